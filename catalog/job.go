@@ -1,0 +1,80 @@
+package catalog
+
+import "time"
+
+// JobKind says what a job does.
+type JobKind string
+
+// The kinds of job.
+const (
+	ConvertJob  JobKind = "convert"  // a delivery's files to history
+	DedupeJob   JobKind = "dedupe"   // history to current tables, ending in a cut
+	CompactJob  JobKind = "compact"  // many small files to few
+	MigrateJob  JobKind = "migrate"  // tables derived for a new model
+	SnapshotJob JobKind = "snapshot" // the documents that some changes touch
+	RebuildJob  JobKind = "rebuild"  // all documents of one name
+	VerifyJob   JobKind = "verify"   // all documents, compared and not written
+)
+
+// JobSummary is what is remembered of a job after it ends.
+type JobSummary struct {
+	ID       uint64    `json:"id"`
+	Kind     JobKind   `json:"kind"`
+	Subject  string    `json:"subject"`
+	OpenedAt time.Time `json:"opened_at"`
+	EndedAt  time.Time `json:"ended_at,omitzero"`
+	Tasks    int       `json:"tasks"`
+	Retries  int       `json:"retries,omitempty"`
+	// Error is why the job failed. A job that only needed retries has none.
+	Error string `json:"error,omitempty"`
+	// LastRetry is the error behind the latest retry.
+	LastRetry string `json:"last_retry,omitempty"`
+	Tally     Tally  `json:"tally,omitzero"`
+}
+
+// Job is a set of tasks whose results take effect together.
+type Job struct {
+	JobSummary
+	Model      uint64   `json:"model"`
+	Deliveries []uint64 `json:"deliveries,omitempty"`
+	// Tables are those whose stacks the job will change.
+	Tables []int  `json:"tables,omitempty"`
+	Build  *Build `json:"build,omitempty"`
+}
+
+// Build pins everything that a snapshot, rebuild or verify job reads, so that
+// any of its tasks gives the same bytes whenever and wherever it runs.
+type Build struct {
+	Document string `json:"document"`
+	Cut      uint64 `json:"cut"`
+	// Stamp is the version of what it writes: milliseconds since 1970, above every earlier stamp.
+	Stamp   uint64          `json:"stamp"`
+	Tables  map[int]Current `json:"tables"`
+	Changes []Change        `json:"changes,omitempty"`
+	// Gathered holds, for each place in the tree, its rows by range.
+	Gathered []Run `json:"gathered,omitempty"`
+	// LaterOrphans is what later jobs have added to the orphan counts while a rebuild runs.
+	LaterOrphans map[string]int64 `json:"later_orphans,omitempty"`
+}
+
+// Tally counts the documents that a job wrote or compared.
+type Tally struct {
+	Documents int64 `json:"documents"`
+	Removed   int64 `json:"removed,omitempty"`
+	// Unservable are keys with two root rows, or past a size limit.
+	Unservable int64 `json:"unservable,omitempty"`
+	Different  int64 `json:"different,omitempty"`
+	// Examples names the first few that differ.
+	Examples []string `json:"examples,omitempty"`
+}
+
+const maxExamples = 10
+
+// Plus adds two tallies.
+func (t Tally) Plus(o Tally) Tally {
+	examples := append(t.Examples[:len(t.Examples):len(t.Examples)], o.Examples...)
+	return Tally{
+		t.Documents + o.Documents, t.Removed + o.Removed, t.Unservable + o.Unservable,
+		t.Different + o.Different, examples[:min(len(examples), maxExamples)],
+	}
+}

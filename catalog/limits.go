@@ -1,0 +1,44 @@
+package catalog
+
+// Limits bound what users may send and ask for. Each is a setting of `serve`.
+type Limits struct {
+	FileBytes     int64
+	UnpackedBytes int64
+	// UnpackRatio bounds unpacked bytes to packed ones, after the first UnpackFreeBytes.
+	UnpackRatio     int64
+	UnpackFreeBytes int64
+	ArchiveDepth    int
+	Columns         int
+	LineBytes       int
+	JSONDepth       int
+	KeyBytes        int
+	DocumentBytes   int
+}
+
+// DefaultLimits are the limits of a node without settings.
+func DefaultLimits() Limits {
+	return Limits{
+		FileBytes: 256 << 30, UnpackedBytes: 2 << 40, UnpackRatio: 1000, UnpackFreeBytes: 1 << 30, ArchiveDepth: 3,
+		Columns: 10_000, LineBytes: 64 << 20, JSONDepth: 256, KeyBytes: 4 << 10, DocumentBytes: 256 << 20,
+	}
+}
+
+// Sizes say how work is cut up. They change speed and memory, never results;
+// tests shrink them so that a few rows take the paths that billions would.
+type Sizes struct {
+	PageBytes     int   // rows in a page of a sorted run: the least that a keyed read decodes
+	FileBytes     int64 // rows in a file, before compression
+	SortBytes     int   // what one sort holds before it spills
+	PartitionRows int64 // rows in one dedupe or compaction task
+	RangeBytes    int64 // documents in one assemble task
+	BulkRows      int64 // a change of more rows is not small
+	CompactAfter  int   // how many runs of a like size are merged
+}
+
+// DefaultSizes suit a node with a few GiB of memory.
+func DefaultSizes() Sizes {
+	return Sizes{
+		PageBytes: 32 << 10, FileBytes: 128 << 20, SortBytes: 48 << 20, PartitionRows: 4_000_000,
+		RangeBytes: 32 << 20, BulkRows: 20_000, CompactAfter: 4,
+	}
+}

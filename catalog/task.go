@@ -1,0 +1,110 @@
+package catalog
+
+import "time"
+
+// Lane is a task's priority. Workers take lower lanes first, and keep a slot for the quick one.
+type Lane int
+
+// The lanes.
+const (
+	QuickLane Lane = iota
+	BulkLane
+	BackgroundLane
+)
+
+// Task is one unit of a job: named files in, new files out. It may run more than once.
+type Task struct {
+	Job    uint64 `json:"job"`
+	Number int    `json:"number"`
+	Lane   Lane   `json:"lane"`
+
+	// Exactly one of these is set.
+	Convert  *ConvertTask  `json:"convert,omitempty"`
+	Dedupe   *DedupeTask   `json:"dedupe,omitempty"`
+	Compact  *CompactTask  `json:"compact,omitempty"`
+	Gather   *GatherTask   `json:"gather,omitempty"`
+	Assemble *AssembleTask `json:"assemble,omitempty"`
+
+	// Fence numbers the attempt that is running, and is 0 when none is. A result with another fence is refused.
+	Fence  uint64 `json:"fence,omitempty"`
+	Worker string `json:"worker,omitempty"`
+
+	Failures  int       `json:"failures,omitempty"`
+	Crashes   int       `json:"crashes,omitempty"`
+	Error     string    `json:"error,omitempty"`
+	NotBefore time.Time `json:"not_before,omitzero"`
+	Result    *Result   `json:"result,omitempty"`
+}
+
+// ConvertTask reads files of one table into history.
+type ConvertTask struct {
+	Table  int     `json:"table"`
+	Inputs []Input `json:"inputs"`
+}
+
+// Input is a delivered file and its place in the ledger.
+type Input struct {
+	Delivery   uint64    `json:"delivery"`
+	Index      int       `json:"index"` // among the delivery's files
+	Name       string    `json:"name"`
+	Raw        File      `json:"raw"`
+	AcceptedAt time.Time `json:"accepted_at"`
+	// ReadUnder is the model version that first read the file, when it is read again for a new one.
+	ReadUnder uint64 `json:"read_under,omitempty"`
+}
+
+// DedupeTask folds history into one key range of a table.
+type DedupeTask struct {
+	Table    int      `json:"table"`
+	Range    KeyRange `json:"range"`
+	History  []File   `json:"history,omitempty"`
+	Replaces []uint64 `json:"replaces,omitempty"`
+	// Stored is the table before, in key order.
+	Stored Stack `json:"stored,omitempty"`
+	// Whole asks for every row, to take the place of Stored. Otherwise only rows that won are written, to go on top of it.
+	Whole bool `json:"whole,omitempty"`
+	// Replay says that History is all the table's history, and Stored only shows what changed.
+	Replay bool `json:"replay,omitempty"`
+	// Count lists the deliveries whose rows are counted.
+	Count []uint64 `json:"count,omitempty"`
+}
+
+// CompactTask merges some of a table's runs in one key range, or joins small history files.
+type CompactTask struct {
+	Table int      `json:"table"`
+	Order string   `json:"order,omitempty"`
+	Runs  Stack    `json:"runs,omitempty"`
+	Range KeyRange `json:"range"`
+	// Bottom says that no older run lies below, so marks for moved rows can go.
+	Bottom  bool   `json:"bottom,omitempty"`
+	History []File `json:"history,omitempty"`
+}
+
+// GatherTask finds the keys of its job's Build and collects their rows. If they fit one range, it also assembles them.
+type GatherTask struct{}
+
+// AssembleTask builds the documents of one gathered range.
+type AssembleTask struct {
+	Range int `json:"range"`
+}
+
+// Result is what a task made. Each kind of task fills its own fields.
+type Result struct {
+	// Problem is a fault in the input. Running the task again would not help.
+	Problem *Problem `json:"problem,omitempty"`
+
+	History    []File   `json:"history,omitempty"`
+	Undeclared []string `json:"undeclared,omitempty"`
+
+	Runs    map[string]Run    `json:"runs,omitempty"` // by order
+	Added   []File            `json:"added,omitempty"`
+	Removed []File            `json:"removed,omitempty"`
+	Growth  int64             `json:"growth,omitempty"` // in live rows
+	Counts  map[uint64]Counts `json:"counts,omitempty"` // by delivery
+
+	Ranges   int   `json:"ranges,omitempty"`
+	Gathered []Run `json:"gathered,omitempty"`
+	// Orphans is the count for a full build, and the difference for an incremental one.
+	Orphans map[string]int64 `json:"orphans,omitempty"`
+	Tally   Tally            `json:"tally,omitzero"`
+}

@@ -1,0 +1,158 @@
+package convert
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"dossier/catalog"
+	"dossier/ingest/format"
+	"dossier/model"
+	"dossier/model/tuple"
+	"dossier/model/value"
+	"dossier/storage/table"
+)
+
+// A problem quotes this much of a value.
+const maxQuotedRunes = 60
+
+// rowBuilder turns one file's records into history rows.
+type rowBuilder struct {
+	binding binding
+	table   *model.Table
+	input   catalog.Input
+	limits  catalog.Limits
+	roots   []*model.Document // those that take their key from this table
+	// One parser for what people typed, one for what programs wrote, one for times that may be UTC.
+	typed, exact, utc value.Parser
+
+	row, key, extra []byte
+	fields          tuple.Fields
+}
+
+func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Input) *rowBuilder {
+	b := &rowBuilder{
+		binding: binding{reading: how, header: header, bound: -1, fields: make([][]int, len(how.table.Stored))},
+		table:   how.table, input: input, limits: j.Limits,
+	}
+	b.typed = value.NewParser(how.format, j.Limits.JSONDepth)
+	b.typed.DistrustPoint = header.CommaLocale
+	b.exact = b.typed
+	b.exact.Exact, b.exact.DecimalMark = true, '.'
+	b.utc = b.exact
+	b.utc.Location = time.UTC
+	for _, d := range j.Model.Documents {
+		if d.Root.Table == how.table {
+			b.roots = append(b.roots, d)
+		}
+	}
+	return b
+}
+
+// build returns a row and its key, which last until the next call.
+func (b *rowBuilder) build(cells []format.Cell, line int64) (key, row []byte, problem *catalog.Problem) {
+	row = b.row[:0]
+	for _, c := range b.table.Stored {
+		cell, err := b.cellOf(c, cells)
+		if err == nil {
+			row, err = b.appendValue(row, c, cell)
+		}
+		if err != nil {
+			return nil, nil, badValue(c, cell, line, err)
+		}
+	}
+	row = tuple.AppendInt(tuple.AppendInt(tuple.AppendInt(row, int64(b.input.Delivery)), int64(b.input.Index)), line)
+	if problem = b.collectExtra(cells, line); problem != nil {
+		return nil, nil, problem
+	}
+	row = appendOptional(tuple.AppendInt(appendOptional(row, b.extra), b.input.AcceptedAt.UnixMicro()), b.binding.absent)
+	b.row, b.fields = row, b.fields.Split(row)
+	b.key = table.AppendKey(b.key[:0], b.table, b.fields)
+	return b.key, row, b.checkKeys(line)
+}
+
+func appendOptional(dst, text []byte) []byte {
+	if len(text) == 0 {
+		return tuple.AppendNull(dst)
+	}
+	return tuple.AppendText(dst, text)
+}
+
+var errTwice = errors.New("is given twice, under names that differ only in letter case or spaces; remove one")
+
+func (b *rowBuilder) cellOf(c *model.Column, cells []format.Cell) (cell format.Cell, err error) {
+	for _, field := range b.binding.fields[c.Slot] {
+		if field >= len(cells) || cells[field].Text == nil && cells[field].JSON == nil {
+			continue
+		}
+		if cell.Text != nil {
+			return cell, errTwice
+		}
+		cell = cells[field]
+	}
+	return cell, nil
+}
+
+func (b *rowBuilder) appendValue(dst []byte, c *model.Column, cell format.Cell) ([]byte, error) {
+	parser, text := &b.typed, cell.Text
+	switch {
+	case len(c.NullIf) > 0 && slices.Contains(c.NullIf, string(bytes.TrimSpace(text))):
+		return tuple.AppendNull(dst), nil
+	case c.Type.Kind == model.JSON && cell.JSON != nil:
+		text = cell.JSON
+	case cell.AnyZone:
+		parser = &b.utc
+	case cell.Exact:
+		parser = &b.exact
+	}
+	return parser.Append(dst, c.Type, text)
+}
+
+func badValue(c *model.Column, cell format.Cell, line int64, reason error) *catalog.Problem {
+	problem := &catalog.Problem{Line: line, Column: c.Name, ColumnID: c.ID, Reason: reason.Error()}
+	if !c.PII {
+		problem.Value = strings.ToValidUTF8(fmt.Sprintf("%.*s", maxQuotedRunes, cell.Text), "\uFFFD")
+	}
+	return problem
+}
+
+// collectExtra gathers the undeclared values, as sent, into one JSON object.
+func (b *rowBuilder) collectExtra(cells []format.Cell, line int64) *catalog.Problem {
+	b.extra = b.extra[:0]
+	for _, field := range b.binding.undeclared {
+		if field.index >= len(cells) || len(cells[field.index].Text) == 0 {
+			continue
+		}
+		b.extra = append(append(append(b.extra, "{,"[min(len(b.extra), 1)]), field.quoted...), ':')
+		switch cell := cells[field.index]; {
+		case cell.JSON != nil:
+			b.extra = append(b.extra, cell.JSON...)
+		case utf8.Valid(cell.Text):
+			b.extra = value.AppendString(b.extra, cell.Text)
+		default:
+			return &catalog.Problem{Line: line, Column: field.name, Reason: "the value " + value.ErrEncoding.Error()}
+		}
+	}
+	if len(b.extra) > 0 {
+		b.extra = append(b.extra, '}')
+	}
+	return nil
+}
+
+func (b *rowBuilder) checkKeys(line int64) *catalog.Problem {
+	if slots := b.table.KeySlots; len(slots) > 0 && b.fields.Nulls(slots) == len(slots) {
+		return &catalog.Problem{Line: line, Column: strings.Join(b.table.Key, ", "), Reason: "the row's key is empty; fill it in, or remove the row"}
+	}
+	for _, d := range b.roots {
+		// Spelling a key out at most triples it, so a short row needs no closer look.
+		if 3*len(b.row) > b.limits.KeyBytes && len(value.DocumentKey(d.KeyColumns, b.fields.Pick(nil, d.Root.Own.Slots))) > b.limits.KeyBytes {
+			return &catalog.Problem{Line: line, Column: strings.Join(d.Key, ", "), Reason: fmt.Sprintf(
+				"the key of document %s is longer than %d bytes; shorten it, or raise --max-key-size", d.Name, b.limits.KeyBytes)}
+		}
+	}
+	return nil
+}

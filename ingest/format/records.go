@@ -1,0 +1,138 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"dossier/catalog"
+)
+
+// recordScanner splits delimited text into records. It is here in place of
+// encoding/csv because that has no limit on a line, rewrites line ends inside
+// quotes, and can accept a bare quote (5" pipe) only by also accepting a
+// quoted field that never closes.
+type recordScanner struct {
+	in        io.Reader // nil once it has ended
+	limits    catalog.Limits
+	delimiter byte
+	endsField [256]bool
+
+	buffer  []byte
+	unread  []byte
+	line    int64 // of the next record
+	cells   []Cell
+	escaped []int // cells that hold a doubled quote
+}
+
+var errNeedMore = errors.New("the record goes on past the buffer")
+
+// newRecordScanner reads start, then in.
+func newRecordScanner(start []byte, in io.Reader, delimiter byte, limits catalog.Limits) *recordScanner {
+	s := &recordScanner{in: in, limits: limits, delimiter: delimiter, buffer: start, unread: start, line: 1}
+	s.endsField[delimiter], s.endsField['\n'], s.endsField['\r'] = true, true, true
+	return s
+}
+
+// next returns the next record that has anything in it.
+func (s *recordScanner) next() ([]Cell, int64, error) {
+	for {
+		if len(s.unread) == 0 && s.in == nil {
+			return nil, s.line, io.EOF
+		}
+		line := s.line
+		length, lines, err := s.split(s.unread)
+		if errors.Is(err, errNeedMore) {
+			if err = s.fill(); err == nil {
+				continue
+			}
+		}
+		if err == nil && length > s.limits.LineBytes+len("\r\n") {
+			err = lineTooLong(line, s.limits)
+		}
+		if err != nil {
+			return nil, line, err
+		}
+		s.unread, s.line = s.unread[length:], line+lines
+		for _, i := range s.escaped {
+			s.cells[i].Text = bytes.ReplaceAll(s.cells[i].Text, []byte(`""`), []byte(`"`))
+		}
+		if slices.ContainsFunc(s.cells, Cell.filled) {
+			return s.cells, line, nil
+		}
+	}
+}
+
+func (c Cell) filled() bool { return len(bytes.TrimSpace(c.Text)) > 0 }
+
+func (s *recordScanner) fill() error {
+	if len(s.unread) > s.limits.LineBytes+len("\r\n") {
+		return lineTooLong(s.line, s.limits)
+	}
+	if len(s.unread) > len(s.buffer)/2 {
+		s.buffer = make([]byte, 2*len(s.buffer))
+	}
+	kept := copy(s.buffer, s.unread)
+	n, err := io.ReadFull(s.in, s.buffer[kept:])
+	s.unread = s.buffer[:kept+n]
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		s.in, err = nil, nil
+	}
+	return err
+}
+
+// split cuts the first record of the text into cells, and says how many bytes and lines it took.
+func (s *recordScanner) split(text []byte) (length int, lines int64, err error) {
+	s.cells, s.escaped, lines = s.cells[:0], s.escaped[:0], 1
+	for i := 0; ; i++ {
+		if len(s.cells) > s.limits.Columns {
+			return 0, 0, tooManyColumns(s.line, s.limits)
+		}
+		start := i
+		if i < len(text) && text[i] == '"' {
+			if i, err = s.closingQuote(text, i+1); err != nil {
+				return 0, 0, err
+			}
+			s.cells = append(s.cells, Cell{Text: text[start+1 : i]})
+			lines += int64(bytes.Count(text[start:i], []byte("\n")))
+			for i++; i < len(text) && text[i] == ' ' && s.delimiter != ' '; {
+				i++
+			}
+		} else {
+			for i < len(text) && !s.endsField[text[i]] {
+				i++
+			}
+			s.cells = append(s.cells, Cell{Text: text[start:i]})
+		}
+		switch {
+		case i+1 >= len(text) && s.in != nil: // one byte more may turn \r into \r\n, or " into ""
+			return 0, 0, errNeedMore
+		case i == len(text):
+			return i, lines, nil
+		case text[i] == s.delimiter:
+		case text[i] == '\r' && i+1 < len(text) && text[i+1] == '\n':
+			return i + 2, lines, nil
+		case s.endsField[text[i]]:
+			return i + 1, lines, nil
+		default:
+			return 0, 0, problem(s.line+lines-1, `field %d has text after its closing quote; write a quote inside a quoted field twice, as ""`, len(s.cells))
+		}
+	}
+}
+
+func (s *recordScanner) closingQuote(text []byte, i int) (int, error) {
+	for escaped := false; ; i += 2 {
+		found := bytes.IndexByte(text[i:], '"')
+		switch i += found; {
+		case found < 0 && s.in != nil:
+			return 0, errNeedMore
+		case found < 0:
+			return 0, problem(s.line, "the quote that opens field %d is never closed; close it, or send the file again if it was cut short", len(s.cells)+1)
+		case i+1 == len(text) || text[i+1] != '"':
+			return i, nil
+		case !escaped:
+			s.escaped, escaped = append(s.escaped, len(s.cells)), true
+		}
+	}
+}

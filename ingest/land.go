@@ -1,0 +1,83 @@
+// Package ingest brings bytes into the lake. Every way in ends here, as the parts of a delivery.
+package ingest
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"dossier/catalog"
+	"dossier/model"
+	"dossier/storage/lake"
+)
+
+// TooLargeError says that a file is past the size limit.
+type TooLargeError struct {
+	Name  string
+	Limit int64
+}
+
+func (e *TooLargeError) Error() string {
+	return fmt.Sprintf("%s is larger than %s; split it, or raise --max-file-size", e.Name, humanize.IBytes(uint64(e.Limit)))
+}
+
+// Upload collects the files of one delivery in a local spool, so that nothing reaches the lake until all have arrived whole.
+type Upload struct {
+	Spool     string
+	FileBytes int64
+
+	parts []catalog.Part
+	local []string
+}
+
+// Receive spools one file for the table. An error from the reader comes back as it is.
+func (u *Upload) Receive(t *model.Table, name string, content io.Reader) error {
+	file, err := os.CreateTemp(u.Spool, "upload-")
+	if err != nil {
+		return err
+	}
+	u.local = append(u.local, file.Name())
+	hash := sha256.New()
+	size, err := io.CopyBuffer(io.MultiWriter(file, hash), io.LimitReader(content, u.FileBytes+1), make([]byte, 256<<10))
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if size > u.FileBytes {
+		return &TooLargeError{name, u.FileBytes}
+	}
+	rawName := fmt.Sprintf("%s/%s/%s", catalog.RawZone, time.Now().UTC().Format(time.DateOnly), strings.ToLower(rand.Text()))
+	u.parts = append(u.parts, catalog.Part{
+		Table: t.ID, TableName: t.Name, Name: name,
+		Raw: catalog.File{Name: rawName, Bytes: size}, SHA256: hex.EncodeToString(hash.Sum(nil)),
+	})
+	return nil
+}
+
+// Len is the number of files received.
+func (u *Upload) Len() int { return len(u.parts) }
+
+// Land makes the files durable in the lake. They count once the ledger lists the parts returned.
+func (u *Upload) Land(ctx context.Context, l lake.Lake) ([]catalog.Part, error) {
+	for i, part := range u.parts {
+		if err := l.Put(ctx, part.Raw.Name, u.local[i]); err != nil {
+			return nil, fmt.Errorf("store %s in the lake: %w", part.Name, err)
+		}
+	}
+	return u.parts, nil
+}
+
+// Close removes what is left in the spool.
+func (u *Upload) Close() {
+	for _, path := range u.local {
+		_ = os.Remove(path) // gone already if it landed
+	}
+}

@@ -1,0 +1,200 @@
+package model
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+)
+
+// A document's name is also a URL segment and part of an HBase table's name.
+var documentName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,127}$`)
+
+type checker struct {
+	Problems
+	model *Model
+}
+
+func check(m *Model) Problems {
+	c := &checker{model: m}
+	tables, documents := map[string]position{}, map[string]position{}
+	for _, t := range m.Tables {
+		c.once(tables, "table", t.Name, t.at)
+		c.table(t)
+	}
+	for _, d := range m.Documents {
+		c.once(documents, "document", d.Name, d.Root.at)
+		c.document(d)
+	}
+	return c.Problems
+}
+
+func (c *checker) once(seen map[string]position, kind, name string, at position) {
+	first, taken := seen[Fold(name)]
+	switch {
+	case Fold(name) == "":
+		c.add(at, "a %s needs a name", kind)
+	case taken:
+		c.add(at, "%s %s is already declared at %s; names ignore case and outer spaces", kind, name, first)
+	default:
+		seen[Fold(name)] = at
+	}
+}
+
+func (c *checker) table(t *Table) {
+	c.columns(t)
+	if _, err := path.Match(t.Files, ""); err != nil {
+		c.add(t.at, "table %s: files: %q is not a pattern; use *, ? and [a-z]", t.Name, t.Files)
+	}
+	switch {
+	case !slices.Contains([]Mode{Upsert, Append, Replace}, t.Mode):
+		c.add(t.at, "table %s: unknown mode %q; use upsert, append or replace", t.Name, t.Mode)
+	case t.Mode != Append && len(t.Key) == 0:
+		c.add(t.at, "table %s needs a key; add `key: [column]`, or `mode: append` to keep every row", t.Name)
+	case t.Mode == Append && (t.Version != "" || t.Deleted != ""):
+		c.add(t.at, "table %s: an append table keeps every row, so it cannot have `version` or `deleted`; remove them or use upsert", t.Name)
+	}
+	for _, column := range c.key(t, t.Key, t.at, "the key of table "+t.Name) {
+		if column.Optional {
+			c.add(column.at, "column %s is part of the key, so it cannot be optional", column.Name)
+		}
+	}
+	if t.Version != "" {
+		c.comparable(t, t.Version, t.at, "the version of table "+t.Name)
+	}
+	if t.Deleted != "" {
+		if column := c.column(t, t.Deleted, t.at, "`deleted` of table "+t.Name); column != nil && column.Type.Kind != Boolean {
+			c.add(column.at, "column %s marks deleted rows, so it must be boolean, not %s", column.Name, column.Type)
+		}
+	}
+}
+
+func (c *checker) columns(t *Table) {
+	if !slices.ContainsFunc(t.Columns, func(c *Column) bool { return !c.Drop }) {
+		c.add(t.at, "table %s has no columns; add `columns: {name: type}`", t.Name)
+	}
+	names, dropped := map[string]position{}, map[Source]bool{}
+	source := func(column *Column) Source { return Source{Fold(column.Source().Name), column.From.Position} }
+	for _, column := range t.Columns {
+		dropped[source(column)] = dropped[source(column)] || column.Drop
+	}
+	for _, column := range t.Columns {
+		c.once(names, "column", column.Name, column.at)
+		switch {
+		case t.Format.NoHeader && column.From.Position == 0:
+			c.add(column.at, "column %s needs a position, such as `from: 1`, because the table's files have no header", column.Name)
+		case column.Drop:
+		case column.Type.Kind == 0:
+			c.add(column.at, "column %s needs a type, such as text", column.Name)
+		case dropped[source(column)]:
+			c.add(column.at, "column %s is read from a field that another column drops; remove one of the two", column.Name)
+		case slices.Contains(reservedColumns, Fold(column.Name)):
+			c.add(column.at, "Dossier uses the column name %s itself; choose another and add `from: %s`", column.Name, column.Name)
+		}
+	}
+}
+
+// column resolves a reference to a stored column, or reports it and returns nil.
+func (c *checker) column(t *Table, name string, at position, use string) *Column {
+	switch column := t.Column(name); {
+	case column == nil:
+		var names []string
+		for _, column := range t.Columns {
+			names = append(names, column.Name)
+		}
+		c.add(at, "%s: table %s has no column %q; %s", use, t.Name, name, Suggest(name, names))
+	case column.Drop:
+		c.add(at, "%s: column %s is dropped, so it has no values", use, name)
+	default:
+		return column
+	}
+	return nil
+}
+
+func (c *checker) comparable(t *Table, name string, at position, use string) *Column {
+	column := c.column(t, name, at, use)
+	if column != nil && column.Type.Kind == JSON {
+		c.add(at, "%s: column %s is json, which cannot be compared; use a column of another type", use, name)
+	}
+	return column
+}
+
+func (c *checker) key(t *Table, names []string, at position, use string) []*Column {
+	var columns []*Column
+	for _, name := range names {
+		if column := c.comparable(t, name, at, use); slices.Contains(columns, column) {
+			c.add(at, "%s names %s twice", use, name)
+		} else if column != nil {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
+func (c *checker) document(d *Document) {
+	at, what := d.Root.at, "document "+d.Name
+	if !documentName.MatchString(d.Name) {
+		c.add(at, "%s: a document's name starts with a letter and has up to 128 letters, digits, _ and -", what)
+	}
+	if d.Root.TableName == "" || len(d.Key) == 0 {
+		c.add(at, "%s needs `table: TABLE` and `key: [column]`", what)
+		return
+	}
+	if t := c.place(d.Root, what); t != nil {
+		c.key(t, d.Key, at, "the key of "+what)
+	}
+}
+
+// place checks a place and all below it, and returns its table if there is one.
+func (c *checker) place(p *Place, what string) *Table {
+	t := c.model.Table(p.TableName)
+	if t == nil {
+		c.add(p.at, "%s: there is no table %q; %s", what, p.TableName, Suggest(p.TableName, c.model.TableNames()))
+		return nil
+	}
+	for _, name := range p.Columns {
+		c.column(t, name, p.at, "the columns of "+what)
+	}
+	for _, sort := range p.Order {
+		c.comparable(t, sort.Column, p.at, "the order of "+what)
+	}
+	for _, child := range p.Nest {
+		childWhat := fmt.Sprintf("%s.%s", what, child.Name)
+		if column := t.Column(child.Name); column != nil && column.Name == child.Name && p.shows(column) {
+			c.add(child.at, "%s has the same name as a column of table %s; rename the part, or leave the column out with `columns`", childWhat, t.Name)
+		}
+		if childTable := c.place(child, childWhat); childTable != nil {
+			c.join(child, t, childTable, childWhat)
+		}
+	}
+	return t
+}
+
+func (c *checker) join(p *Place, parent, child *Table, what string) {
+	if len(p.Join) == 0 {
+		c.add(p.at, "%s needs `join: {parent column: child column}`", what)
+		return
+	}
+	for _, j := range p.Join {
+		above, own := c.comparable(parent, j.Parent, p.at, "the join of "+what), c.comparable(child, j.Child, p.at, "the join of "+what)
+		if above != nil && own != nil && above.Type != own.Type {
+			c.add(p.at, "%s joins %s.%s (%s) to %s.%s (%s); give both the same type",
+				what, parent.Name, above.Name, above.Type, child.Name, own.Name, own.Type)
+		}
+	}
+	if p.Many {
+		return
+	}
+	if len(p.Order) > 0 {
+		c.add(p.at, "%s: `order` belongs to a `many`; a `one` has a single row", what)
+	}
+	if child.Mode == Append {
+		c.add(p.at, "%s: table %s is an append table, so several rows may match; use `many`", what, child.Name)
+		return
+	}
+	for _, name := range child.Key {
+		if !slices.ContainsFunc(p.Join, func(j Join) bool { return SameName(j.Child, name) }) {
+			c.add(p.at, "%s: a `one` must join on the whole key of table %s, and %s is missing; add it to the join, or use `many`", what, child.Name, name)
+		}
+	}
+}

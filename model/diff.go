@@ -1,0 +1,178 @@
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Diff is what moving from one model to another takes.
+type Diff struct {
+	// Changes describes the move for people, one change a line. None means the models are the same.
+	Changes []string `json:"changes"`
+	// Altered are the tables that read or hold their rows differently, or are removed.
+	Altered []int `json:"altered,omitempty"`
+	// Derive are the tables whose rows are read again from the files received.
+	Derive []int `json:"derive,omitempty"`
+	// Reorder are the tables that keep their rows but need a new sort order.
+	Reorder []int `json:"reorder,omitempty"`
+	// Rebuild are the documents that are built again in full.
+	Rebuild []string `json:"rebuild,omitempty"`
+}
+
+// Compare works out the move between two models that share their IDs.
+func Compare(old, next *Model) Diff {
+	d := Diff{Changes: []string{}}
+	for _, t := range next.Tables {
+		d.compareTable(old.TableByID(t.ID), t)
+	}
+	for _, t := range old.Tables {
+		if next.TableByID(t.ID) == nil {
+			d.say("- table %s (its files and history are kept)", t.Name)
+			d.Altered = append(d.Altered, t.ID)
+		}
+	}
+	for _, doc := range next.Documents {
+		d.compareDocument(old.Document(doc.Name), doc)
+	}
+	for _, doc := range old.Documents {
+		if next.Document(doc.Name) == nil {
+			d.say("- document %s", doc.Name)
+		}
+	}
+	if len(d.Changes) == 0 && !bytes.Equal(old.prose(), next.prose()) {
+		d.say("~ descriptions, spelling or order")
+	}
+	return d
+}
+
+func (d *Diff) say(format string, args ...any) {
+	d.Changes = append(d.Changes, fmt.Sprintf(format, args...))
+}
+
+// setting is one aspect of a table or column, as text. A change to one that
+// shapes stored rows means deriving them again.
+type setting struct {
+	name, value string
+	shapesRows  bool
+}
+
+func (t *Table) settings() []setting {
+	return []setting{
+		{"key", Fold(strings.Join(t.Key, ", ")), true},
+		{"version", Fold(t.Version), true},
+		{"deleted", Fold(t.Deleted), true},
+		{"mode", string(t.Mode), false},
+		{"files", t.Files, false},
+		{"format", t.Format.describe(), false},
+	}
+}
+
+func (f Format) describe() string {
+	text, _ := json.Marshal(f)
+	return string(text)
+}
+
+func (c *Column) settings() []setting {
+	return []setting{
+		{"type", c.Type.String(), true},
+		{"drop", fmt.Sprint(c.Drop), true},
+		{"from", c.From.String(), true},
+		{"null_if", fmt.Sprintf("%q", c.NullIf), true},
+		{"optional", fmt.Sprint(c.Optional), false},
+	}
+}
+
+func (d *Diff) compareSettings(what string, old, next []setting) (changed, shapesRows bool) {
+	for i, s := range next {
+		if s.value != old[i].value {
+			d.say("~ %s: %s %s → %s", what, s.name, cmp.Or(old[i].value, "none"), cmp.Or(s.value, "none"))
+			changed, shapesRows = true, shapesRows || s.shapesRows
+		}
+	}
+	return changed, shapesRows
+}
+
+func (d *Diff) compareTable(old, t *Table) {
+	if old == nil {
+		d.say("+ table %s", t.Name)
+		// It may have been in an earlier model, and have received files then.
+		d.Altered, d.Derive = append(d.Altered, t.ID), append(d.Derive, t.ID)
+		return
+	}
+	altered, derive := d.compareSettings("table "+t.Name, old.settings(), t.settings())
+	derive = derive || (old.Mode == Append) != (t.Mode == Append)
+	for _, c := range t.Columns {
+		what, before := "column "+t.Name+"."+c.Name, old.Column(c.Name)
+		if before == nil {
+			d.say("+ %s", what)
+			derive = true
+			continue
+		}
+		changed, shapesRows := d.compareSettings(what, before.settings(), c.settings())
+		altered, derive = altered || changed, derive || shapesRows
+		if before.PII != c.PII {
+			d.say("~ %s: pii %t → %t", what, before.PII, c.PII)
+		}
+	}
+	for _, c := range old.Columns {
+		if t.Column(c.Name) == nil {
+			d.say("- column %s.%s (its values are kept, undeclared)", t.Name, c.Name)
+			derive = true
+		}
+	}
+	reorder := slices.ContainsFunc(t.Orders, func(o Order) bool { return !old.HasOrder(o.ID) })
+	if derive {
+		d.Derive = append(d.Derive, t.ID)
+	} else if reorder {
+		d.Reorder = append(d.Reorder, t.ID)
+	}
+	if altered || derive || reorder {
+		d.Altered = append(d.Altered, t.ID)
+	}
+}
+
+func (d *Diff) compareDocument(old, doc *Document) {
+	switch {
+	case old == nil:
+		d.say("+ document %s", doc.Name)
+	case old.shape() != doc.shape():
+		d.say("~ document %s", doc.Name)
+	case !slices.ContainsFunc(d.Derive, doc.Uses):
+		return
+	}
+	d.Rebuild = append(d.Rebuild, doc.Name)
+}
+
+// shape is everything about a document that decides its bytes, given its tables' rows.
+func (d *Document) shape() string {
+	var s strings.Builder
+	ids := func(t *Table, slots []int) {
+		for _, slot := range slots {
+			fmt.Fprintf(&s, " %d", t.Stored[slot].ID)
+		}
+	}
+	for _, p := range d.Places {
+		fmt.Fprintf(&s, "\n%q %d %t %d on", p.Name, p.Table.ID, p.Many, len(p.Nest))
+		ids(p.Table, p.Own.Slots)
+		if p.Parent != nil {
+			ids(p.Parent.Table, p.Above.Slots)
+		}
+		for _, sort := range p.Order {
+			fmt.Fprintf(&s, " by %d %t", p.Table.Stored[sort.Slot].ID, sort.Descending)
+		}
+		for _, c := range p.Shown {
+			fmt.Fprintf(&s, " %q", c.Name)
+		}
+	}
+	return s.String()
+}
+
+// prose is the model as stored, descriptions included.
+func (m *Model) prose() []byte {
+	text, _ := json.Marshal(m)
+	return text
+}

@@ -1,0 +1,57 @@
+package model
+
+import "slices"
+
+// Document is a tree of tables that becomes one JSON value for each key.
+type Document struct {
+	Name string   `json:"name"`
+	Key  []string `json:"key"`
+	Root *Place   `json:"root"`
+
+	// Places lists the tree, parents before children.
+	Places     []*Place  `json:"-"`
+	KeyColumns []*Column `json:"-"`
+}
+
+// Place is one use of a table in a document. A table may have many.
+type Place struct {
+	Name        string `json:"name,omitempty"`
+	Description string `json:"description,omitempty"`
+	TableName   string `json:"table"`
+	Many        bool   `json:"many,omitempty"`
+	Join        []Join `json:"join,omitempty"`
+	// Order sorts an array. At the root it is the document's `latest`.
+	Order   []Sort   `json:"order,omitempty"`
+	Columns []string `json:"columns"` // nil means all
+	Nest    []*Place `json:"nest,omitempty"`
+
+	Index  int       `json:"-"` // in Document.Places
+	Path   string    `json:"-"` // such as policy.claims.payments
+	Table  *Table    `json:"-"`
+	Parent *Place    `json:"-"`
+	Shown  []*Column `json:"-"`
+	// Own finds this place's rows by their join value; at the root, by the
+	// document's key. Above finds the parent's rows by the same value.
+	Own, Above Order `json:"-"`
+
+	at position
+}
+
+// Join pairs a parent's column with a child's.
+type Join struct {
+	Parent string `json:"parent"`
+	Child  string `json:"child"`
+}
+
+// Sort is one term of an ordering. Nulls come last in both directions.
+type Sort struct {
+	Column     string `json:"column"`
+	Descending bool   `json:"descending,omitempty"`
+
+	Slot int `json:"-"`
+}
+
+// Uses reports whether the table appears anywhere in the document.
+func (d *Document) Uses(tableID int) bool {
+	return slices.ContainsFunc(d.Places, func(p *Place) bool { return p.Table.ID == tableID })
+}

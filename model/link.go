@@ -1,0 +1,157 @@
+package model
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// KeyOrder is the ID of the order that every table has: by its key.
+const KeyOrder = "key"
+
+// Order is a way to find a table's rows by some of their columns. Rows in an
+// order are sorted by those columns, then by the table's key.
+type Order struct {
+	ID    string
+	Slots []int
+}
+
+// IDs remembers the number of every table and column that a cluster has known,
+// so that stored files and old documents outlive changes to the model.
+type IDs map[string]int
+
+// Identify numbers the model's tables and columns, and returns known plus the
+// new names. Call it before the model is shared.
+func (m *Model) Identify(known IDs) IDs {
+	ids := IDs{}
+	maps.Copy(ids, known)
+	number := func(name string) int {
+		if ids[name] == 0 {
+			ids[name] = len(ids) + 1
+		}
+		return ids[name]
+	}
+	for _, t := range m.Tables {
+		t.ID = number("table " + Fold(t.Name))
+		for _, c := range t.Columns {
+			c.ID = number("column " + strconv.Itoa(t.ID) + " " + Fold(c.Name))
+		}
+	}
+	m.link()
+	return ids
+}
+
+// link fills the derived fields of a model that has passed its check.
+func (m *Model) link() {
+	for _, t := range m.Tables {
+		t.link()
+	}
+	for _, d := range m.Documents {
+		d.Places, d.KeyColumns = nil, nil
+		m.linkPlace(d, d.Root, nil)
+		root := d.Root.Table
+		d.Root.Own = root.orderBy(root.slots(d.Key))
+		for _, name := range d.Key {
+			d.KeyColumns = append(d.KeyColumns, root.Column(name))
+		}
+	}
+}
+
+func (t *Table) link() {
+	t.Stored = slices.DeleteFunc(slices.Clone(t.Columns), func(c *Column) bool { return c.Drop })
+	slices.SortFunc(t.Stored, func(a, b *Column) int { return cmp.Compare(a.ID, b.ID) })
+	for slot, c := range t.Stored {
+		c.Slot = slot
+	}
+	t.KeySlots, t.VersionSlot, t.DeletedSlot, t.Orders = t.slots(t.Key), NoSlot, NoSlot, nil
+	if t.Version != "" {
+		t.VersionSlot = t.Column(t.Version).Slot
+	}
+	if t.Deleted != "" {
+		t.DeletedSlot = t.Column(t.Deleted).Slot
+	}
+}
+
+func (t *Table) slots(names []string) []int {
+	slots := make([]int, len(names))
+	for i, name := range names {
+		slots[i] = t.Column(name).Slot
+	}
+	return slots
+}
+
+func (m *Model) linkPlace(d *Document, p, parent *Place) {
+	p.Index, p.Path, p.Table, p.Parent, p.Shown = len(d.Places), d.Name, m.Table(p.TableName), parent, nil
+	d.Places = append(d.Places, p)
+	for _, c := range p.Table.Columns {
+		if p.shows(c) {
+			p.Shown = append(p.Shown, c)
+		}
+	}
+	for i := range p.Order {
+		p.Order[i].Slot = p.Table.Column(p.Order[i].Column).Slot
+	}
+	if parent != nil {
+		p.Path = parent.Path + "." + p.Name
+		p.linkJoin()
+	}
+	for _, child := range p.Nest {
+		m.linkPlace(d, child, p)
+	}
+}
+
+func (p *Place) shows(c *Column) bool {
+	listed := slices.ContainsFunc(p.Columns, func(name string) bool { return SameName(name, c.Name) })
+	return !c.Drop && (p.Columns == nil || listed)
+}
+
+// linkJoin puts the join's pairs in the order of a key where it can, which
+// saves that table a second copy of its rows.
+func (p *Place) linkJoin() {
+	type pair struct{ own, above int }
+	child, parent := p.Table, p.Parent.Table
+	var pairs []pair
+	for _, j := range p.Join {
+		pairs = append(pairs, pair{child.Column(j.Child).Slot, parent.Column(j.Parent).Slot})
+	}
+	rank := func(key []int, slot int) int {
+		if i := slices.Index(key, slot); i >= 0 {
+			return i
+		}
+		return len(key)
+	}
+	slices.SortFunc(pairs, func(a, b pair) int {
+		return cmp.Or(
+			cmp.Compare(rank(child.KeySlots, a.own), rank(child.KeySlots, b.own)),
+			cmp.Compare(rank(parent.KeySlots, a.above), rank(parent.KeySlots, b.above)),
+			cmp.Compare(a.own, b.own), cmp.Compare(a.above, b.above))
+	})
+	var own, above []int
+	for _, pair := range pairs {
+		own, above = append(own, pair.own), append(above, pair.above)
+	}
+	p.Own, p.Above = child.orderBy(own), parent.orderBy(above)
+}
+
+// orderBy returns an order that starts with the slots, adding it to the table if it is new.
+func (t *Table) orderBy(slots []int) Order {
+	if len(slots) <= len(t.KeySlots) && slices.Equal(slots, t.KeySlots[:len(slots)]) {
+		return Order{KeyOrder, slots}
+	}
+	ids := make([]string, len(slots))
+	for i, slot := range slots {
+		ids[i] = strconv.Itoa(t.Stored[slot].ID)
+	}
+	order := Order{"by-" + strings.Join(ids, "-"), slots}
+	if !t.HasOrder(order.ID) {
+		t.Orders = append(t.Orders, order)
+	}
+	return order
+}
+
+// HasOrder reports whether the table is kept in the order with this ID.
+func (t *Table) HasOrder(id string) bool {
+	return id == KeyOrder || slices.ContainsFunc(t.Orders, func(o Order) bool { return o.ID == id })
+}

@@ -1,0 +1,62 @@
+// Package model holds what the user declares: tables, their columns and the
+// document trees built from them. It parses and checks the YAML, and derives
+// the row layouts and sort orders that the rest of Dossier works with.
+package model
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// Model is a checked set of tables and documents. It is never changed once
+// Parse or json.Unmarshal has returned it.
+type Model struct {
+	Tables    []*Table    `json:"tables"`
+	Documents []*Document `json:"documents"`
+}
+
+// Table finds a table by name, or returns nil.
+func (m *Model) Table(name string) *Table {
+	for _, t := range m.Tables {
+		if SameName(t.Name, name) {
+			return t
+		}
+	}
+	return nil
+}
+
+// TableByID finds a table by its permanent ID, or returns nil.
+func (m *Model) TableByID(id int) *Table {
+	for _, t := range m.Tables {
+		if t.ID == id {
+			return t
+		}
+	}
+	return nil
+}
+
+// Document finds a document by its exact name, or returns nil.
+func (m *Model) Document(name string) *Document {
+	for _, d := range m.Documents {
+		if d.Name == name {
+			return d
+		}
+	}
+	return nil
+}
+
+// UnmarshalJSON reads a stored model and derives its layouts again.
+func (m *Model) UnmarshalJSON(data []byte) error {
+	type declared Model
+	if err := json.Unmarshal(data, (*declared)(m)); err != nil {
+		return err
+	}
+	m.link()
+	return nil
+}
+
+// Fold gives the form in which names are compared.
+func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// SameName compares names, ignoring case and outer spaces.
+func SameName(a, b string) bool { return Fold(a) == Fold(b) }

@@ -1,0 +1,229 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// File is one YAML file of a model.
+type File struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+// ReadFiles reads a model file, or every YAML file below a folder.
+func ReadFiles(root string) ([]File, error) {
+	var files []File
+	start := root
+	if info, err := os.Stat(root); err == nil && info.IsDir() {
+		start += string(filepath.Separator) // follows a link to a folder
+	}
+	err := filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		hidden := path != start && strings.HasPrefix(entry.Name(), ".")
+		isYAML := slices.Contains([]string{".yaml", ".yml"}, Fold(filepath.Ext(path)))
+		switch {
+		case entry.IsDir() && hidden:
+			return fs.SkipDir
+		case entry.IsDir() || hidden || (path != start && !isYAML):
+			return nil
+		}
+		text, err := os.ReadFile(path)
+		files = append(files, File{path, string(text)})
+		return err
+	})
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s holds no .yaml or .yml file", root)
+	}
+	return files, err
+}
+
+// Parse merges the files into one model and checks it. Its error is a Problems.
+func Parse(files []File) (*Model, error) {
+	m := &Model{}
+	var problems Problems
+	for _, file := range files {
+		r := &reader{file.Name, &problems}
+		r.readFile(m, file.Text)
+	}
+	if len(problems) == 0 && len(m.Tables) == 0 {
+		problems = Problems{"the model declares no tables; start it with `tables:`"}
+	}
+	if len(problems) == 0 {
+		problems = check(m)
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	m.Identify(nil)
+	return m, nil
+}
+
+func (r *reader) readFile(m *Model, text string) {
+	decoder, budget := yaml.NewDecoder(strings.NewReader(text)), maxNodes
+	for {
+		var top yaml.Node
+		if err := decoder.Decode(&top); err != nil {
+			if !errors.Is(err, io.EOF) {
+				*r.problems = append(*r.problems, r.file+": "+strings.TrimPrefix(err.Error(), "yaml: "))
+			}
+			return
+		}
+		if !expand(&top, 0, &budget) {
+			r.fail(&top, "the file expands to over %d values or %d levels; look for an alias that contains itself", maxNodes, maxDepth)
+			return
+		}
+		r.rejoinDecimals(&top)
+		r.read(top.Content[0], "the model", settings{
+			"description": r.text(new(string)),
+			"tables": func(n *yaml.Node) {
+				for _, e := range r.entries(n, "tables") {
+					m.Tables = append(m.Tables, r.table(e))
+				}
+			},
+			"documents": func(n *yaml.Node) {
+				for _, e := range r.entries(n, "documents") {
+					m.Documents = append(m.Documents, r.document(e))
+				}
+			},
+		})
+	}
+}
+
+func (r *reader) table(e entry) *Table {
+	t := &Table{Name: r.scalar(e.key), Mode: Upsert, at: r.at(e.key)}
+	what := "table " + t.Name
+	r.read(e.value, what, settings{
+		"description": r.text(&t.Description),
+		"key":         r.list(&t.Key),
+		"version":     r.text(&t.Version),
+		"deleted":     r.text(&t.Deleted),
+		"mode":        r.text((*string)(&t.Mode)),
+		"files":       r.text(&t.Files),
+		"format":      func(n *yaml.Node) { t.Format = r.format(n, "the format of "+what) },
+		"columns": func(n *yaml.Node) {
+			for _, e := range r.entries(n, "the columns of "+what) {
+				t.Columns = append(t.Columns, r.column(e))
+			}
+		},
+	})
+	return t
+}
+
+func (r *reader) format(n *yaml.Node, what string) Format {
+	var f Format
+	header := true
+	r.read(n, what, settings{
+		"description": r.text(new(string)),
+		"delimiter":   r.text(&f.Delimiter),
+		"encoding":    r.text(&f.Encoding),
+		"dates":       r.text(&f.Dates),
+		"timezone":    r.text(&f.Timezone),
+		"decimal":     r.text(&f.Decimal),
+		"header":      r.flag(&header),
+	})
+	f.NoHeader = !header
+	if f.Delimiter == `\t` || Fold(f.Delimiter) == "tab" {
+		f.Delimiter = "\t"
+	}
+	if err := f.check(); err != nil {
+		r.fail(n, "%s: %s", what, strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
+	return f
+}
+
+func (r *reader) column(e entry) *Column {
+	c := &Column{Name: r.scalar(e.key), at: r.at(e.key)}
+	readType := func(n *yaml.Node) {
+		var err error
+		if c.Type, err = ParseType(r.scalar(n)); err != nil {
+			r.fail(n, "column %s: %v", c.Name, err)
+		}
+	}
+	if e.value.Kind == yaml.ScalarNode && !isNull(e.value) {
+		readType(e.value)
+		return c
+	}
+	r.read(e.value, "column "+c.Name, settings{
+		"description": r.text(&c.Description),
+		"type":        readType,
+		"pii":         r.flag(&c.PII),
+		"optional":    r.flag(&c.Optional),
+		"drop":        r.flag(&c.Drop),
+		"null_if":     r.list(&c.NullIf),
+		"from": func(n *yaml.Node) {
+			if n.ShortTag() != "!!int" {
+				c.From.Name = r.scalar(n)
+			} else if c.From.Position, _ = strconv.Atoi(n.Value); c.From.Position < 1 {
+				r.fail(n, "column %s: positions count from 1", c.Name)
+			}
+		},
+	})
+	return c
+}
+
+func (r *reader) document(e entry) *Document {
+	root := &Place{at: r.at(e.key)}
+	d := &Document{Name: r.scalar(e.key), Root: root}
+	known := r.placeSettings(root)
+	known["table"], known["key"], known["latest"] = r.text(&root.TableName), r.list(&d.Key), r.sorts(&root.Order)
+	r.read(e.value, "document "+d.Name, known)
+	return d
+}
+
+func (r *reader) placeSettings(p *Place) settings {
+	return settings{
+		"description": r.text(&p.Description),
+		"columns":     r.list(&p.Columns),
+		"nest": func(n *yaml.Node) {
+			for _, e := range r.entries(n, "nest") {
+				p.Nest = append(p.Nest, r.part(e))
+			}
+		},
+	}
+}
+
+func (r *reader) part(e entry) *Place {
+	p := &Place{Name: r.scalar(e.key), at: r.at(e.key)}
+	var one, many string
+	known := r.placeSettings(p)
+	known["one"], known["many"], known["order"] = r.text(&one), r.text(&many), r.sorts(&p.Order)
+	known["join"] = func(n *yaml.Node) {
+		for _, e := range r.entries(n, "the join of "+p.Name) {
+			p.Join = append(p.Join, Join{r.scalar(e.key), r.scalar(e.value)})
+		}
+	}
+	r.read(e.value, "part "+p.Name, known)
+	if (one == "") == (many == "") {
+		r.fail(e.key, "part %s needs either `one: TABLE` or `many: TABLE`", p.Name)
+	}
+	p.TableName, p.Many = one+many, many != ""
+	return p
+}
+
+func (r *reader) sorts(into *[]Sort) func(*yaml.Node) {
+	return func(n *yaml.Node) {
+		var terms []string
+		r.list(&terms)(n)
+		for _, term := range terms {
+			sort := Sort{Column: strings.TrimSpace(term)}
+			if space := strings.LastIndexByte(sort.Column, ' '); space > 0 {
+				if word := Fold(sort.Column[space:]); word == "asc" || word == "desc" {
+					sort = Sort{Column: sort.Column[:space], Descending: word == "desc"}
+				}
+			}
+			*into = append(*into, sort)
+		}
+	}
+}

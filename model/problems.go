@@ -1,0 +1,63 @@
+package model
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// position is a line of a model file.
+type position struct {
+	file string
+	line int
+}
+
+func (p position) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
+
+// Problems lists everything wrong with a model, each entry starting with file and line.
+type Problems []string
+
+func (p Problems) Error() string { return strings.Join(p, "\n") }
+
+func (p *Problems) add(at position, format string, args ...any) {
+	*p = append(*p, at.String()+": "+fmt.Sprintf(format, args...))
+}
+
+// Suggest says which name the user may have meant, or lists the choices.
+func Suggest(name string, choices []string) string {
+	const mostListed = 12
+	best, bestDistance := "", 1+min(2, len(name)/3)
+	for _, choice := range choices {
+		if d := levenshtein.ComputeDistance(Fold(name), Fold(choice)); d < bestDistance {
+			best, bestDistance = choice, d
+		}
+	}
+	switch {
+	case best != "":
+		return fmt.Sprintf("did you mean %q?", best)
+	case len(choices) == 0:
+		return "none is declared"
+	case len(choices) > mostListed:
+		return "choose from " + strings.Join(choices[:mostListed], ", ") + ", …"
+	}
+	return "choose from " + strings.Join(choices, ", ")
+}
+
+// TableNames lists the tables in declared order.
+func (m *Model) TableNames() []string {
+	names := make([]string, len(m.Tables))
+	for i, t := range m.Tables {
+		names[i] = t.Name
+	}
+	return names
+}
+
+// DocumentNames lists the documents in declared order.
+func (m *Model) DocumentNames() []string {
+	names := make([]string, len(m.Documents))
+	for i, d := range m.Documents {
+		names[i] = d.Name
+	}
+	return names
+}

@@ -1,0 +1,122 @@
+package model
+
+import "strconv"
+
+// Mode says what a delivery does to a table.
+type Mode string
+
+// The modes.
+const (
+	Upsert  Mode = "upsert"  // the latest row for each key wins
+	Append  Mode = "append"  // every row is kept
+	Replace Mode = "replace" // a delivery is the whole table
+)
+
+// NoSlot stands for a version or deleted column that a table does not have.
+const NoSlot = -1
+
+// Table is one normalised source table.
+type Table struct {
+	ID          int       `json:"id"`
+	Name        string    `json:"name"`
+	Description string    `json:"description,omitempty"`
+	Key         []string  `json:"key,omitempty"`
+	Version     string    `json:"version,omitempty"`
+	Deleted     string    `json:"deleted,omitempty"`
+	Mode        Mode      `json:"mode"`
+	Files       string    `json:"files,omitempty"`
+	Format      Format    `json:"format,omitzero"`
+	Columns     []*Column `json:"columns"`
+
+	// Stored lists the columns that a row holds, by ID, so that reordering
+	// them in the model leaves stored rows valid. A column's place here is its slot.
+	Stored      []*Column `json:"-"`
+	KeySlots    []int     `json:"-"`
+	VersionSlot int       `json:"-"`
+	DeletedSlot int       `json:"-"`
+	// Orders are the sort orders that documents need besides the key's.
+	Orders []Order `json:"-"`
+
+	at position
+}
+
+// Column is one declared column.
+type Column struct {
+	ID          int      `json:"id"`
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Type        Type     `json:"type,omitzero"`
+	PII         bool     `json:"pii,omitempty"`
+	Optional    bool     `json:"optional,omitempty"`
+	Drop        bool     `json:"drop,omitempty"`
+	From        Source   `json:"from,omitzero"`
+	NullIf      []string `json:"null_if,omitempty"`
+
+	Slot int `json:"-"`
+
+	at position
+}
+
+// Source names a field of a delivered file: by name, or by position from 1.
+type Source struct {
+	Name     string `json:"name,omitempty"`
+	Position int    `json:"position,omitempty"`
+}
+
+func (s Source) String() string {
+	if s.Position > 0 {
+		return "position " + strconv.Itoa(s.Position)
+	}
+	return s.Name
+}
+
+// Source is the field that fills the column.
+func (c *Column) Source() Source {
+	if c.From != (Source{}) {
+		return c.From
+	}
+	return Source{Name: c.Name}
+}
+
+// Column finds a declared column by name, or returns nil.
+func (t *Table) Column(name string) *Column {
+	for _, c := range t.Columns {
+		if SameName(c.Name, name) {
+			return c
+		}
+	}
+	return nil
+}
+
+// KeyColumns lists the columns of the table's key.
+func (t *Table) KeyColumns() []*Column {
+	columns := make([]*Column, len(t.KeySlots))
+	for i, slot := range t.KeySlots {
+		columns[i] = t.Stored[slot]
+	}
+	return columns
+}
+
+// Commutes reports whether deliveries to the table give the same result in
+// any order. Whole-table and partial rows depend on what came before them.
+func (t *Table) Commutes() bool {
+	for _, c := range t.Stored {
+		if c.Optional {
+			return false
+		}
+	}
+	return t.Mode != Replace
+}
+
+// The columns that Dossier adds to stored rows.
+const (
+	KeyColumn      = "_key"
+	DeliveryColumn = "_delivery"
+	FileColumn     = "_file"
+	LineColumn     = "_line"
+	ExtraColumn    = "_extra"
+	LoadedAtColumn = "_loaded_at"
+	AbsentColumn   = "_absent"
+)
+
+var reservedColumns = []string{KeyColumn, DeliveryColumn, FileColumn, LineColumn, ExtraColumn, LoadedAtColumn, AbsentColumn}

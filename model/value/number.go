@@ -1,0 +1,167 @@
+package value
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"dossier/model"
+	"dossier/model/tuple"
+)
+
+// maxInt64Digits is how many digits always fit an int64.
+const maxInt64Digits = 18
+
+var (
+	errNotNumber = errors.New("is not a number; correct it, list it under the column's null_if, or declare the column as text")
+	errTwoWays   = errors.New(`reads two ways, as thousands or as a fraction; set the table's format.decimal to "." or ","`)
+
+	// 1,234 and 1.234: one mark, placed as a thousands separator would be.
+	oneGroup = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
+	// Groups of two are the Indian lakh and crore.
+	withPoint = regexp.MustCompile(`^([-+]?)(\d*|[1-9]\d{0,2}(?:[, '’\x{A0}\x{202F}]\d{2,3})*[, '’\x{A0}\x{202F}]\d{3})(?:\.(\d*))?(?:[eE]([-+]?\d{1,4}))?$`)
+	withComma = regexp.MustCompile(`^([-+]?)(\d*|[1-9]\d{0,2}(?:[. '’\x{A0}\x{202F}]\d{3})+)(?:,(\d*))?(?:[eE]([-+]?\d{1,4}))?$`)
+)
+
+// number is digits × 10^exponent.
+type number struct {
+	negative   bool
+	digits     string
+	exponent   int
+	scientific bool
+}
+
+// scanNumber reads any spelling of a number that has only one meaning.
+func (p *Parser) scanNumber(text []byte) (number, error) {
+	if p.DecimalMark == 0 && oneGroup.Match(text) && (p.DistrustPoint || bytes.ContainsRune(text, ',')) {
+		return number{}, errTwoWays
+	}
+	var match [][]byte
+	if p.DecimalMark != ',' {
+		match = withPoint.FindSubmatch(text)
+	}
+	if match == nil && p.DecimalMark != '.' {
+		match = withComma.FindSubmatch(text)
+	}
+	if match == nil || len(match[2])+len(match[3]) == 0 {
+		return number{}, errNotNumber
+	}
+	whole := bytes.Map(func(r rune) rune {
+		if r < '0' || r > '9' {
+			return -1
+		}
+		return r
+	}, match[2])
+	exponent, _ := strconv.Atoi(string(match[4]))
+	return number{string(match[1]) == "-", string(whole) + string(match[3]), exponent - len(match[3]), len(match[4]) > 0}, nil
+}
+
+// scanPlain is the quick way for nearly every number: few digits, no groups, no exponent.
+func (p *Parser) scanPlain(text []byte) (v int64, digits, places int, ok bool) {
+	mark, point := cmp.Or(p.DecimalMark, '.'), -1
+	unsigned := bytes.TrimPrefix(text, []byte("-"))
+	for i, b := range unsigned {
+		switch {
+		case b >= '0' && b <= '9':
+			v, digits = v*10+int64(b-'0'), digits+1
+		case b == mark && point < 0:
+			point, places = i, len(unsigned)-i-1
+		default:
+			return 0, 0, 0, false
+		}
+	}
+	if len(unsigned) < len(text) {
+		v = -v
+	}
+	doubtful := places == 3 && p.DecimalMark == 0 && p.DistrustPoint
+	return v, digits, places, digits > 0 && digits <= maxInt64Digits && !doubtful
+}
+
+// appendExact reads a bigint or a decimal.
+func (p *Parser) appendExact(dst []byte, t model.Type, text []byte) ([]byte, error) {
+	room := maxInt64Digits
+	if t.Kind == model.Decimal {
+		room = min(room, t.Precision)
+	}
+	if v, digits, places, ok := p.scanPlain(text); ok && places <= t.Scale && digits+t.Scale-places <= room {
+		for range t.Scale - places {
+			v *= 10
+		}
+		return tuple.AppendInt(dst, v), nil
+	}
+	if t.Kind == model.Bigint && p.DecimalMark == 0 && oneGroup.Match(text) {
+		return dst, errTwoWays
+	}
+	n, err := p.scanNumber(text)
+	if err != nil {
+		return dst, err
+	}
+	if t.Kind == model.Bigint && n.scientific && !p.Exact {
+		return dst, errors.New("is in scientific notation, so a spreadsheet may have cut its digits; export the column as plain digits")
+	}
+	unscaled, err := n.scaledTo(t)
+	if err != nil {
+		return dst, err
+	}
+	if unscaled.Sign() < 0 {
+		unscaled.Add(unscaled, twoTo128)
+	}
+	var wide tuple.Wide
+	unscaled.FillBytes(wide[:])
+	return tuple.AppendWide(dst, wide), nil
+}
+
+var twoTo128 = new(big.Int).Lsh(big.NewInt(1), 128)
+
+// scaledTo returns the number times 10^scale, unless that would round or overflow the type.
+func (n number) scaledTo(t model.Type) (*big.Int, error) {
+	digits := strings.TrimLeft(n.digits, "0")
+	significant := strings.TrimRight(digits, "0")
+	if significant == "" {
+		return new(big.Int), nil
+	}
+	zeros := n.exponent + t.Scale + len(digits) - len(significant)
+	switch {
+	case zeros < 0 && t.Kind == model.Bigint:
+		return nil, errors.New("is not a whole number; correct it, or declare the column as a decimal")
+	case zeros < 0:
+		return nil, fmt.Errorf("has more than %d decimal places and would need rounding to fit %s; correct it, or give the column more places", t.Scale, t)
+	}
+	if len(significant)+zeros <= cmp.Or(t.Precision, maxInt64Digits+1) {
+		v, _ := new(big.Int).SetString(significant+strings.Repeat("0", zeros), 10)
+		if n.negative {
+			v.Neg(v)
+		}
+		if t.Kind == model.Decimal || v.IsInt64() {
+			return v, nil
+		}
+	}
+	return nil, fmt.Errorf("is too large for %s; correct it, or declare the column as a wider decimal or as text", t)
+}
+
+func (p *Parser) appendDouble(dst, text []byte) ([]byte, error) {
+	spelled := string(text)
+	if _, _, _, plain := p.scanPlain(text); !plain || p.DecimalMark == ',' {
+		switch strings.ToLower(strings.TrimLeft(spelled, "+-")) {
+		case "nan", "inf", "infinity":
+		default:
+			n, err := p.scanNumber(text)
+			if err != nil {
+				return dst, err
+			}
+			if spelled = n.digits + "e" + strconv.Itoa(n.exponent); n.negative {
+				spelled = "-" + spelled
+			}
+		}
+	}
+	v, err := strconv.ParseFloat(spelled, 64)
+	if err != nil {
+		return dst, errors.New("is outside the range of a double; correct it, or declare the column as text")
+	}
+	return tuple.AppendDouble(dst, v), nil
+}

@@ -1,0 +1,212 @@
+package value
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"dossier/model"
+	"dossier/model/tuple"
+)
+
+const (
+	secondsPerDay = 24 * 60 * 60
+	microsPerSec  = 1_000_000
+	firstSecond   = -62135596800 // 0001-01-01T00:00:00
+	lastSecond    = 253402300799 // 9999-12-31T23:59:59
+)
+
+// moment is a date and time as written.
+type moment struct {
+	year, month, day     int
+	hour, minute, second int
+	micros               int
+	offset               int // seconds east of UTC
+	zoned                bool
+}
+
+// wall is the moment in seconds since 1970, ignoring its offset.
+func (m moment) wall() int64 {
+	return time.Date(m.year, time.Month(m.month), m.day, m.hour, m.minute, m.second, 0, time.UTC).Unix()
+}
+
+func (m moment) valid() bool {
+	days := [...]int{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+	if m.year%4 == 0 && (m.year%100 != 0 || m.year%400 == 0) {
+		days[2] = 29
+	}
+	return m.year >= 1 && m.month >= 1 && m.month <= 12 && m.day >= 1 && m.day <= days[m.month] &&
+		m.hour < 24 && m.minute < 60 && m.second < 60 && max(m.offset, -m.offset) < secondsPerDay
+}
+
+func (p *Parser) appendTime(dst []byte, kind model.Kind, text []byte) ([]byte, error) {
+	m, ok := scanISO(text)
+	if !ok {
+		var err error
+		if m, err = p.scanSpelled(string(text)); err != nil {
+			return dst, err
+		}
+	}
+	if !m.valid() {
+		return dst, errors.New("is not a day and time that exists; correct it, list it under the column's null_if, or check the table's format.dates")
+	}
+	seconds := m.wall()
+	switch {
+	case kind == model.Date && (seconds%secondsPerDay != 0 || m.micros != 0):
+		return dst, errors.New("has a time of day, which a date would lose; declare the column as timestamp or timestamptz")
+	case kind == model.Date:
+		return tuple.AppendInt(dst, seconds/secondsPerDay), nil
+	case kind == model.Timestamp && m.zoned:
+		return dst, errors.New("has a time zone, which a timestamp would lose; declare the column as timestamptz")
+	case kind == model.Timestamptz && !m.zoned:
+		var err error
+		if m.offset, err = p.offsetAt(seconds); err != nil {
+			return dst, err
+		}
+	}
+	if seconds -= int64(m.offset); seconds < firstSecond || seconds > lastSecond {
+		return dst, errors.New("falls outside the years 1 to 9999 in UTC; correct it, or list it under the column's null_if")
+	}
+	return tuple.AppendInt(dst, seconds*microsPerSec+int64(m.micros)), nil
+}
+
+// offsetAt finds the one offset at which the table's zone shows this wall time.
+func (p *Parser) offsetAt(wall int64) (int, error) {
+	if p.Location == nil {
+		return 0, errors.New("has no offset from UTC; add one, set the table's format.timezone, or declare the column as timestamp")
+	}
+	offset := func(instant int64) int {
+		_, seconds := time.Unix(instant, 0).In(p.Location).Zone()
+		return seconds
+	}
+	before, after := offset(wall-secondsPerDay), offset(wall+secondsPerDay)
+	fitsBefore, fitsAfter := offset(wall-int64(before)) == before, offset(wall-int64(after)) == after
+	switch {
+	case fitsBefore && fitsAfter && before != after:
+		return 0, fmt.Errorf("happens twice in %s, as the clocks go back; add its offset, or declare the column as timestamp", p.Location)
+	case fitsBefore:
+		return before, nil
+	case fitsAfter:
+		return after, nil
+	}
+	return 0, fmt.Errorf("does not exist in %s, as the clocks go forward; add its offset, or declare the column as timestamp", p.Location)
+}
+
+// scanISO is the quick way for 2024-01-31 and 2024-01-31T10:00:00, with or without microseconds and Z.
+func scanISO(text []byte) (m moment, ok bool) {
+	if len(text) < 10 || text[4] != '-' || text[7] != '-' {
+		return m, false
+	}
+	ok = true
+	digits := func(from, to int) (n int) {
+		for _, b := range text[from:to] {
+			n, ok = n*10+int(b-'0'), ok && b >= '0' && b <= '9'
+		}
+		return n
+	}
+	m.year, m.month, m.day = digits(0, 4), digits(5, 7), digits(8, 10)
+	if len(text) == 10 {
+		return m, ok
+	}
+	if m.zoned = text[len(text)-1] == 'Z'; m.zoned {
+		text = text[:len(text)-1]
+	}
+	if len(text) < 19 || len(text) > 26 || (text[10] != 'T' && text[10] != ' ') || text[13] != ':' || text[16] != ':' {
+		return m, false
+	}
+	m.hour, m.minute, m.second = digits(11, 13), digits(14, 16), digits(17, 19)
+	if len(text) > 19 {
+		ok = ok && text[19] == '.'
+		m.micros = digits(20, len(text))
+		for range 26 - len(text) {
+			m.micros *= 10
+		}
+	}
+	return m, ok
+}
+
+var (
+	spelledTime = regexp.MustCompile(`(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?` +
+		`(?:(\d{8})|(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/. ] ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ] ?(\d{1,4}))` +
+		`(?:(?:T|,? +)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(am|pm)? ?(z|utc|gmt|[-+]\d\d(?::?[0-5]\d)?)?)?$`)
+
+	errNotDate = errors.New("is not a date; write it as 2024-01-31 or 2024-01-31T10:00:00, or list it under the column's null_if")
+)
+
+// scanSpelled reads the other spellings that have only one meaning.
+func (p *Parser) scanSpelled(text string) (moment, error) {
+	match := spelledTime.FindStringSubmatch(text)
+	if match == nil {
+		return moment{}, errNotDate
+	}
+	parts := match[2:5]
+	if packed := match[1]; packed != "" {
+		parts = []string{packed[:4], packed[4:6], packed[6:]}
+		if p.Dates != model.OrderUnknown && atoi(parts[1]) > 12 {
+			parts = []string{packed[:2], packed[2:4], packed[4:]}
+		}
+	}
+	m, err := p.arrange(parts[0], parts[1], parts[2])
+	if err != nil {
+		return m, err
+	}
+	m.hour, m.minute, m.second = atoi(match[5]), atoi(match[6]), atoi(match[7])
+	fraction := strings.TrimRight(match[8], "0")
+	if len(fraction) > 6 {
+		return m, errors.New("is finer than a microsecond, which would be lost; round it when exporting, or declare the column as text")
+	}
+	m.micros = atoi(fraction + strings.Repeat("0", 6-len(fraction)))
+	if half := strings.ToLower(match[9]); half != "" {
+		if m.hour > 12 {
+			return m, errNotDate
+		}
+		if m.hour %= 12; half == "pm" {
+			m.hour += 12
+		}
+	}
+	zone := strings.ReplaceAll(match[10], ":", "")
+	if m.zoned = zone != ""; m.zoned && (zone[0] == '+' || zone[0] == '-') {
+		if m.offset = atoi(zone[1:3])*3600 + atoi(zone[3:])*60; zone[0] == '-' {
+			m.offset = -m.offset
+		}
+	}
+	return m, nil
+}
+
+// arrange decides which of a date's three parts is which.
+func (p *Parser) arrange(a, b, c string) (moment, error) {
+	x, y, z := atoi(a), atoi(b), atoi(c)
+	switch {
+	case len(a) == 4 && x > 0:
+		return moment{year: x, month: y + monthNamed(b), day: z}, nil
+	case len(c) != 4:
+		return moment{}, errors.New("has no four-digit year, so its century is unknown; export the year in full")
+	case monthNamed(a) > 0:
+		return moment{year: z, month: monthNamed(a), day: y}, nil
+	case monthNamed(b) > 0:
+		return moment{year: z, month: monthNamed(b), day: x}, nil
+	case p.Dates == model.MonthFirst, p.Dates == model.OrderUnknown && y > 12:
+		return moment{year: z, month: x, day: y}, nil
+	case p.Dates == model.DayFirst, x > 12, x == y, x == 0, y == 0:
+		return moment{year: z, month: y, day: x}, nil
+	}
+	return moment{}, errors.New("reads two ways, day first or month first; set the table's format.dates to dd/mm/yyyy or mm/dd/yyyy")
+}
+
+func monthNamed(name string) int {
+	for month := time.January; month <= time.December && len(name) >= 3; month++ {
+		if full := month.String(); len(name) <= len(full) && strings.EqualFold(name, full[:len(name)]) {
+			return int(month)
+		}
+	}
+	return 0
+}
+
+// atoi reads digits that a pattern has matched. Anything else is 0.
+func atoi(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}

@@ -1,0 +1,105 @@
+// Package dedupe holds the jobs that keep current tables: folding history into
+// sorted runs, and compacting runs and history files.
+package dedupe
+
+import (
+	"bytes"
+
+	"dossier/catalog"
+	"dossier/model"
+	"dossier/model/tuple"
+	"dossier/storage/table"
+)
+
+// Run folds the task's history into its key range of the table.
+//
+// It sorts the incoming rows by key and arrival and walks them beside the
+// stored rows. An incremental task seeks to each incoming key, so its cost
+// follows the change; a whole-table task visits every stored key too.
+func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.Result {
+	j := &job{table: t, task: task, stored: w.NewCursor(task.Stored), fold: newFold(t, task), out: newOutput(w, t, task)}
+	defer j.stored.Close()
+	if task.Whole {
+		j.moreStored = j.stored.Seek(task.Range.From)
+	}
+	var key, next []byte
+	var fields tuple.Fields
+	for _, row := range sortIncoming(w, t, task).Drain() {
+		fields = fields.Split(row)
+		if next = table.AppendKey(next[:0], t, fields); !bytes.Equal(next, key) {
+			j.finish(key)
+			key, next = next, key
+			j.start(key)
+		}
+		j.fold.apply(row, fields)
+	}
+	j.finish(key)
+	j.carryStored(nil)
+
+	result := j.out.close()
+	result.Counts = j.fold.counted()
+	return result
+}
+
+func sortIncoming(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *table.Sorter {
+	sorter := w.NewSorter()
+	var key []byte
+	var fields tuple.Fields
+	for row := range w.Scan(task.History...) {
+		fields = fields.Split(row)
+		if key = table.AppendKey(key[:0], t, fields); task.Range.Contains(key) {
+			key = table.AppendArrival(key, t, fields)
+			sorter.Add(key, row)
+		}
+	}
+	return sorter
+}
+
+type job struct {
+	table      *model.Table
+	task       *catalog.DedupeTask
+	stored     *table.Cursor
+	moreStored bool
+	before     version // the stored row of the key in hand
+	fold       *fold
+	out        *output
+}
+
+func (j *job) start(key []byte) {
+	if j.task.Whole {
+		j.carryStored(key)
+		j.takeStored(j.moreStored && bytes.Equal(j.stored.Key(), key))
+		return
+	}
+	j.before.clear()
+	for _, row := range j.stored.Prefix(key) {
+		j.before.set(j.table, row)
+		break
+	}
+	j.fold.start(&j.before)
+}
+
+// takeStored starts a key of a whole-table task, with the stored row in hand if it is that key's.
+func (j *job) takeStored(found bool) {
+	if j.before.clear(); found {
+		j.before.set(j.table, j.stored.Row())
+		j.moreStored = j.stored.Next()
+	}
+	j.fold.start(&j.before)
+}
+
+// carryStored takes a whole-table task through the stored keys that got no new row, up to the limit.
+func (j *job) carryStored(limit []byte) {
+	var key []byte
+	for j.moreStored && j.task.Range.Before(j.stored.Key()) && (catalog.KeyRange{To: limit}).Before(j.stored.Key()) {
+		key = append(key[:0], j.stored.Key()...)
+		j.takeStored(true)
+		j.finish(key)
+	}
+}
+
+func (j *job) finish(key []byte) {
+	if key != nil {
+		j.out.add(key, &j.before, j.fold.finish())
+	}
+}

@@ -1,0 +1,156 @@
+package dedupe
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/model"
+	"dossier/model/tuple"
+	"dossier/storage/table"
+)
+
+// fold applies the rules for rows to one key at a time, in order of arrival.
+// A batch of deliveries, a single one and a replay of all history go through
+// the same steps, so they cannot disagree.
+type fold struct {
+	table  *model.Table
+	task   *catalog.DedupeTask
+	counts map[uint64]*catalog.Counts
+
+	current *version // the key's row so far
+	spare   *version
+	// The delivery in hand, the key's row before it, and how many rows it has brought for the key.
+	delivery uint64
+	prior    version
+	rows     int64
+	tally    *catalog.Counts
+	tallied  uint64 // the delivery that tally belongs to
+
+	absentText  []byte
+	absentSlots []int
+	merged      []byte
+}
+
+func newFold(t *model.Table, task *catalog.DedupeTask) *fold {
+	f := &fold{table: t, task: task, counts: map[uint64]*catalog.Counts{}, current: &version{}, spare: &version{}}
+	for _, delivery := range task.Count {
+		f.counts[delivery] = &catalog.Counts{}
+	}
+	return f
+}
+
+func (f *fold) start(stored *version) {
+	f.delivery, f.rows = 0, 0
+	if f.current.clear(); !f.task.Replay {
+		f.current.set(f.table, stored.row)
+	}
+}
+
+func (f *fold) apply(row []byte, fields tuple.Fields) {
+	system := fields[len(f.table.Stored):]
+	if delivery := uint64(system[table.Delivery].Int()); delivery != f.delivery {
+		f.moveTo(delivery)
+	}
+	f.rows++
+	if absent := system[table.Absent]; !absent.IsNull() {
+		row = f.keepAbsent(row, fields, absent)
+	}
+	if f.spare.set(f.table, row); !f.current.exists() || f.spare.outranks(f.table, f.current) {
+		f.current, f.spare = f.spare, f.current
+	}
+}
+
+// finish returns the key's row after all deliveries.
+func (f *fold) finish() *version {
+	f.moveTo(math.MaxUint64)
+	return f.current
+}
+
+// moveTo ends the delivery in hand. A whole-table delivery on the way, which lacked this key, removes it.
+func (f *fold) moveTo(delivery uint64) {
+	f.countDelivery()
+	next, _ := slices.BinarySearch(f.task.Replaces, f.delivery+1)
+	replaces := f.task.Replaces[next:]
+	if len(replaces) > 0 && replaces[0] < delivery {
+		if f.current.live {
+			f.countsOf(replaces[0]).Deleted++
+		}
+		f.current.clear()
+	}
+	if f.delivery, f.rows = delivery, 0; delivery == math.MaxUint64 {
+		return
+	}
+	f.prior.set(f.table, f.current.row)
+	// A whole-table delivery is right whatever version was stored before it.
+	if _, whole := slices.BinarySearch(replaces, delivery); whole {
+		f.current.clear()
+	}
+}
+
+// keepAbsent fills the columns that the row's file lacked from the key's live row.
+func (f *fold) keepAbsent(row []byte, fields tuple.Fields, absent tuple.Field) []byte {
+	source := f.current
+	if !source.exists() {
+		source = &f.prior
+	}
+	if !source.live {
+		return row
+	}
+	if !bytes.Equal(absent, f.absentText) {
+		var ids []int
+		_ = json.Unmarshal(absent.Text(), &ids) // convert wrote it, and the page has a checksum
+		f.absentText, f.absentSlots = bytes.Clone(absent), nil
+		for _, c := range f.table.Stored {
+			if slices.Contains(ids, c.ID) {
+				f.absentSlots = append(f.absentSlots, c.Slot)
+			}
+		}
+	}
+	for _, slot := range f.absentSlots {
+		fields[slot] = source.fields[slot]
+	}
+	f.merged = fields.Append(f.merged[:0])
+	return f.merged
+}
+
+func (f *fold) countDelivery() {
+	if f.rows == 0 {
+		return
+	}
+	counts, now, before := f.countsOf(f.delivery), f.current, &f.prior
+	counts.Superseded += f.rows - 1
+	switch {
+	case now.delivery != f.delivery:
+		counts.Superseded++
+	case !now.live && before.exists() && !before.live:
+		counts.Unchanged++
+	case !now.live:
+		counts.Deleted++
+	case !before.live:
+		counts.New++
+	case bytes.Equal(now.declared, before.declared) && bytes.Equal(now.extra, before.extra):
+		counts.Unchanged++
+	default:
+		counts.Changed++
+	}
+}
+
+func (f *fold) countsOf(delivery uint64) *catalog.Counts {
+	if delivery != f.tallied {
+		if f.tallied, f.tally = delivery, f.counts[delivery]; f.tally == nil {
+			f.tally = &catalog.Counts{} // replayed, and counted long ago
+		}
+	}
+	return f.tally
+}
+
+func (f *fold) counted() map[uint64]catalog.Counts {
+	counts := map[uint64]catalog.Counts{}
+	for delivery, c := range f.counts {
+		counts[delivery] = *c
+	}
+	return counts
+}

@@ -1,0 +1,84 @@
+package dedupe
+
+import (
+	"bytes"
+
+	"dossier/catalog"
+	"dossier/model"
+	"dossier/storage/table"
+)
+
+// output writes what a dedupe task decides: a run in each of the table's orders, and the rows that changed.
+type output struct {
+	work  *table.Workspace
+	table *model.Table
+	whole bool
+	// fresh says that nothing was stored, so the run in key order is itself the list of added rows.
+	fresh bool
+
+	inKeyOrder     *table.Writer
+	inOtherOrders  []*table.Sorter
+	added, removed *table.Writer
+	growth         int64
+	was, now       []byte
+}
+
+func newOutput(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *output {
+	o := &output{
+		work: w, table: t, whole: task.Whole, fresh: len(task.Stored) == 0,
+		inKeyOrder: w.NewWriter(table.OrderLayout(t, model.KeyOrder)),
+		added:      w.NewWriter(table.WorkLayout), removed: w.NewWriter(table.WorkLayout),
+	}
+	for range t.Orders {
+		o.inOtherOrders = append(o.inOtherOrders, w.NewSorter())
+	}
+	return o
+}
+
+func (o *output) add(key []byte, before, after *version) {
+	// A row that won without changing is written too: its later arrival decides the next tie.
+	if after.exists() && (o.whole || !bytes.Equal(before.row, after.row)) {
+		o.inKeyOrder.Add(key, after.row)
+	}
+	changed := before.live != after.live || (after.live && !bytes.Equal(before.declared, after.declared))
+	if changed && before.live {
+		o.growth--
+		o.removed.Add(nil, before.declared)
+	}
+	if changed && after.live {
+		if o.growth++; !o.fresh {
+			o.added.Add(nil, after.declared)
+		}
+	}
+	if changed || o.whole {
+		o.addToOtherOrders(key, before, after)
+	}
+}
+
+func (o *output) addToOtherOrders(key []byte, before, after *version) {
+	for i, order := range o.table.Orders {
+		if o.now = o.now[:0]; after.live {
+			o.now = append(after.fields.Pick(o.now, order.Slots), key...)
+			o.inOtherOrders[i].Add(o.now, after.declared)
+		}
+		if before.live && !o.whole {
+			if o.was = append(before.fields.Pick(o.was[:0], order.Slots), key...); !bytes.Equal(o.was, o.now) {
+				o.inOtherOrders[i].Add(o.was, nil)
+			}
+		}
+	}
+}
+
+func (o *output) close() *catalog.Result {
+	result := &catalog.Result{
+		Runs:  map[string]catalog.Run{model.KeyOrder: o.inKeyOrder.Close()},
+		Added: o.added.Close(), Removed: o.removed.Close(), Growth: o.growth,
+	}
+	if o.fresh && o.growth > 0 {
+		result.Added = result.Runs[model.KeyOrder]
+	}
+	for i, order := range o.table.Orders {
+		result.Runs[order.ID] = o.work.WriteSorted(table.OrderLayout(o.table, order.ID), o.inOtherOrders[i])
+	}
+	return result
+}

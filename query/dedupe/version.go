@@ -1,0 +1,52 @@
+package dedupe
+
+import (
+	"bytes"
+
+	"dossier/model"
+	"dossier/model/tuple"
+	"dossier/storage/table"
+)
+
+// version is a current row in memory of its own, or the lack of one.
+type version struct {
+	row    []byte
+	fields tuple.Fields
+	live   bool
+	// The row is its declared columns, its arrival and its undeclared values.
+	declared, extra []byte
+	delivery        uint64
+}
+
+func (v *version) clear() { v.row, v.live = v.row[:0], false }
+
+func (v *version) exists() bool { return len(v.row) > 0 }
+
+// set copies a current row, or the part of a history row that makes one.
+func (v *version) set(t *model.Table, row []byte) {
+	if v.clear(); len(row) == 0 {
+		return
+	}
+	v.row = append(v.row, row...)
+	stored := len(t.Stored)
+	v.fields = v.fields.Split(v.row)[:stored+table.Extra+1]
+	end := 0
+	for slot, field := range v.fields {
+		if slot == stored {
+			v.declared = v.row[:end]
+		}
+		end += len(field)
+	}
+	v.row, v.extra = v.row[:end], v.fields[stored+table.Extra]
+	v.live, v.delivery = !table.IsDeleted(t, v.fields), uint64(v.fields[stored+table.Delivery].Int())
+}
+
+// outranks applies "latest wins": the higher version, with null lowest; then the later delivery, file and line.
+func (v *version) outranks(t *model.Table, other *version) bool {
+	if slot := t.VersionSlot; slot != model.NoSlot {
+		if mine, theirs := v.fields[slot], other.fields[slot]; !bytes.Equal(mine, theirs) {
+			return theirs.IsNull() || (!mine.IsNull() && bytes.Compare(mine, theirs) > 0)
+		}
+	}
+	return bytes.Compare(v.row[len(v.declared):], other.row[len(other.declared):]) > 0
+}

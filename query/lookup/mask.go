@@ -1,0 +1,91 @@
+package lookup
+
+import (
+	"slices"
+
+	"dossier/model"
+	"dossier/model/value"
+)
+
+// mask says, for each member of an object that one model version shaped, what a caller without PII gets.
+// A nil mask hides nothing.
+type mask struct{ members []member }
+
+type member struct {
+	hidden bool
+	inner  *mask // for a nested part
+}
+
+// shows reports whether anyone may see the column today.
+type shows func(tableID, columnID int) bool
+
+func maskOf(t *model.Table, columns []*model.Column, nest []*model.Place, shown shows) *mask {
+	var members []member
+	for _, c := range columns {
+		members = append(members, member{hidden: !shown(t.ID, c.ID)})
+	}
+	for _, child := range nest {
+		members = append(members, member{inner: maskOf(child.Table, child.Shown, child.Nest, shown)})
+	}
+	if !slices.ContainsFunc(members, func(m member) bool { return m != member{} }) {
+		return nil
+	}
+	return &mask{members}
+}
+
+// apply returns the JSON with hidden values made null, in one pass. The text
+// must be as the renderer wrote it, which the record's hash proves: members
+// are told apart by position, so nothing inside a value can pass for one.
+func (m *mask) apply(text []byte) []byte {
+	if m == nil {
+		return text
+	}
+	pass := maskPass{text: text, out: make([]byte, 0, len(text))}
+	pass.value(m, 0)
+	return append(pass.out, text[pass.copied:]...)
+}
+
+type maskPass struct {
+	text, out []byte
+	copied    int
+}
+
+// value masks the object, array of objects or null at i, and returns where it ends.
+func (p *maskPass) value(m *mask, i int) int {
+	switch {
+	case m == nil || p.text[i] == 'n' || p.text[i+1] == ']':
+		return endOfValue(p.text, i)
+	case p.text[i] == '[':
+		for p.text[i] != ']' {
+			i = p.value(m, i+1)
+		}
+		return i + 1
+	}
+	for _, member := range m.members {
+		start := value.EndOfString(p.text, i+1) + len(":")
+		if i = p.value(member.inner, start); member.hidden {
+			p.out, p.copied = append(append(p.out, p.text[p.copied:start]...), "null"...), i
+		}
+	}
+	return i + 1
+}
+
+func endOfValue(text []byte, i int) int {
+	for depth := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			i = value.EndOfString(text, i) - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth < 0 {
+				return i
+			}
+		case ',':
+			if depth == 0 {
+				return i
+			}
+		}
+	}
+	return i
+}

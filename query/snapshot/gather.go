@@ -1,0 +1,165 @@
+package snapshot
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+	"runtime"
+
+	"dossier/catalog"
+	"dossier/model"
+	"dossier/model/tuple"
+	"dossier/storage/table"
+)
+
+// records are the rows gathered for one place and range, sorted by join value
+// and then by their table's key, each once. The root's records start with their
+// document's key, and are that key alone where the document has no root row.
+type records = iter.Seq2[[]byte, []byte]
+
+const (
+	rangeKeyBytes = 4
+	// A conflict names this many of the root rows that claim a key.
+	maxClaimants = 10
+)
+
+func rangeKey(dst []byte, number int) []byte { return binary.BigEndian.AppendUint32(dst, uint32(number)) }
+
+// gathering walks down the tree from sorted keys, with one merge join for each
+// place. Siblings are never joined to each other, so rows add up and do not multiply.
+type gathering struct {
+	*attempt
+	cores  chan struct{}
+	ranges int
+	// One range stays in the sorters; several go to the lake. Both are by Place.Index.
+	sorters []*table.Sorter
+	stored  []catalog.Run
+}
+
+func (g *gathering) held(p *model.Place) records { return g.sorters[p.Index].Drain() }
+
+func (a *attempt) gather(keys iter.Seq[[]byte], perRange int) *gathering {
+	places := len(a.Document.Places)
+	g := &gathering{
+		attempt: a, cores: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		sorters: make([]*table.Sorter, places), stored: make([]catalog.Run, places),
+	}
+	g.descend(a.Document.Root, func(s *step) { g.ranges = s.gatherRoots(keys, perRange) })
+	return g
+}
+
+// step is the join at one place.
+type step struct {
+	place *model.Place
+	rows  *table.Rows
+	out   *table.Sorter
+	// wanted holds, for each child, join values followed by the range that wants them.
+	wanted []*table.Sorter
+	key    []byte
+}
+
+func (g *gathering) descend(p *model.Place, join func(*step)) {
+	s := &step{place: p, out: g.work.NewSorter()}
+	var children []func()
+	for _, child := range p.Nest {
+		wanted := g.work.NewSorter()
+		s.wanted = append(s.wanted, wanted)
+		children = append(children, func() { g.descend(child, func(s *step) { s.gatherChildren(wanted) }) })
+	}
+	func() {
+		g.cores <- struct{}{}
+		s.rows = g.rows(p, p.Own)
+		defer func() { s.rows.Close(); <-g.cores }()
+		if join(s); g.ranges > 1 {
+			g.stored[p.Index] = g.work.WriteSorted(table.WorkLayout, s.out)
+		}
+		g.sorters[p.Index] = s.out
+	}()
+	g.work.Run(children...)
+}
+
+// want asks the places below for the row's children, on behalf of a range.
+func (s *step) want(row tuple.Fields, inRange []byte) {
+	for i, child := range s.place.Nest {
+		if row.Nulls(child.Above.Slots) == 0 {
+			s.key = append(row.Pick(s.key[:0], child.Above.Slots), inRange...)
+			s.wanted[i].Add(s.key, nil)
+		}
+	}
+}
+
+func (s *step) gatherRoots(keys iter.Seq[[]byte], perRange int) (ranges int) {
+	var inRange []byte
+	var fields tuple.Fields
+	count := 0
+	for key := range keys {
+		ranges, count = count/perRange+1, count+1
+		inRange = rangeKey(inRange[:0], ranges-1)
+		roots := s.chooseRoots(key)
+		for _, record := range roots {
+			s.out.Add(inRange, record)
+		}
+		if len(roots) == 0 {
+			s.out.Add(inRange, key)
+		} else if len(roots) == 1 {
+			fields = fields.Split(roots[0][len(key):])
+			s.want(fields, inRange)
+		}
+	}
+	return ranges
+}
+
+// chooseRoots returns the records of the rows that claim a key. With `latest`, that is only the first in its order.
+func (s *step) chooseRoots(key []byte) (roots [][]byte) {
+	var best []byte
+	for row := range s.rows.With(key) {
+		if len(s.place.Order) > 0 {
+			rank := appendRank(nil, s.place.Order, row)
+			if best != nil && bytes.Compare(rank, best) >= 0 {
+				continue
+			}
+			best, roots = rank, roots[:0]
+		}
+		if roots = append(roots, row.Append(bytes.Clone(key))); len(roots) == maxClaimants {
+			break
+		}
+	}
+	return roots
+}
+
+// appendRank appends bytes that compare as the rows are to be ordered.
+func appendRank(dst []byte, order []model.Sort, row tuple.Fields) []byte {
+	for _, sort := range order {
+		if sort.Descending {
+			dst = tuple.AppendReversed(dst, row[sort.Slot])
+		} else {
+			dst = append(dst, row[sort.Slot]...)
+		}
+	}
+	return dst
+}
+
+func (s *step) gatherChildren(wanted *table.Sorter) {
+	var joinValue, inRanges, record []byte
+	fetch := func() {
+		if len(inRanges) == 0 {
+			return
+		}
+		for row := range s.rows.With(joinValue) {
+			record = row.Append(record[:0])
+			for i := 0; i < len(inRanges); i += rangeKeyBytes {
+				s.out.Add(inRanges[i:i+rangeKeyBytes], record)
+				s.want(row, inRanges[i:i+rangeKeyBytes])
+			}
+		}
+	}
+	for key := range wanted.DrainKeys() {
+		next, inRange := key[:len(key)-rangeKeyBytes], key[len(key)-rangeKeyBytes:]
+		if !bytes.Equal(next, joinValue) {
+			fetch()
+			joinValue, inRanges = append(joinValue[:0], next...), inRanges[:0]
+		}
+		inRanges = append(inRanges, inRange...)
+	}
+	fetch()
+}

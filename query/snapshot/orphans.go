@@ -1,0 +1,110 @@
+package snapshot
+
+import (
+	"bytes"
+	"math"
+
+	"dossier/catalog"
+	"dossier/model"
+	"dossier/model/tuple"
+	"dossier/storage/table"
+)
+
+// countOrphans counts, for each `many`, the rows that join no parent row. A
+// full build counts them all; an incremental one works out the difference that its changes make.
+func (a *attempt) countOrphans() map[string]int64 {
+	orphans := map[string]int64{}
+	for _, p := range a.Document.Places {
+		if !p.Many {
+			continue
+		}
+		if n := a.orphansAt(p); n != 0 {
+			orphans[p.Path] = n
+		}
+	}
+	return orphans
+}
+
+func (a *attempt) orphansAt(p *model.Place) (orphans int64) {
+	children, parents := a.rows(p, p.Own), a.rows(p.Parent, p.Above)
+	defer children.Close()
+	defer parents.Close()
+
+	sorter := a.work.NewSorter()
+	unsorted := netChanges{emit: func(joinValue []byte, children, parents int64) {
+		var counts [18]byte
+		sorter.Add(joinValue, tuple.AppendInt(tuple.AppendInt(counts[:0], children), parents))
+	}}
+	var joinValue []byte
+	addChild := func(row tuple.Fields, sign int64) {
+		if joinValue = row.Pick(joinValue[:0], p.Own.Slots); joins(p, row) {
+			unsorted.add(joinValue, sign, 0)
+		} else {
+			orphans += sign
+		}
+	}
+	if a.Kind == catalog.RebuildJob {
+		for row := range children.With(nil) {
+			addChild(row, 1)
+		}
+	} else {
+		for row, sign := range a.changedRows(p.Table) {
+			addChild(row, sign)
+		}
+		for row, sign := range a.changedRows(p.Parent.Table) {
+			if joinValue = row.Pick(joinValue[:0], p.Above.Slots); row.Nulls(p.Above.Slots) == 0 {
+				unsorted.add(joinValue, 0, sign)
+			}
+		}
+	}
+	unsorted.flush()
+
+	sorted := netChanges{emit: func(joinValue []byte, moreChildren, moreParents int64) {
+		parentsNow := countUpTo(parents, joinValue, max(moreParents, 0)+1)
+		switch orphanedNow, orphanedBefore := parentsNow == 0, parentsNow == moreParents; {
+		case orphanedNow && orphanedBefore:
+			orphans += moreChildren
+		case orphanedNow:
+			orphans += countUpTo(children, joinValue, math.MaxInt64)
+		case orphanedBefore:
+			orphans -= countUpTo(children, joinValue, math.MaxInt64) - moreChildren
+		}
+	}}
+	for joinValue, counts := range sorter.Drain() {
+		moreChildren, moreParents := tuple.Next(counts)
+		sorted.add(joinValue, moreChildren.Int(), tuple.Field(moreParents).Int())
+	}
+	sorted.flush()
+	return orphans
+}
+
+func countUpTo(rows *table.Rows, joinValue []byte, most int64) (n int64) {
+	for range rows.With(joinValue) {
+		if n++; n == most {
+			break
+		}
+	}
+	return n
+}
+
+// netChanges adds up how many children and parents one join value has gained, over a stretch of equal values.
+type netChanges struct {
+	joinValue         []byte
+	children, parents int64
+	emit              func(joinValue []byte, children, parents int64)
+}
+
+func (n *netChanges) add(joinValue []byte, children, parents int64) {
+	if !bytes.Equal(joinValue, n.joinValue) {
+		n.flush()
+		n.joinValue = append(n.joinValue[:0], joinValue...)
+	}
+	n.children, n.parents = n.children+children, n.parents+parents
+}
+
+func (n *netChanges) flush() {
+	if n.children != 0 || n.parents != 0 {
+		n.emit(n.joinValue, n.children, n.parents)
+	}
+	n.children, n.parents = 0, 0
+}

@@ -1,0 +1,55 @@
+package snapshot
+
+import (
+	"dossier/model"
+	"dossier/model/tuple"
+	"dossier/model/value"
+)
+
+// renderer writes one place's rows as JSON objects. It is the only code that decides a document's bytes.
+type renderer struct {
+	columns []*model.Column
+	nest    []*model.Place
+	// labels has `"name":` for each column and then each part, with a comma before all but the first.
+	labels    [][]byte
+	parts     []*fragments
+	joinValue []byte
+}
+
+func newRenderer(columns []*model.Column, nest []*model.Place, parts []*fragments) *renderer {
+	r := &renderer{columns: columns, nest: nest, parts: parts}
+	label := func(name string) {
+		var comma []byte
+		if len(r.labels) > 0 {
+			comma = []byte{','}
+		}
+		r.labels = append(r.labels, append(value.AppendString(comma, name), ':'))
+	}
+	for _, c := range columns {
+		label(c.Name)
+	}
+	for _, child := range nest {
+		label(child.Name)
+	}
+	return r
+}
+
+func (r *renderer) appendRow(dst []byte, row tuple.Fields) []byte {
+	dst = append(dst, '{')
+	for i, c := range r.columns {
+		dst = value.AppendJSON(append(dst, r.labels[i]...), c.Type, row[c.Slot])
+	}
+	for i, child := range r.nest {
+		dst = append(dst, r.labels[len(r.columns)+i]...)
+		r.joinValue = row.Pick(r.joinValue[:0], child.Above.Slots)
+		switch at, found := r.parts[i].byValue[string(r.joinValue)]; {
+		case found:
+			dst = append(dst, r.parts[i].text[at.start:at.end]...)
+		case child.Many:
+			dst = append(dst, "[]"...)
+		default:
+			dst = append(dst, "null"...)
+		}
+	}
+	return append(dst, '}')
+}

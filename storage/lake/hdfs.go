@@ -1,0 +1,187 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/colinmarc/hdfs/v2"
+)
+
+// HDFS is a lake in a folder of HDFS. Reads go through whole local copies,
+// because Parquet seeks a lot and each seek in HDFS opens a connection.
+type HDFS struct {
+	root    string
+	clients *clientPool
+	copies  *copies
+}
+
+// OpenHDFS opens the lake at hdfs://[USER@]HOST:PORT/PATH. It connects on first use.
+func OpenHDFS(location *url.URL, cache Cache) (*HDFS, error) {
+	clients, err := newClientPool(location)
+	if err != nil {
+		return nil, err
+	}
+	copies, err := newCopies(cache)
+	return &HDFS{path.Clean(location.Path), clients, copies}, err
+}
+
+// Put implements Lake.
+func (h *HDFS) Put(ctx context.Context, name, local string) error {
+	source, err := os.Open(local)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	var size int64
+	err = h.clients.with(ctx, func(client *hdfs.Client) (err error) {
+		size, err = upload(ctx, client, source, path.Join(h.root, name))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return h.copies.adopt(name, local, size)
+}
+
+func upload(ctx context.Context, client *hdfs.Client, source io.Reader, target string) (int64, error) {
+	file, err := client.Create(target)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = client.MkdirAll(path.Dir(target), 0o750); err == nil {
+			file, err = client.Create(target)
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	size, err := copyWithDeadlines(ctx, file, source, file.SetDeadline)
+	if err == nil && size > 0 {
+		err = file.Hsync() // Close alone leaves the bytes in the DataNodes' memory
+	}
+	if err == nil {
+		err = complete(ctx, file)
+	}
+	if err != nil {
+		_ = file.Abandon()
+		return 0, err
+	}
+	info, err := client.Stat(target)
+	if err == nil && info.Size() != size {
+		err = fmt.Errorf("%s has %d bytes, and %d were written", target, info.Size(), size)
+	}
+	return size, err
+}
+
+// complete closes a file, asking again while the NameNode has yet to hear from the DataNodes.
+func complete(ctx context.Context, file *hdfs.FileWriter) error {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 1.5, MaxInterval: time.Second}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := file.Close()
+		if err != nil && !errors.Is(err, hdfs.ErrReplicating) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(ioTimeout))
+	return err
+}
+
+// copyWithDeadlines moves the deadline on as bytes flow, since the client takes no context.
+func copyWithDeadlines(ctx context.Context, to io.Writer, from io.Reader, setDeadline func(time.Time) error) (int64, error) {
+	const step = 4 << 20
+	var total int64
+	for {
+		if err := errors.Join(ctx.Err(), setDeadline(time.Now().Add(ioTimeout))); err != nil {
+			return total, err
+		}
+		n, err := io.Copy(to, io.LimitReader(from, step))
+		if total += n; err != nil || n < step {
+			return total, err
+		}
+	}
+}
+
+// Open implements Lake.
+func (h *HDFS) Open(ctx context.Context, name string) (*os.File, error) {
+	if file := h.copies.open(name); file != nil {
+		return file, nil
+	}
+	local, err := os.CreateTemp(h.copies.Folder, "download-")
+	if err != nil {
+		return nil, err
+	}
+	var size int64
+	err = h.clients.with(ctx, func(client *hdfs.Client) (err error) {
+		size, err = download(ctx, client, path.Join(h.root, name), local)
+		return err
+	})
+	if err == nil {
+		_, err = local.Seek(0, io.SeekStart)
+	}
+	if err == nil {
+		err = h.copies.adopt(name, local.Name(), size)
+	}
+	if err != nil {
+		return nil, errors.Join(err, local.Close(), os.Remove(local.Name()))
+	}
+	return local, nil
+}
+
+func download(ctx context.Context, client *hdfs.Client, source string, local io.Writer) (int64, error) {
+	file, err := client.Open(source)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	size, err := copyWithDeadlines(ctx, local, file, file.SetDeadline)
+	if err == nil && size != file.Stat().Size() {
+		err = fmt.Errorf("read %d of the %d bytes of %s", size, file.Stat().Size(), source)
+	}
+	return size, err
+}
+
+// Remove implements Lake.
+func (h *HDFS) Remove(ctx context.Context, name string) error {
+	h.copies.forget(name)
+	return h.clients.with(ctx, func(client *hdfs.Client) error {
+		return unlessMissing(client.Remove(path.Join(h.root, name)))
+	})
+}
+
+// List implements Lake.
+func (h *HDFS) List(ctx context.Context, folder string, visit func(Entry)) error {
+	var entries []os.FileInfo
+	err := h.clients.with(ctx, func(client *hdfs.Client) (err error) {
+		entries, err = client.ReadDir(path.Join(h.root, folder))
+		return unlessMissing(err)
+	})
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		name := path.Join(folder, entry.Name())
+		if !entry.IsDir() {
+			visit(Entry{name, entry.ModTime()})
+		} else if err := h.List(ctx, name, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Check implements Lake.
+func (h *HDFS) Check(ctx context.Context) error {
+	return h.clients.with(ctx, func(client *hdfs.Client) error {
+		_, err := client.Stat(h.root)
+		return unlessMissing(err)
+	})
+}
+
+// Close implements Lake.
+func (h *HDFS) Close() error { return h.clients.close() }

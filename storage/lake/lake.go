@@ -1,0 +1,54 @@
+// Package lake keeps immutable files, in a local folder or in HDFS.
+package lake
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+)
+
+// Lake holds files under slash-separated names. Its methods are safe for concurrent use.
+type Lake interface {
+	// Put stores the local file under a name that has not been used, and takes
+	// the local file over. When it returns nil the bytes are on disk. After an
+	// error the name may hold anything, so it must not be committed.
+	Put(ctx context.Context, name, local string) error
+	// Open returns the file as a local one, which stays readable until closed,
+	// even if removed. A missing file is fs.ErrNotExist.
+	Open(ctx context.Context, name string) (*os.File, error)
+	// Remove deletes the file. A missing one is no error.
+	Remove(ctx context.Context, name string) error
+	// List calls visit for each file below the folder, in no set order. A missing folder is empty.
+	List(ctx context.Context, folder string, visit func(Entry)) error
+	// Check reports whether the lake answers.
+	Check(ctx context.Context) error
+	Close() error
+}
+
+// Entry is a file that List found.
+type Entry struct {
+	Name     string
+	Modified time.Time
+}
+
+// Cache is the local folder where a remote lake keeps copies. It must be on
+// the same file system as the files given to Put.
+type Cache struct {
+	Folder string
+	Bytes  int64
+}
+
+// Open opens the lake at a folder's path or at hdfs://HOST:PORT/PATH.
+func Open(location string, cache Cache) (Lake, error) {
+	if !strings.Contains(location, "://") {
+		return OpenLocal(location)
+	}
+	u, err := url.Parse(location)
+	if err != nil || u.Scheme != "hdfs" || u.Host == "" || strings.Trim(u.Path, "/") == "" {
+		return nil, fmt.Errorf("--lake %s: give a folder, or hdfs://HOST:PORT/PATH", location)
+	}
+	return OpenHDFS(u, cache)
+}

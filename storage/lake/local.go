@@ -1,0 +1,128 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+)
+
+// Local is a lake in a folder.
+type Local struct {
+	root    string
+	folders sync.Map // those known to be on disk
+}
+
+// OpenLocal opens the lake in the folder, making it if need be.
+func OpenLocal(root string) (*Local, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return nil, err
+	}
+	l := &Local{root: root}
+	return l, l.makeFolder(root)
+}
+
+// makeFolder also syncs the folder's name into its parent, without which a
+// power cut could lose a synced file along with the folder that held it.
+func (l *Local) makeFolder(folder string) error {
+	if _, known := l.folders.Load(folder); known {
+		return nil
+	}
+	parent := filepath.Dir(folder)
+	if folder != l.root {
+		if err := l.makeFolder(parent); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	if err := syncPath(parent); err != nil {
+		return err
+	}
+	l.folders.Store(folder, true)
+	return nil
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+func (l *Local) path(name string) string { return filepath.Join(l.root, filepath.FromSlash(name)) }
+
+// Put implements Lake.
+func (l *Local) Put(_ context.Context, name, local string) error {
+	target := l.path(name)
+	if err := l.makeFolder(filepath.Dir(target)); err != nil {
+		return err
+	}
+	err := os.Link(local, target)
+	if errors.Is(err, syscall.EXDEV) {
+		err = copyFile(local, target)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(syncPath(target), syncPath(filepath.Dir(target)), os.Remove(local))
+}
+
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
+}
+
+// Open implements Lake.
+func (l *Local) Open(_ context.Context, name string) (*os.File, error) { return os.Open(l.path(name)) }
+
+// Remove implements Lake.
+func (l *Local) Remove(_ context.Context, name string) error {
+	return unlessMissing(os.Remove(l.path(name)))
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// List implements Lake.
+func (l *Local) List(ctx context.Context, folder string, visit func(Entry)) error {
+	return fs.WalkDir(os.DirFS(l.root), folder, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return errors.Join(unlessMissing(err), ctx.Err())
+		}
+		info, err := entry.Info()
+		if err == nil {
+			visit(Entry{name, info.ModTime()})
+		}
+		return unlessMissing(err)
+	})
+}
+
+// Check implements Lake.
+func (l *Local) Check(context.Context) error {
+	_, err := os.Stat(l.root)
+	return err
+}
+
+// Close implements Lake.
+func (l *Local) Close() error { return nil }

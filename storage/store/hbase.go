@@ -1,0 +1,191 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"github.com/tsuna/gohbase"
+	"github.com/tsuna/gohbase/hrpc"
+	"golang.org/x/sync/errgroup"
+)
+
+// A document's row has d:meta and d:json. A body too large for one cell goes
+// in pieces to p:0, p:1 and so on, before the head that makes it visible.
+const (
+	headFamily  = "d"
+	pieceFamily = "p"
+	metaColumn  = "meta"
+	bodyColumn  = "json"
+	pieceBytes  = 8 << 20 // HBase refuses cells over 10 MB
+)
+
+// gohbase retries until its context ends, so every call has a deadline.
+const (
+	readTimeout  = 10 * time.Second
+	writeTimeout = time.Minute
+	putsInFlight = 128
+	batchedBytes = 1 << 20 // gohbase batches by count, so large puts would overrun HBase's request size
+)
+
+var tablePrefix = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// HBase is the store in HBase: a table PREFIX.NAME for each collection, with stamps as cell timestamps.
+type HBase struct {
+	quorum, prefix string
+	// Reads have their own connection, so that they do not queue behind a rebuild's writes.
+	reads, writes gohbase.Client
+	admin         gohbase.AdminClient
+	prepared      sync.Map
+}
+
+// OpenHBase opens the store at hbase://ZOOKEEPER:PORT/PREFIX[?znode=/hbase]. It connects on first use.
+func OpenHBase(location *url.URL) *HBase {
+	logrus.SetOutput(io.Discard) // gohbase logs row keys through the global logger
+	root := gohbase.ZookeeperRoot(cmp.Or(location.Query().Get("znode"), "/hbase"))
+	return &HBase{
+		quorum: location.Host, prefix: strings.Trim(location.Path, "/"),
+		reads:  gohbase.NewClient(location.Host, root, gohbase.FlushInterval(0)),
+		writes: gohbase.NewClient(location.Host, root, gohbase.FlushInterval(time.Millisecond)),
+		admin:  gohbase.NewAdminClient(location.Host, root),
+	}
+}
+
+func (h *HBase) table(collection string) []byte { return []byte(h.prefix + "." + collection) }
+
+// failure names the store, which a bare timeout does not.
+func (h *HBase) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	firstLine, _, _ := strings.Cut(err.Error(), "\n") // the rest is a Java stack
+	return fmt.Errorf("HBase at %s: %s", h.quorum, firstLine)
+}
+
+// Prepare implements Store.
+func (h *HBase) Prepare(ctx context.Context, collection string) error {
+	if _, done := h.prepared.Load(collection); done {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	allVersions := map[string]string{"VERSIONS": "2147483647"}
+	families := map[string]map[string]string{headFamily: allVersions, pieceFamily: allVersions}
+	err := h.admin.CreateTable(hrpc.NewCreateTable(ctx, h.table(collection), families))
+	if err != nil && !strings.Contains(err.Error(), "TableExistsException") {
+		return h.failure(err)
+	}
+	h.prepared.Store(collection, true)
+	return nil
+}
+
+// Put implements Store.
+func (h *HBase) Put(ctx context.Context, collection string, records []Record) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(putsInFlight)
+	for _, r := range records {
+		group.Go(func() error { return h.put(ctx, h.table(collection), r) })
+	}
+	return h.failure(group.Wait())
+}
+
+func (h *HBase) put(ctx context.Context, table []byte, r Record) error {
+	write := func(family string, cells map[string][]byte) error {
+		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+		defer cancel()
+		options := []func(hrpc.Call) error{hrpc.TimestampUint64(r.Stamp)}
+		if r.Size > batchedBytes {
+			options = append(options, hrpc.SkipBatch())
+		}
+		put, err := hrpc.NewPut(ctx, table, []byte(r.Key), map[string]map[string][]byte{family: cells}, options...)
+		if err == nil {
+			_, err = h.writes.Put(put)
+		}
+		return err
+	}
+	body := r.Body
+	if len(body) > pieceBytes {
+		for i, piece := range slices.Collect(slices.Chunk(body, pieceBytes)) {
+			if err := write(pieceFamily, map[string][]byte{strconv.Itoa(i): piece}); err != nil {
+				return err
+			}
+		}
+		body = nil
+	}
+	return write(headFamily, map[string][]byte{metaColumn: r.appendMeta(nil), bodyColumn: body})
+}
+
+func (h *HBase) cells(ctx context.Context, table []byte, key string, columns map[string][]string, from, to uint64) ([]*hrpc.Cell, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	get, err := hrpc.NewGet(ctx, table, []byte(key), hrpc.Families(columns), hrpc.TimeRangeUint64(from, to+1))
+	if err != nil {
+		return nil, err
+	}
+	result, err := h.reads.Get(get)
+	if errors.Is(err, gohbase.TableNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, h.failure(err)
+	}
+	return result.Cells, nil
+}
+
+// Get implements Store.
+func (h *HBase) Get(ctx context.Context, collection, key string, asOf uint64) (Record, error) {
+	cells, err := h.cells(ctx, h.table(collection), key, map[string][]string{headFamily: nil}, 0, asOf)
+	if err != nil || len(cells) == 0 {
+		return Record{}, cmp.Or(err, ErrNotFound)
+	}
+	r, err := readHead(cells)
+	if err != nil {
+		return r, err
+	}
+	return r, h.addPieces(ctx, h.table(collection), &r)
+}
+
+func readHead(cells []*hrpc.Cell) (Record, error) {
+	r := Record{Key: string(cells[0].Row)}
+	var meta []byte
+	for _, cell := range cells {
+		switch string(cell.Qualifier) {
+		case metaColumn:
+			meta, r.Stamp = cell.Value, *cell.Timestamp
+		case bodyColumn:
+			r.Body = cell.Value
+		}
+	}
+	return r, r.readMeta(meta)
+}
+
+func (h *HBase) addPieces(ctx context.Context, table []byte, r *Record) error {
+	if r.Size <= pieceBytes {
+		return nil
+	}
+	r.Body = make([]byte, 0, r.Size)
+	for i := 0; len(r.Body) < r.Size; i++ {
+		cells, err := h.cells(ctx, table, r.Key, map[string][]string{pieceFamily: {strconv.Itoa(i)}}, r.Stamp, r.Stamp)
+		if err != nil || len(cells) == 0 {
+			return cmp.Or(err, fmt.Errorf("piece %d of a large document is missing from HBase; run `dossier rebuild`", i))
+		}
+		r.Body = append(r.Body, cells[0].Value...)
+	}
+	return nil
+}
+
+// Close implements Store.
+func (h *HBase) Close() error {
+	h.reads.Close()
+	h.writes.Close()
+	return nil
+}

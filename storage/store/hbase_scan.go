@@ -1,0 +1,72 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tsuna/gohbase"
+	"github.com/tsuna/gohbase/hrpc"
+	"github.com/tsuna/gohbase/pb"
+)
+
+// Scan implements Store. Each page is one request that opens and closes its own
+// scanner: gohbase repeats a continuation blindly, so a lost reply would skip rows.
+func (h *HBase) Scan(ctx context.Context, collection string, scan Scan) ([]Record, error) {
+	for start := []byte(scan.After + "\x00"); len(start) > 0; {
+		rows, nextRegion, err := h.scanOnce(ctx, h.table(collection), start, scan)
+		if errors.Is(err, gohbase.TableNotFound) {
+			break
+		} else if err != nil {
+			return nil, h.failure(err)
+		}
+		if len(rows) > 0 {
+			return h.readPage(ctx, collection, rows, scan)
+		}
+		start = nextRegion
+	}
+	return nil, nil
+}
+
+func (h *HBase) scanOnce(ctx context.Context, table, start []byte, scan Scan) (rows []*pb.Result, nextRegion []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	columns := []string{metaColumn, bodyColumn}
+	if scan.NoBodies {
+		columns = columns[:1]
+	}
+	request, err := hrpc.NewScanRange(ctx, table, start, nil,
+		hrpc.Families(map[string][]string{headFamily: columns}), hrpc.TimeRangeUint64(0, scan.AsOf+1),
+		hrpc.NumberOfRows(pageRecords), hrpc.MaxResultSize(pageBytes), hrpc.CacheBlocks(false), hrpc.CloseScanner())
+	if err != nil {
+		return nil, nil, err
+	}
+	message, err := h.writes.(gohbase.RPCClient).SendRPC(request)
+	if err != nil {
+		return nil, nil, err
+	}
+	reply := message.(*pb.ScanResponse)
+	if len(reply.Results) == 0 && reply.GetMoreResultsInRegion() {
+		return nil, nil, fmt.Errorf("a scan of %s ran out of time before its first row", table)
+	}
+	return reply.Results, request.Region().StopKey(), nil
+}
+
+func (h *HBase) readPage(ctx context.Context, collection string, rows []*pb.Result, scan Scan) ([]Record, error) {
+	var page []Record
+	for size := 0; len(page) < len(rows) && size < pageBytes; {
+		row := rows[len(page)]
+		var r Record
+		var err error
+		if row.GetPartial() { // the reply filled up in the middle of its last row
+			r, err = h.Get(ctx, collection, string(row.Cell[0].Row), scan.AsOf)
+		} else if r, err = readHead(hrpc.ToLocalResult(row).Cells); err == nil && !scan.NoBodies {
+			err = h.addPieces(ctx, h.table(collection), &r)
+		}
+		if err != nil {
+			return nil, err
+		}
+		page, size = append(page, r), size+len(r.Body)
+	}
+	return page, nil
+}

@@ -1,0 +1,153 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/klauspost/compress/s2"
+
+	"dossier/model/tuple"
+)
+
+// Pebble is the embedded store. A key is collection, document key and the
+// stamp's complement, so a document's newest version comes first. A value is
+// the meta line, a line feed and the body in S2.
+type Pebble struct{ db *pebble.DB }
+
+// OpenPebble opens the store in the folder, making it if need be.
+func OpenPebble(folder string, log *slog.Logger) (*Pebble, error) {
+	options := &pebble.Options{
+		FormatMajorVersion: pebble.FormatTableFormatV6,
+		Logger:             pebbleLog{log},
+		CacheSize:          64 << 20,
+		MemTableSize:       32 << 20,
+		// A first load comes as one burst; stalling it helps nobody.
+		MemTableStopWritesThreshold: 4,
+		L0StopWritesThreshold:       100,
+	}
+	for level := range options.Levels {
+		// Bodies are compressed once, before the log, and not again at every level.
+		options.Levels[level].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
+	}
+	db, err := pebble.Open(folder, options)
+	if err != nil {
+		return nil, fmt.Errorf("open the store in %s: %w", folder, err)
+	}
+	return &Pebble{db}, nil
+}
+
+const stampBytes = 8
+
+func collectionPrefix(collection string) []byte { return tuple.AppendText(nil, []byte(collection)) }
+
+func documentPrefix(collection, key string) []byte {
+	return tuple.AppendText(collectionPrefix(collection), []byte(key))
+}
+
+func versionKey(prefix []byte, stamp uint64) []byte {
+	return binary.BigEndian.AppendUint64(bytes.Clone(prefix), ^stamp)
+}
+
+// past is the least key after all that start with the prefix, which ends in text's zero byte.
+func past(prefix []byte) []byte { return append(bytes.Clone(prefix[:len(prefix)-1]), 1) }
+
+// Prepare implements Store.
+func (p *Pebble) Prepare(context.Context, string) error { return nil }
+
+// Put implements Store.
+func (p *Pebble) Put(ctx context.Context, collection string, records []Record) error {
+	batch := p.db.NewBatch()
+	defer batch.Close()
+	var value, packed []byte
+	for _, r := range records {
+		packed = s2.Encode(packed[:cap(packed)], r.Body)
+		value = append(append(r.appendMeta(value[:0]), '\n'), packed...)
+		if err := batch.Set(versionKey(documentPrefix(collection, r.Key), r.Stamp), value, nil); err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return batch.Commit(pebble.Sync)
+}
+
+// Get implements Store.
+func (p *Pebble) Get(_ context.Context, collection, key string, asOf uint64) (Record, error) {
+	prefix := documentPrefix(collection, key)
+	versions, err := p.db.NewIter(&pebble.IterOptions{LowerBound: versionKey(prefix, asOf), UpperBound: past(prefix)})
+	if err != nil {
+		return Record{}, err
+	}
+	defer versions.Close()
+	if !versions.First() {
+		return Record{}, cmp.Or(versions.Error(), ErrNotFound)
+	}
+	return readVersion(versions, true)
+}
+
+func stampOf(key []byte) uint64 { return ^binary.BigEndian.Uint64(key[len(key)-stampBytes:]) }
+
+func readVersion(at *pebble.Iterator, withBody bool) (Record, error) {
+	_, rest := tuple.Next(at.Key())
+	key, _ := tuple.Next(rest)
+	r := Record{Key: string(key.Text()), Stamp: stampOf(at.Key())}
+	value, err := at.ValueAndErr()
+	if err != nil {
+		return r, err
+	}
+	meta, packed, _ := bytes.Cut(value, []byte("\n"))
+	if err = r.readMeta(meta); err == nil && withBody {
+		r.Body, err = s2.Decode(nil, packed)
+	}
+	return r, err
+}
+
+// Scan implements Store.
+func (p *Pebble) Scan(ctx context.Context, collection string, scan Scan) ([]Record, error) {
+	versions, err := p.db.NewIter(&pebble.IterOptions{
+		LowerBound: past(documentPrefix(collection, scan.After)), UpperBound: past(collectionPrefix(collection)),
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer versions.Close()
+	var page []Record
+	size := 0
+	for versions.First(); versions.Valid() && len(page) < pageRecords && size < pageBytes; {
+		prefix := versions.Key()[:len(versions.Key())-stampBytes]
+		if stampOf(versions.Key()) > scan.AsOf {
+			versions.SeekGE(versionKey(prefix, scan.AsOf))
+			continue
+		}
+		r, err := readVersion(versions, !scan.NoBodies)
+		if err != nil {
+			return nil, err
+		}
+		page, size = append(page, r), size+len(r.Body)
+		versions.SeekGE(past(prefix))
+	}
+	return page, errors.Join(versions.Error(), ctx.Err())
+}
+
+// Close implements Store.
+func (p *Pebble) Close() error { return p.db.Close() }
+
+type pebbleLog struct{ log *slog.Logger }
+
+func (l pebbleLog) Infof(format string, args ...any)  { l.log.Debug(fmt.Sprintf(format, args...)) }
+func (l pebbleLog) Errorf(format string, args ...any) { l.log.Error(fmt.Sprintf(format, args...)) }
+
+// Fatalf must not return, and must not be recovered from: Pebble calls it when its log cannot be written.
+func (l pebbleLog) Fatalf(format string, args ...any) {
+	l.Errorf(format, args...)
+	os.Exit(1)
+}

@@ -1,0 +1,60 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"dossier/catalog"
+)
+
+// State says what a record stands for.
+type State string
+
+// The states. A removal is a record too, since an HBase delete would hide later writes with older stamps.
+const (
+	Live     State = "live"
+	Removed  State = "removed"
+	Conflict State = "conflict"  // the body lists the keys of the root rows that claim the document
+	TooLarge State = "too-large" // there is no body
+)
+
+// Record is one version of one document.
+type Record struct {
+	Key   string
+	Stamp uint64
+	State State
+	Model uint64 // the version of the model that shaped the body
+	Hash  uint64 // of the body
+	Size  int    // of the body, also where a scan left it out
+	Body  []byte
+}
+
+// NewRecord fills in what follows from the body.
+func NewRecord(key string, stamp uint64, state State, model uint64, body []byte) Record {
+	return Record{key, stamp, state, model, xxhash.Sum64(body), len(body), body}
+}
+
+// appendMeta writes all but key, stamp and body as one line of text, format version first.
+func (r *Record) appendMeta(dst []byte) []byte {
+	return fmt.Appendf(dst, "%d %s %d %016x %d", catalog.Format, r.State, r.Model, r.Hash, r.Size)
+}
+
+func (r *Record) readMeta(meta []byte) error {
+	words := strings.Fields(string(meta))
+	if len(words) != 5 || words[0] != strconv.Itoa(catalog.Format) {
+		return fmt.Errorf("a stored document is not in format %d; if a newer Dossier wrote it, upgrade this node, otherwise run `dossier rebuild`", catalog.Format)
+	}
+	var errs [3]error
+	r.State = State(words[1])
+	r.Model, errs[0] = strconv.ParseUint(words[2], 10, 64)
+	r.Hash, errs[1] = strconv.ParseUint(words[3], 16, 64)
+	r.Size, errs[2] = strconv.Atoi(words[4])
+	return errors.Join(errs[:]...)
+}
+
+// Intact reports whether the body is the one that was written.
+func (r *Record) Intact() bool { return xxhash.Sum64(r.Body) == r.Hash }

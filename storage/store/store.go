@@ -1,0 +1,59 @@
+// Package store keeps every version of every document, in Pebble or in HBase.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net/url"
+	"strings"
+)
+
+// Latest, as an asOf, reads the newest version.
+const Latest = math.MaxInt64 - 1
+
+// ErrNotFound says that the key had no version at that time. A failure is never reported as this.
+var ErrNotFound = errors.New("no such key")
+
+// Store holds versioned records in named collections, one for each document of
+// the model. A read returns the version with the highest stamp up to asOf, in
+// whatever order the versions were written. Its methods are safe for concurrent use.
+type Store interface {
+	// Prepare makes a collection ready for Put. It may be repeated.
+	Prepare(ctx context.Context, collection string) error
+	// Put writes the records, each whole or not at all, and returns when they
+	// are durable. Writing a key and stamp again must give the same record.
+	Put(ctx context.Context, collection string, records []Record) error
+	Get(ctx context.Context, collection, key string, asOf uint64) (Record, error)
+	// Scan returns the next records in byte order of their keys, removed ones
+	// included. It returns none only at the end.
+	Scan(ctx context.Context, collection string, scan Scan) ([]Record, error)
+	Close() error
+}
+
+// Scan says where a page starts and what it holds.
+type Scan struct {
+	After    string // keys are never empty, so "" is the start
+	AsOf     uint64
+	NoBodies bool
+}
+
+// A page ends at this many records, or soon after this many bytes.
+const (
+	pageRecords = 1000
+	pageBytes   = 8 << 20
+)
+
+// Open opens the store at a folder's path or at hbase://ZOOKEEPER:PORT/PREFIX.
+func Open(location string, log *slog.Logger) (Store, error) {
+	if !strings.Contains(location, "://") {
+		return OpenPebble(location, log)
+	}
+	u, err := url.Parse(location)
+	if err != nil || u.Scheme != "hbase" || u.Host == "" || !tablePrefix.MatchString(strings.Trim(u.Path, "/")) {
+		return nil, fmt.Errorf("--store %s: give a folder, or hbase://ZOOKEEPER:PORT/PREFIX with a prefix of letters, digits, _ and -", location)
+	}
+	return OpenHBase(u), nil
+}

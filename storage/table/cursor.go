@@ -1,0 +1,158 @@
+package table
+
+import (
+	"bytes"
+	"iter"
+	"sort"
+
+	"dossier/catalog"
+	"dossier/model"
+	"dossier/model/tuple"
+)
+
+// runCursor is a place in one run.
+type runCursor struct {
+	work *Workspace
+	run  catalog.Run
+	at   int
+	file *fileCursor
+	key  []byte // nil at the end
+}
+
+func (r *runCursor) enter(at int) bool {
+	if at >= len(r.run) {
+		return false
+	}
+	if r.file == nil || at != r.at {
+		r.file.close()
+		r.at, r.file = at, r.work.newFileCursor(r.run[at])
+	}
+	return r.file != nil
+}
+
+// seek moves to the first key that is not below the target. A file is left
+// unopened if its keys are all too high to start with the prefix.
+func (r *runCursor) seek(target, prefix []byte) {
+	r.key = nil
+	at := sort.Search(len(r.run), func(i int) bool { return bytes.Compare(r.run[i].High, target) >= 0 })
+	for ; at < len(r.run); at++ {
+		if low := r.run[at].Low; bytes.Compare(low[:min(len(low), len(prefix))], prefix) > 0 || !r.enter(at) {
+			return
+		}
+		if r.file.seek(target) {
+			r.key = r.file.keys.raw(r.file.row)
+			return
+		}
+	}
+}
+
+func (r *runCursor) next() {
+	r.key = nil
+	if r.file.next() || (r.enter(r.at+1) && r.file.turnTo(0)) {
+		r.key = r.file.keys.raw(r.file.row)
+	}
+}
+
+// Cursor reads a stack as one sorted list, in which the newest run wins each key.
+//
+// It is the only way that current rows are read. A seek decodes just the pages
+// that it lands on and keeps them, so seeks in key order cost what a scan costs
+// when they are many, and a page each when they are few.
+type Cursor struct {
+	runs []runCursor
+	top  *runCursor
+}
+
+// NewCursor opens a stack. Close it when done.
+func (w *Workspace) NewCursor(stack catalog.Stack) *Cursor {
+	c := &Cursor{runs: make([]runCursor, len(stack))}
+	for i, run := range stack {
+		c.runs[i] = runCursor{work: w, run: run}
+	}
+	return c
+}
+
+func (c *Cursor) seek(target, prefix []byte) bool {
+	for i := range c.runs {
+		c.runs[i].seek(target, prefix)
+	}
+	return c.settle()
+}
+
+func (c *Cursor) settle() bool {
+	c.top = nil
+	for i := range c.runs {
+		if r := &c.runs[i]; r.key != nil && (c.top == nil || bytes.Compare(r.key, c.top.key) <= 0) {
+			c.top = r
+		}
+	}
+	return c.top != nil
+}
+
+// Seek moves to the first key that is not below the target, and reports whether there is one.
+func (c *Cursor) Seek(target []byte) bool { return c.seek(target, nil) }
+
+// Next moves on one key.
+func (c *Cursor) Next() bool {
+	for i := range c.runs {
+		if r := &c.runs[i]; r != c.top && r.key != nil && bytes.Equal(r.key, c.top.key) {
+			r.next()
+		}
+	}
+	c.top.next()
+	return c.settle()
+}
+
+// Key is the key in hand. It lasts until the cursor moves.
+func (c *Cursor) Key() []byte { return c.top.key }
+
+// Row is the row in hand. It lasts until the cursor moves, and is empty for a row that has left, or if reading failed.
+func (c *Cursor) Row() []byte {
+	row, _ := c.top.file.value()
+	return row
+}
+
+// Prefix yields the keys that start with the prefix, and their rows.
+func (c *Cursor) Prefix(prefix []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, row []byte) bool) {
+		for more := c.seek(prefix, prefix); more && bytes.HasPrefix(c.Key(), prefix); more = c.Next() {
+			if row := c.Row(); len(row) > 0 && !yield(c.Key(), row) {
+				return
+			}
+		}
+	}
+}
+
+// Close returns the cursor's buffers.
+func (c *Cursor) Close() {
+	for i := range c.runs {
+		c.runs[i].file.close()
+	}
+}
+
+// Rows finds a current table's live rows by the first columns of one order.
+type Rows struct {
+	cursor *Cursor
+	table  *model.Table
+	fields tuple.Fields
+}
+
+// NewRows opens a table in an order. Close it when done.
+func (w *Workspace) NewRows(t *model.Table, current catalog.Current, order model.Order) *Rows {
+	return &Rows{cursor: w.NewCursor(current.Orders[order.ID]), table: t}
+}
+
+// With yields, in key order, the declared columns of the rows that start with
+// the value. No value yields all rows. A row lasts until the next.
+func (r *Rows) With(value []byte) iter.Seq[tuple.Fields] {
+	return func(yield func(tuple.Fields) bool) {
+		for _, row := range r.cursor.Prefix(value) {
+			if r.fields = r.fields.Split(row); !IsDeleted(r.table, r.fields) && !yield(r.fields[:len(r.table.Stored)]) {
+				return
+			}
+		}
+	}
+}
+
+// Close returns the cursor's buffers.
+func (r *Rows) Close() { r.cursor.Close() }

@@ -1,0 +1,121 @@
+// Package table reads and writes rows in the lake: Parquet files, sorted runs,
+// stacks of runs, and sorts that outgrow memory. Rows are tuples throughout.
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"dossier/catalog"
+	"dossier/storage/lake"
+)
+
+// openFiles is how many files a node keeps open with their page indexes parsed.
+const openFiles = 512
+
+// Files is a node's access to the tables in a lake.
+type Files struct {
+	Lake  lake.Lake
+	Sizes catalog.Sizes
+
+	scratch string
+	opened  *lru.Cache[string, *openFile]
+}
+
+// NewFiles uses the scratch folder for spills and for files not yet in the lake.
+func NewFiles(l lake.Lake, scratch string, sizes catalog.Sizes) *Files {
+	opened, _ := lru.New[string, *openFile](openFiles)
+	return &Files{l, sizes, scratch, opened}
+}
+
+// Remove deletes a file from the lake and lets go of it here.
+func (f *Files) Remove(ctx context.Context, name string) error {
+	f.opened.Remove(name)
+	return f.Lake.Remove(ctx, name)
+}
+
+// Workspace is one attempt at a task.
+//
+// Its cursors, sorters and writers do not return errors. The first failure
+// cancels the workspace, after which cursors end early and writers do nothing.
+// So whatever a job has computed is valid only if Err is nil afterwards, and a
+// job must check Err before it writes to the store.
+type Workspace struct {
+	*Files
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	fence  uint64
+	folder string
+}
+
+// NewWorkspace starts an attempt. Its files are named after the fence.
+func (f *Files) NewWorkspace(ctx context.Context, fence uint64) *Workspace {
+	w := &Workspace{Files: f, fence: fence}
+	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	var err error
+	w.folder, err = os.MkdirTemp(f.scratch, "task-")
+	w.Failed(err)
+	return w
+}
+
+// Context ends when the workspace fails or is closed.
+func (w *Workspace) Context() context.Context { return w.ctx }
+
+// Failed records err, if there is one, and reports whether the workspace has failed.
+func (w *Workspace) Failed(err error) bool {
+	if err != nil {
+		w.cancel(err)
+	}
+	return w.ctx.Err() != nil
+}
+
+// Err is the first failure.
+func (w *Workspace) Err() error { return context.Cause(w.ctx) }
+
+// TempFile makes a local file that lasts no longer than the workspace.
+func (w *Workspace) TempFile() (*os.File, error) {
+	if err := w.Err(); err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(w.folder, "")
+	if err == nil {
+		context.AfterFunc(w.ctx, func() { _ = file.Close() })
+	}
+	return file, err
+}
+
+// Close removes the attempt's local files.
+func (w *Workspace) Close() {
+	w.cancel(errors.New("the task has ended"))
+	_ = os.RemoveAll(w.folder) // the node clears its scratch folder at every start
+}
+
+// Crash is a panic in a task.
+type Crash struct {
+	Value any
+	Stack []byte
+}
+
+func (c *Crash) Error() string { return fmt.Sprintf("the task crashed: %v", c.Value) }
+
+// Run runs the steps side by side and waits for them. A panic in one fails the workspace with a *Crash.
+func (w *Workspace) Run(steps ...func()) {
+	var running sync.WaitGroup
+	for _, step := range steps {
+		running.Go(func() {
+			defer func() {
+				if value := recover(); value != nil {
+					w.Failed(&Crash{value, debug.Stack()})
+				}
+			}()
+			step()
+		})
+	}
+	running.Wait()
+}
