@@ -23,6 +23,16 @@ const (
 // Settled reports whether the delivery will stay as it is, unless a person acts.
 func (s Status) Settled() bool { return s != Accepted && s != Committed }
 
+// Guard is a reason to hold a delivery.
+type Guard string
+
+// The guards.
+const (
+	ShrinkGuard    Guard = "shrink"     // it would remove much of a replace table
+	SameBytesGuard Guard = "same-bytes" // it would add an append table's rows again
+	CrashGuard     Guard = "crash"      // it keeps crashing its worker
+)
+
 // Delivery is files that take effect together, or not at all.
 type Delivery struct {
 	// ID is also its sequence number: of two rows with one version, the one with the higher ID wins.
@@ -42,8 +52,9 @@ type Delivery struct {
 	Cut uint64 `json:"cut,omitempty"`
 	// Admitted says that it is known not to be a repeat.
 	Admitted bool `json:"admitted,omitempty"`
-	// Released says that a person let it past the guards that hold deliveries.
-	Released bool `json:"released,omitempty"`
+	// HeldBy is the guard that holds it. Waived are those that a person has let it past.
+	HeldBy Guard   `json:"held_by,omitempty"`
+	Waived []Guard `json:"waived,omitempty"`
 	// Alone keeps it out of batches, after a batch that it was in crashed.
 	Alone bool `json:"alone,omitempty"`
 

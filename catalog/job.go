@@ -40,6 +40,8 @@ type Job struct {
 	// Tables are those whose stacks the job will change.
 	Tables []int  `json:"tables,omitempty"`
 	Build  *Build `json:"build,omitempty"`
+	// ForModel marks a rebuild that an apply waits for.
+	ForModel bool `json:"for_model,omitempty"`
 }
 
 // Build pins everything that a snapshot, rebuild or verify job reads, so that

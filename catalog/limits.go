@@ -3,6 +3,7 @@ package catalog
 // Limits bound what users may send and ask for. Each is a setting of `serve`.
 type Limits struct {
 	FileBytes     int64
+	Files         int // in one delivery
 	UnpackedBytes int64
 	// UnpackRatio bounds unpacked bytes to packed ones, after the first UnpackFreeBytes.
 	UnpackRatio     int64
@@ -18,7 +19,7 @@ type Limits struct {
 // DefaultLimits are the limits of a node without settings.
 func DefaultLimits() Limits {
 	return Limits{
-		FileBytes: 256 << 30, UnpackedBytes: 2 << 40, UnpackRatio: 1000, UnpackFreeBytes: 1 << 30, ArchiveDepth: 3,
+		FileBytes: 256 << 30, Files: 10_000, UnpackedBytes: 2 << 40, UnpackRatio: 1000, UnpackFreeBytes: 1 << 30, ArchiveDepth: 3,
 		Columns: 10_000, LineBytes: 64 << 20, JSONDepth: 256, KeyBytes: 4 << 10, DocumentBytes: 256 << 20,
 	}
 }

@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,29 +17,30 @@ type Order struct {
 	Slots []int
 }
 
-// IDs remembers the number of every table and column that a cluster has known,
-// so that stored files and old documents outlive changes to the model.
-type IDs map[string]int
-
-// Identify numbers the model's tables and columns, and returns known plus the
-// new names. Call it before the model is shared.
-func (m *Model) Identify(known IDs) IDs {
-	ids := IDs{}
-	maps.Copy(ids, known)
-	number := func(name string) int {
-		if ids[name] == 0 {
-			ids[name] = len(ids) + 1
-		}
-		return ids[name]
-	}
-	for _, t := range m.Tables {
-		t.ID = number("table " + Fold(t.Name))
-		for _, c := range t.Columns {
-			c.ID = number("column " + strconv.Itoa(t.ID) + " " + Fold(c.Name))
+// Identify numbers the model's tables and columns. A name that an earlier model
+// had keeps its number, and no number is used twice, so stored files and old
+// documents outlive changes to the model. Call it before the model is shared.
+func (m *Model) Identify(earlier []*Model) {
+	type name struct{ table, column string }
+	ids, highest := map[name]int{}, 0
+	each := func(m *Model, visit func(name, *int)) {
+		for _, t := range m.Tables {
+			visit(name{table: Fold(t.Name)}, &t.ID)
+			for _, c := range t.Columns {
+				visit(name{Fold(t.Name), Fold(c.Name)}, &c.ID)
+			}
 		}
 	}
+	for _, old := range earlier {
+		each(old, func(n name, id *int) { ids[n], highest = *id, max(highest, *id) })
+	}
+	each(m, func(n name, id *int) {
+		if *id = ids[n]; *id == 0 {
+			highest++
+			*id = highest
+		}
+	})
 	m.link()
-	return ids
 }
 
 // link fills the derived fields of a model that has passed its check.

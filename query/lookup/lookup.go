@@ -101,7 +101,7 @@ type Request struct {
 	Document string
 	// Built says that the document's first build has finished.
 	Built bool
-	AsOf  time.Time // zero for now
+	AsOf  *time.Time // nil for now
 }
 
 // Document is a document as one caller may see it.
@@ -119,7 +119,7 @@ func (s *Service) admit(r Request) (d *model.Document, asOf uint64, err error) {
 	if !r.Role.May(model.SeePII) && slices.ContainsFunc(d.KeyColumns, hidden) {
 		return nil, 0, refuse(Forbidden, "the key of document %s is PII, so asking for one would reveal it; use a role that may see PII", d.Name)
 	}
-	if r.AsOf.IsZero() {
+	if r.AsOf == nil {
 		return d, store.Latest, nil
 	}
 	if oldest := time.Now().Add(-s.Retention); r.AsOf.Before(oldest) {

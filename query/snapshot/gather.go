@@ -23,7 +23,9 @@ const (
 	maxClaimants = 10
 )
 
-func rangeKey(dst []byte, number int) []byte { return binary.BigEndian.AppendUint32(dst, uint32(number)) }
+func rangeKey(dst []byte, number int) []byte {
+	return binary.BigEndian.AppendUint32(dst, uint32(number))
+}
 
 // gathering walks down the tree from sorted keys, with one merge join for each
 // place. Siblings are never joined to each other, so rows add up and do not multiply.

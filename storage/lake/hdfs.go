@@ -175,13 +175,5 @@ func (h *HDFS) List(ctx context.Context, folder string, visit func(Entry)) error
 	return nil
 }
 
-// Check implements Lake.
-func (h *HDFS) Check(ctx context.Context) error {
-	return h.clients.with(ctx, func(client *hdfs.Client) error {
-		_, err := client.Stat(h.root)
-		return unlessMissing(err)
-	})
-}
-
 // Close implements Lake.
 func (h *HDFS) Close() error { return h.clients.close() }

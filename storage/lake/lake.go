@@ -23,8 +23,6 @@ type Lake interface {
 	Remove(ctx context.Context, name string) error
 	// List calls visit for each file below the folder, in no set order. A missing folder is empty.
 	List(ctx context.Context, folder string, visit func(Entry)) error
-	// Check reports whether the lake answers.
-	Check(ctx context.Context) error
 	Close() error
 }
 

@@ -118,11 +118,5 @@ func (l *Local) List(ctx context.Context, folder string, visit func(Entry)) erro
 	})
 }
 
-// Check implements Lake.
-func (l *Local) Check(context.Context) error {
-	_, err := os.Stat(l.root)
-	return err
-}
-
 // Close implements Lake.
 func (l *Local) Close() error { return nil }

@@ -96,7 +96,11 @@ func (h *HBase) Put(ctx context.Context, collection string, records []Record) er
 	for _, r := range records {
 		group.Go(func() error { return h.put(ctx, h.table(collection), r) })
 	}
-	return h.failure(group.Wait())
+	err := group.Wait()
+	if err != nil {
+		h.prepared.Delete(collection) // its table may have been dropped
+	}
+	return h.failure(err)
 }
 
 func (h *HBase) put(ctx context.Context, table []byte, r Record) error {

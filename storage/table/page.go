@@ -14,7 +14,7 @@ type columnPage struct {
 	page   parquet.Page
 	number int // of the page in hand, or -1
 
-	kind   parquet.Kind
+	kind parquet.Kind
 	// positions maps a row to its value, or to -1 for null. It is empty in a page without nulls.
 	positions []int32
 	bytes     []byte

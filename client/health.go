@@ -1,0 +1,87 @@
+package client
+
+import "time"
+
+// Check is one thing that a node needs.
+type Check struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// Readiness is the answer of /readyz.
+type Readiness struct {
+	Ready  bool    `json:"ready"`
+	Checks []Check `json:"checks"`
+}
+
+// Health is the answer of /v1/admin/health.
+type Health struct {
+	Healthy bool `json:"healthy"`
+	// Attention lists what needs a person.
+	Attention []string `json:"attention"`
+	Cluster   string   `json:"cluster"`
+	Model     uint64   `json:"model"`
+	Cut       uint64   `json:"cut"`
+	// FailureTolerance is how many more voters can be lost before the cluster stops taking deliveries.
+	FailureTolerance int              `json:"failure_tolerance"`
+	Nodes            []NodeHealth     `json:"nodes"`
+	Lake             StorageHealth    `json:"lake"`
+	Store            StorageHealth    `json:"store"`
+	Backlog          Backlog          `json:"backlog"`
+	Tables           []TableHealth    `json:"tables"`
+	Documents        []DocumentHealth `json:"documents"`
+}
+
+// NodeHealth is one node.
+type NodeHealth struct {
+	ID          string    `json:"id"`
+	Role        string    `json:"role"`
+	Rack        string    `json:"rack"`
+	LastContact time.Time `json:"last_contact"`
+	Disk        Disk      `json:"disk"`
+	// Lag is how many entries of the log it has yet to apply.
+	Lag   uint64 `json:"lag"`
+	Tasks int    `json:"tasks"`
+}
+
+// Disk is the file system of a node's data folder.
+type Disk struct {
+	FreeBytes  int64 `json:"free_bytes"`
+	TotalBytes int64 `json:"total_bytes"`
+}
+
+// StorageHealth is the lake or the store.
+type StorageHealth struct {
+	Location string `json:"location"`
+	OK       bool   `json:"ok"`
+	Detail   string `json:"detail,omitempty"`
+}
+
+// Backlog is the work not yet done.
+type Backlog struct {
+	Deliveries    int     `json:"deliveries"`
+	OldestSeconds float64 `json:"oldest_seconds"`
+	Held          int     `json:"held"`
+	Jobs          int     `json:"jobs"`
+	Tasks         int     `json:"tasks"`
+}
+
+// TableHealth is one table.
+type TableHealth struct {
+	Name        string    `json:"name"`
+	Rows        int64     `json:"rows"`
+	HistoryRows int64     `json:"history_rows"`
+	Files       int       `json:"files"`
+	Bytes       int64     `json:"bytes"`
+	UpdatedAt   time.Time `json:"updated_at,omitzero"`
+}
+
+// DocumentHealth is the documents of one name.
+type DocumentHealth struct {
+	Name    string `json:"name"`
+	Built   bool   `json:"built"`
+	Current bool   `json:"current"`
+	// Orphans counts rows that have no parent yet, by their place in the tree.
+	Orphans map[string]int64 `json:"orphans,omitempty"`
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"dossier/catalog"
+	"dossier/client"
+)
+
+type documentName struct {
+	Document string `arg:"" help:"The document's name in the model."`
+}
+
+type asOf struct {
+	AsOf time.Time `help:"As served at this time, such as 2026-01-31T10:00:00Z." placeholder:"TIME"`
+}
+
+type getCommand struct {
+	documentName
+	Key []string `arg:"" help:"One value for each column of the document's key."`
+	asOf
+}
+
+func (g *getCommand) Run(ctx context.Context, c *client.Client) error {
+	document, err := c.Get(ctx, g.Document, g.Key, g.AsOf)
+	if err != nil {
+		return err
+	}
+	// People get it indented. Programs get the bytes that the API serves.
+	var indented bytes.Buffer
+	if term.IsTerminal(int(os.Stdout.Fd())) && json.Indent(&indented, document, "", "  ") == nil {
+		document = indented.Bytes()
+	}
+	_, err = os.Stdout.Write(append(document, '\n'))
+	return err
+}
+
+type exportCommand struct {
+	documentName
+	asOf
+}
+
+func (e *exportCommand) Run(ctx context.Context, c *client.Client) error {
+	skipped, err := c.Export(ctx, e.Document, e.AsOf, os.Stdout)
+	if err == nil && skipped.Count > 0 {
+		err = fmt.Errorf("the export lacks %s; the first: %s", plural(int64(skipped.Count), "key"), skipped.Why)
+	}
+	return err
+}
+
+func runJob(ctx context.Context, c *client.Client, kind catalog.JobKind, document string) (client.Job, error) {
+	job, err := withProgress(ctx, runningJobs(c), func() (client.Job, error) { return c.RunJob(ctx, kind, document) })
+	if err == nil && job.Status == client.JobFailed {
+		err = fmt.Errorf("job %d failed: %s", job.ID, job.Error)
+	}
+	return job, err
+}
+
+type rebuildCommand struct{ documentName }
+
+func (r *rebuildCommand) Run(ctx context.Context, c *client.Client) error {
+	job, err := runJob(ctx, c, catalog.RebuildJob, r.Document)
+	if err == nil {
+		say("Rebuilt %s in %s: %s.", r.Document, took(job.EndedAt.Sub(job.OpenedAt)), tallyText(job.Tally))
+	}
+	return err
+}
+
+type verifyCommand struct {
+	Documents []string `arg:"" optional:"" name:"document" help:"Default: all."`
+}
+
+func (v *verifyCommand) Run(ctx context.Context, c *client.Client) (differences error) {
+	if len(v.Documents) == 0 {
+		m, err := c.Model(ctx)
+		if err != nil {
+			return err
+		}
+		v.Documents = m.DocumentNames()
+	}
+	for _, name := range v.Documents {
+		job, err := runJob(ctx, c, catalog.VerifyJob, name)
+		switch {
+		case err != nil:
+			return errors.Join(differences, err)
+		case job.Tally.Different == 0:
+			say("%s: %s, as a fresh build gives.", name, tallyText(job.Tally))
+		default:
+			differences = errors.Join(differences, fmt.Errorf("%s: a fresh build differs at %s, such as %s; run `dossier rebuild %[1]s`",
+				name, plural(job.Tally.Different, "key"), strings.Join(job.Tally.Examples, ", ")))
+		}
+	}
+	return differences
+}

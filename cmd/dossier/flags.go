@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// size is a number of bytes, such as 64MiB.
+type size int64
+
+func (s *size) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || n > math.MaxInt64/2 {
+		return fmt.Errorf("%q is not a size, such as 64MiB", text)
+	}
+	*s = size(n)
+	return nil
+}
+
+func (s size) String() string {
+	return strings.ReplaceAll(strings.Replace(humanize.IBytes(uint64(s)), ".0", "", 1), " ", "")
+}
+
+// period is a length of time, such as 12h or 90d.
+type period time.Duration
+
+const day = 24 * time.Hour
+
+func (p *period) UnmarshalText(text []byte) error {
+	spelled := string(text)
+	if days, err := strconv.ParseFloat(strings.TrimSuffix(spelled, "d"), 64); err == nil && strings.HasSuffix(spelled, "d") {
+		spelled = strconv.FormatFloat(days*24, 'f', -1, 64) + "h"
+	}
+	d, err := time.ParseDuration(spelled)
+	if err != nil || d <= 0 {
+		return fmt.Errorf("%q is not a length of time, such as 30m, 12h or 90d", text)
+	}
+	*p = period(d)
+	return nil
+}
+
+func (p period) String() string {
+	if time.Duration(p)%day == 0 {
+		return fmt.Sprint(int64(time.Duration(p)/day), "d")
+	}
+	return time.Duration(p).String()
+}

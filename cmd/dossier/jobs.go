@@ -1,0 +1,57 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"dossier/catalog"
+	"dossier/client"
+)
+
+type jobsCommand struct {
+	Limit int `help:"How many." default:"20"`
+	output
+}
+
+func (j *jobsCommand) Run(ctx context.Context, c *client.Client) error {
+	jobs, err := c.Jobs(ctx, j.Limit)
+	if err != nil {
+		return err
+	}
+	return j.show(jobs, func() {
+		g := newGrid("ID", "KIND", "OF", "STATUS", "STARTED", "TOOK", "TASKS", "NOTE")
+		defer g.flush()
+		for _, job := range jobs {
+			elapsed := cmp.Or(job.EndedAt, time.Now()).Sub(job.OpenedAt)
+			g.row(job.ID, job.Kind, job.Subject, job.Status, job.OpenedAt, took(elapsed), fmt.Sprintf("%d/%d", job.TasksDone, job.Tasks), jobNote(job))
+		}
+	})
+}
+
+func jobNote(job client.Job) string {
+	switch {
+	case job.Error != "":
+		return job.Error
+	case job.Retries > 0:
+		return fmt.Sprintf("%s: %s", plural(int64(job.Retries), "retry"), job.LastRetry)
+	case job.Kind == catalog.SnapshotJob || job.Kind == catalog.RebuildJob || job.Kind == catalog.VerifyJob:
+		return tallyText(job.Tally)
+	}
+	return ""
+}
+
+func tallyText(t catalog.Tally) string {
+	text := plural(t.Documents, "document")
+	if t.Removed > 0 {
+		text += fmt.Sprintf(", %d removed", t.Removed)
+	}
+	if t.Unservable > 0 {
+		text += fmt.Sprintf(", %s with two root rows or past a size limit", plural(t.Unservable, "key"))
+	}
+	if t.Different > 0 {
+		text += fmt.Sprintf(", %d different", t.Different)
+	}
+	return text
+}

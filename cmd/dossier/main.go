@@ -1,0 +1,71 @@
+// Command dossier runs a node, and is the client for one.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"dossier/client"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+type commands struct {
+	Serve      serveCommand      `cmd:"" help:"Run a node."`
+	Check      checkCommand      `cmd:"" help:"Check a model, without a node."`
+	Apply      applyCommand      `cmd:"" help:"Show what a model changes, apply it, and wait."`
+	Load       loadCommand       `cmd:"" help:"Send files or folders as one delivery, and wait until it is served."`
+	Get        getCommand        `cmd:"" help:"Print one document."`
+	Export     exportCommand     `cmd:"" help:"Print all documents of one name, one a line."`
+	Status     statusCommand     `cmd:"" help:"Show what is healthy and what needs a person."`
+	Deliveries deliveriesCommand `cmd:"" help:"Show what arrived, and decide on what is held."`
+	Jobs       jobsCommand       `cmd:"" help:"Show what ran, and why it failed."`
+	Rebuild    rebuildCommand    `cmd:"" help:"Build all documents of one name again."`
+	Verify     verifyCommand     `cmd:"" help:"Compare what is served with a fresh build; exit 1 on a difference."`
+	Token      tokenCommand      `cmd:"" help:"Create, list and revoke API tokens."`
+}
+
+// usageError is a mistake in how a command was called.
+type usageError struct{ error }
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(arguments []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	parser := kong.Must(&commands{}, append(serveOptions(),
+		kong.Name("dossier"), kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Description("Dossier turns normalised tables into one JSON document for each policy, and keeps it current.\n\n"+
+			"Commands find a node that you run by themselves. For any other, set DOSSIER_ADDR and DOSSIER_TOKEN."),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.BindToProvider(func() (*client.Client, error) {
+			return client.Connect(os.Getenv("DOSSIER_ADDR"), os.Getenv("DOSSIER_TOKEN"))
+		}),
+	)...)
+	command, err := parser.Parse(arguments)
+	if err != nil {
+		err = usageError{err}
+	} else if err = command.Run(); err == nil {
+		return 0
+	}
+	if errors.As(err, new(usageError)) {
+		fmt.Fprintf(os.Stderr, "dossier: %s\nSee `dossier --help`.\n", printable(err.Error()))
+		return exitUsage
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted; what the node has already accepted goes on")
+	}
+	fmt.Fprintln(os.Stderr, "dossier:", printable(err.Error()))
+	return exitFailed
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"dossier/client"
+	"dossier/model"
+)
+
+type modelPath struct {
+	Path string `arg:"" help:"A YAML file, or a folder of them."`
+}
+
+func (p modelPath) read() ([]model.File, *model.Model, error) {
+	files, err := model.ReadFiles(p.Path)
+	if err != nil {
+		return nil, nil, err
+	}
+	m, err := model.Parse(files)
+	if err != nil {
+		err = fmt.Errorf("the model has problems:\n%w", err)
+	}
+	return files, m, err
+}
+
+type checkCommand struct{ modelPath }
+
+func (c *checkCommand) Run() error {
+	_, m, err := c.read()
+	if err == nil {
+		say("The model is fine: %s, %s.", plural(int64(len(m.Tables)), "table"), plural(int64(len(m.Documents)), "document"))
+	}
+	return err
+}
+
+type applyCommand struct {
+	modelPath
+	DryRun bool `help:"Only show the change."`
+}
+
+func (a *applyCommand) Run(ctx context.Context, c *client.Client) error {
+	files, _, err := a.read()
+	if err != nil {
+		return err
+	}
+	change, err := c.Apply(ctx, files, a.DryRun)
+	if err != nil {
+		return err
+	}
+	if printChange(change); a.DryRun {
+		return nil
+	}
+	done, err := withProgress(ctx, runningJobs(c), func() (client.ModelChange, error) { return c.AwaitModel(ctx, change.Version) })
+	switch {
+	case err != nil:
+		return err
+	case done.Status == client.ModelRefused:
+		return fmt.Errorf("the model was not applied, and the old one stays: %s", done.Error.Detail)
+	}
+	say("Model version %d is in force.", done.Version)
+	return nil
+}
+
+func printChange(change client.ModelChange) {
+	if len(change.Changes) == 0 {
+		say("No change.")
+	}
+	for _, line := range change.Changes {
+		say("%s", line)
+	}
+	if len(change.Derive) > 0 {
+		say("Tables to derive again from the files received: %s", strings.Join(change.Derive, ", "))
+	}
+	if len(change.Rebuild) > 0 {
+		say("Documents to build: %s", strings.Join(change.Rebuild, ", "))
+	}
+}

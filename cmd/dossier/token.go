@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"dossier/client"
+	"dossier/model"
+)
+
+type tokenCommand struct {
+	Create createTokenCommand `cmd:"" help:"Print a new token. It is not shown again."`
+	List   listTokensCommand  `cmd:"" help:"List the tokens."`
+	Revoke revokeTokenCommand `cmd:"" help:"End a token at once."`
+}
+
+type createTokenCommand struct {
+	Role model.Role `required:"" help:"admin (everything), loader (sends files) or reader (documents without PII)."`
+	Name string     `help:"Who or what it is for."`
+	TTL  period     `name:"ttl" help:"How long it lasts, such as 12h or 90d. Default: until revoked." placeholder:"PERIOD"`
+	output
+}
+
+func (t *createTokenCommand) Run(ctx context.Context, c *client.Client) error {
+	token, err := c.CreateToken(ctx, client.NewToken{Role: t.Role, Name: t.Name, TTLSeconds: int64(math.Ceil(time.Duration(t.TTL).Seconds()))})
+	if err != nil {
+		return err
+	}
+	return t.show(token, func() { say("%s", token.Secret) })
+}
+
+type listTokensCommand struct{ output }
+
+func (t *listTokensCommand) Run(ctx context.Context, c *client.Client) error {
+	tokens, err := c.Tokens(ctx)
+	if err != nil {
+		return err
+	}
+	return t.show(tokens, func() {
+		g := newGrid("ID", "NAME", "ROLE", "CREATED", "EXPIRES")
+		defer g.flush()
+		for _, token := range tokens {
+			g.row(token.ID, token.Name, token.Role, token.CreatedAt, token.ExpiresAt)
+		}
+	})
+}
+
+type revokeTokenCommand struct {
+	Token string `arg:"" name:"id-or-name" help:"As token list shows it."`
+}
+
+func (t *revokeTokenCommand) Run(ctx context.Context, c *client.Client) error {
+	token, err := c.RevokeToken(ctx, t.Token)
+	if err == nil {
+		say("Token %s (%s) is revoked.", token.ID, token.Name)
+	}
+	return err
+}

@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"dossier/catalog"
+)
+
+// History files are not read on the way to a document, so more of them may pile up first.
+const historyPatience = 4
+
+// likeSized returns where the newest pieces that are worth merging start: each
+// is at most twice all those after it. So a row is rewritten a logarithmic
+// number of times, and a stack stays logarithmically deep.
+func (p *planner) likeSized(pieces []catalog.Run) int {
+	tiny := p.sizes.BulkRows / 16 // below this, a file costs more than its rows do
+	start, newer := len(pieces), int64(0)
+	for ; start > 0; start-- {
+		rows, _ := catalog.Totals(pieces[start-1])
+		if start < len(pieces) && rows > 2*max(newer, tiny) {
+			break
+		}
+		newer += rows
+	}
+	return start
+}
+
+// openCompactions runs beside deliveries: they only add runs on top, or replace the stack and make the result void.
+func (p *planner) openCompactions() {
+	compacting := map[int]bool{}
+	for job := range p.Jobs.All() {
+		if job.Kind == catalog.CompactJob {
+			compacting[job.Tables[0]] = true
+		}
+	}
+	for stored := range p.Tables.All() {
+		declared := p.Model().TableByID(stored.ID)
+		if declared == nil || compacting[stored.ID] || p.isBeingAltered(stored.ID) {
+			continue
+		}
+		if tasks := slices.Concat(p.runCompactions(stored), p.historyCompactions(stored)); len(tasks) > 0 {
+			job := p.openJob(catalog.CompactJob, declared.Name)
+			job.Tables = []int{stored.ID}
+			for _, task := range tasks {
+				p.addTask(job, task)
+			}
+		}
+	}
+}
+
+func (p *planner) compactionLane(rows int64) catalog.Lane {
+	if rows > p.sizes.BulkRows {
+		return catalog.BackgroundLane
+	}
+	return catalog.QuickLane
+}
+
+func (p *planner) runCompactions(stored *catalog.Table) (tasks []catalog.Task) {
+	for _, order := range slices.Sorted(maps.Keys(stored.Orders)) {
+		stack := stored.Orders[order]
+		start := p.likeSized(stack)
+		runs := stack[start:]
+		if len(runs) < p.sizes.CompactAfter {
+			continue
+		}
+		rows, _ := catalog.Totals(slices.Concat(runs...))
+		for _, keys := range p.split(firstKeys(runs), rows) {
+			task := &catalog.CompactTask{Table: stored.ID, Order: order, Runs: runs, Range: keys, Bottom: start == 0}
+			tasks = append(tasks, catalog.Task{Lane: p.compactionLane(rows), Compact: task})
+		}
+	}
+	return tasks
+}
+
+func (p *planner) historyCompactions(stored *catalog.Table) []catalog.Task {
+	var small []catalog.Run
+	for i, file := range stored.History {
+		// History compresses well, so a file of this size is near to full.
+		if file.Bytes < p.sizes.FileBytes/32 {
+			small = append(small, stored.History[i:i+1])
+		}
+	}
+	files := slices.Concat(small[p.likeSized(small):]...)
+	if len(files) < historyPatience*p.sizes.CompactAfter {
+		return nil
+	}
+	rows, _ := catalog.Totals(files)
+	return []catalog.Task{{Lane: p.compactionLane(rows), Compact: &catalog.CompactTask{Table: stored.ID, History: files}}}
+}
+
+func (p *planner) concludeCompaction(job *catalog.Job, tasks []*catalog.Task) {
+	p.endJob(job, "")
+	stored := p.Tables.Edit(job.Tables[0])
+	inputs, merged := map[string]catalog.Stack{}, map[string]catalog.Run{}
+	for _, task := range tasks {
+		if c := task.Compact; c.History == nil {
+			inputs[c.Order], merged[c.Order] = c.Runs, append(merged[c.Order], task.Result.Runs[c.Order]...)
+		} else {
+			stored.History = replaceFiles(stored.History, c.History, task.Result.History)
+		}
+	}
+	for order, runs := range inputs {
+		stack := stored.Orders[order]
+		if start := slices.IndexFunc(stack, func(run catalog.Run) bool { return run[0].Name == runs[0][0].Name }); start >= 0 {
+			stack = slices.Replace(stack, start, start+len(runs), merged[order])
+			stored.Orders[order] = slices.DeleteFunc(stack, func(run catalog.Run) bool { return len(run) == 0 })
+		}
+	}
+}
+
+// replaceFiles puts the new files where the first old one was.
+func replaceFiles(files, old, replacements []catalog.File) (result []catalog.File) {
+	gone := map[string]bool{}
+	for _, file := range old {
+		gone[file.Name] = true
+	}
+	for _, file := range files {
+		if file.Name == old[0].Name {
+			result = append(result, replacements...)
+		} else if !gone[file.Name] {
+			result = append(result, file)
+		}
+	}
+	return result
+}

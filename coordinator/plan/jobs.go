@@ -1,0 +1,158 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"dossier/catalog"
+	"dossier/coordinator/state"
+)
+
+const (
+	// MaxCrashes is how often one task may take its worker down before its job is given up.
+	MaxCrashes = 3
+	firstRetry = 250 * time.Millisecond
+	lastRetry  = 30 * time.Second
+	jobsKept   = 500
+)
+
+func (p *planner) openJob(kind catalog.JobKind, subject string) *catalog.Job {
+	p.Cluster.Job++
+	job := &catalog.Job{JobSummary: catalog.JobSummary{ID: p.Cluster.Job, Kind: kind, Subject: subject, OpenedAt: p.now}, Model: p.Cluster.Model}
+	p.Jobs.Put(job.ID, job)
+	return job
+}
+
+// addTask takes a job that the draft owns.
+func (p *planner) addTask(job *catalog.Job, task catalog.Task) {
+	task.Job, task.Number = job.ID, job.Tasks
+	job.Tasks++
+	p.Tasks.Put(state.TaskKey(task.Job, task.Number), &task)
+}
+
+func (p *planner) laneFor(rows int64) catalog.Lane {
+	if rows > p.sizes.BulkRows {
+		return catalog.BulkLane
+	}
+	return catalog.QuickLane
+}
+
+// endJob moves a job to the log. Attempts still running lose their fences.
+func (p *planner) endJob(job *catalog.Job, failure string) {
+	summary := job.JobSummary
+	summary.EndedAt, summary.Error = p.now, failure
+	for task := range p.TasksOf(job.ID) {
+		if summary.Retries += task.Failures; task.Error != "" {
+			summary.LastRetry = task.Error
+		}
+		if task.Result != nil {
+			summary.Tally = summary.Tally.Plus(task.Result.Tally)
+		}
+		p.Tasks.Delete(state.TaskKey(task.Job, task.Number))
+	}
+	p.Jobs.Delete(job.ID)
+	p.JobLog.Put(job.ID, &summary)
+	if p.JobLog.Len() > jobsKept {
+		first := slices.MinFunc(slices.Collect(p.JobLog.All()), func(a, b *catalog.JobSummary) int { return a.EndedAt.Compare(b.EndedAt) })
+		p.JobLog.Delete(first.ID)
+	}
+}
+
+// Report ends an attempt at a task, with a result or an error.
+type Report struct {
+	Job    uint64
+	Task   int
+	Fence  uint64
+	Result *catalog.Result
+	Error  string
+	// Crashed says that the task itself broke. Other errors, such as an outage of the lake, are retried without end.
+	Crashed bool
+}
+
+func (p *planner) report(r *Report) error {
+	key := state.TaskKey(r.Job, r.Task)
+	if task := p.Tasks.Get(key); task == nil || task.Fence != r.Fence || r.Fence == 0 {
+		return refuse(Conflict, "attempt %d is no longer the one running task %d of job %d", r.Fence, r.Task, r.Job)
+	}
+	task, job := p.Tasks.Edit(key), p.Jobs.Get(r.Job)
+	switch {
+	case r.Result == nil:
+		p.retry(task, r.Error, r.Crashed)
+	case r.Result.Problem != nil:
+		p.abandon(job, r.Result.Problem)
+	default:
+		if task.Fence, task.Result = 0, r.Result; p.allDone(job) {
+			p.conclude(job, slices.Collect(p.TasksOf(job.ID)))
+		}
+	}
+	return nil
+}
+
+func (p *planner) allDone(job *catalog.Job) bool {
+	// The last task is the likeliest to be unfinished.
+	for number := job.Tasks - 1; number >= 0; number-- {
+		if p.Tasks.Get(state.TaskKey(job.ID, number)).Result == nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *planner) retry(task *catalog.Task, cause string, crashed bool) {
+	task.Fence, task.Worker, task.Error = 0, "", cause
+	task.NotBefore = p.now.Add(min(firstRetry<<min(task.Failures, 10), lastRetry))
+	if task.Failures++; !crashed {
+		return
+	}
+	if task.Crashes++; task.Crashes >= MaxCrashes {
+		p.giveUp(p.Jobs.Get(task.Job), fmt.Sprintf("it crashed its worker %d times (%s)", task.Crashes, cause))
+	}
+}
+
+func (p *planner) conclude(job *catalog.Job, tasks []*catalog.Task) {
+	switch job.Kind {
+	case catalog.ConvertJob:
+		p.concludeConvert(job, tasks)
+	case catalog.DedupeJob:
+		p.concludeDedupe(job, tasks)
+	case catalog.CompactJob:
+		p.concludeCompaction(job, tasks)
+	case catalog.MigrateJob:
+		p.concludeMigration(job, tasks)
+	default:
+		p.concludeBuild(job, tasks)
+	}
+}
+
+// abandon ends a job whose input is at fault.
+func (p *planner) abandon(job *catalog.Job, problem *catalog.Problem) {
+	if job.Kind == catalog.MigrateJob {
+		p.refuseModel(problem)
+		return
+	}
+	p.endJob(job, problem.Error())
+	p.reject(p.Pending.Edit(job.Deliveries[0]), problem)
+}
+
+// giveUp ends a job that keeps crashing, if there is a person to hand it to.
+// Documents and compactions have none: they go on being retried, and health says so.
+func (p *planner) giveUp(job *catalog.Job, cause string) {
+	switch job.Kind {
+	case catalog.MigrateJob:
+		p.refuseModel(&catalog.Problem{Reason: "deriving the tables failed: " + cause + "; see the node's log"})
+	case catalog.VerifyJob:
+		p.endJob(job, cause)
+	case catalog.ConvertJob, catalog.DedupeJob:
+		p.endJob(job, cause)
+		for _, id := range job.Deliveries {
+			// In a batch, any of them may be the cause.
+			if d := p.Pending.Edit(id); len(job.Deliveries) > 1 {
+				d.Job, d.Alone = 0, true
+			} else {
+				p.hold(d, catalog.CrashGuard, cause+", so see the node's log and free memory")
+			}
+		}
+	default:
+	}
+}

@@ -1,0 +1,191 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/coordinator/state"
+	"dossier/model"
+)
+
+// One convert task reads this many old files at most.
+const maxInputs = 256
+
+// A new model takes a place in the order of deliveries. Those accepted before
+// it are applied under the old one; then its tables are derived; then it comes
+// into force in one entry, and later deliveries to the altered tables go on.
+
+// Propose asks for a new model.
+type Propose struct {
+	Files []model.File
+	By    string
+}
+
+// Preview checks model files against the cluster, and says what applying them would take.
+func Preview(s *state.State, files []model.File) (*model.Model, model.Diff, error) {
+	next, err := model.Parse(files)
+	if err != nil {
+		return nil, model.Diff{}, refuse(Invalid, "%v", err)
+	}
+	var earlier []*model.Model
+	for revision := range s.Models.All() {
+		earlier = append(earlier, revision.Model)
+	}
+	next.Identify(earlier)
+	return next, model.Compare(s.Model(), next), nil
+}
+
+// propose returns the version to wait for. It takes the place of a proposal that is still under way.
+func (p *planner) propose(c *Propose) (uint64, error) {
+	next, diff, err := Preview(p.State, c.Files)
+	if err != nil {
+		return 0, err
+	}
+	if pending := p.proposal(); pending != nil {
+		if len(model.Compare(pending.Model, next).Changes) == 0 {
+			return pending.Version, nil
+		}
+		p.refuseModel(&catalog.Problem{Reason: "a later apply by " + c.By + " took its place"})
+	}
+	if len(diff.Changes) == 0 {
+		return p.Cluster.Model, nil
+	}
+	p.Cluster.Version++
+	p.Cluster.Proposed = p.Cluster.Version
+	p.Models.Put(p.Cluster.Version, &catalog.Revision{
+		Version: p.Cluster.Version, Status: catalog.Proposed, Model: next, Diff: diff, By: c.By, ProposedAt: p.now, After: p.Cluster.Delivery,
+	})
+	return p.Cluster.Version, nil
+}
+
+func (p *planner) proposal() *catalog.Revision { return p.Models.Get(p.Cluster.Proposed) }
+
+func (p *planner) migration() *catalog.Job {
+	for job := range p.Jobs.All() {
+		if job.Kind == catalog.MigrateJob {
+			return job
+		}
+	}
+	return nil
+}
+
+func (p *planner) isBeingAltered(table int) bool {
+	return p.Cluster.Proposed != 0 && slices.Contains(p.proposal().Diff.Altered, table)
+}
+
+func (p *planner) waitsForModel(d *catalog.Delivery) bool {
+	return p.Cluster.Proposed != 0 && slices.ContainsFunc(d.Tables(), p.isBeingAltered) && (d.ID > p.proposal().After || p.migration() != nil)
+}
+
+func (p *planner) advanceModel() {
+	proposal := p.proposal()
+	if proposal == nil || p.migration() != nil {
+		return
+	}
+	for d := range p.Pending.All() {
+		if d.Status == catalog.Accepted && d.ID <= proposal.After && slices.ContainsFunc(d.Tables(), p.isBeingAltered) {
+			return
+		}
+	}
+	for job := range p.Jobs.All() {
+		if slices.ContainsFunc(job.Tables, p.isBeingAltered) {
+			return
+		}
+	}
+	job := p.openJob(catalog.MigrateJob, fmt.Sprintf("model %d", proposal.Version))
+	job.Model, job.Tables = proposal.Version, proposal.Diff.Altered
+	p.addRereading(job, proposal.Diff.Derive)
+	if job.Tasks == 0 {
+		p.concludeMigration(job, nil)
+	}
+}
+
+// addRereading converts every file that the tables have received again, from its original bytes.
+func (p *planner) addRereading(job *catalog.Job, tables []int) {
+	inputs := map[int][]catalog.Input{}
+	for _, d := range slices.AppendSeq(slices.Collect(p.Ledger.All()), p.Pending.All()) {
+		for i, part := range d.Parts {
+			if d.Cut != 0 && slices.Contains(tables, part.Table) {
+				inputs[part.Table] = append(inputs[part.Table], inputOf(d, i))
+			}
+		}
+	}
+	for _, table := range slices.Sorted(maps.Keys(inputs)) {
+		for rest := inputs[table]; len(rest) > 0; {
+			count, bytes := 0, int64(0)
+			for ; count < min(len(rest), maxInputs) && bytes < p.sizes.FileBytes; count++ {
+				bytes += rest[count].Raw.Bytes
+			}
+			p.addTask(job, catalog.Task{Lane: p.laneFor(bytes / rawBytesPerRow), Convert: &catalog.ConvertTask{Table: table, Inputs: rest[:count]}})
+			rest = rest[count:]
+		}
+	}
+}
+
+func (p *planner) concludeMigration(job *catalog.Job, tasks []*catalog.Task) {
+	history := map[int][]catalog.File{}
+	for _, task := range tasks {
+		if task.Convert != nil {
+			history[task.Convert.Table] = append(history[task.Convert.Table], task.Result.History...)
+		}
+	}
+	outcomes := outcomesOf(tasks)
+	if len(outcomes) == 0 {
+		var folds []catalog.DedupeTask
+		for _, id := range slices.Sorted(maps.Keys(history)) {
+			folds = append(folds, catalog.DedupeTask{Table: id, Whole: true, Replay: true, History: history[id], Replaces: p.Table(id).Replaces})
+		}
+		for _, id := range p.proposal().Diff.Reorder {
+			if stored := p.Table(id).Orders[model.KeyOrder]; len(stored) > 0 {
+				folds = append(folds, catalog.DedupeTask{Table: id, Whole: true, Stored: stored})
+			}
+		}
+		if len(folds) > 0 {
+			p.addDedupeTasks(p.Jobs.Edit(job.ID), folds)
+			return
+		}
+	}
+	p.endJob(job, "")
+	p.activate(history, outcomes)
+}
+
+func (p *planner) activate(history map[int][]catalog.File, outcomes map[int]*outcome) {
+	revision := p.Models.Edit(p.Cluster.Proposed)
+	revision.Status = catalog.Applied
+	p.Cluster.Model, p.Cluster.Proposed = revision.Version, 0
+	p.Cluster.Cut++
+	for before := range p.Tables.All() {
+		stored, declared := p.Tables.Edit(before.ID), revision.Model.TableByID(before.ID)
+		if slices.Contains(revision.Diff.Derive, stored.ID) {
+			// Old files may lack new columns, which makes their rows depend on the order they came in.
+			stored.Current, stored.History, stored.Barrier = catalog.Current{}, history[stored.ID], stored.Latest
+		}
+		if declared == nil {
+			stored.Current = catalog.Current{}
+		} else if o := outcomes[stored.ID]; o != nil {
+			p.stackUp(stored, o)
+		}
+		maps.DeleteFunc(stored.Orders, func(order string, _ catalog.Stack) bool { return !declared.HasOrder(order) })
+	}
+	for document := range p.Documents.All() {
+		if revision.Model.Document(document.Name) == nil {
+			p.Documents.Delete(document.Name)
+		}
+	}
+	for _, name := range revision.Diff.Rebuild {
+		if p.Documents.Get(name) == nil {
+			p.Documents.Put(name, &catalog.Document{Name: name})
+		}
+		p.openBuild(catalog.RebuildJob, name).ForModel = true
+	}
+}
+
+func (p *planner) refuseModel(problem *catalog.Problem) {
+	if job := p.migration(); job != nil {
+		p.endJob(job, problem.Error())
+	}
+	revision := p.Models.Edit(p.Cluster.Proposed)
+	revision.Status, revision.Problem, p.Cluster.Proposed = catalog.Refused, problem, 0
+}

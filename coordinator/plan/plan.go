@@ -1,0 +1,116 @@
+// Package plan decides what happens next. It is pure: a draft of the state, a
+// time and a command go in, and the draft is changed. It does no I/O.
+package plan
+
+import (
+	"fmt"
+	"time"
+
+	"dossier/catalog"
+	"dossier/coordinator/state"
+)
+
+// Command is a request to change the cluster. Exactly one field is set, or none
+// to only let time pass. Any command may be sent again after a lost reply.
+type Command struct {
+	Found       *Found       `json:"found,omitempty"`
+	ClaimLake   *ClaimLake   `json:"claim_lake,omitempty"`
+	RefillStore *RefillStore `json:"refill_store,omitempty"`
+	Attend      *Attend      `json:"attend,omitempty"`
+	Depart      *Depart      `json:"depart,omitempty"`
+	Report      *Report      `json:"report,omitempty"`
+	Land        *Land        `json:"land,omitempty"`
+	Decide      *Decide      `json:"decide,omitempty"`
+	Propose     *Propose     `json:"propose,omitempty"`
+	BuildAll    *BuildAll    `json:"build_all,omitempty"`
+	PutToken    *PutToken    `json:"put_token,omitempty"`
+	RevokeToken *RevokeToken `json:"revoke_token,omitempty"`
+}
+
+// Reason says why a command is refused.
+type Reason int
+
+// The reasons.
+const (
+	NotFound Reason = iota + 1
+	Conflict
+	Invalid
+)
+
+// Refusal is a command's answer when it cannot be carried out. It changed nothing.
+type Refusal struct {
+	Reason Reason `json:"reason"`
+	Detail string `json:"detail"`
+}
+
+func (r *Refusal) Error() string { return r.Detail }
+
+func refuse(reason Reason, format string, args ...any) error {
+	return &Refusal{reason, fmt.Sprintf(format, args...)}
+}
+
+type planner struct {
+	*state.State
+	now   time.Time
+	sizes catalog.Sizes
+}
+
+// Run carries out the command on the draft, and then starts whatever can start.
+// It returns the ID of what the command made, if anything. After an error the draft must be dropped.
+func Run(draft *state.State, command Command, now time.Time, sizes catalog.Sizes) (id uint64, err error) {
+	p := &planner{draft, now.UTC(), sizes}
+	if id, err = p.run(command); err != nil {
+		return 0, err
+	}
+	// A step can clear the way for one before it, as a settled delivery does for a waiting model.
+	for before := [3]uint64{}; before != p.progress(); {
+		before = p.progress()
+		p.advanceModel()
+		p.advanceDeliveries()
+	}
+	p.openSnapshots()
+	p.markServed()
+	p.openCompactions()
+	p.assign()
+	return id, nil
+}
+
+func (p *planner) progress() [3]uint64 {
+	var accepted uint64
+	for d := range p.Pending.All() {
+		if d.Status == catalog.Accepted {
+			accepted++
+		}
+	}
+	return [3]uint64{1 + p.Cluster.Proposed, p.Cluster.Job, accepted}
+}
+
+func (p *planner) run(c Command) (uint64, error) {
+	switch {
+	case c.Land != nil:
+		return p.land(c.Land)
+	case c.Report != nil:
+		return 0, p.report(c.Report)
+	case c.Decide != nil:
+		return 0, p.decide(c.Decide)
+	case c.Propose != nil:
+		return p.propose(c.Propose)
+	case c.BuildAll != nil:
+		return p.buildAll(c.BuildAll)
+	case c.RevokeToken != nil:
+		return 0, p.revokeToken(c.RevokeToken)
+	case c.PutToken != nil:
+		p.Tokens.Put(c.PutToken.ID, &c.PutToken.Token)
+	case c.Found != nil:
+		p.found(c.Found)
+	case c.ClaimLake != nil:
+		p.Cluster.LakeClaimed = true
+	case c.RefillStore != nil:
+		p.refillStore()
+	case c.Attend != nil:
+		p.attend(c.Attend)
+	case c.Depart != nil:
+		p.depart(c.Depart)
+	}
+	return 0, nil
+}

@@ -1,0 +1,82 @@
+package raftlog
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"sync/atomic"
+
+	"github.com/hashicorp/raft"
+
+	"dossier/coordinator/state"
+)
+
+// machine is the Raft state machine. Raft calls Apply and Restore from one goroutine.
+type machine struct {
+	latest atomic.Pointer[view]
+	// broken is why an entry could not be applied. The machine applies no more after that.
+	broken atomic.Pointer[error]
+}
+
+type view struct {
+	state   *state.State
+	changed chan struct{}
+}
+
+func newMachine() *machine {
+	m := &machine{}
+	m.latest.Store(&view{state.New(), make(chan struct{})})
+	return m
+}
+
+func (m *machine) fault() error {
+	if broken := m.broken.Load(); broken != nil {
+		return *broken
+	}
+	return nil
+}
+
+func (m *machine) advance(from *state.State, encoded []byte) error {
+	if err := m.fault(); err != nil {
+		return err
+	}
+	var entry state.Entry
+	err := json.Unmarshal(encoded, &entry)
+	if err == nil {
+		from, err = from.Apply(&entry)
+	}
+	if err == nil {
+		close(m.latest.Swap(&view{from, make(chan struct{})}).changed)
+	} else if !errors.Is(err, state.ErrStale) {
+		m.broken.Store(&err)
+	}
+	return err
+}
+
+// Apply implements raft.FSM.
+func (m *machine) Apply(entry *raft.Log) any { return m.advance(m.latest.Load().state, entry.Data) }
+
+// Restore implements raft.FSM.
+func (m *machine) Restore(source io.ReadCloser) error {
+	encoded, err := io.ReadAll(source)
+	if err != nil {
+		return err
+	}
+	return m.advance(state.New(), encoded)
+}
+
+// Snapshot implements raft.FSM. A broken machine gives none, since Raft would then drop the entries that it skipped.
+func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
+	return snapshot{m.latest.Load().state}, m.fault()
+}
+
+type snapshot struct{ state *state.State }
+
+func (s snapshot) Persist(sink raft.SnapshotSink) error {
+	if err := json.NewEncoder(sink).Encode(s.state.Snapshot()); err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	return sink.Close()
+}
+
+func (snapshot) Release() {}

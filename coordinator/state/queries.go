@@ -1,0 +1,89 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"reflect"
+
+	"dossier/catalog"
+	"dossier/model"
+)
+
+var noModel = &model.Model{}
+
+// Model is the model in force. Before the first apply it is empty.
+func (s *State) Model() *model.Model { return cmp.Or(s.ModelAt(s.Cluster.Model), noModel) }
+
+// ModelAt returns a version of the model, or nil.
+func (s *State) ModelAt(version uint64) *model.Model {
+	if revision := s.Models.Get(version); revision != nil {
+		return revision.Model
+	}
+	return nil
+}
+
+// AppliedSince lists the models that have been in force, from that version on.
+func (s *State) AppliedSince(version uint64) []*model.Model {
+	var models []*model.Model
+	for revision := range s.Models.All() {
+		if revision.Version >= version && revision.Status == catalog.Applied {
+			models = append(models, revision.Model)
+		}
+	}
+	return models
+}
+
+// Delivery finds a delivery, pending or not.
+func (s *State) Delivery(id uint64) *catalog.Delivery {
+	return cmp.Or(s.Pending.Get(id), s.Ledger.Get(id))
+}
+
+// Table returns what is held for a table, which is nothing before its first delivery.
+func (s *State) Table(id int) *catalog.Table { return cmp.Or(s.Tables.Get(id), &catalog.Table{ID: id}) }
+
+// TaskKey is a task's key in Tasks.
+func TaskKey(job uint64, number int) string { return fmt.Sprintf("%016x/%08x", job, number) }
+
+// TasksOf yields a job's tasks in order.
+func (s *State) TasksOf(job uint64) iter.Seq[*catalog.Task] {
+	return s.Tasks.WithPrefix(fmt.Sprintf("%016x/", job))
+}
+
+// Files returns the name of every lake file that any record lists. It finds
+// them by type, so a new field cannot be forgotten and its files swept.
+func (s *State) Files() map[string]bool {
+	names := map[string]bool{}
+	for name, c := range s.collections() {
+		if name != "models" { // they list no files, and their trees point back up
+			c.each(func(record any) { collectFiles(reflect.ValueOf(record), names) })
+		}
+	}
+	return names
+}
+
+func collectFiles(v reflect.Value, names map[string]bool) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		if !v.IsNil() {
+			collectFiles(v.Elem(), names)
+		}
+	case reflect.Slice, reflect.Map:
+		if v.Type().Elem().Kind() != reflect.Uint8 {
+			for _, element := range v.Seq2() {
+				collectFiles(element, names)
+			}
+		}
+	case reflect.Struct:
+		if v.Type() == reflect.TypeFor[catalog.File]() {
+			names[v.FieldByName("Name").String()] = true
+			return
+		}
+		for field, value := range v.Fields() {
+			if field.IsExported() {
+				collectFiles(value, names)
+			}
+		}
+	default:
+	}
+}

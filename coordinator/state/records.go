@@ -1,0 +1,153 @@
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+	"iter"
+
+	iradix "github.com/hashicorp/go-immutable-radix/v2"
+)
+
+// Key is what records are found by. Numbers sort by value.
+type Key interface{ uint64 | int | string }
+
+func encodeKey[K Key](key K) []byte {
+	if text, ok := any(key).(string); ok {
+		return []byte(text)
+	}
+	return fmt.Appendf(nil, "%016x", key)
+}
+
+// Records is an ordered collection of one kind of record.
+//
+// Records from Get and All are shared with every other reader and must not be
+// changed. Put, Edit and Delete belong to drafts only.
+type Records[K Key, T any] struct {
+	tree *iradix.Tree[*T]
+	// written is what a draft has changed; nil stands for deleted.
+	written map[string]*T
+}
+
+// Len is the number of records.
+func (r *Records[K, T]) Len() int { return r.tree.Len() }
+
+// Get returns the record, or nil.
+func (r *Records[K, T]) Get(key K) *T {
+	record, _ := r.tree.Get(encodeKey(key))
+	return record
+}
+
+// All yields the records in key order, as they were when it was called.
+func (r *Records[K, T]) All() iter.Seq[*T] { return r.WithPrefix("") }
+
+// WithPrefix is All for the string keys that start with the prefix.
+func (r *Records[K, T]) WithPrefix(prefix string) iter.Seq[*T] {
+	root := r.tree.Root()
+	return func(yield func(*T) bool) {
+		root.WalkPrefix([]byte(prefix), func(_ []byte, record *T) bool { return !yield(record) })
+	}
+}
+
+// Before yields the records with keys below the limit, highest first.
+func (r *Records[K, T]) Before(limit K) iter.Seq[*T] {
+	root, bound := r.tree.Root(), encodeKey(limit)
+	return func(yield func(*T) bool) {
+		records := root.ReverseIterator()
+		records.SeekReverseLowerBound(bound)
+		for key, record, ok := records.Previous(); ok; key, record, ok = records.Previous() {
+			if string(key) != string(bound) && !yield(record) {
+				return
+			}
+		}
+	}
+}
+
+// Put adds or replaces a record. The draft may go on changing it.
+func (r *Records[K, T]) Put(key K, record *T) {
+	r.written[string(encodeKey(key))] = record
+	r.set(encodeKey(key), record)
+}
+
+// Delete removes a record.
+func (r *Records[K, T]) Delete(key K) { r.Put(key, nil) }
+
+// Edit returns the draft's own copy of a record, to change in place. It is nil if there is no such record.
+func (r *Records[K, T]) Edit(key K) *T {
+	if own, found := r.written[string(encodeKey(key))]; found {
+		return own
+	}
+	shared := r.Get(key)
+	if shared == nil {
+		return nil
+	}
+	own := new(T)
+	if err := json.Unmarshal(mustMarshal(shared), own); err != nil {
+		panic(err) // it was read from JSON before
+	}
+	r.Put(key, own)
+	return own
+}
+
+func mustMarshal(record any) json.RawMessage {
+	text, err := json.Marshal(record)
+	if err != nil {
+		panic(err) // records are plain data
+	}
+	return text
+}
+
+func (r *Records[K, T]) set(key []byte, record *T) {
+	if record == nil {
+		r.tree, _, _ = r.tree.Delete(key)
+	} else {
+		r.tree, _, _ = r.tree.Insert(key, record)
+	}
+}
+
+// collection is Records of any kind.
+type collection interface {
+	clear()
+	draft()
+	changes() map[string]json.RawMessage
+	dump() map[string]json.RawMessage
+	apply(map[string]json.RawMessage) error
+	each(func(any))
+}
+
+func (r *Records[K, T]) clear() { r.tree = iradix.New[*T]() }
+
+func (r *Records[K, T]) draft() { r.written = map[string]*T{} }
+
+func (r *Records[K, T]) changes() map[string]json.RawMessage {
+	changes := map[string]json.RawMessage{}
+	for key, record := range r.written {
+		changes[key] = mustMarshal(record)
+	}
+	return changes
+}
+
+func (r *Records[K, T]) dump() map[string]json.RawMessage {
+	all := map[string]json.RawMessage{}
+	r.tree.Root().Walk(func(key []byte, record *T) bool {
+		all[string(key)] = mustMarshal(record)
+		return false
+	})
+	return all
+}
+
+func (r *Records[K, T]) apply(changes map[string]json.RawMessage) error {
+	for key, text := range changes {
+		var record *T
+		if err := json.Unmarshal(text, &record); err != nil {
+			return fmt.Errorf("record %s: %w", key, err)
+		}
+		r.set([]byte(key), record)
+	}
+	return nil
+}
+
+func (r *Records[K, T]) each(visit func(any)) {
+	for record := range r.All() {
+		visit(record)
+	}
+}

@@ -1,0 +1,117 @@
+// Package state is what Raft replicates: records, and entries that change them.
+//
+// An entry carries the records that the leader decided on, not the request that
+// led to them. Applying one takes no clock, no settings and no planning, so it
+// gives the same state on every node and in every later release.
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"dossier/catalog"
+)
+
+// State is the cluster's records at one revision. It never changes, so readers need no lock.
+type State struct {
+	Revision uint64
+	Cluster  catalog.Cluster
+
+	Nodes     Records[string, catalog.Node]
+	Tokens    Records[string, catalog.Token]
+	Models    Records[uint64, catalog.Revision]
+	Tables    Records[int, catalog.Table]
+	Documents Records[string, catalog.Document]
+	// Pending holds deliveries that are accepted, committed or held, and Ledger the rest.
+	Pending   Records[uint64, catalog.Delivery]
+	Ledger    Records[uint64, catalog.Delivery]
+	Sightings Records[string, catalog.Sighting]
+	Jobs      Records[uint64, catalog.Job]
+	Tasks     Records[string, catalog.Task] // by TaskKey
+	JobLog    Records[uint64, catalog.JobSummary]
+}
+
+func (s *State) collections() map[string]collection {
+	return map[string]collection{
+		"nodes": &s.Nodes, "tokens": &s.Tokens, "models": &s.Models, "tables": &s.Tables, "documents": &s.Documents,
+		"pending": &s.Pending, "ledger": &s.Ledger, "sightings": &s.Sightings,
+		"jobs": &s.Jobs, "tasks": &s.Tasks, "job_log": &s.JobLog,
+	}
+}
+
+// New returns the state of a cluster to which nothing has happened.
+func New() *State {
+	s := &State{}
+	for _, c := range s.collections() {
+		c.clear()
+	}
+	return s
+}
+
+// Entry takes a state from one revision to another. A snapshot is an entry from revision 0.
+type Entry struct {
+	Format   int                                   `json:"format"`
+	Base     uint64                                `json:"base"`
+	Revision uint64                                `json:"revision"`
+	Cluster  catalog.Cluster                       `json:"cluster"`
+	Records  map[string]map[string]json.RawMessage `json:"records,omitempty"`
+}
+
+// ErrStale says that an entry was planned on a state that has since changed. It had no effect.
+var ErrStale = errors.New("the state changed while the entry was planned")
+
+// Draft returns a private copy to change.
+func (s *State) Draft() *State {
+	draft := *s
+	for _, c := range draft.collections() {
+		c.draft()
+	}
+	return &draft
+}
+
+// EntryFrom returns what the draft changed in the state it was made from, or nil if nothing.
+func (s *State) EntryFrom(base *State) *Entry {
+	entry := s.entry(base.Revision, base.Revision+1, collection.changes)
+	if len(entry.Records) == 0 && s.Cluster == base.Cluster {
+		return nil
+	}
+	return entry
+}
+
+// Snapshot returns the whole state as one entry.
+func (s *State) Snapshot() *Entry { return s.entry(0, s.Revision, collection.dump) }
+
+func (s *State) entry(base, revision uint64, of func(collection) map[string]json.RawMessage) *Entry {
+	entry := &Entry{catalog.Format, base, revision, s.Cluster, map[string]map[string]json.RawMessage{}}
+	for name, c := range s.collections() {
+		if records := of(c); len(records) > 0 {
+			entry.Records[name] = records
+		}
+	}
+	return entry
+}
+
+// Apply returns the state after the entry.
+func (s *State) Apply(entry *Entry) (*State, error) {
+	if entry.Format != catalog.Format {
+		return nil, fmt.Errorf("the cluster's state is in format %d, and this Dossier reads format %d; run the version that wrote it, or a later one",
+			entry.Format, catalog.Format)
+	}
+	if entry.Base != s.Revision {
+		return nil, ErrStale
+	}
+	next := *s
+	next.Revision, next.Cluster = entry.Revision, entry.Cluster
+	collections := next.collections()
+	for name, changes := range entry.Records {
+		c := collections[name]
+		if c == nil {
+			return nil, fmt.Errorf("the cluster's state has records of kind %q, which this Dossier does not know; upgrade this node", name)
+		}
+		if err := c.apply(changes); err != nil {
+			return nil, fmt.Errorf("apply revision %d to %s: %w", entry.Revision, name, err)
+		}
+	}
+	return &next, nil
+}

@@ -1,0 +1,148 @@
+package api
+
+import (
+	"cmp"
+	"io"
+	"math"
+	"mime"
+	"net"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"dossier/catalog"
+	"dossier/client"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/state"
+)
+
+const (
+	usualListLength = 50
+	longestList     = 1000
+)
+
+// settled is true once a delivery is served or will not be. A repeat also waits
+// for its original, so that a client that retries can then read what it sent.
+func settled(id uint64) func(*state.State) bool {
+	return func(s *state.State) bool {
+		d := s.Pending.Get(id)
+		if repeat := s.Ledger.Get(id); repeat != nil {
+			d = s.Pending.Get(repeat.DuplicateOf)
+		}
+		return d == nil || d.Status.Settled()
+	}
+}
+
+func (s *Server) deliveryOf(r *request, d *catalog.Delivery) client.Delivery {
+	shown := client.Delivery{
+		ID: d.ID, Status: d.Status, By: d.By, AcceptedAt: d.AcceptedAt, SettledAt: d.SettledAt,
+		DuplicateOf: d.DuplicateOf, Tables: d.Counts, Error: s.faultOf(r, d.Problem),
+	}
+	for _, counts := range d.Counts {
+		shown.Rows = shown.Rows.Plus(counts)
+	}
+	for _, part := range d.Parts {
+		shown.Files = append(shown.Files, client.DeliveredFile{
+			Name: part.Name, Table: part.TableName, Bytes: part.Raw.Bytes, SHA256: part.SHA256, Rows: part.Rows, Undeclared: part.Undeclared,
+		})
+	}
+	return shown
+}
+
+func (s *Server) findDelivery(r *request) (*catalog.Delivery, error) {
+	if d := r.state.Delivery(r.id()); d != nil {
+		return d, nil
+	}
+	return nil, problem(fasthttp.StatusNotFound, "there is no delivery %q; see `dossier deliveries`", r.values[0])
+}
+
+func (s *Server) getDelivery(r *request) error {
+	if _, err := s.waitIfAsked(r, settled(r.id())); err != nil {
+		return err
+	}
+	d, err := s.findDelivery(r)
+	if err != nil {
+		return err
+	}
+	return r.writeJSON(fasthttp.StatusOK, s.deliveryOf(r, d))
+}
+
+func (r *request) limit() (int, error) {
+	limit, err := r.number("limit", usualListLength)
+	if limit > longestList {
+		err = problem(fasthttp.StatusBadRequest, "limit may be at most %d", longestList)
+	}
+	return int(limit), err
+}
+
+func (s *Server) listDeliveries(r *request) error {
+	limit, limitErr := r.limit()
+	before, beforeErr := r.number("before", math.MaxUint64)
+	status := catalog.Status(r.query("status"))
+	if err := cmp.Or(limitErr, beforeErr); err != nil {
+		return err
+	}
+	if !slices.Contains([]catalog.Status{"", catalog.Accepted, catalog.Committed, catalog.Served, catalog.Duplicate, catalog.Held, catalog.Rejected}, status) {
+		return problem(fasthttp.StatusBadRequest, "status must be accepted, committed, served, duplicate, held or rejected")
+	}
+	list := []client.Delivery{}
+	for _, records := range []*state.Records[uint64, catalog.Delivery]{&r.state.Pending, &r.state.Ledger} {
+		full := len(list) + limit
+		for d := range records.Before(before) {
+			if status != "" && d.Status != status {
+				continue
+			}
+			if list = append(list, s.deliveryOf(r, d)); len(list) == full {
+				break
+			}
+		}
+	}
+	slices.SortFunc(list, func(a, b client.Delivery) int { return cmp.Compare(b.ID, a.ID) })
+	return r.writeJSON(fasthttp.StatusOK, list[:min(len(list), limit)])
+}
+
+func (s *Server) releaseDelivery(r *request) error { return s.decide(r, true) }
+
+func (s *Server) discardDelivery(r *request) error { return s.decide(r, false) }
+
+func (s *Server) decide(r *request, release bool) error {
+	if _, err := s.do(r, plan.Command{Decide: &plan.Decide{Delivery: r.id(), Release: release, By: r.caller.Name}}); err != nil {
+		return err
+	}
+	return s.getDelivery(r)
+}
+
+func (s *Server) getOriginal(r *request) error {
+	d, err := s.findDelivery(r)
+	if err != nil {
+		return err
+	}
+	number, _ := strconv.Atoi(r.values[1])
+	if number < 1 || number > len(d.Parts) {
+		return problem(fasthttp.StatusNotFound, "delivery %d has files 1 to %d", d.ID, len(d.Parts))
+	}
+	part := d.Parts[number-1]
+	file, err := s.Lake.Open(s.working, part.Raw.Name)
+	if err != nil {
+		return err
+	}
+	r.SetContentType("application/octet-stream")
+	r.Response.Header.Set("X-Content-Type-Options", "nosniff")
+	r.Response.Header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(part.Name)}))
+	r.SetBodyStream(download{file, r.Conn()}, int(part.Raw.Bytes))
+	return nil
+}
+
+// download moves the write deadline on as bytes flow, so that it bounds a stall and not a large file.
+type download struct {
+	io.ReadCloser
+	conn net.Conn
+}
+
+func (d download) Read(p []byte) (int, error) {
+	_ = d.conn.SetWriteDeadline(time.Now().Add(stallTimeout)) // a dead connection fails the write
+	return d.ReadCloser.Read(p)
+}

@@ -1,0 +1,90 @@
+package api
+
+import (
+	"github.com/valyala/fasthttp"
+
+	"dossier/catalog"
+	"dossier/client"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/state"
+	"dossier/model"
+)
+
+func (s *Server) getModel(r *request) error {
+	if r.state.Cluster.Model == 0 {
+		return errNoModel
+	}
+	return r.writeJSON(fasthttp.StatusOK, r.state.Model())
+}
+
+func (s *Server) putModel(r *request) error {
+	var sent client.ModelFiles
+	dryRun, err := r.flag("dry_run")
+	if err == nil {
+		err = r.readJSON(&sent)
+	}
+	if err != nil {
+		return err
+	}
+	next, diff, err := plan.Preview(r.state, sent.Files)
+	if err != nil {
+		return err
+	}
+	change := describeChange(r.state, next, diff)
+	if !dryRun {
+		if change.Version, err = s.do(r, plan.Command{Propose: &plan.Propose{Files: sent.Files, By: r.caller.Name}}); err != nil {
+			return err
+		}
+	}
+	return s.answerChange(r, change)
+}
+
+func (s *Server) getModelChange(r *request) error {
+	revision := r.state.Models.Get(r.id())
+	if revision == nil {
+		return problem(fasthttp.StatusNotFound, "there is no model version %q", r.values[0])
+	}
+	change := describeChange(r.state, revision.Model, revision.Diff)
+	change.Version = revision.Version
+	return s.answerChange(r, change)
+}
+
+func describeChange(s *state.State, next *model.Model, diff model.Diff) client.ModelChange {
+	change := client.ModelChange{Status: client.ModelPreview, Changes: diff.Changes, Rebuild: diff.Rebuild}
+	for _, id := range diff.Derive {
+		if s.Table(id).Latest != 0 {
+			change.Derive = append(change.Derive, next.TableByID(id).Name)
+		}
+	}
+	return change
+}
+
+func (s *Server) answerChange(r *request, change client.ModelChange) error {
+	if change.Version != 0 {
+		_, err := s.waitIfAsked(r, func(now *state.State) bool {
+			status := modelStatus(now, change.Version)
+			return status == client.ModelApplied || status == client.ModelRefused
+		})
+		if err != nil {
+			return err
+		}
+		change.Status, change.Error = modelStatus(r.state, change.Version), s.faultOf(r, r.state.Models.Get(change.Version).Problem)
+	}
+	return r.writeJSON(fasthttp.StatusOK, change)
+}
+
+func modelStatus(s *state.State, version uint64) client.ModelStatus {
+	switch s.Models.Get(version).Status {
+	case catalog.Proposed:
+		return client.ModelDeriving
+	case catalog.Refused:
+		return client.ModelRefused
+	default:
+	}
+	for job := range s.Jobs.All() {
+		if job.ForModel && job.Model <= version {
+			return client.ModelRebuilding
+		}
+	}
+	return client.ModelApplied
+}

@@ -1,0 +1,80 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/valyala/fasthttp"
+
+	"dossier/catalog"
+	"dossier/client"
+	"dossier/coordinator/plan"
+	"dossier/ingest"
+	"dossier/model"
+	"dossier/query/lookup"
+)
+
+const retryAfterSeconds = "5"
+
+var (
+	planStatuses = map[plan.Reason]int{
+		plan.NotFound: fasthttp.StatusNotFound,
+		plan.Conflict: fasthttp.StatusConflict,
+		plan.Invalid:  fasthttp.StatusUnprocessableEntity,
+	}
+	lookupStatuses = map[lookup.Reason]int{
+		lookup.NotFound:   fasthttp.StatusNotFound,
+		lookup.BadKey:     fasthttp.StatusBadRequest,
+		lookup.KeyTooLong: fasthttp.StatusRequestURITooLong,
+		lookup.Forbidden:  fasthttp.StatusForbidden,
+		lookup.Conflict:   fasthttp.StatusConflict,
+		lookup.TooLarge:   fasthttp.StatusUnprocessableEntity,
+		lookup.Expired:    fasthttp.StatusGone,
+		lookup.NotBuilt:   fasthttp.StatusServiceUnavailable,
+		lookup.Unreadable: fasthttp.StatusServiceUnavailable,
+	}
+)
+
+func problem(status int, format string, args ...any) *client.Problem {
+	return &client.Problem{Type: "about:blank", Title: fasthttp.StatusMessage(status), Status: status, Detail: fmt.Sprintf(format, args...)}
+}
+
+// problemOf is the one place where errors get their statuses. One that nobody
+// has classed comes from a disk, the lake, the store or Raft, and may pass.
+func problemOf(err error) *client.Problem {
+	if p, ok := errors.AsType[*client.Problem](err); ok {
+		return p
+	}
+	status := fasthttp.StatusServiceUnavailable
+	if refusal, ok := errors.AsType[*plan.Refusal](err); ok {
+		status = planStatuses[refusal.Reason]
+	} else if refusal, ok := errors.AsType[*lookup.Refusal](err); ok {
+		status = lookupStatuses[refusal.Reason]
+	} else if errors.As(err, new(*ingest.TooLargeError)) {
+		status = fasthttp.StatusRequestEntityTooLarge
+	}
+	return problem(status, "%v", err)
+}
+
+func writeProblem(ctx *fasthttp.RequestCtx, err error) {
+	p := problemOf(err)
+	switch p.Status {
+	case fasthttp.StatusServiceUnavailable:
+		ctx.Response.Header.Set("Retry-After", retryAfterSeconds)
+	case fasthttp.StatusUnauthorized:
+		ctx.Response.Header.Set("WWW-Authenticate", "Bearer")
+	}
+	if ctx.Request.Header.ContentLength() != 0 && !ctx.IsGet() {
+		ctx.SetConnectionClose() // or the rest of the body would be read before the answer is sent
+	}
+	_ = writeJSON(ctx, p.Status, "application/problem+json", p) // it writes plain data to memory
+}
+
+// faultOf shows a stored problem to the caller, with its value only if they may see that column today.
+func (s *Server) faultOf(r *request, p *catalog.Problem) *client.Fault {
+	if p == nil {
+		return nil
+	}
+	withValue := r.caller.Role.May(model.SeePII) || s.rulesOf(r.state).Shows(p.Table, p.ColumnID)
+	return &client.Fault{Detail: p.Describe(withValue), File: p.File, Line: p.Line, Column: p.Column}
+}

@@ -1,0 +1,126 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/state"
+)
+
+const maxJSONBytes = 16 << 20
+
+// request is one call. fasthttp reuses its bytes afterwards, so all that is kept is copied to strings.
+type request struct {
+	*fasthttp.RequestCtx
+	state  *state.State
+	caller *catalog.Token
+	values []string // the path's variable segments, decoded
+}
+
+func (r *request) query(name string) string { return string(r.QueryArgs().Peek(name)) }
+
+func (r *request) flag(name string) (bool, error) {
+	if !r.QueryArgs().Has(name) {
+		return false, nil
+	}
+	set, err := strconv.ParseBool(cmp.Or(r.query(name), "true"))
+	if err != nil {
+		return false, problem(fasthttp.StatusBadRequest, "%s must be true or false", name)
+	}
+	return set, nil
+}
+
+// number reads a query parameter. Absent or zero, it is the fallback.
+func (r *request) number(name string, fallback uint64) (uint64, error) {
+	n, err := strconv.ParseUint(cmp.Or(r.query(name), "0"), 10, 64)
+	if err != nil {
+		return 0, problem(fasthttp.StatusBadRequest, "%s must be a whole number", name)
+	}
+	return cmp.Or(n, fallback), nil
+}
+
+// id reads the first path value as a number. Anything else is 0, which nothing has.
+func (r *request) id() uint64 {
+	id, _ := strconv.ParseUint(r.values[0], 10, 64)
+	return id
+}
+
+// errCutShort is the only way that a body ends early.
+var errCutShort = problem(fasthttp.StatusBadRequest, "the upload stopped before its end, so nothing was accepted; send it again")
+
+// body streams a request's body. fasthttp ends a body whose client has gone
+// with a plain EOF, so the bytes are counted against Content-Length.
+type body struct {
+	request *request
+	read    int
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	stream := b.request.RequestBodyStream()
+	if stream == nil {
+		return 0, io.EOF
+	}
+	_ = b.request.SetReadDeadline(time.Now().Add(stallTimeout)) // a dead connection fails the read
+	n, err := stream.Read(p)
+	b.read += n
+	if err != nil && (err != io.EOF || b.read < b.request.Request.Header.ContentLength()) { //nolint:errorlint // only a bare EOF is a clean end
+		b.request.SetConnectionClose()
+		return n, errCutShort
+	}
+	return n, err
+}
+
+func (r *request) readJSON(into any) error {
+	decoder := json.NewDecoder(io.LimitReader(&body{request: r}, maxJSONBytes))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return problem(fasthttp.StatusBadRequest, "the body is not the JSON that this endpoint takes, or is over 16 MiB: %v", err)
+	}
+	return nil
+}
+
+func (r *request) writeJSON(status int, answer any) error {
+	return writeJSON(r.RequestCtx, status, "application/json", answer)
+}
+
+func writeJSON(ctx *fasthttp.RequestCtx, status int, contentType string, answer any) error {
+	ctx.SetStatusCode(status)
+	ctx.SetContentType(contentType)
+	ctx.Response.Header.Set("X-Content-Type-Options", "nosniff")
+	ctx.ResetBody()
+	encoder := json.NewEncoder(ctx)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(answer)
+}
+
+// do carries out a command, and moves the request on to the state after it.
+func (s *Server) do(r *request, command plan.Command) (uint64, error) {
+	ctx, cancel := context.WithTimeout(s.working, commandTimeout)
+	defer cancel()
+	id, err := s.Coordinator.Do(ctx, command)
+	r.state = s.Coordinator.State()
+	if err != nil && !errors.As(err, new(*plan.Refusal)) {
+		err = fmt.Errorf("the cluster did not confirm the request, which may or may not have taken effect: %w", err)
+	}
+	return id, err
+}
+
+// waitIfAsked moves the request on to a state that satisfies the condition, if it has ?wait=true.
+func (s *Server) waitIfAsked(r *request, condition func(*state.State) bool) (asked bool, err error) {
+	if asked, err = r.flag("wait"); asked {
+		ctx, cancel := context.WithTimeout(s.stopping, longestWait)
+		defer cancel()
+		r.state, _ = s.Coordinator.Await(ctx, condition) // the answer shows how far things are
+	}
+	return asked, err
+}

@@ -1,0 +1,126 @@
+package api
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"dossier/model"
+	"dossier/node/auth"
+)
+
+// route is one endpoint. In a pattern, {name} is one segment and {name...} is the rest.
+type route struct {
+	method, pattern string
+	needs           model.Permission // none: no token either
+	handle          func(*Server, *request) error
+	// precheck refuses what can be refused before the body is read.
+	precheck func(*Server, *request) error
+
+	segments []string
+}
+
+var routes = split([]route{
+	{method: "GET", pattern: "/v1/documents/{document}/{key...}", needs: model.ReadDocuments, handle: (*Server).getDocument},
+	{method: "GET", pattern: "/v1/exports/{document}", needs: model.ReadDocuments, handle: (*Server).exportPage},
+	{method: "PUT", pattern: "/v1/tables/{table}/files/{name}", needs: model.Deliver, handle: (*Server).putFile, precheck: (*Server).precheckFile},
+	{method: "POST", pattern: "/v1/deliveries", needs: model.Deliver, handle: (*Server).postFiles, precheck: (*Server).precheckUpload},
+	{method: "GET", pattern: "/v1/deliveries", needs: model.Deliver, handle: (*Server).listDeliveries},
+	{method: "GET", pattern: "/v1/deliveries/{id}", needs: model.Deliver, handle: (*Server).getDelivery},
+	{method: "GET", pattern: "/v1/deliveries/{id}/files/{number}", needs: model.Administer | model.SeePII, handle: (*Server).getOriginal},
+	{method: "POST", pattern: "/v1/deliveries/{id}/release", needs: model.Administer, handle: (*Server).releaseDelivery},
+	{method: "POST", pattern: "/v1/deliveries/{id}/discard", needs: model.Administer, handle: (*Server).discardDelivery},
+	{method: "GET", pattern: "/v1/model", needs: model.Deliver, handle: (*Server).getModel},
+	{method: "PUT", pattern: "/v1/model", needs: model.Administer, handle: (*Server).putModel},
+	{method: "GET", pattern: "/v1/models/{version}", needs: model.Administer, handle: (*Server).getModelChange},
+	{method: "GET", pattern: "/v1/jobs", needs: model.Administer, handle: (*Server).listJobs},
+	{method: "POST", pattern: "/v1/jobs", needs: model.Administer, handle: (*Server).postJob},
+	{method: "GET", pattern: "/v1/jobs/{id}", needs: model.Administer, handle: (*Server).getJob},
+	{method: "GET", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).listTokens},
+	{method: "POST", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).postToken},
+	{method: "DELETE", pattern: "/v1/admin/tokens/{token}", needs: model.Administer, handle: (*Server).deleteToken},
+	{method: "GET", pattern: "/v1/admin/health", needs: model.Administer, handle: (*Server).getHealth},
+	{method: "GET", pattern: "/healthz", handle: (*Server).getAlive},
+	{method: "GET", pattern: "/readyz", handle: (*Server).getReady},
+})
+
+func split(routes []route) []route {
+	for i := range routes {
+		routes[i].segments = strings.Split(routes[i].pattern, "/")
+	}
+	return routes
+}
+
+// match returns the segments that stand where the pattern has braces.
+func (r *route) match(segments []string) (values []string, ok bool) {
+	for i, want := range r.segments {
+		switch {
+		case i == len(segments):
+			return nil, false
+		case strings.HasSuffix(want, "...}"):
+			return append(values, segments[i:]...), true
+		case strings.HasPrefix(want, "{"):
+			values = append(values, segments[i])
+		case want != segments[i]:
+			return nil, false
+		}
+	}
+	return values, len(segments) == len(r.segments)
+}
+
+// admit finds the route and checks all that can be checked without the body.
+func (s *Server) admit(ctx *fasthttp.RequestCtx) (*request, *route, error) {
+	// The path is split before it is decoded, so a key may hold a slash or be "..".
+	segments := strings.Split(string(ctx.URI().PathOriginal()), "/")
+	for i, segment := range segments {
+		var err error
+		if segments[i], err = url.PathUnescape(segment); err != nil {
+			return nil, nil, problem(fasthttp.StatusBadRequest, "the path has a %% that starts no escape; write a percent sign as %%25")
+		}
+	}
+	r := &request{RequestCtx: ctx, state: s.Coordinator.State()}
+	if len(segments) > 1 && segments[1] == "v1" {
+		var err error
+		if r.caller, err = auth.Authenticate(r.state, ctx.Request.Header.Peek("Authorization"), time.Now()); err != nil {
+			return nil, nil, problem(fasthttp.StatusUnauthorized, "%v", err)
+		}
+	}
+	found, err := r.findRoute(segments)
+	switch {
+	case err != nil:
+	case found.needs != 0 && !r.caller.Role.May(found.needs):
+		err = problem(fasthttp.StatusForbidden, "a token with role %s may not use %s %s; ask for one with role %s",
+			r.caller.Role, found.method, found.pattern, leastRoleFor(found.needs))
+	case found.precheck != nil:
+		err = found.precheck(s, r)
+	}
+	return r, found, err
+}
+
+func (r *request) findRoute(segments []string) (*route, error) {
+	var allowed []string
+	for i := range routes {
+		values, ok := routes[i].match(segments)
+		if !ok {
+			continue
+		}
+		if method := routes[i].method; method == string(r.Method()) || (method == "GET" && r.IsHead()) {
+			r.values = values
+			return &routes[i], nil
+		}
+		allowed = append(allowed, routes[i].method)
+	}
+	if allowed == nil {
+		return nil, problem(fasthttp.StatusNotFound, "there is no such endpoint; a document is at /v1/documents/DOCUMENT/KEY, and docs/api.md lists the rest")
+	}
+	r.Response.Header.Set("Allow", strings.Join(allowed, ", "))
+	return nil, problem(fasthttp.StatusMethodNotAllowed, "this endpoint takes %s", strings.Join(allowed, " or "))
+}
+
+func leastRoleFor(needs model.Permission) model.Role {
+	roles := []model.Role{model.Reader, model.Loader, model.Admin}
+	return roles[slices.IndexFunc(roles, func(r model.Role) bool { return r.May(needs) })]
+}

@@ -1,0 +1,106 @@
+// Package api is the HTTP API.
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"dossier/catalog"
+	"dossier/coordinator"
+	"dossier/node/health"
+	"dossier/query/lookup"
+	"dossier/storage/lake"
+)
+
+const (
+	// stallTimeout is how long a client may send or take nothing.
+	stallTimeout = 2 * time.Minute
+	// commandTimeout is how long a request waits for the coordinator.
+	commandTimeout = 10 * time.Second
+	// After longestWait, ?wait=true answers with things as they stand.
+	longestWait = time.Hour
+)
+
+// Server serves the API.
+type Server struct {
+	Coordinator *coordinator.Coordinator
+	Lake        lake.Lake
+	Lookups     *lookup.Service
+	Health      *health.Monitor
+	Limits      catalog.Limits
+	Log         *slog.Logger
+
+	// stopping ends waits as soon as the node begins to stop. working lasts until requests have had time to finish.
+	stopping, working context.Context
+	rules             atomic.Pointer[versionedRules]
+}
+
+// Serve answers requests until the context ends, and then gives those under way a moment to finish.
+func (s *Server) Serve(ctx context.Context, listener net.Listener, grace time.Duration) error {
+	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWorking()
+	s.stopping, s.working = ctx, working
+	server := &fasthttp.Server{
+		Handler: s.handle, ExpectHandler: s.expect, ErrorHandler: malformed,
+		Logger: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug), SecureErrorLogMessage: true, NoDefaultServerHeader: true,
+		// With streaming, the body size is only how much is read before the handler may refuse it.
+		StreamRequestBody: true, MaxRequestBodySize: 1, DisablePreParseMultipartForm: true,
+		ReadBufferSize: 32 << 10, // a 4 KiB key, percent-encoded, and a token
+		ReadTimeout:    30 * time.Second, WriteTimeout: 10 * time.Minute, IdleTimeout: stallTimeout, CloseOnShutdown: true,
+	}
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+	select {
+	case err := <-served:
+		return err
+	case <-ctx.Done():
+	}
+	graceCtx, cancel := context.WithTimeout(working, grace)
+	defer cancel()
+	_ = listener.Close() // Shutdown misses a listener that Serve has not yet noted
+	if server.ShutdownWithContext(graceCtx) != nil && graceCtx.Err() != nil {
+		s.Log.Warn("stopped with requests under way")
+	}
+	return nil
+}
+
+func (s *Server) handle(ctx *fasthttp.RequestCtx) {
+	defer func() {
+		if value := recover(); value != nil {
+			s.Log.Error("a request crashed", "error", fmt.Sprint(value), "stack", string(debug.Stack()))
+			writeProblem(ctx, problem(fasthttp.StatusInternalServerError, "the node failed on this request; its log has the cause"))
+		}
+	}()
+	r, route, err := s.admit(ctx)
+	if err == nil {
+		err = route.handle(s, r)
+	}
+	if err != nil {
+		writeProblem(ctx, err)
+	}
+}
+
+// expect refuses an upload before the client sends it, where the client asks first.
+func (s *Server) expect(ctx *fasthttp.RequestCtx) int {
+	if _, _, err := s.admit(ctx); err != nil {
+		writeProblem(ctx, err)
+		return ctx.Response.StatusCode()
+	}
+	return fasthttp.StatusContinue
+}
+
+func malformed(ctx *fasthttp.RequestCtx, err error) {
+	if errors.As(err, new(*fasthttp.ErrSmallBuffer)) {
+		writeProblem(ctx, problem(fasthttp.StatusRequestHeaderFieldsTooLarge, "the URL and headers are longer than 32 KiB; for a document's key, see --max-key-size"))
+		return
+	}
+	writeProblem(ctx, problem(fasthttp.StatusBadRequest, "the request is cut short or is not HTTP/1.1"))
+}

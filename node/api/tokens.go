@@ -1,0 +1,73 @@
+package api
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"dossier/catalog"
+	"dossier/client"
+	"dossier/coordinator/plan"
+	"dossier/node/auth"
+)
+
+const longestTTL = 100 * 365 * 24 * time.Hour
+
+func tokenOf(t *catalog.Token) client.Token {
+	return client.Token{ID: t.ID, Name: t.Name, Role: t.Role, CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt}
+}
+
+func (s *Server) listTokens(r *request) error {
+	list := []client.Token{}
+	for token := range r.state.Tokens.All() {
+		list = append(list, tokenOf(token))
+	}
+	slices.SortFunc(list, func(a, b client.Token) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return r.writeJSON(fasthttp.StatusOK, list)
+}
+
+func (s *Server) postToken(r *request) error {
+	var wanted client.NewToken
+	if err := r.readJSON(&wanted); err != nil {
+		return err
+	}
+	if err := checkName("a token's name", wanted.Name); err != nil {
+		return err
+	}
+	if !wanted.Role.Exists() {
+		return problem(fasthttp.StatusUnprocessableEntity, "there is no role %q; use admin, loader or reader", wanted.Role)
+	}
+	if wanted.TTLSeconds < 0 || wanted.TTLSeconds > int64(longestTTL/time.Second) {
+		return problem(fasthttp.StatusUnprocessableEntity, "a token lasts from a second to 100 years; leave the time out for one that never expires")
+	}
+	id := auth.NewID()
+	token, secret := auth.New(id, cmp.Or(wanted.Name, string(wanted.Role)+"-"+id), wanted.Role, time.Duration(wanted.TTLSeconds)*time.Second)
+	if _, err := s.do(r, plan.Command{PutToken: &plan.PutToken{Token: token}}); err != nil {
+		return err
+	}
+	shown := tokenOf(&token)
+	shown.Secret = secret
+	r.Response.Header.Set("Cache-Control", "no-store")
+	return r.writeJSON(fasthttp.StatusCreated, shown)
+}
+
+func (s *Server) deleteToken(r *request) error {
+	var matches []*catalog.Token
+	for token := range r.state.Tokens.All() {
+		if token.ID == r.values[0] || token.Name == r.values[0] {
+			matches = append(matches, token)
+		}
+	}
+	switch {
+	case len(matches) == 0:
+		return problem(fasthttp.StatusNotFound, "no token has that ID or name; see `dossier token list`")
+	case len(matches) > 1:
+		return problem(fasthttp.StatusConflict, "%d tokens have that name; give an ID from `dossier token list`", len(matches))
+	}
+	if _, err := s.do(r, plan.Command{RevokeToken: &plan.RevokeToken{ID: matches[0].ID}}); err != nil {
+		return err
+	}
+	return r.writeJSON(fasthttp.StatusOK, tokenOf(matches[0]))
+}

@@ -1,0 +1,181 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"mime"
+	"mime/multipart"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/valyala/fasthttp"
+
+	"dossier/catalog"
+	"dossier/client"
+	"dossier/coordinator/plan"
+	"dossier/ingest"
+	"dossier/model"
+)
+
+const maxNameBytes = 1024
+
+func tableNamed(m *model.Model, name string) (*model.Table, error) {
+	if t := m.Table(name); t != nil {
+		return t, nil
+	}
+	if len(m.Tables) == 0 {
+		return nil, errNoModel
+	}
+	return nil, problem(fasthttp.StatusNotFound, "the model has no table %q; %s", name, model.Suggest(name, m.TableNames()))
+}
+
+var errNoModel = problem(fasthttp.StatusNotFound, "there is no model yet; run `dossier apply` first")
+
+// checkName keeps out what could pass for something else in a log or on a terminal.
+func checkName(what, name string) error {
+	if len(name) > maxNameBytes || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return problem(fasthttp.StatusBadRequest, "%s must be UTF-8 text of at most %d bytes, without control characters", what, maxNameBytes)
+	}
+	return nil
+}
+
+func (s *Server) precheckUpload(r *request) error {
+	if _, err := r.flag("wait"); err != nil {
+		return err
+	}
+	if err := checkName("Idempotency-Key", string(r.Request.Header.Peek("Idempotency-Key"))); err != nil {
+		return err
+	}
+	return s.Health.CanAccept(int64(max(0, r.Request.Header.ContentLength())))
+}
+
+func (s *Server) precheckFile(r *request) error {
+	if _, err := tableNamed(r.state.Model(), r.values[0]); err != nil {
+		return err
+	}
+	if err := s.checkFile(r.values[1], int64(r.Request.Header.ContentLength())); err != nil {
+		return err
+	}
+	return s.precheckUpload(r)
+}
+
+func (s *Server) checkFile(name string, declaredBytes int64) error {
+	if name == "" {
+		return problem(fasthttp.StatusBadRequest, "every file needs a name; with curl, use -T FILE, or -F file=@FILE")
+	}
+	if err := checkName("a file's name", name); err != nil {
+		return err
+	}
+	if declaredBytes > s.Limits.FileBytes {
+		return &ingest.TooLargeError{Name: name, Limit: s.Limits.FileBytes}
+	}
+	return nil
+}
+
+func (s *Server) newUpload() *ingest.Upload {
+	return &ingest.Upload{Spool: s.Health.Spool, FileBytes: s.Limits.FileBytes}
+}
+
+func (s *Server) putFile(r *request) error {
+	upload := s.newUpload()
+	defer upload.Close()
+	if err := upload.Receive(r.state.Model().Table(r.values[0]), r.values[1], &body{request: r}); err != nil {
+		return err
+	}
+	return s.land(r, upload)
+}
+
+var errBadForm = problem(fasthttp.StatusBadRequest, "the body is not a whole multipart form, so nothing was accepted; with curl, use -F file=@FILE for each file")
+
+func (s *Server) postFiles(r *request) error {
+	_, parameters, err := mime.ParseMediaType(string(r.Request.Header.ContentType()))
+	if err != nil || parameters["boundary"] == "" {
+		return errBadForm
+	}
+	upload := s.newUpload()
+	defer upload.Close()
+	// Only the closing boundary may end the form. mime/multipart would also take an end just after any other.
+	content := &body{request: r}
+	form := multipart.NewReader(io.MultiReader(content, strings.NewReader("\r\n"), failingReader{errBadForm}), parameters["boundary"])
+	for {
+		part, err := form.NextRawPart()
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a form cut short
+			break
+		} else if err != nil {
+			return errBadForm
+		}
+		if err := s.receivePart(r, upload, part); err != nil {
+			return err
+		}
+	}
+	if _, err := io.CopyN(io.Discard, content, maxNameBytes); !errors.Is(err, io.EOF) || upload.Len() == 0 {
+		return errBadForm
+	}
+	return s.land(r, upload)
+}
+
+type failingReader struct{ err error }
+
+func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
+
+func (s *Server) receivePart(r *request, upload *ingest.Upload, part *multipart.Part) error {
+	if upload.Len() == s.Limits.Files {
+		return problem(fasthttp.StatusRequestEntityTooLarge, "a delivery may have %d files; split it, or raise --max-files", s.Limits.Files)
+	}
+	// Part.FileName would drop the folder, which may be all that tells two files apart.
+	_, disposition, _ := mime.ParseMediaType(part.Header.Get("Content-Disposition"))
+	name := disposition["filename"]
+	declaredBytes, _ := strconv.ParseInt(part.Header.Get("Content-Length"), 10, 64)
+	if err := s.checkFile(name, declaredBytes); err != nil {
+		return err
+	}
+	t, err := tableFor(r.state.Model(), r.query("table"), name)
+	if err != nil {
+		return err
+	}
+	return upload.Receive(t, name, part)
+}
+
+func tableFor(m *model.Model, named, fileName string) (*model.Table, error) {
+	if named != "" || len(m.Tables) == 0 {
+		return tableNamed(m, named)
+	}
+	t, err := m.Route(fileName)
+	if err != nil {
+		return nil, problem(fasthttp.StatusUnprocessableEntity, "%v", err)
+	}
+	return t, nil
+}
+
+// land acknowledges an upload once its bytes are in the lake and its entry is in the ledger.
+func (s *Server) land(r *request, upload *ingest.Upload) error {
+	parts, err := upload.Land(s.working, s.Lake)
+	if err != nil {
+		return err
+	}
+	id, err := s.do(r, plan.Command{Land: &plan.Land{Parts: parts, By: r.caller.Name, IdempotencyKey: string(r.Request.Header.Peek("Idempotency-Key"))}})
+	if err != nil {
+		return err
+	}
+	r.Response.Header.Set("Location", "/v1/deliveries/"+strconv.FormatUint(id, 10))
+	waited, err := s.waitIfAsked(r, settled(id))
+	if err != nil {
+		return err
+	}
+	d := s.deliveryOf(r, r.state.Delivery(id))
+	var refused *client.Problem
+	switch {
+	case !waited || !d.Status.Settled():
+		return r.writeJSON(fasthttp.StatusAccepted, d)
+	case d.Status == catalog.Rejected:
+		refused = problem(fasthttp.StatusUnprocessableEntity, "%s", d.Error.Detail)
+	case d.Status == catalog.Held:
+		refused = problem(fasthttp.StatusConflict, "the delivery is held: %s", d.Error.Detail)
+	default:
+		return r.writeJSON(fasthttp.StatusOK, d)
+	}
+	refused.ID, refused.Delivery = d.ID, &d
+	return refused
+}

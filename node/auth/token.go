@@ -1,0 +1,52 @@
+// Package auth makes and checks API tokens.
+package auth
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"dossier/catalog"
+	"dossier/coordinator/state"
+	"dossier/model"
+)
+
+// A token reads dossier_ID_SECRET. The prefix lets secret scanners find one.
+const prefix = "dossier_"
+
+// NewID returns a short random name.
+func NewID() string { return strings.ToLower(rand.Text()[:10]) }
+
+// New makes a token: the record to keep, and the text to hand over once.
+// The secret has 130 random bits, so one round of SHA-256 protects it.
+func New(id, name string, role model.Role, ttl time.Duration) (catalog.Token, string) {
+	text := prefix + id + "_" + rand.Text()
+	sum := sha256.Sum256([]byte(text))
+	token := catalog.Token{ID: id, Name: name, Role: role, SHA256: sum[:], CreatedAt: time.Now().UTC()}
+	if ttl > 0 {
+		token.ExpiresAt = token.CreatedAt.Add(ttl)
+	}
+	return token, text
+}
+
+// Authenticate finds the token that an Authorization header presents.
+func Authenticate(s *state.State, header []byte, now time.Time) (*catalog.Token, error) {
+	scheme, text, _ := bytes.Cut(header, []byte(" "))
+	if text = bytes.TrimSpace(text); !bytes.EqualFold(scheme, []byte("Bearer")) || len(text) == 0 {
+		return nil, errors.New("send a token as `Authorization: Bearer TOKEN`; the first one is in admin.token, in the node's data folder")
+	}
+	id, _, _ := bytes.Cut(bytes.TrimPrefix(text, []byte(prefix)), []byte("_"))
+	token, sum := s.Tokens.Get(string(id)), sha256.Sum256(text)
+	if token == nil || subtle.ConstantTimeCompare(token.SHA256, sum[:]) != 1 {
+		return nil, errors.New("the token is unknown or revoked; make one with `dossier token create`")
+	}
+	if !token.ExpiresAt.IsZero() && now.After(token.ExpiresAt) {
+		return nil, fmt.Errorf("the token expired at %s; make one with `dossier token create`", token.ExpiresAt.Format(time.RFC3339))
+	}
+	return token, nil
+}

@@ -1,0 +1,89 @@
+package node
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+
+	"dossier/catalog"
+	"dossier/node/auth"
+)
+
+// folder is a node's data folder, which one process has at a time.
+type folder struct {
+	root     string
+	lock     *flock.Flock
+	identity identity
+}
+
+// identity is the content of node.json.
+type identity struct {
+	Format int    `json:"format"`
+	Node   string `json:"node"`
+}
+
+func (f *folder) path(name string) string { return filepath.Join(f.root, name) }
+
+// scratch holds uploads on their way to the lake and tasks' temporary files. Nothing in it outlives the process.
+func (f *folder) scratch() string { return f.path("scratch") }
+
+func (f *folder) tokenFile() string { return f.path("admin.token") }
+
+func openFolder(root string) (_ *folder, err error) {
+	f := &folder{}
+	if f.root, err = filepath.Abs(root); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(f.root, 0o700); err != nil {
+		return nil, fmt.Errorf("make the data folder: %w", err)
+	}
+	f.lock = flock.New(f.path("lock"))
+	if locked, err := f.lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("lock the data folder: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("another node is using %s; stop it, or give --data another folder", f.root)
+	}
+	if err := f.prepare(); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+func (f *folder) prepare() error {
+	text, err := os.ReadFile(f.path("node.json"))
+	if errors.Is(err, fs.ErrNotExist) {
+		text, _ = json.Marshal(identity{catalog.Format, auth.NewID()})
+		if err = f.checkUnused(); err == nil {
+			err = renameio.WriteFile(f.path("node.json"), text, 0o600)
+		}
+	}
+	if err == nil {
+		err = json.Unmarshal(text, &f.identity)
+	}
+	if err != nil {
+		return err
+	}
+	if f.identity.Format != catalog.Format {
+		return fmt.Errorf("%s is in format %d, and this Dossier reads format %d; run the version that wrote it, or a later one",
+			f.root, f.identity.Format, catalog.Format)
+	}
+	return errors.Join(os.RemoveAll(f.scratch()), os.Mkdir(f.scratch(), 0o700))
+}
+
+// checkUnused keeps a first start from clearing a folder that was somebody else's.
+func (f *folder) checkUnused() error {
+	for _, name := range []string{"scratch", "cache", "raft"} {
+		if _, err := os.Stat(f.path(name)); err == nil {
+			return fmt.Errorf("%s has a folder named %s but is not a node's data folder; give --data an empty one", f.root, name)
+		}
+	}
+	return nil
+}
+
+func (f *folder) Close() error { return f.lock.Close() }

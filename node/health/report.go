@@ -1,0 +1,94 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"dossier/catalog"
+	"dossier/client"
+	"dossier/coordinator/state"
+)
+
+// A task that has failed this often needs a person.
+const worryingFailures = 3
+
+// Report describes the cluster.
+func (m *Monitor) Report() client.Health {
+	s := m.Coordinator.State()
+	disk, _ := m.disk() // the disk check reports a failure
+	self := client.NodeHealth{ID: m.Node, Role: "leader", Rack: m.Rack, LastContact: time.Now().UTC(), Disk: disk}
+	for task := range s.Tasks.All() {
+		if task.Fence != 0 && task.Worker == m.Node {
+			self.Tasks++
+		}
+	}
+	h := client.Health{
+		Cluster: s.Cluster.ID, Model: s.Cluster.Model, Cut: s.Cluster.Cut, Nodes: []client.NodeHealth{self},
+		Lake: storageHealth(m.LakeLocation, m.lake.err()), Store: storageHealth(m.StoreLocation, m.store.err()),
+		Backlog: backlogOf(s), Tables: tablesOf(s), Documents: documentsOf(s), Attention: []string{},
+	}
+	for _, check := range m.Readiness().Checks {
+		if !check.OK {
+			h.Attention = append(h.Attention, check.Name+": "+check.Detail)
+		}
+	}
+	h.Attention = append(h.Attention, failingJobs(s)...)
+	// A held delivery blocks nothing, so it asks for attention without making the cluster unhealthy.
+	h.Healthy = len(h.Attention) == 0
+	if h.Backlog.Held > 0 {
+		h.Attention = append(h.Attention, fmt.Sprintf("held deliveries: %d; see `dossier deliveries --status held`", h.Backlog.Held))
+	}
+	return h
+}
+
+func storageHealth(location string, err error) client.StorageHealth {
+	h := client.StorageHealth{Location: location, OK: err == nil}
+	if err != nil {
+		h.Detail = err.Error()
+	}
+	return h
+}
+
+func failingJobs(s *state.State) (lines []string) {
+	for job := range s.Jobs.All() {
+		for task := range s.TasksOf(job.ID) {
+			if task.Result == nil && task.Failures >= worryingFailures {
+				lines = append(lines, fmt.Sprintf("job %d (%s, %s) has failed %d times: %s", job.ID, job.Kind, job.Subject, task.Failures, task.Error))
+				break
+			}
+		}
+	}
+	return lines
+}
+
+func tablesOf(s *state.State) []client.TableHealth {
+	tables := []client.TableHealth{}
+	for _, t := range s.Model().Tables {
+		stored := s.Table(t.ID)
+		files := slices.Clone(stored.History)
+		for _, stack := range stored.Orders {
+			files = append(files, slices.Concat(stack...)...)
+		}
+		historyRows, _ := catalog.Totals(stored.History)
+		_, bytes := catalog.Totals(files)
+		tables = append(tables, client.TableHealth{
+			Name: t.Name, Rows: stored.Rows, HistoryRows: historyRows, Files: len(files), Bytes: bytes, UpdatedAt: stored.UpdatedAt,
+		})
+	}
+	return tables
+}
+
+func documentsOf(s *state.State) []client.DocumentHealth {
+	writing := map[string]bool{}
+	for job := range s.Jobs.All() {
+		if job.Build != nil && job.Kind != catalog.VerifyJob {
+			writing[job.Build.Document] = true
+		}
+	}
+	documents := []client.DocumentHealth{}
+	for d := range s.Documents.All() {
+		documents = append(documents, client.DocumentHealth{Name: d.Name, Built: d.Built, Current: len(d.Changes) == 0 && !writing[d.Name], Orphans: d.Orphans})
+	}
+	return documents
+}
