@@ -1,0 +1,37 @@
+GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+TAGS := services,mutants
+VENV := .services/venv
+
+.PHONY: build demo demo-stop test test-services test-mutants lint
+
+build:
+	go build -o bin/dossier ./cmd/dossier
+
+demo: build
+	@examples/demo.sh start
+
+demo-stop:
+	@examples/demo.sh stop
+
+# Many tests wait out a retry's backoff, so more run at once than there are cores.
+test:
+	go test -parallel 8 ./...
+
+# Needs Java 17, Maven and Python 3.
+test-services: $(VENV)/installed
+	PYTHON=$(abspath $(VENV))/bin/python go test -tags services -count=1 -timeout 20m ./tests/services
+
+test-mutants:
+	go test -tags mutants -count=1 ./tests/mutants
+
+# Needs Python 3 and shellcheck.
+lint: $(VENV)/installed
+	go vet -tags $(TAGS) ./...
+	$(GOLANGCI_LINT) run --build-tags $(TAGS)
+	shellcheck .ci/run examples/demo.sh
+	$(VENV)/bin/ruff check --no-cache tests
+
+$(VENV)/installed: tests/services/requirements.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@

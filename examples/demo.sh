@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Starts a node in the background and loads a made-up book: demo.sh start|stop
+set -euo pipefail
+cd "$(dirname "$0")/.."
+folder=.demo
+
+# The node holds this lock while it runs, so a stale process ID is never signalled.
+running() { [[ -e $folder/data/lock ]] && ! flock --nonblock "$folder/data/lock" true; }
+
+stop() {
+  if running; then
+    kill "$(<"$folder/pid")"
+    flock "$folder/data/lock" true
+  fi
+  rm -rf "$folder"
+}
+
+start_node() {
+  nohup bin/dossier serve --data "$folder/data" --http "$1" >"$folder/log" 2>&1 </dev/null &
+  echo $! >"$folder/pid"
+  until DOSSIER_ADDR=$(sed -n 's/.*msg=serving url=\([^ ]*\).*/\1/p' "$folder/log") && [[ -n $DOSSIER_ADDR ]]; do
+    kill -0 $! 2>/dev/null || return 1
+    sleep 0.1
+  done
+  export DOSSIER_ADDR
+  until bin/dossier status >/dev/null 2>&1; do
+    kill -0 $! 2>/dev/null || return 1
+    sleep 0.1
+  done
+}
+
+start() {
+  mkdir -p "$folder"
+  unset "${!DOSSIER_@}" # they may point at a real cluster
+  go run ./examples/generate -policies "${POLICIES:-2000}" "$folder/book"
+  start_node 127.0.0.1:7450 || start_node 127.0.0.1:0 || { cat "$folder/log" >&2; exit 1; }
+  bin/dossier apply examples/model | tail -n 1
+  bin/dossier load "$folder/book"
+  printf '%s\n' endorsement_id,policy_id,effective_on,wording '900000001,42,2026-07-01,Cover extended to Europe' >"$folder/endorsement.csv"
+
+  local token="-H \"Authorization: Bearer \$(cat $folder/data/admin.token)\""
+  cat <<TEXT
+
+A node is running at $DOSSIER_ADDR. Look up a policy:
+
+  curl $token $DOSSIER_ADDR/v1/documents/policy/P-00000042
+
+Send a change, then look again: it is under "endorsements".
+
+  curl $token -T $folder/endorsement.csv "$DOSSIER_ADDR/v1/tables/endorsement/files/endorsement.csv?wait=true"
+
+Also try \`bin/dossier get policy P-00000042\` and \`bin/dossier status\`. \`make demo-stop\` stops the node and removes its data.
+TEXT
+}
+
+case ${1:-} in
+  start) stop; start ;;
+  stop) stop ;;
+  *) echo "usage: demo.sh start|stop" >&2; exit 2 ;;
+esac

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"dossier/model"
+	"dossier/tests/harness"
+)
+
+func TestTheBookFitsTheModelAndEveryRowHasAParent(t *testing.T) {
+	folder := t.TempDir()
+	harness.Check(t, generate("../model", folder, 300, 1))
+	files, err := model.ReadFiles("../model")
+	harness.Check(t, err)
+	n := harness.Start(t)
+	change, err := n.Apply(t.Context(), files, false)
+	harness.Check(t, err)
+	_, err = n.AwaitModel(t.Context(), change.Version)
+	harness.Check(t, err)
+
+	var delivery []string
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		content, _ := os.ReadFile(filepath.Join(folder, entry.Name()))
+		delivery = append(delivery, entry.Name(), string(content))
+	}
+	d := n.Load(delivery...)
+	for table, counts := range d.Tables {
+		if counts.New == 0 || counts.Superseded > 0 {
+			t.Errorf("table %s got %+v", table, counts)
+		}
+	}
+	health, err := n.Health(t.Context())
+	harness.Check(t, err)
+	for _, document := range health.Documents {
+		if len(document.Orphans) > 0 {
+			t.Errorf("%s has orphans: %v", document.Name, document.Orphans)
+		}
+	}
+	if len(d.Tables) < 20 {
+		t.Errorf("the book has %d tables", len(d.Tables))
+	}
+}

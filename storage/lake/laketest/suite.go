@@ -1,0 +1,156 @@
+// Package laketest is the contract that every lake must meet.
+package laketest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+
+	"dossier/storage/lake"
+)
+
+// Run tests the lake at a location that has not been used.
+func Run(t *testing.T, location string) {
+	for name, test := range map[string]func(*subject){
+		"files come back whole, also to another node": filesComeBackWhole,
+		"a name is used once":                         aNameIsUsedOnce,
+		"a missing file is told apart from a failure": missingFiles,
+		"an open file outlives its removal":           openOutlivesRemoval,
+		"a list has all files below a folder":         listing,
+		"writers do not disturb each other":           concurrentWriters,
+	} {
+		t.Run(name, func(t *testing.T) { test(open(t, location)) })
+	}
+}
+
+type subject struct {
+	*testing.T
+	lake     lake.Lake
+	location string
+	scratch  string
+}
+
+func open(t *testing.T, location string) *subject {
+	s := &subject{T: t, location: location, scratch: t.TempDir()}
+	var err error
+	// The cache is small, so that copies are evicted too.
+	s.lake, err = lake.Open(location, lake.Cache{Folder: filepath.Join(s.scratch, "cache"), Bytes: 1 << 20})
+	s.must(err)
+	t.Cleanup(func() { s.must(s.lake.Close()) })
+	return s
+}
+
+func (s *subject) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *subject) put(name string, content []byte) error {
+	local, err := os.CreateTemp(s.scratch, "")
+	if err != nil {
+		return err
+	}
+	_, err = local.Write(content)
+	return errors.Join(err, local.Close(), s.lake.Put(s.Context(), name, local.Name()))
+}
+
+func (s *subject) expect(name string, want []byte) {
+	s.Helper()
+	file, err := s.lake.Open(s.Context(), name)
+	s.must(err)
+	defer file.Close()
+	if got, err := io.ReadAll(file); err != nil || !bytes.Equal(got, want) {
+		s.Fatalf("%s has %d bytes that are not the %d written: %v", name, len(got), len(want), err)
+	}
+}
+
+func (s *subject) list(folder string) (names []string) {
+	s.must(s.lake.List(s.Context(), folder, func(e lake.Entry) {
+		if names = append(names, e.Name); e.Modified.IsZero() {
+			s.Errorf("%s has no time", e.Name)
+		}
+	}))
+	return slices.Sorted(slices.Values(names))
+}
+
+func noise(size int) []byte {
+	content := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{byte(size)}).Read(content)
+	return content
+}
+
+func filesComeBackWhole(s *subject) {
+	other := open(s.T, s.location)
+	for _, size := range []int{0, 1, 512, 64<<10 + 1, 4 << 20, 9<<20 + 7} {
+		name := fmt.Sprint("whole/deep/down/", size)
+		s.must(s.put(name, noise(size)))
+		s.expect(name, noise(size))
+		other.expect(name, noise(size))
+	}
+}
+
+func aNameIsUsedOnce(s *subject) {
+	s.must(s.put("once/file", []byte("first")))
+	if s.put("once/file", []byte("second")) == nil {
+		s.Error("a second file was taken under one name")
+	}
+	open(s.T, s.location).expect("once/file", []byte("first"))
+}
+
+func missingFiles(s *subject) {
+	if _, err := s.lake.Open(s.Context(), "missing/file"); !errors.Is(err, fs.ErrNotExist) {
+		s.Errorf("opening a missing file gave %v", err)
+	}
+	s.must(s.lake.Remove(s.Context(), "missing/file"))
+	if names := s.list("missing"); names != nil {
+		s.Errorf("a missing folder lists %v", names)
+	}
+}
+
+func openOutlivesRemoval(s *subject) {
+	s.must(s.put("removed/file", []byte("content")))
+	file, err := s.lake.Open(s.Context(), "removed/file")
+	s.must(err)
+	defer file.Close()
+	s.must(s.lake.Remove(s.Context(), "removed/file"))
+	if got, err := io.ReadAll(file); string(got) != "content" {
+		s.Errorf("read %q, %v", got, err)
+	}
+	if _, err := s.lake.Open(s.Context(), "removed/file"); !errors.Is(err, fs.ErrNotExist) {
+		s.Errorf("opening a removed file gave %v", err)
+	}
+}
+
+func listing(s *subject) {
+	want := []string{"listed/a", "listed/b/c", "listed/b/d/e"}
+	for _, name := range append(want, "listed-not/a") {
+		s.must(s.put(name, nil))
+	}
+	if got := s.list("listed"); !slices.Equal(got, want) {
+		s.Errorf("listed %v, want %v", got, want)
+	}
+}
+
+func concurrentWriters(s *subject) {
+	failures := make([]error, 24)
+	var writers sync.WaitGroup
+	for i := range failures {
+		writers.Go(func() { failures[i] = s.put(fmt.Sprint("many/new/", i), noise(1000+i)) })
+	}
+	writers.Wait()
+	s.must(errors.Join(failures...))
+	other := open(s.T, s.location)
+	for i := range failures {
+		other.expect(fmt.Sprint("many/new/", i), noise(1000+i))
+	}
+}

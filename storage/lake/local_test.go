@@ -1,0 +1,9 @@
+package lake_test
+
+import (
+	"testing"
+
+	"dossier/storage/lake/laketest"
+)
+
+func TestLocalMeetsTheContract(t *testing.T) { laketest.Run(t, t.TempDir()) }

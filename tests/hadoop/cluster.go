@@ -1,0 +1,114 @@
+// Package hadoop runs real ZooKeeper, HDFS and HBase servers for tests, from their Maven jars.
+package hadoop
+
+import (
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Options describe a cluster. The zero value is one server of each kind on loopback.
+type Options struct {
+	Host string
+	// Standby adds a second NameNode, behind the nameservice "test".
+	Standby                  bool
+	DataNodes, RegionServers int
+	NoHBase                  bool
+}
+
+// Cluster is a running cluster with fresh data.
+type Cluster struct {
+	Options
+	NameNodes, DataNodes, RegionServers []*Daemon
+	Master                              *Daemon
+
+	folder, jars string
+	daemons      []*Daemon
+	nameNodes    []string
+	active       int
+	zooKeeper    string
+}
+
+// settings are Hadoop properties. In a value, ${NAME} is the daemon's Java property of that name.
+type settings map[string]any
+
+// Open starts a cluster and waits until it serves.
+func Open(options Options) (_ *Cluster, err error) {
+	c := &Cluster{Options: options}
+	c.Host = cmp.Or(c.Host, "127.0.0.1")
+	if c.jars, err = fetchJars(); err != nil {
+		return nil, err
+	}
+	if c.folder, err = os.MkdirTemp("", "dossier-hadoop-"); err != nil {
+		return nil, err
+	}
+	if err = c.startHDFS(); err == nil && !c.NoHBase {
+		err = c.startHBase()
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// Close kills every server and removes the data.
+func (c *Cluster) Close() error {
+	for _, d := range c.daemons {
+		d.Kill()
+	}
+	return os.RemoveAll(c.folder)
+}
+
+// Path names a file of the cluster's, such as "conf" for its HADOOP_CONF_DIR.
+func (c *Cluster) Path(name string) string { return filepath.Join(c.folder, name) }
+
+// Lake is the value of --lake for a folder.
+func (c *Cluster) Lake(folder string) string {
+	return "hdfs://" + strings.Join(c.nameNodes, ",") + "/" + folder
+}
+
+// Store is the value of --store for a prefix.
+func (c *Cluster) Store(prefix string) string { return "hbase://" + c.zooKeeper + "/" + prefix }
+
+// freePort gives ports below the range that the kernel hands to outgoing connections, which could take one first.
+func (c *Cluster) freePort() int {
+	for ; ; nextPort++ {
+		if listener, err := net.Listen("tcp", fmt.Sprintf("%s:%d", c.Host, nextPort)); err == nil {
+			_ = listener.Close()
+			nextPort++
+			return nextPort - 1
+		}
+	}
+}
+
+var nextPort = 20000 + os.Getpid()%100*100
+
+func (c *Cluster) freeAddress() string { return fmt.Sprintf("%s:%d", c.Host, c.freePort()) }
+
+func (c *Cluster) write(name, text string) error {
+	if err := os.MkdirAll(filepath.Dir(c.Path(name)), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(c.Path(name), []byte(text), 0o600)
+}
+
+func (c *Cluster) writeSite(name string, site settings) error {
+	type property struct {
+		Name  string `xml:"name"`
+		Value string `xml:"value"`
+	}
+	var file struct {
+		XMLName    xml.Name   `xml:"configuration"`
+		Properties []property `xml:"property"`
+	}
+	for key, value := range site {
+		file.Properties = append(file.Properties, property{key, fmt.Sprint(value)})
+	}
+	text, _ := xml.MarshalIndent(file, "", "  ")
+	return c.write("conf/"+name+"-site.xml", string(text))
+}

@@ -1,0 +1,34 @@
+package hadoop
+
+import (
+	"errors"
+	"fmt"
+)
+
+func (c *Cluster) startHBase() error {
+	port := c.freePort()
+	c.zooKeeper = fmt.Sprintf("%s:%d", c.Host, port)
+	err := errors.Join(
+		c.write("conf/zoo.cfg", fmt.Sprintf("dataDir=%s\nclientPortAddress=%s\nclientPort=%d\ntickTime=1000\nmaxClientCnxns=0\nadmin.enableServer=false\n",
+			c.Path("zookeeper"), c.Host, port)),
+		c.writeSite("hbase", settings{
+			"hbase.cluster.distributed": true, "hbase.rootdir": c.fileSystem() + "/hbase", "hbase.tmp.dir": "${self}",
+			"hbase.zookeeper.quorum": c.zooKeeper, "zookeeper.session.timeout": 10_000, "hbase.wal.provider": "filesystem",
+			"hbase.master.hostname": c.Host, "hbase.master.ipc.address": c.Host, "hbase.master.port": c.freePort(), "hbase.master.info.port": -1,
+			"hbase.unsafe.regionserver.hostname": c.Host, "hbase.regionserver.ipc.address": c.Host,
+			"hbase.regionserver.port": "${port}", "hbase.regionserver.info.port": -1,
+			"hbase.master.wait.on.regionservers.timeout": 500, "hbase.master.wait.on.regionservers.interval": 500,
+		}))
+	if err != nil {
+		return err
+	}
+	if err := Start(c.javaDaemon("zookeeper", "binding to port", nil, "org.apache.zookeeper.server.ZooKeeperServerMain", c.Path("conf/zoo.cfg"))); err != nil {
+		return err
+	}
+	c.Master = c.javaDaemon("master", "Master has completed initialization", nil, "org.apache.hadoop.hbase.master.HMaster", "start")
+	for i := range max(1, c.Options.RegionServers) {
+		c.RegionServers = append(c.RegionServers, c.javaDaemon(fmt.Sprint("regionserver-", i), "Serving as",
+			settings{"port": c.freePort()}, "org.apache.hadoop.hbase.regionserver.HRegionServer", "start"))
+	}
+	return Start(append([]*Daemon{c.Master}, c.RegionServers...)...)
+}

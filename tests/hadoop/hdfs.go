@@ -1,0 +1,92 @@
+package hadoop
+
+import (
+	"errors"
+	"fmt"
+	"os"
+)
+
+const nameNodeClass = "org.apache.hadoop.hdfs.server.namenode.NameNode"
+
+func (c *Cluster) fileSystem() string {
+	if c.Standby {
+		return "hdfs://test"
+	}
+	return "hdfs://" + c.nameNodes[0]
+}
+
+func (c *Cluster) configureHDFS() error {
+	c.nameNodes = []string{c.freeAddress()}
+	site := settings{
+		"dfs.replication": min(max(1, c.Options.DataNodes), 3), "dfs.namenode.safemode.extension": 0, "dfs.heartbeat.interval": "1s",
+		"dfs.namenode.name.dir": "file://${self}", "dfs.datanode.data.dir": "file://${self}", "dfs.datanode.hostname": c.Host,
+		"dfs.namenode.datanode.registration.ip-hostname-check": false, "dfs.namenode.http-address": c.Host + ":0",
+		"dfs.datanode.address": c.Host + ":${port}", "dfs.datanode.ipc.address": c.Host + ":0", "dfs.datanode.http.address": c.Host + ":0",
+		"dfs.namenode.avoid.write.stale.datanode": true, "dfs.namenode.stale.datanode.interval": 3000,
+		// HBase's log must go on when one of few DataNodes is lost.
+		"dfs.client.block.write.replace-datanode-on-failure.policy": "NEVER",
+	}
+	if c.Standby {
+		c.nameNodes = append(c.nameNodes, c.freeAddress())
+		site["dfs.nameservices"], site["dfs.ha.namenodes.test"], site["dfs.ha.namenode.id"] = "test", "nn0,nn1", "${id}"
+		site["dfs.namenode.shared.edits.dir"], site["dfs.client.failover.sleep.max.millis"] = "file://"+c.Path("edits"), 1000
+		site["dfs.client.failover.max.attempts"] = 120
+		site["dfs.client.failover.proxy.provider.test"] = "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider"
+		for i, address := range c.nameNodes {
+			site[fmt.Sprint("dfs.namenode.rpc-address.test.nn", i)], site[fmt.Sprint("dfs.namenode.http-address.test.nn", i)] = address, c.freeAddress()
+		}
+	}
+	core := settings{"fs.defaultFS": c.fileSystem(), "hadoop.tmp.dir": c.Path("tmp")}
+	err := errors.Join(c.writeSite("core", core), c.writeSite("hdfs", site), c.write("conf/log4j.properties", `log4j.rootLogger=INFO,out
+log4j.appender.out=org.apache.log4j.ConsoleAppender
+log4j.appender.out.layout=org.apache.log4j.PatternLayout
+log4j.appender.out.layout.ConversionPattern=%d %p %m%n
+log4j.logger.org.apache.hadoop.hdfs.server.namenode.FSNamesystem.audit=WARN
+`))
+	// The jars lack the status pages, whose folders the servers insist on.
+	for _, page := range []string{"hdfs", "datanode", "static"} {
+		err = errors.Join(err, os.MkdirAll(c.Path("conf/webapps/"+page), 0o700))
+	}
+	return err
+}
+
+func (c *Cluster) startHDFS() error {
+	if err := c.configureHDFS(); err != nil {
+		return err
+	}
+	if err := run(c.java("namenode-0", settings{"id": "nn0"}, nameNodeClass, "-format", "-nonInteractive")); err != nil {
+		return err
+	}
+	if c.Standby {
+		if err := os.CopyFS(c.Path("namenode-1"), os.DirFS(c.Path("namenode-0"))); err != nil {
+			return err
+		}
+	}
+	for i := range c.nameNodes {
+		c.NameNodes = append(c.NameNodes, c.javaDaemon(fmt.Sprint("namenode-", i), "NameNode RPC up at", settings{"id": fmt.Sprint("nn", i)}, nameNodeClass))
+	}
+	for i := range max(1, c.Options.DataNodes) {
+		c.DataNodes = append(c.DataNodes, c.javaDaemon(fmt.Sprint("datanode-", i), "uccessfully sent block report",
+			settings{"port": c.freePort()}, "org.apache.hadoop.hdfs.server.datanode.DataNode"))
+	}
+	if err := Start(c.daemons...); err != nil || !c.Standby {
+		return err
+	}
+	return c.activate()
+}
+
+func (c *Cluster) activate() error {
+	return run(c.java("admin", nil, "org.apache.hadoop.hdfs.tools.DFSHAAdmin", "-Dipc.client.connect.max.retries=0",
+		"-transitionToActive", "--forceactive", fmt.Sprint("nn", c.active)))
+}
+
+// FailOver kills the active NameNode, makes the other active, and starts the first again as the standby.
+func (c *Cluster) FailOver() error {
+	lost := c.NameNodes[c.active]
+	lost.Kill()
+	c.active = 1 - c.active
+	if err := c.activate(); err != nil {
+		return err
+	}
+	return Start(lost)
+}

@@ -1,0 +1,42 @@
+package hadoop
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+//go:embed pom.xml
+var pom []byte
+
+// fetchJars returns the folder of jars, which Maven fills once for each version of pom.xml.
+func fetchJars() (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	jars := filepath.Join(cache, "dossier", fmt.Sprintf("jars-%.6x", sha256.Sum256(pom)))
+	if _, err := os.Stat(jars); err == nil {
+		return jars, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(jars), 0o700); err != nil {
+		return "", err
+	}
+	partial, err := os.MkdirTemp(filepath.Dir(jars), "fetching-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(partial)
+	if err := os.WriteFile(filepath.Join(partial, "pom.xml"), pom, 0o600); err != nil {
+		return "", err
+	}
+	maven := exec.Command("mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory="+partial+"/jars")
+	maven.Dir = partial
+	if output, err := maven.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("fetch the Hadoop jars, which takes Maven and Java 17: %w\n%s", err, output)
+	}
+	return jars, os.Rename(partial+"/jars", jars)
+}

@@ -1,0 +1,57 @@
+//go:build mutants
+
+// Package mutants plants faults in the source, one at a time, and requires the tests to notice. `make test-mutants` runs it.
+package mutants
+
+import (
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"dossier/tests/harness"
+)
+
+type mutant struct {
+	name, file, right, wrong string
+	// test must fail, and say what the pattern does.
+	test, complaint string
+}
+
+var mutants = []mutant{
+	{
+		"the place that a row has left is not rebuilt", "query/snapshot/keys.go",
+		"{change.Added, change.Removed}", "{change.Added}", "./tests/property", "differs from|has orphans",
+	},
+	{
+		"changes are not walked up past a row's parent", "query/snapshot/keys.go",
+		"for below := range a.touched(child).DrainKeys() {", "for below := range a.touched(child).DrainKeys() {\nif p.Parent != nil { break }",
+		"./tests/property", "differs from",
+	},
+	{
+		"compaction revives rows that have moved", "query/dedupe/compact.go",
+		"(!task.Bottom && !w.Failed(nil))", "false", "./tests/property", "differs from|has orphans",
+	},
+	{
+		"a failed write to the store counts as done", "query/snapshot/sink.go",
+		"s.work.Failed(s.job.Store.Put(s.work.Context(), s.job.Document.Name, batch))", "_ = s.job.Store.Put(s.work.Context(), s.job.Document.Name, batch)",
+		"./tests/faults -run /store-put", "documents differ",
+	},
+}
+
+func TestPlantedFaultsAreCaught(t *testing.T) {
+	root, err := filepath.Abs("../..")
+	harness.Check(t, err)
+	for _, m := range mutants {
+		t.Run(m.name, func(t *testing.T) {
+			overlay := harness.Plant(t, filepath.Join(root, m.file), m.right, m.wrong)
+			test := exec.Command("go", append([]string{"test", "-overlay", overlay, "-count=1", "-failfast"}, strings.Fields(m.test)...)...)
+			test.Dir = root
+			output, _ := test.CombinedOutput()
+			if !regexp.MustCompile(m.complaint).Match(output) {
+				t.Fatalf("the fault went unnoticed:\n%s", output)
+			}
+		})
+	}
+}

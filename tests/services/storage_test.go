@@ -1,0 +1,50 @@
+//go:build services
+
+package services
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"dossier/model"
+	"dossier/storage/lake/laketest"
+	"dossier/storage/store/storetest"
+	"dossier/tests/harness"
+	"dossier/tests/property"
+)
+
+func TestHDFSMeetsTheContract(t *testing.T) { laketest.Run(t, servers(t).Lake(unusedName())) }
+
+func TestHBaseMeetsTheContract(t *testing.T) { storetest.Run(t, servers(t).Store(unusedName())) }
+
+func TestRandomDeliveriesOnHadoop(t *testing.T) {
+	for seed := range uint64(3) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { property.Play(t, 1000+seed, onHadoop(t)) })
+	}
+}
+
+func TestADocumentLargerThanAnHBaseCell(t *testing.T) {
+	n := harness.Start(t, onHadoop(t))
+	n.UseModel(`
+tables:
+  fleet: {key: [id], columns: {id: bigint}}
+  note: {key: [id], columns: {id: bigint, fleet: bigint, body: text, author: {type: text, pii: true}}}
+documents:
+  fleet: {table: fleet, key: [id], nest: {notes: {many: note, join: {id: fleet}}}}
+`)
+	var notes strings.Builder
+	for i := range 2400 {
+		fmt.Fprintf(&notes, "%d,1,%s,secret\n", i, strings.Repeat("x", 10_000))
+	}
+	n.Load("fleet.csv", "id\n1\n", "note.csv", "id,fleet,body,author\n"+notes.String())
+
+	whole, masked := n.Request("GET", "/v1/documents/fleet/1", ""), n.As(model.Reader).Request("GET", "/v1/documents/fleet/1", "")
+	if strings.Count(whole.Body, `"author":"secret"`) != 2400 || strings.Count(masked.Body, `"author":null`) != 2400 {
+		t.Fatalf("got %d bytes, and %d masked", len(whole.Body), len(masked.Body))
+	}
+	if exported, _ := n.Exported("fleet"); exported != whole.Body+"\n" {
+		t.Error("the export differs from the lookup")
+	}
+	n.Verified("fleet")
+}
