@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -36,43 +37,48 @@ func openDelimited(text io.Reader, o Options) (Reader, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	delimiter, headerLine := findHeader(start, o)
-	d := &delimited{records: newRecordScanner(start, text, delimiter, o.Limits)}
-	d.header.CommaLocale = delimiter == ';'
+	found, headerLine := findHeader(start, o)
+	d := &delimited{records: newRecordScanner(start, text, found, o.Limits)}
+	d.header.CommaLocale = found.delimiter == ';'
 	if o.Format.NoHeader {
 		return d, nil
 	}
 	return d, d.readHeader(headerLine)
 }
 
-// findHeader picks the delimiter and line that show the most of the names that
+// findHeader picks the dialect and line that show the most of the names that
 // the table expects. Among equals the first line wins, split into the most fields.
-func findHeader(start []byte, o Options) (delimiter byte, line int64) {
-	candidates := []byte(usualDelimiters)
-	if o.Format.Delimiter != "" {
-		candidates = []byte(o.Format.Delimiter)
-	}
-	delimiter = candidates[0]
+func findHeader(start []byte, o Options) (found dialect, line int64) {
+	delimiters := []byte(cmp.Or(o.Format.Delimiter, usualDelimiters))
+	found.delimiter = delimiters[0]
 	var best []int64
-	for _, candidate := range candidates {
-		records := newRecordScanner(start, nil, candidate, o.Limits)
+	for i := range 2 * len(delimiters) {
+		records := newRecordScanner(start, nil, dialect{delimiters[i/2], i%2 == 0}, o.Limits)
 		for range headerRows {
-			cells, at, err := records.next()
+			_, at, err := records.next()
+			// A row that cannot be read may still be the header, whose fault must then be the one reported.
+			cells := records.cells
+			fits := !records.padded || (records.padding > 0 && records.padding == len(cells)-1)
+			score := []int64{countExpected(cells, o.Expected), -at, int64(len(cells))}
+			if fits && !errors.Is(err, io.EOF) && (best == nil || slices.Compare(score, best) > 0) {
+				best, found, line = score, records.dialect, at
+			}
 			if err != nil {
 				break
 			}
-			found := map[string]bool{}
-			for _, cell := range cells {
-				if name := model.Fold(string(cell.Text)); o.Expected[name] {
-					found[name] = true
-				}
-			}
-			if score := []int64{int64(len(found)), -at, int64(len(cells))}; best == nil || slices.Compare(score, best) > 0 {
-				best, delimiter, line = score, candidate, at
-			}
 		}
 	}
-	return delimiter, line
+	return found, line
+}
+
+func countExpected(cells []Cell, expected map[string]bool) int64 {
+	found := map[string]bool{}
+	for _, cell := range cells {
+		if name := model.Fold(string(cell.Text)); expected[name] {
+			found[name] = true
+		}
+	}
+	return int64(len(found))
 }
 
 func (d *delimited) readHeader(headerLine int64) error {

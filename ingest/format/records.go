@@ -14,9 +14,9 @@ import (
 // quotes, and can accept a bare quote (5" pipe) only by also accepting a
 // quoted field that never closes.
 type recordScanner struct {
-	in        io.Reader // nil once it has ended
-	limits    catalog.Limits
-	delimiter byte
+	in     io.Reader // nil once it has ended
+	limits catalog.Limits
+	dialect
 	endsField [256]bool
 
 	buffer  []byte
@@ -24,14 +24,22 @@ type recordScanner struct {
 	line    int64 // of the next record
 	cells   []Cell
 	escaped []int // cells that hold a doubled quote
+	padding int   // spaces skipped in the record
+}
+
+// dialect is how a file separates its fields.
+type dialect struct {
+	delimiter byte
+	// padded says that a space after the delimiter belongs to it, as in "a, b".
+	padded bool
 }
 
 var errNeedMore = errors.New("the record goes on past the buffer")
 
 // newRecordScanner reads start, then in.
-func newRecordScanner(start []byte, in io.Reader, delimiter byte, limits catalog.Limits) *recordScanner {
-	s := &recordScanner{in: in, limits: limits, delimiter: delimiter, buffer: start, unread: start, line: 1}
-	s.endsField[delimiter], s.endsField['\n'], s.endsField['\r'] = true, true, true
+func newRecordScanner(start []byte, in io.Reader, d dialect, limits catalog.Limits) *recordScanner {
+	s := &recordScanner{in: in, limits: limits, dialect: d, buffer: start, unread: start, line: 1}
+	s.endsField[d.delimiter], s.endsField['\n'], s.endsField['\r'] = true, true, true
 	return s
 }
 
@@ -84,10 +92,13 @@ func (s *recordScanner) fill() error {
 
 // split cuts the first record of the text into cells, and says how many bytes and lines it took.
 func (s *recordScanner) split(text []byte) (length int, lines int64, err error) {
-	s.cells, s.escaped, lines = s.cells[:0], s.escaped[:0], 1
+	s.cells, s.escaped, s.padding, lines = s.cells[:0], s.escaped[:0], 0, 1
 	for i := 0; ; i++ {
-		if len(s.cells) > s.limits.Columns {
+		if len(s.cells) == s.limits.Columns {
 			return 0, 0, tooManyColumns(s.line, s.limits)
+		}
+		if s.padded && i > 0 && i < len(text) && text[i] == ' ' {
+			i, s.padding = i+1, s.padding+1
 		}
 		start := i
 		if i < len(text) && text[i] == '"' {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -101,8 +100,8 @@ func (s *telling) deliver(files []string) {
 
 func tell(t *testing.T, i *injector) {
 	i.calls = map[string]int{}
-	s := &telling{t: t, injector: i, node: harness.New(t, func(c *node.Config) {
-		c.Wrap, c.Log, c.SweepEvery = i.wrap, slog.New(slog.DiscardHandler), 20*time.Millisecond
+	s := &telling{t: t, injector: i, node: harness.New(t, harness.Quiet, func(c *node.Config) {
+		c.Wrap, c.SweepEvery = i.wrap, 20*time.Millisecond
 		c.Sizes.CompactAfter, c.Sizes.RangeBytes = 2, 150 // so that compaction and assemble tasks take part
 	})}
 	s.apply(firstModel)

@@ -243,3 +243,6 @@ func (n *Node) Verified(document string) {
 		n.t.Fatalf("verify %s: %+v, %v", document, job, err)
 	}
 }
+
+// Quiet drops the node's log, for tests that make it fail on purpose.
+func Quiet(c *node.Config) { c.Log = slog.New(slog.DiscardHandler) }
