@@ -1,6 +1,9 @@
 package catalog
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // JobKind says what a job does.
 type JobKind string
@@ -74,7 +77,7 @@ const maxExamples = 10
 
 // Plus adds two tallies.
 func (t Tally) Plus(o Tally) Tally {
-	examples := append(t.Examples[:len(t.Examples):len(t.Examples)], o.Examples...)
+	examples := slices.Concat(t.Examples, o.Examples)
 	return Tally{
 		t.Documents + o.Documents, t.Removed + o.Removed, t.Unservable + o.Unservable,
 		t.Different + o.Different, examples[:min(len(examples), maxExamples)],

@@ -48,7 +48,8 @@ func (c *Client) send(ctx context.Context, method, path string, body io.Reader, 
 	return nil, problem
 }
 
-func decode[T any](response *http.Response, err error) (answer T, _ error) {
+func exchange[T any](ctx context.Context, c *Client, method, path string, body io.Reader, prepare func(*http.Request)) (answer T, _ error) {
+	response, err := c.send(ctx, method, path, body, prepare)
 	if err != nil {
 		return answer, err
 	}
@@ -62,7 +63,7 @@ func call[T any](ctx context.Context, c *Client, method, path string, request an
 		text, _ := json.Marshal(request)
 		body = bytes.NewReader(text)
 	}
-	return decode[T](c.send(ctx, method, path, body, nil))
+	return exchange[T](ctx, c, method, path, body, nil)
 }
 
 // await asks again whenever the node ends a long wait.

@@ -44,14 +44,14 @@ func (c *Client) Deliver(ctx context.Context, files []Upload, options DeliverOpt
 	form := multipart.NewWriter(pipe)
 	go func() { pipe.CloseWithError(writeForm(form, files, copyUpload)) }()
 	defer body.Close()
-	return decode[Delivery](c.send(ctx, http.MethodPost, "/v1/deliveries?table="+url.QueryEscape(options.Table), body, func(r *http.Request) {
+	return exchange[Delivery](ctx, c, http.MethodPost, "/v1/deliveries?table="+url.QueryEscape(options.Table), body, func(r *http.Request) {
 		r.ContentLength = length + int64(framing.Len())
 		r.Header.Set("Content-Type", form.FormDataContentType())
 		r.Header.Set("Expect", "100-continue")
 		if options.IdempotencyKey != "" {
 			r.Header.Set("Idempotency-Key", options.IdempotencyKey)
 		}
-	}))
+	})
 }
 
 func writeForm(form *multipart.Writer, files []Upload, content func(io.Writer, Upload) error) error {

@@ -73,7 +73,7 @@ func (b *body) Read(p []byte) (int, error) {
 	_ = b.request.SetReadDeadline(time.Now().Add(stallTimeout)) // a dead connection fails the read
 	n, err := stream.Read(p)
 	b.read += n
-	if err != nil && (err != io.EOF || b.read < b.request.Request.Header.ContentLength()) { //nolint:errorlint // only a bare EOF is a clean end
+	if err != nil && (err != io.EOF || b.read < b.request.Request.Header.ContentLength()) { // only a bare EOF is a clean end
 		b.request.SetConnectionClose()
 		return n, errCutShort
 	}

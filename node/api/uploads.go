@@ -101,7 +101,7 @@ func (s *Server) postFiles(r *request) error {
 	form := multipart.NewReader(io.MultiReader(content, strings.NewReader("\r\n"), failingReader{errBadForm}), parameters["boundary"])
 	for {
 		part, err := form.NextRawPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a form cut short
+		if err == io.EOF { // a wrapped EOF is a form cut short
 			break
 		} else if err != nil {
 			return errBadForm

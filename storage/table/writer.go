@@ -35,7 +35,7 @@ type Writer struct {
 	files  []catalog.File
 
 	local     *os.File
-	out       *parquet.Writer
+	out       *parquet.GenericWriter[any]
 	file      catalog.File
 	fileBytes int64
 	low, high []byte
@@ -112,7 +112,7 @@ func (w *Writer) startFile() (err error) {
 	if w.layout.sorted {
 		codec = &parquet.Snappy
 	}
-	w.out = parquet.NewWriter(w.local, w.layout.schema,
+	w.out = parquet.NewGenericWriter[any](w.local, w.layout.schema,
 		parquet.Compression(codec), parquet.KeyValueMetadata(formatKey, strconv.Itoa(catalog.Format)),
 		// Older Spark and Hive read neither version 2 pages nor delta encodings.
 		parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain),

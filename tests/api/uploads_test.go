@@ -45,7 +45,7 @@ func TestAnUploadCutAtAnyByteIsNotAccepted(t *testing.T) {
 	chunk := func(text string) string { return fmt.Sprintf("%x\r\n%s\r\n", len(text), text) }
 	const file, files, multipart = "PUT /v1/tables/event/files/e.csv", "POST /v1/deliveries", "Content-Type: multipart/form-data; boundary=B\r\n"
 	refused := func(start, rest string) {
-		if r := raw(t, n, start, rest, true); r.StatusCode != 0 && r.StatusCode != 400 {
+		if r := raw(t, n, start, rest, true); r.StatusCode != 0 && r.StatusCode != http.StatusBadRequest {
 			t.Fatalf("%q got %d", rest, r.StatusCode)
 		}
 	}
