@@ -1,10 +1,22 @@
 package catalog
 
+import "time"
+
 // Cluster holds the counters and pointers that there is one of.
 type Cluster struct {
 	ID string `json:"id"`
+	// Epoch counts recoveries from a lost quorum.
+	Epoch uint64 `json:"epoch,omitempty"`
 	// LakeClaimed says that the lake carries this cluster's ID, so one without it is the wrong lake.
 	LakeClaimed bool `json:"lake_claimed,omitempty"`
+	// Store is the mark of the store that holds the documents.
+	Store string `json:"store,omitempty"`
+	// Access is a stamp that grows whenever who may see what may have narrowed.
+	Access uint64 `json:"access,omitempty"`
+	// Sealed is the fence below which no upload can land any more.
+	Sealed uint64 `json:"sealed,omitempty"`
+	// Archived counts the times that records have moved from the state to the ledger in the lake.
+	Archived uint64 `json:"archived,omitempty"`
 
 	// Model is the version in force, and Proposed the one being applied, if any.
 	Model    uint64 `json:"model,omitempty"`
@@ -19,11 +31,37 @@ type Cluster struct {
 	Stamp    uint64 `json:"stamp,omitempty"`
 }
 
+// FirstFence is where an epoch's fences start, far above any that the one before gave out.
+func FirstFence(epoch uint64) uint64 { return epoch << 40 }
+
 // Node is a member of the cluster.
 type Node struct {
 	ID string `json:"id"`
-	// Session changes whenever its process starts. It is empty while the node takes no tasks.
+	Presence
+	// Draining says that an operator wants its work, its vote and its leadership elsewhere.
+	Draining bool `json:"draining,omitempty"`
+	// AwaySince is when it stopped or its lease ran out. It is zero while the node is there.
+	AwaySince time.Time `json:"away_since,omitzero"`
+}
+
+// Present reports whether the node runs and holds its lease.
+func (n *Node) Present() bool { return n.Session != "" && n.AwaySince.IsZero() }
+
+// Works reports whether the node is given tasks.
+func (n *Node) Works() bool { return n.Present() && n.Fit && !n.Draining }
+
+// Presence is what a node says of itself.
+type Presence struct {
+	Host    string `json:"host,omitempty"`
+	Rack    string `json:"rack,omitempty"`
+	Address string `json:"address,omitempty"` // for other nodes
+	URL     string `json:"url,omitempty"`     // of its API
+	// Session changes whenever its process starts, and is empty once it has stopped in good order.
 	Session string `json:"session,omitempty"`
 	// Slots is how many large tasks it runs at once, and how many quick ones beside them.
-	Slots int `json:"slots"`
+	Slots int `json:"slots,omitempty"`
+	// Fit says that it reaches the lake and has room on its disk.
+	Fit bool `json:"fit,omitempty"`
+	// Store is the mark of the store that it reaches, if it reaches one.
+	Store string `json:"store,omitempty"`
 }

@@ -43,6 +43,8 @@ type Delivery struct {
 	AcceptedAt     time.Time `json:"accepted_at"`
 	SettledAt      time.Time `json:"settled_at,omitzero"`
 	Parts          []Part    `json:"parts"`
+	// Node took it in, and so has its files at hand.
+	Node string `json:"node,omitempty"`
 
 	// Model is the version that its files were read under; 0 until they are.
 	Model uint64 `json:"model,omitempty"`
@@ -70,6 +72,8 @@ type Part struct {
 	Name      string `json:"name"`
 	Raw       File   `json:"raw"`
 	SHA256    string `json:"sha256"`
+	// Packed says that the bytes have moved from Raw into the ledger.
+	Packed bool `json:"packed,omitempty"`
 
 	Rows       int64    `json:"rows,omitempty"`
 	Undeclared []string `json:"undeclared,omitempty"`
@@ -85,6 +89,22 @@ func (d *Delivery) Tables() []int {
 	}
 	slices.Sort(tables)
 	return slices.Compact(tables)
+}
+
+// Input is one of the delivery's files, for a convert task.
+func (d *Delivery) Input(index int) Input {
+	part := d.Parts[index]
+	return Input{Delivery: d.ID, Index: index, Name: part.Name, Raw: part.Raw, Packed: part.Packed, AcceptedAt: d.AcceptedAt, ReadUnder: d.Model}
+}
+
+// AppliedInputs lists the files that the delivery has put into a table.
+func (d *Delivery) AppliedInputs(table int) (inputs []Input) {
+	for i, part := range d.Parts {
+		if d.Cut != 0 && part.Table == table {
+			inputs = append(inputs, d.Input(i))
+		}
+	}
+	return inputs
 }
 
 // Counts say what became of a delivery's rows.
@@ -149,4 +169,6 @@ func (p *Problem) Describe(withValue bool) string {
 type Sighting struct {
 	Delivery uint64 `json:"delivery"`
 	Digest   string `json:"digest,omitempty"`
+	// Revision is the state's when it was noted, which shows whether an archive job has it.
+	Revision uint64 `json:"revision,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -16,6 +17,7 @@ const Format = 1
 // The lake's zones.
 const (
 	RawZone     = "raw"     // bytes as received
+	LedgerZone  = "ledger"  // old deliveries, with the bytes of their small files
 	HistoryZone = "history" // every row received
 	CurrentZone = "current" // sorted runs
 	WorkZone    = "work"    // what one job hands to the next
@@ -31,6 +33,8 @@ type File struct {
 	High []byte `json:"high,omitempty"`
 	// Samples are the keys of evenly spaced rows, for splitting work.
 	Samples [][]byte `json:"samples,omitempty"`
+	// Lists, if not 0, makes this a bundle: a list of that many files, for all of which the other fields stand.
+	Lists int `json:"lists,omitempty"`
 }
 
 // Run is rows sorted by key, in files that do not overlap.
@@ -62,15 +66,20 @@ func (r KeyRange) Contains(key []byte) bool { return string(key) >= string(r.Fro
 // Overlaps reports whether the file may hold a key of the range.
 func (r KeyRange) Overlaps(f File) bool { return string(f.High) >= string(r.From) && r.Before(f.Low) }
 
-// NewFileName names a file that a task attempt writes. The name carries the
-// attempt's fence, which tells the sweeper whether it could still be committed.
-func NewFileName(folder string, fence uint64) string {
-	return fmt.Sprintf("%s/%d-%s.parquet", folder, fence, strings.ToLower(rand.Text()[:10]))
+// NewFileName names a file that a task attempt or an upload writes. The name
+// carries a fence, which tells the sweeper whether it could still be committed.
+func NewFileName(folder string, fence uint64, extension string) string {
+	return fmt.Sprintf("%s/%d-%s%s", folder, fence, strings.ToLower(rand.Text()[:16]), extension)
 }
+
+var fencedName = regexp.MustCompile(`^(\d+)-[a-z2-7]{16}(\.parquet|\.json)?$`)
 
 // FenceOf reads the fence back from a name that NewFileName gave.
 func FenceOf(name string) (fence uint64, ok bool) {
-	digits, _, found := strings.Cut(path.Base(name), "-")
-	fence, err := strconv.ParseUint(digits, 10, 64)
-	return fence, found && err == nil && path.Ext(name) == ".parquet"
+	match := fencedName.FindStringSubmatch(path.Base(name))
+	if match == nil {
+		return 0, false
+	}
+	fence, err := strconv.ParseUint(match[1], 10, 64)
+	return fence, err == nil
 }

@@ -17,6 +17,8 @@ const (
 	SnapshotJob JobKind = "snapshot" // the documents that some changes touch
 	RebuildJob  JobKind = "rebuild"  // all documents of one name
 	VerifyJob   JobKind = "verify"   // all documents, compared and not written
+	ArchiveJob  JobKind = "archive"  // old deliveries from the state to the ledger in the lake
+	PruneJob    JobKind = "prune"    // versions of documents past the retention
 )
 
 // JobSummary is what is remembered of a job after it ends.
@@ -28,6 +30,8 @@ type JobSummary struct {
 	EndedAt  time.Time `json:"ended_at,omitzero"`
 	Tasks    int       `json:"tasks"`
 	Retries  int       `json:"retries,omitempty"`
+	// Nodes are those that have run its tasks.
+	Nodes []string `json:"nodes,omitempty"`
 	// Error is why the job failed. A job that only needed retries has none.
 	Error string `json:"error,omitempty"`
 	// LastRetry is the error behind the latest retry.
@@ -45,6 +49,21 @@ type Job struct {
 	Build  *Build `json:"build,omitempty"`
 	// ForModel marks a rebuild that an apply waits for.
 	ForModel bool `json:"for_model,omitempty"`
+	// Ledger pins the archived deliveries that a migration reads.
+	Ledger Current `json:"ledger,omitzero"`
+
+	// Long marks a dedupe job that small deliveries should not wait for.
+	Long bool `json:"long,omitempty"`
+	// Base has the tables on which they may overtake it, as they were when it opened.
+	Base map[int]Current `json:"base,omitempty"`
+	// CatchUpFrom, once its own tasks are done, is the number of the first task that folds the overtakers in again.
+	CatchUpFrom int `json:"catch_up_from,omitempty"`
+}
+
+// Overtake is what a cut did to a table while a long dedupe job was at work on it.
+type Overtake struct {
+	Change
+	History []File `json:"history,omitempty"`
 }
 
 // Build pins everything that a snapshot, rebuild or verify job reads, so that

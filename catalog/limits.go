@@ -34,12 +34,14 @@ type Sizes struct {
 	RangeBytes    int64 // documents in one assemble task
 	BulkRows      int64 // a change of more rows is not small
 	CompactAfter  int   // how many runs of a like size are merged
+	LedgerFiles   int   // delivered files whose records stay in the state; at twice as many, the older go to the lake
+	PackBytes     int64 // a delivered file up to this size goes with its record
 }
 
 // DefaultSizes suit a node with a few GiB of memory.
 func DefaultSizes() Sizes {
 	return Sizes{
 		PageBytes: 32 << 10, FileBytes: 128 << 20, SortBytes: 48 << 20, PartitionRows: 4_000_000,
-		RangeBytes: 32 << 20, BulkRows: 20_000, CompactAfter: 4,
+		RangeBytes: 32 << 20, BulkRows: 20_000, CompactAfter: 4, LedgerFiles: 250, PackBytes: 256 << 10,
 	}
 }

@@ -12,18 +12,31 @@ type Current struct {
 	Orders map[string]Stack `json:"orders,omitempty"` // by model.Order ID
 }
 
+// LedgerTable is the ID under which archived deliveries are held like a table.
+// It has the three orders below, and its History lists the delivered files too large to pack.
+const LedgerTable = 0
+
+// The ledger's orders.
+const (
+	DeliveriesOrder = "deliveries"
+	OriginalsOrder  = "originals"
+	SightingsOrder  = "sightings"
+)
+
 // Table is what the cluster holds for one table.
 type Table struct {
 	ID int `json:"id"`
 	Current
 	History []File `json:"history,omitempty"`
-	// Replaces lists, in order, the deliveries that were the whole table.
+	// Replaces lists, in order, the latest deliveries that were the whole table.
 	Replaces []uint64 `json:"replaces,omitempty"`
 	// Latest is the highest delivery applied. Barrier is the highest whose
 	// result depended on the rows before it; one that comes in below forces a replay.
 	Latest    uint64    `json:"latest,omitempty"`
 	Barrier   uint64    `json:"barrier,omitempty"`
 	UpdatedAt time.Time `json:"updated_at,omitzero"`
+	// Near is the node that last worked on it, and so has its files at hand.
+	Near string `json:"near,omitempty"`
 }
 
 // Change is what one cut did to one table. An updated row is in both lists, as it is and as it was.
@@ -43,6 +56,11 @@ type Document struct {
 	Changes []Change `json:"changes,omitempty"`
 	// Orphans counts rows without a parent, by the path of their place.
 	Orphans map[string]int64 `json:"orphans,omitempty"`
+	// Near is the node that last built some, and so has the tables' files at hand.
+	Near string `json:"near,omitempty"`
+	// Since is the stamp before its first build. Versions from before Pruned, if that is not 0, may be gone.
+	Since  uint64 `json:"since,omitempty"`
+	Pruned uint64 `json:"pruned,omitempty"`
 }
 
 // RevisionStatus is where a version of the model stands.

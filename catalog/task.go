@@ -24,6 +24,14 @@ type Task struct {
 	Compact  *CompactTask  `json:"compact,omitempty"`
 	Gather   *GatherTask   `json:"gather,omitempty"`
 	Assemble *AssembleTask `json:"assemble,omitempty"`
+	Archive  *ArchiveTask  `json:"archive,omitempty"`
+	Prune    *PruneTask    `json:"prune,omitempty"`
+
+	// Near is a node that likely has its inputs in its cache. FailedOn is where it failed last.
+	Near     string `json:"near,omitempty"`
+	FailedOn string `json:"failed_on,omitempty"`
+	// LostOn lists nodes that fell silent while running it. Whether they crashed shows when they return.
+	LostOn []string `json:"lost_on,omitempty"`
 
 	// Fence numbers the attempt that is running, and is 0 when none is. A result with another fence is refused.
 	Fence  uint64 `json:"fence,omitempty"`
@@ -36,10 +44,29 @@ type Task struct {
 	Result    *Result   `json:"result,omitempty"`
 }
 
+// UsesStore reports whether the task can run only where the store is reached.
+func (t *Task) UsesStore() bool { return t.Gather != nil || t.Assemble != nil || t.Prune != nil }
+
 // ConvertTask reads files of one table into history.
 type ConvertTask struct {
 	Table  int     `json:"table"`
-	Inputs []Input `json:"inputs"`
+	Inputs []Input `json:"inputs,omitempty"`
+	// The files of the archived deliveries with IDs from ArchivedFrom up to ArchivedTo are read too.
+	ArchivedFrom uint64 `json:"archived_from,omitempty"`
+	ArchivedTo   uint64 `json:"archived_to,omitempty"`
+}
+
+// ArchiveTask writes settled deliveries to the ledger in the lake, with every sighting from before Revision.
+type ArchiveTask struct {
+	Deliveries []uint64 `json:"deliveries"`
+	Revision   uint64   `json:"revision"`
+}
+
+// PruneTask removes the versions that no read as of Horizon or later can give. Done is the horizon before.
+type PruneTask struct {
+	Document string `json:"document"`
+	Done     uint64 `json:"done,omitempty"`
+	Horizon  uint64 `json:"horizon"`
 }
 
 // Input is a delivered file and its place in the ledger.
@@ -48,6 +75,7 @@ type Input struct {
 	Index      int       `json:"index"` // among the delivery's files
 	Name       string    `json:"name"`
 	Raw        File      `json:"raw"`
+	Packed     bool      `json:"packed,omitempty"`
 	AcceptedAt time.Time `json:"accepted_at"`
 	// ReadUnder is the model version that first read the file, when it is read again for a new one.
 	ReadUnder uint64 `json:"read_under,omitempty"`
@@ -69,7 +97,7 @@ type DedupeTask struct {
 	Count []uint64 `json:"count,omitempty"`
 }
 
-// CompactTask merges some of a table's runs in one key range, or joins small history files.
+// CompactTask merges some of a table's runs in one key range, joins small history files, or bundles large ones.
 type CompactTask struct {
 	Table int      `json:"table"`
 	Order string   `json:"order,omitempty"`
@@ -78,6 +106,7 @@ type CompactTask struct {
 	// Bottom says that no older run lies below, so marks for moved rows can go.
 	Bottom  bool   `json:"bottom,omitempty"`
 	History []File `json:"history,omitempty"`
+	Bundle  bool   `json:"bundle,omitempty"`
 }
 
 // GatherTask finds the keys of its job's Build and collects their rows. If they fit one range, it also assembles them.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +36,9 @@ func (c *Client) send(ctx context.Context, method, path string, body io.Reader, 
 		prepare(request)
 	}
 	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
-	if failed := new(url.Error); errors.As(err, &failed) {
+	if errors.As(err, new(x509.UnknownAuthorityError)) {
+		return nil, fmt.Errorf("the certificate of %s is from a CA that is not trusted here; set DOSSIER_CA to a copy of ca.pem from a node's data folder", c.Address)
+	} else if failed := new(url.Error); errors.As(err, &failed) {
 		return nil, fmt.Errorf("no answer from %s: %w", c.Address, failed.Err)
 	} else if err != nil || response.StatusCode < 300 {
 		return response, err

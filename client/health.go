@@ -15,14 +15,49 @@ type Readiness struct {
 	Checks []Check `json:"checks"`
 }
 
+// StopCheck is the answer of /v1/admin/safe-to-stop.
+type StopCheck struct {
+	Safe   bool   `json:"safe"`
+	Node   string `json:"node"`
+	Detail string `json:"detail"`
+}
+
+// Finding is one thing that `doctor` looked at. Its detail has the remedy, if it needs one.
+type Finding struct {
+	Node   string `json:"node,omitempty"`
+	Check  string `json:"check"`
+	Level  Level  `json:"level"`
+	Detail string `json:"detail"`
+}
+
+// Level is how bad a finding is.
+type Level string
+
+// The levels.
+const (
+	Fine    Level = "ok"
+	Warning Level = "warning"
+	Failure Level = "failure"
+)
+
+// JoinToken lets nodes join until it expires.
+type JoinToken struct {
+	ID        string    `json:"id"`
+	Secret    string    `json:"secret"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
 // Health is the answer of /v1/admin/health.
 type Health struct {
 	Healthy bool `json:"healthy"`
 	// Attention lists what needs a person.
 	Attention []string `json:"attention"`
 	Cluster   string   `json:"cluster"`
-	Model     uint64   `json:"model"`
-	Cut       uint64   `json:"cut"`
+	// Node is the one that answers. Leader is "" if it knows of none, and the rest is then as it last knew it.
+	Node   string `json:"node"`
+	Leader string `json:"leader"`
+	Model  uint64 `json:"model"`
+	Cut    uint64 `json:"cut"`
 	// FailureTolerance is how many more voters can be lost before the cluster stops taking deliveries.
 	FailureTolerance int              `json:"failure_tolerance"`
 	Nodes            []NodeHealth     `json:"nodes"`
@@ -35,14 +70,22 @@ type Health struct {
 
 // NodeHealth is one node.
 type NodeHealth struct {
-	ID          string    `json:"id"`
+	ID string `json:"id"`
+	// Role is leader, voter or worker. State is up, draining, drained, impaired, stopped or unreachable.
 	Role        string    `json:"role"`
+	State       string    `json:"state"`
+	Host        string    `json:"host"`
+	Address     string    `json:"address,omitempty"`
+	URL         string    `json:"url"`
 	Rack        string    `json:"rack"`
 	LastContact time.Time `json:"last_contact"`
 	Disk        Disk      `json:"disk"`
 	// Lag is how many entries of the log it has yet to apply.
 	Lag   uint64 `json:"lag"`
 	Tasks int    `json:"tasks"`
+	// ClockSkewSeconds is how far its clock is ahead of the leader's.
+	ClockSkewSeconds  float64   `json:"clock_skew_seconds"`
+	CertificateExpiry time.Time `json:"certificate_expiry,omitzero"`
 }
 
 // Disk is the file system of a node's data folder.

@@ -1,10 +1,14 @@
 package client
 
 import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -20,6 +24,7 @@ const DefaultAddress = "127.0.0.1:7450"
 type LocalNode struct {
 	Address   string `json:"address"`
 	TokenFile string `json:"token_file"`
+	CAFile    string `json:"ca_file,omitempty"`
 }
 
 func notesFolder() (string, error) {
@@ -71,15 +76,12 @@ func localNodes() (nodes []LocalNode) {
 	return nodes
 }
 
-// Connect makes a client. An address or token that is empty comes from the note of a node that this user runs.
-func Connect(address, token string) (*Client, error) {
+// Connect makes a client. What is empty comes from the note of a node that this user runs.
+func Connect(address, token, caFile string) (*Client, error) {
 	if address != "" && !strings.Contains(address, "://") {
 		address = SchemeFor(address) + "://" + address
 	}
 	c := &Client{Address: strings.TrimRight(address, "/"), Token: strings.TrimSpace(token)}
-	if c.Address != "" && c.Token != "" {
-		return c, nil
-	}
 	var matches []LocalNode
 	var addresses []string
 	for _, node := range localNodes() {
@@ -93,8 +95,8 @@ func Connect(address, token string) (*Client, error) {
 	case len(matches) == 0 && c.Token == "":
 		return nil, errors.New("found no node that you run; start one with `dossier serve --data DIR`, or set DOSSIER_ADDR and DOSSIER_TOKEN")
 	case len(matches) == 0:
-		c.Address = "http://" + DefaultAddress
-		return c, nil
+		c.Address = cmp.Or(c.Address, "http://"+DefaultAddress)
+		return c, c.Trust(caFile)
 	}
 	if c.Address = matches[0].Address; c.Token == "" {
 		secret, err := os.ReadFile(matches[0].TokenFile)
@@ -103,7 +105,26 @@ func Connect(address, token string) (*Client, error) {
 		}
 		c.Token = strings.TrimSpace(string(secret))
 	}
-	return c, nil
+	return c, c.Trust(cmp.Or(caFile, matches[0].CAFile))
+}
+
+// Trust has the client accept certificates from the CA in a PEM file, besides the system's. "" changes nothing.
+func (c *Client) Trust(caFile string) error {
+	if caFile == "" {
+		return nil
+	}
+	roots, rootsErr := x509.SystemCertPool()
+	text, err := os.ReadFile(caFile)
+	if err = errors.Join(err, rootsErr); err == nil && !roots.AppendCertsFromPEM(text) {
+		err = errors.New("it holds no PEM certificate")
+	}
+	if err != nil {
+		return fmt.Errorf("read the CA in %s: %w; set DOSSIER_CA to a copy of ca.pem from a node's data folder", caFile, err)
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	c.HTTP = &http.Client{Transport: transport}
+	return nil
 }
 
 // SchemeFor is http for a loopback HOST:PORT, and https for any other.

@@ -23,16 +23,18 @@ func (p *Problem) Error() string { return p.Detail }
 
 // Delivery is a delivery's place in the ledger.
 type Delivery struct {
-	ID          uint64                    `json:"id,string"`
-	Status      catalog.Status            `json:"status"`
-	By          string                    `json:"by"`
-	AcceptedAt  time.Time                 `json:"accepted_at"`
-	SettledAt   time.Time                 `json:"settled_at,omitzero"`
-	DuplicateOf uint64                    `json:"duplicate_of,string,omitempty"`
-	Files       []DeliveredFile           `json:"files"`
-	Rows        catalog.Counts            `json:"rows"`
-	Tables      map[string]catalog.Counts `json:"tables,omitempty"`
-	Error       *Fault                    `json:"error,omitempty"`
+	ID          uint64         `json:"id,string"`
+	Status      catalog.Status `json:"status"`
+	By          string         `json:"by"`
+	AcceptedAt  time.Time      `json:"accepted_at"`
+	SettledAt   time.Time      `json:"settled_at,omitzero"`
+	DuplicateOf uint64         `json:"duplicate_of,string,omitempty"`
+	// OriginalHeld says that the delivery which it repeats waits for a person, so its rows are not applied.
+	OriginalHeld bool                      `json:"original_held,omitempty"`
+	Files        []DeliveredFile           `json:"files"`
+	Rows         catalog.Counts            `json:"rows"`
+	Tables       map[string]catalog.Counts `json:"tables,omitempty"`
+	Error        *Fault                    `json:"error,omitempty"`
 }
 
 // DeliveredFile is one file of a delivery.

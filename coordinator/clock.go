@@ -20,6 +20,11 @@ type clock struct {
 	doubtedSince time.Duration
 }
 
+// follow trusts the leader's time, so that a node whose own clock is far ahead doubts it when it comes to lead.
+func (c *clock) follow(leaders time.Time, monotonic time.Duration) {
+	c.trusted, c.at, c.doubtedSince = leaders, monotonic, 0
+}
+
 // now takes both clocks' readings. The monotonic one is above zero.
 func (c *clock) now(wall time.Time, monotonic time.Duration) time.Time {
 	expected := c.trusted.Add(monotonic - c.at)

@@ -1,13 +1,15 @@
-// Package coordinator makes the cluster's decisions, one at a time: it plans
-// each command on the latest state and commits the outcome to the replicated log.
+// Package coordinator makes the cluster's decisions, one at a time. Any node
+// takes a command and passes it to the leader, which plans it on the latest
+// state and commits the outcome to the replicated log.
 package coordinator
 
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"sync"
 	"time"
 
-	"dossier/catalog"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
 )
@@ -16,26 +18,54 @@ import (
 type Log interface {
 	// Watch returns the latest state that this node has, and a channel that closes when there is a newer one.
 	Watch() (*state.State, <-chan struct{})
-	// Lead returns once this node leads and its state has every committed entry.
+	// Leader is the node that this one takes to lead, or "".
+	Leader() string
+	// Lead returns once this node's state has every committed entry, or state.ErrNotLeader.
 	Lead(ctx context.Context) error
+	// Confirm asks a quorum whether this node still leads.
+	Confirm(ctx context.Context) error
 	// Commit returns nil once the entry is durable and in Watch's state. After
 	// state.ErrStale it had no effect; after any other error it may yet have one.
 	Commit(ctx context.Context, entry *state.Entry) error
+	// Members lists the nodes that get the log, and whether each votes.
+	Members() map[string]bool
+	Reseat(ctx context.Context, move plan.Move) error
+}
+
+// Peers are the other nodes.
+type Peers interface {
+	Call(ctx context.Context, node, name string, request, reply any) error
+	// Heard reports whether gossip finds the node alive, and whether it has ever heard of it.
+	Heard(node string) (alive, known bool)
+}
+
+// Options describe a node's coordinator.
+type Options struct {
+	plan.Settings
+	Node string
+	// Lease is how long a node may be silent before its tasks move on.
+	Lease  time.Duration
+	Peers  Peers // nil without a cluster port
+	Logger *slog.Logger
 }
 
 // Coordinator runs commands. It is safe for concurrent use.
 type Coordinator struct {
+	Options
 	log     Log
-	sizes   catalog.Sizes
 	started time.Time
+	turn    chan struct{} // held while planning and committing
 
-	turn  chan struct{} // held while planning and committing
-	clock clock
+	mu       sync.Mutex
+	clock    clock
+	contacts map[string]Contact
+	// heardLeader is when a leader last answered this node, which had then caught up with it.
+	heardLeader time.Time
 }
 
 // New returns a coordinator on the log.
-func New(log Log, sizes catalog.Sizes) *Coordinator {
-	return &Coordinator{log: log, sizes: sizes, started: time.Now(), turn: make(chan struct{}, 1)}
+func New(log Log, options Options) *Coordinator {
+	return &Coordinator{Options: options, log: log, started: time.Now(), turn: make(chan struct{}, 1), contacts: map[string]Contact{}}
 }
 
 // State is the latest state that this node has.
@@ -46,6 +76,12 @@ func (c *Coordinator) State() *state.State {
 
 // Watch is State, with a channel that closes when there is a newer one.
 func (c *Coordinator) Watch() (*state.State, <-chan struct{}) { return c.log.Watch() }
+
+// Leader is the node that this one takes to lead, or "".
+func (c *Coordinator) Leader() string { return c.log.Leader() }
+
+// Votes lists the nodes that get the log, and whether each votes.
+func (c *Coordinator) Votes() map[string]bool { return c.log.Members() }
 
 // Await returns the first state that satisfies the condition, or the latest one and the context's error.
 func (c *Coordinator) Await(ctx context.Context, condition func(*state.State) bool) (*state.State, error) {
@@ -62,9 +98,16 @@ func (c *Coordinator) Await(ctx context.Context, condition func(*state.State) bo
 	}
 }
 
-// Do carries out a command and returns the ID of what it made. A *plan.Refusal
-// changed nothing; after any other error the command may or may not have taken effect.
-func (c *Coordinator) Do(ctx context.Context, command plan.Command) (uint64, error) {
+func (c *Coordinator) monotonic() time.Duration { return 1 + time.Since(c.started) }
+
+func (c *Coordinator) now() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.clock.now(time.Now().Round(0), c.monotonic())
+}
+
+// decide carries out a command as the leader.
+func (c *Coordinator) decide(ctx context.Context, command plan.Command) (uint64, error) {
 	select {
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()
@@ -77,7 +120,7 @@ func (c *Coordinator) Do(ctx context.Context, command plan.Command) (uint64, err
 		}
 		base := c.State()
 		draft := base.Draft()
-		id, err := plan.Run(draft, command, c.clock.now(time.Now().Round(0), 1+time.Since(c.started)), c.sizes)
+		id, err := plan.Run(draft, command, c.now(), c.Settings)
 		if err != nil {
 			return 0, err
 		}
@@ -90,18 +133,12 @@ func (c *Coordinator) Do(ctx context.Context, command plan.Command) (uint64, err
 	}
 }
 
-// Run lets time pass for the planner, so that tasks are retried when their backoff ends.
-func (c *Coordinator) Run(ctx context.Context) {
-	ticks := time.NewTicker(100 * time.Millisecond)
-	defer ticks.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks.C:
-			if plan.HasRetries(c.State()) {
-				_, _ = c.Do(ctx, plan.Command{}) // the next tick tries again
-			}
-		}
+// pause reports whether the context still lasts after it.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
 	}
 }

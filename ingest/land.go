@@ -3,22 +3,23 @@ package ingest
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/errgroup"
 
 	"dossier/catalog"
 	"dossier/model"
 	"dossier/storage/lake"
 )
+
+const putsAtOnce = 4
 
 // TooLargeError says that a file is past the size limit.
 type TooLargeError struct {
@@ -54,10 +55,9 @@ func (u *Upload) Receive(t *model.Table, name string, content io.Reader) error {
 	if size > u.FileBytes {
 		return &TooLargeError{name, u.FileBytes}
 	}
-	rawName := fmt.Sprintf("%s/%s/%s", catalog.RawZone, time.Now().UTC().Format(time.DateOnly), strings.ToLower(rand.Text()))
 	u.parts = append(u.parts, catalog.Part{
 		Table: t.ID, TableName: t.Name, Name: name,
-		Raw: catalog.File{Name: rawName, Bytes: size}, SHA256: hex.EncodeToString(hash.Sum(nil)),
+		Raw: catalog.File{Bytes: size}, SHA256: hex.EncodeToString(hash.Sum(nil)),
 	})
 	return nil
 }
@@ -66,13 +66,21 @@ func (u *Upload) Receive(t *model.Table, name string, content io.Reader) error {
 func (u *Upload) Len() int { return len(u.parts) }
 
 // Land makes the files durable in the lake. They count once the ledger lists the parts returned.
-func (u *Upload) Land(ctx context.Context, l lake.Lake) ([]catalog.Part, error) {
-	for i, part := range u.parts {
-		if err := l.Put(ctx, part.Raw.Name, u.local[i]); err != nil {
-			return nil, fmt.Errorf("store %s in the lake: %w", part.Name, err)
-		}
+func (u *Upload) Land(ctx context.Context, l lake.Lake, fence uint64) ([]catalog.Part, error) {
+	folder := catalog.RawZone + "/" + time.Now().UTC().Format(time.DateOnly)
+	puts, ctx := errgroup.WithContext(ctx)
+	puts.SetLimit(putsAtOnce)
+	for i := range u.parts {
+		part := &u.parts[i]
+		part.Raw.Name = catalog.NewFileName(folder, fence, "")
+		puts.Go(func() error {
+			if err := l.Put(ctx, part.Raw.Name, u.local[i]); err != nil {
+				return fmt.Errorf("store %s in the lake: %w", part.Name, err)
+			}
+			return nil
+		})
 	}
-	return u.parts, nil
+	return u.parts, puts.Wait()
 }
 
 // Close removes what is left in the spool.

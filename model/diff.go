@@ -109,6 +109,9 @@ func (d *Diff) compareTable(old, t *Table) {
 		what, before := "column "+t.Name+"."+c.Name, old.Column(c.Name)
 		if before == nil {
 			d.say("+ %s", what)
+			if renamed := old.Forerunner(c); renamed != nil && (renamed.PII || renamed.Drop) && !c.PII && !c.Drop {
+				d.say("~ %s: pii true → false, for the values of %s", what, renamed.Name)
+			}
 			derive = true
 			continue
 		}

@@ -19,6 +19,8 @@ const (
 	Admin  Role = "admin"
 	Loader Role = "loader"
 	Reader Role = "reader"
+	// Joiner is the role of a join token, which is of no use in the API.
+	Joiner Role = "join"
 )
 
 var permissions = map[Role]Permission{

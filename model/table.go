@@ -97,6 +97,21 @@ func (t *Table) KeyColumns() []*Column {
 	return columns
 }
 
+// Forerunner finds what a column of a later model was in this table: the one
+// with its name, or else the one that it was renamed from.
+func (t *Table) Forerunner(later *Column) *Column {
+	if same := t.Column(later.Name); same != nil {
+		return same
+	}
+	source := later.Source()
+	for _, c := range t.Columns {
+		if own := c.Source(); own.Position == source.Position && SameName(own.Name, source.Name) {
+			return c
+		}
+	}
+	return t.Column(source.Name)
+}
+
 // Commutes reports whether deliveries to the table give the same result in
 // any order. Whole-table and partial rows depend on what came before them.
 func (t *Table) Commutes() bool {

@@ -17,9 +17,21 @@ type Config struct {
 	Data string
 	HTTP string
 	// Lake and Store default to folders in Data.
-	Lake, Store     string
-	TLSCert, TLSKey string
-	Rack            string
+	Lake, Store string
+	Hadoop      lake.Hadoop
+	// TLSCert and TLSKey serve the API, and with TLSCA the cluster port too. Without them the built-in CA does, and adds TLSNames.
+	TLSCert, TLSKey, TLSCA string
+	TLSNames               []string
+	CertificateLifetime    time.Duration
+
+	// Cluster is the address for other nodes. Join has members' addresses, and counts only on a first start.
+	Cluster       string
+	Join          []string
+	JoinTokenFile string
+	Rack          string
+	// Lease is how long a node may be silent before its tasks move on. An election starts after a fifth of it.
+	Lease       time.Duration
+	PIIPatience time.Duration
 
 	Slots        int
 	CacheBytes   int64
@@ -47,7 +59,7 @@ type Backends struct {
 // DefaultConfig is a single node with embedded storage.
 func DefaultConfig() Config {
 	return Config{
-		HTTP: client.DefaultAddress, Rack: "default",
+		HTTP: client.DefaultAddress, Rack: "default", Lease: 5 * time.Second, PIIPatience: 15 * time.Minute, CertificateLifetime: 90 * 24 * time.Hour,
 		Slots: runtime.GOMAXPROCS(0), CacheBytes: 20 << 30, MinFreeBytes: 256 << 20, MaxBacklog: 1000,
 		Retention: 90 * 24 * time.Hour, SweepEvery: 30 * time.Second, StopGrace: 10 * time.Second,
 		Limits: catalog.DefaultLimits(), Sizes: catalog.DefaultSizes(), Log: slog.Default(),

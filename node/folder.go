@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"dossier/catalog"
+	"dossier/coordinator/peer"
 	"dossier/node/auth"
 )
 
@@ -26,12 +27,16 @@ type folder struct {
 type identity struct {
 	Format int    `json:"format"`
 	Node   string `json:"node"`
+	// Membership is empty until the node has founded or joined a cluster.
+	peer.Membership
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.root, name) }
 
 // scratch holds uploads on their way to the lake and tasks' temporary files. Nothing in it outlives the process.
 func (f *folder) scratch() string { return f.path("scratch") }
+
+func (f *folder) raft() string { return f.path("raft") }
 
 func (f *folder) tokenFile() string { return f.path("admin.token") }
 
@@ -58,12 +63,11 @@ func openFolder(root string) (_ *folder, err error) {
 func (f *folder) prepare() error {
 	text, err := os.ReadFile(f.path("node.json"))
 	if errors.Is(err, fs.ErrNotExist) {
-		text, _ = json.Marshal(identity{catalog.Format, auth.NewID()})
+		f.identity = identity{Format: catalog.Format, Node: auth.NewID()}
 		if err = f.checkUnused(); err == nil {
-			err = renameio.WriteFile(f.path("node.json"), text, 0o600)
+			err = f.saveIdentity()
 		}
-	}
-	if err == nil {
+	} else if err == nil {
 		err = json.Unmarshal(text, &f.identity)
 	}
 	if err != nil {
@@ -74,6 +78,19 @@ func (f *folder) prepare() error {
 			f.root, f.identity.Format, catalog.Format)
 	}
 	return errors.Join(os.RemoveAll(f.scratch()), os.Mkdir(f.scratch(), 0o700))
+}
+
+func (f *folder) saveIdentity() error {
+	text, _ := json.Marshal(f.identity)
+	if err := renameio.WriteFile(f.path("node.json"), text, 0o600); err != nil {
+		return err
+	}
+	// The rename must last too: without its cluster, the next start would make the Raft log anew.
+	root, err := os.Open(f.root)
+	if err != nil {
+		return err
+	}
+	return errors.Join(root.Sync(), root.Close())
 }
 
 // checkUnused keeps a first start from clearing a folder that was somebody else's.

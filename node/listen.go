@@ -1,36 +1,91 @@
 package node
 
 import (
+	"cmp"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/google/renameio/v2"
 
 	"dossier/client"
+	"dossier/coordinator/trust"
 	"dossier/node/api"
 )
 
-// listen opens the API's port and returns its URL. Plain HTTP stays on loopback.
-func listen(config Config) (net.Listener, string, error) {
-	var secure *tls.Config
-	if config.TLSCert != "" || config.TLSKey != "" {
-		certificate, err := tls.LoadX509KeyPair(config.TLSCert, config.TLSKey)
-		if err != nil {
-			return nil, "", fmt.Errorf("read --tls-cert and --tls-key: %w", err)
+func bindAPI(address string) (*net.TCPListener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("--http: %w; give HOST:PORT", err)
+	}
+	tcp, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
+		return nil, fmt.Errorf("%w; stop what has that port, or give --http another", err)
+	}
+	return tcp, nil
+}
+
+// siteCredential is nil unless the site gives its own certificate.
+func (c Config) siteCredential() (*trust.Credential, error) {
+	if c.TLSCert == "" && c.TLSKey == "" && c.TLSCA == "" {
+		return nil, nil
+	} else if c.TLSCert == "" || c.TLSKey == "" {
+		return nil, errors.New("give both --tls-cert and --tls-key, or no --tls- file at all for the built-in CA")
+	}
+	credential, err := trust.FromFiles(c.TLSCert, c.TLSKey, c.TLSCA)
+	if err == nil && c.TLSCA != "" && c.Cluster != "" {
+		err = credential.SuitsPeers(hostOf(c.Cluster))
+	}
+	return credential, err
+}
+
+func hostOf(address string) string {
+	host, _, _ := net.SplitHostPort(address)
+	return host
+}
+
+// secureAPI gives the API's port its URL, and TLS unless it is on loopback and the site asks for none.
+func (n *Node) secureAPI(tcp *net.TCPListener, credential *trust.Credential) (err error) {
+	bound := tcp.Addr().(*net.TCPAddr)
+	if n.listener = api.Lingering(tcp); credential == nil && client.SchemeFor(n.config.HTTP) == "http" {
+		n.URL = "http://" + bound.String()
+		return nil
+	}
+	host := hostOf(n.config.HTTP)
+	if bound.IP.IsUnspecified() {
+		host = cmp.Or(hostOf(n.config.Cluster), "localhost")
+	}
+	if n.URL, n.CAFile = "https://"+net.JoinHostPort(host, strconv.Itoa(bound.Port)), n.config.TLSCA; credential == nil {
+		keys := n.folder.identity.Keys
+		if credential, err = trust.BuiltIn(keys, slices.Concat([]string{host}, n.config.TLSNames, ownNames()), n.config.CertificateLifetime); err != nil {
+			return err
 		}
-		secure = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
-	} else if client.SchemeFor(config.HTTP) != "http" {
-		return nil, "", fmt.Errorf("--http %s is not a loopback address, so it needs TLS; give --tls-cert and --tls-key", config.HTTP)
+		n.CAFile = n.folder.path("ca.pem")
+		if _, err = os.Stat(n.CAFile); errors.Is(err, fs.ErrNotExist) {
+			err = renameio.WriteFile(n.CAFile, keys.PEM(), 0o644)
+		}
 	}
-	address, err := net.ResolveTCPAddr("tcp", config.HTTP)
-	if err != nil {
-		return nil, "", fmt.Errorf("--http: %w; give HOST:PORT", err)
+	n.site.Certificates = append(n.site.Certificates, credential)
+	n.listener = tls.NewListener(n.listener, &tls.Config{
+		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return credential.ServerConfig(tls.NoClientCert), nil },
+	})
+	return err
+}
+
+// ownNames are the names and addresses by which clients may know this host.
+func ownNames() []string {
+	host, _ := os.Hostname()
+	names := []string{"localhost", cmp.Or(host, "localhost")}
+	addresses, _ := net.InterfaceAddrs()
+	for _, address := range addresses {
+		if network, ok := address.(*net.IPNet); ok {
+			names = append(names, network.IP.String())
+		}
 	}
-	tcp, err := net.ListenTCP("tcp", address)
-	if err != nil {
-		return nil, "", fmt.Errorf("%w; stop what has that port, or give --http another", err)
-	}
-	if secure != nil {
-		return tls.NewListener(api.Lingering(tcp), secure), "https://" + tcp.Addr().String(), nil
-	}
-	return api.Lingering(tcp), "http://" + tcp.Addr().String(), nil
+	return names
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net"
@@ -14,38 +15,40 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/sync/errgroup"
 
+	"dossier/client"
 	"dossier/coordinator"
+	"dossier/coordinator/peer"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/raftlog"
+	"dossier/coordinator/trust"
 	"dossier/model"
-	"dossier/node/api"
 	"dossier/node/auth"
 	"dossier/node/health"
-	"dossier/node/worker"
-	"dossier/query/lookup"
 	"dossier/storage/lake"
 	"dossier/storage/store"
-	"dossier/storage/table"
 )
 
-const foundingTimeout = time.Minute
+const settlingTimeout = time.Minute
 
 // Node is one process's part of a cluster.
 type Node struct {
-	// URL is where its API listens, and TokenFile holds an admin's token for it.
-	URL, TokenFile string
-	Coordinator    *coordinator.Coordinator
+	// URL is where its API listens. TokenFile holds an admin's token for it, and CAFile, if it is not "", its certificate's CA.
+	URL, TokenFile, CAFile string
+	// Address is where other nodes reach it, if it has a cluster port.
+	Address     string
+	Coordinator *coordinator.Coordinator
 
 	config   Config
 	folder   *folder
 	listener net.Listener
-	backends Backends
+	site     health.Site
+	network  *peer.Network // nil without a cluster port
 	opened   []io.Closer
 }
 
-// Open takes the data folder and the port, and recovers the node's state. Call Run next.
+// Open takes the data folder and the ports, and recovers the node's state. Only
+// a first start waits for other nodes or for storage. Call Run next.
 func Open(ctx context.Context, config Config) (*Node, error) {
 	config.Lake, config.Store = cmp.Or(config.Lake, filepath.Join(config.Data, "lake")), cmp.Or(config.Store, filepath.Join(config.Data, "store"))
 	n := &Node{config: config}
@@ -56,82 +59,122 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 }
 
 func (n *Node) open(ctx context.Context) (err error) {
+	siteCredential, err := n.config.siteCredential()
+	if err != nil {
+		return err
+	}
 	if n.folder, err = openFolder(n.config.Data); err != nil {
 		return err
 	}
 	n.opened, n.TokenFile = append(n.opened, n.folder), n.folder.tokenFile()
-	if n.listener, n.URL, err = listen(n.config); err != nil {
-		return err
-	}
-	n.opened = append(n.opened, n.listener)
-	if n.backends.Lake, err = lake.Open(n.config.Lake, lake.Cache{Folder: n.folder.path("cache"), Bytes: n.config.CacheBytes}); err != nil {
-		return err
-	}
-	n.opened = append(n.opened, n.backends.Lake)
-	if n.backends.Store, err = store.Open(n.config.Store, n.config.Log); err != nil {
-		return err
-	}
-	n.opened = append(n.opened, n.backends.Store)
-	log, err := raftlog.Open(n.folder.path("raft"), n.folder.identity.Node, n.config.Log)
+	apiPort, err := bindAPI(n.config.HTTP)
 	if err != nil {
 		return err
 	}
-	if n.opened, n.backends.Log = append(n.opened, log), log; n.config.Wrap != nil {
-		n.config.Wrap(&n.backends)
-	}
-	n.Coordinator = coordinator.New(n.backends.Log, n.config.Sizes)
-
-	ctx, cancel := context.WithTimeout(ctx, foundingTimeout)
-	defer cancel()
-	if _, err := n.Coordinator.Do(ctx, plan.Command{Found: &plan.Found{ID: auth.NewID()}}); err != nil {
+	n.opened = append(n.opened, apiPort)
+	if err := n.openStorage(n.folder.scratch(), n.folder.path("cache")); err != nil {
 		return err
 	}
-	return n.ensureAdminToken(ctx)
+	if err := n.openNetwork(ctx, siteCredential); err != nil {
+		return err
+	}
+	if err := n.secureAPI(apiPort, siteCredential); err != nil {
+		return err
+	}
+	if err := n.openCoordinator(); err != nil {
+		return err
+	}
+	return n.settle(ctx)
 }
 
-// ensureAdminToken writes admin.token if it is missing, which also ends the token that it held before.
-func (n *Node) ensureAdminToken(ctx context.Context) error {
+func (n *Node) openStorage(scratch, cache string) (err error) {
+	c, s := n.config, &n.site
+	s.LakeLocation, s.StoreLocation, s.Hadoop, s.Spool, s.MinFreeBytes = c.Lake, c.Store, c.Hadoop, scratch, c.MinFreeBytes
+	if s.Lake, err = lake.Open(c.Lake, lake.Cache{Folder: cache, Bytes: c.CacheBytes, KeepFree: 4 * c.MinFreeBytes}, c.Hadoop); err != nil {
+		return err
+	}
+	n.opened = append(n.opened, s.Lake)
+	if s.Store, err = store.Open(c.Store, c.Log); err == nil {
+		n.opened = append(n.opened, s.Store)
+	}
+	return err
+}
+
+func (n *Node) openNetwork(ctx context.Context, credential *trust.Credential) error {
+	if n.config.Cluster == "" {
+		return n.enrol(ctx, nil, nil, nil)
+	}
+	port, err := peer.Bind(n.config.Cluster)
+	if err != nil {
+		return err
+	}
+	n.opened, n.Address = append(n.opened, port), port.Address
+	if n.config.TLSCA == "" {
+		credential = nil
+	}
+	identity, known := &n.folder.identity, peer.OpenAddresses(n.folder.path("peers.json"))
+	if err := n.enrol(ctx, port, credential, known); err != nil {
+		return err
+	}
+	if credential == nil {
+		if credential, err = trust.BuiltIn(identity.Keys, []string{hostOf(port.Address)}, n.config.CertificateLifetime); err != nil {
+			return err
+		}
+	}
+	n.site.Certificates = append(n.site.Certificates, credential)
+	n.network = peer.New(port, peer.Options{
+		Membership: identity.Membership, Node: identity.Node, Credential: credential, Addresses: known, Lease: n.config.Lease, Log: n.config.Log,
+	})
+	return nil
+}
+
+func (n *Node) openCoordinator() error {
+	c, id := n.config, n.folder.identity.Node
+	logOptions := raftlog.Options{Folder: n.folder.raft(), Node: id, Timeout: c.Lease / 5, Log: c.Log}
+	options := coordinator.Options{Settings: plan.Settings{Sizes: c.Sizes, Retention: c.Retention}, Node: id, Lease: c.Lease, Logger: c.Log}
+	if n.network != nil {
+		logOptions.Streams, options.Peers = n.network.Raft(), n.network
+	}
+	log, err := raftlog.Open(logOptions)
+	if err != nil {
+		return err
+	}
+	n.opened = append(n.opened, log)
+	backends := Backends{n.site.Lake, n.site.Store, log}
+	if c.Wrap != nil {
+		c.Wrap(&backends)
+	}
+	n.site.Lake, n.site.Store, n.Coordinator = backends.Lake, backends.Store, coordinator.New(backends.Log, options)
+	if n.network == nil {
+		if _, alone := log.Members()[id]; !alone || len(log.Members()) > 1 {
+			return fmt.Errorf("%s belongs to a member of a cluster; give --cluster", n.folder.root)
+		}
+		return nil
+	}
+	n.opened = append(n.opened, n.network) // it closes first, which frees Raft from any call
+	peer.Handle(n.network, coordinator.LeaderCall, n.Coordinator.Answer)
+	peer.Handle(n.network, health.ExamineCall, func(ctx context.Context, _ struct{}) ([]client.Finding, error) { return n.site.Examine(ctx), nil })
+	return n.network.Start(doorman{n})
+}
+
+// settle does what a first start or a recovery leaves to be committed. A missing admin.token is written anew, which ends the one before.
+func (n *Node) settle(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, settlingTimeout)
+	defer cancel()
+	identity, votes, name := n.folder.identity, n.Coordinator.Votes(), "admin"
+	if alone := len(votes) == 1 && votes[identity.Node]; !alone {
+		name += "-" + identity.Node
+	} else if _, err := n.Coordinator.Do(ctx, plan.Command{Found: &plan.Found{ID: identity.Cluster, Node: identity.Node, Epoch: identity.Epoch}}); err != nil {
+		return err
+	}
 	if _, err := os.Stat(n.TokenFile); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	token, secret := auth.New(n.folder.identity.Node, "admin", model.Admin, 0)
+	token, secret := auth.New(identity.Node, name, model.Admin, 0)
 	if _, err := n.Coordinator.Do(ctx, plan.Command{PutToken: &plan.PutToken{Token: token}}); err != nil {
-		return err
+		return fmt.Errorf("make admin.token: %w; check that the other nodes run, and can reach this one's --cluster address", err)
 	}
 	return renameio.WriteFile(n.TokenFile, []byte(secret+"\n"), 0o600)
-}
-
-// Run serves until the context ends or the node cannot go on, and then closes it.
-func (n *Node) Run(ctx context.Context) error {
-	c, id := n.config, n.folder.identity.Node
-	monitor := &health.Monitor{
-		Node: id, Rack: c.Rack, Coordinator: n.Coordinator, Lake: n.backends.Lake, Store: n.backends.Store,
-		LakeLocation: c.Lake, StoreLocation: c.Store, Spool: n.folder.scratch(), MinFreeBytes: c.MinFreeBytes, MaxBacklog: c.MaxBacklog, Log: c.Log,
-	}
-	tasks := &worker.Worker{
-		Node: id, Slots: c.Slots, Coordinator: n.Coordinator, Store: n.backends.Store, Limits: c.Limits, Log: c.Log,
-		Files: table.NewFiles(n.backends.Lake, n.folder.scratch(), c.Sizes),
-	}
-	server := &api.Server{
-		Coordinator: n.Coordinator, Lake: n.backends.Lake, Health: monitor, Limits: c.Limits, Log: c.Log,
-		Lookups: &lookup.Service{Store: n.backends.Store, Limits: c.Limits, Retention: c.Retention},
-	}
-
-	parts, ctx := errgroup.WithContext(ctx)
-	onceVerified := func(run func(context.Context)) {
-		parts.Go(func() error {
-			if monitor.AwaitVerified(ctx) == nil {
-				run(ctx)
-			}
-			return nil
-		})
-	}
-	parts.Go(func() error { return monitor.Run(ctx) })
-	parts.Go(func() error { return server.Serve(ctx, n.listener, c.StopGrace) })
-	onceVerified(n.Coordinator.Run)
-	onceVerified(tasks.Run)
-	onceVerified(func(ctx context.Context) { tasks.SweepEvery(ctx, c.SweepEvery) })
-	return errors.Join(parts.Wait(), n.close())
 }
 
 func (n *Node) close() (err error) {

@@ -54,7 +54,7 @@ func outcome(d client.Delivery) string {
 	case d.Error != nil:
 		return d.Error.Detail
 	case d.DuplicateOf != 0:
-		return fmt.Sprintf("it repeats delivery %d, and changed nothing", d.DuplicateOf)
+		return fmt.Sprintf("it repeats delivery %d, and changed nothing; to have a file read again, send it under another name", d.DuplicateOf)
 	case d.Status == catalog.Accepted:
 		return "on its way; see `dossier jobs`"
 	}

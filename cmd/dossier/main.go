@@ -32,10 +32,16 @@ type commands struct {
 	Rebuild    rebuildCommand    `cmd:"" help:"Build all documents of one name again."`
 	Verify     verifyCommand     `cmd:"" help:"Compare what is served with a fresh build; exit 1 on a difference."`
 	Token      tokenCommand      `cmd:"" help:"Create, list and revoke API tokens."`
+	Cluster    clusterCommand    `cmd:"" help:"Add, list, drain and remove nodes."`
+	Doctor     doctorCommand     `cmd:"" help:"Check HDFS, HBase, clocks, certificates and disks, and say how to mend them. With a node's settings, it checks from here and needs no node."`
 }
 
 // usageError is a mistake in how a command was called.
 type usageError struct{ error }
+
+func connect() (*client.Client, error) {
+	return client.Connect(os.Getenv("DOSSIER_ADDR"), os.Getenv("DOSSIER_TOKEN"), os.Getenv("DOSSIER_CA"))
+}
 
 func main() { os.Exit(run(os.Args[1:])) }
 
@@ -47,11 +53,9 @@ func run(arguments []string) int {
 	parser := kong.Must(&commands{}, append(serveOptions(),
 		kong.Name("dossier"), kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Description("Dossier turns normalised tables into one JSON document for each policy, and keeps it current.\n\n"+
-			"Commands find a node that you run by themselves. For any other, set DOSSIER_ADDR and DOSSIER_TOKEN."),
+			"Commands find a node that you run by themselves. For any other, set DOSSIER_ADDR and DOSSIER_TOKEN, and DOSSIER_CA to its ca.pem."),
 		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.BindToProvider(func() (*client.Client, error) {
-			return client.Connect(os.Getenv("DOSSIER_ADDR"), os.Getenv("DOSSIER_TOKEN"))
-		}),
+		kong.BindToProvider(connect),
 	)...)
 	command, err := parser.Parse(arguments)
 	if err != nil {

@@ -60,15 +60,15 @@ func printHealth(h client.Health) {
 }
 
 func printNodes(nodes []client.NodeHealth) {
-	g := newGrid("NODE", "ROLE", "RACK", "LAST CONTACT", "DISK FREE", "LAG", "TASKS")
+	g := newGrid("NODE", "ROLE", "STATE", "HOST", "ADDRESS", "RACK", "LAST CONTACT", "DISK FREE", "LAG", "TASKS")
 	defer g.flush()
 	for _, n := range nodes {
-		g.row(n.ID, n.Role, n.Rack, n.LastContact, bytesText(n.Disk.FreeBytes), n.Lag, n.Tasks)
+		g.row(n.ID, n.Role, n.State, n.Host, cmp.Or(n.Address, "-"), n.Rack, n.LastContact, bytesText(n.Disk.FreeBytes), n.Lag, n.Tasks)
 	}
 }
 
 func printDocuments(documents []client.DocumentHealth) {
-	g := newGrid("DOCUMENT", "STATE", "ROWS WITHOUT A PARENT")
+	g := newGrid("DOCUMENT", "STATE", "ROWS WITHOUT A PARENT OR KEY")
 	defer g.flush()
 	for _, d := range documents {
 		state := "current"

@@ -8,45 +8,6 @@ import (
 	"dossier/coordinator/state"
 )
 
-// Attend says that a node's process has started and takes tasks.
-type Attend struct {
-	Node, Session string
-	Slots         int
-}
-
-func (p *planner) attend(c *Attend) {
-	if node := p.Nodes.Get(c.Node); node != nil && node.Session != c.Session {
-		p.takeTasksFrom(c.Node, "the node stopped while running it")
-	}
-	p.Nodes.Put(c.Node, &catalog.Node{ID: c.Node, Session: c.Session, Slots: c.Slots})
-}
-
-// Depart says that a node is stopping in good order, so its tasks are not to blame.
-type Depart struct{ Node, Session string }
-
-func (p *planner) depart(c *Depart) {
-	if node := p.Nodes.Get(c.Node); node != nil && node.Session == c.Session {
-		p.Nodes.Edit(c.Node).Session = ""
-		p.takeTasksFrom(c.Node, "")
-	}
-}
-
-// takeTasksFrom ends a node's attempts. With a cause, they count as crashes.
-func (p *planner) takeTasksFrom(node, cause string) {
-	for running := range p.Tasks.All() {
-		if running.Fence == 0 || running.Worker != node {
-			continue
-		}
-		switch task := p.Tasks.Edit(state.TaskKey(running.Job, running.Number)); {
-		case task == nil: // its job was given up a moment ago
-		case cause == "":
-			task.Fence, task.Worker = 0, ""
-		default:
-			p.retry(task, cause, true)
-		}
-	}
-}
-
 // load is what a node is running, by lane.
 type load struct {
 	node    *catalog.Node
@@ -71,7 +32,7 @@ func (l *load) room(lane catalog.Lane) int {
 func (p *planner) assign() {
 	var loads []*load
 	for node := range p.Nodes.All() {
-		if node.Session != "" {
+		if node.Works() {
 			loads = append(loads, &load{node: node})
 		}
 	}
@@ -85,7 +46,7 @@ func (p *planner) assign() {
 	}
 	slices.SortStableFunc(waiting, func(a, b *catalog.Task) int { return cmp.Compare(a.Lane, b.Lane) })
 	for _, next := range waiting {
-		if chosen := choose(loads, next); chosen != nil {
+		if chosen := p.choose(loads, next); chosen != nil {
 			chosen.running[next.Lane]++
 			p.Cluster.Fence++
 			task := p.Tasks.Edit(state.TaskKey(next.Job, next.Number))
@@ -94,21 +55,23 @@ func (p *planner) assign() {
 	}
 }
 
-func choose(loads []*load, task *catalog.Task) (best *load) {
+func (p *planner) canRun(node *catalog.Node, task *catalog.Task) bool {
+	return node.Fit && (!task.UsesStore() || (node.Store != "" && node.Store == p.Cluster.Store))
+}
+
+// choose prefers a node where the task has not just failed, then one with a warm cache, then the least busy. It never waits for one.
+func (p *planner) choose(loads []*load, task *catalog.Task) (best *load) {
 	for _, l := range loads {
-		if l.room(task.Lane) > 0 && (best == nil || l.room(task.Lane) > best.room(task.Lane)) {
+		if l.room(task.Lane) <= 0 || !p.canRun(l.node, task) {
+			continue
+		}
+		if best == nil || cmp.Or(
+			falseFirst(l.node.ID == task.FailedOn, best.node.ID == task.FailedOn),
+			falseFirst(l.node.ID != task.Near, best.node.ID != task.Near),
+			cmp.Compare(best.room(task.Lane), l.room(task.Lane)),
+		) < 0 {
 			best = l
 		}
 	}
 	return best
-}
-
-// HasRetries reports whether a task is backing off, so that time alone may give the planner something to do.
-func HasRetries(s *state.State) bool {
-	for task := range s.Tasks.All() {
-		if task.Fence == 0 && task.Result == nil && task.Failures > 0 {
-			return true
-		}
-	}
-	return false
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Past this many unfinished jobs for one document, changes collect and go together.
-const maxBuildsAtOnce = 4
+const maxBuildsAtOnce = 8
 
 // Builds of one document may run side by side. Each covers the changes since
 // the one before, reads its own cut and writes under a higher stamp, so the
@@ -37,8 +37,16 @@ func (p *planner) buildsOf(document string) (jobs []*catalog.Job) {
 	return jobs
 }
 
+func changedRows(changes []catalog.Change) (rows int64) {
+	for _, change := range changes {
+		changed, _ := catalog.Totals(slices.Concat(change.Added, change.Removed))
+		rows += changed
+	}
+	return rows
+}
+
+// openSnapshots lets small changes collect while a quick job runs. They overtake slow ones, and large changes start at once.
 func (p *planner) openSnapshots() {
-	// While a quick job runs, the next one's changes collect; a slow one is overtaken.
 	quick := func(job *catalog.Job) bool {
 		return job.Tasks == 1 && p.Tasks.Get(state.TaskKey(job.ID, 0)).Lane == catalog.QuickLane
 	}
@@ -46,7 +54,17 @@ func (p *planner) openSnapshots() {
 		if len(document.Changes) == 0 {
 			continue
 		}
-		if running := p.buildsOf(document.Name); len(running) < maxBuildsAtOnce && !slices.ContainsFunc(running, quick) {
+		running, large := p.buildsOf(document.Name), changedRows(document.Changes) > p.sizes.BulkRows
+		if len(running) < maxBuildsAtOnce && (large || !slices.ContainsFunc(running, quick)) {
+			p.openBuild(p.kindFor(document), document.Name)
+		}
+	}
+}
+
+// flushChanges starts the changes that wait, so that they do not go with a large one that is about to come.
+func (p *planner) flushChanges() {
+	for document := range p.Documents.All() {
+		if len(document.Changes) > 0 && len(p.buildsOf(document.Name)) < maxBuildsAtOnce {
 			p.openBuild(p.kindFor(document), document.Name)
 		}
 	}
@@ -70,11 +88,10 @@ func (p *planner) kindFor(document *catalog.Document) catalog.JobKind {
 // openBuild pins the current cut for a job, which takes over the document's waiting changes.
 func (p *planner) openBuild(kind catalog.JobKind, name string) *catalog.Job {
 	job, document := p.openJob(kind, name), p.Documents.Edit(name)
-	p.Cluster.Stamp = max(p.Cluster.Stamp+1, uint64(p.now.UnixMilli()))
-	job.Build = &catalog.Build{Document: name, Cut: p.Cluster.Cut, Stamp: p.Cluster.Stamp, Tables: map[int]catalog.Current{}, Changes: document.Changes}
+	job.Build = &catalog.Build{Document: name, Cut: p.Cluster.Cut, Stamp: p.stamp(), Tables: map[int]catalog.Current{}, Changes: document.Changes}
 	document.Changes = nil
 
-	var rows int64
+	rows := changedRows(job.Build.Changes)
 	for _, place := range p.Model().Document(name).Places {
 		current := p.Table(place.Table.ID).Current
 		current.Orders = maps.Clone(current.Orders)
@@ -82,11 +99,7 @@ func (p *planner) openBuild(kind catalog.JobKind, name string) *catalog.Job {
 			rows += current.Rows
 		}
 	}
-	for _, change := range job.Build.Changes {
-		changed, _ := catalog.Totals(slices.Concat(change.Added, change.Removed))
-		rows += changed
-	}
-	p.addTask(job, catalog.Task{Lane: p.laneFor(rows), Gather: &catalog.GatherTask{}})
+	p.addTask(job, catalog.Task{Lane: p.laneFor(rows), Near: document.Near, Gather: &catalog.GatherTask{}})
 	return job
 }
 
@@ -126,7 +139,7 @@ func (p *planner) concludeBuild(job *catalog.Job, tasks []*catalog.Task) {
 		job = p.Jobs.Edit(job.ID)
 		job.Build.Gathered = gathered.Gathered
 		for number := range gathered.Ranges {
-			p.addTask(job, catalog.Task{Lane: catalog.BulkLane, Assemble: &catalog.AssembleTask{Range: number}})
+			p.addTask(job, catalog.Task{Lane: catalog.BulkLane, Near: tasks[0].Worker, Assemble: &catalog.AssembleTask{Range: number}})
 		}
 		return
 	}
@@ -134,11 +147,10 @@ func (p *planner) concludeBuild(job *catalog.Job, tasks []*catalog.Task) {
 	if job.Kind == catalog.VerifyJob || p.Documents.Get(job.Build.Document) == nil {
 		return
 	}
-	if job.Kind == catalog.RebuildJob {
-		document := p.Documents.Edit(job.Build.Document)
+	document := p.Documents.Edit(job.Build.Document)
+	if document.Near = tasks[0].Worker; job.Kind == catalog.RebuildJob {
 		document.Built, document.Orphans = true, addCounts(gathered.Orphans, job.Build.LaterOrphans)
 	} else if len(gathered.Orphans) > 0 {
-		document := p.Documents.Edit(job.Build.Document)
 		document.Orphans = addCounts(document.Orphans, gathered.Orphans)
 		for _, other := range p.buildsOf(job.Build.Document) {
 			if other.Kind == catalog.RebuildJob && other.ID < job.ID {

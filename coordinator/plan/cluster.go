@@ -6,34 +6,62 @@ import (
 	"dossier/catalog"
 )
 
-// Found gives a new cluster its ID.
-type Found struct{ ID string }
+// What a recovery skips, so that no ID which the lost entries gave out is given again.
+const (
+	skippedDeliveries = 1_000_000
+	skippedVersions   = 1000
+)
 
-func (p *planner) found(c *Found) { p.Cluster.ID = cmp.Or(p.Cluster.ID, c.ID) }
+// Found makes a node the only member: of a new cluster, or of one recovered from a lost quorum.
+type Found struct {
+	ID, Node string
+	Epoch    uint64
+}
 
-// ClaimLake records that the lake carries this cluster's ID.
-type ClaimLake struct{}
-
-// RefillStore says that the store has none of the cluster's documents, so all must be built.
-type RefillStore struct{}
-
-func (p *planner) refillStore() {
+func (p *planner) found(c *Found) {
+	if p.Cluster.ID = cmp.Or(p.Cluster.ID, c.ID); p.Nodes.Get(c.Node) == nil {
+		p.Nodes.Put(c.Node, &catalog.Node{ID: c.Node})
+	}
+	if c.Epoch <= p.Cluster.Epoch {
+		return
+	}
+	for node := range p.Nodes.All() {
+		if node.ID != c.Node {
+			p.expel(node)
+		}
+	}
+	p.Nodes.Edit(c.Node).Draining = false
+	p.Cluster.Epoch, p.Cluster.Fence, p.Cluster.Access = c.Epoch, catalog.FirstFence(c.Epoch), p.stamp()
+	p.Cluster.Delivery += skippedDeliveries
+	p.Cluster.Version += skippedVersions
+	// The store may show deliveries that this state has never heard of.
 	for _, d := range p.Model().Documents {
-		p.Documents.Edit(d.Name).Built = false
 		p.openBuild(catalog.RebuildJob, d.Name)
 	}
 }
 
-// PutToken adds a token, or replaces the one with its ID.
-type PutToken struct{ catalog.Token }
+// ClaimLake records that the lake carries this cluster's ID.
+type ClaimLake struct{}
 
-// RevokeToken removes a token.
-type RevokeToken struct{ ID string }
+// ClaimStore makes the store with that mark the cluster's. It is new or out of date, so all documents are built.
+type ClaimStore struct{ Node, Mark string }
 
-func (p *planner) revokeToken(c *RevokeToken) error {
-	if p.Tokens.Get(c.ID) == nil {
-		return refuse(NotFound, "there is no token %s; see `dossier token list`", c.ID)
+func (p *planner) claimStore(c *ClaimStore) error {
+	if c.Mark == p.Cluster.Store {
+		return nil
 	}
-	p.Tokens.Delete(c.ID)
+	for node := range p.Nodes.All() {
+		if node.ID != c.Node && node.Present() && node.Store != "" && node.Store == p.Cluster.Store {
+			return refuse(Conflict, "this is not the store that node %s uses; give every node the same --store", node.ID)
+		}
+	}
+	p.Cluster.Store = c.Mark
+	for _, d := range p.Model().Documents {
+		p.Documents.Edit(d.Name).Built = false
+		p.openBuild(catalog.RebuildJob, d.Name)
+	}
 	return nil
 }
+
+// Seal ends the uploads with lower fences, so that the files of those that never landed can be swept.
+type Seal struct{ Fence uint64 }

@@ -7,8 +7,18 @@ import (
 	"dossier/catalog"
 )
 
-// History files are not read on the way to a document, so more of them may pile up first.
-const historyPatience = 4
+const (
+	// History files are not read on the way to a document, so more of them may pile up first.
+	historyPatience = 4
+	// Rows larger than this, as the ledger's may be, count as several.
+	storedBytesPerRow = 200
+)
+
+// weigh gives the work of rewriting the files, in rows.
+func weigh(files []catalog.File) int64 {
+	rows, bytes := catalog.Totals(files)
+	return max(rows, bytes/storedBytesPerRow)
+}
 
 // likeSized returns where the newest pieces that are worth merging start: each
 // is at most twice all those after it. So a row is rewritten a logarithmic
@@ -17,7 +27,7 @@ func (p *planner) likeSized(pieces []catalog.Run) int {
 	tiny := p.sizes.BulkRows / 16 // below this, a file costs more than its rows do
 	start, newer := len(pieces), int64(0)
 	for ; start > 0; start-- {
-		rows, _ := catalog.Totals(pieces[start-1])
+		rows := weigh(pieces[start-1])
 		if start < len(pieces) && rows > 2*max(newer, tiny) {
 			break
 		}
@@ -35,14 +45,20 @@ func (p *planner) openCompactions() {
 		}
 	}
 	for stored := range p.Tables.All() {
-		declared := p.Model().TableByID(stored.ID)
-		if declared == nil || compacting[stored.ID] || p.isBeingAltered(stored.ID) {
+		subject := ledgerSubject
+		if declared := p.Model().TableByID(stored.ID); declared != nil {
+			subject = declared.Name
+		} else if stored.ID != catalog.LedgerTable {
+			continue
+		}
+		if compacting[stored.ID] || p.isBeingAltered(stored.ID) {
 			continue
 		}
 		if tasks := slices.Concat(p.runCompactions(stored), p.historyCompactions(stored)); len(tasks) > 0 {
-			job := p.openJob(catalog.CompactJob, declared.Name)
+			job := p.openJob(catalog.CompactJob, subject)
 			job.Tables = []int{stored.ID}
 			for _, task := range tasks {
+				task.Near = stored.Near
 				p.addTask(job, task)
 			}
 		}
@@ -64,7 +80,7 @@ func (p *planner) runCompactions(stored *catalog.Table) (tasks []catalog.Task) {
 		if len(runs) < p.sizes.CompactAfter {
 			continue
 		}
-		rows, _ := catalog.Totals(slices.Concat(runs...))
+		rows := weigh(slices.Concat(runs...))
 		for _, keys := range p.split(firstKeys(runs), rows) {
 			task := &catalog.CompactTask{Table: stored.ID, Order: order, Runs: runs, Range: keys, Bottom: start == 0}
 			tasks = append(tasks, catalog.Task{Lane: p.compactionLane(rows), Compact: task})
@@ -73,20 +89,27 @@ func (p *planner) runCompactions(stored *catalog.Table) (tasks []catalog.Task) {
 	return tasks
 }
 
-func (p *planner) historyCompactions(stored *catalog.Table) []catalog.Task {
+// historyCompactions joins small files, and moves the list of the others out of the state, into a bundle.
+func (p *planner) historyCompactions(stored *catalog.Table) (tasks []catalog.Task) {
 	var small []catalog.Run
+	var full []catalog.File
 	for i, file := range stored.History {
 		// History compresses well, so a file of this size is near to full.
-		if file.Bytes < p.sizes.FileBytes/32 {
+		if file.Bytes < p.sizes.FileBytes/32 && file.Lists == 0 && stored.ID != catalog.LedgerTable {
 			small = append(small, stored.History[i:i+1])
+		} else {
+			full = append(full, file)
 		}
 	}
-	files := slices.Concat(small[p.likeSized(small):]...)
-	if len(files) < historyPatience*p.sizes.CompactAfter {
-		return nil
+	enough := historyPatience * p.sizes.CompactAfter
+	if files := slices.Concat(small[p.likeSized(small):]...); len(files) >= enough {
+		rows, _ := catalog.Totals(files)
+		tasks = append(tasks, catalog.Task{Lane: p.compactionLane(rows), Compact: &catalog.CompactTask{Table: stored.ID, History: files}})
 	}
-	rows, _ := catalog.Totals(files)
-	return []catalog.Task{{Lane: p.compactionLane(rows), Compact: &catalog.CompactTask{Table: stored.ID, History: files}}}
+	if len(full) >= enough {
+		tasks = append(tasks, catalog.Task{Lane: catalog.QuickLane, Compact: &catalog.CompactTask{Table: stored.ID, History: full, Bundle: true}})
+	}
+	return tasks
 }
 
 func (p *planner) concludeCompaction(job *catalog.Job, tasks []*catalog.Task) {
@@ -102,7 +125,9 @@ func (p *planner) concludeCompaction(job *catalog.Job, tasks []*catalog.Task) {
 	}
 	for order, runs := range inputs {
 		stack := stored.Orders[order]
-		if start := slices.IndexFunc(stack, func(run catalog.Run) bool { return run[0].Name == runs[0][0].Name }); start >= 0 {
+		same := func(a, b catalog.Run) bool { return a[0].Name == b[0].Name }
+		start := slices.IndexFunc(stack, func(run catalog.Run) bool { return same(run, runs[0]) })
+		if start >= 0 && slices.EqualFunc(stack[start:min(len(stack), start+len(runs))], runs, same) {
 			stack = slices.Replace(stack, start, start+len(runs), merged[order])
 			stored.Orders[order] = slices.DeleteFunc(stack, func(run catalog.Run) bool { return len(run) == 0 })
 		}

@@ -12,107 +12,15 @@ import (
 )
 
 const (
-	maxBatch = 200
+	// A replay folds older whole-table deliveries as plain ones. That can show only in
+	// an optional column which every one of the later files has lacked.
+	replacesKept = 1000
 	// A replace that removes more than this many rows, and more than this share of them, is held.
 	shrinkRows    = 1000
 	shrinkPercent = 20
 )
 
-// cutter groups converted deliveries into dedupe jobs. A table is in one job at
-// a time, but jobs on different tables run side by side, each ending in a cut.
-type cutter struct {
-	*planner
-	busy map[int]bool
-	// Earlier deliveries that cannot go yet, by their tables and file names.
-	passedTables map[int]bool
-	passedNames  map[string]bool
-	// Small deliveries share one job.
-	batch   []*catalog.Delivery
-	batched map[int]bool
-}
-
-func (p *planner) newCutter() *cutter {
-	c := &cutter{planner: p, busy: map[int]bool{}, passedTables: map[int]bool{}, passedNames: map[string]bool{}, batched: map[int]bool{}}
-	for job := range p.Jobs.All() {
-		for _, table := range job.Tables {
-			c.busy[table] = c.busy[table] || job.Kind != catalog.CompactJob
-		}
-	}
-	return c
-}
-
-// passOver notes a delivery that stays behind while later ones are considered.
-func (c *cutter) passOver(d *catalog.Delivery) {
-	if d.Status != catalog.Accepted || (len(c.batch) > 0 && c.batch[len(c.batch)-1] == d) {
-		return
-	}
-	for _, part := range d.Parts {
-		c.passedTables[part.Table], c.passedNames[part.Name] = true, true
-	}
-}
-
-// mustFollow reports whether an earlier delivery has to go first. Rows carry
-// their rank, so most may overtake: a huge file does not hold up a small one.
-func (c *cutter) mustFollow(part catalog.Part) bool {
-	return c.passedTables[part.Table] && (c.passedNames[part.Name] || !c.Model().TableByID(part.Table).Commutes())
-}
-
-// offer puts a converted delivery in a job if it can go now.
-func (c *cutter) offer(d *catalog.Delivery, earlier *repeats) *catalog.Delivery {
-	if slices.ContainsFunc(d.Parts, c.mustFollow) {
-		return d
-	}
-	alone := c.goesAlone(d)
-	taken := func(part catalog.Part) bool { return c.busy[part.Table] || (alone && c.batched[part.Table]) }
-	if slices.ContainsFunc(d.Parts, taken) || len(c.batch) == maxBatch {
-		c.reserve(d) // or a stream of later ones could keep one of its tables busy for ever
-		return d
-	}
-	if !slices.Contains(d.Waived, catalog.SameBytesGuard) {
-		if reason, undecided := earlier.doubledRows(d); undecided {
-			return d
-		} else if reason != "" {
-			d = c.Pending.Edit(d.ID)
-			c.hold(d, catalog.SameBytesGuard, reason)
-			return d
-		}
-	}
-	if d = c.Pending.Edit(d.ID); alone {
-		c.reserve(d)
-		c.openDedupe([]*catalog.Delivery{d})
-		return d
-	}
-	c.batch = append(c.batch, d)
-	for _, part := range d.Parts {
-		c.batched[part.Table] = true
-	}
-	return d
-}
-
-func (c *cutter) reserve(d *catalog.Delivery) {
-	for _, part := range d.Parts {
-		c.busy[part.Table] = true
-	}
-}
-
-func (c *cutter) goesAlone(d *catalog.Delivery) bool {
-	var rows int64
-	for _, part := range d.Parts {
-		// Whether a replace is held is known only after its dedupe, which must not take others with it.
-		if rows += part.Rows; c.Model().TableByID(part.Table).Mode == model.Replace {
-			return true
-		}
-	}
-	return d.Alone || rows > c.sizes.BulkRows
-}
-
-func (c *cutter) close() {
-	if len(c.batch) > 0 {
-		c.openDedupe(c.batch)
-	}
-}
-
-func (p *planner) openDedupe(deliveries []*catalog.Delivery) {
+func (p *planner) openDedupe(deliveries []*catalog.Delivery) *catalog.Job {
 	subject := fmt.Sprintf("delivery %d", deliveries[0].ID)
 	if len(deliveries) > 1 {
 		subject += fmt.Sprintf(" and %d more", len(deliveries)-1)
@@ -142,10 +50,14 @@ func (p *planner) openDedupe(deliveries []*catalog.Delivery) {
 		}
 		tasks = append(tasks, task)
 	}
+	if len(deliveries) == 1 {
+		p.allowOvertaking(job, tasks)
+	}
 	p.addDedupeTasks(job, tasks)
+	return job
 }
 
-func sortedUnion(a, b []uint64) []uint64 {
+func sortedUnion[T cmp.Ordered](a, b []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
@@ -174,7 +86,7 @@ func (p *planner) addDedupeTasks(job *catalog.Job, tables []catalog.DedupeTask) 
 			task := whole
 			task.Range = keys
 			task.History = slices.DeleteFunc(slices.Clone(whole.History), func(f catalog.File) bool { return !keys.Overlaps(f) })
-			p.addTask(job, catalog.Task{Lane: p.laneFor(rows), Dedupe: &task})
+			p.addTask(job, catalog.Task{Lane: p.laneFor(rows), Near: p.Table(task.Table).Near, Dedupe: &task})
 		}
 	}
 }
@@ -204,6 +116,7 @@ func (p *planner) split(samples [][]byte, rows int64) []catalog.KeyRange {
 type outcome struct {
 	catalog.Change
 	task    *catalog.DedupeTask
+	worker  string
 	orders  map[string]catalog.Stack
 	growth  int64
 	counted map[uint64]catalog.Counts
@@ -217,7 +130,7 @@ func outcomesOf(tasks []*catalog.Task) map[int]*outcome {
 		}
 		id, result := task.Dedupe.Table, task.Result
 		if outcomes[id] == nil {
-			outcomes[id] = &outcome{Change: catalog.Change{Table: id}, task: task.Dedupe, orders: map[string]catalog.Stack{}, counted: map[uint64]catalog.Counts{}}
+			outcomes[id] = &outcome{Change: catalog.Change{Table: id}, task: task.Dedupe, worker: task.Worker, orders: map[string]catalog.Stack{}, counted: map[uint64]catalog.Counts{}}
 		}
 		o := outcomes[id]
 		o.Added, o.Removed, o.growth = append(o.Added, result.Added...), append(o.Removed, result.Removed...), o.growth+result.Growth
@@ -250,45 +163,68 @@ func (p *planner) stackUp(stored *catalog.Table, o *outcome) {
 	}
 	for order, runs := range o.orders {
 		if p.Model().TableByID(stored.ID).HasOrder(order) {
-			stored.Orders[order] = append(stored.Orders[order], runs...)
+			stored.Orders[order] = slices.Concat(stored.Orders[order], runs)
 		}
 	}
-	stored.Rows += o.growth
+	stored.Rows, stored.Near = stored.Rows+o.growth, o.worker
 }
 
-// concludeDedupe publishes a cut: the new runs of all the job's tables, in one entry.
 func (p *planner) concludeDedupe(job *catalog.Job, tasks []*catalog.Task) {
-	p.endJob(job, "")
+	if job.CatchUpFrom != 0 {
+		p.publish(job, outcomesOf(tasks[:job.CatchUpFrom]), outcomesOf(tasks[job.CatchUpFrom:]))
+		return
+	}
 	outcomes := outcomesOf(tasks)
 	if d := p.Pending.Edit(job.Deliveries[0]); !slices.Contains(d.Waived, catalog.ShrinkGuard) {
 		for _, id := range job.Tables {
 			if reason := p.shrinksTooMuch(d, outcomes[id]); reason != "" {
+				p.endJob(job, "")
 				p.hold(d, catalog.ShrinkGuard, reason)
 				return
 			}
 		}
 	}
-	p.Cluster.Cut++
-	for _, id := range job.Tables {
-		o, stored := outcomes[id], p.editTable(id)
-		p.stackUp(stored, o)
-		stored.Replaces, stored.UpdatedAt = sortedUnion(stored.Replaces, o.task.Replaces), p.now
-		if stored.Latest = max(stored.Latest, slices.Max(o.task.Count)); !p.Model().TableByID(id).Commutes() {
-			stored.Barrier = stored.Latest
-		}
-		o.Cut = p.Cluster.Cut
-		p.noteChange(o.Change)
+	if len(job.Base) > 0 {
+		p.Jobs.Edit(job.ID).CatchUpFrom = len(tasks)
+		return
 	}
+	p.publish(job, outcomes, nil)
+}
+
+// publish makes a cut: the new runs of all the job's tables, in one entry.
+func (p *planner) publish(job *catalog.Job, outcomes, catchUps map[int]*outcome) {
+	if job.Long {
+		p.flushChanges()
+	}
+	p.Cluster.Cut++
+	history := map[int][]catalog.File{}
 	for _, id := range job.Deliveries {
 		d := p.Pending.Edit(id)
 		d.Status, d.Job, d.Cut, d.Counts = catalog.Committed, 0, p.Cluster.Cut, map[string]catalog.Counts{}
 		for i := range d.Parts {
-			part, stored := &d.Parts[i], p.Tables.Edit(d.Parts[i].Table)
-			stored.History, part.History = append(stored.History, part.History...), nil
+			part := &d.Parts[i]
+			history[part.Table], part.History = append(history[part.Table], part.History...), nil
 			d.Counts[part.TableName] = outcomes[part.Table].counted[id]
 		}
 		p.remember(d)
 	}
+	for _, id := range job.Tables {
+		o, stored := outcomes[id], p.editTable(id)
+		if catchUp := catchUps[id]; catchUp != nil {
+			p.stackUnderOvertakers(job, stored, o, catchUp)
+		} else {
+			p.stackUp(stored, o)
+		}
+		replaces := sortedUnion(stored.Replaces, o.task.Replaces)
+		stored.Replaces, stored.UpdatedAt = replaces[max(0, len(replaces)-replacesKept):], p.now
+		if stored.Latest = max(stored.Latest, slices.Max(o.task.Count)); !p.Model().TableByID(id).Commutes() {
+			stored.Barrier = stored.Latest
+		}
+		stored.History, o.Cut = append(stored.History, history[id]...), p.Cluster.Cut
+		p.noteChange(o.Change)
+		p.noteOvertake(job, catalog.Overtake{Change: o.Change, History: history[id]})
+	}
+	p.endJob(job, "")
 }
 
 func (p *planner) shrinksTooMuch(d *catalog.Delivery, o *outcome) string {

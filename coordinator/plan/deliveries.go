@@ -6,31 +6,64 @@ import (
 	"slices"
 
 	"dossier/catalog"
+	"dossier/model"
 )
 
 // A guess at the size of a row as sent, to tell large files from small before they are read.
 const rawBytesPerRow = 50
 
-// Land enters durable files in the ledger as one delivery.
+// Land enters durable files in the ledger as one delivery. Sent again, it gives the same delivery.
 type Land struct {
 	Parts          []catalog.Part
-	By             string
+	By, Node       string
 	IdempotencyKey string
+	// Seen has those of Marks that are in the archive, as it was at Cluster.Archived.
+	Seen     map[string]catalog.Sighting
+	Archived uint64
+}
+
+func (c *Land) delivery() *catalog.Delivery {
+	return &catalog.Delivery{Status: catalog.Accepted, By: c.By, Node: c.Node, IdempotencyKey: c.IdempotencyKey, Parts: slices.Clone(c.Parts)}
+}
+
+// upload is the mark of these very files in the lake.
+func (c *Land) upload() string { return digestOf("upload", c.Parts[0].Raw.Name) }
+
+// Marks names the sightings that the delivery will be judged by.
+func (c *Land) Marks(m *model.Model) []string {
+	names := []string{c.upload()}
+	for _, mark := range marksOf(m, c.delivery()) {
+		names = append(names, mark.name)
+	}
+	return names
 }
 
 func (p *planner) land(c *Land) (uint64, error) {
-	p.Cluster.Delivery++
-	d := &catalog.Delivery{
-		ID: p.Cluster.Delivery, Status: catalog.Accepted, AcceptedAt: p.now,
-		By: c.By, IdempotencyKey: c.IdempotencyKey, Parts: slices.Clone(c.Parts),
+	if c.Archived != p.Cluster.Archived {
+		return 0, refuse(Outdated, "the ledger changed while the delivery was checked against it; send it again")
 	}
+	for name, seen := range c.Seen {
+		if p.Sightings.Get(name) == nil {
+			p.sight(name, seen.Delivery, seen.Digest)
+		}
+	}
+	if seen := p.Sightings.Get(c.upload()); seen != nil {
+		return seen.Delivery, nil
+	}
+	if fence, _ := catalog.FenceOf(c.Parts[0].Raw.Name); fence < p.Cluster.Sealed {
+		return 0, refuse(Outdated, "this node was out of touch for too long while it stored the files, so nothing was accepted; send them again")
+	}
+	d := c.delivery()
+	p.Cluster.Delivery++
+	d.ID, d.AcceptedAt = p.Cluster.Delivery, p.now
 	if key, ok := keyMark(d); ok {
 		if seen := p.Sightings.Get(key.name); seen == nil {
-			p.Sightings.Put(key.name, &catalog.Sighting{Digest: key.digest})
+			p.sight(key.name, 0, key.digest)
 		} else if seen.Digest != key.digest {
 			return 0, refuse(Invalid, "this Idempotency-Key was used before with other bytes or for another table; use a new key for new content")
 		}
 	}
+	p.sight(c.upload(), d.ID, "")
 	p.Pending.Put(d.ID, d)
 	return d.ID, nil
 }
@@ -45,8 +78,10 @@ type Decide struct {
 func (p *planner) decide(c *Decide) error {
 	found := p.Delivery(c.Delivery)
 	switch {
-	case found == nil:
+	case found == nil && (c.Delivery == 0 || c.Delivery > p.Cluster.Delivery):
 		return refuse(NotFound, "there is no delivery %d; see `dossier deliveries`", c.Delivery)
+	case found == nil:
+		return refuse(Conflict, "delivery %d is not held", c.Delivery)
 	case found.Status == catalog.Held:
 	case found.Status == catalog.Accepted && !c.Release: // the way out for one whose job fails again and again
 	default:
@@ -134,15 +169,11 @@ func (p *planner) openConvert(d *catalog.Delivery) *catalog.Delivery {
 	for _, i := range indexes {
 		p.addTask(job, catalog.Task{
 			Lane:    p.laneFor(d.Parts[i].Raw.Bytes / rawBytesPerRow),
-			Convert: &catalog.ConvertTask{Table: d.Parts[i].Table, Inputs: []catalog.Input{inputOf(d, i)}},
+			Near:    d.Node,
+			Convert: &catalog.ConvertTask{Table: d.Parts[i].Table, Inputs: []catalog.Input{d.Input(i)}},
 		})
 	}
 	return d
-}
-
-func inputOf(d *catalog.Delivery, index int) catalog.Input {
-	part := d.Parts[index]
-	return catalog.Input{Delivery: d.ID, Index: index, Name: part.Name, Raw: part.Raw, AcceptedAt: d.AcceptedAt, ReadUnder: d.Model}
 }
 
 func (p *planner) concludeConvert(job *catalog.Job, tasks []*catalog.Task) {
@@ -156,12 +187,13 @@ func (p *planner) concludeConvert(job *catalog.Job, tasks []*catalog.Task) {
 	p.endJob(job, "")
 }
 
-// markServed settles the committed deliveries whose tables have no change up to their cut left to write.
+// markServed settles the committed deliveries whose own changes are written. A
+// row that changed nothing may owe its place in a document to an earlier cut, and waits for those too.
 func (p *planner) markServed() {
-	firstUnwritten := map[int]uint64{}
+	unwritten := map[int][]uint64{} // cuts by table
 	note := func(changes []catalog.Change) {
 		for _, change := range changes {
-			firstUnwritten[change.Table] = min(change.Cut, cmp.Or(firstUnwritten[change.Table], change.Cut))
+			unwritten[change.Table] = append(unwritten[change.Table], change.Cut)
 		}
 	}
 	for document := range p.Documents.All() {
@@ -173,10 +205,13 @@ func (p *planner) markServed() {
 		}
 	}
 	for d := range p.Pending.All() {
-		unwritten := func(part catalog.Part) bool {
-			return firstUnwritten[part.Table] != 0 && firstUnwritten[part.Table] <= d.Cut
+		waits := func(part catalog.Part) bool {
+			counts := d.Counts[part.TableName]
+			return slices.ContainsFunc(unwritten[part.Table], func(cut uint64) bool {
+				return cut == d.Cut || (cut < d.Cut && counts.Unchanged+counts.Superseded > 0)
+			})
 		}
-		if d.Status == catalog.Committed && !slices.ContainsFunc(d.Parts, unwritten) {
+		if d.Status == catalog.Committed && !slices.ContainsFunc(d.Parts, waits) {
 			p.settle(p.Pending.Edit(d.ID), catalog.Served)
 		}
 	}

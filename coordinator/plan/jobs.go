@@ -47,9 +47,12 @@ func (p *planner) endJob(job *catalog.Job, failure string) {
 			summary.LastRetry = task.Error
 		}
 		if task.Result != nil {
-			summary.Tally = summary.Tally.Plus(task.Result.Tally)
+			summary.Tally, summary.Nodes = summary.Tally.Plus(task.Result.Tally), sortedUnion(summary.Nodes, []string{task.Worker})
 		}
 		p.Tasks.Delete(state.TaskKey(task.Job, task.Number))
+	}
+	for number := range slices.Collect(p.OvertakesOf(job.ID)) {
+		p.Overtakes.Delete(state.TaskKey(job.ID, number))
 	}
 	p.Jobs.Delete(job.ID)
 	p.JobLog.Put(job.ID, &summary)
@@ -78,7 +81,8 @@ func (p *planner) report(r *Report) error {
 	task, job := p.Tasks.Edit(key), p.Jobs.Get(r.Job)
 	switch {
 	case r.Result == nil:
-		p.retry(task, r.Error, r.Crashed)
+		task.Fence = 0
+		p.countFailure(task, task.Worker, r.Error, r.Crashed)
 	case r.Result.Problem != nil:
 		p.abandon(job, r.Result.Problem)
 	default:
@@ -99,8 +103,8 @@ func (p *planner) allDone(job *catalog.Job) bool {
 	return true
 }
 
-func (p *planner) retry(task *catalog.Task, cause string, crashed bool) {
-	task.Fence, task.Worker, task.Error = 0, "", cause
+func (p *planner) countFailure(task *catalog.Task, node, cause string, crashed bool) {
+	task.FailedOn, task.Error = node, cause
 	task.NotBefore = p.now.Add(min(firstRetry<<min(task.Failures, 10), lastRetry))
 	if task.Failures++; !crashed {
 		return
@@ -120,6 +124,10 @@ func (p *planner) conclude(job *catalog.Job, tasks []*catalog.Task) {
 		p.concludeCompaction(job, tasks)
 	case catalog.MigrateJob:
 		p.concludeMigration(job, tasks)
+	case catalog.ArchiveJob:
+		p.concludeArchive(job, tasks[0])
+	case catalog.PruneJob:
+		p.endJob(job, "")
 	default:
 		p.concludeBuild(job, tasks)
 	}
@@ -136,7 +144,7 @@ func (p *planner) abandon(job *catalog.Job, problem *catalog.Problem) {
 }
 
 // giveUp ends a job that keeps crashing, if there is a person to hand it to.
-// Documents and compactions have none: they go on being retried, and health says so.
+// Documents and upkeep have none: they go on being retried, and health says so.
 func (p *planner) giveUp(job *catalog.Job, cause string) {
 	switch job.Kind {
 	case catalog.MigrateJob:

@@ -53,7 +53,7 @@ func (p *planner) propose(c *Propose) (uint64, error) {
 		return p.Cluster.Model, nil
 	}
 	p.Cluster.Version++
-	p.Cluster.Proposed = p.Cluster.Version
+	p.Cluster.Proposed, p.Cluster.Access = p.Cluster.Version, p.stamp()
 	p.Models.Put(p.Cluster.Version, &catalog.Revision{
 		Version: p.Cluster.Version, Status: catalog.Proposed, Model: next, Diff: diff, By: c.By, ProposedAt: p.now, After: p.Cluster.Delivery,
 	})
@@ -106,13 +106,12 @@ func (p *planner) advanceModel() {
 func (p *planner) addRereading(job *catalog.Job, tables []int) {
 	inputs := map[int][]catalog.Input{}
 	for _, d := range slices.AppendSeq(slices.Collect(p.Ledger.All()), p.Pending.All()) {
-		for i, part := range d.Parts {
-			if d.Cut != 0 && slices.Contains(tables, part.Table) {
-				inputs[part.Table] = append(inputs[part.Table], inputOf(d, i))
-			}
+		for _, table := range tables {
+			inputs[table] = append(inputs[table], d.AppliedInputs(table)...)
 		}
 	}
-	for _, table := range slices.Sorted(maps.Keys(inputs)) {
+	for _, table := range tables {
+		p.addArchivedRereading(job, table)
 		for rest := inputs[table]; len(rest) > 0; {
 			count, bytes := 0, int64(0)
 			for ; count < min(len(rest), maxInputs) && bytes < p.sizes.FileBytes; count++ {
@@ -154,9 +153,12 @@ func (p *planner) concludeMigration(job *catalog.Job, tasks []*catalog.Task) {
 func (p *planner) activate(history map[int][]catalog.File, outcomes map[int]*outcome) {
 	revision := p.Models.Edit(p.Cluster.Proposed)
 	revision.Status = catalog.Applied
-	p.Cluster.Model, p.Cluster.Proposed = revision.Version, 0
+	p.Cluster.Model, p.Cluster.Proposed, p.Cluster.Access = revision.Version, 0, p.stamp()
 	p.Cluster.Cut++
 	for before := range p.Tables.All() {
+		if before.ID == catalog.LedgerTable {
+			continue
+		}
 		stored, declared := p.Tables.Edit(before.ID), revision.Model.TableByID(before.ID)
 		if slices.Contains(revision.Diff.Derive, stored.ID) {
 			// Old files may lack new columns, which makes their rows depend on the order they came in.
@@ -176,7 +178,7 @@ func (p *planner) activate(history map[int][]catalog.File, outcomes map[int]*out
 	}
 	for _, name := range revision.Diff.Rebuild {
 		if p.Documents.Get(name) == nil {
-			p.Documents.Put(name, &catalog.Document{Name: name})
+			p.Documents.Put(name, &catalog.Document{Name: name, Since: p.Cluster.Stamp})
 		}
 		p.openBuild(catalog.RebuildJob, name).ForModel = true
 	}

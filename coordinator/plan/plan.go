@@ -15,9 +15,13 @@ import (
 type Command struct {
 	Found       *Found       `json:"found,omitempty"`
 	ClaimLake   *ClaimLake   `json:"claim_lake,omitempty"`
-	RefillStore *RefillStore `json:"refill_store,omitempty"`
+	ClaimStore  *ClaimStore  `json:"claim_store,omitempty"`
+	Seal        *Seal        `json:"seal,omitempty"`
+	Admit       *Admit       `json:"admit,omitempty"`
 	Attend      *Attend      `json:"attend,omitempty"`
-	Depart      *Depart      `json:"depart,omitempty"`
+	Lose        *Lose        `json:"lose,omitempty"`
+	Drain       *Drain       `json:"drain,omitempty"`
+	Remove      *Remove      `json:"remove,omitempty"`
 	Report      *Report      `json:"report,omitempty"`
 	Land        *Land        `json:"land,omitempty"`
 	Decide      *Decide      `json:"decide,omitempty"`
@@ -25,6 +29,12 @@ type Command struct {
 	BuildAll    *BuildAll    `json:"build_all,omitempty"`
 	PutToken    *PutToken    `json:"put_token,omitempty"`
 	RevokeToken *RevokeToken `json:"revoke_token,omitempty"`
+}
+
+// Settings are the leader's, and shape its plans.
+type Settings struct {
+	Sizes     catalog.Sizes
+	Retention time.Duration
 }
 
 // Reason says why a command is refused.
@@ -35,6 +45,7 @@ const (
 	NotFound Reason = iota + 1
 	Conflict
 	Invalid
+	Outdated // the command was made too long ago; a fresh one may pass
 )
 
 // Refusal is a command's answer when it cannot be carried out. It changed nothing.
@@ -51,28 +62,39 @@ func refuse(reason Reason, format string, args ...any) error {
 
 type planner struct {
 	*state.State
-	now   time.Time
-	sizes catalog.Sizes
+	now       time.Time
+	sizes     catalog.Sizes
+	retention time.Duration
 }
 
 // Run carries out the command on the draft, and then starts whatever can start.
 // It returns the ID of what the command made, if anything. After an error the draft must be dropped.
-func Run(draft *state.State, command Command, now time.Time, sizes catalog.Sizes) (id uint64, err error) {
-	p := &planner{draft, now.UTC(), sizes}
+func Run(draft *state.State, command Command, now time.Time, settings Settings) (id uint64, err error) {
+	p := &planner{draft, now.UTC(), settings.Sizes, settings.Retention}
 	if id, err = p.run(command); err != nil {
 		return 0, err
 	}
 	// A step can clear the way for one before it, as a settled delivery does for a waiting model.
 	for before := [3]uint64{}; before != p.progress(); {
 		before = p.progress()
+		p.catchUp()
 		p.advanceModel()
 		p.advanceDeliveries()
 	}
 	p.openSnapshots()
 	p.markServed()
 	p.openCompactions()
+	p.openArchive()
+	p.openPrunes()
+	p.forgetExpiredTokens()
 	p.assign()
 	return id, nil
+}
+
+// stamp is the time in milliseconds, forced above every earlier stamp.
+func (p *planner) stamp() uint64 {
+	p.Cluster.Stamp = max(p.Cluster.Stamp+1, uint64(p.now.UnixMilli()))
+	return p.Cluster.Stamp
 }
 
 func (p *planner) progress() [3]uint64 {
@@ -100,17 +122,25 @@ func (p *planner) run(c Command) (uint64, error) {
 	case c.RevokeToken != nil:
 		return 0, p.revokeToken(c.RevokeToken)
 	case c.PutToken != nil:
-		p.Tokens.Put(c.PutToken.ID, &c.PutToken.Token)
+		p.putToken(c.PutToken)
 	case c.Found != nil:
 		p.found(c.Found)
 	case c.ClaimLake != nil:
 		p.Cluster.LakeClaimed = true
-	case c.RefillStore != nil:
-		p.refillStore()
+	case c.ClaimStore != nil:
+		return 0, p.claimStore(c.ClaimStore)
+	case c.Seal != nil:
+		p.Cluster.Sealed = max(p.Cluster.Sealed, c.Seal.Fence)
+	case c.Admit != nil:
+		return 0, p.admitNode(c.Admit)
 	case c.Attend != nil:
-		p.attend(c.Attend)
-	case c.Depart != nil:
-		p.depart(c.Depart)
+		return 0, p.attend(c.Attend)
+	case c.Lose != nil:
+		p.lose(c.Lose)
+	case c.Drain != nil:
+		return 0, p.drain(c.Drain)
+	case c.Remove != nil:
+		return 0, p.remove(c.Remove)
 	}
 	return 0, nil
 }

@@ -56,30 +56,34 @@ func keyMark(d *catalog.Delivery) (mark, bool) {
 	return mark{digestOf("key", d.IdempotencyKey), digestOf(contents)}, true
 }
 
-func (p *planner) isAppend(part catalog.Part) bool {
-	t := p.Model().TableByID(part.Table)
+func isAppend(m *model.Model, part catalog.Part) bool {
+	t := m.TableByID(part.Table)
 	return t != nil && t.Mode == model.Append
 }
 
-// marks lists all that a delivery is remembered by.
-func (p *planner) marks(d *catalog.Delivery) []mark {
+// marksOf lists all that a delivery is remembered by.
+func marksOf(m *model.Model, d *catalog.Delivery) []mark {
 	marks := nameMarks(d)
 	if key, ok := keyMark(d); ok {
 		marks = append(marks, key)
 	}
 	for _, part := range d.Parts {
-		if p.isAppend(part) {
+		if isAppend(m, part) {
 			marks = append(marks, mark{name: bytesOf(part)}, mark{name: namedBytesOf(part)})
 		}
 	}
 	return marks
 }
 
+func (p *planner) sight(name string, delivery uint64, digest string) {
+	p.Sightings.Put(name, &catalog.Sighting{Delivery: delivery, Digest: digest, Revision: p.Revision})
+}
+
 // remember records a committed delivery's marks, where no later one has.
 func (p *planner) remember(d *catalog.Delivery) {
-	for _, m := range p.marks(d) {
+	for _, m := range marksOf(p.Model(), d) {
 		if seen := p.Sightings.Get(m.name); seen == nil || seen.Delivery < d.ID {
-			p.Sightings.Put(m.name, &catalog.Sighting{Delivery: d.ID, Digest: m.digest})
+			p.sight(m.name, d.ID, m.digest)
 		}
 	}
 }
@@ -102,7 +106,7 @@ func (r *repeats) add(d *catalog.Delivery) { r.unindexed = append(r.unindexed, d
 
 func (r *repeats) undecidedDigests(name string) []string {
 	for _, d := range r.unindexed {
-		for _, m := range r.marks(d) {
+		for _, m := range marksOf(r.Model(), d) {
 			switch d.Status {
 			case catalog.Accepted:
 				r.undecided[m.name] = append(r.undecided[m.name], m.digest)
@@ -154,7 +158,7 @@ func (p *planner) admit(d *catalog.Delivery, earlier *repeats) *catalog.Delivery
 	}
 	// A held original may yet be discarded, and its key must then be free to try again.
 	if held := p.Pending.Get(original); hasKey && (held == nil || held.Status != catalog.Held) {
-		p.Sightings.Put(key.name, &catalog.Sighting{Delivery: original, Digest: key.digest})
+		p.sight(key.name, original, key.digest)
 	}
 	d.DuplicateOf = original
 	p.settle(d, catalog.Duplicate)
@@ -166,7 +170,7 @@ func (p *planner) admit(d *catalog.Delivery, earlier *repeats) *catalog.Delivery
 func (r *repeats) doubledRows(d *catalog.Delivery) (reason string, undecided bool) {
 	own := map[string]bool{}
 	for _, part := range d.Parts {
-		if !r.isAppend(part) || part.Rows == 0 {
+		if !isAppend(r.Model(), part) || part.Rows == 0 {
 			continue
 		}
 		content, name := mark{name: bytesOf(part)}, mark{name: nameOf(part)}

@@ -12,55 +12,79 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
 
+	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
 )
 
+// Options describe a node's log.
+type Options struct {
+	Folder, Node string
+	// Streams reaches the other nodes. It is nil for a node that has no cluster port.
+	Streams raft.StreamLayer
+	// Timeout is how long a leader may be silent before an election.
+	Timeout time.Duration
+	Log     *slog.Logger
+}
+
 // Log is this node's part of the Raft cluster.
 type Log struct {
+	disk
 	raft    *raft.Raft
-	store   *raftboltdb.BoltStore
 	machine *machine
 	// caughtUp is the term in which this node, as leader, has applied all earlier entries.
 	caughtUp atomic.Uint64
 }
 
-// Open opens the log in the folder, as a cluster of one if it is new.
-func Open(folder, node string, log *slog.Logger) (*Log, error) {
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return nil, err
-	}
-	logger := hclog.New(&hclog.LoggerOptions{
-		Name: "raft", Level: hclog.Error, DisableTime: true, Output: slog.NewLogLogger(log.Handler(), slog.LevelWarn).Writer(),
-	})
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(folder, 2, logger)
+// Open opens a log that Create made.
+func Open(o Options) (*Log, error) {
+	d, err := openExisting(o.Folder, o.Node, o.Log)
 	if err != nil {
 		return nil, err
 	}
-	store, err := raftboltdb.New(raftboltdb.Options{Path: filepath.Join(folder, "log.db"), BoltOptions: &bbolt.Options{Timeout: time.Second, NoFreelistSync: true}})
-	if err != nil {
-		return nil, fmt.Errorf("open the Raft log: %w", err)
+	transport, _ := alone(o.Node)
+	if o.Streams == nil {
+		o.Timeout = 50 * time.Millisecond // there is nobody to wait for
+	} else {
+		transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{Stream: o.Streams, MaxPool: 3, Timeout: 5 * o.Timeout, Logger: d.config.Logger})
 	}
-	config := raft.DefaultConfig()
-	config.LocalID, config.Logger = raft.ServerID(node), logger
-	// With one voter there is nobody to wait for.
-	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = 50*time.Millisecond, 50*time.Millisecond, 50*time.Millisecond
-	config.SnapshotThreshold, config.TrailingLogs, config.SnapshotInterval = 1024, 1024, 5*time.Second
+	d.config.HeartbeatTimeout, d.config.ElectionTimeout, d.config.LeaderLeaseTimeout = o.Timeout, o.Timeout, o.Timeout
+	// Followers learn of a commit, and so of their tasks, with the next entry or after this.
+	d.config.CommitTimeout = 10 * time.Millisecond
+	d.config.SnapshotThreshold, d.config.TrailingLogs, d.config.SnapshotInterval = 1024, 1024, 5*time.Second
 
-	address, transport := raft.NewInmemTransport(raft.ServerAddress(node))
-	l := &Log{store: store, machine: newMachine()}
-	if l.raft, err = raft.NewRaft(config, l.machine, store, store, snapshots, transport); err != nil {
-		return nil, errors.Join(l.machine.fault(), err, store.Close())
+	progress, err := os.OpenFile(filepath.Join(o.Folder, "applied"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, errors.Join(err, d.store.Close())
 	}
-	err = l.raft.BootstrapCluster(raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: address}}}).Error()
-	if err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
+	l := &Log{disk: d, machine: newMachine(progress)}
+	from, to := uint64(1), l.machine.appliedBefore()
+	if snapshots, _ := d.snapshots.List(); len(snapshots) > 0 { // Raft reports a failure
+		from += snapshots[0].Index
+	}
+	if l.raft, err = raft.NewRaft(d.config, l.machine, d.store, d.store, d.snapshots, transport); err != nil {
+		return nil, errors.Join(l.machine.fault(), err, d.store.Close(), progress.Close())
+	}
+	l.replay(from, to)
+	if err := l.machine.fault(); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
+}
+
+// replay brings back the state that the node had when it stopped. Raft would
+// wait for a leader first, and lookups must not. An entry applied twice is stale the second time.
+func (l *Log) replay(from, to uint64) {
+	for index := from; index <= to; index++ {
+		var entry raft.Log
+		if l.store.GetLog(index, &entry) != nil {
+			return
+		}
+		if entry.Type == raft.LogCommand {
+			_ = l.machine.advance(entry.Data, false) // a fault stays in the machine
+		}
+	}
 }
 
 // Watch implements coordinator.Log.
@@ -69,14 +93,19 @@ func (l *Log) Watch() (*state.State, <-chan struct{}) {
 	return latest.state, latest.changed
 }
 
+// Leader implements coordinator.Log.
+func (l *Log) Leader() string {
+	_, id := l.raft.LeaderWithID()
+	return string(id)
+}
+
+// Confirm implements coordinator.Log.
+func (l *Log) Confirm(ctx context.Context) error { return wait(ctx, l.raft.VerifyLeader()) }
+
 // Lead implements coordinator.Log.
 func (l *Log) Lead(ctx context.Context) error {
-	for l.raft.State() != raft.Leader {
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("there is no leader: %w", ctx.Err())
-		case <-time.After(5 * time.Millisecond):
-		}
+	if l.raft.State() != raft.Leader {
+		return state.ErrNotLeader
 	}
 	if term := l.raft.CurrentTerm(); l.caughtUp.Load() != term {
 		if err := wait(ctx, l.raft.Barrier(0)); err != nil {
@@ -101,12 +130,41 @@ func (l *Log) Commit(ctx context.Context, entry *state.Entry) error {
 	return err
 }
 
+// Members implements coordinator.Log.
+func (l *Log) Members() map[string]bool {
+	votes := map[string]bool{}
+	for _, server := range l.raft.GetConfiguration().Configuration().Servers {
+		votes[string(server.ID)] = server.Suffrage == raft.Voter
+	}
+	return votes
+}
+
+// Reseat implements coordinator.Log.
+func (l *Log) Reseat(ctx context.Context, move plan.Move) error {
+	id, address := raft.ServerID(move.Node), raft.ServerAddress(move.Node)
+	switch move.Step {
+	case plan.Add:
+		return wait(ctx, l.raft.AddNonvoter(id, address, 0, 0))
+	case plan.Promote:
+		return wait(ctx, l.raft.AddVoter(id, address, 0, 0))
+	case plan.Demote:
+		return wait(ctx, l.raft.DemoteVoter(id, 0, 0))
+	case plan.Drop:
+		return wait(ctx, l.raft.RemoveServer(id, 0, 0))
+	default:
+		return wait(ctx, l.raft.LeadershipTransferToServer(id, address))
+	}
+}
+
 // wait exists because Raft's futures watch neither a context nor a shutdown.
 func wait(ctx context.Context, future raft.Future) error {
 	done := make(chan error, 1)
 	go func() { done <- future.Error() }()
 	select {
 	case err := <-done:
+		if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrLeadershipLost) || errors.Is(err, raft.ErrLeadershipTransferInProgress) {
+			return state.ErrNotLeader
+		}
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
@@ -114,4 +172,6 @@ func wait(ctx context.Context, future raft.Future) error {
 }
 
 // Close stops Raft.
-func (l *Log) Close() error { return errors.Join(l.raft.Shutdown().Error(), l.store.Close()) }
+func (l *Log) Close() error {
+	return errors.Join(l.raft.Shutdown().Error(), l.store.Close(), l.machine.progress.Close())
+}

@@ -3,7 +3,10 @@ package raftlog
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"os"
+	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
@@ -11,8 +14,12 @@ import (
 	"dossier/coordinator/state"
 )
 
-// machine is the Raft state machine. Raft calls Apply and Restore from one goroutine.
+// machine is the Raft state machine.
 type machine struct {
+	// progress has the index last applied. It is never synced, since any earlier index is as true.
+	progress *os.File
+
+	mu     sync.Mutex // held while advancing
 	latest atomic.Pointer[view]
 	// broken is why an entry could not be applied. The machine applies no more after that.
 	broken atomic.Pointer[error]
@@ -23,8 +30,8 @@ type view struct {
 	changed chan struct{}
 }
 
-func newMachine() *machine {
-	m := &machine{}
+func newMachine(progress *os.File) *machine {
+	m := &machine{progress: progress}
 	m.latest.Store(&view{state.New(), make(chan struct{})})
 	return m
 }
@@ -36,9 +43,20 @@ func (m *machine) fault() error {
 	return nil
 }
 
-func (m *machine) advance(from *state.State, encoded []byte) error {
+func (m *machine) appliedBefore() (index uint64) {
+	_, _ = fmt.Fscan(m.progress, &index) // an empty file says that nothing was
+	return index
+}
+
+func (m *machine) advance(encoded []byte, isSnapshot bool) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if err := m.fault(); err != nil {
 		return err
+	}
+	from := m.latest.Load().state
+	if isSnapshot {
+		from = state.New()
 	}
 	var entry state.Entry
 	err := json.Unmarshal(encoded, &entry)
@@ -54,7 +72,12 @@ func (m *machine) advance(from *state.State, encoded []byte) error {
 }
 
 // Apply implements raft.FSM.
-func (m *machine) Apply(entry *raft.Log) any { return m.advance(m.latest.Load().state, entry.Data) }
+func (m *machine) Apply(entry *raft.Log) any {
+	if m.progress != nil {
+		_, _ = m.progress.WriteAt(fmt.Appendf(nil, "%20d\n", entry.Index), 0)
+	}
+	return m.advance(entry.Data, false)
+}
 
 // Restore implements raft.FSM.
 func (m *machine) Restore(source io.ReadCloser) error {
@@ -62,7 +85,7 @@ func (m *machine) Restore(source io.ReadCloser) error {
 	if err != nil {
 		return err
 	}
-	return m.advance(state.New(), encoded)
+	return m.advance(encoded, true)
 }
 
 // Snapshot implements raft.FSM. A broken machine gives none, since Raft would then drop the entries that it skipped.

@@ -34,7 +34,7 @@ func (s *State) AppliedSince(version uint64) []*model.Model {
 	return models
 }
 
-// Delivery finds a delivery, pending or not.
+// Delivery finds a delivery that has not been archived.
 func (s *State) Delivery(id uint64) *catalog.Delivery {
 	return cmp.Or(s.Pending.Get(id), s.Ledger.Get(id))
 }
@@ -50,10 +50,18 @@ func (s *State) TasksOf(job uint64) iter.Seq[*catalog.Task] {
 	return s.Tasks.WithPrefix(fmt.Sprintf("%016x/", job))
 }
 
-// Files returns the name of every lake file that any record lists. It finds
+// OvertakesOf yields what has overtaken a job, in order.
+func (s *State) OvertakesOf(job uint64) iter.Seq[*catalog.Overtake] {
+	return s.Overtakes.WithPrefix(fmt.Sprintf("%016x/", job))
+}
+
+// Archive is the part of the ledger that is in the lake.
+func (s *State) Archive() catalog.Current { return s.Table(catalog.LedgerTable).Current }
+
+// Files returns, by name, every lake file that any record lists. It finds
 // them by type, so a new field cannot be forgotten and its files swept.
-func (s *State) Files() map[string]bool {
-	names := map[string]bool{}
+func (s *State) Files() map[string]catalog.File {
+	names := map[string]catalog.File{}
 	for name, c := range s.collections() {
 		if name != "models" { // they list no files, and their trees point back up
 			c.each(func(record any) { collectFiles(reflect.ValueOf(record), names) })
@@ -62,7 +70,7 @@ func (s *State) Files() map[string]bool {
 	return names
 }
 
-func collectFiles(v reflect.Value, names map[string]bool) {
+func collectFiles(v reflect.Value, names map[string]catalog.File) {
 	switch v.Kind() {
 	case reflect.Pointer:
 		if !v.IsNil() {
@@ -76,7 +84,8 @@ func collectFiles(v reflect.Value, names map[string]bool) {
 		}
 	case reflect.Struct:
 		if v.Type() == reflect.TypeFor[catalog.File]() {
-			names[v.FieldByName("Name").String()] = true
+			file := v.Interface().(catalog.File)
+			names[file.Name] = file
 			return
 		}
 		for field, value := range v.Fields() {

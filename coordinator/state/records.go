@@ -48,6 +48,14 @@ func (r *Records[K, T]) WithPrefix(prefix string) iter.Seq[*T] {
 	}
 }
 
+// Keyed is All for string keys, with the keys.
+func (r *Records[K, T]) Keyed() iter.Seq2[string, *T] {
+	root := r.tree.Root()
+	return func(yield func(string, *T) bool) {
+		root.Walk(func(key []byte, record *T) bool { return !yield(string(key), record) })
+	}
+}
+
 // Before yields the records with keys below the limit, highest first.
 func (r *Records[K, T]) Before(limit K) iter.Seq[*T] {
 	root, bound := r.tree.Root(), encodeKey(limit)

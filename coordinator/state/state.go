@@ -19,24 +19,27 @@ type State struct {
 	Cluster  catalog.Cluster
 
 	Nodes     Records[string, catalog.Node]
+	Removed   Records[string, catalog.Node]
 	Tokens    Records[string, catalog.Token]
 	Models    Records[uint64, catalog.Revision]
 	Tables    Records[int, catalog.Table]
 	Documents Records[string, catalog.Document]
-	// Pending holds deliveries that are accepted, committed or held, and Ledger the rest.
+	// Pending holds deliveries that are accepted, committed or held, and Ledger the latest of the rest.
+	// Older ones, and older Sightings, are in the lake: see catalog.LedgerTable.
 	Pending   Records[uint64, catalog.Delivery]
 	Ledger    Records[uint64, catalog.Delivery]
 	Sightings Records[string, catalog.Sighting]
 	Jobs      Records[uint64, catalog.Job]
-	Tasks     Records[string, catalog.Task] // by TaskKey
+	Tasks     Records[string, catalog.Task]     // by TaskKey
+	Overtakes Records[string, catalog.Overtake] // by the long job's TaskKey
 	JobLog    Records[uint64, catalog.JobSummary]
 }
 
 func (s *State) collections() map[string]collection {
 	return map[string]collection{
-		"nodes": &s.Nodes, "tokens": &s.Tokens, "models": &s.Models, "tables": &s.Tables, "documents": &s.Documents,
+		"nodes": &s.Nodes, "removed": &s.Removed, "tokens": &s.Tokens, "models": &s.Models, "tables": &s.Tables, "documents": &s.Documents,
 		"pending": &s.Pending, "ledger": &s.Ledger, "sightings": &s.Sightings,
-		"jobs": &s.Jobs, "tasks": &s.Tasks, "job_log": &s.JobLog,
+		"jobs": &s.Jobs, "tasks": &s.Tasks, "overtakes": &s.Overtakes, "job_log": &s.JobLog,
 	}
 }
 
@@ -60,6 +63,9 @@ type Entry struct {
 
 // ErrStale says that an entry was planned on a state that has since changed. It had no effect.
 var ErrStale = errors.New("the state changed while the entry was planned")
+
+// ErrNotLeader says that the node does not lead, or stopped leading while it acted. What it was asked may yet take effect.
+var ErrNotLeader = errors.New("the cluster has no leader that this node can reach")
 
 // Draft returns a private copy to change.
 func (s *State) Draft() *State {

@@ -7,10 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"slices"
+	"strings"
 
 	"dossier/catalog"
 	"dossier/ingest/format"
 	"dossier/model"
+	"dossier/storage/ledger"
 	"dossier/storage/table"
 )
 
@@ -22,6 +26,8 @@ type Job struct {
 	Model *model.Model
 	// Earlier returns the models applied from that version on, oldest first. It serves files that are read again.
 	Earlier func(version uint64) []*model.Model
+	// Archive is the ledger that has the task's archived files.
+	Archive catalog.Current
 	Limits  catalog.Limits
 }
 
@@ -30,13 +36,15 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 	t := j.Model.TableByID(task.Table)
 	out := w.NewWriter(table.HistoryLayout(t))
 	result := &catalog.Result{}
-	for _, input := range task.Inputs {
+	for input := range j.inputs(w, task) {
 		undeclared, err := j.readFile(w, t, input, out)
 		var problem *catalog.Problem
 		if errors.As(err, &problem) {
 			problem.File, problem.Table = input.Name, t.ID
 			if input.ReadUnder != 0 {
 				problem.File = fmt.Sprintf("%s of delivery %d", input.Name, input.Delivery)
+				problem.Reason, _, _ = strings.Cut(problem.Reason, ";")
+				problem.Reason += "; every file ever accepted is read again, in the format of its time, so keep the old declaration or list the value under `null_if`"
 			}
 			return &catalog.Result{Problem: problem}, nil
 		} else if err != nil {
@@ -48,15 +56,28 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 	return result, nil
 }
 
+func (j Job) inputs(w *table.Workspace, task *catalog.ConvertTask) iter.Seq[catalog.Input] {
+	return func(yield func(catalog.Input) bool) {
+		more := func(inputs []catalog.Input) bool {
+			return !slices.ContainsFunc(inputs, func(input catalog.Input) bool { return !yield(input) })
+		}
+		if !more(task.Inputs) {
+			return
+		}
+		for d := range (ledger.Reader{Work: w, Archive: j.Archive}).Before(task.ArchivedTo) {
+			if d.ID < task.ArchivedFrom || !more(d.AppliedInputs(task.Table)) {
+				return
+			}
+		}
+	}
+}
+
 func (j Job) readFile(w *table.Workspace, t *model.Table, input catalog.Input, out *table.Writer) (undeclared []string, err error) {
-	raw, err := w.Lake.Open(w.Context(), input.Raw.Name)
+	raw, err := ledger.Reader{Work: w, Archive: j.Archive}.Original(input)
 	if err != nil {
 		return nil, err
 	}
 	defer raw.Close()
-	if info, err := raw.Stat(); err != nil || info.Size() != input.Raw.Bytes {
-		return nil, errors.Join(err, fmt.Errorf("the lake no longer has the %d bytes received", input.Raw.Bytes))
-	}
 	how := firstReading(t)
 	if input.ReadUnder != 0 {
 		how = laterReading(t, j.Earlier(input.ReadUnder))

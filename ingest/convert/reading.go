@@ -45,9 +45,10 @@ func laterReading(t *model.Table, since []*model.Model) reading {
 	}
 	for _, c := range t.Columns {
 		var sources []model.Source
+		later := c
 		for _, version := range slices.Backward(versions) {
-			if then := version.Column(c.Name); then != nil {
-				sources = append(sources, then.Source())
+			if then := version.Forerunner(later); then != nil {
+				sources, later = append(sources, then.Source()), then
 			}
 		}
 		if oldest := sources[len(sources)-1]; oldest.Position > 0 {

@@ -3,9 +3,11 @@ package api
 import (
 	"cmp"
 	"io"
+	"iter"
 	"math"
 	"mime"
 	"net"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -17,6 +19,8 @@ import (
 	"dossier/client"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
+	"dossier/storage/ledger"
+	"dossier/storage/table"
 )
 
 const (
@@ -41,6 +45,9 @@ func (s *Server) deliveryOf(r *request, d *catalog.Delivery) client.Delivery {
 		ID: d.ID, Status: d.Status, By: d.By, AcceptedAt: d.AcceptedAt, SettledAt: d.SettledAt,
 		DuplicateOf: d.DuplicateOf, Tables: d.Counts, Error: s.faultOf(r, d.Problem),
 	}
+	if original := r.state.Pending.Get(d.DuplicateOf); original != nil {
+		shown.OriginalHeld = original.Status == catalog.Held
+	}
 	for _, counts := range d.Counts {
 		shown.Rows = shown.Rows.Plus(counts)
 	}
@@ -52,18 +59,33 @@ func (s *Server) deliveryOf(r *request, d *catalog.Delivery) client.Delivery {
 	return shown
 }
 
-func (s *Server) findDelivery(r *request) (*catalog.Delivery, error) {
-	if d := r.state.Delivery(r.id()); d != nil {
-		return d, nil
+func (s *Server) readArchive(r *request, read func(ledger.Reader)) error {
+	for {
+		err := s.Files.Read(s.working, func(w *table.Workspace) { read(ledger.Reader{Work: w, Archive: r.state.Archive()}) })
+		// After a long wait, the request's state may list files that have been swept.
+		now := s.Coordinator.State()
+		if err == nil || now.Tables.Get(catalog.LedgerTable) == r.state.Tables.Get(catalog.LedgerTable) {
+			return err
+		}
+		r.state = now
 	}
-	return nil, problem(fasthttp.StatusNotFound, "there is no delivery %q; see `dossier deliveries`", r.values[0])
+}
+
+func (s *Server) findDelivery(r *request, id uint64) (d *catalog.Delivery, err error) {
+	if d = r.state.Delivery(id); d == nil {
+		err = s.readArchive(r, func(archive ledger.Reader) { d = archive.Delivery(id) })
+	}
+	if d == nil && err == nil {
+		err = r.notFound("there is no such delivery; see `dossier deliveries`")
+	}
+	return d, err
 }
 
 func (s *Server) getDelivery(r *request) error {
 	if _, err := s.waitIfAsked(r, settled(r.id())); err != nil {
 		return err
 	}
-	d, err := s.findDelivery(r)
+	d, err := s.findDelivery(r, r.id())
 	if err != nil {
 		return err
 	}
@@ -88,17 +110,27 @@ func (s *Server) listDeliveries(r *request) error {
 	if !slices.Contains([]catalog.Status{"", catalog.Accepted, catalog.Committed, catalog.Served, catalog.Duplicate, catalog.Held, catalog.Rejected}, status) {
 		return problem(fasthttp.StatusBadRequest, "status must be accepted, committed, served, duplicate, held or rejected")
 	}
-	list := []client.Delivery{}
-	for _, records := range []*state.Records[uint64, catalog.Delivery]{&r.state.Pending, &r.state.Ledger} {
-		full := len(list) + limit
-		for d := range records.Before(before) {
-			if status != "" && d.Status != status {
-				continue
-			}
-			if list = append(list, s.deliveryOf(r, d)); len(list) == full {
-				break
+	var list []client.Delivery
+	err := s.readArchive(r, func(archive ledger.Reader) {
+		list = []client.Delivery{}
+		places := []iter.Seq[*catalog.Delivery]{r.state.Pending.Before(before), r.state.Ledger.Before(before), archive.Before(before)}
+		if status == catalog.Held || (status != "" && !status.Settled()) {
+			places = places[:1]
+		}
+		for _, place := range places {
+			full := len(list) + limit
+			for d := range place {
+				if status != "" && d.Status != status {
+					continue
+				}
+				if list = append(list, s.deliveryOf(r, d)); len(list) == full {
+					break
+				}
 			}
 		}
+	})
+	if err != nil {
+		return err
 	}
 	slices.SortFunc(list, func(a, b client.Delivery) int { return cmp.Compare(b.ID, a.ID) })
 	return r.writeJSON(fasthttp.StatusOK, list[:min(len(list), limit)])
@@ -116,7 +148,7 @@ func (s *Server) decide(r *request, release bool) error {
 }
 
 func (s *Server) getOriginal(r *request) error {
-	d, err := s.findDelivery(r)
+	d, err := s.findDelivery(r, r.id())
 	if err != nil {
 		return err
 	}
@@ -125,8 +157,13 @@ func (s *Server) getOriginal(r *request) error {
 		return problem(fasthttp.StatusNotFound, "delivery %d has files 1 to %d", d.ID, len(d.Parts))
 	}
 	part := d.Parts[number-1]
-	file, err := s.Lake.Open(s.working, part.Raw.Name)
+	var file *os.File
+	err = cmp.Or(s.Health.CanShowPII(), s.readArchive(r, func(archive ledger.Reader) {
+		file, err = archive.Original(d.Input(number - 1))
+		archive.Work.Failed(err)
+	}))
 	if err != nil {
+		_ = file.Close()
 		return err
 	}
 	r.SetContentType("application/octet-stream")

@@ -2,6 +2,8 @@ package api
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"net/url"
@@ -11,11 +13,15 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"dossier/catalog"
 	"dossier/client"
 	"dossier/coordinator/state"
 	"dossier/model"
 	"dossier/query/lookup"
 )
+
+// While the store fails its probe, lookups are still tried, but only for this long.
+const doubtfulLookup = time.Second
 
 type versionedRules struct {
 	model, proposed uint64
@@ -28,15 +34,25 @@ func (s *Server) rulesOf(now *state.State) *lookup.Rules {
 	if rules == nil || rules.model != now.Cluster.Model || rules.proposed != now.Cluster.Proposed {
 		rules = &versionedRules{model: now.Cluster.Model, proposed: now.Cluster.Proposed}
 		rules.Active, rules.Proposed = now.Model(), now.ModelAt(now.Cluster.Proposed)
-		rules.Version = func(version uint64) *model.Model { return s.Coordinator.State().ModelAt(version) }
+		rules.Version = func(version uint64) *model.Model {
+			if s.Coordinator.State().ModelAt(version) == nil {
+				_ = s.Coordinator.Sync(s.working) // without a leader, the lookup is refused
+			}
+			return s.Coordinator.State().ModelAt(version)
+		}
 		s.rules.Store(rules)
 	}
 	return &rules.Rules
 }
 
 func (s *Server) lookupRequest(r *request) (lookup.Request, error) {
-	document := r.state.Documents.Get(r.values[0])
-	l := lookup.Request{Rules: s.rulesOf(r.state), Role: r.caller.Role, Document: r.values[0], Built: document != nil && document.Built}
+	if document := r.state.Documents.Get(r.values[0]); (document == nil || !document.Built) && r.stale == nil {
+		s.refresh(r)
+	}
+	document := cmp.Or(r.state.Documents.Get(r.values[0]), &catalog.Document{})
+	l := lookup.Request{
+		Rules: s.rulesOf(r.state), Role: r.caller.Role, Document: r.values[0], Built: document.Built, Pruned: document.Pruned, NoPII: s.Health.CanShowPII(),
+	}
 	if r.QueryArgs().Has("as_of") {
 		// An offset's plus sign arrives as a space unless the caller escaped it.
 		asOf, err := time.Parse(time.RFC3339, strings.ReplaceAll(r.query("as_of"), " ", "+"))
@@ -53,7 +69,13 @@ func (s *Server) getDocument(r *request) error {
 	if err != nil {
 		return err
 	}
-	document, err := s.Lookups.Get(s.working, l, r.values[1:])
+	ctx := s.working
+	if s.Health.StoreFails() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, doubtfulLookup)
+		defer cancel()
+	}
+	document, err := s.Lookups.Get(ctx, l, r.values[1:])
 	if err != nil {
 		return err
 	}
@@ -82,7 +104,8 @@ func (s *Server) exportPage(r *request) error {
 	}
 	var after string
 	if cursor := r.query("cursor"); cursor != "" {
-		text, _ := base64.RawURLEncoding.DecodeString(cursor)
+		sealed, _ := base64.RawURLEncoding.DecodeString(cursor)
+		text, _ := s.Cursors.Open(nil, nil, sealed, nil)
 		digits, key, found := strings.Cut(string(text), " ")
 		millis, err := strconv.ParseInt(digits, 10, 64)
 		if !found || err != nil {
@@ -98,7 +121,8 @@ func (s *Server) exportPage(r *request) error {
 	}
 	header := &r.Response.Header
 	if page.Last != "" {
-		header.Set(client.NextHeader, base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", l.AsOf.UnixMilli(), page.Last)))
+		cursor := s.Cursors.Seal(nil, nil, fmt.Appendf(nil, "%d %s", l.AsOf.UnixMilli(), page.Last), nil)
+		header.Set(client.NextHeader, base64.RawURLEncoding.EncodeToString(cursor))
 	}
 	if len(page.Skipped) > 0 {
 		header.Set(client.SkippedHeader, strconv.Itoa(len(page.Skipped)))

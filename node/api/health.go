@@ -1,6 +1,10 @@
 package api
 
-import "github.com/valyala/fasthttp"
+import (
+	"github.com/valyala/fasthttp"
+
+	"dossier/client"
+)
 
 func (s *Server) getAlive(r *request) error {
 	return r.writeJSON(fasthttp.StatusOK, map[string]bool{"alive": true})
@@ -8,7 +12,10 @@ func (s *Server) getAlive(r *request) error {
 
 // getReady needs no token, so it says which checks fail and not why: the reasons name hosts and paths.
 func (s *Server) getReady(r *request) error {
-	readiness, status := s.Health.Readiness(), fasthttp.StatusOK
+	if wanted := r.query("for"); wanted != "" && wanted != "lookups" {
+		return problem(fasthttp.StatusBadRequest, "for may only be lookups; leave it out to ask about all the node's work")
+	}
+	readiness, status := s.Health.Readiness(r.query("for") != ""), fasthttp.StatusOK
 	for i := range readiness.Checks {
 		if check := &readiness.Checks[i]; !check.OK {
 			check.Detail, status = "see `dossier status`", fasthttp.StatusServiceUnavailable
@@ -19,4 +26,16 @@ func (s *Server) getReady(r *request) error {
 
 func (s *Server) getHealth(r *request) error {
 	return r.writeJSON(fasthttp.StatusOK, s.Health.Report())
+}
+
+func (s *Server) getSafeToStop(r *request) error {
+	node := s.Coordinator.Node
+	if err := s.Health.CanSpare(node, false); err != nil {
+		return problem(fasthttp.StatusConflict, "node %s is not safe to stop: %v", node, err)
+	}
+	return r.writeJSON(fasthttp.StatusOK, client.StopCheck{Safe: true, Node: node, Detail: "the other nodes have a quorum, and can do its work"})
+}
+
+func (s *Server) postDoctor(r *request) error {
+	return r.writeJSON(fasthttp.StatusOK, s.Health.ExamineCluster(s.working))
 }

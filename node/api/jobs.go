@@ -57,7 +57,7 @@ func (s *Server) answerJob(r *request, id uint64) error {
 	if summary := r.state.JobLog.Get(id); summary != nil {
 		return r.writeJSON(fasthttp.StatusOK, endedJob(summary))
 	}
-	return problem(fasthttp.StatusNotFound, "there is no such job among the recent ones; see `dossier jobs`")
+	return r.notFound("there is no such job among the recent ones; see `dossier jobs`")
 }
 
 func (s *Server) postJob(r *request) error {

@@ -42,7 +42,7 @@ func (s *Server) putModel(r *request) error {
 func (s *Server) getModelChange(r *request) error {
 	revision := r.state.Models.Get(r.id())
 	if revision == nil {
-		return problem(fasthttp.StatusNotFound, "there is no model version %q", r.values[0])
+		return r.notFound("there is no model version %q", r.values[0])
 	}
 	change := describeChange(r.state, revision.Model, revision.Diff)
 	change.Version = revision.Version

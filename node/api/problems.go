@@ -21,6 +21,7 @@ var (
 		plan.NotFound: fasthttp.StatusNotFound,
 		plan.Conflict: fasthttp.StatusConflict,
 		plan.Invalid:  fasthttp.StatusUnprocessableEntity,
+		plan.Outdated: fasthttp.StatusServiceUnavailable,
 	}
 	lookupStatuses = map[lookup.Reason]int{
 		lookup.NotFound:   fasthttp.StatusNotFound,
@@ -75,6 +76,6 @@ func (s *Server) faultOf(r *request, p *catalog.Problem) *client.Fault {
 	if p == nil {
 		return nil
 	}
-	withValue := r.caller.Role.May(model.SeePII) || s.rulesOf(r.state).Shows(p.Table, p.ColumnID)
+	withValue := (r.caller.Role.May(model.SeePII) && s.Health.CanShowPII() == nil) || s.rulesOf(r.state).Shows(p.Table, p.ColumnID)
 	return &client.Fault{Detail: p.Describe(withValue), File: p.File, Line: p.Line, Column: p.Column}
 }

@@ -22,7 +22,9 @@ const maxJSONBytes = 16 << 20
 // request is one call. fasthttp reuses its bytes afterwards, so all that is kept is copied to strings.
 type request struct {
 	*fasthttp.RequestCtx
-	state  *state.State
+	state *state.State
+	// stale is why the state may lack what other nodes have committed, if the leader was asked and did not answer.
+	stale  error
 	caller *catalog.Token
 	values []string // the path's variable segments, decoded
 }
@@ -103,11 +105,29 @@ func writeJSON(ctx *fasthttp.RequestCtx, status int, contentType string, answer 
 	return encoder.Encode(answer)
 }
 
-// do carries out a command, and moves the request on to the state after it.
+// refresh moves the request on to the leader's state, if there is a leader.
+func (s *Server) refresh(r *request) {
+	r.stale = s.Coordinator.Sync(s.working)
+	r.state = s.Coordinator.State()
+}
+
+// notFound is a 404 only if the node can be sure.
+func (r *request) notFound(format string, args ...any) error {
+	return cmp.Or[error](r.stale, problem(fasthttp.StatusNotFound, format, args...))
+}
+
+// do carries out a command, and moves the request on to the state after it. If
+// the command narrows who may see what, it also waits until all nodes go by that.
 func (s *Server) do(r *request, command plan.Command) (uint64, error) {
+	if r.stale != nil {
+		return 0, r.stale
+	}
 	ctx, cancel := context.WithTimeout(s.working, commandTimeout)
 	defer cancel()
 	id, err := s.Coordinator.Do(ctx, command)
+	if err == nil && s.Coordinator.State().Cluster.Access != r.state.Cluster.Access {
+		err = s.Coordinator.Spread(ctx)
+	}
 	r.state = s.Coordinator.State()
 	if err != nil && !errors.As(err, new(*plan.Refusal)) {
 		err = fmt.Errorf("the cluster did not confirm the request, which may or may not have taken effect: %w", err)
@@ -118,9 +138,20 @@ func (s *Server) do(r *request, command plan.Command) (uint64, error) {
 // waitIfAsked moves the request on to a state that satisfies the condition, if it has ?wait=true.
 func (s *Server) waitIfAsked(r *request, condition func(*state.State) bool) (asked bool, err error) {
 	if asked, err = r.flag("wait"); asked {
-		ctx, cancel := context.WithTimeout(s.stopping, longestWait)
-		defer cancel()
-		r.state, _ = s.Coordinator.Await(ctx, condition) // the answer shows how far things are
+		// A node that is cut off would wait for what it cannot hear of. The answer shows how far things are.
+		for started, timeout := time.Now(), context.DeadlineExceeded; errors.Is(timeout, context.DeadlineExceeded) && time.Since(started) < longestWait; {
+			if s.Coordinator.LeaderSilence() > longestSilence {
+				s.refresh(r)
+				if !condition(r.state) && r.stale != nil {
+					return asked, errCutOff
+				}
+			}
+			ctx, cancel := context.WithTimeout(s.stopping, time.Second)
+			r.state, timeout = s.Coordinator.Await(ctx, condition)
+			cancel()
+		}
 	}
 	return asked, err
 }
+
+var errCutOff = fmt.Errorf("%w, so it cannot tell how things stand; ask another node", state.ErrNotLeader)

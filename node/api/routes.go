@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,6 +13,17 @@ import (
 	"dossier/node/auth"
 )
 
+type freshness int
+
+const (
+	// current has all that was committed before the request, if there is a leader to ask.
+	current freshness = iota
+	// local asks the leader only about what it does not know, so that lookups cost no call.
+	local
+	// whatever is current, but also answers on a node that knows itself out of date.
+	whatever
+)
+
 // route is one endpoint. In a pattern, {name} is one segment and {name...} is the rest.
 type route struct {
 	method, pattern string
@@ -19,12 +31,14 @@ type route struct {
 	handle          func(*Server, *request) error
 	// precheck refuses what can be refused before the body is read.
 	precheck func(*Server, *request) error
+	// reads says how new the node's state must be.
+	reads freshness
 
 	segments []string
 }
 
 var routes = split([]route{
-	{method: "GET", pattern: "/v1/documents/{document}/{key...}", needs: model.ReadDocuments, handle: (*Server).getDocument},
+	{method: "GET", pattern: "/v1/documents/{document}/{key...}", needs: model.ReadDocuments, handle: (*Server).getDocument, reads: local},
 	{method: "GET", pattern: "/v1/exports/{document}", needs: model.ReadDocuments, handle: (*Server).exportPage},
 	{method: "PUT", pattern: "/v1/tables/{table}/files/{name}", needs: model.Deliver, handle: (*Server).putFile, precheck: (*Server).precheckFile},
 	{method: "POST", pattern: "/v1/deliveries", needs: model.Deliver, handle: (*Server).postFiles, precheck: (*Server).precheckUpload},
@@ -42,7 +56,14 @@ var routes = split([]route{
 	{method: "GET", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).listTokens},
 	{method: "POST", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).postToken},
 	{method: "DELETE", pattern: "/v1/admin/tokens/{token}", needs: model.Administer, handle: (*Server).deleteToken},
-	{method: "GET", pattern: "/v1/admin/health", needs: model.Administer, handle: (*Server).getHealth},
+	{method: "GET", pattern: "/v1/admin/health", needs: model.Administer, handle: (*Server).getHealth, reads: whatever},
+	{method: "GET", pattern: "/v1/admin/safe-to-stop", needs: model.Administer, handle: (*Server).getSafeToStop, reads: whatever},
+	{method: "POST", pattern: "/v1/admin/doctor", needs: model.Administer, handle: (*Server).postDoctor, reads: whatever},
+	{method: "GET", pattern: "/v1/admin/nodes", needs: model.Administer, handle: (*Server).listNodes, reads: whatever},
+	{method: "DELETE", pattern: "/v1/admin/nodes/{node}", needs: model.Administer, handle: (*Server).deleteNode},
+	{method: "PUT", pattern: "/v1/admin/nodes/{node}/drain", needs: model.Administer, handle: (*Server).drainNode},
+	{method: "DELETE", pattern: "/v1/admin/nodes/{node}/drain", needs: model.Administer, handle: (*Server).drainNode},
+	{method: "POST", pattern: "/v1/admin/join-tokens", needs: model.Administer, handle: (*Server).postJoinToken},
 	{method: "GET", pattern: "/healthz", handle: (*Server).getAlive},
 	{method: "GET", pattern: "/readyz", handle: (*Server).getReady},
 })
@@ -82,13 +103,12 @@ func (s *Server) admit(ctx *fasthttp.RequestCtx) (*request, *route, error) {
 		}
 	}
 	r := &request{RequestCtx: ctx, state: s.Coordinator.State()}
+	found, err := r.findRoute(segments)
 	if len(segments) > 1 && segments[1] == "v1" {
-		var err error
-		if r.caller, err = auth.Authenticate(r.state, ctx.Request.Header.Peek("Authorization"), time.Now()); err != nil {
-			return nil, nil, problem(fasthttp.StatusUnauthorized, "%v", err)
+		if err := s.identify(r, cmp.Or(found, &route{reads: local}).reads); err != nil {
+			return nil, nil, err
 		}
 	}
-	found, err := r.findRoute(segments)
 	switch {
 	case err != nil:
 	case found.needs != 0 && !r.caller.Role.May(found.needs):
@@ -98,6 +118,23 @@ func (s *Server) admit(ctx *fasthttp.RequestCtx) (*request, *route, error) {
 		err = found.precheck(s, r)
 	}
 	return r, found, err
+}
+
+// identify finds the caller, in a state as new as the route needs.
+func (s *Server) identify(r *request, reads freshness) (err error) {
+	header := r.Request.Header.Peek("Authorization")
+	r.caller, err = auth.Authenticate(r.state, header, time.Now())
+	if reads != local || err != nil || s.Health.KnowsAccess(r.state) != nil {
+		s.refresh(r)
+		r.caller, err = auth.Authenticate(r.state, header, time.Now())
+	}
+	if outdated := s.Health.KnowsAccess(r.state); outdated != nil && (reads != whatever || err != nil) {
+		return outdated
+	}
+	if err != nil {
+		return problem(fasthttp.StatusUnauthorized, "%v", err)
+	}
+	return nil
 }
 
 func (r *request) findRoute(segments []string) (*route, error) {

@@ -3,6 +3,7 @@ package api
 
 import (
 	"context"
+	"crypto/cipher"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -16,8 +17,9 @@ import (
 	"dossier/catalog"
 	"dossier/coordinator"
 	"dossier/node/health"
+	"dossier/node/intake"
 	"dossier/query/lookup"
-	"dossier/storage/lake"
+	"dossier/storage/table"
 )
 
 const (
@@ -27,16 +29,23 @@ const (
 	commandTimeout = 10 * time.Second
 	// After longestWait, ?wait=true answers with things as they stand.
 	longestWait = time.Hour
+	// longestSilence is how long a wait goes on without a leader.
+	longestSilence = 15 * time.Second
 )
 
 // Server serves the API.
 type Server struct {
 	Coordinator *coordinator.Coordinator
-	Lake        lake.Lake
-	Lookups     *lookup.Service
-	Health      *health.Monitor
-	Limits      catalog.Limits
-	Log         *slog.Logger
+	Files       *table.Files
+	Intake      *intake.Intake
+	// Cursors seals an export's place, since a stored key may be PII.
+	Cursors cipher.AEAD
+	// Invite turns a token's secret into a join token. It is nil on a node without a cluster port.
+	Invite  func(secret string) string
+	Lookups *lookup.Service
+	Health  *health.Monitor
+	Limits  catalog.Limits
+	Log     *slog.Logger
 
 	// stopping ends waits as soon as the node begins to stop. working lasts until requests have had time to finish.
 	stopping, working context.Context

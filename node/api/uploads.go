@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"mime"
@@ -48,12 +49,12 @@ func (s *Server) precheckUpload(r *request) error {
 	if err := checkName("Idempotency-Key", string(r.Request.Header.Peek("Idempotency-Key"))); err != nil {
 		return err
 	}
-	return s.Health.CanAccept(int64(max(0, r.Request.Header.ContentLength())))
+	return cmp.Or(r.stale, s.Health.CanAccept(int64(max(0, r.Request.Header.ContentLength()))))
 }
 
 func (s *Server) precheckFile(r *request) error {
 	if _, err := tableNamed(r.state.Model(), r.values[0]); err != nil {
-		return err
+		return cmp.Or(r.stale, err)
 	}
 	if err := s.checkFile(r.values[1], int64(r.Request.Header.ContentLength())); err != nil {
 		return err
@@ -151,20 +152,18 @@ func tableFor(m *model.Model, named, fileName string) (*model.Table, error) {
 
 // land acknowledges an upload once its bytes are in the lake and its entry is in the ledger.
 func (s *Server) land(r *request, upload *ingest.Upload) error {
-	parts, err := upload.Land(s.working, s.Lake)
-	if err != nil {
-		return err
-	}
-	id, err := s.do(r, plan.Command{Land: &plan.Land{Parts: parts, By: r.caller.Name, IdempotencyKey: string(r.Request.Header.Peek("Idempotency-Key"))}})
+	id, err := s.Intake.Land(s.working, upload, plan.Land{By: r.caller.Name, IdempotencyKey: string(r.Request.Header.Peek("Idempotency-Key"))})
 	if err != nil {
 		return err
 	}
 	r.Response.Header.Set("Location", "/v1/deliveries/"+strconv.FormatUint(id, 10))
-	waited, err := s.waitIfAsked(r, settled(id))
+	r.state = s.Coordinator.State()
+	waited, _ := s.waitIfAsked(r, settled(id)) // it is accepted whether or not this node hears how it ends
+	landed, err := s.findDelivery(r, id)
 	if err != nil {
 		return err
 	}
-	d := s.deliveryOf(r, r.state.Delivery(id))
+	d := s.deliveryOf(r, landed)
 	var refused *client.Problem
 	switch {
 	case !waited || !d.Status.Settled():

@@ -2,12 +2,13 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -17,45 +18,42 @@ import (
 	"dossier/client"
 	"dossier/coordinator"
 	"dossier/coordinator/state"
+	"dossier/coordinator/trust"
 	"dossier/storage/lake"
 	"dossier/storage/store"
 )
 
-const (
-	probeEvery   = 2 * time.Second
-	reprobeAfter = 200 * time.Millisecond
-	probeTimeout = time.Minute
-)
-
-// Monitor probes the lake and the store in the background, so that asking about them never hangs.
-type Monitor struct {
-	Node, Rack                  string
-	Coordinator                 *coordinator.Coordinator
+// Site is what a node depends on besides other nodes.
+type Site struct {
 	Lake                        lake.Lake
 	Store                       store.Store
 	LakeLocation, StoreLocation string
+	Hadoop                      lake.Hadoop
 	Spool                       string
 	MinFreeBytes                int64
-	MaxBacklog                  int
-	Log                         *slog.Logger
+	Certificates                []*trust.Credential
+}
+
+// Monitor knows what its node can do just now.
+type Monitor struct {
+	Site
+	Coordinator *coordinator.Coordinator
+	// Self is the part of the node's presence that does not change.
+	Self       catalog.Presence
+	Epoch      uint64
+	MaxBacklog int
+	// PIIPatience is how long the node shows PII after it last heard a leader.
+	PIIPatience time.Duration
+	Log         *slog.Logger
+	// Changed gets a signal after each probe. It needs room for one.
+	Changed chan struct{}
 
 	lake, store probe
-}
-
-// probe is the outcome of the latest check.
-type probe struct {
-	failure atomic.Pointer[error]
-	// verified says that the storage has been seen to be this cluster's.
-	verified atomic.Bool
-}
-
-var errUnchecked = errors.New("not reached yet")
-
-func (p *probe) err() error {
-	if failure := p.failure.Load(); failure != nil {
-		return *failure
-	}
-	return errUnchecked
+	// doubted has the next probe of the lake write a file, since listing it needs no DataNode.
+	doubted atomic.Bool
+	// storeMark is the mark that the store was last seen to have, and storeAccess the Cluster.Access that it has been told.
+	storeMark   atomic.Pointer[string]
+	storeAccess atomic.Uint64
 }
 
 // Run probes until the context ends. It returns early only with a *WrongStorageError.
@@ -66,54 +64,46 @@ func (m *Monitor) Run(ctx context.Context) error {
 	return probes.Wait()
 }
 
-func (m *Monitor) watch(ctx context.Context, name string, p *probe, check func(context.Context) error) error {
-	for {
-		probeCtx, cancel := context.WithTimeout(ctx, probeTimeout)
-		err, before := check(probeCtx), p.err()
-		cancel()
-		if ctx.Err() != nil {
-			return nil
-		}
-		if errors.As(err, new(*WrongStorageError)) {
-			return err
-		}
-		p.verified.CompareAndSwap(false, err == nil)
-		p.failure.Store(&err)
-		pause := probeEvery
-		switch {
-		case err != nil:
-			if pause = reprobeAfter; before == nil || errors.Is(before, errUnchecked) {
-				m.Log.Warn("the "+name+" is unavailable; waiting for it", "error", err)
-			}
-		case before != nil && !errors.Is(before, errUnchecked):
-			m.Log.Info("the " + name + " is available again")
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(pause):
-		}
+func (m *Monitor) signal() {
+	select {
+	case m.Changed <- struct{}{}:
+	default:
 	}
 }
 
-// AwaitVerified returns once the lake and the store are known to be this cluster's.
-func (m *Monitor) AwaitVerified(ctx context.Context) error {
-	for !m.lake.verified.Load() || !m.store.verified.Load() {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(5 * time.Millisecond):
-		}
+// DoubtLake says that something has failed which the lake may be the cause of.
+func (m *Monitor) DoubtLake() { m.doubted.Store(true) }
+
+// LakeError says why the lake may not be used, if so.
+func (m *Monitor) LakeError() error { return m.lake.err() }
+
+// CanLookUp says why the store may not be read, if so. The cluster's own is
+// always tried, since a failing probe may mean that only one region is down.
+func (m *Monitor) CanLookUp() error {
+	if mark := m.storeMark.Load(); mark == nil || *mark == "" || *mark != m.Coordinator.State().Cluster.Store {
+		return fmt.Errorf("the store is unavailable: %w", cmp.Or(m.store.err(), errUnchecked))
 	}
 	return nil
 }
 
-// CanLookUp says why the store may not be read, if so. Once verified it is always tried.
-func (m *Monitor) CanLookUp() error {
-	if m.store.verified.Load() {
-		return nil
+// StoreFails reports whether the latest probe of the store failed.
+func (m *Monitor) StoreFails() bool { return m.store.err() != nil }
+
+// KnowsAccess says why the state's tokens and PII marks cannot be trusted, if so.
+// The store tells a node that is cut off from the leader that they have changed.
+func (m *Monitor) KnowsAccess(s *state.State) error {
+	if m.storeAccess.Load() > s.Cluster.Access {
+		return errors.New("tokens or the model have changed, and this node cannot reach the leader to learn how; ask another node")
 	}
-	return fmt.Errorf("the store is unavailable: %w", m.store.err())
+	return nil
+}
+
+// CanShowPII says why the node shows no PII just now, if so.
+func (m *Monitor) CanShowPII() error {
+	if m.Coordinator.LeaderSilence() > m.PIIPatience {
+		return fmt.Errorf("this node shows PII only within %s of hearing a leader, since a token may have been revoked; ask another node, or use a role without PII", m.PIIPatience)
+	}
+	return nil
 }
 
 // CanAccept says why a delivery of this size must wait, if so.
@@ -132,40 +122,85 @@ func (m *Monitor) CanAccept(bytes int64) error {
 	return nil
 }
 
-func (m *Monitor) disk() (client.Disk, error) {
-	var stat syscall.Statfs_t
-	err := syscall.Statfs(m.Spool, &stat)
-	return client.Disk{FreeBytes: int64(stat.Bavail) * stat.Bsize, TotalBytes: int64(stat.Blocks) * stat.Bsize}, err
-}
-
-func (m *Monitor) checkDisk(bytes int64) error {
-	disk, err := m.disk()
-	if err == nil && disk.FreeBytes-bytes < m.MinFreeBytes {
+func (s Site) checkDisk(bytes int64) error {
+	free, _, err := lake.Space(s.Spool)
+	if err == nil && free-bytes < s.MinFreeBytes {
 		err = fmt.Errorf("the node's disk has %s free and must keep %s (--min-free-disk); free some space",
-			humanize.IBytes(uint64(disk.FreeBytes)), humanize.IBytes(uint64(m.MinFreeBytes)))
+			humanize.IBytes(uint64(free)), humanize.IBytes(uint64(s.MinFreeBytes)))
 	}
 	return err
 }
 
-// Readiness says whether the node can do all its work.
-func (m *Monitor) Readiness() client.Readiness {
-	var joined error
-	if node := m.Coordinator.State().Nodes.Get(m.Node); node == nil || node.Session == "" {
-		joined = errors.New("the node takes no tasks yet")
+// Pulse is what the node has to tell the leader, but for its uploads.
+func (m *Monitor) Pulse() coordinator.Pulse {
+	p := coordinator.Pulse{Presence: m.Self}
+	p.FreeBytes, p.TotalBytes, _ = lake.Space(m.Spool) // the disk check reports a failure
+	checks := m.ownChecks()
+	if p.Fit = checks[0].OK && checks[2].OK; checks[1].OK {
+		p.Store = *m.storeMark.Load()
 	}
-	r := client.Readiness{Ready: true}
-	add := func(name string, err error) {
-		check := client.Check{Name: name, OK: err == nil}
-		if err != nil {
-			check.Detail, r.Ready = err.Error(), false
+	for _, check := range checks {
+		if !check.OK {
+			p.Trouble = append(p.Trouble, check.Name+": "+check.Detail)
 		}
-		r.Checks = append(r.Checks, check)
 	}
-	add("coordinator", joined)
-	add("lake", m.lake.err())
-	add("store", m.store.err())
-	add("disk", m.checkDisk(0))
-	return r
+	for _, certificate := range m.Certificates {
+		if expiry, _ := certificate.Status(); p.CertificateExpiry.IsZero() || expiry.Before(p.CertificateExpiry) {
+			p.CertificateExpiry = expiry
+		}
+	}
+	return p
+}
+
+func check(name string, err error) client.Check {
+	if err != nil {
+		return client.Check{Name: name, Detail: err.Error()}
+	}
+	return client.Check{Name: name, OK: true}
+}
+
+func (m *Monitor) ownChecks() []client.Check {
+	return []client.Check{check("lake", m.lake.err()), check("store", m.store.err()), check("disk", m.checkDisk(0))}
+}
+
+// Readiness says whether the node can do all its work, or only whether it can serve lookups.
+func (m *Monitor) Readiness(onlyLookups bool) client.Readiness {
+	s := m.Coordinator.State()
+	var draining error
+	if self := s.Nodes.Get(m.Coordinator.Node); self != nil && self.Draining {
+		draining = errors.New("the node is drained; run `dossier cluster undrain`")
+	}
+	checks := []client.Check{check("store", m.store.err()), check("access", m.KnowsAccess(s))}
+	if !onlyLookups {
+		checks = append(m.ownChecks(), check("leader", m.hasLeader()), check("membership", m.isSeated(s)))
+	}
+	checks = append(checks, check("drain", draining))
+	return client.Readiness{Ready: !slices.ContainsFunc(checks, func(c client.Check) bool { return !c.OK }), Checks: checks}
+}
+
+func (m *Monitor) hasLeader() error {
+	if m.Coordinator.Leader() == "" || m.Coordinator.LeaderSilence() > m.Coordinator.Lease {
+		return fmt.Errorf("%w; start the voters that are down, or see `dossier cluster recover --help`", state.ErrNotLeader)
+	}
+	return nil
+}
+
+// isSeated also waits for a vote that is due, so that a cluster whose nodes are all ready can lose one.
+func (m *Monitor) isSeated(s *state.State) error {
+	self, pulse := s.Nodes.Get(m.Coordinator.Node), m.Pulse()
+	if self == nil || self.Presence != pulse.Presence || !self.Present() {
+		return errors.New("the leader has not heard how this node stands yet")
+	}
+	votes, voters := m.Coordinator.Votes(), 0
+	for node := range s.Nodes.All() {
+		if votes[node.ID] {
+			voters++
+		}
+	}
+	if !votes[self.ID] && voters < 3 && !self.Draining {
+		return errors.New("the node has yet to be given its vote")
+	}
+	return nil
 }
 
 func backlogOf(s *state.State) (b client.Backlog) {

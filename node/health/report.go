@@ -3,10 +3,10 @@ package health
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"dossier/catalog"
 	"dossier/client"
+	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
 )
 
@@ -16,23 +16,21 @@ const worryingFailures = 3
 // Report describes the cluster.
 func (m *Monitor) Report() client.Health {
 	s := m.Coordinator.State()
-	disk, _ := m.disk() // the disk check reports a failure
-	self := client.NodeHealth{ID: m.Node, Role: "leader", Rack: m.Rack, LastContact: time.Now().UTC(), Disk: disk}
-	for task := range s.Tasks.All() {
-		if task.Fence != 0 && task.Worker == m.Node {
-			self.Tasks++
-		}
-	}
 	h := client.Health{
-		Cluster: s.Cluster.ID, Model: s.Cluster.Model, Cut: s.Cluster.Cut, Nodes: []client.NodeHealth{self},
+		Cluster: s.Cluster.ID, Node: m.Coordinator.Node, Model: s.Cluster.Model, Cut: s.Cluster.Cut,
 		Lake: storageHealth(m.LakeLocation, m.lake.err()), Store: storageHealth(m.StoreLocation, m.store.err()),
 		Backlog: backlogOf(s), Tables: tablesOf(s), Documents: documentsOf(s), Attention: []string{},
 	}
-	for _, check := range m.Readiness().Checks {
-		if !check.OK {
-			h.Attention = append(h.Attention, check.Name+": "+check.Detail)
-		}
+	if err := m.hasLeader(); err != nil {
+		h.Attention = append(h.Attention, err.Error())
+	} else {
+		h.Leader = m.Coordinator.Leader()
 	}
+	members := m.members()
+	for _, member := range members {
+		h.Nodes, h.Attention = append(h.Nodes, member.NodeHealth), append(h.Attention, member.troubles()...)
+	}
+	h.FailureTolerance = max(0, plan.Tolerance(m.Coordinator.Votes(), isCurrent(members)))
 	h.Attention = append(h.Attention, failingJobs(s)...)
 	// A held delivery blocks nothing, so it asks for attention without making the cluster unhealthy.
 	h.Healthy = len(h.Attention) == 0
@@ -72,8 +70,12 @@ func tablesOf(s *state.State) []client.TableHealth {
 		}
 		historyRows, _ := catalog.Totals(stored.History)
 		_, bytes := catalog.Totals(files)
+		count := len(files)
+		for _, file := range files {
+			count += file.Lists
+		}
 		tables = append(tables, client.TableHealth{
-			Name: t.Name, Rows: stored.Rows, HistoryRows: historyRows, Files: len(files), Bytes: bytes, UpdatedAt: stored.UpdatedAt,
+			Name: t.Name, Rows: stored.Rows, HistoryRows: historyRows, Files: count, Bytes: bytes, UpdatedAt: stored.UpdatedAt,
 		})
 	}
 	return tables

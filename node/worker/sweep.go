@@ -2,54 +2,102 @@ package worker
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"dossier/catalog"
+	"dossier/coordinator/state"
 	"dossier/storage/lake"
+	"dossier/storage/table"
 )
 
-// SweepEvery removes unneeded files at that interval, until the context ends.
+const removalsAtOnce = 4
+
+// SweepEvery removes unneeded files while this node leads, until the context
+// ends. A file goes on the second sweep that finds it, which leaves time for
+// requests that began on an older state. Jobs need none: their inputs are in the state.
 func (w *Worker) SweepEvery(ctx context.Context, interval time.Duration) {
 	var swept uint64
-	for {
+	var doomed []string
+	var unsure bool
+	for pause := interval; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(interval):
+		case <-time.After(pause):
 		}
-		revision := w.Coordinator.State().Revision
-		if revision == swept {
+		revision, started := w.Coordinator.State().Revision, time.Now()
+		if w.Coordinator.Leader() != w.Node || w.CanSweep() != nil || (revision == swept && len(doomed) == 0 && !unsure) {
 			continue
 		}
-		if err := w.sweep(ctx); err == nil {
+		err := w.remove(ctx, doomed)
+		if err == nil {
+			doomed, unsure, err = w.findUnneeded(ctx)
+		}
+		if err == nil {
 			swept = revision
 		} else if ctx.Err() == nil {
 			w.Log.Warn("the sweep failed and will be retried", "error", err)
 		}
+		// Listing a very large lake must not keep its NameNode busy.
+		pause = max(interval, 4*time.Since(started))
 	}
 }
 
-// sweep removes the files that tasks wrote and nothing lists. No grace period
-// is needed: every reader is a job, whose inputs are in the state, and a file
-// whose attempt has lost its fence can never be committed.
-func (w *Worker) sweep(ctx context.Context) error {
+func (w *Worker) remove(ctx context.Context, names []string) error {
+	removals, ctx := errgroup.WithContext(ctx)
+	removals.SetLimit(removalsAtOnce)
+	for _, name := range names {
+		removals.Go(func() error { return w.Files.Remove(ctx, name) })
+	}
+	return removals.Wait()
+}
+
+// findUnneeded lists the files that nothing lists and nothing can still commit. It is unsure if an upload may yet land one.
+func (w *Worker) findUnneeded(ctx context.Context) (unneeded []string, unsure bool, err error) {
 	var names []string
-	for _, zone := range []string{catalog.HistoryZone, catalog.CurrentZone, catalog.WorkZone} {
+	for _, zone := range []string{catalog.RawZone, catalog.LedgerZone, catalog.HistoryZone, catalog.CurrentZone, catalog.WorkZone} {
 		if err := w.Files.Lake.List(ctx, zone, func(e lake.Entry) { names = append(names, e.Name) }); err != nil {
-			return err
+			return nil, false, err
 		}
 	}
 	s := w.Coordinator.State()
-	listed, running := s.Files(), map[uint64]bool{}
+	listed, err := w.listedIn(ctx, s)
+	if err != nil {
+		return nil, false, err
+	}
+	running := map[uint64]bool{}
 	for task := range s.Tasks.All() {
 		running[task.Fence] = true
 	}
 	for _, name := range names {
-		if fence, ours := catalog.FenceOf(name); ours && fence <= s.Cluster.Fence && !running[fence] && !listed[name] {
-			if err := w.Files.Remove(ctx, name); err != nil {
-				return err
-			}
+		fence, ours := catalog.FenceOf(name)
+		zone, _, _ := strings.Cut(name, "/")
+		switch _, needed := listed[name]; {
+		case !ours || needed || fence > s.Cluster.Fence:
+		case (zone == catalog.RawZone || zone == catalog.LedgerZone) && fence < catalog.FirstFence(s.Cluster.Epoch):
+			// It may be all that is left of a delivery that a recovery lost.
+		case zone == catalog.RawZone && fence >= s.Cluster.Sealed:
+			unsure = unsure || fence < s.Cluster.Fence
+		case zone == catalog.RawZone || !running[fence]:
+			unneeded = append(unneeded, name)
 		}
 	}
-	return nil
+	if unsure {
+		err = w.Coordinator.SealUploads(ctx)
+	}
+	return unneeded, unsure, err
+}
+
+func (w *Worker) listedIn(ctx context.Context, s *state.State) (map[string]catalog.File, error) {
+	listed := s.Files()
+	return listed, w.Files.Read(ctx, func(work *table.Workspace) {
+		for _, file := range work.Unbundle(slices.Collect(maps.Values(listed))) {
+			listed[file.Name] = file
+		}
+	})
 }

@@ -15,39 +15,37 @@ import (
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
 	"dossier/ingest/convert"
-	"dossier/node/auth"
 	"dossier/query/dedupe"
 	"dossier/query/snapshot"
+	"dossier/storage/ledger"
 	"dossier/storage/store"
 	"dossier/storage/table"
 )
 
-const departTimeout = 3 * time.Second
-
 // Worker follows the state: a task that bears its name is started, and an attempt that has lost its fence is stopped.
 type Worker struct {
-	Node        string
-	Slots       int
-	Coordinator *coordinator.Coordinator
-	Files       *table.Files
-	Store       store.Store
-	Limits      catalog.Limits
-	Log         *slog.Logger
+	// Session tells this process's tasks from those of the one before it.
+	Node, Session string
+	Coordinator   *coordinator.Coordinator
+	Files         *table.Files
+	Store         store.Store
+	Limits        catalog.Limits
+	Log           *slog.Logger
+	// Failed is told when a task fails for a cause outside itself.
+	Failed func()
+	// CanSweep says why the lake is not known to be this cluster's just now, if so.
+	CanSweep func() error
 }
 
-// Run takes tasks until the context ends, and then hands back those that are unfinished.
+// Run runs tasks until the context ends.
 func (w *Worker) Run(ctx context.Context) {
-	session := auth.NewID()
-	if w.insist(ctx, plan.Command{Attend: &plan.Attend{Node: w.Node, Session: session, Slots: w.Slots}}) != nil {
-		return
-	}
 	var attempts sync.WaitGroup
 	running := map[uint64]context.CancelFunc{}
 	for ctx.Err() == nil {
 		s, changed := w.Coordinator.Watch()
-		mine := map[uint64]context.CancelFunc{}
+		mine, self := map[uint64]context.CancelFunc{}, s.Nodes.Get(w.Node)
 		for task := range s.Tasks.All() {
-			if task.Fence == 0 || task.Worker != w.Node {
+			if task.Fence == 0 || task.Worker != w.Node || self.Session != w.Session {
 				continue
 			}
 			if mine[task.Fence] = running[task.Fence]; mine[task.Fence] == nil {
@@ -67,9 +65,6 @@ func (w *Worker) Run(ctx context.Context) {
 		}
 	}
 	attempts.Wait()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), departTimeout)
-	defer cancel()
-	_, _ = w.Coordinator.Do(ctx, plan.Command{Depart: &plan.Depart{Node: w.Node, Session: session}}) // else the next start takes them back
 }
 
 // insist repeats a command until it is carried out or refused.
@@ -103,6 +98,7 @@ func (w *Worker) attempt(ctx context.Context, s *state.State, task *catalog.Task
 		log.Error("task crashed", "error", err, "stack", string(crash.Stack))
 	case err != nil:
 		log.Warn("task failed and will be retried", "error", err)
+		w.Failed()
 	default:
 		log.Debug("task done", "took", time.Since(started))
 	}
@@ -116,17 +112,38 @@ func (w *Worker) execute(work *table.Workspace, s *state.State, job *catalog.Job
 	m := s.ModelAt(job.Model)
 	switch {
 	case task.Convert != nil:
-		result, err := convert.Job{Model: m, Earlier: s.AppliedSince, Limits: w.Limits}.Run(work, task.Convert)
+		result, err := convert.Job{Model: m, Earlier: s.AppliedSince, Archive: job.Ledger, Limits: w.Limits}.Run(work, task.Convert)
 		work.Failed(err)
 		return result
 	case task.Dedupe != nil:
 		return dedupe.Run(work, m.TableByID(task.Dedupe.Table), task.Dedupe)
 	case task.Compact != nil:
 		return dedupe.Compact(work, m.TableByID(task.Compact.Table), task.Compact)
+	case task.Archive != nil:
+		return archive(work, s, task.Archive)
+	case task.Prune != nil:
+		tally, err := snapshot.Prune(work.Context(), w.Store, task.Prune)
+		work.Failed(err)
+		return &catalog.Result{Tally: tally}
 	}
 	build := snapshot.Job{Job: job, Document: m.Document(job.Build.Document), Store: w.Store, Limits: w.Limits}
 	if task.Gather != nil {
 		return build.Gather(work)
 	}
 	return build.Assemble(work, task.Assemble)
+}
+
+// archive takes its records from the state, where they stay for as long as the task does.
+func archive(work *table.Workspace, s *state.State, task *catalog.ArchiveTask) *catalog.Result {
+	var deliveries []*catalog.Delivery
+	for _, id := range task.Deliveries {
+		deliveries = append(deliveries, s.Ledger.Get(id))
+	}
+	return ledger.Archive(work, deliveries, func(yield func(string, *catalog.Sighting) bool) {
+		for name, seen := range s.Sightings.Keyed() {
+			if seen.Revision < task.Revision && !yield(name, seen) {
+				return
+			}
+		}
+	})
 }

@@ -7,9 +7,11 @@ import (
 	"dossier/storage/table"
 )
 
-// Compact rewrites the task's runs or history files as fewer. No row changes.
+// Compact rewrites the task's runs or history files as fewer. No row changes. A nil table is the ledger.
 func Compact(w *table.Workspace, t *model.Table, task *catalog.CompactTask) *catalog.Result {
-	if task.History != nil {
+	if task.Bundle {
+		return &catalog.Result{History: []catalog.File{w.Bundle(t, task.History)}}
+	} else if task.History != nil {
 		return &catalog.Result{History: joinHistory(w, t, task.History)}
 	}
 	out, runs := w.NewWriter(table.OrderLayout(t, task.Order)), w.NewCursor(task.Runs)

@@ -4,6 +4,7 @@ package dedupe
 
 import (
 	"bytes"
+	"slices"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -45,7 +46,8 @@ func sortIncoming(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) 
 	sorter := w.NewSorter()
 	var key []byte
 	var fields tuple.Fields
-	for row := range w.Scan(task.History...) {
+	history := slices.DeleteFunc(w.Unbundle(task.History), func(f catalog.File) bool { return !task.Range.Overlaps(f) })
+	for row := range w.Scan(history...) {
 		fields = fields.Split(row)
 		if key = table.AppendKey(key[:0], t, fields); task.Range.Contains(key) {
 			key = table.AppendArrival(key, t, fields)

@@ -64,6 +64,10 @@ func (r *Rules) Shows(tableID, columnID int) bool {
 	return r.Active.Shows(tableID, columnID) && (r.Proposed == nil || !r.Proposed.Hides(tableID, columnID))
 }
 
+func (r *Rules) hidesKey(d *model.Document) bool {
+	return slices.ContainsFunc(d.KeyColumns, func(c *model.Column) bool { return !r.Shows(d.Root.Table.ID, c.ID) })
+}
+
 type maskKey struct {
 	document string
 	version  uint64
@@ -102,6 +106,10 @@ type Request struct {
 	// Built says that the document's first build has finished.
 	Built bool
 	AsOf  *time.Time // nil for now
+	// Pruned is the stamp before which versions may be gone, whatever the retention is now.
+	Pruned uint64
+	// NoPII, if set, is why this node shows no PII to anyone just now.
+	NoPII error
 }
 
 // Document is a document as one caller may see it.
@@ -115,14 +123,16 @@ func (s *Service) admit(r Request) (d *model.Document, asOf uint64, err error) {
 	if d = r.Rules.Active.Document(r.Document); d == nil {
 		return nil, 0, refuse(NotFound, "the model has no document %q; %s", r.Document, model.Suggest(r.Document, r.Rules.Active.DocumentNames()))
 	}
-	hidden := func(c *model.Column) bool { return !r.Rules.Shows(d.Root.Table.ID, c.ID) }
-	if !r.Role.May(model.SeePII) && slices.ContainsFunc(d.KeyColumns, hidden) {
+	if !r.Role.May(model.SeePII) && r.Rules.hidesKey(d) {
 		return nil, 0, refuse(Forbidden, "the key of document %s is PII, so asking for one would reveal it; use a role that may see PII", d.Name)
+	}
+	if r.NoPII != nil && r.Rules.hidesKey(d) {
+		return nil, 0, r.NoPII
 	}
 	if r.AsOf == nil {
 		return d, store.Latest, nil
 	}
-	if oldest := time.Now().Add(-s.Retention); r.AsOf.Before(oldest) {
+	if oldest := time.UnixMilli(max(time.Now().Add(-s.Retention).UnixMilli(), int64(r.Pruned))); r.AsOf.Before(oldest) {
 		return nil, 0, refuse(Expired, "old versions are kept back to %s; ask for a later time, or raise --retention", oldest.UTC().Format(time.RFC3339))
 	}
 	return d, uint64(max(0, r.AsOf.UnixMilli())), nil
@@ -151,7 +161,19 @@ func (s *Service) Get(ctx context.Context, r Request, key []string) (Document, e
 			return Document{}, err
 		}
 	}
+	if !r.mayKnowKey(record) {
+		record.State = store.Removed // or asking would reveal it
+	}
 	return s.present(r, d, record)
+}
+
+// mayKnowKey goes by the model that made the record, whose documents may have had another key.
+func (r Request) mayKnowKey(record store.Record) bool {
+	if record.State == store.Removed || (r.Role.May(model.SeePII) && r.NoPII == nil) {
+		return true
+	}
+	shaper := r.Rules.Version(record.Model)
+	return shaper == nil || shaper.Document(r.Document) == nil || !r.Rules.hidesKey(shaper.Document(r.Document))
 }
 
 func (s *Service) present(r Request, d *model.Document, record store.Record) (Document, error) {
@@ -169,6 +191,9 @@ func (s *Service) present(r Request, d *model.Document, record store.Record) (Do
 	m, err := r.Rules.maskFor(maskKey{d.Name, record.Model, record.State})
 	if err != nil {
 		return Document{}, err
+	}
+	if m != nil && r.Role.May(model.SeePII) && r.NoPII != nil {
+		return Document{}, r.NoPII // masking would pass nulls off as the values
 	}
 	shown := Document{record.Body, record.Hash, time.UnixMilli(int64(record.Stamp))}
 	if m != nil && !r.Role.May(model.SeePII) {
@@ -192,7 +217,7 @@ type Page struct {
 	Lines []byte
 	// Skipped says why other keys on this page have no document to give.
 	Skipped []string
-	// Last is the last key covered. It is empty when the export is complete.
+	// Last is the last key covered. It may be PII. It is empty when the export is complete.
 	Last string
 }
 
@@ -210,7 +235,12 @@ func (s *Service) Export(ctx context.Context, r Request, after string) (page Pag
 		if page.Last = record.Key; record.State == store.Removed {
 			continue
 		}
-		if shown, err := s.present(r, d, record); err != nil {
+		if !r.mayKnowKey(record) {
+			record.Key = "(hidden)"
+		}
+		if shown, err := s.present(r, d, record); err != nil && !errors.As(err, new(*Refusal)) {
+			return Page{}, err
+		} else if err != nil {
 			page.Skipped = append(page.Skipped, err.Error())
 		} else {
 			page.Lines = append(append(page.Lines, shown.Body...), '\n')

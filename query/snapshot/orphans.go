@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"maps"
 	"math"
 
 	"dossier/catalog"
@@ -10,19 +11,33 @@ import (
 	"dossier/storage/table"
 )
 
-// countOrphans counts, for each `many`, the rows that join no parent row. A
-// full build counts them all; an incremental one works out the difference that its changes make.
+// countOrphans counts, for each `many`, the rows that join no parent row, and for the
+// root, those without a document key. A full build counts them all; an incremental one works out the difference that its changes make.
 func (a *attempt) countOrphans() map[string]int64 {
 	orphans := map[string]int64{}
 	for _, p := range a.Document.Places {
-		if !p.Many {
-			continue
-		}
-		if n := a.orphansAt(p); n != 0 {
-			orphans[p.Path] = n
+		if p.Parent == nil {
+			orphans[p.Path] = a.keylessRoots(p)
+		} else if p.Many {
+			orphans[p.Path] = a.orphansAt(p)
 		}
 	}
+	maps.DeleteFunc(orphans, func(_ string, n int64) bool { return n == 0 })
 	return orphans
+}
+
+func (a *attempt) keylessRoots(root *model.Place) (keyless int64) {
+	if a.Kind == catalog.RebuildJob {
+		rows := a.rows(root, root.Own)
+		defer rows.Close()
+		return countUpTo(rows, bytes.Repeat(tuple.AppendNull(nil), len(root.Own.Slots)), math.MaxInt64)
+	}
+	for row, sign := range a.changedRows(root.Table) {
+		if !joins(root, row) {
+			keyless += sign
+		}
+	}
+	return keyless
 }
 
 func (a *attempt) orphansAt(p *model.Place) (orphans int64) {

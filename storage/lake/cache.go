@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"syscall"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
@@ -61,10 +62,22 @@ func (c *copies) adopt(name, local string, size int64) error {
 	}
 	c.recent.Remove(name)
 	c.recent.Add(name, localCopy{path, size})
-	for c.used += size; c.used > c.Bytes && c.recent.Len() > 1; {
+	for c.used += size; c.recent.Len() > 1 && (c.used > c.Bytes || c.crowded()); {
 		c.recent.RemoveOldest()
 	}
 	return nil
+}
+
+func (c *copies) crowded() bool {
+	free, _, err := Space(c.Folder)
+	return err == nil && free < c.KeepFree
+}
+
+// Space gives the free and total bytes of a local folder's file system.
+func Space(folder string) (free, total int64, err error) {
+	var stat syscall.Statfs_t
+	err = syscall.Statfs(folder, &stat)
+	return int64(stat.Bavail) * stat.Bsize, int64(stat.Blocks) * stat.Bsize, err
 }
 
 func (c *copies) forget(name string) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net/url"
 	"os"
 	"path"
@@ -23,15 +24,23 @@ type HDFS struct {
 	copies  *copies
 }
 
-// OpenHDFS opens the lake at hdfs://[USER@]HOST:PORT/PATH. It connects on first use.
-func OpenHDFS(location *url.URL, cache Cache) (*HDFS, error) {
-	clients, err := newClientPool(location)
+// OpenHDFS opens the lake at hdfs://[USER@]HOST:PORT/PATH or hdfs://NAMESERVICE/PATH. It connects on first use.
+func OpenHDFS(location *url.URL, cache Cache, site Hadoop) (*HDFS, error) {
+	options, err := site.clientOptions(location)
 	if err != nil {
 		return nil, err
 	}
 	copies, err := newCopies(cache)
-	return &HDFS{path.Clean(location.Path), clients, copies}, err
+	return &HDFS{path.Clean(location.Path), &clientPool{options, make(chan pooledClient, idleClients)}, copies}, err
 }
+
+// The NameNode offers a dead DataNode for minutes, and the client can neither
+// pass over it nor replace it. So a failed write starts again on two DataNodes,
+// until it draws live ones, and the NameNode then makes the other copies.
+const (
+	writeAttempts = 16
+	fewestCopies  = 2
+)
 
 // Put implements Lake.
 func (h *HDFS) Put(ctx context.Context, name, local string) error {
@@ -41,9 +50,26 @@ func (h *HDFS) Put(ctx context.Context, name, local string) error {
 	}
 	defer source.Close()
 	var size int64
-	err = h.clients.with(ctx, func(client *hdfs.Client) (err error) {
-		size, err = upload(ctx, client, source, path.Join(h.root, name))
-		return err
+	err = h.clients.with(ctx, func(client *hdfs.Client) error {
+		defaults, err := client.ServerDefaults()
+		if err != nil {
+			return err
+		}
+		target, copies := path.Join(h.root, name), defaults.Replication
+		for attempt := 1; ; attempt++ {
+			size, err = upload(ctx, client, io.NewSectionReader(source, 0, math.MaxInt64), target, copies, defaults.BlockSize)
+			if err == nil && copies < defaults.Replication {
+				return client.SetReplication(target, uint16(defaults.Replication))
+			}
+			if attempt == 1 && errors.Is(err, fs.ErrExist) {
+				return err
+			}
+			// If the NameNode cannot even remove what was begun, the DataNodes are not the trouble.
+			if err == nil || client.Remove(target) != nil || attempt == writeAttempts || ctx.Err() != nil {
+				return err
+			}
+			copies = min(copies, fewestCopies)
+		}
 	})
 	if err != nil {
 		return err
@@ -51,11 +77,11 @@ func (h *HDFS) Put(ctx context.Context, name, local string) error {
 	return h.copies.adopt(name, local, size)
 }
 
-func upload(ctx context.Context, client *hdfs.Client, source io.Reader, target string) (int64, error) {
-	file, err := client.Create(target)
+func upload(ctx context.Context, client *hdfs.Client, source io.Reader, target string, copies int, blockSize int64) (int64, error) {
+	file, err := client.CreateFile(target, copies, blockSize, 0o640)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = client.MkdirAll(path.Dir(target), 0o750); err == nil {
-			file, err = client.Create(target)
+			file, err = client.CreateFile(target, copies, blockSize, 0o640)
 		}
 	}
 	if err != nil {
@@ -118,12 +144,9 @@ func (h *HDFS) Open(ctx context.Context, name string) (*os.File, error) {
 	}
 	var size int64
 	err = h.clients.with(ctx, func(client *hdfs.Client) (err error) {
-		size, err = download(ctx, client, path.Join(h.root, name), local)
+		size, err = download(ctx, client, path.Join(h.root, name), io.NewOffsetWriter(local, 0))
 		return err
 	})
-	if err == nil {
-		_, err = local.Seek(0, io.SeekStart)
-	}
 	if err == nil {
 		err = h.copies.adopt(name, local.Name(), size)
 	}
@@ -173,6 +196,29 @@ func (h *HDFS) List(ctx context.Context, folder string, visit func(Entry)) error
 		}
 	}
 	return nil
+}
+
+// Concerns lists what is amiss with HDFS although it works, each with its remedy. It looks at a file just written.
+func (h *HDFS) Concerns(ctx context.Context, name string) (concerns []string, err error) {
+	err = h.clients.with(ctx, func(client *hdfs.Client) error {
+		concerns = nil
+		space, spaceErr := client.StatFs()
+		info, err := client.Stat(path.Join(h.root, name))
+		if err := errors.Join(spaceErr, err); err != nil {
+			return err
+		}
+		if copies := info.(*hdfs.FileInfo).Replication(); copies < fewestCopies {
+			concerns = append(concerns, "files have one copy, so a lost disk loses data; set dfs.replication to 3, and keep erasure coding off the lake's folder")
+		}
+		if space.MissingBlocks > 0 {
+			concerns = append(concerns, fmt.Sprintf("%d blocks are missing; start the DataNodes that are down, and see `hdfs fsck %s`", space.MissingBlocks, h.root))
+		}
+		if space.Remaining < space.Capacity/20 {
+			concerns = append(concerns, "it has under 5% of its space left; add DataNodes, or free some")
+		}
+		return nil
+	})
+	return concerns, err
 }
 
 // Close implements Lake.

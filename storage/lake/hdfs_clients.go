@@ -1,15 +1,10 @@
 package lake
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
-	"net/url"
-	"os"
-	"os/user"
 	"strings"
 	"time"
 
@@ -20,58 +15,86 @@ const (
 	dialTimeout = 5 * time.Second
 	ioTimeout   = 30 * time.Second
 	idleClients = 8
+	// A client keeps its key for wire encryption for life, and the key expires.
+	clientLifetime = time.Hour
 )
 
 // clientPool lends each operation a client of its own. A client makes one
 // NameNode call at a time, so a shared one would let a stuck call stall the rest.
 type clientPool struct {
 	options hdfs.ClientOptions
-	idle    chan *hdfs.Client
+	idle    chan pooledClient
 }
 
-func newClientPool(location *url.URL) (*clientPool, error) {
-	name := cmp.Or(location.User.Username(), os.Getenv("HADOOP_USER_NAME"))
-	if name == "" {
-		current, err := user.Current()
-		if err != nil {
-			return nil, fmt.Errorf("find the HDFS user: %w; name one, as in hdfs://dossier@%s", err, location.Host)
-		}
-		name = current.Username
-	}
-	dial := (&net.Dialer{Timeout: dialTimeout}).DialContext
-	return &clientPool{
-		options: hdfs.ClientOptions{
-			Addresses: strings.Split(location.Host, ","), User: name,
-			NamenodeDialFunc: dial, DatanodeDialFunc: dial,
-			NamenodeReadTimeout: ioTimeout, NamenodeWriteTimeout: ioTimeout,
-		},
-		idle: make(chan *hdfs.Client, idleClients),
-	}, nil
+type pooledClient struct {
+	*hdfs.Client
+	born time.Time
 }
 
-// with runs the operation. A client that failed is closed, which also ends its
-// leases and its memory of which NameNodes to avoid.
+// with runs an operation that may be repeated. An idle client may have lost its
+// NameNode since its last use, so its failure is not the operation's yet.
 func (p *clientPool) with(ctx context.Context, operation func(*hdfs.Client) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	var client *hdfs.Client
-	var err error
 	select {
-	case client = <-p.idle:
+	case client := <-p.idle:
+		if err := p.run(client, operation); err == nil || errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil {
+			return err
+		}
 	default:
-		if client, err = hdfs.NewClient(p.options); err != nil {
-			return fmt.Errorf("connect to HDFS at %s: %w", strings.Join(p.options.Addresses, ","), err)
+	}
+	client, err := hdfs.NewClient(p.options)
+	if err != nil {
+		return explain(fmt.Errorf("connect to HDFS at %s: %w", strings.Join(p.options.Addresses, ","), err))
+	}
+	return p.run(pooledClient{client, time.Now()}, operation)
+}
+
+// run closes a client that failed, which also ends its leases and its memory of which NameNodes to avoid.
+func (p *clientPool) run(client pooledClient, operation func(*hdfs.Client) error) error {
+	err := operation(client.Client)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		_ = client.Close()
+		return explain(fmt.Errorf("HDFS: %w", err))
+	}
+	if time.Since(client.born) < clientLifetime {
+		select {
+		case p.idle <- client:
+			return err
+		default:
 		}
 	}
-	if err = operation(client); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		_ = client.Close()
-		return fmt.Errorf("HDFS: %w", err)
+	_ = client.Close()
+	return err
+}
+
+// The client passes on most causes as text only.
+var remedies = [][2]string{
+	{"SIMPLE authentication is not enabled", "HDFS requires Kerberos, so give --hadoop-conf and --keytab"},
+	{"KDC_ERR_C_PRINCIPAL_UNKNOWN", "the KDC does not know this principal, so check --principal against `klist -k`"},
+	{"KDC_ERR_S_PRINCIPAL_UNKNOWN", "the KDC does not know the NameNode's principal, so check dfs.namenode.kerberos.principal and the NameNode's host name"},
+	{"KRB_AP_ERR_SKEW", "this host's clock is too far from the KDC's, so set it by NTP"},
+	{"Networking_Error", "check that the KDC runs, and --krb5-conf"},
+	{"ecrypting_Error", "the keytab is out of date or is for another principal, so export it again"},
+	{"KDC_ERR_PREAUTH_FAILED", "the keytab is out of date, so export it again"},
+	{"permission denied", "make the lake's folder, and give it to Dossier's user with `hdfs dfs -chown`"},
+	{"SafeModeException", "the NameNode is in safe mode, so see `hdfs dfsadmin -safemode get`"},
+	{"StandbyException", "no NameNode is active, so list them all in --lake, and see `hdfs haadmin -getAllServiceState`"},
+	{"could only be written to", "too few DataNodes are up or have room, so see `hdfs dfsadmin -report`"},
+	{"no available namenodes", "check that the NameNode runs, and --lake"},
+	{"unexpected sequence number", "if HDFS requires Kerberos, give --hadoop-conf and --keytab"},
+}
+
+func explain(err error) error {
+	text := err.Error()
+	if remote := hdfs.Error(nil); errors.As(err, &remote) {
+		text += remote.Message()
 	}
-	select {
-	case p.idle <- client:
-	default:
-		_ = client.Close()
+	for _, remedy := range remedies {
+		if strings.Contains(text, remedy[0]) {
+			return fmt.Errorf("%w; %s", err, remedy[1])
+		}
 	}
 	return err
 }

@@ -37,16 +37,18 @@ type Entry struct {
 type Cache struct {
 	Folder string
 	Bytes  int64
+	// KeepFree is the space below which copies make way, whatever Bytes allows.
+	KeepFree int64
 }
 
 // Open opens the lake at a folder's path or at hdfs://HOST:PORT/PATH.
-func Open(location string, cache Cache) (Lake, error) {
+func Open(location string, cache Cache, site Hadoop) (Lake, error) {
 	if !strings.Contains(location, "://") {
 		return OpenLocal(location)
 	}
 	u, err := url.Parse(location)
-	if err != nil || u.Scheme != "hdfs" || u.Host == "" || strings.Trim(u.Path, "/") == "" {
-		return nil, fmt.Errorf("--lake %s: give a folder, or hdfs://HOST:PORT/PATH", location)
+	if err != nil || u.Scheme != "hdfs" || strings.Trim(u.Path, "/") == "" {
+		return nil, fmt.Errorf("--lake %s: give a folder, hdfs://HOST:PORT/PATH or hdfs://NAMESERVICE/PATH", location)
 	}
-	return OpenHDFS(u, cache)
+	return OpenHDFS(u, cache, site)
 }

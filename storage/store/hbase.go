@@ -42,7 +42,7 @@ var tablePrefix = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
 // HBase is the store in HBase: a table PREFIX.NAME for each collection, with stamps as cell timestamps.
 type HBase struct {
-	quorum, prefix string
+	quorum, prefix, znode string
 	// Reads have their own connection, so that they do not queue behind a rebuild's writes.
 	reads, writes gohbase.Client
 	admin         gohbase.AdminClient
@@ -52,9 +52,10 @@ type HBase struct {
 // OpenHBase opens the store at hbase://ZOOKEEPER:PORT/PREFIX[?znode=/hbase]. It connects on first use.
 func OpenHBase(location *url.URL) *HBase {
 	logrus.SetOutput(io.Discard) // gohbase logs row keys through the global logger
-	root := gohbase.ZookeeperRoot(cmp.Or(location.Query().Get("znode"), "/hbase"))
+	znode := cmp.Or(location.Query().Get("znode"), "/hbase")
+	root := gohbase.ZookeeperRoot(znode)
 	return &HBase{
-		quorum: location.Host, prefix: strings.Trim(location.Path, "/"),
+		quorum: location.Host, prefix: strings.Trim(location.Path, "/"), znode: znode,
 		reads:  gohbase.NewClient(location.Host, root, gohbase.FlushInterval(0)),
 		writes: gohbase.NewClient(location.Host, root, gohbase.FlushInterval(time.Millisecond)),
 		admin:  gohbase.NewAdminClient(location.Host, root),
@@ -127,6 +128,25 @@ func (h *HBase) put(ctx context.Context, table []byte, r Record) error {
 		body = nil
 	}
 	return write(headFamily, map[string][]byte{metaColumn: r.appendMeta(nil), bodyColumn: body})
+}
+
+// Forget implements Store. A delete hides later writes with lower stamps too, but those are superseded anyway.
+func (h *HBase) Forget(ctx context.Context, collection string, kept []Record) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(putsInFlight)
+	for _, r := range kept {
+		group.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+			defer cancel()
+			families := map[string]map[string][]byte{headFamily: nil, pieceFamily: nil}
+			older, err := hrpc.NewDel(ctx, h.table(collection), []byte(r.Key), families, hrpc.TimestampUint64(r.Stamp-1))
+			if err == nil {
+				_, err = h.writes.Delete(older)
+			}
+			return err
+		})
+	}
+	return h.failure(group.Wait())
 }
 
 func (h *HBase) cells(ctx context.Context, table []byte, key string, columns map[string][]string, from, to uint64) ([]*hrpc.Cell, error) {

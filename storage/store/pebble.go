@@ -138,6 +138,30 @@ func (p *Pebble) Scan(ctx context.Context, collection string, scan Scan) ([]Reco
 	return page, errors.Join(versions.Error(), ctx.Err())
 }
 
+// Forget implements Store. It deletes version by version, since many range tombstones slow reads down.
+func (p *Pebble) Forget(ctx context.Context, collection string, kept []Record) error {
+	versions, err := p.db.NewIter(nil)
+	if err != nil {
+		return err
+	}
+	defer versions.Close()
+	batch := p.db.NewBatch()
+	defer batch.Close()
+	for _, r := range kept {
+		prefix := documentPrefix(collection, r.Key)
+		for versions.SeekGE(versionKey(prefix, r.Stamp-1)); versions.Valid() && bytes.HasPrefix(versions.Key(), prefix); versions.Next() {
+			err = errors.Join(err, batch.Delete(versions.Key(), nil))
+		}
+	}
+	if err := errors.Join(err, versions.Error(), ctx.Err()); err != nil {
+		return err
+	}
+	return batch.Commit(pebble.Sync)
+}
+
+// Diagnose implements Store. Pebble's errors speak for themselves.
+func (p *Pebble) Diagnose(context.Context) error { return nil }
+
 // Close implements Store.
 func (p *Pebble) Close() error { return p.db.Close() }
 

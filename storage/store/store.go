@@ -30,6 +30,10 @@ type Store interface {
 	// Scan returns the next records in byte order of their keys, removed ones
 	// included. It returns none only at the end.
 	Scan(ctx context.Context, collection string, scan Scan) ([]Record, error)
+	// Forget removes, for each record, the versions of its key with lower stamps. One written later may or may not stay.
+	Forget(ctx context.Context, collection string, kept []Record) error
+	// Diagnose looks for the cause of a failure, and gives it with its remedy. It returns nil if it finds none.
+	Diagnose(ctx context.Context) error
 	Close() error
 }
 

@@ -56,7 +56,11 @@ var (
 	notInPaths   = regexp.MustCompile(`[^a-z0-9_-]+`)
 )
 
+// folderOf takes nil for the ledger.
 func folderOf(zone string, t *model.Table) string {
+	if t == nil {
+		return catalog.LedgerZone
+	}
 	name := notInPaths.ReplaceAllString(model.Fold(t.Name), "_")
 	if name != model.Fold(t.Name) || len(name) > 100 {
 		name = fmt.Sprintf("%.100s.%d", name, t.ID)
@@ -83,6 +87,7 @@ func HistoryLayout(t *model.Table) *Layout {
 // OrderLayout is for a table's runs in one order. The key order has typed
 // columns, for SQL engines. The others are only read whole rows at a time, so
 // they pack each row in one value; an empty one marks a row that has left.
+// A nil table is the ledger.
 func OrderLayout(t *model.Table, order string) *Layout {
 	folder := folderOf(catalog.CurrentZone, t) + "/" + order
 	if order == model.KeyOrder {

@@ -4,9 +4,11 @@ package table
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"sync"
 
@@ -58,10 +60,16 @@ type Workspace struct {
 func (f *Files) NewWorkspace(ctx context.Context, fence uint64) *Workspace {
 	w := &Workspace{Files: f, fence: fence}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
-	var err error
-	w.folder, err = os.MkdirTemp(f.scratch, "task-")
-	w.Failed(err)
+	w.folder = filepath.Join(f.scratch, "task-"+rand.Text())
 	return w
+}
+
+// Read runs a reader that is not a task, and so writes nothing to the lake.
+func (f *Files) Read(ctx context.Context, read func(*Workspace)) error {
+	w := f.NewWorkspace(ctx, 0)
+	defer w.Close()
+	read(w)
+	return w.Err()
 }
 
 // Context ends when the workspace fails or is closed.
@@ -80,7 +88,7 @@ func (w *Workspace) Err() error { return context.Cause(w.ctx) }
 
 // TempFile makes a local file that lasts no longer than the workspace.
 func (w *Workspace) TempFile() (*os.File, error) {
-	if err := w.Err(); err != nil {
+	if err := errors.Join(w.Err(), os.MkdirAll(w.folder, 0o700)); err != nil {
 		return nil, err
 	}
 	file, err := os.CreateTemp(w.folder, "")

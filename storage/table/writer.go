@@ -195,7 +195,7 @@ func (w *Writer) finishFile() {
 	if w.work.Failed(errors.Join(err, w.local.Close())) {
 		return
 	}
-	file.Name, file.Bytes = catalog.NewFileName(w.layout.folder, w.work.fence), info.Size()
+	file.Name, file.Bytes = catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet"), info.Size()
 	file.Low, file.High = floor(w.low), ceiling(w.high)
 	if err := w.work.Lake.Put(w.work.ctx, file.Name, w.local.Name()); err != nil {
 		w.work.Failed(fmt.Errorf("write %s: %w", file.Name, err))

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"encoding/base64"
+	"fmt"
 	"net/url"
 	"strings"
 	"testing"
@@ -121,4 +123,43 @@ func TestVerifyFindsAndRebuildRepairsATamperedStore(t *testing.T) {
 	n.Verified("policy")
 	expect(t, get(n, "P-1"), 200, firstPolicy)
 	expect(t, get(n, "P-9"), 404)
+}
+
+func TestAKeyThatWasPIIStaysHiddenAfterTheKeyChanges(t *testing.T) {
+	t.Parallel()
+	const people = `
+tables: {person: {key: [id], columns: {id: bigint, ssn: {type: text, pii: true}}}}
+documents: {person: {table: person, key: [ssn]}}`
+	n := harness.Start(t)
+	n.UseModel(people)
+	n.Load("person.csv", "id,ssn\n1,111-22\n2,999-88\n3,999-88\n")
+	then := "?as_of=" + time.UnixMilli(int64(n.AwaitIdle().Cluster.Stamp)).UTC().Format(time.RFC3339Nano)
+	n.UseModel(strings.Replace(people, "key: [ssn]", "key: [id]", 1))
+	n.UseModel(strings.Replace(strings.Replace(people, "key: [ssn]", "key: [id]", 1), "id: bigint", "id: text", 1))
+
+	reader := n.As(model.Reader)
+	expect(t, n.Request("GET", "/v1/documents/person/111-22"+then, ""), 200, "111-22")
+	expect(t, reader.Request("GET", "/v1/documents/person/111-22"+then, ""), 404)
+	for _, query := range []string{"", then} {
+		page := reader.Request("GET", "/v1/exports/person"+query, "")
+		cursor, _ := base64.RawURLEncoding.DecodeString(page.Header.Get("Dossier-Next"))
+		if shown := fmt.Sprint(page, string(cursor)); page.StatusCode != 200 || strings.Contains(shown, "999-88") {
+			t.Errorf("the export gave %s", shown)
+		}
+	}
+}
+
+func TestARenamedColumnKeepsItsValuesAndSaysIfItLosesItsMark(t *testing.T) {
+	t.Parallel()
+	n := harness.Start(t)
+	use := func(column string) []string {
+		return n.TryModel("tables: {a: {key: [id], columns: {id: bigint, " + column + "}}}\ndocuments: {a: {table: a, key: [id]}}").Changes
+	}
+	use(`payer: {type: text, from: "Payer #", pii: true}`)
+	n.Load("a.csv", "id,Payer #\n1,Oak\n")
+	if changes := strings.Join(use("payer_id: {type: text, from: payer}"), "\n"); !strings.Contains(changes, "pii true → false") {
+		t.Errorf("apply said only:\n%s", changes)
+	}
+	use("paid_by: {type: text, from: payer_id}")
+	expect(t, n.Request("GET", "/v1/documents/a/1", ""), 200, `"paid_by":"Oak"`)
 }

@@ -2,7 +2,6 @@
 package api
 
 import (
-	"strings"
 	"testing"
 
 	"dossier/node"
@@ -54,18 +53,4 @@ func put(n *harness.Node, table, name, content string, headers ...string) harnes
 	return n.Request("PUT", "/v1/tables/"+table+"/files/"+name+"?wait=true", content, headers...)
 }
 
-// expect checks the status, and that the body has each text, or lacks one that starts with "!".
-func expect(t *testing.T, r harness.Response, status int, texts ...string) {
-	t.Helper()
-	if r.StatusCode != status {
-		t.Fatalf("got %d, want %d: %.500s", r.StatusCode, status, r.Body)
-	}
-	if status >= 400 && r.Header.Get("Content-Type") != "application/problem+json" {
-		t.Errorf("an error came as %s", r.Header.Get("Content-Type"))
-	}
-	for _, text := range texts {
-		if unwanted, negated := strings.CutPrefix(text, "!"); strings.Contains(r.Body, unwanted) == negated {
-			t.Errorf("want %s in %.500s", text, r.Body)
-		}
-	}
-}
+var expect = harness.Expect

@@ -102,8 +102,10 @@ func tell(t *testing.T, i *injector) {
 	i.calls = map[string]int{}
 	s := &telling{t: t, injector: i, node: harness.New(t, harness.Quiet, func(c *node.Config) {
 		c.Wrap, c.SweepEvery = i.wrap, 20*time.Millisecond
-		c.Sizes.CompactAfter, c.Sizes.RangeBytes = 2, 150 // so that compaction and assemble tasks take part
+		c.Sizes.CompactAfter, c.Sizes.RangeBytes = 2, 150 // so that compaction, assemble and archive tasks take part
+		c.Sizes.LedgerFiles = 2
 	})}
+	i.stop = s.node.Stop
 	s.apply(firstModel)
 	for _, files := range story {
 		s.deliver(files)
@@ -137,7 +139,8 @@ func (s *telling) check(ctx context.Context) error {
 
 func TestEveryAcknowledgedDeliveryIsAppliedOnceWhicheverStepFails(t *testing.T) {
 	counted := &injector{}
-	t.Run("no fault", func(t *testing.T) { tell(t, counted) })
+	tell(t, counted)
+	harness.Check(t, counted.stop())
 	if len(counted.calls) != 9 {
 		t.Fatalf("the story does not reach all 9 steps: %v", counted.calls)
 	}

@@ -34,6 +34,7 @@ type injector struct {
 	// alive ends with a crash.
 	alive context.Context
 	die   context.CancelFunc
+	stop  func() error
 }
 
 func (i *injector) do(step string, call func() error) error {

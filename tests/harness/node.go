@@ -4,6 +4,8 @@ package harness
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"io"
 	"log/slog"
 	"net/http"
@@ -61,7 +63,10 @@ func (n *Node) Launch() (<-chan struct{}, error) {
 		return nil, err
 	}
 	token, _ := os.ReadFile(running.TokenFile)
-	transport := &http.Transport{ExpectContinueTimeout: time.Second, MaxIdleConnsPerHost: 16}
+	transport := &http.Transport{ExpectContinueTimeout: time.Second, MaxIdleConnsPerHost: 64, TLSClientConfig: &tls.Config{RootCAs: x509.NewCertPool()}}
+	if ca, err := os.ReadFile(running.CAFile); err == nil {
+		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(ca)
+	}
 	n.Running, n.Client = running, &client.Client{Address: running.URL, Token: strings.TrimSpace(string(token)), HTTP: &http.Client{Transport: transport}}
 	stopped := make(chan struct{})
 	var runErr error
@@ -224,6 +229,22 @@ func (n *Node) Request(method, path, body string, headers ...string) Response {
 	text, err := io.ReadAll(response.Body)
 	Check(n.t, err)
 	return Response{response.StatusCode, response.Header, string(text)}
+}
+
+// Expect checks the status, and that the body has each text, or lacks one that starts with "!".
+func Expect(t testing.TB, r Response, status int, texts ...string) {
+	t.Helper()
+	if r.StatusCode != status {
+		t.Fatalf("got %d, want %d: %.500s", r.StatusCode, status, r.Body)
+	}
+	if status >= 400 && r.Header.Get("Content-Type") != "application/problem+json" && !strings.Contains(r.Body, `"ready"`) {
+		t.Errorf("an error came as %s", r.Header.Get("Content-Type"))
+	}
+	for _, text := range texts {
+		if unwanted, negated := strings.CutPrefix(text, "!"); strings.Contains(r.Body, unwanted) == negated {
+			t.Errorf("want %s in %.900s", text, r.Body)
+		}
+	}
 }
 
 // Exported returns all documents of one name, one a line, and how many keys had none to give.

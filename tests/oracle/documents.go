@@ -26,13 +26,14 @@ func (l *Ledger) Build(document *Place, masked bool) Documents {
 	for _, t := range l.Model.Tables {
 		b.current[t.Name] = l.Current(t.Name)
 	}
-	claims := map[string][]Row{}
+	claims, built := map[string][]Row{}, Documents{Orphans: map[string]int64{}}
 	for _, row := range l.Model.Table(document.Table).sorted(b.current[document.Table], document.Order) {
 		if key := row.pick(document.Key); strings.Join(key, "") != "" {
 			claims[strings.Join(key, "\xFF")] = append(claims[strings.Join(key, "\xFF")], row)
+		} else {
+			built.Orphans[document.Name]++
 		}
 	}
-	built := Documents{Orphans: map[string]int64{}}
 	for rows := range maps.Values(claims) {
 		if len(rows) > 1 && len(document.Order) == 0 {
 			built.Conflicts++

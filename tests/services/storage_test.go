@@ -8,13 +8,16 @@ import (
 	"testing"
 
 	"dossier/model"
+	"dossier/storage/lake"
 	"dossier/storage/lake/laketest"
 	"dossier/storage/store/storetest"
 	"dossier/tests/harness"
 	"dossier/tests/property"
 )
 
-func TestHDFSMeetsTheContract(t *testing.T) { laketest.Run(t, servers(t).Lake(unusedName())) }
+func TestHDFSMeetsTheContract(t *testing.T) {
+	laketest.Run(t, servers(t).Lake(unusedName()), lake.Hadoop{})
+}
 
 func TestHBaseMeetsTheContract(t *testing.T) { storetest.Run(t, servers(t).Store(unusedName())) }
 

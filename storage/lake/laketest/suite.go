@@ -18,7 +18,7 @@ import (
 )
 
 // Run tests the lake at a location that has not been used.
-func Run(t *testing.T, location string) {
+func Run(t *testing.T, location string, site lake.Hadoop) {
 	for name, test := range map[string]func(*subject){
 		"files come back whole, also to another node": filesComeBackWhole,
 		"a name is used once":                         aNameIsUsedOnce,
@@ -27,7 +27,7 @@ func Run(t *testing.T, location string) {
 		"a list has all files below a folder":         listing,
 		"writers do not disturb each other":           concurrentWriters,
 	} {
-		t.Run(name, func(t *testing.T) { test(open(t, location)) })
+		t.Run(name, func(t *testing.T) { test(open(t, location, site)) })
 	}
 }
 
@@ -35,14 +35,15 @@ type subject struct {
 	*testing.T
 	lake     lake.Lake
 	location string
+	site     lake.Hadoop
 	scratch  string
 }
 
-func open(t *testing.T, location string) *subject {
-	s := &subject{T: t, location: location, scratch: t.TempDir()}
+func open(t *testing.T, location string, site lake.Hadoop) *subject {
+	s := &subject{T: t, location: location, site: site, scratch: t.TempDir()}
 	var err error
 	// The cache is small, so that copies are evicted too.
-	s.lake, err = lake.Open(location, lake.Cache{Folder: filepath.Join(s.scratch, "cache"), Bytes: 1 << 20})
+	s.lake, err = lake.Open(location, lake.Cache{Folder: filepath.Join(s.scratch, "cache"), Bytes: 1 << 20}, site)
 	s.must(err)
 	t.Cleanup(func() { s.must(s.lake.Close()) })
 	return s
@@ -90,7 +91,7 @@ func noise(size int) []byte {
 }
 
 func filesComeBackWhole(s *subject) {
-	other := open(s.T, s.location)
+	other := open(s.T, s.location, s.site)
 	for _, size := range []int{0, 1, 512, 64<<10 + 1, 4 << 20, 9<<20 + 7} {
 		name := fmt.Sprint("whole/deep/down/", size)
 		s.must(s.put(name, noise(size)))
@@ -104,7 +105,7 @@ func aNameIsUsedOnce(s *subject) {
 	if s.put("once/file", []byte("second")) == nil {
 		s.Error("a second file was taken under one name")
 	}
-	open(s.T, s.location).expect("once/file", []byte("first"))
+	open(s.T, s.location, s.site).expect("once/file", []byte("first"))
 }
 
 func missingFiles(s *subject) {
@@ -149,7 +150,7 @@ func concurrentWriters(s *subject) {
 	}
 	writers.Wait()
 	s.must(errors.Join(failures...))
-	other := open(s.T, s.location)
+	other := open(s.T, s.location, s.site)
 	for i := range failures {
 		other.expect(fmt.Sprint("many/new/", i), noise(1000+i))
 	}

@@ -21,6 +21,7 @@ func Run(t *testing.T, location string) {
 		"missing_keys":      missingKeys,
 		"odd_keys":          oddKeys,
 		"large_bodies":      largeBodies,
+		"forgetting":        forgetting,
 		"long_scans":        longScans,
 	} {
 		t.Run(collection, func(t *testing.T) {
@@ -155,4 +156,20 @@ func longScans(s *subject) {
 	s.put(live("P-00007", 6, "later"), live("P-00007-new", 6, "later"))
 	s.expectScan(store.Scan{AsOf: 5}, records...)
 	s.expectScan(store.Scan{AsOf: 5, NoBodies: true}, heads...)
+}
+
+func forgetting(s *subject) {
+	large := strings.Repeat("x", 9<<20)
+	s.put(live("a", 10, large), live("a", 20, "kept"), live("a", 30, "later"), live("ab", 10, "neighbour"), live("b", 10, "old"), live("b", 20, large))
+	s.must(s.store.Forget(s.Context(), s.collection, []store.Record{{Key: "a", Stamp: 20}, {Key: "b", Stamp: 20}}))
+	for _, read := range []struct {
+		key  string
+		asOf uint64
+		want string
+	}{{"a", 19, ""}, {"a", 20, "kept"}, {"a", 30, "later"}, {"ab", 19, "neighbour"}, {"b", 19, ""}, {"b", 20, large}} {
+		got, err := s.store.Get(s.Context(), s.collection, read.key, read.asOf)
+		if string(got.Body) != read.want || errors.Is(err, store.ErrNotFound) != (read.want == "") {
+			s.Errorf("%s as of %d is %.20q, %v", read.key, read.asOf, got.Body, err)
+		}
+	}
 }

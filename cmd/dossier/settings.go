@@ -1,0 +1,177 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"go.yaml.in/yaml/v3"
+
+	"dossier/model"
+	"dossier/node"
+)
+
+// settings are a node's. Each flag also comes from DOSSIER_ and its name in capitals, or from the configuration file.
+type settings struct {
+	Config string `help:"YAML file of settings, by flag name. Flags and DOSSIER_ variables override it." placeholder:"FILE"`
+
+	Data  string `help:"Folder for this node's state, and for the embedded lake and store." default:"./data" placeholder:"DIR"`
+	HTTP  string `name:"http" help:"Address of the API. Any but loopback gets TLS." default:"${http}"`
+	Lake  string `help:"Where files live: a folder, hdfs://HOST:PORT/PATH or hdfs://NAMESERVICE/PATH. Default: DIR/lake." placeholder:"URL"`
+	Store string `help:"Where documents live: a folder, or hbase://ZOOKEEPER:PORT/PREFIX. Default: DIR/store." placeholder:"URL"`
+
+	Cluster       string `group:"Cluster" help:"Address at which other nodes reach this one, over TCP and UDP." placeholder:"HOST:PORT"`
+	Join          string `group:"Cluster" help:"Cluster addresses of members, with commas. It counts only on a first start." placeholder:"HOST:PORT"`
+	JoinTokenFile string `group:"Cluster" help:"File with the output of cluster token." placeholder:"FILE"`
+	Rack          string `group:"Cluster" help:"Where this node stands. Voters are spread over racks." default:"${rack}"`
+	Lease         period `group:"Cluster" help:"How long a node may be silent before its tasks move on. Give all nodes the same." default:"${lease}"`
+
+	TLSCert  string `group:"TLS" name:"tls-cert" help:"The site's PEM certificate chain, read again when it changes. Default: the built-in CA's." placeholder:"FILE"`
+	TLSKey   string `group:"TLS" name:"tls-key" help:"PEM key of that certificate." placeholder:"FILE"`
+	TLSCA    string `group:"TLS" name:"tls-ca" help:"The site's PEM CA. With it, nodes use that certificate between them too." placeholder:"FILE"`
+	TLSNames string `group:"TLS" name:"tls-names" help:"More names for the built-in certificate, such as a load balancer's, with commas." placeholder:"NAMES"`
+
+	HadoopConf string `group:"Hadoop" help:"Folder with core-site.xml and hdfs-site.xml. Default: HADOOP_CONF_DIR." placeholder:"DIR"`
+	Keytab     string `group:"Hadoop" help:"Kerberos keytab for HDFS." placeholder:"FILE"`
+	Principal  string `group:"Hadoop" help:"Who to log in as; _HOST is this host. Default: the keytab's first." placeholder:"NAME"`
+	Krb5Conf   string `group:"Hadoop" name:"krb5-conf" help:"Kerberos configuration. Default: KRB5_CONFIG, or /etc/krb5.conf." placeholder:"FILE"`
+
+	Workers   int        `help:"Large tasks to run at once." default:"${workers}"`
+	CacheSize size       `help:"Local copies of HDFS files to keep." default:"${cache}"`
+	Retention period     `help:"How far back as_of reaches." default:"${retention}"`
+	LogLevel  slog.Level `help:"debug, info, warn or error." default:"info"`
+
+	MaxFileSize     size  `group:"Limits" help:"One file as sent." default:"${file}"`
+	MaxFiles        int   `group:"Limits" help:"Files in one delivery." default:"${files}"`
+	MaxUnpackedSize size  `group:"Limits" help:"One file unpacked." default:"${unpacked}"`
+	MaxUnpackRatio  int64 `group:"Limits" help:"Unpacked bytes for each packed one, after the first GiB." default:"${ratio}"`
+	MaxArchiveDepth int   `group:"Limits" help:"Layers of packing." default:"${depth}"`
+	MaxColumns      int   `group:"Limits" help:"Columns in a file." default:"${columns}"`
+	MaxLineSize     size  `group:"Limits" help:"One row of a file." default:"${line}"`
+	MaxJSONDepth    int   `group:"Limits" name:"max-json-depth" help:"Nesting in a JSON value." default:"${json}"`
+	MaxKeySize      size  `group:"Limits" help:"A document's key." default:"${key}"`
+	MaxDocumentSize size  `group:"Limits" help:"One document." default:"${document}"`
+	MaxBacklog      int   `group:"Limits" help:"Deliveries waiting, past which new ones get 503." default:"${backlog}"`
+	MinFreeDisk     size  `group:"Limits" help:"Disk to keep free, below which deliveries get 503." default:"${free}"`
+}
+
+func serveOptions() []kong.Option {
+	c := node.DefaultConfig()
+	l, vars := c.Limits, kong.Vars{}
+	for name, value := range map[string]any{
+		"http": c.HTTP, "rack": c.Rack, "lease": period(c.Lease), "workers": c.Slots, "cache": size(c.CacheBytes), "retention": period(c.Retention),
+		"file": size(l.FileBytes), "files": l.Files, "unpacked": size(l.UnpackedBytes), "ratio": l.UnpackRatio, "depth": l.ArchiveDepth,
+		"columns": l.Columns, "line": size(l.LineBytes), "json": l.JSONDepth, "key": size(l.KeyBytes), "document": size(l.DocumentBytes),
+		"backlog": c.MaxBacklog, "free": size(c.MinFreeBytes),
+	} {
+		vars[name] = fmt.Sprint(value)
+	}
+	return []kong.Option{vars, kong.PostBuild(func(k *kong.Kong) error {
+		for _, command := range k.Model.Children {
+			for _, flag := range command.Flags {
+				if flag.Name != "json" && (command.Name == "serve" || command.Name == "doctor") {
+					flag.Envs = []string{"DOSSIER_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))}
+					flag.Tag.Envs = flag.Envs
+				}
+			}
+		}
+		return nil
+	})}
+}
+
+// BeforeResolve gives flags their values from the configuration file.
+func (s *settings) BeforeResolve(ctx *kong.Context) error {
+	flags := ctx.Selected().Flags
+	path := fmt.Sprint(ctx.FlagValue(flags[0]))
+	if path == "" {
+		return nil
+	}
+	settings, err := readSettings(path, flags[1:])
+	ctx.AddResolver(kong.ResolverFunc(func(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
+		if value, found := settings[flag.Name]; found && os.Getenv(flag.Envs[0]) == "" {
+			return value, nil
+		}
+		return nil, nil
+	}))
+	return err
+}
+
+func readSettings(path string, flags []*kong.Flag) (map[string]string, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var written map[string]yaml.Node
+	if err := yaml.Unmarshal(text, &written); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var names []string
+	for _, flag := range flags {
+		names = append(names, flag.Name)
+	}
+	settings := map[string]string{}
+	for key, value := range written {
+		name := strings.ReplaceAll(key, "_", "-")
+		if !slices.Contains(names, name) {
+			err = errors.Join(err, fmt.Errorf("%s:%d: unknown setting %q; %s", path, value.Line, key, model.Suggest(name, names)))
+		} else if value.Kind != yaml.ScalarNode {
+			err = errors.Join(err, fmt.Errorf("%s:%d: %s takes a single value", path, value.Line, key))
+		}
+		settings[name] = value.Value
+	}
+	return settings, err
+}
+
+// The formats count bytes in 32 bits, and HBase refuses row keys of 32 KiB.
+const (
+	largestRow = 1 << 30
+	largestKey = 8 << 10
+)
+
+func (s *settings) Validate() error {
+	if min(int64(s.Workers), int64(s.MaxFileSize), int64(s.MaxFiles), int64(s.MaxUnpackedSize), s.MaxUnpackRatio, int64(s.MaxArchiveDepth), int64(s.MaxColumns),
+		int64(s.MaxLineSize), int64(s.MaxJSONDepth), int64(s.MaxKeySize), int64(s.MaxDocumentSize), int64(s.MaxBacklog)) < 1 {
+		return errors.New("--workers and every --max- setting must be at least 1")
+	}
+	if s.MaxLineSize > largestRow/4 || s.MaxDocumentSize > largestRow || s.MaxKeySize > largestKey {
+		return errors.New("--max-line-size may be at most 256MiB, --max-document-size 1GiB and --max-key-size 8KiB")
+	}
+	switch joins := s.Join != "" || s.JoinTokenFile != ""; {
+	case joins && (s.Join == "" || s.JoinTokenFile == "" || s.Cluster == ""):
+		return errors.New("joining takes all of --cluster, --join and --join-token-file")
+	case s.Cluster != "" && (!strings.HasPrefix(s.Lake, "hdfs://") || !strings.HasPrefix(s.Store, "hbase://")):
+		return errors.New("--cluster needs storage that all nodes share; give --lake hdfs://… and --store hbase://…")
+	case time.Duration(s.Lease) < time.Second:
+		return errors.New("--lease must be at least 1s")
+	}
+	return nil
+}
+
+func (s *settings) startLog() *slog.Logger {
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel})))
+	slog.SetLogLoggerLevel(slog.LevelDebug) // the ZooKeeper client chatters through package log
+	return slog.Default()
+}
+
+func commaList(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
+
+func (s *settings) nodeConfig() node.Config {
+	c := node.DefaultConfig()
+	c.Data, c.HTTP, c.Lake, c.Store = s.Data, s.HTTP, s.Lake, s.Store
+	c.Cluster, c.Join, c.JoinTokenFile, c.Rack, c.Lease = s.Cluster, commaList(s.Join), s.JoinTokenFile, s.Rack, time.Duration(s.Lease)
+	c.TLSCert, c.TLSKey, c.TLSCA, c.TLSNames = s.TLSCert, s.TLSKey, s.TLSCA, commaList(s.TLSNames)
+	c.Hadoop.Conf, c.Hadoop.Krb5Conf = cmp.Or(s.HadoopConf, os.Getenv("HADOOP_CONF_DIR")), cmp.Or(s.Krb5Conf, os.Getenv("KRB5_CONFIG"))
+	c.Hadoop.Keytab, c.Hadoop.Principal = s.Keytab, s.Principal
+	c.Slots, c.CacheBytes, c.Retention = s.Workers, int64(s.CacheSize), time.Duration(s.Retention)
+	c.MaxBacklog, c.MinFreeBytes = s.MaxBacklog, int64(s.MinFreeDisk)
+	l := &c.Limits
+	l.FileBytes, l.Files, l.UnpackedBytes, l.UnpackRatio, l.ArchiveDepth = int64(s.MaxFileSize), s.MaxFiles, int64(s.MaxUnpackedSize), s.MaxUnpackRatio, s.MaxArchiveDepth
+	l.Columns, l.LineBytes, l.JSONDepth, l.KeyBytes, l.DocumentBytes = s.MaxColumns, int(s.MaxLineSize), s.MaxJSONDepth, int(s.MaxKeySize), int(s.MaxDocumentSize)
+	return c
+}

@@ -1,0 +1,26 @@
+package plan
+
+import (
+	"time"
+
+	"dossier/catalog"
+)
+
+// openPrunes removes old versions of documents: daily, or ten times in a retention that is short.
+func (p *planner) openPrunes() {
+	horizon := uint64(max(0, p.now.Add(-p.retention).UnixMilli()))
+	for job := range p.Jobs.All() {
+		if job.Build != nil {
+			horizon = min(horizon, job.Build.Stamp-1) // it has yet to write or compare at its stamp
+		}
+	}
+	step := uint64(min(p.retention/10, 24*time.Hour).Milliseconds())
+	for document := range p.Documents.All() {
+		// Where nothing was stamped since the last horizon, no version has become old.
+		if done := max(document.Since, document.Pruned); horizon > done+step && p.Cluster.Stamp > done && !p.hasJob(catalog.PruneJob, document.Name) {
+			task := &catalog.PruneTask{Document: document.Name, Done: document.Pruned, Horizon: horizon}
+			p.addTask(p.openJob(catalog.PruneJob, document.Name), catalog.Task{Lane: catalog.BackgroundLane, Prune: task})
+			p.Documents.Edit(document.Name).Pruned = horizon
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package coordinator
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+)
+
+// An upload to the lake survives a silence of its node this long.
+const uploadPatience = 10 * time.Minute
+
+// Pulse is what a node tells the leader ten times in a lease, and so keeps its
+// tasks. Only a change of its Presence goes into the log.
+type Pulse struct {
+	Node string
+	catalog.Presence
+	Revision uint64
+	// OldestUpload is a fence that none of its uploads, under way or to come, is below.
+	OldestUpload uint64
+	Clock        time.Time
+	// Trouble lists what it cannot do, and why.
+	Trouble               []string `json:",omitempty"`
+	FreeBytes, TotalBytes int64
+	CertificateExpiry     time.Time `json:",omitzero"`
+}
+
+// Contact is a node's latest pulse. The leader passes all of them on, so any node can describe the cluster.
+type Contact struct {
+	Pulse
+	Silence time.Duration
+	// Skew is how far its clock is ahead of the leader's, and Lag how many entries it was behind.
+	Skew time.Duration
+	Lag  uint64
+
+	at time.Time
+}
+
+// Beat sends this node's pulse.
+func (c *Coordinator) Beat(ctx context.Context, pulse Pulse) error {
+	pulse.Node, pulse.Revision, pulse.Clock = c.Node, c.State().Revision, time.Now()
+	_, err := c.ask(ctx, Question{Pulse: &pulse})
+	return err
+}
+
+func (c *Coordinator) takePulse(ctx context.Context, pulse Pulse) error {
+	s := c.State()
+	c.mu.Lock()
+	c.contacts[pulse.Node] = Contact{Pulse: pulse, Skew: pulse.Clock.Sub(time.Now().Round(0)), Lag: s.Revision - pulse.Revision, at: time.Now()}
+	maps.DeleteFunc(c.contacts, func(node string, _ Contact) bool { return s.Nodes.Get(node) == nil })
+	c.mu.Unlock()
+	if node := s.Nodes.Get(pulse.Node); node != nil && node.Presence == pulse.Presence && node.Present() {
+		return nil
+	}
+	_, err := c.decide(ctx, plan.Command{Attend: &plan.Attend{Node: pulse.Node, Presence: pulse.Presence}})
+	return err
+}
+
+// follow takes over the leader's view.
+func (c *Coordinator) follow(reply Reply) {
+	if c.log.Leader() == c.Node {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.clock.follow(reply.Time, c.monotonic())
+	clear(c.contacts)
+	for node, contact := range reply.Contacts {
+		contact.at = time.Now().Add(-contact.Silence)
+		c.contacts[node] = contact
+	}
+}
+
+// Contacts has the latest pulse that this node knows of from each node.
+func (c *Coordinator) Contacts() map[string]Contact {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	contacts := map[string]Contact{}
+	for node, contact := range c.contacts {
+		contact.Silence = time.Since(contact.at)
+		contacts[node] = contact
+	}
+	return contacts
+}
+
+// Heard reports whether gossip finds the node alive, and whether it has ever heard of it.
+func (c *Coordinator) Heard(node string) (alive, known bool) {
+	if node == c.Node || c.Peers == nil {
+		return node == c.Node, true
+	}
+	return c.Peers.Heard(node)
+}
+
+func (c *Coordinator) awaitSpread(ctx context.Context, revision uint64) error {
+	behind := func() bool {
+		contacts := c.Contacts()
+		for node := range c.State().Nodes.All() {
+			if node.ID != c.Node && node.Present() && contacts[node.ID].Revision < revision {
+				return true
+			}
+		}
+		return false
+	}
+	for behind() && pause(ctx, retryAfter) {
+		if err := c.log.Lead(ctx); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// SealUploads ends, as the leader, all uploads but those that some node is still at.
+func (c *Coordinator) SealUploads(ctx context.Context) error {
+	s, contacts := c.State(), c.Contacts()
+	fence := s.Cluster.Fence
+	for node := range s.Nodes.All() {
+		if contact, found := contacts[node.ID]; node.Present() || (found && node.Session != "" && contact.Silence < uploadPatience) {
+			fence = min(fence, contact.OldestUpload)
+		}
+	}
+	_, err := c.decide(ctx, plan.Command{Seal: &plan.Seal{Fence: fence}})
+	return err
+}

@@ -1,0 +1,113 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"dossier/coordinator/peer"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/raftlog"
+	"dossier/coordinator/trust"
+	"dossier/model"
+	"dossier/node/auth"
+	"dossier/node/health"
+)
+
+// enrol founds or joins a cluster, on a node's first start.
+func (n *Node) enrol(ctx context.Context, port *peer.Port, site *trust.Credential, known *peer.Addresses) (err error) {
+	identity, joins := &n.folder.identity, len(n.config.Join) > 0
+	invitation, invitationErr := n.readInvitation()
+	if identity.Cluster != "" {
+		if invitationErr == nil && invitation.Cluster != identity.Cluster {
+			return fmt.Errorf("%s belongs to cluster %s, and the join token is for %s; give --data an empty folder", n.folder.root, identity.Cluster, invitation.Cluster)
+		}
+		return nil
+	}
+	if joins && invitationErr != nil {
+		return invitationErr
+	}
+	// Only the lake can tell a wiped member from the first node of a new cluster, so a founder waits for it.
+	if port != nil {
+		if err := n.insist(ctx, "the lake", func() error { return n.site.CheckOwner(ctx, invitation.Cluster) }); err != nil {
+			return err
+		}
+	}
+	if joins {
+		err = n.join(ctx, invitation, site, peer.JoinRequest{Secret: invitation.Secret, Node: identity.Node, Address: port.Address}, known)
+	} else {
+		identity.Cluster = auth.NewID()
+		identity.Keys, err = trust.NewKeys(identity.Cluster)
+	}
+	if err == nil {
+		err = raftlog.Create(n.folder.raft(), identity.Node, !joins)
+	}
+	if err != nil {
+		return err
+	}
+	return n.folder.saveIdentity()
+}
+
+func (n *Node) readInvitation() (invitation peer.Invitation, err error) {
+	text, err := os.ReadFile(n.config.JoinTokenFile)
+	if err == nil {
+		invitation, err = peer.ParseInvitation(string(text))
+	}
+	if err != nil {
+		err = fmt.Errorf("--join-token-file %s: %w", n.config.JoinTokenFile, err)
+	}
+	return invitation, err
+}
+
+func (n *Node) join(ctx context.Context, invitation peer.Invitation, site *trust.Credential, request peer.JoinRequest, known *peer.Addresses) error {
+	attempt := 0
+	return n.insist(ctx, "the cluster", func() (err error) {
+		address := n.config.Join[attempt%len(n.config.Join)]
+		attempt++
+		if n.folder.identity.Membership, err = peer.Join(ctx, address, invitation, site, request, known); err != nil {
+			err = fmt.Errorf("join the cluster at %s: %w", address, err)
+		}
+		return err
+	})
+}
+
+// insist waits for what a first start cannot do without, unless waiting cannot help.
+func (n *Node) insist(ctx context.Context, what string, try func() error) error {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 1.5, MaxInterval: 5 * time.Second}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := try()
+		if errors.As(err, new(*health.WrongStorageError)) || errors.As(err, new(*peer.RefusedError)) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) {
+		n.config.Log.Warn("waiting for "+what, "error", err)
+	}))
+	return err
+}
+
+// doorman answers the network's questions about other nodes.
+type doorman struct{ *Node }
+
+func (d doorman) Removed(node string) bool { return d.Coordinator.State().Removed.Get(node) != nil }
+
+func (d doorman) Admit(ctx context.Context, request peer.JoinRequest) error {
+	if err := d.Coordinator.Sync(ctx); err != nil {
+		return err
+	}
+	token, err := auth.Authenticate(d.Coordinator.State(), []byte("Bearer "+request.Secret), time.Now())
+	if err != nil || token.Role != model.Joiner {
+		return &peer.RefusedError{Reason: "the join token has expired or been revoked; make a new one with `dossier cluster token`"}
+	}
+	_, err = d.Coordinator.Do(ctx, plan.Command{Admit: &plan.Admit{Node: request.Node, Address: request.Address}})
+	if refusal, ok := errors.AsType[*plan.Refusal](err); ok && refusal.Reason != plan.Outdated {
+		return &peer.RefusedError{Reason: refusal.Detail}
+	} else if err == nil {
+		d.config.Log.Info("a node has joined", "node", request.Node, "address", request.Address, "token", token.ID)
+	}
+	return err
+}

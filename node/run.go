@@ -1,0 +1,113 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"dossier/catalog"
+	"dossier/coordinator"
+	"dossier/coordinator/peer"
+	"dossier/node/api"
+	"dossier/node/auth"
+	"dossier/node/health"
+	"dossier/node/intake"
+	"dossier/node/worker"
+	"dossier/query/lookup"
+	"dossier/storage/table"
+)
+
+const farewellTimeout = 3 * time.Second
+
+var errRemoved = errors.New("this node has been removed from the cluster; to add it again, empty its data folder and join as a new node")
+
+// Run serves until the context ends or the node cannot go on, and then closes it.
+func (n *Node) Run(ctx context.Context) error {
+	c, identity := n.config, n.folder.identity
+	host, _ := os.Hostname()
+	monitor := &health.Monitor{
+		Site: n.site, Coordinator: n.Coordinator, Epoch: identity.Epoch, MaxBacklog: c.MaxBacklog, PIIPatience: c.PIIPatience, Log: c.Log,
+		Self:    catalog.Presence{Host: host, Rack: c.Rack, Address: n.Address, URL: n.URL, Session: auth.NewID(), Slots: c.Slots},
+		Changed: make(chan struct{}, 1),
+	}
+	files := table.NewFiles(n.site.Lake, n.folder.scratch(), c.Sizes)
+	uploads := &intake.Intake{Coordinator: n.Coordinator, Files: files, LakeFailed: monitor.DoubtLake}
+	tasks := &worker.Worker{
+		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Files: files, Store: n.site.Store, Limits: c.Limits, Log: c.Log,
+		Failed: monitor.DoubtLake, CanSweep: monitor.LakeError,
+	}
+	server := &api.Server{
+		Coordinator: n.Coordinator, Files: files, Intake: uploads, Health: monitor, Cursors: identity.Keys.Sealer("cursors"), Limits: c.Limits, Log: c.Log,
+		Lookups: &lookup.Service{Store: n.site.Store, Limits: c.Limits, Retention: c.Retention},
+	}
+	if n.network != nil {
+		server.Invite = func(secret string) string {
+			return peer.Invitation{Secret: secret, Cluster: identity.Cluster, Pin: identity.Keys.Pin()}.String()
+		}
+	}
+	pulse := func() coordinator.Pulse {
+		p := monitor.Pulse()
+		p.OldestUpload = uploads.OldestUpload()
+		return p
+	}
+
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error { return monitor.Run(ctx) })
+	parts.Go(func() error { return server.Serve(ctx, n.listener, c.StopGrace) })
+	parts.Go(func() error { return n.beat(ctx, pulse, monitor.Changed) })
+	parts.Go(func() error { n.Coordinator.Run(ctx); return nil })
+	parts.Go(func() error { tasks.SweepEvery(ctx, c.SweepEvery); return nil })
+	parts.Go(func() error {
+		tasks.Run(ctx)
+		n.leave(context.WithoutCancel(ctx), pulse())
+		return nil
+	})
+	return errors.Join(parts.Wait(), n.close())
+}
+
+// beat keeps the node's lease. It hurries when the leader is waiting to hear: of a probe, or that new access rules have arrived.
+func (n *Node) beat(ctx context.Context, pulse func() coordinator.Pulse, probed <-chan struct{}) error {
+	var expelled <-chan struct{}
+	if n.network != nil {
+		expelled = n.network.Expelled
+	}
+	for ctx.Err() == nil {
+		before := n.Coordinator.State()
+		if before.Removed.Get(n.Coordinator.Node) != nil {
+			return errRemoved
+		}
+		beatCtx, cancel := context.WithTimeout(ctx, n.config.Lease/2)
+		_ = n.Coordinator.Beat(beatCtx, pulse()) // readiness shows a leader that does not answer
+		cancel()
+		due := time.After(n.config.Lease / 10)
+		for waiting := true; waiting; {
+			now, changed := n.Coordinator.Watch()
+			if waiting = false; now.Cluster.Access != before.Cluster.Access {
+				break
+			}
+			select {
+			case <-expelled:
+				return errRemoved
+			case <-changed:
+				waiting = true
+			case <-probed:
+			case <-due:
+			case <-ctx.Done():
+			}
+		}
+	}
+	return nil
+}
+
+// leave hands back the node's tasks and its leadership. If that fails, its lease runs out instead.
+func (n *Node) leave(ctx context.Context, last coordinator.Pulse) {
+	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
+	defer cancel()
+	if last.Session = ""; n.Coordinator.Leader() != "" {
+		_ = n.Coordinator.Beat(ctx, last)
+		n.Coordinator.StepDown(ctx)
+	}
+}

@@ -1,0 +1,95 @@
+package lake
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/user"
+	"strings"
+
+	"github.com/colinmarc/hdfs/v2"
+	"github.com/colinmarc/hdfs/v2/hadoopconf"
+	krb "github.com/jcmturner/gokrb5/v8/client"
+	krbconfig "github.com/jcmturner/gokrb5/v8/config"
+	"github.com/jcmturner/gokrb5/v8/keytab"
+)
+
+// Hadoop says how to reach a site's HDFS. The zero value suits one without HA or Kerberos.
+type Hadoop struct {
+	// Conf is the folder that has core-site.xml and hdfs-site.xml.
+	Conf string
+	// Principal defaults to the keytab's first. _HOST in it stands for this host's name.
+	Keytab, Principal, Krb5Conf string
+}
+
+// Settings reads the site's configuration. Without a folder it is empty.
+func (h Hadoop) Settings() (hadoopconf.HadoopConf, error) {
+	if h.Conf == "" {
+		return nil, nil
+	}
+	conf, err := hadoopconf.Load(h.Conf)
+	if err == nil && conf == nil {
+		err = errors.New("it has neither core-site.xml nor hdfs-site.xml")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read Hadoop's configuration in %s: %w; correct --hadoop-conf or HADOOP_CONF_DIR", h.Conf, err)
+	}
+	return conf, nil
+}
+
+func (h Hadoop) clientOptions(location *url.URL) (options hdfs.ClientOptions, err error) {
+	conf, err := h.Settings()
+	if err != nil {
+		return options, err
+	}
+	options = hdfs.ClientOptionsFromConf(conf)
+	if nameNodes := conf.NamenodesForNameservice(location.Host); nameNodes != nil {
+		options.Addresses = nameNodes
+	} else if location.Host != "" {
+		options.Addresses = strings.Split(location.Host, ",")
+	}
+	if _, _, err := net.SplitHostPort(append(options.Addresses, "")[0]); err != nil {
+		return options, fmt.Errorf("--lake %s names no NameNode; give HOST:PORT, or give --hadoop-conf the folder whose hdfs-site.xml has that nameservice", location)
+	}
+	dial := (&net.Dialer{Timeout: dialTimeout}).DialContext
+	options.NamenodeDialFunc, options.DatanodeDialFunc = dial, dial
+	options.NamenodeReadTimeout, options.NamenodeWriteTimeout = ioTimeout, ioTimeout
+
+	switch secured := options.KerberosClient != nil; {
+	case secured && h.Keytab == "":
+		return options, fmt.Errorf("HDFS requires Kerberos, as %s/core-site.xml says; give --keytab", h.Conf)
+	case secured:
+		options.KerberosClient, err = h.kerberosClient()
+		return options, err
+	case h.Keytab != "":
+		return options, errors.New("--keytab needs --hadoop-conf, with a core-site.xml that sets hadoop.security.authentication to kerberos")
+	}
+	if options.User = cmp.Or(location.User.Username(), os.Getenv("HADOOP_USER_NAME")); options.User == "" {
+		current, err := user.Current()
+		if err != nil {
+			return options, fmt.Errorf("find the HDFS user: %w; name one, as in hdfs://dossier@%s", err, location.Host)
+		}
+		options.User = current.Username
+	}
+	return options, nil
+}
+
+// kerberosClient logs in on first use, and again from the keytab whenever its ticket ends.
+func (h Hadoop) kerberosClient() (*krb.Client, error) {
+	keys, err := keytab.Load(h.Keytab)
+	if err != nil || len(keys.Entries) == 0 {
+		return nil, fmt.Errorf("--keytab %s is not a keytab that this user can read; check it with `klist -k`", h.Keytab) // the library's error may quote keys
+	}
+	path := cmp.Or(h.Krb5Conf, "/etc/krb5.conf")
+	config, err := krbconfig.Load(path)
+	if err != nil && !errors.As(err, new(krbconfig.UnsupportedDirective)) {
+		return nil, fmt.Errorf("read %s: %w; correct --krb5-conf or KRB5_CONFIG", path, err)
+	}
+	host, _ := os.Hostname()
+	name, realm, _ := strings.Cut(strings.ReplaceAll(cmp.Or(h.Principal, keys.Entries[0].Principal.String()), "_HOST", strings.ToLower(host)), "@")
+	// Active Directory does not negotiate FAST.
+	return krb.NewWithKeytab(name, cmp.Or(realm, config.LibDefaults.DefaultRealm), keys, config, krb.DisablePAFXFAST(true)), nil
+}

@@ -1,0 +1,157 @@
+// Package ledger keeps old deliveries in the lake, in three stacks of sorted
+// runs: their records, the bytes of their small files, and the sightings by
+// which repeats are recognised. The runs are compacted like any table's.
+package ledger
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/storage/table"
+)
+
+// Records sort newest first, as they are listed.
+func recordKey(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, ^id) }
+
+func originalKey(id uint64, index int) []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, id), uint32(index))
+}
+
+// An original starts with the format's number, which also keeps an empty file from reading as no row.
+var originalPrefix = []byte{catalog.Format}
+
+// Archive writes deliveries, given newest first, and sightings, given in order
+// of their names. The result's History has the files that were too large to pack.
+func Archive(w *table.Workspace, deliveries []*catalog.Delivery, sightings iter.Seq2[string, *catalog.Sighting]) *catalog.Result {
+	result := &catalog.Result{Runs: map[string]catalog.Run{}}
+	write := func(order string, fill func(*table.Writer)) {
+		out := w.NewWriter(table.OrderLayout(nil, order))
+		fill(out)
+		result.Runs[order] = out.Close()
+	}
+	packs := func(part catalog.Part) bool { return part.Raw.Bytes <= w.Sizes.PackBytes }
+	write(catalog.OriginalsOrder, func(out *table.Writer) {
+		for _, d := range slices.Backward(deliveries) {
+			for i, part := range d.Parts {
+				if packs(part) {
+					out.Add(originalKey(d.ID, i), slices.Concat(originalPrefix, readWhole(w, d.Input(i))))
+				} else {
+					result.History = append(result.History, part.Raw)
+				}
+			}
+		}
+	})
+	write(catalog.DeliveriesOrder, func(out *table.Writer) {
+		for _, shared := range deliveries {
+			d := *shared
+			d.Parts = slices.Clone(d.Parts)
+			for i := range d.Parts {
+				d.Parts[i].Packed = packs(d.Parts[i])
+			}
+			text, _ := json.Marshal(d)
+			out.Add(recordKey(d.ID), text)
+		}
+	})
+	write(catalog.SightingsOrder, func(out *table.Writer) {
+		for name, seen := range sightings {
+			text, _ := json.Marshal(catalog.Sighting{Delivery: seen.Delivery, Digest: seen.Digest})
+			out.Add([]byte(name), text)
+		}
+	})
+	return result
+}
+
+func readWhole(w *table.Workspace, input catalog.Input) []byte {
+	file, err := Reader{Work: w}.Original(input)
+	if w.Failed(err) {
+		return nil
+	}
+	defer file.Close()
+	content, err := io.ReadAll(file)
+	w.Failed(err)
+	return content
+}
+
+// Reader reads one version of the archive. What it gives is valid only if its workspace has not failed.
+type Reader struct {
+	Work    *table.Workspace
+	Archive catalog.Current
+}
+
+// Before yields the deliveries with IDs below the limit, newest first.
+func (r Reader) Before(limit uint64) iter.Seq[*catalog.Delivery] {
+	return func(yield func(*catalog.Delivery) bool) {
+		records := r.Work.NewCursor(r.Archive.Orders[catalog.DeliveriesOrder])
+		defer records.Close()
+		for more := limit > 0 && records.Seek(recordKey(limit-1)); more; more = records.Next() {
+			var d catalog.Delivery
+			if r.Work.Failed(json.Unmarshal(records.Row(), &d)) || !yield(&d) {
+				return
+			}
+		}
+	}
+}
+
+// Delivery returns one delivery, or nil.
+func (r Reader) Delivery(id uint64) *catalog.Delivery {
+	for d := range r.Before(id + 1) {
+		if d.ID == id {
+			return d
+		}
+		break
+	}
+	return nil
+}
+
+// Sightings returns those of the names that the archive has.
+func (r Reader) Sightings(names []string) map[string]catalog.Sighting {
+	found, sightings := map[string]catalog.Sighting{}, r.Work.NewCursor(r.Archive.Orders[catalog.SightingsOrder])
+	defer sightings.Close()
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		for _, text := range sightings.Prefix([]byte(name)) {
+			var seen catalog.Sighting
+			r.Work.Failed(json.Unmarshal(text, &seen))
+			found[name] = seen
+		}
+	}
+	return found
+}
+
+// Original opens a file as it was received, wherever its bytes are now. It outlasts the workspace.
+func (r Reader) Original(input catalog.Input) (*os.File, error) {
+	file, err := r.open(input)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || info.Size() != input.Raw.Bytes {
+		return nil, errors.Join(err, file.Close(), fmt.Errorf("the lake no longer has the %d bytes received", input.Raw.Bytes))
+	}
+	return file, nil
+}
+
+func (r Reader) open(input catalog.Input) (*os.File, error) {
+	if !input.Packed {
+		return r.Work.Lake.Open(r.Work.Context(), input.Raw.Name)
+	}
+	local, err := r.Work.TempFile()
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(local.Name())
+	originals := r.Work.NewCursor(r.Archive.Orders[catalog.OriginalsOrder])
+	defer originals.Close()
+	for _, row := range originals.Prefix(originalKey(input.Delivery, input.Index)) {
+		_, err = local.Write(row[len(originalPrefix):])
+	}
+	if err := errors.Join(err, local.Close(), r.Work.Err()); err != nil {
+		return nil, err
+	}
+	return os.Open(local.Name())
+}

@@ -1,0 +1,64 @@
+package table
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/model"
+)
+
+// A bundle stands in the state for many files, so it keeps only this many of their samples.
+const bundleSamples = 256
+
+type bundle struct {
+	Format int            `json:"format"`
+	Files  []catalog.File `json:"files"`
+}
+
+// Bundle writes a list of a table's history files, and returns one File that stands for them all. A nil table is the ledger.
+func (w *Workspace) Bundle(t *model.Table, files []catalog.File) catalog.File {
+	files = w.Unbundle(files)
+	local, err := w.TempFile()
+	if w.Failed(err) || w.Failed(errors.Join(json.NewEncoder(local).Encode(bundle{catalog.Format, files}), local.Close())) {
+		return catalog.File{}
+	}
+	// Spark and Hive pass over a folder that starts with an underscore.
+	all := catalog.File{Name: catalog.NewFileName(folderOf(catalog.HistoryZone, t)+"/_bundles", w.fence, ".json"), Lists: len(files), Low: files[0].Low}
+	all.Rows, all.Bytes = catalog.Totals(files)
+	var samples [][]byte
+	for _, file := range files {
+		all.Low, all.High = slices.MinFunc([][]byte{all.Low, file.Low}, bytes.Compare), slices.MaxFunc([][]byte{all.High, file.High}, bytes.Compare)
+		samples = append(samples, file.Samples...)
+	}
+	slices.SortFunc(samples, bytes.Compare)
+	for i := range min(len(samples), bundleSamples) {
+		all.Samples = append(all.Samples, samples[i*len(samples)/min(len(samples), bundleSamples)])
+	}
+	w.Failed(w.Lake.Put(w.ctx, all.Name, local.Name()))
+	return all
+}
+
+// Unbundle puts in each bundle's place the files that it lists.
+func (w *Workspace) Unbundle(files []catalog.File) (plain []catalog.File) {
+	for _, file := range files {
+		if file.Lists == 0 {
+			plain = append(plain, file)
+			continue
+		}
+		var listed bundle
+		local, err := w.Lake.Open(w.ctx, file.Name)
+		if err == nil {
+			err = errors.Join(json.NewDecoder(local).Decode(&listed), local.Close())
+		}
+		if err == nil && (listed.Format != catalog.Format || len(listed.Files) != file.Lists) {
+			err = fmt.Errorf("it lists %d files in format %d, and the catalog says %d in format %d", len(listed.Files), listed.Format, file.Lists, catalog.Format)
+		}
+		w.failedReading(file.Name, err)
+		plain = append(plain, listed.Files...)
+	}
+	return plain
+}

@@ -1,0 +1,233 @@
+// Package longlife tests that a cluster's age costs nothing.
+package longlife
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"dossier/catalog"
+	"dossier/client"
+	"dossier/coordinator"
+	"dossier/coordinator/state"
+	"dossier/node"
+	"dossier/storage/lake"
+	"dossier/storage/store"
+	"dossier/tests/harness"
+)
+
+const (
+	book = `
+tables:
+  policy: {key: [id], columns: {id: bigint, note: text}}
+  event: {mode: append, columns: {policy: bigint, number: bigint}}
+documents:
+  policy: {table: policy, key: [id], nest: {events: {many: event, join: {id: policy}, columns: [number]}}}
+`
+	rounds, perRound = 20, 1000
+	senders          = 8
+)
+
+// meter counts the work that a node does, which unlike time is the same on a busy machine.
+type meter struct{ committedBytes, lakeCalls, lakeBytes atomic.Int64 }
+
+type meteredLog struct {
+	coordinator.Log
+	*meter
+}
+
+func (l meteredLog) Commit(ctx context.Context, entry *state.Entry) error {
+	text, _ := json.Marshal(entry)
+	l.committedBytes.Add(int64(len(text)))
+	return l.Log.Commit(ctx, entry)
+}
+
+type meteredLake struct {
+	lake.Lake
+	*meter
+}
+
+func (l meteredLake) Put(ctx context.Context, name, local string) error {
+	if info, err := os.Stat(local); err == nil {
+		l.lakeBytes.Add(info.Size())
+	}
+	l.lakeCalls.Add(1)
+	return l.Lake.Put(ctx, name, local)
+}
+
+func (l meteredLake) Open(ctx context.Context, name string) (*os.File, error) {
+	l.lakeCalls.Add(1)
+	return l.Lake.Open(ctx, name)
+}
+
+// tiny is a delivery of one row. Most add an event; every fourth changes a policy, always under one of few names.
+func tiny(i int) []client.Upload {
+	if i%4 == 0 {
+		return harness.Uploads(fmt.Sprintf("policy-%d.csv", i%100), fmt.Sprintf("id,note\n%d,note %d\n", i/4, i))
+	}
+	return harness.Uploads(fmt.Sprintf("event-%d.csv", i), fmt.Sprintf("policy,number\n%d,%d\n", i/4, i))
+}
+
+type round struct {
+	took                                 time.Duration
+	committedBytes, lakeCalls, lakeBytes int64
+	stateBytes, liveFiles                int
+}
+
+// live sends the rounds. Each sender waits until its delivery is served before it sends the next.
+func live(t testing.TB) (*harness.Node, []round) {
+	m := &meter{}
+	n := harness.Start(t, func(c *node.Config) {
+		c.SweepEvery = time.Second
+		c.Wrap = func(b *node.Backends) { b.Lake, b.Log = meteredLake{b.Lake, m}, meteredLog{b.Log, m} }
+	})
+	n.UseModel(book)
+	var measured []round
+	for r := range rounds {
+		started := time.Now()
+		sending, ctx := errgroup.WithContext(harness.Context(t))
+		sending.SetLimit(senders)
+		for i := r * perRound; i < (r+1)*perRound; i++ {
+			sending.Go(func() error {
+				d, err := n.Deliver(ctx, tiny(i), client.DeliverOptions{})
+				if err == nil {
+					d, err = n.AwaitDelivery(ctx, d.ID)
+				}
+				if err == nil && d.Status != catalog.Served {
+					err = fmt.Errorf("delivery %d is %s", d.ID, d.Status)
+				}
+				return err
+			})
+		}
+		harness.Check(t, sending.Wait())
+		took, s := time.Since(started), n.AwaitIdle()
+		snapshot, _ := json.Marshal(s.Snapshot())
+		measured = append(measured, round{took, m.committedBytes.Swap(0), m.lakeCalls.Swap(0), m.lakeBytes.Swap(0), len(snapshot), len(s.Files())})
+	}
+	return n, measured
+}
+
+func filesIn(folder string) (count int, size int64) {
+	_ = filepath.WalkDir(folder, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return nil
+		}
+		if info, err := entry.Info(); err == nil {
+			count, size = count+1, size+info.Size()
+		}
+		return nil
+	})
+	return count, size
+}
+
+func TestTwentyThousandTinyDeliveriesLeaveStateFilesAndWorkBounded(t *testing.T) {
+	n, measured := live(t)
+	for i, r := range measured {
+		t.Logf("thousand %d: %+v", i+1, r)
+		if r.stateBytes > 1<<20 || r.liveFiles > 650 {
+			t.Errorf("after %d deliveries the state has %d bytes and lists %d files", (i+1)*perRound, r.stateBytes, r.liveFiles)
+		}
+	}
+	// How many deliveries share a job varies with the machine's load, hence the margin.
+	if first, last := measured[0], measured[rounds-1]; last.committedBytes > 2*first.committedBytes || last.lakeCalls > 2*first.lakeCalls {
+		t.Errorf("the first thousand took %+v, and the last %+v", first, last)
+	}
+	harness.Eventually(t, "the lake has only live files, and its marker", func() bool {
+		count, _ := filesIn(filepath.Join(n.Config.Data, "lake"))
+		return count == measured[rounds-1].liveFiles+1
+	})
+	if _, size := filesIn(filepath.Join(n.Config.Data, "raft")); size > 256<<20 {
+		t.Errorf("the Raft folder has %d bytes", size)
+	}
+
+	// Nothing is forgotten: the first deliveries are still listed, known as repeats, kept as sent, and read again for a new model.
+	n.Restart()
+	ctx := harness.Context(t)
+	oldest, err := n.Deliveries(ctx, catalog.Served, 4, 10)
+	if err != nil || len(oldest) != 3 {
+		t.Fatalf("got %+v, %v", oldest, err)
+	}
+	var original bytes.Buffer
+	harness.Check(t, n.Original(ctx, oldest[0].ID, 1, &original))
+	if int64(original.Len()) != oldest[0].Files[0].Bytes {
+		t.Errorf("%s came back as %q", oldest[0].Files[0].Name, &original)
+	}
+	if again := n.Send("event-1.csv", "policy,number\n0,1\n"); again.Status != catalog.Duplicate {
+		t.Errorf("a repeat is %s", again.Status)
+	}
+	if renamed := n.Send("event-0.csv", "policy,number\n0,2\n"); renamed.Status != catalog.Held {
+		t.Errorf("old bytes under a new name are %s", renamed.Status)
+	}
+	before, _ := n.Exported("policy")
+	n.UseModel(strings.Replace(book, "number: bigint", `number: "decimal(9,0)"`, 1))
+	if after, _ := n.Exported("policy"); after != before || strings.Count(after, `"number"`) != rounds*perRound*3/4 {
+		t.Errorf("%d events are left", strings.Count(after, `"number"`))
+	}
+}
+
+// BenchmarkAge gives the time of the last thousand deliveries over that of the first.
+func BenchmarkAge(b *testing.B) {
+	for b.Loop() {
+		_, measured := live(b)
+		b.ReportMetric(measured[rounds-1].took.Seconds()/measured[0].took.Seconds(), "last/first")
+		b.ReportMetric(perRound/measured[rounds-1].took.Seconds(), "deliveries/s")
+	}
+}
+
+func TestLargeFilesAreListedInTheLakeAndNotSwept(t *testing.T) {
+	t.Parallel()
+	n := harness.Start(t, func(c *node.Config) {
+		c.SweepEvery, c.Sizes.FileBytes, c.Sizes.PackBytes, c.Sizes.LedgerFiles = time.Millisecond, 10_000, 0, 2 // every file counts as large
+	})
+	n.UseModel(book)
+	for i := range 100 {
+		n.Load(fmt.Sprintf("policy-%d.csv", i), fmt.Sprintf("id,note\n%d,first\n", i))
+	}
+	if listed := len(n.AwaitIdle().Files()); listed > 70 {
+		t.Errorf("the state lists %d files", listed)
+	}
+	orphan := filepath.Join(n.Config.Data, "lake", catalog.NewFileName(catalog.RawZone, 1, ""))
+	harness.Check(t, os.WriteFile(orphan, []byte("an upload that never landed"), 0o600))
+	n.Load("policy-0.csv", "id,note\n0,second\n")
+	harness.Eventually(t, "the orphan is swept", func() bool { _, err := os.Stat(orphan); return err != nil })
+	for _, zone := range []string{catalog.RawZone, catalog.HistoryZone + "/policy"} {
+		if count, _ := filesIn(filepath.Join(n.Config.Data, "lake", zone)); count < 101 {
+			t.Errorf("%s has %d files", zone, count)
+		}
+	}
+	n.UseModel(strings.Replace(book, "note: text", "note: text, later: text", 1))
+	if lines, _ := n.Exported("policy"); strings.Count(lines, "first") != 99 {
+		t.Errorf("derived again, the documents are:\n%s", lines)
+	}
+}
+
+func TestOldVersionsGoAfterTheRetention(t *testing.T) {
+	t.Parallel()
+	var documents store.Store
+	n := harness.Start(t, func(c *node.Config) {
+		c.Retention, c.Wrap = time.Second, func(b *node.Backends) { documents = b.Store }
+	})
+	n.UseModel(book)
+	n.Load("policy.csv", "id,note\n1,old\n2,only\n")
+	then := n.Running.Coordinator.State().Cluster.Stamp
+	n.Load("policy.csv", "id,note\n1,new\n")
+	harness.Eventually(t, "the old version is gone", func() bool {
+		_, err := documents.Get(t.Context(), "policy", "1", then)
+		return err != nil
+	})
+	n.Config.Retention = time.Hour
+	n.Restart()
+	harness.Expect(t, n.Request("GET", "/v1/documents/policy/1", ""), 200, "new")
+	harness.Expect(t, n.Request("GET", "/v1/documents/policy/2", ""), 200, "only")
+	harness.Expect(t, n.Request("GET", "/v1/documents/policy/1?as_of="+time.UnixMilli(int64(then)).UTC().Format(time.RFC3339Nano), ""), 410)
+}
