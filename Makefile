@@ -1,8 +1,8 @@
 GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
-TAGS := services,mutants
+TAGS := services,mutants,chaos
 VENV := .services/venv
 
-.PHONY: build demo demo-stop test test-services test-mutants lint
+.PHONY: build demo demo-stop test test-services test-mutants chaos lint
 
 build:
 	go build -o bin/dossier ./cmd/dossier
@@ -17,12 +17,19 @@ demo-stop:
 test:
 	go test -parallel 8 ./...
 
-# Needs Java 17, Maven and Python 3.
+# Needs Java 17, Maven, Python 3 and MIT's KDC.
 test-services: $(VENV)/installed
 	PYTHON=$(abspath $(VENV))/bin/python go test -tags services -count=1 -timeout 20m ./tests/services
 
 test-mutants:
 	go test -tags mutants -count=1 ./tests/mutants
+
+# Needs Java 17, Maven, iproute2, and root or user namespaces. The first 13 faults are one of each kind.
+SEED ?= 1
+FAULTS ?= 13
+NODES ?= 3
+chaos:
+	go test -tags chaos -count=1 -timeout 0 -v ./tests/chaos -seed $(SEED) -faults $(FAULTS) -nodes $(NODES)
 
 # Needs Python 3 and shellcheck.
 lint: $(VENV)/installed

@@ -4,11 +4,9 @@ package table
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"sync"
 
@@ -53,14 +51,12 @@ type Workspace struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	fence  uint64
-	folder string
 }
 
 // NewWorkspace starts an attempt. Its files are named after the fence.
 func (f *Files) NewWorkspace(ctx context.Context, fence uint64) *Workspace {
 	w := &Workspace{Files: f, fence: fence}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
-	w.folder = filepath.Join(f.scratch, "task-"+rand.Text())
 	return w
 }
 
@@ -88,21 +84,20 @@ func (w *Workspace) Err() error { return context.Cause(w.ctx) }
 
 // TempFile makes a local file that lasts no longer than the workspace.
 func (w *Workspace) TempFile() (*os.File, error) {
-	if err := errors.Join(w.Err(), os.MkdirAll(w.folder, 0o700)); err != nil {
+	if err := w.Err(); err != nil {
 		return nil, err
 	}
-	file, err := os.CreateTemp(w.folder, "")
+	file, err := os.CreateTemp(w.scratch, "task-")
 	if err == nil {
-		context.AfterFunc(w.ctx, func() { _ = file.Close() })
+		context.AfterFunc(w.ctx, func() {
+			_ = errors.Join(file.Close(), os.Remove(file.Name())) // either may be done already
+		})
 	}
 	return file, err
 }
 
 // Close removes the attempt's local files.
-func (w *Workspace) Close() {
-	w.cancel(errors.New("the task has ended"))
-	_ = os.RemoveAll(w.folder) // the node clears its scratch folder at every start
-}
+func (w *Workspace) Close() { w.cancel(errors.New("the task has ended")) }
 
 // Crash is a panic in a task.
 type Crash struct {

@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // Options describe a cluster. The zero value is one server of each kind on loopback.
@@ -18,7 +17,8 @@ type Options struct {
 	// Standby adds a second NameNode, behind the nameservice "test".
 	Standby                  bool
 	DataNodes, RegionServers int
-	NoHBase                  bool
+	// Kerberos adds a KDC, and secures HDFS and HBase with it. Of HBase, only the master then runs.
+	Kerberos bool
 }
 
 // Cluster is a running cluster with fresh data.
@@ -26,10 +26,10 @@ type Cluster struct {
 	Options
 	NameNodes, DataNodes, RegionServers []*Daemon
 	Master                              *Daemon
+	NameNodeAddresses                   []string
 
 	folder, jars string
 	daemons      []*Daemon
-	nameNodes    []string
 	active       int
 	zooKeeper    string
 }
@@ -41,17 +41,20 @@ type settings map[string]any
 func Open(options Options) (_ *Cluster, err error) {
 	c := &Cluster{Options: options}
 	c.Host = cmp.Or(c.Host, "127.0.0.1")
-	if c.jars, err = fetchJars(); err != nil {
+	if c.jars, err = FetchJars(); err != nil {
 		return nil, err
 	}
 	if c.folder, err = os.MkdirTemp("", "dossier-hadoop-"); err != nil {
 		return nil, err
 	}
-	if err = c.startHDFS(); err == nil && !c.NoHBase {
-		err = c.startHBase()
+	steps := []func() error{c.startHDFS, c.startHBase}
+	if c.Kerberos {
+		steps = []func() error{c.startKDC, c.startHDFS, c.startHBase}
 	}
-	if err != nil {
-		return nil, errors.Join(err, c.Close())
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
 	}
 	return c, nil
 }
@@ -67,9 +70,9 @@ func (c *Cluster) Close() error {
 // Path names a file of the cluster's, such as "conf" for its HADOOP_CONF_DIR.
 func (c *Cluster) Path(name string) string { return filepath.Join(c.folder, name) }
 
-// Lake is the value of --lake for a folder.
+// Lake is the value of --lake for a folder. With a standby, it needs the cluster's configuration.
 func (c *Cluster) Lake(folder string) string {
-	return "hdfs://" + strings.Join(c.nameNodes, ",") + "/" + folder
+	return c.fileSystem() + "/" + folder
 }
 
 // Store is the value of --store for a prefix.

@@ -8,6 +8,10 @@ import (
 func (c *Cluster) startHBase() error {
 	port := c.freePort()
 	c.zooKeeper = fmt.Sprintf("%s:%d", c.Host, port)
+	authentication, ready := "simple", "Master has completed initialization"
+	if c.Kerberos {
+		authentication, ready = "kerberos", "Registered as active master"
+	}
 	err := errors.Join(
 		c.write("conf/zoo.cfg", fmt.Sprintf("dataDir=%s\nclientPortAddress=%s\nclientPort=%d\ntickTime=1000\nmaxClientCnxns=0\nadmin.enableServer=false\n",
 			c.Path("zookeeper"), c.Host, port)),
@@ -17,6 +21,7 @@ func (c *Cluster) startHBase() error {
 			"hbase.master.hostname": c.Host, "hbase.master.ipc.address": c.Host, "hbase.master.port": c.freePort(), "hbase.master.info.port": -1,
 			"hbase.unsafe.regionserver.hostname": c.Host, "hbase.regionserver.ipc.address": c.Host,
 			"hbase.regionserver.port": "${port}", "hbase.regionserver.info.port": -1,
+			"hbase.security.authentication": authentication, "hbase.master.kerberos.principal": serverPrincipal, "hbase.master.keytab.file": c.Path("server.keytab"),
 			"hbase.master.wait.on.regionservers.timeout": 500, "hbase.master.wait.on.regionservers.interval": 500,
 		}))
 	if err != nil {
@@ -25,7 +30,10 @@ func (c *Cluster) startHBase() error {
 	if err := Start(c.javaDaemon("zookeeper", "binding to port", nil, "org.apache.zookeeper.server.ZooKeeperServerMain", c.Path("conf/zoo.cfg"))); err != nil {
 		return err
 	}
-	c.Master = c.javaDaemon("master", "Master has completed initialization", nil, "org.apache.hadoop.hbase.master.HMaster", "start")
+	c.Master = c.javaDaemon("master", ready, nil, "org.apache.hadoop.hbase.master.HMaster", "start")
+	if c.Kerberos {
+		return Start(c.Master)
+	}
 	for i := range max(1, c.Options.RegionServers) {
 		c.RegionServers = append(c.RegionServers, c.javaDaemon(fmt.Sprint("regionserver-", i), "Serving as",
 			settings{"port": c.freePort()}, "org.apache.hadoop.hbase.regionserver.HRegionServer", "start"))

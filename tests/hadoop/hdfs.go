@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 )
 
 const nameNodeClass = "org.apache.hadoop.hdfs.server.namenode.NameNode"
@@ -12,11 +13,11 @@ func (c *Cluster) fileSystem() string {
 	if c.Standby {
 		return "hdfs://test"
 	}
-	return "hdfs://" + c.nameNodes[0]
+	return "hdfs://" + c.NameNodeAddresses[0]
 }
 
 func (c *Cluster) configureHDFS() error {
-	c.nameNodes = []string{c.freeAddress()}
+	c.NameNodeAddresses = []string{c.freeAddress()}
 	site := settings{
 		"dfs.replication": min(max(1, c.Options.DataNodes), 3), "dfs.namenode.safemode.extension": 0, "dfs.heartbeat.interval": "1s",
 		"dfs.namenode.name.dir": "file://${self}", "dfs.datanode.data.dir": "file://${self}", "dfs.datanode.hostname": c.Host,
@@ -27,16 +28,19 @@ func (c *Cluster) configureHDFS() error {
 		"dfs.client.block.write.replace-datanode-on-failure.policy": "NEVER",
 	}
 	if c.Standby {
-		c.nameNodes = append(c.nameNodes, c.freeAddress())
+		c.NameNodeAddresses = append(c.NameNodeAddresses, c.freeAddress())
 		site["dfs.nameservices"], site["dfs.ha.namenodes.test"], site["dfs.ha.namenode.id"] = "test", "nn0,nn1", "${id}"
 		site["dfs.namenode.shared.edits.dir"], site["dfs.client.failover.sleep.max.millis"] = "file://"+c.Path("edits"), 1000
 		site["dfs.client.failover.max.attempts"] = 120
 		site["dfs.client.failover.proxy.provider.test"] = "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider"
-		for i, address := range c.nameNodes {
+		for i, address := range c.NameNodeAddresses {
 			site[fmt.Sprint("dfs.namenode.rpc-address.test.nn", i)], site[fmt.Sprint("dfs.namenode.http-address.test.nn", i)] = address, c.freeAddress()
 		}
 	}
 	core := settings{"fs.defaultFS": c.fileSystem(), "hadoop.tmp.dir": c.Path("tmp")}
+	if c.Kerberos {
+		c.secure(core, site)
+	}
 	err := errors.Join(c.writeSite("core", core), c.writeSite("hdfs", site), c.write("conf/log4j.properties", `log4j.rootLogger=INFO,out
 log4j.appender.out=org.apache.log4j.ConsoleAppender
 log4j.appender.out.layout=org.apache.log4j.PatternLayout
@@ -62,31 +66,40 @@ func (c *Cluster) startHDFS() error {
 			return err
 		}
 	}
-	for i := range c.nameNodes {
+	for i := range c.NameNodeAddresses {
 		c.NameNodes = append(c.NameNodes, c.javaDaemon(fmt.Sprint("namenode-", i), "NameNode RPC up at", settings{"id": fmt.Sprint("nn", i)}, nameNodeClass))
 	}
 	for i := range max(1, c.Options.DataNodes) {
 		c.DataNodes = append(c.DataNodes, c.javaDaemon(fmt.Sprint("datanode-", i), "uccessfully sent block report",
 			settings{"port": c.freePort()}, "org.apache.hadoop.hdfs.server.datanode.DataNode"))
 	}
-	if err := Start(c.daemons...); err != nil || !c.Standby {
+	if err := Start(slices.Concat(c.NameNodes, c.DataNodes)...); err != nil || !c.Standby {
 		return err
 	}
 	return c.activate()
 }
 
-func (c *Cluster) activate() error {
-	return run(c.java("admin", nil, "org.apache.hadoop.hdfs.tools.DFSHAAdmin", "-Dipc.client.connect.max.retries=0",
-		"-transitionToActive", "--forceactive", fmt.Sprint("nn", c.active)))
+// asSuperuser runs one of Hadoop's tools as the servers' own user.
+func (c *Cluster) asSuperuser(class string, arguments ...string) error {
+	command := c.java("admin", nil, class, arguments...)
+	command.Env = append(os.Environ(), "KRB5PRINCIPAL=hadoop/"+c.Host, "KRB5KEYTAB="+c.Path("server.keytab"))
+	return run(command)
 }
 
-// FailOver kills the active NameNode, makes the other active, and starts the first again as the standby.
-func (c *Cluster) FailOver() error {
-	lost := c.NameNodes[c.active]
+// Shell runs `hdfs dfs`.
+func (c *Cluster) Shell(arguments ...string) error {
+	return c.asSuperuser("org.apache.hadoop.fs.FsShell", arguments...)
+}
+
+func (c *Cluster) activate() error {
+	return c.asSuperuser("org.apache.hadoop.hdfs.tools.DFSHAAdmin", "-Dipc.client.connect.max.retries=0",
+		"-transitionToActive", "--forceactive", fmt.Sprint("nn", c.active))
+}
+
+// FailOver kills the active NameNode and makes the other active. Started again, the first is the standby.
+func (c *Cluster) FailOver() (lost *Daemon, err error) {
+	lost = c.NameNodes[c.active]
 	lost.Kill()
 	c.active = 1 - c.active
-	if err := c.activate(); err != nil {
-		return err
-	}
-	return Start(lost)
+	return lost, c.activate()
 }

@@ -12,8 +12,8 @@ import (
 //go:embed pom.xml
 var pom []byte
 
-// fetchJars returns the folder of jars, which Maven fills once for each version of pom.xml.
-func fetchJars() (string, error) {
+// FetchJars returns the folder of jars, which Maven fills once for each version of pom.xml.
+func FetchJars() (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err

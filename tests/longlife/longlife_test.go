@@ -35,7 +35,7 @@ documents:
   policy: {table: policy, key: [id], nest: {events: {many: event, join: {id: policy}, columns: [number]}}}
 `
 	rounds, perRound = 20, 1000
-	senders          = 8
+	senders          = 32
 )
 
 // meter counts the work that a node does, which unlike time is the same on a busy machine.

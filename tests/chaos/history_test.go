@@ -1,0 +1,50 @@
+package chaos
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func document(last int, debits, credits string) []byte {
+	list := func(digits string) string {
+		var rows []string
+		for _, digit := range digits {
+			rows = append(rows, fmt.Sprintf(`{"delivery":%c}`, digit))
+		}
+		return strings.Join(rows, ",")
+	}
+	return fmt.Appendf(nil, `{"id":7,"last":%d,"debits":[%s],"credits":[%s]}`, last, list(debits), list(credits))
+}
+
+// Policy 7 was sent deliveries 1 to 3. The first two were acknowledged, and a client has seen the first.
+func TestTheOracleNamesEachViolation(t *testing.T) {
+	for _, c := range []struct {
+		body []byte
+		last bool
+		want Violation
+	}{
+		{document(1, "1", "1"), false, ""},
+		{document(3, "13", "13"), false, ""},
+		{document(2, "12", "12"), true, ""},
+		{document(1, "1", "1"), true, Lost},
+		{document(2, "2", "2"), false, Backwards},
+		{nil, false, Backwards},
+		{document(2, "12", "1"), false, Torn},
+		{document(2, "1", "1"), false, Torn},
+		{document(2, "122", "122"), true, Twice},
+		{document(4, "14", "14"), false, Invented},
+	} {
+		h := NewHistory()
+		for range 3 {
+			h.Send(7)
+		}
+		h.Acknowledge(1)
+		h.Acknowledge(2)
+		h.Read(7, false)(document(1, "1", "1"))
+		h.Read(7, c.last)(c.body)
+		if got, _, _ := strings.Cut(strings.Join(h.Violations(), ""), ":"); got != string(c.want) {
+			t.Errorf("%s gave %q, want %q", c.body, h.Violations(), c.want)
+		}
+	}
+}
