@@ -7,6 +7,8 @@ type Cluster struct {
 	ID string `json:"id"`
 	// Epoch counts recoveries from a lost quorum.
 	Epoch uint64 `json:"epoch,omitempty"`
+	// Unconfirmed says that a recovery may have lost changes to the model, which has not been applied since.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// LakeClaimed says that the lake carries this cluster's ID, so one without it is the wrong lake.
 	LakeClaimed bool `json:"lake_claimed,omitempty"`
 	// Store is the mark of the store that holds the documents.
@@ -15,7 +17,7 @@ type Cluster struct {
 	Access uint64 `json:"access,omitempty"`
 	// Sealed is the fence below which no upload can land any more.
 	Sealed uint64 `json:"sealed,omitempty"`
-	// Archived counts the times that records have moved from the state to the ledger in the lake.
+	// Archived is the revision at which the ledger in the lake last took records from the state.
 	Archived uint64 `json:"archived,omitempty"`
 
 	// Model is the version in force, and Proposed the one being applied, if any.
@@ -42,6 +44,8 @@ type Node struct {
 	Draining bool `json:"draining,omitempty"`
 	// AwaySince is when it stopped or its lease ran out. It is zero while the node is there.
 	AwaySince time.Time `json:"away_since,omitzero"`
+	// AwayAt is the cluster's fence then. Files up to it are not swept, so that the cluster could be recovered from this node.
+	AwayAt uint64 `json:"away_at,omitempty"`
 }
 
 // Present reports whether the node runs and holds its lease.

@@ -18,10 +18,13 @@ const (
 	Duplicate Status = "duplicate" // it repeats an earlier one, and changed nothing
 	Held      Status = "held"      // it waits for a person
 	Rejected  Status = "rejected"  // nothing of it was applied
+	Reverting Status = "reverting" // its rows are being taken out again; the API's word for Delivery.Reverting
+	Reverted  Status = "reverted"  // tables and documents are as if it had never come
+	Checked   Status = "checked"   // a dry run that would have been served
 )
 
 // Settled reports whether the delivery will stay as it is, unless a person acts.
-func (s Status) Settled() bool { return s != Accepted && s != Committed }
+func (s Status) Settled() bool { return s != Accepted && s != Committed && s != Reverting }
 
 // Guard is a reason to hold a delivery.
 type Guard string
@@ -31,6 +34,7 @@ const (
 	ShrinkGuard    Guard = "shrink"     // it would remove much of a replace table
 	SameBytesGuard Guard = "same-bytes" // it would add an append table's rows again
 	CrashGuard     Guard = "crash"      // it keeps crashing its worker
+	OlderGuard     Guard = "older"      // it is a whole table from before the last one
 )
 
 // Delivery is files that take effect together, or not at all.
@@ -43,6 +47,14 @@ type Delivery struct {
 	AcceptedAt     time.Time `json:"accepted_at"`
 	SettledAt      time.Time `json:"settled_at,omitzero"`
 	Parts          []Part    `json:"parts"`
+	// Received has the files as they came, if some were unwrapped into Parts.
+	Received []Part `json:"received,omitempty"`
+	Sender   string `json:"sender,omitempty"`
+	// KeyDigest is what its IdempotencyKey stands for.
+	KeyDigest string `json:"key_digest,omitempty"`
+	// DryRun goes as far as counting its rows, and leaves no trace.
+	DryRun    bool `json:"dry_run,omitempty"`
+	Reverting bool `json:"reverting,omitempty"`
 	// Node took it in, and so has its files at hand.
 	Node string `json:"node,omitempty"`
 
@@ -72,11 +84,20 @@ type Part struct {
 	Name      string `json:"name"`
 	Raw       File   `json:"raw"`
 	SHA256    string `json:"sha256"`
-	// Packed says that the bytes have moved from Raw into the ledger.
-	Packed bool `json:"packed,omitempty"`
+	// Named says that the caller chose the table, and not the file's name.
+	Named bool `json:"named,omitempty"`
+	// Wrapped says that it must be unwrapped first, and may have no table until then.
+	Wrapped bool `json:"wrapped,omitempty"`
+	// Unwrapped says that Raw is Dossier's own archive of what came out of a wrapped file for this table.
+	Unwrapped bool `json:"unwrapped,omitempty"`
 
 	Rows       int64    `json:"rows,omitempty"`
 	Undeclared []string `json:"undeclared,omitempty"`
+	// Quarantine has its bad rows, where the table sets them aside.
+	Quarantine File `json:"quarantine,omitzero"`
+	// Scopes and Dated are those of a Replacement.
+	Scopes [][]string `json:"scopes,omitempty"`
+	Dated  string     `json:"dated,omitempty"`
 	// History holds its rows until the delivery commits and the table takes them over.
 	History []File `json:"history,omitempty"`
 }
@@ -94,7 +115,35 @@ func (d *Delivery) Tables() []int {
 // Input is one of the delivery's files, for a convert task.
 func (d *Delivery) Input(index int) Input {
 	part := d.Parts[index]
-	return Input{Delivery: d.ID, Index: index, Name: part.Name, Raw: part.Raw, Packed: part.Packed, AcceptedAt: d.AcceptedAt, ReadUnder: d.Model}
+	return Input{
+		Delivery: d.ID, Index: index, Sender: d.Sender, Name: part.Name, Raw: part.Raw, Unwrapped: part.Unwrapped,
+		AcceptedAt: d.AcceptedAt, ReadUnder: d.Model, Quarantine: part.Quarantine,
+	}
+}
+
+// Originals are the files as they came.
+func (d *Delivery) Originals() []Part {
+	if d.Received != nil {
+		return d.Received
+	}
+	return d.Parts
+}
+
+// IsWrapped reports whether some of its files have yet to be unwrapped.
+func (d *Delivery) IsWrapped() bool {
+	return slices.ContainsFunc(d.Parts, func(p Part) bool { return p.Wrapped })
+}
+
+// Kept points to every file that stays with the delivery for good.
+func (d *Delivery) Kept() (files []*File) {
+	for _, parts := range [][]Part{d.Received, d.Parts} {
+		for i := range parts {
+			if files = append(files, &parts[i].Raw); parts[i].Quarantine.Name != "" {
+				files = append(files, &parts[i].Quarantine)
+			}
+		}
+	}
+	return files
 }
 
 // AppliedInputs lists the files that the delivery has put into a table.
@@ -133,6 +182,10 @@ type Problem struct {
 	Value    string `json:"value,omitempty"`
 	Table    int    `json:"table,omitempty"`
 	ColumnID int    `json:"column_id,omitempty"`
+	// Output is what a preprocess command said. It may hold any value.
+	Output string `json:"output,omitempty"`
+	// Delivery is the one at fault, where a job has several.
+	Delivery uint64 `json:"delivery,omitempty"`
 	// BadRows counts the bad rows found before reading stopped.
 	BadRows int64 `json:"bad_rows,omitempty"`
 }
@@ -158,6 +211,9 @@ func (p *Problem) Describe(withValue bool) string {
 			reason = fmt.Sprintf("%q %s", p.Value, p.Reason)
 		}
 	}
+	if withValue && p.Output != "" {
+		reason += "; it said: " + p.Output
+	}
 	if len(place) == 0 {
 		return reason
 	}
@@ -171,4 +227,18 @@ type Sighting struct {
 	Digest   string `json:"digest,omitempty"`
 	// Revision is the state's when it was noted, which shows whether an archive job has it.
 	Revision uint64 `json:"revision,omitempty"`
+}
+
+// Sender is what is remembered of a sender of the model.
+type Sender struct {
+	LastAt time.Time `json:"last_at"`
+	// Outbox lists its latest deliveries, but for those whose receipts it has removed.
+	Outbox []uint64 `json:"outbox,omitempty"`
+}
+
+// Staged is a durable file that waits for its batch's marker.
+type Staged struct {
+	Part
+	Sender string    `json:"sender"`
+	At     time.Time `json:"at"`
 }

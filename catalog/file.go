@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Format is the version of everything Dossier stores; see docs/formats.md.
@@ -35,6 +36,8 @@ type File struct {
 	Samples [][]byte `json:"samples,omitempty"`
 	// Lists, if not 0, makes this a bundle: a list of that many files, for all of which the other fields stand.
 	Lists int `json:"lists,omitempty"`
+	// Packed says that a delivery's small file has moved into the ledger, under its name.
+	Packed bool `json:"packed,omitempty"`
 }
 
 // Run is rows sorted by key, in files that do not overlap.
@@ -70,6 +73,11 @@ func (r KeyRange) Overlaps(f File) bool { return string(f.High) >= string(r.From
 // carries a fence, which tells the sweeper whether it could still be committed.
 func NewFileName(folder string, fence uint64, extension string) string {
 	return fmt.Sprintf("%s/%d-%s%s", folder, fence, strings.ToLower(rand.Text()[:16]), extension)
+}
+
+// NewRawName names a file of a delivery's. Folders by day keep each below the NameNode's limit.
+func NewRawName(fence uint64) string {
+	return NewFileName(RawZone+"/"+time.Now().UTC().Format(time.DateOnly), fence, "")
 }
 
 var fencedName = regexp.MustCompile(`^(\d+)-[a-z2-7]{16}(\.parquet|\.json)?$`)

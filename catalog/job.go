@@ -10,6 +10,7 @@ type JobKind string
 
 // The kinds of job.
 const (
+	UnwrapJob   JobKind = "unwrap"   // archives, PGP and preprocess commands to plain files
 	ConvertJob  JobKind = "convert"  // a delivery's files to history
 	DedupeJob   JobKind = "dedupe"   // history to current tables, ending in a cut
 	CompactJob  JobKind = "compact"  // many small files to few
@@ -49,8 +50,9 @@ type Job struct {
 	Build  *Build `json:"build,omitempty"`
 	// ForModel marks a rebuild that an apply waits for.
 	ForModel bool `json:"for_model,omitempty"`
-	// Ledger pins the archived deliveries that a migration reads.
-	Ledger Current `json:"ledger,omitzero"`
+	// Ledger pins the archived deliveries that the job reads. It has the sightings from before the revision Archived.
+	Ledger   Current `json:"ledger,omitzero"`
+	Archived uint64  `json:"archived,omitempty"`
 
 	// Long marks a dedupe job that small deliveries should not wait for.
 	Long bool `json:"long,omitempty"`

@@ -9,6 +9,7 @@ type Limits struct {
 	UnpackRatio     int64
 	UnpackFreeBytes int64
 	ArchiveDepth    int
+	ArchiveMembers  int
 	Columns         int
 	LineBytes       int
 	JSONDepth       int
@@ -19,7 +20,7 @@ type Limits struct {
 // DefaultLimits are the limits of a node without settings.
 func DefaultLimits() Limits {
 	return Limits{
-		FileBytes: 256 << 30, Files: 10_000, UnpackedBytes: 2 << 40, UnpackRatio: 1000, UnpackFreeBytes: 1 << 30, ArchiveDepth: 3,
+		FileBytes: 256 << 30, Files: 10_000, UnpackedBytes: 2 << 40, UnpackRatio: 1000, UnpackFreeBytes: 1 << 30, ArchiveDepth: 3, ArchiveMembers: 100_000,
 		Columns: 10_000, LineBytes: 64 << 20, JSONDepth: 256, KeyBytes: 4 << 10, DocumentBytes: 256 << 20,
 	}
 }

@@ -29,7 +29,9 @@ type Table struct {
 	Current
 	History []File `json:"history,omitempty"`
 	// Replaces lists, in order, the latest deliveries that were the whole table.
-	Replaces []uint64 `json:"replaces,omitempty"`
+	Replaces []Replacement `json:"replaces,omitempty"`
+	// Reverted lists the deliveries whose rows no longer count, although History may have them.
+	Reverted []uint64 `json:"reverted,omitempty"`
 	// Latest is the highest delivery applied. Barrier is the highest whose
 	// result depended on the rows before it; one that comes in below forces a replay.
 	Latest    uint64    `json:"latest,omitempty"`
@@ -37,6 +39,16 @@ type Table struct {
 	UpdatedAt time.Time `json:"updated_at,omitzero"`
 	// Near is the node that last worked on it, and so has its files at hand.
 	Near string `json:"near,omitempty"`
+}
+
+// Replacement is a delivery that was a whole table, or all its rows with certain values.
+type Replacement struct {
+	Delivery uint64 `json:"delivery"`
+	// By has the IDs of the replace_by columns, and Scopes their values, as text so that they outlast a change of type.
+	By     []int      `json:"by,omitempty"`
+	Scopes [][]string `json:"scopes,omitempty"`
+	// Dated is the business date or version in its file's name, as text that sorts.
+	Dated string `json:"dated,omitempty"`
 }
 
 // Change is what one cut did to one table. An updated row is in both lists, as it is and as it was.

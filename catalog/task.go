@@ -19,6 +19,7 @@ type Task struct {
 	Lane   Lane   `json:"lane"`
 
 	// Exactly one of these is set.
+	Unwrap   *UnwrapTask   `json:"unwrap,omitempty"`
 	Convert  *ConvertTask  `json:"convert,omitempty"`
 	Dedupe   *DedupeTask   `json:"dedupe,omitempty"`
 	Compact  *CompactTask  `json:"compact,omitempty"`
@@ -47,6 +48,9 @@ type Task struct {
 // UsesStore reports whether the task can run only where the store is reached.
 func (t *Task) UsesStore() bool { return t.Gather != nil || t.Assemble != nil || t.Prune != nil }
 
+// UnwrapTask turns the wrapped files of its job's delivery into plain ones.
+type UnwrapTask struct{}
+
 // ConvertTask reads files of one table into history.
 type ConvertTask struct {
 	Table  int     `json:"table"`
@@ -54,6 +58,8 @@ type ConvertTask struct {
 	// The files of the archived deliveries with IDs from ArchivedFrom up to ArchivedTo are read too.
 	ArchivedFrom uint64 `json:"archived_from,omitempty"`
 	ArchivedTo   uint64 `json:"archived_to,omitempty"`
+	// Reverted deliveries are left out.
+	Reverted []uint64 `json:"reverted,omitempty"`
 }
 
 // ArchiveTask writes settled deliveries to the ledger in the lake, with every sighting from before Revision.
@@ -75,18 +81,22 @@ type Input struct {
 	Index      int       `json:"index"` // among the delivery's files
 	Name       string    `json:"name"`
 	Raw        File      `json:"raw"`
-	Packed     bool      `json:"packed,omitempty"`
+	Sender     string    `json:"sender,omitempty"`
+	Unwrapped  bool      `json:"unwrapped,omitempty"`
 	AcceptedAt time.Time `json:"accepted_at"`
 	// ReadUnder is the model version that first read the file, when it is read again for a new one.
 	ReadUnder uint64 `json:"read_under,omitempty"`
+	// Quarantine has the rows that were set aside then, and stay aside.
+	Quarantine File `json:"quarantine,omitzero"`
 }
 
 // DedupeTask folds history into one key range of a table.
 type DedupeTask struct {
-	Table    int      `json:"table"`
-	Range    KeyRange `json:"range"`
-	History  []File   `json:"history,omitempty"`
-	Replaces []uint64 `json:"replaces,omitempty"`
+	Table    int           `json:"table"`
+	Range    KeyRange      `json:"range"`
+	History  []File        `json:"history,omitempty"`
+	Replaces []Replacement `json:"replaces,omitempty"`
+	Reverted []uint64      `json:"reverted,omitempty"`
 	// Stored is the table before, in key order.
 	Stored Stack `json:"stored,omitempty"`
 	// Whole asks for every row, to take the place of Stored. Otherwise only rows that won are written, to go on top of it.
@@ -95,6 +105,8 @@ type DedupeTask struct {
 	Replay bool `json:"replay,omitempty"`
 	// Count lists the deliveries whose rows are counted.
 	Count []uint64 `json:"count,omitempty"`
+	// FromSenders lists those of them that may not take over another sender's row.
+	FromSenders []uint64 `json:"from_senders,omitempty"`
 }
 
 // CompactTask merges some of a table's runs in one key range, joins small history files, or bundles large ones.
@@ -122,14 +134,23 @@ type Result struct {
 	// Problem is a fault in the input. Running the task again would not help.
 	Problem *Problem `json:"problem,omitempty"`
 
-	History    []File   `json:"history,omitempty"`
-	Undeclared []string `json:"undeclared,omitempty"`
+	History    []File     `json:"history,omitempty"`
+	Undeclared []string   `json:"undeclared,omitempty"`
+	Quarantine File       `json:"quarantine,omitzero"`
+	Scopes     [][]string `json:"scopes,omitempty"`
+	Dated      string     `json:"dated,omitempty"`
+
+	// Parts are a delivery's once unwrapped, and Seen their archived sightings.
+	Parts []Part              `json:"parts,omitempty"`
+	Seen  map[string]Sighting `json:"seen,omitempty"`
 
 	Runs    map[string]Run    `json:"runs,omitempty"` // by order
 	Added   []File            `json:"added,omitempty"`
 	Removed []File            `json:"removed,omitempty"`
 	Growth  int64             `json:"growth,omitempty"` // in live rows
 	Counts  map[uint64]Counts `json:"counts,omitempty"` // by delivery
+	// InScope counts the rows that a replace delivery stood to replace.
+	InScope int64 `json:"in_scope,omitempty"`
 
 	Ranges   int   `json:"ranges,omitempty"`
 	Gathered []Run `json:"gathered,omitempty"`

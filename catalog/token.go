@@ -8,10 +8,12 @@ import (
 
 // Token is an API credential. Only the hash of its secret is kept.
 type Token struct {
-	ID        string     `json:"id"`
-	Name      string     `json:"name"`
-	Role      model.Role `json:"role"`
-	SHA256    []byte     `json:"sha256"`
-	CreatedAt time.Time  `json:"created_at"`
-	ExpiresAt time.Time  `json:"expires_at,omitzero"`
+	ID   string     `json:"id"`
+	Name string     `json:"name"`
+	Role model.Role `json:"role"`
+	// Sender, if set, is whose deliveries it makes and sees.
+	Sender    string    `json:"sender,omitempty"`
+	SHA256    []byte    `json:"sha256"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
 }

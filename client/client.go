@@ -133,6 +133,27 @@ func (c *Client) Discard(ctx context.Context, id uint64) (Delivery, error) {
 	return call[Delivery](ctx, c, http.MethodPost, fmt.Sprintf("/v1/deliveries/%d/discard", id), nil)
 }
 
+// Retry takes a rejected delivery's files in again.
+func (c *Client) Retry(ctx context.Context, id uint64) (Delivery, error) {
+	return call[Delivery](ctx, c, http.MethodPost, fmt.Sprintf("/v1/deliveries/%d/retry", id), nil)
+}
+
+// Revert starts undoing a served delivery.
+func (c *Client) Revert(ctx context.Context, id uint64) (Delivery, error) {
+	return call[Delivery](ctx, c, http.MethodPost, fmt.Sprintf("/v1/deliveries/%d/revert", id), nil)
+}
+
+// BadRows lists a delivery's rows in quarantine, after skipping some.
+func (c *Client) BadRows(ctx context.Context, id uint64, skip, limit int) ([]Fault, error) {
+	return call[[]Fault](ctx, c, http.MethodGet, fmt.Sprintf("/v1/deliveries/%d/bad-rows?skip=%d&limit=%d", id, skip, limit), nil)
+}
+
+// Corrections copies out a delivery's bad rows of one table, as a file to correct and send again.
+func (c *Client) Corrections(ctx context.Context, id uint64, table string, out io.Writer) error {
+	_, err := c.copyTo(ctx, out, fmt.Sprintf("/v1/deliveries/%d/corrections/%s", id, url.PathEscape(table)))
+	return err
+}
+
 // Original copies out the bytes of a delivery's file, numbered from 1.
 func (c *Client) Original(ctx context.Context, id uint64, file int, out io.Writer) error {
 	_, err := c.copyTo(ctx, out, fmt.Sprintf("/v1/deliveries/%d/files/%d", id, file))

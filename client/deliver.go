@@ -30,6 +30,9 @@ type DeliverOptions struct {
 	// Table takes all the files. Without it, each file's name says its table.
 	Table          string
 	IdempotencyKey string
+	// Sender lets an admin deliver as that sender would.
+	Sender string
+	DryRun bool
 }
 
 // Deliver sends files as one delivery, and returns once they are durable.
@@ -44,7 +47,8 @@ func (c *Client) Deliver(ctx context.Context, files []Upload, options DeliverOpt
 	form := multipart.NewWriter(pipe)
 	go func() { pipe.CloseWithError(writeForm(form, files, copyUpload)) }()
 	defer body.Close()
-	return exchange[Delivery](ctx, c, http.MethodPost, "/v1/deliveries?table="+url.QueryEscape(options.Table), body, func(r *http.Request) {
+	query := url.Values{"table": {options.Table}, "sender": {options.Sender}, "dry_run": {strconv.FormatBool(options.DryRun)}}
+	return exchange[Delivery](ctx, c, http.MethodPost, "/v1/deliveries?"+query.Encode(), body, func(r *http.Request) {
 		r.ContentLength = length + int64(framing.Len())
 		r.Header.Set("Content-Type", form.FormDataContentType())
 		r.Header.Set("Expect", "100-continue")

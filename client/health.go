@@ -59,13 +59,15 @@ type Health struct {
 	Model  uint64 `json:"model"`
 	Cut    uint64 `json:"cut"`
 	// FailureTolerance is how many more voters can be lost before the cluster stops taking deliveries.
-	FailureTolerance int              `json:"failure_tolerance"`
-	Nodes            []NodeHealth     `json:"nodes"`
-	Lake             StorageHealth    `json:"lake"`
-	Store            StorageHealth    `json:"store"`
-	Backlog          Backlog          `json:"backlog"`
-	Tables           []TableHealth    `json:"tables"`
-	Documents        []DocumentHealth `json:"documents"`
+	FailureTolerance int          `json:"failure_tolerance"`
+	Nodes            []NodeHealth `json:"nodes"`
+	// SFTPHostKeys are the cluster's, as lines for known_hosts but for the host.
+	SFTPHostKeys []string         `json:"sftp_host_keys,omitempty"`
+	Lake         StorageHealth    `json:"lake"`
+	Store        StorageHealth    `json:"store"`
+	Backlog      Backlog          `json:"backlog"`
+	Tables       []TableHealth    `json:"tables"`
+	Documents    []DocumentHealth `json:"documents"`
 }
 
 // NodeHealth is one node.

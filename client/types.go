@@ -26,15 +26,19 @@ type Delivery struct {
 	ID          uint64         `json:"id,string"`
 	Status      catalog.Status `json:"status"`
 	By          string         `json:"by"`
+	Sender      string         `json:"sender,omitempty"`
+	DryRun      bool           `json:"dry_run,omitempty"`
 	AcceptedAt  time.Time      `json:"accepted_at"`
 	SettledAt   time.Time      `json:"settled_at,omitzero"`
 	DuplicateOf uint64         `json:"duplicate_of,string,omitempty"`
 	// OriginalHeld says that the delivery which it repeats waits for a person, so its rows are not applied.
-	OriginalHeld bool                      `json:"original_held,omitempty"`
-	Files        []DeliveredFile           `json:"files"`
-	Rows         catalog.Counts            `json:"rows"`
-	Tables       map[string]catalog.Counts `json:"tables,omitempty"`
-	Error        *Fault                    `json:"error,omitempty"`
+	OriginalHeld bool            `json:"original_held,omitempty"`
+	Files        []DeliveredFile `json:"files"`
+	// Unwrapped is what was read, by table, if Files were archives, PGP or preprocessed.
+	Unwrapped []DeliveredFile           `json:"unwrapped,omitempty"`
+	Rows      catalog.Counts            `json:"rows"`
+	Tables    map[string]catalog.Counts `json:"tables,omitempty"`
+	Error     *Fault                    `json:"error,omitempty"`
 }
 
 // DeliveredFile is one file of a delivery.
@@ -44,6 +48,7 @@ type DeliveredFile struct {
 	Bytes      int64    `json:"bytes"`
 	SHA256     string   `json:"sha256"`
 	Rows       int64    `json:"rows"`
+	BadRows    int64    `json:"bad_rows,omitempty"`
 	Undeclared []string `json:"undeclared,omitempty"`
 }
 
@@ -110,6 +115,7 @@ type NewJob struct {
 // NewToken asks for a token.
 type NewToken struct {
 	Role       model.Role `json:"role"`
+	Sender     string     `json:"sender,omitempty"`
 	Name       string     `json:"name,omitempty"`
 	TTLSeconds int64      `json:"ttl_seconds,omitempty"`
 }
@@ -119,6 +125,7 @@ type Token struct {
 	ID        string     `json:"id"`
 	Name      string     `json:"name"`
 	Role      model.Role `json:"role"`
+	Sender    string     `json:"sender,omitempty"`
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt time.Time  `json:"expires_at,omitzero"`
 	Secret    string     `json:"token,omitempty"`

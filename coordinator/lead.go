@@ -59,7 +59,7 @@ func (c *Coordinator) lead(ctx context.Context, listening time.Time) {
 			_, _ = c.decide(ctx, plan.Command{Lose: &plan.Lose{Node: node.ID, Session: node.Session}})
 		}
 		seats = append(seats, plan.Seat{
-			Node: node.ID, Rack: node.Rack, Draining: node.Draining, Fit: node.Fit,
+			Node: node.ID, Rack: node.Rack, Draining: node.Draining, Fit: node.Fit && node.Store != "" && node.Store == c.State().Cluster.Store,
 			Up:   node.ID == c.Node || (node.Present() && found && contact.Silence < c.Lease/2 && contact.Lag < votersLag),
 			Gone: !node.AwaySince.IsZero() && time.Since(node.AwaySince) > leasesUntilGone*c.Lease,
 		})

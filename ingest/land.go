@@ -9,12 +9,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
 	"dossier/catalog"
+	"dossier/ingest/unwrap"
 	"dossier/model"
 	"dossier/storage/lake"
 )
@@ -35,31 +35,54 @@ func (e *TooLargeError) Error() string {
 type Upload struct {
 	Spool     string
 	FileBytes int64
+	Model     *model.Model
+	Sender    string
 
 	parts []catalog.Part
 	local []string
 }
 
-// Receive spools one file for the table. An error from the reader comes back as it is.
-func (u *Upload) Receive(t *model.Table, name string, content io.Reader) error {
+// Receive spools one file, for the table named or else the one that its name says. An error
+// from the reader comes back as it is. After a *model.RouteError the file is kept, without a table.
+func (u *Upload) Receive(table, name string, content io.Reader) error {
 	file, err := os.CreateTemp(u.Spool, "upload-")
 	if err != nil {
 		return err
 	}
+	return u.add(table, name, file, io.TeeReader(content, file))
+}
+
+// Adopt is Receive for a file that is in the spool already. The upload takes it over.
+func (u *Upload) Adopt(table, name, local string) error {
+	file, err := os.Open(local)
+	if err != nil {
+		return err
+	}
+	return u.add(table, name, file, file)
+}
+
+func (u *Upload) add(table, name string, file *os.File, content io.Reader) error {
 	u.local = append(u.local, file.Name())
 	hash := sha256.New()
-	size, err := io.CopyBuffer(io.MultiWriter(file, hash), io.LimitReader(content, u.FileBytes+1), make([]byte, 256<<10))
+	size, err := io.CopyBuffer(hash, io.LimitReader(content, u.FileBytes+1), make([]byte, 64<<10))
+	wrapped := err == nil && unwrap.IsWrapped(file, size)
 	if err = errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	if size > u.FileBytes {
 		return &TooLargeError{name, u.FileBytes}
 	}
-	u.parts = append(u.parts, catalog.Part{
-		Table: t.ID, TableName: t.Name, Name: name,
-		Raw: catalog.File{Bytes: size}, SHA256: hex.EncodeToString(hash.Sum(nil)),
-	})
-	return nil
+	part := catalog.Part{TableName: table, Named: table != "", Name: name, Raw: catalog.File{Bytes: size}, SHA256: hex.EncodeToString(hash.Sum(nil))}
+	feed, err := u.Model.Route(u.Sender, table, name)
+	if err == nil {
+		sender := u.Model.Sender(u.Sender)
+		part.Table, part.TableName = feed.Table.ID, feed.Table.Name
+		part.Wrapped = wrapped || feed.Format.Preprocess != "" || (sender != nil && len(sender.PGPKeys) > 0)
+	} else if wrapped && table == "" {
+		part.Wrapped, err = true, nil
+	}
+	u.parts = append(u.parts, part)
+	return err
 }
 
 // Len is the number of files received.
@@ -67,12 +90,11 @@ func (u *Upload) Len() int { return len(u.parts) }
 
 // Land makes the files durable in the lake. They count once the ledger lists the parts returned.
 func (u *Upload) Land(ctx context.Context, l lake.Lake, fence uint64) ([]catalog.Part, error) {
-	folder := catalog.RawZone + "/" + time.Now().UTC().Format(time.DateOnly)
 	puts, ctx := errgroup.WithContext(ctx)
 	puts.SetLimit(putsAtOnce)
 	for i := range u.parts {
 		part := &u.parts[i]
-		part.Raw.Name = catalog.NewFileName(folder, fence, "")
+		part.Raw.Name = catalog.NewRawName(fence)
 		puts.Go(func() error {
 			if err := l.Put(ctx, part.Raw.Name, u.local[i]); err != nil {
 				return fmt.Errorf("store %s in the lake: %w", part.Name, err)

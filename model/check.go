@@ -2,7 +2,6 @@ package model
 
 import (
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 )
@@ -26,6 +25,11 @@ func check(m *Model) Problems {
 		c.once(documents, "document", d.Name, d.Root.at)
 		c.document(d)
 	}
+	senders := map[string]position{}
+	for _, s := range m.Senders {
+		c.once(senders, "sender", s.Name, s.at)
+		c.sender(s)
+	}
 	return c.Problems
 }
 
@@ -43,8 +47,14 @@ func (c *checker) once(seen map[string]position, kind, name string, at position)
 
 func (c *checker) table(t *Table) {
 	c.columns(t)
-	if _, err := path.Match(t.Files, ""); err != nil {
-		c.add(t.at, "table %s: files: %q is not a pattern; use *, ? and [a-z]", t.Name, t.Files)
+	// A column that senders set need not be in the files, so such a table is checked as each of them feeds it.
+	if feed, _ := c.model.Feed("", t); !slices.ContainsFunc(c.model.Senders, func(s *Sender) bool { return s.feed(t) != nil }) {
+		c.feed(feed, t.at, "table "+t.Name)
+	} else if _, _, err := feed.pattern(); err != nil {
+		c.add(t.at, "table %s: files: %v", t.Name, err)
+	}
+	if c.key(t, t.ReplaceBy, t.at, "replace_by of table "+t.Name); t.Mode == Replace {
+		c.sharedReplace(t)
 	}
 	switch {
 	case !slices.Contains([]Mode{Upsert, Append, Replace}, t.Mode):
@@ -53,6 +63,10 @@ func (c *checker) table(t *Table) {
 		c.add(t.at, "table %s needs a key; add `key: [column]`, or `mode: append` to keep every row", t.Name)
 	case t.Mode == Append && (t.Version != "" || t.Deleted != ""):
 		c.add(t.at, "table %s: an append table keeps every row, so it cannot have `version` or `deleted`; remove them or use upsert", t.Name)
+	case t.Mode != Replace && len(t.ReplaceBy) > 0:
+		c.add(t.at, "table %s: replace_by needs `mode: replace`", t.Name)
+	case t.Mode == Replace && t.Quarantine.Rows > 0:
+		c.add(t.at, "table %s: a replace table would lose the stored row of each one set aside; remove `bad_rows`, or use upsert", t.Name)
 	}
 	for _, column := range c.key(t, t.Key, t.at, "the key of table "+t.Name) {
 		if column.Optional {
@@ -81,8 +95,6 @@ func (c *checker) columns(t *Table) {
 	for _, column := range t.Columns {
 		c.once(names, "column", column.Name, column.at)
 		switch {
-		case t.Format.NoHeader && column.From.Position == 0:
-			c.add(column.at, "column %s needs a position, such as `from: 1`, because the table's files have no header", column.Name)
 		case column.Drop:
 		case column.Type.Kind == 0:
 			c.add(column.at, "column %s needs a type, such as text", column.Name)

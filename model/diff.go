@@ -3,6 +3,7 @@ package model
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -43,6 +44,18 @@ func Compare(old, next *Model) Diff {
 			d.say("- document %s", doc.Name)
 		}
 	}
+	for _, s := range next.Senders {
+		if before := old.Sender(s.Name); before == nil {
+			d.say("+ sender %s", s.Name)
+		} else {
+			d.compareSettings("sender "+s.Name, before.settings(), s.settings())
+		}
+	}
+	for _, s := range old.Senders {
+		if next.Sender(s.Name) == nil {
+			d.say("- sender %s (its rows are kept, and its keys and tokens stop working)", s.Name)
+		}
+	}
 	if len(d.Changes) == 0 && !bytes.Equal(old.prose(), next.prose()) {
 		d.say("~ descriptions, spelling or order")
 	}
@@ -67,12 +80,28 @@ func (t *Table) settings() []setting {
 		{"deleted", Fold(t.Deleted), true},
 		{"mode", string(t.Mode), false},
 		{"files", t.Files, false},
-		{"format", t.Format.describe(), false},
+		{"format", describe(t.Format), false},
+		{"replace_by", Fold(strings.Join(t.ReplaceBy, ", ")), false},
+		{"bad rows to quarantine", t.Quarantine.String(), false},
 	}
 }
 
-func (f Format) describe() string {
-	text, _ := json.Marshal(f)
+func (s *Sender) settings() []setting {
+	digests := func(keys []string) (text string) {
+		for _, key := range keys {
+			text += fmt.Sprintf(" #%.4x", sha256.Sum256([]byte(key)))
+		}
+		return strings.TrimSpace(text)
+	}
+	return []setting{
+		{name: "ssh_keys", value: digests(s.SSHKeys)}, {name: "pgp_keys", value: digests(s.PGPKeys)},
+		{name: "tables", value: describe(s.Tables)}, {name: "set", value: fmt.Sprint(s.Set)[len("map"):]},
+		{name: "marker", value: s.Marker}, {name: "manifest", value: s.Manifest}, {name: "expect_every", value: s.ExpectEvery.String()},
+	}
+}
+
+func describe(value any) string {
+	text, _ := json.Marshal(value)
 	return string(text)
 }
 

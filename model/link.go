@@ -47,6 +47,12 @@ func (m *Model) Identify(earlier []*Model) {
 func (m *Model) link() {
 	for _, t := range m.Tables {
 		t.link()
+		for _, c := range t.Stored {
+			sets := func(s *Sender) bool { _, set := s.Set[Fold(c.Name)]; return set && s.feed(t) != nil }
+			if slices.ContainsFunc(m.Senders, sets) && !slices.Contains(t.KeySlots, c.Slot) {
+				t.OwnerSlots = append(t.OwnerSlots, c.Slot)
+			}
+		}
 	}
 	for _, d := range m.Documents {
 		d.Places, d.KeyColumns = nil, nil
@@ -65,8 +71,8 @@ func (t *Table) link() {
 	for slot, c := range t.Stored {
 		c.Slot = slot
 	}
-	t.KeySlots, t.VersionSlot, t.DeletedSlot, t.Orders = t.slots(t.Key), NoSlot, NoSlot, nil
-	if t.Version != "" {
+	t.KeySlots, t.VersionSlot, t.DeletedSlot, t.Orders, t.OwnerSlots = t.slots(t.Key), NoSlot, NoSlot, nil, nil
+	if t.ReplaceSlots = t.slots(t.ReplaceBy); t.Version != "" {
 		t.VersionSlot = t.Column(t.Version).Slot
 	}
 	if t.Deleted != "" {

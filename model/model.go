@@ -13,6 +13,7 @@ import (
 type Model struct {
 	Tables    []*Table    `json:"tables"`
 	Documents []*Document `json:"documents"`
+	Senders   []*Sender   `json:"senders,omitempty"`
 }
 
 // Table finds a table by name, or returns nil.

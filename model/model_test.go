@@ -63,8 +63,8 @@ func TestFilesFindTheirTables(t *testing.T) {
 		"cl_march.csv": "claim", "CL_1.csv.gz": "claim", "claim.ndjson": "claim",
 		"policy_notes.csv": "", "policy2.csv": "", "old_policy.csv": "",
 	} {
-		if table, err := m.Route(name); (want == "") != (err != nil) || (err == nil && table.Name != want) {
-			t.Errorf("%s went to %v (%v), want %q", name, table, err, want)
+		if feed, err := m.Route("", "", name); (want == "") != (err != nil) || (err == nil && feed.Table.Name != want) {
+			t.Errorf("%s went to %v (%v), want %q", name, feed.Table, err, want)
 		}
 	}
 }

@@ -1,10 +1,12 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -92,6 +94,11 @@ func (r *reader) readFile(m *Model, text string) {
 					m.Tables = append(m.Tables, r.table(e))
 				}
 			},
+			"senders": func(n *yaml.Node) {
+				for _, e := range r.entries(n, "senders") {
+					m.Senders = append(m.Senders, r.sender(e))
+				}
+			},
 			"documents": func(n *yaml.Node) {
 				for _, e := range r.entries(n, "documents") {
 					m.Documents = append(m.Documents, r.document(e))
@@ -103,7 +110,7 @@ func (r *reader) readFile(m *Model, text string) {
 
 func (r *reader) table(e entry) *Table {
 	t := &Table{Name: r.scalar(e.key), Mode: Upsert, at: r.at(e.key)}
-	what := "table " + t.Name
+	what, badRows := "table "+t.Name, "reject"
 	r.read(e.value, what, settings{
 		"description": r.text(&t.Description),
 		"key":         r.list(&t.Key),
@@ -111,36 +118,41 @@ func (r *reader) table(e entry) *Table {
 		"deleted":     r.text(&t.Deleted),
 		"mode":        r.text((*string)(&t.Mode)),
 		"files":       r.text(&t.Files),
-		"format":      func(n *yaml.Node) { t.Format = r.format(n, "the format of "+what) },
+		"replace_by":  r.list(&t.ReplaceBy),
+		"bad_rows":    r.text(&badRows),
+		"max_bad_rows": func(n *yaml.Node) {
+			number, percent := strings.CutSuffix(r.scalar(n), "%")
+			if ceiling, err := strconv.ParseFloat(strings.TrimSpace(number), 64); err != nil || !(ceiling > 0) || ceiling > MostBadRows || (percent && ceiling > 100) {
+				r.fail(n, "max_bad_rows: give a number of rows up to %d, or a share such as 5%%", MostBadRows)
+			} else if t.Quarantine = (Ceiling{Rows: int64(math.Ceil(ceiling))}); percent {
+				t.Quarantine = Ceiling{Rows: MostBadRows, Percent: ceiling}
+			}
+		},
+		"format": func(n *yaml.Node) { t.Format = r.format(n, "the format of "+what) },
 		"columns": func(n *yaml.Node) {
 			for _, e := range r.entries(n, "the columns of "+what) {
 				t.Columns = append(t.Columns, r.column(e))
 			}
 		},
 	})
+	switch {
+	case badRows == "quarantine":
+		t.Quarantine = cmp.Or(t.Quarantine, Ceiling{Rows: usualBadRows})
+	case badRows != "reject":
+		r.fail(e.key, "%s: bad_rows is reject or quarantine, not %q", what, badRows)
+	case t.Quarantine.Rows > 0:
+		r.fail(e.key, "%s: max_bad_rows needs `bad_rows: quarantine`", what)
+	}
 	return t
 }
 
-func (r *reader) format(n *yaml.Node, what string) Format {
-	var f Format
-	header := true
-	r.read(n, what, settings{
-		"description": r.text(new(string)),
-		"delimiter":   r.text(&f.Delimiter),
-		"encoding":    r.text(&f.Encoding),
-		"dates":       r.text(&f.Dates),
-		"timezone":    r.text(&f.Timezone),
-		"decimal":     r.text(&f.Decimal),
-		"header":      r.flag(&header),
-	})
-	f.NoHeader = !header
-	if f.Delimiter == `\t` || Fold(f.Delimiter) == "tab" {
-		f.Delimiter = "\t"
+func (r *reader) source(n *yaml.Node) (s Source) {
+	if n.ShortTag() != "!!int" {
+		s.Name = r.scalar(n)
+	} else if s.Position, _ = strconv.Atoi(n.Value); s.Position < 1 {
+		r.fail(n, "positions count from 1")
 	}
-	if err := f.check(); err != nil {
-		r.fail(n, "%s: %s", what, strings.ReplaceAll(err.Error(), "\n", "; "))
-	}
-	return f
+	return s
 }
 
 func (r *reader) column(e entry) *Column {
@@ -162,13 +174,7 @@ func (r *reader) column(e entry) *Column {
 		"optional":    r.flag(&c.Optional),
 		"drop":        r.flag(&c.Drop),
 		"null_if":     r.list(&c.NullIf),
-		"from": func(n *yaml.Node) {
-			if n.ShortTag() != "!!int" {
-				c.From.Name = r.scalar(n)
-			} else if c.From.Position, _ = strconv.Atoi(n.Value); c.From.Position < 1 {
-				r.fail(n, "column %s: positions count from 1", c.Name)
-			}
-		},
+		"from":        func(n *yaml.Node) { c.From = r.source(n) },
 	})
 	return c
 }

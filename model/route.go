@@ -1,47 +1,159 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
+// CorrectionsSuffix ends the name of a file of quarantined rows, which is read by column names whatever the table's format.
+const CorrectionsSuffix = ".corrections.csv"
+
 var (
-	packing = regexp.MustCompile(`(\.gz|\.gzip)+$`)
+	wrapping = regexp.MustCompile(`(?i)\.(gz|gzip|zst|zstd|zip|tar|tgz|pgp|gpg|asc)$`)
+	archive  = regexp.MustCompile(`(?i)\.(zip|tar|tgz|pgp|gpg|asc)(\.|$)`)
 	// What may follow a table's name in a file's: a separator and a digit, then anything, or just an extension.
 	afterTableName = regexp.MustCompile(`^([-_. ]\d.*|\.[a-z0-9]+)?$`)
+	patternPiece   = regexp.MustCompile(`(?s)\{[^{}]*\}|\[[^\]]+\]|\\.|.`)
+	packedTime     = regexp.MustCompile(`(?i)^(\d{4})[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_T ]?(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)?(Z?))?$`)
 )
 
-// Unpacked is a file's name, folded, without its folder and any .gz.
-func Unpacked(name string) string { return packing.ReplaceAllString(Fold(path.Base(name)), "") }
+// layers gives a file's name without its folder, and then without each ending such as .gz.
+func layers(name string) []string {
+	names := []string{strings.TrimSpace(path.Base(name))}
+	for wrapping.MatchString(names[len(names)-1]) {
+		names = append(names, wrapping.ReplaceAllString(names[len(names)-1], ""))
+	}
+	return names
+}
 
-// Route finds the table that a file belongs to, from its name.
-func (m *Model) Route(fileName string) (*Table, error) {
-	whole, plain := Fold(path.Base(fileName)), Unpacked(fileName)
-	byPattern := func(t *Table) bool {
-		matchesWhole, _ := path.Match(Fold(t.Files), whole)
-		matchesPlain, _ := path.Match(Fold(t.Files), plain)
-		return t.Files != "" && (matchesWhole || matchesPlain)
+// Unpacked is a file's name, folded, without its folder and endings such as .gz.
+func Unpacked(name string) string {
+	names := layers(name)
+	return Fold(names[len(names)-1])
+}
+
+// MayHoldFiles reports whether the name is like an archive's, which needs no table since its members have theirs.
+func MayHoldFiles(name string) bool { return archive.MatchString(name) }
+
+// What a {column} in a pattern matches. Types that have a shape let it stand next to a * or another.
+var shapes = map[Kind]string{
+	Bigint:      `\d+`,
+	Date:        `\d{4}[-_.]?\d\d[-_.]?\d\d|\d\d[-.]\d\d[-.]\d{4}`,
+	Timestamp:   `\d{4}[-_.]?\d\d[-_.]?\d\d(?:[-_T ]?\d\d[-_.:]?\d\d(?:[-_.:]?\d\d)?)?`,
+	Timestamptz: `\d{4}[-_.]?\d\d[-_.]?\d\d(?:[-_T ]?\d\d[-_.:]?\d\d(?:[-_.:]?\d\d)?Z?)?`,
+}
+
+// pattern compiles Files, with a group for each column that it names.
+func (f Feed) pattern() (compiled *regexp.Regexp, named []*Column, err error) {
+	expression := "(?is)^"
+	for _, piece := range patternPiece.FindAllString(strings.TrimSpace(f.Files), -1) {
+		switch {
+		case piece == "*":
+			expression += ".*"
+		case piece == "?":
+			expression += "."
+		case piece[0] == '[':
+			expression += piece
+		case piece[0] == '{':
+			column := f.Table.Column(strings.Trim(piece, "{}"))
+			if column == nil || column.Drop {
+				return nil, nil, fmt.Errorf("%s names no column of the table; declare the column that it fills", piece)
+			}
+			expression, named = expression+"("+cmp.Or(shapes[column.Type.Kind], ".+?")+")", append(named, column)
+		default:
+			expression += regexp.QuoteMeta(strings.TrimPrefix(piece, `\`))
+		}
 	}
-	byStem := func(t *Table) bool {
-		rest, found := strings.CutPrefix(plain, Fold(t.Name))
-		return found && afterTableName.MatchString(rest)
+	if compiled, err = regexp.Compile(expression + "$"); err != nil {
+		return nil, nil, fmt.Errorf("%q is not a pattern; use *, ?, [a-z] and {column}", f.Files)
 	}
-	for _, matches := range []func(*Table) bool{byPattern, byStem} {
-		var names []string
-		for _, t := range m.Tables {
-			if matches(t) {
-				names = append(names, t.Name)
+	return compiled, named, nil
+}
+
+// Match gives the values that a file's name has for columns, or nil if it does not match the pattern.
+func (f Feed) Match(fileName string) map[*Column]string {
+	if f.Files == "" {
+		return nil
+	}
+	pattern, named, _ := f.pattern() // the check has passed it
+	for _, name := range layers(fileName) {
+		match := pattern.FindStringSubmatch(name)
+		if match == nil {
+			continue
+		}
+		values := map[*Column]string{}
+		for i, column := range named {
+			values[column] = match[i+1]
+			if t := packedTime.FindStringSubmatch(match[i+1]); t != nil && column.Type.Kind != Bigint && shapes[column.Type.Kind] != "" && t[2] <= "12" {
+				values[column] = fmt.Sprintf("%s-%s-%sT%s:%s:%s%s", t[1], t[2], t[3], cmp.Or(t[4], "00"), cmp.Or(t[5], "00"), cmp.Or(t[6], "00"), t[7])
 			}
 		}
-		if len(names) == 1 {
-			return m.Table(names[0]), nil
-		}
-		if len(names) > 1 {
-			return nil, fmt.Errorf("%s matches tables %s; name its table, or give the tables `files` patterns that do not overlap",
-				fileName, strings.Join(names, " and "))
+		return values
+	}
+	return nil
+}
+
+// RouteError says why a file has no table.
+type RouteError struct {
+	Detail string
+	// Unknown says that nothing matched at all. Forbidden says that the sender may not feed the table.
+	Unknown, Forbidden bool
+}
+
+func (e *RouteError) Error() string { return e.Detail }
+
+// Route finds the table for a sender's file: the one named, or else by the file's name. The error is a *RouteError.
+func (m *Model) Route(sender, tableName, fileName string) (Feed, error) {
+	plain := Unpacked(fileName)
+	byName := func(f Feed) bool { return SameName(f.Table.Name, tableName) }
+	byPattern := func(f Feed) bool { return f.Match(fileName) != nil && !strings.HasSuffix(plain, CorrectionsSuffix) }
+	byStem := func(f Feed) bool {
+		rest, found := strings.CutPrefix(plain, Fold(f.Table.Name))
+		return found && afterTableName.MatchString(rest)
+	}
+	rules := []func(Feed) bool{byPattern, byStem}
+	if tableName != "" {
+		rules = []func(Feed) bool{byName}
+	}
+	var own, others []Feed
+	for _, t := range m.Tables {
+		if feed, allowed := m.Feed(sender, t); allowed {
+			own = append(own, feed)
+		} else {
+			others = append(others, feed)
 		}
 	}
-	return nil, fmt.Errorf("%s matches no table; call it TABLE.csv or TABLE_2026-01-31.csv, give a table a `files` pattern, or name its table (--table)", fileName)
+	for _, matches := range rules {
+		switch found := slices.DeleteFunc(slices.Clone(own), func(f Feed) bool { return !matches(f) }); {
+		case len(found) == 1:
+			return found[0], nil
+		case len(found) > 1:
+			return Feed{}, &RouteError{Detail: fmt.Sprintf("%s matches tables %s; name its table, or give the tables `files` patterns that do not overlap", fileName, listed(found, " and "))}
+		}
+	}
+	switch {
+	case slices.ContainsFunc(others, func(f Feed) bool {
+		return slices.ContainsFunc(rules, func(matches func(Feed) bool) bool { return matches(f) })
+	}):
+		return Feed{}, &RouteError{Forbidden: true, Detail: fmt.Sprintf("%s is for a table that sender %s may not feed; it may feed %s", fileName, sender, listed(own, ", "))}
+	case sender != "":
+		return Feed{}, &RouteError{Unknown: true, Detail: fmt.Sprintf("%s matches none of the tables of sender %s; name it after one of %s", fileName, sender, listed(own, ", "))}
+	case tableName != "":
+		return Feed{}, &RouteError{Unknown: true, Detail: fmt.Sprintf("the model has no table %q; %s", tableName, Suggest(tableName, m.TableNames()))}
+	}
+	return Feed{}, &RouteError{Unknown: true, Detail: fileName + " matches no table; call it TABLE.csv or TABLE_2026-01-31.csv, give a table a `files` pattern, or name its table (--table)"}
+}
+
+func listed(feeds []Feed, separator string) string {
+	var names []string
+	for _, f := range feeds {
+		if names = append(names, f.Table.Name); f.Files != "" {
+			names[len(names)-1] += " (" + f.Files + ")"
+		}
+	}
+	return strings.Join(names, separator)
 }

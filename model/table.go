@@ -27,17 +27,45 @@ type Table struct {
 	Files       string    `json:"files,omitempty"`
 	Format      Format    `json:"format,omitzero"`
 	Columns     []*Column `json:"columns"`
+	// ReplaceBy narrows a replace delivery to the rows that share these columns' values with it.
+	ReplaceBy []string `json:"replace_by,omitempty"`
+	// Quarantine is zero where one bad row rejects its delivery.
+	Quarantine Ceiling `json:"quarantine,omitzero"`
 
 	// Stored lists the columns that a row holds, by ID, so that reordering
 	// them in the model leaves stored rows valid. A column's place here is its slot.
-	Stored      []*Column `json:"-"`
-	KeySlots    []int     `json:"-"`
-	VersionSlot int       `json:"-"`
-	DeletedSlot int       `json:"-"`
+	Stored       []*Column `json:"-"`
+	KeySlots     []int     `json:"-"`
+	ReplaceSlots []int     `json:"-"`
+	VersionSlot  int       `json:"-"`
+	DeletedSlot  int       `json:"-"`
 	// Orders are the sort orders that documents need besides the key's.
 	Orders []Order `json:"-"`
+	// OwnerSlots are the columns that senders set and the key lacks. They say whose row it is.
+	OwnerSlots []int `json:"-"`
 
 	at position
+}
+
+// Ceiling is how many bad rows a file may have: no more than Rows, nor than Percent of all if that is set.
+type Ceiling struct {
+	Rows    int64   `json:"rows"`
+	Percent float64 `json:"percent,omitempty"`
+}
+
+// MostBadRows bounds any Ceiling.
+const MostBadRows = 1_000_000
+
+const usualBadRows = 1000
+
+func (c Ceiling) String() string {
+	switch {
+	case c.Percent > 0:
+		return strconv.FormatFloat(c.Percent, 'f', -1, 64) + "%"
+	case c.Rows > 0:
+		return strconv.FormatInt(c.Rows, 10)
+	}
+	return ""
 }
 
 // Column is one declared column.

@@ -3,6 +3,7 @@ package model
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -135,6 +136,15 @@ func (r *reader) flag(into *bool) func(*yaml.Node) {
 	return func(n *yaml.Node) {
 		if err := n.Decode(into); err != nil {
 			r.fail(n, "%q must be true or false", n.Value)
+		}
+	}
+}
+
+func (r *reader) number(into *int, least, most int) func(*yaml.Node) {
+	return func(n *yaml.Node) {
+		var err error
+		if *into, err = strconv.Atoi(r.scalar(n)); err != nil || *into < least || *into > most {
+			r.fail(n, "%q must be a whole number from %d to %d", n.Value, least, most)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"dossier/catalog"
 	"dossier/client"
 	"dossier/coordinator"
+	"dossier/ingest/unwrap"
 	"dossier/storage/lake"
 	"dossier/storage/store"
 )
@@ -16,6 +17,10 @@ import (
 type Config struct {
 	Data string
 	HTTP string
+	// SFTP is the address for senders, if there is one.
+	SFTP                       string
+	PGPKeys, PGPPassphraseFile string
+	Preprocess                 unwrap.Commands
 	// Lake and Store default to folders in Data.
 	Lake, Store string
 	Hadoop      lake.Hadoop
@@ -61,7 +66,8 @@ func DefaultConfig() Config {
 	return Config{
 		HTTP: client.DefaultAddress, Rack: "default", Lease: 5 * time.Second, PIIPatience: 15 * time.Minute, CertificateLifetime: 90 * 24 * time.Hour,
 		Slots: runtime.GOMAXPROCS(0), CacheBytes: 20 << 30, MinFreeBytes: 256 << 20, MaxBacklog: 1000,
-		Retention: 90 * 24 * time.Hour, SweepEvery: 30 * time.Second, StopGrace: 10 * time.Second,
+		Preprocess: unwrap.Commands{Timeout: 10 * time.Minute, MemoryBytes: 2 << 30},
+		Retention:  90 * 24 * time.Hour, SweepEvery: 30 * time.Second, StopGrace: 10 * time.Second,
 		Limits: catalog.DefaultLimits(), Sizes: catalog.DefaultSizes(), Log: slog.Default(),
 	}
 }

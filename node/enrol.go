@@ -31,16 +31,16 @@ func (n *Node) enrol(ctx context.Context, port *peer.Port, site *trust.Credentia
 	if joins && invitationErr != nil {
 		return invitationErr
 	}
-	// Only the lake can tell a wiped member from the first node of a new cluster, so a founder waits for it.
+	// Only storage can tell a wiped member from the first node of a new cluster, so a first start waits for it.
 	if port != nil {
-		if err := n.insist(ctx, "the lake", func() error { return n.site.CheckOwner(ctx, invitation.Cluster) }); err != nil {
+		if err := n.insist(ctx, "HDFS and HBase", func() error { return n.site.CheckOwner(ctx, invitation.Cluster) }); err != nil {
 			return err
 		}
 	}
 	if joins {
 		err = n.join(ctx, invitation, site, peer.JoinRequest{Secret: invitation.Secret, Node: identity.Node, Address: port.Address}, known)
 	} else {
-		identity.Cluster = auth.NewID()
+		identity.Cluster, identity.Founder = auth.NewID(), identity.Node
 		identity.Keys, err = trust.NewKeys(identity.Cluster)
 	}
 	if err == nil {

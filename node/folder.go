@@ -95,7 +95,7 @@ func (f *folder) saveIdentity() error {
 
 // checkUnused keeps a first start from clearing a folder that was somebody else's.
 func (f *folder) checkUnused() error {
-	for _, name := range []string{"scratch", "cache", "raft"} {
+	for _, name := range []string{"scratch", "cache", "raft", "sftp"} {
 		if _, err := os.Stat(f.path(name)); err == nil {
 			return fmt.Errorf("%s has a folder named %s but is not a node's data folder; give --data an empty one", f.root, name)
 		}

@@ -18,14 +18,14 @@ import (
 	"dossier/node/api"
 )
 
-func bindAPI(address string) (*net.TCPListener, error) {
+func bind(flag, address string) (*net.TCPListener, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("--http: %w; give HOST:PORT", err)
+		return nil, fmt.Errorf("%s: %w; give HOST:PORT", flag, err)
 	}
 	tcp, err := net.ListenTCP("tcp", resolved)
 	if err != nil {
-		return nil, fmt.Errorf("%w; stop what has that port, or give --http another", err)
+		return nil, fmt.Errorf("%w; stop what has that port, or give %s another", err, flag)
 	}
 	return tcp, nil
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/google/renameio/v2"
 
 	"dossier/client"
@@ -22,6 +23,7 @@ import (
 	"dossier/coordinator/plan"
 	"dossier/coordinator/raftlog"
 	"dossier/coordinator/trust"
+	"dossier/ingest/unwrap"
 	"dossier/model"
 	"dossier/node/auth"
 	"dossier/node/health"
@@ -35,13 +37,15 @@ const settlingTimeout = time.Minute
 type Node struct {
 	// URL is where its API listens. TokenFile holds an admin's token for it, and CAFile, if it is not "", its certificate's CA.
 	URL, TokenFile, CAFile string
-	// Address is where other nodes reach it, if it has a cluster port.
-	Address     string
-	Coordinator *coordinator.Coordinator
+	// Address is where other nodes reach it, and SFTP where senders do, if it has those ports.
+	Address, SFTP string
+	Coordinator   *coordinator.Coordinator
 
 	config   Config
 	folder   *folder
 	listener net.Listener
+	sftpPort *net.TCPListener
+	pgpKeys  openpgp.EntityList
 	site     health.Site
 	network  *peer.Network // nil without a cluster port
 	opened   []io.Closer
@@ -67,11 +71,19 @@ func (n *Node) open(ctx context.Context) (err error) {
 		return err
 	}
 	n.opened, n.TokenFile = append(n.opened, n.folder), n.folder.tokenFile()
-	apiPort, err := bindAPI(n.config.HTTP)
+	apiPort, err := bind("--http", n.config.HTTP)
 	if err != nil {
 		return err
 	}
-	n.opened = append(n.opened, apiPort)
+	if n.opened = append(n.opened, apiPort); n.config.SFTP != "" {
+		if n.sftpPort, err = bind("--sftp", n.config.SFTP); err != nil {
+			return err
+		}
+		n.opened, n.SFTP = append(n.opened, n.sftpPort), n.sftpPort.Addr().String()
+	}
+	if n.pgpKeys, err = unwrap.ReadKeys(n.config.PGPKeys, n.config.PGPPassphraseFile); err != nil {
+		return err
+	}
 	if err := n.openStorage(n.folder.scratch(), n.folder.path("cache")); err != nil {
 		return err
 	}

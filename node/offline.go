@@ -1,7 +1,9 @@
 package node
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +12,7 @@ import (
 
 	"dossier/client"
 	"dossier/coordinator/raftlog"
+	"dossier/node/health"
 )
 
 // Survivor is a stopped node whose cluster has lost its quorum.
@@ -34,7 +37,7 @@ func Recover(data string, change bool) (s Survivor, err error) {
 		return s, err
 	}
 	// The epoch comes first: with it alone the node speaks to nobody, and this can be run again.
-	f.identity.Epoch++
+	f.identity.Epoch, f.identity.Founder = f.identity.Epoch+1, s.Node
 	if err := f.saveIdentity(); err != nil {
 		return s, err
 	}
@@ -54,7 +57,8 @@ func Examine(ctx context.Context, config Config) (findings []client.Finding, err
 	}
 	defer os.RemoveAll(scratch)
 	// Embedded storage is only a folder on that disk, which a running node has locked.
-	if !strings.Contains(config.Lake, "://") {
+	remote := strings.Contains(config.Lake, "://")
+	if !remote {
 		config.Lake = filepath.Join(scratch, "lake")
 	}
 	if !strings.Contains(config.Store, "://") {
@@ -70,5 +74,14 @@ func Examine(ctx context.Context, config Config) (findings []client.Finding, err
 	if err := n.openStorage(scratch, filepath.Join(scratch, "cache")); err != nil {
 		return append(findings, client.Finding{Check: "settings", Level: client.Failure, Detail: err.Error()}), nil
 	}
-	return append(findings, n.site.Examine(ctx)...), nil
+	findings = append(findings, n.site.Examine(ctx)...)
+	// What it would be refused for at its start. A new node may have any cluster's storage, as long as it is one's.
+	var own identity
+	if text, err := os.ReadFile(filepath.Join(config.Data, "node.json")); err == nil && remote {
+		_ = json.Unmarshal(text, &own) // its start says what is wrong with it
+	}
+	if err := n.site.CheckOwner(ctx, cmp.Or(own.Cluster, n.site.LakeOwner(ctx))); errors.As(err, new(*health.WrongStorageError)) {
+		findings = append(findings, client.Finding{Check: "settings", Level: client.Failure, Detail: err.Error()})
+	}
+	return findings, nil
 }

@@ -11,6 +11,7 @@ import (
 	"dossier/catalog"
 	"dossier/coordinator"
 	"dossier/coordinator/peer"
+	"dossier/ingest/sftp"
 	"dossier/node/api"
 	"dossier/node/auth"
 	"dossier/node/health"
@@ -29,18 +30,18 @@ func (n *Node) Run(ctx context.Context) error {
 	c, identity := n.config, n.folder.identity
 	host, _ := os.Hostname()
 	monitor := &health.Monitor{
-		Site: n.site, Coordinator: n.Coordinator, Epoch: identity.Epoch, MaxBacklog: c.MaxBacklog, PIIPatience: c.PIIPatience, Log: c.Log,
+		Site: n.site, Coordinator: n.Coordinator, Epoch: identity.Epoch, Founder: identity.Founder, MaxBacklog: c.MaxBacklog, PIIPatience: c.PIIPatience, Log: c.Log,
 		Self:    catalog.Presence{Host: host, Rack: c.Rack, Address: n.Address, URL: n.URL, Session: auth.NewID(), Slots: c.Slots},
 		Changed: make(chan struct{}, 1),
 	}
 	files := table.NewFiles(n.site.Lake, n.folder.scratch(), c.Sizes)
-	uploads := &intake.Intake{Coordinator: n.Coordinator, Files: files, LakeFailed: monitor.DoubtLake}
+	uploads := &intake.Intake{Coordinator: n.Coordinator, Files: files, Health: monitor, Limits: c.Limits}
 	tasks := &worker.Worker{
 		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Files: files, Store: n.site.Store, Limits: c.Limits, Log: c.Log,
-		Failed: monitor.DoubtLake, CanSweep: monitor.LakeError,
+		PGPKeys: n.pgpKeys, Commands: c.Preprocess, Failed: monitor.DoubtLake, CanSweep: monitor.LakeError,
 	}
 	server := &api.Server{
-		Coordinator: n.Coordinator, Files: files, Intake: uploads, Health: monitor, Cursors: identity.Keys.Sealer("cursors"), Limits: c.Limits, Log: c.Log,
+		Coordinator: n.Coordinator, Intake: uploads, Health: monitor, Cursors: identity.Keys.Sealer("cursors"), Limits: c.Limits, Log: c.Log,
 		Lookups: &lookup.Service{Store: n.site.Store, Limits: c.Limits, Retention: c.Retention},
 	}
 	if n.network != nil {
@@ -55,6 +56,11 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 
 	parts, ctx := errgroup.WithContext(ctx)
+	if n.sftpPort != nil {
+		senders := &sftp.Server{Office: intake.Office{Intake: uploads}, Spool: n.folder.scratch(), Folders: n.folder.path("sftp"), FileBytes: c.Limits.FileBytes, Log: c.Log}
+		senders.HostKeys, monitor.SFTPHostKeys = sftp.HostKeys(identity.Keys.Derive)
+		parts.Go(func() error { senders.Serve(ctx, n.sftpPort); return nil })
+	}
 	parts.Go(func() error { return monitor.Run(ctx) })
 	parts.Go(func() error { return server.Serve(ctx, n.listener, c.StopGrace) })
 	parts.Go(func() error { return n.beat(ctx, pulse, monitor.Changed) })

@@ -17,6 +17,9 @@ type deliveriesCommand struct {
 	Show     showDeliveryCommand    `cmd:"" help:"Show one delivery in full."`
 	Release  releaseDeliveryCommand `cmd:"" help:"Let a held delivery go on, and wait until it is served."`
 	Discard  discardDeliveryCommand `cmd:"" help:"Reject a held delivery. Its bytes are kept."`
+	Retry    retryDeliveryCommand   `cmd:"" help:"Read a rejected delivery again, after its model or keys were corrected."`
+	Revert   revertDeliveryCommand  `cmd:"" help:"Undo a served delivery: tables and documents become what they would be without it."`
+	BadRows  badRowsCommand         `cmd:"" help:"List or download a delivery's rows in quarantine."`
 	Original originalCommand        `cmd:"" help:"Print a delivered file as it was received."`
 }
 
@@ -25,7 +28,7 @@ type deliveryID struct {
 }
 
 type listDeliveriesCommand struct {
-	Status catalog.Status `help:"Only those that are accepted, committed, served, duplicate, held or rejected."`
+	Status catalog.Status `help:"Only those that are accepted, committed, served, duplicate, held, rejected or reverted."`
 	Before uint64         `help:"Only those before this one." placeholder:"ID"`
 	Limit  int            `help:"How many." default:"20"`
 	output
@@ -57,6 +60,8 @@ func outcome(d client.Delivery) string {
 		return fmt.Sprintf("it repeats delivery %d, and changed nothing; to have a file read again, send it under another name", d.DuplicateOf)
 	case d.Status == catalog.Accepted:
 		return "on its way; see `dossier jobs`"
+	case d.Status == catalog.Reverting || d.Status == catalog.Reverted:
+		return "its rows no longer count"
 	}
 	r := d.Rows
 	return fmt.Sprintf("%d new, %d changed, %d unchanged, %d deleted, %d superseded, %d bad", r.New, r.Changed, r.Unchanged, r.Deleted, r.Superseded, r.Bad)
@@ -71,7 +76,10 @@ func printCounts(d client.Delivery) {
 		}
 		g.flush()
 	}
-	for _, file := range d.Files {
+	if d.Rows.Bad > 0 && d.Status == catalog.Served {
+		say("Its bad rows are in quarantine; see `dossier deliveries bad-rows %d`.", d.ID)
+	}
+	for _, file := range slices.Concat(d.Files, d.Unwrapped) {
 		if len(file.Undeclared) > 0 {
 			say("%s has columns that the model does not declare, which are kept but not shown: %s", file.Name, strings.Join(file.Undeclared, ", "))
 		}
@@ -85,12 +93,17 @@ func awaitDelivery(ctx context.Context, c *client.Client, id uint64, o output) e
 		return fmt.Errorf("delivery %d is accepted and will go on, but waiting for it failed: %w", id, err)
 	}
 	err = o.show(d, func() {
-		if d.Error == nil {
+		if d.Error == nil && d.DryRun {
+			printCounts(d)
+			say("Nothing was changed. Without --dry-run: %s.", outcome(d))
+		} else if d.Error == nil {
 			printCounts(d)
 			say("Delivery %d is %s after %s: %s.", d.ID, d.Status, took(d.SettledAt.Sub(d.AcceptedAt)), outcome(d))
 		}
 	})
 	switch {
+	case d.DryRun && d.Error != nil:
+		return fmt.Errorf("the delivery would be %s%s: %s", d.Status, badRows(d), d.Error.Detail)
 	case d.Status == catalog.Held:
 		return fmt.Errorf("delivery %d is held: %s", d.ID, d.Error.Detail)
 	case d.Status == catalog.Rejected:
@@ -126,6 +139,9 @@ func (s *showDeliveryCommand) Run(ctx context.Context, c *client.Client) error {
 		for i, file := range d.Files {
 			g.row(i+1, file.Name, file.Table, bytesText(file.Bytes), file.Rows, file.SHA256)
 		}
+		for _, file := range d.Unwrapped {
+			g.row("-", file.Name, file.Table, "-", file.Rows, file.SHA256)
+		}
 		g.flush()
 		say("")
 		printCounts(d)
@@ -142,6 +158,34 @@ func (r *releaseDeliveryCommand) Run(ctx context.Context, c *client.Client) erro
 		return err
 	}
 	return awaitDelivery(ctx, c, r.ID, r.output)
+}
+
+type retryDeliveryCommand struct {
+	deliveryID
+	output
+}
+
+func (r *retryDeliveryCommand) Run(ctx context.Context, c *client.Client) error {
+	if _, err := c.Retry(ctx, r.ID); err != nil {
+		return err
+	}
+	return awaitDelivery(ctx, c, r.ID, r.output)
+}
+
+type revertDeliveryCommand struct {
+	deliveryID
+	output
+}
+
+func (r *revertDeliveryCommand) Run(ctx context.Context, c *client.Client) error {
+	if _, err := c.Revert(ctx, r.ID); err != nil {
+		return err
+	}
+	d, err := withProgress(ctx, runningJobs(c), func() (client.Delivery, error) { return c.AwaitDelivery(ctx, r.ID) })
+	if err != nil {
+		return err
+	}
+	return r.show(d, func() { say("Delivery %d is reverted: tables and documents are as they would be without it.", d.ID) })
 }
 
 type discardDeliveryCommand struct{ deliveryID }

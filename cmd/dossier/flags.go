@@ -3,11 +3,12 @@ package main
 import (
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"dossier/model"
 )
 
 // size is a number of bytes, such as 64MiB.
@@ -32,16 +33,9 @@ type period time.Duration
 const day = 24 * time.Hour
 
 func (p *period) UnmarshalText(text []byte) error {
-	spelled := string(text)
-	if days, err := strconv.ParseFloat(strings.TrimSuffix(spelled, "d"), 64); err == nil && strings.HasSuffix(spelled, "d") {
-		spelled = strconv.FormatFloat(days*24, 'f', -1, 64) + "h"
-	}
-	d, err := time.ParseDuration(spelled)
-	if err != nil || d <= 0 {
-		return fmt.Errorf("%q is not a length of time, such as 30m, 12h or 90d", text)
-	}
+	d, err := model.ParsePeriod(string(text))
 	*p = period(d)
-	return nil
+	return err
 }
 
 func (p period) String() string {

@@ -6,25 +6,36 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 
 	"dossier/client"
+	"dossier/ingest/unwrap"
+	"dossier/model"
 )
 
 type loadCommand struct {
-	Paths          []string `arg:"" name:"path" help:"CSV, NDJSON or Parquet files, plain or gzipped, or folders of them."`
+	Paths          []string `arg:"" name:"path" help:"Files, archives or folders."`
 	Table          string   `help:"Send every file to this table, whatever its name."`
 	IdempotencyKey string   `help:"Makes a later delivery with this key a repeat of this one." placeholder:"KEY"`
+	Sender         string   `help:"Read the files as this sender's. For admins."`
+	DryRun         bool     `help:"Only show what would become of the rows."`
 	output
 }
 
 func (l *loadCommand) Run(ctx context.Context, c *client.Client) error {
 	var sent atomic.Int64
-	files, total, err := l.findFiles(&sent)
+	var files []client.Upload
+	var total int64
+	err := findFiles(l.Paths, func(path, name string, size int64) {
+		total, files = total+size, append(files, client.Upload{Name: name, Size: size, Open: func() (io.ReadCloser, error) {
+			file, err := os.Open(path)
+			return counted{file, &sent}, err
+		}})
+	})
 	if err != nil {
 		return err
 	}
@@ -35,7 +46,7 @@ func (l *loadCommand) Run(ctx context.Context, c *client.Client) error {
 		return fmt.Sprintf("sent %s of %s", bytesText(sent.Load()), bytesText(total))
 	}
 	d, err := withProgress(ctx, sending, func() (client.Delivery, error) {
-		return c.Deliver(ctx, files, client.DeliverOptions{Table: l.Table, IdempotencyKey: l.IdempotencyKey})
+		return c.Deliver(ctx, files, client.DeliverOptions{Table: l.Table, IdempotencyKey: l.IdempotencyKey, Sender: l.Sender, DryRun: l.DryRun})
 	})
 	if err != nil {
 		return err
@@ -43,46 +54,39 @@ func (l *loadCommand) Run(ctx context.Context, c *client.Client) error {
 	return awaitDelivery(ctx, c, d.ID, l.output)
 }
 
-// findFiles names each file by its path below the folder given, and leaves out hidden ones.
-func (l *loadCommand) findFiles(sent *atomic.Int64) (files []client.Upload, total int64, err error) {
-	var add func(path, name string) error
-	add = func(path, name string) error {
+// findFiles calls add with each file and its path below the folder given. It leaves out hidden ones.
+func findFiles(paths []string, add func(path, name string, size int64)) error {
+	found := false
+	var walk func(path, name string) error
+	walk = func(path, name string) error {
 		info, err := os.Stat(path)
 		switch {
 		case err != nil:
 			return err
 		case info.Mode().IsRegular():
-			total += info.Size()
-			files = append(files, client.Upload{Name: cmp.Or(name, info.Name()), Size: info.Size(), Open: func() (io.ReadCloser, error) {
-				file, err := os.Open(path)
-				return counted{file, sent}, err
-			}})
+			found = true
+			add(path, cmp.Or(name, info.Name()), info.Size())
 			return nil
 		case !info.IsDir():
 			return fmt.Errorf("%s is not a regular file; save its content to one first", path)
 		}
 		entries, err := os.ReadDir(path)
 		for _, entry := range entries {
-			if err == nil && !isClutter(entry) {
-				err = add(filepath.Join(path, entry.Name()), filepath.ToSlash(filepath.Join(name, entry.Name())))
+			if err == nil && !unwrap.IsClutter(entry.Name()) {
+				err = walk(filepath.Join(path, entry.Name()), filepath.ToSlash(filepath.Join(name, entry.Name())))
 			}
 		}
 		return err
 	}
-	for _, path := range l.Paths {
-		if err := add(path, ""); err != nil {
-			return nil, 0, err
+	for _, path := range paths {
+		if err := walk(path, ""); err != nil {
+			return err
 		}
 	}
-	if len(files) == 0 {
-		return nil, 0, fmt.Errorf("there are no files in %s", strings.Join(l.Paths, ", "))
+	if !found {
+		return fmt.Errorf("there are no files in %s", strings.Join(paths, ", "))
 	}
-	return files, total, nil
-}
-
-// isClutter spots hidden files, and the markers that Spark and Windows leave beside data.
-func isClutter(entry fs.DirEntry) bool {
-	return strings.HasPrefix(entry.Name(), ".") || entry.Name() == "_SUCCESS" || entry.Name() == "Thumbs.db"
+	return nil
 }
 
 type counted struct {
@@ -102,12 +106,15 @@ func (l *loadCommand) checkTables(ctx context.Context, c *client.Client, files [
 		return nil
 	}
 	m, err := c.Model(ctx)
-	if err != nil {
+	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusForbidden {
+		return nil // a sender's token; the node names the first such file
+	} else if err != nil {
 		return err
 	}
 	for _, file := range files {
-		_, unrouted := m.Route(file.Name)
-		err = errors.Join(err, unrouted)
+		if _, unrouted := m.Route(l.Sender, "", file.Name); !model.MayHoldFiles(file.Name) {
+			err = errors.Join(err, unrouted)
+		}
 	}
 	return err
 }

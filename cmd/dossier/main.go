@@ -21,6 +21,7 @@ const (
 
 type commands struct {
 	Serve      serveCommand      `cmd:"" help:"Run a node."`
+	Init       initCommand       `cmd:"" help:"Read files, and print a model for them."`
 	Check      checkCommand      `cmd:"" help:"Check a model, without a node."`
 	Apply      applyCommand      `cmd:"" help:"Show what a model changes, apply it, and wait."`
 	Load       loadCommand       `cmd:"" help:"Send files or folders as one delivery, and wait until it is served."`

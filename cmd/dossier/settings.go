@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -25,6 +26,13 @@ type settings struct {
 	HTTP  string `name:"http" help:"Address of the API. Any but loopback gets TLS." default:"${http}"`
 	Lake  string `help:"Where files live: a folder, hdfs://HOST:PORT/PATH or hdfs://NAMESERVICE/PATH. Default: DIR/lake." placeholder:"URL"`
 	Store string `help:"Where documents live: a folder, or hbase://ZOOKEEPER:PORT/PREFIX. Default: DIR/store." placeholder:"URL"`
+
+	SFTP              string `group:"Senders" name:"sftp" help:"Address of the SFTP server. Default: none." placeholder:"HOST:PORT"`
+	PGPKeys           string `group:"Senders" name:"pgp-keys" help:"Private keys that decrypt files, from gpg --export-secret-keys." placeholder:"FILE"`
+	PGPPassphraseFile string `group:"Senders" name:"pgp-passphrase-file" help:"File with their passphrase." placeholder:"FILE"`
+	PreprocessDir     string `group:"Senders" help:"Folder of the commands that a model may name in format.preprocess. Default: none is allowed." placeholder:"DIR"`
+	PreprocessTimeout period `group:"Senders" help:"How long one may run." default:"${preprocessTime}"`
+	PreprocessMemory  size   `group:"Senders" help:"How much memory each of its processes may take." default:"${preprocessMemory}"`
 
 	Cluster       string `group:"Cluster" help:"Address at which other nodes reach this one, over TCP and UDP." placeholder:"HOST:PORT"`
 	Join          string `group:"Cluster" help:"Cluster addresses of members, with commas. It counts only on a first start." placeholder:"HOST:PORT"`
@@ -47,18 +55,19 @@ type settings struct {
 	Retention period     `help:"How far back as_of reaches." default:"${retention}"`
 	LogLevel  slog.Level `help:"debug, info, warn or error." default:"info"`
 
-	MaxFileSize     size  `group:"Limits" help:"One file as sent." default:"${file}"`
-	MaxFiles        int   `group:"Limits" help:"Files in one delivery." default:"${files}"`
-	MaxUnpackedSize size  `group:"Limits" help:"One file unpacked." default:"${unpacked}"`
-	MaxUnpackRatio  int64 `group:"Limits" help:"Unpacked bytes for each packed one, after the first GiB." default:"${ratio}"`
-	MaxArchiveDepth int   `group:"Limits" help:"Layers of packing." default:"${depth}"`
-	MaxColumns      int   `group:"Limits" help:"Columns in a file." default:"${columns}"`
-	MaxLineSize     size  `group:"Limits" help:"One row of a file." default:"${line}"`
-	MaxJSONDepth    int   `group:"Limits" name:"max-json-depth" help:"Nesting in a JSON value." default:"${json}"`
-	MaxKeySize      size  `group:"Limits" help:"A document's key." default:"${key}"`
-	MaxDocumentSize size  `group:"Limits" help:"One document." default:"${document}"`
-	MaxBacklog      int   `group:"Limits" help:"Deliveries waiting, past which new ones get 503." default:"${backlog}"`
-	MinFreeDisk     size  `group:"Limits" help:"Disk to keep free, below which deliveries get 503." default:"${free}"`
+	MaxFileSize       size  `group:"Limits" help:"One file as sent." default:"${file}"`
+	MaxFiles          int   `group:"Limits" help:"Files in one delivery." default:"${files}"`
+	MaxUnpackedSize   size  `group:"Limits" help:"One file unpacked." default:"${unpacked}"`
+	MaxUnpackRatio    int64 `group:"Limits" help:"Unpacked bytes for each packed one, after the first GiB." default:"${ratio}"`
+	MaxArchiveDepth   int   `group:"Limits" help:"Layers of packing." default:"${depth}"`
+	MaxArchiveMembers int   `group:"Limits" help:"Members in an archive." default:"${members}"`
+	MaxColumns        int   `group:"Limits" help:"Columns in a file." default:"${columns}"`
+	MaxLineSize       size  `group:"Limits" help:"One row of a file." default:"${line}"`
+	MaxJSONDepth      int   `group:"Limits" name:"max-json-depth" help:"Nesting in a JSON value." default:"${json}"`
+	MaxKeySize        size  `group:"Limits" help:"A document's key." default:"${key}"`
+	MaxDocumentSize   size  `group:"Limits" help:"One document." default:"${document}"`
+	MaxBacklog        int   `group:"Limits" help:"Deliveries waiting, past which new ones get 503." default:"${backlog}"`
+	MinFreeDisk       size  `group:"Limits" help:"Disk to keep free, below which deliveries get 503." default:"${free}"`
 }
 
 func serveOptions() []kong.Option {
@@ -68,6 +77,7 @@ func serveOptions() []kong.Option {
 		"http": c.HTTP, "rack": c.Rack, "lease": period(c.Lease), "workers": c.Slots, "cache": size(c.CacheBytes), "retention": period(c.Retention),
 		"file": size(l.FileBytes), "files": l.Files, "unpacked": size(l.UnpackedBytes), "ratio": l.UnpackRatio, "depth": l.ArchiveDepth,
 		"columns": l.Columns, "line": size(l.LineBytes), "json": l.JSONDepth, "key": size(l.KeyBytes), "document": size(l.DocumentBytes),
+		"members": l.ArchiveMembers, "preprocessTime": period(c.Preprocess.Timeout), "preprocessMemory": size(c.Preprocess.MemoryBytes),
 		"backlog": c.MaxBacklog, "free": size(c.MinFreeBytes),
 	} {
 		vars[name] = fmt.Sprint(value)
@@ -135,12 +145,17 @@ const (
 )
 
 func (s *settings) Validate() error {
-	if min(int64(s.Workers), int64(s.MaxFileSize), int64(s.MaxFiles), int64(s.MaxUnpackedSize), s.MaxUnpackRatio, int64(s.MaxArchiveDepth), int64(s.MaxColumns),
+	if min(int64(s.Workers), int64(s.MaxFileSize), int64(s.MaxFiles), int64(s.MaxUnpackedSize), s.MaxUnpackRatio, int64(s.MaxArchiveDepth), int64(s.MaxArchiveMembers), int64(s.MaxColumns),
 		int64(s.MaxLineSize), int64(s.MaxJSONDepth), int64(s.MaxKeySize), int64(s.MaxDocumentSize), int64(s.MaxBacklog)) < 1 {
 		return errors.New("--workers and every --max- setting must be at least 1")
 	}
 	if s.MaxLineSize > largestRow/4 || s.MaxDocumentSize > largestRow || s.MaxKeySize > largestKey {
 		return errors.New("--max-line-size may be at most 256MiB, --max-document-size 1GiB and --max-key-size 8KiB")
+	}
+	for _, address := range commaList(s.Cluster + "," + s.Join) {
+		if host, _, err := net.SplitHostPort(address); err != nil || host == "" || net.ParseIP(host).IsUnspecified() {
+			return fmt.Errorf("%s: --cluster and --join take a HOST:PORT at which nodes reach each other", address)
+		}
 	}
 	switch joins := s.Join != "" || s.JoinTokenFile != ""; {
 	case joins && (s.Join == "" || s.JoinTokenFile == "" || s.Cluster == ""):
@@ -170,7 +185,10 @@ func (s *settings) nodeConfig() node.Config {
 	c.Hadoop.Keytab, c.Hadoop.Principal = s.Keytab, s.Principal
 	c.Slots, c.CacheBytes, c.Retention = s.Workers, int64(s.CacheSize), time.Duration(s.Retention)
 	c.MaxBacklog, c.MinFreeBytes = s.MaxBacklog, int64(s.MinFreeDisk)
+	c.SFTP, c.PGPKeys, c.PGPPassphraseFile = s.SFTP, s.PGPKeys, s.PGPPassphraseFile
+	c.Preprocess.Folder, c.Preprocess.Timeout, c.Preprocess.MemoryBytes = s.PreprocessDir, time.Duration(s.PreprocessTimeout), int64(s.PreprocessMemory)
 	l := &c.Limits
+	l.ArchiveMembers = s.MaxArchiveMembers
 	l.FileBytes, l.Files, l.UnpackedBytes, l.UnpackRatio, l.ArchiveDepth = int64(s.MaxFileSize), s.MaxFiles, int64(s.MaxUnpackedSize), s.MaxUnpackRatio, s.MaxArchiveDepth
 	l.Columns, l.LineBytes, l.JSONDepth, l.KeyBytes, l.DocumentBytes = s.MaxColumns, int(s.MaxLineSize), s.MaxJSONDepth, int(s.MaxKeySize), int(s.MaxDocumentSize)
 	return c

@@ -43,6 +43,9 @@ func printHealth(h client.Health) {
 	if h.Backlog.Deliveries > 0 {
 		backlog += fmt.Sprintf("; the oldest came %s ago", took(time.Duration(h.Backlog.OldestSeconds*float64(time.Second))))
 	}
+	for _, line := range h.SFTPHostKeys {
+		say("SFTP host key: %s", line)
+	}
 	say("Backlog: %s\n", backlog)
 	printNodes(h.Nodes)
 	if h.Model == 0 {

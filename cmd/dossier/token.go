@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -16,14 +18,22 @@ type tokenCommand struct {
 }
 
 type createTokenCommand struct {
-	Role model.Role `required:"" help:"admin (everything), loader (sends files) or reader (documents without PII)."`
-	Name string     `help:"Who or what it is for."`
-	TTL  period     `name:"ttl" help:"How long it lasts, such as 12h or 90d. Default: until revoked." placeholder:"PERIOD"`
+	Role   model.Role `help:"admin (everything), loader (sends files) or reader (documents without PII)."`
+	Sender string     `help:"Make it a loader's token that delivers as this sender of the model, and sees only its deliveries."`
+	Name   string     `help:"Who or what it is for."`
+	TTL    period     `name:"ttl" help:"How long it lasts, such as 12h or 90d. Default: until revoked." placeholder:"PERIOD"`
 	output
 }
 
+func (t *createTokenCommand) Validate() error {
+	if t.Role == "" && t.Sender == "" {
+		return errors.New("give --role, or --sender")
+	}
+	return nil
+}
+
 func (t *createTokenCommand) Run(ctx context.Context, c *client.Client) error {
-	token, err := c.CreateToken(ctx, client.NewToken{Role: t.Role, Name: t.Name, TTLSeconds: int64(math.Ceil(time.Duration(t.TTL).Seconds()))})
+	token, err := c.CreateToken(ctx, client.NewToken{Role: t.Role, Sender: t.Sender, Name: t.Name, TTLSeconds: int64(math.Ceil(time.Duration(t.TTL).Seconds()))})
 	if err != nil {
 		return err
 	}
@@ -38,10 +48,10 @@ func (t *listTokensCommand) Run(ctx context.Context, c *client.Client) error {
 		return err
 	}
 	return t.show(tokens, func() {
-		g := newGrid("ID", "NAME", "ROLE", "CREATED", "EXPIRES")
+		g := newGrid("ID", "NAME", "ROLE", "SENDER", "CREATED", "EXPIRES")
 		defer g.flush()
 		for _, token := range tokens {
-			g.row(token.ID, token.Name, token.Role, token.CreatedAt, token.ExpiresAt)
+			g.row(token.ID, token.Name, token.Role, cmp.Or(token.Sender, "-"), token.CreatedAt, token.ExpiresAt)
 		}
 	})
 }

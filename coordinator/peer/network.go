@@ -53,11 +53,13 @@ func (p *Port) Close() error { return errors.Join(p.tcp.Close(), p.udp.Close()) 
 type Membership struct {
 	Cluster string `json:"cluster"`
 	// Epoch counts recoveries from a lost quorum. Nodes of different epochs do not speak.
-	Epoch uint64     `json:"epoch"`
-	Keys  trust.Keys `json:"keys"`
+	Epoch uint64 `json:"epoch"`
+	// Founder is the node that began the epoch.
+	Founder string     `json:"founder"`
+	Keys    trust.Keys `json:"keys"`
 }
 
-func (m Membership) label() string { return fmt.Sprintf("%s.%d", m.Cluster, m.Epoch) }
+func (m Membership) label() string { return fmt.Sprintf("%s.%d.%s", m.Cluster, m.Epoch, m.Founder) }
 
 // Options describe a member.
 type Options struct {

@@ -47,7 +47,7 @@ func (p *planner) openArchive() {
 
 func (p *planner) concludeArchive(job *catalog.Job, task *catalog.Task) {
 	p.endJob(job, "")
-	p.Cluster.Archived++
+	p.Cluster.Archived = task.Archive.Revision
 	ledger := p.editTable(catalog.LedgerTable)
 	if ledger.Orders == nil {
 		ledger.Orders = map[string]catalog.Stack{}
@@ -68,8 +68,15 @@ func (p *planner) concludeArchive(job *catalog.Job, task *catalog.Task) {
 			needed[m.name] = true
 		}
 	}
+	// An unwrap job looks its marks up in the archive as it was when the job opened.
+	archived := p.Cluster.Archived
+	for other := range p.Jobs.All() {
+		if other.Kind == catalog.UnwrapJob {
+			archived = min(archived, other.Archived)
+		}
+	}
 	for name, seen := range p.Sightings.Keyed() {
-		if seen.Revision < task.Archive.Revision && !needed[name] {
+		if seen.Revision < archived && !needed[name] {
 			p.Sightings.Delete(name)
 		}
 	}
@@ -84,6 +91,6 @@ func (p *planner) addArchivedRereading(job *catalog.Job, table int) {
 	end := p.Table(table).Latest + 1
 	step := max(uint64(p.sizes.LedgerFiles), (end+mostTasks-1)/mostTasks)
 	for from := uint64(1); from < end; from += step {
-		p.addTask(job, catalog.Task{Lane: catalog.BulkLane, Convert: &catalog.ConvertTask{Table: table, ArchivedFrom: from, ArchivedTo: from + step}})
+		p.addTask(job, catalog.Task{Lane: catalog.BulkLane, Convert: &catalog.ConvertTask{Table: table, ArchivedFrom: from, ArchivedTo: from + step, Reverted: p.Table(table).Reverted}})
 	}
 }

@@ -32,6 +32,7 @@ func (p *planner) found(c *Found) {
 	}
 	p.Nodes.Edit(c.Node).Draining = false
 	p.Cluster.Epoch, p.Cluster.Fence, p.Cluster.Access = c.Epoch, catalog.FirstFence(c.Epoch), p.stamp()
+	p.Cluster.Unconfirmed = p.Cluster.Model != 0
 	p.Cluster.Delivery += skippedDeliveries
 	p.Cluster.Version += skippedVersions
 	// The store may show deliveries that this state has never heard of.

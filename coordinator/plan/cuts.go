@@ -11,18 +11,12 @@ import (
 	"dossier/model"
 )
 
-const (
-	// A replay folds older whole-table deliveries as plain ones. That can show only in
-	// an optional column which every one of the later files has lacked.
-	replacesKept = 1000
-	// A replace that removes more than this many rows, and more than this share of them, is held.
-	shrinkRows    = 1000
-	shrinkPercent = 20
-)
-
 func (p *planner) openDedupe(deliveries []*catalog.Delivery) *catalog.Job {
-	subject := fmt.Sprintf("delivery %d", deliveries[0].ID)
-	if len(deliveries) > 1 {
+	first := deliveries[0]
+	subject := fmt.Sprintf("delivery %d", first.ID)
+	if first.Reverting {
+		subject = "revert of " + subject
+	} else if len(deliveries) > 1 {
 		subject += fmt.Sprintf(" and %d more", len(deliveries)-1)
 	}
 	job := p.openJob(catalog.DedupeJob, subject)
@@ -32,7 +26,9 @@ func (p *planner) openDedupe(deliveries []*catalog.Delivery) *catalog.Job {
 		for _, part := range d.Parts {
 			task := cmp.Or(byTable[part.Table], &catalog.DedupeTask{Table: part.Table})
 			task.History, task.Count = append(task.History, part.History...), slices.Compact(append(task.Count, d.ID))
-			byTable[part.Table] = task
+			if byTable[part.Table] = task; d.Sender != "" && !d.Reverting {
+				task.FromSenders = slices.Compact(append(task.FromSenders, d.ID))
+			}
 		}
 	}
 	job.Tables = slices.Sorted(maps.Keys(byTable))
@@ -40,13 +36,16 @@ func (p *planner) openDedupe(deliveries []*catalog.Delivery) *catalog.Job {
 	for _, id := range job.Tables {
 		task, declared, stored := *byTable[id], p.Model().TableByID(id), p.Table(id)
 		task.Stored = stored.Orders[model.KeyOrder]
-		if declared.Mode == model.Replace {
-			task.Whole, task.Replaces = true, task.Count
+		if first.Reverting {
+			task.Reverted = []uint64{first.ID}
+		} else if declared.Mode == model.Replace {
+			task.Whole, task.Replaces = true, []catalog.Replacement{replacementBy(first, declared)}
 		}
 		// A released delivery can come in below one whose result depended on what was there. All is then folded again, in order.
-		if first := task.Count[0]; first < stored.Barrier || (first < stored.Latest && !declared.Commutes()) {
+		if oldest := task.Count[0]; first.Reverting || oldest < stored.Barrier || (oldest < stored.Latest && !declared.Commutes()) {
 			task.Whole, task.Replay = true, true
-			task.History, task.Replaces = slices.Concat(stored.History, task.History), sortedUnion(stored.Replaces, task.Replaces)
+			task.History, task.Reverted = slices.Concat(stored.History, task.History), sortedUnion(stored.Reverted, task.Reverted)
+			task.Replaces = slices.DeleteFunc(inOrder(stored.Replaces, task.Replaces), func(r catalog.Replacement) bool { return slices.Contains(task.Reverted, r.Delivery) })
 		}
 		tasks = append(tasks, task)
 	}
@@ -115,11 +114,11 @@ func (p *planner) split(samples [][]byte, rows int64) []catalog.KeyRange {
 // outcome is what a job's dedupe tasks made of one table.
 type outcome struct {
 	catalog.Change
-	task    *catalog.DedupeTask
-	worker  string
-	orders  map[string]catalog.Stack
-	growth  int64
-	counted map[uint64]catalog.Counts
+	task            *catalog.DedupeTask
+	worker          string
+	orders          map[string]catalog.Stack
+	growth, inScope int64
+	counted         map[uint64]catalog.Counts
 }
 
 func outcomesOf(tasks []*catalog.Task) map[int]*outcome {
@@ -134,6 +133,7 @@ func outcomesOf(tasks []*catalog.Task) map[int]*outcome {
 		}
 		o := outcomes[id]
 		o.Added, o.Removed, o.growth = append(o.Added, result.Added...), append(o.Removed, result.Removed...), o.growth+result.Growth
+		o.inScope += result.InScope
 		for delivery, counts := range result.Counts {
 			o.counted[delivery] = o.counted[delivery].Plus(counts)
 		}
@@ -175,7 +175,8 @@ func (p *planner) concludeDedupe(job *catalog.Job, tasks []*catalog.Task) {
 		return
 	}
 	outcomes := outcomesOf(tasks)
-	if d := p.Pending.Edit(job.Deliveries[0]); !slices.Contains(d.Waived, catalog.ShrinkGuard) {
+	d := p.Pending.Edit(job.Deliveries[0])
+	if !d.Reverting && !slices.Contains(d.Waived, catalog.ShrinkGuard) {
 		for _, id := range job.Tables {
 			if reason := p.shrinksTooMuch(d, outcomes[id]); reason != "" {
 				p.endJob(job, "")
@@ -184,11 +185,27 @@ func (p *planner) concludeDedupe(job *catalog.Job, tasks []*catalog.Task) {
 			}
 		}
 	}
+	if d.DryRun {
+		p.endJob(job, "")
+		count(d, outcomes)
+		unread(d)
+		p.settle(d, catalog.Checked)
+		return
+	}
 	if len(job.Base) > 0 {
 		p.Jobs.Edit(job.ID).CatchUpFrom = len(tasks)
 		return
 	}
 	p.publish(job, outcomes, nil)
+}
+
+func count(d *catalog.Delivery, outcomes map[int]*outcome) {
+	d.Counts = map[string]catalog.Counts{}
+	for _, part := range d.Parts {
+		counts := outcomes[part.Table].counted[d.ID]
+		counts.Bad = d.Counts[part.TableName].Bad + part.Quarantine.Rows
+		d.Counts[part.TableName] = counts
+	}
 }
 
 // publish makes a cut: the new runs of all the job's tables, in one entry.
@@ -200,11 +217,15 @@ func (p *planner) publish(job *catalog.Job, outcomes, catchUps map[int]*outcome)
 	history := map[int][]catalog.File{}
 	for _, id := range job.Deliveries {
 		d := p.Pending.Edit(id)
-		d.Status, d.Job, d.Cut, d.Counts = catalog.Committed, 0, p.Cluster.Cut, map[string]catalog.Counts{}
+		d.Status, d.Job, d.Cut = catalog.Committed, 0, p.Cluster.Cut
+		if d.Reverting {
+			p.forget(d)
+			continue
+		}
+		count(d, outcomes)
 		for i := range d.Parts {
 			part := &d.Parts[i]
 			history[part.Table], part.History = append(history[part.Table], part.History...), nil
-			d.Counts[part.TableName] = outcomes[part.Table].counted[id]
 		}
 		p.remember(d)
 	}
@@ -215,8 +236,10 @@ func (p *planner) publish(job *catalog.Job, outcomes, catchUps map[int]*outcome)
 		} else {
 			p.stackUp(stored, o)
 		}
-		replaces := sortedUnion(stored.Replaces, o.task.Replaces)
-		stored.Replaces, stored.UpdatedAt = replaces[max(0, len(replaces)-replacesKept):], p.now
+		if o.task.Replay {
+			stored.Replaces, stored.Reverted = nil, o.task.Reverted
+		}
+		stored.Replaces, stored.UpdatedAt = trimmed(inOrder(stored.Replaces, o.task.Replaces)), p.now
 		if stored.Latest = max(stored.Latest, slices.Max(o.task.Count)); !p.Model().TableByID(id).Commutes() {
 			stored.Barrier = stored.Latest
 		}
@@ -225,18 +248,4 @@ func (p *planner) publish(job *catalog.Job, outcomes, catchUps map[int]*outcome)
 		p.noteOvertake(job, catalog.Overtake{Change: o.Change, History: history[id]})
 	}
 	p.endJob(job, "")
-}
-
-func (p *planner) shrinksTooMuch(d *catalog.Delivery, o *outcome) string {
-	t, before := p.Model().TableByID(o.Table), p.Table(o.Table).Rows
-	if t.Mode != model.Replace {
-		return ""
-	}
-	switch removed := min(before, o.counted[d.ID].Deleted); {
-	case before > 0 && before+o.growth == 0:
-		return fmt.Sprintf("it would empty table %s, which has %d rows; check that the file is complete", t.Name, before)
-	case removed > shrinkRows && removed*100 > before*shrinkPercent:
-		return fmt.Sprintf("it would remove %d of the %d rows of table %s; check that the file is complete", removed, before, t.Name)
-	}
-	return ""
 }

@@ -18,13 +18,15 @@ type cutter struct {
 	// Earlier deliveries that cannot go yet, by their tables and file names.
 	passedTables map[int]bool
 	passedNames  map[string]bool
+	// unwrapping has the senders of those whose tables are not known yet.
+	unwrapping map[string]bool
 	// Small deliveries share one job.
 	batch   []*catalog.Delivery
 	batched map[int]bool
 }
 
 func (p *planner) newCutter() *cutter {
-	c := &cutter{planner: p, busy: map[int]bool{}, long: map[int]bool{}, passedTables: map[int]bool{}, passedNames: map[string]bool{}, batched: map[int]bool{}}
+	c := &cutter{planner: p, busy: map[int]bool{}, long: map[int]bool{}, passedTables: map[int]bool{}, passedNames: map[string]bool{}, unwrapping: map[string]bool{}, batched: map[int]bool{}}
 	for job := range p.Jobs.All() {
 		if job.Kind != catalog.CompactJob {
 			c.occupy(job)
@@ -42,23 +44,27 @@ func (c *cutter) occupy(job *catalog.Job) {
 
 // passOver notes a delivery that stays behind while later ones are considered.
 func (c *cutter) passOver(d *catalog.Delivery) {
-	if d.Status != catalog.Accepted || (len(c.batch) > 0 && c.batch[len(c.batch)-1] == d) {
+	if d.Status != catalog.Accepted || d.DryRun || (len(c.batch) > 0 && c.batch[len(c.batch)-1] == d) {
 		return
 	}
 	for _, part := range d.Parts {
 		c.passedTables[part.Table], c.passedNames[part.Name] = true, true
 	}
+	c.unwrapping[d.Sender] = c.unwrapping[d.Sender] || d.IsWrapped()
 }
 
 // mustFollow reports whether an earlier delivery has to go first. Rows carry
 // their rank, so most may overtake: a huge file does not hold up a small one.
-func (c *cutter) mustFollow(part catalog.Part) bool {
-	return c.passedTables[part.Table] && (c.passedNames[part.Name] || !c.Model().TableByID(part.Table).Commutes())
+func (c *cutter) mustFollow(d *catalog.Delivery) bool {
+	return slices.ContainsFunc(d.Parts, func(part catalog.Part) bool {
+		passed := c.passedTables[part.Table]
+		return (passed && c.passedNames[part.Name]) || ((passed || c.unwrapping[d.Sender]) && !c.Model().TableByID(part.Table).Commutes())
+	})
 }
 
 // offer puts a converted delivery in a job if it can go now.
 func (c *cutter) offer(d *catalog.Delivery, earlier *repeats) *catalog.Delivery {
-	if slices.ContainsFunc(d.Parts, c.mustFollow) {
+	if c.mustFollow(d) {
 		return d
 	}
 	alone := c.goesAlone(d)
@@ -70,7 +76,12 @@ func (c *cutter) offer(d *catalog.Delivery, earlier *repeats) *catalog.Delivery 
 		c.reserve(d)
 		return d
 	}
-	if !slices.Contains(d.Waived, catalog.SameBytesGuard) {
+	if reason := c.isOlder(d); reason != "" && !d.Reverting && !slices.Contains(d.Waived, catalog.OlderGuard) {
+		d = c.Pending.Edit(d.ID)
+		c.hold(d, catalog.OlderGuard, reason)
+		return d
+	}
+	if !d.Reverting && !slices.Contains(d.Waived, catalog.SameBytesGuard) {
 		if reason, undecided := earlier.doubledRows(d); undecided {
 			return d
 		} else if reason != "" {
@@ -109,7 +120,7 @@ func (c *cutter) goesAlone(d *catalog.Delivery) bool {
 			return true
 		}
 	}
-	return d.Alone || rows > c.sizes.BulkRows
+	return d.Alone || d.DryRun || d.Reverting || rows > c.sizes.BulkRows
 }
 
 func (c *cutter) close() {

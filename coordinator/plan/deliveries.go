@@ -6,67 +6,10 @@ import (
 	"slices"
 
 	"dossier/catalog"
-	"dossier/model"
 )
 
 // A guess at the size of a row as sent, to tell large files from small before they are read.
 const rawBytesPerRow = 50
-
-// Land enters durable files in the ledger as one delivery. Sent again, it gives the same delivery.
-type Land struct {
-	Parts          []catalog.Part
-	By, Node       string
-	IdempotencyKey string
-	// Seen has those of Marks that are in the archive, as it was at Cluster.Archived.
-	Seen     map[string]catalog.Sighting
-	Archived uint64
-}
-
-func (c *Land) delivery() *catalog.Delivery {
-	return &catalog.Delivery{Status: catalog.Accepted, By: c.By, Node: c.Node, IdempotencyKey: c.IdempotencyKey, Parts: slices.Clone(c.Parts)}
-}
-
-// upload is the mark of these very files in the lake.
-func (c *Land) upload() string { return digestOf("upload", c.Parts[0].Raw.Name) }
-
-// Marks names the sightings that the delivery will be judged by.
-func (c *Land) Marks(m *model.Model) []string {
-	names := []string{c.upload()}
-	for _, mark := range marksOf(m, c.delivery()) {
-		names = append(names, mark.name)
-	}
-	return names
-}
-
-func (p *planner) land(c *Land) (uint64, error) {
-	if c.Archived != p.Cluster.Archived {
-		return 0, refuse(Outdated, "the ledger changed while the delivery was checked against it; send it again")
-	}
-	for name, seen := range c.Seen {
-		if p.Sightings.Get(name) == nil {
-			p.sight(name, seen.Delivery, seen.Digest)
-		}
-	}
-	if seen := p.Sightings.Get(c.upload()); seen != nil {
-		return seen.Delivery, nil
-	}
-	if fence, _ := catalog.FenceOf(c.Parts[0].Raw.Name); fence < p.Cluster.Sealed {
-		return 0, refuse(Outdated, "this node was out of touch for too long while it stored the files, so nothing was accepted; send them again")
-	}
-	d := c.delivery()
-	p.Cluster.Delivery++
-	d.ID, d.AcceptedAt = p.Cluster.Delivery, p.now
-	if key, ok := keyMark(d); ok {
-		if seen := p.Sightings.Get(key.name); seen == nil {
-			p.sight(key.name, 0, key.digest)
-		} else if seen.Digest != key.digest {
-			return 0, refuse(Invalid, "this Idempotency-Key was used before with other bytes or for another table; use a new key for new content")
-		}
-	}
-	p.sight(c.upload(), d.ID, "")
-	p.Pending.Put(d.ID, d)
-	return d.ID, nil
-}
 
 // Decide is a person's word on a held delivery.
 type Decide struct {
@@ -82,6 +25,8 @@ func (p *planner) decide(c *Decide) error {
 		return refuse(NotFound, "there is no delivery %d; see `dossier deliveries`", c.Delivery)
 	case found == nil:
 		return refuse(Conflict, "delivery %d is not held", c.Delivery)
+	case found.DryRun || found.Reverting:
+		return refuse(Conflict, "delivery %d is a dry run or is reverted, so there is nothing to decide", found.ID)
 	case found.Status == catalog.Held:
 	case found.Status == catalog.Accepted && !c.Release: // the way out for one whose job fails again and again
 	default:
@@ -107,13 +52,17 @@ func (p *planner) decide(c *Decide) error {
 func unread(d *catalog.Delivery) {
 	d.Job, d.Model = 0, 0
 	for i := range d.Parts {
-		d.Parts[i].History = nil
+		d.Parts[i].History, d.Parts[i].Quarantine = nil, catalog.File{}
 	}
 }
 
 func (p *planner) hold(d *catalog.Delivery, guard catalog.Guard, reason string) {
 	unread(d)
-	d.Status, d.HeldBy = catalog.Held, guard
+	if d.Status, d.HeldBy = catalog.Held, guard; d.DryRun {
+		d.Problem = &catalog.Problem{Reason: reason}
+		p.settle(d, catalog.Held)
+		return
+	}
 	d.Problem = &catalog.Problem{Reason: fmt.Sprintf("%s; then run `dossier deliveries release %d` or `dossier deliveries discard %[2]d`", reason, d.ID)}
 }
 
@@ -129,7 +78,9 @@ func (p *planner) reject(d *catalog.Delivery, problem *catalog.Problem) {
 }
 
 func (p *planner) settle(d *catalog.Delivery, status catalog.Status) {
-	d.Status, d.SettledAt = status, p.now
+	if d.Status, d.SettledAt = status, p.now; status == catalog.Rejected || status == catalog.Duplicate {
+		d.Parts, d.Received = d.Originals(), nil // what was unwrapped is of no more use
+	}
 	p.Pending.Delete(d.ID)
 	p.Ledger.Put(d.ID, d)
 }
@@ -138,7 +89,9 @@ func (p *planner) settle(d *catalog.Delivery, status catalog.Status) {
 func (p *planner) advanceDeliveries() {
 	earlier, cuts := p.newRepeats(), p.newCutter()
 	for d := range p.Pending.All() {
-		if d.Status == catalog.Accepted && !d.Admitted {
+		if d.Status == catalog.Accepted && d.IsWrapped() && d.Job == 0 {
+			d = p.openUnwrap(p.Pending.Edit(d.ID))
+		} else if d.Status == catalog.Accepted && !d.IsWrapped() && !d.Admitted {
 			d = p.admit(d, earlier)
 		}
 		if d.Status == catalog.Accepted && d.Admitted && d.Job == 0 && !p.waitsForModel(d) {
@@ -154,11 +107,30 @@ func (p *planner) advanceDeliveries() {
 	cuts.close()
 }
 
+func (p *planner) openUnwrap(d *catalog.Delivery) *catalog.Delivery {
+	job := p.openJob(catalog.UnwrapJob, fmt.Sprintf("delivery %d", d.ID))
+	job.Deliveries, job.Ledger, job.Archived, d.Job = []uint64{d.ID}, p.Archive(), p.Cluster.Archived, job.ID
+	var bytes int64
+	for _, part := range d.Parts {
+		bytes += part.Raw.Bytes
+	}
+	p.addTask(job, catalog.Task{Lane: p.laneFor(bytes / rawBytesPerRow), Near: d.Node, Unwrap: &catalog.UnwrapTask{}})
+	return d
+}
+
+func (p *planner) concludeUnwrap(job *catalog.Job, task *catalog.Task) {
+	d := p.Pending.Edit(job.Deliveries[0])
+	d.Job, d.Node, d.Received, d.Parts = 0, task.Worker, d.Parts, task.Result.Parts
+	p.bringBack(task.Result.Seen)
+	p.endJob(job, "")
+}
+
 func (p *planner) openConvert(d *catalog.Delivery) *catalog.Delivery {
 	indexes := make([]int, len(d.Parts))
 	for i, part := range d.Parts {
-		if indexes[i] = i; p.Model().TableByID(part.Table) == nil {
-			p.reject(d, &catalog.Problem{File: part.Name, Reason: "table " + part.TableName + " is no longer in the model; declare it, and send the file again"})
+		indexes[i] = i
+		if _, err := p.Model().Route(d.Sender, part.TableName, part.Name); err != nil {
+			p.reject(d, &catalog.Problem{File: part.Name, Reason: "the model has changed since it came: " + err.Error()})
 			return d
 		}
 	}
@@ -181,7 +153,8 @@ func (p *planner) concludeConvert(job *catalog.Job, tasks []*catalog.Task) {
 	d.Job, d.Model = 0, job.Model
 	for _, task := range tasks {
 		part := &d.Parts[task.Convert.Inputs[0].Index]
-		part.History, part.Undeclared = task.Result.History, task.Result.Undeclared
+		result := task.Result
+		part.History, part.Undeclared, part.Quarantine, part.Scopes, part.Dated = result.History, result.Undeclared, result.Quarantine, result.Scopes, result.Dated
 		part.Rows, _ = catalog.Totals(part.History)
 	}
 	p.endJob(job, "")
@@ -211,8 +184,13 @@ func (p *planner) markServed() {
 				return cut == d.Cut || (cut < d.Cut && counts.Unchanged+counts.Superseded > 0)
 			})
 		}
-		if d.Status == catalog.Committed && !slices.ContainsFunc(d.Parts, waits) {
-			p.settle(p.Pending.Edit(d.ID), catalog.Served)
+		if d.Status != catalog.Committed || slices.ContainsFunc(d.Parts, waits) {
+			continue
 		}
+		status := catalog.Served
+		if d = p.Pending.Edit(d.ID); d.Reverting {
+			status, d.Reverting = catalog.Reverted, false
+		}
+		p.settle(d, status)
 	}
 }

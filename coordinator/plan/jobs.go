@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -116,6 +117,8 @@ func (p *planner) countFailure(task *catalog.Task, node, cause string, crashed b
 
 func (p *planner) conclude(job *catalog.Job, tasks []*catalog.Task) {
 	switch job.Kind {
+	case catalog.UnwrapJob:
+		p.concludeUnwrap(job, tasks[0])
 	case catalog.ConvertJob:
 		p.concludeConvert(job, tasks)
 	case catalog.DedupeJob:
@@ -140,7 +143,14 @@ func (p *planner) abandon(job *catalog.Job, problem *catalog.Problem) {
 		return
 	}
 	p.endJob(job, problem.Error())
-	p.reject(p.Pending.Edit(job.Deliveries[0]), problem)
+	for _, id := range job.Deliveries {
+		p.Pending.Edit(id).Job = 0
+	}
+	d := p.Pending.Edit(cmp.Or(problem.Delivery, job.Deliveries[0]))
+	if i := slices.IndexFunc(d.Parts, func(part catalog.Part) bool { return part.Table == problem.Table }); i >= 0 {
+		problem.File = cmp.Or(problem.File, d.Parts[i].Name)
+	}
+	p.reject(d, problem)
 }
 
 // giveUp ends a job that keeps crashing, if there is a person to hand it to.
@@ -151,7 +161,10 @@ func (p *planner) giveUp(job *catalog.Job, cause string) {
 		p.refuseModel(&catalog.Problem{Reason: "deriving the tables failed: " + cause + "; see the node's log"})
 	case catalog.VerifyJob:
 		p.endJob(job, cause)
-	case catalog.ConvertJob, catalog.DedupeJob:
+	case catalog.UnwrapJob, catalog.ConvertJob, catalog.DedupeJob:
+		if p.Pending.Get(job.Deliveries[0]).Reverting {
+			return
+		}
 		p.endJob(job, cause)
 		for _, id := range job.Deliveries {
 			// In a batch, any of them may be the cause.

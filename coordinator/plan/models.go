@@ -43,6 +43,7 @@ func (p *planner) propose(c *Propose) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
+	p.Cluster.Unconfirmed = false
 	if pending := p.proposal(); pending != nil {
 		if len(model.Compare(pending.Model, next).Changes) == 0 {
 			return pending.Version, nil
@@ -117,7 +118,7 @@ func (p *planner) addRereading(job *catalog.Job, tables []int) {
 			for ; count < min(len(rest), maxInputs) && bytes < p.sizes.FileBytes; count++ {
 				bytes += rest[count].Raw.Bytes
 			}
-			p.addTask(job, catalog.Task{Lane: p.laneFor(bytes / rawBytesPerRow), Convert: &catalog.ConvertTask{Table: table, Inputs: rest[:count]}})
+			p.addTask(job, catalog.Task{Lane: p.laneFor(bytes / rawBytesPerRow), Convert: &catalog.ConvertTask{Table: table, Inputs: rest[:count], Reverted: p.Table(table).Reverted}})
 			rest = rest[count:]
 		}
 	}

@@ -50,7 +50,7 @@ func (p *planner) attend(c *Attend) error {
 	before := node.Presence
 	*node = catalog.Node{ID: node.ID, Presence: c.Presence, Draining: node.Draining}
 	if c.Session == "" {
-		node.AwaySince = p.now
+		node.AwaySince, node.AwayAt = p.now, p.Cluster.Fence
 	}
 	crashed := before.Session != "" && c.Session != "" && before.Session != c.Session
 	mended := (c.Fit && !before.Fit) || (c.Store != "" && before.Store == "")
@@ -68,7 +68,7 @@ func (p *planner) attend(c *Attend) error {
 		}
 		if crashed && (ran || suspect) && task.Result == nil {
 			p.countFailure(task, node.ID, "the node stopped while running it", true)
-			if task.Crashes == MaxCrashes-1 && (task.Convert != nil || task.Dedupe != nil) {
+			if task.Crashes == MaxCrashes-1 && (task.Unwrap != nil || task.Convert != nil || task.Dedupe != nil) {
 				task.NotBefore = p.now.Add(lastRetry) // a node that is killed again and again says little about its tasks
 			}
 		}
@@ -95,7 +95,8 @@ type Lose struct{ Node, Session string }
 
 func (p *planner) lose(c *Lose) {
 	if node := p.Nodes.Get(c.Node); node != nil && node.Present() && node.Session == c.Session {
-		p.Nodes.Edit(c.Node).AwaySince = p.now
+		node = p.Nodes.Edit(c.Node)
+		node.AwaySince, node.AwayAt = p.now, p.Cluster.Fence
 		p.editTasks(func(task *catalog.Task) bool { return runsOn(task, c.Node) }, func(task *catalog.Task) {
 			task.Fence, task.Worker, task.LostOn = 0, "", append(task.LostOn, c.Node)
 		})

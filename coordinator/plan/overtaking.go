@@ -27,7 +27,7 @@ func (p *planner) allowOvertaking(job *catalog.Job, tables []catalog.DedupeTask)
 	}
 	job.Base = map[int]catalog.Current{}
 	for _, task := range tables {
-		if stored := p.Table(task.Table); !task.Whole && p.Model().TableByID(task.Table).Commutes() {
+		if stored, declared := p.Table(task.Table), p.Model().TableByID(task.Table); !task.Whole && declared.Commutes() && len(declared.OwnerSlots) == 0 {
 			job.Base[task.Table] = catalog.Current{Rows: stored.Rows, Orders: maps.Clone(stored.Orders)}
 		}
 	}

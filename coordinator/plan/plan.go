@@ -24,6 +24,9 @@ type Command struct {
 	Remove      *Remove      `json:"remove,omitempty"`
 	Report      *Report      `json:"report,omitempty"`
 	Land        *Land        `json:"land,omitempty"`
+	Stage       *Stage       `json:"stage,omitempty"`
+	DropReceipt *DropReceipt `json:"drop_receipt,omitempty"`
+	Revert      *Revert      `json:"revert,omitempty"`
 	Decide      *Decide      `json:"decide,omitempty"`
 	Propose     *Propose     `json:"propose,omitempty"`
 	BuildAll    *BuildAll    `json:"build_all,omitempty"`
@@ -111,6 +114,12 @@ func (p *planner) run(c Command) (uint64, error) {
 	switch {
 	case c.Land != nil:
 		return p.land(c.Land)
+	case c.Stage != nil:
+		return 0, p.stage(c.Stage)
+	case c.DropReceipt != nil:
+		p.dropReceipt(c.DropReceipt)
+	case c.Revert != nil:
+		return 0, p.revert(c.Revert)
 	case c.Report != nil:
 		return 0, p.report(c.Report)
 	case c.Decide != nil:

@@ -21,12 +21,16 @@ func digestOf(parts ...any) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-func nameOf(part catalog.Part) string { return digestOf("name", part.Table, part.Name) }
+func nameOf(d *catalog.Delivery, part catalog.Part) string {
+	return digestOf("name", d.Sender, part.Table, part.Name)
+}
 
-func bytesOf(part catalog.Part) string { return digestOf("bytes", part.Table, part.SHA256) }
+func bytesOf(d *catalog.Delivery, part catalog.Part) string {
+	return digestOf("bytes", d.Sender, part.Table, part.SHA256)
+}
 
-func namedBytesOf(part catalog.Part) string {
-	return digestOf("named bytes", part.Table, part.Name, part.SHA256)
+func namedBytesOf(d *catalog.Delivery, part catalog.Part) string {
+	return digestOf("named bytes", d.Sender, part.Table, part.Name, part.SHA256)
 }
 
 // nameMarks has one mark for each table and file name in the delivery.
@@ -34,7 +38,7 @@ func nameMarks(d *catalog.Delivery) []mark {
 	var marks []mark
 	index := map[string]int{}
 	for _, part := range d.Parts {
-		name := nameOf(part)
+		name := nameOf(d, part)
 		if _, seen := index[name]; !seen {
 			index[name], marks = len(marks), append(marks, mark{name: name})
 		}
@@ -43,17 +47,18 @@ func nameMarks(d *catalog.Delivery) []mark {
 	return marks
 }
 
-// keyMark leaves file names out, so that a retry may rename its files.
-func keyMark(d *catalog.Delivery) (mark, bool) {
-	if d.IdempotencyKey == "" {
-		return mark{}, false
-	}
+// contentsOf leaves file names out, so that a retry under an Idempotency-Key may rename its files.
+func contentsOf(d *catalog.Delivery) string {
 	var contents []string
 	for _, part := range d.Parts {
-		contents = append(contents, bytesOf(part))
+		contents = append(contents, bytesOf(d, part))
 	}
 	slices.Sort(contents)
-	return mark{digestOf("key", d.IdempotencyKey), digestOf(contents)}, true
+	return digestOf(contents)
+}
+
+func keyMark(d *catalog.Delivery) (mark, bool) {
+	return mark{digestOf("key", d.Sender, d.IdempotencyKey), d.KeyDigest}, d.IdempotencyKey != ""
 }
 
 func isAppend(m *model.Model, part catalog.Part) bool {
@@ -69,7 +74,7 @@ func marksOf(m *model.Model, d *catalog.Delivery) []mark {
 	}
 	for _, part := range d.Parts {
 		if isAppend(m, part) {
-			marks = append(marks, mark{name: bytesOf(part)}, mark{name: namedBytesOf(part)})
+			marks = append(marks, mark{name: bytesOf(d, part)}, mark{name: namedBytesOf(d, part)})
 		}
 	}
 	return marks
@@ -96,13 +101,24 @@ type repeats struct {
 	unindexed []*catalog.Delivery
 	undecided map[string][]string // digests by mark
 	held      map[string]catalog.Sighting
+	// unwrapping has, by sender and name, the files whose marks are not known yet.
+	unwrapping map[[2]string]bool
 }
 
 func (p *planner) newRepeats() *repeats {
-	return &repeats{planner: p, undecided: map[string][]string{}, held: map[string]catalog.Sighting{}}
+	return &repeats{planner: p, undecided: map[string][]string{}, held: map[string]catalog.Sighting{}, unwrapping: map[[2]string]bool{}}
 }
 
-func (r *repeats) add(d *catalog.Delivery) { r.unindexed = append(r.unindexed, d) }
+func (r *repeats) add(d *catalog.Delivery) {
+	if d.DryRun {
+		return
+	}
+	if r.unindexed = append(r.unindexed, d); d.Status == catalog.Accepted && d.IsWrapped() {
+		for _, part := range d.Parts {
+			r.unwrapping[[2]string{d.Sender, part.Name}] = true
+		}
+	}
+}
 
 func (r *repeats) undecidedDigests(name string) []string {
 	for _, d := range r.unindexed {
@@ -133,6 +149,9 @@ func (r *repeats) last(m mark) catalog.Sighting {
 
 // admit settles a repeat as a duplicate, admits any other delivery, or leaves it to wait.
 func (p *planner) admit(d *catalog.Delivery, earlier *repeats) *catalog.Delivery {
+	if slices.ContainsFunc(d.Originals(), func(part catalog.Part) bool { return earlier.unwrapping[[2]string{d.Sender, part.Name}] }) {
+		return d
+	}
 	var original uint64
 	key, hasKey := keyMark(d)
 	if hasKey {
@@ -173,14 +192,17 @@ func (r *repeats) doubledRows(d *catalog.Delivery) (reason string, undecided boo
 		if !isAppend(r.Model(), part) || part.Rows == 0 {
 			continue
 		}
-		content, name := mark{name: bytesOf(part)}, mark{name: nameOf(part)}
+		content, name := mark{name: bytesOf(d, part)}, mark{name: nameOf(d, part)}
 		seen := r.Sightings.Get(content.name)
+		if seen != nil && seen.Delivery == 0 {
+			seen = nil // it was reverted
+		}
 		switch {
 		case own[content.name]:
 			return fmt.Sprintf("%s has the same bytes as another file of this delivery, and append table %s would get its rows twice; check that this is meant", part.Name, part.TableName), false
 		case r.isUndecided(content) || (seen != nil && r.isUndecided(name)):
 			return "", true
-		case seen != nil && (r.Sightings.Get(namedBytesOf(part)) == nil || r.last(name).Digest == digestOf("", part.SHA256)):
+		case seen != nil && (r.Sightings.Get(namedBytesOf(d, part)) == nil || slices.Contains([]string{"", digestOf("", part.SHA256)}, r.last(name).Digest)):
 			return fmt.Sprintf("%s has the same bytes as a file of delivery %d, and append table %s would get its rows twice; check that this is meant",
 				part.Name, seen.Delivery, part.TableName), false
 		}

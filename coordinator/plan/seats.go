@@ -12,7 +12,7 @@ type Seat struct {
 	// Up says that it is there and has the log. Gone says that it has been away too long to keep a vote that another could have.
 	Up, Gone bool
 	Draining bool
-	// Fit is catalog.Presence's.
+	// Fit says that it has the cluster's lake and store, and room on its disk.
 	Fit bool
 }
 
@@ -91,7 +91,7 @@ func NextMove(seats []Seat, votes map[string]bool, leader string) (Move, bool) {
 // chooseVoters picks five of five or more nodes and three of fewer, over as many
 // racks as it can. Of two nodes both vote, so that an entry is never on one disk alone.
 func chooseVoters(seats []Seat, votes map[string]bool, leader string) map[string]bool {
-	pool := slices.DeleteFunc(slices.Clone(seats), func(s Seat) bool { return !votes[s.Node] && (!s.Up || s.Draining) })
+	pool := slices.DeleteFunc(slices.Clone(seats), func(s Seat) bool { return !votes[s.Node] && (!s.Up || s.Draining || !s.Fit) })
 	count := min(len(pool), 3)
 	if len(pool) >= 5 {
 		count = 5

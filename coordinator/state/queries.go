@@ -55,6 +55,11 @@ func (s *State) OvertakesOf(job uint64) iter.Seq[*catalog.Overtake] {
 	return s.Overtakes.WithPrefix(fmt.Sprintf("%016x/", job))
 }
 
+// StagedBy yields a sender's files that wait for a marker, in order of their names.
+func (s *State) StagedBy(sender string) iter.Seq[*catalog.Staged] {
+	return s.Staged.WithPrefix(sender + "/")
+}
+
 // Archive is the part of the ledger that is in the lake.
 func (s *State) Archive() catalog.Current { return s.Table(catalog.LedgerTable).Current }
 

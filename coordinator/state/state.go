@@ -29,6 +29,8 @@ type State struct {
 	Pending   Records[uint64, catalog.Delivery]
 	Ledger    Records[uint64, catalog.Delivery]
 	Sightings Records[string, catalog.Sighting]
+	Senders   Records[string, catalog.Sender]
+	Staged    Records[string, catalog.Staged] // by sender, a slash and the file's name
 	Jobs      Records[uint64, catalog.Job]
 	Tasks     Records[string, catalog.Task]     // by TaskKey
 	Overtakes Records[string, catalog.Overtake] // by the long job's TaskKey
@@ -38,7 +40,7 @@ type State struct {
 func (s *State) collections() map[string]collection {
 	return map[string]collection{
 		"nodes": &s.Nodes, "removed": &s.Removed, "tokens": &s.Tokens, "models": &s.Models, "tables": &s.Tables, "documents": &s.Documents,
-		"pending": &s.Pending, "ledger": &s.Ledger, "sightings": &s.Sightings,
+		"pending": &s.Pending, "ledger": &s.Ledger, "sightings": &s.Sightings, "senders": &s.Senders, "staged": &s.Staged,
 		"jobs": &s.Jobs, "tasks": &s.Tasks, "overtakes": &s.Overtakes, "job_log": &s.JobLog,
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/ingest/format"
+	"dossier/ingest/quarantine"
 	"dossier/model"
 	"dossier/model/value"
 )
@@ -25,7 +26,9 @@ type binding struct {
 	// several: one name may come in different letter cases on different lines.
 	fields     [][]int
 	undeclared []undeclaredField
-	absent     []byte // the IDs of the columns that the header lacks, as JSON
+	// rowField is where a corrections file has the text of a row that could not be cut up, or -1.
+	rowField int
+	absent   []byte // the IDs of the columns that the header lacks, as JSON
 }
 
 type undeclaredField struct {
@@ -46,6 +49,15 @@ func (b *binding) update() *catalog.Problem {
 		byName[model.Fold(name)] = append(byName[model.Fold(name)], i)
 	}
 	declared := make([]bool, len(names))
+	if b.rowField = -1; b.corrections {
+		for _, name := range quarantine.NoteColumns {
+			for _, field := range byName[name] {
+				if declared[field] = true; name == quarantine.RowColumn {
+					b.rowField = field
+				}
+			}
+		}
+	}
 	var absent []int
 	var missing []string
 	for i, c := range b.table.Columns {
@@ -53,9 +65,13 @@ func (b *binding) update() *catalog.Problem {
 		for _, field := range fields {
 			declared[field] = true
 		}
+		_, constant := b.constants[c]
+		_, fallback := b.fallbacks[c]
 		switch {
 		case c.Drop:
 			continue
+		case constant || (fallback && len(fields) == 0):
+			fields = nil
 		case b.header.Grows:
 		case len(fields) > 1:
 			return &catalog.Problem{Line: b.header.Line, Column: c.Name, Reason: fmt.Sprintf(
@@ -63,11 +79,14 @@ func (b *binding) update() *catalog.Problem {
 		case len(fields) == 0 && (c.Optional || b.again):
 			absent = append(absent, c.ID)
 		case len(fields) == 0:
-			missing = append(missing, c.Source().String())
+			missing = append(missing, b.sources[i][0].String())
 		}
 		b.fields[c.Slot] = fields
 	}
-	if len(missing) > 0 {
+	if len(missing) > 0 && len(b.named) == 0 && strings.Contains(b.pattern, "{") && !b.corrections {
+		return &catalog.Problem{Line: b.header.Line, Reason: fmt.Sprintf("the header lacks %s, and the file's name is not like %s; rename it, or add what is missing",
+			strings.Join(missing, ", "), b.pattern)}
+	} else if len(missing) > 0 {
 		return &catalog.Problem{Line: b.header.Line, Reason: fmt.Sprintf(
 			"the header lacks %s, which table %s declares; add what is missing, give its name in the file with `from`, or mark it `optional`",
 			strings.Join(missing, ", "), b.table.Name)}

@@ -3,23 +3,18 @@
 package convert
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"slices"
 	"strings"
 
 	"dossier/catalog"
-	"dossier/ingest/format"
+	"dossier/ingest/unwrap"
 	"dossier/model"
 	"dossier/storage/ledger"
 	"dossier/storage/table"
 )
-
-// After a bad row the rest are only counted, up to this many, so that a wholly wrong file is refused at once.
-const maxBadRows = 1000
 
 // Job is what a convert task needs besides its files.
 type Job struct {
@@ -37,20 +32,21 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 	out := w.NewWriter(table.HistoryLayout(t))
 	result := &catalog.Result{}
 	for input := range j.inputs(w, task) {
-		undeclared, err := j.readFile(w, t, input, out)
-		var problem *catalog.Problem
-		if errors.As(err, &problem) {
-			problem.File, problem.Table = input.Name, t.ID
-			if input.ReadUnder != 0 {
-				problem.File = fmt.Sprintf("%s of delivery %d", input.Name, input.Delivery)
+		if slices.Contains(task.Reverted, input.Delivery) {
+			continue
+		}
+		p := &part{Job: j, work: w, table: t, input: input, out: out, result: result}
+		err := p.read()
+		if problem, ok := errors.AsType[*catalog.Problem](err); ok {
+			if problem.Table = t.ID; input.ReadUnder != 0 {
+				problem.File = fmt.Sprintf("%s of delivery %d", problem.File, input.Delivery)
 				problem.Reason, _, _ = strings.Cut(problem.Reason, ";")
-				problem.Reason += "; every file ever accepted is read again, in the format of its time, so keep the old declaration or list the value under `null_if`"
+				problem.Reason += "; every file ever accepted is read again, in the format of its time, so keep the old declaration, list the value under `null_if`, or revert that delivery"
 			}
 			return &catalog.Result{Problem: problem}, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("convert %s: %w", input.Raw.Name, err)
 		}
-		result.Undeclared = undeclared
 	}
 	result.History = out.Close()
 	return result, nil
@@ -72,59 +68,34 @@ func (j Job) inputs(w *table.Workspace, task *catalog.ConvertTask) iter.Seq[cata
 	}
 }
 
-func (j Job) readFile(w *table.Workspace, t *model.Table, input catalog.Input, out *table.Writer) (undeclared []string, err error) {
-	raw, err := ledger.Reader{Work: w, Archive: j.Archive}.Original(input)
-	if err != nil {
-		return nil, err
-	}
-	defer raw.Close()
-	how := firstReading(t)
-	if input.ReadUnder != 0 {
-		how = laterReading(t, j.Earlier(input.ReadUnder))
-	}
-	records, err := format.Open(raw, format.Options{
-		Name: input.Name, Format: how.format, Expected: how.expected(), Limits: j.Limits, TempFile: w.TempFile,
-	})
-	if err != nil {
-		return nil, err
-	}
-	rows := j.newRowBuilder(how, records.Header(), input)
-	if err := copyRows(w, records, rows, out); err != nil {
-		return nil, err
-	}
-	return rows.binding.undeclaredNames(), nil
+// part is the reading of one input, which may be several files out of one archive.
+type part struct {
+	Job
+	work   *table.Workspace
+	table  *model.Table
+	input  catalog.Input
+	out    *table.Writer
+	result *catalog.Result
+
+	// lines is how many the files before the one in hand had.
+	lines int64
+	bad   badRows
+	scope scope
 }
 
-func copyRows(w *table.Workspace, records format.Reader, rows *rowBuilder, out *table.Writer) error {
-	var first *catalog.Problem
-	for n := 0; n%1024 != 0 || !w.Failed(nil); n++ {
-		cells, line, readErr := records.Next()
-		// The header's faults come first: a wrong delimiter is better explained by missing columns than by a row's width.
-		if problem := rows.binding.update(); problem != nil {
-			return problem
-		}
-		if readErr != nil {
-			var problem *catalog.Problem
-			switch {
-			case errors.As(readErr, &problem) && (first == nil || problem.Line == 0): // damage explains any bad row before it
-				problem.BadRows = min(problem.Line, 1)
-				return problem
-			case problem == nil && !errors.Is(readErr, io.EOF):
-				return readErr
-			case first != nil:
-				return first
-			}
-			return nil
-		}
-		switch key, row, problem := rows.build(cells, line); {
-		case problem != nil:
-			first = cmp.Or(first, problem)
-			if first.BadRows++; first.BadRows == maxBadRows {
-				return first
-			}
-		case first == nil:
-			out.Add(key, row)
-		}
+func (p *part) read() error {
+	archive := ledger.Reader{Work: p.work, Archive: p.Archive}
+	raw, err := archive.Open(p.input.Raw)
+	if err != nil {
+		return err
 	}
-	return w.Err()
+	defer raw.Close()
+	if err := p.bad.start(p, archive); err != nil {
+		return err
+	}
+	if err := unwrap.Read(raw, p.input, unwrap.Options{Limits: p.Limits, TempFile: p.work.TempFile}, p.readFile); err != nil {
+		return err
+	}
+	p.result.Quarantine, err = p.bad.finish()
+	return err
 }

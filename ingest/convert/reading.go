@@ -2,8 +2,11 @@ package convert
 
 import (
 	"cmp"
+	"path"
 	"slices"
+	"strings"
 
+	"dossier/catalog"
 	"dossier/model"
 )
 
@@ -13,52 +16,84 @@ type reading struct {
 	format model.Format
 	// sources lists, for each of the table's columns, the fields that may fill it, best first.
 	sources [][]model.Source
+	// constants come from the sender or the file's name, whatever the file says. Fallbacks fill only what it lacks.
+	constants, fallbacks map[*model.Column]string
+	// named are the constants that come from the name, which should be like pattern.
+	named   []*model.Column
+	pattern string
 	// again says that the file was accepted before, so it may lack columns that were declared since.
-	again bool
+	again       bool
+	corrections bool
 }
 
-func firstReading(t *model.Table) reading {
-	r := reading{table: t, format: t.Format}
+// readingOf reads an old file for a new model too. The file is still laid out as the sender wrote it then,
+// so it keeps the format, positions and constants of its own time, and a column also answers to the names that it has had since.
+func (j Job) readingOf(t *model.Table, input catalog.Input, name string) reading {
+	models := []*model.Model{j.Model}
+	if input.ReadUnder != 0 {
+		models = append(j.Earlier(input.ReadUnder), j.Model)
+	}
+	var feeds []model.Feed
+	for _, m := range models {
+		if version := m.TableByID(t.ID); version != nil {
+			feed, _ := m.Feed(input.Sender, version)
+			feeds = append(feeds, feed)
+		}
+	}
+	r := reading{
+		table: t, format: feeds[0].Format, constants: map[*model.Column]string{}, fallbacks: map[*model.Column]string{}, pattern: feeds[0].Files,
+		again: input.ReadUnder != 0, corrections: strings.HasSuffix(model.Unpacked(name), model.CorrectionsSuffix),
+	}
+	inName := make([]map[*model.Column]string, len(feeds))
+	for i, feed := range feeds {
+		r.format.Dates = cmp.Or(r.format.Dates, feed.Format.Dates)
+		r.format.Timezone = cmp.Or(r.format.Timezone, feed.Format.Timezone)
+		r.format.Decimal = cmp.Or(r.format.Decimal, feed.Format.Decimal)
+		// A member of an archive may have its date from the archive's name.
+		for outer := name; inName[i] == nil && !r.corrections && outer != "." && outer != "/"; outer = path.Dir(outer) {
+			inName[i] = feed.Match(outer)
+		}
+	}
+	if r.corrections {
+		r.format = model.Format{}
+	}
 	for _, c := range t.Columns {
-		r.sources = append(r.sources, []model.Source{c.Source()})
+		r.trace(c, feeds, inName)
 	}
 	return r
 }
 
-// laterReading reads an old file for a new model. The file is still laid out as
-// the sender wrote it then, so it keeps the format and positions of its own
-// time, and a column also answers to the names that it has had since.
-func laterReading(t *model.Table, since []*model.Model) reading {
-	var versions []*model.Table
-	for _, m := range since {
-		if version := m.TableByID(t.ID); version != nil {
-			versions = append(versions, version)
+// trace follows a column back through the models.
+func (r *reading) trace(c *model.Column, feeds []model.Feed, inName []map[*model.Column]string) {
+	var sources []model.Source
+	later := c
+	for i, feed := range slices.Backward(feeds) {
+		then := feed.Table.Forerunner(later)
+		if then == nil {
+			continue
 		}
-	}
-	versions = append(versions, t)
-
-	r := reading{table: t, format: versions[0].Format, again: true}
-	for _, version := range versions[1:] {
-		r.format.Dates = cmp.Or(r.format.Dates, version.Format.Dates)
-		r.format.Timezone = cmp.Or(r.format.Timezone, version.Format.Timezone)
-		r.format.Decimal = cmp.Or(r.format.Decimal, version.Format.Decimal)
-	}
-	for _, c := range t.Columns {
-		var sources []model.Source
-		later := c
-		for _, version := range slices.Backward(versions) {
-			if then := version.Forerunner(later); then != nil {
-				sources, later = append(sources, then.Source()), then
+		if later, sources = then, append(sources, feed.Source(then)); r.corrections {
+			sources[len(sources)-1] = model.Source{Name: then.Name}
+		}
+		constant, set := feed.Set(then)
+		if !set {
+			constant, set = inName[i][then]
+			if set && i == 0 {
+				r.named = append(r.named, c)
 			}
 		}
-		if oldest := sources[len(sources)-1]; oldest.Position > 0 {
-			sources = []model.Source{oldest}
-		} else {
-			sources = slices.DeleteFunc(sources, func(s model.Source) bool { return s.Position > 0 })
+		if set && i == 0 {
+			r.constants[c] = constant
+		} else if set {
+			r.fallbacks[c] = constant
 		}
-		r.sources = append(r.sources, sources)
 	}
-	return r
+	if oldest := sources[len(sources)-1]; oldest.Position > 0 {
+		sources = []model.Source{oldest}
+	} else {
+		sources = slices.DeleteFunc(sources, func(s model.Source) bool { return s.Position > 0 })
+	}
+	r.sources = append(r.sources, sources)
 }
 
 func (r reading) expected() map[string]bool {

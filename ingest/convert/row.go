@@ -2,6 +2,7 @@ package convert
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/ingest/format"
+	"dossier/ingest/quarantine"
 	"dossier/model"
 	"dossier/model/tuple"
 	"dossier/model/value"
@@ -36,7 +38,7 @@ type rowBuilder struct {
 
 func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Input) *rowBuilder {
 	b := &rowBuilder{
-		binding: binding{reading: how, header: header, bound: -1, fields: make([][]int, len(how.table.Stored))},
+		binding: binding{reading: how, header: header, bound: -1, rowField: -1, fields: make([][]int, len(how.table.Stored))},
 		table:   how.table, input: input, limits: j.Limits,
 	}
 	b.typed = value.NewParser(how.format, j.Limits.JSONDepth)
@@ -54,7 +56,11 @@ func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Inp
 }
 
 // build returns a row and its key, which last until the next call.
-func (b *rowBuilder) build(cells []format.Cell, line int64) (key, row []byte, problem *catalog.Problem) {
+// Its place orders it among the rows of all the part's files.
+func (b *rowBuilder) build(cells []format.Cell, line, place int64) (key, row []byte, problem *catalog.Problem) {
+	if field := b.binding.rowField; field >= 0 && len(cells[field].Text) > 0 {
+		return nil, nil, &catalog.Problem{Line: line, Column: quarantine.RowColumn, Reason: "the row has yet to be put into its columns; do that, and empty this one"}
+	}
 	row = b.row[:0]
 	for _, c := range b.table.Stored {
 		cell, err := b.cellOf(c, cells)
@@ -65,7 +71,7 @@ func (b *rowBuilder) build(cells []format.Cell, line int64) (key, row []byte, pr
 			return nil, nil, badValue(c, cell, line, err)
 		}
 	}
-	row = tuple.AppendInt(tuple.AppendInt(tuple.AppendInt(row, int64(b.input.Delivery)), int64(b.input.Index)), line)
+	row = tuple.AppendInt(tuple.AppendInt(tuple.AppendInt(row, int64(b.input.Delivery)), int64(b.input.Index)), place)
 	if problem = b.collectExtra(cells, line); problem != nil {
 		return nil, nil, problem
 	}
@@ -85,6 +91,9 @@ func appendOptional(dst, text []byte) []byte {
 var errTwice = errors.New("is given twice, under names that differ only in letter case or spaces; remove one")
 
 func (b *rowBuilder) cellOf(c *model.Column, cells []format.Cell) (cell format.Cell, err error) {
+	if len(b.binding.fields[c.Slot]) == 0 {
+		return format.Cell{Text: []byte(cmp.Or(b.binding.constants[c], b.binding.fallbacks[c])), Exact: true}, nil
+	}
 	for _, field := range b.binding.fields[c.Slot] {
 		if field >= len(cells) || cells[field].Text == nil && cells[field].JSON == nil {
 			continue
@@ -110,6 +119,25 @@ func (b *rowBuilder) appendValue(dst []byte, c *model.Column, cell format.Cell) 
 		parser = &b.exact
 	}
 	return parser.Append(dst, c.Type, text)
+}
+
+// setAside spells a bad row's good values as Dossier does, so that it reads the same in any format.
+func (b *rowBuilder) setAside(cells []format.Cell, entry *quarantine.Entry) {
+	for _, c := range b.table.Columns {
+		if c.Drop || (c.Optional && len(b.binding.fields[c.Slot]) == 0) {
+			continue
+		}
+		cell, _ := b.cellOf(c, cells)
+		if field, err := b.appendValue(nil, c, cell); err == nil {
+			cell.Text = value.AppendText(nil, c.Type, field)
+		}
+		entry.Add(c.Name, cell.Text)
+	}
+	for _, field := range b.binding.undeclared {
+		if field.index < len(cells) {
+			entry.Add(field.name, cells[field.index].Text)
+		}
+	}
 }
 
 func badValue(c *model.Column, cell format.Cell, line int64, reason error) *catalog.Problem {

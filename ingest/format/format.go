@@ -1,24 +1,36 @@
-// Package format reads delivered files as records of untyped cells: delimited
-// text, NDJSON and Parquet, plain or gzipped.
+// Package format reads plain files as records of untyped cells: delimited and
+// fixed-width text, JSON, Parquet, Avro and Excel workbooks.
 //
-// A fault in the file comes back as a *catalog.Problem. Any other error is the machine's.
+// A fault in the file comes back as a *catalog.Problem, and one that spoils only
+// a record as a *BadRecord. Any other error is the machine's.
 package format
 
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
-	"io"
-	"os"
 	"path"
+	"regexp"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
 	"dossier/catalog"
+	"dossier/ingest/unwrap"
 	"dossier/model"
 )
+
+// BadRecord is a record that cannot be cut into its fields. Reading can go on after it.
+type BadRecord struct {
+	*catalog.Problem
+	Text []byte
+}
+
+func (b *BadRecord) Unwrap() error { return b.Problem }
 
 // Cell is one value as the file has it. Empty text is null.
 type Cell struct {
@@ -48,60 +60,64 @@ type Header struct {
 	Grows bool
 	// CommaLocale says that the file looks as if it came from where 1.234 is a thousand and more.
 	CommaLocale bool
+	// Stated is what header and trailer records say of the file. It is complete at the file's end.
+	Stated []Statement
 }
 
 // Options say what is known about a file before it is read.
 type Options struct {
-	Name   string
 	Format model.Format
 	// Expected are the folded names that the table reads. They tell the header from a title, and one delimiter from another.
+	// Without any, the first full row is the header.
 	Expected map[string]bool
 	Limits   catalog.Limits
-	// TempFile gives room to unpack a format that must be read out of order.
-	TempFile func() (*os.File, error)
 }
 
-const sniffBytes = 64 << 10
-
-// Open unpacks the file and picks its reader: by content where that is certain, then by name.
-func Open(file *os.File, o Options) (Reader, error) {
-	content, packed, err := unpack(file, o.Limits)
-	if err != nil {
-		return nil, err
-	}
-	magic, _ := content.Peek(8) // a read error comes back at the next read
-	extension := path.Ext(model.Unpacked(o.Name))
+// Open picks the file's reader: by content where that is certain, then by its format and name.
+func Open(m *unwrap.Member, o Options) (Reader, error) {
+	magic, _ := m.Peek(8) // a read error comes back at the next read
+	extension := path.Ext(model.Unpacked(m.Name))
 	switch {
-	case bytes.HasPrefix(magic, []byte("PAR1\x15")) || extension == ".parquet":
-		if packed {
-			if file, err = spool(content, o.TempFile); err != nil {
-				return nil, err
-			}
-		}
-		return openParquet(file, o.Limits)
-	case bytes.HasPrefix(magic, []byte("PK\x03\x04")), bytes.HasPrefix(magic, []byte("\xD0\xCF\x11\xE0")):
-		return nil, problem(0, "this is a zip archive or an Excel workbook; send CSV, NDJSON or Parquet, plain or gzipped")
+	case bytes.HasPrefix(magic, []byte("PAR1\x15")) || (extension == ".parquet" && o.Format.Preprocess == ""):
+		return openParquet(m, o.Limits)
+	case bytes.HasPrefix(magic, []byte("Obj\x01")):
+		return openAvro(m, o.Limits)
+	case bytes.HasPrefix(magic, []byte("PK\x03\x04")):
+		return openWorkbook(m, o)
+	case bytes.HasPrefix(magic, []byte("\xD0\xCF\x11\xE0")):
+		return nil, problem(0, "this is an old Excel workbook, or one with a password; save it as .xlsx without one")
+	case slices.ContainsFunc(otherPackings, func(start string) bool { return bytes.HasPrefix(magic, []byte(start)) }):
+		return nil, problem(0, "the file is packed with bzip2, xz, 7z or RAR; use gzip, zstd, zip or tar")
 	}
 	charset, err := o.Format.Charset()
 	if err != nil {
 		return nil, err
 	}
-	text := bufio.NewReaderSize(transform.NewReader(content, unicode.BOMOverride(charset.NewDecoder())), sniffBytes)
-	start, _ := text.Peek(sniffBytes)
+	if o.Format.RecordLength > 0 {
+		return openFixed(blocksOf(m, o.Format.RecordLength), charset.NewDecoder(), o), nil
+	}
+	decoder := unicode.BOMOverride(charset.NewDecoder())
+	if o.Format.IsEBCDIC() {
+		decoder = transform.Chain(decoder, runes.Map(func(r rune) rune { return cmp.Or(mainframeLineEnds[r], r) }))
+	}
+	text := bufio.NewReaderSize(transform.NewReader(m, decoder), 4<<10)
+	start, _ := text.Peek(text.Size())
 	start = bytes.TrimSpace(start)
-	if extension == ".ndjson" || extension == ".jsonl" || extension == ".json" || (extension != ".csv" && bytes.HasPrefix(start, []byte("{"))) {
-		return newNDJSON(text, o.Limits), nil
+	named := extension == ".ndjson" || extension == ".jsonl" || (extension == ".json" && o.Format.Preprocess == "")
+	switch {
+	case o.Format.Fields != nil:
+		return openFixed(linesOf(text, o.Limits), nil, o), nil
+	case named || (jsonStart.Match(start) && (extension != ".csv" || o.Format.Preprocess != "")):
+		return newJSON(text, start, o.Limits), nil
 	}
 	return openDelimited(text, o)
 }
 
-func spool(content io.Reader, tempFile func() (*os.File, error)) (*os.File, error) {
-	file, err := tempFile()
-	if err == nil {
-		_, err = io.Copy(file, content)
-	}
-	return file, err
-}
+var (
+	otherPackings     = []string{"BZh91AY&", "\xFD7zXZ\x00", "7z\xBC\xAF", "Rar!\x1A"}
+	mainframeLineEnds = map[rune]rune{'\u0085': '\n'}
+	jsonStart         = regexp.MustCompile(`^(\{|\[\s*[{\]])`)
+)
 
 func problem(line int64, format string, args ...any) *catalog.Problem {
 	return &catalog.Problem{Line: line, Reason: fmt.Sprintf(format, args...)}

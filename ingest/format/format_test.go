@@ -2,7 +2,6 @@ package format_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -17,47 +16,60 @@ import (
 
 	"dossier/catalog"
 	"dossier/ingest/format"
+	"dossier/ingest/unwrap"
 	"dossier/model"
+	"dossier/tests/harness"
 )
 
 // read returns each record as name=value pairs, or "!" and the problem.
-func read(t *testing.T, name, content string) string {
+func read(t *testing.T, name, content string) string { return readAs(t, "{}", name, content) }
+
+// readAs takes the format as a model has it.
+func readAs(t testing.TB, yaml, name, content string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+	m, err := model.Parse([]model.File{{Text: "tables: {t: {mode: append, format: " + yaml + ", columns: {n: {type: bigint, from: 1}}}}"}})
+	if err != nil {
 		t.Fatal(err)
 	}
-	file, _ := os.Open(path)
+	folder := t.TempDir()
+	if err := os.WriteFile(filepath.Join(folder, "file"), []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	file, _ := os.Open(filepath.Join(folder, "file"))
 	defer file.Close()
-	records, err := format.Open(file, format.Options{
-		Name: name, Expected: map[string]bool{"id": true, "note": true}, Limits: catalog.DefaultLimits(),
-		TempFile: func() (*os.File, error) { return os.CreateTemp(t.TempDir(), "") },
-	})
+	limits := catalog.DefaultLimits()
+	limits.LineBytes, limits.UnpackedBytes = 4<<20, 64<<20
 	var text strings.Builder
-	for err == nil {
-		var cells []format.Cell
-		cells, _, err = records.Next()
-		for i, cell := range cells {
-			if len(cell.Text) > 0 {
-				fmt.Fprintf(&text, "%s=%s;", model.Fold(records.Header().Names[i]), cell.Text)
+	err = unwrap.Walk(file, name, unwrap.Options{Limits: limits, TempFile: func() (*os.File, error) { return os.CreateTemp(folder, "") }}, func(member *unwrap.Member) error {
+		records, err := format.Open(member, format.Options{Format: m.Tables[0].Format, Expected: map[string]bool{"id": true, "note": true}, Limits: limits})
+		for err == nil && text.Len() < 8<<20 {
+			var cells []format.Cell
+			if cells, _, err = records.Next(); err != nil {
+				cells = nil
+			}
+			for i, cell := range cells {
+				if len(cell.Text) > 0 {
+					fmt.Fprintf(&text, "%s=%s;", model.Fold(records.Header().Names[i]), cell.Text)
+				}
 			}
 		}
-	}
+		if !errors.Is(err, io.EOF) {
+			return err
+		}
+		for _, stated := range records.Header().Stated {
+			fmt.Fprintf(&text, "%s(%s)=%s;", stated.Record, stated.Column, stated.Value.Text)
+		}
+		return nil
+	})
 	if errors.As(err, new(*catalog.Problem)) {
 		return "!" + err.Error()
-	} else if !errors.Is(err, io.EOF) {
+	} else if err != nil {
 		t.Fatal(err)
 	}
 	return text.String()
 }
 
-func gzipped(text string) string {
-	var packed bytes.Buffer
-	out := gzip.NewWriter(&packed)
-	_, _ = io.WriteString(out, text)
-	_ = out.Close()
-	return packed.String()
-}
+var gzipped = harness.Gzip
 
 func asParquet[T any](rows ...T) string {
 	var file bytes.Buffer

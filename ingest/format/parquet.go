@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/parquet-go/parquet-go"
 
 	"dossier/catalog"
+	"dossier/ingest/unwrap"
 )
 
 const parquetBatchRows = 64
@@ -28,13 +28,13 @@ type parquetFile struct {
 	cells         []Cell
 }
 
-func openParquet(file *os.File, limits catalog.Limits) (_ Reader, err error) {
+func openParquet(m *unwrap.Member, limits catalog.Limits) (_ Reader, err error) {
 	defer blameFile(&err)
-	info, err := file.Stat()
+	file, size, err := m.File()
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	parsed, err := parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, err
 	}
@@ -51,13 +51,13 @@ func openParquet(file *os.File, limits catalog.Limits) (_ Reader, err error) {
 	return r, nil
 }
 
-// blameFile also covers panics, which is how parquet-go meets some malformed files.
+// blameFile also covers panics, which is how libraries meet some malformed files.
 func blameFile(err *error) {
 	if recovered := recover(); recovered != nil {
-		*err = fmt.Errorf("not valid Parquet: %v", recovered)
+		*err = fmt.Errorf("it breaks its format: %v", recovered)
 	}
 	if *err != nil && *err != io.EOF { //nolint:errorlint // a wrapped EOF is damage
-		*err = damaged(*err)
+		*err = unwrap.Damaged(*err)
 	}
 }
 

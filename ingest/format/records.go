@@ -32,6 +32,8 @@ type dialect struct {
 	delimiter byte
 	// padded says that a space after the delimiter belongs to it, as in "a, b".
 	padded bool
+	// noQuotes says that a quote is data like any other.
+	noQuotes bool
 }
 
 var errNeedMore = errors.New("the record goes on past the buffer")
@@ -72,7 +74,11 @@ func (s *recordScanner) next() ([]Cell, int64, error) {
 	}
 }
 
-func (c Cell) filled() bool { return len(bytes.TrimSpace(c.Text)) > 0 }
+// Old systems end a file with the byte 1A.
+func (c Cell) filled() bool {
+	text := bytes.TrimSpace(c.Text)
+	return len(text) > 1 || (len(text) == 1 && text[0] != 0x1A)
+}
 
 func (s *recordScanner) fill() error {
 	if len(s.unread) > s.limits.LineBytes+len("\r\n") {
@@ -101,7 +107,7 @@ func (s *recordScanner) split(text []byte) (length int, lines int64, err error) 
 			i, s.padding = i+1, s.padding+1
 		}
 		start := i
-		if i < len(text) && text[i] == '"' {
+		if i < len(text) && text[i] == '"' && !s.noQuotes {
 			if i, err = s.closingQuote(text, i+1); err != nil {
 				return 0, 0, err
 			}
@@ -127,7 +133,7 @@ func (s *recordScanner) split(text []byte) (length int, lines int64, err error) 
 		case s.endsField[text[i]]:
 			return i + 1, lines, nil
 		default:
-			return 0, 0, problem(s.line+lines-1, `field %d has text after its closing quote; write a quote inside a quoted field twice, as ""`, len(s.cells))
+			return 0, 0, problem(s.line+lines-1, `field %d has text after its closing quote; write a quote inside a quoted field twice, as "", or if the file quotes nothing, set the table's format.quote to false`, len(s.cells))
 		}
 	}
 }

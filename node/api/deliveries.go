@@ -2,16 +2,11 @@ package api
 
 import (
 	"cmp"
-	"io"
+	"context"
+	"errors"
 	"iter"
 	"math"
-	"mime"
-	"net"
-	"os"
-	"path"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/valyala/fasthttp"
 
@@ -19,8 +14,8 @@ import (
 	"dossier/client"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
+	"dossier/node/intake"
 	"dossier/storage/ledger"
-	"dossier/storage/table"
 )
 
 const (
@@ -40,56 +35,45 @@ func settled(id uint64) func(*state.State) bool {
 	}
 }
 
-func (s *Server) deliveryOf(r *request, d *catalog.Delivery) client.Delivery {
-	shown := client.Delivery{
-		ID: d.ID, Status: d.Status, By: d.By, AcceptedAt: d.AcceptedAt, SettledAt: d.SettledAt,
-		DuplicateOf: d.DuplicateOf, Tables: d.Counts, Error: s.faultOf(r, d.Problem),
-	}
-	if original := r.state.Pending.Get(d.DuplicateOf); original != nil {
-		shown.OriginalHeld = original.Status == catalog.Held
-	}
-	for _, counts := range d.Counts {
-		shown.Rows = shown.Rows.Plus(counts)
-	}
-	for _, part := range d.Parts {
-		shown.Files = append(shown.Files, client.DeliveredFile{
-			Name: part.Name, Table: part.TableName, Bytes: part.Raw.Bytes, SHA256: part.SHA256, Rows: part.Rows, Undeclared: part.Undeclared,
-		})
-	}
-	return shown
+func (r *request) maySee(d *catalog.Delivery) bool {
+	return r.caller.Sender == "" || r.caller.Sender == d.Sender
 }
 
-func (s *Server) readArchive(r *request, read func(ledger.Reader)) error {
-	for {
-		err := s.Files.Read(s.working, func(w *table.Workspace) { read(ledger.Reader{Work: w, Archive: r.state.Archive()}) })
-		// After a long wait, the request's state may list files that have been swept.
-		now := s.Coordinator.State()
-		if err == nil || now.Tables.Get(catalog.LedgerTable) == r.state.Tables.Get(catalog.LedgerTable) {
-			return err
+// readDelivery treats another sender's delivery as none.
+func (s *Server) readDelivery(r *request, id uint64, read func(*catalog.Delivery, ledger.Reader) error) error {
+	err := s.Intake.ReadDelivery(s.working, id, func(d *catalog.Delivery, archive ledger.Reader) error {
+		if !r.maySee(d) {
+			return intake.ErrNoDelivery
 		}
-		r.state = now
+		return read(d, archive)
+	})
+	if errors.Is(err, intake.ErrNoDelivery) {
+		return r.notFound("%v", err)
 	}
+	return err
 }
 
-func (s *Server) findDelivery(r *request, id uint64) (d *catalog.Delivery, err error) {
-	if d = r.state.Delivery(id); d == nil {
-		err = s.readArchive(r, func(archive ledger.Reader) { d = archive.Delivery(id) })
-	}
-	if d == nil && err == nil {
-		err = r.notFound("there is no such delivery; see `dossier deliveries`")
-	}
-	return d, err
+func (s *Server) findDelivery(r *request, id uint64) (shown client.Delivery, err error) {
+	err = s.readDelivery(r, id, func(d *catalog.Delivery, _ ledger.Reader) error {
+		shown = s.view(r).Delivery(d)
+		return nil
+	})
+	return shown, err
 }
 
 func (s *Server) getDelivery(r *request) error {
-	if _, err := s.waitIfAsked(r, settled(r.id())); err != nil {
-		return err
-	}
+	r.state = s.Coordinator.State()
 	d, err := s.findDelivery(r, r.id())
+	if err == nil {
+		_, err = s.waitIfAsked(r, settled(r.id()))
+	}
+	if err == nil {
+		d, err = s.findDelivery(r, r.id())
+	}
 	if err != nil {
 		return err
 	}
-	return r.writeJSON(fasthttp.StatusOK, s.deliveryOf(r, d))
+	return r.writeJSON(fasthttp.StatusOK, d)
 }
 
 func (r *request) limit() (int, error) {
@@ -107,33 +91,68 @@ func (s *Server) listDeliveries(r *request) error {
 	if err := cmp.Or(limitErr, beforeErr); err != nil {
 		return err
 	}
-	if !slices.Contains([]catalog.Status{"", catalog.Accepted, catalog.Committed, catalog.Served, catalog.Duplicate, catalog.Held, catalog.Rejected}, status) {
-		return problem(fasthttp.StatusBadRequest, "status must be accepted, committed, served, duplicate, held or rejected")
+	if status != "" && !slices.Contains(listedStatuses, status) {
+		return problem(fasthttp.StatusBadRequest, "status must be one of %v", listedStatuses)
 	}
 	var list []client.Delivery
-	err := s.readArchive(r, func(archive ledger.Reader) {
+	err := s.Intake.ReadLedger(s.working, func(now *state.State, archive ledger.Reader) error {
 		list = []client.Delivery{}
-		places := []iter.Seq[*catalog.Delivery]{r.state.Pending.Before(before), r.state.Ledger.Before(before), archive.Before(before)}
+		view, places := s.view(r), []iter.Seq[*catalog.Delivery]{now.Pending.Before(before), now.Ledger.Before(before), archive.Before(before)}
 		if status == catalog.Held || (status != "" && !status.Settled()) {
 			places = places[:1]
 		}
 		for _, place := range places {
 			full := len(list) + limit
 			for d := range place {
-				if status != "" && d.Status != status {
+				// One that was retried or reverted may have an old record in the archive too.
+				if newer := now.Delivery(d.ID); d.DryRun || !r.maySee(d) || (newer != nil && newer != d) {
 					continue
 				}
-				if list = append(list, s.deliveryOf(r, d)); len(list) == full {
+				if shown := view.Delivery(d); status == "" || shown.Status == status {
+					list = append(list, shown)
+				}
+				if len(list) == full {
 					break
 				}
 			}
 		}
+		return nil
 	})
 	if err != nil {
 		return err
 	}
 	slices.SortFunc(list, func(a, b client.Delivery) int { return cmp.Compare(b.ID, a.ID) })
 	return r.writeJSON(fasthttp.StatusOK, list[:min(len(list), limit)])
+}
+
+var listedStatuses = []catalog.Status{
+	catalog.Accepted, catalog.Committed, catalog.Served, catalog.Duplicate, catalog.Held, catalog.Rejected, catalog.Reverting, catalog.Reverted,
+}
+
+func (s *Server) retryDelivery(r *request) error { return s.reopen(r, s.Intake.Retry) }
+
+func (s *Server) revertDelivery(r *request) error { return s.reopen(r, s.Intake.Revert) }
+
+func (s *Server) reopen(r *request, how func(context.Context, uint64) error) error {
+	if r.stale != nil {
+		return r.stale
+	}
+	if err := how(s.working, r.id()); err != nil {
+		return err
+	}
+	return s.getDelivery(r)
+}
+
+func (s *Server) listBadRows(r *request) error {
+	limit, limitErr := r.limit()
+	skip, skipErr := r.number("skip", 0)
+	if err := cmp.Or(limitErr, skipErr); err != nil {
+		return err
+	}
+	return s.readDelivery(r, r.id(), func(d *catalog.Delivery, archive ledger.Reader) error {
+		faults, err := s.view(r).BadRows(d, archive, int(min(skip, math.MaxInt32)), limit)
+		return cmp.Or(err, r.writeJSON(fasthttp.StatusOK, faults))
+	})
 }
 
 func (s *Server) releaseDelivery(r *request) error { return s.decide(r, true) }
@@ -145,41 +164,4 @@ func (s *Server) decide(r *request, release bool) error {
 		return err
 	}
 	return s.getDelivery(r)
-}
-
-func (s *Server) getOriginal(r *request) error {
-	d, err := s.findDelivery(r, r.id())
-	if err != nil {
-		return err
-	}
-	number, _ := strconv.Atoi(r.values[1])
-	if number < 1 || number > len(d.Parts) {
-		return problem(fasthttp.StatusNotFound, "delivery %d has files 1 to %d", d.ID, len(d.Parts))
-	}
-	part := d.Parts[number-1]
-	var file *os.File
-	err = cmp.Or(s.Health.CanShowPII(), s.readArchive(r, func(archive ledger.Reader) {
-		file, err = archive.Original(d.Input(number - 1))
-		archive.Work.Failed(err)
-	}))
-	if err != nil {
-		_ = file.Close()
-		return err
-	}
-	r.SetContentType("application/octet-stream")
-	r.Response.Header.Set("X-Content-Type-Options", "nosniff")
-	r.Response.Header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(part.Name)}))
-	r.SetBodyStream(download{file, r.Conn()}, int(part.Raw.Bytes))
-	return nil
-}
-
-// download moves the write deadline on as bytes flow, so that it bounds a stall and not a large file.
-type download struct {
-	io.ReadCloser
-	conn net.Conn
-}
-
-func (d download) Read(p []byte) (int, error) {
-	_ = d.conn.SetWriteDeadline(time.Now().Add(stallTimeout)) // a dead connection fails the write
-	return d.ReadCloser.Read(p)
 }

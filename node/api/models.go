@@ -13,6 +13,8 @@ import (
 func (s *Server) getModel(r *request) error {
 	if r.state.Cluster.Model == 0 {
 		return errNoModel
+	} else if r.caller.Sender != "" {
+		return problem(fasthttp.StatusForbidden, "a sender's token may not read the model, which describes other senders too")
 	}
 	return r.writeJSON(fasthttp.StatusOK, r.state.Model())
 }
@@ -68,7 +70,7 @@ func (s *Server) answerChange(r *request, change client.ModelChange) error {
 		if err != nil {
 			return err
 		}
-		change.Status, change.Error = modelStatus(r.state, change.Version), s.faultOf(r, r.state.Models.Get(change.Version).Problem)
+		change.Status, change.Error = modelStatus(r.state, change.Version), s.view(r).Fault(r.state.Models.Get(change.Version).Problem)
 	}
 	return r.writeJSON(fasthttp.StatusOK, change)
 }

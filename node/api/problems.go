@@ -6,11 +6,11 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"dossier/catalog"
 	"dossier/client"
 	"dossier/coordinator/plan"
 	"dossier/ingest"
 	"dossier/model"
+	"dossier/node/intake"
 	"dossier/query/lookup"
 )
 
@@ -51,6 +51,10 @@ func problemOf(err error) *client.Problem {
 		status = planStatuses[refusal.Reason]
 	} else if refusal, ok := errors.AsType[*lookup.Refusal](err); ok {
 		status = lookupStatuses[refusal.Reason]
+	} else if unrouted, ok := errors.AsType[*model.RouteError](err); ok {
+		if status = fasthttp.StatusUnprocessableEntity; unrouted.Forbidden {
+			status = fasthttp.StatusForbidden
+		}
 	} else if errors.As(err, new(*ingest.TooLargeError)) {
 		status = fasthttp.StatusRequestEntityTooLarge
 	}
@@ -71,11 +75,7 @@ func writeProblem(ctx *fasthttp.RequestCtx, err error) {
 	_ = writeJSON(ctx, p.Status, "application/problem+json", p) // it writes plain data to memory
 }
 
-// faultOf shows a stored problem to the caller, with its value only if they may see that column today.
-func (s *Server) faultOf(r *request, p *catalog.Problem) *client.Fault {
-	if p == nil {
-		return nil
-	}
-	withValue := (r.caller.Role.May(model.SeePII) && s.Health.CanShowPII() == nil) || s.rulesOf(r.state).Shows(p.Table, p.ColumnID)
-	return &client.Fault{Detail: p.Describe(withValue), File: p.File, Line: p.Line, Column: p.Column}
+// view shows deliveries and their problems as the caller may see them.
+func (s *Server) view(r *request) intake.View {
+	return intake.View{State: s.Coordinator.State(), PII: r.caller.Role.May(model.SeePII) && s.Health.CanShowPII() == nil}
 }

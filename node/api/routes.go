@@ -11,6 +11,7 @@ import (
 
 	"dossier/model"
 	"dossier/node/auth"
+	"dossier/node/health"
 )
 
 type freshness int
@@ -47,6 +48,10 @@ var routes = split([]route{
 	{method: "GET", pattern: "/v1/deliveries/{id}/files/{number}", needs: model.Administer | model.SeePII, handle: (*Server).getOriginal},
 	{method: "POST", pattern: "/v1/deliveries/{id}/release", needs: model.Administer, handle: (*Server).releaseDelivery},
 	{method: "POST", pattern: "/v1/deliveries/{id}/discard", needs: model.Administer, handle: (*Server).discardDelivery},
+	{method: "POST", pattern: "/v1/deliveries/{id}/retry", needs: model.Administer, handle: (*Server).retryDelivery},
+	{method: "POST", pattern: "/v1/deliveries/{id}/revert", needs: model.Administer, handle: (*Server).revertDelivery},
+	{method: "GET", pattern: "/v1/deliveries/{id}/bad-rows", needs: model.Deliver, handle: (*Server).listBadRows},
+	{method: "GET", pattern: "/v1/deliveries/{id}/corrections/{table}", needs: model.Administer | model.SeePII, handle: (*Server).getCorrections},
 	{method: "GET", pattern: "/v1/model", needs: model.Deliver, handle: (*Server).getModel},
 	{method: "PUT", pattern: "/v1/model", needs: model.Administer, handle: (*Server).putModel},
 	{method: "GET", pattern: "/v1/models/{version}", needs: model.Administer, handle: (*Server).getModelChange},
@@ -133,6 +138,9 @@ func (s *Server) identify(r *request, reads freshness) (err error) {
 	}
 	if err != nil {
 		return problem(fasthttp.StatusUnauthorized, "%v", err)
+	}
+	if r.state.Cluster.Unconfirmed && !r.caller.Role.May(model.Administer) {
+		return health.ErrUnconfirmed
 	}
 	return nil
 }

@@ -19,7 +19,6 @@ import (
 	"dossier/node/health"
 	"dossier/node/intake"
 	"dossier/query/lookup"
-	"dossier/storage/table"
 )
 
 const (
@@ -36,7 +35,6 @@ const (
 // Server serves the API.
 type Server struct {
 	Coordinator *coordinator.Coordinator
-	Files       *table.Files
 	Intake      *intake.Intake
 	// Cursors seals an export's place, since a stored key may be PII.
 	Cursors cipher.AEAD

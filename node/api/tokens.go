@@ -10,13 +10,14 @@ import (
 	"dossier/catalog"
 	"dossier/client"
 	"dossier/coordinator/plan"
+	"dossier/model"
 	"dossier/node/auth"
 )
 
 const longestTTL = 100 * 365 * 24 * time.Hour
 
 func tokenOf(t *catalog.Token) client.Token {
-	return client.Token{ID: t.ID, Name: t.Name, Role: t.Role, CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt}
+	return client.Token{ID: t.ID, Name: t.Name, Role: t.Role, Sender: t.Sender, CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt}
 }
 
 func (s *Server) listTokens(r *request) error {
@@ -36,6 +37,14 @@ func (s *Server) postToken(r *request) error {
 	if err := checkName("a token's name", wanted.Name); err != nil {
 		return err
 	}
+	if wanted.Sender != "" {
+		if err := checkSender(r, wanted.Sender); err != nil {
+			return err
+		}
+		if wanted.Role = cmp.Or(wanted.Role, model.Loader); wanted.Role != model.Loader {
+			return problem(fasthttp.StatusUnprocessableEntity, "a sender's token has the role loader")
+		}
+	}
 	if !wanted.Role.Exists() {
 		return problem(fasthttp.StatusUnprocessableEntity, "there is no role %q; use admin, loader or reader", wanted.Role)
 	}
@@ -44,6 +53,7 @@ func (s *Server) postToken(r *request) error {
 	}
 	id := auth.NewID()
 	token, secret := auth.New(id, cmp.Or(wanted.Name, string(wanted.Role)+"-"+id), wanted.Role, time.Duration(wanted.TTLSeconds)*time.Second)
+	token.Sender = model.Fold(wanted.Sender)
 	if _, err := s.do(r, plan.Command{PutToken: &plan.PutToken{Token: token}}); err != nil {
 		return err
 	}

@@ -22,14 +22,29 @@ import (
 
 const maxNameBytes = 1024
 
-func tableNamed(m *model.Model, name string) (*model.Table, error) {
-	if t := m.Table(name); t != nil {
-		return t, nil
+// sender is whose delivery a request makes: its token's, or the one that an admin names.
+func (r *request) sender() string { return cmp.Or(r.caller.Sender, model.Fold(r.query("sender"))) }
+
+func checkSender(r *request, name string) error {
+	if r.state.Model().Sender(name) == nil {
+		return r.notFound("the model has no sender %q; declare it under `senders`", name)
 	}
+	return nil
+}
+
+// checkTable refuses, before a file is read, what its name alone shows.
+func checkTable(r *request, table, fileName string) error {
+	m := r.state.Model()
 	if len(m.Tables) == 0 {
-		return nil, errNoModel
+		return errNoModel
 	}
-	return nil, problem(fasthttp.StatusNotFound, "the model has no table %q; %s", name, model.Suggest(name, m.TableNames()))
+	_, err := m.Route(r.sender(), table, fileName)
+	if unrouted, ok := errors.AsType[*model.RouteError](err); ok && unrouted.Unknown && table != "" {
+		return r.notFound("%v", err)
+	} else if table == "" && model.MayHoldFiles(fileName) {
+		return nil
+	}
+	return err
 }
 
 var errNoModel = problem(fasthttp.StatusNotFound, "there is no model yet; run `dossier apply` first")
@@ -43,8 +58,17 @@ func checkName(what, name string) error {
 }
 
 func (s *Server) precheckUpload(r *request) error {
-	if _, err := r.flag("wait"); err != nil {
-		return err
+	for _, flag := range []string{"wait", "dry_run"} {
+		if _, err := r.flag(flag); err != nil {
+			return err
+		}
+	}
+	if named := r.query("sender"); named != "" && !model.SameName(named, r.caller.Sender) {
+		if !r.caller.Role.May(model.Administer) {
+			return problem(fasthttp.StatusForbidden, "only an admin may deliver for a sender; use that sender's own token")
+		} else if err := checkSender(r, named); err != nil {
+			return err
+		}
 	}
 	if err := checkName("Idempotency-Key", string(r.Request.Header.Peek("Idempotency-Key"))); err != nil {
 		return err
@@ -53,13 +77,7 @@ func (s *Server) precheckUpload(r *request) error {
 }
 
 func (s *Server) precheckFile(r *request) error {
-	if _, err := tableNamed(r.state.Model(), r.values[0]); err != nil {
-		return cmp.Or(r.stale, err)
-	}
-	if err := s.checkFile(r.values[1], int64(r.Request.Header.ContentLength())); err != nil {
-		return err
-	}
-	return s.precheckUpload(r)
+	return cmp.Or(s.checkFile(r.values[1], int64(r.Request.Header.ContentLength())), s.precheckUpload(r), checkTable(r, cmp.Or(r.values[0], "/"), r.values[1]))
 }
 
 func (s *Server) checkFile(name string, declaredBytes int64) error {
@@ -75,14 +93,10 @@ func (s *Server) checkFile(name string, declaredBytes int64) error {
 	return nil
 }
 
-func (s *Server) newUpload() *ingest.Upload {
-	return &ingest.Upload{Spool: s.Health.Spool, FileBytes: s.Limits.FileBytes}
-}
-
 func (s *Server) putFile(r *request) error {
-	upload := s.newUpload()
+	upload := s.Intake.NewUpload(r.sender())
 	defer upload.Close()
-	if err := upload.Receive(r.state.Model().Table(r.values[0]), r.values[1], &body{request: r}); err != nil {
+	if err := upload.Receive(r.values[0], r.values[1], &body{request: r}); err != nil {
 		return err
 	}
 	return s.land(r, upload)
@@ -95,7 +109,7 @@ func (s *Server) postFiles(r *request) error {
 	if err != nil || parameters["boundary"] == "" {
 		return errBadForm
 	}
-	upload := s.newUpload()
+	upload := s.Intake.NewUpload(r.sender())
 	defer upload.Close()
 	// Only the closing boundary may end the form. mime/multipart would also take an end just after any other.
 	content := &body{request: r}
@@ -132,38 +146,26 @@ func (s *Server) receivePart(r *request, upload *ingest.Upload, part *multipart.
 	if err := s.checkFile(name, declaredBytes); err != nil {
 		return err
 	}
-	t, err := tableFor(r.state.Model(), r.query("table"), name)
-	if err != nil {
+	if err := checkTable(r, r.query("table"), name); err != nil {
 		return err
 	}
-	return upload.Receive(t, name, part)
-}
-
-func tableFor(m *model.Model, named, fileName string) (*model.Table, error) {
-	if named != "" || len(m.Tables) == 0 {
-		return tableNamed(m, named)
-	}
-	t, err := m.Route(fileName)
-	if err != nil {
-		return nil, problem(fasthttp.StatusUnprocessableEntity, "%v", err)
-	}
-	return t, nil
+	return upload.Receive(r.query("table"), name, part)
 }
 
 // land acknowledges an upload once its bytes are in the lake and its entry is in the ledger.
 func (s *Server) land(r *request, upload *ingest.Upload) error {
-	id, err := s.Intake.Land(s.working, upload, plan.Land{By: r.caller.Name, IdempotencyKey: string(r.Request.Header.Peek("Idempotency-Key"))})
+	dryRun, _ := r.flag("dry_run") // precheckUpload has passed it
+	id, err := s.Intake.Land(s.working, upload, plan.Land{By: r.caller.Name, DryRun: dryRun, IdempotencyKey: string(r.Request.Header.Peek("Idempotency-Key"))})
 	if err != nil {
 		return err
 	}
 	r.Response.Header.Set("Location", "/v1/deliveries/"+strconv.FormatUint(id, 10))
 	r.state = s.Coordinator.State()
 	waited, _ := s.waitIfAsked(r, settled(id)) // it is accepted whether or not this node hears how it ends
-	landed, err := s.findDelivery(r, id)
+	d, err := s.findDelivery(r, id)
 	if err != nil {
 		return err
 	}
-	d := s.deliveryOf(r, landed)
 	var refused *client.Problem
 	switch {
 	case !waited || !d.Status.Settled():

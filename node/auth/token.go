@@ -48,5 +48,8 @@ func Authenticate(s *state.State, header []byte, now time.Time) (*catalog.Token,
 	if !token.ExpiresAt.IsZero() && now.After(token.ExpiresAt) {
 		return nil, fmt.Errorf("the token expired at %s; make one with `dossier token create`", token.ExpiresAt.Format(time.RFC3339))
 	}
+	if token.Sender != "" && s.Model().Sender(token.Sender) == nil {
+		return nil, fmt.Errorf("the token belongs to sender %s, which the model no longer has", token.Sender)
+	}
 	return token, nil
 }

@@ -79,8 +79,8 @@ func (s Site) examineStore(ctx context.Context, f *findings) {
 }
 
 func (s Site) examineDisk(f *findings) {
-	free, total, _ := lake.Space(s.Spool) // checkDisk reports a failure
-	switch err := s.checkDisk(0); {
+	free, total, _ := lake.Space(s.Spool) // CheckDisk reports a failure
+	switch err := s.CheckDisk(0); {
 	case err != nil:
 		f.add("disk", client.Failure, "%v", err)
 	case free < total/20 || free < 2*s.MinFreeBytes:
@@ -125,11 +125,15 @@ func (m *Monitor) examineMember(ctx context.Context, n member) (f findings) {
 	switch {
 	case n.ID == m.Coordinator.Node:
 		f = m.Examine(ctx)
-	case !n.up:
-		f.add("node", client.Failure, "it is %s; start it, or if it is gone for good, run `dossier cluster remove %s`", n.State, n.ID)
 	default:
+		if !n.up {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, m.Coordinator.Lease)
+			defer cancel()
+		}
 		if err := m.Coordinator.Peers.Call(ctx, n.ID, ExamineCall, struct{}{}, &f); err != nil {
-			f.add("node", client.Failure, "%v; open its cluster port, for TCP and UDP, to all nodes", err)
+			f.add("node", client.Failure, "%v; start it, open its cluster port for TCP and UDP, and give all nodes certificates of one CA; "+
+				"if it is gone for good, run `dossier cluster remove %s`", err, n.ID)
 		}
 	}
 	if skew := n.contact.Skew; n.up && skew.Abs() > worryingSkew {

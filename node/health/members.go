@@ -84,7 +84,7 @@ func (n member) troubles() (lines []string) {
 		lines = append(lines, fmt.Sprintf("node %s (%s) ", n.ID, n.Host)+fmt.Sprintf(format, args...))
 	}
 	if !n.up {
-		say("is %s; start it, or if it is gone for good, run `dossier cluster remove %s`", n.State, n.ID)
+		say("is %s; start it or run `dossier doctor`, or if it is gone for good, run `dossier cluster remove %s`", n.State, n.ID)
 		return lines
 	}
 	for _, trouble := range n.contact.Trouble {

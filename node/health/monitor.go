@@ -39,9 +39,11 @@ type Monitor struct {
 	Site
 	Coordinator *coordinator.Coordinator
 	// Self is the part of the node's presence that does not change.
-	Self       catalog.Presence
-	Epoch      uint64
-	MaxBacklog int
+	Self         catalog.Presence
+	Epoch        uint64
+	Founder      string
+	SFTPHostKeys []string
+	MaxBacklog   int
 	// PIIPatience is how long the node shows PII after it last heard a leader.
 	PIIPatience time.Duration
 	Log         *slog.Logger
@@ -49,6 +51,8 @@ type Monitor struct {
 	Changed chan struct{}
 
 	lake, store probe
+	// ownsLake says that the lake has been seen to be this epoch's. Until then the node writes nothing to the store.
+	ownsLake chan struct{}
 	// doubted has the next probe of the lake write a file, since listing it needs no DataNode.
 	doubted atomic.Bool
 	// storeMark is the mark that the store was last seen to have, and storeAccess the Cluster.Access that it has been told.
@@ -58,6 +62,7 @@ type Monitor struct {
 
 // Run probes until the context ends. It returns early only with a *WrongStorageError.
 func (m *Monitor) Run(ctx context.Context) error {
+	m.ownsLake = make(chan struct{})
 	probes, ctx := errgroup.WithContext(ctx)
 	probes.Go(func() error { return m.watch(ctx, "lake", &m.lake, m.checkLake) })
 	probes.Go(func() error { return m.watch(ctx, "store", &m.store, m.checkStore) })
@@ -98,6 +103,9 @@ func (m *Monitor) KnowsAccess(s *state.State) error {
 	return nil
 }
 
+// ErrUnconfirmed is why only admins are served after a recovery.
+var ErrUnconfirmed = errors.New("the cluster was recovered and may have lost PII marks, so it serves only admins; check `dossier token list`, and run `dossier apply`")
+
 // CanShowPII says why the node shows no PII just now, if so.
 func (m *Monitor) CanShowPII() error {
 	if m.Coordinator.LeaderSilence() > m.PIIPatience {
@@ -111,7 +119,7 @@ func (m *Monitor) CanAccept(bytes int64) error {
 	if err := m.lake.err(); err != nil {
 		return fmt.Errorf("the lake is unavailable: %w", err)
 	}
-	if err := m.checkDisk(bytes); err != nil {
+	if err := m.CheckDisk(bytes); err != nil {
 		return err
 	}
 	if s := m.Coordinator.State(); s.Pending.Len() >= m.MaxBacklog {
@@ -122,7 +130,8 @@ func (m *Monitor) CanAccept(bytes int64) error {
 	return nil
 }
 
-func (s Site) checkDisk(bytes int64) error {
+// CheckDisk says why the spool cannot take this many more bytes, if so.
+func (s Site) CheckDisk(bytes int64) error {
 	free, _, err := lake.Space(s.Spool)
 	if err == nil && free-bytes < s.MinFreeBytes {
 		err = fmt.Errorf("the node's disk has %s free and must keep %s (--min-free-disk); free some space",
@@ -160,7 +169,7 @@ func check(name string, err error) client.Check {
 }
 
 func (m *Monitor) ownChecks() []client.Check {
-	return []client.Check{check("lake", m.lake.err()), check("store", m.store.err()), check("disk", m.checkDisk(0))}
+	return []client.Check{check("lake", m.lake.err()), check("store", m.store.err()), check("disk", m.CheckDisk(0))}
 }
 
 // Readiness says whether the node can do all its work, or only whether it can serve lookups.

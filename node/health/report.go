@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"dossier/catalog"
 	"dossier/client"
@@ -19,7 +20,7 @@ func (m *Monitor) Report() client.Health {
 	h := client.Health{
 		Cluster: s.Cluster.ID, Node: m.Coordinator.Node, Model: s.Cluster.Model, Cut: s.Cluster.Cut,
 		Lake: storageHealth(m.LakeLocation, m.lake.err()), Store: storageHealth(m.StoreLocation, m.store.err()),
-		Backlog: backlogOf(s), Tables: tablesOf(s), Documents: documentsOf(s), Attention: []string{},
+		Backlog: backlogOf(s), Tables: tablesOf(s), Documents: documentsOf(s), Attention: []string{}, SFTPHostKeys: m.SFTPHostKeys,
 	}
 	if err := m.hasLeader(); err != nil {
 		h.Attention = append(h.Attention, err.Error())
@@ -30,6 +31,12 @@ func (m *Monitor) Report() client.Health {
 	for _, member := range members {
 		h.Nodes, h.Attention = append(h.Nodes, member.NodeHealth), append(h.Attention, member.troubles()...)
 	}
+	if s.Cluster.Unconfirmed {
+		h.Attention = append(h.Attention, ErrUnconfirmed.Error())
+	}
+	if !slices.ContainsFunc(members, func(n member) bool { return n.up && !n.record.Draining }) {
+		h.Attention = append(h.Attention, "every node that is up is drained, so no work is done; run `dossier cluster undrain`")
+	}
 	h.FailureTolerance = max(0, plan.Tolerance(m.Coordinator.Votes(), isCurrent(members)))
 	h.Attention = append(h.Attention, failingJobs(s)...)
 	// A held delivery blocks nothing, so it asks for attention without making the cluster unhealthy.
@@ -37,7 +44,26 @@ func (m *Monitor) Report() client.Health {
 	if h.Backlog.Held > 0 {
 		h.Attention = append(h.Attention, fmt.Sprintf("held deliveries: %d; see `dossier deliveries --status held`", h.Backlog.Held))
 	}
+	h.Attention = append(h.Attention, quietSenders(s)...)
 	return h
+}
+
+// A batch whose marker has not come after this long has likely been forgotten.
+const batchPatience = 24 * time.Hour
+
+func quietSenders(s *state.State) (lines []string) {
+	for _, sender := range s.Model().Senders {
+		if seen := s.Senders.Get(sender.Name); seen != nil && sender.ExpectEvery > 0 && time.Since(seen.LastAt) > sender.ExpectEvery {
+			lines = append(lines, fmt.Sprintf("sender %s is late: it last delivered at %s", sender.Name, seen.LastAt.Format(time.RFC3339)))
+		}
+		for staged := range s.StagedBy(sender.Name) {
+			if time.Since(staged.At) > batchPatience {
+				lines = append(lines, fmt.Sprintf("%s of sender %s has waited for its marker since %s", staged.Name, sender.Name, staged.At.Format(time.RFC3339)))
+				break
+			}
+		}
+	}
+	return lines
 }
 
 func storageHealth(location string, err error) client.StorageHealth {

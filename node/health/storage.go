@@ -8,12 +8,12 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"dossier/catalog"
 	"dossier/coordinator/plan"
-	"dossier/coordinator/state"
 	"dossier/node/auth"
 	"dossier/storage/lake"
 	"dossier/storage/store"
@@ -23,7 +23,7 @@ import (
 // Without that, a node started on a fresh data folder would sweep away an old cluster's files.
 const (
 	markerFolder     = "cluster"
-	markerFormat     = "%s epoch-%d format-%d"
+	markerFormat     = "%s epoch-%d by-%s format-%d"
 	markerCollection = "_cluster"
 	markerKey        = "id"
 	accessKey        = "access"
@@ -43,17 +43,18 @@ func wrongStorage(format string, args ...any) error {
 type marker struct {
 	cluster string
 	epoch   uint64
+	founder string
 	format  int
 }
 
 func (k marker) name() string {
-	return markerFolder + "/" + strings.ReplaceAll(fmt.Sprintf(markerFormat, k.cluster, k.epoch, k.format), " ", ".")
+	return markerFolder + "/" + strings.ReplaceAll(fmt.Sprintf(markerFormat, k.cluster, k.epoch, k.founder, k.format), " ", ".")
 }
 
 func (s Site) markers(ctx context.Context) (markers []marker, err error) {
 	err = s.Lake.List(ctx, markerFolder, func(e lake.Entry) {
 		var k marker
-		_, _ = fmt.Sscanf(strings.ReplaceAll(path.Base(e.Name), ".", " "), markerFormat, &k.cluster, &k.epoch, &k.format) // any other name is a stranger's
+		_, _ = fmt.Sscanf(strings.ReplaceAll(path.Base(e.Name), ".", " "), markerFormat, &k.cluster, &k.epoch, &k.founder, &k.format) // any other name is a stranger's
 		markers = append(markers, k)
 	})
 	return markers, err
@@ -68,28 +69,37 @@ func (s Site) otherLake() error {
 	return wrongStorage("the lake at %s does not hold this cluster's files; give --lake the place that does, or copy them all there", s.LakeLocation)
 }
 
+// LakeOwner is the cluster that the lake is marked with, or "" if none or if that cannot be read.
+func (s Site) LakeOwner(ctx context.Context) string {
+	markers, _ := s.markers(ctx)
+	return append(markers, marker{})[0].cluster
+}
+
 // CheckOwner is for a node that is about to join that cluster, or with "" to found one.
 func (s Site) CheckOwner(ctx context.Context, cluster string) error {
 	markers, err := s.markers(ctx)
-	for _, k := range markers {
-		if k.cluster == cluster {
-			return nil
-		}
-	}
-	switch {
+	switch ours := slices.ContainsFunc(markers, func(k marker) bool { return k.cluster == cluster }); {
 	case err != nil:
 		return err
-	case cluster != "":
+	case !ours && cluster != "":
 		return s.otherLake()
-	case len(markers) > 0:
+	case !ours && len(markers) > 0:
 		return s.takenLake(markers[0].cluster)
+	}
+	found, err := s.readStore(ctx, markerKey)
+	return cmp.Or(err, s.checkMark(string(found.Body), cluster))
+}
+
+func (s Site) checkMark(mark, cluster string) error {
+	if owner, _, _ := strings.Cut(mark, "."); mark != "" && owner != cluster {
+		return wrongStorage("the store at %s belongs to cluster %s, and the lake does not; give --store this cluster's, or an unused prefix", s.StoreLocation, owner)
 	}
 	return nil
 }
 
 func (m *Monitor) checkLake(ctx context.Context) error {
 	cluster := m.Coordinator.State().Cluster
-	own := marker{cluster.ID, m.Epoch, catalog.Format}
+	own := marker{cluster.ID, m.Epoch, m.Founder, catalog.Format}
 	marked, err := m.isMarked(ctx, own, cluster.LakeClaimed)
 	if err == nil && !marked {
 		// Of two clusters that mark one lake at once, at least one then sees the other.
@@ -100,12 +110,24 @@ func (m *Monitor) checkLake(ctx context.Context) error {
 	if err == nil && !cluster.LakeClaimed {
 		_, err = m.Coordinator.Do(ctx, plan.Command{ClaimLake: &plan.ClaimLake{}})
 	}
+	if err == nil && !isClosed(m.ownsLake) {
+		close(m.ownsLake)
+	}
 	if err == nil && m.doubted.Swap(false) {
 		if err = m.tryLake(ctx, func(string, time.Time) {}); err != nil {
 			m.DoubtLake()
 		}
 	}
 	return err
+}
+
+func isClosed(signal chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
 }
 
 func (m *Monitor) isMarked(ctx context.Context, own marker, claimed bool) (marked bool, err error) {
@@ -116,7 +138,7 @@ func (m *Monitor) isMarked(ctx context.Context, own marker, claimed bool) (marke
 		case k.cluster != own.cluster && !claimed:
 			return false, errors.Join(m.takenLake(k.cluster), m.Lake.Remove(ctx, own.name()))
 		case k.cluster != own.cluster:
-		case k.epoch > own.epoch:
+		case k.epoch > own.epoch || (k.epoch == own.epoch && k.founder != own.founder):
 			return false, wrongStorage("the cluster has been recovered without this node; empty its data folder, and join it again as a new node")
 		case k.format > own.format:
 			return false, wrongStorage("the lake is in format %d, and this Dossier reads format %d; upgrade this node", k.format, own.format)
@@ -184,14 +206,18 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 		return err
 	}
 	mark := string(found.Body)
-	if owner, _, _ := strings.Cut(mark, "."); mark != "" && owner != cluster.ID {
-		return wrongStorage("the store at %s belongs to cluster %s, and this is %s; give --store this cluster's, or an unused prefix", m.StoreLocation, owner, cluster.ID)
+	if err := m.checkMark(mark, cluster.ID); err != nil {
+		return err
 	}
 	m.storeMark.Store(&mark)
-	if mark == "" {
-		if _, err := m.Coordinator.Await(ctx, func(s *state.State) bool { return s.Cluster.LakeClaimed }); err != nil {
+	if mark == "" || mark != cluster.Store {
+		select {
+		case <-m.ownsLake:
+		case <-ctx.Done():
 			return errors.New("it is claimed only after the lake")
 		}
+	}
+	if mark == "" {
 		if err := m.writeStore(ctx, markerKey, 1, cluster.ID+"."+auth.NewID()); err != nil {
 			return err
 		}
@@ -206,7 +232,7 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if m.storeAccess.Store(access.Stamp); access.Stamp < cluster.Access {
+	if m.storeAccess.Store(access.Stamp); access.Stamp < cluster.Access && isClosed(m.ownsLake) {
 		return m.writeStore(ctx, accessKey, cluster.Access, "")
 	}
 	return nil

@@ -1,4 +1,4 @@
-// Package intake takes a spooled upload to the point where it may be acknowledged. Every way in goes through it.
+// Package intake takes a spooled upload to the point where it may be acknowledged, and says what became of it. Every way in goes through it.
 package intake
 
 import (
@@ -11,7 +11,9 @@ import (
 	"dossier/catalog"
 	"dossier/coordinator"
 	"dossier/coordinator/plan"
+	"dossier/coordinator/state"
 	"dossier/ingest"
+	"dossier/node/health"
 	"dossier/storage/ledger"
 	"dossier/storage/table"
 )
@@ -23,8 +25,8 @@ const landingTimeout = 15 * time.Second
 type Intake struct {
 	Coordinator *coordinator.Coordinator
 	Files       *table.Files
-	// LakeFailed is told when the lake refuses a file.
-	LakeFailed func()
+	Health      *health.Monitor
+	Limits      catalog.Limits
 
 	mu       sync.Mutex
 	underWay map[*ingest.Upload]uint64 // fences
@@ -57,32 +59,56 @@ func (in *Intake) end(upload *ingest.Upload) {
 	delete(in.underWay, upload)
 }
 
-// Land returns the delivery's ID once its bytes are in the lake and its entry is in the log. The command has all but its files.
-func (in *Intake) Land(ctx context.Context, upload *ingest.Upload, command plan.Land) (id uint64, err error) {
-	defer in.end(upload)
-	if command.Parts, err = upload.Land(ctx, in.Files.Lake, in.begin(upload)); err != nil {
-		in.LakeFailed()
-		return 0, err
-	}
-	for command.Node = in.Coordinator.Node; ; {
-		s := in.Coordinator.State()
-		err = in.Files.Read(ctx, func(w *table.Workspace) {
-			command.Archived, command.Seen = s.Cluster.Archived, ledger.Reader{Work: w, Archive: s.Archive()}.Sightings(command.Marks(s.Model()))
-		})
-		if err == nil {
-			id, err = in.commit(ctx, &command)
-		}
-		// The archive may have grown meanwhile, or been compacted and swept.
-		if now := in.Coordinator.State(); err == nil || ctx.Err() != nil || now.Tables.Get(catalog.LedgerTable) == s.Tables.Get(catalog.LedgerTable) {
-			return id, err
-		}
-	}
+// NewUpload starts a delivery's files, by a sender or by none.
+func (in *Intake) NewUpload(sender string) *ingest.Upload {
+	return &ingest.Upload{Spool: in.Health.Spool, FileBytes: in.Limits.FileBytes, Model: in.Coordinator.State().Model(), Sender: sender}
 }
 
-func (in *Intake) commit(ctx context.Context, command *plan.Land) (uint64, error) {
+// store puts the files in the lake, and keeps them from the sweeper while they are committed.
+func (in *Intake) store(ctx context.Context, upload *ingest.Upload, commit func([]catalog.Part) error) error {
+	defer in.end(upload)
+	parts, err := upload.Land(ctx, in.Files.Lake, in.begin(upload))
+	if err != nil {
+		in.Health.DoubtLake()
+		return err
+	}
+	return commit(parts)
+}
+
+// Land returns the delivery's ID once its bytes are in the lake and its entry is in the log. The command has all but its files and sender.
+func (in *Intake) Land(ctx context.Context, upload *ingest.Upload, command plan.Land) (id uint64, err error) {
+	err = in.store(ctx, upload, func(parts []catalog.Part) error {
+		command.Parts, command.Sender = parts, upload.Sender
+		id, err = in.land(ctx, command)
+		return err
+	})
+	return id, err
+}
+
+func (in *Intake) land(ctx context.Context, command plan.Land) (uint64, error) {
+	command.Node = in.Coordinator.Node
+	return in.doRecalling(ctx, plan.Command{Land: &command}, &command.Recall, func(ledger.Reader) (*catalog.Delivery, error) { return command.Delivery(), nil })
+}
+
+// doRecalling fills in what the archive knows of a delivery's marks, and carries out the command.
+func (in *Intake) doRecalling(ctx context.Context, command plan.Command, recall *plan.Recall, subject func(ledger.Reader) (*catalog.Delivery, error)) (id uint64, err error) {
+	err = in.ReadLedger(ctx, func(s *state.State, archive ledger.Reader) error {
+		d, err := subject(archive)
+		if err != nil {
+			return err
+		}
+		if *recall = (plan.Recall{Archived: s.Cluster.Archived, Seen: archive.Sightings(plan.Marks(s.Model(), d))}); archive.Work.Err() == nil {
+			id, err = in.do(ctx, command)
+		}
+		return err
+	})
+	return id, err
+}
+
+func (in *Intake) do(ctx context.Context, command plan.Command) (uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, landingTimeout)
 	defer cancel()
-	id, err := in.Coordinator.Do(ctx, plan.Command{Land: command})
+	id, err := in.Coordinator.Do(ctx, command)
 	if err != nil && !errors.As(err, new(*plan.Refusal)) {
 		err = fmt.Errorf("the cluster did not confirm the delivery: %w; send it again, and it will count once", err)
 	}

@@ -48,11 +48,18 @@ func (w *Worker) SweepEvery(ctx context.Context, interval time.Duration) {
 	}
 }
 
+// remove spares what the state of an absent member may list.
 func (w *Worker) remove(ctx context.Context, names []string) error {
+	var spared uint64
+	for node := range w.Coordinator.State().Nodes.All() {
+		spared = max(spared, node.AwayAt)
+	}
 	removals, ctx := errgroup.WithContext(ctx)
 	removals.SetLimit(removalsAtOnce)
 	for _, name := range names {
-		removals.Go(func() error { return w.Files.Remove(ctx, name) })
+		if fence, _ := catalog.FenceOf(name); fence == 0 || fence > spared {
+			removals.Go(func() error { return w.Files.Remove(ctx, name) })
+		}
 	}
 	return removals.Wait()
 }
@@ -83,7 +90,7 @@ func (w *Worker) findUnneeded(ctx context.Context) (unneeded []string, unsure bo
 			// It may be all that is left of a delivery that a recovery lost.
 		case zone == catalog.RawZone && fence >= s.Cluster.Sealed:
 			unsure = unsure || fence < s.Cluster.Fence
-		case zone == catalog.RawZone || !running[fence]:
+		case fence == 0 || !running[fence]:
 			unneeded = append(unneeded, name)
 		}
 	}

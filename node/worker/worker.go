@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/cenkalti/backoff/v5"
 
 	"dossier/catalog"
@@ -15,6 +16,8 @@ import (
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
 	"dossier/ingest/convert"
+	"dossier/ingest/unwrap"
+	"dossier/model"
 	"dossier/query/dedupe"
 	"dossier/query/snapshot"
 	"dossier/storage/ledger"
@@ -31,6 +34,8 @@ type Worker struct {
 	Store         store.Store
 	Limits        catalog.Limits
 	Log           *slog.Logger
+	PGPKeys       openpgp.EntityList
+	Commands      unwrap.Commands
 	// Failed is told when a task fails for a cause outside itself.
 	Failed func()
 	// CanSweep says why the lake is not known to be this cluster's just now, if so.
@@ -111,6 +116,8 @@ func (w *Worker) attempt(ctx context.Context, s *state.State, task *catalog.Task
 func (w *Worker) execute(work *table.Workspace, s *state.State, job *catalog.Job, task *catalog.Task) *catalog.Result {
 	m := s.ModelAt(job.Model)
 	switch {
+	case task.Unwrap != nil:
+		return w.unwrap(work, m, job, s.Pending.Get(job.Deliveries[0]))
 	case task.Convert != nil:
 		result, err := convert.Job{Model: m, Earlier: s.AppliedSince, Archive: job.Ledger, Limits: w.Limits}.Run(work, task.Convert)
 		work.Failed(err)
@@ -131,6 +138,14 @@ func (w *Worker) execute(work *table.Workspace, s *state.State, job *catalog.Job
 		return build.Gather(work)
 	}
 	return build.Assemble(work, task.Assemble)
+}
+
+func (w *Worker) unwrap(work *table.Workspace, m *model.Model, job *catalog.Job, d *catalog.Delivery) *catalog.Result {
+	result, err := unwrap.Job{Model: m, Limits: w.Limits, Keys: w.PGPKeys, Commands: w.Commands}.Run(work, d)
+	if !work.Failed(err) && result.Problem == nil {
+		result.Seen = ledger.Reader{Work: work, Archive: job.Ledger}.Sightings(plan.Marks(m, &catalog.Delivery{Sender: d.Sender, Parts: result.Parts}))
+	}
+	return result
 }
 
 // archive takes its records from the state, where they stay for as long as the task does.

@@ -37,8 +37,11 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 	j.finish(key)
 	j.carryStored(nil)
 
+	if j.fold.problem != nil {
+		return &catalog.Result{Problem: j.fold.problem}
+	}
 	result := j.out.close()
-	result.Counts = j.fold.counted()
+	result.Counts, result.InScope = j.fold.counted(), j.fold.inScope
 	return result
 }
 
@@ -49,6 +52,9 @@ func sortIncoming(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) 
 	history := slices.DeleteFunc(w.Unbundle(task.History), func(f catalog.File) bool { return !task.Range.Overlaps(f) })
 	for row := range w.Scan(history...) {
 		fields = fields.Split(row)
+		if len(task.Reverted) > 0 && slices.Contains(task.Reverted, uint64(fields[len(t.Stored)+table.Delivery].Int())) {
+			continue
+		}
 		if key = table.AppendKey(key[:0], t, fields); task.Range.Contains(key) {
 			key = table.AppendArrival(key, t, fields)
 			sorter.Add(key, row)

@@ -2,9 +2,12 @@ package dedupe
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -16,9 +19,12 @@ import (
 // A batch of deliveries, a single one and a replay of all history go through
 // the same steps, so they cannot disagree.
 type fold struct {
-	table  *model.Table
-	task   *catalog.DedupeTask
-	counts map[uint64]*catalog.Counts
+	table        *model.Table
+	task         *catalog.DedupeTask
+	counts       map[uint64]*catalog.Counts
+	replacements []replacement
+	inScope      int64
+	problem      *catalog.Problem
 
 	current *version // the key's row so far
 	spare   *version
@@ -35,7 +41,7 @@ type fold struct {
 }
 
 func newFold(t *model.Table, task *catalog.DedupeTask) *fold {
-	f := &fold{table: t, task: task, counts: map[uint64]*catalog.Counts{}, current: &version{}, spare: &version{}}
+	f := &fold{table: t, task: task, counts: map[uint64]*catalog.Counts{}, replacements: replacementsOf(t, task.Replaces), current: &version{}, spare: &version{}}
 	for _, delivery := range task.Count {
 		f.counts[delivery] = &catalog.Counts{}
 	}
@@ -55,6 +61,7 @@ func (f *fold) apply(row []byte, fields tuple.Fields) {
 		f.moveTo(delivery)
 	}
 	f.rows++
+	f.checkOwner(fields)
 	if absent := system[table.Absent]; !absent.IsNull() {
 		row = f.keepAbsent(row, fields, absent)
 	}
@@ -72,21 +79,45 @@ func (f *fold) finish() *version {
 // moveTo ends the delivery in hand. A whole-table delivery on the way, which lacked this key, removes it.
 func (f *fold) moveTo(delivery uint64) {
 	f.countDelivery()
-	next, _ := slices.BinarySearch(f.task.Replaces, f.delivery+1)
-	replaces := f.task.Replaces[next:]
-	if len(replaces) > 0 && replaces[0] < delivery {
-		if f.current.live {
-			f.countsOf(replaces[0]).Deleted++
+	next, _ := slices.BinarySearchFunc(f.replacements, f.delivery+1, func(r replacement, id uint64) int { return cmp.Compare(r.delivery, id) })
+	whole := false
+	for _, r := range f.replacements[next:] {
+		if r.delivery > delivery {
+			break
 		}
-		f.current.clear()
+		covered := r.covers(f.current)
+		if covered && f.current.live && f.counts[r.delivery] != nil {
+			f.inScope++
+		}
+		if whole = r.delivery == delivery; covered && !whole {
+			if f.current.live {
+				f.countsOf(r.delivery).Deleted++
+			}
+			f.current.clear()
+		}
 	}
 	if f.delivery, f.rows = delivery, 0; delivery == math.MaxUint64 {
 		return
 	}
-	f.prior.set(f.table, f.current.row)
 	// A whole-table delivery is right whatever version was stored before it.
-	if _, whole := slices.BinarySearch(replaces, delivery); whole {
+	if f.prior.set(f.table, f.current.row); whole {
 		f.current.clear()
+	}
+}
+
+// checkOwner keeps a sender from taking over the row that another has under the same key.
+func (f *fold) checkOwner(fields tuple.Fields) {
+	for _, slot := range f.table.OwnerSlots {
+		if f.problem != nil || !f.prior.exists() || !slices.Contains(f.task.FromSenders, f.delivery) {
+			return
+		}
+		if owner := f.prior.fields[slot]; !owner.IsNull() && !bytes.Equal(owner, fields[slot]) {
+			name := f.table.Stored[slot].Name
+			f.problem = &catalog.Problem{
+				Delivery: f.delivery, Table: f.table.ID, Line: fields[len(f.table.Stored)+table.Line].Int(), Column: strings.Join(f.table.Key, ", "),
+				Reason: fmt.Sprintf("a row with this key belongs to another %s; if senders may use the same keys, add %[1]s to the key of table %s", name, f.table.Name),
+			}
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"os"
 	"slices"
 
@@ -19,10 +20,6 @@ import (
 
 // Records sort newest first, as they are listed.
 func recordKey(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, ^id) }
-
-func originalKey(id uint64, index int) []byte {
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, id), uint32(index))
-}
 
 // An original starts with the format's number, which also keeps an empty file from reading as no row.
 var originalPrefix = []byte{catalog.Format}
@@ -36,27 +33,31 @@ func Archive(w *table.Workspace, deliveries []*catalog.Delivery, sightings iter.
 		fill(out)
 		result.Runs[order] = out.Close()
 	}
-	packs := func(part catalog.Part) bool { return part.Raw.Bytes <= w.Sizes.PackBytes }
-	write(catalog.OriginalsOrder, func(out *table.Writer) {
-		for _, d := range slices.Backward(deliveries) {
-			for i, part := range d.Parts {
-				if packs(part) {
-					out.Add(originalKey(d.ID, i), slices.Concat(originalPrefix, readWhole(w, d.Input(i))))
-				} else {
-					result.History = append(result.History, part.Raw)
-				}
-			}
-		}
-	})
+	small := map[string]catalog.File{}
 	write(catalog.DeliveriesOrder, func(out *table.Writer) {
 		for _, shared := range deliveries {
+			if shared.DryRun {
+				continue
+			}
 			d := *shared
-			d.Parts = slices.Clone(d.Parts)
-			for i := range d.Parts {
-				d.Parts[i].Packed = packs(d.Parts[i])
+			d.Parts, d.Received = slices.Clone(d.Parts), slices.Clone(d.Received)
+			for _, file := range d.Kept() {
+				switch {
+				case file.Packed: // it was archived before it was reverted
+				case file.Bytes <= w.Sizes.PackBytes:
+					small[file.Name] = *file
+					file.Packed = true
+				default:
+					result.History = append(result.History, *file)
+				}
 			}
 			text, _ := json.Marshal(d)
 			out.Add(recordKey(d.ID), text)
+		}
+	})
+	write(catalog.OriginalsOrder, func(out *table.Writer) {
+		for _, name := range slices.Sorted(maps.Keys(small)) {
+			out.Add([]byte(name), slices.Concat(originalPrefix, readWhole(w, small[name])))
 		}
 	})
 	write(catalog.SightingsOrder, func(out *table.Writer) {
@@ -68,8 +69,8 @@ func Archive(w *table.Workspace, deliveries []*catalog.Delivery, sightings iter.
 	return result
 }
 
-func readWhole(w *table.Workspace, input catalog.Input) []byte {
-	file, err := Reader{Work: w}.Original(input)
+func readWhole(w *table.Workspace, kept catalog.File) []byte {
+	file, err := Reader{Work: w}.Open(kept)
 	if w.Failed(err) {
 		return nil
 	}
@@ -124,21 +125,21 @@ func (r Reader) Sightings(names []string) map[string]catalog.Sighting {
 	return found
 }
 
-// Original opens a file as it was received, wherever its bytes are now. It outlasts the workspace.
-func (r Reader) Original(input catalog.Input) (*os.File, error) {
-	file, err := r.open(input)
+// Open opens a file that a delivery keeps, wherever its bytes are now. It outlasts the workspace.
+func (r Reader) Open(kept catalog.File) (*os.File, error) {
+	file, err := r.open(kept)
 	if err != nil {
 		return nil, err
 	}
-	if info, err := file.Stat(); err != nil || info.Size() != input.Raw.Bytes {
-		return nil, errors.Join(err, file.Close(), fmt.Errorf("the lake no longer has the %d bytes received", input.Raw.Bytes))
+	if info, err := file.Stat(); err != nil || info.Size() != kept.Bytes {
+		return nil, errors.Join(err, file.Close(), fmt.Errorf("the lake no longer has the %d bytes received", kept.Bytes))
 	}
 	return file, nil
 }
 
-func (r Reader) open(input catalog.Input) (*os.File, error) {
-	if !input.Packed {
-		return r.Work.Lake.Open(r.Work.Context(), input.Raw.Name)
+func (r Reader) open(kept catalog.File) (*os.File, error) {
+	if !kept.Packed {
+		return r.Work.Lake.Open(r.Work.Context(), kept.Name)
 	}
 	local, err := r.Work.TempFile()
 	if err != nil {
@@ -147,7 +148,7 @@ func (r Reader) open(input catalog.Input) (*os.File, error) {
 	defer os.Remove(local.Name())
 	originals := r.Work.NewCursor(r.Archive.Orders[catalog.OriginalsOrder])
 	defer originals.Close()
-	for _, row := range originals.Prefix(originalKey(input.Delivery, input.Index)) {
+	for _, row := range originals.Prefix([]byte(kept.Name)) {
 		_, err = local.Write(row[len(originalPrefix):])
 	}
 	if err := errors.Join(err, local.Close(), r.Work.Err()); err != nil {

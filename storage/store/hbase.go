@@ -80,6 +80,14 @@ func (h *HBase) Prepare(ctx context.Context, collection string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
+	// Only making a table needs the master, and HBase serves on without one.
+	probe, _ := hrpc.NewGet(ctx, h.table(collection), []byte{0}) // it fails only on an option
+	if _, err := h.reads.Get(probe); !errors.Is(err, gohbase.TableNotFound) {
+		if err == nil {
+			h.prepared.Store(collection, true)
+		}
+		return h.failure(err)
+	}
 	allVersions := map[string]string{"VERSIONS": "2147483647"}
 	families := map[string]map[string]string{headFamily: allVersions, pieceFamily: allVersions}
 	err := h.admin.CreateTable(hrpc.NewCreateTable(ctx, h.table(collection), families))

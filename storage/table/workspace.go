@@ -96,6 +96,16 @@ func (w *Workspace) TempFile() (*os.File, error) {
 	return file, err
 }
 
+// Keep stores a file from TempFile beside those that were delivered, and closes it.
+func (w *Workspace) Keep(local *os.File) (catalog.File, error) {
+	info, err := local.Stat()
+	if err := errors.Join(err, local.Close()); err != nil {
+		return catalog.File{}, err
+	}
+	file := catalog.File{Name: catalog.NewRawName(w.fence), Bytes: info.Size()}
+	return file, w.Lake.Put(w.ctx, file.Name, local.Name())
+}
+
 // Close removes the attempt's local files.
 func (w *Workspace) Close() { w.cancel(errors.New("the task has ended")) }
 

@@ -188,6 +188,7 @@ func (f *fleet) whole() (leader *host) {
 	}()
 	harness.Eventually(f, "the cluster is whole", func() bool {
 		time.Sleep(100 * time.Millisecond) // asking costs the nodes more than it does the test
+		harness.Check(f, site.ReviveHBase())
 		for _, h := range f.hosts {
 			if !h.running() {
 				f.Fatalf("%s has exited", h.name)

@@ -1,13 +1,16 @@
 package cluster
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"dossier/catalog"
 	"dossier/client"
+	"dossier/model"
 	"dossier/node"
 	"dossier/storage/store"
 	"dossier/tests/harness"
@@ -128,13 +131,21 @@ func TestJoiningNeedsALiveTokenOfThisClusterAndItsStorage(t *testing.T) {
 }
 
 func TestALostQuorumIsRecoveredFromOneNode(t *testing.T) {
-	c := start(t, "abc")
+	c := start(t, "abc", func(config *node.Config) { config.SweepEvery = 100 * time.Millisecond })
 	survivor, old := c.nodes[0], c.nodes[1:]
+	reader := survivor.As(model.Reader).Token
 	expect(t, survivor.put("1.csv", "kept"), 200, "served")
 	_, err := node.Recover(survivor.Config.Data, true)
 	refused(t, err, "another node is using")
-	survivor.kill()
+	harness.Check(t, survivor.Stop())
 	harness.Eventually(t, "the others go on", func() bool { return old[0].put("2.csv", "unheard-of").StatusCode == 200 })
+	// They compact the runs that the survivor lists, and sweep all that they can.
+	for i := range 4 {
+		expect(t, old[0].put(fmt.Sprint("more-", i), fmt.Sprint("unheard-of-", i)), 200)
+	}
+	probe := filepath.Join(c.lake, catalog.NewFileName(catalog.WorkZone, old[0].AwaitIdle().Cluster.Fence, ""))
+	harness.Check(t, os.WriteFile(probe, nil, 0o600))
+	harness.Eventually(t, "they have swept", func() bool { _, err := os.Stat(probe); return err != nil })
 	old[0].kill()
 	old[1].kill()
 
@@ -145,8 +156,9 @@ func TestALostQuorumIsRecoveredFromOneNode(t *testing.T) {
 	received, _ := filepath.Glob(c.lake + "/raw/*/*")
 	_, err = node.Recover(survivor.Config.Data, true)
 	harness.Check(t, err)
-	survivor.Config.SweepEvery = time.Millisecond
 	survivor.launch()
+	expect(t, survivor.WithToken(reader).Request("GET", "/v1/documents/policy/1", ""), 503, "dossier apply")
+	survivor.UseModel(book)
 	survivor.awaitHealth("it is the whole cluster", healthy(1, 0))
 	expect(t, survivor.put("3.csv", "later"), 200, "served", `"id":"1000003"`)
 	survivor.AwaitIdle()
@@ -159,6 +171,9 @@ func TestALostQuorumIsRecoveredFromOneNode(t *testing.T) {
 		}
 	}
 
+	_, err = node.Recover(old[0].Config.Data, true) // by mistake
+	harness.Check(t, err)
+	old[0].Config.Cluster = ""
 	for _, m := range old {
 		m.launch()
 	}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Options describe a cluster. The zero value is one server of each kind on loopback.
@@ -65,6 +66,11 @@ func (c *Cluster) Close() error {
 		d.Kill()
 	}
 	return os.RemoveAll(c.folder)
+}
+
+// ReviveHBase starts any of its servers that has exited, as a supervisor would. They abort when their log loses its last DataNode.
+func (c *Cluster) ReviveHBase() error {
+	return Start(slices.DeleteFunc(append([]*Daemon{c.Master}, c.RegionServers...), (*Daemon).Running)...)
 }
 
 // Path names a file of the cluster's, such as "conf" for its HADOOP_CONF_DIR.

@@ -22,6 +22,7 @@ func (c *Cluster) startHBase() error {
 			"hbase.unsafe.regionserver.hostname": c.Host, "hbase.regionserver.ipc.address": c.Host,
 			"hbase.regionserver.port": "${port}", "hbase.regionserver.info.port": -1,
 			"hbase.security.authentication": authentication, "hbase.master.kerberos.principal": serverPrincipal, "hbase.master.keytab.file": c.Path("server.keytab"),
+			"hbase.regionserver.logroll.period": 60_000, "hbase.master.store.region.walroll.period.ms": 60_000, // a new log has all DataNodes again
 			"hbase.master.wait.on.regionservers.timeout": 500, "hbase.master.wait.on.regionservers.interval": 500,
 		}))
 	if err != nil {

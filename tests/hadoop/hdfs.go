@@ -25,7 +25,7 @@ func (c *Cluster) configureHDFS() error {
 		"dfs.datanode.address": c.Host + ":${port}", "dfs.datanode.ipc.address": c.Host + ":0", "dfs.datanode.http.address": c.Host + ":0",
 		"dfs.namenode.avoid.write.stale.datanode": true, "dfs.namenode.stale.datanode.interval": 3000,
 		// HBase's log must go on when one of few DataNodes is lost.
-		"dfs.client.block.write.replace-datanode-on-failure.policy": "NEVER",
+		"dfs.client.block.write.replace-datanode-on-failure.policy": "ALWAYS", "dfs.client.block.write.replace-datanode-on-failure.best-effort": true,
 	}
 	if c.Standby {
 		c.NameNodeAddresses = append(c.NameNodeAddresses, c.freeAddress())

@@ -59,7 +59,21 @@ func Play(t *testing.T, seed uint64, configure ...func(*node.Config)) {
 		}
 	}
 	g.check()
+	g.revertSome()
 	g.checkRebuild()
+}
+
+// revertSome leaves the oracle as if those deliveries had never come.
+func (g *game) revertSome() {
+	for i, d := range g.ledger.Deliveries {
+		if d.Status == "served" && g.chance(15) {
+			g.node.AwaitIdle()
+			_, err := g.node.Revert(harness.Context(g.t), g.ids[i])
+			harness.Check(g.t, err)
+			d.Status = "reverted"
+		}
+	}
+	g.check()
 }
 
 func (g *game) newFiles() (files []oracle.File) {

@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"dossier/catalog"
+)
+
+// Revert undoes a served delivery: its tables are folded again from history, without it.
+type Revert struct {
+	// Delivery is its record, which may be only in the archive.
+	Delivery *catalog.Delivery
+	Recall
+}
+
+func (p *planner) revert(c *Revert) error {
+	if err := p.recall(c.Recall); err != nil {
+		return err
+	}
+	d := *cmp.Or(p.Delivery(c.Delivery.ID), c.Delivery)
+	switch {
+	case d.Reverting || d.Status == catalog.Reverted:
+		return nil
+	case d.Status != catalog.Served:
+		return refuse(Conflict, "delivery %d is %s, and only a served one can be reverted", d.ID, d.Status)
+	}
+	for _, part := range d.Parts {
+		if p.Model().TableByID(part.Table) == nil {
+			return refuse(Conflict, "table %s is no longer in the model; declare it, and then revert", part.TableName)
+		}
+	}
+	d.Status, d.Reverting, d.Parts = catalog.Accepted, true, slices.Clone(d.Parts)
+	return p.open(&d)
+}
+
+// forget lets the same files be sent again.
+func (p *planner) forget(d *catalog.Delivery) {
+	key, _ := keyMark(d)
+	for _, m := range marksOf(p.Model(), d) {
+		if seen := p.Sightings.Get(m.name); seen == nil || seen.Delivery != d.ID {
+			continue
+		}
+		if m.name != key.name {
+			m.digest = ""
+		}
+		p.sight(m.name, 0, m.digest)
+	}
+}

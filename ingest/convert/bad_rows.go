@@ -1,0 +1,89 @@
+package convert
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"os"
+
+	"dossier/catalog"
+	"dossier/ingest/quarantine"
+	"dossier/model"
+	"dossier/storage/ledger"
+	"dossier/storage/table"
+)
+
+// Where a bad row rejects its delivery, the rest are only counted, up to this many, so that a wholly wrong file is refused at once.
+const maxCounted = 1000
+
+// badRows counts a part's bad rows, and sets them aside if its table says so.
+type badRows struct {
+	work    *table.Workspace
+	ceiling model.Ceiling
+	first   *catalog.Problem
+	good    int64
+	local   *os.File
+	out     *bufio.Writer
+	// before has the places of those that were set aside when the part was first read. They may have been sent again since.
+	before map[int64]bool
+}
+
+func (b *badRows) start(p *part, archive ledger.Reader) error {
+	if b.work = p.work; p.input.ReadUnder == 0 {
+		b.ceiling = p.table.Quarantine
+	}
+	if p.input.Quarantine.Name == "" {
+		return nil
+	}
+	b.before = map[int64]bool{}
+	return quarantine.Read(archive, p.input.Quarantine, func(e *quarantine.Entry) bool {
+		b.before[e.Place] = true
+		return true
+	})
+}
+
+func (b *badRows) wasSetAside(place int64) bool { return b.before != nil && b.before[place] }
+
+// rejects reports whether the delivery is lost already.
+func (b *badRows) rejects() bool { return b.first != nil && b.ceiling.Rows == 0 }
+
+func (b *badRows) add(entry quarantine.Entry, fill func(*quarantine.Entry)) (err error) {
+	b.first = cmp.Or(b.first, new(*entry.Problem))
+	switch b.first.BadRows++; {
+	case b.rejects() && b.first.BadRows == maxCounted:
+		return b.first
+	case b.rejects():
+		return nil
+	case b.first.BadRows > b.ceiling.Rows:
+		return b.tooMany()
+	case b.local == nil:
+		if b.local, err = b.work.TempFile(); err != nil {
+			return err
+		}
+		b.out = bufio.NewWriter(b.local)
+	}
+	fill(&entry)
+	return entry.Write(b.out)
+}
+
+func (b *badRows) tooMany() error {
+	b.first.Reason += fmt.Sprintf(" (this is the first of more bad rows than the table's max_bad_rows, %s, lets it set aside)", b.ceiling)
+	return b.first
+}
+
+func (b *badRows) finish() (catalog.File, error) {
+	switch {
+	case b.first == nil:
+		return catalog.File{}, nil
+	case b.rejects() || b.good == 0:
+		return catalog.File{}, b.first
+	case b.ceiling.Percent > 0 && float64(b.first.BadRows)*100 > b.ceiling.Percent*float64(b.first.BadRows+b.good):
+		return catalog.File{}, b.tooMany()
+	}
+	if err := b.out.Flush(); err != nil {
+		return catalog.File{}, err
+	}
+	file, err := b.work.Keep(b.local)
+	file.Rows = b.first.BadRows
+	return file, err
+}

@@ -1,0 +1,104 @@
+package convert
+
+import (
+	"errors"
+	"io"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/ingest/format"
+	"dossier/ingest/quarantine"
+	"dossier/ingest/unwrap"
+)
+
+func (p *part) readFile(m *unwrap.Member) error {
+	how := p.readingOf(p.table, p.input, m.Name)
+	records, err := format.Open(m, format.Options{Format: how.format, Expected: how.expected(), Limits: p.Limits})
+	if err != nil {
+		return err
+	}
+	rows := p.newRowBuilder(how, records.Header(), p.input)
+	totals := newTotals(rows)
+	if err := p.copyRows(m.Name, records, rows, totals); err != nil {
+		return err
+	}
+	if how.again {
+		return nil
+	}
+	for _, name := range rows.binding.undeclaredNames() {
+		if len(p.result.Undeclared) < maxReportedNames && !slices.Contains(p.result.Undeclared, name) {
+			p.result.Undeclared = append(p.result.Undeclared, name)
+		}
+	}
+	// A bad row explains a wrong total better than the other way round.
+	if p.bad.rejects() {
+		return nil
+	}
+	if problem := totals.check(records.Header().Stated); problem != nil {
+		return problem
+	}
+	return p.scope.addConstants(rows, p.result)
+}
+
+func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, totals *totals) error {
+	var last int64
+	defer func() { p.lines += last }()
+	for n := 0; n%1024 != 0 || !p.work.Failed(nil); n++ {
+		cells, line, err := records.Next()
+		// The header's faults come first: a wrong delimiter is better explained by missing columns than by a row's width.
+		if problem := rows.binding.update(); problem != nil {
+			return problem
+		}
+		last = max(last, line)
+		entry := quarantine.Entry{Place: p.lines + line}
+		if err != nil {
+			broken, ok := errors.AsType[*format.BadRecord](err)
+			if !ok {
+				return p.bad.blame(err)
+			}
+			cells, entry.Problem, entry.Row = nil, broken.Problem, broken.Text
+		}
+		if totals.add(cells); p.bad.wasSetAside(entry.Place) {
+			continue
+		}
+		if entry.Problem == nil {
+			if entry.Problem, err = p.addRow(rows, cells, line); err != nil {
+				return err
+			}
+		}
+		if entry.Problem != nil {
+			entry.File, entry.Table = name, p.table.ID
+			if err := p.bad.add(entry, func(e *quarantine.Entry) { rows.setAside(cells, e) }); err != nil {
+				return err
+			}
+		}
+	}
+	return p.work.Err()
+}
+
+func (p *part) addRow(rows *rowBuilder, cells []format.Cell, line int64) (bad *catalog.Problem, err error) {
+	if rows.binding.corrections {
+		for i := range cells {
+			cells[i].Text = quarantine.Unguard(cells[i].Text)
+		}
+	}
+	key, row, bad := rows.build(cells, line, p.lines+line)
+	if bad != nil || p.bad.rejects() {
+		return bad, nil
+	}
+	p.bad.good++
+	p.out.Add(key, row)
+	return nil, p.scope.add(rows, rows.fields, p.result)
+}
+
+// blame chooses between the error that ends a file and the bad rows before it. Damage explains them.
+func (b *badRows) blame(err error) error {
+	problem, ok := errors.AsType[*catalog.Problem](err)
+	switch {
+	case !ok && errors.Is(err, io.EOF):
+		return nil
+	case ok && problem.Line > 0 && b.rejects():
+		return b.first
+	}
+	return err
+}

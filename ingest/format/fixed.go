@@ -1,0 +1,183 @@
+package format
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/hex"
+	"errors"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+
+	"dossier/catalog"
+	"dossier/model"
+)
+
+// fixed reads fixed-width records, which its source gives as one cell each.
+type fixed struct {
+	next   source
+	fields []model.Field
+	header Header
+	// decoder is set where places count bytes, and each field is decoded by itself.
+	decoder *encoding.Decoder
+	cells   []Cell
+	// offsets has where each character of the record in hand starts, unless all are one byte.
+	offsets []int
+}
+
+func openFixed(records source, decoder *encoding.Decoder, o Options) *fixed {
+	f := &fixed{fields: o.Format.Fields, decoder: decoder}
+	for _, field := range f.fields {
+		f.header.Names = append(f.header.Names, field.Name)
+	}
+	f.next = withoutControls(records, o.Format, &f.header, func(record []Cell, field model.Field) (Cell, error) {
+		if record == nil {
+			return Cell{}, nil
+		}
+		f.index(record[0].Text)
+		return f.read(record[0].Text, field)
+	})
+	return f
+}
+
+func linesOf(text io.Reader, limits catalog.Limits) source {
+	in := &lastError{in: text}
+	lines, line, record := bufio.NewScanner(in), int64(0), make([]Cell, 1)
+	lines.Buffer(nil, limits.LineBytes+len("\r\n"))
+	return func() ([]Cell, int64, error) {
+		for lines.Scan() && in.err == nil {
+			if line, record[0].Text = line+1, bytes.TrimSuffix(lines.Bytes(), []byte{0x1A}); record[0].filled() {
+				return record, line, nil
+			}
+		}
+		if errors.Is(lines.Err(), bufio.ErrTooLong) {
+			return nil, line + 1, lineTooLong(line+1, limits)
+		}
+		return nil, line, cmp.Or(in.err, io.EOF)
+	}
+}
+
+func blocksOf(content io.Reader, length int) source {
+	block, number := make([]byte, length), int64(0)
+	return func() ([]Cell, int64, error) {
+		number++
+		n, err := io.ReadFull(content, block)
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			if err = io.EOF; len(bytes.Trim(block[:n], "\r\n\x1A")) > 0 {
+				err = problem(number, "the last record has %d of its %d bytes; send the whole file, in binary mode, or correct the table's format.record_length", n, length)
+			}
+		}
+		return []Cell{{Text: block}}, number, err
+	}
+}
+
+func (f *fixed) Header() *Header { return &f.header }
+
+func (f *fixed) index(record []byte) {
+	if f.offsets = f.offsets[:0]; f.decoder == nil && utf8.RuneCount(record) != len(record) {
+		for at := range string(record) {
+			f.offsets = append(f.offsets, at)
+		}
+	}
+}
+
+func (f *fixed) offset(record []byte, place int) int {
+	if len(f.offsets) == 0 {
+		return min(place, len(record))
+	} else if place < len(f.offsets) {
+		return f.offsets[place]
+	}
+	return len(record)
+}
+
+func (f *fixed) Next() ([]Cell, int64, error) {
+	record, line, err := f.next()
+	if err != nil {
+		return nil, line, err
+	}
+	text := record[0].Text
+	f.index(text)
+	f.cells = f.cells[:0]
+	for _, field := range f.fields {
+		cell, err := f.read(text, field)
+		if err != nil {
+			return nil, line, &BadRecord{&catalog.Problem{Line: line, Column: field.Name, Reason: "the value " + err.Error()}, text}
+		}
+		f.cells = append(f.cells, cell)
+	}
+	return f.cells, line, nil
+}
+
+// read takes a short line as one whose spaces at the end were trimmed, unless it ends inside a number.
+func (f *fixed) read(record []byte, field model.Field) (_ Cell, err error) {
+	text, decimals := record[f.offset(record, field.From-1):f.offset(record, field.To)], *cmp.Or(field.Decimals, new(int))
+	if field.Packed {
+		return packed(text, decimals)
+	}
+	if f.decoder != nil {
+		if text, err = f.decoder.Bytes(text); err != nil {
+			return Cell{}, err
+		}
+	}
+	if field.Decimals == nil {
+		return Cell{Text: bytes.Trim(text, " \x00")}, nil
+	}
+	if len(text) <= field.To-field.From && len(bytes.TrimSpace(text)) > 0 {
+		return Cell{}, errors.New("is cut short by the line's end; send whole lines, with their spaces")
+	}
+	return zoned(text, decimals)
+}
+
+var errNotZoned = errors.New("is not digits with a sign before, after or in the last; check the field's place, or remove its `decimals`")
+
+// zoned reads digits with an implied point. The sign may lead, trail, or be punched over the last digit.
+func zoned(field []byte, decimals int) (Cell, error) {
+	text := strings.Trim(string(field), " \x00")
+	if text == "" {
+		return Cell{}, nil
+	}
+	const positive, negative, negativeInASCII = "{ABCDEFGHI", "}JKLMNOPQR", "pqrstuvwxy"
+	body, last, minus := text[:len(text)-1], text[len(text)-1], false
+	if punched := strings.IndexByte(positive+negative+negativeInASCII, last); punched >= 0 {
+		text, minus = body+string(rune('0'+punched%10)), punched >= len(positive)
+	} else if last == '+' || last == '-' {
+		text, minus = body, last == '-'
+	} else if text[0] == '+' || text[0] == '-' {
+		text, minus = text[1:], text[0] == '-'
+	}
+	return withPoint(strings.TrimSpace(text), minus, decimals, errNotZoned)
+}
+
+var errNotPacked = errors.New("is not a packed number; check the field's place, and that the file was sent in binary mode")
+
+// packed reads COMP-3: two digits a byte, and the sign in the last half. Blanks of either code are no value.
+func packed(field []byte, decimals int) (Cell, error) {
+	if len(bytes.Trim(field, "\x00")) == 0 || len(bytes.Trim(field, "\x40")) == 0 || len(bytes.Trim(field, " ")) == 0 {
+		return Cell{}, nil
+	}
+	digits := hex.EncodeToString(field)
+	sign := digits[len(digits)-1]
+	if sign < 'a' {
+		return Cell{}, errNotPacked
+	}
+	return withPoint(digits[:len(digits)-1], sign == 'b' || sign == 'd', decimals, errNotPacked)
+}
+
+func withPoint(digits string, minus bool, decimals int, otherwise error) (Cell, error) {
+	if digits == "" || strings.Trim(digits, "0123456789") != "" {
+		return Cell{}, otherwise
+	}
+	digits = strings.TrimLeft(digits, "0")
+	minus = minus && digits != ""
+	digits = strings.Repeat("0", max(0, decimals+1-len(digits))) + digits
+	if point := len(digits) - decimals; decimals > 0 {
+		digits = digits[:point] + "." + digits[point:]
+	}
+	if minus {
+		digits = "-" + digits
+	}
+	return Cell{Text: []byte(digits), Exact: true}, nil
+}

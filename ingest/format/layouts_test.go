@@ -1,0 +1,66 @@
+package format_test
+
+import (
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/charmap"
+)
+
+const (
+	fixedLayout = `{fields: {id: 1-3, note: 4-9, due: {at: 10-15, decimals: 2}}, header_record: {starts: HDR},
+  trailer_record: {starts: TRL, count: 4-7, totals: {n: {at: 8-15, decimals: 2}}}}`
+	fixedFile = "HDR20260131\r\n007Müller01205J\r\nTRLoss   +00007\r\n009\r\nTRL00030012044-\r\n\x1A"
+	mainframe = `{encoding: ebcdic, record_length: 10, fields: {id: 1-3, note: 4-7, due: {at: 8-10, packed: true, decimals: 2}}}`
+)
+
+func ebcdic(text string) string {
+	encoded, _ := charmap.CodePage037.NewEncoder().String(text)
+	return encoded
+}
+
+// want is the records, or "!" and a part of the problem.
+func check(t *testing.T, cases [][4]string) {
+	t.Helper()
+	for _, c := range cases {
+		got := readAs(t, c[0], c[1], c[2])
+		if part, fails := strings.CutPrefix(c[3], "!"); got != c[3] && (!fails || !strings.HasPrefix(got, "!") || !strings.Contains(got, part)) {
+			t.Errorf("%.80q gave %s, want %s", c[2], got, c[3])
+		}
+	}
+}
+
+func TestFixedWidthAndControlRecords(t *testing.T) {
+	const rows = "id=007;note=Müller;due=-120.51;id=TRL;note=oss;due=0.07;id=009;trailer()=0003;trailer(n)=-120.44;"
+	const counted = `{quote: false, header_record: {starts: H}, trailer_record: {starts: T, count: 2}}`
+	check(t, [][4]string{
+		{fixedLayout, "a.txt", fixedFile, rows},
+		{strings.Replace(fixedLayout, "{", "{encoding: cp037, ", 1), "a", ebcdic(strings.ReplaceAll(fixedFile, "\r\n", "\u0085")), rows},
+		{fixedLayout, "a.txt", fixedFile[:strings.Index(fixedFile, "009")+3], "!trailer record, which starts with \"TRL\", is missing"},
+		{fixedLayout, "a.txt", fixedFile[13:], "!header record"},
+		{fixedLayout, "a.txt", "", "!header record"},
+		{fixedLayout, "a.txt", "HDR\n001      0120\nTRL", "!line 2, column due: the value is cut short"},
+		{fixedLayout, "a.txt", "HDR\n001      12.345\nTRL", "!is not digits with a sign"},
+		{mainframe, "a", ebcdic("HDRAsh ") + "\x00\x25\x0D" + ebcdic("002       "), "id=HDR;note=Ash;due=-2.50;id=002;"},
+		{mainframe, "a", ebcdic("001Ash ") + "\x12\x34\x56", "!not a packed number"},
+		{mainframe, "a", ebcdic("001Ash ") + "\x00\x25\x0C" + ebcdic("002"), "!has 3 of its 10 bytes"},
+		{counted, "a.txt", "H|x|y\nid|note\n1|\"5 pipe\nT|1\n", `id=1;note="5 pipe;trailer()=1;`},
+		{"{}", "a.txt", "id|note\n1|\"5\" pipe\n", "!format.quote"},
+	})
+}
+
+func TestJSONArraysAndSpreadObjects(t *testing.T) {
+	const rows = "id=1;note=a}\"];id=2;"
+	check(t, [][4]string{
+		{"{}", "a.json", `[{"id":1,"note":"a}\"]"},{"id":2}]`, rows},
+		{"{}", "a", " [\n {\n  \"id\": 1, \"note\": \"a}\\\"]\"\n },\n {\"id\": 2}\n]\n", rows},
+		{"{}", "a.json", "{\n\"id\":1,\"note\":\"a}\\\"]\"\n}\n{\n\"id\":2}", rows},
+		{"{}", "a.json", "[]", ""},
+		{"{}", "a.json", `[{"id":1},`, "!never closed"},
+		{"{}", "a.json", `[{"id":1}`, "!never closed"},
+		{"{}", "a.json", "[{\"id\":1}\n{\"id\":2}]", "!line 2"},
+		{"{}", "a.json", `[{"id":1}] x`, "!not where a JSON object can be"},
+		{"{}", "a.json", "[{\"id\":1},\n\n{\"id\":}]", "!line 3"},
+		{"{}", "a.json", `[{"note":"` + strings.Repeat("x", 5<<20), "!--max-line-size"},
+	})
+}

@@ -1,0 +1,256 @@
+package format
+
+import (
+	"archive/zip"
+	"encoding/xml"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"dossier/ingest/unwrap"
+	"dossier/model"
+)
+
+// workbook is an .xlsx file's index, styles and strings. Its sheets are read as
+// streams here, on archive/zip and encoding/xml: excelize's row stream gives no
+// cell's type or style, so a date cannot be told from a number, and it ends quietly at damaged XML.
+type workbook struct {
+	member   *unwrap.Member
+	archive  *zip.Reader
+	options  Options
+	sheets   []sheetEntry
+	from1904 bool
+	styles   []numberStyle
+	// Shared strings lie end to end in texts.
+	texts    []byte
+	textEnds []int
+}
+
+type sheetEntry struct {
+	Name  string `xml:"name,attr"`
+	State string `xml:"state,attr"`
+	ID    string `xml:"id,attr"`
+	part  string
+}
+
+func openWorkbook(m *unwrap.Member, o Options) (_ Reader, err error) {
+	defer blameFile(&err)
+	file, size, err := m.File()
+	if err != nil {
+		return nil, err
+	}
+	w := &workbook{member: m, options: o}
+	if w.archive, err = zip.NewReader(file, size); err != nil {
+		return nil, err
+	}
+	if err := w.readIndex(); err != nil {
+		return nil, err
+	}
+	chosen, headerLine, err := w.chooseSheet()
+	if err != nil {
+		return nil, err
+	}
+	rows, err := w.rows(chosen)
+	if err != nil {
+		return nil, err
+	}
+	g := &grid{}
+	g.next = withoutControls(rows, o.Format, &g.header, delimitedField)
+	return g, g.start(o, headerLine)
+}
+
+// xmlStream bounds how much of a part is held at once: whoever reads it calls renew after each item.
+type xmlStream struct {
+	*xml.Decoder
+	budget io.LimitedReader
+	most   int64
+}
+
+func (s *xmlStream) renew() { s.budget.N = s.most }
+
+func (w *workbook) open(part string) (*xmlStream, error) {
+	i := slices.IndexFunc(w.archive.File, func(f *zip.File) bool { return strings.EqualFold(strings.ReplaceAll(f.Name, `\`, "/"), part) })
+	if i < 0 {
+		return nil, problem(0, "this is not an Excel workbook, or it lacks a part; save it as .xlsx")
+	}
+	content, err := w.archive.File[i].Open()
+	if err != nil {
+		return nil, err
+	}
+	s := &xmlStream{most: int64(w.options.Limits.LineBytes) + 64<<10}
+	s.budget = io.LimitedReader{R: w.member.Bounded(content), N: s.most}
+	s.Decoder = xml.NewDecoder(&s.budget)
+	return s, nil
+}
+
+// explain keeps the decoder's message, which may quote a cell, out of the error.
+func (s *xmlStream) explain(err error, o Options) error {
+	if err != nil && s.budget.N == 0 {
+		return lineTooLong(0, o.Limits)
+	} else if errors.As(err, new(*xml.SyntaxError)) || errors.As(err, new(*strconv.NumError)) {
+		return errors.New("its XML is not well formed")
+	}
+	return err
+}
+
+func (w *workbook) decode(part string, into any) error {
+	s, err := w.open(part)
+	if err != nil {
+		return err
+	}
+	if err = s.Decode(into); errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return s.explain(err, w.options)
+}
+
+// relations gives the parts that a part points to, by ID and by the last word of their type.
+func (w *workbook) relations(part string) (map[string]string, error) {
+	var list struct {
+		Relationship []struct {
+			ID     string `xml:"Id,attr"`
+			Type   string `xml:"Type,attr"`
+			Target string `xml:"Target,attr"`
+		}
+	}
+	folder, name := path.Split(part)
+	err := w.decode(folder+"_rels/"+name+".rels", &list)
+	targets := map[string]string{}
+	for _, r := range list.Relationship {
+		target, absolute := strings.CutPrefix(r.Target, "/")
+		if !absolute {
+			target = path.Join(folder, target)
+		}
+		if targets[path.Base(r.Type)] = target; path.Base(r.Type) == "worksheet" {
+			targets[r.ID] = target
+		}
+	}
+	return targets, err
+}
+
+func (w *workbook) readIndex() error {
+	var index struct {
+		Properties struct {
+			From1904 bool `xml:"date1904,attr"`
+		} `xml:"workbookPr"`
+		Sheets []sheetEntry `xml:"sheets>sheet"`
+	}
+	top, err := w.relations("")
+	if err == nil {
+		err = w.decode(top["officeDocument"], &index)
+	}
+	if err != nil {
+		return err
+	}
+	parts, err := w.relations(top["officeDocument"])
+	for _, sheet := range index.Sheets {
+		if sheet.part = parts[sheet.ID]; sheet.part != "" {
+			w.sheets = append(w.sheets, sheet)
+		}
+	}
+	has := func(part string) bool {
+		return slices.ContainsFunc(w.archive.File, func(f *zip.File) bool { return strings.EqualFold(f.Name, part) })
+	}
+	if w.from1904 = index.Properties.From1904; err == nil && has(parts["styles"]) {
+		err = w.readStyles(parts["styles"])
+	}
+	if err == nil && has(parts["sharedStrings"]) {
+		err = w.readTexts(parts["sharedStrings"])
+	}
+	return err
+}
+
+// each calls read at the start of every element of that name.
+func (s *xmlStream) each(name string, read func(*xml.StartElement) (more bool, err error)) error {
+	for {
+		s.renew()
+		token, err := s.Token()
+		if err != nil {
+			return err
+		}
+		if start, ok := token.(xml.StartElement); ok && start.Name.Local == name {
+			if more, err := read(&start); !more || err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (w *workbook) readTexts(part string) error {
+	s, err := w.open(part)
+	if err != nil {
+		return err
+	}
+	err = s.each("si", func(start *xml.StartElement) (bool, error) {
+		var item richText
+		err := s.DecodeElement(&item, start)
+		w.texts = append(w.texts, item.String()...)
+		if w.textEnds = append(w.textEnds, len(w.texts)); len(w.texts)+8*len(w.textEnds) > 8*w.options.Limits.LineBytes {
+			err = problem(0, "the workbook's texts take more than 8 times --max-line-size; save it as CSV, or split it")
+		}
+		return true, err
+	})
+	if errors.Is(err, io.EOF) && s.budget.N > 0 {
+		return nil
+	}
+	return s.explain(err, w.options)
+}
+
+// chooseSheet takes the one named, or else the one visible sheet that has the most of the table's columns.
+func (w *workbook) chooseSheet() (chosen sheetEntry, headerLine int64, err error) {
+	var names, tied []string
+	best := int64(-1)
+	for _, sheet := range w.sheets {
+		names = append(names, sheet.Name)
+		if wanted := w.options.Format.Sheet; (wanted != "" && !model.SameName(sheet.Name, wanted)) || (wanted == "" && strings.Contains(model.Fold(sheet.State), "hidden")) {
+			continue
+		}
+		line, score, err := w.findHeader(sheet)
+		switch {
+		case err != nil:
+			return chosen, 0, err
+		case score > best:
+			chosen, headerLine, best, tied = sheet, line, score, []string{sheet.Name}
+		case score == best && score > 0:
+			tied = append(tied, sheet.Name)
+		}
+	}
+	switch {
+	case len(tied) > 1:
+		err = &SheetsError{tied, problem(0, "the sheets %s could each be the table; name one in the table's format.sheet", strings.Join(tied, " and "))}
+	case len(tied) == 0:
+		err = problem(0, "the workbook has no sheet %q; set the table's format.sheet to one of %s", w.options.Format.Sheet, strings.Join(names, ", "))
+	}
+	return chosen, headerLine, err
+}
+
+// SheetsError says that a workbook has several sheets to choose from.
+type SheetsError struct {
+	Sheets []string
+	error
+}
+
+func (e *SheetsError) Unwrap() error { return e.error }
+
+// findHeader scores an empty sheet 0.
+func (w *workbook) findHeader(sheet sheetEntry) (line, score int64, err error) {
+	rows, err := w.rows(sheet)
+	var candidates []headerCandidate
+	for n := 0; err == nil && n < headerRows; n++ {
+		var cells []Cell
+		if cells, line, err = rows(); err == nil && (n > 0 || w.options.Format.HeaderRecord == nil) {
+			candidates = append(candidates, candidateOf(cells, line, w.options.Expected))
+		}
+	}
+	if errors.Is(err, io.EOF) || errors.As(err, new(*BadRecord)) {
+		err = nil
+	}
+	line, scores := pickHeader(candidates, w.options)
+	if score = int64(min(len(candidates), 1)); w.options.Expected != nil && scores != nil {
+		score += scores[0]
+	}
+	return line, score, err
+}

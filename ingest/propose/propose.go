@@ -1,0 +1,187 @@
+// Package propose reads a set of files and proposes the whole model for them, with a comment wherever it is unsure.
+package propose
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"dossier/catalog"
+	"dossier/ingest/format"
+	"dossier/ingest/unwrap"
+	"dossier/model"
+)
+
+// File is one to read, and the name that `load` would give it.
+type File struct{ Path, Name string }
+
+// table is what the files of one name show.
+type table struct {
+	name  string
+	files []File
+	// members are the names of its plain files, which may be in archives.
+	members []string
+	format  model.Format
+	columns []*column
+	rows    int64
+	// notes are what a person should check.
+	notes []string
+
+	key   []*column
+	links []*link
+}
+
+func (t *table) note(text string, args ...any) { t.notes = append(t.notes, fmt.Sprintf(text, args...)) }
+
+// Model returns YAML that passes the model's check, and what could not be read.
+func Model(files []File) (yaml string, unread error) {
+	tables, unread := group(files)
+	tables = slices.DeleteFunc(tables, func(t *table) bool {
+		err := t.survey()
+		unread = errors.Join(unread, err)
+		return err != nil
+	})
+	if len(tables) == 0 {
+		return "", errors.Join(unread, errors.New("no file could be read as a table"))
+	}
+	for _, t := range tables {
+		t.settleTypes()
+		unread = errors.Join(unread, t.chooseKey())
+	}
+	findLinks(tables)
+	return write(tables, chooseDocument(tables)), unread
+}
+
+func walk(file File, visit func(*unwrap.Member) error) error {
+	local, err := os.Open(file.Path)
+	if err != nil {
+		return err
+	}
+	defer local.Close()
+	return unwrap.Walk(local, file.Name, unwrap.Options{Limits: catalog.DefaultLimits(), TempFile: func() (*os.File, error) { return os.CreateTemp("", "dossier-") }}, visit)
+}
+
+// What follows a table's name in a file's: an extension, and before it perhaps a date or a number.
+var afterStem = regexp.MustCompile(`([-_. ]\d[\d_.t: -]*z?)?(\.[a-z0-9]+)?$`)
+
+func stemOf(name string) string {
+	if stem := afterStem.ReplaceAllString(model.Unpacked(name), ""); stem != "" {
+		return stem
+	}
+	return strings.TrimSuffix(model.Unpacked(name), path.Ext(model.Unpacked(name)))
+}
+
+func group(files []File) (tables []*table, unread error) {
+	byStem := map[string]*table{}
+	for _, file := range files {
+		unread = errors.Join(unread, walk(file, func(m *unwrap.Member) error {
+			stem := stemOf(m.Name)
+			if byStem[stem] == nil {
+				taken := func(name string) bool {
+					return slices.ContainsFunc(tables, func(t *table) bool { return t.name == name })
+				}
+				byStem[stem] = &table{name: unused(identifier(stem, "table"), taken)}
+				tables = append(tables, byStem[stem])
+			}
+			t := byStem[stem]
+			t.files, t.members = slices.Compact(append(t.files, file)), append(t.members, m.Name)
+			return nil
+		}))
+	}
+	return tables, unread
+}
+
+// scan calls visit for each record of the table's files, with the columns that its cells belong to. A file's end is a record without cells.
+func (t *table) scan(visit func(*format.Header, []*column, []format.Cell)) error {
+	for _, file := range t.files {
+		err := walk(file, func(m *unwrap.Member) error {
+			if stemOf(m.Name) != stemOf(t.members[0]) {
+				return nil
+			}
+			records, err := format.Open(m, format.Options{Format: t.format, Limits: catalog.DefaultLimits()})
+			var columns []*column
+			for err == nil {
+				var cells []format.Cell
+				if cells, _, err = records.Next(); errors.Is(err, io.EOF) {
+					cells = nil
+				} else if err != nil {
+					break
+				} else if cells == nil {
+					continue
+				}
+				columns = t.columnsFor(records.Header(), columns)
+				visit(records.Header(), columns, cells)
+			}
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// columnsFor extends the list to all the header's fields. A field without a name of its own is known by its position.
+func (t *table) columnsFor(header *format.Header, columns []*column) []*column {
+	for i := len(columns); i < len(header.Names); i++ {
+		source := model.Source{Name: header.Names[i]}
+		same := func(name string) bool { return model.SameName(name, source.Name) }
+		if !header.Grows && (source.Name == "" || slices.ContainsFunc(header.Names[:i], same) || slices.ContainsFunc(header.Names[i+1:], same)) {
+			source = model.Source{Position: i + 1}
+		}
+		at := slices.IndexFunc(t.columns, func(c *column) bool {
+			return c.source.Position == source.Position && model.SameName(c.source.Name, source.Name)
+		})
+		if at < 0 {
+			taken := func(name string) bool {
+				return slices.ContainsFunc(t.columns, func(c *column) bool { return c.name == name })
+			}
+			at, t.columns = len(t.columns), append(t.columns, newColumn(t, unused(identifier(header.Names[i], fmt.Sprint("column_", i+1)), taken), source))
+			t.columns[at].unnamed = header.Names[i] == ""
+		}
+		columns = append(columns, t.columns[at])
+	}
+	return columns
+}
+
+// survey reads all rows, and again with a setting if the first reading shows that one is needed.
+func (t *table) survey() error {
+	t.columns, t.rows = nil, 0
+	err := t.scan(func(header *format.Header, columns []*column, cells []format.Cell) {
+		if cells != nil {
+			t.rows++
+		}
+		for i, c := range columns {
+			if cells == nil && !header.Grows {
+				c.files++
+			} else if cells == nil {
+				c.files = len(t.members)
+			} else if i < len(cells) {
+				c.see(cells[i], header.CommaLocale)
+			}
+		}
+	})
+	garbled := slices.ContainsFunc(t.columns, func(c *column) bool { return c.garbled }) || (err != nil && strings.Contains(err.Error(), "format.encoding"))
+	if sheets, ok := errors.AsType[*format.SheetsError](err); ok && t.format.Sheet == "" {
+		t.format.Sheet = sheets.Sheets[0]
+		t.note("the workbook also has the sheets %s, which are not read", strings.Join(sheets.Sheets[1:], ", "))
+		return t.survey()
+	} else if garbled && t.format.Encoding == "" {
+		t.format.Encoding = "windows-1252"
+		t.note("the files are not UTF-8, and the encoding is a guess; check names with accents")
+		return t.survey()
+	}
+	t.columns = slices.DeleteFunc(t.columns, func(c *column) bool { return c.unnamed && c.filled == 0 })
+	if err == nil && len(t.columns) == 0 {
+		err = fmt.Errorf("%s names no columns", t.members[0])
+	}
+	return err
+}

@@ -1,0 +1,120 @@
+// Package quarantine keeps the rows that were set aside, and gives them back as a file to correct and send again.
+package quarantine
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"dossier/catalog"
+	"dossier/storage/ledger"
+)
+
+// RowColumn has the text of a row that could not be cut into fields.
+const RowColumn = "_row"
+
+// NoteColumns end a corrections file, and are not data.
+var NoteColumns = []string{"_from_file", "_from_line", "_error", RowColumn}
+
+// Entry is one bad row: a line of JSON in its part's file. Values are bytes, since being no text may be their fault.
+type Entry struct {
+	Format int   `json:"format"`
+	Place  int64 `json:"place"`
+	*catalog.Problem
+	Names  []string `json:"names"`
+	Values [][]byte `json:"values"`
+	Row    []byte   `json:"row,omitempty"`
+}
+
+// Add notes a column's value.
+func (e *Entry) Add(name string, value []byte) {
+	e.Names, e.Values = append(e.Names, name), append(e.Values, value)
+}
+
+func (e *Entry) Write(out io.Writer) error {
+	e.Format = catalog.Format
+	return json.NewEncoder(out).Encode(e)
+}
+
+// Read calls visit with each entry, for as long as it returns true.
+func Read(archive ledger.Reader, file catalog.File, visit func(*Entry) bool) error {
+	local, err := archive.Open(file)
+	if err != nil {
+		return err
+	}
+	defer local.Close()
+	for entries := json.NewDecoder(bufio.NewReader(local)); entries.More(); {
+		var e Entry
+		if err := entries.Decode(&e); err != nil || e.Format != catalog.Format {
+			return errors.Join(err, fmt.Errorf("%s is not in format %d", file.Name, catalog.Format))
+		}
+		if !visit(&e) {
+			break
+		}
+	}
+	return nil
+}
+
+// WriteCorrections writes the entries of the files as CSV that a spreadsheet opens as it is.
+func WriteCorrections(archive ledger.Reader, files []catalog.File, out io.Writer) (err error) {
+	var names []string
+	places := map[string]int{}
+	each := func(visit func(*Entry) bool) {
+		for _, file := range files {
+			err = errors.Join(err, Read(archive, file, visit))
+		}
+	}
+	each(func(e *Entry) bool {
+		for _, name := range e.Names {
+			if _, found := places[name]; !found {
+				places[name], names = len(names), append(names, name)
+			}
+		}
+		return true
+	})
+	_, _ = io.WriteString(out, "\uFEFF") // Excel reads UTF-8 only after this; an error comes back below
+	rows := csv.NewWriter(out)
+	write := func(row []string) bool {
+		for i, text := range row {
+			if needsGuard([]byte(text)) {
+				row[i] = "'" + text
+			}
+		}
+		return rows.Write(row) == nil
+	}
+	write(slices.Concat(names, NoteColumns))
+	each(func(e *Entry) bool {
+		row := make([]string, len(names))
+		for i, name := range e.Names {
+			row[places[name]] = string(e.Values[i])
+		}
+		fault := *e.Problem
+		fault.File, fault.Line = "", 0
+		return write(append(row, e.File, strconv.FormatInt(e.Line, 10), fault.Describe(true), string(e.Row)))
+	})
+	rows.Flush()
+	return errors.Join(err, rows.Error())
+}
+
+var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
+
+// needsGuard reports whether a spreadsheet would run the text as a formula, or whether it only looks guarded.
+func needsGuard(text []byte) bool {
+	text = bytes.TrimLeft(text, "'")
+	return len(text) > 0 && bytes.IndexByte([]byte("=+-@\t\r"), text[0]) >= 0 && !negativeNumber.Match(text)
+}
+
+// Unguard takes off the apostrophe that WriteCorrections put before a value.
+func Unguard(text []byte) []byte {
+	if needsGuard(text) {
+		return bytes.TrimPrefix(text, []byte("'"))
+	}
+	return text
+}

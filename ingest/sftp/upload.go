@@ -1,0 +1,169 @@
+package sftp
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/pkg/sftp"
+
+	"dossier/ingest"
+)
+
+const (
+	checkRoomEvery = 8 << 20
+	// Clients keep a few dozen writes in flight; far more gaps are no upload.
+	maxSpans = 4096
+)
+
+type span struct{ from, to int64 }
+
+// upload is a file open for writing. Writes come side by side and in any order, and no message gives the file's size.
+type upload struct {
+	*folder
+	name string
+	file *os.File
+	// appends says that the client must not write below kept, the bytes that an earlier connection left.
+	appends, keptWhole bool
+
+	mu      sync.Mutex
+	kept    int64
+	written []span // in order, and apart
+	// promised is a size that the client has set, which its writes must reach.
+	promised, unchecked int64
+	failure             error
+}
+
+// startUpload moves an unfinished file to the spool. If the node dies now it is gone, which is better than one with holes.
+func (f *folder) startUpload(name string, flags sftp.FileOpenFlags) (*upload, error) {
+	u, local := &upload{folder: f, name: name, appends: flags.Append}, f.spoolName()
+	err := os.Rename(f.local(name), local)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if u.file, err = os.OpenFile(local, os.O_RDWR|os.O_CREATE, closedMode); err != nil {
+		return nil, err
+	}
+	if info, err := u.file.Stat(); err == nil && !flags.Trunc {
+		u.kept, u.keptWhole = info.Size(), info.Mode() == closedMode
+	}
+	return u, nil
+}
+
+// WriteAt remembers a failure, which pkg/sftp would not, so that Close fails too.
+func (u *upload) WriteAt(p []byte, offset int64) (n int, err error) {
+	defer u.answer(&err)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.unchecked += int64(len(p)); u.failure == nil && u.unchecked > checkRoomEvery {
+		u.unchecked, u.failure = 0, u.Office.HasRoom()
+	}
+	switch {
+	case u.failure != nil || len(p) == 0:
+	case offset < 0 || offset > u.FileBytes-int64(len(p)):
+		u.failure = u.tooLarge()
+	case (u.appends && offset < u.kept) || len(u.written) == maxSpans:
+		u.failure = refusal("the writes do not follow on from what the server has; send the file again from its start")
+	default:
+		if n, u.failure = u.file.WriteAt(p, offset); u.failure == nil {
+			u.note(span{offset, offset + int64(n)})
+		}
+	}
+	return n, u.failure
+}
+
+func (u *upload) tooLarge() error {
+	return refusal("%v", &ingest.TooLargeError{Name: u.name, Limit: u.FileBytes})
+}
+
+func (u *upload) note(s span) {
+	first, _ := slices.BinarySearchFunc(u.written, s.from, func(w span, from int64) int { return cmp.Compare(w.to, from) })
+	last := first
+	for ; last < len(u.written) && u.written[last].from <= s.to; last++ {
+		s = span{min(s.from, u.written[last].from), max(s.to, u.written[last].to)}
+	}
+	u.written = slices.Replace(u.written, first, last, s)
+}
+
+func (u *upload) resize(size int64) error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if size > u.FileBytes {
+		u.failure = u.tooLarge()
+		return u.failure
+	}
+	u.promised, u.kept = size, min(u.kept, size)
+	u.written = slices.DeleteFunc(u.written, func(s span) bool { return s.from >= size })
+	if n := len(u.written); n > 0 {
+		u.written[n-1].to = min(u.written[n-1].to, size)
+	}
+	return nil
+}
+
+// prefix is how many bytes from the start are all there. A client that writes
+// from the very start is sending a new file, and what was kept is no part of it.
+func (u *upload) prefix() (size int64, whole bool) {
+	switch {
+	case len(u.written) == 0:
+		return u.kept, (u.keptWhole || u.kept == 0) && u.kept >= u.promised
+	case u.written[0].from > u.kept:
+		return u.kept, false
+	}
+	size = u.written[0].to
+	return size, len(u.written) == 1 && size >= u.promised
+}
+
+func (u *upload) size() int64 {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	size, _ := u.prefix()
+	return size
+}
+
+// TransferError says that the connection has gone. Close is called next, just as after a clean end.
+func (u *upload) TransferError(error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.failure = cmp.Or(u.failure, errCutOff)
+}
+
+var errCutOff = refusal("the upload is not whole, so nothing was delivered; resume it on the same node, or send it again")
+
+// Close delivers a whole file that has its final name. Any other is kept, as far as it has no holes.
+func (u *upload) Close() (err error) {
+	defer u.answer(&err)
+	defer func() {
+		u.folder.mu.Lock()
+		defer u.folder.mu.Unlock()
+		delete(u.open, u.name)
+	}()
+	u.mu.Lock()
+	size, whole := u.prefix()
+	failure := u.failure
+	u.mu.Unlock()
+	if !whole {
+		failure = cmp.Or(failure, errCutOff)
+	}
+	local, mode := u.file.Name(), closedMode
+	if failure != nil {
+		mode = cutOffMode
+	}
+	err = errors.Join(u.file.Truncate(size), u.file.Chmod(mode))
+	if err == nil && failure == nil && !temporary.MatchString(u.name) {
+		if err = u.file.Close(); err == nil {
+			return u.deliver(u.name, local, size)
+		}
+	}
+	defer os.Remove(local)
+	if err := errors.Join(err, u.file.Sync(), u.file.Close()); err != nil {
+		return err
+	}
+	if failure != nil && (size == 0 || !errors.Is(failure, errCutOff)) {
+		return failure
+	}
+	return cmp.Or(u.root.MkdirAll(path.Dir(u.name), 0o700), os.Rename(local, u.local(u.name)), failure)
+}

@@ -1,0 +1,105 @@
+package model
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"golang.org/x/crypto/ssh"
+)
+
+// A sender's name is also an SSH user's and a folder's.
+var senderName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
+
+func (c *checker) sender(s *Sender) {
+	if !senderName.MatchString(s.Name) {
+		c.add(s.at, "sender %q: use up to 64 letters, digits, _, . and -", s.Name)
+	}
+	for _, text := range s.SSHKeys {
+		if _, _, options, rest, err := ssh.ParseAuthorizedKey([]byte(text)); err != nil || len(options)+len(rest) > 0 {
+			c.add(s.at, "sender %s: give each of ssh_keys as the one line of a .pub file, without options; `ssh-keygen -i -f FILE` converts PuTTY's", s.Name)
+		}
+	}
+	for _, text := range s.PGPKeys {
+		if keys, err := openpgp.ReadArmoredKeyRing(strings.NewReader(text)); err != nil || len(keys) == 0 || keys[0].PrivateKey != nil {
+			c.add(s.at, "sender %s: give each of pgp_keys as `gpg --export --armor` prints it, after a `|`", s.Name)
+		}
+	}
+	for _, pattern := range []string{s.Marker, s.Manifest} {
+		if _, err := path.Match(pattern, ""); err != nil {
+			c.add(s.at, "sender %s: %q is not a pattern; use *, ? and [a-z]", s.Name, pattern)
+		}
+	}
+	if len(s.Tables) == 0 {
+		c.add(s.at, "sender %s may deliver nothing; add `tables: [TABLE]`", s.Name)
+	}
+	unused, listed := maps.Clone(s.Set), map[string]position{}
+	for _, own := range s.Tables {
+		t := c.model.Table(own.Table)
+		if c.once(listed, "table", own.Table, own.at); t == nil {
+			c.add(own.at, "sender %s: there is no table %q; %s", s.Name, own.Table, Suggest(own.Table, c.model.TableNames()))
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(own.From)) {
+			if t.Column(name) == nil {
+				c.column(t, name, own.at, "`from` of sender "+s.Name)
+			}
+		}
+		maps.DeleteFunc(unused, func(name, _ string) bool { return t.Column(name) != nil })
+		feed, _ := c.model.Feed(s.Name, t)
+		c.feed(feed, own.at, "table "+t.Name+" of sender "+s.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(unused)) {
+		c.add(s.at, "sender %s sets %s, which none of its tables has; declare the column, or remove it from `set`", s.Name, name)
+	}
+}
+
+// feed checks that every column can be found in files of its format.
+func (c *checker) feed(f Feed, at position, what string) {
+	t := f.Table
+	_, named, err := f.pattern()
+	if err != nil {
+		c.add(at, "%s: files: %v", what, err)
+	}
+	for _, control := range f.Format.Controls() {
+		for _, total := range control.Totals {
+			if column := c.column(t, total.Name, at, "a total of "+what); column != nil && column.Type.Kind != Bigint && column.Type.Kind != Decimal {
+				c.add(at, "%s: a total needs a bigint or decimal column, and %s is %s", what, column.Name, column.Type)
+			}
+		}
+	}
+	for _, column := range t.Columns {
+		source := f.Source(column)
+		laidOut := func(field Field) bool { return SameName(field.Name, source.Name) }
+		if value, set := f.Set(column); set && strings.TrimSpace(value) == "" {
+			c.add(at, "%s: `set` gives column %s no value", what, column.Name)
+		} else if set || slices.Contains(named, column) || source.Position > 0 {
+			continue
+		} else if f.Format.NoHeader {
+			c.add(column.at, "column %s needs a position, such as `from: 1`, because the files of %s have no header", column.Name, what)
+		} else if f.Format.Fields != nil && !column.Optional && !column.Drop && !slices.ContainsFunc(f.Format.Fields, laidOut) {
+			c.add(at, "%s: `fields` has no place for %s; add one, or mark the column optional", what, source.Name)
+		}
+	}
+}
+
+// sharedReplace demands that no sender's whole file can remove another's rows.
+func (c *checker) sharedReplace(t *Table) {
+	feeders := slices.DeleteFunc(slices.Clone(c.model.Senders), func(s *Sender) bool { return s.feed(t) == nil })
+	for i, a := range feeders {
+		for _, b := range feeders[:i] {
+			apart := func(name string) bool {
+				one, other := a.Set[Fold(name)], b.Set[Fold(name)]
+				return one != "" && other != "" && one != other
+			}
+			if !slices.ContainsFunc(t.ReplaceBy, apart) {
+				c.add(t.at, "table %s: a file from sender %s would remove the rows of sender %s; add `replace_by: [COLUMN]`, with a column that each sets to a value of its own",
+					t.Name, a.Name, b.Name)
+				return
+			}
+		}
+	}
+}

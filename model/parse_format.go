@@ -1,0 +1,86 @@
+package model
+
+import (
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// No record or number of a sane layout is longer.
+const (
+	longestRecord = 1 << 20
+	mostDecimals  = 38
+)
+
+func (r *reader) format(n *yaml.Node, what string) Format {
+	var f Format
+	header, quote := true, true
+	r.read(n, what, settings{
+		"description":    r.text(new(string)),
+		"delimiter":      r.text(&f.Delimiter),
+		"encoding":       r.text(&f.Encoding),
+		"dates":          r.text(&f.Dates),
+		"timezone":       r.text(&f.Timezone),
+		"decimal":        r.text(&f.Decimal),
+		"header":         r.flag(&header),
+		"quote":          r.flag(&quote),
+		"sheet":          r.text(&f.Sheet),
+		"preprocess":     r.text(&f.Preprocess),
+		"fields":         func(n *yaml.Node) { f.Fields = r.fields(n) },
+		"record_length":  r.number(&f.RecordLength, 1, longestRecord),
+		"header_record":  func(n *yaml.Node) { f.HeaderRecord = r.control(n, "header_record") },
+		"trailer_record": func(n *yaml.Node) { f.TrailerRecord = r.control(n, "trailer_record") },
+	})
+	f.NoHeader, f.NoQuotes = !header && f.Fields == nil, !quote
+	if f.Delimiter == `\t` || Fold(f.Delimiter) == "tab" {
+		f.Delimiter = "\t"
+	}
+	if err := f.check(); err != nil {
+		r.fail(n, "%s: %s", what, strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
+	return f
+}
+
+func (r *reader) fields(n *yaml.Node) (fields []Field) {
+	for _, e := range r.entries(n, "fields") {
+		fields = append(fields, r.field(r.scalar(e.key), e.value))
+	}
+	return fields
+}
+
+func (r *reader) field(name string, n *yaml.Node) Field {
+	f := Field{Name: name}
+	if n.Kind == yaml.ScalarNode {
+		n = &yaml.Node{Kind: yaml.MappingNode, Line: n.Line, Content: []*yaml.Node{{Value: "at"}, n}}
+	}
+	r.read(n, "field "+name, settings{
+		"description": r.text(new(string)),
+		"packed":      r.flag(&f.Packed),
+		"decimals":    func(n *yaml.Node) { f.Decimals = new(int); r.number(f.Decimals, 0, mostDecimals)(n) },
+		"at": func(n *yaml.Node) {
+			from, to, isRange := strings.Cut(strings.ReplaceAll(r.scalar(n), " ", ""), "-")
+			if !isRange {
+				to = from
+			}
+			f.From, _ = strconv.Atoi(from)
+			f.To, _ = strconv.Atoi(to)
+		},
+	})
+	if f.From < 1 || f.To < f.From || f.To > longestRecord {
+		r.fail(n, "field %s needs its place, counted from 1, such as `11-19` or `{at: 11-19, decimals: 2}`", name)
+	}
+	return f
+}
+
+func (r *reader) control(n *yaml.Node, what string) *Control {
+	c := &Control{}
+	r.read(n, what, settings{
+		"description": r.text(new(string)),
+		"starts":      r.text(&c.Starts),
+		"counts_all":  r.flag(&c.CountsAll),
+		"count":       func(n *yaml.Node) { c.Count = new(r.field("", n)) },
+		"totals":      func(n *yaml.Node) { c.Totals = r.fields(n) },
+	})
+	return c
+}

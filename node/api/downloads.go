@@ -1,0 +1,87 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net"
+	"os"
+	"path"
+	"strconv"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"dossier/catalog"
+	"dossier/ingest/quarantine"
+	"dossier/model"
+	"dossier/storage/ledger"
+)
+
+func (s *Server) getOriginal(r *request) error {
+	return s.download(r, func(d *catalog.Delivery, archive ledger.Reader) (string, *os.File, error) {
+		number, _ := strconv.Atoi(r.values[1])
+		if number < 1 || number > len(d.Originals()) {
+			return "", nil, problem(fasthttp.StatusNotFound, "delivery %d has files 1 to %d", d.ID, len(d.Originals()))
+		}
+		part := d.Originals()[number-1]
+		file, err := archive.Open(part.Raw)
+		return part.Name, file, err
+	})
+}
+
+func (s *Server) getCorrections(r *request) error {
+	return s.download(r, func(d *catalog.Delivery, archive ledger.Reader) (string, *os.File, error) {
+		var files []catalog.File
+		for _, part := range d.Parts {
+			if model.SameName(part.TableName, r.values[1]) && part.Quarantine.Name != "" {
+				files = append(files, part.Quarantine)
+			}
+		}
+		if files == nil {
+			return "", nil, problem(fasthttp.StatusNotFound, "delivery %d has no rows of that table in quarantine", d.ID)
+		}
+		local, err := archive.Work.TempFile()
+		if err == nil {
+			err = errors.Join(quarantine.WriteCorrections(archive, files, local), local.Close())
+		}
+		if err == nil {
+			local, err = os.Open(local.Name())
+		}
+		return fmt.Sprintf("%s_%d%s", r.values[1], d.ID, model.CorrectionsSuffix), local, err
+	})
+}
+
+// download sends a file that may hold any PII.
+func (s *Server) download(r *request, open func(*catalog.Delivery, ledger.Reader) (name string, _ *os.File, _ error)) error {
+	if err := s.Health.CanShowPII(); err != nil {
+		return err
+	}
+	return s.readDelivery(r, r.id(), func(d *catalog.Delivery, archive ledger.Reader) error {
+		name, file, err := open(d, archive)
+		if err != nil {
+			return err
+		}
+		info, err := file.Stat()
+		if err != nil {
+			return errors.Join(err, file.Close())
+		}
+		r.SetContentType("application/octet-stream")
+		r.Response.Header.Set("X-Content-Type-Options", "nosniff")
+		r.Response.Header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(name)}))
+		r.SetBodyStream(flowing{file, r.Conn()}, int(info.Size()))
+		return nil
+	})
+}
+
+// flowing moves the write deadline on as bytes flow, so that it bounds a stall and not a large file.
+type flowing struct {
+	io.ReadCloser
+	conn net.Conn
+}
+
+func (f flowing) Read(p []byte) (int, error) {
+	_ = f.conn.SetWriteDeadline(time.Now().Add(stallTimeout)) // a dead connection fails the write
+	return f.ReadCloser.Read(p)
+}

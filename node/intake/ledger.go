@@ -1,0 +1,83 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/state"
+	"dossier/storage/ledger"
+	"dossier/storage/table"
+)
+
+// ReadLedger reads the latest state and its archive. After an error it reads again if the archive has grown meanwhile, or been compacted and swept.
+func (in *Intake) ReadLedger(ctx context.Context, read func(*state.State, ledger.Reader) error) error {
+	for {
+		s := in.Coordinator.State()
+		var readErr error
+		err := in.Files.Read(ctx, func(w *table.Workspace) { readErr = read(s, ledger.Reader{Work: w, Archive: s.Archive()}) })
+		if err = cmp.Or(err, readErr); err == nil || ctx.Err() != nil || in.Coordinator.State().Tables.Get(catalog.LedgerTable) == s.Tables.Get(catalog.LedgerTable) {
+			return err
+		}
+	}
+}
+
+// ErrNoDelivery says that a delivery is in neither the state nor the archive.
+var ErrNoDelivery = &plan.Refusal{Reason: plan.NotFound, Detail: "there is no such delivery; see `dossier deliveries`"}
+
+// ReadDelivery is ReadLedger for one delivery, wherever its record is.
+func (in *Intake) ReadDelivery(ctx context.Context, id uint64, read func(*catalog.Delivery, ledger.Reader) error) error {
+	return in.ReadLedger(ctx, func(s *state.State, archive ledger.Reader) error {
+		d := s.Delivery(id)
+		if d == nil {
+			d = archive.Delivery(id)
+		}
+		if d == nil {
+			return ErrNoDelivery
+		}
+		return read(d, archive)
+	})
+}
+
+// Retry takes a rejected delivery's original files in again, for today's model and keys. It keeps its place in the order.
+func (in *Intake) Retry(ctx context.Context, id uint64) error {
+	return in.ReadDelivery(ctx, id, func(d *catalog.Delivery, archive ledger.Reader) error {
+		if d.Status != catalog.Rejected || d.DryRun {
+			return &plan.Refusal{Reason: plan.Conflict, Detail: fmt.Sprintf("delivery %d is %s, and only a rejected one can be retried", id, d.Status)}
+		}
+		upload := in.NewUpload(d.Sender)
+		defer upload.Close()
+		for _, part := range d.Originals() {
+			original, err := archive.Open(part.Raw)
+			if err != nil {
+				return err
+			}
+			if !part.Named {
+				part.TableName = ""
+			}
+			if err := errors.Join(upload.Receive(part.TableName, part.Name, original), original.Close()); err != nil {
+				return err
+			}
+		}
+		_, err := in.Land(ctx, upload, plan.Land{By: d.By, Retry: id})
+		return err
+	})
+}
+
+// Revert starts undoing a served delivery.
+func (in *Intake) Revert(ctx context.Context, id uint64) error {
+	var command plan.Revert
+	_, err := in.doRecalling(ctx, plan.Command{Revert: &command}, &command.Recall, func(archive ledger.Reader) (*catalog.Delivery, error) {
+		if command.Delivery = in.Coordinator.State().Delivery(id); command.Delivery == nil {
+			command.Delivery = archive.Delivery(id)
+		}
+		if command.Delivery == nil {
+			return nil, ErrNoDelivery
+		}
+		return command.Delivery, nil
+	})
+	return err
+}

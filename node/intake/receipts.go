@@ -1,0 +1,71 @@
+package intake
+
+import (
+	"dossier/catalog"
+	"dossier/client"
+	"dossier/coordinator/state"
+	"dossier/ingest/quarantine"
+	"dossier/query/lookup"
+	"dossier/storage/ledger"
+)
+
+// View shows deliveries to one caller, by the rules of one state.
+type View struct {
+	State *state.State
+	PII   bool
+}
+
+// Fault gives a problem's value only if the caller may see that column today.
+func (v View) Fault(p *catalog.Problem) *client.Fault {
+	if p == nil {
+		return nil
+	}
+	rules := lookup.Rules{Active: v.State.Model(), Proposed: v.State.ModelAt(v.State.Cluster.Proposed)}
+	return &client.Fault{Detail: p.Describe(v.PII || rules.Shows(p.Table, p.ColumnID)), File: p.File, Line: p.Line, Column: p.Column}
+}
+
+func filesOf(parts []catalog.Part) (files []client.DeliveredFile) {
+	for _, part := range parts {
+		files = append(files, client.DeliveredFile{
+			Name: part.Name, Table: part.TableName, Bytes: part.Raw.Bytes, SHA256: part.SHA256, Rows: part.Rows, BadRows: part.Quarantine.Rows, Undeclared: part.Undeclared,
+		})
+	}
+	return files
+}
+
+// Delivery is what the API answers, and what a receipt holds.
+func (v View) Delivery(d *catalog.Delivery) client.Delivery {
+	shown := client.Delivery{
+		ID: d.ID, Status: d.Status, By: d.By, Sender: d.Sender, DryRun: d.DryRun, AcceptedAt: d.AcceptedAt, SettledAt: d.SettledAt,
+		DuplicateOf: d.DuplicateOf, Files: filesOf(d.Originals()), Tables: d.Counts, Error: v.Fault(d.Problem),
+	}
+	if d.Received != nil {
+		shown.Unwrapped = filesOf(d.Parts)
+	}
+	if d.Reverting {
+		shown.Status = catalog.Reverting
+	}
+	if original := v.State.Pending.Get(d.DuplicateOf); original != nil {
+		shown.OriginalHeld = original.Status == catalog.Held
+	}
+	for _, counts := range d.Counts {
+		shown.Rows = shown.Rows.Plus(counts)
+	}
+	return shown
+}
+
+// BadRows lists a delivery's rows in quarantine, after skipping some.
+func (v View) BadRows(d *catalog.Delivery, archive ledger.Reader, skip, limit int) (faults []client.Fault, err error) {
+	faults = []client.Fault{}
+	for _, part := range d.Parts {
+		if part.Quarantine.Name != "" && len(faults) < limit && err == nil {
+			err = quarantine.Read(archive, part.Quarantine, func(e *quarantine.Entry) bool {
+				if skip--; skip < 0 {
+					faults = append(faults, *v.Fault(e.Problem))
+				}
+				return len(faults) < limit
+			})
+		}
+	}
+	return faults, err
+}

@@ -1,0 +1,44 @@
+package dedupe
+
+import (
+	"slices"
+
+	"dossier/catalog"
+	"dossier/model"
+	"dossier/model/value"
+)
+
+// replacement is a catalog.Replacement in the table's types of today.
+type replacement struct {
+	delivery uint64
+	slots    []int
+	scopes   map[string]bool
+}
+
+func replacementsOf(t *model.Table, recorded []catalog.Replacement) (replacements []replacement) {
+	for _, r := range recorded {
+		own := replacement{delivery: r.Delivery, scopes: map[string]bool{}}
+		scopes := make([][]byte, len(r.Scopes))
+		for i, id := range r.By {
+			// A column that is no longer declared tells no rows apart.
+			slot := slices.IndexFunc(t.Stored, func(c *model.Column) bool { return c.ID == id })
+			if slot < 0 {
+				continue
+			}
+			own.slots = append(own.slots, slot)
+			for n, texts := range r.Scopes {
+				scopes[n], _ = (&value.Parser{}).Append(scopes[n], t.Stored[slot].Type, []byte(texts[i])) // what does not fit the type matches no row
+			}
+		}
+		for _, scope := range scopes {
+			own.scopes[string(scope)] = true
+		}
+		replacements = append(replacements, own)
+	}
+	return replacements
+}
+
+func (r replacement) covers(row *version) bool {
+	var scope [64]byte
+	return row.exists() && (len(r.slots) == 0 || r.scopes[string(row.fields.Pick(scope[:0], r.slots))])
+}
