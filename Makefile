@@ -17,7 +17,7 @@ demo-stop:
 test:
 	go test -parallel 8 ./...
 
-# Needs Java 17, Maven, Python 3 and MIT's KDC.
+# Needs Java 17, Maven, Python 3, MIT's KDC, OpenSSH's client and GnuPG.
 test-services: $(VENV)/installed
 	PYTHON=$(abspath $(VENV))/bin/python go test -tags services -count=1 -timeout 20m ./tests/services
 
