@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -28,7 +29,15 @@ type grid struct {
 	width int
 }
 
-type headerCandidate struct{ line, expected, cells, filled int64 }
+type headerCandidate struct {
+	line, expected, cells, filled int64
+	hasNumber                     bool
+}
+
+// IsNumberLike reports whether the text is more likely a value than a column's name.
+func IsNumberLike(text string) bool { return numberLike.MatchString(text) }
+
+var numberLike = regexp.MustCompile(`^\s*[-+]?\d[-\d.,/:T ]*$`)
 
 func candidateOf(cells []Cell, line int64, expected map[string]bool) headerCandidate {
 	found := map[string]bool{}
@@ -37,8 +46,11 @@ func candidateOf(cells []Cell, line int64, expected map[string]bool) headerCandi
 			found[name] = true
 		}
 	}
-	return headerCandidate{line, int64(len(found)), int64(len(cells)), int64(countFilled(cells))}
+	return headerCandidate{line, int64(len(found)), int64(len(cells)), int64(countFilled(cells)),
+		slices.ContainsFunc(cells, func(c Cell) bool { return IsNumberLike(string(c.Text)) })}
 }
+
+func isWords(c headerCandidate) bool { return !c.hasNumber }
 
 // pickHeader takes the first row that shows the most of the expected names, or
 // with none to expect, the first that is not much emptier than the rest. A higher score is a better header.
@@ -51,7 +63,8 @@ func pickHeader(candidates []headerCandidate, o Options) (line int64, score []in
 		// In a file of one column, a value may hold any delimiter; a title stands above several full rows.
 		isTitle := func(title headerCandidate) bool {
 			full := slices.DeleteFunc(slices.Clone(candidates), func(c headerCandidate) bool { return c.filled <= title.filled })
-			return title.filled*2 <= fullest && len(full) >= 2 && len(full)*2 >= len(candidates)
+			// Several words above a row of numbers are a header that leaves some columns unnamed.
+			return title.filled*2 <= fullest && len(full) >= 2 && len(full)*2 >= len(candidates) && (title.filled == 1 || title.hasNumber || slices.ContainsFunc(full, isWords))
 		}
 		own := []int64{c.expected, -c.line, c.cells}
 		if o.Expected == nil && !isTitle(c) {

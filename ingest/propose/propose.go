@@ -155,9 +155,12 @@ func (t *table) columnsFor(header *format.Header, columns []*column) []*column {
 // survey reads all rows, and again with a setting if the first reading shows that one is needed.
 func (t *table) survey() error {
 	t.columns, t.rows = nil, 0
+	var last format.Header
 	err := t.scan(func(header *format.Header, columns []*column, cells []format.Cell) {
 		if cells != nil {
 			t.rows++
+		} else {
+			last = *header
 		}
 		for i, c := range columns {
 			if cells == nil && !header.Grows {
@@ -178,6 +181,11 @@ func (t *table) survey() error {
 		t.format.Encoding = "windows-1252"
 		t.note("the files are not UTF-8, and the encoding is a guess; check names with accents")
 		return t.survey()
+	}
+	if slices.ContainsFunc(last.Names, format.IsNumberLike) {
+		t.note("the header holds what look like values; if the files have none, set `header: false`, and give each column its position in `from`")
+	} else if last.Line > 1 && !last.Grows {
+		t.note("line %d is taken for the header, and what stands above it for a title", last.Line)
 	}
 	t.columns = slices.DeleteFunc(t.columns, func(c *column) bool { return c.unnamed && c.filled == 0 })
 	if err == nil && len(t.columns) == 0 {

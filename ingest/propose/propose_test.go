@@ -1,0 +1,25 @@
+package propose
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestTheHeaderIsFoundOrDoubted(t *testing.T) {
+	for _, c := range []struct{ content, want, unwanted string }{
+		{",name,,kind\n1,a,1.5,x\n2,b,2.5,y\n", "column_3: {type: 'decimal(", "header"},
+		{"Claims,Acme,,\nid,name,paid,kind\n1,a,1.5,x\n2,b,2.5,y\n", "line 2 is taken for the header", "acme"},
+		{"2026-01-31,7\n2026-02-01,8\n", "set `header: false`", "is taken for"},
+	} {
+		path := filepath.Join(t.TempDir(), "claim.csv")
+		if err := os.WriteFile(path, []byte(c.content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		got, err := Model([]File{{path, "claim.csv"}})
+		if err != nil || !strings.Contains(got, c.want) || strings.Contains(got, c.unwanted) {
+			t.Errorf("for %q: %v\n%s", c.content, err, got)
+		}
+	}
+}
