@@ -74,13 +74,14 @@ func (c *checker) feed(f Feed, at position, what string) {
 	for _, column := range t.Columns {
 		source := f.Source(column)
 		laidOut := func(field Field) bool { return SameName(field.Name, source.Name) }
-		if value, set := f.Set(column); set && strings.TrimSpace(value) == "" {
+		switch value, set := f.Set(column); {
+		case set && strings.TrimSpace(value) == "":
 			c.add(at, "%s: `set` gives column %s no value", what, column.Name)
-		} else if set || slices.Contains(named, column) || source.Position > 0 {
+		case set || slices.Contains(named, column) || source.Position > 0:
 			continue
-		} else if f.Format.NoHeader {
+		case f.Format.NoHeader:
 			c.add(column.at, "column %s needs a position, such as `from: 1`, because the files of %s have no header", column.Name, what)
-		} else if f.Format.Fields != nil && !column.Optional && !column.Drop && !slices.ContainsFunc(f.Format.Fields, laidOut) {
+		case f.Format.Fields != nil && !column.Optional && !column.Drop && !slices.ContainsFunc(f.Format.Fields, laidOut):
 			c.add(at, "%s: `fields` has no place for %s; add one, or mark the column optional", what, source.Name)
 		}
 	}

@@ -47,11 +47,12 @@ func Join(ctx context.Context, address string, invitation Invitation, site *trus
 		config = site.ClientConfig(address)
 	}
 	conn, err := connect(ctx, address, config, joinProtocol, func(conn net.Conn) net.Conn { return conn })
-	if errors.Is(err, trust.ErrWrongCA) || errors.As(err, new(*tls.CertificateVerificationError)) {
+	switch {
+	case errors.Is(err, trust.ErrWrongCA) || errors.As(err, new(*tls.CertificateVerificationError)):
 		return Membership{}, &RefusedError{err.Error()}
-	} else if errors.As(err, new(tls.RecordHeaderError)) {
+	case errors.As(err, new(tls.RecordHeaderError)):
 		return Membership{}, &RefusedError{"that is not a cluster port; give --join a member's --cluster address, not its --http address"}
-	} else if err != nil {
+	case err != nil:
 		return Membership{}, err
 	}
 	defer conn.Close()

@@ -163,11 +163,12 @@ func (t *table) survey() error {
 			last = *header
 		}
 		for i, c := range columns {
-			if cells == nil && !header.Grows {
+			switch {
+			case cells == nil && !header.Grows:
 				c.files++
-			} else if cells == nil {
+			case cells == nil:
 				c.files = len(t.members)
-			} else if i < len(cells) {
+			case i < len(cells):
 				c.see(cells[i], header.CommaLocale)
 			}
 		}

@@ -14,14 +14,14 @@ import (
 	"dossier/node/health"
 )
 
+// freshness is how recent a route's view of the state must be. By default it has all that was
+// committed before the request, if there is a leader to ask.
 type freshness int
 
 const (
-	// current has all that was committed before the request, if there is a leader to ask.
-	current freshness = iota
 	// local asks the leader only about what it does not know, so that lookups cost no call.
-	local
-	// whatever is current, but also answers on a node that knows itself out of date.
+	local freshness = iota + 1
+	// whatever is as the default, but also answers on a node that knows itself out of date.
 	whatever
 )
 

@@ -122,10 +122,9 @@ func (m *Monitor) ExamineCluster(ctx context.Context) []client.Finding {
 }
 
 func (m *Monitor) examineMember(ctx context.Context, n member) (f findings) {
-	switch {
-	case n.ID == m.Coordinator.Node:
+	if n.ID == m.Coordinator.Node {
 		f = m.Examine(ctx)
-	default:
+	} else {
 		if !n.up {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, m.Coordinator.Lease)

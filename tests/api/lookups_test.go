@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"testing"
@@ -143,7 +144,7 @@ documents: {person: {table: person, key: [ssn]}}`
 	for _, query := range []string{"", then} {
 		page := reader.Request("GET", "/v1/exports/person"+query, "")
 		cursor, _ := base64.RawURLEncoding.DecodeString(page.Header.Get("Dossier-Next"))
-		if shown := fmt.Sprint(page, string(cursor)); page.StatusCode != 200 || strings.Contains(shown, "999-88") {
+		if shown := fmt.Sprint(page, string(cursor)); page.StatusCode != http.StatusOK || strings.Contains(shown, "999-88") {
 			t.Errorf("the export gave %s", shown)
 		}
 	}

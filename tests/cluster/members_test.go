@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -109,10 +110,10 @@ func TestJoiningNeedsALiveTokenOfThisClusterAndItsStorage(t *testing.T) {
 	holder := c.nodes[0].WithToken(strings.Split(string(text), ".")[0])
 	harness.Eventually(t, "the token expires", func() bool {
 		r := holder.Request("GET", "/v1/documents/policy/1", "")
-		if r.StatusCode != 401 {
+		if r.StatusCode != http.StatusUnauthorized {
 			expect(t, r, 403)
 		}
-		return r.StatusCode == 401
+		return r.StatusCode == http.StatusUnauthorized
 	})
 	c.prepare(func(config *node.Config) { config.JoinTokenFile = brief }).refusedToStart("expired")
 
@@ -138,7 +139,7 @@ func TestALostQuorumIsRecoveredFromOneNode(t *testing.T) {
 	_, err := node.Recover(survivor.Config.Data, true)
 	refused(t, err, "another node is using")
 	harness.Check(t, survivor.Stop())
-	harness.Eventually(t, "the others go on", func() bool { return old[0].put("2.csv", "unheard-of").StatusCode == 200 })
+	harness.Eventually(t, "the others go on", func() bool { return old[0].put("2.csv", "unheard-of").StatusCode == http.StatusOK })
 	// They compact the runs that the survivor lists, and sweep all that they can.
 	for i := range 4 {
 		expect(t, old[0].put(fmt.Sprint("more-", i), fmt.Sprint("unheard-of-", i)), 200)

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -54,7 +55,7 @@ func TestDeliveriesGoOnWhenTheLeaderDies(t *testing.T) {
 	lost := c.leader()
 	lost.kill()
 	survivor := c.others(lost)[0]
-	harness.Eventually(t, "a delivery is taken", func() bool { return survivor.put("after.csv", "after").StatusCode == 200 })
+	harness.Eventually(t, "a delivery is taken", func() bool { return survivor.put("after.csv", "after").StatusCode == http.StatusOK })
 	survivor.awaitHealth("the loss shows", func(h client.Health) bool {
 		return !h.Healthy && h.FailureTolerance == 0 && shown(h, lost).State == "unreachable"
 	})
@@ -103,7 +104,7 @@ func TestLookupsGoOnWithoutALeader(t *testing.T) {
 	for _, m := range c.others(last) {
 		m.kill()
 	}
-	harness.Eventually(t, "PII stops", func() bool { return last.get(1).StatusCode == 503 })
+	harness.Eventually(t, "PII stops", func() bool { return last.get(1).StatusCode == http.StatusServiceUnavailable })
 	check := func() {
 		expect(t, last.get(1), 503, "PII", "!Ada")
 		expect(t, last.WithToken(reader).Request("GET", "/v1/documents/policy/1", ""), 200, `"holder":null`)
@@ -117,7 +118,7 @@ func TestLookupsGoOnWithoutALeader(t *testing.T) {
 
 	last.kill()
 	last.launch()
-	harness.Eventually(t, "lookups are served", func() bool { return last.Request("GET", "/readyz?for=lookups", "").StatusCode == 200 })
+	harness.Eventually(t, "lookups are served", func() bool { return last.Request("GET", "/readyz?for=lookups", "").StatusCode == http.StatusOK })
 	check()
 
 	c.nodes[1].launch()
@@ -156,7 +157,7 @@ func TestOutagesAreReportedRefusedAndCaughtUp(t *testing.T) {
 	})
 
 	c.lakeDown.Store(true)
-	if refused := m.put("2.csv", "refused"); refused.StatusCode != 503 || refused.Header.Get("Retry-After") == "" {
+	if refused := m.put("2.csv", "refused"); refused.StatusCode != http.StatusServiceUnavailable || refused.Header.Get("Retry-After") == "" {
 		t.Fatalf("got %+v", refused)
 	}
 	m.awaitHealth("the lake shows as down, although it can be listed", func(h client.Health) bool { return !h.Lake.OK })
