@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
 	"dossier/client"
 )
 
@@ -44,7 +46,9 @@ func printHealth(h client.Health) {
 		backlog += fmt.Sprintf("; the oldest came %s ago", took(time.Duration(h.Backlog.OldestSeconds*float64(time.Second))))
 	}
 	for _, line := range h.SFTPHostKeys {
-		say("SFTP host key: %s", line)
+		if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err == nil {
+			say("SFTP host key: %s\n  %s", ssh.FingerprintSHA256(key), line)
+		}
 	}
 	say("Backlog: %s\n", backlog)
 	printNodes(h.Nodes)

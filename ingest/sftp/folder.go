@@ -14,7 +14,6 @@ import (
 	"regexp"
 	"runtime/debug"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 	"unicode"
@@ -52,9 +51,8 @@ type folder struct {
 	key    []byte
 	// root keeps every path inside, whatever it says.
 	root *os.Root
-
-	mu   sync.Mutex
-	open map[string]*upload
+	// openFiles is guarded by openMu.
+	openFiles int
 }
 
 func (s *Server) openFolder(ctx context.Context, sender string, key []byte) (*folder, error) {
@@ -63,7 +61,7 @@ func (s *Server) openFolder(ctx context.Context, sender string, key []byte) (*fo
 		return nil, err
 	}
 	root, err := os.OpenRoot(local)
-	return &folder{Server: s, ctx: ctx, sender: sender, key: key, root: root, open: map[string]*upload{}}, err
+	return &folder{Server: s, ctx: ctx, sender: sender, key: key, root: root}, err
 }
 
 // locate gives a client's path as a name in the inbox or the outbox. The top folder is the inbox too, for clients that are told no path.
@@ -117,14 +115,16 @@ func (f *folder) Filewrite(r *sftp.Request) (_ io.WriterAt, err error) {
 	if err := f.Office.CanAccept(f.ctx); err != nil {
 		return nil, err
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.open[name] != nil || len(f.open) == maxOpenFiles {
+	f.takeOver(name)
+	f.openMu.Lock()
+	defer f.openMu.Unlock()
+	if f.open[[2]string{f.sender, name}] != nil || f.openFiles == maxOpenFiles {
 		return nil, refusal("the file is open already, or %d others are; close one first", maxOpenFiles)
 	}
 	u, err := f.startUpload(name, r.Pflags())
 	if err == nil {
-		f.open[name] = u
+		f.open[[2]string{f.sender, name}] = u
+		f.openFiles++
 	}
 	return u, err
 }
@@ -190,7 +190,7 @@ func (f *folder) setSize(r *sftp.Request, name string) error {
 		return nil
 	}
 	size := int64(min(r.Attributes().Size, 1<<62))
-	if u := f.upload(name); u != nil {
+	if u := f.upload(name); u != nil && u.folder == f {
 		return u.resize(size)
 	}
 	file, err := f.stat(r.Filepath)
@@ -201,13 +201,22 @@ func (f *folder) setSize(r *sftp.Request, name string) error {
 }
 
 func (f *folder) upload(name string) *upload {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.open[name]
+	f.openMu.Lock()
+	defer f.openMu.Unlock()
+	return f.open[[2]string{f.sender, name}]
+}
+
+// takeOver ends another session's upload as cut off, so that it cannot come back after what is done under its name now.
+func (f *folder) takeOver(name string) {
+	if u := f.upload(name); u != nil && u.folder != f {
+		u.TransferError(nil)
+		_ = u.Close() // its own client is told
+	}
 }
 
 // remove cannot take back what has been delivered. It only stops that showing.
 func (f *folder) remove(name string) error {
+	f.takeOver(name)
 	shown, err := f.delivered.Remove([2]string{f.sender, name}), f.root.Remove(name)
 	if _, waits := f.waiting(name); waits {
 		return f.Office.Withdraw(f.ctx, f.sender, name)
@@ -225,6 +234,7 @@ func (f *folder) rename(from, target string) error {
 	if err != nil || inOutbox || to == "." {
 		return cmp.Or(err, error(sftp.ErrSSHFxPermissionDenied))
 	}
+	f.takeOver(to)
 	info, err := f.root.Stat(from)
 	shown, wasDelivered := f.delivered.Peek([2]string{f.sender, from})
 	switch _, waits := f.waiting(from); {

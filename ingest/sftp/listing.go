@@ -134,7 +134,7 @@ func (f *folder) stat(clients string) (File, error) {
 		return f.receipt(name)
 	}
 	if u := f.upload(name); u != nil {
-		return File{Path: name, Bytes: u.size(), At: time.Now()}, nil
+		return u.shown(), nil
 	}
 	if info, err := f.root.Stat(name); err == nil {
 		return fileOf(name, info), nil
@@ -161,6 +161,14 @@ func (f *folder) list(name string) listing {
 	}
 	for _, file := range f.Office.Waiting(f.sender) {
 		files[file.Path] = file
+	}
+	f.openMu.Lock()
+	open := slices.Collect(maps.Values(f.open))
+	f.openMu.Unlock()
+	for _, u := range open {
+		if u.sender == f.sender {
+			files[u.name] = u.shown()
+		}
 	}
 	entries, _ := fs.ReadDir(f.root.FS(), name) // it may exist only in names
 	for _, entry := range entries {

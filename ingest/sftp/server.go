@@ -62,6 +62,9 @@ type Server struct {
 	Log            *slog.Logger
 
 	delivered *expirable.LRU[[2]string, File] // by sender and path
+	// open has the uploads of all sessions, likewise. After a network's failure, the server may be the last to know that one is dead.
+	open   map[[2]string]*upload
+	openMu sync.Mutex
 }
 
 // HostKeys makes a cluster's keys from its secret, so that every node has the same. Old clients know only the second kind.
@@ -80,6 +83,7 @@ func HostKeys(derive func(purpose string) []byte) (keys []ssh.Signer, public []s
 // Serve answers until the context ends. Uploads under way can then be resumed.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	s.delivered = expirable.NewLRU[[2]string, File](10_000, nil, showDelivered)
+	s.open = map[[2]string]*upload{}
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { s.clearAbandoned(ctx) })

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/pkg/sftp"
 
@@ -29,6 +30,7 @@ type upload struct {
 	file *os.File
 	// appends says that the client must not write below kept, the bytes that an earlier connection left.
 	appends, keptWhole bool
+	closeOnce          func() error
 
 	mu      sync.Mutex
 	kept    int64
@@ -41,6 +43,7 @@ type upload struct {
 // startUpload moves an unfinished file to the spool. If the node dies now it is gone, which is better than one with holes.
 func (f *folder) startUpload(name string, flags sftp.FileOpenFlags) (*upload, error) {
 	u, local := &upload{folder: f, name: name, appends: flags.Append}, f.spoolName()
+	u.closeOnce = sync.OnceValue(u.finish)
 	err := os.Rename(f.local(name), local)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -117,11 +120,11 @@ func (u *upload) prefix() (size int64, whole bool) {
 	return size, len(u.written) == 1 && size >= u.promised
 }
 
-func (u *upload) size() int64 {
+func (u *upload) shown() File {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	size, _ := u.prefix()
-	return size
+	return File{Path: u.name, Bytes: size, At: time.Now()}
 }
 
 // TransferError says that the connection has gone. Close is called next, just as after a clean end.
@@ -133,17 +136,23 @@ func (u *upload) TransferError(error) {
 
 var errCutOff = refusal("the upload is not whole, so nothing was delivered; resume it on the same node, or send it again")
 
-// Close delivers a whole file that has its final name. Any other is kept, as far as it has no holes.
-func (u *upload) Close() (err error) {
+func (u *upload) Close() error { return u.closeOnce() }
+
+// finish delivers a whole file that has its final name. Any other is kept, as far as it has no holes.
+func (u *upload) finish() (err error) {
 	defer u.answer(&err)
 	defer func() {
-		u.folder.mu.Lock()
-		defer u.folder.mu.Unlock()
-		delete(u.open, u.name)
+		u.openMu.Lock()
+		defer u.openMu.Unlock()
+		delete(u.open, [2]string{u.sender, u.name})
+		u.openFiles--
 	}()
 	u.mu.Lock()
 	size, whole := u.prefix()
 	failure := u.failure
+	if u.keptWhole && size < u.kept {
+		failure = cmp.Or(failure, refusal("the writes cover only part of the file that was there, so both are dropped; send the whole file again"))
+	}
 	u.mu.Unlock()
 	if !whole {
 		failure = cmp.Or(failure, errCutOff)

@@ -49,7 +49,7 @@ func (m *Monitor) Report() client.Health {
 }
 
 // A batch whose marker has not come after this long has likely been forgotten.
-const batchPatience = 24 * time.Hour
+const batchPatience = 6 * time.Hour
 
 func quietSenders(s *state.State) (lines []string) {
 	for _, sender := range s.Model().Senders {

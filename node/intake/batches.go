@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	"dossier/catalog"
 	"dossier/coordinator/plan"
 	"dossier/ingest"
+	"dossier/model"
 )
 
 // A batch's files wait in the lake and in the state, so they are durable, and its marker may come to any node.
@@ -32,17 +34,15 @@ func (o Office) closeBatch(ctx context.Context, sender, name, local string, isMa
 	if err := o.Coordinator.Sync(ctx); err != nil {
 		return err
 	}
-	folder, waiting := path.Dir(name), map[string]catalog.Part{}
-	var parts []catalog.Part
-	for staged := range o.Coordinator.State().StagedBy(sender) {
-		if waiting[staged.Name] = staged.Part; folder == "." || strings.HasPrefix(staged.Name, folder+"/") {
-			parts = append(parts, staged.Part)
-		}
+	s, waiting := o.Coordinator.State(), map[string]catalog.Part{}
+	for staged := range s.StagedBy(sender) {
+		waiting[staged.Name] = staged.Part
 	}
-	if own, found := waiting[strings.TrimSuffix(name, path.Ext(name))]; isManifest {
+	var parts []catalog.Part
+	if isManifest {
 		parts, err = readManifest(local, name, waiting)
-	} else if found {
-		parts = []catalog.Part{own}
+	} else {
+		parts, err = marked(s.Model(), sender, name, waiting)
 	}
 	if err == nil && len(parts) == 0 {
 		err = &catalog.Problem{File: name, Reason: "no files are waiting for it; send the batch's files first, and this one last"}
@@ -51,6 +51,27 @@ func (o Office) closeBatch(ctx context.Context, sender, name, local string, isMa
 		_, err = o.land(ctx, plan.Land{Parts: parts, By: sender + " (SFTP)", Sender: sender, Staged: true})
 	}
 	return err
+}
+
+const notWaiting = "%.200q has not arrived, or was delivered already; see the outbox, or send it and then this file again"
+
+var hasExtension = regexp.MustCompile(`\.[a-zA-Z][a-zA-Z0-9]*$`)
+
+// marked gives the file that a marker is named after, or else those in its folder and in the tables' folders there.
+func marked(m *model.Model, sender, marker string, waiting map[string]catalog.Part) (parts []catalog.Part, err error) {
+	named := strings.TrimSuffix(marker, path.Ext(marker))
+	if part, found := waiting[named]; found {
+		return []catalog.Part{part}, nil
+	}
+	if _, err := m.Route(sender, tableByFolder(m, sender, named), named); (err == nil && hasExtension.MatchString(named)) || model.MayHoldFiles(named) {
+		return nil, &catalog.Problem{File: marker, Reason: fmt.Sprintf(notWaiting, named)}
+	}
+	for _, name := range slices.Sorted(maps.Keys(waiting)) {
+		if folder := path.Dir(name); folder == path.Dir(marker) || (path.Dir(folder) == path.Dir(marker) && m.Table(path.Base(folder)) != nil) {
+			parts = append(parts, waiting[name])
+		}
+	}
+	return parts, nil
 }
 
 // A line is a name, alone or as sha256sum prints it.
@@ -70,7 +91,7 @@ func readManifest(local, name string, waiting map[string]catalog.Part) (parts []
 		}
 		switch part, found := waiting[path.Join(path.Dir(name), match[2])]; {
 		case !found:
-			return nil, &catalog.Problem{File: name, Line: line, Reason: fmt.Sprintf("%.200q has not arrived; send it, and then the manifest again", match[2])}
+			return nil, &catalog.Problem{File: name, Line: line, Reason: fmt.Sprintf(notWaiting, match[2])}
 		case match[1] != "" && !strings.EqualFold(match[1], part.SHA256):
 			return nil, &catalog.Problem{File: name, Line: line, Reason: part.Name + " has another SHA-256; send it again, and then the manifest"}
 		case !slices.ContainsFunc(parts, func(listed catalog.Part) bool { return listed.Name == part.Name }):

@@ -118,6 +118,39 @@ func TestACutOffOrHoledFileNeverCountsAndCanBeResumed(t *testing.T) {
 	expect(t, get(o.Node, "P-1"), 200, `[{"what":"first"},{"what":"second"},{"what":"x"}]`)
 }
 
+func TestANewConnectionTakesOverFromOneThatHasGoneSilent(t *testing.T) {
+	o := startOffice(t)
+	const whole = "policy,what\n1,first\n1,second\n"
+	s, silent := o.login("acme"), o.login("acme")
+	for name, offset := range map[string]int{"event-resent.csv": 0, "event-resumed.csv": 20} {
+		name = "event/" + name
+		stale, err := silent.Create(name)
+		harness.Check(t, err)
+		_, err = stale.Write([]byte(whole[:20]))
+		harness.Check(t, err)
+		has(t, listed(t, s, "event"), name[6:]+":20")
+
+		file, err := s.OpenFile(name, os.O_WRONLY)
+		harness.Check(t, err)
+		_, err = file.WriteAt([]byte(whole[offset:]), int64(offset))
+		harness.Check(t, errors.Join(err, file.Close()))
+		has(t, stale.Close(), "nothing was delivered")
+		has(t, listed(t, s, "event"), fmt.Sprintf("%s:%d", name[6:], len(whole)))
+	}
+	o.deliveries(3)
+}
+
+func TestPatchingAClosedFileDoesNotCutItShort(t *testing.T) {
+	o := startOffice(t)
+	s := o.login("acme")
+	harness.Check(t, s.Put("event.csv.part", "policy,what\n1,first\n1,second\n"))
+	file, err := s.OpenFile("event.csv.part", os.O_WRONLY)
+	harness.Check(t, err)
+	_, err = file.Write([]byte("POLICY,WHAT\n"))
+	has(t, errors.Join(err, file.Close()), "only part of the file")
+	has(t, s.Rename("event.csv.part", "event.csv"), "not exist")
+}
+
 func TestASenderSeesOnlyItsOwnFolder(t *testing.T) {
 	o := startOffice(t)
 	for user, key := range map[string]harness.SSHKey{"acme": o.keys["birch"], "nobody": o.keys["acme"]} {
@@ -161,11 +194,13 @@ func TestAMarkerOrManifestClosesABatch(t *testing.T) {
 
 	harness.Check(t, errors.Join(s.Put("event-2.csv", "policy,what\n1,b\n"), s.Put("event-3.csv", "policy,what\n1,c\n"), s.Put("event-4.csv", "policy,what\n1,d\n")))
 	harness.Check(t, s.Put("day.sha256", fmt.Sprintf("%x *claim.csv\r\nevent-1.csv\r\n", sha256.Sum256([]byte(claims)))))
-	harness.Check(t, errors.Join(s.Put("event-4.csv.done", ""), s.Put("rest.done", "finished at 02:00")))
+	harness.Check(t, errors.Join(s.Mkdir("tomorrow"), s.Put("tomorrow/event-5.csv", "policy,what\n1,e\n"), s.Put("event-4.csv.done", ""), s.Put("rest.done", "finished at 02:00")))
 	for id, want := range map[uint64]int{4: 2, 5: 1, 6: 2} {
 		if d := o.Settled(id); len(d.Files) != want || d.Rows.New != int64(want) {
 			t.Errorf("got %+v", d)
 		}
 	}
 	has(t, s.Put("rest.done", ""), "no files are waiting")
+	has(t, s.Put("tomorrow/claim-7.csv.done", ""), "has not arrived")
+	has(t, listed(t, s, "tomorrow"), "event-5.csv")
 }
