@@ -94,10 +94,8 @@ type Part struct {
 	Rows       int64    `json:"rows,omitempty"`
 	Undeclared []string `json:"undeclared,omitempty"`
 	// Quarantine has its bad rows, where the table sets them aside.
-	Quarantine File `json:"quarantine,omitzero"`
-	// Scopes and Dated are those of a Replacement.
-	Scopes [][]string `json:"scopes,omitempty"`
-	Dated  string     `json:"dated,omitempty"`
+	Quarantine File    `json:"quarantine,omitzero"`
+	Scopes     []Scope `json:"scopes,omitempty"`
 	// History holds its rows until the delivery commits and the table takes them over.
 	History []File `json:"history,omitempty"`
 }

@@ -44,10 +44,17 @@ type Table struct {
 // Replacement is a delivery that was a whole table, or all its rows with certain values.
 type Replacement struct {
 	Delivery uint64 `json:"delivery"`
-	// By has the IDs of the replace_by columns, and Scopes their values, as text so that they outlast a change of type.
-	By     []int      `json:"by,omitempty"`
-	Scopes [][]string `json:"scopes,omitempty"`
-	// Dated is the business date or version in its file's name, as text that sorts.
+	// By has the IDs of the replace_by columns.
+	By []int `json:"by,omitempty"`
+	// Scopes are in order of their values, and then of their dates.
+	Scopes []Scope `json:"scopes,omitempty"`
+}
+
+// Scope is rows that a file of a replace table stands for, and as of when.
+type Scope struct {
+	// Values are those of the replace_by columns, as text so that they outlast a change of type.
+	Values []string `json:"values,omitempty"`
+	// Dated is the business date or version in the file's name, as text that sorts.
 	Dated string `json:"dated,omitempty"`
 }
 

@@ -134,11 +134,10 @@ type Result struct {
 	// Problem is a fault in the input. Running the task again would not help.
 	Problem *Problem `json:"problem,omitempty"`
 
-	History    []File     `json:"history,omitempty"`
-	Undeclared []string   `json:"undeclared,omitempty"`
-	Quarantine File       `json:"quarantine,omitzero"`
-	Scopes     [][]string `json:"scopes,omitempty"`
-	Dated      string     `json:"dated,omitempty"`
+	History    []File   `json:"history,omitempty"`
+	Undeclared []string `json:"undeclared,omitempty"`
+	Quarantine File     `json:"quarantine,omitzero"`
+	Scopes     []Scope  `json:"scopes,omitempty"`
 
 	// Parts are a delivery's once unwrapped, and Seen their archived sightings.
 	Parts []Part              `json:"parts,omitempty"`

@@ -36,6 +36,9 @@ func Unpacked(name string) string {
 	return Fold(names[len(names)-1])
 }
 
+// IsCorrections reports whether the name is that of a file of quarantined rows.
+func IsCorrections(name string) bool { return strings.HasSuffix(Unpacked(name), CorrectionsSuffix) }
+
 // MayHoldFiles reports whether the name is like an archive's, which needs no table since its members have theirs.
 func MayHoldFiles(name string) bool { return archive.MatchString(name) }
 
@@ -110,7 +113,7 @@ func (e *RouteError) Error() string { return e.Detail }
 func (m *Model) Route(sender, tableName, fileName string) (Feed, error) {
 	plain := Unpacked(fileName)
 	byName := func(f Feed) bool { return SameName(f.Table.Name, tableName) }
-	byPattern := func(f Feed) bool { return f.Match(fileName) != nil && !strings.HasSuffix(plain, CorrectionsSuffix) }
+	byPattern := func(f Feed) bool { return f.Match(fileName) != nil && !IsCorrections(fileName) }
 	byStem := func(f Feed) bool {
 		rest, found := strings.CutPrefix(plain, Fold(f.Table.Name))
 		return found && afterTableName.MatchString(rest)

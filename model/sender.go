@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,6 +77,23 @@ func (m *Model) Feed(sender string, t *Table) (Feed, bool) {
 	}
 	own := s.feed(t)
 	return Feed{t, cmp.Or(own.Files, t.Files), *cmp.Or(own.Format, &t.Format), own.From, s.Set}, true
+}
+
+// Rivals lists the other senders' feeds of the table whose rows this one could pass its own off as: each sets a column that this one does not.
+func (m *Model) Rivals(sender string, t *Table) (rivals []Feed) {
+	own, _ := m.Feed(sender, t)
+	for _, s := range m.Senders {
+		other, _ := m.Feed(s.Name, t)
+		if sender != "" && slices.ContainsFunc(t.Stored, func(c *Column) bool { return other.sets(c) && !own.sets(c) }) {
+			rivals = append(rivals, other)
+		}
+	}
+	return rivals
+}
+
+func (f Feed) sets(c *Column) bool {
+	_, set := f.Set(c)
+	return set
 }
 
 // Source is the field that fills a column.

@@ -154,7 +154,7 @@ func (p *planner) concludeConvert(job *catalog.Job, tasks []*catalog.Task) {
 	for _, task := range tasks {
 		part := &d.Parts[task.Convert.Inputs[0].Index]
 		result := task.Result
-		part.History, part.Undeclared, part.Quarantine, part.Scopes, part.Dated = result.History, result.Undeclared, result.Quarantine, result.Scopes, result.Dated
+		part.History, part.Undeclared, part.Quarantine, part.Scopes = result.History, result.Undeclared, result.Quarantine, result.Scopes
 		part.Rows, _ = catalog.Totals(part.History)
 	}
 	p.endJob(job, "")

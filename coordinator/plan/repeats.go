@@ -193,15 +193,18 @@ func (r *repeats) doubledRows(d *catalog.Delivery) (reason string, undecided boo
 			continue
 		}
 		content, name := mark{name: bytesOf(d, part)}, mark{name: nameOf(d, part)}
-		seen := r.Sightings.Get(content.name)
+		seen, corrects := r.Sightings.Get(content.name), model.IsCorrections(part.Name)
 		if seen != nil && seen.Delivery == 0 {
 			seen = nil // it was reverted
 		}
 		switch {
 		case own[content.name]:
 			return fmt.Sprintf("%s has the same bytes as another file of this delivery, and append table %s would get its rows twice; check that this is meant", part.Name, part.TableName), false
-		case r.isUndecided(content) || (seen != nil && r.isUndecided(name)):
+		case r.isUndecided(content) || ((seen != nil || corrects) && r.isUndecided(name)):
 			return "", true
+		case corrects && r.last(name).Digest != "":
+			return fmt.Sprintf("%s came before as delivery %d, and append table %s would get the rows that were good then twice; send that delivery's corrections instead, or check that this is meant",
+				part.Name, r.last(name).Delivery, part.TableName), false
 		case seen != nil && (r.Sightings.Get(namedBytesOf(d, part)) == nil || slices.Contains([]string{"", digestOf("", part.SHA256)}, r.last(name).Digest)):
 			return fmt.Sprintf("%s has the same bytes as a file of delivery %d, and append table %s would get its rows twice; check that this is meant",
 				part.Name, seen.Delivery, part.TableName), false

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -27,12 +26,18 @@ func replacementBy(d *catalog.Delivery, t *model.Table) catalog.Replacement {
 	}
 	for _, part := range d.Parts {
 		if part.Table == t.ID {
-			r.Scopes, r.Dated = append(r.Scopes, part.Scopes...), max(r.Dated, part.Dated)
+			r.Scopes = append(r.Scopes, part.Scopes...)
 		}
 	}
-	slices.SortFunc(r.Scopes, slices.Compare)
-	r.Scopes = slices.CompactFunc(r.Scopes, slices.Equal)
+	slices.SortFunc(r.Scopes, byValuesAndDate)
+	r.Scopes = slices.CompactFunc(r.Scopes, func(a, b catalog.Scope) bool { return byValuesAndDate(a, b) == 0 })
 	return r
+}
+
+func byValues(a, b catalog.Scope) int { return slices.Compare(a.Values, b.Values) }
+
+func byValuesAndDate(a, b catalog.Scope) int {
+	return cmp.Or(byValues(a, b), cmp.Compare(a.Dated, b.Dated))
 }
 
 func inOrder(a, b []catalog.Replacement) []catalog.Replacement {
@@ -43,7 +48,7 @@ func inOrder(a, b []catalog.Replacement) []catalog.Replacement {
 func trimmed(all []catalog.Replacement) []catalog.Replacement {
 	for i := 0; i < len(all)-replacesKept; i++ {
 		if slices.ContainsFunc(all[i+1:], func(r catalog.Replacement) bool {
-			return slices.Equal(r.By, all[i].By) && reflect.DeepEqual(r.Scopes, all[i].Scopes)
+			return slices.Equal(r.By, all[i].By) && slices.CompareFunc(r.Scopes, all[i].Scopes, byValues) == 0
 		}) {
 			return slices.Delete(all, i, i+1)
 		}
@@ -51,28 +56,47 @@ func trimmed(all []catalog.Replacement) []catalog.Replacement {
 	return all
 }
 
-func overlap(a, b catalog.Replacement) bool {
-	shared := func(scope []string) bool {
-		_, found := slices.BinarySearchFunc(b.Scopes, scope, slices.Compare)
-		return found
+// dateOf is the newest date of what r has of the rows in a scope of own.
+func dateOf(r, own catalog.Replacement, scope catalog.Scope) (dated string, overlaps bool) {
+	scopes := r.Scopes
+	if slices.Equal(r.By, own.By) {
+		first, _ := slices.BinarySearchFunc(scopes, scope, byValues)
+		end := first
+		for end < len(scopes) && byValues(scopes[end], scope) == 0 {
+			end++
+		}
+		scopes = scopes[first:end]
 	}
-	return len(a.By) == 0 || !slices.Equal(a.By, b.By) || slices.ContainsFunc(a.Scopes, shared)
+	for _, s := range scopes {
+		dated = max(dated, s.Dated)
+	}
+	return dated, len(scopes) > 0
 }
 
-// isOlder says why the delivery looks like an old full file that would undo a newer one.
+// isOlder says why the delivery looks as if it had an old full file, which would undo a newer one.
 func (p *planner) isOlder(d *catalog.Delivery) string {
 	for _, id := range d.Tables() {
 		t := p.Model().TableByID(id)
 		own := replacementBy(d, t)
-		for _, last := range slices.Backward(p.Table(id).Replaces) {
-			if own.Dated == "" || last.Delivery > d.ID || !overlap(own, last) {
+		for _, scope := range own.Scopes {
+			if scope.Dated == "" {
 				continue
 			}
-			if last.Dated > own.Dated {
-				return fmt.Sprintf("its file is as of %s, which is older than delivery %d, as of %s, and would take its place in table %s; check that this is meant",
-					strings.TrimSpace(own.Dated), last.Delivery, strings.TrimSpace(last.Dated), t.Name)
+			if newest, _ := dateOf(own, own, scope); newest > scope.Dated {
+				return fmt.Sprintf("it has files as of %s and %s, which would be merged in table %s; send only the newest, unless they are parts of one export",
+					strings.TrimSpace(scope.Dated), strings.TrimSpace(newest), t.Name)
 			}
-			break
+			for _, last := range slices.Backward(p.Table(id).Replaces) {
+				dated, overlaps := dateOf(last, own, scope)
+				if last.Delivery > d.ID || !overlaps {
+					continue
+				}
+				if dated > scope.Dated {
+					return fmt.Sprintf("its file is as of %s, which is older than delivery %d, as of %s, and would take its place in table %s; check that this is meant",
+						strings.TrimSpace(scope.Dated), last.Delivery, strings.TrimSpace(dated), t.Name)
+				}
+				break
+			}
 		}
 	}
 	return ""

@@ -98,6 +98,14 @@ func (b *binding) update() *catalog.Problem {
 	return nil
 }
 
+// unmatched finds JSON that has nothing for the table, which no header could give away.
+func (b *binding) unmatched() *catalog.Problem {
+	if !b.header.Grows || len(b.undeclared) == 0 || len(b.undeclared) < len(b.header.Names) {
+		return nil
+	}
+	return &catalog.Problem{Reason: fmt.Sprintf("no object has a field that table %s declares; if the rows are an array inside another object, send that array alone", b.table.Name)}
+}
+
 func (b *binding) find(sources []model.Source, byName map[string][]int) []int {
 	for _, source := range sources {
 		if source.Position > 0 && source.Position <= len(b.header.Names) && !b.header.Grows {

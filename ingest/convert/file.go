@@ -2,6 +2,7 @@ package convert
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -13,17 +14,26 @@ import (
 
 func (p *part) readFile(m *unwrap.Member) error {
 	how := p.readingOf(p.table, p.input, m.Name)
+	if how.corrections && !how.again && p.table.Quarantine.Rows == 0 {
+		return &catalog.Problem{Reason: fmt.Sprintf("the name says that it corrects rows in quarantine, and table %s has no `bad_rows: quarantine`; rename it, or send the whole file again", p.table.Name)}
+	}
 	records, err := format.Open(m, format.Options{Format: how.format, Expected: how.expected(), Limits: p.Limits})
 	if err != nil {
 		return err
 	}
 	rows := p.newRowBuilder(how, records.Header(), p.input)
+	if err := p.scope.startFile(rows, p.result); err != nil {
+		return err
+	}
 	totals := newTotals(rows)
 	if err := p.copyRows(m.Name, records, rows, totals); err != nil {
 		return err
 	}
 	if how.again {
 		return nil
+	}
+	if problem := rows.binding.unmatched(); problem != nil {
+		return problem
 	}
 	for _, name := range rows.binding.undeclaredNames() {
 		if len(p.result.Undeclared) < maxReportedNames && !slices.Contains(p.result.Undeclared, name) {
@@ -37,7 +47,7 @@ func (p *part) readFile(m *unwrap.Member) error {
 	if problem := totals.check(records.Header().Stated); problem != nil {
 		return problem
 	}
-	return p.scope.addConstants(rows, p.result)
+	return nil
 }
 
 func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, totals *totals) error {
@@ -58,7 +68,8 @@ func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, to
 			}
 			cells, entry.Problem, entry.Row = nil, broken.Problem, broken.Text
 		}
-		if totals.add(cells); p.bad.wasSetAside(entry.Place) {
+		summed := totals.add(cells)
+		if p.bad.wasSetAside(entry.Place) {
 			continue
 		}
 		if entry.Problem == nil {
@@ -67,7 +78,9 @@ func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, to
 			}
 		}
 		if entry.Problem != nil {
-			entry.File, entry.Table = name, p.table.ID
+			if entry.File, entry.Table = name, p.table.ID; !summed && totals.unsummed == nil {
+				totals.unsummed = new(*entry.Problem)
+			}
 			if err := p.bad.add(entry, func(e *quarantine.Entry) { rows.setAside(cells, e) }); err != nil {
 				return err
 			}
@@ -83,12 +96,15 @@ func (p *part) addRow(rows *rowBuilder, cells []format.Cell, line int64) (bad *c
 		}
 	}
 	key, row, bad := rows.build(cells, line, p.lines+line)
+	if rows.typed.MixesMarks() && !rows.binding.again {
+		return nil, &catalog.Problem{Line: line, Reason: `by this line the file has both decimal commas and numbers like 1.234, which then read two ways; set the table's format.decimal to "." or ","`}
+	}
 	if bad != nil || p.bad.rejects() {
 		return bad, nil
 	}
 	p.bad.good++
 	p.out.Add(key, row)
-	return nil, p.scope.add(rows, rows.fields, p.result)
+	return nil, p.scope.add(p.table, rows.fields, p.result)
 }
 
 // blame chooses between the error that ends a file and the bad rows before it. Damage explains them.

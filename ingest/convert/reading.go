@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"strings"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -42,7 +41,7 @@ func (j Job) readingOf(t *model.Table, input catalog.Input, name string) reading
 	}
 	r := reading{
 		table: t, format: feeds[0].Format, constants: map[*model.Column]string{}, fallbacks: map[*model.Column]string{}, pattern: feeds[0].Files,
-		again: input.ReadUnder != 0, corrections: strings.HasSuffix(model.Unpacked(name), model.CorrectionsSuffix),
+		again: input.ReadUnder != 0, corrections: model.IsCorrections(name),
 	}
 	inName := make([]map[*model.Column]string, len(feeds))
 	for i, feed := range feeds {

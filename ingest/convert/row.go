@@ -29,6 +29,7 @@ type rowBuilder struct {
 	input   catalog.Input
 	limits  catalog.Limits
 	roots   []*model.Document // those that take their key from this table
+	brands  []brand
 	// One parser for what people typed, one for what programs wrote, one for times that may be UTC.
 	typed, exact, utc value.Parser
 
@@ -47,6 +48,9 @@ func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Inp
 	b.exact.Exact, b.exact.DecimalMark = true, '.'
 	b.utc = b.exact
 	b.utc.Location = time.UTC
+	if !how.again {
+		b.brands = b.brandsOf(j.Model.Rivals(input.Sender, how.table))
+	}
 	for _, d := range j.Model.Documents {
 		if d.Root.Table == how.table {
 			b.roots = append(b.roots, d)
@@ -78,7 +82,7 @@ func (b *rowBuilder) build(cells []format.Cell, line, place int64) (key, row []b
 	row = appendOptional(tuple.AppendInt(appendOptional(row, b.extra), b.input.AcceptedAt.UnixMicro()), b.binding.absent)
 	b.row, b.fields = row, b.fields.Split(row)
 	b.key = table.AppendKey(b.key[:0], b.table, b.fields)
-	return b.key, row, b.checkKeys(line)
+	return b.key, row, cmp.Or(b.checkKeys(line), b.checkBrands(line))
 }
 
 func appendOptional(dst, text []byte) []byte {

@@ -3,7 +3,6 @@ package convert
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -14,37 +13,18 @@ import (
 // Scopes are kept in the cluster's state.
 const maxScopes = 1000
 
-// scope finds which rows a file of a replace table stands for, and as of when.
+// scope finds which rows the files of a replace table stand for, and as of when.
 type scope struct {
+	// dated and seen are of the file in hand. seen is nil unless its scopes are wanted.
+	dated  string
 	seen   map[string]bool
 	picked []byte
 }
 
-func (s *scope) add(rows *rowBuilder, fields tuple.Fields, result *catalog.Result) error {
+// startFile notes what even a file without rows says, by its sender and its name.
+func (s *scope) startFile(rows *rowBuilder, result *catalog.Result) error {
 	t := rows.table
-	if len(t.ReplaceSlots) == 0 || rows.binding.again {
-		return nil
-	}
-	if s.picked = fields.Pick(s.picked[:0], t.ReplaceSlots); s.seen[string(s.picked)] {
-		return nil
-	}
-	if len(s.seen) == maxScopes {
-		return &catalog.Problem{Reason: fmt.Sprintf("the file has more than %d values of %s; split it, or choose wider replace_by columns", maxScopes, strings.Join(t.ReplaceBy, ", "))}
-	} else if s.seen == nil {
-		s.seen = map[string]bool{}
-	}
-	var texts []string
-	for _, slot := range t.ReplaceSlots {
-		texts = append(texts, string(value.AppendText(nil, t.Stored[slot].Type, fields[slot])))
-	}
-	s.seen[string(s.picked)], result.Scopes = true, append(result.Scopes, texts)
-	return nil
-}
-
-// addConstants notes what even a file without rows says, by its sender and its name.
-func (s *scope) addConstants(rows *rowBuilder, result *catalog.Result) error {
-	t := rows.table
-	if t.Mode != model.Replace {
+	if t.Mode != model.Replace || rows.binding.again {
 		return nil
 	}
 	fields := make(tuple.Fields, len(t.Stored))
@@ -58,11 +38,34 @@ func (s *scope) addConstants(rows *rowBuilder, result *catalog.Result) error {
 			return badValue(c, cell, 0, err)
 		}
 	}
-	result.Dated = max(result.Dated, dated(rows.binding.reading, fields))
+	s.dated, s.seen = dated(rows.binding.reading, fields), map[string]bool{}
 	if slices.ContainsFunc(t.ReplaceSlots, func(slot int) bool { return fields[slot] == nil }) {
 		return nil
 	}
-	return s.add(rows, fields, result)
+	return s.add(t, fields, result)
+}
+
+func (s *scope) add(t *model.Table, fields tuple.Fields, result *catalog.Result) error {
+	if s.seen == nil {
+		return nil
+	}
+	if s.picked = fields.Pick(s.picked[:0], t.ReplaceSlots); s.seen[string(s.picked)] {
+		return nil
+	}
+	s.seen[string(s.picked)] = true
+	found := catalog.Scope{Dated: s.dated}
+	for _, slot := range t.ReplaceSlots {
+		found.Values = append(found.Values, string(value.AppendText(nil, t.Stored[slot].Type, fields[slot])))
+	}
+	if slices.ContainsFunc(result.Scopes, func(known catalog.Scope) bool {
+		return known.Dated == found.Dated && slices.Equal(known.Values, found.Values)
+	}) {
+		return nil
+	}
+	if result.Scopes = append(result.Scopes, found); len(result.Scopes) > maxScopes {
+		return &catalog.Problem{Reason: fmt.Sprintf("the file has more than %d dates, or values of the table's replace_by; split it, or choose wider replace_by columns", maxScopes)}
+	}
+	return nil
 }
 
 // dated is the version if the file's name gives it, or else the first date there that is no part of the scope.

@@ -15,6 +15,8 @@ type totals struct {
 	rows  *rowBuilder
 	count int64
 	sums  map[*model.Column]*big.Rat
+	// unsummed is the first bad row that lacks a number for a sum.
+	unsummed *catalog.Problem
 }
 
 func newTotals(rows *rowBuilder) *totals {
@@ -41,16 +43,18 @@ func (t *totals) number(c *model.Column, cell format.Cell) *big.Rat {
 	return n
 }
 
-func (t *totals) add(cells []format.Cell) {
-	if t.count++; len(t.sums) == 0 {
-		return
-	}
+// add reports whether the row had a number for every sum.
+func (t *totals) add(cells []format.Cell) (summed bool) {
+	t.count, summed = t.count+1, true
 	for c, sum := range t.sums {
 		cell, _ := t.rows.cellOf(c, cells)
 		if n := t.number(c, cell); n != nil {
 			sum.Add(sum, n)
+		} else {
+			summed = false
 		}
 	}
+	return summed
 }
 
 func (t *totals) check(stated []format.Statement) *catalog.Problem {
@@ -64,6 +68,9 @@ func (t *totals) check(stated []format.Statement) *catalog.Problem {
 		switch said := t.number(c, s.Value); {
 		case said == nil:
 			return &catalog.Problem{Line: s.Line, Reason: fmt.Sprintf("the %s record has no number for the %s; check its place in the table's format.%[1]s_record", s.Record, what)}
+		case said.Cmp(actual) != 0 && s.Column != "" && t.unsummed != nil:
+			t.unsummed.Reason += fmt.Sprintf(" (the row cannot be set aside, since the %s record's %s does not add up without it)", s.Record, what)
+			return t.unsummed
 		case said.Cmp(actual) != 0 && c.PII:
 			return &catalog.Problem{Line: s.Line, Reason: fmt.Sprintf("the %s record's %s is not that of the rows; %s", s.Record, what, remedy)}
 		case said.Cmp(actual) != 0:

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -43,21 +44,39 @@ func openFixed(records source, decoder *encoding.Decoder, o Options) *fixed {
 	return f
 }
 
-func linesOf(text io.Reader, limits catalog.Limits) source {
+func linesOf(text io.Reader, o Options) source {
 	in := &lastError{in: text}
-	lines, line, record := bufio.NewScanner(in), int64(0), make([]Cell, 1)
-	lines.Buffer(nil, limits.LineBytes+len("\r\n"))
+	lines, record := bufio.NewScanner(in), make([]Cell, 1)
+	lines.Buffer(nil, o.Limits.LineBytes+len("\r\n"))
+	lines.Split(scanAnyLines)
+	width := slices.MaxFunc(o.Format.Fields, func(a, b model.Field) int { return cmp.Compare(a.To, b.To) }).To
+	var line, filled int64
+	runsOn := false
 	return func() ([]Cell, int64, error) {
 		for lines.Scan() && in.err == nil {
 			if line, record[0].Text = line+1, bytes.TrimSuffix(lines.Bytes(), []byte{0x1A}); record[0].filled() {
+				// Text past the last field is filler, unless the whole file is that one line.
+				filled++
+				runsOn = filled == 1 && len(record[0].Text) >= 2*width && utf8.RuneCount(bytes.TrimRight(record[0].Text, " ")) > width
 				return record, line, nil
 			}
 		}
-		if errors.Is(lines.Err(), bufio.ErrTooLong) {
-			return nil, line + 1, lineTooLong(line+1, limits)
+		switch {
+		case errors.Is(lines.Err(), bufio.ErrTooLong):
+			return nil, line + 1, lineTooLong(line+1, o.Limits)
+		case runsOn && in.err == nil:
+			return nil, line, problem(line, "the file is one line, with room for several records; if it has several, set the table's format.record_length, or else add a field that reaches the line's end")
 		}
 		return nil, line, cmp.Or(in.err, io.EOF)
 	}
+}
+
+// scanAnyLines is bufio.ScanLines for which a carriage return alone ends a line too.
+func scanAnyLines(text []byte, atEnd bool) (advance int, line []byte, err error) {
+	if end := bytes.IndexAny(text, "\r\n"); end >= 0 && end+1 < len(text) && text[end] == '\r' && text[end+1] != '\n' {
+		return end + 1, text[:end], nil
+	}
+	return bufio.ScanLines(text, atEnd)
 }
 
 func blocksOf(content io.Reader, length int) source {

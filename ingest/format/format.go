@@ -106,7 +106,7 @@ func Open(m *unwrap.Member, o Options) (Reader, error) {
 	named := extension == ".ndjson" || extension == ".jsonl" || (extension == ".json" && o.Format.Preprocess == "")
 	switch {
 	case o.Format.Fields != nil:
-		return openFixed(linesOf(text, o.Limits), nil, o), nil
+		return openFixed(linesOf(text, o), nil, o), nil
 	case named || (jsonStart.Match(start) && (extension != ".csv" || o.Format.Preprocess != "")):
 		return newJSON(text, start, o.Limits), nil
 	}

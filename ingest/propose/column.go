@@ -68,6 +68,9 @@ type column struct {
 	personalValues  int64
 	// hashes has every value's, in a column that may be a key or a link.
 	hashes []uint64
+	// earlier is how many of them came before the file in hand.
+	earlier        int
+	repeatsInAFile bool
 
 	typ  model.Type
 	pii  bool
@@ -116,17 +119,29 @@ func (c *column) see(cell format.Cell, commaLocale bool) {
 		c.hashes = append(c.hashes, xxhash.Sum64(text))
 	}
 	kept := c.fitting[:0]
-	for _, g := range c.fitting {
-		if c.fits(&g, cell, text, commaLocale) {
-			kept = append(kept, g)
+	for i := range c.fitting {
+		if c.fits(&c.fitting[i], cell, text, commaLocale) {
+			kept = append(kept, c.fitting[i])
 		}
 	}
 	c.fitting = kept
 }
 
+func (c *column) endFile() {
+	own := c.hashes[c.earlier:]
+	slices.Sort(own)
+	distinct := len(slices.Compact(own))
+	c.repeatsInAFile = c.repeatsInAFile || distinct < len(own)
+	c.earlier += distinct
+	c.hashes = c.hashes[:c.earlier]
+}
+
 func (c *column) fits(g *guess, cell format.Cell, text []byte, commaLocale bool) bool {
-	parser := g.parser
-	if parser.DistrustPoint = commaLocale; cell.Exact {
+	parser := &g.parser
+	if parser.DistrustPoint = commaLocale; cell.Exact || cell.AnyZone {
+		parser = new(g.parser)
+	}
+	if cell.Exact {
 		parser.Exact, parser.DecimalMark = true, '.'
 	}
 	if cell.AnyZone {
@@ -146,7 +161,7 @@ func (c *column) fits(g *guess, cell format.Cell, text []byte, commaLocale bool)
 	}
 	var buffer [32]byte
 	field, err := parser.Append(buffer[:0], g.typ, text)
-	if err != nil || (g.typ.Kind == model.Double && !cell.Exact && significantDigits(text) > 17) {
+	if err != nil || parser.MixesMarks() || (g.typ.Kind == model.Double && !cell.Exact && significantDigits(text) > 17) {
 		return false
 	}
 	if g.typ.Kind == model.Decimal {

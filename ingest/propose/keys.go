@@ -34,9 +34,11 @@ func (t *table) chooseKey() error {
 		slices.Sort(c.hashes)
 		c.hashes = slices.Clip(slices.Compact(c.hashes))
 	}
-	own := t.where(func(c *column) bool { return c.isOwn() && c.isUnique() })
+	own := t.where(func(c *column) bool { return c.isOwn() && c.canIdentify() && !c.repeatsInAFile })
 	if at := slices.IndexFunc(own, func(c *column) bool { return endsIn(c.name, keyWords) }); len(own) > 0 {
-		t.key = own[max(at, 0):][:1]
+		if t.key = own[max(at, 0):][:1]; !t.key[0].isUnique() {
+			t.note("%s is unique only within each file, so a later file's row takes the place of an earlier one's; check that they are exports of the same rows", t.key[0].name)
+		}
 		return nil
 	}
 	identifying := t.where(func(c *column) bool { _, identifies := subject(c.name); return identifies && c.canIdentify() })

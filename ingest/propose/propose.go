@@ -164,10 +164,11 @@ func (t *table) survey() error {
 		}
 		for i, c := range columns {
 			switch {
-			case cells == nil && !header.Grows:
-				c.files++
 			case cells == nil:
-				c.files = len(t.members)
+				c.endFile()
+				if c.files++; header.Grows {
+					c.files = len(t.members)
+				}
 			case i < len(cells):
 				c.see(cells[i], header.CommaLocale)
 			}

@@ -23,3 +23,19 @@ func TestTheHeaderIsFoundOrDoubted(t *testing.T) {
 		}
 	}
 }
+
+func TestNightlyExportsOfTheSameRowsGetTheirKey(t *testing.T) {
+	var files []File
+	for _, name := range []string{"policy_2026-01-30.csv", "policy_2026-01-31.csv"} {
+		files = append(files, File{filepath.Join(t.TempDir(), name), name})
+		if err := os.WriteFile(files[len(files)-1].Path, []byte("policy_id|premium\n1|1.200\n2|1.200,50\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got, err := Model(files)
+	for _, want := range []string{"key: [policy_id]", "unique only within each file", "decimal: ','"} {
+		if err != nil || !strings.Contains(got, want) {
+			t.Errorf("no %q: %v\n%s", want, err, got)
+		}
+	}
+}

@@ -102,7 +102,7 @@ func (u *unwrapping) take(m *Member) error {
 		return err
 	}
 	keep := func(m *Member) error { return u.keep(feed.Table, m) }
-	if feed.Format.Preprocess == "" || strings.HasSuffix(model.Unpacked(m.Name), model.CorrectionsSuffix) {
+	if feed.Format.Preprocess == "" || model.IsCorrections(m.Name) {
 		return keep(m)
 	}
 	output, err := u.work.TempFile()

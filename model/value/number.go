@@ -38,8 +38,11 @@ type number struct {
 
 // scanNumber reads any spelling of a number that has only one meaning.
 func (p *Parser) scanNumber(text []byte) (number, error) {
-	if p.DecimalMark == 0 && oneGroup.Match(text) && (p.DistrustPoint || bytes.ContainsRune(text, ',')) {
-		return number{}, errTwoWays
+	if p.DecimalMark == 0 && oneGroup.Match(text) {
+		if p.DistrustPoint || bytes.ContainsRune(text, ',') {
+			return number{}, errTwoWays
+		}
+		p.readPointGroup = true
 	}
 	var match [][]byte
 	if p.DecimalMark != ',' {
@@ -47,6 +50,7 @@ func (p *Parser) scanNumber(text []byte) (number, error) {
 	}
 	if match == nil && p.DecimalMark != '.' {
 		match = withComma.FindSubmatch(text)
+		p.readComma = p.readComma || match != nil
 	}
 	if match == nil || len(match[2])+len(match[3]) == 0 {
 		return number{}, errNotNumber
@@ -78,7 +82,7 @@ func (p *Parser) scanPlain(text []byte) (v int64, digits, places int, ok bool) {
 	if len(unsigned) < len(text) {
 		v = -v
 	}
-	doubtful := places == 3 && p.DecimalMark == 0 && p.DistrustPoint
+	doubtful := places == 3 && p.DecimalMark == 0 && (p.DistrustPoint || (!p.readPointGroup && digits <= 6 && unsigned[0] != '0'))
 	return v, digits, places, digits > 0 && digits <= maxInt64Digits && !doubtful
 }
 

@@ -29,7 +29,13 @@ type Parser struct {
 	// Exact says that a program wrote the numbers, so that 1e3 is not a spreadsheet's rounding.
 	Exact        bool
 	MaxJSONDepth int
+
+	// What it has read without a DecimalMark: a number like 1,5, and one like 1.234.
+	readComma, readPointGroup bool
 }
+
+// MixesMarks reports whether a decimal comma has cast doubt on a number like 1.234, read as a fraction.
+func (p *Parser) MixesMarks() bool { return p.readComma && p.readPointGroup }
 
 // NewParser follows a table's format, which the model's check has passed.
 func NewParser(format model.Format, maxJSONDepth int) Parser {

@@ -26,8 +26,8 @@ func replacementsOf(t *model.Table, recorded []catalog.Replacement) (replacement
 				continue
 			}
 			own.slots = append(own.slots, slot)
-			for n, texts := range r.Scopes {
-				scopes[n], _ = (&value.Parser{}).Append(scopes[n], t.Stored[slot].Type, []byte(texts[i])) // what does not fit the type matches no row
+			for n, scope := range r.Scopes {
+				scopes[n], _ = (&value.Parser{}).Append(scopes[n], t.Stored[slot].Type, []byte(scope.Values[i])) // what does not fit the type matches no row
 			}
 		}
 		for _, scope := range scopes {

@@ -92,3 +92,24 @@ func TestADryRunCountsAndChangesNothing(t *testing.T) {
 	expect(t, n.Request("GET", "/v1/deliveries", ""), 200, "!p.csv", "!held")
 	expect(t, put(n, "policy", "p.csv", change), 200, `"status":"served"`, `"new":1,"changed":1`)
 }
+
+func TestCorrectionsDoNotAddAnAppendTablesRowsTwice(t *testing.T) {
+	n := start(t)
+	n.UseModel(strings.Replace(book, "mode: append,", "mode: append, bad_rows: quarantine,", 1))
+	expect(t, put(n, "event", "event_2.corrections.csv", "policy,what\n1,a\nx,b\n"), 200, `"bad":1`)
+	expect(t, put(n, "event", "event_2.corrections.csv", "policy,what\n1,a\n1,b\n"), 409, "came before as delivery 2")
+}
+
+func TestWhatQuarantineCannotSettleRejectsTheFile(t *testing.T) {
+	n := start(t)
+	n.UseModel(strings.NewReplacer(
+		"claim: {key: [id],", "claim: {key: [id], bad_rows: quarantine, format: {trailer_record: {starts: T, totals: {amount: 2}}},",
+		"mode: append,", "mode: append, bad_rows: quarantine,").Replace(book))
+	const header = "id|policy|amount\n"
+	expect(t, put(n, "claim", "c.csv", header+"1|1|10\n2|1|1O\nT|20\n"), 422, "line 3, column amount", "does not add up without it")
+	expect(t, put(n, "claim", "c.csv", header+"1|1|10\n2|x|10\nT|21\n"), 422, "as 21.00, and the file has 20.00")
+	expect(t, put(n, "claim", "c.csv", header+"1|1|1.200\n2|1|1.200,50\nT|0\n"), 422, "line 3", "format.decimal")
+	expect(t, put(n, "claim", "c.csv", header+"1|1|0,5\n2|1|1.200\nT|1.7\n"), 422, "line 3", "format.decimal")
+	expect(t, put(n, "claim", "c.csv", header+"1|1|0.500\n2|1|1.200\nT|1.7\n"), 200, `"new":2`)
+	expect(t, put(n, "event", "e.json", `{"data":[{"policy":1,"what":"a"}]}`), 422, "send that array alone")
+}

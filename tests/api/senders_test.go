@@ -107,3 +107,38 @@ func TestAnOlderFullFileIsHeldAndAWrongOneReverted(t *testing.T) {
 	expect(t, admin.Request("POST", "/v1/deliveries/4/revert", ""), 409, "only a served one")
 	admin.Verified("book")
 }
+
+func TestFullFilesOfSeveralDatesAreNotMerged(t *testing.T) {
+	admin, _, _ := startCarriers(t)
+	const header = "carrier,number,premium\n"
+	for _, c := range []struct {
+		held  string
+		files []string
+	}{
+		{"as of 2026-01-01 and 2026-01-02", []string{"BOOK_2026-01-01.csv", header + "A,P1,1\nA,P2,2\n", "BOOK_2026-01-02.csv", header + "A,P1,1\n"}},
+		{"", []string{"BOOK_2026-01-01.csv", header + "A,P1,1\n", "BOOK_2026-01-09.csv", header + "B,P1,1\n"}},
+		{"", []string{"BOOK_2026-01-02.csv", header + "A,P1,2\n"}},
+		{"as of 2026-01-03, which is older", []string{"BOOK_2026-01-03.csv", header + "B,P1,3\n", "BOOK_2026-01-10.csv", header + "A,P1,3\n"}},
+	} {
+		response := put(admin, "book", "books.zip", harness.Zip(c.files...))
+		if c.held == "" {
+			expect(t, response, 200, "served")
+		} else {
+			expect(t, response, 409, c.held)
+		}
+	}
+	expect(t, put(admin, "book", "book_1.corrections.csv", "carrier,number,premium,as_of\nA,P9,9,2026-02-01\n"), 422, "no `bad_rows: quarantine`")
+	exported(t, admin, "A P1 2.00 2026-01-02", "B P1 1.00 2026-01-09")
+}
+
+func TestASenderWithoutSetCannotPassForAnother(t *testing.T) {
+	admin, acme, _ := startCarriers(t)
+	admin.UseModel(carriers + "  broker: {tables: [claim]}\n")
+	asBroker := func(content string) harness.Response {
+		return admin.Request("PUT", "/v1/tables/claim/files/c.csv?sender=broker&wait=true", content)
+	}
+	expect(t, put(acme, "claim", "c.csv", "id\n1\n"), 200)
+	expect(t, asBroker("id,carrier\n2,ELM\n1,ACME\n"), 422, "line 3, column carrier", "another sender's")
+	expect(t, asBroker("id,carrier\n1,ELM\n"), 422, "belongs to another carrier")
+	expect(t, asBroker("id,carrier\n2,ELM\n"), 200, "served")
+}
