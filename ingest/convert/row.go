@@ -33,6 +33,8 @@ type rowBuilder struct {
 	// One parser for what people typed, one for what programs wrote, one for times that may be UTC.
 	typed, exact, utc value.Parser
 
+	sums runningSums
+
 	row, key, extra []byte
 	fields          tuple.Fields
 }
@@ -82,7 +84,10 @@ func (b *rowBuilder) build(cells []format.Cell, line, place int64) (key, row []b
 	row = appendOptional(tuple.AppendInt(appendOptional(row, b.extra), b.input.AcceptedAt.UnixMicro()), b.binding.absent)
 	b.row, b.fields = row, b.fields.Split(row)
 	b.key = table.AppendKey(b.key[:0], b.table, b.fields)
-	return b.key, row, cmp.Or(b.checkKeys(line), b.checkBrands(line))
+	if problem = cmp.Or(b.checkKeys(line), b.checkBrands(line)); problem == nil && !b.binding.again {
+		problem = b.sums.add(b.table, cells, b.fields, line)
+	}
+	return b.key, row, problem
 }
 
 func appendOptional(dst, text []byte) []byte {

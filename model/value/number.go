@@ -36,6 +36,11 @@ type number struct {
 	scientific bool
 }
 
+// Ledgers write -3.25 as (3.25) or 3.25-, and typesetters with a longer dash.
+var otherNegative = regexp.MustCompile(`^(?:\((\d.*)\)|(\d.*)-|−(.+))$`)
+
+func withLeadingSign(text []byte) []byte { return otherNegative.ReplaceAll(text, []byte("-$1$2$3")) }
+
 // scanNumber reads any spelling of a number that has only one meaning.
 func (p *Parser) scanNumber(text []byte) (number, error) {
 	if p.DecimalMark == 0 && oneGroup.Match(text) {
@@ -98,7 +103,7 @@ func (p *Parser) appendExact(dst []byte, t model.Type, text []byte) ([]byte, err
 		}
 		return tuple.AppendInt(dst, v), nil
 	}
-	if t.Kind == model.Bigint && p.DecimalMark == 0 && oneGroup.Match(text) {
+	if text = withLeadingSign(text); t.Kind == model.Bigint && p.DecimalMark == 0 && oneGroup.Match(text) {
 		return dst, errTwoWays
 	}
 	n, err := p.scanNumber(text)
@@ -154,7 +159,7 @@ func (p *Parser) appendDouble(dst, text []byte) ([]byte, error) {
 		switch strings.ToLower(strings.TrimLeft(spelled, "+-")) {
 		case "nan", "inf", "infinity":
 		default:
-			n, err := p.scanNumber(text)
+			n, err := p.scanNumber(withLeadingSign(text))
 			if err != nil {
 				return dst, err
 			}

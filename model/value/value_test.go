@@ -38,6 +38,7 @@ func TestNumbersKeepEveryDigit(t *testing.T) {
 		{"bigint", "1.23E+15", "!scientific"}, {"bigint", "1,234,567", "1234567"}, {"bigint", "1,234", "!two ways"}, {"bigint", "-", "!not a number"},
 		{"decimal(6,2)", "1200.5", "1200.50"}, {"decimal(6,2)", "-.05", "-0.05"}, {"decimal(6,2)", "1.500", "1.50"}, {"decimal(6,2)", "-0", "0.00"},
 		{"decimal(6,2)", "1.005", "!rounding"}, {"decimal(6,2)", "10000", "!too large"}, {"decimal(6,2)", "1.200,5", "1200.50"}, {"decimal(6,2)", "12,5", "12.50"},
+		{"decimal(6,2)", "(1,200.5)", "-1200.50"}, {"double", "3.25-", "-3.25"}, {"bigint", "−7", "-7"}, {"bigint", "(1.000)", "!two ways"}, {"bigint", "(-1)", "!not a number"},
 		{"decimal(38,0)", "-" + strings.Repeat("9", 38), "-" + strings.Repeat("9", 38)},
 		{"double", "0.1", "0.1"}, {"double", "nan", `"NaN"`}, {"double", "-Inf", `"-Infinity"`}, {"double", "1e999", "!range"}, {"double", "0x10", "!not a number"},
 	})

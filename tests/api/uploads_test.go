@@ -119,3 +119,10 @@ func TestAFullDiskIsRefusedBeforeTheBodyIsRead(t *testing.T) {
 		}
 	}
 }
+
+func TestARowOfTotalsIsNotTakenForData(t *testing.T) {
+	n := start(t)
+	const rows = "what,policy\nPartial,1\nTheft,2\n"
+	expect(t, put(n, "event", "e.csv", rows+"Total,3\n"), 422, "line 4", "total of those above")
+	expect(t, put(n, "event", "e.csv", rows+"Total,4\nFire,7\n"), 200, `"new":4`)
+}
