@@ -55,7 +55,8 @@ func storm(t *testing.T, binary string, seed uint64, drawn []fault) []string {
 			mend()
 			return violations
 		} else if !served {
-			t.Fatal("the cluster did not recover")
+			health, err := l.others(target)[0].Health(harness.Context(t))
+			t.Fatalf("the cluster did not recover, or the machine is too busy to keep up with the load; health: %+v, %v", health, err)
 		}
 		recoveries[f.name] = append(recoveries[f.name], took)
 		time.Sleep(f.lasts - took)
