@@ -30,11 +30,12 @@ func (w *Worker) SweepEvery(ctx context.Context, interval time.Duration) {
 			return
 		case <-time.After(pause):
 		}
-		revision, started := w.Coordinator.State().Revision, time.Now()
+		revision := w.Coordinator.State().Revision
 		if w.Coordinator.Leader() != w.Node || w.CanSweep() != nil || (revision == swept && len(doomed) == 0 && !unsure) {
 			continue
 		}
 		err := w.remove(ctx, doomed)
+		started := time.Now()
 		if err == nil {
 			doomed, unsure, err = w.findUnneeded(ctx)
 		}
@@ -43,7 +44,7 @@ func (w *Worker) SweepEvery(ctx context.Context, interval time.Duration) {
 		} else if ctx.Err() == nil {
 			w.Log.Warn("the sweep failed and will be retried", "error", err)
 		}
-		// Listing a very large lake must not keep its NameNode busy.
+		// Listing a very large lake must not keep its NameNode busy. Removals earn no pause, or a backlog of them would feed itself.
 		pause = max(interval, 4*time.Since(started))
 	}
 }
