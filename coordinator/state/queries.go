@@ -89,8 +89,9 @@ func collectFiles(v reflect.Value, names map[string]catalog.File) {
 		}
 	case reflect.Struct:
 		if v.Type() == reflect.TypeFor[catalog.File]() {
-			file := v.Interface().(catalog.File)
-			names[file.Name] = file
+			if file := v.Interface().(catalog.File); file.Name != "" {
+				names[file.Name] = file
+			}
 			return
 		}
 		for field, value := range v.Fields() {
