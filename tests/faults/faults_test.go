@@ -111,6 +111,12 @@ func tell(t *testing.T, i *injector) {
 		s.deliver(files)
 	}
 	s.apply(secondModel)
+	s.insist(func(context.Context) error {
+		if !i.reached("lake-remove") {
+			return errors.New("nothing is swept yet")
+		}
+		return nil
+	})
 	s.insist(s.check)
 }
 

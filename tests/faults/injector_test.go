@@ -54,6 +54,12 @@ func (i *injector) do(step string, call func() error) error {
 	return errInjected
 }
 
+func (i *injector) reached(step string) bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.calls[step] > 0
+}
+
 func (i *injector) wrap(b *node.Backends) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
