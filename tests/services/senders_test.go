@@ -66,9 +66,10 @@ func cutAfter(t *testing.T, address string, bytes int64) string {
 		}
 		defer near.Close()
 		if far, err := net.Dial("tcp", address); err == nil {
-			go func() { _, _ = io.Copy(near, far) }()
-			_, _ = io.CopyN(far, near, bytes)
-			_ = far.Close()
+			defer far.Close()
+			// A full close would reset the line, and lose what the server has yet to read.
+			go func() { _, _ = io.CopyN(far, near, bytes); _ = far.(*net.TCPConn).CloseWrite() }()
+			_, _ = io.Copy(near, far)
 		}
 	}()
 	return listener.Addr().String()
@@ -124,7 +125,10 @@ func sendWithEveryClient(t *testing.T, nodes ...*harness.Node) {
 	if _, err := d.try("put event-3.csv\n", sftp(cutAfter(t, at(1), 1<<20))...); err == nil {
 		t.Fatal("the line did not break")
 	}
-	harness.Eventually(t, "the part that came is kept", func() bool { _, err := d.try("ls event-3.csv\n", sftp(at(1))...); return err == nil })
+	harness.Eventually(t, "the part that came is kept", func() bool {
+		_, err := os.Stat(nodes[1%len(nodes)].Config.Data + "/sftp/acme/event-3.csv")
+		return err == nil
+	})
 	if all, err := n.Deliveries(harness.Context(t), "", 0, 10); err != nil || len(all) != 3 {
 		t.Fatalf("there are %d deliveries: %v", len(all), err)
 	}
