@@ -47,7 +47,8 @@ func Open(o Options) (*Log, error) {
 	if o.Streams == nil {
 		o.Timeout = 50 * time.Millisecond // there is nobody to wait for
 	} else {
-		transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{Stream: o.Streams, MaxPool: 3, Timeout: 5 * o.Timeout, Logger: d.config.Logger})
+		network := &raft.NetworkTransportConfig{Stream: o.Streams, MaxPool: 3, Timeout: 5 * o.Timeout, Logger: d.config.Logger}
+		transport = &drainingTransport{NetworkTransport: raft.NewNetworkTransportWithConfig(network)}
 	}
 	d.config.HeartbeatTimeout, d.config.ElectionTimeout, d.config.LeaderLeaseTimeout = o.Timeout, o.Timeout, o.Timeout
 	// Followers learn of a commit, and so of their tasks, with the next entry or after this.
