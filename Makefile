@@ -15,7 +15,7 @@ demo-stop:
 
 # Many tests wait out a retry's backoff, so more run at once than there are cores.
 test:
-	go test -parallel 8 ./...
+	go test -parallel 8 -timeout 30m ./...
 
 # Needs Java 17, Maven, Python 3, MIT's KDC, OpenSSH's client and GnuPG.
 test-services: $(VENV)/installed
