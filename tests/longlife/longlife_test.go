@@ -35,7 +35,7 @@ documents:
   policy: {table: policy, key: [id], nest: {events: {many: event, join: {id: policy}, columns: [number]}}}
 `
 	rounds, perRound = 20, 1000
-	senders          = 32
+	crowd            = 32 // senders enough to keep a node busy
 )
 
 // meter counts the work that a node does, which unlike time is the same on a busy machine.
@@ -84,37 +84,45 @@ type round struct {
 	stateBytes, liveFiles                int
 }
 
-// live sends the rounds. Each sender waits until its delivery is served before it sends the next.
-func live(t testing.TB) (*harness.Node, []round) {
-	m := &meter{}
-	n := harness.Start(t, func(c *node.Config) {
+// life is a node, and how many deliveries it has had.
+type life struct {
+	*harness.Node
+	meter
+	sent int
+}
+
+func begin(t testing.TB) *life {
+	l := &life{}
+	l.Node = harness.Start(t, func(c *node.Config) {
 		c.SweepEvery = time.Second
-		c.Wrap = func(b *node.Backends) { b.Lake, b.Log = meteredLake{b.Lake, m}, meteredLog{b.Log, m} }
+		c.Wrap = func(b *node.Backends) { b.Lake, b.Log = meteredLake{b.Lake, &l.meter}, meteredLog{b.Log, &l.meter} }
 	})
-	n.UseModel(book)
-	var measured []round
-	for r := range rounds {
-		started := time.Now()
-		sending, ctx := errgroup.WithContext(harness.Context(t))
-		sending.SetLimit(senders)
-		for i := r * perRound; i < (r+1)*perRound; i++ {
-			sending.Go(func() error {
-				d, err := n.Deliver(ctx, tiny(i), client.DeliverOptions{})
-				if err == nil {
-					d, err = n.AwaitDelivery(ctx, d.ID)
-				}
-				if err == nil && d.Status != catalog.Served {
-					err = fmt.Errorf("delivery %d is %s", d.ID, d.Status)
-				}
-				return err
-			})
-		}
-		harness.Check(t, sending.Wait())
-		took, s := time.Since(started), n.AwaitIdle()
-		snapshot, _ := json.Marshal(s.Snapshot())
-		measured = append(measured, round{took, m.committedBytes.Swap(0), m.lakeCalls.Swap(0), m.lakeBytes.Swap(0), len(snapshot), len(s.Files())})
+	l.UseModel(book)
+	return l
+}
+
+// round sends the next thousand. Each sender waits until its delivery is served before it sends another.
+func (l *life) round(t testing.TB, senders int) round {
+	started := time.Now()
+	sending, ctx := errgroup.WithContext(harness.Context(t))
+	sending.SetLimit(senders)
+	for i := l.sent; i < l.sent+perRound; i++ {
+		sending.Go(func() error {
+			d, err := l.Deliver(ctx, tiny(i), client.DeliverOptions{})
+			if err == nil {
+				d, err = l.AwaitDelivery(ctx, d.ID)
+			}
+			if err == nil && d.Status != catalog.Served {
+				err = fmt.Errorf("delivery %d is %s", d.ID, d.Status)
+			}
+			return err
+		})
 	}
-	return n, measured
+	harness.Check(t, sending.Wait())
+	l.sent += perRound
+	took, s := time.Since(started), l.AwaitIdle()
+	snapshot, _ := json.Marshal(s.Snapshot())
+	return round{took, l.committedBytes.Swap(0), l.lakeCalls.Swap(0), l.lakeBytes.Swap(0), len(snapshot), len(s.Files())}
 }
 
 func filesIn(folder string) (count int, size int64) {
@@ -131,8 +139,10 @@ func filesIn(folder string) (count int, size int64) {
 }
 
 func TestTwentyThousandTinyDeliveriesLeaveStateFilesAndWorkBounded(t *testing.T) {
-	n, measured := live(t)
-	for i, r := range measured {
+	n, measured := begin(t), make([]round, rounds)
+	for i := range measured {
+		r := n.round(t, crowd)
+		measured[i] = r
 		t.Logf("thousand %d: %+v", i+1, r)
 		if r.stateBytes > 1<<20 || r.liveFiles > 650 {
 			t.Errorf("after %d deliveries the state has %d bytes and lists %d files", (i+1)*perRound, r.stateBytes, r.liveFiles)
@@ -175,12 +185,25 @@ func TestTwentyThousandTinyDeliveriesLeaveStateFilesAndWorkBounded(t *testing.T)
 	}
 }
 
-// BenchmarkAge gives the time of the last thousand deliveries over that of the first.
+// BenchmarkAge gives the time of a thousand deliveries on an old node over that of the first thousand on a new one.
+// The two take turns, because a machine's speed drifts by more than the difference.
 func BenchmarkAge(b *testing.B) {
-	for b.Loop() {
-		_, measured := live(b)
-		b.ReportMetric(measured[rounds-1].took.Seconds()/measured[0].took.Seconds(), "last/first")
-		b.ReportMetric(perRound/measured[rounds-1].took.Seconds(), "deliveries/s")
+	old := begin(b)
+	for range rounds - 1 {
+		old.round(b, crowd)
+	}
+	for _, senders := range []int{1, crowd} {
+		b.Run(fmt.Sprintf("senders=%d", senders), func(b *testing.B) {
+			var first, last time.Duration
+			for b.Loop() {
+				young := begin(b)
+				first += young.round(b, senders).took
+				harness.Check(b, young.Stop())
+				last += old.round(b, senders).took
+			}
+			b.ReportMetric(last.Seconds()/first.Seconds(), "last/first")
+			b.ReportMetric(float64(b.N*perRound)/last.Seconds(), "deliveries/s")
+		})
 	}
 }
 
