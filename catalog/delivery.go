@@ -69,6 +69,8 @@ type Delivery struct {
 	// HeldBy is the guard that holds it. Waived are those that a person has let it past.
 	HeldBy Guard   `json:"held_by,omitempty"`
 	Waived []Guard `json:"waived,omitempty"`
+	// Trails says that a row of it may look as an earlier cut left it, so that it is served only when that cut is.
+	Trails bool `json:"trails,omitempty"`
 	// Alone keeps it out of batches, after a batch that it was in crashed.
 	Alone bool `json:"alone,omitempty"`
 

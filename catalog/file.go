@@ -32,6 +32,8 @@ type File struct {
 	// Every key in the file lies from Low to High. Long keys are cut short, so these are bounds, not keys.
 	Low  []byte `json:"low,omitempty"`
 	High []byte `json:"high,omitempty"`
+	// Ascending says that each key in a history file is above the one before, so its rows need no sort.
+	Ascending bool `json:"ascending,omitempty"`
 	// Samples are the keys of evenly spaced rows, for splitting work.
 	Samples [][]byte `json:"samples,omitempty"`
 	// Lists, if not 0, makes this a bundle: a list of that many files, for all of which the other fields stand.

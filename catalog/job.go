@@ -77,6 +77,8 @@ type Build struct {
 	Stamp   uint64          `json:"stamp"`
 	Tables  map[int]Current `json:"tables"`
 	Changes []Change        `json:"changes,omitempty"`
+	// Wide says that Changes are those that a quick job left out. That job has counted their orphans.
+	Wide bool `json:"wide,omitempty"`
 	// Gathered holds, for each place in the tree, its rows by range.
 	Gathered []Run `json:"gathered,omitempty"`
 	// LaterOrphans is what later jobs have added to the orphan counts while a rebuild runs.

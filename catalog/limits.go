@@ -30,9 +30,11 @@ func DefaultLimits() Limits {
 type Sizes struct {
 	PageBytes     int   // rows in a page of a sorted run: the least that a keyed read decodes
 	FileBytes     int64 // rows in a file, before compression
-	SortBytes     int   // what one sort holds before it spills
+	SortBytes     int64 // the most that one sort holds before it spills
+	HeldBytes     int64 // what all of a node's sorts and writers hold together
+	IndexBytes    int64 // the page indexes that a node keeps
 	PartitionRows int64 // rows in one dedupe or compaction task
-	RangeBytes    int64 // documents in one assemble task
+	RangeBytes    int64 // documents that are assembled together
 	BulkRows      int64 // a change of more rows is not small
 	CompactAfter  int   // how many runs of a like size are merged
 	LedgerFiles   int   // delivered files whose records stay in the state; at twice as many, the older go to the lake
@@ -42,7 +44,7 @@ type Sizes struct {
 // DefaultSizes suit a node with a few GiB of memory.
 func DefaultSizes() Sizes {
 	return Sizes{
-		PageBytes: 32 << 10, FileBytes: 128 << 20, SortBytes: 48 << 20, PartitionRows: 4_000_000,
-		RangeBytes: 32 << 20, BulkRows: 20_000, CompactAfter: 4, LedgerFiles: 250, PackBytes: 256 << 10,
+		PageBytes: 4 << 10, FileBytes: 128 << 20, SortBytes: 256 << 20, HeldBytes: 1200 << 20, IndexBytes: 256 << 20, PartitionRows: 4_000_000,
+		RangeBytes: 8 << 20, BulkRows: 20_000, CompactAfter: 4, LedgerFiles: 250, PackBytes: 256 << 10,
 	}
 }

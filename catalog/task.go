@@ -122,11 +122,17 @@ type CompactTask struct {
 }
 
 // GatherTask finds the keys of its job's Build and collects their rows. If they fit one range, it also assembles them.
-type GatherTask struct{}
+type GatherTask struct {
+	// MostTasks bounds the assemble tasks that it may ask for.
+	MostTasks int `json:"most_tasks"`
+}
 
-// AssembleTask builds the documents of one gathered range.
+// AssembleTask builds the documents of the gathered ranges from From up to To.
 type AssembleTask struct {
-	Range int `json:"range"`
+	From int `json:"from"`
+	To   int `json:"to"`
+	// Files have the rows below the root, where Spark has gathered them.
+	Files []File `json:"files,omitempty"`
 }
 
 // Result is what a task made. Each kind of task fills its own fields.
@@ -151,8 +157,12 @@ type Result struct {
 	// InScope counts the rows that a replace delivery stood to replace.
 	InScope int64 `json:"in_scope,omitempty"`
 
-	Ranges   int   `json:"ranges,omitempty"`
-	Gathered []Run `json:"gathered,omitempty"`
+	Assemble []AssembleTask `json:"assemble,omitempty"`
+	Gathered []Run          `json:"gathered,omitempty"`
+	// Wide lists the changes of the Build that reach too many documents for the quick lane, and were left out.
+	Wide []int `json:"wide,omitempty"`
+	// Passed says that some changed rows touched no document, since they look the same in it.
+	Passed bool `json:"passed,omitempty"`
 	// Orphans is the count for a full build, and the difference for an incremental one.
 	Orphans map[string]int64 `json:"orphans,omitempty"`
 	Tally   Tally            `json:"tally,omitzero"`

@@ -33,6 +33,8 @@ type Place struct {
 	// Own finds this place's rows by their join value; at the root, by the
 	// document's key. Above finds the parent's rows by the same value.
 	Own, Above Order `json:"-"`
+	// Used has the slots that the place shows, joins or orders by, and its table's key. No other value reaches the document.
+	Used []int `json:"-"`
 
 	at position
 }

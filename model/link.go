@@ -62,6 +62,9 @@ func (m *Model) link() {
 		for _, name := range d.Key {
 			d.KeyColumns = append(d.KeyColumns, root.Column(name))
 		}
+		for _, p := range d.Places {
+			p.findUsed()
+		}
 	}
 }
 
@@ -106,6 +109,21 @@ func (m *Model) linkPlace(d *Document, p, parent *Place) {
 	for _, child := range p.Nest {
 		m.linkPlace(d, child, p)
 	}
+}
+
+func (p *Place) findUsed() {
+	used := slices.Concat(p.Table.KeySlots, p.Own.Slots)
+	for _, c := range p.Shown {
+		used = append(used, c.Slot)
+	}
+	for _, sort := range p.Order {
+		used = append(used, sort.Slot)
+	}
+	for _, child := range p.Nest {
+		used = append(used, child.Above.Slots...)
+	}
+	slices.Sort(used)
+	p.Used = slices.Compact(used)
 }
 
 func (p *Place) shows(c *Column) bool {

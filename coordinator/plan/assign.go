@@ -28,6 +28,16 @@ func (l *load) room(lane catalog.Lane) int {
 	}
 }
 
+// slots is how many large tasks the cluster runs at once.
+func (p *planner) slots() (slots int) {
+	for node := range p.Nodes.All() {
+		if node.Works() {
+			slots += node.Slots
+		}
+	}
+	return max(1, slots)
+}
+
 // assign gives waiting tasks to nodes with room, each under a new fence.
 func (p *planner) assign() {
 	var loads []*load

@@ -9,8 +9,13 @@ import (
 	"dossier/model"
 )
 
-// Past this many unfinished jobs for one document, changes collect and go together.
-const maxBuildsAtOnce = 8
+const (
+	// Past this many unfinished jobs for one document, changes collect and go together.
+	maxBuildsAtOnce = 8
+	// Enough tasks that all slots end together, and few enough for the state.
+	assembleTasksPerSlot = 32
+	mostAssembleTasks    = 4096
+)
 
 // Builds of one document may run side by side. Each covers the changes since
 // the one before, reads its own cut and writes under a higher stamp, so the
@@ -37,14 +42,6 @@ func (p *planner) buildsOf(document string) (jobs []*catalog.Job) {
 	return jobs
 }
 
-func changedRows(changes []catalog.Change) (rows int64) {
-	for _, change := range changes {
-		changed, _ := catalog.Totals(slices.Concat(change.Added, change.Removed))
-		rows += changed
-	}
-	return rows
-}
-
 // openSnapshots lets small changes collect while a quick job runs. They overtake slow ones, and large changes start at once.
 func (p *planner) openSnapshots() {
 	quick := func(job *catalog.Job) bool {
@@ -54,7 +51,7 @@ func (p *planner) openSnapshots() {
 		if len(document.Changes) == 0 {
 			continue
 		}
-		running, large := p.buildsOf(document.Name), changedRows(document.Changes) > p.sizes.BulkRows
+		running, large := p.buildsOf(document.Name), catalog.RowsOf(document.Changes) > p.sizes.BulkRows
 		if len(running) < maxBuildsAtOnce && (large || !slices.ContainsFunc(running, quick)) {
 			p.openBuild(p.kindFor(document), document.Name)
 		}
@@ -91,7 +88,7 @@ func (p *planner) openBuild(kind catalog.JobKind, name string) *catalog.Job {
 	job.Build = &catalog.Build{Document: name, Cut: p.Cluster.Cut, Stamp: p.stamp(), Tables: map[int]catalog.Current{}, Changes: document.Changes}
 	document.Changes = nil
 
-	rows := changedRows(job.Build.Changes)
+	rows := catalog.RowsOf(job.Build.Changes)
 	for _, place := range p.Model().Document(name).Places {
 		current := p.Table(place.Table.ID).Current
 		current.Orders = maps.Clone(current.Orders)
@@ -99,18 +96,50 @@ func (p *planner) openBuild(kind catalog.JobKind, name string) *catalog.Job {
 			rows += current.Rows
 		}
 	}
-	p.addTask(job, catalog.Task{Lane: p.laneFor(rows), Near: document.Near, Gather: &catalog.GatherTask{}})
+	p.addGather(job, p.laneFor(rows))
 	return job
 }
 
-// waitsForEarlierBuild holds back a job that lists the store's keys until earlier ones have written theirs.
+func (p *planner) addGather(job *catalog.Job, lane catalog.Lane) {
+	gather := &catalog.GatherTask{MostTasks: min(assembleTasksPerSlot*p.slots(), mostAssembleTasks)}
+	p.addTask(job, catalog.Task{Lane: lane, Near: p.Documents.Get(job.Build.Document).Near, Gather: gather})
+}
+
+// openWide gives the changes that a quick job left out to a slow one, with the same cut and stamp.
+// It takes over from an earlier one that has not begun, so a stream of them cannot pile up.
+func (p *planner) openWide(quick *catalog.Job, wide []int) {
+	build := &catalog.Build{Document: quick.Build.Document, Cut: quick.Build.Cut, Stamp: quick.Build.Stamp, Tables: quick.Build.Tables, Wide: true}
+	var narrow []catalog.Change
+	for i, change := range quick.Build.Changes {
+		if slices.Contains(wide, i) {
+			build.Changes = append(build.Changes, change)
+		} else {
+			narrow = append(narrow, change)
+		}
+	}
+	quick.Build.Changes = narrow
+	for _, other := range p.buildsOf(build.Document) {
+		waits := other.Build.Wide && other.Build.Stamp < build.Stamp && p.waitsForEarlierBuild(p.Tasks.Get(state.TaskKey(other.ID, 0)))
+		// A verify job may count on the earlier stamp.
+		if waits && other.Model == quick.Model && !p.hasJob(catalog.VerifyJob, build.Document) {
+			build.Changes = slices.Concat(other.Build.Changes, build.Changes)
+			p.endJob(other, "")
+		}
+	}
+	job := p.openJob(catalog.SnapshotJob, build.Document)
+	job.Model, job.Build = quick.Model, build
+	p.addGather(job, catalog.BulkLane)
+}
+
+// waitsForEarlierBuild holds back a job that lists the store's keys until earlier ones have written theirs. Wide jobs go one at a time.
 func (p *planner) waitsForEarlierBuild(task *catalog.Task) bool {
-	if task.Gather == nil {
+	if task.Gather == nil || task.Fence != 0 || task.Result != nil {
 		return false
 	}
 	job := p.Jobs.Get(task.Job)
-	earlier := func(other *catalog.Job) bool { return other.ID < job.ID }
-	return job.Kind != catalog.SnapshotJob && slices.ContainsFunc(p.buildsOf(job.Build.Document), earlier)
+	return slices.ContainsFunc(p.buildsOf(job.Build.Document), func(other *catalog.Job) bool {
+		return other.Build.Stamp < job.Build.Stamp && (job.Kind != catalog.SnapshotJob || (job.Build.Wide && other.Build.Wide))
+	})
 }
 
 // BuildAll asks for all documents of one name to be built, and written or only compared.
@@ -133,16 +162,33 @@ func (p *planner) buildAll(c *BuildAll) (uint64, error) {
 	return p.openBuild(catalog.RebuildJob, c.Document).ID, nil
 }
 
-func (p *planner) concludeBuild(job *catalog.Job, tasks []*catalog.Task) {
-	gathered := tasks[0].Result
-	if len(tasks) == 1 && gathered.Ranges > 0 {
-		job = p.Jobs.Edit(job.ID)
-		job.Build.Gathered = gathered.Gathered
-		for number := range gathered.Ranges {
-			p.addTask(job, catalog.Task{Lane: catalog.BulkLane, Near: tasks[0].Worker, Assemble: &catalog.AssembleTask{Range: number}})
+// followGather starts what a gather task has left to do, and reports whether the job goes on.
+func (p *planner) followGather(job *catalog.Job, gather *catalog.Task) bool {
+	result := gather.Result
+	for d := range p.Pending.All() {
+		if result.Passed && slices.ContainsFunc(job.Build.Changes, func(c catalog.Change) bool { return c.Cut == d.Cut }) {
+			p.Pending.Edit(d.ID).Trails = true
 		}
+	}
+	if len(result.Wide) > 0 && p.Documents.Get(job.Build.Document) != nil {
+		p.openWide(p.Jobs.Edit(job.ID), result.Wide)
+	}
+	if len(result.Assemble) == 0 {
+		return false
+	}
+	job = p.Jobs.Edit(job.ID)
+	job.Build.Gathered = result.Gathered
+	for _, task := range result.Assemble {
+		p.addTask(job, catalog.Task{Lane: catalog.BulkLane, Near: gather.Worker, Assemble: &task})
+	}
+	return true
+}
+
+func (p *planner) concludeBuild(job *catalog.Job, tasks []*catalog.Task) {
+	if len(tasks) == 1 && p.followGather(job, tasks[0]) {
 		return
 	}
+	gathered := tasks[0].Result
 	p.endJob(job, "")
 	if job.Kind == catalog.VerifyJob || p.Documents.Get(job.Build.Document) == nil {
 		return

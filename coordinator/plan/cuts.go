@@ -81,11 +81,30 @@ func (p *planner) addDedupeTasks(job *catalog.Job, tables []catalog.DedupeTask) 
 			samples = firstKeys(whole.Stored)
 		}
 		rows := dedupeRows(whole)
-		for _, keys := range p.split(samples, rows) {
+		for _, keys := range p.splitHistory(whole.History, samples, rows) {
 			task := whole
 			task.Range = keys
 			task.History = slices.DeleteFunc(slices.Clone(whole.History), func(f catalog.File) bool { return !keys.Overlaps(f) })
 			p.addTask(job, catalog.Task{Lane: p.laneFor(rows), Near: p.Table(task.Table).Near, Dedupe: &task})
+		}
+	}
+}
+
+// splitHistory is split for rows that may be in no order. A task reads each file that overlaps
+// its range, so with more such ranges than slots the work would grow with the square of the rows.
+func (p *planner) splitHistory(history []catalog.File, samples [][]byte, rows int64) []catalog.KeyRange {
+	all, _ := catalog.Totals(history)
+	for ; ; rows /= 2 {
+		ranges, read := p.split(samples, rows), int64(0)
+		for _, keys := range ranges {
+			for _, file := range history {
+				if keys.Overlaps(file) {
+					read += file.Rows
+				}
+			}
+		}
+		if read <= all*int64(max(3, p.slots())) {
+			return ranges
 		}
 	}
 }

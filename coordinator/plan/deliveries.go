@@ -181,7 +181,7 @@ func (p *planner) markServed() {
 		waits := func(part catalog.Part) bool {
 			counts := d.Counts[part.TableName]
 			return slices.ContainsFunc(unwritten[part.Table], func(cut uint64) bool {
-				return cut == d.Cut || (cut < d.Cut && counts.Unchanged+counts.Superseded > 0)
+				return cut == d.Cut || (cut < d.Cut && (d.Trails || counts.Unchanged+counts.Superseded > 0))
 			})
 		}
 		if d.Status != catalog.Committed || slices.ContainsFunc(d.Parts, waits) {

@@ -58,6 +58,15 @@ func (f Field) Int() int64 {
 	return v
 }
 
+// NextInt cuts an integer that fits 64 bits off a tuple. It is Next and Int in one step.
+func NextInt(tuple []byte) (v int64, rest []byte) {
+	if n := uint(tuple[0]) - tagZero; n <= 8 && len(tuple) > 8 {
+		return int64(binary.BigEndian.Uint64(tuple[1:]) >> (64 - 8*n)), tuple[1+n:]
+	}
+	f, rest := Next(tuple)
+	return f.Int(), rest
+}
+
 // Wide is a 128-bit integer in big-endian two's complement, as Parquet stores large decimals.
 type Wide [16]byte
 
@@ -135,20 +144,20 @@ func (f Field) Text() []byte {
 	return text
 }
 
+// lengths has a field's length by its first byte, and 0 for text.
+var lengths = func() (lengths [256]uint8) {
+	for n := range len(Wide{}) + 1 {
+		lengths[tagZero+n], lengths[tagZero-1-n] = uint8(1+n), uint8(1+n)
+	}
+	lengths[tagNull], lengths[tagDouble] = 1, 9
+	return lengths
+}()
+
 // Next cuts the first field off a tuple.
 func Next(tuple []byte) (first Field, rest []byte) {
-	var n int
-	switch tag := int(tuple[0]); {
-	case tag == tagNull:
-		n = 1
-	case tag >= tagZero:
-		n = 1 + tag - tagZero
-	case tag == tagText:
+	n := int(lengths[tuple[0]])
+	if n == 0 {
 		n = 1 + bytes.IndexByte(tuple, 0)
-	case tag == tagDouble:
-		n = 9
-	default:
-		n = tagZero - tag
 	}
 	return tuple[:n], tuple[n:]
 }
@@ -159,10 +168,12 @@ type Fields []Field
 // Split takes a tuple apart, reusing the receiver's memory.
 func (fs Fields) Split(tuple []byte) Fields {
 	fs = fs[:0]
-	for len(tuple) > 0 {
-		var f Field
-		f, tuple = Next(tuple)
-		fs = append(fs, f)
+	// This is Next, which is too large to be inlined into the hottest loop there is.
+	for start, end := 0, 0; start < len(tuple); start = end {
+		if end += int(lengths[tuple[start]]); end == start {
+			end += 1 + bytes.IndexByte(tuple[start:], 0)
+		}
+		fs = append(fs, tuple[start:end])
 	}
 	return fs
 }

@@ -133,9 +133,9 @@ func (w *Worker) execute(work *table.Workspace, s *state.State, job *catalog.Job
 		work.Failed(err)
 		return &catalog.Result{Tally: tally}
 	}
-	build := snapshot.Job{Job: job, Document: m.Document(job.Build.Document), Store: w.Store, Limits: w.Limits}
+	build := snapshot.Job{Job: job, Document: m.Document(job.Build.Document), Store: w.Store, Limits: w.Limits, Quick: task.Lane == catalog.QuickLane}
 	if task.Gather != nil {
-		return build.Gather(work)
+		return build.Gather(work, task.Gather)
 	}
 	return build.Assemble(work, task.Assemble)
 }

@@ -14,7 +14,7 @@ func Compact(w *table.Workspace, t *model.Table, task *catalog.CompactTask) *cat
 	} else if task.History != nil {
 		return &catalog.Result{History: joinHistory(w, t, task.History)}
 	}
-	out, runs := w.NewWriter(table.OrderLayout(t, task.Order)), w.NewCursor(task.Runs)
+	out, runs := w.NewWriter(table.OrderLayout(t, task.Order)), w.NewCursor(task.Runs, table.Everything)
 	defer runs.Close()
 	for more := runs.Seek(task.Range.From); more && task.Range.Before(runs.Key()); more = runs.Next() {
 		// Deletes are whole rows in key order and stay for good, so that an older row that comes late stays dead.

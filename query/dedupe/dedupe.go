@@ -8,7 +8,6 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
-	"dossier/model/tuple"
 	"dossier/storage/table"
 )
 
@@ -18,21 +17,24 @@ import (
 // stored rows. An incremental task seeks to each incoming key, so its cost
 // follows the change; a whole-table task visits every stored key too.
 func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.Result {
-	j := &job{table: t, task: task, stored: w.NewCursor(task.Stored), fold: newFold(t, task), out: newOutput(w, t, task)}
+	history := slices.DeleteFunc(w.Unbundle(task.History), func(f catalog.File) bool { return !task.Range.Overlaps(f) })
+	seeks, _ := catalog.Totals(history)
+	if task.Whole {
+		seeks = table.Everything
+	}
+	j := &job{table: t, task: task, stored: w.NewCursor(task.Stored, seeks), fold: newFold(t, task), out: newOutput(w, t, task)}
 	defer j.stored.Close()
 	if task.Whole {
 		j.moreStored = j.stored.Seek(task.Range.From)
 	}
-	var key, next []byte
-	var fields tuple.Fields
-	for _, row := range sortIncoming(w, t, task).Drain() {
-		fields = fields.Split(row)
-		if next = table.AppendKey(next[:0], t, fields); !bytes.Equal(next, key) {
+	var key []byte
+	for row := range inOrder(w, t, task, history) {
+		if !bytes.Equal(row.key, key) {
 			j.finish(key)
-			key, next = next, key
+			key = append(key[:0], row.key...)
 			j.start(key)
 		}
-		j.fold.apply(row, fields)
+		j.fold.apply(row.bytes, row.fields)
 	}
 	j.finish(key)
 	j.carryStored(nil)
@@ -43,24 +45,6 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 	result := j.out.close()
 	result.Counts, result.InScope = j.fold.counted(), j.fold.inScope
 	return result
-}
-
-func sortIncoming(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *table.Sorter {
-	sorter := w.NewSorter()
-	var key []byte
-	var fields tuple.Fields
-	history := slices.DeleteFunc(w.Unbundle(task.History), func(f catalog.File) bool { return !task.Range.Overlaps(f) })
-	for row := range w.Scan(history...) {
-		fields = fields.Split(row)
-		if len(task.Reverted) > 0 && slices.Contains(task.Reverted, uint64(fields[len(t.Stored)+table.Delivery].Int())) {
-			continue
-		}
-		if key = table.AppendKey(key[:0], t, fields); task.Range.Contains(key) {
-			key = table.AppendArrival(key, t, fields)
-			sorter.Add(key, row)
-		}
-	}
-	return sorter
 }
 
 type job struct {

@@ -65,7 +65,7 @@ func (f *fold) apply(row []byte, fields tuple.Fields) {
 	if absent := system[table.Absent]; !absent.IsNull() {
 		row = f.keepAbsent(row, fields, absent)
 	}
-	if f.spare.set(f.table, row); !f.current.exists() || f.spare.outranks(f.table, f.current) {
+	if f.spare.adopt(f.table, row, fields); !f.current.exists() || f.spare.outranks(f.table, f.current) {
 		f.current, f.spare = f.spare, f.current
 	}
 }

@@ -2,6 +2,7 @@ package dedupe
 
 import (
 	"bytes"
+	"slices"
 
 	"dossier/model"
 	"dossier/model/tuple"
@@ -22,20 +23,27 @@ func (v *version) clear() { v.row, v.live = v.row[:0], false }
 
 func (v *version) exists() bool { return len(v.row) > 0 }
 
-// set copies a current row, or the part of a history row that makes one.
+// set copies a current row.
 func (v *version) set(t *model.Table, row []byte) {
-	if v.clear(); len(row) == 0 {
-		return
+	if v.clear(); len(row) > 0 {
+		v.fields = v.fields.Split(row)
+		v.adopt(t, row, v.fields)
 	}
-	v.row = append(v.row, row...)
+}
+
+// adopt copies a row that is taken apart already: a current one, or the part of a history row that makes one.
+func (v *version) adopt(t *model.Table, row []byte, fields tuple.Fields) {
 	stored := len(t.Stored)
-	v.fields = v.fields.Split(v.row)[:stored+table.Extra+1]
+	v.row = append(v.row[:0], row...)
+	v.fields = slices.Grow(v.fields[:0], stored+table.Extra+1)[:stored+table.Extra+1]
 	end := 0
-	for slot, field := range v.fields {
+	for slot := range v.fields {
 		if slot == stored {
 			v.declared = v.row[:end]
 		}
-		end += len(field)
+		start := end
+		end += len(fields[slot])
+		v.fields[slot] = v.row[start:end]
 	}
 	v.row, v.extra = v.row[:end], v.fields[stored+table.Extra]
 	v.live, v.delivery = !table.IsDeleted(t, v.fields), uint64(v.fields[stored+table.Delivery].Int())

@@ -12,7 +12,7 @@ import (
 )
 
 // A place of a range may take this many times Sizes.RangeBytes before the range is split.
-const rangeSlack = 4
+const rangeSlack = 2 * rangesAtOnce
 
 // fragments is one place's finished JSON, an array or an object for each join value.
 type fragments struct {

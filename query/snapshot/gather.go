@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"runtime"
+	"slices"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -33,20 +34,21 @@ type gathering struct {
 	*attempt
 	cores  chan struct{}
 	ranges int
-	// One range stays in the sorters; several go to the lake. Both are by Place.Index.
+	// Rows for one range stay in the sorters; those for several go to the lake. Both are by Place.Index.
+	toLake  bool
 	sorters []*table.Sorter
 	stored  []catalog.Run
 }
 
 func (g *gathering) held(p *model.Place) records { return g.sorters[p.Index].Drain() }
 
-func (a *attempt) gather(keys iter.Seq[[]byte], perRange int) *gathering {
+func (a *attempt) gather(keys iter.Seq[[]byte], count, perRange int) *gathering {
 	places := len(a.Document.Places)
 	g := &gathering{
-		attempt: a, cores: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		attempt: a, cores: make(chan struct{}, runtime.GOMAXPROCS(0)), toLake: count > perRange,
 		sorters: make([]*table.Sorter, places), stored: make([]catalog.Run, places),
 	}
-	g.descend(a.Document.Root, func(s *step) { g.ranges = s.gatherRoots(keys, perRange) })
+	g.descend(a.Document.Root, int64(count), func(s *step) { g.ranges = s.gatherRoots(keys, perRange) })
 	return g
 }
 
@@ -60,19 +62,19 @@ type step struct {
 	key    []byte
 }
 
-func (g *gathering) descend(p *model.Place, join func(*step)) {
+func (g *gathering) descend(p *model.Place, seeks int64, join func(*step)) {
 	s := &step{place: p, out: g.work.NewSorter()}
 	var children []func()
 	for _, child := range p.Nest {
 		wanted := g.work.NewSorter()
 		s.wanted = append(s.wanted, wanted)
-		children = append(children, func() { g.descend(child, func(s *step) { s.gatherChildren(wanted) }) })
+		children = append(children, func() { g.descend(child, wanted.Len(), func(s *step) { s.gatherChildren(wanted) }) })
 	}
 	func() {
 		g.cores <- struct{}{}
-		s.rows = g.rows(p, p.Own)
+		s.rows = g.rows(p, p.Own, seeks, p.Used)
 		defer func() { s.rows.Close(); <-g.cores }()
-		if join(s); g.ranges > 1 {
+		if join(s); g.toLake {
 			g.stored[p.Index] = g.work.WriteSorted(table.WorkLayout, s.out)
 		}
 		g.sorters[p.Index] = s.out
@@ -114,7 +116,7 @@ func (s *step) gatherRoots(keys iter.Seq[[]byte], perRange int) (ranges int) {
 // chooseRoots returns the records of the rows that claim a key. With `latest`, that is only the first in its order.
 func (s *step) chooseRoots(key []byte) (roots [][]byte) {
 	var best []byte
-	for row := range s.rows.With(key) {
+	for record, row := range s.rows.With(key) {
 		if len(s.place.Order) > 0 {
 			rank := appendRank(nil, s.place.Order, row)
 			if best != nil && bytes.Compare(rank, best) >= 0 {
@@ -122,7 +124,7 @@ func (s *step) chooseRoots(key []byte) (roots [][]byte) {
 			}
 			best, roots = rank, roots[:0]
 		}
-		if roots = append(roots, row.Append(bytes.Clone(key))); len(roots) == maxClaimants {
+		if roots = append(roots, slices.Concat(key, record)); len(roots) == maxClaimants {
 			break
 		}
 	}
@@ -142,13 +144,12 @@ func appendRank(dst []byte, order []model.Sort, row tuple.Fields) []byte {
 }
 
 func (s *step) gatherChildren(wanted *table.Sorter) {
-	var joinValue, inRanges, record []byte
+	var joinValue, inRanges []byte
 	fetch := func() {
 		if len(inRanges) == 0 {
 			return
 		}
-		for row := range s.rows.With(joinValue) {
-			record = row.Append(record[:0])
+		for record, row := range s.rows.With(joinValue) {
 			for i := 0; i < len(inRanges); i += rangeKeyBytes {
 				s.out.Add(inRanges[i:i+rangeKeyBytes], record)
 				s.want(row, inRanges[i:i+rangeKeyBytes])

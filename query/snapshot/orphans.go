@@ -18,8 +18,10 @@ func (a *attempt) countOrphans() map[string]int64 {
 	for _, p := range a.Document.Places {
 		if p.Parent == nil {
 			orphans[p.Path] = a.keylessRoots(p)
+		} else if p.Many && a.Kind == catalog.RebuildJob {
+			orphans[p.Path] = a.allOrphans(p)
 		} else if p.Many {
-			orphans[p.Path] = a.orphansAt(p)
+			orphans[p.Path] = a.newOrphans(p)
 		}
 	}
 	maps.DeleteFunc(orphans, func(_ string, n int64) bool { return n == 0 })
@@ -28,11 +30,11 @@ func (a *attempt) countOrphans() map[string]int64 {
 
 func (a *attempt) keylessRoots(root *model.Place) (keyless int64) {
 	if a.Kind == catalog.RebuildJob {
-		rows := a.rows(root, root.Own)
+		rows := a.rows(root, root.Own, 1, nil)
 		defer rows.Close()
 		return countUpTo(rows, bytes.Repeat(tuple.AppendNull(nil), len(root.Own.Slots)), math.MaxInt64)
 	}
-	for row, sign := range a.changedRows(root.Table) {
+	for row, sign := range a.changedRows(root.Table, a.Build.Changes) {
 		if !joins(root, row) {
 			keyless += sign
 		}
@@ -40,40 +42,48 @@ func (a *attempt) keylessRoots(root *model.Place) (keyless int64) {
 	return keyless
 }
 
-func (a *attempt) orphansAt(p *model.Place) (orphans int64) {
-	children, parents := a.rows(p, p.Own), a.rows(p.Parent, p.Above)
+func (a *attempt) allOrphans(p *model.Place) (orphans int64) {
+	children, parents := a.rows(p, p.Own, table.Everything, p.Own.Slots), a.rows(p.Parent, p.Above, a.Build.Tables[p.Table.ID].Rows, nil)
 	defer children.Close()
 	defer parents.Close()
+	var joinValue, last []byte
+	orphaned := false
+	for _, row := range children.With(nil) {
+		if joinValue = row.Pick(joinValue[:0], p.Own.Slots); !bytes.Equal(joinValue, last) {
+			orphaned = !joins(p, row) || countUpTo(parents, joinValue, 1) == 0
+			last, joinValue = joinValue, last
+		}
+		if orphaned {
+			orphans++
+		}
+	}
+	return orphans
+}
 
+func (a *attempt) newOrphans(p *model.Place) (orphans int64) {
 	sorter := a.work.NewSorter()
 	unsorted := netChanges{emit: func(joinValue []byte, children, parents int64) {
 		var counts [18]byte
 		sorter.Add(joinValue, tuple.AppendInt(tuple.AppendInt(counts[:0], children), parents))
 	}}
 	var joinValue []byte
-	addChild := func(row tuple.Fields, sign int64) {
+	for row, sign := range a.changedRows(p.Table, a.Build.Changes) {
 		if joinValue = row.Pick(joinValue[:0], p.Own.Slots); joins(p, row) {
 			unsorted.add(joinValue, sign, 0)
 		} else {
 			orphans += sign
 		}
 	}
-	if a.Kind == catalog.RebuildJob {
-		for row := range children.With(nil) {
-			addChild(row, 1)
-		}
-	} else {
-		for row, sign := range a.changedRows(p.Table) {
-			addChild(row, sign)
-		}
-		for row, sign := range a.changedRows(p.Parent.Table) {
-			if joinValue = row.Pick(joinValue[:0], p.Above.Slots); row.Nulls(p.Above.Slots) == 0 {
-				unsorted.add(joinValue, 0, sign)
-			}
+	for row, sign := range a.changedRows(p.Parent.Table, a.Build.Changes) {
+		if joinValue = row.Pick(joinValue[:0], p.Above.Slots); row.Nulls(p.Above.Slots) == 0 {
+			unsorted.add(joinValue, 0, sign)
 		}
 	}
 	unsorted.flush()
 
+	children, parents := a.rows(p, p.Own, sorter.Len(), nil), a.rows(p.Parent, p.Above, sorter.Len(), nil)
+	defer children.Close()
+	defer parents.Close()
 	sorted := netChanges{emit: func(joinValue []byte, moreChildren, moreParents int64) {
 		parentsNow := countUpTo(parents, joinValue, max(moreParents, 0)+1)
 		switch orphanedNow, orphanedBefore := parentsNow == 0, parentsNow == moreParents; {

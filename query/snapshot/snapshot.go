@@ -22,6 +22,8 @@ type Job struct {
 	Document *model.Document
 	Store    store.Store
 	Limits   catalog.Limits
+	// Quick says that the task is in the quick lane, which it must not hold for long.
+	Quick bool
 }
 
 // attempt is one run of one of the job's tasks.
@@ -36,28 +38,28 @@ func (j Job) start(w *table.Workspace) *attempt {
 	return &attempt{j, w, &sink{job: j, work: w}}
 }
 
-func (a *attempt) rows(p *model.Place, order model.Order) *table.Rows {
-	return a.work.NewRows(p.Table, a.Build.Tables[p.Table.ID], order)
+func (a *attempt) rows(p *model.Place, order model.Order, seeks int64, slots []int) *table.Rows {
+	return a.work.NewRows(p.Table, a.Build.Tables[p.Table.ID], order, seeks, slots)
 }
 
-// Gather runs the job's first task. Keys that fit one range are assembled at
-// once; more are left in the lake for assemble tasks.
-func (j Job) Gather(w *table.Workspace) *catalog.Result {
+// Up to this many ranges are assembled as one by the gather task, which spares them the lake.
+const rangesAtOnce = 4
+
+// Gather runs the job's first task. A few keys are assembled at once; more are left in the lake for assemble tasks.
+func (j Job) Gather(w *table.Workspace, task *catalog.GatherTask) *catalog.Result {
 	a := j.start(w)
 	result := &catalog.Result{}
 	build := func() {
-		keys := a.findKeys()
-		if keys.Len() == 0 {
-			return
-		}
-		g := a.gather(keys.DrainKeys(), a.documentsPerRange())
-		if g.ranges > 1 {
-			result.Ranges, result.Gathered = g.ranges, g.stored
-		} else {
-			a.assemble(g.held)
+		keys, perRange := a.findKeys(result), a.documentsPerRange()
+		count := int(keys.Len())
+		if count > rangesAtOnce*perRange {
+			g := a.gather(keys.DrainKeys(), count, perRange)
+			result.Gathered, result.Assemble = g.stored, assembleTasks(g.ranges, task.MostTasks)
+		} else if count > 0 {
+			a.assemble(a.gather(keys.DrainKeys(), count, count).held)
 		}
 	}
-	if j.Kind == catalog.VerifyJob {
+	if j.Kind == catalog.VerifyJob || j.Build.Wide {
 		build()
 	} else {
 		w.Run(build, func() { result.Orphans = a.countOrphans() })
@@ -66,16 +68,26 @@ func (j Job) Gather(w *table.Workspace) *catalog.Result {
 	return result
 }
 
-// Assemble builds the documents of one range that Gather left.
+func assembleTasks(ranges, most int) (tasks []catalog.AssembleTask) {
+	each := 1 + (ranges-1)/max(1, most)
+	for from := 0; from < ranges; from += each {
+		tasks = append(tasks, catalog.AssembleTask{From: from, To: min(from+each, ranges)})
+	}
+	return tasks
+}
+
+// Assemble builds the documents of some ranges that Gather left.
 func (j Job) Assemble(w *table.Workspace, task *catalog.AssembleTask) *catalog.Result {
 	a := j.start(w)
-	a.assemble(func(p *model.Place) records {
-		return func(yield func(_, record []byte) bool) {
-			stored := w.NewCursor(catalog.Stack{j.Build.Gathered[p.Index]})
-			defer stored.Close()
-			stored.Prefix(rangeKey(nil, task.Range))(yield)
-		}
-	})
+	for number := task.From; number < task.To && !w.Failed(nil); number++ {
+		a.assemble(func(p *model.Place) records {
+			return func(yield func(_, record []byte) bool) {
+				stored := w.NewCursor(catalog.Stack{j.Build.Gathered[p.Index]}, table.Everything)
+				defer stored.Close()
+				stored.Prefix(rangeKey(nil, number))(yield)
+			}
+		})
+	}
 	return &catalog.Result{Tally: a.out.close()}
 }
 
@@ -88,27 +100,17 @@ func (a *attempt) assemble(gathered func(*model.Place) records) {
 		return
 	}
 	for part := range slices.Chunk(keys, (len(keys)+parts-1)/parts) {
-		a.assemble(a.gather(slices.Values(part), len(part)).held)
+		a.assemble(a.gather(slices.Values(part), len(part), len(part)).held)
 	}
 }
 
 // documentsPerRange estimates how many documents make Sizes.RangeBytes.
 func (a *attempt) documentsPerRange() int {
 	const valueBytes = 14
-	roots := float64(max(1, a.Build.Tables[a.Document.Root.Table.ID].Rows))
-	rowsAt, bytes := make([]float64, len(a.Document.Places)), 1.0
+	rows, bytes := a.Build.RowsPerDocument(a.Document), 1.0
 	for _, p := range a.Document.Places {
-		switch {
-		case p.Parent == nil:
-			rowsAt[p.Index] = roots
-		case p.Many:
-			parents := float64(max(1, a.Build.Tables[p.Parent.Table.ID].Rows))
-			rowsAt[p.Index] = rowsAt[p.Parent.Index] * float64(a.Build.Tables[p.Table.ID].Rows) / parents
-		default:
-			rowsAt[p.Index] = rowsAt[p.Parent.Index]
-		}
 		for _, c := range p.Shown {
-			bytes += rowsAt[p.Index] / roots * float64(len(c.Name)+valueBytes)
+			bytes += rows[p.Index] * float64(len(c.Name)+valueBytes)
 		}
 	}
 	return max(1, int(float64(a.work.Sizes.RangeBytes)/bytes))

@@ -89,7 +89,7 @@ type Reader struct {
 // Before yields the deliveries with IDs below the limit, newest first.
 func (r Reader) Before(limit uint64) iter.Seq[*catalog.Delivery] {
 	return func(yield func(*catalog.Delivery) bool) {
-		records := r.Work.NewCursor(r.Archive.Orders[catalog.DeliveriesOrder])
+		records := r.Work.NewCursor(r.Archive.Orders[catalog.DeliveriesOrder], 1)
 		defer records.Close()
 		for more := limit > 0 && records.Seek(recordKey(limit-1)); more; more = records.Next() {
 			var d catalog.Delivery
@@ -113,7 +113,7 @@ func (r Reader) Delivery(id uint64) *catalog.Delivery {
 
 // Sightings returns those of the names that the archive has.
 func (r Reader) Sightings(names []string) map[string]catalog.Sighting {
-	found, sightings := map[string]catalog.Sighting{}, r.Work.NewCursor(r.Archive.Orders[catalog.SightingsOrder])
+	found, sightings := map[string]catalog.Sighting{}, r.Work.NewCursor(r.Archive.Orders[catalog.SightingsOrder], int64(len(names)))
 	defer sightings.Close()
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		for _, text := range sightings.Prefix([]byte(name)) {
@@ -146,7 +146,7 @@ func (r Reader) open(kept catalog.File) (*os.File, error) {
 		return nil, err
 	}
 	defer os.Remove(local.Name())
-	originals := r.Work.NewCursor(r.Archive.Orders[catalog.OriginalsOrder])
+	originals := r.Work.NewCursor(r.Archive.Orders[catalog.OriginalsOrder], 1)
 	defer originals.Close()
 	for _, row := range originals.Prefix([]byte(kept.Name)) {
 		_, err = local.Write(row[len(originalPrefix):])

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"math"
+	"runtime"
 	"slices"
+	"sync"
 )
 
 // A record is its key's length, its value's length, the key and the value.
@@ -12,39 +15,43 @@ const recordHeader = 8
 
 // batch is records in memory, without a pointer for the garbage collector to follow.
 type batch struct {
-	records []byte
-	entries []entry
+	arena
+	count int
 }
 
 // entry stands for a record while sorting. Most comparisons need only its eight bytes of key.
 type entry struct {
-	digits uint64
-	offset uint32
-	size   uint32
+	digits        uint64
+	block, offset uint32
 }
 
 const entryBytes = 16
 
+var entryPool = sync.Pool{New: func() any { return new([]entry) }}
+
 func (b *batch) add(key, value []byte) {
-	size := recordHeader + len(key) + len(value)
-	// Doubling copies less than append's own growth does.
-	if len(b.records)+size > cap(b.records) {
-		b.records = slices.Grow(b.records, len(b.records)+size)
-	}
-	if len(b.entries) == cap(b.entries) {
-		b.entries = slices.Grow(b.entries, len(b.entries)+1)
-	}
-	b.entries = append(b.entries, entry{digitsOf(key), uint32(len(b.records)), uint32(size)})
-	b.records = binary.LittleEndian.AppendUint64(b.records, uint64(len(key))|uint64(len(value))<<32)
-	b.records = append(append(b.records, key...), value...)
+	record := b.extend(recordHeader + len(key) + len(value))
+	binary.LittleEndian.PutUint64(record, uint64(len(key))|uint64(len(value))<<32)
+	copy(record[recordHeader:], key)
+	copy(record[recordHeader+len(key):], value)
+	b.count++
 }
 
-// size counts entries twice, for the copy that sorting needs.
-func (b *batch) size() int { return len(b.records) + 2*entryBytes*len(b.entries) }
+// weight counts the two entries for each record that sorting will need.
+func (b *batch) weight() int64 { return b.size + 2*entryBytes*int64(b.count) }
 
-func (b *batch) reset() { b.records, b.entries = b.records[:0], b.entries[:0] }
+func (b *batch) reset() {
+	b.arena.reset()
+	b.count = 0
+}
 
-func (b *batch) record(e entry) []byte { return b.records[e.offset : e.offset+e.size] }
+// recordAt cuts the first record off the bytes.
+func recordAt(bytes []byte) []byte {
+	lengths := binary.LittleEndian.Uint64(bytes)
+	return bytes[:recordHeader+lengths&math.MaxUint32+lengths>>32]
+}
+
+func (b *batch) record(e entry) []byte { return recordAt(b.blocks[e.block][e.offset:]) }
 
 func (b *batch) key(e entry) []byte {
 	key, _ := splitRecord(b.record(e))
@@ -60,14 +67,44 @@ func digitsOf(key []byte) uint64 {
 	if len(key) >= 8 {
 		return binary.BigEndian.Uint64(key)
 	}
-	var padded [8]byte
-	copy(padded[:], key)
-	return binary.BigEndian.Uint64(padded[:])
+	var digits uint64
+	for i, b := range key {
+		digits |= uint64(b) << (56 - 8*i)
+	}
+	return digits
 }
 
-func (b *batch) sort() []entry {
-	b.sortFrom(b.entries, make([]entry, len(b.entries)), 0)
-	return b.entries
+// sorted yields the records in order.
+func (b *batch) sorted(yield func(record []byte) bool) {
+	pooled := entryPool.Get().(*[]entry)
+	defer entryPool.Put(pooled)
+	if cap(*pooled) < 2*b.count {
+		*pooled = make([]entry, 2*b.count)
+	}
+	entries := (*pooled)[:0]
+	for number, block := range b.blocks {
+		for offset := 0; offset < len(block); {
+			record := recordAt(block[offset:])
+			key, _ := splitRecord(record)
+			entries, offset = append(entries, entry{digitsOf(key), uint32(number), uint32(offset)}), offset+len(record)
+		}
+	}
+	b.sortFrom(entries, entries[b.count:2*b.count], 0)
+	// Finding some records before using any lets the processor wait for all their cache misses at once.
+	var records [32][]byte
+	for some := range slices.Chunk(entries, len(records)) {
+		var last byte
+		for i, e := range some {
+			records[i] = b.record(e)
+			last |= records[i][len(records[i])-1]
+		}
+		runtime.KeepAlive(last)
+		for _, record := range records[:len(some)] {
+			if !yield(record) {
+				return
+			}
+		}
+	}
 }
 
 // sortFrom sorts entries whose keys agree before depth, and whose digits are

@@ -3,17 +3,17 @@ package table
 import (
 	"bytes"
 	"iter"
+	"math"
 	"sort"
 
 	"dossier/catalog"
-	"dossier/model"
-	"dossier/model/tuple"
 )
 
 // runCursor is a place in one run.
 type runCursor struct {
 	work *Workspace
 	run  catalog.Run
+	how  reading
 	at   int
 	file *fileCursor
 	key  []byte // nil at the end
@@ -25,7 +25,7 @@ func (r *runCursor) enter(at int) bool {
 	}
 	if r.file == nil || at != r.at {
 		r.file.close()
-		r.at, r.file = at, r.work.newFileCursor(r.run[at])
+		r.at, r.file = at, r.work.newFileCursor(r.run[at], r.how)
 	}
 	return r.file != nil
 }
@@ -34,8 +34,8 @@ func (r *runCursor) enter(at int) bool {
 // unopened if its keys are all too high to start with the prefix.
 func (r *runCursor) seek(target, prefix []byte) {
 	r.key = nil
-	at := sort.Search(len(r.run), func(i int) bool { return bytes.Compare(r.run[i].High, target) >= 0 })
-	for ; at < len(r.run); at++ {
+	reaches := func(i int) bool { return bytes.Compare(r.run[i].High, target) >= 0 }
+	for at := sort.Search(len(r.run), reaches); at < len(r.run); at++ {
 		if low := r.run[at].Low; bytes.Compare(low[:min(len(low), len(prefix))], prefix) > 0 || !r.enter(at) {
 			return
 		}
@@ -63,11 +63,19 @@ type Cursor struct {
 	top  *runCursor
 }
 
-// NewCursor opens a stack. Close it when done.
-func (w *Workspace) NewCursor(stack catalog.Stack) *Cursor {
+// Everything stands for the number of seeks of a cursor that goes through whole stretches of keys.
+const Everything = math.MaxInt32
+
+// One read of a page costs as much as this many more pages in a scan.
+const pagesPerRead = 3
+
+// NewCursor opens a stack for about that many seeks. It scans the runs that are
+// small for them, and reads the others page by page. Close it when done.
+func (w *Workspace) NewCursor(stack catalog.Stack, seeks int64) *Cursor {
 	c := &Cursor{runs: make([]runCursor, len(stack))}
 	for i, run := range stack {
-		c.runs[i] = runCursor{work: w, run: run}
+		_, bytes := catalog.Totals(run)
+		c.runs[i] = runCursor{work: w, run: run, how: reading{scan: seeks > 1 && seeks*pagesPerRead >= bytes/int64(w.Sizes.PageBytes)}}
 	}
 	return c
 }
@@ -129,30 +137,3 @@ func (c *Cursor) Close() {
 		c.runs[i].file.close()
 	}
 }
-
-// Rows finds a current table's live rows by the first columns of one order.
-type Rows struct {
-	cursor *Cursor
-	table  *model.Table
-	fields tuple.Fields
-}
-
-// NewRows opens a table in an order. Close it when done.
-func (w *Workspace) NewRows(t *model.Table, current catalog.Current, order model.Order) *Rows {
-	return &Rows{cursor: w.NewCursor(current.Orders[order.ID]), table: t}
-}
-
-// With yields, in key order, the declared columns of the rows that start with
-// the value. No value yields all rows. A row lasts until the next.
-func (r *Rows) With(value []byte) iter.Seq[tuple.Fields] {
-	return func(yield func(tuple.Fields) bool) {
-		for _, row := range r.cursor.Prefix(value) {
-			if r.fields = r.fields.Split(row); !IsDeleted(r.table, r.fields) && !yield(r.fields[:len(r.table.Stored)]) {
-				return
-			}
-		}
-	}
-}
-
-// Close returns the cursor's buffers.
-func (r *Rows) Close() { r.cursor.Close() }

@@ -3,9 +3,6 @@ package table
 import (
 	"fmt"
 	"regexp"
-	"slices"
-
-	"github.com/parquet-go/parquet-go"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -40,7 +37,6 @@ type Layout struct {
 	// A sorted file starts with the _key column, whose page index serves keyed reads.
 	sorted  bool
 	columns []column
-	schema  *parquet.Schema
 }
 
 // column is one Parquet column. One without a type holds raw bytes.
@@ -81,7 +77,7 @@ func typedColumns(t *model.Table, lastSystem int) []column {
 
 // HistoryLayout is for rows as received, in typed columns.
 func HistoryLayout(t *model.Table) *Layout {
-	return newLayout(folderOf(catalog.HistoryZone, t), false, typedColumns(t, Absent))
+	return &Layout{folderOf(catalog.HistoryZone, t), false, typedColumns(t, Absent)}
 }
 
 // OrderLayout is for a table's runs in one order. The key order has typed
@@ -91,67 +87,12 @@ func HistoryLayout(t *model.Table) *Layout {
 func OrderLayout(t *model.Table, order string) *Layout {
 	folder := folderOf(catalog.CurrentZone, t) + "/" + order
 	if order == model.KeyOrder {
-		return newLayout(folder, true, append([]column{keyColumn}, typedColumns(t, Extra)...))
+		return &Layout{folder, true, append([]column{keyColumn}, typedColumns(t, Extra)...)}
 	}
-	return newLayout(folder, true, []column{keyColumn, packedColumn})
+	return &Layout{folder, true, []column{keyColumn, packedColumn}}
 }
 
 // WorkLayout is for packed rows that one job hands to the next.
-var WorkLayout = newLayout(catalog.WorkZone, true, []column{keyColumn, packedColumn})
+var WorkLayout = &Layout{catalog.WorkZone, true, []column{keyColumn, packedColumn}}
 
-func newLayout(folder string, sorted bool, columns []column) *Layout {
-	root := inOrder{Group: parquet.Group{}}
-	for _, c := range columns {
-		root.Group[c.name] = parquet.FieldID(c.node(), c.id)
-	}
-	place := map[string]int{}
-	for i, c := range columns {
-		place[c.name] = i
-	}
-	root.fields = root.Group.Fields()
-	slices.SortFunc(root.fields, func(a, b parquet.Field) int { return place[a.Name()] - place[b.Name()] })
-	return &Layout{folder, sorted, columns, parquet.NewSchema("row", root)}
-}
-
-// inOrder is a group that keeps its columns' order; parquet.Group sorts them by name.
-type inOrder struct {
-	parquet.Group
-	fields []parquet.Field
-}
-
-func (g inOrder) Fields() []parquet.Field { return g.fields }
-
-func (c column) node() parquet.Node {
-	var node parquet.Node
-	switch t := c.typ; t.Kind {
-	case model.Text:
-		node = parquet.String()
-	case model.JSON:
-		node = parquet.JSON()
-	case model.Bigint:
-		node = parquet.Int(64)
-	case model.Double:
-		node = parquet.Leaf(parquet.DoubleType)
-	case model.Boolean:
-		node = parquet.Leaf(parquet.BooleanType)
-	case model.Date:
-		node = parquet.Date()
-	case model.Timestamp, model.Timestamptz:
-		node = parquet.TimestampAdjusted(parquet.Microsecond, t.Kind == model.Timestamptz)
-	case model.Decimal:
-		node = parquet.Decimal(t.Scale, t.Precision, decimalStorage(t.Precision))
-	default:
-		return parquet.Leaf(parquet.ByteArrayType)
-	}
-	return parquet.Optional(node)
-}
-
-func decimalStorage(precision int) parquet.Type {
-	switch {
-	case precision <= 9:
-		return parquet.Int32Type
-	case precision <= 18:
-		return parquet.Int64Type
-	}
-	return parquet.FixedLenByteArrayType(16)
-}
+func (l *Layout) packed() bool { return l.columns[len(l.columns)-1] == packedColumn }

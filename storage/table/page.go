@@ -1,96 +1,185 @@
 package table
 
 import (
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"hash/crc32"
+	"math"
+	"slices"
+	"sync"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/klauspost/compress/s2"
+	"github.com/parquet-go/parquet-go/encoding/rle"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
 	"dossier/model/tuple"
 )
 
+var (
+	plainWidths = [...]int{format.Int32: 4, format.Int64: 8, format.Double: 8, format.FixedLenByteArray: len(tuple.Wide{})}
+	levels      = &rle.Encoding{BitWidth: 1}
+	errDamaged  = errors.New("it is damaged; restore the file from a backup")
+)
+
 // columnPage is the decoded page of one column, with random access to its rows.
 type columnPage struct {
-	pages  parquet.Pages
-	page   parquet.Page
+	chunk
 	number int // of the page in hand, or -1
 
-	kind parquet.Kind
+	// stretch is bytes of the file, from stretchAt on.
+	stretch   []byte
+	stretchAt int64
+	header    format.PageHeader
+	source    thrift.BytesReader
+	thrift    *thrift.Decoder
+	plain     []byte
+	levels    []byte
+
+	values []byte
 	// positions maps a row to its value, or to -1 for null. It is empty in a page without nulls.
 	positions []int32
-	bytes     []byte
-	offsets   []uint32
-	int32s    []int32
-	int64s    []int64
-	doubles   []float64
+	// ends has where each value of a byte array ends, after a 0.
+	ends []uint32
 }
 
-// load decodes a page, which the offset index says has the rows from first to end.
-func (c *columnPage) load(number int, first, end int64) (err error) {
-	if c.number == number {
-		return nil
-	}
-	parquet.Release(c.page)
-	c.page, c.number = nil, -1
-	if err = c.pages.SeekToRow(first); err != nil {
-		return err
-	}
-	if c.page, err = c.pages.ReadPage(); err != nil {
-		return err
-	}
-	if c.page.NumRows() != end-first {
-		return fmt.Errorf("page %d has %d rows, and the index says %d", number, c.page.NumRows(), end-first)
-	}
-	c.number, c.positions = number, c.positions[:0]
-	if c.page.NumNulls() > 0 {
-		var next int32
-		for _, level := range c.page.DefinitionLevels() {
-			if level == 0 {
-				c.positions = append(c.positions, -1)
-			} else {
-				c.positions, next = append(c.positions, next), next+1
-			}
-		}
-	}
-	switch data := c.page.Data(); c.kind {
-	case parquet.Int32:
-		c.int32s = data.Int32()
-	case parquet.Int64:
-		c.int64s = data.Int64()
-	case parquet.Double:
-		c.doubles = data.Double()
-	default:
-		c.bytes, c.offsets = data.Data()
-	}
-	return nil
-}
+var columnPages = sync.Pool{New: func() any {
+	c := &columnPage{source: compact.NewReaderFromBytes(nil)}
+	c.thrift = thrift.NewDecoder(c.source)
+	return c
+}}
 
-func (c *columnPage) raw(i int) []byte { return c.bytes[c.offsets[i]:c.offsets[i+1]] }
-
-// appendField appends the row's value as a tuple field.
-func (c *columnPage) appendField(dst []byte, row int) []byte {
-	i := row
-	if len(c.positions) > 0 {
-		if i = int(c.positions[row]); i < 0 {
-			return tuple.AppendNull(dst)
-		}
-	}
-	switch c.kind {
-	case parquet.Int64:
-		return tuple.AppendInt(dst, c.int64s[i])
-	case parquet.ByteArray:
-		return tuple.AppendText(dst, c.raw(i))
-	case parquet.Int32:
-		return tuple.AppendInt(dst, int64(c.int32s[i]))
-	case parquet.Boolean:
-		return tuple.AppendInt(dst, int64(c.bytes[i/8]>>(i%8)&1))
-	case parquet.Double:
-		return tuple.AppendDouble(dst, c.doubles[i])
-	default:
-		return tuple.AppendWide(dst, tuple.Wide(c.bytes[16*i:]))
-	}
+func newColumnPage(of chunk) *columnPage {
+	c := columnPages.Get().(*columnPage)
+	c.chunk, c.number, c.stretch = of, -1, c.stretch[:0]
+	return c
 }
 
 func (c *columnPage) close() {
-	parquet.Release(c.page)
-	_ = c.pages.Close() // it only returns buffers
+	c.chunk = chunk{}
+	columnPages.Put(c)
+}
+
+// fetch returns a page as stored. If it must read the file, it reads at least the bytes ahead.
+func (c *columnPage) fetch(file *openFile, number int, ahead int64) ([]byte, error) {
+	start, end := c.offsets[number], c.offsets[number+1]
+	if start < c.stretchAt || end > c.stretchAt+int64(len(c.stretch)) {
+		size := int(min(max(end, start+ahead), c.offsets[len(c.offsets)-1]) - start)
+		c.stretch, c.stretchAt = slices.Grow(c.stretch[:0], size), start
+		if _, err := file.local.ReadAt(c.stretch[:size], start); err != nil {
+			return nil, err
+		}
+		c.stretch = c.stretch[:size]
+	}
+	return c.stretch[start-c.stretchAt : end-c.stretchAt], nil
+}
+
+func (c *columnPage) load(file *openFile, number int, ahead int64) error {
+	c.number = -1
+	stored, err := c.fetch(file, number, ahead)
+	if err != nil {
+		return err
+	}
+	rows := int(file.starts[number+1] - file.starts[number])
+	if !c.unpack(stored, rows) || !c.locate(rows) {
+		return fmt.Errorf("page %d: %w", number, errDamaged)
+	}
+	c.number = number
+	return nil
+}
+
+func (c *columnPage) unpack(stored []byte, rows int) bool {
+	c.source.ResetBytes(stored)
+	c.header = format.PageHeader{}
+	err := c.thrift.Decode(&c.header)
+	packed, data := stored[c.source.BytesRead():], &c.header.DataPageHeader.V
+	if err != nil || int(data.NumValues) != rows || data.Encoding != format.Plain || c.header.CRC != int32(crc32.ChecksumIEEE(packed)) {
+		return false
+	}
+	if c.codec == format.Zstd {
+		c.plain, err = zstdCodec.Decode(c.plain, packed)
+	} else {
+		c.plain, err = s2.Decode(c.plain[:cap(c.plain)], packed)
+	}
+	return err == nil
+}
+
+// locate finds each row's value, and reports whether they fill the page exactly.
+func (c *columnPage) locate(rows int) bool {
+	c.values, c.positions = c.plain, c.positions[:0]
+	count := rows
+	if c.optional {
+		if count = c.readLevels(rows); count < 0 {
+			return false
+		}
+	}
+	switch c.storage {
+	case format.Boolean:
+		return len(c.values) == (count+7)/8
+	case format.ByteArray:
+		c.ends = slices.Grow(c.ends[:0], count+1)[:count+1]
+		values, ends, end := c.values, c.ends[1:], 0
+		for i := range ends {
+			if end+4 > len(values) {
+				return false
+			}
+			end += 4 + int(binary.LittleEndian.Uint32(values[end:]))
+			ends[i] = uint32(end)
+		}
+		return end == len(values)
+	default:
+		return len(c.values) == count*plainWidths[c.storage]
+	}
+}
+
+// readLevels takes the definition levels off the values, and returns how many rows have one, or -1.
+func (c *columnPage) readLevels(rows int) (count int) {
+	if len(c.values) < 4 || int(binary.LittleEndian.Uint32(c.values)) > len(c.values)-4 {
+		return -1
+	}
+	end := 4 + binary.LittleEndian.Uint32(c.values)
+	encoded := c.values[4:end]
+	c.values = c.values[end:]
+	if run, n := binary.Uvarint(encoded); run == uint64(rows)<<1 && len(encoded) == n+1 && encoded[n] == 1 {
+		return rows
+	}
+	var err error
+	if c.levels, err = levels.DecodeLevels(c.levels, encoded); err != nil || len(c.levels) < rows {
+		return -1
+	}
+	c.positions = slices.Grow(c.positions, rows)[:rows]
+	for row, level := range c.levels[:rows] {
+		c.positions[row], count = int32(count)|(int32(level)-1), count+int(level)
+	}
+	return count
+}
+
+func (c *columnPage) raw(i int) []byte { return c.values[c.ends[i]+4 : c.ends[i+1]] }
+
+// appendFields appends a row's values as a tuple. A nil column gives null.
+func appendFields(dst []byte, columns []*columnPage, row int) []byte {
+	for _, c := range columns {
+		i := row
+		if c != nil && len(c.positions) > 0 {
+			i = int(c.positions[row])
+		}
+		switch {
+		case c == nil || i < 0:
+			dst = tuple.AppendNull(dst)
+		case c.storage == format.Int64:
+			dst = tuple.AppendInt(dst, int64(binary.LittleEndian.Uint64(c.values[8*i:])))
+		case c.storage == format.ByteArray:
+			dst = tuple.AppendText(dst, c.raw(i))
+		case c.storage == format.Int32:
+			dst = tuple.AppendInt(dst, int64(int32(binary.LittleEndian.Uint32(c.values[4*i:]))))
+		case c.storage == format.Boolean:
+			dst = tuple.AppendInt(dst, int64(c.values[i/8]>>(i%8)&1))
+		case c.storage == format.Double:
+			dst = tuple.AppendDouble(dst, math.Float64frombits(binary.LittleEndian.Uint64(c.values[8*i:])))
+		default:
+			dst = tuple.AppendWide(dst, tuple.Wide(c.values[16*i:]))
+		}
+	}
+	return dst
 }

@@ -10,14 +10,9 @@ import (
 	"runtime/debug"
 	"sync"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"dossier/catalog"
 	"dossier/storage/lake"
 )
-
-// openFiles is how many files a node keeps open with their page indexes parsed.
-const openFiles = 512
 
 // Files is a node's access to the tables in a lake.
 type Files struct {
@@ -25,18 +20,18 @@ type Files struct {
 	Sizes catalog.Sizes
 
 	scratch string
-	opened  *lru.Cache[string, *openFile]
+	opened  *openFiles
+	memory  *memory
 }
 
 // NewFiles uses the scratch folder for spills and for files not yet in the lake.
 func NewFiles(l lake.Lake, scratch string, sizes catalog.Sizes) *Files {
-	opened, _ := lru.New[string, *openFile](openFiles)
-	return &Files{l, sizes, scratch, opened}
+	return &Files{l, sizes, scratch, newOpenFiles(sizes.IndexBytes), &memory{limit: sizes.HeldBytes, shares: map[*share]int64{}}}
 }
 
 // Remove deletes a file from the lake and lets go of it here.
 func (f *Files) Remove(ctx context.Context, name string) error {
-	f.opened.Remove(name)
+	f.opened.remove(name)
 	return f.Lake.Remove(ctx, name)
 }
 
@@ -106,8 +101,11 @@ func (w *Workspace) Keep(local *os.File) (catalog.File, error) {
 	return file, w.Lake.Put(w.ctx, file.Name, local.Name())
 }
 
-// Close removes the attempt's local files.
-func (w *Workspace) Close() { w.cancel(errors.New("the task has ended")) }
+// Close removes the attempt's local files, and gives back its memory.
+func (w *Workspace) Close() {
+	w.cancel(errors.New("the task has ended"))
+	w.memory.reclaim(func(s *share) bool { return s.work == w })
+}
 
 // Crash is a panic in a task.
 type Crash struct {

@@ -4,89 +4,110 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
-	"strconv"
+	"math"
 
-	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress"
-	"github.com/parquet-go/parquet-go/compress/zstd"
+	"github.com/parquet-go/parquet-go/format"
 
 	"dossier/catalog"
-	"dossier/model"
-	"dossier/model/tuple"
 )
 
 const (
-	formatKey = "dossier.format"
 	// boundBytes is how much of a key goes into indexes and the catalog.
 	boundBytes = 128
 	// History is scanned and never sought in, so its pages are larger.
-	historyPageFactor   = 16
+	historyPageFactor = 64
+	// A page of typed rows is one page in each column, and those should not be tiny.
+	typedPageFactor     = 4
 	samplesPerPartition = 32
+	// What is held for a column's page besides its bytes, until the file ends.
+	pageOverhead = 64
 )
 
-var historyCodec = &zstd.Codec{Level: zstd.SpeedFastest}
-
-// Writer writes rows to the lake, starting a new file whenever one is full. A
-// file is one row group, and its columns' pages all break at the same rows.
+// Writer writes rows to the lake. It starts a new file whenever one is full, or memory is
+// short. A file is one row group, and its columns' pages all break at the same rows.
 type Writer struct {
-	work   *Workspace
-	layout *Layout
-	files  []catalog.File
+	work      *Workspace
+	layout    *Layout
+	codec     format.CompressionCodec
+	pageBytes int
+	files     []catalog.File
 
-	local     *os.File
-	out       *parquet.GenericWriter[any]
+	// The file being filled.
 	file      catalog.File
 	fileBytes int64
+	columns   []columnWriter
+	pages     arena
+	memory    share
+	starts    []int64
+	bounds    format.ColumnIndex
 	low, high []byte
-
-	// The page being filled: keys and rows end to end, and where each ends.
-	page      []byte
-	ends      []int
-	values    [][]parquet.Value
-	pageBytes int
 	untilNext int64 // rows to the next sample
+
+	// The page being filled.
+	rows, filled int
 }
 
 // NewWriter starts a set of files. For a sorted layout, keys must not descend.
 func (w *Workspace) NewWriter(layout *Layout) *Writer {
-	writer := &Writer{work: w, layout: layout, pageBytes: w.Sizes.PageBytes, values: make([][]parquet.Value, len(layout.columns))}
+	writer := &Writer{work: w, layout: layout, codec: format.Snappy, pageBytes: w.Sizes.PageBytes, memory: share{work: w}}
 	if !layout.sorted {
-		writer.pageBytes *= historyPageFactor
+		writer.codec, writer.pageBytes = format.Zstd, historyPageFactor*writer.pageBytes
+	} else if !layout.packed() {
+		writer.pageBytes *= typedPageFactor
 	}
 	return writer
 }
 
 // Add copies one row in.
 func (w *Writer) Add(key, row []byte) {
-	if w.file.Rows == 0 || bytes.Compare(key, w.low) < 0 {
-		w.low = append(w.low[:0], key...)
+	if w.file.Rows == 0 {
+		w.startFile(key)
 	}
-	if w.file.Rows == 0 || bytes.Compare(key, w.high) > 0 {
-		w.high = append(w.high[:0], key...)
+	if w.layout.sorted {
+		w.addSorted(key, row)
+	} else {
+		w.addUnsorted(key, row)
 	}
 	w.file.Rows++
-	if w.layout.sorted {
-		w.page = append(w.page, key...)
-	} else if w.untilNext++; w.untilNext*samplesPerPartition >= w.work.Sizes.PartitionRows {
-		w.file.Samples, w.untilNext = append(w.file.Samples, floor(key)), 0
-	}
-	keyEnd := len(w.page)
-	w.page = append(w.page, row...)
-	w.ends = append(w.ends, keyEnd, len(w.page))
-	if len(w.page) >= w.pageBytes {
-		if w.flushPage(); w.fileBytes >= w.work.Sizes.FileBytes {
+	if w.rows, w.filled = w.rows+1, w.filled+len(row); w.filled >= w.pageBytes {
+		w.finishPage()
+		held := w.pages.size + int64(pageOverhead*len(w.starts)*len(w.columns))
+		if w.fileBytes >= w.work.Sizes.FileBytes || !w.memory.cover(held) {
 			w.finishFile()
 		}
 	}
 }
 
+func (w *Writer) addSorted(key, row []byte) {
+	if w.rows == 0 {
+		w.bounds.MinValues = append(w.bounds.MinValues, floor(key))
+	}
+	w.high, w.filled = append(w.high[:0], key...), w.filled+len(key)
+	if w.columns[0].addBytes(key); w.columns[1].raw {
+		w.columns[1].addBytes(row)
+	} else {
+		addFields(w.columns[1:], w.rows, row)
+	}
+}
+
+func (w *Writer) addUnsorted(key, row []byte) {
+	if w.file.Rows == 0 || bytes.Compare(key, w.high) > 0 {
+		w.high = append(w.high[:0], key...)
+	} else if w.file.Ascending = false; bytes.Compare(key, w.low) < 0 {
+		w.low = append(w.low[:0], key...)
+	}
+	if w.untilNext++; w.untilNext*samplesPerPartition >= w.work.Sizes.PartitionRows {
+		w.file.Samples, w.untilNext = append(w.file.Samples, floor(key)), 0
+	}
+	addFields(w.columns, w.rows, row)
+}
+
 // Close finishes the last file and lists them all. No rows make no file.
 func (w *Writer) Close() []catalog.File {
-	if len(w.ends) > 0 {
-		w.flushPage()
+	if w.rows > 0 {
+		w.finishPage()
 	}
-	if w.out != nil {
+	if w.file.Rows > 0 {
 		w.finishFile()
 	}
 	return w.files
@@ -104,100 +125,43 @@ func ceiling(key []byte) []byte {
 	return bytes.Clone(key)
 }
 
-func (w *Writer) startFile() (err error) {
-	if w.local, err = w.work.TempFile(); err != nil {
-		return err
+func (w *Writer) startFile(key []byte) {
+	w.low, w.high, w.file.Ascending = append(w.low[:0], key...), append(w.high[:0], key...), !w.layout.sorted
+	w.columns = make([]columnWriter, len(w.layout.columns))
+	for i, c := range w.layout.columns {
+		w.columns[i] = columnWriter{storage: Storage(c.typ), raw: c.raw(), least: math.MaxInt64, most: math.MinInt64}
 	}
-	var codec compress.Codec = historyCodec
-	if w.layout.sorted {
-		codec = &parquet.Snappy
-	}
-	w.out = parquet.NewGenericWriter[any](w.local, w.layout.schema,
-		parquet.Compression(codec), parquet.KeyValueMetadata(formatKey, strconv.Itoa(catalog.Format)),
-		// Older Spark and Hive read neither version 2 pages nor delta encodings.
-		parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain),
-		parquet.PageBufferSize(w.pageBytes), parquet.DataPageStatistics(false), parquet.SkipPageBounds(packedColumn.name),
-		parquet.ColumnIndexSizeLimit(func([]string) int { return boundBytes }))
-	return nil
 }
 
-func (w *Writer) flushPage() {
-	defer func() { w.page, w.ends = w.page[:0], w.ends[:0] }()
-	if w.work.Failed(nil) || (w.out == nil && w.work.Failed(w.startFile())) {
-		return
-	}
-	w.transpose()
-	for i, out := range w.out.ColumnWriters() {
-		_, err := out.WriteRowValues(w.values[i])
-		w.work.Failed(errors.Join(err, out.Flush()))
-		w.values[i] = w.values[i][:0]
-	}
-	w.fileBytes += int64(len(w.page))
-}
-
-// transpose turns the page's rows into one list of values for each column.
-func (w *Writer) transpose() {
-	columns, first := w.layout.columns, 0
-	if w.layout.sorted {
-		first = 1
-	}
-	kinds := make([]parquet.Kind, len(columns))
-	for i, field := range w.layout.schema.Fields() {
-		kinds[i] = field.Type().Kind()
-	}
-	for i, start := 0, 0; i < len(w.ends); i, start = i+2, w.ends[i+1] {
-		key, row := w.page[start:w.ends[i]], w.page[w.ends[i]:w.ends[i+1]]
-		if w.layout.sorted {
-			w.values[0] = append(w.values[0], parquet.ByteArrayValue(key))
-		}
-		for c := first; c < len(columns); c++ {
-			if columns[c].typ == (model.Type{}) {
-				w.values[c] = append(w.values[c], parquet.ByteArrayValue(row).Level(0, 0, c))
-				break
-			}
-			var field tuple.Field
-			field, row = tuple.Next(row)
-			w.values[c] = append(w.values[c], valueOf(field, kinds[c], c))
+func (w *Writer) finishPage() {
+	encoder := pageEncoders.Get().(*pageEncoder)
+	defer pageEncoders.Put(encoder)
+	for i := range w.columns {
+		if err := encoder.finishPage(&w.columns[i], w.rows, w.codec, &w.pages); err != nil {
+			w.work.Failed(err)
 		}
 	}
-}
-
-// valueOf is the one place that sets definition levels, which alone decide whether a value is null.
-func valueOf(f tuple.Field, kind parquet.Kind, column int) parquet.Value {
-	var v parquet.Value
-	switch {
-	case f.IsNull():
-		return v.Level(0, 0, column)
-	case kind == parquet.Int64:
-		v = parquet.Int64Value(f.Int())
-	case kind == parquet.ByteArray:
-		v = parquet.ByteArrayValue(f.Text())
-	case kind == parquet.Int32:
-		v = parquet.Int32Value(int32(f.Int()))
-	case kind == parquet.Boolean:
-		v = parquet.BooleanValue(f.Int() != 0)
-	case kind == parquet.Double:
-		v = parquet.DoubleValue(f.Double())
-	default:
-		wide := f.Wide()
-		v = parquet.FixedLenByteArrayValue(wide[:])
+	if w.layout.sorted {
+		w.bounds.MaxValues = append(w.bounds.MaxValues, ceiling(w.high))
 	}
-	return v.Level(0, 1, column)
+	w.starts, w.fileBytes = append(w.starts, w.file.Rows-int64(w.rows)), w.fileBytes+int64(w.filled)
+	w.rows, w.filled = 0, 0
 }
 
 func (w *Writer) finishFile() {
-	file, out := w.file, w.out
-	w.file, w.fileBytes, w.out = catalog.File{}, 0, nil
-	if w.work.Failed(nil) || w.work.Failed(out.Close()) {
+	file := w.file
+	local, err := w.work.TempFile()
+	if err == nil {
+		file.Bytes, err = w.writeFile(local)
+		err = errors.Join(err, local.Close())
+	}
+	w.file, w.fileBytes, w.starts, w.bounds = catalog.File{}, 0, nil, format.ColumnIndex{}
+	w.pages.reset()
+	if w.memory.release(); w.work.Failed(err) {
 		return
 	}
-	info, err := w.local.Stat()
-	if w.work.Failed(errors.Join(err, w.local.Close())) {
-		return
-	}
-	file.Name, file.Bytes = catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet"), info.Size()
-	file.Low, file.High = floor(w.low), ceiling(w.high)
-	if err := w.work.Lake.Put(w.work.ctx, file.Name, w.local.Name()); err != nil {
+	file.Name, file.Low, file.High = catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet"), floor(w.low), ceiling(w.high)
+	if err := w.work.Lake.Put(w.work.ctx, file.Name, local.Name()); err != nil {
 		w.work.Failed(fmt.Errorf("write %s: %w", file.Name, err))
 	}
 	w.files = append(w.files, file)

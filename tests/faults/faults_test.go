@@ -102,7 +102,7 @@ func tell(t *testing.T, i *injector) {
 	i.calls = map[string]int{}
 	s := &telling{t: t, injector: i, node: harness.New(t, harness.Quiet, func(c *node.Config) {
 		c.Wrap, c.SweepEvery = i.wrap, 20*time.Millisecond
-		c.Sizes.CompactAfter, c.Sizes.RangeBytes = 2, 150 // so that compaction, assemble and archive tasks take part
+		c.Sizes.CompactAfter, c.Sizes.RangeBytes = 2, 40 // so that compaction, assemble and archive tasks take part
 		c.Sizes.LedgerFiles = 2
 	})}
 	i.stop = s.node.Stop

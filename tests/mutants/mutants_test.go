@@ -21,12 +21,12 @@ type mutant struct {
 
 var mutants = []mutant{
 	{
-		"the place that a row has left is not rebuilt", "query/snapshot/keys.go",
+		"the place that a row has left is not rebuilt", "query/snapshot/changes.go",
 		"{change.Added, change.Removed}", "{change.Added}", "./tests/property", "differs from|has orphans",
 	},
 	{
-		"changes are not walked up past a row's parent", "query/snapshot/keys.go",
-		"for below := range a.touched(child).DrainKeys() {", "for below := range a.touched(child).DrainKeys() {\nif p.Parent != nil { break }",
+		"changes are not walked up past a row's parent", "query/snapshot/changes.go",
+		"for value := range below.DrainKeys() {", "for value := range below.DrainKeys() {\nif p.Parent != nil { break }",
 		"./tests/property", "differs from",
 	},
 	{

@@ -1,0 +1,29 @@
+package catalog
+
+import "dossier/model"
+
+// RowsOf counts the rows in some changes, as they are and as they were.
+func RowsOf(changes []Change) (rows int64) {
+	for _, change := range changes {
+		added, _ := Totals(change.Added)
+		removed, _ := Totals(change.Removed)
+		rows += added + removed
+	}
+	return rows
+}
+
+// RowsPerDocument estimates, for each place, how many rows an average document has there.
+func (b *Build) RowsPerDocument(d *model.Document) []float64 {
+	rows := make([]float64, len(d.Places))
+	for _, p := range d.Places {
+		switch {
+		case p.Parent == nil:
+			rows[p.Index] = 1
+		case p.Many:
+			rows[p.Index] = rows[p.Parent.Index] * float64(b.Tables[p.Table.ID].Rows) / float64(max(1, b.Tables[p.Parent.Table.ID].Rows))
+		default:
+			rows[p.Index] = rows[p.Parent.Index]
+		}
+	}
+	return rows
+}

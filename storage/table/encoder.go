@@ -1,0 +1,151 @@
+package table
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/parquet-go/parquet-go/compress/zstd"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"dossier/model/tuple"
+)
+
+// Pages go straight between tuples and Parquet's plain encoding. Through parquet-go's
+// boxed values, writing them took over a third of a first load. Older Spark and
+// Hive read neither version 2 pages nor delta encodings, so there is no other kind.
+
+var (
+	zstdCodec = &zstd.Codec{Level: zstd.SpeedFastest}
+	compact   = &thrift.CompactProtocol{}
+)
+
+// columnWriter is one column of a file that is being written.
+type columnWriter struct {
+	storage format.Type
+	raw     bool
+
+	// The page being filled: its values, and which of its rows have none.
+	values   []byte
+	nulls    []int32
+	booleans int
+
+	pages                  [][]byte
+	plainBytes, nullsCount int64
+	least, most            int64 // of an integer column
+}
+
+func (c *columnWriter) addBytes(value []byte) {
+	c.values = append(binary.LittleEndian.AppendUint32(c.values, uint32(len(value))), value...)
+}
+
+// addFields deals a row's fields out to the columns.
+func addFields(columns []columnWriter, number int, row []byte) {
+	for i := range columns {
+		c := &columns[i]
+		var field tuple.Field
+		var v int64
+		switch {
+		case tuple.Field(row).IsNull():
+			c.nulls, row = append(c.nulls, int32(number)), row[1:]
+		case c.storage == format.Int64:
+			v, row = tuple.NextInt(row)
+			c.values, c.least, c.most = binary.LittleEndian.AppendUint64(c.values, uint64(v)), min(c.least, v), max(c.most, v)
+		case c.storage == format.ByteArray:
+			field, row = tuple.Next(row)
+			c.addBytes(field.Text())
+		case c.storage == format.Int32:
+			v, row = tuple.NextInt(row)
+			c.values, c.least, c.most = binary.LittleEndian.AppendUint32(c.values, uint32(v)), min(c.least, v), max(c.most, v)
+		case c.storage == format.Boolean:
+			if v, row = tuple.NextInt(row); c.booleans%8 == 0 {
+				c.values = append(c.values, 0)
+			}
+			c.values[len(c.values)-1] |= byte(v) << (c.booleans % 8)
+			c.booleans++
+		case c.storage == format.Double:
+			field, row = tuple.Next(row)
+			c.values = binary.LittleEndian.AppendUint64(c.values, math.Float64bits(field.Double()))
+		default:
+			field, row = tuple.Next(row)
+			wide := field.Wide()
+			c.values = append(c.values, wide[:]...)
+		}
+	}
+}
+
+// appendLevels says which rows have a value: as one run if all or none do, and else with a bit for each.
+func (c *columnWriter) appendLevels(dst []byte, rows int) []byte {
+	start := len(dst)
+	dst = append(dst, 0, 0, 0, 0)
+	switch len(c.nulls) {
+	case 0:
+		dst = append(binary.AppendUvarint(dst, uint64(rows)<<1), 1)
+	case rows:
+		dst = append(binary.AppendUvarint(dst, uint64(rows)<<1), 0)
+	default:
+		groups := (rows + 7) / 8
+		dst = binary.AppendUvarint(dst, uint64(groups)<<1|1)
+		bits := len(dst)
+		for range groups - 1 {
+			dst = append(dst, 0xFF)
+		}
+		dst = append(dst, 0xFF>>(8*groups-rows))
+		for _, row := range c.nulls {
+			dst[bits+int(row/8)] &^= 1 << (row % 8)
+		}
+	}
+	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
+	return dst
+}
+
+// pageEncoder has the buffers for finishing pages.
+type pageEncoder struct {
+	plain, packed []byte
+	header        format.PageHeader
+	headerBytes   bytes.Buffer
+	thrift        *thrift.Encoder
+}
+
+var pageEncoders = sync.Pool{New: func() any {
+	e := &pageEncoder{}
+	e.thrift = thrift.NewEncoder(compact.NewWriter(&e.headerBytes))
+	return e
+}}
+
+// finishPage moves the column's page, compressed and with its header, to the arena.
+func (e *pageEncoder) finishPage(c *columnWriter, rows int, codec format.CompressionCodec, into *arena) (err error) {
+	plain := c.values
+	if !c.raw {
+		e.plain = append(c.appendLevels(e.plain[:0], rows), c.values...)
+		plain = e.plain
+	}
+	if codec == format.Zstd {
+		e.packed, err = zstdCodec.Encode(e.packed, plain)
+	} else {
+		e.packed = slices.Grow(e.packed[:0], s2.MaxEncodedLen(len(plain)))
+		e.packed = s2.EncodeSnappy(e.packed, plain)
+	}
+	if err != nil {
+		return err
+	}
+	e.header = format.PageHeader{
+		Type: format.DataPage, UncompressedPageSize: int32(len(plain)), CompressedPageSize: int32(len(e.packed)), CRC: int32(crc32.ChecksumIEEE(e.packed)),
+		DataPageHeader: thrift.New(format.DataPageHeader{
+			NumValues: int32(rows), Encoding: format.Plain, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
+			Statistics: format.Statistics{NullCount: int64(len(c.nulls))},
+		}),
+	}
+	e.headerBytes.Reset()
+	err = e.thrift.Encode(&e.header)
+	page := into.extend(e.headerBytes.Len() + len(e.packed))
+	copy(page[copy(page, e.headerBytes.Bytes()):], e.packed)
+	c.pages, c.plainBytes, c.nullsCount = append(c.pages, page), c.plainBytes+int64(e.headerBytes.Len()+len(plain)), c.nullsCount+int64(len(c.nulls))
+	c.values, c.nulls, c.booleans = c.values[:0], c.nulls[:0], 0
+	return err
+}

@@ -1,0 +1,47 @@
+package table
+
+import (
+	"iter"
+
+	"dossier/catalog"
+	"dossier/model"
+	"dossier/model/tuple"
+)
+
+// Rows finds a current table's live rows by the first columns of one order.
+type Rows struct {
+	cursor *Cursor
+	table  *model.Table
+	fields tuple.Fields
+}
+
+// NewRows opens a table in an order, for about that many seeks. Only the values at the slots can be relied on. Close it when done.
+func (w *Workspace) NewRows(t *model.Table, current catalog.Current, order model.Order, seeks int64, slots []int) *Rows {
+	wanted := make([]bool, len(t.Stored))
+	for _, slot := range slots {
+		wanted[slot] = true
+	}
+	if t.DeletedSlot != model.NoSlot {
+		wanted[t.DeletedSlot] = true
+	}
+	r := &Rows{cursor: w.NewCursor(current.Orders[order.ID], seeks), table: t}
+	for i := range r.cursor.runs {
+		r.cursor.runs[i].how.wanted = wanted
+	}
+	return r
+}
+
+// With yields, in key order, the declared columns of the rows that start with the value,
+// in one piece and taken apart. No value yields all rows. A row lasts until the next.
+func (r *Rows) With(value []byte) iter.Seq2[[]byte, tuple.Fields] {
+	return func(yield func([]byte, tuple.Fields) bool) {
+		for _, row := range r.cursor.Prefix(value) {
+			if r.fields = r.fields.Split(row); !IsDeleted(r.table, r.fields) && !yield(row, r.fields) {
+				return
+			}
+		}
+	}
+}
+
+// Close returns the cursor's buffers.
+func (r *Rows) Close() { r.cursor.Close() }
