@@ -44,7 +44,7 @@ type Sizes struct {
 // DefaultSizes suit a node with a few GiB of memory.
 func DefaultSizes() Sizes {
 	return Sizes{
-		PageBytes: 4 << 10, FileBytes: 128 << 20, SortBytes: 256 << 20, HeldBytes: 1200 << 20, IndexBytes: 256 << 20, PartitionRows: 4_000_000,
+		PageBytes: 4 << 10, FileBytes: 64 << 20, SortBytes: 256 << 20, HeldBytes: 1200 << 20, IndexBytes: 256 << 20, PartitionRows: 4_000_000,
 		RangeBytes: 8 << 20, BulkRows: 20_000, CompactAfter: 4, LedgerFiles: 250, PackBytes: 256 << 10,
 	}
 }

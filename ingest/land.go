@@ -2,6 +2,7 @@
 package ingest
 
 import (
+	"bufio"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -9,9 +10,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"dossier/catalog"
 	"dossier/ingest/unwrap"
@@ -49,7 +52,7 @@ func (u *Upload) Receive(table, name string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	return u.add(table, name, file, io.TeeReader(content, file))
+	return u.add(table, name, file, content, &spooler{file: file})
 }
 
 // Adopt is Receive for a file that is in the spool already. The upload takes it over.
@@ -58,13 +61,18 @@ func (u *Upload) Adopt(table, name, local string) error {
 	if err != nil {
 		return err
 	}
-	return u.add(table, name, file, file)
+	return u.add(table, name, file, file, io.Discard)
 }
 
-func (u *Upload) add(table, name string, file *os.File, content io.Reader) error {
+func (u *Upload) add(table, name string, file *os.File, content io.Reader, spool io.Writer) error {
 	u.local = append(u.local, file.Name())
-	hash := sha256.New()
-	size, err := io.CopyBuffer(hash, io.LimitReader(content, u.FileBytes+1), make([]byte, 64<<10))
+	hash, out := sha256.New(), buffers.Get().(*bufio.Writer)
+	defer buffers.Put(out)
+	out.Reset(io.MultiWriter(hash, spool))
+	size, err := out.ReadFrom(io.LimitReader(content, u.FileBytes+1))
+	if err == nil {
+		err = out.Flush()
+	}
 	wrapped := err == nil && unwrap.IsWrapped(file, size)
 	if err = errors.Join(err, file.Close()); err != nil {
 		return err
@@ -83,6 +91,24 @@ func (u *Upload) add(table, name string, file *os.File, content io.Reader) error
 	}
 	u.parts = append(u.parts, part)
 	return err
+}
+
+// A multipart reader gives 4 KiB at a time, which is too little for a write.
+var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
+
+// spooler has the disk write a large file while it arrives, so that little is left to wait for at its end.
+type spooler struct {
+	file           *os.File
+	size, underWay int64
+}
+
+func (s *spooler) Write(p []byte) (int, error) {
+	n, err := s.file.Write(p)
+	if s.size += int64(n); s.size-s.underWay >= 4<<20 {
+		_ = unix.SyncFileRange(int(s.file.Fd()), s.underWay, s.size-s.underWay, unix.SYNC_FILE_RANGE_WRITE) // only a hint; the lake syncs
+		s.underWay = s.size
+	}
+	return n, err
 }
 
 // Len is the number of files received.

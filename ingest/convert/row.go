@@ -26,7 +26,6 @@ const maxQuotedRunes = 60
 type rowBuilder struct {
 	binding binding
 	table   *model.Table
-	input   catalog.Input
 	limits  catalog.Limits
 	roots   []*model.Document // those that take their key from this table
 	brands  []brand
@@ -37,12 +36,16 @@ type rowBuilder struct {
 
 	row, key, extra []byte
 	fields          tuple.Fields
+	constant        format.Cell
+	// origin is the delivery and the file, and loadedAt their time, as fields.
+	origin, loadedAt []byte
 }
 
 func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Input) *rowBuilder {
 	b := &rowBuilder{
 		binding: binding{reading: how, header: header, bound: -1, rowField: -1, fields: make([][]int, len(how.table.Stored))},
-		table:   how.table, input: input, limits: j.Limits,
+		table:   how.table, limits: j.Limits,
+		origin: tuple.AppendInt(tuple.AppendInt(nil, int64(input.Delivery)), int64(input.Index)), loadedAt: tuple.AppendInt(nil, input.AcceptedAt.UnixMicro()),
 	}
 	b.typed = value.NewParser(how.format, j.Limits.JSONDepth)
 	b.typed.DistrustPoint = header.CommaLocale
@@ -77,11 +80,11 @@ func (b *rowBuilder) build(cells []format.Cell, line, place int64) (key, row []b
 			return nil, nil, badValue(c, cell, line, err)
 		}
 	}
-	row = tuple.AppendInt(tuple.AppendInt(tuple.AppendInt(row, int64(b.input.Delivery)), int64(b.input.Index)), place)
+	row = tuple.AppendInt(append(row, b.origin...), place)
 	if problem = b.collectExtra(cells, line); problem != nil {
 		return nil, nil, problem
 	}
-	row = appendOptional(tuple.AppendInt(appendOptional(row, b.extra), b.input.AcceptedAt.UnixMicro()), b.binding.absent)
+	row = appendOptional(append(appendOptional(row, b.extra), b.loadedAt...), b.binding.absent)
 	b.row, b.fields = row, b.fields.Split(row)
 	b.key = table.AppendKey(b.key[:0], b.table, b.fields)
 	if problem = cmp.Or(b.checkKeys(line), b.checkBrands(line)); problem == nil && !b.binding.again {
@@ -99,23 +102,27 @@ func appendOptional(dst, text []byte) []byte {
 
 var errTwice = errors.New("is given twice, under names that differ only in letter case or spaces; remove one")
 
-func (b *rowBuilder) cellOf(c *model.Column, cells []format.Cell) (cell format.Cell, err error) {
-	if len(b.binding.fields[c.Slot]) == 0 {
-		return format.Cell{Text: []byte(cmp.Or(b.binding.constants[c], b.binding.fallbacks[c])), Exact: true}, nil
+var noCell = &format.Cell{}
+
+func (b *rowBuilder) cellOf(c *model.Column, cells []format.Cell) (*format.Cell, error) {
+	fields, cell := b.binding.fields[c.Slot], noCell
+	if len(fields) == 0 {
+		b.constant = format.Cell{Text: append(b.constant.Text[:0], cmp.Or(b.binding.constants[c], b.binding.fallbacks[c])...), Exact: true}
+		return &b.constant, nil
 	}
-	for _, field := range b.binding.fields[c.Slot] {
+	for _, field := range fields {
 		if field >= len(cells) || cells[field].Text == nil && cells[field].JSON == nil {
 			continue
 		}
 		if cell.Text != nil {
 			return cell, errTwice
 		}
-		cell = cells[field]
+		cell = &cells[field]
 	}
 	return cell, nil
 }
 
-func (b *rowBuilder) appendValue(dst []byte, c *model.Column, cell format.Cell) ([]byte, error) {
+func (b *rowBuilder) appendValue(dst []byte, c *model.Column, cell *format.Cell) ([]byte, error) {
 	parser, text := &b.typed, cell.Text
 	switch {
 	case len(c.NullIf) > 0 && slices.Contains(c.NullIf, string(bytes.TrimSpace(text))):
@@ -138,7 +145,7 @@ func (b *rowBuilder) setAside(cells []format.Cell, entry *quarantine.Entry) {
 		}
 		cell, _ := b.cellOf(c, cells)
 		if field, err := b.appendValue(nil, c, cell); err == nil {
-			cell.Text = value.AppendText(nil, c.Type, field)
+			cell = &format.Cell{Text: value.AppendText(nil, c.Type, field)}
 		}
 		entry.Add(c.Name, cell.Text)
 	}
@@ -149,7 +156,7 @@ func (b *rowBuilder) setAside(cells []format.Cell, entry *quarantine.Entry) {
 	}
 }
 
-func badValue(c *model.Column, cell format.Cell, line int64, reason error) *catalog.Problem {
+func badValue(c *model.Column, cell *format.Cell, line int64, reason error) *catalog.Problem {
 	problem := &catalog.Problem{Line: line, Column: c.Name, ColumnID: c.ID, Reason: reason.Error()}
 	if !c.PII {
 		problem.Value = strings.ToValidUTF8(fmt.Sprintf("%.*s", maxQuotedRunes, cell.Text), "\uFFFD")

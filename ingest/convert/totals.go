@@ -32,7 +32,7 @@ func newTotals(rows *rowBuilder) *totals {
 }
 
 // number is nil for null, and for what is no number.
-func (t *totals) number(c *model.Column, cell format.Cell) *big.Rat {
+func (t *totals) number(c *model.Column, cell *format.Cell) *big.Rat {
 	wide := *c
 	wide.Type = model.Type{Kind: model.Decimal, Precision: 38, Scale: c.Type.Scale}
 	field, err := t.rows.appendValue(nil, &wide, cell)
@@ -45,7 +45,9 @@ func (t *totals) number(c *model.Column, cell format.Cell) *big.Rat {
 
 // add reports whether the row had a number for every sum.
 func (t *totals) add(cells []format.Cell) (summed bool) {
-	t.count, summed = t.count+1, true
+	if t.count, summed = t.count+1, true; len(t.sums) == 0 {
+		return true // starting on even an empty map costs as much as reading a value
+	}
 	for c, sum := range t.sums {
 		cell, _ := t.rows.cellOf(c, cells)
 		if n := t.number(c, cell); n != nil {
@@ -65,7 +67,7 @@ func (t *totals) check(stated []format.Statement) *catalog.Problem {
 			c = t.rows.table.Column(s.Column)
 			what, actual = "total of "+c.Name, t.sums[c]
 		}
-		switch said := t.number(c, s.Value); {
+		switch said := t.number(c, &s.Value); {
 		case said == nil:
 			return &catalog.Problem{Line: s.Line, Reason: fmt.Sprintf("the %s record has no number for the %s; check its place in the table's format.%[1]s_record", s.Record, what)}
 		case said.Cmp(actual) != 0 && s.Column != "" && t.unsummed != nil:

@@ -73,7 +73,10 @@ func (p *Parser) scanNumber(text []byte) (number, error) {
 // scanPlain is the quick way for nearly every number: few digits, no groups, no exponent.
 func (p *Parser) scanPlain(text []byte) (v int64, digits, places int, ok bool) {
 	mark, point := cmp.Or(p.DecimalMark, '.'), -1
-	unsigned := bytes.TrimPrefix(text, []byte("-"))
+	unsigned := text
+	if text[0] == '-' {
+		unsigned = text[1:]
+	}
 	for i, b := range unsigned {
 		switch {
 		case b >= '0' && b <= '9':

@@ -29,22 +29,30 @@ type moment struct {
 }
 
 // wall is the moment in seconds since 1970, ignoring its offset.
-func (m moment) wall() int64 {
-	return time.Date(m.year, time.Month(m.month), m.day, m.hour, m.minute, m.second, 0, time.UTC).Unix()
+func (m *moment) wall() int64 {
+	// Years start in March here, so that a leap day is the last of its year.
+	year, month := m.year, m.month-3
+	if month < 0 {
+		year, month = year-1, month+12
+	}
+	const daysTo1970 = 719468
+	days := 365*year + year/4 - year/100 + year/400 + (153*month+2)/5 + m.day - 1 - daysTo1970
+	return int64(days)*secondsPerDay + int64(m.hour*3600+m.minute*60+m.second)
 }
 
-func (m moment) valid() bool {
-	days := [...]int{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
-	if m.year%4 == 0 && (m.year%100 != 0 || m.year%400 == 0) {
-		days[2] = 29
+var monthDays = [...]int{0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+func (m *moment) valid() bool {
+	if m.month == 2 && m.day == 29 && (m.year%4 != 0 || (m.year%100 == 0 && m.year%400 != 0)) {
+		return false
 	}
-	return m.year >= 1 && m.month >= 1 && m.month <= 12 && m.day >= 1 && m.day <= days[m.month] &&
+	return m.year >= 1 && m.month >= 1 && m.month <= 12 && m.day >= 1 && m.day <= monthDays[m.month] &&
 		m.hour < 24 && m.minute < 60 && m.second < 60 && max(m.offset, -m.offset) < secondsPerDay
 }
 
 func (p *Parser) appendTime(dst []byte, kind model.Kind, text []byte) ([]byte, error) {
-	m, ok := scanISO(text)
-	if !ok {
+	var m moment
+	if !m.scanISO(text) {
 		var err error
 		if m, err = p.scanSpelled(string(text)); err != nil {
 			return dst, err
@@ -96,36 +104,39 @@ func (p *Parser) offsetAt(wall int64) (int, error) {
 }
 
 // scanISO is the quick way for 2024-01-31 and 2024-01-31T10:00:00, with or without microseconds and Z.
-func scanISO(text []byte) (m moment, ok bool) {
+func (m *moment) scanISO(text []byte) bool {
 	if len(text) < 10 || text[4] != '-' || text[7] != '-' {
-		return m, false
+		return false
 	}
-	ok = true
-	digits := func(from, to int) (n int) {
-		for _, b := range text[from:to] {
-			n, ok = n*10+int(b-'0'), ok && b >= '0' && b <= '9'
-		}
-		return n
-	}
-	m.year, m.month, m.day = digits(0, 4), digits(5, 7), digits(8, 10)
-	if len(text) == 10 {
-		return m, ok
+	century, year := twoDigits(text[0:]), twoDigits(text[2:])
+	m.year, m.month, m.day = century*100+year, twoDigits(text[5:]), twoDigits(text[8:])
+	if ok := century|year|m.month|m.day >= 0; !ok || len(text) == 10 {
+		return ok
 	}
 	if m.zoned = text[len(text)-1] == 'Z'; m.zoned {
 		text = text[:len(text)-1]
 	}
 	if len(text) < 19 || len(text) > 26 || (text[10] != 'T' && text[10] != ' ') || text[13] != ':' || text[16] != ':' {
-		return m, false
+		return false
 	}
-	m.hour, m.minute, m.second = digits(11, 13), digits(14, 16), digits(17, 19)
-	if len(text) > 19 {
-		ok = ok && text[19] == '.'
-		m.micros = digits(20, len(text))
-		for range 26 - len(text) {
-			m.micros *= 10
-		}
+	m.hour, m.minute, m.second = twoDigits(text[11:]), twoDigits(text[14:]), twoDigits(text[17:])
+	if ok := m.hour|m.minute|m.second >= 0; !ok || len(text) == 19 {
+		return ok
 	}
-	return m, ok
+	fraction := []byte("000000")
+	copy(fraction, text[20:])
+	a, b, c := twoDigits(fraction), twoDigits(fraction[2:]), twoDigits(fraction[4:])
+	m.micros = a*10_000 + b*100 + c
+	return text[19] == '.' && a|b|c >= 0
+}
+
+// twoDigits gives -1 for anything else.
+func twoDigits(text []byte) int {
+	tens, ones := text[0]-'0', text[1]-'0'
+	if tens > 9 || ones > 9 {
+		return -1
+	}
+	return int(tens)*10 + int(ones)
 }
 
 var (

@@ -92,7 +92,7 @@ func (w *Worker) attempt(ctx context.Context, s *state.State, task *catalog.Task
 
 	work := w.Files.NewWorkspace(ctx, task.Fence)
 	work.Run(func() { report.Result = w.execute(work, s, job, task) })
-	err := work.Err()
+	err := work.Settle()
 	work.Close()
 
 	var crash *table.Crash

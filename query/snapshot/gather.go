@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
-	"runtime"
 	"slices"
 
 	"dossier/catalog"
@@ -32,12 +31,13 @@ func rangeKey(dst []byte, number int) []byte {
 // place. Siblings are never joined to each other, so rows add up and do not multiply.
 type gathering struct {
 	*attempt
-	cores  chan struct{}
 	ranges int
 	// Rows for one range stay in the sorters; those for several go to the lake. Both are by Place.Index.
 	toLake  bool
 	sorters []*table.Sorter
 	stored  []catalog.Run
+	// reached counts the rows found, each once.
+	reached []int64
 }
 
 func (g *gathering) held(p *model.Place) records { return g.sorters[p.Index].Drain() }
@@ -45,8 +45,8 @@ func (g *gathering) held(p *model.Place) records { return g.sorters[p.Index].Dra
 func (a *attempt) gather(keys iter.Seq[[]byte], count, perRange int) *gathering {
 	places := len(a.Document.Places)
 	g := &gathering{
-		attempt: a, cores: make(chan struct{}, runtime.GOMAXPROCS(0)), toLake: count > perRange,
-		sorters: make([]*table.Sorter, places), stored: make([]catalog.Run, places),
+		attempt: a, toLake: count > perRange,
+		sorters: make([]*table.Sorter, places), stored: make([]catalog.Run, places), reached: make([]int64, places),
 	}
 	g.descend(a.Document.Root, int64(count), func(s *step) { g.ranges = s.gatherRoots(keys, perRange) })
 	return g
@@ -58,8 +58,9 @@ type step struct {
 	rows  *table.Rows
 	out   *table.Sorter
 	// wanted holds, for each child, join values followed by the range that wants them.
-	wanted []*table.Sorter
-	key    []byte
+	wanted  []*table.Sorter
+	key     []byte
+	reached int64
 }
 
 func (g *gathering) descend(p *model.Place, seeks int64, join func(*step)) {
@@ -70,15 +71,14 @@ func (g *gathering) descend(p *model.Place, seeks int64, join func(*step)) {
 		s.wanted = append(s.wanted, wanted)
 		children = append(children, func() { g.descend(child, wanted.Len(), func(s *step) { s.gatherChildren(wanted) }) })
 	}
-	func() {
-		g.cores <- struct{}{}
+	g.onCore(func() {
 		s.rows = g.rows(p, p.Own, seeks, p.Used)
-		defer func() { s.rows.Close(); <-g.cores }()
+		defer s.rows.Close()
 		if join(s); g.toLake {
 			g.stored[p.Index] = g.work.WriteSorted(table.WorkLayout, s.out)
 		}
-		g.sorters[p.Index] = s.out
-	}()
+		g.sorters[p.Index], g.reached[p.Index] = s.out, s.reached
+	})
 	g.work.Run(children...)
 }
 
@@ -150,6 +150,7 @@ func (s *step) gatherChildren(wanted *table.Sorter) {
 			return
 		}
 		for record, row := range s.rows.With(joinValue) {
+			s.reached++
 			for i := 0; i < len(inRanges); i += rangeKeyBytes {
 				s.out.Add(inRanges[i:i+rangeKeyBytes], record)
 				s.want(row, inRanges[i:i+rangeKeyBytes])

@@ -2,47 +2,63 @@ package snapshot
 
 import (
 	"bytes"
-	"maps"
 	"math"
 
-	"dossier/catalog"
 	"dossier/model"
 	"dossier/model/tuple"
 	"dossier/storage/table"
 )
 
-// countOrphans counts, for each `many`, the rows that join no parent row, and for the
-// root, those without a document key. A full build counts them all; an incremental one works out the difference that its changes make.
-func (a *attempt) countOrphans() map[string]int64 {
-	orphans := map[string]int64{}
-	for _, p := range a.Document.Places {
-		if p.Parent == nil {
-			orphans[p.Path] = a.keylessRoots(p)
-		} else if p.Many && a.Kind == catalog.RebuildJob {
-			orphans[p.Path] = a.allOrphans(p)
-		} else if p.Many {
-			orphans[p.Path] = a.newOrphans(p)
+// Orphans are, at each `many`, the rows that join no parent row, and at the root, those without a document key.
+
+// allOrphans counts them for a full build. A place where gathering reached every row has none.
+func (a *attempt) allOrphans(reached []int64) map[string]int64 {
+	counts := make([]int64, len(a.Document.Places))
+	var steps []func()
+	for _, p := range a.Document.Places[1:] {
+		if p.Many && (reached == nil || reached[p.Index] < a.Build.Tables[p.Table.ID].Rows) {
+			steps = append(steps, func() { a.onCore(func() { counts[p.Index] = a.orphansAt(p) }) })
 		}
 	}
-	maps.DeleteFunc(orphans, func(_ string, n int64) bool { return n == 0 })
+	a.work.Run(steps...)
+	counts[0] = a.keylessRoots()
+	return a.byPath(counts)
+}
+
+// newOrphans works out the difference that the job's changes make.
+func (a *attempt) newOrphans() map[string]int64 {
+	counts, root := make([]int64, len(a.Document.Places)), a.Document.Root
+	for row, sign := range a.changedRows(root.Table, a.Build.Changes) {
+		if !joins(root, row) {
+			counts[0] += sign
+		}
+	}
+	for _, p := range a.Document.Places {
+		if p.Many {
+			counts[p.Index] = a.newOrphansAt(p)
+		}
+	}
+	return a.byPath(counts)
+}
+
+func (a *attempt) byPath(counts []int64) map[string]int64 {
+	orphans := map[string]int64{}
+	for _, p := range a.Document.Places {
+		if counts[p.Index] != 0 {
+			orphans[p.Path] = counts[p.Index]
+		}
+	}
 	return orphans
 }
 
-func (a *attempt) keylessRoots(root *model.Place) (keyless int64) {
-	if a.Kind == catalog.RebuildJob {
-		rows := a.rows(root, root.Own, 1, nil)
-		defer rows.Close()
-		return countUpTo(rows, bytes.Repeat(tuple.AppendNull(nil), len(root.Own.Slots)), math.MaxInt64)
-	}
-	for row, sign := range a.changedRows(root.Table, a.Build.Changes) {
-		if !joins(root, row) {
-			keyless += sign
-		}
-	}
-	return keyless
+func (a *attempt) keylessRoots() int64 {
+	root := a.Document.Root
+	rows := a.rows(root, root.Own, 1, nil)
+	defer rows.Close()
+	return countUpTo(rows, bytes.Repeat(tuple.Null, len(root.Own.Slots)), math.MaxInt64)
 }
 
-func (a *attempt) allOrphans(p *model.Place) (orphans int64) {
+func (a *attempt) orphansAt(p *model.Place) (orphans int64) {
 	children, parents := a.rows(p, p.Own, table.Everything, p.Own.Slots), a.rows(p.Parent, p.Above, a.Build.Tables[p.Table.ID].Rows, nil)
 	defer children.Close()
 	defer parents.Close()
@@ -60,7 +76,7 @@ func (a *attempt) allOrphans(p *model.Place) (orphans int64) {
 	return orphans
 }
 
-func (a *attempt) newOrphans(p *model.Place) (orphans int64) {
+func (a *attempt) newOrphansAt(p *model.Place) (orphans int64) {
 	sorter := a.work.NewSorter()
 	unsorted := netChanges{emit: func(joinValue []byte, children, parents int64) {
 		var counts [18]byte

@@ -3,6 +3,8 @@ package snapshot
 import (
 	"bytes"
 	"errors"
+	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,10 +23,18 @@ const (
 type sink struct {
 	job   Job
 	work  *table.Workspace
-	batch []store.Record
-	bytes int
 	tally catalog.Tally
+	// One batch is filled while the one before is written.
+	filling *batch
+	written chan catalog.Tally
 }
+
+type batch struct {
+	records []store.Record
+	bodies  []byte
+}
+
+var batches = sync.Pool{New: func() any { return &batch{} }}
 
 // add copies the body.
 func (s *sink) add(key string, state store.State, body []byte) {
@@ -40,31 +50,58 @@ func (s *sink) add(key string, state store.State, body []byte) {
 	if !reachable {
 		return
 	}
-	s.batch = append(s.batch, store.NewRecord(key, s.job.Build.Stamp, state, s.job.Model, bytes.Clone(body)))
-	if s.bytes += len(body); s.bytes >= sinkBytes || len(s.batch) >= sinkRecords {
+	if s.filling == nil {
+		s.filling = batches.Get().(*batch)
+	}
+	b, start := s.filling, len(s.filling.bodies)
+	b.bodies = append(b.bodies, body...)
+	b.records = append(b.records, store.NewRecord(key, s.job.Build.Stamp, state, s.job.Model, slices.Clip(b.bodies[start:])))
+	if len(b.bodies) >= sinkBytes || len(b.records) >= sinkRecords {
 		s.flush()
 	}
 }
 
 func (s *sink) close() catalog.Tally {
 	s.flush()
+	s.await()
 	return s.tally
 }
 
-func (s *sink) flush() {
-	batch := s.batch
-	s.batch, s.bytes = nil, 0
-	switch {
-	case len(batch) == 0 || s.work.Failed(nil): // after a failure, cursors end early and documents lack rows
-	case s.job.Kind == catalog.VerifyJob:
-		s.work.Failed(s.compare(batch))
-	default:
-		s.work.Failed(s.job.Store.Put(s.work.Context(), s.job.Document.Name, batch))
+func (s *sink) await() {
+	if s.written != nil {
+		s.tally, s.written = s.tally.Plus(<-s.written), nil
 	}
 }
 
+func (s *sink) flush() {
+	b := s.filling
+	// After a failure, cursors end early and documents lack rows.
+	if s.await(); b == nil || s.work.Failed(nil) {
+		s.filling = nil
+		return
+	}
+	written := make(chan catalog.Tally, 1)
+	s.filling, s.written = nil, written
+	go func() {
+		var tally catalog.Tally
+		s.work.Run(func() {
+			if s.job.Kind == catalog.VerifyJob {
+				tally = s.compare(b.records)
+			} else {
+				s.work.Failed(s.job.Store.Put(s.work.Context(), s.job.Document.Name, b.records))
+			}
+		})
+		// A store may still hold on to the bodies of a write that it gave up.
+		if !s.work.Failed(nil) {
+			b.records, b.bodies = b.records[:0], b.bodies[:0]
+			batches.Put(b)
+		}
+		written <- tally
+	}()
+}
+
 // compare reads as of the job's stamp: every earlier job has finished, and later ones write above it.
-func (s *sink) compare(fresh []store.Record) error {
+func (s *sink) compare(fresh []store.Record) (tally catalog.Tally) {
 	differs := make([]bool, len(fresh))
 	gets, ctx := errgroup.WithContext(s.work.Context())
 	gets.SetLimit(getsAtOnce)
@@ -78,11 +115,11 @@ func (s *sink) compare(fresh []store.Record) error {
 			return err
 		})
 	}
-	err := gets.Wait()
+	s.work.Failed(gets.Wait())
 	for i, different := range differs {
 		if different {
-			s.tally = s.tally.Plus(catalog.Tally{Different: 1, Examples: []string{fresh[i].Key}})
+			tally = tally.Plus(catalog.Tally{Different: 1, Examples: []string{fresh[i].Key}})
 		}
 	}
-	return err
+	return tally
 }

@@ -8,6 +8,7 @@
 package snapshot
 
 import (
+	"runtime"
 	"slices"
 
 	"dossier/catalog"
@@ -29,13 +30,21 @@ type Job struct {
 // attempt is one run of one of the job's tasks.
 type attempt struct {
 	Job
-	work *table.Workspace
-	out  *sink
+	work  *table.Workspace
+	out   *sink
+	cores chan struct{}
 }
 
 func (j Job) start(w *table.Workspace) *attempt {
 	w.Failed(j.Store.Prepare(w.Context(), j.Document.Name))
-	return &attempt{j, w, &sink{job: j, work: w}}
+	return &attempt{j, w, &sink{job: j, work: w}, make(chan struct{}, runtime.GOMAXPROCS(0))}
+}
+
+// onCore runs one of many steps that could go side by side, and so bounds the memory that they hold.
+func (a *attempt) onCore(step func()) {
+	a.cores <- struct{}{}
+	defer func() { <-a.cores }()
+	step()
 }
 
 func (a *attempt) rows(p *model.Place, order model.Order, seeks int64, slots []int) *table.Rows {
@@ -49,23 +58,33 @@ const rangesAtOnce = 4
 func (j Job) Gather(w *table.Workspace, task *catalog.GatherTask) *catalog.Result {
 	a := j.start(w)
 	result := &catalog.Result{}
-	build := func() {
-		keys, perRange := a.findKeys(result), a.documentsPerRange()
-		count := int(keys.Len())
-		if count > rangesAtOnce*perRange {
-			g := a.gather(keys.DrainKeys(), count, perRange)
-			result.Gathered, result.Assemble = g.stored, assembleTasks(g.ranges, task.MostTasks)
-		} else if count > 0 {
-			a.assemble(a.gather(keys.DrainKeys(), count, count).held)
-		}
+	steps := []func(){func() { a.build(task, result) }}
+	if j.Kind == catalog.SnapshotJob && !j.Build.Wide {
+		steps = append(steps, func() { result.Orphans = a.newOrphans() })
 	}
-	if j.Kind == catalog.VerifyJob || j.Build.Wide {
-		build()
-	} else {
-		w.Run(build, func() { result.Orphans = a.countOrphans() })
-	}
+	w.Run(steps...)
 	result.Tally = a.out.close()
 	return result
+}
+
+func (a *attempt) build(task *catalog.GatherTask, result *catalog.Result) {
+	keys, perRange := a.findKeys(result), a.documentsPerRange()
+	count := int(keys.Len())
+	if count <= rangesAtOnce*perRange {
+		perRange = count
+	}
+	var reached []int64
+	if count > 0 {
+		g := a.gather(keys.DrainKeys(), count, perRange)
+		if reached = g.reached; g.toLake {
+			result.Gathered, result.Assemble = g.stored, assembleTasks(g.ranges, task.MostTasks)
+		} else {
+			a.assemble(g.held)
+		}
+	}
+	if a.Kind == catalog.RebuildJob {
+		result.Orphans = a.allOrphans(reached)
+	}
 }
 
 func assembleTasks(ranges, most int) (tasks []catalog.AssembleTask) {

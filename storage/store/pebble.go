@@ -20,7 +20,11 @@ import (
 // Pebble is the embedded store. A key is collection, document key and the
 // stamp's complement, so a document's newest version comes first. A value is
 // the meta line, a line feed and the body in S2.
-type Pebble struct{ db *pebble.DB }
+type Pebble struct {
+	db      *pebble.DB
+	options *pebble.Options
+	folder  string
+}
 
 // OpenPebble opens the store in the folder, making it if need be.
 func OpenPebble(folder string, log *slog.Logger) (*Pebble, error) {
@@ -41,7 +45,12 @@ func OpenPebble(folder string, log *slog.Logger) (*Pebble, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the store in %s: %w", folder, err)
 	}
-	return &Pebble{db}, nil
+	options.EnsureDefaults()
+	p := &Pebble{db, options, folder}
+	if err := errors.Join(os.RemoveAll(p.staging()), os.Mkdir(p.staging(), 0o700)); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return p, nil
 }
 
 const stampBytes = 8
@@ -61,24 +70,6 @@ func past(prefix []byte) []byte { return append(bytes.Clone(prefix[:len(prefix)-
 
 // Prepare implements Store.
 func (p *Pebble) Prepare(context.Context, string) error { return nil }
-
-// Put implements Store.
-func (p *Pebble) Put(ctx context.Context, collection string, records []Record) error {
-	batch := p.db.NewBatch()
-	defer batch.Close()
-	var value, packed []byte
-	for _, r := range records {
-		packed = s2.Encode(packed[:cap(packed)], r.Body)
-		value = append(append(r.appendMeta(value[:0]), '\n'), packed...)
-		if err := batch.Set(versionKey(documentPrefix(collection, r.Key), r.Stamp), value, nil); err != nil {
-			return err
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return batch.Commit(pebble.Sync)
-}
 
 // Get implements Store.
 func (p *Pebble) Get(_ context.Context, collection, key string, asOf uint64) (Record, error) {

@@ -125,17 +125,21 @@ func (e *pageEncoder) finishPage(c *columnWriter, rows int, codec format.Compres
 		e.plain = append(c.appendLevels(e.plain[:0], rows), c.values...)
 		plain = e.plain
 	}
-	if codec == format.Zstd {
+	packed := plain
+	switch codec {
+	case format.Zstd:
 		e.packed, err = zstdCodec.Encode(e.packed, plain)
-	} else {
-		e.packed = slices.Grow(e.packed[:0], s2.MaxEncodedLen(len(plain)))
-		e.packed = s2.EncodeSnappy(e.packed, plain)
+		packed = e.packed
+	case format.Snappy:
+		e.packed = s2.EncodeSnappy(slices.Grow(e.packed[:0], s2.MaxEncodedLen(len(plain))), plain)
+		packed = e.packed
+	default:
 	}
 	if err != nil {
 		return err
 	}
 	e.header = format.PageHeader{
-		Type: format.DataPage, UncompressedPageSize: int32(len(plain)), CompressedPageSize: int32(len(e.packed)), CRC: int32(crc32.ChecksumIEEE(e.packed)),
+		Type: format.DataPage, UncompressedPageSize: int32(len(plain)), CompressedPageSize: int32(len(packed)), CRC: int32(crc32.ChecksumIEEE(packed)),
 		DataPageHeader: thrift.New(format.DataPageHeader{
 			NumValues: int32(rows), Encoding: format.Plain, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
 			Statistics: format.Statistics{NullCount: int64(len(c.nulls))},
@@ -143,8 +147,8 @@ func (e *pageEncoder) finishPage(c *columnWriter, rows int, codec format.Compres
 	}
 	e.headerBytes.Reset()
 	err = e.thrift.Encode(&e.header)
-	page := into.extend(e.headerBytes.Len() + len(e.packed))
-	copy(page[copy(page, e.headerBytes.Bytes()):], e.packed)
+	page := into.extend(e.headerBytes.Len() + len(packed))
+	copy(page[copy(page, e.headerBytes.Bytes()):], packed)
 	c.pages, c.plainBytes, c.nullsCount = append(c.pages, page), c.plainBytes+int64(e.headerBytes.Len()+len(plain)), c.nullsCount+int64(len(c.nulls))
 	c.values, c.nulls, c.booleans = c.values[:0], c.nulls[:0], 0
 	return err

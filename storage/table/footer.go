@@ -59,7 +59,7 @@ func (w *Writer) writeFile(to io.Writer) (size int64, err error) {
 			offsets[i].PageLocations = append(offsets[i].PageLocations, format.PageLocation{Offset: offset, CompressedPageSize: length, FirstRowIndex: w.starts[number]})
 		}
 		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: format.ColumnMetaData{
-			Type: c.storage, Encoding: []format.Encoding{format.Plain, format.RLE}, PathInSchema: []string{w.layout.columns[i].name}, Codec: w.codec,
+			Type: c.storage, Encoding: []format.Encoding{format.Plain, format.RLE}, PathInSchema: []string{w.layout.columns[i].name}, Codec: w.layout.codec,
 			NumValues: w.file.Rows, TotalUncompressedSize: c.plainBytes, TotalCompressedSize: out.size - start, DataPageOffset: start, Statistics: c.statistics(),
 		}})
 		group.TotalByteSize += c.plainBytes

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/parquet-go/parquet-go/format"
+
 	"dossier/catalog"
 	"dossier/model"
 )
@@ -37,7 +39,17 @@ type Layout struct {
 	// A sorted file starts with the _key column, whose page index serves keyed reads.
 	sorted  bool
 	columns []column
+	codec   format.CompressionCodec
+	// pageFactor times Sizes.PageBytes is the size of its pages.
+	pageFactor int
 }
+
+// Page factors. A keyed read decodes whole pages, so only files that are read in long stretches have large ones.
+const (
+	typedPages   = 4 // the rows are spread over a page in each column
+	workPages    = 16
+	historyPages = 64
+)
 
 // column is one Parquet column. One without a type holds raw bytes.
 type column struct {
@@ -77,7 +89,7 @@ func typedColumns(t *model.Table, lastSystem int) []column {
 
 // HistoryLayout is for rows as received, in typed columns.
 func HistoryLayout(t *model.Table) *Layout {
-	return &Layout{folderOf(catalog.HistoryZone, t), false, typedColumns(t, Absent)}
+	return &Layout{folderOf(catalog.HistoryZone, t), false, typedColumns(t, Absent), format.Zstd, historyPages}
 }
 
 // OrderLayout is for a table's runs in one order. The key order has typed
@@ -87,12 +99,14 @@ func HistoryLayout(t *model.Table) *Layout {
 func OrderLayout(t *model.Table, order string) *Layout {
 	folder := folderOf(catalog.CurrentZone, t) + "/" + order
 	if order == model.KeyOrder {
-		return &Layout{folder, true, append([]column{keyColumn}, typedColumns(t, Extra)...)}
+		return &Layout{folder, true, append([]column{keyColumn}, typedColumns(t, Extra)...), format.Snappy, typedPages}
 	}
-	return &Layout{folder, true, []column{keyColumn, packedColumn}}
+	codec := format.Uncompressed // Snappy takes a fifth off small pages of tuples, and doubles the cost of a keyed read
+	if t == nil {
+		codec = format.Snappy
+	}
+	return &Layout{folder, true, []column{keyColumn, packedColumn}, codec, 1}
 }
 
 // WorkLayout is for packed rows that one job hands to the next.
-var WorkLayout = &Layout{catalog.WorkZone, true, []column{keyColumn, packedColumn}}
-
-func (l *Layout) packed() bool { return l.columns[len(l.columns)-1] == packedColumn }
+var WorkLayout = &Layout{catalog.WorkZone, true, []column{keyColumn, packedColumn}, format.Snappy, workPages}

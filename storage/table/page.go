@@ -97,17 +97,21 @@ func (c *columnPage) unpack(stored []byte, rows int) bool {
 	if err != nil || int(data.NumValues) != rows || data.Encoding != format.Plain || c.header.CRC != int32(crc32.ChecksumIEEE(packed)) {
 		return false
 	}
-	if c.codec == format.Zstd {
+	switch c.values = packed; c.codec {
+	case format.Zstd:
 		c.plain, err = zstdCodec.Decode(c.plain, packed)
-	} else {
+		c.values = c.plain
+	case format.Snappy:
 		c.plain, err = s2.Decode(c.plain[:cap(c.plain)], packed)
+		c.values = c.plain
+	default:
 	}
 	return err == nil
 }
 
 // locate finds each row's value, and reports whether they fill the page exactly.
 func (c *columnPage) locate(rows int) bool {
-	c.values, c.positions = c.plain, c.positions[:0]
+	c.positions = c.positions[:0]
 	count := rows
 	if c.optional {
 		if count = c.readLevels(rows); count < 0 {

@@ -10,9 +10,13 @@ import (
 	"runtime/debug"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"dossier/catalog"
 	"dossier/storage/lake"
 )
+
+const putsAtOnce = 4
 
 // Files is a node's access to the tables in a lake.
 type Files struct {
@@ -46,12 +50,14 @@ type Workspace struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	fence  uint64
+	puts   errgroup.Group
 }
 
 // NewWorkspace starts an attempt. Its files are named after the fence.
 func (f *Files) NewWorkspace(ctx context.Context, fence uint64) *Workspace {
 	w := &Workspace{Files: f, fence: fence}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	w.puts.SetLimit(putsAtOnce)
 	return w
 }
 
@@ -89,6 +95,22 @@ func (w *Workspace) TempFile() (*os.File, error) {
 		})
 	}
 	return file, err
+}
+
+// put stores a local file in the lake while the task goes on.
+func (w *Workspace) put(name, local string) {
+	w.puts.Go(func() error {
+		if err := w.Lake.Put(w.ctx, name, local); err != nil {
+			w.Failed(fmt.Errorf("write %s: %w", name, err))
+		}
+		return nil
+	})
+}
+
+// Settle waits until the files of all closed writers are in the lake, and then is Err. Only then may they be read or committed.
+func (w *Workspace) Settle() error {
+	_ = w.puts.Wait() // a failure is the workspace's
+	return w.Err()
 }
 
 // Keep stores a file from TempFile beside those that were delivered, and closes it.

@@ -3,7 +3,6 @@ package table
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -13,11 +12,7 @@ import (
 
 const (
 	// boundBytes is how much of a key goes into indexes and the catalog.
-	boundBytes = 128
-	// History is scanned and never sought in, so its pages are larger.
-	historyPageFactor = 64
-	// A page of typed rows is one page in each column, and those should not be tiny.
-	typedPageFactor     = 4
+	boundBytes          = 128
 	samplesPerPartition = 32
 	// What is held for a column's page besides its bytes, until the file ends.
 	pageOverhead = 64
@@ -28,7 +23,6 @@ const (
 type Writer struct {
 	work      *Workspace
 	layout    *Layout
-	codec     format.CompressionCodec
 	pageBytes int
 	files     []catalog.File
 
@@ -49,13 +43,7 @@ type Writer struct {
 
 // NewWriter starts a set of files. For a sorted layout, keys must not descend.
 func (w *Workspace) NewWriter(layout *Layout) *Writer {
-	writer := &Writer{work: w, layout: layout, codec: format.Snappy, pageBytes: w.Sizes.PageBytes, memory: share{work: w}}
-	if !layout.sorted {
-		writer.codec, writer.pageBytes = format.Zstd, historyPageFactor*writer.pageBytes
-	} else if !layout.packed() {
-		writer.pageBytes *= typedPageFactor
-	}
-	return writer
+	return &Writer{work: w, layout: layout, pageBytes: layout.pageFactor * w.Sizes.PageBytes, memory: share{work: w}}
 }
 
 // Add copies one row in.
@@ -137,7 +125,7 @@ func (w *Writer) finishPage() {
 	encoder := pageEncoders.Get().(*pageEncoder)
 	defer pageEncoders.Put(encoder)
 	for i := range w.columns {
-		if err := encoder.finishPage(&w.columns[i], w.rows, w.codec, &w.pages); err != nil {
+		if err := encoder.finishPage(&w.columns[i], w.rows, w.layout.codec, &w.pages); err != nil {
 			w.work.Failed(err)
 		}
 	}
@@ -161,8 +149,6 @@ func (w *Writer) finishFile() {
 		return
 	}
 	file.Name, file.Low, file.High = catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet"), floor(w.low), ceiling(w.high)
-	if err := w.work.Lake.Put(w.work.ctx, file.Name, local.Name()); err != nil {
-		w.work.Failed(fmt.Errorf("write %s: %w", file.Name, err))
-	}
+	w.work.put(file.Name, local.Name())
 	w.files = append(w.files, file)
 }

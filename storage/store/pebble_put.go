@@ -1,0 +1,70 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/klauspost/compress/s2"
+)
+
+// From this many bytes of documents, a Put is a table of its own. That is written
+// once, where a batch goes to the log, then to a table, and then down the levels.
+const ingestBytes = 4 << 20
+
+// Put implements Store.
+func (p *Pebble) Put(ctx context.Context, collection string, records []Record) error {
+	size := 0
+	for _, r := range records {
+		size += len(r.Body)
+	}
+	if size >= ingestBytes {
+		return p.ingest(ctx, collection, records)
+	}
+	batch := p.db.NewBatch()
+	defer batch.Close()
+	if err := encode(collection, records, func(key, value []byte) error { return batch.Set(key, value, nil) }); err != nil || ctx.Err() != nil {
+		return errors.Join(err, ctx.Err())
+	}
+	return batch.Commit(pebble.Sync)
+}
+
+func encode(collection string, records []Record, set func(key, value []byte) error) error {
+	var value, packed []byte
+	for _, r := range records {
+		packed = s2.Encode(packed[:cap(packed)], r.Body)
+		value = append(append(r.appendMeta(value[:0]), '\n'), packed...)
+		if err := set(versionKey(documentPrefix(collection, r.Key), r.Stamp), value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Pebble) staging() string { return filepath.Join(p.folder, "staging") }
+
+// ingest returns once the table and its place in the manifest are synced.
+func (p *Pebble) ingest(ctx context.Context, collection string, records []Record) error {
+	order := func(a, b Record) int { return cmp.Or(strings.Compare(a.Key, b.Key), cmp.Compare(b.Stamp, a.Stamp)) }
+	records = slices.CompactFunc(slices.SortedFunc(slices.Values(records), order), func(a, b Record) bool { return order(a, b) == 0 })
+	path := filepath.Join(p.staging(), rand.Text())
+	file, err := vfs.Default.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(path) // gone already if it was taken in
+	out := sstable.NewWriter(objstorageprovider.NewFileWritable(file), p.options.MakeWriterOptions(0, p.db.TableFormat()))
+	if err := errors.Join(encode(collection, records, out.Set), out.Close(), ctx.Err()); err != nil {
+		return err
+	}
+	return p.db.Ingest(ctx, []string{path})
+}
