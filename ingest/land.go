@@ -2,7 +2,6 @@
 package ingest
 
 import (
-	"bufio"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,11 +9,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
 	"dossier/catalog"
 	"dossier/ingest/unwrap"
@@ -66,13 +63,8 @@ func (u *Upload) Adopt(table, name, local string) error {
 
 func (u *Upload) add(table, name string, file *os.File, content io.Reader, spool io.Writer) error {
 	u.local = append(u.local, file.Name())
-	hash, out := sha256.New(), buffers.Get().(*bufio.Writer)
-	defer buffers.Put(out)
-	out.Reset(io.MultiWriter(hash, spool))
-	size, err := out.ReadFrom(io.LimitReader(content, u.FileBytes+1))
-	if err == nil {
-		err = out.Flush()
-	}
+	hash := sha256.New()
+	size, err := relay(io.MultiWriter(hash, spool), io.LimitReader(content, u.FileBytes+1))
 	wrapped := err == nil && unwrap.IsWrapped(file, size)
 	if err = errors.Join(err, file.Close()); err != nil {
 		return err
@@ -91,24 +83,6 @@ func (u *Upload) add(table, name string, file *os.File, content io.Reader, spool
 	}
 	u.parts = append(u.parts, part)
 	return err
-}
-
-// A multipart reader gives 4 KiB at a time, which is too little for a write.
-var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
-
-// spooler has the disk write a large file while it arrives, so that little is left to wait for at its end.
-type spooler struct {
-	file           *os.File
-	size, underWay int64
-}
-
-func (s *spooler) Write(p []byte) (int, error) {
-	n, err := s.file.Write(p)
-	if s.size += int64(n); s.size-s.underWay >= 4<<20 {
-		_ = unix.SyncFileRange(int(s.file.Fd()), s.underWay, s.size-s.underWay, unix.SYNC_FILE_RANGE_WRITE) // only a hint; the lake syncs
-		s.underWay = s.size
-	}
-	return n, err
 }
 
 // Len is the number of files received.

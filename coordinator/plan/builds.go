@@ -13,7 +13,7 @@ const (
 	// Past this many unfinished jobs for one document, changes collect and go together.
 	maxBuildsAtOnce = 8
 	// Enough tasks that all slots end together, and few enough for the state.
-	assembleTasksPerSlot = 32
+	assembleTasksPerSlot = 8
 	mostAssembleTasks    = 4096
 )
 

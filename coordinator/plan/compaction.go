@@ -81,7 +81,7 @@ func (p *planner) runCompactions(stored *catalog.Table) (tasks []catalog.Task) {
 			continue
 		}
 		rows := weigh(slices.Concat(runs...))
-		for _, keys := range p.split(firstKeys(runs), rows) {
+		for _, keys := range split(firstKeys(runs), partsOf(rows, p.sizes.PartitionRows)) {
 			task := &catalog.CompactTask{Table: stored.ID, Order: order, Runs: runs, Range: keys, Bottom: start == 0}
 			tasks = append(tasks, catalog.Task{Lane: p.compactionLane(rows), Compact: task})
 		}

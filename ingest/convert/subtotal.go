@@ -14,9 +14,10 @@ var totalLabel = regexp.MustCompile(`(?i)^\s*((grand )?totals?|sum|summe|gesamt|
 
 // runningSums finds the row of totals that people leave under a table. A label alone is no proof: "Total" is also a kind of loss.
 type runningSums struct {
-	// sums are by slot, and may wrap around.
-	sums []int64
-	rows int64
+	// sums are of the numbers at the slots, and may wrap around.
+	slots []int
+	sums  []int64
+	rows  int64
 }
 
 // startsWithLabel looks only at the first value, so that no real row with a key before the word is taken for a total.
@@ -26,15 +27,19 @@ func startsWithLabel(cells []format.Cell) bool {
 }
 
 func (r *runningSums) add(t *model.Table, cells []format.Cell, fields tuple.Fields, line int64) *catalog.Problem {
-	if r.sums == nil {
-		r.sums = make([]int64, len(t.Stored))
+	if r.rows == 0 {
+		for slot, c := range t.Stored {
+			if c.Type.Kind == model.Decimal || c.Type.Kind == model.Bigint {
+				r.slots, r.sums = append(r.slots, slot), append(r.sums, 0)
+			}
+		}
 	}
 	addsUp := false
-	for slot, c := range t.Stored {
-		if (c.Type.Kind == model.Decimal || c.Type.Kind == model.Bigint) && !fields[slot].IsNull() {
+	for i, slot := range r.slots {
+		if !fields[slot].IsNull() {
 			n := fields[slot].Int()
-			addsUp = addsUp || (n != 0 && n == r.sums[slot])
-			r.sums[slot] += n
+			addsUp = addsUp || (n != 0 && n == r.sums[i])
+			r.sums[i] += n
 		}
 	}
 	if r.rows++; r.rows < 3 || !addsUp || !startsWithLabel(cells) {

@@ -37,17 +37,22 @@ func AppendNull(dst []byte) []byte { return append(dst, tagNull) }
 // AppendInt appends an integer. Booleans, dates, times and unscaled decimals are integers too.
 func AppendInt(dst []byte, v int64) []byte {
 	// A negative number drops its leading 0xFF bytes as a positive one drops its zeros.
-	n := (bits.Len64(uint64(v^(v>>63))) + 7) / 8
-	tag := tagZero + n
-	if v < 0 {
-		tag = tagZero - 1 - n
-	}
-	dst = binary.BigEndian.AppendUint64(append(dst, byte(tag)), uint64(v)<<(64-8*n))
-	return dst[:len(dst)-8+n]
+	sign := uint(v >> 63)
+	n := uint(bits.Len64(uint64(v)^uint64(sign))+7) / 8
+	end := len(dst) + 1 + int(n)
+	dst = append(dst, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	field := dst[len(dst)-9:]
+	field[0] = byte(tagZero + (n ^ sign))
+	binary.BigEndian.PutUint64(field[1:], uint64(v)<<((64-8*n)&63))
+	return dst[:end]
 }
 
 // Int reads an integer that fits 64 bits.
 func (f Field) Int() int64 {
+	// A field nearly always lies in a longer buffer, so one load takes its digits, and a shift drops what follows.
+	if n := uint(f[0]) - tagZero; n <= 8 && cap(f) > 8 {
+		return int64(binary.BigEndian.Uint64(f[1:9]) >> (64 - 8*n))
+	}
 	var v int64
 	if f[0] < tagZero {
 		v = -1
@@ -170,7 +175,9 @@ func (fs Fields) Split(tuple []byte) Fields {
 	fs = fs[:0]
 	// This is Next, which is too large to be inlined into the hottest loop there is.
 	for start, end := 0, 0; start < len(tuple); start = end {
-		if end += int(lengths[tuple[start]]); end == start {
+		if tag := tuple[start]; tag-tagZero <= 8 {
+			end += int(tag) - tagZero + 1
+		} else if end += int(lengths[tag]); end == start {
 			end += 1 + bytes.IndexByte(tuple[start:], 0)
 		}
 		fs = append(fs, tuple[start:end])

@@ -3,6 +3,7 @@ package value
 import (
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"time"
 
@@ -17,19 +18,33 @@ func AppendJSON(dst []byte, t model.Type, f tuple.Field) []byte {
 	if f.IsNull() {
 		return append(dst, "null"...)
 	}
-	quoted := false
 	switch t.Kind {
+	case model.Bigint:
+		return AppendScaled(dst, f.Int(), 0)
 	case model.Text:
+		if body := f[1 : len(f)-1]; isPlain(body) {
+			return append(append(append(dst, '"'), body...), '"')
+		}
 		return AppendString(dst, f.Text())
-	case model.Double:
-		quoted = math.IsNaN(f.Double()) || math.IsInf(f.Double(), 0)
 	case model.Date, model.Timestamp, model.Timestamptz:
-		quoted = true
+	case model.Double:
+		if !math.IsNaN(f.Double()) && !math.IsInf(f.Double(), 0) {
+			return AppendText(dst, t, f)
+		}
+	default:
+		return AppendText(dst, t, f)
 	}
-	if quoted {
-		return append(AppendText(append(dst, '"'), t, f), '"')
+	return append(AppendText(append(dst, '"'), t, f), '"')
+}
+
+// isPlain reports whether text is the same in a field as in a JSON string.
+func isPlain(text []byte) bool {
+	for _, b := range text {
+		if b-' ' > '~'-' ' || b == '"' || b == '\\' {
+			return false
+		}
 	}
-	return AppendText(dst, t, f)
+	return true
 }
 
 // AppendString appends text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
@@ -67,8 +82,37 @@ func AppendText(dst []byte, t model.Type, f tuple.Field) []byte {
 
 // AppendScaled appends unscaled ÷ 10^scale with exactly scale places.
 func AppendScaled(dst []byte, unscaled int64, scale int) []byte {
-	var digits [20]byte
-	return placePoint(dst, strconv.AppendInt(digits[:0], unscaled, 10), scale)
+	if unscaled < 0 || scale > maxInt64Digits {
+		var digits [20]byte
+		return placePoint(dst, strconv.AppendInt(digits[:0], unscaled, 10), scale)
+	}
+	// Most of a document is such numbers, so their digits go straight to their place.
+	size := scale + 1
+	for size <= maxInt64Digits && unscaled >= powersOfTen[size] {
+		size++
+	}
+	start, rest := len(dst), uint64(unscaled)
+	dst = slices.Grow(dst, size+1)[:start+size+min(scale, 1)]
+	if scale > 0 {
+		rest, dst[len(dst)-scale-1] = fillDigits(dst[len(dst)-scale:], rest), '.'
+	}
+	fillDigits(dst[start:start+size-scale], rest)
+	return dst
+}
+
+var powersOfTen = func() (powers [maxInt64Digits + 1]int64) {
+	for i, power := 0, int64(1); i < len(powers); i, power = i+1, power*10 {
+		powers[i] = power
+	}
+	return powers
+}()
+
+// fillDigits fills the space with a number's last digits, and returns those before them.
+func fillDigits(space []byte, n uint64) uint64 {
+	for i := len(space) - 1; i >= 0; i-- {
+		space[i], n = '0'+byte(n%10), n/10
+	}
+	return n
 }
 
 // AppendScaledBytes is AppendScaled for a big-endian two's complement integer of any length.

@@ -75,7 +75,7 @@ func (s *Server) getDocument(r *request) error {
 		ctx, cancel = context.WithTimeout(ctx, doubtfulLookup)
 		defer cancel()
 	}
-	document, err := s.Lookups.Get(ctx, l, r.values[1:])
+	document, err := s.Lookups.Get(ctx, l, r.values[1:], r.Response.SwapBody(nil))
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (s *Server) getDocument(r *request) error {
 		return nil
 	}
 	r.SetContentType("application/json")
-	r.Response.SetBodyRaw(document.Body)
+	r.Response.SwapBody(document.Body)
 	return nil
 }
 

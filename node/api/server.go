@@ -60,8 +60,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, grace time.Du
 		Logger: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug), SecureErrorLogMessage: true, NoDefaultServerHeader: true,
 		// With streaming, the body size is only how much is read before the handler may refuse it.
 		StreamRequestBody: true, MaxRequestBodySize: 1, DisablePreParseMultipartForm: true,
-		ReadBufferSize: 32 << 10, // a 4 KiB key, percent-encoded, and a token
-		ReadTimeout:    30 * time.Second, WriteTimeout: 10 * time.Minute, IdleTimeout: stallTimeout, CloseOnShutdown: true,
+		ReadBufferSize:  32 << 10, // a 4 KiB key, percent-encoded, and a token
+		WriteBufferSize: 32 << 10, // most documents and their headers in one write
+		ReadTimeout:     30 * time.Second, WriteTimeout: 10 * time.Minute, IdleTimeout: stallTimeout, CloseOnShutdown: true,
 	}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()

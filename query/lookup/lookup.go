@@ -83,7 +83,7 @@ func (r *Rules) maskFor(key maskKey) (*mask, error) {
 		return nil, refuse(Unreadable, "the document was built by model version %d, which this node does not know yet; try again", key.version)
 	}
 	root := shaper.Document(key.document).Root
-	m := maskOf(root.Table, root.Shown, root.Nest, r.Shows)
+	m := maskOf(root.Table, root.Shown, root.Nest, r.Shows).outermost()
 	if key.state == store.Conflict {
 		m = maskOf(root.Table, root.Table.KeyColumns(), nil, r.Shows)
 	}
@@ -138,8 +138,8 @@ func (s *Service) admit(r Request) (d *model.Document, asOf uint64, err error) {
 	return d, uint64(max(0, r.AsOf.UnixMilli())), nil
 }
 
-// Get returns one document. The key has one text for each key column.
-func (s *Service) Get(ctx context.Context, r Request, key []string) (Document, error) {
+// Get returns one document, with its body in the buffer if that has room. The key has one text for each key column.
+func (s *Service) Get(ctx context.Context, r Request, key []string, buffer []byte) (Document, error) {
 	d, asOf, err := s.admit(r)
 	if err != nil {
 		return Document{}, err
@@ -164,7 +164,8 @@ func (s *Service) Get(ctx context.Context, r Request, key []string) (Document, e
 	if !r.mayKnowKey(record) {
 		record.State = store.Removed // or asking would reveal it
 	}
-	return s.present(r, d, record)
+	defer record.Release()
+	return s.present(r, d, record, buffer)
 }
 
 // mayKnowKey goes by the model that made the record, whose documents may have had another key.
@@ -176,7 +177,7 @@ func (r Request) mayKnowKey(record store.Record) bool {
 	return shaper == nil || shaper.Document(r.Document) == nil || !r.Rules.hidesKey(shaper.Document(r.Document))
 }
 
-func (s *Service) present(r Request, d *model.Document, record store.Record) (Document, error) {
+func (s *Service) present(r Request, d *model.Document, record store.Record, buffer []byte) (Document, error) {
 	switch {
 	case record.State == store.Removed && !r.Built:
 		return Document{}, stillBuilding(d)
@@ -195,9 +196,11 @@ func (s *Service) present(r Request, d *model.Document, record store.Record) (Do
 	if m != nil && r.Role.May(model.SeePII) && r.NoPII != nil {
 		return Document{}, r.NoPII // masking would pass nulls off as the values
 	}
-	shown := Document{record.Body, record.Hash, time.UnixMilli(int64(record.Stamp))}
-	if m != nil && !r.Role.May(model.SeePII) {
-		shown.Body = m.apply(record.Body)
+	if r.Role.May(model.SeePII) {
+		m = nil
+	}
+	shown := Document{m.apply(buffer[:0], record.Body), record.Hash, time.UnixMilli(int64(record.Stamp))}
+	if m != nil {
 		shown.Hash = xxhash.Sum64(shown.Body)
 	}
 	if record.State == store.Conflict {
@@ -231,6 +234,7 @@ func (s *Service) Export(ctx context.Context, r Request, after string) (page Pag
 		return page, stillBuilding(d)
 	}
 	records, err := s.Store.Scan(ctx, d.Name, store.Scan{After: after, AsOf: asOf})
+	var buffer []byte
 	for _, record := range records {
 		if page.Last = record.Key; record.State == store.Removed {
 			continue
@@ -238,12 +242,12 @@ func (s *Service) Export(ctx context.Context, r Request, after string) (page Pag
 		if !r.mayKnowKey(record) {
 			record.Key = "(hidden)"
 		}
-		if shown, err := s.present(r, d, record); err != nil && !errors.As(err, new(*Refusal)) {
+		if shown, err := s.present(r, d, record, buffer); err != nil && !errors.As(err, new(*Refusal)) {
 			return Page{}, err
 		} else if err != nil {
 			page.Skipped = append(page.Skipped, err.Error())
 		} else {
-			page.Lines = append(append(page.Lines, shown.Body...), '\n')
+			page.Lines, buffer = append(append(page.Lines, shown.Body...), '\n'), shown.Body
 		}
 	}
 	return page, err

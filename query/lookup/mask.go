@@ -33,15 +33,22 @@ func maskOf(t *model.Table, columns []*model.Column, nest []*model.Place, shown 
 	return &mask{members}
 }
 
-// apply returns the JSON with hidden values made null, in one pass. The text
+// outermost is the mask for a whole document, where the pass can stop after the last member that hides anything.
+func (m *mask) outermost() *mask {
+	for m != nil && m.members[len(m.members)-1] == (member{}) {
+		m.members = m.members[:len(m.members)-1]
+	}
+	return m
+}
+
+// apply appends the JSON with hidden values made null, in one pass. The text
 // must be as the renderer wrote it, which the record's hash proves: members
 // are told apart by position, so nothing inside a value can pass for one.
-func (m *mask) apply(text []byte) []byte {
-	if m == nil {
-		return text
+func (m *mask) apply(dst, text []byte) []byte {
+	pass := maskPass{text: text, out: dst}
+	if m != nil {
+		pass.value(m, 0)
 	}
-	pass := maskPass{text: text, out: make([]byte, 0, len(text))}
-	pass.value(m, 0)
 	return append(pass.out, text[pass.copied:]...)
 }
 

@@ -22,12 +22,22 @@ type fragments struct {
 
 type span struct{ start, end int }
 
-var fragmentPool = sync.Pool{New: func() any { return &fragments{byValue: map[string]span{}} }}
+var fragmentPool = sync.Pool{New: func() any { return new([]fragments) }}
 
-func (f *fragments) release() {
-	f.text = f.text[:0]
+const smallMap = 32
+
+// fragmentsOf gives a place the memory that it had for the range before, which is of the right size.
+func (a *attempt) fragmentsOf(p *model.Place) *fragments {
+	for len(*a.fragments) < len(a.Document.Places) {
+		*a.fragments = append(*a.fragments, fragments{})
+	}
+	f := &(*a.fragments)[p.Index]
+	// Clearing a map costs by the size that it once had.
+	if f.text = f.text[:0]; len(f.byValue) < smallMap {
+		f.byValue = map[string]span{}
+	}
 	clear(f.byValue)
-	fragmentPool.Put(f)
+	return f
 }
 
 // assembler builds one range's documents from the leaves up, rendering each
@@ -57,7 +67,6 @@ func (a *assembler) run() (keys [][]byte, fitted bool) {
 		a.room = a.Limits.DocumentBytes
 	}
 	render, fitted := a.rendererFor(root)
-	defer render.release()
 	if !fitted && len(claims) > 1 {
 		for _, c := range claims {
 			keys = append(keys, c.key)
@@ -87,7 +96,7 @@ func (a *assembler) run() (keys [][]byte, fitted bool) {
 
 func (a *assembler) readClaims() []claim {
 	var claims []claim
-	for _, record := range a.gathered(a.Document.Root) {
+	for record := range a.gathered(a.Document.Root) {
 		record = bytes.Clone(record)
 		row := record
 		for range a.Document.KeyColumns {
@@ -123,22 +132,15 @@ func (a *assembler) rendererFor(p *model.Place) (_ *renderer, fitted bool) {
 	return render, true
 }
 
-func (r *renderer) release() {
-	for _, part := range r.parts {
-		part.release()
-	}
-}
-
 func (a *assembler) renderPlace(p *model.Place) (_ *fragments, fitted bool) {
 	render, fitted := a.rendererFor(p)
-	defer render.release()
-	g := &group{place: p, out: fragmentPool.Get().(*fragments)}
+	g := &group{place: p, out: a.fragmentsOf(p)}
 	if !fitted {
 		return g.out, false
 	}
 	var fields tuple.Fields
 	var joinValue []byte
-	for _, record := range a.gathered(p) {
+	for record := range a.gathered(p) {
 		fields = fields.Split(record)
 		if joinValue = fields.Pick(joinValue[:0], p.Own.Slots); !bytes.Equal(joinValue, g.joinValue) {
 			g.close()

@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"bytes"
-	"encoding/binary"
 	"iter"
 	"slices"
 
@@ -12,25 +11,14 @@ import (
 	"dossier/storage/table"
 )
 
-// records are the rows gathered for one place and range, sorted by join value
-// and then by their table's key, each once. The root's records start with their
-// document's key, and are that key alone where the document has no root row.
-type records = iter.Seq2[[]byte, []byte]
-
-const (
-	rangeKeyBytes = 4
-	// A conflict names this many of the root rows that claim a key.
-	maxClaimants = 10
-)
-
-func rangeKey(dst []byte, number int) []byte {
-	return binary.BigEndian.AppendUint32(dst, uint32(number))
-}
+// A conflict names this many of the root rows that claim a key.
+const maxClaimants = 10
 
 // gathering walks down the tree from sorted keys, with one merge join for each
 // place. Siblings are never joined to each other, so rows add up and do not multiply.
 type gathering struct {
 	*attempt
+	// ranges is a bound at first, and exact once the root is done.
 	ranges int
 	// Rows for one range stay in the sorters; those for several go to the lake. Both are by Place.Index.
 	toLake  bool
@@ -40,12 +28,12 @@ type gathering struct {
 	reached []int64
 }
 
-func (g *gathering) held(p *model.Place) records { return g.sorters[p.Index].Drain() }
+func (g *gathering) held(p *model.Place) records { return recordsIn(g.sorters[p.Index].Drain()) }
 
 func (a *attempt) gather(keys iter.Seq[[]byte], count, perRange int) *gathering {
 	places := len(a.Document.Places)
 	g := &gathering{
-		attempt: a, toLake: count > perRange,
+		attempt: a, toLake: count > perRange, ranges: 1 + (count-1)/perRange,
 		sorters: make([]*table.Sorter, places), stored: make([]catalog.Run, places), reached: make([]int64, places),
 	}
 	g.descend(a.Document.Root, int64(count), func(s *step) { g.ranges = s.gatherRoots(keys, perRange) })
@@ -56,7 +44,7 @@ func (a *attempt) gather(keys iter.Seq[[]byte], count, perRange int) *gathering 
 type step struct {
 	place *model.Place
 	rows  *table.Rows
-	out   *table.Sorter
+	out   *dealer
 	// wanted holds, for each child, join values followed by the range that wants them.
 	wanted  []*table.Sorter
 	key     []byte
@@ -64,7 +52,7 @@ type step struct {
 }
 
 func (g *gathering) descend(p *model.Place, seeks int64, join func(*step)) {
-	s := &step{place: p, out: g.work.NewSorter()}
+	s := &step{place: p, out: newDealer(g.work, g.ranges)}
 	var children []func()
 	for _, child := range p.Nest {
 		wanted := g.work.NewSorter()
@@ -74,10 +62,10 @@ func (g *gathering) descend(p *model.Place, seeks int64, join func(*step)) {
 	g.onCore(func() {
 		s.rows = g.rows(p, p.Own, seeks, p.Used)
 		defer s.rows.Close()
-		if join(s); g.toLake {
-			g.stored[p.Index] = g.work.WriteSorted(table.WorkLayout, s.out)
+		join(s)
+		if g.sorters[p.Index], g.reached[p.Index] = s.out.close(), s.reached; g.toLake {
+			g.stored[p.Index] = g.work.WriteSorted(table.WorkLayout, g.sorters[p.Index])
 		}
-		g.sorters[p.Index], g.reached[p.Index] = s.out, s.reached
 	})
 	g.work.Run(children...)
 }
@@ -101,10 +89,10 @@ func (s *step) gatherRoots(keys iter.Seq[[]byte], perRange int) (ranges int) {
 		inRange = rangeKey(inRange[:0], ranges-1)
 		roots := s.chooseRoots(key)
 		for _, record := range roots {
-			s.out.Add(inRange, record)
+			s.out.add(inRange, record)
 		}
 		if len(roots) == 0 {
-			s.out.Add(inRange, key)
+			s.out.add(inRange, key)
 		} else if len(roots) == 1 {
 			fields = fields.Split(roots[0][len(key):])
 			s.want(fields, inRange)
@@ -152,7 +140,7 @@ func (s *step) gatherChildren(wanted *table.Sorter) {
 		for record, row := range s.rows.With(joinValue) {
 			s.reached++
 			for i := 0; i < len(inRanges); i += rangeKeyBytes {
-				s.out.Add(inRanges[i:i+rangeKeyBytes], record)
+				s.out.add(inRanges[i:i+rangeKeyBytes], record)
 				s.want(row, inRanges[i:i+rangeKeyBytes])
 			}
 		}

@@ -32,6 +32,7 @@ type sink struct {
 type batch struct {
 	records []store.Record
 	bodies  []byte
+	bytes   int
 }
 
 var batches = sync.Pool{New: func() any { return &batch{} }}
@@ -54,9 +55,14 @@ func (s *sink) add(key string, state store.State, body []byte) {
 		s.filling = batches.Get().(*batch)
 	}
 	b, start := s.filling, len(s.filling.bodies)
-	b.bodies = append(b.bodies, body...)
+	if start+len(body) > cap(b.bodies) {
+		// Earlier records keep the buffer that they point into, so nothing is copied.
+		b.bodies = make([]byte, 0, max(len(body), min(sinkBytes+sinkBytes/8, 8*cap(b.bodies))))
+		start = 0
+	}
+	b.bodies, b.bytes = append(b.bodies, body...), b.bytes+len(body)
 	b.records = append(b.records, store.NewRecord(key, s.job.Build.Stamp, state, s.job.Model, slices.Clip(b.bodies[start:])))
-	if len(b.bodies) >= sinkBytes || len(b.records) >= sinkRecords {
+	if b.bytes >= sinkBytes || len(b.records) >= sinkRecords {
 		s.flush()
 	}
 }
@@ -93,7 +99,7 @@ func (s *sink) flush() {
 		})
 		// A store may still hold on to the bodies of a write that it gave up.
 		if !s.work.Failed(nil) {
-			b.records, b.bodies = b.records[:0], b.bodies[:0]
+			*b = batch{records: b.records[:0], bodies: b.bodies[:0]}
 			batches.Put(b)
 		}
 		written <- tally

@@ -30,14 +30,20 @@ type Job struct {
 // attempt is one run of one of the job's tasks.
 type attempt struct {
 	Job
-	work  *table.Workspace
-	out   *sink
-	cores chan struct{}
+	work      *table.Workspace
+	out       *sink
+	cores     chan struct{}
+	fragments *[]fragments // by Place.Index
 }
 
 func (j Job) start(w *table.Workspace) *attempt {
 	w.Failed(j.Store.Prepare(w.Context(), j.Document.Name))
-	return &attempt{j, w, &sink{job: j, work: w}, make(chan struct{}, runtime.GOMAXPROCS(0))}
+	return &attempt{j, w, &sink{job: j, work: w}, make(chan struct{}, runtime.GOMAXPROCS(0)), fragmentPool.Get().(*[]fragments)}
+}
+
+func (a *attempt) finish() catalog.Tally {
+	fragmentPool.Put(a.fragments)
+	return a.out.close()
 }
 
 // onCore runs one of many steps that could go side by side, and so bounds the memory that they hold.
@@ -63,7 +69,7 @@ func (j Job) Gather(w *table.Workspace, task *catalog.GatherTask) *catalog.Resul
 		steps = append(steps, func() { result.Orphans = a.newOrphans() })
 	}
 	w.Run(steps...)
-	result.Tally = a.out.close()
+	result.Tally = a.finish()
 	return result
 }
 
@@ -98,16 +104,15 @@ func assembleTasks(ranges, most int) (tasks []catalog.AssembleTask) {
 // Assemble builds the documents of some ranges that Gather left.
 func (j Job) Assemble(w *table.Workspace, task *catalog.AssembleTask) *catalog.Result {
 	a := j.start(w)
-	for number := task.From; number < task.To && !w.Failed(nil); number++ {
-		a.assemble(func(p *model.Place) records {
-			return func(yield func(_, record []byte) bool) {
-				stored := w.NewCursor(catalog.Stack{j.Build.Gathered[p.Index]}, table.Everything)
-				defer stored.Close()
-				stored.Prefix(rangeKey(nil, number))(yield)
-			}
-		})
+	stored := make([]*table.Cursor, len(j.Build.Gathered))
+	for i, run := range j.Build.Gathered {
+		stored[i] = w.NewCursor(catalog.Stack{run}, table.Everything)
+		defer stored[i].Close()
 	}
-	return &catalog.Result{Tally: a.out.close()}
+	for number := task.From; number < task.To && !w.Failed(nil); number++ {
+		a.assemble(func(p *model.Place) records { return recordsIn(stored[p.Index].Prefix(rangeKey(nil, number))) })
+	}
+	return &catalog.Result{Tally: a.finish()}
 }
 
 // assemble builds one range. Ranges are sized by an average, so one may turn

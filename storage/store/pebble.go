@@ -31,7 +31,7 @@ func OpenPebble(folder string, log *slog.Logger) (*Pebble, error) {
 	options := &pebble.Options{
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		Logger:             pebbleLog{log},
-		CacheSize:          64 << 20,
+		CacheSize:          128 << 20,
 		MemTableSize:       32 << 20,
 		// A first load comes as one burst; stalling it helps nobody.
 		MemTableStopWritesThreshold: 4,
@@ -97,7 +97,8 @@ func readVersion(at *pebble.Iterator, withBody bool) (Record, error) {
 	}
 	meta, packed, _ := bytes.Cut(value, []byte("\n"))
 	if err = r.readMeta(meta); err == nil && withBody {
-		r.Body, err = s2.Decode(nil, packed)
+		r.buffer = bodyBuffers.Get().(*[]byte)
+		r.Body, err = s2.Decode((*r.buffer)[:cap(*r.buffer)], packed)
 	}
 	return r, err
 }

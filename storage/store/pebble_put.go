@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -62,9 +63,19 @@ func (p *Pebble) ingest(ctx context.Context, collection string, records []Record
 		return err
 	}
 	defer os.Remove(path) // gone already if it was taken in
-	out := sstable.NewWriter(objstorageprovider.NewFileWritable(file), p.options.MakeWriterOptions(0, p.db.TableFormat()))
+	out := sstable.NewWriter(objstorageprovider.NewFileWritable(bufferedFile{file, bufio.NewWriterSize(file, 256<<10)}), p.options.MakeWriterOptions(0, p.db.TableFormat()))
 	if err := errors.Join(encode(collection, records, out.Set), out.Close(), ctx.Err()); err != nil {
 		return err
 	}
 	return p.db.Ingest(ctx, []string{path})
 }
+
+// bufferedFile spares a system call for each document.
+type bufferedFile struct {
+	vfs.File
+	buffer *bufio.Writer
+}
+
+func (f bufferedFile) Write(p []byte) (int, error) { return f.buffer.Write(p) }
+
+func (f bufferedFile) Sync() error { return errors.Join(f.buffer.Flush(), f.File.Sync()) }

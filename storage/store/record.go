@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -31,11 +32,25 @@ type Record struct {
 	Hash  uint64 // of the body
 	Size  int    // of the body, also where a scan left it out
 	Body  []byte
+
+	buffer *[]byte // that Body lies in, if it is from the pool
+}
+
+var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// Release may be called once a record's body is no longer used, and spares the next read an allocation.
+func (r *Record) Release() {
+	const mostKept = 1 << 20
+	if r.buffer != nil && cap(r.Body) <= mostKept {
+		*r.buffer = r.Body
+		bodyBuffers.Put(r.buffer)
+	}
+	r.Body, r.buffer = nil, nil
 }
 
 // NewRecord fills in what follows from the body.
 func NewRecord(key string, stamp uint64, state State, model uint64, body []byte) Record {
-	return Record{key, stamp, state, model, xxhash.Sum64(body), len(body), body}
+	return Record{key, stamp, state, model, xxhash.Sum64(body), len(body), body, nil}
 }
 
 // appendMeta writes all but key, stamp and body as one line of text, format version first.

@@ -48,7 +48,7 @@ type Layout struct {
 const (
 	typedPages   = 4 // the rows are spread over a page in each column
 	workPages    = 16
-	historyPages = 64
+	historyPages = 192
 )
 
 // column is one Parquet column. One without a type holds raw bytes.
@@ -109,4 +109,4 @@ func OrderLayout(t *model.Table, order string) *Layout {
 }
 
 // WorkLayout is for packed rows that one job hands to the next.
-var WorkLayout = &Layout{catalog.WorkZone, true, []column{keyColumn, packedColumn}, format.Snappy, workPages}
+var WorkLayout = &Layout{catalog.WorkZone, true, []column{keyColumn, packedColumn}, format.Uncompressed, workPages}
