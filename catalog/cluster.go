@@ -66,6 +66,8 @@ type Presence struct {
 	Slots int `json:"slots,omitempty"`
 	// Fit says that it reaches the lake and has room on its disk.
 	Fit bool `json:"fit,omitempty"`
+	// Spark says that it has been given a Spark server.
+	Spark bool `json:"spark,omitempty"`
 	// Store is the mark of the store that it reaches, if it reaches one.
 	Store string `json:"store,omitempty"`
 }

@@ -27,3 +27,18 @@ func (b *Build) RowsPerDocument(d *model.Document) []float64 {
 	}
 	return rows
 }
+
+// RowsReached estimates the rows of all the documents that the changes touch.
+func (b *Build) RowsReached(d *model.Document) int64 {
+	perDocument, roots := b.RowsPerDocument(d), float64(b.Tables[d.Root.Table.ID].Rows)
+	var rows, documents float64
+	for _, p := range d.Places {
+		rows += perDocument[p.Index]
+		for _, change := range b.Changes {
+			if change.Table == p.Table.ID {
+				documents += float64(RowsOf([]Change{change})) * roots * perDocument[p.Index] / float64(max(1, b.Tables[p.Table.ID].Rows))
+			}
+		}
+	}
+	return int64(rows * min(documents, roots))
+}

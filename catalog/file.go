@@ -84,12 +84,19 @@ func NewRawName(fence uint64) string {
 
 var fencedName = regexp.MustCompile(`^(\d+)-[a-z2-7]{16}(\.parquet|\.json)?$`)
 
-// FenceOf reads the fence back from a name that NewFileName gave.
-func FenceOf(name string) (fence uint64, ok bool) {
+// FenceOf reads the fence back from a name that NewFileName gave, and returns that name too, or "".
+// In the work zone such a name may be a folder's, which then stands for all the files in it.
+func FenceOf(name string) (fence uint64, given string) {
+	if parts := strings.Split(name, "/"); len(parts) > 2 && parts[0] == WorkZone && fencedName.MatchString(parts[1]) {
+		name = path.Join(parts[:2]...)
+	}
 	match := fencedName.FindStringSubmatch(path.Base(name))
 	if match == nil {
-		return 0, false
+		return 0, ""
 	}
 	fence, err := strconv.ParseUint(match[1], 10, 64)
-	return fence, err == nil
+	if err != nil {
+		return 0, ""
+	}
+	return fence, name
 }

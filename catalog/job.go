@@ -3,6 +3,8 @@ package catalog
 import (
 	"slices"
 	"time"
+
+	"dossier/model"
 )
 
 // JobKind says what a job does.
@@ -31,6 +33,8 @@ type JobSummary struct {
 	EndedAt  time.Time `json:"ended_at,omitzero"`
 	Tasks    int       `json:"tasks"`
 	Retries  int       `json:"retries,omitempty"`
+	// Engine gathers the rows of a snapshot, rebuild or verify job.
+	Engine model.Engine `json:"engine,omitempty"`
 	// Nodes are those that have run its tasks.
 	Nodes []string `json:"nodes,omitempty"`
 	// Error is why the job failed. A job that only needed retries has none.

@@ -33,6 +33,7 @@ type Sizes struct {
 	SortBytes     int64 // the most that one sort holds before it spills
 	HeldBytes     int64 // what all of a node's sorts and writers hold together
 	IndexBytes    int64 // the page indexes that a node keeps
+	StoreBytes    int64 // what the embedded store keeps in memory
 	PartitionRows int64 // rows in one dedupe or compaction task
 	RangeBytes    int64 // documents that are assembled together
 	BulkRows      int64 // a change of more rows is not small
@@ -41,10 +42,24 @@ type Sizes struct {
 	PackBytes     int64 // a delivered file up to this size goes with its record
 }
 
-// DefaultSizes suit a node with a few GiB of memory.
-func DefaultSizes() Sizes {
+// LeastMemory is the smallest budget of a node, and SlotMemory what each of its workers needs of it.
+const (
+	LeastMemory = 384 << 20
+	SlotMemory  = 192 << 20
+)
+
+// SizesFor divides a node's memory. A third is for what sorts and writers hold, and a
+// quarter for the ranges under assembly; the rest is caches, and room for the garbage collector.
+func SizesFor(memory int64, slots int) Sizes {
+	// A slot may run a large task and a quick one. Each holds up to four ranges about three times over, and two batches for the store.
+	const rangesPerSlot = 2 * (4*3 + 2)
 	return Sizes{
-		PageBytes: 4 << 10, FileBytes: 64 << 20, SortBytes: 256 << 20, HeldBytes: 1200 << 20, IndexBytes: 256 << 20, PartitionRows: 4_000_000,
-		RangeBytes: 8 << 20, BulkRows: 20_000, CompactAfter: 4, LedgerFiles: 250, PackBytes: 256 << 10,
+		PageBytes: 4 << 10, FileBytes: 64 << 20, PartitionRows: 4_000_000,
+		SortBytes: min(256<<20, memory/12), HeldBytes: memory / 3, IndexBytes: memory / 12, StoreBytes: memory / 16,
+		RangeBytes: min(8<<20, memory/4/int64(slots)/rangesPerSlot),
+		BulkRows:   20_000, CompactAfter: 4, LedgerFiles: 250, PackBytes: 256 << 10,
 	}
 }
+
+// DefaultSizes suit a node with two cores.
+func DefaultSizes() Sizes { return SizesFor(3<<30, 2) }

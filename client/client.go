@@ -205,6 +205,11 @@ func (c *Client) Jobs(ctx context.Context, limit int) ([]Job, error) {
 	return call[[]Job](ctx, c, http.MethodGet, fmt.Sprint("/v1/jobs?limit=", limit), nil)
 }
 
+// CancelJob ends a job that RunJob started. One that has ended already stays as it is.
+func (c *Client) CancelJob(ctx context.Context, id uint64) (Job, error) {
+	return call[Job](ctx, c, http.MethodPost, fmt.Sprint("/v1/jobs/", id, "/cancel"), nil)
+}
+
 // RunJob rebuilds or verifies the documents of one name, and waits.
 func (c *Client) RunJob(ctx context.Context, kind catalog.JobKind, document string) (Job, error) {
 	job, err := call[Job](ctx, c, http.MethodPost, "/v1/jobs", NewJob{kind, document})

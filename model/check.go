@@ -148,6 +148,9 @@ func (c *checker) document(d *Document) {
 	if !documentName.MatchString(d.Name) {
 		c.add(at, "%s: a document's name starts with a letter and has up to 128 letters, digits, _ and -", what)
 	}
+	if !slices.Contains([]Engine{"", NodeEngine, SparkEngine}, d.Engine) {
+		c.add(at, "%s: engine is node or spark, not %q; leave it out to have each job's size decide", what, d.Engine)
+	}
 	if d.Root.TableName == "" || len(d.Key) == 0 {
 		c.add(at, "%s needs `table: TABLE` and `key: [column]`", what)
 		return

@@ -168,6 +168,9 @@ func (d *Diff) compareTable(old, t *Table) {
 }
 
 func (d *Diff) compareDocument(old, doc *Document) {
+	if old != nil && old.Engine != doc.Engine {
+		d.say("~ document %s: engine %s → %s", doc.Name, cmp.Or(old.Engine, "by size"), cmp.Or(doc.Engine, "by size"))
+	}
 	switch {
 	case old == nil:
 		d.say("+ document %s", doc.Name)

@@ -7,11 +7,22 @@ type Document struct {
 	Name string   `json:"name"`
 	Key  []string `json:"key"`
 	Root *Place   `json:"root"`
+	// Engine, if set, gathers all its large builds, whatever their size.
+	Engine Engine `json:"engine,omitempty"`
 
 	// Places lists the tree, parents before children.
 	Places     []*Place  `json:"-"`
 	KeyColumns []*Column `json:"-"`
 }
+
+// Engine is what gathers the rows of a build.
+type Engine string
+
+// The engines.
+const (
+	NodeEngine  Engine = "node"
+	SparkEngine Engine = "spark"
+)
 
 // Place is one use of a table in a document. A table may have many.
 type Place struct {

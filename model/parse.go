@@ -184,6 +184,7 @@ func (r *reader) document(e entry) *Document {
 	d := &Document{Name: r.scalar(e.key), Root: root}
 	known := r.placeSettings(root)
 	known["table"], known["key"], known["latest"] = r.text(&root.TableName), r.list(&d.Key), r.sorts(&root.Order)
+	known["engine"] = r.text((*string)(&d.Engine))
 	r.read(e.value, "document "+d.Name, known)
 	return d
 }

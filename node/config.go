@@ -24,6 +24,9 @@ type Config struct {
 	// Lake and Store default to folders in Data.
 	Lake, Store string
 	Hadoop      lake.Hadoop
+	// Spark is a Spark Connect server, if there is one, for builds of SparkRows or more.
+	Spark     string
+	SparkRows int64
 	// TLSCert and TLSKey serve the API, and with TLSCA the cluster port too. Without them the built-in CA does, and adds TLSNames.
 	TLSCert, TLSKey, TLSCA string
 	TLSNames               []string
@@ -67,6 +70,7 @@ func DefaultConfig() Config {
 		HTTP: client.DefaultAddress, Rack: "default", Lease: 5 * time.Second, PIIPatience: 15 * time.Minute, CertificateLifetime: 90 * 24 * time.Hour,
 		Slots: runtime.GOMAXPROCS(0), CacheBytes: 20 << 30, MinFreeBytes: 256 << 20, MaxBacklog: 1000,
 		Preprocess: unwrap.Commands{Timeout: 10 * time.Minute, MemoryBytes: 2 << 30},
+		SparkRows:  300_000_000,
 		Retention:  90 * 24 * time.Hour, SweepEvery: 30 * time.Second, StopGrace: 10 * time.Second,
 		Limits: catalog.DefaultLimits(), Sizes: catalog.DefaultSizes(), Log: slog.Default(),
 	}

@@ -27,6 +27,7 @@ import (
 	"dossier/model"
 	"dossier/node/auth"
 	"dossier/node/health"
+	"dossier/query/spark"
 	"dossier/storage/lake"
 	"dossier/storage/store"
 )
@@ -102,11 +103,16 @@ func (n *Node) open(ctx context.Context) (err error) {
 func (n *Node) openStorage(scratch, cache string) (err error) {
 	c, s := n.config, &n.site
 	s.LakeLocation, s.StoreLocation, s.Hadoop, s.Spool, s.MinFreeBytes = c.Lake, c.Store, c.Hadoop, scratch, c.MinFreeBytes
+	if c.Spark != "" {
+		if s.Spark, err = spark.Open(c.Spark, c.Lake); err != nil {
+			return err
+		}
+	}
 	if s.Lake, err = lake.Open(c.Lake, lake.Cache{Folder: cache, Bytes: c.CacheBytes, KeepFree: 4 * c.MinFreeBytes}, c.Hadoop); err != nil {
 		return err
 	}
 	n.opened = append(n.opened, s.Lake)
-	if s.Store, err = store.Open(c.Store, c.Log); err == nil {
+	if s.Store, err = store.Open(c.Store, c.Sizes.StoreBytes, c.Log); err == nil {
 		n.opened = append(n.opened, s.Store)
 	}
 	return err
@@ -143,7 +149,7 @@ func (n *Node) openNetwork(ctx context.Context, credential *trust.Credential) er
 func (n *Node) openCoordinator() error {
 	c, id := n.config, n.folder.identity.Node
 	logOptions := raftlog.Options{Folder: n.folder.raft(), Node: id, Timeout: c.Lease / 5, Log: c.Log}
-	options := coordinator.Options{Settings: plan.Settings{Sizes: c.Sizes, Retention: c.Retention}, Node: id, Lease: c.Lease, Logger: c.Log}
+	options := coordinator.Options{Settings: plan.Settings{Sizes: c.Sizes, Retention: c.Retention, SparkRows: c.SparkRows}, Node: id, Lease: c.Lease, Logger: c.Log}
 	if n.network != nil {
 		logOptions.Streams, options.Peers = n.network.Raft(), n.network
 	}

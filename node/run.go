@@ -31,13 +31,13 @@ func (n *Node) Run(ctx context.Context) error {
 	host, _ := os.Hostname()
 	monitor := &health.Monitor{
 		Site: n.site, Coordinator: n.Coordinator, Epoch: identity.Epoch, Founder: identity.Founder, MaxBacklog: c.MaxBacklog, PIIPatience: c.PIIPatience, Log: c.Log,
-		Self:    catalog.Presence{Host: host, Rack: c.Rack, Address: n.Address, URL: n.URL, Session: auth.NewID(), Slots: c.Slots},
+		Self:    catalog.Presence{Host: host, Rack: c.Rack, Address: n.Address, URL: n.URL, Session: auth.NewID(), Slots: c.Slots, Spark: n.site.Spark != nil},
 		Changed: make(chan struct{}, 1),
 	}
 	files := table.NewFiles(n.site.Lake, n.folder.scratch(), c.Sizes)
 	uploads := &intake.Intake{Coordinator: n.Coordinator, Files: files, Health: monitor, Limits: c.Limits}
 	tasks := &worker.Worker{
-		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Files: files, Store: n.site.Store, Limits: c.Limits, Log: c.Log,
+		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Files: files, Store: n.site.Store, Spark: n.site.Spark, Limits: c.Limits, Log: c.Log,
 		PGPKeys: n.pgpKeys, Commands: c.Preprocess, Failed: monitor.DoubtLake, CanSweep: monitor.LakeError,
 	}
 	server := &api.Server{

@@ -8,24 +8,42 @@ import (
 
 	"dossier/catalog"
 	"dossier/client"
+	"dossier/model"
 )
 
 type jobsCommand struct {
+	List   listJobsCommand  `cmd:"" default:"withargs" help:"List the running jobs and the latest."`
+	Cancel cancelJobCommand `cmd:"" help:"Stop a job that rebuild or verify started."`
+}
+
+type cancelJobCommand struct {
+	ID uint64 `arg:"" help:"The job's number."`
+}
+
+func (j *cancelJobCommand) Run(ctx context.Context, c *client.Client) error {
+	job, err := c.CancelJob(ctx, j.ID)
+	if err == nil {
+		fmt.Printf("Job %d has ended: %s.\n", job.ID, printable(cmp.Or(job.Error, "it was done already")))
+	}
+	return err
+}
+
+type listJobsCommand struct {
 	Limit int `help:"How many." default:"20"`
 	output
 }
 
-func (j *jobsCommand) Run(ctx context.Context, c *client.Client) error {
+func (j *listJobsCommand) Run(ctx context.Context, c *client.Client) error {
 	jobs, err := c.Jobs(ctx, j.Limit)
 	if err != nil {
 		return err
 	}
 	return j.show(jobs, func() {
-		g := newGrid("ID", "KIND", "OF", "STATUS", "STARTED", "TOOK", "TASKS", "NOTE")
+		g := newGrid("ID", "KIND", "OF", "ENGINE", "STATUS", "STARTED", "TOOK", "TASKS", "NOTE")
 		defer g.flush()
 		for _, job := range jobs {
 			elapsed := cmp.Or(job.EndedAt, time.Now()).Sub(job.OpenedAt)
-			g.row(job.ID, job.Kind, job.Subject, job.Status, job.OpenedAt, took(elapsed), fmt.Sprintf("%d/%d", job.TasksDone, job.Tasks), jobNote(job))
+			g.row(job.ID, job.Kind, job.Subject, cmp.Or(job.Engine, model.NodeEngine), job.Status, job.OpenedAt, took(elapsed), fmt.Sprintf("%d/%d", job.TasksDone, job.Tasks), jobNote(job))
 		}
 	})
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"runtime/debug"
 
 	"dossier/client"
 	"dossier/node"
@@ -10,8 +11,9 @@ import (
 type serveCommand struct{ settings }
 
 func (s *serveCommand) Run(ctx context.Context) error {
-	log := s.startLog()
-	n, err := node.Open(ctx, s.nodeConfig())
+	log, config := s.startLog(), s.nodeConfig()
+	debug.SetMemoryLimit(s.heapLimit(config.Sizes))
+	n, err := node.Open(ctx, config)
 	if err != nil {
 		return err
 	}

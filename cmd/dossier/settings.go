@@ -14,6 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 	"go.yaml.in/yaml/v3"
 
+	"dossier/catalog"
 	"dossier/model"
 	"dossier/node"
 )
@@ -50,7 +51,11 @@ type settings struct {
 	Principal  string `group:"Hadoop" help:"Who to log in as; _HOST is this host. Default: the keytab's first." placeholder:"NAME"`
 	Krb5Conf   string `group:"Hadoop" name:"krb5-conf" help:"Kerberos configuration. Default: KRB5_CONFIG, or /etc/krb5.conf." placeholder:"FILE"`
 
-	Workers   int        `help:"Large tasks to run at once." default:"${workers}"`
+	Spark         string `group:"Hadoop" help:"Spark Connect server for the largest builds. Default: none." placeholder:"sc://HOST:PORT"`
+	SparkFromRows int64  `group:"Hadoop" help:"How many rows a build must have to go to Spark." default:"${sparkRows}"`
+
+	Memory    size       `help:"Memory that the node keeps to. The default is 1 GiB for each core and one more, within half of the machine's." default:"${memory}"`
+	Workers   int        `help:"Large tasks to run at once. Default: one for each core, as far as the memory goes." placeholder:"N"`
 	CacheSize size       `help:"Local copies of HDFS files to keep." default:"${cache}"`
 	Retention period     `help:"How far back as_of reaches." default:"${retention}"`
 	LogLevel  slog.Level `help:"debug, info, warn or error." default:"info"`
@@ -74,7 +79,7 @@ func serveOptions() []kong.Option {
 	c := node.DefaultConfig()
 	l, vars := c.Limits, kong.Vars{}
 	for name, value := range map[string]any{
-		"http": c.HTTP, "rack": c.Rack, "lease": period(c.Lease), "workers": c.Slots, "cache": size(c.CacheBytes), "retention": period(c.Retention),
+		"http": c.HTTP, "rack": c.Rack, "lease": period(c.Lease), "memory": fmt.Sprint(defaultMemory()>>20, "MiB"), "sparkRows": c.SparkRows, "cache": size(c.CacheBytes), "retention": period(c.Retention),
 		"file": size(l.FileBytes), "files": l.Files, "unpacked": size(l.UnpackedBytes), "ratio": l.UnpackRatio, "depth": l.ArchiveDepth,
 		"columns": l.Columns, "line": size(l.LineBytes), "json": l.JSONDepth, "key": size(l.KeyBytes), "document": size(l.DocumentBytes),
 		"members": l.ArchiveMembers, "preprocessTime": period(c.Preprocess.Timeout), "preprocessMemory": size(c.Preprocess.MemoryBytes),
@@ -145,9 +150,9 @@ const (
 )
 
 func (s *settings) Validate() error {
-	if min(int64(s.Workers), int64(s.MaxFileSize), int64(s.MaxFiles), int64(s.MaxUnpackedSize), s.MaxUnpackRatio, int64(s.MaxArchiveDepth), int64(s.MaxArchiveMembers), int64(s.MaxColumns),
+	if min(int64(cmp.Or(s.Workers, 1)), s.SparkFromRows, int64(s.MaxFileSize), int64(s.MaxFiles), int64(s.MaxUnpackedSize), s.MaxUnpackRatio, int64(s.MaxArchiveDepth), int64(s.MaxArchiveMembers), int64(s.MaxColumns),
 		int64(s.MaxLineSize), int64(s.MaxJSONDepth), int64(s.MaxKeySize), int64(s.MaxDocumentSize), int64(s.MaxBacklog)) < 1 {
-		return errors.New("--workers and every --max- setting must be at least 1")
+		return errors.New("--workers, --spark-from-rows and every --max- setting must be at least 1")
 	}
 	if s.MaxLineSize > largestRow/4 || s.MaxDocumentSize > largestRow || s.MaxKeySize > largestKey {
 		return errors.New("--max-line-size may be at most 256MiB, --max-document-size 1GiB and --max-key-size 8KiB")
@@ -165,7 +170,7 @@ func (s *settings) Validate() error {
 	case time.Duration(s.Lease) < time.Second:
 		return errors.New("--lease must be at least 1s")
 	}
-	return nil
+	return s.checkMemory()
 }
 
 func (s *settings) startLog() *slog.Logger {
@@ -183,7 +188,8 @@ func (s *settings) nodeConfig() node.Config {
 	c.TLSCert, c.TLSKey, c.TLSCA, c.TLSNames = s.TLSCert, s.TLSKey, s.TLSCA, commaList(s.TLSNames)
 	c.Hadoop.Conf, c.Hadoop.Krb5Conf = cmp.Or(s.HadoopConf, os.Getenv("HADOOP_CONF_DIR")), cmp.Or(s.Krb5Conf, os.Getenv("KRB5_CONFIG"))
 	c.Hadoop.Keytab, c.Hadoop.Principal = s.Keytab, s.Principal
-	c.Slots, c.CacheBytes, c.Retention = s.Workers, int64(s.CacheSize), time.Duration(s.Retention)
+	c.Slots, c.CacheBytes, c.Retention = s.workers(), int64(s.CacheSize), time.Duration(s.Retention)
+	c.Sizes, c.Spark, c.SparkRows = catalog.SizesFor(int64(s.Memory), c.Slots), s.Spark, s.SparkFromRows
 	c.MaxBacklog, c.MinFreeBytes = s.MaxBacklog, int64(s.MinFreeDisk)
 	c.SFTP, c.PGPKeys, c.PGPPassphraseFile = s.SFTP, s.PGPKeys, s.PGPPassphraseFile
 	c.Preprocess.Folder, c.Preprocess.Timeout, c.Preprocess.MemoryBytes = s.PreprocessDir, time.Duration(s.PreprocessTimeout), int64(s.PreprocessMemory)

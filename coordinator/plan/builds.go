@@ -96,11 +96,14 @@ func (p *planner) openBuild(kind catalog.JobKind, name string) *catalog.Job {
 			rows += current.Rows
 		}
 	}
-	p.addGather(job, p.laneFor(rows))
+	p.addGather(job, p.laneFor(rows), rows)
 	return job
 }
 
-func (p *planner) addGather(job *catalog.Job, lane catalog.Lane) {
+func (p *planner) addGather(job *catalog.Job, lane catalog.Lane, rows int64) {
+	if job.Engine = p.chooseEngine(job, lane, rows); job.Engine == model.SparkEngine {
+		lane = catalog.BulkLane
+	}
 	gather := &catalog.GatherTask{MostTasks: min(assembleTasksPerSlot*p.slots(), mostAssembleTasks)}
 	p.addTask(job, catalog.Task{Lane: lane, Near: p.Documents.Get(job.Build.Document).Near, Gather: gather})
 }
@@ -128,7 +131,7 @@ func (p *planner) openWide(quick *catalog.Job, wide []int) {
 	}
 	job := p.openJob(catalog.SnapshotJob, build.Document)
 	job.Model, job.Build = quick.Model, build
-	p.addGather(job, catalog.BulkLane)
+	p.addGather(job, catalog.BulkLane, catalog.RowsOf(build.Changes))
 }
 
 // waitsForEarlierBuild holds back a job that lists the store's keys until earlier ones have written theirs. Wide jobs go one at a time.
@@ -162,6 +165,26 @@ func (p *planner) buildAll(c *BuildAll) (uint64, error) {
 	return p.openBuild(catalog.RebuildJob, c.Document).ID, nil
 }
 
+// Cancel ends a rebuild or verify job that a person asked for.
+type Cancel struct {
+	Job uint64
+	By  string
+}
+
+// cancel is safe, since such a job writes only what is served already, or else corrects it.
+func (p *planner) cancel(c *Cancel) error {
+	switch job, ended := p.Jobs.Get(c.Job), p.JobLog.Get(c.Job); {
+	case ended != nil:
+	case job == nil:
+		return refuse(NotFound, "there is no such job among the recent ones; see `dossier jobs`")
+	case (job.Kind != catalog.RebuildJob && job.Kind != catalog.VerifyJob) || job.ForModel || len(job.Build.Changes) > 0:
+		return refuse(Conflict, "job %d is needed; only those that `rebuild` and `verify` start can be cancelled", job.ID)
+	default:
+		p.endJob(job, "cancelled by "+c.By)
+	}
+	return nil
+}
+
 // followGather starts what a gather task has left to do, and reports whether the job goes on.
 func (p *planner) followGather(job *catalog.Job, gather *catalog.Task) bool {
 	result := gather.Result
@@ -170,7 +193,7 @@ func (p *planner) followGather(job *catalog.Job, gather *catalog.Task) bool {
 			p.Pending.Edit(d.ID).Trails = true
 		}
 	}
-	if len(result.Wide) > 0 && p.Documents.Get(job.Build.Document) != nil {
+	if len(result.Wide) > 0 {
 		p.openWide(p.Jobs.Edit(job.ID), result.Wide)
 	}
 	if len(result.Assemble) == 0 {
@@ -190,7 +213,7 @@ func (p *planner) concludeBuild(job *catalog.Job, tasks []*catalog.Task) {
 	}
 	gathered := tasks[0].Result
 	p.endJob(job, "")
-	if job.Kind == catalog.VerifyJob || p.Documents.Get(job.Build.Document) == nil {
+	if job.Kind == catalog.VerifyJob {
 		return
 	}
 	document := p.Documents.Edit(job.Build.Document)

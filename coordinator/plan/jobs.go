@@ -107,7 +107,8 @@ func (p *planner) allDone(job *catalog.Job) bool {
 func (p *planner) countFailure(task *catalog.Task, node, cause string, crashed bool) {
 	task.FailedOn, task.Error = node, cause
 	task.NotBefore = p.now.Add(min(firstRetry<<min(task.Failures, 10), lastRetry))
-	if task.Failures++; !crashed {
+	task.Failures++
+	if p.leaveSpark(task); !crashed {
 		return
 	}
 	if task.Crashes++; task.Crashes >= MaxCrashes {

@@ -34,7 +34,7 @@ func Preview(s *state.State, files []model.File) (*model.Model, model.Diff, erro
 		earlier = append(earlier, revision.Model)
 	}
 	next.Identify(earlier)
-	return next, model.Compare(s.Model(), next), nil
+	return next, model.Compare(s.Model(), next), checkEngines(s, next)
 }
 
 // propose returns the version to wait for. It takes the place of a proposal that is still under way.
@@ -175,6 +175,11 @@ func (p *planner) activate(history map[int][]catalog.File, outcomes map[int]*out
 	for document := range p.Documents.All() {
 		if revision.Model.Document(document.Name) == nil {
 			p.Documents.Delete(document.Name)
+		}
+	}
+	for job := range p.Jobs.All() {
+		if job.Build != nil && p.Documents.Get(job.Build.Document) == nil {
+			p.endJob(job, "cancelled, since the model no longer has the document")
 		}
 	}
 	for _, name := range revision.Diff.Rebuild {

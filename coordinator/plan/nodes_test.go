@@ -30,7 +30,7 @@ func newBench(t *testing.T) *bench {
 
 func (b *bench) try(command Command) (uint64, error) {
 	draft := b.state.Draft()
-	id, err := Run(draft, command, b.now, Settings{catalog.DefaultSizes(), time.Hour})
+	id, err := Run(draft, command, b.now, Settings{Sizes: catalog.DefaultSizes(), Retention: time.Hour})
 	if entry := draft.EntryFrom(b.state); err == nil && entry != nil {
 		b.state, err = b.state.Apply(entry)
 	}

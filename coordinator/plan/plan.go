@@ -30,6 +30,7 @@ type Command struct {
 	Decide      *Decide      `json:"decide,omitempty"`
 	Propose     *Propose     `json:"propose,omitempty"`
 	BuildAll    *BuildAll    `json:"build_all,omitempty"`
+	Cancel      *Cancel      `json:"cancel,omitempty"`
 	PutToken    *PutToken    `json:"put_token,omitempty"`
 	RevokeToken *RevokeToken `json:"revoke_token,omitempty"`
 }
@@ -38,6 +39,8 @@ type Command struct {
 type Settings struct {
 	Sizes     catalog.Sizes
 	Retention time.Duration
+	// SparkRows is the size from which a build goes to Spark, if there is one.
+	SparkRows int64
 }
 
 // Reason says why a command is refused.
@@ -68,12 +71,13 @@ type planner struct {
 	now       time.Time
 	sizes     catalog.Sizes
 	retention time.Duration
+	sparkRows int64
 }
 
 // Run carries out the command on the draft, and then starts whatever can start.
 // It returns the ID of what the command made, if anything. After an error the draft must be dropped.
 func Run(draft *state.State, command Command, now time.Time, settings Settings) (id uint64, err error) {
-	p := &planner{draft, now.UTC(), settings.Sizes, settings.Retention}
+	p := &planner{draft, now.UTC(), settings.Sizes, settings.Retention, settings.SparkRows}
 	if id, err = p.run(command); err != nil {
 		return 0, err
 	}
@@ -128,6 +132,8 @@ func (p *planner) run(c Command) (uint64, error) {
 		return p.propose(c.Propose)
 	case c.BuildAll != nil:
 		return p.buildAll(c.BuildAll)
+	case c.Cancel != nil:
+		return 0, p.cancel(c.Cancel)
 	case c.RevokeToken != nil:
 		return 0, p.revokeToken(c.RevokeToken)
 	case c.PutToken != nil:

@@ -74,3 +74,10 @@ func (s *Server) postJob(r *request) error {
 	}
 	return s.answerJob(r, id)
 }
+
+func (s *Server) cancelJob(r *request) error {
+	if _, err := s.do(r, plan.Command{Cancel: &plan.Cancel{Job: r.id(), By: r.caller.Name}}); err != nil {
+		return err
+	}
+	return s.answerJob(r, r.id())
+}

@@ -58,6 +58,7 @@ var routes = split([]route{
 	{method: "GET", pattern: "/v1/jobs", needs: model.Administer, handle: (*Server).listJobs},
 	{method: "POST", pattern: "/v1/jobs", needs: model.Administer, handle: (*Server).postJob},
 	{method: "GET", pattern: "/v1/jobs/{id}", needs: model.Administer, handle: (*Server).getJob},
+	{method: "POST", pattern: "/v1/jobs/{id}/cancel", needs: model.Administer, handle: (*Server).cancelJob},
 	{method: "GET", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).listTokens},
 	{method: "POST", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).postToken},
 	{method: "DELETE", pattern: "/v1/admin/tokens/{token}", needs: model.Administer, handle: (*Server).deleteToken},

@@ -28,6 +28,8 @@ const (
 	commandTimeout = 10 * time.Second
 	// After longestWait, ?wait=true answers with things as they stand.
 	longestWait = time.Hour
+	// A connection keeps no larger buffer between requests.
+	keptBodyBytes = 1 << 20
 	// longestSilence is how long a wait goes on without a leader.
 	longestSilence = 15 * time.Second
 )
@@ -64,6 +66,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, grace time.Du
 		WriteBufferSize: 32 << 10, // most documents and their headers in one write
 		ReadTimeout:     30 * time.Second, WriteTimeout: 10 * time.Minute, IdleTimeout: stallTimeout, CloseOnShutdown: true,
 	}
+	fasthttp.SetBodySizePoolLimit(keptBodyBytes, keptBodyBytes)
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 	select {

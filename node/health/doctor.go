@@ -48,6 +48,7 @@ func (s Site) examineLake(ctx context.Context, f *findings) {
 		if !remote {
 			return
 		}
+		s.examineSpark(ctx, name, f)
 		concerns, err := hdfs.Concerns(ctx, name)
 		if err != nil {
 			concerns = append(concerns, err.Error())
@@ -66,6 +67,19 @@ func (s Site) examineLake(ctx context.Context, f *findings) {
 	})
 	if err != nil {
 		f.add("lake", client.Failure, "%v", err)
+	}
+}
+
+func (s Site) examineSpark(ctx context.Context, probe string, f *findings) {
+	if s.Spark == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, examineTimeout/2)
+	defer cancel()
+	if err := s.Spark.Try(ctx, probe); err != nil {
+		f.add("spark", client.Failure, "%v; check that it runs, and that it reaches the lake as the same HDFS user as Dossier", err)
+	} else {
+		f.add("spark", client.Fine, "%s reads the lake", s.Spark.Address())
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"dossier/coordinator"
 	"dossier/coordinator/state"
 	"dossier/coordinator/trust"
+	"dossier/query/spark"
 	"dossier/storage/lake"
 	"dossier/storage/store"
 )
@@ -29,6 +30,7 @@ type Site struct {
 	Store                       store.Store
 	LakeLocation, StoreLocation string
 	Hadoop                      lake.Hadoop
+	Spark                       *spark.Engine // nil without one
 	Spool                       string
 	MinFreeBytes                int64
 	Certificates                []*trust.Credential

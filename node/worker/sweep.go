@@ -78,27 +78,32 @@ func (w *Worker) findUnneeded(ctx context.Context) (unneeded []string, unsure bo
 	if err != nil {
 		return nil, false, err
 	}
-	running := map[uint64]bool{}
+	running, needed := map[uint64]bool{}, map[string]bool{}
+	for name := range listed {
+		_, given := catalog.FenceOf(name)
+		needed[given] = true
+	}
 	for task := range s.Tasks.All() {
 		running[task.Fence] = true
 	}
 	for _, name := range names {
-		fence, ours := catalog.FenceOf(name)
+		fence, given := catalog.FenceOf(name)
 		zone, _, _ := strings.Cut(name, "/")
-		switch _, needed := listed[name]; {
-		case !ours || needed || fence > s.Cluster.Fence:
+		switch {
+		case given == "" || needed[given] || fence > s.Cluster.Fence:
 		case (zone == catalog.RawZone || zone == catalog.LedgerZone) && fence < catalog.FirstFence(s.Cluster.Epoch):
 			// It may be all that is left of a delivery that a recovery lost.
 		case zone == catalog.RawZone && fence >= s.Cluster.Sealed:
 			unsure = unsure || fence < s.Cluster.Fence
 		case fence == 0 || !running[fence]:
-			unneeded = append(unneeded, name)
+			unneeded = append(unneeded, name, given)
 		}
 	}
+	slices.Sort(unneeded)
 	if unsure {
 		err = w.Coordinator.SealUploads(ctx)
 	}
-	return unneeded, unsure, err
+	return slices.Compact(unneeded), unsure, err
 }
 
 func (w *Worker) listedIn(ctx context.Context, s *state.State) (map[string]catalog.File, error) {

@@ -20,6 +20,7 @@ import (
 	"dossier/model"
 	"dossier/query/dedupe"
 	"dossier/query/snapshot"
+	"dossier/query/spark"
 	"dossier/storage/ledger"
 	"dossier/storage/store"
 	"dossier/storage/table"
@@ -32,6 +33,7 @@ type Worker struct {
 	Coordinator   *coordinator.Coordinator
 	Files         *table.Files
 	Store         store.Store
+	Spark         *spark.Engine // nil without one
 	Limits        catalog.Limits
 	Log           *slog.Logger
 	PGPKeys       openpgp.EntityList
@@ -133,7 +135,7 @@ func (w *Worker) execute(work *table.Workspace, s *state.State, job *catalog.Job
 		work.Failed(err)
 		return &catalog.Result{Tally: tally}
 	}
-	build := snapshot.Job{Job: job, Document: m.Document(job.Build.Document), Store: w.Store, Limits: w.Limits, Quick: task.Lane == catalog.QuickLane}
+	build := snapshot.Job{Job: job, Document: m.Document(job.Build.Document), Store: w.Store, Spark: w.Spark, Limits: w.Limits, Quick: task.Lane == catalog.QuickLane}
 	if task.Gather != nil {
 		return build.Gather(work, task.Gather)
 	}

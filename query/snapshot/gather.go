@@ -45,6 +45,8 @@ type step struct {
 	place *model.Place
 	rows  *table.Rows
 	out   *dealer
+	// want asks the places below for the row's children, on behalf of a range.
+	want func(row tuple.Fields, inRange []byte)
 	// wanted holds, for each child, join values followed by the range that wants them.
 	wanted  []*table.Sorter
 	key     []byte
@@ -53,6 +55,7 @@ type step struct {
 
 func (g *gathering) descend(p *model.Place, seeks int64, join func(*step)) {
 	s := &step{place: p, out: newDealer(g.work, g.ranges)}
+	s.want = s.wantChildren
 	var children []func()
 	for _, child := range p.Nest {
 		wanted := g.work.NewSorter()
@@ -70,8 +73,7 @@ func (g *gathering) descend(p *model.Place, seeks int64, join func(*step)) {
 	g.work.Run(children...)
 }
 
-// want asks the places below for the row's children, on behalf of a range.
-func (s *step) want(row tuple.Fields, inRange []byte) {
+func (s *step) wantChildren(row tuple.Fields, inRange []byte) {
 	for i, child := range s.place.Nest {
 		if row.Nulls(child.Above.Slots) == 0 {
 			s.key = append(row.Pick(s.key[:0], child.Above.Slots), inRange...)

@@ -18,11 +18,8 @@ func rangeKey(dst []byte, number int) []byte {
 	return binary.BigEndian.AppendUint32(dst, uint32(number))
 }
 
-// A dealer's open chunks share dealerBytes, within these bounds.
-const (
-	dealerBytes           = 8 << 20
-	leastChunk, mostChunk = 256, 32 << 10
-)
+// A dealer's open chunks share Sizes.RangeBytes, within these bounds.
+const leastChunk, mostChunk = 256, 32 << 10
 
 // dealer deals records out to ranges. They go on in chunks, so what is sorted by range, and stored, is a few large values.
 type dealer struct {
@@ -32,7 +29,7 @@ type dealer struct {
 }
 
 func newDealer(w *table.Workspace, ranges int) *dealer {
-	return &dealer{w.NewSorter(), make([][]byte, ranges), min(mostChunk, max(leastChunk, dealerBytes/ranges))}
+	return &dealer{w.NewSorter(), make([][]byte, ranges), min(mostChunk, max(leastChunk, int(w.Sizes.RangeBytes)/ranges))}
 }
 
 func (d *dealer) add(inRange, record []byte) {

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	sinkBytes   = 8 << 20
-	sinkRecords = 4096
-	getsAtOnce  = 16
+	leastSinkBytes = 1 << 20
+	sinkRecords    = 4096
+	getsAtOnce     = 16
 )
 
 // sink takes finished documents in batches: to the store, or for a verify job, to be compared with it.
@@ -54,15 +54,15 @@ func (s *sink) add(key string, state store.State, body []byte) {
 	if s.filling == nil {
 		s.filling = batches.Get().(*batch)
 	}
-	b, start := s.filling, len(s.filling.bodies)
+	b, start, full := s.filling, len(s.filling.bodies), max(leastSinkBytes, int(s.work.Sizes.RangeBytes))
 	if start+len(body) > cap(b.bodies) {
 		// Earlier records keep the buffer that they point into, so nothing is copied.
-		b.bodies = make([]byte, 0, max(len(body), min(sinkBytes+sinkBytes/8, 8*cap(b.bodies))))
+		b.bodies = make([]byte, 0, max(len(body), min(full+full/8, 8*cap(b.bodies))))
 		start = 0
 	}
 	b.bodies, b.bytes = append(b.bodies, body...), b.bytes+len(body)
 	b.records = append(b.records, store.NewRecord(key, s.job.Build.Stamp, state, s.job.Model, slices.Clip(b.bodies[start:])))
-	if b.bytes >= sinkBytes || len(b.records) >= sinkRecords {
+	if b.bytes >= full || len(b.records) >= sinkRecords {
 		s.flush()
 	}
 }

@@ -3,7 +3,7 @@
 // Every build has three steps. It finds keys: those that some changes touch, or
 // all. It gathers their rows by range. It assembles each range and hands the
 // documents to the store, or compares them with it. Only gathering reads
-// tables in bulk, and assembly sees only its output, so another engine can take
+// tables in bulk, and assembly sees only its output, so Spark can take
 // over gathering without changing a byte of any document.
 package snapshot
 
@@ -13,6 +13,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/query/spark"
 	"dossier/storage/store"
 	"dossier/storage/table"
 )
@@ -23,6 +24,7 @@ type Job struct {
 	Document *model.Document
 	Store    store.Store
 	Limits   catalog.Limits
+	Spark    *spark.Engine // nil if the node has none
 	// Quick says that the task is in the quick lane, which it must not hold for long.
 	Quick bool
 }
@@ -76,7 +78,10 @@ func (j Job) Gather(w *table.Workspace, task *catalog.GatherTask) *catalog.Resul
 func (a *attempt) build(task *catalog.GatherTask, result *catalog.Result) {
 	keys, perRange := a.findKeys(result), a.documentsPerRange()
 	count := int(keys.Len())
-	if count <= rangesAtOnce*perRange {
+	if count > 0 && a.Engine == model.SparkEngine {
+		a.gatherOnSpark(keys.DrainKeys(), count, perRange, task, result)
+		return
+	} else if count <= rangesAtOnce*perRange {
 		perRange = count
 	}
 	var reached []int64
@@ -104,15 +109,23 @@ func assembleTasks(ranges, most int) (tasks []catalog.AssembleTask) {
 // Assemble builds the documents of some ranges that Gather left.
 func (j Job) Assemble(w *table.Workspace, task *catalog.AssembleTask) *catalog.Result {
 	a := j.start(w)
-	stored := make([]*table.Cursor, len(j.Build.Gathered))
-	for i, run := range j.Build.Gathered {
-		stored[i] = w.NewCursor(catalog.Stack{run}, table.Everything)
-		defer stored[i].Close()
-	}
-	for number := task.From; number < task.To && !w.Failed(nil); number++ {
-		a.assemble(func(p *model.Place) records { return recordsIn(stored[p.Index].Prefix(rangeKey(nil, number))) })
+	if j.Engine == model.SparkEngine {
+		a.assembleFromSpark(task)
+	} else {
+		a.assembleStored(task)
 	}
 	return &catalog.Result{Tally: a.finish()}
+}
+
+func (a *attempt) assembleStored(task *catalog.AssembleTask) {
+	stored := make([]*table.Cursor, len(a.Build.Gathered))
+	for i, run := range a.Build.Gathered {
+		stored[i] = a.work.NewCursor(catalog.Stack{run}, table.Everything)
+		defer stored[i].Close()
+	}
+	for number := task.From; number < task.To && !a.work.Failed(nil); number++ {
+		a.assemble(func(p *model.Place) records { return recordsIn(stored[p.Index].Prefix(rangeKey(nil, number))) })
+	}
 }
 
 // assemble builds one range. Ranges are sized by an average, so one may turn

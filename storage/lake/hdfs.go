@@ -173,7 +173,7 @@ func download(ctx context.Context, client *hdfs.Client, source string, local io.
 func (h *HDFS) Remove(ctx context.Context, name string) error {
 	h.copies.forget(name)
 	return h.clients.with(ctx, func(client *hdfs.Client) error {
-		return unlessMissing(client.Remove(path.Join(h.root, name)))
+		return unlessMissing(client.RemoveAll(path.Join(h.root, name)))
 	})
 }
 

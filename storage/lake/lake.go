@@ -19,7 +19,7 @@ type Lake interface {
 	// Open returns the file as a local one, which stays readable until closed,
 	// even if removed. A missing file is fs.ErrNotExist.
 	Open(ctx context.Context, name string) (*os.File, error)
-	// Remove deletes the file. A missing one is no error.
+	// Remove deletes the file, or the folder and all in it. A missing one is no error.
 	Remove(ctx context.Context, name string) error
 	// List calls visit for each file below the folder, in no set order. A missing folder is empty.
 	List(ctx context.Context, folder string, visit func(Entry)) error

@@ -94,7 +94,7 @@ func (l *Local) Open(_ context.Context, name string) (*os.File, error) { return 
 
 // Remove implements Lake.
 func (l *Local) Remove(_ context.Context, name string) error {
-	return unlessMissing(os.Remove(l.path(name)))
+	return os.RemoveAll(l.path(name))
 }
 
 func unlessMissing(err error) error {

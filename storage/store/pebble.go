@@ -27,17 +27,19 @@ type Pebble struct {
 }
 
 // OpenPebble opens the store in the folder, making it if need be.
-func OpenPebble(folder string, log *slog.Logger) (*Pebble, error) {
+func OpenPebble(folder string, memoryBytes int64, log *slog.Logger) (*Pebble, error) {
 	options := &pebble.Options{
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		Logger:             pebbleLog{log},
-		CacheSize:          128 << 20,
-		MemTableSize:       32 << 20,
+		CacheSize:          memoryBytes, // which memory tables count against
+		MemTableSize:       uint64(min(32<<20, memoryBytes/8)),
 		// A first load comes as one burst; stalling it helps nobody.
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       100,
 	}
 	for level := range options.Levels {
+		// A block is about one document, so an index in one level spares each lookup a read.
+		options.Levels[level].IndexBlockSize = 128 << 10
 		// Bodies are compressed once, before the log, and not again at every level.
 		options.Levels[level].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	}

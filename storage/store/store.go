@@ -50,10 +50,10 @@ const (
 	pageBytes   = 8 << 20
 )
 
-// Open opens the store at a folder's path or at hbase://ZOOKEEPER:PORT/PREFIX.
-func Open(location string, log *slog.Logger) (Store, error) {
+// Open opens the store at a folder's path or at hbase://ZOOKEEPER:PORT/PREFIX. Only the first needs memory.
+func Open(location string, memoryBytes int64, log *slog.Logger) (Store, error) {
 	if !strings.Contains(location, "://") {
-		return OpenPebble(location, log)
+		return OpenPebble(location, memoryBytes, log)
 	}
 	u, err := url.Parse(location)
 	if err != nil || u.Scheme != "hbase" || u.Host == "" || !tablePrefix.MatchString(strings.Trim(u.Path, "/")) {

@@ -108,5 +108,11 @@ func OrderLayout(t *model.Table, order string) *Layout {
 	return &Layout{folder, true, []column{keyColumn, packedColumn}, codec, 1}
 }
 
+// RootsLayout is for a range's number and a root row's declared columns, which Spark joins from.
+func RootsLayout(t *model.Table, folder string) *Layout {
+	inRange := column{model.LineColumn, firstSystemID - 3, model.Type{Kind: model.Bigint}} // a name that no model may use
+	return &Layout{folder, false, append([]column{inRange}, typedColumns(t, -1)...), format.Zstd, historyPages}
+}
+
 // WorkLayout is for packed rows that one job hands to the next.
 var WorkLayout = &Layout{catalog.WorkZone, true, []column{keyColumn, packedColumn}, format.Uncompressed, workPages}

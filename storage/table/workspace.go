@@ -97,6 +97,9 @@ func (w *Workspace) TempFile() (*os.File, error) {
 	return file, err
 }
 
+// NewFolder names a folder of the lake for another program to write in. It is swept once none of its files is listed.
+func (w *Workspace) NewFolder() string { return catalog.NewFileName(catalog.WorkZone, w.fence, "") }
+
 // put stores a local file in the lake while the task goes on.
 func (w *Workspace) put(name, local string) {
 	w.puts.Go(func() error {

@@ -57,7 +57,7 @@ type member struct {
 // start forms a cluster with one node for each rack named, and loads policy 1.
 func start(t *testing.T, racks string, configure ...func(*node.Config)) *cluster {
 	t.Parallel()
-	shared, err := store.OpenPebble(t.TempDir(), slog.New(slog.DiscardHandler))
+	shared, err := store.OpenPebble(t.TempDir(), 64<<20, slog.New(slog.DiscardHandler))
 	harness.Check(t, err)
 	t.Cleanup(func() { _ = shared.Close() })
 	c := &cluster{T: t, lake: t.TempDir(), store: shared, configure: configure}

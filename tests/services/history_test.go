@@ -3,9 +3,7 @@
 package services
 
 import (
-	"cmp"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -36,7 +34,7 @@ tables:
 -9223372036854775808,007,-1.5,1200.5,-1234567890123456789012345678.0123456789,0.1,y,0001-01-01,2024-01-31 10:00:00.000001,2024-01-31T10:00:00+02:00,"{""a"": 1.50}",x
 1,,,,,,,,,,,
 `)
-	read := exec.Command(cmp.Or(os.Getenv("PYTHON"), "python3"), "read_history.py", filepath.Join(n.Config.Data, "lake/history/t"))
+	read := exec.Command(python, "read_history.py", filepath.Join(n.Config.Data, "lake/history/t"))
 	read.Stderr = t.Output()
 	output, err := read.Output()
 	harness.Check(t, err)

@@ -4,6 +4,7 @@
 package services
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"sync"
@@ -21,7 +22,8 @@ var (
 		started, err = hadoop.Open(hadoop.Options{})
 		return err
 	})
-	names atomic.Int64
+	names  atomic.Int64
+	python = cmp.Or(os.Getenv("PYTHON"), "python3")
 )
 
 // servers returns the cluster that tests share, starting it for the first that asks.

@@ -25,7 +25,7 @@ func Run(t *testing.T, location string) {
 		"long_scans":        longScans,
 	} {
 		t.Run(collection, func(t *testing.T) {
-			opened, err := store.Open(location, slog.New(slog.DiscardHandler))
+			opened, err := store.Open(location, 64<<20, slog.New(slog.DiscardHandler))
 			s := &subject{t, opened, collection}
 			s.must(err)
 			defer opened.Close()

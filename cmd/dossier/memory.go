@@ -1,0 +1,38 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"dossier/catalog"
+)
+
+// defaultMemory leaves half of the machine, or of its control group, to the page cache and to other programs.
+func defaultMemory() int64 {
+	available, _ := memlimit.FromSystem()
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		available = min(available, limit)
+	}
+	return max(catalog.LeastMemory, min(int64(available/2), int64(1+runtime.GOMAXPROCS(0))<<30))
+}
+
+// workers is one for each core, as far as the memory goes.
+func (s *settings) workers() int {
+	return cmp.Or(s.Workers, min(runtime.GOMAXPROCS(0), int(s.Memory/catalog.SlotMemory)))
+}
+
+func (s *settings) checkMemory() error {
+	if least := size(max(catalog.LeastMemory, int64(s.Workers)*catalog.SlotMemory)); s.Memory < least {
+		return fmt.Errorf("--memory must be at least %s, and %s for each of --workers", size(catalog.LeastMemory), size(catalog.SlotMemory))
+	}
+	return nil
+}
+
+// heapLimit is the budget, less what lies outside Go's heap: the embedded store, and the program itself.
+func (s *settings) heapLimit(sizes catalog.Sizes) int64 {
+	const programBytes = 64 << 20
+	return int64(s.Memory) - 2*sizes.StoreBytes - programBytes
+}

@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"slices"
+
+	"dossier/catalog"
+	"dossier/coordinator/state"
+	"dossier/model"
+)
+
+// A job that went to Spark for its size goes on without it after this many failures.
+const sparkAttempts = 3
+
+// chooseEngine takes the rows that the job changes or builds in all. Small changes stay on a node, which is done before Spark has planned.
+func (p *planner) chooseEngine(job *catalog.Job, lane catalog.Lane, rows int64) model.Engine {
+	declared := p.ModelAt(job.Model).Document(job.Build.Document)
+	if job.Kind == catalog.SnapshotJob {
+		rows = job.Build.RowsReached(declared)
+	}
+	switch {
+	case rows == 0 || (job.Kind == catalog.SnapshotJob && lane == catalog.QuickLane):
+	case declared.Engine != "":
+		return declared.Engine
+	case hasSpark(p.State) && rows >= p.sparkRows:
+		return model.SparkEngine
+	}
+	return model.NodeEngine
+}
+
+func (p *planner) needsSpark(task *catalog.Task) bool {
+	return task.Gather != nil && p.Jobs.Get(task.Job).Engine == model.SparkEngine
+}
+
+// leaveSpark keeps documents from waiting for a Spark that is down, unless today's model insists on it.
+func (p *planner) leaveSpark(task *catalog.Task) {
+	if !p.needsSpark(task) || task.Failures < sparkAttempts {
+		return
+	}
+	if declared := p.Model().Document(p.Jobs.Get(task.Job).Build.Document); declared == nil || declared.Engine != model.SparkEngine {
+		p.Jobs.Edit(task.Job).Engine = model.NodeEngine
+	}
+}
+
+func checkEngines(s *state.State, next *model.Model) error {
+	for _, d := range next.Documents {
+		if d.Engine == model.SparkEngine && !hasSpark(s) {
+			return refuse(Invalid, "document %s has `engine: spark`, and no node has a Spark server; start the nodes with --spark, or take that line out", d.Name)
+		}
+	}
+	return nil
+}
+
+func hasSpark(s *state.State) bool {
+	return slices.ContainsFunc(slices.Collect(s.Nodes.All()), func(n *catalog.Node) bool { return n.Spark })
+}

@@ -1,0 +1,109 @@
+package spark
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/model"
+)
+
+// Request is a build whose root rows are chosen.
+type Request struct {
+	Document *model.Document
+	Tables   map[int]catalog.Current
+	// Roots are files in table.RootsLayout, in Folder. Spark writes its own there too.
+	Roots  []catalog.File
+	Folder string
+	// The ranges are shared among up to MostTasks.
+	Ranges, MostTasks int
+	CountOrphans      bool
+}
+
+// Gather collects the rows below the root, and returns the tasks that assemble them. Orphans are by Place.Index.
+func (e *Engine) Gather(ctx context.Context, r Request) (tasks []catalog.AssembleTask, orphans []int64, err error) {
+	statements, places := r.script(e.lake)
+	orphans, queries := make([]int64, len(r.Document.Places)), statements.counts
+	var counted []*model.Place
+	for _, p := range r.Document.Places {
+		switch {
+		case !r.CountOrphans || !p.Many:
+		case r.hasRows(p) && r.hasRows(p.Parent):
+			counted, queries = append(counted, p), append(queries, orphansAt(p))
+		default:
+			orphans[p.Index] = r.Tables[p.Table.ID].Rows
+		}
+	}
+
+	s := e.connect(ctx)
+	for _, view := range statements.views {
+		s.run(view)
+	}
+	var files []writtenFile
+	if len(places) > 0 {
+		s.run(statements.output(places, r.Folder+"/rows", min(r.Ranges, r.MostTasks)))
+		view, query := statements.written(r.Folder + "/rows")
+		s.run(view)
+		s.collect(query, &files)
+	}
+	// A pattern passes over a file that is missing, so the rows are counted afterwards.
+	var counts []struct{ I, N int64 }
+	if len(queries) > 0 {
+		s.collect(each(queries, " UNION ALL ", func(i int, query string) string { return fmt.Sprintf("SELECT %d i, n FROM (%s) counted(n)", i, query) }), &counts)
+	}
+	for _, count := range counts {
+		if i := int(count.I); i >= len(statements.listed) {
+			orphans[counted[i-len(statements.listed)].Index] = count.N
+		} else if count.N != statements.listed[i] {
+			s.err = fmt.Errorf("it found %d rows in files that have %d; check that it reads the same HDFS, and that no file is missing", count.N, statements.listed[i])
+		}
+	}
+	return r.tasksFor(files), orphans, e.close(s)
+}
+
+func (r Request) hasRows(p *model.Place) bool {
+	return len(r.Tables[p.Table.ID].Orders[model.KeyOrder]) > 0
+}
+
+// script also returns the places below the root that can have rows.
+func (r Request) script(lake string) (s *script, places []*model.Place) {
+	s = &script{lake: lake}
+	reached, viewed := map[*model.Place]bool{r.Document.Root: len(r.Roots) > 0}, map[int]bool{}
+	if len(r.Roots) > 0 {
+		s.files("p0", "r, "+allColumns(r.Document.Root.Table), r.Roots)
+	}
+	for _, p := range r.Document.Places {
+		if r.hasRows(p) && !viewed[p.Table.ID] {
+			s.table(p.Table, r.Tables[p.Table.ID].Orders[model.KeyOrder])
+			viewed[p.Table.ID] = true
+		}
+		if r.hasRows(p) && reached[p.Parent] {
+			s.place(p)
+			reached[p], places = true, append(places, p)
+		}
+	}
+	return s, places
+}
+
+type writtenFile struct {
+	Name        string
+	Bytes, Rows int64
+	First, Last int
+}
+
+// tasksFor gives each file to the task that starts at its first range.
+func (r Request) tasksFor(files []writtenFile) []catalog.AssembleTask {
+	slices.SortFunc(files, func(a, b writtenFile) int { return cmp.Compare(a.First, b.First) })
+	tasks := []catalog.AssembleTask{{To: r.Ranges}}
+	for i, f := range files {
+		if i > 0 && f.First > files[i-1].Last {
+			tasks[len(tasks)-1].To = f.First
+			tasks = append(tasks, catalog.AssembleTask{From: f.First, To: r.Ranges})
+		}
+		task := &tasks[len(tasks)-1]
+		task.Files = append(task.Files, catalog.File{Name: r.Folder + "/rows/" + f.Name, Bytes: f.Bytes, Rows: f.Rows})
+	}
+	return tasks
+}

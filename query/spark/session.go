@@ -1,0 +1,139 @@
+// Package spark has a Spark cluster gather the rows of a build that outgrows a node.
+//
+// Spark only joins. The node before it chooses the keys and their root rows, and the
+// nodes after it order and render what it found, so no byte of a document depends on it.
+package spark
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/apache/spark-connect-go/spark/client/channel"
+	"github.com/apache/spark-connect-go/spark/sql"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+)
+
+// Engine is a Spark Connect server that reaches the lake.
+type Engine struct {
+	server *channel.BaseBuilder
+	lake   string
+}
+
+// Open checks the server's sc:// address and the lake's. It does not connect.
+func Open(address, lake string) (*Engine, error) {
+	server, err := channel.NewBuilder(address)
+	if err != nil { // its text may hold a token
+		return nil, errors.New("--spark: give sc://HOST:PORT, or sc://HOST:PORT/;use_ssl=true;token=TOKEN")
+	}
+	root, err := url.Parse(lake)
+	if err != nil || root.Scheme != "hdfs" {
+		return nil, errors.New("--spark needs a lake that Spark can read; give --lake hdfs://…")
+	}
+	if strings.ContainsAny(root.Path, `{}[]*?\`) {
+		return nil, fmt.Errorf("--spark: Spark would read the lake's folder %s as a pattern; choose one without {}[]*?\\", root.Path)
+	}
+	return &Engine{server, "hdfs://" + root.Host + strings.TrimSuffix(root.Path, "/")}, nil
+}
+
+// Address is the server's, without any token.
+func (e *Engine) Address() string {
+	return net.JoinHostPort(e.server.Host(), strconv.Itoa(e.server.Port()))
+}
+
+// session runs statements in turn, and none after the first that fails. They cannot be
+// reattached, so Spark stops one as soon as the context ends or this process dies.
+type session struct {
+	*channel.BaseBuilder
+	ctx        context.Context
+	connection *grpc.ClientConn
+	spark      sql.SparkSession
+	err        error
+}
+
+// Build implements channel.Builder. The library's own connection ignores use_ssl and cannot be closed.
+func (s *session) Build(context.Context) (*grpc.ClientConn, error) { return s.connection, nil }
+
+// Headers implements channel.Builder.
+func (s *session) Headers() map[string]string {
+	if s.Token() == "" {
+		return nil
+	}
+	return map[string]string{"authorization": "Bearer " + s.Token()}
+}
+
+// A site's own settings must not change what a query gives.
+var settings = []string{
+	"spark.sql.variable.substitute=false", "spark.sql.session.timeZone=UTC", "spark.sql.parser.escapedStringLiterals=false",
+	"spark.sql.files.ignoreMissingFiles=false", "spark.sql.files.ignoreCorruptFiles=false", "spark.sql.files.maxRecordsPerFile=0",
+	"spark.sql.parquet.datetimeRebaseModeInRead=CORRECTED", "spark.sql.parquet.binaryAsString=false", "spark.sql.parquet.compression.codec=snappy",
+}
+
+func (e *Engine) connect(ctx context.Context) *session {
+	s, security := &session{BaseBuilder: e.server, ctx: ctx}, insecure.NewCredentials()
+	if e.server.Token() != "" || e.server.Headers()["use_ssl"] == "true" {
+		security = credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12})
+	}
+	// Go's dialer probes a silent connection within minutes, where gRPC's leaves it for hours.
+	dial := func(ctx context.Context, address string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	}
+	if s.connection, s.err = grpc.NewClient("passthrough:///"+e.Address(), grpc.WithTransportCredentials(security), grpc.WithContextDialer(dial)); s.err == nil {
+		s.spark, s.err = sql.NewSessionBuilder().WithChannelBuilder(s).Build(ctx)
+	}
+	for _, setting := range settings {
+		s.run("SET " + setting)
+	}
+	return s
+}
+
+func (s *session) run(statement string) (frame sql.DataFrame) {
+	if s.err == nil {
+		frame, s.err = s.spark.Sql(s.ctx, statement)
+		// The library's message starts with the whole statement.
+		if s.err != nil {
+			s.err = errors.New(strings.Replace(s.err.Error(), "failed to execute sql: "+statement+": ", "", 1))
+		}
+	}
+	return frame
+}
+
+// collect reads a query's rows into a slice of structs.
+func (s *session) collect(query string, into any) {
+	frame := s.run("SELECT to_json(collect_list(struct(*))) FROM (" + query + ")")
+	if s.err != nil {
+		return
+	}
+	rows, err := frame.Collect(s.ctx)
+	if s.err = err; err == nil {
+		s.err = json.Unmarshal([]byte(fmt.Sprint(rows[0].At(0))), into)
+	}
+}
+
+// close gives the first failure, in one line: the rest is a plan or a Java stack.
+func (e *Engine) close(s *session) error {
+	if s.connection != nil {
+		_ = s.connection.Close() // only the statements count
+	}
+	if s.err == nil {
+		return nil
+	}
+	firstLine, _, _ := strings.Cut(s.err.Error(), "\n")
+	return fmt.Errorf("the Spark server at %s: %.500s", e.Address(), strings.ReplaceAll(firstLine, "execution error: ", ""))
+}
+
+// Try has Spark read a file of the lake.
+func (e *Engine) Try(ctx context.Context, name string) error {
+	s := e.connect(ctx)
+	s.run("CREATE TEMPORARY VIEW probe USING binaryFile OPTIONS (path " + quote(e.lake+"/"+name) + ")")
+	s.collect("SELECT length(content) FROM probe", new([]any))
+	return e.close(s)
+}

@@ -1,0 +1,118 @@
+package spark
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"dossier/catalog"
+	"dossier/model"
+	"dossier/storage/table"
+)
+
+// No name from the model goes into a statement. A table is tID, and its columns are k for
+// the sort key and cSLOT. A place is pINDEX, and has r too: the range that wants the row.
+
+func quote(text string) string {
+	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text) + "'"
+}
+
+func each[T any](items []T, separator string, text func(int, T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(i, item)
+	}
+	return strings.Join(texts, separator)
+}
+
+func columns(prefix string, slots []int) string {
+	return each(slots, ", ", func(_, slot int) string { return fmt.Sprint(prefix, "c", slot) })
+}
+
+func allColumns(t *model.Table) string {
+	return each(t.Stored, ", ", func(slot int, _ *model.Column) string { return fmt.Sprint("c", slot) })
+}
+
+// script is the statements of one build.
+type script struct {
+	lake string
+	// views come first. counts are queries for the rows of each set of files, which must equal listed.
+	views, counts []string
+	listed        []int64
+}
+
+func (s *script) view(name, query string) {
+	s.views = append(s.views, "CREATE TEMPORARY VIEW "+name+" AS "+query)
+}
+
+// files makes a view of files that one job wrote. Their columns go by position, as they do on a node.
+func (s *script) files(name, columns string, files []catalog.File) {
+	pattern := s.lake + "/" + path.Dir(files[0].Name) + "/{" + each(files, ",", func(_ int, f catalog.File) string { return path.Base(f.Name) }) + "}"
+	s.views = append(s.views, fmt.Sprintf("CREATE TEMPORARY VIEW %s_files USING parquet OPTIONS (path %s, `parquet.page.verify-checksum.enabled` 'true')", name, quote(pattern)))
+	s.view(name+" ("+columns+")", "SELECT * FROM "+name+"_files")
+	rows, _ := catalog.Totals(files)
+	s.counts, s.listed = append(s.counts, "SELECT count(*) FROM "+name), append(s.listed, rows)
+}
+
+// table makes a view of the live rows. The newest run wins each key, and the small new runs are all that has to move.
+func (s *script) table(t *model.Table, stack catalog.Stack) {
+	runs := make([]string, len(stack))
+	for i, run := range stack {
+		runs[i] = fmt.Sprintf("t%d_%d", t.ID, i)
+		s.files(runs[i], "k, "+allColumns(t)+", "+each(make([]int, table.Extra+1), ", ", func(i, _ int) string { return fmt.Sprint("s", i) }), run)
+	}
+	rows := each(runs, " UNION ALL ", func(i int, run string) string {
+		if i == len(runs)-1 {
+			return "SELECT * FROM " + run
+		}
+		newer := each(runs[i+1:], " UNION ALL ", func(_ int, run string) string { return "SELECT k FROM " + run })
+		return fmt.Sprintf("SELECT * FROM %s a LEFT ANTI JOIN (%s) b ON a.k = b.k", run, newer)
+	})
+	live := "true"
+	if t.DeletedSlot != model.NoSlot {
+		live = fmt.Sprintf("c%d IS NOT TRUE", t.DeletedSlot)
+	}
+	s.view(fmt.Sprint("t", t.ID), fmt.Sprintf("SELECT * FROM (%s) WHERE %s", rows, live))
+}
+
+func joinOn(p *model.Place) string {
+	return each(p.Own.Slots, " AND ", func(i, slot int) string { return fmt.Sprintf("own.c%d = above.c%d", slot, p.Above.Slots[i]) })
+}
+
+// place makes a view of the rows that the parent's want, each once for a range.
+func (s *script) place(p *model.Place) {
+	above := slices.Compact(slices.Sorted(slices.Values(p.Above.Slots)))
+	s.view(fmt.Sprint("p", p.Index), fmt.Sprintf("SELECT above.r, own.k, %s FROM (SELECT DISTINCT r, %s FROM p%d) above JOIN t%d own ON %s",
+		columns("own.", p.Used), columns("", above), p.Parent.Index, p.Table.ID, joinOn(p)))
+}
+
+func orphansAt(p *model.Place) string {
+	return fmt.Sprintf("SELECT count(*) FROM t%d own LEFT ANTI JOIN t%d above ON %s", p.Table.ID, p.Parent.Table.ID, joinOn(p))
+}
+
+// output writes all places' rows to one set of files, in order of their ranges. A row is its
+// range, place and key, and then the place's used values as text, which every type reads back from.
+func (s *script) output(places []*model.Place, folder string, files int) string {
+	width := 0
+	for _, p := range places {
+		width = max(width, len(p.Used))
+	}
+	rows := each(places, " UNION ALL ", func(_ int, p *model.Place) string {
+		values := each(make([]int, width), ", ", func(i, _ int) string {
+			if i >= len(p.Used) {
+				return fmt.Sprintf("CAST(NULL AS STRING) v%d", i)
+			}
+			return fmt.Sprintf("CAST(c%d AS STRING) v%d", p.Used[i], i)
+		})
+		return fmt.Sprintf("SELECT r, %d p, k, %s FROM p%[1]d", p.Index, values)
+	})
+	return fmt.Sprintf("INSERT OVERWRITE DIRECTORY %s USING parquet SELECT * FROM (SELECT /*+ REPARTITION_BY_RANGE(%d, r) */ * FROM (%s)) SORT BY r",
+		quote(s.lake+"/"+folder), files, rows)
+}
+
+// written lists the output's files.
+func (s *script) written(folder string) (view, query string) {
+	return "CREATE TEMPORARY VIEW written USING parquet OPTIONS (path " + quote(s.lake+"/"+folder) + ")",
+		"SELECT _metadata.file_name name, _metadata.file_size bytes, count(*) rows, min(r) first, max(r) last FROM written GROUP BY 1, 2"
+}
