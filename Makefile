@@ -2,7 +2,7 @@ GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 TAGS := services,mutants,chaos
 VENV := .services/venv
 
-.PHONY: build demo demo-stop test test-services test-mutants chaos lint
+.PHONY: build demo demo-stop test test-services test-mutants chaos bench lint
 
 build:
 	go build -o bin/dossier ./cmd/dossier
@@ -31,12 +31,17 @@ NODES ?= 3
 chaos:
 	go test -tags chaos -count=1 -timeout 0 -v ./tests/chaos -seed $(SEED) -faults $(FAULTS) -nodes $(NODES)
 
+# Needs Java 17, Maven, Python 3 and wrk. ONLY picks sections; see docs/performance.md.
+bench: build $(VENV)/installed
+	go run ./benchmarks -python $(VENV)/bin/python -policies $(or $(POLICIES),100000) -only '$(ONLY)' -chart bin/performance.svg
+
 # Needs Python 3 and shellcheck.
 lint: $(VENV)/installed
 	go vet -tags $(TAGS) ./...
 	$(GOLANGCI_LINT) run --build-tags $(TAGS)
 	shellcheck .ci/run examples/demo.sh
-	$(VENV)/bin/ruff check --no-cache tests
+	$(VENV)/bin/ruff check --no-cache tests benchmarks
+	$(VENV)/bin/mypy --strict --cache-dir /dev/null benchmarks
 
 $(VENV)/installed: tests/services/requirements.txt
 	python3 -m venv $(VENV)

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -15,42 +15,55 @@ import (
 // today is fixed, so that the files do not depend on when they are made.
 var today = time.Date(2026, time.June, 30, 0, 0, 0, 0, time.UTC)
 
-// book is the files being written, one for each table.
+// book is the files being written, one for each table that gets a row.
 type book struct {
 	*rand.Rand
+	model  *model.Model
+	folder string
 	files  []*os.File
 	tables map[string]*csv.Writer
-	ids    map[string]int
+	err    error
+
+	ids map[string]int
 	// staff is how many there are of agents, adjusters and suppliers each.
 	staff int
+	terms []term // by policy, from 0
 }
 
-func newBook(modelPath, folder string, seed uint64) (*book, error) {
+func newBook(modelPath string, seed uint64) (*book, error) {
 	files, err := model.ReadFiles(modelPath)
 	if err != nil {
 		return nil, err
 	}
 	m, err := model.Parse(files)
-	if err != nil {
-		return nil, err
-	}
+	return &book{Rand: rand.New(rand.NewPCG(seed, 0)), model: m, ids: map[string]int{}}, err
+}
+
+// write puts the rows that fill adds in a folder.
+func (b *book) write(folder string, fill func()) error {
 	if err := os.MkdirAll(folder, 0o750); err != nil {
-		return nil, err
+		return err
 	}
-	b := &book{Rand: rand.New(rand.NewPCG(seed, 0)), tables: map[string]*csv.Writer{}, ids: map[string]int{}}
-	for _, t := range m.Tables {
-		file, err := os.Create(filepath.Join(folder, t.Name+".csv"))
-		if err != nil {
-			return nil, errors.Join(err, b.close())
-		}
-		b.files, b.tables[t.Name] = append(b.files, file), csv.NewWriter(file)
-		var header []any
-		for _, c := range t.Columns {
-			header = append(header, c.Name)
-		}
-		b.row(t.Name, header...)
+	b.folder, b.files, b.tables = folder, nil, map[string]*csv.Writer{}
+	fill()
+	for _, table := range b.tables {
+		table.Flush()
+		b.err = cmp.Or(b.err, table.Error())
 	}
-	return b, nil
+	for _, file := range b.files {
+		b.err = cmp.Or(b.err, file.Close())
+	}
+	return b.err
+}
+
+func (b *book) startTable(name string) {
+	file, err := os.Create(filepath.Join(b.folder, name+".csv"))
+	b.files, b.tables[name], b.err = append(b.files, file), csv.NewWriter(file), cmp.Or(b.err, err)
+	var header []any
+	for _, c := range b.model.Table(name).Columns {
+		header = append(header, c.Name)
+	}
+	b.row(name, header...)
 }
 
 // pence is an amount of money.
@@ -60,11 +73,14 @@ func (p pence) String() string { return fmt.Sprintf("%d.%02d", p/100, p%100) }
 
 // row takes values in the order of the table's columns.
 func (b *book) row(table string, values ...any) {
+	if b.tables[table] == nil {
+		b.startTable(table)
+	}
 	record := make([]string, len(values))
 	for i, value := range values {
 		record[i] = fmt.Sprint(value)
 	}
-	_ = b.tables[table].Write(record) // close reports the first error
+	_ = b.tables[table].Write(record) // write reports the first error
 }
 
 // identified is row for a table whose first column counts up. It returns that ID.
@@ -72,17 +88,6 @@ func (b *book) identified(table string, values ...any) int {
 	b.ids[table]++
 	b.row(table, append([]any{b.ids[table]}, values...)...)
 	return b.ids[table]
-}
-
-func (b *book) close() (err error) {
-	for _, table := range b.tables {
-		table.Flush()
-		err = errors.Join(err, table.Error())
-	}
-	for _, file := range b.files {
-		err = errors.Join(err, file.Close())
-	}
-	return err
 }
 
 func pick[T any](b *book, choices ...T) T { return choices[b.IntN(len(choices))] }

@@ -11,7 +11,7 @@ import (
 
 func TestTheBookFitsTheModelAndEveryRowHasAParent(t *testing.T) {
 	folder := t.TempDir()
-	harness.Check(t, generate("../model", folder, 300, 1))
+	harness.Check(t, generate(options{model: "../model", policies: 300, years: 2}, folder))
 	files, err := model.ReadFiles("../model")
 	harness.Check(t, err)
 	n := harness.Start(t)

@@ -5,32 +5,50 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 )
 
+type options struct {
+	model                 string
+	policies, years, days int
+	seed                  uint64
+}
+
 func main() {
-	policies := flag.Int("policies", 2000, "how many policies")
-	seed := flag.Uint64("seed", 1, "the same seed gives the same files")
-	modelPath := flag.String("model", "examples/model", "the model, which gives each file its header")
+	var o options
+	flag.IntVar(&o.policies, "policies", 2000, "how many policies")
+	flag.IntVar(&o.years, "years", 1, "how many years of bills, claims and events each has")
+	flag.IntVar(&o.days, "days", 0, "how many days of changes to write, to FOLDER-day-1 and so on")
+	flag.Uint64Var(&o.seed, "seed", 1, "the same seed gives the same files")
+	flag.StringVar(&o.model, "model", "examples/model", "the model, which gives each file its header")
 	flag.Parse()
-	if flag.NArg() != 1 {
-		fmt.Fprintln(os.Stderr, "usage: generate [-policies N] [-seed N] [-model PATH] FOLDER")
+	if flag.NArg() != 1 || o.policies < 1 || o.years < 1 {
+		fmt.Fprintln(os.Stderr, "usage: generate [-policies N] [-years N] [-days N] [-seed N] [-model PATH] FOLDER")
 		os.Exit(2)
 	}
-	if err := generate(*modelPath, flag.Arg(0), *policies, *seed); err != nil {
+	if err := generate(o, filepath.Clean(flag.Arg(0))); err != nil {
 		fmt.Fprintln(os.Stderr, "generate:", err)
 		os.Exit(1)
 	}
 }
 
-func generate(modelPath, folder string, policies int, seed uint64) error {
-	b, err := newBook(modelPath, folder, seed)
+func generate(o options, folder string) error {
+	b, err := newBook(o.model, o.seed)
 	if err != nil {
 		return err
 	}
-	b.staff = 10 + policies/400
-	b.reference()
-	for range policies {
-		b.policy()
+	b.staff = 10 + o.policies/400
+	err = b.write(folder, func() {
+		b.reference()
+		for range o.policies {
+			b.policy()
+		}
+		for ago := o.years - 1; ago >= 0; ago-- {
+			b.year(ago)
+		}
+	})
+	for day := 1; day <= o.days && err == nil; day++ {
+		err = b.write(fmt.Sprint(folder, "-day-", day), func() { b.day(today.AddDate(0, 0, day)) })
 	}
-	return b.close()
+	return err
 }

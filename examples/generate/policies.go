@@ -26,29 +26,59 @@ var covers = []struct {
 	{"EMG", "Home emergency", home, false, 1_000_00, 25, 60},
 }
 
-func (b *book) policy() {
-	id, product := b.ids["policy"]+1, pick(b, products...)
-	starts := b.dayBetween(today.AddDate(-1, -2, 0), today)
-	ends, status := starts.AddDate(1, 0, -1), "in force"
-	lastDay := today
-	if ends.Before(today) {
-		status, lastDay = "expired", ends
+// term is a policy's latest year.
+type term struct {
+	product, line string
+	starts        time.Time
+	premium       pence
+}
+
+func (t term) lastDay() time.Time {
+	if ends := t.starts.AddDate(1, 0, -1); ends.Before(today) {
+		return ends
 	}
-	b.household(id, product.line)
-	premium := b.coverages(id, product.line)
-	b.identified("policy", fmt.Sprintf("P-%08d", id), product.code, b.between(1, b.staff), status, date(starts), date(ends), premium, b.during(starts), false)
-	b.row("policy_event", id, b.during(starts.AddDate(0, 0, -b.between(2, 20))), "quoted", fmt.Sprintf(`{"channel":%q}`, pick(b, "web", "phone", "branch")))
-	b.row("policy_event", id, b.during(starts), "issued", fmt.Sprintf(`{"premium":%s}`, premium))
+	return today
+}
+
+func (b *book) policy() {
+	id, product := len(b.terms)+1, pick(b, products...)
+	t, status := term{product: product.code, line: product.line, starts: b.dayBetween(today.AddDate(-1, -2, 0), today)}, "in force"
+	if t.lastDay() != today {
+		status = "expired"
+	}
+	b.household(id, t.line)
+	t.premium = b.coverages(id, t.line)
+	b.terms = append(b.terms, t)
+	b.policyRow(id, status, t.starts, false)
 	if b.chance(45) {
 		b.row("discount", id, pick(b, "no claims", "multi-policy", "renewal"), pick(b, "0.0500", "0.1000", "0.2500"))
 	}
-	for b.chance(20) {
-		b.identified("endorsement", id, date(b.dayBetween(starts, lastDay)), pick(b, "Excess raised by 100", "Security device required", "Business use, by agreement"))
+}
+
+func (b *book) policyRow(id int, status string, updated time.Time, deleted bool) {
+	t := b.terms[id-1]
+	b.row("policy", id, fmt.Sprintf("P-%08d", id), t.product, b.between(1, b.staff), status, date(t.starts), date(t.starts.AddDate(1, 0, -1)), t.premium, b.during(updated), deleted)
+}
+
+// year writes what happened to every policy in one term, so a policy's rows are scattered over each file as they are in life.
+func (b *book) year(ago int) {
+	for i, t := range b.terms {
+		id := i + 1
+		t.starts = t.starts.AddDate(-ago, 0, 0)
+		b.row("policy_event", id, b.during(t.starts.AddDate(0, 0, -b.between(2, 20))), "quoted", fmt.Sprintf(`{"channel":%q}`, pick(b, "web", "phone", "branch")))
+		b.row("policy_event", id, b.during(t.starts), "issued", fmt.Sprintf(`{"premium":%s}`, t.premium))
+		for b.chance(20) {
+			b.endorsement(id, b.dayBetween(t.starts, t.lastDay()))
+		}
+		b.billing(id, t.starts, t.premium)
+		for b.chance(18) {
+			b.claim(id, t.line, b.dayBetween(t.starts, t.lastDay()))
+		}
 	}
-	b.billing(id, starts, premium)
-	for b.chance(18) {
-		b.claim(id, product.line, b.dayBetween(starts, lastDay))
-	}
+}
+
+func (b *book) endorsement(policy int, day time.Time) {
+	b.identified("endorsement", policy, date(day), pick(b, "Excess raised by 100", "Security device required", "Business use, by agreement"))
 }
 
 func (b *book) household(policy int, line string) {

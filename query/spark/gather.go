@@ -44,9 +44,7 @@ func (e *Engine) Gather(ctx context.Context, r Request) (tasks []catalog.Assembl
 	var files []writtenFile
 	if len(places) > 0 {
 		s.run(statements.output(places, r.Folder+"/rows", min(r.Ranges, r.MostTasks)))
-		view, query := statements.written(r.Folder + "/rows")
-		s.run(view)
-		s.collect(query, &files)
+		s.collect(statements.written(r.Folder+"/rows"), &files)
 	}
 	// A pattern passes over a file that is missing, so the rows are counted afterwards.
 	var counts []struct{ I, N int64 }

@@ -14,13 +14,20 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/apache/spark-connect-go/spark/client/channel"
 	"github.com/apache/spark-connect-go/spark/sql"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/known/emptypb"
 )
+
+const releaseTimeout = 5 * time.Second
 
 // Engine is a Spark Connect server that reaches the lake.
 type Engine struct {
@@ -49,14 +56,15 @@ func (e *Engine) Address() string {
 	return net.JoinHostPort(e.server.Host(), strconv.Itoa(e.server.Port()))
 }
 
-// session runs statements in turn, and none after the first that fails. They cannot be
-// reattached, so Spark stops one as soon as the context ends or this process dies.
+// session runs statements in turn, and none after the first that fails.
 type session struct {
 	*channel.BaseBuilder
 	ctx        context.Context
 	connection *grpc.ClientConn
 	spark      sql.SparkSession
 	err        error
+	// id is the library's, which shows only in its requests.
+	id string
 }
 
 // Build implements channel.Builder. The library's own connection ignores use_ssl and cannot be closed.
@@ -72,7 +80,7 @@ func (s *session) Headers() map[string]string {
 
 // A site's own settings must not change what a query gives.
 var settings = []string{
-	"spark.sql.variable.substitute=false", "spark.sql.session.timeZone=UTC", "spark.sql.parser.escapedStringLiterals=false",
+	"spark.sql.variable.substitute=false", "spark.sql.runSQLOnFiles=true", "spark.sql.session.timeZone=UTC", "spark.sql.parser.escapedStringLiterals=false",
 	"spark.sql.files.ignoreMissingFiles=false", "spark.sql.files.ignoreCorruptFiles=false", "spark.sql.files.maxRecordsPerFile=0",
 	"spark.sql.parquet.datetimeRebaseModeInRead=CORRECTED", "spark.sql.parquet.binaryAsString=false", "spark.sql.parquet.compression.codec=snappy",
 }
@@ -86,13 +94,39 @@ func (e *Engine) connect(ctx context.Context) *session {
 	dial := func(ctx context.Context, address string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}
-	if s.connection, s.err = grpc.NewClient("passthrough:///"+e.Address(), grpc.WithTransportCredentials(security), grpc.WithContextDialer(dial)); s.err == nil {
+	if s.connection, s.err = grpc.NewClient("passthrough:///"+e.Address(), grpc.WithTransportCredentials(security), grpc.WithContextDialer(dial), grpc.WithUnaryInterceptor(s.noteID)); s.err == nil {
 		s.spark, s.err = sql.NewSessionBuilder().WithChannelBuilder(s).Build(ctx)
 	}
 	for _, setting := range settings {
-		s.run("SET " + setting)
+		if key, value, _ := strings.Cut(setting, "="); s.err == nil {
+			s.err = s.spark.Config().Set(ctx, key, value)
+		}
 	}
 	return s
+}
+
+func (s *session) noteID(ctx context.Context, method string, request, reply any, c *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	if named, ok := request.(interface{ GetSessionId() string }); ok {
+		s.id = named.GetSessionId()
+	}
+	return invoke(metadata.NewOutgoingContext(ctx, metadata.New(s.Headers())), method, request, reply, c, options...)
+}
+
+// release stops what the session still runs, which a lost connection does not. The library
+// has no call for it, and keeps its message types to itself, so they are found by name.
+func (s *session) release() error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), releaseTimeout)
+	defer cancel()
+	kind, err := protoregistry.GlobalTypes.FindMessageByName("spark.connect.ReleaseSessionRequest")
+	if err != nil {
+		return err
+	}
+	request := kind.New().Interface()
+	text, _ := json.Marshal(map[string]any{"session_id": s.id, "user_context": map[string]string{"user_id": s.User()}})
+	if err := protojson.Unmarshal(text, request); err != nil {
+		return err
+	}
+	return s.connection.Invoke(ctx, "/spark.connect.SparkConnectService/ReleaseSession", request, &emptypb.Empty{})
 }
 
 func (s *session) run(statement string) (frame sql.DataFrame) {
@@ -121,7 +155,7 @@ func (s *session) collect(query string, into any) {
 // close gives the first failure, in one line: the rest is a plan or a Java stack.
 func (e *Engine) close(s *session) error {
 	if s.connection != nil {
-		_ = s.connection.Close() // only the statements count
+		_ = errors.Join(s.release(), s.connection.Close()) // at worst Spark ends the session by itself, and the sweeper removes its files
 	}
 	if s.err == nil {
 		return nil

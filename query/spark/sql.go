@@ -112,7 +112,7 @@ func (s *script) output(places []*model.Place, folder string, files int) string 
 }
 
 // written lists the output's files.
-func (s *script) written(folder string) (view, query string) {
-	return "CREATE TEMPORARY VIEW written USING parquet OPTIONS (path " + quote(s.lake+"/"+folder) + ")",
-		"SELECT _metadata.file_name name, _metadata.file_size bytes, count(*) rows, min(r) first, max(r) last FROM written GROUP BY 1, 2"
+func (s *script) written(folder string) string {
+	return "SELECT _metadata.file_name name, _metadata.file_size bytes, count(*) rows, min(r) first, max(r) last FROM parquet.`" +
+		strings.ReplaceAll(s.lake+"/"+folder, "`", "``") + "` GROUP BY 1, 2"
 }

@@ -3,7 +3,6 @@
 package services
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -126,10 +125,13 @@ func TestSpark(t *testing.T) {
 		})
 	})
 	t.Run("is checked by doctor", func(t *testing.T) {
-		harness.Expect(t, n.Request("POST", "/v1/admin/doctor", ""), 200, "reads the lake")
+		harness.Expect(t, harness.Start(t, onHadoop(t), withSpark).Request("POST", "/v1/admin/doctor", ""), 200, "reads the lake")
 	})
+	t.Run("is chosen by size, for random models", func(t *testing.T) {
+		property.Play(t, 2000, onHadoop(t), withSpark, func(c *node.Config) { c.SparkRows = 1 })
+	})
+	occupy(t, spark)
 	t.Run("is cancelled with its job, and holds up no small change", func(t *testing.T) {
-		defer occupy(t, spark)()
 		id := startRebuild(t, n)
 		harness.Eventually(t, "Spark has the job", func() bool { return runningIn(t, spark) > 1 })
 		n.Load("trip-3.csv", "van,km\n2,77\n")
@@ -139,11 +141,7 @@ func TestSpark(t *testing.T) {
 		}
 		harness.Eventually(t, "Spark has dropped it", func() bool { return runningIn(t, spark) == 1 })
 	})
-	t.Run("is chosen by size, for random models", func(t *testing.T) {
-		property.Play(t, 2000, onHadoop(t), withSpark, func(c *node.Config) { c.SparkRows = 1 })
-	})
 	t.Run("is retried when it dies", func(t *testing.T) {
-		defer occupy(t, spark)()
 		id := startRebuild(t, n)
 		harness.Eventually(t, "Spark has the job", func() bool { return runningIn(t, spark) > 1 })
 		spark.Kill()
@@ -182,16 +180,15 @@ func startRebuild(t *testing.T, n *harness.Node) uint64 {
 	return job.ID
 }
 
-// occupy takes Spark's one core, so that other jobs stay in its queue.
-func occupy(t *testing.T, spark *hadoop.Spark) (release func()) {
-	ctx, cancel := context.WithCancel(t.Context())
+// occupy takes Spark's one core, so that other jobs stay in its queue until it is killed.
+func occupy(t *testing.T, spark *hadoop.Spark) {
+	ctx := t.Context()
 	session, err := sql.NewSessionBuilder().Remote(spark.Address).Build(ctx)
 	harness.Check(t, err)
 	sleep, err := session.Sql(ctx, "SELECT reflect('java.lang.Thread', 'sleep', id + 600000) FROM range(1)")
 	harness.Check(t, err)
 	go func() { _, _ = sleep.Collect(ctx) }()
 	harness.Eventually(t, "Spark is busy", func() bool { return runningIn(t, spark) == 1 })
-	return cancel
 }
 
 func runningIn(t *testing.T, spark *hadoop.Spark) int {

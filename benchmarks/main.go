@@ -1,0 +1,73 @@
+// Command benchmarks measures Dossier beside its peers, on one machine and in one run. `make bench` runs it, and docs/performance.md gives the method.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"slices"
+	"strings"
+)
+
+const exampleModel = "examples/model"
+
+// run is what the sections share.
+type run struct {
+	policies int
+	python   string
+	folder   string
+	report
+}
+
+var sections = []struct {
+	name    string
+	measure func(*run)
+}{
+	{"peers", (*run).peers}, {"changes", (*run).changes}, {"growth", (*run).growth},
+	{"memory", (*run).memory}, {"lookups", (*run).lookups}, {"hadoop", (*run).hadoop},
+}
+
+func main() {
+	r := &run{}
+	flag.IntVar(&r.policies, "policies", 100_000, "the size of the book; growth also loads ten times as many")
+	flag.StringVar(&r.python, "python", "python3", "a Python with duckdb and pyspark")
+	only := flag.String("only", "", "some of peers, changes, growth, memory, lookups and hadoop, with commas")
+	chart := flag.String("chart", "", "where to write an SVG chart of the times")
+	bare := flag.Int("bare", 0, "only serve bodies of this size, as the peer of lookups")
+	flag.Parse()
+	if *bare > 0 {
+		serveBare(*bare)
+	}
+	log.SetOutput(io.Discard) // the ZooKeeper client chatters
+	r.folder = must(os.MkdirTemp("", "dossier-bench-"))
+	defer os.RemoveAll(r.folder)
+	r.header()
+	for _, section := range sections {
+		if *only == "" || slices.Contains(strings.Split(*only, ","), section.name) {
+			section.measure(r)
+		}
+	}
+	if *chart != "" {
+		check(os.WriteFile(*chart, []byte(r.chart()), 0o600))
+	}
+}
+
+// check panics, so that servers are stopped and files removed on the way out.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func expect(condition bool, format string, args ...any) {
+	if !condition {
+		panic(fmt.Sprintf(format, args...))
+	}
+}
