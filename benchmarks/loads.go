@@ -25,7 +25,7 @@ const daysWritten = 7
 func (r *run) book(policies int) string {
 	folder := filepath.Join(r.folder, fmt.Sprint("book-", policies))
 	if _, err := os.Stat(folder); err != nil {
-		output(command("go", "run", "./examples/generate", "-policies", fmt.Sprint(policies), "-years", "4", "-days", fmt.Sprint(daysWritten), folder))
+		output(command("go", "run", "./examples/generate", "-policies", fmt.Sprint(policies), "-years", "5", "-days", fmt.Sprint(daysWritten), folder))
 		unix.Sync()
 	}
 	eachFile(folder, func(file *os.File) { must(io.Copy(io.Discard, file)) })

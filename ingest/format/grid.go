@@ -159,7 +159,7 @@ func joinCells(cells []Cell, delimiter byte) (text []byte) {
 // repeatsHeader spots where two exports were joined end to end.
 func (g *grid) repeatsHeader(cells []Cell) bool {
 	return g.header.Line > 0 && len(cells) > 1 && slices.EqualFunc(cells, g.header.Names, func(c Cell, name string) bool {
-		return string(bytes.TrimSpace(bytes.TrimPrefix(c.Text, []byte("\uFEFF")))) == name
+		return len(c.Text) >= len(name) && string(bytes.TrimSpace(bytes.TrimPrefix(c.Text, []byte("\uFEFF")))) == name
 	})
 }
 

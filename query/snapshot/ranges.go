@@ -19,7 +19,7 @@ func rangeKey(dst []byte, number int) []byte {
 }
 
 // A dealer's open chunks share Sizes.RangeBytes, within these bounds.
-const leastChunk, mostChunk = 256, 32 << 10
+const leastChunk, mostChunk = 256, 8 << 10
 
 // dealer deals records out to ranges. They go on in chunks, so what is sorted by range, and stored, is a few large values.
 type dealer struct {
@@ -34,6 +34,9 @@ func newDealer(w *table.Workspace, ranges int) *dealer {
 
 func (d *dealer) add(inRange, record []byte) {
 	chunk := &d.open[binary.BigEndian.Uint32(inRange)]
+	if *chunk == nil && len(d.open) > 1 {
+		*chunk = make([]byte, 0, d.chunkBytes+d.chunkBytes/8)
+	}
 	if *chunk = append(binary.AppendUvarint(*chunk, uint64(len(record))), record...); len(*chunk) >= d.chunkBytes {
 		d.chunks.Add(inRange, *chunk)
 		*chunk = (*chunk)[:0]

@@ -15,7 +15,7 @@ import (
 
 const (
 	leastSinkBytes = 1 << 20
-	sinkRecords    = 4096
+	sinkRecords    = 8192
 	getsAtOnce     = 16
 )
 

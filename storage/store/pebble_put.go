@@ -20,7 +20,7 @@ import (
 
 // From this many bytes of documents, a Put is a table of its own. That is written
 // once, where a batch goes to the log, then to a table, and then down the levels.
-const ingestBytes = 4 << 20
+const ingestBytes = 2 << 20
 
 // Put implements Store.
 func (p *Pebble) Put(ctx context.Context, collection string, records []Record) error {

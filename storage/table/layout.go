@@ -48,7 +48,7 @@ type Layout struct {
 const (
 	typedPages   = 4 // the rows are spread over a page in each column
 	workPages    = 16
-	historyPages = 192
+	historyPages = 64
 )
 
 // column is one Parquet column. One without a type holds raw bytes.

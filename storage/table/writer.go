@@ -115,9 +115,11 @@ func ceiling(key []byte) []byte {
 
 func (w *Writer) startFile(key []byte) {
 	w.low, w.high, w.file.Ascending = append(w.low[:0], key...), append(w.high[:0], key...), !w.layout.sorted
-	w.columns = make([]columnWriter, len(w.layout.columns))
+	if w.columns == nil {
+		w.columns = make([]columnWriter, len(w.layout.columns))
+	}
 	for i, c := range w.layout.columns {
-		w.columns[i] = columnWriter{storage: Storage(c.typ), raw: c.raw(), least: math.MaxInt64, most: math.MinInt64}
+		w.columns[i] = columnWriter{storage: Storage(c.typ), raw: c.raw(), values: w.columns[i].values, nulls: w.columns[i].nulls, least: math.MaxInt64, most: math.MinInt64}
 	}
 }
 
