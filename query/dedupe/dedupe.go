@@ -27,6 +27,13 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 	if task.Whole {
 		j.moreStored = j.stored.Seek(task.Range.From)
 	}
+	j.stored.Expect(func(yield func([]byte) bool) {
+		for row := range rowsOf(w, t, task, history) {
+			if !yield(row.key) {
+				return
+			}
+		}
+	})
 	var key []byte
 	for row := range inOrder(w, t, task, history) {
 		if !bytes.Equal(row.key, key) {

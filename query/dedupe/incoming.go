@@ -22,10 +22,10 @@ func (r *incoming) set(t *model.Table, row []byte) {
 	r.key = table.AppendKey(r.key[:0], t, r.fields)
 }
 
-// inOrder yields the task's rows of these files by key, and then by arrival.
-func inOrder(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, history []catalog.File) iter.Seq[*incoming] {
+// rowsOf yields the task's rows of these files, as they are stored.
+func rowsOf(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, history []catalog.File) iter.Seq[*incoming] {
 	row := &incoming{}
-	inTask := func(yield func(*incoming) bool) {
+	return func(yield func(*incoming) bool) {
 		for stored := range w.Scan(history...) {
 			row.set(t, stored)
 			reverted := len(task.Reverted) > 0 && slices.Contains(task.Reverted, uint64(row.fields[len(t.Stored)+table.Delivery].Int()))
@@ -34,15 +34,21 @@ func inOrder(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, histo
 			}
 		}
 	}
+}
+
+// inOrder is rowsOf by key, and then by arrival.
+func inOrder(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, history []catalog.File) iter.Seq[*incoming] {
+	inTask := rowsOf(w, t, task, history)
 	if ascending(history) {
 		return inTask
 	}
 	return func(yield func(*incoming) bool) {
 		sorter := w.NewSorter()
-		for range inTask {
+		for row := range inTask {
 			row.key = table.AppendArrival(row.key, t, row.fields)
 			sorter.Add(row.key, row.bytes)
 		}
+		row := &incoming{}
 		for _, sorted := range sorter.Drain() {
 			if row.set(t, sorted); !yield(row) {
 				return

@@ -71,6 +71,7 @@ func (w *walk) touched(p *model.Place) *table.Sorter {
 	for _, child := range p.Nest {
 		below := w.touched(child)
 		parents := w.rows(p, child.Above, below.Len(), p.Own.Slots)
+		parents.Expect(below, 0)
 		for value := range below.DrainKeys() {
 			for _, row := range parents.With(value) {
 				if w.outgrown = w.outgrown || values.Len() >= w.most; w.outgrown {

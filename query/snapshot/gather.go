@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"bytes"
-	"iter"
 	"slices"
 
 	"dossier/catalog"
@@ -30,8 +29,8 @@ type gathering struct {
 
 func (g *gathering) held(p *model.Place) records { return recordsIn(g.sorters[p.Index].Drain()) }
 
-func (a *attempt) gather(keys iter.Seq[[]byte], count, perRange int) *gathering {
-	places := len(a.Document.Places)
+func (a *attempt) gather(keys *table.Sorter, perRange int) *gathering {
+	places, count := len(a.Document.Places), int(keys.Len())
 	g := &gathering{
 		attempt: a, toLake: count > perRange, ranges: 1 + (count-1)/perRange,
 		sorters: make([]*table.Sorter, places), stored: make([]catalog.Run, places), reached: make([]int64, places),
@@ -82,11 +81,12 @@ func (s *step) wantChildren(row tuple.Fields, inRange []byte) {
 	}
 }
 
-func (s *step) gatherRoots(keys iter.Seq[[]byte], perRange int) (ranges int) {
+func (s *step) gatherRoots(keys *table.Sorter, perRange int) (ranges int) {
 	var inRange []byte
 	var fields tuple.Fields
 	count := 0
-	for key := range keys {
+	s.rows.Expect(keys, 0)
+	for key := range keys.DrainKeys() {
 		ranges, count = count/perRange+1, count+1
 		inRange = rangeKey(inRange[:0], ranges-1)
 		roots := s.chooseRoots(key)
@@ -147,6 +147,7 @@ func (s *step) gatherChildren(wanted *table.Sorter) {
 			}
 		}
 	}
+	s.rows.Expect(wanted, rangeKeyBytes)
 	for key := range wanted.DrainKeys() {
 		next, inRange := key[:len(key)-rangeKeyBytes], key[len(key)-rangeKeyBytes:]
 		if !bytes.Equal(next, joinValue) {

@@ -100,6 +100,7 @@ func (a *attempt) newOrphansAt(p *model.Place) (orphans int64) {
 	children, parents := a.rows(p, p.Own, sorter.Len(), nil), a.rows(p.Parent, p.Above, sorter.Len(), nil)
 	defer children.Close()
 	defer parents.Close()
+	parents.Expect(sorter, 0)
 	sorted := netChanges{emit: func(joinValue []byte, moreChildren, moreParents int64) {
 		parentsNow := countUpTo(parents, joinValue, max(moreParents, 0)+1)
 		switch orphanedNow, orphanedBefore := parentsNow == 0, parentsNow == moreParents; {

@@ -79,14 +79,14 @@ func (a *attempt) build(task *catalog.GatherTask, result *catalog.Result) {
 	keys, perRange := a.findKeys(result), a.documentsPerRange()
 	count := int(keys.Len())
 	if count > 0 && a.Engine == model.SparkEngine {
-		a.gatherOnSpark(keys.DrainKeys(), count, perRange, task, result)
+		a.gatherOnSpark(keys, perRange, task, result)
 		return
 	} else if count <= rangesAtOnce*perRange {
 		perRange = count
 	}
 	var reached []int64
 	if count > 0 {
-		g := a.gather(keys.DrainKeys(), count, perRange)
+		g := a.gather(keys, perRange)
 		if reached = g.reached; g.toLake {
 			result.Gathered, result.Assemble = g.stored, assembleTasks(g.ranges, task.MostTasks)
 		} else {
@@ -137,7 +137,11 @@ func (a *attempt) assemble(gathered func(*model.Place) records) {
 		return
 	}
 	for part := range slices.Chunk(keys, (len(keys)+parts-1)/parts) {
-		a.assemble(a.gather(slices.Values(part), len(part), len(part)).held)
+		sorter := a.work.NewSorter()
+		for _, key := range part {
+			sorter.Add(key, nil)
+		}
+		a.assemble(a.gather(sorter, len(part)).held)
 	}
 }
 

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"encoding/binary"
 	"errors"
-	"iter"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -15,12 +14,12 @@ import (
 var errNoSpark = errors.New("the job is for Spark, and this node has none; give the nodes --spark, or take `engine: spark` out of the model")
 
 // gatherOnSpark does the step at the root as gather does, and leaves all below it to Spark.
-func (a *attempt) gatherOnSpark(keys iter.Seq[[]byte], count, perRange int, task *catalog.GatherTask, result *catalog.Result) {
+func (a *attempt) gatherOnSpark(keys *table.Sorter, perRange int, task *catalog.GatherTask, result *catalog.Result) {
 	if a.Spark == nil {
 		a.work.Failed(errNoSpark)
 		return
 	}
-	root := a.Document.Root
+	root, count := a.Document.Root, int(keys.Len())
 	request := spark.Request{Document: a.Document, Tables: a.Build.Tables, Folder: a.work.NewFolder(), MostTasks: task.MostTasks, CountOrphans: a.Kind == catalog.RebuildJob}
 	roots := a.work.NewWriter(table.RootsLayout(root.Table, request.Folder))
 	s := &step{place: root, rows: a.rows(root, root.Own, int64(count), root.Used), out: newDealer(a.work, 1+(count-1)/perRange)}

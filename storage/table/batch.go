@@ -74,6 +74,19 @@ func digitsOf(key []byte) uint64 {
 	return digits
 }
 
+// keys yields each record's key and entry, in the order added.
+func (b *batch) keys(yield func([]byte, entry) bool) {
+	for number, block := range b.blocks {
+		for offset := 0; offset < len(block); {
+			record := recordAt(block[offset:])
+			if key, _ := splitRecord(record); !yield(key, entry{digitsOf(key), uint32(number), uint32(offset)}) {
+				return
+			}
+			offset += len(record)
+		}
+	}
+}
+
 // sorted yields the records in order.
 func (b *batch) sorted(yield func(record []byte) bool) {
 	pooled := entryPool.Get().(*[]entry)
@@ -82,12 +95,8 @@ func (b *batch) sorted(yield func(record []byte) bool) {
 		*pooled = make([]entry, 2*b.count)
 	}
 	entries := (*pooled)[:0]
-	for number, block := range b.blocks {
-		for offset := 0; offset < len(block); {
-			record := recordAt(block[offset:])
-			key, _ := splitRecord(record)
-			entries, offset = append(entries, entry{digitsOf(key), uint32(number), uint32(offset)}), offset+len(record)
-		}
+	for _, e := range b.keys {
+		entries = append(entries, e)
 	}
 	b.sortFrom(entries, entries[b.count:2*b.count], 0)
 	// Finding some records before using any lets the processor wait for all their cache misses at once.

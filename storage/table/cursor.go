@@ -30,13 +30,21 @@ func (r *runCursor) enter(at int) bool {
 	return r.file != nil
 }
 
+// fileOf finds the first file that may have a key that is not below the target.
+func (r *runCursor) fileOf(target []byte) int {
+	return sort.Search(len(r.run), func(i int) bool { return bytes.Compare(r.run[i].High, target) >= 0 })
+}
+
+func startsAfter(file catalog.File, prefix []byte) bool {
+	return bytes.Compare(file.Low[:min(len(file.Low), len(prefix))], prefix) > 0
+}
+
 // seek moves to the first key that is not below the target. A file is left
 // unopened if its keys are all too high to start with the prefix.
 func (r *runCursor) seek(target, prefix []byte) {
 	r.key = nil
-	reaches := func(i int) bool { return bytes.Compare(r.run[i].High, target) >= 0 }
-	for at := sort.Search(len(r.run), reaches); at < len(r.run); at++ {
-		if low := r.run[at].Low; bytes.Compare(low[:min(len(low), len(prefix))], prefix) > 0 || !r.enter(at) {
+	for at := r.fileOf(target); at < len(r.run); at++ {
+		if startsAfter(r.run[at], prefix) || !r.enter(at) {
 			return
 		}
 		if r.file.seek(target) {
@@ -59,8 +67,9 @@ func (r *runCursor) next() {
 // that it lands on and keeps them, so seeks in key order cost what a scan costs
 // when they are many, and a page each when they are few.
 type Cursor struct {
-	runs []runCursor
-	top  *runCursor
+	runs  []runCursor
+	top   *runCursor
+	seeks int64
 }
 
 // Everything stands for the number of seeks of a cursor that goes through whole stretches of keys.
@@ -72,7 +81,7 @@ const pagesPerRead = 3
 // NewCursor opens a stack for about that many seeks. It scans the runs that are
 // small for them, and reads the others page by page. Close it when done.
 func (w *Workspace) NewCursor(stack catalog.Stack, seeks int64) *Cursor {
-	c := &Cursor{runs: make([]runCursor, len(stack))}
+	c := &Cursor{runs: make([]runCursor, len(stack)), seeks: seeks}
 	for i, run := range stack {
 		_, bytes := catalog.Totals(run)
 		c.runs[i] = runCursor{work: w, run: run, how: reading{scan: seeks > 1 && seeks*pagesPerRead >= bytes/int64(w.Sizes.PageBytes)}}

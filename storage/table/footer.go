@@ -40,8 +40,8 @@ func (f *fileOut) encode(value any) (offset int64, length int32) {
 	return f.write(bytes)
 }
 
-// writeFile lays the finished pages out as one row group, followed by their indexes and the footer.
-func (w *Writer) writeFile(to io.Writer) (size int64, err error) {
+// writeFile lays the finished pages out as one row group, followed by their indexes and the footer. It fills in the index, which spares the first reader its parsing.
+func (w *Writer) writeFile(to io.Writer, index *openFile) (size int64, err error) {
 	out := &fileOut{Writer: fileBuffers.Get().(*bufio.Writer)}
 	defer fileBuffers.Put(out.Writer)
 	out.Reset(to)
@@ -76,7 +76,7 @@ func (w *Writer) writeFile(to io.Writer) (size int64, err error) {
 	footer.RowGroups = []format.RowGroup{group}
 	_, length := out.encode(&footer)
 	out.write(append(binary.LittleEndian.AppendUint32(nil, uint32(length)), magic...))
-	return out.size, errors.Join(out.err, out.Flush())
+	return out.size, errors.Join(out.err, out.Flush(), index.setIndex(&footer, offsets, w.bounds.MaxValues))
 }
 
 // statistics let SQL engines pass over a file by its numbers, dates and times.

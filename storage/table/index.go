@@ -20,10 +20,11 @@ import (
 // mostOpenFiles keeps well below the usual hard limit on descriptors.
 const mostOpenFiles = 2048
 
-// openFile is a file with its footer and page index parsed. Cursors share it,
-// so nobody closes it: the garbage collector does, once the cache lets go.
+// openFile is a file's page index. Cursors share it, so nobody closes
+// the file: the garbage collector does, once the cache lets go.
 type openFile struct {
-	name   string
+	name string
+	// local is nil for a file that this node wrote and has yet to read.
 	local  *os.File
 	chunks []chunk
 	packed bool
@@ -88,23 +89,27 @@ func (o *openFiles) remove(name string) {
 }
 
 func (w *Workspace) open(file catalog.File) (*openFile, error) {
-	if opened, found := w.opened.get(file.Name); found {
-		return opened, nil
+	known, found := w.opened.get(file.Name)
+	if found && known.local != nil {
+		return known, nil
 	}
 	local, err := w.Lake.Open(w.ctx, file.Name)
 	if err != nil {
 		return nil, err
 	}
-	opened := &openFile{name: file.Name, local: local}
-	if err := opened.readIndex(file); err != nil {
+	opened := &openFile{name: file.Name}
+	if found {
+		*opened = *known
+	} else if err := opened.readIndex(local, file); err != nil {
 		return nil, errors.Join(err, local.Close())
 	}
+	opened.local = local
 	w.opened.add(opened)
 	return opened, nil
 }
 
-func (f *openFile) readIndex(file catalog.File) error {
-	parsed, err := parquet.OpenFile(f.local, file.Bytes, parquet.SkipBloomFilters(true))
+func (f *openFile) readIndex(local *os.File, file catalog.File) error {
+	parsed, err := parquet.OpenFile(local, file.Bytes, parquet.SkipBloomFilters(true))
 	if err != nil {
 		return err
 	}
@@ -115,14 +120,18 @@ func (f *openFile) readIndex(file catalog.File) error {
 	if len(footer.RowGroups) != 1 || footer.NumRows != file.Rows {
 		return fmt.Errorf("it has %d rows in %d groups, and the catalog says %d in one", footer.NumRows, len(footer.RowGroups), file.Rows)
 	}
-	columns := footer.Schema[1:]
-	if len(indexes) != len(columns) {
+	if len(indexes) != len(footer.Schema)-1 {
 		return errors.New("it has no page index")
 	}
+	return f.setIndex(footer, indexes, parsed.ColumnIndexes()[0].MaxValues)
+}
+
+func (f *openFile) setIndex(footer *format.FileMetaData, indexes []format.OffsetIndex, ceilings [][]byte) error {
+	columns := footer.Schema[1:]
 	for _, page := range indexes[0].PageLocations {
 		f.starts = append(f.starts, page.FirstRowIndex)
 	}
-	f.starts, f.packed = append(f.starts, file.Rows), columns[len(columns)-1].Name == packedColumn.name
+	f.starts, f.packed = append(f.starts, footer.NumRows), columns[len(columns)-1].Name == packedColumn.name
 	for i, column := range footer.RowGroups[0].Columns {
 		meta := column.MetaData
 		c := chunk{meta.Type, meta.Codec, columns[i].RepetitionType.V == format.Optional, make([]int64, 0, len(f.starts))}
@@ -136,7 +145,7 @@ func (f *openFile) readIndex(file catalog.File) error {
 	}
 	if columns[0].Name == model.KeyColumn {
 		f.ceilingEnds = []uint32{0}
-		for _, bound := range parsed.ColumnIndexes()[0].MaxValues {
+		for _, bound := range ceilings {
 			f.ceilings = append(f.ceilings, bound...)
 			f.ceilingEnds = append(f.ceilingEnds, uint32(len(f.ceilings)))
 		}

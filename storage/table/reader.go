@@ -20,6 +20,10 @@ type reading struct {
 	wanted []bool
 }
 
+func (how reading) wants(f *openFile, slot int) bool {
+	return how.wanted == nil || f.packed || (slot < len(how.wanted) && how.wanted[slot])
+}
+
 // fileCursor is a place in one file. It decodes a page's other columns only
 // when a row of that page is asked for, so a key that is absent costs one column.
 type fileCursor struct {
@@ -47,13 +51,12 @@ func (w *Workspace) newFileCursor(file catalog.File, how reading) *fileCursor {
 	if opened.ceilingEnds != nil {
 		c.keys, chunks = newColumnPage(chunks[0]), chunks[1:]
 	}
-	all := how.wanted == nil || opened.packed
-	if !all {
+	if how.wanted != nil && !opened.packed {
 		chunks = chunks[:len(how.wanted)]
 	}
 	c.columns = make([]*columnPage, len(chunks))
 	for i, chunk := range chunks {
-		if all || how.wanted[i] {
+		if how.wants(opened, i) {
 			c.columns[i] = newColumnPage(chunk)
 		}
 	}

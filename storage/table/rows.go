@@ -43,5 +43,16 @@ func (r *Rows) With(value []byte) iter.Seq2[[]byte, tuple.Fields] {
 	}
 }
 
+// Expect is the cursor's, for the keys in a sorter, less their last bytes.
+func (r *Rows) Expect(values *Sorter, trim int) {
+	r.cursor.Expect(func(yield func([]byte) bool) {
+		for key := range values.batch.keys {
+			if !yield(key[:len(key)-trim]) {
+				return
+			}
+		}
+	})
+}
+
 // Close returns the cursor's buffers.
 func (r *Rows) Close() { r.cursor.Close() }

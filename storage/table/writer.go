@@ -139,10 +139,10 @@ func (w *Writer) finishPage() {
 }
 
 func (w *Writer) finishFile() {
-	file := w.file
+	file, index := w.file, &openFile{name: catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet")}
 	local, err := w.work.TempFile()
 	if err == nil {
-		file.Bytes, err = w.writeFile(local)
+		file.Bytes, err = w.writeFile(local, index)
 		err = errors.Join(err, local.Close())
 	}
 	w.file, w.fileBytes, w.starts, w.bounds = catalog.File{}, 0, nil, format.ColumnIndex{}
@@ -150,7 +150,8 @@ func (w *Writer) finishFile() {
 	if w.memory.release(); w.work.Failed(err) {
 		return
 	}
-	file.Name, file.Low, file.High = catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet"), floor(w.low), ceiling(w.high)
+	file.Name, file.Low, file.High = index.name, floor(w.low), ceiling(w.high)
+	w.work.opened.add(index)
 	w.work.put(file.Name, local.Name())
 	w.files = append(w.files, file)
 }
