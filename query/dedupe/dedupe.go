@@ -22,7 +22,7 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 	if task.Whole {
 		seeks = table.Everything
 	}
-	j := &job{table: t, task: task, stored: w.NewCursor(task.Stored, seeks), fold: newFold(t, task), out: newOutput(w, t, task)}
+	j := &job{table: t, task: task, stored: w.NewKeyCursor(t, task.Stored, seeks), fold: newFold(t, task), out: newOutput(w, t, task)}
 	defer j.stored.Close()
 	if task.Whole {
 		j.moreStored = j.stored.Seek(task.Range.From)

@@ -2,7 +2,9 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
+	"sync"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -25,6 +27,9 @@ type gathering struct {
 	stored  []catalog.Run
 	// reached counts the rows found, each once.
 	reached []int64
+	// weights has the rows of a document at and below each place.
+	weights  []float64
+	branches sync.WaitGroup
 }
 
 func (g *gathering) held(p *model.Place) records { return recordsIn(g.sorters[p.Index].Drain()) }
@@ -34,8 +39,15 @@ func (a *attempt) gather(keys *table.Sorter, perRange int) *gathering {
 	g := &gathering{
 		attempt: a, toLake: count > perRange, ranges: 1 + (count-1)/perRange,
 		sorters: make([]*table.Sorter, places), stored: make([]catalog.Run, places), reached: make([]int64, places),
+		weights: a.Build.RowsPerDocument(a.Document),
 	}
-	g.descend(a.Document.Root, int64(count), func(s *step) { g.ranges = s.gatherRoots(keys, perRange) })
+	for _, p := range slices.Backward(a.Document.Places[1:]) {
+		g.weights[p.Parent.Index] += g.weights[p.Index]
+	}
+	defer g.branches.Wait()
+	g.onCore(func() {
+		g.descend(a.Document.Root, int64(count), func(s *step) { g.ranges = s.gatherRoots(keys, perRange) })
+	})
 	return g
 }
 
@@ -52,24 +64,31 @@ type step struct {
 	reached int64
 }
 
+// descend keeps its core for the heaviest child, since the longest chain of joins sets the time. The others wait for one.
 func (g *gathering) descend(p *model.Place, seeks int64, join func(*step)) {
-	s := &step{place: p, out: newDealer(g.work, g.ranges)}
+	s := &step{place: p, rows: g.rows(p, p.Own, seeks, p.Used), out: newDealer(g.work, g.ranges)}
 	s.want = s.wantChildren
-	var children []func()
-	for _, child := range p.Nest {
-		wanted := g.work.NewSorter()
-		s.wanted = append(s.wanted, wanted)
-		children = append(children, func() { g.descend(child, wanted.Len(), func(s *step) { s.gatherChildren(wanted) }) })
+	for range p.Nest {
+		s.wanted = append(s.wanted, g.work.NewSorter())
 	}
-	g.onCore(func() {
-		s.rows = g.rows(p, p.Own, seeks, p.Used)
-		defer s.rows.Close()
-		join(s)
-		if g.sorters[p.Index], g.reached[p.Index] = s.out.close(), s.reached; g.toLake {
-			g.stored[p.Index] = g.work.WriteSorted(table.WorkLayout, g.sorters[p.Index])
+	join(s)
+	s.rows.Close()
+	if g.sorters[p.Index], g.reached[p.Index] = s.out.close(), s.reached; g.toLake {
+		g.stored[p.Index] = g.work.WriteSorted(table.WorkLayout, g.sorters[p.Index])
+	}
+	if len(p.Nest) == 0 {
+		return
+	}
+	below := func(i int) {
+		g.descend(p.Nest[i], s.wanted[i].Len(), func(next *step) { next.gatherChildren(s.wanted[i]) })
+	}
+	heaviest := slices.MaxFunc(p.Nest, func(x, y *model.Place) int { return cmp.Compare(g.weights[x.Index], g.weights[y.Index]) })
+	for i, child := range p.Nest {
+		if child != heaviest {
+			g.branches.Go(func() { g.work.Run(func() { g.onCore(func() { below(i) }) }) })
 		}
-	})
-	g.work.Run(children...)
+	}
+	below(slices.Index(p.Nest, heaviest))
 }
 
 func (s *step) wantChildren(row tuple.Fields, inRange []byte) {

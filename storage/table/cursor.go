@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"dossier/catalog"
+	"dossier/model"
 )
 
 // runCursor is a place in one run.
@@ -75,16 +76,25 @@ type Cursor struct {
 // Everything stands for the number of seeks of a cursor that goes through whole stretches of keys.
 const Everything = math.MaxInt32
 
-// One read of a page costs as much as this many more pages in a scan.
-const pagesPerRead = 3
+// One more read costs as much as this many pages more in a scan.
+const pagesPerRead = 2
 
-// NewCursor opens a stack for about that many seeks. It scans the runs that are
-// small for them, and reads the others page by page. Close it when done.
+// NewCursor opens a stack of packed rows for about that many seeks. It scans the runs
+// that are small for them, and reads the others page by page. Close it when done.
 func (w *Workspace) NewCursor(stack catalog.Stack, seeks int64) *Cursor {
+	return w.newCursor(stack, seeks, len(WorkLayout.columns))
+}
+
+// NewKeyCursor is NewCursor for a table in key order, where a seek is a read for each column.
+func (w *Workspace) NewKeyCursor(t *model.Table, stack catalog.Stack, seeks int64) *Cursor {
+	return w.newCursor(stack, seeks, 1+len(t.Stored)+Extra+1)
+}
+
+func (w *Workspace) newCursor(stack catalog.Stack, seeks int64, columns int) *Cursor {
 	c := &Cursor{runs: make([]runCursor, len(stack)), seeks: seeks}
 	for i, run := range stack {
 		_, bytes := catalog.Totals(run)
-		c.runs[i] = runCursor{work: w, run: run, how: reading{scan: seeks > 1 && seeks*pagesPerRead >= bytes/int64(w.Sizes.PageBytes)}}
+		c.runs[i] = runCursor{work: w, run: run, how: reading{scan: seeks > 1 && seeks*int64(columns)*pagesPerRead >= bytes/int64(w.Sizes.PageBytes)}}
 	}
 	return c
 }

@@ -24,7 +24,12 @@ func (w *Workspace) NewRows(t *model.Table, current catalog.Current, order model
 	if t.DeletedSlot != model.NoSlot {
 		wanted[t.DeletedSlot] = true
 	}
-	r := &Rows{cursor: w.NewCursor(current.Orders[order.ID], seeks), table: t}
+	r := &Rows{table: t}
+	if stack := current.Orders[order.ID]; order.ID == model.KeyOrder {
+		r.cursor = w.NewKeyCursor(t, stack, seeks)
+	} else {
+		r.cursor = w.NewCursor(stack, seeks)
+	}
 	for i := range r.cursor.runs {
 		r.cursor.runs[i].how.wanted = wanted
 	}
