@@ -39,11 +39,11 @@ func (j *listJobsCommand) Run(ctx context.Context, c *client.Client) error {
 		return err
 	}
 	return j.show(jobs, func() {
-		g := newGrid("ID", "KIND", "OF", "ENGINE", "STATUS", "STARTED", "TOOK", "TASKS", "NOTE")
+		g := newGrid("ID", "KIND", "OF", "STATUS", "STARTED", "TOOK", "TASKS", "ENGINE", "NOTE")
 		defer g.flush()
 		for _, job := range jobs {
 			elapsed := cmp.Or(job.EndedAt, time.Now()).Sub(job.OpenedAt)
-			g.row(job.ID, job.Kind, job.Subject, cmp.Or(job.Engine, model.NodeEngine), job.Status, job.OpenedAt, took(elapsed), fmt.Sprintf("%d/%d", job.TasksDone, job.Tasks), jobNote(job))
+			g.row(job.ID, job.Kind, job.Subject, job.Status, job.OpenedAt, took(elapsed), fmt.Sprintf("%d/%d", job.TasksDone, job.Tasks), cmp.Or(job.Engine, model.NodeEngine), jobNote(job))
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"runtime"
 
@@ -21,11 +20,14 @@ func defaultMemory() int64 {
 
 // workers is one for each core, as far as the memory goes.
 func (s *settings) workers() int {
-	return cmp.Or(s.Workers, min(runtime.GOMAXPROCS(0), int(s.Memory/catalog.SlotMemory)))
+	if s.Workers != nil {
+		return *s.Workers
+	}
+	return max(1, min(runtime.GOMAXPROCS(0), int(s.Memory/catalog.SlotMemory)))
 }
 
 func (s *settings) checkMemory() error {
-	if least := size(max(catalog.LeastMemory, int64(s.Workers)*catalog.SlotMemory)); s.Memory < least {
+	if least := size(max(catalog.LeastMemory, int64(s.workers())*catalog.SlotMemory)); s.Memory < least {
 		return fmt.Errorf("--memory must be at least %s, and %s for each of --workers", size(catalog.LeastMemory), size(catalog.SlotMemory))
 	}
 	return nil

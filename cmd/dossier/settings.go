@@ -55,7 +55,7 @@ type settings struct {
 	SparkFromRows int64  `group:"Hadoop" help:"How many rows a build must have to go to Spark." default:"${sparkRows}"`
 
 	Memory    size       `help:"Memory that the node keeps to. The default is 1 GiB for each core and one more, within half of the machine's." default:"${memory}"`
-	Workers   int        `help:"Large tasks to run at once. Default: one for each core, as far as the memory goes." placeholder:"N"`
+	Workers   *int       `help:"Large tasks to run at once. Default: one for each core, as far as the memory goes." placeholder:"N"`
 	CacheSize size       `help:"Local copies of HDFS files to keep." default:"${cache}"`
 	Retention period     `help:"How far back as_of reaches." default:"${retention}"`
 	LogLevel  slog.Level `help:"debug, info, warn or error." default:"info"`
@@ -150,7 +150,7 @@ const (
 )
 
 func (s *settings) Validate() error {
-	if min(int64(cmp.Or(s.Workers, 1)), s.SparkFromRows, int64(s.MaxFileSize), int64(s.MaxFiles), int64(s.MaxUnpackedSize), s.MaxUnpackRatio, int64(s.MaxArchiveDepth), int64(s.MaxArchiveMembers), int64(s.MaxColumns),
+	if min(int64(s.workers()), s.SparkFromRows, int64(s.MaxFileSize), int64(s.MaxFiles), int64(s.MaxUnpackedSize), s.MaxUnpackRatio, int64(s.MaxArchiveDepth), int64(s.MaxArchiveMembers), int64(s.MaxColumns),
 		int64(s.MaxLineSize), int64(s.MaxJSONDepth), int64(s.MaxKeySize), int64(s.MaxDocumentSize), int64(s.MaxBacklog)) < 1 {
 		return errors.New("--workers, --spark-from-rows and every --max- setting must be at least 1")
 	}

@@ -1,8 +1,11 @@
 package value_test
 
 import (
+	"math/big"
+	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"dossier/model"
 	"dossier/model/tuple"
@@ -66,4 +69,21 @@ func TestOtherValuesStayAsSent(t *testing.T) {
 		{"boolean", "YES", "true"}, {"boolean", "f", "false"}, {"boolean", "2", "!boolean"},
 		{"json", `{"b": 1.50, "a": 12345678901234567890}`, `{"b":1.50,"a":12345678901234567890}`}, {"json", "{", "!valid JSON"}, {"json", "[[[[[[[[[1]]]]]]]]]", "!--max-json-depth"},
 	})
+}
+
+func TestTheQuickSpellingsAgreeWithTheStandardLibrary(t *testing.T) {
+	random, parser := rand.New(rand.NewPCG(1, 0)), &value.Parser{}
+	first, last := time.Date(1, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro(), time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro()
+	for range 50_000 {
+		micros := first + random.Int64N(last-first)
+		text := time.UnixMicro(micros).UTC().Format(time.RFC3339Nano)
+		if field, err := parser.Append(nil, model.Type{Kind: model.Timestamptz}, []byte(text)); err != nil || tuple.Field(field).Int() != micros {
+			t.Fatalf("%s is read as %x, %v", text, field, err)
+		}
+		unscaled, scale := int64(random.Uint64())>>random.IntN(64), random.IntN(19)
+		want := new(big.Rat).SetFrac(big.NewInt(unscaled), new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)).FloatString(scale)
+		if got := string(value.AppendScaled([]byte("x"), unscaled, scale)); got != "x"+want {
+			t.Fatalf("%s is written as %s", want, got)
+		}
+	}
 }
