@@ -27,7 +27,7 @@ documents:
     table: policy
     key: [id]
     nest:
-      product: {one: product, join: {product: id}, columns: [name]}
+      plan: {one: product, join: {product: id}, columns: [name]}
       events: {many: event, join: {id: policy}, order: [rank], columns: [what]}
 `
 
