@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/sirupsen/logrus"
 )
 
 const exampleModel = "examples/model"
@@ -40,7 +42,9 @@ func main() {
 	if *bare > 0 {
 		serveBare(*bare)
 	}
-	log.SetOutput(io.Discard) // the ZooKeeper client chatters
+	// gohbase and its ZooKeeper client chatter.
+	log.SetOutput(io.Discard)
+	logrus.SetOutput(io.Discard)
 	r.folder = must(os.MkdirTemp("", "dossier-bench-"))
 	defer os.RemoveAll(r.folder)
 	r.header()

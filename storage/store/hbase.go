@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -32,10 +33,11 @@ const (
 
 // gohbase retries until its context ends, so every call has a deadline.
 const (
-	readTimeout  = 10 * time.Second
-	writeTimeout = time.Minute
-	putsInFlight = 128
-	batchedBytes = 1 << 20 // gohbase batches by count, so large puts would overrun HBase's request size
+	readTimeout   = 10 * time.Second
+	writeTimeout  = time.Minute
+	putsInFlight  = 200     // two of gohbase's batches
+	fewestBatched = 16      // fewer do not wait for a batch to fill
+	batchedBytes  = 1 << 20 // gohbase batches by count, so large puts would overrun HBase's request size
 )
 
 var tablePrefix = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
@@ -57,7 +59,7 @@ func OpenHBase(location *url.URL) *HBase {
 	return &HBase{
 		quorum: location.Host, prefix: strings.Trim(location.Path, "/"), znode: znode,
 		reads:  gohbase.NewClient(location.Host, root, gohbase.FlushInterval(0)),
-		writes: gohbase.NewClient(location.Host, root, gohbase.FlushInterval(time.Millisecond)),
+		writes: gohbase.NewClient(location.Host, root, gohbase.FlushInterval(4*time.Millisecond)),
 		admin:  gohbase.NewAdminClient(location.Host, root),
 	}
 }
@@ -100,24 +102,35 @@ func (h *HBase) Prepare(ctx context.Context, collection string) error {
 
 // Put implements Store.
 func (h *HBase) Put(ctx context.Context, collection string, records []Record) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(putsInFlight)
-	for _, r := range records {
-		group.Go(func() error { return h.put(ctx, h.table(collection), r) })
-	}
-	err := group.Wait()
+	table := h.table(collection)
+	err := eachAtOnce(ctx, records, func(ctx context.Context, r Record) error { return h.put(ctx, table, r, len(records) < fewestBatched) })
 	if err != nil {
 		h.prepared.Delete(collection) // its table may have been dropped
 	}
 	return h.failure(err)
 }
 
-func (h *HBase) put(ctx context.Context, table []byte, r Record) error {
+// eachAtOnce keeps its goroutines for all the records. It stops at the first error.
+func eachAtOnce(ctx context.Context, records []Record, write func(context.Context, Record) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for range min(putsInFlight, len(records)) {
+		group.Go(func() (err error) {
+			for next := taken.Add(1); next <= int64(len(records)) && err == nil; next = taken.Add(1) {
+				err = write(ctx, records[next-1])
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func (h *HBase) put(ctx context.Context, table []byte, r Record, alone bool) error {
 	write := func(family string, cells map[string][]byte) error {
 		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
 		options := []func(hrpc.Call) error{hrpc.TimestampUint64(r.Stamp)}
-		if r.Size > batchedBytes {
+		if alone || r.Size > batchedBytes {
 			options = append(options, hrpc.SkipBatch())
 		}
 		put, err := hrpc.NewPut(ctx, table, []byte(r.Key), map[string]map[string][]byte{family: cells}, options...)
@@ -140,21 +153,16 @@ func (h *HBase) put(ctx context.Context, table []byte, r Record) error {
 
 // Forget implements Store. A delete hides later writes with lower stamps too, but those are superseded anyway.
 func (h *HBase) Forget(ctx context.Context, collection string, kept []Record) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(putsInFlight)
-	for _, r := range kept {
-		group.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-			defer cancel()
-			families := map[string]map[string][]byte{headFamily: nil, pieceFamily: nil}
-			older, err := hrpc.NewDel(ctx, h.table(collection), []byte(r.Key), families, hrpc.TimestampUint64(r.Stamp-1))
-			if err == nil {
-				_, err = h.writes.Delete(older)
-			}
-			return err
-		})
-	}
-	return h.failure(group.Wait())
+	return h.failure(eachAtOnce(ctx, kept, func(ctx context.Context, r Record) error {
+		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+		defer cancel()
+		families := map[string]map[string][]byte{headFamily: nil, pieceFamily: nil}
+		older, err := hrpc.NewDel(ctx, h.table(collection), []byte(r.Key), families, hrpc.TimestampUint64(r.Stamp-1))
+		if err == nil {
+			_, err = h.writes.Delete(older)
+		}
+		return err
+	}))
 }
 
 func (h *HBase) cells(ctx context.Context, table []byte, key string, columns map[string][]string, from, to uint64) ([]*hrpc.Cell, error) {
