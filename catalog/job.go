@@ -54,6 +54,8 @@ type Job struct {
 	Build  *Build `json:"build,omitempty"`
 	// ForModel marks a rebuild that an apply waits for.
 	ForModel bool `json:"for_model,omitempty"`
+	// Asked marks a rebuild or verify job that a person started, and that nothing else depends on.
+	Asked bool `json:"asked,omitempty"`
 	// Ledger pins the archived deliveries that the job reads. It has the sightings from before the revision Archived.
 	Ledger   Current `json:"ledger,omitzero"`
 	Archived uint64  `json:"archived,omitempty"`

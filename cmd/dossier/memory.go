@@ -27,8 +27,11 @@ func (s *settings) workers() int {
 }
 
 func (s *settings) checkMemory() error {
-	if least := size(max(catalog.LeastMemory, int64(s.workers())*catalog.SlotMemory)); s.Memory < least {
-		return fmt.Errorf("--memory must be at least %s, and %s for each of --workers", size(catalog.LeastMemory), size(catalog.SlotMemory))
+	if s.Memory < catalog.LeastMemory {
+		return fmt.Errorf("--memory must be at least %s", size(catalog.LeastMemory))
+	}
+	if most := int64(s.Memory / catalog.SlotMemory); int64(s.workers()) > most {
+		return fmt.Errorf("--memory %s is enough for %d workers, at %s each; raise it, or lower --workers", s.Memory, most, size(catalog.SlotMemory))
 	}
 	return nil
 }

@@ -67,13 +67,15 @@ func (p *planner) flushChanges() {
 	}
 }
 
-// kindFor chooses a full build when most root rows changed: finding the keys would cost more than it saves.
+// kindFor chooses a full build when most root rows are new: finding the keys would cost more than it saves.
 func (p *planner) kindFor(document *catalog.Document) catalog.JobKind {
 	root := p.Model().Document(document.Name).Root.Table.ID
 	var added int64
 	for _, change := range document.Changes {
-		if rows, _ := catalog.Totals(change.Added); change.Table == root {
-			added += rows
+		if change.Table == root {
+			after, _ := catalog.Totals(change.Added)
+			before, _ := catalog.Totals(change.Removed)
+			added += after - before
 		}
 	}
 	if added > p.sizes.BulkRows && added*2 > p.Table(root).Rows {
@@ -108,32 +110,6 @@ func (p *planner) addGather(job *catalog.Job, lane catalog.Lane, rows int64) {
 	p.addTask(job, catalog.Task{Lane: lane, Near: p.Documents.Get(job.Build.Document).Near, Gather: gather})
 }
 
-// openWide gives the changes that a quick job left out to a slow one, with the same cut and stamp.
-// It takes over from an earlier one that has not begun, so a stream of them cannot pile up.
-func (p *planner) openWide(quick *catalog.Job, wide []int) {
-	build := &catalog.Build{Document: quick.Build.Document, Cut: quick.Build.Cut, Stamp: quick.Build.Stamp, Tables: quick.Build.Tables, Wide: true}
-	var narrow []catalog.Change
-	for i, change := range quick.Build.Changes {
-		if slices.Contains(wide, i) {
-			build.Changes = append(build.Changes, change)
-		} else {
-			narrow = append(narrow, change)
-		}
-	}
-	quick.Build.Changes = narrow
-	for _, other := range p.buildsOf(build.Document) {
-		waits := other.Build.Wide && other.Build.Stamp < build.Stamp && p.waitsForEarlierBuild(p.Tasks.Get(state.TaskKey(other.ID, 0)))
-		// A verify job may count on the earlier stamp.
-		if waits && other.Model == quick.Model && !p.hasJob(catalog.VerifyJob, build.Document) {
-			build.Changes = slices.Concat(other.Build.Changes, build.Changes)
-			p.endJob(other, "")
-		}
-	}
-	job := p.openJob(catalog.SnapshotJob, build.Document)
-	job.Model, job.Build = quick.Model, build
-	p.addGather(job, catalog.BulkLane, catalog.RowsOf(build.Changes))
-}
-
 // waitsForEarlierBuild holds back a job that lists the store's keys until earlier ones have written theirs. Wide jobs go one at a time.
 func (p *planner) waitsForEarlierBuild(task *catalog.Task) bool {
 	if task.Gather == nil || task.Fence != 0 || task.Result != nil {
@@ -143,46 +119,6 @@ func (p *planner) waitsForEarlierBuild(task *catalog.Task) bool {
 	return slices.ContainsFunc(p.buildsOf(job.Build.Document), func(other *catalog.Job) bool {
 		return other.Build.Stamp < job.Build.Stamp && (job.Kind != catalog.SnapshotJob || (job.Build.Wide && other.Build.Wide))
 	})
-}
-
-// BuildAll asks for all documents of one name to be built, and written or only compared.
-type BuildAll struct {
-	Document string
-	Verify   bool
-}
-
-func (p *planner) buildAll(c *BuildAll) (uint64, error) {
-	document := p.Documents.Get(c.Document)
-	if document == nil {
-		return 0, refuse(NotFound, "the model has no document %q; %s", c.Document, model.Suggest(c.Document, p.Model().DocumentNames()))
-	}
-	if len(document.Changes) > 0 {
-		p.openBuild(p.kindFor(document), c.Document)
-	}
-	if c.Verify {
-		return p.openBuild(catalog.VerifyJob, c.Document).ID, nil
-	}
-	return p.openBuild(catalog.RebuildJob, c.Document).ID, nil
-}
-
-// Cancel ends a rebuild or verify job that a person asked for.
-type Cancel struct {
-	Job uint64
-	By  string
-}
-
-// cancel is safe, since such a job writes only what is served already, or else corrects it.
-func (p *planner) cancel(c *Cancel) error {
-	switch job, ended := p.Jobs.Get(c.Job), p.JobLog.Get(c.Job); {
-	case ended != nil:
-	case job == nil:
-		return refuse(NotFound, "there is no such job among the recent ones; see `dossier jobs`")
-	case (job.Kind != catalog.RebuildJob && job.Kind != catalog.VerifyJob) || job.ForModel || len(job.Build.Changes) > 0:
-		return refuse(Conflict, "job %d is needed; only those that `rebuild` and `verify` start can be cancelled", job.ID)
-	default:
-		p.endJob(job, "cancelled by "+c.By)
-	}
-	return nil
 }
 
 // followGather starts what a gather task has left to do, and reports whether the job goes on.

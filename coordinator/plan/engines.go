@@ -41,6 +41,13 @@ func (p *planner) leaveSpark(task *catalog.Task) {
 	}
 }
 
+// recallFromSpark is the way out where Spark has taken a job and does not run it.
+func (p *planner) recallFromSpark(job *catalog.Job) {
+	if key := state.TaskKey(job.ID, 0); job.Engine == model.SparkEngine && job.Tasks == 1 {
+		p.Jobs.Edit(job.ID).Engine, p.Tasks.Edit(key).Fence = model.NodeEngine, 0
+	}
+}
+
 func checkEngines(s *state.State, next *model.Model) error {
 	for _, d := range next.Documents {
 		if d.Engine == model.SparkEngine && !hasSpark(s) {

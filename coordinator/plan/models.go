@@ -180,6 +180,8 @@ func (p *planner) activate(history map[int][]catalog.File, outcomes map[int]*out
 	for job := range p.Jobs.All() {
 		if job.Build != nil && p.Documents.Get(job.Build.Document) == nil {
 			p.endJob(job, "cancelled, since the model no longer has the document")
+		} else if job.Build != nil && revision.Model.Document(job.Build.Document).Engine == model.NodeEngine {
+			p.recallFromSpark(job)
 		}
 	}
 	for _, name := range revision.Diff.Rebuild {

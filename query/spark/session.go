@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"strconv"
@@ -38,8 +39,12 @@ type Engine struct {
 // Open checks the server's sc:// address and the lake's. It does not connect.
 func Open(address, lake string) (*Engine, error) {
 	server, err := channel.NewBuilder(address)
-	if err != nil { // its text may hold a token
+	// The library's error may quote a token, and it takes any parameter for a header.
+	if err != nil || (len(server.Headers()) > 0 && !maps.Equal(server.Headers(), map[string]string{"use_ssl": "true"})) {
 		return nil, errors.New("--spark: give sc://HOST:PORT, or sc://HOST:PORT/;use_ssl=true;token=TOKEN")
+	}
+	if strings.Contains(address, ";token=") && server.Token() == "" {
+		return nil, errors.New("--spark: the client library cannot send a token that is empty or has an equals sign; give the server another")
 	}
 	root, err := url.Parse(lake)
 	if err != nil || root.Scheme != "hdfs" {

@@ -91,6 +91,22 @@ func TestAChangeThatNoDocumentSeesRebuildsNothing(t *testing.T) {
 	expect(t, get(n, "7"), 200, `"margin":6`)
 }
 
+func TestNorDoesSuchAChangeToEveryRootRow(t *testing.T) {
+	n, gated := startShared(t)
+	n.UseModel(strings.Replace(sharedBook, "    nest:", "    columns: [id]\n    nest:", 1))
+	everyRow := func(note string) (rows string) {
+		for id := range 1000 {
+			rows += fmt.Sprintf("%d,1,%s\n", id, note)
+		}
+		return "id,product,note\n" + rows
+	}
+	n.Load("policy.csv", everyRow("before"))
+	gated.written.Store(0)
+	if d := n.Load("policy.csv", everyRow("after")); d.Rows.Changed != 1000 || gated.written.Load() != 0 {
+		t.Errorf("%+v wrote %d documents", d.Rows, gated.written.Load())
+	}
+}
+
 func TestSmallChangesOvertakeASharedRow(t *testing.T) {
 	n, gated := startShared(t)
 	release := gated.hold(t)

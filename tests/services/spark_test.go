@@ -141,6 +141,14 @@ func TestSpark(t *testing.T) {
 		}
 		harness.Eventually(t, "Spark has dropped it", func() bool { return runningIn(t, spark) == 1 })
 	})
+	t.Run("gives a job back when the model says so", func(t *testing.T) {
+		id := startRebuild(t, n)
+		harness.Eventually(t, "Spark has the job", func() bool { return runningIn(t, spark) > 1 })
+		n.UseModel(fleetModel + "    engine: node\n")
+		harness.Expect(t, n.Request("GET", fmt.Sprint("/v1/jobs/", id, "?wait=true"), ""), 200, `"status":"done"`, `"engine":"node"`)
+		harness.Eventually(t, "Spark has dropped it", func() bool { return runningIn(t, spark) == 1 })
+		n.UseModel(fleetModel + "    engine: spark\n")
+	})
 	t.Run("is retried when it dies", func(t *testing.T) {
 		id := startRebuild(t, n)
 		harness.Eventually(t, "Spark has the job", func() bool { return runningIn(t, spark) > 1 })

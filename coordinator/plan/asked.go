@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"dossier/catalog"
+	"dossier/model"
+)
+
+// BuildAll asks for all documents of one name to be built, and written or only compared.
+type BuildAll struct {
+	Document string
+	Verify   bool
+}
+
+func (p *planner) buildAll(c *BuildAll) (uint64, error) {
+	document := p.Documents.Get(c.Document)
+	if document == nil {
+		return 0, refuse(NotFound, "the model has no document %q; %s", c.Document, model.Suggest(c.Document, p.Model().DocumentNames()))
+	}
+	if len(document.Changes) > 0 {
+		p.openBuild(p.kindFor(document), c.Document)
+	}
+	kind := catalog.RebuildJob
+	if c.Verify {
+		kind = catalog.VerifyJob
+	}
+	job := p.openBuild(kind, c.Document)
+	job.Asked = true
+	return job.ID, nil
+}
+
+// Cancel ends a rebuild or verify job that a person asked for.
+type Cancel struct {
+	Job uint64
+	By  string
+}
+
+// cancel is safe, since such a job writes only what is served already, or else corrects it.
+func (p *planner) cancel(c *Cancel) error {
+	switch job, ended := p.Jobs.Get(c.Job), p.JobLog.Get(c.Job); {
+	case ended != nil:
+	case job == nil:
+		return refuse(NotFound, "there is no such job among the recent ones; see `dossier jobs`")
+	case !job.Asked:
+		return refuse(Conflict, "job %d is needed; only those that `rebuild` and `verify` start can be cancelled", job.ID)
+	default:
+		p.endJob(job, "cancelled by "+c.By)
+	}
+	return nil
+}
