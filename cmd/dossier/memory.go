@@ -36,8 +36,8 @@ func (s *settings) checkMemory() error {
 	return nil
 }
 
-// heapLimit is the budget, less what lies outside Go's heap: the embedded store, and the program itself.
+// heapLimit is the budget, less what lies outside Go's heap: the embedded store, the program itself, and an eighth for what the limit does not see.
 func (s *settings) heapLimit(sizes catalog.Sizes) int64 {
 	const programBytes = 64 << 20
-	return int64(s.Memory) - 2*sizes.StoreBytes - programBytes
+	return int64(s.Memory-s.Memory/8) - 2*sizes.StoreBytes - programBytes
 }
