@@ -44,7 +44,7 @@ type Sizes struct {
 
 // LeastMemory is the smallest budget of a node, and SlotMemory what each of its workers needs of it.
 const (
-	LeastMemory = 384 << 20
+	LeastMemory = 512 << 20
 	SlotMemory  = 192 << 20
 )
 

@@ -38,6 +38,6 @@ func (s *settings) checkMemory() error {
 
 // heapLimit is the budget, less what lies outside Go's heap: the embedded store, the program itself, and an eighth for what the limit does not see.
 func (s *settings) heapLimit(sizes catalog.Sizes) int64 {
-	const programBytes = 64 << 20
+	const programBytes = 96 << 20
 	return int64(s.Memory-s.Memory/8) - 2*sizes.StoreBytes - programBytes
 }
