@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -122,11 +124,12 @@ func (r *run) changes() {
 	r.times("A day after 1,000 small deliveries, over before", laterDay, day, atMost(2))
 	r.times("One row after 1,000 small deliveries, over before", laterRow, row, atMost(2))
 
-	shared := make(chan time.Duration)
+	shared := make(chan time.Duration, 1)
 	go func() {
 		shared <- timed(func() { l.send("coverage_type", renamedCovers) })
 	}()
-	await("the slow job runs", l.buildsWide)
+	// In a tiny book it is done before it can be seen.
+	await("the slow job runs", func() bool { return len(shared) > 0 || l.inSlowLane() })
 	overtaking := repeat(9, l.row)
 	r.times("One row while a shared row rebuilds most documents, over before", overtaking, row, target{})
 	r.times("That shared row over the first load", <-shared, l.first, target{})
@@ -134,10 +137,8 @@ func (r *run) changes() {
 
 const renamedCovers = "coverage_code,name,compulsory\nTPL,a,y\nOWN,b,n\nGLS,c,n\nBLD,d,y\nCON,e,n\nEMG,f,n\n"
 
-// buildsWide reports whether a snapshot job has run for longer than a quick one does.
-func (l *loaded) buildsWide() bool {
-	job := must(l.Jobs(ctx, 1))[0]
-	return job.Kind == catalog.SnapshotJob && job.EndedAt.IsZero() && time.Since(job.OpenedAt) > 100*time.Millisecond
+func (l *loaded) inSlowLane() bool {
+	return slices.ContainsFunc(must(l.Jobs(ctx, 20)), func(job client.Job) bool { return strings.HasSuffix(job.Subject, "slow lane") })
 }
 
 // cold is the first row, day and lookup after a start.
