@@ -121,13 +121,19 @@ func (p *planner) waitsForEarlierBuild(task *catalog.Task) bool {
 	})
 }
 
+func (p *planner) markTrailing(changes []catalog.Change) {
+	for d := range p.Pending.All() {
+		if slices.ContainsFunc(changes, func(c catalog.Change) bool { return c.Cut == d.Cut }) {
+			p.Pending.Edit(d.ID).Trails = true
+		}
+	}
+}
+
 // followGather starts what a gather task has left to do, and reports whether the job goes on.
 func (p *planner) followGather(job *catalog.Job, gather *catalog.Task) bool {
 	result := gather.Result
-	for d := range p.Pending.All() {
-		if result.Passed && slices.ContainsFunc(job.Build.Changes, func(c catalog.Change) bool { return c.Cut == d.Cut }) {
-			p.Pending.Edit(d.ID).Trails = true
-		}
+	if result.Passed {
+		p.markTrailing(job.Build.Changes)
 	}
 	if len(result.Wide) > 0 {
 		p.openWide(p.Jobs.Edit(job.ID), result.Wide)

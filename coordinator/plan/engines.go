@@ -11,7 +11,7 @@ import (
 // A job that went to Spark for its size goes on without it after this many failures.
 const sparkAttempts = 3
 
-// chooseEngine takes the rows that the job changes or builds in all. Small changes stay on a node, which is done before Spark has planned.
+// chooseEngine takes the rows of a full build, and estimates a snapshot's itself. Small changes stay on a node, which is done before Spark has planned.
 func (p *planner) chooseEngine(job *catalog.Job, lane catalog.Lane, rows int64) model.Engine {
 	declared := p.ModelAt(job.Model).Document(job.Build.Document)
 	if job.Kind == catalog.SnapshotJob {
@@ -36,7 +36,7 @@ func (p *planner) leaveSpark(task *catalog.Task) {
 	if !p.needsSpark(task) || task.Failures < sparkAttempts {
 		return
 	}
-	if declared := p.Model().Document(p.Jobs.Get(task.Job).Build.Document); declared == nil || declared.Engine != model.SparkEngine {
+	if declared := p.Model().Document(p.Jobs.Get(task.Job).Build.Document); declared.Engine != model.SparkEngine {
 		p.Jobs.Edit(task.Job).Engine = model.NodeEngine
 	}
 }

@@ -29,7 +29,7 @@ func (p *planner) openWide(quick *catalog.Job, wide []int) {
 	}
 	job := p.openJob(catalog.SnapshotJob, build.Document+", slow lane")
 	job.Model, job.Build = quick.Model, build
-	p.addGather(job, catalog.BulkLane, catalog.RowsOf(build.Changes))
+	p.addGather(job, catalog.BulkLane, 0)
 }
 
 // verifiesBetween reports whether a verify job counts on the earlier build's writes, and would not see the later one's.

@@ -9,8 +9,8 @@ import (
 	"dossier/model/tuple"
 )
 
-// Storage is the Parquet type that holds a value of this type, or raw bytes for the zero type.
-func Storage(t model.Type) format.Type {
+// storageOf is the Parquet type that holds a value of this type, or raw bytes for the zero type.
+func storageOf(t model.Type) format.Type {
 	switch t.Kind {
 	case model.Bigint, model.Timestamp, model.Timestamptz:
 		return format.Int64
@@ -36,7 +36,7 @@ func (c column) raw() bool { return c.typ == model.Type{} }
 
 // element gives the type twice, since older readers know only converted types.
 func (c column) element() format.SchemaElement {
-	e := format.SchemaElement{Name: c.name, FieldID: int32(c.id), Type: thrift.New(Storage(c.typ)), RepetitionType: thrift.New(format.Optional)}
+	e := format.SchemaElement{Name: c.name, FieldID: int32(c.id), Type: thrift.New(storageOf(c.typ)), RepetitionType: thrift.New(format.Optional)}
 	annotate := func(logical format.LogicalTypeValue, converted deprecated.ConvertedType) {
 		e.LogicalType.Value, e.ConvertedType = logical, thrift.New(converted)
 	}

@@ -119,7 +119,7 @@ func (w *Writer) startFile(key []byte) {
 		w.columns = make([]columnWriter, len(w.layout.columns))
 	}
 	for i, c := range w.layout.columns {
-		w.columns[i] = columnWriter{storage: Storage(c.typ), raw: c.raw(), values: w.columns[i].values, nulls: w.columns[i].nulls, least: math.MaxInt64, most: math.MinInt64}
+		w.columns[i] = columnWriter{storage: storageOf(c.typ), raw: c.raw(), values: w.columns[i].values, nulls: w.columns[i].nulls, least: math.MaxInt64, most: math.MinInt64}
 	}
 }
 
