@@ -5,6 +5,12 @@ import "time"
 // Cluster holds the counters and pointers that there is one of.
 type Cluster struct {
 	ID string `json:"id"`
+	// Format is the version of the state that all members know. Read it with StateVersion.
+	Format int `json:"format,omitempty" since:"2"`
+	// Seen is the last time at which the cluster is known to have run, to within an hour.
+	Seen time.Time `json:"seen,omitzero" since:"2"`
+	// Aged follows Seen, but cannot jump. It decides what is old enough to be removed.
+	Aged time.Time `json:"aged,omitzero" since:"2"`
 	// Epoch counts recoveries from a lost quorum.
 	Epoch uint64 `json:"epoch,omitempty"`
 	// Unconfirmed says that a recovery may have lost changes to the model, which has not been applied since.
@@ -34,6 +40,9 @@ type Cluster struct {
 	Cut      uint64 `json:"cut,omitempty"`
 	Stamp    uint64 `json:"stamp,omitempty"`
 }
+
+// StateVersion is the version of StateFormat that the cluster uses.
+func (c Cluster) StateVersion() int { return max(1, c.Format) }
 
 // FirstFence is where an epoch's fences start, far above any that the one before gave out.
 func FirstFence(epoch uint64) uint64 { return epoch << 40 }

@@ -12,19 +12,6 @@ import (
 	"time"
 )
 
-// Format is the version of everything Dossier stores; see docs/formats.md.
-const Format = 1
-
-// FormatError says that something was stored by a later release.
-type FormatError struct{ detail string }
-
-func (e *FormatError) Error() string { return e.detail }
-
-// NewerFormat is the refusal of something in a format above Format.
-func NewerFormat(what string, format int) error {
-	return &FormatError{fmt.Sprintf("%s is in format %d, and this Dossier reads format %d; run the version that wrote it, or a later one", what, format, Format)}
-}
-
 // The lake's zones.
 const (
 	RawZone     = "raw"     // bytes as received

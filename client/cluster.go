@@ -55,3 +55,13 @@ func (c *Client) Backup(ctx context.Context, out io.Writer) error {
 	_, err := c.copyTo(ctx, out, "/v1/admin/backup")
 	return err
 }
+
+// Clock is the cluster's time.
+type Clock struct {
+	Time time.Time `json:"time"`
+}
+
+// TrustClock makes the leader's clock the cluster's time, however far apart they are.
+func (c *Client) TrustClock(ctx context.Context) (Clock, error) {
+	return call[Clock](ctx, c, http.MethodPost, "/v1/admin/trust-clock", nil)
+}

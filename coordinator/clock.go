@@ -3,39 +3,81 @@ package coordinator
 import "time"
 
 const (
-	// A wall clock that gains more than this on the monotonic one has jumped.
+	// A wall clock that moves more than this against the monotonic one has jumped.
 	maxJump = time.Minute
 	// A jump that lasts this long was a correction.
 	jumpPatience = time.Hour
+	// A larger jump, or a longer shutdown, is believed only on a person's word.
+	longestGap = 7 * 24 * time.Hour
 )
 
-// clock is the wall clock, guarded against jumps forward. Stamps only grow, so
-// one taken in the year 2099 would put every later version there too. A jump
-// back needs no guard: stamps then grow a millisecond at a time.
+// clock is the cluster's time: the wall clock, guarded against jumps. Stamps
+// only grow, so one taken in the year 2099 would put every later version there
+// too. While the wall clock is doubted, time goes on by the monotonic one.
 type clock struct {
 	// trusted is a wall time that was believed when the monotonic clock read at.
 	trusted time.Time
 	at      time.Duration
-	// doubtedSince is when the wall clock was first seen ahead, or 0.
+	// doubtedSince is when the wall clock was first seen to be off, or 0.
 	doubtedSince time.Duration
 }
 
-// follow trusts the leader's time, so that a node whose own clock is far ahead doubts it when it comes to lead.
-func (c *clock) follow(leaders time.Time, monotonic time.Duration) {
-	c.trusted, c.at, c.doubtedSince = leaders, monotonic, 0
+// trust sets the time. A follower takes the leader's, so that it doubts a wrong clock of its own when it comes to lead.
+func (c *clock) trust(now time.Time, monotonic time.Duration) {
+	*c = clock{trusted: now, at: monotonic}
+}
+
+// start sets the time when a node starts. A clock that is far from when the cluster last ran may be wrong, so time goes on from then.
+func (c *clock) start(wall, lastSeen time.Time, monotonic time.Duration) {
+	if !lastSeen.IsZero() && wall.Sub(lastSeen).Abs() > longestGap {
+		wall = lastSeen
+	}
+	c.trust(wall, monotonic)
 }
 
 // now takes both clocks' readings. The monotonic one is above zero.
 func (c *clock) now(wall time.Time, monotonic time.Duration) time.Time {
 	expected := c.trusted.Add(monotonic - c.at)
-	if !c.trusted.IsZero() && wall.Sub(expected) > maxJump {
+	if jump := wall.Sub(expected).Abs(); jump > maxJump {
 		if c.doubtedSince == 0 {
 			c.doubtedSince = monotonic
 		}
-		if monotonic-c.doubtedSince < jumpPatience {
+		if jump > longestGap || monotonic-c.doubtedSince < jumpPatience {
 			return expected
 		}
 	}
-	c.trusted, c.at, c.doubtedSince = wall, monotonic, 0
+	c.trust(wall, monotonic)
 	return wall
+}
+
+func (c *Coordinator) monotonic() time.Duration { return 1 + time.Since(c.started) }
+
+func (c *Coordinator) wall() time.Time { return c.Clock().Round(0) }
+
+// now reads the wall clock, and gives the cluster's time.
+func (c *Coordinator) now() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	monotonic := c.monotonic()
+	now := c.clock.now(c.wall(), monotonic)
+	c.origin.Store(now.Add(-monotonic).UnixNano())
+	return now
+}
+
+// Now is the cluster's time, as of the last reading of the wall clock. It takes no lock.
+func (c *Coordinator) Now() time.Time { return time.Unix(0, c.origin.Load()).Add(c.monotonic()) }
+
+// Latest is the later of the cluster's time and the node's own. Tokens expire by it, so that no wrong clock brings one back.
+func (c *Coordinator) Latest() time.Time {
+	now, wall := c.Now(), c.wall()
+	if wall.After(now) {
+		return wall
+	}
+	return now
+}
+
+func (c *Coordinator) trustWallClock() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.clock.trust(c.wall(), c.monotonic())
 }

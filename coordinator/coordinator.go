@@ -6,7 +6,9 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,6 +51,8 @@ type Peers interface {
 type Options struct {
 	plan.Settings
 	Node string
+	// Clock is the wall clock.
+	Clock func() time.Time
 	// Lease is how long a node may be silent before its tasks move on.
 	Lease   time.Duration
 	Peers   Peers // nil without a cluster port
@@ -69,6 +73,9 @@ type Coordinator struct {
 	kept, keptTerm uint64
 	keptAt         atomic.Pointer[time.Time]
 
+	// origin is the cluster's time, in nanoseconds, at which the monotonic clock read zero.
+	origin atomic.Int64
+
 	mu       sync.Mutex
 	clock    clock
 	contacts map[string]Contact
@@ -80,6 +87,8 @@ type Coordinator struct {
 func New(log Log, options Options) *Coordinator {
 	c := &Coordinator{Options: options, log: log, started: time.Now(), turn: make(chan struct{}, 1), journalTurn: make(chan struct{}, 1), contacts: map[string]Contact{}}
 	c.keptAt.Store(&c.started)
+	c.clock.start(c.wall(), c.State().LastSeen(), c.monotonic())
+	c.now()
 	return c
 }
 
@@ -113,14 +122,6 @@ func (c *Coordinator) Await(ctx context.Context, condition func(*state.State) bo
 	}
 }
 
-func (c *Coordinator) monotonic() time.Duration { return 1 + time.Since(c.started) }
-
-func (c *Coordinator) now() time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.clock.now(time.Now().Round(0), c.monotonic())
-}
-
 // decide carries out a command as the leader.
 func (c *Coordinator) decide(ctx context.Context, command plan.Command) (uint64, error) {
 	select {
@@ -135,7 +136,11 @@ func (c *Coordinator) decide(ctx context.Context, command plan.Command) (uint64,
 		}
 		base := c.State()
 		draft := base.Draft()
-		id, err := plan.Run(draft, command, c.now(), c.Settings)
+		// After a recovery, stamps must pass those of the entries that were lost, which only the wall clock can tell.
+		if command.TrustClock != nil || (command.Found != nil && command.Found.Epoch > base.Cluster.Epoch) {
+			c.trustWallClock()
+		}
+		id, err := c.plan(draft, command)
 		if err != nil {
 			return 0, err
 		}
@@ -151,6 +156,17 @@ func (c *Coordinator) decide(ctx context.Context, command plan.Command) (uint64,
 			return id, err
 		}
 	}
+}
+
+// plan survives a fault in the planner. The draft is dropped, so the state is sound, and lookups go on.
+func (c *Coordinator) plan(draft *state.State, command plan.Command) (id uint64, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			c.Logger.Error("the planner crashed", "error", fmt.Sprint(value), "stack", string(debug.Stack()))
+			err = &plan.Refusal{Reason: plan.Outdated, Detail: "the leader failed on this command; its log has the cause"}
+		}
+	}()
+	return plan.Run(draft, command, c.now(), c.Settings)
 }
 
 // pause reports whether the context still lasts after it.

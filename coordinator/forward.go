@@ -111,6 +111,10 @@ func (c *Coordinator) askOnce(ctx context.Context, q Question) (reply Reply, err
 // Do carries out a command and returns the ID of what it made. A *plan.Refusal
 // changed nothing; after any other error the command may or may not have taken effect.
 func (c *Coordinator) Do(ctx context.Context, command plan.Command) (uint64, error) {
+	command, err := command.For(c.State().Cluster.StateVersion())
+	if err != nil {
+		return 0, err
+	}
 	reply, err := c.ask(ctx, Question{Command: &command})
 	return reply.ID, err
 }

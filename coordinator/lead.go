@@ -22,6 +22,7 @@ func (c *Coordinator) Run(ctx context.Context) {
 	// Leases count from when this node began to listen: at its election, or after a pause of its own.
 	listening, last := time.Now(), time.Now()
 	for ; pause(ctx, tick); last = time.Now() {
+		c.now() // keeps Now current
 		if now := c.log.Leader(); now != leader {
 			if leader = now; c.Peers != nil && leader == "" {
 				c.Logger.Warn("there is no leader; lookups go on, and deliveries wait")
@@ -45,6 +46,7 @@ func (c *Coordinator) lead(ctx context.Context, listening time.Time) {
 	if _, err := c.decide(ctx, plan.Command{}); err != nil {
 		return
 	}
+	c.upgrade(ctx)
 	contacts := c.Contacts()
 	var seats []plan.Seat
 	for node := range c.State().Nodes.All() {

@@ -17,6 +17,8 @@ const uploadPatience = 10 * time.Minute
 type Pulse struct {
 	Node    string
 	Version string
+	// Format is the latest version of the state that the node knows. Releases with only version 1 leave it out.
+	Format int `json:",omitempty"`
 	catalog.Presence
 	Revision uint64
 	// OldestUpload is a fence that none of its uploads, under way or to come, is below.
@@ -32,7 +34,7 @@ type Pulse struct {
 type Contact struct {
 	Pulse
 	Silence time.Duration
-	// Skew is how far its clock is ahead of the leader's, and Lag how many entries it was behind.
+	// Skew is how far its clock is ahead of the cluster's time, and Lag how many entries it was behind.
 	Skew time.Duration
 	Lag  uint64
 
@@ -41,15 +43,16 @@ type Contact struct {
 
 // Beat sends this node's pulse.
 func (c *Coordinator) Beat(ctx context.Context, pulse Pulse) error {
-	pulse.Node, pulse.Revision, pulse.Clock = c.Node, c.State().Revision, time.Now()
+	pulse.Node, pulse.Revision, pulse.Clock = c.Node, c.State().Revision, c.wall()
+	pulse.Format = catalog.StateFormat.Latest()
 	_, err := c.ask(ctx, Question{Pulse: &pulse})
 	return err
 }
 
 func (c *Coordinator) takePulse(ctx context.Context, pulse Pulse) error {
-	s := c.State()
+	s, now := c.State(), c.now()
 	c.mu.Lock()
-	c.contacts[pulse.Node] = Contact{Pulse: pulse, Skew: pulse.Clock.Sub(time.Now().Round(0)), Lag: s.Revision - pulse.Revision, at: time.Now()}
+	c.contacts[pulse.Node] = Contact{Pulse: pulse, Skew: pulse.Clock.Sub(now), Lag: s.Revision - pulse.Revision, at: time.Now()}
 	maps.DeleteFunc(c.contacts, func(node string, _ Contact) bool { return s.Nodes.Get(node) == nil })
 	c.mu.Unlock()
 	if node := s.Nodes.Get(pulse.Node); node != nil && node.Presence == pulse.Presence && node.Present() {
@@ -66,7 +69,7 @@ func (c *Coordinator) follow(reply Reply) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.clock.follow(reply.Time, c.monotonic())
+	c.clock.trust(reply.Time, c.monotonic())
 	clear(c.contacts)
 	for node, contact := range reply.Contacts {
 		contact.at = time.Now().Add(-contact.Silence)
@@ -123,4 +126,23 @@ func (c *Coordinator) SealUploads(ctx context.Context) error {
 	}
 	_, err := c.decide(ctx, plan.Command{Seal: &plan.Seal{Fence: fence}})
 	return err
+}
+
+// upgrade moves the cluster to this release's version of the state, once every member runs and has said that it knows it.
+func (c *Coordinator) upgrade(ctx context.Context) {
+	s, contacts, latest := c.State(), c.Contacts(), catalog.StateFormat.Latest()
+	if s.Cluster.StateVersion() == latest {
+		return
+	}
+	var command plan.Upgrade
+	for node := range s.Nodes.All() {
+		contact := contacts[node.ID]
+		if !node.Present() || contact.Session != node.Session || contact.Silence > c.Lease/2 || contact.Format < latest {
+			return
+		}
+		command.Nodes = append(command.Nodes, node.ID)
+	}
+	if _, err := c.decide(ctx, plan.Command{Upgrade: &command}); err == nil {
+		c.Logger.Info("every node is upgraded, so the cluster now uses the new formats", "format", latest)
+	}
 }

@@ -74,6 +74,8 @@ type Config struct {
 	Sizes     catalog.Sizes
 
 	Log *slog.Logger
+	// Clock is the wall clock.
+	Clock func() time.Time
 	// Wrap, if set, may put layers around the back ends, as tests do to inject faults.
 	Wrap func(*Backends)
 }
@@ -95,6 +97,7 @@ func DefaultConfig() Config {
 		SQLMemory: 2 << 30, SQLTimeout: 10 * time.Minute, SQLQueries: 4, OIDCGroupsClaim: "groups",
 		Retention: 90 * 24 * time.Hour, SweepEvery: 30 * time.Second, StopGrace: 10 * time.Second,
 		Limits: catalog.DefaultLimits(), Sizes: catalog.DefaultSizes(), Log: slog.Default(),
+		Clock: time.Now,
 	}
 }
 

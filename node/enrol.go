@@ -104,7 +104,7 @@ func (d doorman) Admit(ctx context.Context, request peer.JoinRequest) error {
 	if err := d.Coordinator.Sync(ctx); err != nil {
 		return err
 	}
-	token, err := auth.Authenticate(d.Coordinator.State(), []byte("Bearer "+request.Secret), time.Now())
+	token, err := auth.Authenticate(d.Coordinator.State(), []byte("Bearer "+request.Secret), d.Coordinator.Latest())
 	if err != nil || token.Role != model.Joiner {
 		return &peer.RefusedError{Reason: "the join token has expired or been revoked; make a new one with `dossier cluster token`"}
 	}

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,10 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
 	"dossier/catalog"
-	"dossier/coordinator/peer"
 	"dossier/node/auth"
 )
 
@@ -21,14 +18,6 @@ type folder struct {
 	root     string
 	lock     *flock.Flock
 	identity identity
-}
-
-// identity is the content of node.json.
-type identity struct {
-	Format int    `json:"format"`
-	Node   string `json:"node"`
-	// Membership is empty until the node has founded or joined a cluster.
-	peer.Membership
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.root, name) }
@@ -60,20 +49,9 @@ func openFolder(root string) (_ *folder, err error) {
 	return f, nil
 }
 
-func readIdentity(root string) (found identity, err error) {
-	text, err := os.ReadFile(filepath.Join(root, "node.json"))
-	if err == nil {
-		err = json.Unmarshal(text, &found)
-	}
-	if found.Format > catalog.Format {
-		return identity{}, catalog.NewerFormat(root, found.Format)
-	}
-	return found, err
-}
-
 func (f *folder) prepare() (err error) {
 	if f.identity, err = readIdentity(f.root); errors.Is(err, fs.ErrNotExist) {
-		f.identity = identity{Format: catalog.Format, Node: auth.NewID()}
+		f.identity = identity{Format: catalog.FolderFormat.Latest(), Node: auth.NewID()}
 		if err = f.checkUnused(); err == nil {
 			err = f.saveIdentity()
 		}
@@ -81,27 +59,15 @@ func (f *folder) prepare() (err error) {
 	if err != nil {
 		return err
 	}
+	_ = f.mendIdentity() // it only adds a checksum to an old file, which can wait if the disk is full
 	return errors.Join(os.RemoveAll(f.scratch()), os.Mkdir(f.scratch(), 0o700))
-}
-
-func (f *folder) saveIdentity() error {
-	text, _ := json.Marshal(f.identity)
-	if err := renameio.WriteFile(f.path("node.json"), text, 0o600); err != nil {
-		return err
-	}
-	// The rename must last too: without its cluster, the next start would make the Raft log anew.
-	root, err := os.Open(f.root)
-	if err != nil {
-		return err
-	}
-	return errors.Join(root.Sync(), root.Close())
 }
 
 // checkUnused keeps a first start from clearing a folder that was somebody else's.
 func (f *folder) checkUnused() error {
 	for _, name := range []string{"scratch", "cache", "raft", "sftp"} {
 		if _, err := os.Stat(f.path(name)); err == nil {
-			return fmt.Errorf("%s has a folder named %s but is not a node's data folder; give --data an empty one", f.root, name)
+			return fmt.Errorf("%s has a folder named %s but is not a node's data folder; give --data an empty one, or if it has lost its node.json, see `dossier restore --help`", f.root, name)
 		}
 	}
 	return nil

@@ -48,7 +48,7 @@ func (n *Node) Run(ctx context.Context) error {
 	uploads := &intake.Intake{Coordinator: n.Coordinator, Files: files, Health: monitor, Limits: c.Limits}
 	door := n.newGate(monitor, uploads)
 	defer door.SQL.Engine.Close()
-	lookups := &lookup.Service{Store: n.site.Store, Limits: c.Limits, Retention: c.Retention}
+	lookups := &lookup.Service{Store: n.site.Store, Limits: c.Limits, Retention: c.Retention, Now: n.Coordinator.Now}
 	out := &outlet.Outlet{Coordinator: n.Coordinator, Gate: door, Lookups: lookups, Files: files, Derive: identity.Keys.Derive}
 	tasks := &worker.Worker{
 		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Journal: n.journal, Files: files, Store: n.site.Store, Spark: n.site.Spark, Limits: c.Limits, Log: c.Log,

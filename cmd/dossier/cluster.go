@@ -15,6 +15,7 @@ type clusterCommand struct {
 	Undrain    undrainCommand    `cmd:"" help:"Give a drained node work again."`
 	Remove     removeCommand     `cmd:"" help:"Put a drained or dead node out of the cluster for good."`
 	SafeToStop safeToStopCommand `cmd:"" help:"Exit 0 if the cluster can do without the node that is asked."`
+	TrustClock trustClockCommand `cmd:"" help:"Make the leader's clock the cluster's time, as after a long shutdown."`
 	Recover    recoverCommand    `cmd:"" help:"After a lost quorum, make one stopped node the whole cluster."`
 }
 
@@ -81,6 +82,16 @@ func (*safeToStopCommand) Run(ctx context.Context, c *client.Client) error {
 	check, err := c.SafeToStop(ctx)
 	if err == nil {
 		say("Node %s is safe to stop: %s.", check.Node, check.Detail)
+	}
+	return err
+}
+
+type trustClockCommand struct{}
+
+func (*trustClockCommand) Run(ctx context.Context, c *client.Client) error {
+	clock, err := c.TrustClock(ctx)
+	if err == nil {
+		say("The cluster's time is now %s.", clock.Time.Format(time.RFC3339))
 	}
 	return err
 }

@@ -12,7 +12,12 @@ var version = "development"
 type versionCommand struct{ output }
 
 func (v *versionCommand) Run() error {
-	return v.show(map[string]any{"version": version, "format": catalog.Format, "go": runtime.Version()}, func() {
-		say("dossier %s (stored format %d, %s, %s/%s)", version, catalog.Format, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	formats := map[string]int{}
+	for _, format := range catalog.Formats {
+		formats[format.Name] = format.Latest()
+	}
+	state := catalog.StateFormat.Latest()
+	return v.show(map[string]any{"version": version, "format": state, "formats": formats, "go": runtime.Version()}, func() {
+		say("dossier %s (stored format %d, %s, %s/%s)", version, state, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	})
 }

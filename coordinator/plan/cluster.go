@@ -19,12 +19,17 @@ type Found struct {
 }
 
 func (p *planner) found(c *Found) {
-	if p.Cluster.ID = cmp.Or(p.Cluster.ID, c.ID); p.Nodes.Get(c.Node) == nil {
+	p.Cluster.ID = cmp.Or(p.Cluster.ID, c.ID)
+	if p.Nodes.Get(c.Node) == nil {
 		p.Nodes.Put(c.Node, &catalog.Node{ID: c.Node})
 	}
-	if c.Epoch <= p.Cluster.Epoch {
-		return
+	if c.Epoch > p.Cluster.Epoch {
+		p.startEpoch(c)
 	}
+	_ = p.upgrade(&Upgrade{Nodes: []string{c.Node}}) // with other members, the leader first has to hear from them
+}
+
+func (p *planner) startEpoch(c *Found) {
 	for node := range p.Nodes.All() {
 		if node.ID != c.Node {
 			p.expel(node)

@@ -8,7 +8,7 @@ import (
 
 // openPrunes removes old versions of documents: daily, or ten times in a retention that is short.
 func (p *planner) openPrunes() {
-	horizon := uint64(max(0, p.now.Add(-p.retention).UnixMilli()))
+	horizon := uint64(max(0, p.safeNow().Add(-p.retention).UnixMilli()))
 	for job := range p.Jobs.All() {
 		if job.Build != nil {
 			horizon = min(horizon, job.Build.Stamp-1) // it has yet to write or compare at its stamp

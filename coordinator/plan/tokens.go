@@ -33,7 +33,7 @@ func (p *planner) revokeToken(c *RevokeToken) error {
 
 func (p *planner) forgetExpiredTokens() {
 	for token := range p.Tokens.All() {
-		if !token.ExpiresAt.IsZero() && p.now.Sub(token.ExpiresAt) > expiredTokensKept {
+		if !token.ExpiresAt.IsZero() && p.safeNow().Sub(token.ExpiresAt) > expiredTokensKept {
 			p.Tokens.Delete(token.ID)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"time"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -74,6 +75,20 @@ func (s *State) Written(document string) uint64 {
 		}
 	}
 	return stamp
+}
+
+// LastSeen is the last time at which the cluster is known to have run. It is zero for a new one.
+func (s *State) LastSeen() time.Time {
+	last := s.Cluster.Seen
+	if last.IsZero() && s.Cluster.Stamp != 0 { // version 1 of the state has only these hints
+		last = time.UnixMilli(int64(s.Cluster.Stamp))
+		for node := range s.Nodes.All() {
+			if node.AwaySince.After(last) {
+				last = node.AwaySince
+			}
+		}
+	}
+	return last
 }
 
 // RefusalKey is a key in Refusals.

@@ -2,9 +2,13 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"iter"
+	"reflect"
+
+	"dossier/catalog"
 
 	iradix "github.com/hashicorp/go-immutable-radix/v2"
 )
@@ -142,6 +146,7 @@ type collection interface {
 	since(base collection) map[string]json.RawMessage
 	apply(map[string]json.RawMessage) error
 	each(func(any))
+	restrict(as reflect.StructField, version int) error
 }
 
 func (r *Records[K, T]) clear() { r.tree = iradix.New[*T]() }
@@ -198,4 +203,14 @@ func (r *Records[K, T]) each(visit func(any)) {
 	for record := range r.All() {
 		visit(record)
 	}
+}
+
+func (r *Records[K, T]) restrict(as reflect.StructField, version int) (err error) {
+	if since, _ := catalog.Since(as); since > version && len(r.written) > 0 {
+		return fmt.Errorf("the state has no %s before version %d", as.Name, since)
+	}
+	for record := range r.Written() {
+		err = cmp.Or(err, catalog.Restrict(record, version))
+	}
+	return err
 }

@@ -6,10 +6,12 @@
 package state
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 
 	"dossier/catalog"
 )
@@ -92,6 +94,21 @@ func (s *State) Draft() *State {
 	return &draft
 }
 
+// Restrict keeps a draft to what the cluster's version of the state can hold; see catalog.Restrict.
+func (s *State) Restrict() error {
+	version := s.Cluster.StateVersion()
+	if version == catalog.StateFormat.Latest() {
+		return nil
+	}
+	err := catalog.Restrict(&s.Cluster, version)
+	for field, value := range reflect.ValueOf(s).Elem().Fields() {
+		if c, ok := value.Addr().Interface().(collection); ok {
+			err = cmp.Or(err, c.restrict(field, version))
+		}
+	}
+	return err
+}
+
 // EntryFrom returns what the draft changed in the state it was made from, or nil if nothing.
 func (s *State) EntryFrom(base *State) *Entry {
 	entry := s.entry(base.Revision, base.Revision+1, func(_ string, c collection) map[string]json.RawMessage { return c.changes() })
@@ -112,7 +129,7 @@ func (s *State) Since(base *State) *Entry {
 }
 
 func (s *State) entry(base, revision uint64, of func(string, collection) map[string]json.RawMessage) *Entry {
-	entry := &Entry{Format: catalog.Format, Base: base, Revision: revision, Tag: s.Tag, Cluster: s.Cluster, Records: map[string]map[string]json.RawMessage{}}
+	entry := &Entry{Format: s.Cluster.StateVersion(), Base: base, Revision: revision, Tag: s.Tag, Cluster: s.Cluster, Records: map[string]map[string]json.RawMessage{}}
 	for name, c := range s.collections() {
 		if records := of(name, c); len(records) > 0 {
 			entry.Records[name] = records
@@ -123,8 +140,8 @@ func (s *State) entry(base, revision uint64, of func(string, collection) map[str
 
 // Apply returns the state after the entry.
 func (s *State) Apply(entry *Entry) (*State, error) {
-	if entry.Format != catalog.Format {
-		return nil, catalog.NewerFormat("the cluster's state", entry.Format)
+	if err := catalog.StateFormat.Check("the cluster's state", entry.Format); err != nil {
+		return nil, err
 	}
 	if entry.Base < s.Revision {
 		return nil, ErrStale

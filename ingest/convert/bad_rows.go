@@ -63,7 +63,7 @@ func (b *badRows) add(entry quarantine.Entry, fill func(*quarantine.Entry)) (err
 		b.out = bufio.NewWriter(b.local)
 	}
 	fill(&entry)
-	return entry.Write(b.out)
+	return entry.Write(b.out, b.work.StateVersion)
 }
 
 func (b *badRows) tooMany() error {

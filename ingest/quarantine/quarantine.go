@@ -3,6 +3,7 @@ package quarantine
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -37,8 +38,8 @@ func (e *Entry) Add(name string, value []byte) {
 	e.Names, e.Values = append(e.Names, name), append(e.Values, value)
 }
 
-func (e *Entry) Write(out io.Writer) error {
-	e.Format = catalog.Format
+func (e *Entry) Write(out io.Writer, stateVersion int) error {
+	e.Format = catalog.QuarantineFormat.Under(stateVersion)
 	return json.NewEncoder(out).Encode(e)
 }
 
@@ -51,8 +52,8 @@ func Read(archive ledger.Reader, file catalog.File, visit func(*Entry) bool) err
 	defer local.Close()
 	for entries := json.NewDecoder(bufio.NewReader(local)); entries.More(); {
 		var e Entry
-		if err := entries.Decode(&e); err != nil || e.Format != catalog.Format {
-			return errors.Join(err, fmt.Errorf("%s is not in format %d", file.Name, catalog.Format))
+		if err := cmp.Or(entries.Decode(&e), catalog.QuarantineFormat.Check("it", e.Format)); err != nil {
+			return fmt.Errorf("read %s: %w", file.Name, err)
 		}
 		if !visit(&e) {
 			break

@@ -101,7 +101,7 @@ func (s *Server) exportPage(r *request) error {
 		}
 		l.AsOf, after = new(time.UnixMilli(millis)), key
 	} else if l.AsOf == nil {
-		l.AsOf = new(time.UnixMilli(max(int64(r.State.Cluster.Stamp), time.Now().UnixMilli()-1)))
+		l.AsOf = new(time.UnixMilli(max(int64(r.State.Cluster.Stamp), s.Coordinator.Now().UnixMilli()-1)))
 	}
 	page, err := s.Lookups.Export(s.working, l, after)
 	if err != nil {

@@ -88,3 +88,10 @@ func (s *Server) postJoinToken(r *request) error {
 	}
 	return r.writeJSON(fasthttp.StatusCreated, client.JoinToken{ID: id, Secret: s.Invite(secret), ExpiresAt: token.ExpiresAt})
 }
+
+func (s *Server) trustClock(r *request) error {
+	if _, err := s.do(r, plan.Command{TrustClock: &plan.TrustClock{}}); err != nil {
+		return err
+	}
+	return r.writeJSON(fasthttp.StatusOK, client.Clock{Time: r.State.Cluster.Seen})
+}

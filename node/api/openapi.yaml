@@ -268,6 +268,8 @@ paths:
     get: {operationId: listNodes, summary: The members, responses: *list}
   /v1/admin/nodes/{node}:
     delete: {operationId: removeNode, summary: Remove a node, parameters: [&node {name: node, in: path, required: true, schema: *text}], responses: *object}
+  /v1/admin/trust-clock:
+    post: {operationId: trustClock, summary: Make the leader's clock the cluster's time, responses: *object}
   /v1/admin/nodes/{node}/drain:
     put: {operationId: drainNode, summary: Drain a node, parameters: [*node, *wait], responses: *object}
     delete: {operationId: undrainNode, summary: Give it work again, parameters: [*node], responses: *object}

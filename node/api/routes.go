@@ -79,6 +79,7 @@ var routes = split([]route{
 	{method: "DELETE", pattern: "/v1/admin/nodes/{node}", needs: model.Administer, handle: (*Server).deleteNode},
 	{method: "PUT", pattern: "/v1/admin/nodes/{node}/drain", needs: model.Administer, handle: (*Server).drainNode},
 	{method: "DELETE", pattern: "/v1/admin/nodes/{node}/drain", needs: model.Administer, handle: (*Server).drainNode},
+	{method: "POST", pattern: "/v1/admin/trust-clock", needs: model.Administer, handle: (*Server).trustClock, audited: "trust clock"},
 	{method: "POST", pattern: "/v1/admin/join-tokens", needs: model.Administer, handle: (*Server).postJoinToken, audited: "create token"},
 	{method: "GET", pattern: "/v1/admin/backup", needs: model.Administer | model.SeePII, handle: (*Server).getBackup, audited: "backup"},
 	{method: "GET", pattern: "/v1/session", handle: (*Server).getSession, reads: gate.Whatever},

@@ -43,7 +43,7 @@ func File(s *state.State, keys trust.Keys) []byte {
 
 // encode relies on zstd's checksum to show a file that is cut short or damaged.
 func (b Backup) encode() []byte {
-	b.Format, b.At = catalog.Format, time.Now().UTC()
+	b.Format, b.At = catalog.BackupFormat.Under(b.Entry.Format), time.Now().UTC()
 	text, _ := json.Marshal(b)
 	return encoder.EncodeAll(text, nil)
 }
@@ -61,8 +61,8 @@ func Read(source io.Reader) (b Backup, err error) {
 	if err == nil {
 		err = json.Unmarshal(text, &b)
 	}
-	if b.Format > catalog.Format {
-		return b, catalog.NewerFormat("the backup", b.Format)
+	if newer := catalog.BackupFormat.Check("the backup", b.Format); newer != nil {
+		return b, newer
 	} else if err != nil || b.Entry == nil {
 		return b, errDamaged
 	}

@@ -10,7 +10,6 @@ import (
 	"net/netip"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"dossier/catalog"
 	"dossier/coordinator"
@@ -91,11 +90,11 @@ func (g *Gate) Identify(ctx context.Context, header []byte, from net.Addr, reads
 func (g *Gate) authenticate(ctx context.Context, s *state.State, header []byte) (*catalog.Token, error) {
 	switch _, text, _ := bytes.Cut(header, []byte(" ")); {
 	case auth.IsPass(text):
-		return g.Passes.Authenticate(s, string(text), time.Now())
+		return g.Passes.Authenticate(s, string(text), g.Coordinator.Latest())
 	case g.OIDC != nil && g.OIDC.Takes(string(text)):
 		return g.OIDC.Authenticate(ctx, s.Model(), strings.TrimSpace(string(text)))
 	}
-	return auth.Authenticate(s, header, time.Now())
+	return auth.Authenticate(s, header, g.Coordinator.Latest())
 }
 
 // NoPII says why this node shows no PII to anyone just now, if so.

@@ -150,7 +150,7 @@ func (m *Monitor) examineMember(ctx context.Context, n member) (f findings) {
 		}
 	}
 	if skew := n.contact.Skew; n.up && skew.Abs() > worryingSkew {
-		f.add("clock", client.Failure, "it is %s from the leader's; keep all clocks by NTP", skew.Round(time.Second))
+		f.add("clock", client.Failure, "the node %s", wrongClock(skew))
 	} else if n.up && n.Role != "leader" {
 		f.add("clock", client.Fine, "it is %s from the leader's", skew.Round(time.Millisecond))
 	}

@@ -10,10 +10,11 @@ import (
 	"dossier/client"
 	"dossier/coordinator"
 	"dossier/coordinator/plan"
+	"dossier/coordinator/state"
 )
 
 const (
-	// Stamps come from the leader's clock, so skew shifts as_of. It never reorders versions.
+	// Stamps come from the cluster's time, so skew shifts as_of. It never reorders versions.
 	worryingSkew = 5 * time.Second
 	// A node that is more entries behind than this is still catching up.
 	worryingLag = 250
@@ -91,10 +92,30 @@ func (n member) troubles() (lines []string) {
 		say("has trouble with its %s", trouble)
 	}
 	if n.contact.Skew.Abs() > worryingSkew {
-		say("has a clock that is %s from the leader's; keep all clocks by NTP", n.contact.Skew.Round(time.Second))
+		say("%s", wrongClock(n.contact.Skew))
 	}
 	if expiry := n.CertificateExpiry; !expiry.IsZero() && time.Until(expiry) < 0 {
 		say("has a certificate that expired at %s; replace the files of --tls-cert and --tls-key", expiry.Format(time.RFC3339))
+	}
+	return lines
+}
+
+func wrongClock(skew time.Duration) string {
+	way := "ahead of"
+	if skew < 0 {
+		way = "behind"
+	}
+	return fmt.Sprintf("has a clock that is %s %s the cluster's time; keep all clocks by NTP, "+
+		"or if the leader's clock is right, as after a long shutdown, run `dossier cluster trust-clock`", skew.Abs().Round(time.Second), way)
+}
+
+// oldMembers says which members keep the cluster from using this release's formats, if any.
+func oldMembers(s *state.State, members []member) (lines []string) {
+	for _, n := range members {
+		if latest := catalog.StateFormat.Latest(); s.Cluster.StateVersion() < latest && n.contact.Format < latest && n.contact.Version != "" {
+			lines = append(lines, fmt.Sprintf("node %s (%s) runs %s, so the cluster keeps to format %d; upgrade it",
+				n.ID, n.Host, n.Version, s.Cluster.StateVersion()))
+		}
 	}
 	return lines
 }

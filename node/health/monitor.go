@@ -145,7 +145,7 @@ func (s Site) CheckDisk(bytes int64) error {
 
 // Pulse is what the node has to tell the leader, but for its uploads.
 func (m *Monitor) Pulse() coordinator.Pulse {
-	p := coordinator.Pulse{Presence: m.Self, Version: m.Version}
+	p := coordinator.Pulse{Presence: m.Self, Version: m.Version, Format: catalog.StateFormat.Latest()}
 	p.FreeBytes, p.TotalBytes, _ = lake.Space(m.Spool) // the disk check reports a failure
 	checks := m.ownChecks()
 	if p.Fit = checks[0].OK && checks[2].OK; checks[1].OK {

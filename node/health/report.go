@@ -16,7 +16,7 @@ import (
 func (m *Monitor) Report() client.Health {
 	s := m.Coordinator.State()
 	h := client.Health{
-		Cluster: s.Cluster.ID, Node: m.Coordinator.Node, Model: s.Cluster.Model, Cut: s.Cluster.Cut,
+		Cluster: s.Cluster.ID, Node: m.Coordinator.Node, Model: s.Cluster.Model, Cut: s.Cluster.Cut, Format: s.Cluster.StateVersion(),
 		Lake: storageHealth(m.LakeLocation, m.lake.err()), Store: storageHealth(m.StoreLocation, m.store.err()),
 		Backlog: backlogOf(s), Tables: tablesOf(s), Documents: documentsOf(s), Senders: sendersOf(s), Attention: []string{}, SFTPHostKeys: m.SFTPHostKeys,
 	}
@@ -35,6 +35,10 @@ func (m *Monitor) Report() client.Health {
 	if s.Cluster.Resuming != 0 {
 		h.Attention = append(h.Attention, "documents do not change until the deliveries from before the recovery are applied; see `dossier deliveries --status accepted`")
 	}
+	if last := time.UnixMilli(int64(s.Cluster.Stamp)); last.Sub(m.Coordinator.Now()) > time.Minute {
+		h.Attention = append(h.Attention, fmt.Sprintf("versions have been stamped up to %s, which is ahead of the clock, so as_of shows new ones only from then on; "+
+			"correct the clock if it is behind", last.UTC().Format(time.RFC3339)))
+	}
 	if !slices.ContainsFunc(members, func(n member) bool { return n.up && !n.record.Draining }) {
 		h.Attention = append(h.Attention, "every node that is up is drained, so no work is done; run `dossier cluster undrain`")
 	}
@@ -46,7 +50,7 @@ func (m *Monitor) Report() client.Health {
 	if h.Backlog.Held > 0 {
 		h.Attention = append(h.Attention, fmt.Sprintf("held deliveries: %d; see `dossier deliveries --status held`", h.Backlog.Held))
 	}
-	h.Attention = append(h.Attention, attention(troubles, false)...)
+	h.Attention = slices.Concat(h.Attention, attention(troubles, false), oldMembers(s, members))
 	return h
 }
 

@@ -55,6 +55,8 @@ func (k marker) name() string {
 	return markerFolder + "/" + strings.ReplaceAll(fmt.Sprintf(markerFormat, k.Cluster, k.Epoch, k.Founder, k.format), " ", ".")
 }
 
+func (s Site) ownMarker() marker { return marker{s.Owner, catalog.LakeFormat.Latest()} }
+
 func (s Site) markers(ctx context.Context) (markers []marker, err error) {
 	err = s.Lake.List(ctx, markerFolder, func(e lake.Entry) {
 		var k marker
@@ -77,10 +79,7 @@ func (s Site) otherLake() error {
 func (s Site) LakeOwner(ctx context.Context) (Owner, error) {
 	markers, err := s.markers(ctx)
 	latest := slices.MaxFunc(append(markers, marker{}), func(a, b marker) int { return cmp.Compare(a.Epoch, b.Epoch) })
-	if latest.format > catalog.Format {
-		err = catalog.NewerFormat("the lake", latest.format)
-	}
-	return latest.Owner, err
+	return latest.Owner, cmp.Or(catalog.LakeFormat.Check("the lake", latest.format), err)
 }
 
 // CheckOwner is for a node that is about to join that cluster, or with "" to found one.
@@ -110,7 +109,7 @@ func (s Site) MarkLake(ctx context.Context, claimed bool) error {
 	marked, err := s.isMarked(ctx, claimed)
 	if err == nil && !marked {
 		// Of two clusters that mark one lake at once, at least one then sees the other.
-		if err = s.Put(ctx, marker{s.Owner, catalog.Format}.name(), nil); err == nil {
+		if err = s.Put(ctx, s.ownMarker().name(), nil); err == nil {
 			_, err = s.isMarked(ctx, claimed)
 		}
 	}
@@ -151,7 +150,7 @@ func isClosed(signal chan struct{}) bool {
 
 func (s Site) isMarked(ctx context.Context, claimed bool) (marked bool, err error) {
 	markers, err := s.markers(ctx)
-	own, ours := marker{s.Owner, catalog.Format}, false
+	own, ours := s.ownMarker(), false
 	for _, k := range markers {
 		switch {
 		case k.Cluster != own.Cluster && !claimed:
@@ -160,13 +159,13 @@ func (s Site) isMarked(ctx context.Context, claimed bool) (marked bool, err erro
 		case k.Epoch > own.Epoch || (k.Epoch == own.Epoch && k.Founder != own.Founder):
 			return false, wrongStorage("the cluster has been recovered without this node; empty its data folder, and join it again as a new node")
 		case k.format > own.format:
-			return false, wrongStorage("%v", catalog.NewerFormat("the lake", k.format))
+			return false, wrongStorage("%v", catalog.LakeFormat.Check("the lake", k.format))
 		default:
 			ours, marked = true, marked || k == own
 		}
 	}
 	if err == nil && claimed && !ours {
-		err = s.otherLake()
+		err = wrongStorage("%v; if it has them and lacks only its mark, make the empty file %s in it", s.otherLake(), own.name())
 	}
 	return marked, err
 }

@@ -122,6 +122,7 @@ func (w *Worker) attempt(ctx context.Context, s *state.State, task *catalog.Task
 	report := &plan.Report{Job: task.Job, Task: task.Number, Fence: task.Fence}
 
 	work := w.Files.NewWorkspace(ctx, task.Fence)
+	work.StateVersion = s.Cluster.StateVersion()
 	work.Run(func() { report.Result = w.execute(work, s, job, task) })
 	err := work.Settle()
 	work.Close()

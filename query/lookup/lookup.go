@@ -52,6 +52,8 @@ type Service struct {
 	Store     store.Store
 	Limits    catalog.Limits
 	Retention time.Duration
+	// Now is the cluster's time.
+	Now func() time.Time
 }
 
 // Request says who asks for which documents.
@@ -104,7 +106,7 @@ func (s *Service) Admit(r Request) (d *model.Document, asOf uint64, err error) {
 }
 
 func (s *Service) oldest(r Request) time.Time {
-	return time.UnixMilli(max(time.Now().Add(-s.Retention).UnixMilli(), int64(r.Pruned)))
+	return time.UnixMilli(max(s.Now().Add(-s.Retention).UnixMilli(), int64(r.Pruned)))
 }
 
 // Get returns one document, with its body in the buffer if that has room. The key has one text for each key column.

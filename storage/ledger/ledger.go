@@ -4,6 +4,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -22,7 +23,7 @@ import (
 func recordKey(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, ^id) }
 
 // An original starts with the format's number, which also keeps an empty file from reading as no row.
-var originalPrefix = []byte{catalog.Format}
+var originalPrefix = []byte{byte(catalog.OriginalFormat.Latest())}
 
 // Archive writes deliveries, given newest first, and sightings, given in order
 // of their names. The result's History has the files that were too large to pack.
@@ -150,6 +151,7 @@ func (r Reader) open(kept catalog.File) (*os.File, error) {
 	defer originals.Close()
 	for _, row := range originals.Prefix([]byte(kept.Name)) {
 		_, err = local.Write(row[len(originalPrefix):])
+		err = cmp.Or(catalog.OriginalFormat.Check(kept.Name, int(row[0])), err)
 	}
 	if err := errors.Join(err, local.Close(), r.Work.Err()); err != nil {
 		return nil, err

@@ -55,13 +55,17 @@ func NewRecord(key string, stamp uint64, state State, model uint64, body []byte)
 
 // appendMeta writes all but key, stamp and body as one line of text, format version first.
 func (r *Record) appendMeta(dst []byte) []byte {
-	return fmt.Appendf(dst, "%d %s %d %016x %d", catalog.Format, r.State, r.Model, r.Hash, r.Size)
+	return fmt.Appendf(dst, "%d %s %d %016x %d", catalog.DocumentFormat.Latest(), r.State, r.Model, r.Hash, r.Size)
 }
 
 func (r *Record) readMeta(meta []byte) error {
 	words := strings.Fields(string(meta))
-	if len(words) != 5 || words[0] != strconv.Itoa(catalog.Format) {
-		return fmt.Errorf("a stored document is not in format %d; if a newer Dossier wrote it, upgrade this node, otherwise run `dossier rebuild`", catalog.Format)
+	version, _ := strconv.Atoi(append(words, "")[0])
+	if err := catalog.DocumentFormat.Check("a stored document", version); err != nil {
+		return err
+	}
+	if len(words) != 5 || version == 0 {
+		return errors.New("a stored document is damaged; run `dossier scrub`")
 	}
 	var errs [3]error
 	r.State = State(words[1])

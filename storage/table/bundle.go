@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,7 +26,7 @@ type bundle struct {
 func (w *Workspace) Bundle(t *model.Table, files []catalog.File) catalog.File {
 	files = w.Unbundle(files)
 	local, err := w.TempFile()
-	if w.Failed(err) || w.Failed(errors.Join(json.NewEncoder(local).Encode(bundle{catalog.Format, files}), local.Close())) {
+	if w.Failed(err) || w.Failed(errors.Join(json.NewEncoder(local).Encode(bundle{catalog.BundleFormat.Under(w.StateVersion), files}), local.Close())) {
 		return catalog.File{}
 	}
 	// Spark and Hive pass over a folder that starts with an underscore.
@@ -56,8 +57,9 @@ func (w *Workspace) Unbundle(files []catalog.File) (plain []catalog.File) {
 		if err == nil {
 			err = errors.Join(json.NewDecoder(local).Decode(&listed), local.Close())
 		}
-		if err == nil && (listed.Format != catalog.Format || len(listed.Files) != file.Lists) {
-			err = fmt.Errorf("it lists %d files in format %d, and the catalog says %d in format %d", len(listed.Files), listed.Format, file.Lists, catalog.Format)
+		err = cmp.Or(err, catalog.BundleFormat.Check("it", listed.Format))
+		if err == nil && len(listed.Files) != file.Lists {
+			err = fmt.Errorf("it lists %d files, and the catalog says %d", len(listed.Files), file.Lists)
 		}
 		w.failedReading(file.Name, err)
 		plain = append(plain, listed.Files...)

@@ -47,9 +47,10 @@ func (w *Writer) writeFile(to io.Writer, index *openFile) (size int64, err error
 	out.Reset(to)
 	out.write([]byte(magic))
 	group := format.RowGroup{NumRows: w.file.Rows, FileOffset: out.size}
+	version := strconv.Itoa(catalog.ParquetFormat.Under(w.work.StateVersion))
 	footer := format.FileMetaData{
-		Version: 1, Schema: w.layout.schema(), NumRows: w.file.Rows, CreatedBy: "dossier version " + strconv.Itoa(catalog.Format) + " (build 0)",
-		KeyValueMetadata: []format.KeyValue{{Key: formatKey, Value: strconv.Itoa(catalog.Format)}},
+		Version: 1, Schema: w.layout.schema(), NumRows: w.file.Rows, CreatedBy: "dossier version " + version + " (build 0)",
+		KeyValueMetadata: []format.KeyValue{{Key: formatKey, Value: version}},
 	}
 	offsets := make([]format.OffsetIndex, len(w.columns))
 	for i := range w.columns {

@@ -113,8 +113,10 @@ func (f *openFile) readIndex(local *os.File, file catalog.File) error {
 	if err != nil {
 		return err
 	}
-	if format, _ := parsed.Lookup(formatKey); format != strconv.Itoa(catalog.Format) {
-		return fmt.Errorf("it is in format %q, and this Dossier reads format %d; upgrade this node", format, catalog.Format)
+	text, _ := parsed.Lookup(formatKey)
+	version, _ := strconv.Atoi(text)
+	if err := catalog.ParquetFormat.Check("it", version); err != nil {
+		return err
 	}
 	footer, indexes := parsed.Metadata(), parsed.OffsetIndexes()
 	if len(footer.RowGroups) != 1 || footer.NumRows != file.Rows {

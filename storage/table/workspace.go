@@ -47,6 +47,9 @@ func (f *Files) Remove(ctx context.Context, name string) error {
 // job must check Err before it writes to the store.
 type Workspace struct {
 	*Files
+	// StateVersion is the cluster's, which decides the formats that are written. Zero is the oldest.
+	StateVersion int
+
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	fence  uint64

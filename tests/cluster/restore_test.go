@@ -117,8 +117,8 @@ func TestANodeStopsAtAnEntryInANewerFormat(t *testing.T) {
 	leader := c.leader()
 	follower := c.others(leader)[0]
 	log, _ := logs.Load(leader.Config.Data)
-	_ = log.(coordinator.Log).Commit(harness.Context(t), &state.Entry{Format: catalog.Format + 1}) // the leader refuses it too
+	_ = log.(coordinator.Log).Commit(harness.Context(t), &state.Entry{Format: catalog.StateFormat.Latest() + 1}) // the leader refuses it too
 	<-follower.ended
-	refused(t, follower.Stop(), "is in format 2")
-	follower.refusedToStart("is in format 2")
+	refused(t, follower.Stop(), "is in format 3")
+	follower.refusedToStart("is in format 3")
 }

@@ -1,0 +1,97 @@
+package plan
+
+import (
+	"encoding/json"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"dossier/catalog"
+	"dossier/coordinator/state"
+)
+
+// untaggedFields lists the stored fields that claim to be of version 1, in a type and all below it.
+func untaggedFields(t reflect.Type, found map[string]bool) {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map:
+		untaggedFields(t.Elem(), found)
+	case reflect.Struct:
+		if written, isRecords := t.FieldByName("written"); isRecords {
+			untaggedFields(written.Type, found)
+			return
+		}
+		for field := range t.Fields() {
+			name := strings.TrimSpace(t.String() + "." + field.Name + " " + strings.Split(field.Tag.Get("json"), ",")[0])
+			if since, _ := catalog.Since(field); since == 1 && catalog.IsStored(field) && !found[name] {
+				found[name] = true
+				untaggedFields(field.Type, found)
+			}
+		}
+	default:
+	}
+}
+
+func TestEveryFieldSinceTheFirstReleaseHasATag(t *testing.T) {
+	text, err := os.ReadFile("testdata/version-1-fields.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	released, found := strings.Split(strings.TrimSpace(string(text)), "\n"), map[string]bool{}
+	untaggedFields(reflect.TypeFor[state.State](), found)
+	untaggedFields(reflect.TypeFor[Command](), found)
+	for name := range found {
+		if !slices.Contains(released, name) {
+			t.Errorf("%s needs a `since` tag, or older members would drop it", name)
+		}
+	}
+	for _, name := range released {
+		if !found[name] {
+			t.Errorf("%s is gone, and released data has it", name)
+		}
+	}
+}
+
+func TestAnUnknownCommandOrFieldIsRefused(t *testing.T) {
+	for _, text := range []string{`{"erase": {}}`, `{"drain": {"Node": "a", "Gently": true}}`} {
+		var command Command
+		if err := json.Unmarshal([]byte(text), &command); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := newBench(t).try(command); err == nil || !strings.Contains(err.Error(), "does not know this command") {
+			t.Errorf("%s gave %v", text, err)
+		}
+	}
+}
+
+func TestANewCommandWaitsForEveryMember(t *testing.T) {
+	b := newBench(t)
+	if _, err := (Command{TrustClock: &TrustClock{}}).For(b.state.Cluster.StateVersion()); err == nil || !strings.Contains(err.Error(), "upgrade every node") {
+		t.Errorf("before the upgrade: %v", err)
+	}
+	if _, err := b.try(Command{Upgrade: &Upgrade{Nodes: []string{"a"}}}); err == nil || b.state.Snapshot().Format != 1 {
+		t.Errorf("the cluster moved on without node b: %v", err)
+	}
+	b.must(Command{Upgrade: &Upgrade{Nodes: []string{"a", "b"}}})
+	if _, err := (Command{TrustClock: &TrustClock{}}).For(b.state.Cluster.StateVersion()); err != nil || b.state.Snapshot().Format != 2 {
+		t.Errorf("after the upgrade: %v", err)
+	}
+}
+
+func TestAJumpOfTheClockRemovesNoToken(t *testing.T) {
+	b := newBench(t)
+	b.must(Command{Upgrade: &Upgrade{Nodes: []string{"a", "b"}}})
+	b.must(Command{PutToken: &PutToken{catalog.Token{ID: "soon", ExpiresAt: b.now.Add(time.Hour)}}})
+	b.now = b.now.AddDate(1, 0, 0)
+	hours := 0
+	for ; b.state.Tokens.Len() > 0; hours++ {
+		b.must(Command{})
+		b.now = b.now.Add(time.Hour)
+	}
+	// A cluster that stays at the new time catches up with it at twice the speed.
+	if want := int(expiredTokensKept.Hours()) / 2; hours < want-1 || hours > want+1 {
+		t.Errorf("the token went after %d hours, want about %d", hours, want)
+	}
+}
