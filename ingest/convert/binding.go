@@ -25,10 +25,17 @@ type binding struct {
 	// fields lists, by slot, the fields that fill a column. Only JSON has
 	// several: one name may come in different letter cases on different lines.
 	fields     [][]int
-	undeclared []undeclaredField
+	undeclared []undeclaredField // in the header's order
 	// rowField is where a corrections file has the text of a row that could not be cut up, or -1.
 	rowField int
 	absent   []byte // the IDs of the columns that the header lacks, as JSON
+
+	// These are kept between updates, so that a new name costs the same however many came before it.
+	byName map[string][]int
+	taken  map[string]bool // the names of the undeclared fields
+	found  [][]int         // for each of the table's columns, the fields of its best source
+
+	inRecord []undeclaredField // the buffer of undeclaredIn
 }
 
 type undeclaredField struct {
@@ -37,34 +44,46 @@ type undeclaredField struct {
 	quoted []byte
 }
 
-// update binds again if the header has grown.
+// update binds the names that the header has gained.
 func (b *binding) update() *catalog.Problem {
 	names := b.header.Names
 	if len(names) == b.bound || len(names) == 0 {
 		return nil
 	}
-	b.bound, b.fields = len(names), make([][]int, len(b.table.Stored))
-	byName := map[string][]int{}
-	for i, name := range names {
-		byName[model.Fold(name)] = append(byName[model.Fold(name)], i)
+	known := max(b.bound, 0)
+	if known == 0 {
+		b.byName, b.taken, b.found, b.undeclared = map[string][]int{}, map[string]bool{}, make([][]int, len(b.table.Columns)), nil
 	}
-	declared := make([]bool, len(names))
-	if b.rowField = -1; b.corrections {
+	b.bound, b.fields = len(names), make([][]int, len(b.table.Stored))
+	for i := known; i < len(names); i++ {
+		b.byName[model.Fold(names[i])] = append(b.byName[model.Fold(names[i])], i)
+	}
+	declared := make([]bool, len(names)-known) // of the new fields
+	declare := func(fields []int) {
+		firstNew, _ := slices.BinarySearch(fields, known)
+		for _, field := range fields[firstNew:] {
+			declared[field-known] = true
+		}
+	}
+	if b.corrections {
 		for _, name := range quarantine.NoteColumns {
-			for _, field := range byName[name] {
-				if declared[field] = true; name == quarantine.RowColumn {
-					b.rowField = field
-				}
-			}
+			declare(b.byName[name])
+		}
+		if fields := b.byName[quarantine.RowColumn]; fields != nil {
+			b.rowField = fields[len(fields)-1]
 		}
 	}
 	var absent []int
 	var missing []string
 	for i, c := range b.table.Columns {
-		fields := b.find(b.sources[i], byName)
-		for _, field := range fields {
-			declared[field] = true
+		fields := b.find(b.sources[i], b.byName)
+		if b.found[i] != nil && b.found[i][0] != fields[0] {
+			// A better source has come, which leaves an earlier field undeclared.
+			b.bound = -1
+			return b.update()
 		}
+		b.found[i] = fields
+		declare(fields)
 		_, constant := b.constants[c]
 		_, fallback := b.fallbacks[c]
 		switch {
@@ -94,7 +113,7 @@ func (b *binding) update() *catalog.Problem {
 	if absent != nil {
 		b.absent, _ = json.Marshal(absent)
 	}
-	b.nameUndeclared(declared)
+	b.nameUndeclared(known, declared)
 	return nil
 }
 
@@ -118,20 +137,50 @@ func (b *binding) find(sources []model.Source, byName map[string][]int) []int {
 	return nil
 }
 
-// nameUndeclared gives each leftover field a name of its own, even one that has none or shares one.
-func (b *binding) nameUndeclared(declared []bool) {
-	b.undeclared = nil
-	taken := map[string]bool{}
-	for i, name := range b.header.Names {
-		if declared[i] {
+// nameUndeclared gives each new leftover field a name of its own, even one that has none or shares one.
+func (b *binding) nameUndeclared(known int, declared []bool) {
+	for i := known; i < len(b.header.Names); i++ {
+		if declared[i-known] {
 			continue
 		}
-		for name == "" || taken[name] {
+		name := b.header.Names[i]
+		for name == "" || b.taken[name] {
 			name = strings.TrimSpace(fmt.Sprintf("%s (field %d)", name, i+1))
 		}
-		taken[name] = true
+		b.taken[name] = true
 		b.undeclared = append(b.undeclared, undeclaredField{i, name, value.AppendString(nil, name)})
 	}
+}
+
+// undeclaredIn lists the undeclared fields that may have a value in the record. The list lasts until the next call.
+func (b *binding) undeclaredIn(cells []format.Cell) []undeclaredField {
+	search := func(index int) (int, bool) {
+		return slices.BinarySearchFunc(b.undeclared, index, func(f undeclaredField, index int) int { return f.index - index })
+	}
+	if b.header.Filled == nil || cells == nil || b.undeclared == nil {
+		end, _ := search(len(cells))
+		return b.undeclared[:end]
+	}
+	b.inRecord = b.inRecord[:0]
+	for _, index := range b.header.Filled {
+		if at, found := search(index); found {
+			b.inRecord = append(b.inRecord, b.undeclared[at])
+		}
+	}
+	return b.inRecord
+}
+
+// filledAmong narrows a column's fields to those of the record in hand, where a file has spelled its name in more ways than that.
+func (b *binding) filledAmong(fields []int) (filled []int) {
+	if b.header.Filled == nil || len(fields) <= len(b.header.Filled) {
+		return fields
+	}
+	for _, field := range b.header.Filled {
+		if _, found := slices.BinarySearch(fields, field); found {
+			filled = append(filled, field)
+		}
+	}
+	return filled
 }
 
 func (b *binding) undeclaredNames() []string {

@@ -91,6 +91,9 @@ func (b *rowBuilder) build(cells []format.Cell, line, place int64) (key, row []b
 	b.row, b.fields = row, b.fields.Split(row)
 	b.key = table.AppendKey(b.key[:0], b.table, b.fields)
 	if problem = cmp.Or(b.checkKeys(line), b.checkBrands(line)); problem == nil && !b.binding.again {
+		if filled := b.binding.header.Filled; len(filled) > 0 {
+			cells = cells[filled[0]:] // the sums look for the first value
+		}
 		problem = b.sums.add(b.table, cells, b.fields, line)
 	}
 	return b.key, row, problem
@@ -112,6 +115,9 @@ func (b *rowBuilder) cellOf(c *model.Column, cells []format.Cell) (*format.Cell,
 	if len(fields) == 0 {
 		b.constant = format.Cell{Text: append(b.constant.Text[:0], cmp.Or(b.binding.constants[c], b.binding.fallbacks[c])...), Exact: true}
 		return &b.constant, nil
+	}
+	if len(fields) > 1 {
+		fields = b.binding.filledAmong(fields)
 	}
 	for _, field := range fields {
 		if field >= len(cells) || cells[field].Text == nil && cells[field].JSON == nil {
@@ -152,10 +158,8 @@ func (b *rowBuilder) setAside(cells []format.Cell, entry *quarantine.Entry) {
 		}
 		entry.Add(c.Name, cell.Text)
 	}
-	for _, field := range b.binding.undeclared {
-		if field.index < len(cells) {
-			entry.Add(field.name, cells[field.index].Text)
-		}
+	for _, field := range b.binding.undeclaredIn(cells) {
+		entry.Add(field.name, cells[field.index].Text)
 	}
 }
 
@@ -170,8 +174,8 @@ func badValue(c *model.Column, cell *format.Cell, line int64, reason error) *cat
 // collectExtra gathers the undeclared values, as sent, into one JSON object.
 func (b *rowBuilder) collectExtra(cells []format.Cell, line int64) *catalog.Problem {
 	b.extra = b.extra[:0]
-	for _, field := range b.binding.undeclared {
-		if field.index >= len(cells) || len(cells[field.index].Text) == 0 {
+	for _, field := range b.binding.undeclaredIn(cells) {
+		if len(cells[field.index].Text) == 0 {
 			continue
 		}
 		b.extra = append(append(append(b.extra, "{,"[min(len(b.extra), 1)]), field.quoted...), ':')

@@ -43,9 +43,8 @@ func openFixed(records source, decoder *encoding.Decoder, o Options) *fixed {
 }
 
 func linesOf(text io.Reader, o Options) source {
-	in := &lastError{in: text}
-	lines, record := bufio.NewScanner(in), make([]Cell, 1)
-	lines.Buffer(nil, o.Limits.LineBytes+len("\r\n"))
+	lines, in := newScanner(text, o.Limits)
+	record := make([]Cell, 1)
 	lines.Split(scanAnyLines)
 	width := slices.MaxFunc(o.Format.Fields, func(a, b model.Field) int { return cmp.Compare(a.To, b.To) }).To
 	var line, filled int64

@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -58,10 +59,27 @@ type Header struct {
 	Line  int64
 	// Grows says that each record names its own fields, so Names gets longer as new ones appear.
 	Grows bool
+	// Filled lists, in order, the only fields that may have a value in the record in hand. It is nil where any may.
+	// A file can name thousands of fields and fill two in each record, so work for each record must follow this and not Names.
+	Filled []int
 	// CommaLocale says that the file looks as if it came from where 1.234 is a thousand and more.
 	CommaLocale bool
 	// Stated is what header and trailer records say of the file. It is complete at the file's end.
 	Stated []Statement
+}
+
+// Values yields the cells of the record in hand that may have a value, with their fields.
+func (h *Header) Values(cells []Cell) iter.Seq2[int, Cell] {
+	if h.Filled == nil || cells == nil {
+		return slices.All(cells)
+	}
+	return func(yield func(int, Cell) bool) {
+		for _, field := range h.Filled {
+			if !yield(field, cells[field]) {
+				return
+			}
+		}
+	}
 }
 
 // Options say what is known about a file before it is read.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -19,7 +20,7 @@ import (
 type jsonFile struct {
 	lines   *bufio.Scanner
 	values  *valueSplitter // nil for one object a line
-	source  *lastError
+	source  *scannerInput
 	limits  catalog.Limits
 	header  Header
 	fields  map[string]int
@@ -29,24 +30,10 @@ type jsonFile struct {
 	texts   []byte
 }
 
-// lastError tells a line that a failed read cut short from a last line without its end.
-type lastError struct {
-	in  io.Reader
-	err error
-}
-
-func (r *lastError) Read(p []byte) (n int, err error) {
-	if n, err = r.in.Read(p); !errors.Is(err, io.EOF) {
-		r.err = err
-	}
-	return n, err
-}
-
 // newJSON goes by the file's start: an array, objects that span lines, or else one object a line, where a bad line spoils no other.
 func newJSON(text io.Reader, start []byte, limits catalog.Limits) *jsonFile {
-	r := &jsonFile{source: &lastError{in: text}, limits: limits, header: Header{Grows: true}, fields: map[string]int{}}
-	r.lines = bufio.NewScanner(r.source)
-	r.lines.Buffer(nil, limits.LineBytes+len("\r\n"))
+	r := &jsonFile{limits: limits, header: Header{Grows: true, Filled: []int{}}, fields: map[string]int{}}
+	r.lines, r.source = newScanner(text, limits)
 	firstLine, _, _ := bytes.Cut(start, []byte("\n"))
 	if isArray := bytes.HasPrefix(start, []byte("[")); isArray || string(bytes.TrimSpace(firstLine)) == "{" {
 		r.values = &valueSplitter{inArray: isArray, line: 1}
@@ -143,8 +130,10 @@ func (r *jsonFile) readObject(text []byte) error {
 	if text[0] != '{' {
 		return problem(r.line, "the line is not a JSON object; write one object on each line")
 	}
-	clear(r.cells)
-	r.texts = r.texts[:0]
+	for _, field := range r.header.Filled {
+		r.cells[field] = Cell{}
+	}
+	r.header.Filled, r.texts = r.header.Filled[:0], r.texts[:0]
 	r.decoder.Reset(bytes.NewBuffer(text))
 	_, err := r.decoder.ReadToken()
 	for err == nil && r.decoder.PeekKind() != '}' {
@@ -153,6 +142,7 @@ func (r *jsonFile) readObject(text []byte) error {
 	if err == nil {
 		_, err = r.decoder.ReadToken()
 	}
+	slices.Sort(r.header.Filled)
 	// The decoder's own message quotes the text, which may be personal.
 	var syntax *jsontext.SyntacticError
 	switch {
@@ -189,11 +179,13 @@ func (r *jsonFile) readMember(text []byte) error {
 	end := int(r.decoder.InputOffset())
 	switch raw = text[end-len(raw) : end]; raw.Kind() {
 	case 'n':
+		return nil
 	case '"':
 		r.cells[field] = Cell{Text: r.unquote(raw), JSON: raw}
 	default:
 		r.cells[field] = Cell{Text: raw, JSON: raw, Exact: true}
 	}
+	r.header.Filled = append(r.header.Filled, field)
 	return nil
 }
 

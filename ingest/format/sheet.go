@@ -108,13 +108,18 @@ func (w *workbook) rows(sheet sheetEntry) (source, error) {
 			if line = max(line+1, row.Number); err == nil {
 				cells, err = w.cellsOf(row, line)
 			}
-			return countFilled(cells) == 0, err
+			return cells == nil || !slices.ContainsFunc(w.filled, func(field int) bool { return cells[field].filled() }), err
 		})
 		return cells, line, s.explain(err, w.options)
 	}, err
 }
 
-func (w *workbook) cellsOf(row sheetRow, line int64) (cells []Cell, err error) {
+// cellsOf reuses the cells of the row before, so that a value far to the right does not cost for all the empty ones on its left.
+func (w *workbook) cellsOf(row sheetRow, line int64) (_ []Cell, err error) {
+	for _, field := range w.filled {
+		w.cells[field] = Cell{}
+	}
+	w.cells, w.filled = w.cells[:0], w.filled[:0]
 	column := 0
 	for _, c := range row.Cells {
 		column++
@@ -149,13 +154,14 @@ func (w *workbook) cellsOf(row sheetRow, line int64) (cells []Cell, err error) {
 		case len(cell.Text) == 0:
 		case column > w.options.Limits.Columns:
 			return nil, tooManyColumns(line, w.options.Limits)
-		case column <= len(cells):
+		case column <= len(w.cells):
 			return nil, fmt.Errorf("the cells of row %d are out of order", line)
 		default:
-			cells = append(append(cells, make([]Cell, column-1-len(cells))...), cell)
+			w.cells = slices.Grow(w.cells, column-len(w.cells))[:column]
+			w.cells[column-1], w.filled = cell, append(w.filled, column-1)
 		}
 	}
-	return cells, nil
+	return w.cells, nil
 }
 
 func (w *workbook) sharedText(number string) ([]byte, error) {

@@ -27,6 +27,9 @@ type workbook struct {
 	// Shared strings lie end to end in texts.
 	texts    []byte
 	textEnds []int
+	// cells are the row in hand, and filled lists those that have a value.
+	cells  []Cell
+	filled []int
 }
 
 type sheetEntry struct {
@@ -59,6 +62,14 @@ func openWorkbook(m *unwrap.Member, o Options) (_ Reader, err error) {
 	}
 	g := &grid{}
 	g.next = withoutControls(rows, o.Format, &g.header, delimitedField)
+	// With a header or trailer record, the row in hand is one ahead of the record.
+	if len(o.Format.Controls()) == 0 {
+		g.next = func() ([]Cell, int64, error) {
+			cells, line, err := rows()
+			g.header.Filled = w.filled
+			return cells, line, err
+		}
+	}
 	return g, g.start(o, headerLine)
 }
 

@@ -73,17 +73,17 @@ func (t *table) chooseKey() error {
 
 func (t *table) areUnique(key []*column) (bool, error) {
 	var hashes []uint64
-	err := t.scan(func(_ *format.Header, columns []*column, cells []format.Cell) {
+	err := t.scan(func(header *format.Header, columns []*column, cells []format.Cell) {
 		if cells == nil {
 			return
 		}
-		hash := xxhash.New()
-		for _, c := range key {
-			if at := slices.Index(columns, c); at >= 0 && at < len(cells) {
-				_, _ = hash.Write(append(bytes.Clone(bytes.TrimSpace(cells[at].Text)), 0))
+		values := make([][]byte, len(key))
+		for field, cell := range header.Values(cells) {
+			if at := slices.Index(key, columns[field]); at >= 0 {
+				values[at] = bytes.TrimSpace(cell.Text)
 			}
 		}
-		hashes = append(hashes, hash.Sum64())
+		hashes = append(hashes, xxhash.Sum64(bytes.Join(values, []byte{0})))
 	})
 	slices.Sort(hashes)
 	return len(slices.Compact(hashes)) == int(t.rows), err

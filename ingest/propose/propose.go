@@ -30,6 +30,7 @@ type table struct {
 	members []string
 	format  model.Format
 	columns []*column
+	index   columnIndex
 	rows    int64
 	// notes are what a person should check.
 	notes []string
@@ -128,45 +129,24 @@ func (t *table) scan(visit func(*format.Header, []*column, []format.Cell)) error
 	return nil
 }
 
-// columnsFor extends the list to all the header's fields. A field without a name of its own is known by its position.
-func (t *table) columnsFor(header *format.Header, columns []*column) []*column {
-	for i := len(columns); i < len(header.Names); i++ {
-		source := model.Source{Name: header.Names[i]}
-		same := func(name string) bool { return model.SameName(name, source.Name) }
-		if !header.Grows && (source.Name == "" || slices.ContainsFunc(header.Names[:i], same) || slices.ContainsFunc(header.Names[i+1:], same)) {
-			source = model.Source{Position: i + 1}
-		}
-		at := slices.IndexFunc(t.columns, func(c *column) bool {
-			return c.source.Position == source.Position && model.SameName(c.source.Name, source.Name)
-		})
-		if at < 0 {
-			at, t.columns = len(t.columns), append(t.columns, newColumn(t, unused(identifier(header.Names[i], fmt.Sprint("column_", i+1)), t.hasColumn), source))
-			t.columns[at].unnamed = header.Names[i] == ""
-		}
-		columns = append(columns, t.columns[at])
-	}
-	return columns
-}
-
 // survey reads all rows, and again with a setting if the first reading shows that one is needed.
 func (t *table) survey() error {
-	t.columns, t.rows = nil, 0
+	t.columns, t.index, t.rows = nil, newColumnIndex(), 0
 	var last format.Header
 	err := t.scan(func(header *format.Header, columns []*column, cells []format.Cell) {
 		if cells != nil {
 			t.rows++
-		} else {
-			last = *header
+			for field, cell := range header.Values(cells) {
+				columns[field].see(cell, header.CommaLocale)
+			}
+			return
 		}
-		for i, c := range columns {
-			switch {
-			case cells == nil:
-				c.endFile()
-				if c.files++; header.Grows {
-					c.files = len(t.members)
-				}
-			case i < len(cells):
-				c.see(cells[i], header.CommaLocale)
+		last = *header
+		for _, c := range columns {
+			c.endFile()
+			c.files++
+			if header.Grows {
+				c.files = len(t.members)
 			}
 		}
 	})

@@ -41,3 +41,17 @@ func TestNightlyExportsOfTheSameRowsGetTheirKey(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsWithFieldsOfTheirOwnGetAColumnEach(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "claim.ndjson")
+	content := `{"id":1,"paid!":1}` + "\n" + `{"ID":2,"paid_2":true}` + "\n" + `{"paid?":"2026-01-31","id":3}` + "\n" + `{"id":4,"paid#":"x"}`
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	got, err := Model([]File{{path, "claim.ndjson"}})
+	for _, want := range []string{"key: [id]", "paid: {type: bigint", "paid_2: boolean", "paid_3: {type: date", "paid_4: {type: text"} {
+		if err != nil || !strings.Contains(got, want) {
+			t.Errorf("no %q: %v\n%s", want, err, got)
+		}
+	}
+}
