@@ -71,12 +71,18 @@ func (d *Daemon) Await() error {
 			return nil
 		}
 		if !d.Running() || time.Now().After(deadline) {
-			return fmt.Errorf("%s did not start; its log ends:\n%s", d.name, log[max(0, len(log)-4000):])
+			return fmt.Errorf("%s did not start; its log ends:\n%s", d.name, d.LogTail())
 		}
 	}
 }
 
-// Kill ends the process as a power cut would.
+// LogTail is the end of what the process has written since its last start.
+func (d *Daemon) LogTail() string {
+	log, _ := os.ReadFile(d.log)
+	return string(log[max(0, len(log)-4000):])
+}
+
+// Kill ends the process at once. What it has written but not synced still reaches the disk.
 func (d *Daemon) Kill() { d.End(syscall.SIGKILL) }
 
 // End sends a signal, and waits for the process to exit.
