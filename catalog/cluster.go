@@ -28,6 +28,11 @@ type Cluster struct {
 	// Archived is the revision at which the ledger in the lake last took records from the state.
 	Archived uint64 `json:"archived,omitempty"`
 
+	// ScrubBeganAt is when the latest scrub began, and ScrubbedAt when one last went through to its end.
+	ScrubBeganAt time.Time `json:"scrub_began_at,omitzero" since:"2"`
+	ScrubbedAt   time.Time `json:"scrubbed_at,omitzero" since:"2"`
+	// Repairs counts the damage that has been mended.
+	Repairs int64 `json:"repairs,omitempty" since:"2,optional"`
 	// Model is the version in force, and Proposed the one being applied, if any.
 	Model    uint64 `json:"model,omitempty"`
 	Proposed uint64 `json:"proposed,omitempty"`

@@ -110,6 +110,15 @@ type Part struct {
 	Dead []File `json:"dead,omitempty"`
 }
 
+// Stored is Raw, with the checksum that its bytes must have.
+func (p Part) Stored() File {
+	file := p.Raw
+	if !p.Unwrapped { // a parcel's SHA256 is that of its content
+		file.Checksum = p.SHA256
+	}
+	return file
+}
+
 // Capture is a format that Dossier writes for a source; see docs/formats.md.
 type Capture string
 
@@ -148,7 +157,7 @@ func (d *Delivery) Tables() []int {
 func (d *Delivery) Input(index int) Input {
 	part := d.Parts[index]
 	return Input{
-		Delivery: d.ID, Index: index, Sender: d.Sender, Name: part.Name, Raw: part.Raw, Unwrapped: part.Unwrapped, Captured: part.Captured, Whole: part.Whole,
+		Delivery: d.ID, Index: index, Sender: d.Sender, Name: part.Name, Raw: part.Stored(), Unwrapped: part.Unwrapped, Captured: part.Captured, Whole: part.Whole,
 		AcceptedAt: d.AcceptedAt, ReadUnder: d.Model, Quarantine: part.Quarantine,
 	}
 }
@@ -173,6 +182,17 @@ func (d *Delivery) Kept() (files []*File) {
 			if files = append(files, &parts[i].Raw); parts[i].Quarantine.Name != "" {
 				files = append(files, &parts[i].Quarantine)
 			}
+		}
+	}
+	return files
+}
+
+// Stored lists the same files as Kept, each with its checksum.
+func (d *Delivery) Stored() (files []File) {
+	for _, part := range slices.Concat(d.Received, d.Parts) {
+		files = append(files, part.Stored())
+		if part.Quarantine.Name != "" {
+			files = append(files, part.Quarantine)
 		}
 	}
 	return files

@@ -41,6 +41,12 @@ type File struct {
 	Lists int `json:"lists,omitempty"`
 	// Packed says that a delivery's small file has moved into the ledger, under its name.
 	Packed bool `json:"packed,omitempty"`
+	// Checksum is of all its bytes, in hex: a CRC-32C, or for a file as it was received, its SHA-256. The first release wrote none.
+	Checksum string `json:"checksum,omitempty" since:"2,optional"`
+	// Tail is how many bytes follow a Parquet file's pages, and TailChecksum their CRC-32C.
+	// Each page has a checksum of its own, so a keyed read need not read the whole file.
+	Tail         int64  `json:"tail,omitempty" since:"2,optional"`
+	TailChecksum uint32 `json:"tail_checksum,omitempty" since:"2,optional"`
 }
 
 // Run is rows sorted by key, in files that do not overlap.

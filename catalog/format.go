@@ -23,7 +23,7 @@ var (
 	BundleFormat     = Format{"bundle", []int{1}}
 	OriginalFormat   = Format{"original", []int{1}}
 	QuarantineFormat = Format{"quarantine", []int{1, 2}}
-	DocumentFormat   = Format{"document", []int{1}}
+	DocumentFormat   = Format{"document", []int{1, 2}}
 )
 
 // Formats lists them all.

@@ -25,6 +25,8 @@ const (
 	RefreshJob  JobKind = "refresh"  // a materialised view
 	CheckJob    JobKind = "check"    // the checks of a table or view
 	AfterJob    JobKind = "after"    // a call or command that follows new data
+	ScrubJob    JobKind = "scrub"    // every stored file, checked
+	RepairJob   JobKind = "repair"   // a table with a damaged file, derived again
 )
 
 // JobSummary is what is remembered of a job after it ends.
@@ -64,6 +66,12 @@ type Job struct {
 	// Ledger pins the archived deliveries that the job reads. It has the sightings from before the revision Archived.
 	Ledger   Current `json:"ledger,omitzero"`
 	Archived uint64  `json:"archived,omitempty"`
+
+	// Slow marks a scrub that nobody waits for, and its verify jobs.
+	Slow  bool   `json:"slow,omitempty" since:"2"`
+	Scrub *Scrub `json:"scrub,omitempty" since:"2"`
+	// Repairs marks a view's refresh that takes the place of damaged runs.
+	Repairs bool `json:"repairs,omitempty" since:"2"`
 
 	// Long marks a dedupe job that small deliveries should not wait for.
 	Long bool `json:"long,omitempty"`
@@ -107,6 +115,11 @@ type Tally struct {
 	Different  int64 `json:"different,omitempty"`
 	// Examples names the first few that differ.
 	Examples []string `json:"examples,omitempty"`
+
+	// A scrub counts the files and bytes that it has read, and what was repaired meanwhile.
+	Files    int64 `json:"files,omitempty" since:"2"`
+	Bytes    int64 `json:"bytes,omitempty" since:"2"`
+	Repaired int64 `json:"repaired,omitempty" since:"2"`
 }
 
 const maxExamples = 10
@@ -117,5 +130,6 @@ func (t Tally) Plus(o Tally) Tally {
 	return Tally{
 		t.Documents + o.Documents, t.Removed + o.Removed, t.Unservable + o.Unservable,
 		t.Different + o.Different, examples[:min(len(examples), maxExamples)],
+		t.Files + o.Files, t.Bytes + o.Bytes, t.Repaired + o.Repaired,
 	}
 }

@@ -128,6 +128,16 @@ type Document struct {
 	Forgotten uint64 `json:"forgotten,omitempty"`
 	// Remakes are those since then, oldest first.
 	Remakes []Remake `json:"remakes,omitempty"`
+
+	// Marks has the number that each of its collections carries in the store. A collection that has lost its mark has lost records too.
+	Marks map[Collection]uint64 `json:"marks,omitempty" since:"2"`
+	// Refill is the stamp of the build that followed the last such loss. No earlier build makes it Built or Indexed.
+	Refill uint64 `json:"refill,omitempty" since:"2,optional"`
+	// Lost is the stamp before which a key that the store lacks may have had versions.
+	Lost uint64 `json:"lost,omitempty" since:"2,optional"`
+	// IndexedAt is the stamp of the build that gave Indexed. Trimmed is the Indexed whose needless search entries have been removed.
+	IndexedAt uint64 `json:"indexed_at,omitempty" since:"2,optional"`
+	Trimmed   uint64 `json:"trimmed,omitempty" since:"2,optional"`
 }
 
 // Remake is a build that writes every document anew, for a new model or store, although no row has changed.

@@ -12,6 +12,8 @@ const (
 	BackgroundLane
 	// OutsideLane is for tasks that only wait for another program.
 	OutsideLane
+	// ScrubLane is for the scrub that runs by itself. A node runs one such task, beside all others.
+	ScrubLane
 )
 
 // Task is one unit of a job: named files in, new files out. It may run more than once.
@@ -32,6 +34,8 @@ type Task struct {
 	Refresh  *QueryTask    `json:"refresh,omitempty"`
 	Check    *QueryTask    `json:"check,omitempty"`
 	After    *AfterTask    `json:"after,omitempty"`
+	Scrub    *ScrubTask    `json:"scrub,omitempty" since:"2"`
+	Relist   *RelistTask   `json:"relist,omitempty" since:"2"`
 
 	// Near is a node that likely has its inputs in its cache. FailedOn is where it failed last.
 	Near     string `json:"near,omitempty"`
@@ -67,6 +71,8 @@ type ConvertTask struct {
 	Reverted []uint64 `json:"reverted,omitempty"`
 	// Dead has the table's dead letters so far. No other event may fail when it is read again.
 	Dead []File `json:"dead,omitempty"`
+	// Repairs lets any event fail, since the dead letters may be what is damaged.
+	Repairs bool `json:"repairs,omitempty" since:"2"`
 }
 
 // ArchiveTask writes settled deliveries to the ledger in the lake, with every sighting from before Revision.
@@ -80,6 +86,8 @@ type PruneTask struct {
 	Document string `json:"document"`
 	Done     uint64 `json:"done,omitempty"`
 	Horizon  uint64 `json:"horizon"`
+	// Entries makes it remove, instead, the search entries that no field of its job's model has written since Horizon.
+	Entries bool `json:"entries,omitempty" since:"2"`
 }
 
 // QueryTask runs the SQL of a view, or of the checks on a table or view.
@@ -181,6 +189,8 @@ type Result struct {
 	Counts  map[uint64]Counts `json:"counts,omitempty"` // by delivery
 	// InScope counts the rows that a replace delivery stood to replace.
 	InScope int64 `json:"in_scope,omitempty"`
+
+	Findings *Findings `json:"findings,omitempty" since:"2"`
 
 	Checks []CheckResult `json:"checks,omitempty"`
 	Output string        `json:"output,omitempty"`

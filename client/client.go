@@ -221,7 +221,16 @@ func (c *Client) CancelJob(ctx context.Context, id uint64) (Job, error) {
 
 // RunJob rebuilds or verifies the documents of one name, and waits.
 func (c *Client) RunJob(ctx context.Context, kind catalog.JobKind, document string) (Job, error) {
-	job, err := call[Job](ctx, c, http.MethodPost, "/v1/jobs", NewJob{kind, document})
+	return c.runJob(ctx, NewJob{Kind: kind, Document: document})
+}
+
+// Scrub reads every stored file, repairs what can be derived again, and waits. The job fails if anything stays damaged.
+func (c *Client) Scrub(ctx context.Context, giveUp bool) (Job, error) {
+	return c.runJob(ctx, NewJob{Kind: catalog.ScrubJob, GiveUp: giveUp})
+}
+
+func (c *Client) runJob(ctx context.Context, wanted NewJob) (Job, error) {
+	job, err := call[Job](ctx, c, http.MethodPost, "/v1/jobs", wanted)
 	if err != nil {
 		return job, err
 	}

@@ -116,10 +116,12 @@ type Job struct {
 	TasksDone int       `json:"tasks_done"`
 }
 
-// NewJob asks for a rebuild or a verify.
+// NewJob asks for a rebuild, a verify or a scrub.
 type NewJob struct {
 	Kind     catalog.JobKind `json:"kind"`
 	Document string          `json:"document"`
+	// GiveUp has a scrub accept the loss of the files that cannot be repaired.
+	GiveUp bool `json:"give_up,omitempty"`
 }
 
 // NewToken asks for a token.

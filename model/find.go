@@ -14,6 +14,11 @@ type Index struct {
 	Path []string `json:"path"`
 }
 
+// Equal reports whether two give the same entries.
+func (f Index) Equal(other Index) bool {
+	return SameName(f.Name, other.Name) && slices.Equal(f.Path, other.Path)
+}
+
 // SearchParameters are those of a search's URL besides its fields.
 var SearchParameters = []string{"key", "cursor", "limit", "fields", "numbers", "as_of"}
 

@@ -137,7 +137,7 @@ func (r *reader) channel(e entry) *Channel {
 		"only": func(n *yaml.Node) {
 			for _, item := range items(n) {
 				var kind string
-				r.choice(&kind, "delivery", "job", "late", "source", "dead_letters", "check", "replica", "node")(item)
+				r.choice(&kind, "delivery", "job", "late", "source", "dead_letters", "check", "replica", "node", "damage")(item)
 				c.Only = append(c.Only, AlertKind(kind))
 			}
 		},

@@ -144,6 +144,7 @@ const (
 	CheckAlert       AlertKind = "check"
 	ReplicaAlert     AlertKind = "replica"
 	NodeAlert        AlertKind = "node"
+	DamageAlert      AlertKind = "damage"
 )
 
 // Channel is a way to reach people: Slack's kind of webhook, or e-mail.

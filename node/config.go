@@ -68,6 +68,8 @@ type Config struct {
 	MaxBacklog   int
 	Retention    time.Duration
 	SweepEvery   time.Duration
+	// ScrubEvery is how often a slow scrub starts. Zero is never.
+	ScrubEvery time.Duration
 	// StopGrace is how long requests may go on after the node is told to stop.
 	StopGrace time.Duration
 	Limits    catalog.Limits
@@ -95,7 +97,7 @@ func DefaultConfig() Config {
 		Preprocess: program.Commands{Timeout: 10 * time.Minute, MemoryBytes: 2 << 30},
 		SparkRows:  300_000_000, BackupEvery: time.Hour,
 		SQLMemory: 2 << 30, SQLTimeout: 10 * time.Minute, SQLQueries: 4, OIDCGroupsClaim: "groups",
-		Retention: 90 * 24 * time.Hour, SweepEvery: 30 * time.Second, StopGrace: 10 * time.Second,
+		Retention: 90 * 24 * time.Hour, SweepEvery: 30 * time.Second, ScrubEvery: 7 * 24 * time.Hour, StopGrace: 10 * time.Second,
 		Limits: catalog.DefaultLimits(), Sizes: catalog.DefaultSizes(), Log: slog.Default(),
 		Clock: time.Now,
 	}

@@ -59,7 +59,7 @@ func (f *folder) prepare() (err error) {
 	if err != nil {
 		return err
 	}
-	_ = f.mendIdentity() // it only adds a checksum to an old file, which can wait if the disk is full
+	_, _ = f.mendIdentity() // it only adds a checksum to an old file, which can wait if the disk is full
 	return errors.Join(os.RemoveAll(f.scratch()), os.Mkdir(f.scratch(), 0o700))
 }
 

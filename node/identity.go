@@ -69,9 +69,9 @@ func (f *folder) saveIdentity() error {
 }
 
 // mendIdentity writes node.json again, unless it is as the running node has it.
-func (f *folder) mendIdentity() error {
+func (f *folder) mendIdentity() (mended bool, err error) {
 	if text, _ := os.ReadFile(f.path(identityFile)); bytes.Equal(text, f.identity.encode()) {
-		return nil
+		return false, nil
 	}
-	return f.saveIdentity()
+	return true, f.saveIdentity()
 }

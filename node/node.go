@@ -157,7 +157,7 @@ func (n *Node) openCoordinator() error {
 	c, id := n.config, n.folder.identity.Node
 	logOptions := raftlog.Options{Folder: n.folder.raft(), Node: id, Timeout: c.Lease / 5, Log: c.Log}
 	options := coordinator.Options{Settings: plan.Settings{Sizes: c.Sizes, Retention: c.Retention, SparkRows: c.SparkRows}, Node: id, Lease: c.Lease, Logger: c.Log}
-	options.Clock = c.Clock
+	options.Clock, options.ScrubEvery = c.Clock, c.ScrubEvery
 	if n.network != nil {
 		logOptions.Streams, options.Peers = n.network.Raft(), n.network
 	}

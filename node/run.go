@@ -30,7 +30,10 @@ import (
 	"dossier/storage/table"
 )
 
-const farewellTimeout = 3 * time.Second
+const (
+	farewellTimeout = 3 * time.Second
+	mostSuspects    = 256
+)
 
 var errRemoved = errors.New("this node has been removed from the cluster; to add it again, empty its data folder and join as a new node")
 
@@ -45,15 +48,23 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 	n.metrics.Watch(monitor)
 	files := table.NewFiles(n.site.Lake, n.folder.scratch(), c.Sizes)
+	suspects := make(chan string, mostSuspects)
+	files.Suspect = func(name string) {
+		select {
+		case suspects <- name:
+		default: // the next reader names it again
+		}
+	}
 	uploads := &intake.Intake{Coordinator: n.Coordinator, Files: files, Health: monitor, Limits: c.Limits}
 	door := n.newGate(monitor, uploads)
 	defer door.SQL.Engine.Close()
-	lookups := &lookup.Service{Store: n.site.Store, Limits: c.Limits, Retention: c.Retention, Now: n.Coordinator.Now}
+	lookups := &lookup.Service{Store: n.site.Store, Limits: c.Limits, Retention: c.Retention, Now: n.Coordinator.Now, Damaged: monitor.Rebuild}
 	out := &outlet.Outlet{Coordinator: n.Coordinator, Gate: door, Lookups: lookups, Files: files, Derive: identity.Keys.Derive}
 	tasks := &worker.Worker{
 		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Journal: n.journal, Files: files, Store: n.site.Store, Spark: n.site.Spark, Limits: c.Limits, Log: c.Log,
 		SQL: door.SQL.Engine, PGPKeys: n.pgpKeys, Commands: c.Preprocess, Failed: monitor.DoubtLake, CanSweep: monitor.LakeError,
 		AfterDir: c.AfterDir, Scratch: n.folder.scratch(), Derive: identity.Keys.Derive,
+		ScrubNode: func(ctx context.Context) (int, error) { return n.scrub(ctx, monitor) },
 		RunShift: func(ctx context.Context, s *state.State, shift *catalog.Shift) *plan.Advance {
 			if s.ModelAt(shift.Model).Flow(shift.Flows[0]).IsSource() {
 				return uploads.Read(ctx, s, shift)
@@ -95,6 +106,7 @@ func (n *Node) Run(ctx context.Context) error {
 	parts.Go(func() error { return n.beat(ctx, pulse, monitor.Changed) })
 	parts.Go(func() error { n.Coordinator.Run(ctx); return nil })
 	parts.Go(func() error { return n.Coordinator.RunJournal(ctx) })
+	parts.Go(func() error { tasks.CheckSuspects(ctx, suspects); return nil })
 	parts.Go(func() error { tasks.SweepEvery(ctx, c.SweepEvery); return nil })
 	parts.Go(func() error {
 		tasks.Run(ctx)

@@ -14,7 +14,7 @@ import (
 
 type jobsCommand struct {
 	List   listJobsCommand  `cmd:"" default:"withargs" help:"List the running jobs and the latest."`
-	Cancel cancelJobCommand `cmd:"" help:"Stop a rebuild or verify job, a view's refresh, or an after."`
+	Cancel cancelJobCommand `cmd:"" help:"Stop a rebuild, verify or scrub job, a view's refresh, or an after."`
 	Show   showJobCommand   `cmd:"" help:"Show one job, with what its command or call said."`
 }
 
@@ -75,6 +75,8 @@ func jobNote(job client.Job) string {
 		return job.Error
 	case job.Retries > 0:
 		return fmt.Sprintf("%s: %s", plural(int64(job.Retries), "retry"), job.LastRetry)
+	case job.Kind == catalog.ScrubJob:
+		return scrubText(job.Tally)
 	case job.Kind == catalog.SnapshotJob || job.Kind == catalog.RebuildJob || job.Kind == catalog.VerifyJob:
 		return tallyText(job.Tally)
 	}

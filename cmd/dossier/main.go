@@ -45,6 +45,7 @@ type commands struct {
 	Jobs       jobsCommand       `cmd:"" help:"Show what ran, and why it failed."`
 	Rebuild    rebuildCommand    `cmd:"" help:"Build all documents of one name again."`
 	Verify     verifyCommand     `cmd:"" help:"Compare what is served with a fresh build; exit 1 on a difference."`
+	Scrub      scrubCommand      `cmd:"" help:"Read every stored file, and repair what can be derived again; exit 1 if anything stays damaged."`
 	Token      tokenCommand      `cmd:"" help:"Create, list and revoke API tokens."`
 	Cluster    clusterCommand    `cmd:"" help:"Add, list, drain and remove nodes."`
 	Doctor     doctorCommand     `cmd:"" help:"Check HDFS, HBase, clocks, certificates and disks, and say how to mend them. With a node's settings, it checks from here and needs no node."`

@@ -62,12 +62,13 @@ type settings struct {
 	Spark         string `group:"Hadoop" help:"Spark Connect server for the largest builds. Default: none." placeholder:"sc://HOST:PORT"`
 	SparkFromRows int64  `group:"Hadoop" help:"How many rows a build must have to go to Spark." default:"${sparkRows}"`
 
-	Memory    size       `help:"Memory that the node keeps to. The default is 1 GiB for each core and one more, within half of the machine's." default:"${memory}"`
-	Workers   *int       `help:"Large tasks to run at once. Default: one for each core, as far as the memory goes." placeholder:"N"`
-	CacheSize size       `help:"Local copies of HDFS files to keep." default:"${cache}"`
-	Retention period     `help:"How far back as_of reaches." default:"${retention}"`
-	LogLevel  slog.Level `help:"debug, info, warn or error." default:"info"`
-	LogFormat string     `help:"text or json." enum:"text,json" default:"text"`
+	Memory     size       `help:"Memory that the node keeps to. The default is 1 GiB for each core and one more, within half of the machine's." default:"${memory}"`
+	Workers    *int       `help:"Large tasks to run at once. Default: one for each core, as far as the memory goes." placeholder:"N"`
+	CacheSize  size       `help:"Local copies of HDFS files to keep." default:"${cache}"`
+	Retention  period     `help:"How far back as_of reaches." default:"${retention}"`
+	ScrubEvery period     `help:"How often every stored file is checked, slowly." default:"${scrubEvery}"`
+	LogLevel   slog.Level `help:"debug, info, warn or error." default:"info"`
+	LogFormat  string     `help:"text or json." enum:"text,json" default:"text"`
 
 	BackupEvery          period `group:"Backup" help:"How often the lake gets the whole state. Changes go there as they happen." default:"${backupEvery}"`
 	BackupPassphraseFile string `group:"Backup" help:"File with a passphrase. With it, the lake's backup has the keys too, encrypted." placeholder:"FILE"`
@@ -92,7 +93,8 @@ func serveOptions() []kong.Option {
 	l, vars := c.Limits, kong.Vars{}
 	for name, value := range map[string]any{
 		"http": c.HTTP, "rack": c.Rack, "lease": period(c.Lease), "memory": fmt.Sprint(defaultMemory()>>20, "MiB"), "sparkRows": c.SparkRows, "cache": size(c.CacheBytes), "retention": period(c.Retention),
-		"file": size(l.FileBytes), "files": l.Files, "unpacked": size(l.UnpackedBytes), "ratio": l.UnpackRatio, "depth": l.ArchiveDepth,
+		"scrubEvery": period(c.ScrubEvery),
+		"file":       size(l.FileBytes), "files": l.Files, "unpacked": size(l.UnpackedBytes), "ratio": l.UnpackRatio, "depth": l.ArchiveDepth,
 		"columns": l.Columns, "line": size(l.LineBytes), "json": l.JSONDepth, "key": size(l.KeyBytes), "document": size(l.DocumentBytes),
 		"members": l.ArchiveMembers, "preprocessTime": period(c.Preprocess.Timeout), "preprocessMemory": size(c.Preprocess.MemoryBytes),
 		"sqlMemory": size(c.SQLMemory), "sqlTimeout": period(c.SQLTimeout), "sqlQueries": c.SQLQueries, "groupsClaim": c.OIDCGroupsClaim,
@@ -134,6 +136,7 @@ func (s *settings) nodeConfig() node.Config {
 	c.Hadoop.Conf, c.Hadoop.Krb5Conf = cmp.Or(s.HadoopConf, os.Getenv("HADOOP_CONF_DIR")), cmp.Or(s.Krb5Conf, os.Getenv("KRB5_CONFIG"))
 	c.Hadoop.Keytab, c.Hadoop.Principal = s.Keytab, s.Principal
 	c.Slots, c.CacheBytes, c.Retention = s.workers(), int64(s.CacheSize), time.Duration(s.Retention)
+	c.ScrubEvery = time.Duration(s.ScrubEvery)
 	c.Sizes, c.Spark, c.SparkRows = catalog.SizesFor(int64(s.Memory), c.Slots), s.Spark, s.SparkFromRows
 	c.Version, c.BackupEvery, c.BackupPassphraseFile = version, time.Duration(s.BackupEvery), s.BackupPassphraseFile
 	c.PG, c.SQLMemory, c.SQLTimeout, c.SQLQueries = s.PG, int64(s.SQLMemory), time.Duration(s.SQLTimeout), s.SQLQueries

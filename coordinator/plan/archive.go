@@ -19,7 +19,7 @@ func (p *planner) hasJob(kind catalog.JobKind, subject string) bool {
 const ledgerSubject = "ledger"
 
 func (p *planner) openArchive() {
-	if p.hasJob(catalog.ArchiveJob, ledgerSubject) {
+	if p.hasJob(catalog.ArchiveJob, ledgerSubject) || p.hasJob(catalog.RepairJob, ledgerSubject) {
 		return
 	}
 	var old []uint64

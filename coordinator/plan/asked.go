@@ -19,16 +19,22 @@ func (p *planner) buildAll(c *BuildAll) (uint64, error) {
 	if p.Cluster.Resuming != 0 {
 		return 0, refuse(Outdated, "the cluster is still applying the deliveries from before its recovery; try again when `dossier status` shows no backlog")
 	}
-	if len(document.Changes) > 0 {
-		p.openBuild(p.kindFor(document), c.Document)
-	}
+
 	kind := catalog.RebuildJob
 	if c.Verify {
 		kind = catalog.VerifyJob
 	}
-	job := p.openBuild(kind, c.Document)
-	job.Asked = true
-	return job.ID, nil
+	return p.openAskedBuild(kind, c.Document, false).ID, nil
+}
+
+func (p *planner) openAskedBuild(kind catalog.JobKind, name string, slow bool) *catalog.Job {
+	if document := p.Documents.Get(name); len(document.Changes) > 0 {
+		p.openBuild(p.kindFor(document), name)
+	}
+	job := p.openJob(kind, name)
+	job.Asked, job.Slow = true, slow
+	p.startBuild(job, name)
+	return job
 }
 
 // Cancel ends a rebuild or verify job that a person asked for, or a view's refresh.
@@ -46,7 +52,7 @@ func (p *planner) cancel(c *Cancel) error {
 	case job.Kind == catalog.RefreshJob:
 		p.endRefresh(job, &catalog.Problem{Reason: "its refresh was cancelled by " + c.By})
 	case !job.Asked:
-		return refuse(Conflict, "job %d is needed; only a view's refresh, an `after` job and those that `rebuild` and `verify` start can be cancelled", job.ID)
+		return refuse(Conflict, "job %d is needed; only a view's refresh, an `after` job and those that `rebuild`, `verify` and `scrub` start can be cancelled", job.ID)
 	default:
 		p.endJob(job, "cancelled by "+c.By)
 	}

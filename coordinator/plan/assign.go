@@ -11,7 +11,7 @@ import (
 // load is what a node is running, by lane.
 type load struct {
 	node    *catalog.Node
-	running [catalog.OutsideLane + 1]int
+	running [catalog.ScrubLane + 1]int
 }
 
 // room is how many more tasks of the lane the node takes. Quick tasks have slots
@@ -21,6 +21,8 @@ func (l *load) room(lane catalog.Lane) int {
 	switch lane {
 	case catalog.QuickLane, catalog.OutsideLane:
 		return l.node.Slots - l.running[lane]
+	case catalog.ScrubLane:
+		return 1 - l.running[lane]
 	case catalog.BackgroundLane:
 		return min(large, (l.node.Slots+1)/2-l.running[lane])
 	default:
@@ -66,6 +68,9 @@ func (p *planner) assign() {
 }
 
 func (p *planner) canRun(node *catalog.Node, task *catalog.Task) bool {
+	if task.Scrub != nil && task.Scrub.Node != "" {
+		return task.Scrub.Node == node.ID
+	}
 	// Where no node has Spark, any may try, and its error says what is wrong.
 	if !node.Spark && p.needsSpark(task) && p.Nodes.Any(func(n *catalog.Node) bool { return n.Spark && n.Works() }) {
 		return false

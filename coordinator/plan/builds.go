@@ -85,9 +85,15 @@ func (p *planner) kindFor(document *catalog.Document) catalog.JobKind {
 	return catalog.SnapshotJob
 }
 
-// openBuild pins the current cut for a job, which takes over the document's waiting changes.
 func (p *planner) openBuild(kind catalog.JobKind, name string) *catalog.Job {
-	job, document := p.openJob(kind, name), p.Documents.Edit(name)
+	job := p.openJob(kind, name)
+	p.startBuild(job, name)
+	return job
+}
+
+// startBuild pins the current cut for a job, which takes over the document's waiting changes.
+func (p *planner) startBuild(job *catalog.Job, name string) {
+	document := p.Documents.Edit(name)
 	job.Build = &catalog.Build{Document: name, Cut: p.Cluster.Cut, Stamp: p.stamp(), Tables: map[int]catalog.Current{}, Changes: document.Changes, First: !document.Built}
 	document.Changes = nil
 
@@ -95,12 +101,11 @@ func (p *planner) openBuild(kind catalog.JobKind, name string) *catalog.Job {
 	for _, place := range p.Model().Document(name).Places {
 		current := p.Table(place.Table.ID).Current
 		current.Orders = maps.Clone(current.Orders)
-		if job.Build.Tables[place.Table.ID] = current; kind != catalog.SnapshotJob {
+		if job.Build.Tables[place.Table.ID] = current; job.Kind != catalog.SnapshotJob {
 			rows += current.Rows
 		}
 	}
 	p.addGather(job, p.laneFor(rows), rows)
-	return job
 }
 
 func (p *planner) openRemake(name string, before uint64) *catalog.Job {
@@ -168,8 +173,10 @@ func (p *planner) concludeBuild(job *catalog.Job, tasks []*catalog.Task) {
 	}
 	document := p.Documents.Edit(job.Build.Document)
 	if document.Near = tasks[0].Worker; job.Kind == catalog.RebuildJob {
-		document.Indexed = max(document.Indexed, job.Model)
-		document.Built, document.Orphans = true, addCounts(gathered.Orphans, job.Build.LaterOrphans)
+		document.Orphans = addCounts(gathered.Orphans, job.Build.LaterOrphans)
+		if job.Build.Stamp >= document.Refill {
+			document.Built, document.Indexed, document.IndexedAt = true, max(document.Indexed, job.Model), job.Build.Stamp
+		}
 	} else if len(gathered.Orphans) > 0 {
 		document.Orphans = addCounts(document.Orphans, gathered.Orphans)
 		for _, other := range p.buildsOf(job.Build.Document) {

@@ -77,9 +77,8 @@ func (p *planner) claimStore(c *ClaimStore) error {
 	}
 	p.Cluster.Store = c.Mark
 	for _, d := range p.Model().Documents {
-		document := p.Documents.Edit(d.Name)
-		document.Built, document.Forgotten = false, p.stamp()
-		p.openRemake(d.Name, p.Cluster.Model)
+		p.Documents.Edit(d.Name).Marks = nil
+		p.refill(d.Name, catalog.Versions)
 	}
 	return nil
 }

@@ -39,6 +39,11 @@ func (p *planner) likeSized(pieces []catalog.Run) int {
 // openCompactions runs beside deliveries: they only add runs on top, or replace the stack and make the result void.
 func (p *planner) openCompactions() {
 	compacting := map[int]bool{}
+	for damage := range p.Damage.All() {
+		if damage.Delivery == 0 {
+			compacting[damage.Table] = true // a merge would only fail
+		}
+	}
 	for job := range p.Jobs.All() {
 		if job.Kind == catalog.CompactJob {
 			compacting[job.Tables[0]] = true

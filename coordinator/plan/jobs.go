@@ -29,6 +29,9 @@ func (p *planner) openJob(kind catalog.JobKind, subject string) *catalog.Job {
 // addTask takes a job that the draft owns.
 func (p *planner) addTask(job *catalog.Job, task catalog.Task) {
 	task.Job, task.Number = job.ID, job.Tasks
+	if job.Slow {
+		task.Lane = catalog.ScrubLane
+	}
 	job.Tasks++
 	p.Tasks.Put(state.TaskKey(task.Job, task.Number), &task)
 }
@@ -88,7 +91,14 @@ func (p *planner) report(r *Report) error {
 	case r.Result.Problem != nil:
 		p.abandon(job, r.Result.Problem)
 	default:
-		if task.Fence, task.Result = 0, r.Result; p.allDone(job) {
+		p.Cluster.Repairs += r.Result.Tally.Repaired
+		r.Result.Tally.Repaired = 0 // a scrub takes its count from the cluster's
+		if r.Result.Findings != nil {
+			p.noteFindings(r.Result.Findings)
+			r.Result.Findings = nil // the state would otherwise list their files
+		}
+		task.Fence, task.Result = 0, r.Result
+		if p.allDone(job) {
 			p.conclude(job, slices.Collect(p.TasksOf(job.ID)))
 		}
 	}
@@ -142,6 +152,10 @@ func (p *planner) conclude(job *catalog.Job, tasks []*catalog.Task) {
 		p.concludeChecks(job, tasks[0])
 	case catalog.AfterJob:
 		p.concludeAfter(job, nil)
+	case catalog.RepairJob:
+		p.concludeRepair(job, tasks)
+	case catalog.ScrubJob:
+		p.Jobs.Edit(job.ID).Scrub.Read = true
 	case catalog.PruneJob:
 		p.endJob(job, "")
 	default:
@@ -158,6 +172,11 @@ func (p *planner) abandon(job *catalog.Job, problem *catalog.Problem) {
 		p.endRefresh(job, problem)
 	case catalog.AfterJob:
 		p.concludeAfter(job, problem)
+	case catalog.RepairJob:
+		p.failRepair(job.Tables[0], problem.Error())
+		p.endJob(job, problem.Error())
+	case catalog.ScrubJob:
+		p.endJob(job, problem.Error())
 	default:
 		p.rejectIn(job, problem)
 	}
@@ -186,8 +205,10 @@ func (p *planner) giveUp(job *catalog.Job, cause string) {
 	switch job.Kind {
 	case catalog.MigrateJob:
 		p.refuseModel(&catalog.Problem{Reason: "deriving the tables failed: " + cause + "; see the node's log"})
-	case catalog.VerifyJob:
+	case catalog.VerifyJob, catalog.ScrubJob:
 		p.endJob(job, cause)
+	case catalog.RepairJob:
+		p.abandon(job, &catalog.Problem{Reason: "the repair failed: " + cause + "; see the node's log"})
 	case catalog.AfterJob:
 		p.Sequels.Edit(model.Fold(job.Subject)).Failed = job.ID
 		p.endJob(job, cause)

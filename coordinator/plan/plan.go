@@ -16,6 +16,8 @@ type Settings struct {
 	Retention time.Duration
 	// SparkRows is the size from which a build goes to Spark, if there is one.
 	SparkRows int64
+	// ScrubEvery is how often a slow scrub starts by itself. Zero is never.
+	ScrubEvery time.Duration
 }
 
 // Reason says why a command is refused.
@@ -43,22 +45,24 @@ func refuse(reason Reason, format string, args ...any) error {
 
 type planner struct {
 	*state.State
-	now       time.Time
-	sizes     catalog.Sizes
-	retention time.Duration
-	sparkRows int64
+	now        time.Time
+	sizes      catalog.Sizes
+	retention  time.Duration
+	sparkRows  int64
+	scrubEvery time.Duration
 }
 
 // Run carries out the command on the draft, and then starts whatever can start.
 // It returns the ID of what the command made, if anything. After an error the draft must be dropped.
 func Run(draft *state.State, command Command, now time.Time, settings Settings) (id uint64, err error) {
-	p := &planner{draft, now.UTC(), settings.Sizes, settings.Retention, settings.SparkRows}
+	p := &planner{draft, now.UTC(), settings.Sizes, settings.Retention, settings.SparkRows, settings.ScrubEvery}
 	if id, err = p.run(command); err != nil {
 		return 0, err
 	}
 	if p.now.Sub(p.Cluster.Seen) >= timeStep {
 		p.noteTime()
 	}
+	p.mend()
 	// A step can clear the way for one before it, as a settled delivery does for a waiting model.
 	for before := [3]uint64{}; before != p.progress(); {
 		before = p.progress()
@@ -75,6 +79,7 @@ func Run(draft *state.State, command Command, now time.Time, settings Settings) 
 	p.openCompactions()
 	p.openArchive()
 	p.openPrunes()
+	p.advanceScrub()
 	p.forgetExpiredTokens()
 	p.schedule()
 	p.assign()

@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"dossier/catalog"
+	"dossier/model"
 )
 
 // openPrunes removes old versions of documents: daily, or ten times in a retention that is short.
@@ -23,5 +25,27 @@ func (p *planner) openPrunes() {
 			own := p.Documents.Edit(document.Name)
 			own.Pruned, own.Forgotten = horizon, max(own.Forgotten, min(horizon, p.Cluster.Stamp))
 		}
+		p.trimEntries(document)
 	}
+}
+
+// trimEntries removes the search entries of a field that has left `find`, or has another path. They are copies of its values.
+func (p *planner) trimEntries(document *catalog.Document) {
+	if !p.has(2) || document.Trimmed >= document.Indexed || p.hasJob(catalog.PruneJob, document.Name) {
+		return
+	}
+	var before []model.Index
+	for _, m := range p.AppliedSince(document.Trimmed) {
+		if d := m.Document(document.Name); d != nil {
+			before = append(before, d.Find...)
+		}
+	}
+	p.Documents.Edit(document.Name).Trimmed = document.Indexed
+	kept := p.ModelAt(document.Indexed).Document(document.Name).Find
+	if !slices.ContainsFunc(before, func(f model.Index) bool { return !slices.ContainsFunc(kept, f.Equal) }) {
+		return
+	}
+	job := p.openJob(catalog.PruneJob, document.Name)
+	job.Model = document.Indexed
+	p.addTask(job, catalog.Task{Lane: catalog.BackgroundLane, Prune: &catalog.PruneTask{Document: document.Name, Horizon: document.IndexedAt, Entries: true}})
 }

@@ -30,5 +30,9 @@ func (p *planner) upgradeToVersion2() {
 	if aged.IsZero() {
 		aged = p.now
 	}
+	// Otherwise a scrub is due at once, and gives the old files their checksums.
+	if p.Tables.Len() == 0 {
+		p.Cluster.ScrubBeganAt = p.now
+	}
 	p.Cluster.Format, p.Cluster.Seen, p.Cluster.Aged = 2, p.now, earlier(p.now, aged)
 }

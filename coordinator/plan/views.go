@@ -55,13 +55,16 @@ func (p *planner) openRefreshes() {
 			due = p.now.Sub(stored.TriedAt) >= view.View.Every
 		}
 		if due || stored.Asked {
-			job := p.openJob(catalog.RefreshJob, view.Name)
-			job.Tables, job.Engine = []int{view.ID}, view.View.Engine
-			stored = p.editTable(view.ID)
-			stored.Asked, stored.Behind = false, 0
-			p.addRefresh(job, view, through, p.Table)
+			p.openRefresh(view)
 		}
 	}
+}
+
+func (p *planner) openRefresh(view *model.Table) {
+	job, stored := p.openJob(catalog.RefreshJob, view.Name), p.editTable(view.ID)
+	job.Tables, job.Engine, job.Repairs = []int{view.ID}, view.View.Engine, len(p.damageOf(view.ID)) > 0
+	stored.Asked, stored.Behind = false, 0
+	p.addRefresh(job, view, inputsThrough(p.State, view), p.Table)
 }
 
 // pin copies what some SQL reads.
@@ -108,7 +111,10 @@ func repeatedKeys(view *model.Table, o *outcome) *catalog.Problem {
 
 func (p *planner) concludeRefresh(job *catalog.Job, tasks []*catalog.Task) {
 	view := p.ModelAt(job.Model).TableByID(job.Tables[0])
-	if len(tasks) == 1 {
+	if len(tasks) == 1 && job.Repairs {
+		p.addViewDedupe(job, tasks[0], nil)
+		return
+	} else if len(tasks) == 1 {
 		p.addViewDedupe(job, tasks[0], p.Table(view.ID).Orders[model.KeyOrder])
 		return
 	}
@@ -118,11 +124,18 @@ func (p *planner) concludeRefresh(job *catalog.Job, tasks []*catalog.Task) {
 		return
 	}
 	stored := p.editTable(view.ID)
-	if stored.UpdatedAt = p.now; len(o.Added)+len(o.Removed) > 0 {
+	stored.UpdatedAt = p.now
+	if job.Repairs {
+		stored.Current = catalog.Current{}
+	}
+	if len(o.Added)+len(o.Removed) > 0 {
 		p.Cluster.Cut++
 		o.Cut, o.After, o.Deliveries, stored.Changed = p.Cluster.Cut, stored.Through, p.deliveriesBehind(p.ModelAt(job.Model), view, tasks[0].Refresh), p.Cluster.Cut
 		p.stackUp(stored, o)
 		p.noteChange(o.Change)
+	}
+	if job.Repairs {
+		p.noteUnknownChange(view.ID)
 	}
 	p.endRefresh(job, nil)
 }
@@ -143,6 +156,7 @@ func (p *planner) endRefresh(job *catalog.Job, problem *catalog.Problem) {
 	task, stored, failure := p.Tasks.Get(state.TaskKey(job.ID, 0)).Refresh, p.editTable(job.Tables[0]), ""
 	if stored.ReadAt, stored.Through, stored.TriedAt, stored.Problem = task.Cut, task.Through, p.now, problem; problem != nil {
 		failure = problem.Error()
+		p.failRepair(stored.ID, failure+"; see `dossier views`")
 	}
 	p.endJob(job, failure)
 }

@@ -21,25 +21,37 @@ const logFile = "log.db"
 // disk is a node's Raft folder.
 type disk struct {
 	config    *raft.Config
-	store     *raftboltdb.BoltStore
+	store     *checkedStore
 	snapshots *raft.FileSnapshotStore
 }
 
-func openDisk(folder, node string, log *slog.Logger) (d disk, err error) {
+// newDisk has all but the log itself.
+func newDisk(folder, node string, log *slog.Logger) (d disk, err error) {
 	d.config = raft.DefaultConfig()
 	d.config.LocalID = raft.ServerID(node)
 	// Raft logs every failed call to a node that is down; the coordinator says so once.
 	d.config.Logger = hclog.New(&hclog.LoggerOptions{
 		Name: "raft", Level: hclog.Warn, DisableTime: true, Output: slog.NewLogLogger(log.Handler(), slog.LevelDebug).Writer(),
 	})
-	if d.snapshots, err = raft.NewFileSnapshotStoreWithLogger(folder, 2, d.config.Logger); err != nil {
-		return d, err
-	}
-	d.store, err = raftboltdb.New(raftboltdb.Options{Path: filepath.Join(folder, logFile), BoltOptions: &bbolt.Options{Timeout: time.Second, NoFreelistSync: true}})
+	d.snapshots, err = raft.NewFileSnapshotStoreWithLogger(folder, 2, d.config.Logger)
+	return d, err
+}
+
+func (d *disk) openLog(folder string) error {
+	opened, err := raftboltdb.New(raftboltdb.Options{Path: filepath.Join(folder, logFile), BoltOptions: &bbolt.Options{Timeout: time.Second, NoFreelistSync: true}})
 	if err != nil {
-		return d, fmt.Errorf("open the Raft log: %w", err)
+		return fmt.Errorf("open the Raft log: %w", err)
 	}
-	return d, nil
+	d.store = &checkedStore{opened, func() {}}
+	return nil
+}
+
+func openDisk(folder, node string, log *slog.Logger) (disk, error) {
+	d, err := newDisk(folder, node, log)
+	if err == nil {
+		err = d.openLog(folder)
+	}
+	return d, err
 }
 
 // openExisting never starts afresh: a voter that has forgotten its log and its votes could undo what was committed.
@@ -47,7 +59,18 @@ func openExisting(folder, node string, log *slog.Logger) (disk, error) {
 	if _, err := os.Stat(filepath.Join(folder, logFile)); err != nil {
 		return disk{}, fmt.Errorf("the Raft log is lost: %w; empty the data folder and join the cluster as a new node, or if there is no other, see `dossier restore --help`", err)
 	}
-	return openDisk(folder, node, log)
+	d, err := newDisk(folder, node, log)
+	if err != nil {
+		return d, err
+	}
+	unsummed, err := d.check(folder)
+	if err == nil {
+		err = d.openLog(folder)
+	}
+	if err == nil && unsummed != nil {
+		_ = d.store.StoreLogs(unsummed) // if the disk is full, the next start gives them their checksums
+	}
+	return d, err
 }
 
 func alone(node string) (raft.Transport, raft.Configuration) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -39,6 +40,8 @@ type Log struct {
 	// handOverDue is when the latest hand-over must have ended, however slow its calls.
 	handOverDue atomic.Pointer[time.Time]
 	callTimeout time.Duration
+	folder      string
+	mending     sync.Mutex
 }
 
 // Open opens a log that Create made.
@@ -63,12 +66,28 @@ func run(d disk, entries raft.LogStore, o Options) (*Log, error) {
 	d.config.CommitTimeout = 10 * time.Millisecond
 	d.config.SnapshotThreshold, d.config.TrailingLogs, d.config.SnapshotInterval = 1024, 1024, 5*time.Second
 
-	progress, err := os.OpenFile(filepath.Join(o.Folder, "applied"), os.O_RDWR|os.O_CREATE, 0o600)
+	progress, err := os.OpenFile(filepath.Join(o.Folder, appliedFile), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, errors.Join(err, d.store.Close())
 	}
-	l := &Log{disk: d, machine: newMachine(progress), callTimeout: callTimeout}
-	applied := l.machine.appliedBefore()
+	l := &Log{disk: d, machine: newMachine(progress), callTimeout: callTimeout, folder: o.Folder}
+	applied := readApplied(o.Folder).index
+	started := make(chan struct{})
+	defer close(started)
+	var doubted atomic.Bool
+	d.store.damaged = func() {
+		if doubted.Swap(true) {
+			return
+		}
+		go func() {
+			defer doubted.Store(false)
+			<-started
+			if l.raft != nil {
+				mended, err := l.Mend()
+				o.Log.Error("an entry of the Raft log is damaged", "repaired", mended, "error", err)
+			}
+		}()
+	}
 	last, _ := entries.LastIndex() // Raft reports a failure
 	if l.raft, err = raft.NewRaft(d.config, l.machine, &guardedStore{entries, last, l.machine.fail}, d.store, d.snapshots, transport); err != nil {
 		return nil, errors.Join(l.machine.fault(), err, d.store.Close(), progress.Close())

@@ -3,7 +3,6 @@ package raftlog
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -16,7 +15,7 @@ import (
 
 // machine is the Raft state machine.
 type machine struct {
-	// progress has the index last applied. It is never synced, since any earlier index is as true.
+	// progress is the appliedFile.
 	progress *os.File
 
 	mu     sync.Mutex // held while advancing
@@ -45,11 +44,6 @@ func (m *machine) fault() error {
 	return nil
 }
 
-func (m *machine) appliedBefore() (index uint64) {
-	_, _ = fmt.Fscan(m.progress, &index) // an empty file says that nothing was
-	return index
-}
-
 func (m *machine) advance(encoded []byte, isSnapshot bool) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -76,7 +70,7 @@ func (m *machine) advance(encoded []byte, isSnapshot bool) error {
 // Apply implements raft.FSM.
 func (m *machine) Apply(entry *raft.Log) any {
 	if m.progress != nil {
-		_, _ = m.progress.WriteAt(fmt.Appendf(nil, "%20d\n", entry.Index), 0)
+		writeApplied(m.progress, entry.Index)
 	}
 	return m.advance(entry.Data, false)
 }

@@ -127,6 +127,15 @@ func (s *State) Files() map[string]catalog.File {
 	return names
 }
 
+// FilesOf is Files for some records.
+func FilesOf(records ...any) map[string]catalog.File {
+	names := map[string]catalog.File{}
+	for _, record := range records {
+		collectFiles(reflect.ValueOf(record), names)
+	}
+	return names
+}
+
 func collectFiles(v reflect.Value, names map[string]catalog.File) {
 	switch v.Kind() {
 	case reflect.Pointer:

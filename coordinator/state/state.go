@@ -44,6 +44,8 @@ type State struct {
 	Shifts    Records[uint64, catalog.Shift] // by fence
 	Refusals  Records[string, catalog.Refusal]
 	Sequels   Records[string, catalog.Sequel] // by folded name
+
+	Damage Records[string, catalog.Damage] `since:"2"` // by the file's name
 }
 
 func (s *State) collections() map[string]collection {
@@ -51,7 +53,7 @@ func (s *State) collections() map[string]collection {
 		"nodes": &s.Nodes, "removed": &s.Removed, "tokens": &s.Tokens, "models": &s.Models, "tables": &s.Tables, "documents": &s.Documents,
 		"pending": &s.Pending, "ledger": &s.Ledger, "sightings": &s.Sightings, "senders": &s.Senders, "staged": &s.Staged,
 		"jobs": &s.Jobs, "tasks": &s.Tasks, "overtakes": &s.Overtakes, "job_log": &s.JobLog, "flows": &s.Flows, "shifts": &s.Shifts,
-		"refusals": &s.Refusals, "sequels": &s.Sequels,
+		"refusals": &s.Refusals, "sequels": &s.Sequels, "damage": &s.Damage,
 	}
 }
 

@@ -26,6 +26,8 @@ type badRows struct {
 	out     *bufio.Writer
 	// before has the places of those that were set aside when the part was first read. They may have been sent again since.
 	before map[int64]bool
+	// forgotten says that the list of those is lost, so whatever cannot be read now is taken for one of them.
+	forgotten bool
 }
 
 func (b *badRows) start(p *part, archive ledger.Reader) error {
@@ -33,6 +35,10 @@ func (b *badRows) start(p *part, archive ledger.Reader) error {
 		b.ceiling = p.table.Quarantine
 	}
 	if p.input.Quarantine.Name == "" {
+		return nil
+	}
+	b.forgotten = p.GivenUp != nil && p.GivenUp(p.input.Quarantine.Name)
+	if b.forgotten {
 		return nil
 	}
 	b.before = map[int64]bool{}
@@ -48,6 +54,9 @@ func (b *badRows) wasSetAside(place int64) bool { return b.before != nil && b.be
 func (b *badRows) rejects() bool { return b.first != nil && b.ceiling.Rows == 0 }
 
 func (b *badRows) add(entry quarantine.Entry, fill func(*quarantine.Entry)) (err error) {
+	if b.forgotten {
+		return nil
+	}
 	b.first = cmp.Or(b.first, new(*entry.Problem))
 	switch b.first.BadRows++; {
 	case b.rejects() && b.first.BadRows == maxCounted:

@@ -25,20 +25,25 @@ type Job struct {
 	// Archive is the ledger that has the task's archived files.
 	Archive catalog.Current
 	Limits  catalog.Limits
+	// GivenUp reports whether a person has accepted the loss of a file. It may be nil.
+	GivenUp func(name string) bool
 }
 
 // Run reads the task's files. A fault in one of them is a result, not an error.
 func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result, error) {
 	t := j.Model.TableByID(task.Table)
 	out := w.NewWriter(table.HistoryLayout(t))
-	result, dead := &catalog.Result{}, &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead}
+	result, dead := &catalog.Result{}, &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs}
 	for input := range j.inputs(w, task) {
-		if slices.Contains(task.Reverted, input.Delivery) {
+		if slices.Contains(task.Reverted, input.Delivery) || j.isGivenUp(input) {
 			continue
 		}
 		p := &part{Job: j, work: w, table: t, input: input, out: out, dead: dead, result: result}
 		err := p.read()
-		if problem, ok := errors.AsType[*catalog.Problem](err); ok {
+		// The workspace has failed only if the damage is to the ledger, which a later attempt may find repaired.
+		if errors.As(err, new(*table.DamageError)) && w.Err() == nil {
+			return &catalog.Result{Problem: lostInput(input, err)}, nil
+		} else if problem, ok := errors.AsType[*catalog.Problem](err); ok {
 			if problem.Table = t.ID; input.ReadUnder != 0 {
 				problem.File = fmt.Sprintf("%s of delivery %d", problem.File, input.Delivery)
 				problem.Reason, _, _ = strings.Cut(problem.Reason, ";")
@@ -51,6 +56,20 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 	}
 	result.History, result.Dead = out.Close(), dead.out.Close()
 	return result, nil
+}
+
+func (j Job) isGivenUp(input catalog.Input) bool {
+	return j.GivenUp != nil && input.ReadUnder != 0 && j.GivenUp(input.Raw.Name)
+}
+
+func lostInput(input catalog.Input, damage error) *catalog.Problem {
+	if input.ReadUnder == 0 {
+		return &catalog.Problem{File: input.Name, Reason: damage.Error() + "; send it again"}
+	}
+	return &catalog.Problem{
+		File:   fmt.Sprintf("%s of delivery %d", input.Name, input.Delivery),
+		Reason: damage.Error() + "; put it back from a copy and run `dossier scrub`, or do without its rows by `dossier scrub --give-up`",
+	}
 }
 
 func (j Job) inputs(w *table.Workspace, task *catalog.ConvertTask) iter.Seq[catalog.Input] {

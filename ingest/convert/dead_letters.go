@@ -29,6 +29,8 @@ type deadLetters struct {
 	// earlier are the table's when its events are read again, and known has their arrivals.
 	earlier []catalog.File
 	known   map[string]bool
+	// anyMayFail says that the earlier ones cannot be trusted.
+	anyMayFail bool
 }
 
 func fingerprint(text []byte) string { return fmt.Sprintf("%.16x", sha256.Sum256(text)) }
@@ -46,7 +48,7 @@ func lettersIn(w *table.Workspace, files []catalog.File) iter.Seq[tuple.Fields] 
 
 func (d *deadLetters) add(p *part, l letter) error {
 	arrival := tuple.AppendInt(tuple.AppendInt(tuple.AppendInt(nil, int64(p.input.Delivery)), int64(p.input.Index)), l.line)
-	if p.input.ReadUnder != 0 && d.known == nil {
+	if p.input.ReadUnder != 0 && d.known == nil && !d.anyMayFail {
 		d.known = map[string]bool{}
 		for fields := range lettersIn(p.work, d.earlier) {
 			d.known[string(table.AppendArrival(nil, model.DeadLetters, fields))] = true

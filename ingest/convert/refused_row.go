@@ -26,7 +26,7 @@ func (j Job) RefusedRow(archive ledger.Reader, d *catalog.Delivery) (found *quar
 			continue
 		}
 		p := &part{Job: j, work: archive.Work, table: t, input: d.Input(i)}
-		raw, err := archive.Open(stored.Raw)
+		raw, err := archive.Open(stored.Stored())
 		if err != nil {
 			return nil, err
 		}

@@ -60,8 +60,10 @@ type unwrapping struct {
 }
 
 func (u *unwrapping) run() (parts []catalog.Part, err error) {
-	raw, err := u.work.Lake.Open(u.work.Context(), u.outer.Raw.Name)
-	if err != nil {
+	raw, err := u.work.Open(u.work.Context(), u.outer.Stored())
+	if errors.As(err, new(*table.DamageError)) {
+		return nil, &catalog.Problem{File: u.outer.Name, Reason: err.Error() + "; send it again"}
+	} else if err != nil {
 		return nil, err
 	}
 	defer raw.Close()

@@ -26,7 +26,7 @@ func (s *Server) getOriginal(r *request) error {
 			return "", nil, problem(fasthttp.StatusNotFound, "delivery %d has files 1 to %d", d.ID, len(d.Originals()))
 		}
 		part := d.Originals()[number-1]
-		file, err := archive.Open(part.Raw)
+		file, err := archive.Open(part.Stored())
 		return part.Name, file, err
 	})
 }

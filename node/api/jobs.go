@@ -39,10 +39,19 @@ func (s *Server) postJob(r *request) error {
 	if err := r.readJSON(&wanted); err != nil {
 		return err
 	}
-	if wanted.Kind != catalog.RebuildJob && wanted.Kind != catalog.VerifyJob {
-		return problem(fasthttp.StatusUnprocessableEntity, "kind must be rebuild or verify")
+	var command plan.Command
+	switch wanted.Kind {
+	case catalog.RebuildJob, catalog.VerifyJob:
+		command.BuildAll = &plan.BuildAll{Document: wanted.Document, Verify: wanted.Kind == catalog.VerifyJob}
+	case catalog.ScrubJob:
+		command.Scrub = &plan.Scrub{GiveUp: wanted.GiveUp}
+	default:
+		return problem(fasthttp.StatusUnprocessableEntity, "kind must be rebuild, verify or scrub")
 	}
-	id, err := s.do(r, plan.Command{BuildAll: &plan.BuildAll{Document: wanted.Document, Verify: wanted.Kind == catalog.VerifyJob}})
+	id, err := s.do(r, command)
+	if err == nil && command.Scrub != nil && wanted.GiveUp {
+		s.Gate.Note(&r.Caller, "give up", "damaged files", "")
+	}
 	if err != nil {
 		return err
 	}

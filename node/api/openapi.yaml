@@ -236,7 +236,7 @@ paths:
     get: {operationId: listJobs, summary: Running and recent jobs, parameters: [*limit], responses: *list}
     post:
       operationId: startJob
-      summary: Rebuild or verify a document
+      summary: Rebuild or verify a document, or scrub all files
       parameters: [*wait]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewJob"}}}}
       responses: *object
@@ -384,7 +384,7 @@ components:
     Changes: {type: object, properties: {changes: {type: array, items: {$ref: "#/components/schemas/Changed"}}, cursor: *text, more: *flag}}
     Changed: {type: object, properties: {name: *text, key: *text, at: *time, removed: *flag, document: {type: object}, error: *text}}
     Steered: {type: object, properties: {tables: {type: array, items: {$ref: "#/components/schemas/SourceTable"}}, version: *integer}}
-    NewJob: {type: object, required: [kind, document], properties: {kind: {enum: [rebuild, verify]}, document: *text}}
+    NewJob: {type: object, required: [kind], properties: {kind: {enum: [rebuild, verify, scrub]}, document: *text, give_up: {type: boolean}}}
     NewToken: {type: object, properties: {role: *text, sender: *text, name: *text, ttl_seconds: *integer}}
     Session: {type: object, properties: {name: *text, role: *text, may: {type: array, items: {enum: [administer, deliver, pii, read]}}, expires_at: *time, pass: *text}}
     Minute: {type: object, properties: {at: *time, rows: *integer, backlog: *integer, oldest_seconds: {type: number}}}

@@ -83,9 +83,11 @@ type Journal struct {
 func (j *Journal) Write(ctx context.Context, s *state.State, term uint64) error {
 	// After another node has led, the steps written here may have been swept.
 	fresh, due := j.written == nil || j.term != term, j.steps >= mostSteps || time.Since(j.wholeAt) > j.Every
+	// A scrub does not read the journal, but makes all of it needless.
+	scrubbing := !fresh && !s.Cluster.ScrubBeganAt.Equal(j.written.Cluster.ScrubBeganAt)
 	var b Backup
 	switch {
-	case fresh || (due && (j.steps > 0 || s.Revision != j.written.Revision)):
+	case fresh || scrubbing || (due && (j.steps > 0 || s.Revision != j.written.Revision)):
 		if err := j.Owns(ctx); err != nil {
 			return err
 		}

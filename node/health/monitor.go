@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -57,16 +58,19 @@ type Monitor struct {
 
 	lake, store probe
 	// ownsLake says that the lake has been seen to be this epoch's. Until then the node writes nothing to the store.
-	ownsLake chan struct{}
+	ownsLake atomic.Bool
 	// storeMark is the mark that the store was last seen to have, and storeAccess the Cluster.Access that it has been told.
 	storeMark   atomic.Pointer[string]
 	storeAccess atomic.Uint64
+	mending     sync.Mutex
+	// rebuilt has, by document, when a damaged record last led to a rebuild.
+	rebuilt sync.Map
 }
 
 // Run probes until the context ends. It returns early only with a *WrongStorageError.
 func (m *Monitor) Run(ctx context.Context) error {
-	m.ownsLake = make(chan struct{})
 	probes, ctx := errgroup.WithContext(ctx)
+	probes.Go(func() error { m.keepCollections(ctx); return nil })
 	probes.Go(func() error { return m.watch(ctx, "lake", &m.lake, m.checkLake) })
 	probes.Go(func() error { return m.watch(ctx, "store", &m.store, m.checkStore) })
 	return probes.Wait()

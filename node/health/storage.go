@@ -128,8 +128,8 @@ func (m *Monitor) checkLake(ctx context.Context) error {
 	if err == nil && !cluster.LakeClaimed {
 		_, err = m.Coordinator.Do(ctx, plan.Command{ClaimLake: &plan.ClaimLake{}})
 	}
-	if err == nil && !isClosed(m.ownsLake) {
-		close(m.ownsLake)
+	if err == nil {
+		m.ownsLake.Store(true)
 	}
 	if err == nil && m.Doubted.Swap(false) {
 		if err = m.tryLake(ctx, func(string, time.Time) {}); err != nil {
@@ -137,15 +137,6 @@ func (m *Monitor) checkLake(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-func isClosed(signal chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
-	}
 }
 
 func (s Site) isMarked(ctx context.Context, claimed bool) (marked bool, err error) {
@@ -204,7 +195,9 @@ func (s Site) readStore(ctx context.Context, key string) (store.Record, error) {
 	readCtx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	record, err := s.Store.Get(readCtx, markerCollection, key, store.Latest)
-	if err == nil || errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) || (err == nil && !record.Intact()) {
+		return store.Record{}, nil // what is damaged is written again
+	} else if err == nil {
 		return record, nil
 	}
 	return record, cmp.Or(s.Store.Diagnose(ctx), err)
@@ -229,9 +222,9 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 		return err
 	}
 	m.storeMark.Store(&mark)
-	if mark == "" || mark != cluster.Store {
+	for (mark == "" || mark != cluster.Store) && !m.ownsLake.Load() {
 		select {
-		case <-m.ownsLake:
+		case <-time.After(time.Millisecond):
 		case <-ctx.Done():
 			return errors.New("it is claimed only after the lake")
 		}
@@ -251,7 +244,7 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if m.storeAccess.Store(access.Stamp); access.Stamp < cluster.Access && isClosed(m.ownsLake) {
+	if m.storeAccess.Store(access.Stamp); access.Stamp < cluster.Access && m.ownsLake.Load() {
 		return m.writeStore(ctx, accessKey, cluster.Access, "")
 	}
 	return nil

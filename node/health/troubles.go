@@ -24,7 +24,7 @@ const (
 
 // Troubles lists what needs a person, for the status and for alerts alike.
 func Troubles(s *state.State) []catalog.Trouble {
-	return slices.Concat(lostNodes(s), failingJobs(s), failedViews(s), refusedDeliveries(s), quietSenders(s), sourceTroubles(s), replicaTroubles(s), failedChecks(s))
+	return slices.Concat(lostNodes(s), damageTroubles(s), failingJobs(s), failedViews(s), refusedDeliveries(s), quietSenders(s), sourceTroubles(s), replicaTroubles(s), failedChecks(s))
 }
 
 // about starts a trouble of something that the model names.

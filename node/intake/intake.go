@@ -78,6 +78,9 @@ func (in *Intake) store(ctx context.Context, upload *ingest.Upload, commit func(
 		in.Health.DoubtLake()
 		return err
 	}
+	for _, part := range parts {
+		in.Files.Trust(ctx, part.Raw)
+	}
 	return commit(parts)
 }
 

@@ -61,7 +61,7 @@ func (in *Intake) Retry(ctx context.Context, id uint64) error {
 		upload := in.NewUpload(d.Sender)
 		defer upload.Close()
 		for _, part := range d.Originals() {
-			original, err := archive.Open(part.Raw)
+			original, err := archive.Open(part.Stored())
 			if err != nil {
 				return err
 			}
@@ -83,7 +83,7 @@ func (in *Intake) retryCaptured(ctx context.Context, d *catalog.Delivery, archiv
 	defer release()
 	parts := slices.Clone(d.Parts)
 	for i := range parts {
-		original, err := archive.Open(parts[i].Raw)
+		original, err := archive.Open(parts[i].Stored())
 		if err != nil {
 			return err
 		}

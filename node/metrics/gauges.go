@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"dossier/client"
+	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
 	"dossier/node/health"
 )
@@ -23,6 +24,7 @@ func (s standing) Collect(out chan<- prometheus.Metric) {
 	s.collectNode(g, h)
 	collectCluster(g, h)
 	collectSenders(g, h.Senders)
+	collectDamage(g, s.Coordinator.State())
 	collectSources(g, s.Coordinator.State())
 	collectReplicas(g, s.Coordinator.State())
 }
@@ -82,6 +84,25 @@ func collectCluster(g gauges, h client.Health) {
 	for _, document := range h.Documents {
 		g.set("document_built", "1 once its documents have all been built in this store.", truth(document.Built), "document", document.Name)
 	}
+}
+
+func collectDamage(g gauges, s *state.State) {
+	counts := map[string]float64{"repairing": 0, "needs_person": 0, "given_up": 0}
+	for d := range s.Damage.All() {
+		switch {
+		case d.GivenUp:
+			counts["given_up"]++
+		case plan.NeedsAPerson(d):
+			counts["needs_person"]++
+		default:
+			counts["repairing"]++
+		}
+	}
+	for name, count := range counts {
+		g.set("damaged_files", "Files of the lake that are missing or fail their checksums.", count, "state", name)
+	}
+	g.set("repairs", "Damage that has been mended, in the cluster's whole life.", float64(s.Cluster.Repairs))
+	g.setTime("scrub", "When a scrub last went through to its end.", s.Cluster.ScrubbedAt)
 }
 
 func collectSenders(g gauges, senders []client.SenderHealth) {

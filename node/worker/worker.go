@@ -2,6 +2,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -54,6 +55,8 @@ type Worker struct {
 	Failed func()
 	// CanSweep says why the lake is not known to be this cluster's just now, if so.
 	CanSweep func() error
+	// ScrubNode checks the node's own files and the store, and counts its repairs. A *catalog.Problem is damage that stays.
+	ScrubNode func(context.Context) (repaired int, err error)
 }
 
 // Run runs tasks until the context ends.
@@ -151,7 +154,8 @@ func (w *Worker) execute(work *table.Workspace, s *state.State, job *catalog.Job
 	case task.Unwrap != nil:
 		return w.unwrap(work, m, job, s.Pending.Get(job.Deliveries[0]))
 	case task.Convert != nil:
-		result, err := convert.Job{Model: m, Earlier: s.AppliedSince, Archive: job.Ledger, Limits: w.Limits}.Run(work, task.Convert)
+		givenUp := func(name string) bool { return cmp.Or(s.Damage.Get(name), &catalog.Damage{}).GivenUp }
+		result, err := convert.Job{Model: m, Earlier: s.AppliedSince, Archive: job.Ledger, Limits: w.Limits, GivenUp: givenUp}.Run(work, task.Convert)
 		work.Failed(err)
 		return result
 	case task.Dedupe != nil:
@@ -168,6 +172,13 @@ func (w *Worker) execute(work *table.Workspace, s *state.State, job *catalog.Job
 		}.Run(work.Context(), task.After)
 	case task.Archive != nil:
 		return archive(work, s, task.Archive)
+	case task.Scrub != nil:
+		return w.scrub(work, s, job, task.Scrub)
+	case task.Relist != nil:
+		return relist(work, s, job)
+	case task.Prune != nil && task.Prune.Entries:
+		work.Failed(snapshot.TrimEntries(work.Context(), w.Store, m.Document(task.Prune.Document), task.Prune, job.Model))
+		return &catalog.Result{}
 	case task.Prune != nil:
 		tally, err := snapshot.Prune(work.Context(), w.Store, task.Prune)
 		work.Failed(err)

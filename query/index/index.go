@@ -12,21 +12,22 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
+	"dossier/catalog"
 	"dossier/model"
 	"dossier/model/value"
 )
 
-// Terms names a document's collection of entries. A document's own name has no dot.
-func Terms(document string) string { return document + ".find" }
+// Terms names a document's collection of entries.
+func Terms(document string) string { return catalog.SearchEntries.Of(document) }
 
 // Builds names its collection of the deliveries behind each stamp.
-func Builds(document string) string { return document + ".builds" }
+func Builds(document string) string { return catalog.BuildRecords.Of(document) }
 
 // BuildKey is a key of that collection.
 func BuildKey(stamp uint64) string { return strconv.FormatUint(stamp, 10) }
 
 // Changes names its collection of the keys that each build has written.
-func Changes(document string) string { return document + ".changes" }
+func Changes(document string) string { return catalog.ChangeLists.Of(document) }
 
 // ChangesFrom is what the keys of that collection start with, for a stamp. They sort by it.
 func ChangesFrom(stamp uint64) string { return fmt.Sprintf("%016x", stamp) }

@@ -83,7 +83,7 @@ func (s *Service) Changes(ctx context.Context, r Request, feed Feed, at Place, l
 	case at.Copying:
 		return s.copy(ctx, r, d, at, limit)
 	}
-	listed, next, err := s.listed(ctx, d, feed, at, limit)
+	listed, next, err := s.listed(ctx, r, d, feed, at, limit)
 	if err != nil {
 		return nil, at, err
 	}
@@ -111,7 +111,7 @@ func (s *Service) Changes(ctx context.Context, r Request, feed Feed, at Place, l
 }
 
 func (s *Service) copy(ctx context.Context, r Request, d *model.Document, at Place, limit int) (changes []Changed, _ Place, _ error) {
-	records, err := s.Store.Scan(ctx, d.Name, store.Scan{After: at.After, AsOf: at.Stamp, Limit: limit})
+	records, err := s.store(r).Scan(ctx, d.Name, store.Scan{After: at.After, AsOf: at.Stamp, Limit: limit})
 	if err != nil {
 		return nil, at, err
 	} else if len(records) == 0 {
@@ -122,7 +122,7 @@ func (s *Service) copy(ctx context.Context, r Request, d *model.Document, at Pla
 			continue
 		}
 		shown, err := s.present(r, d, record, nil)
-		if err != nil && !errors.As(err, new(*Refusal)) {
+		if isFailure(err) {
 			return nil, at, err
 		} else if !isNotFound(err) {
 			changes = append(changes, Changed{Key: record.Key, At: time.UnixMilli(int64(record.Stamp)).UTC(), Body: shown.Body, Now: shown.Body, Refusal: err, Next: at})
@@ -133,7 +133,7 @@ func (s *Service) copy(ctx context.Context, r Request, d *model.Document, at Pla
 }
 
 // listed gives the keys that builds have written, and ends before one that it has already.
-func (s *Service) listed(ctx context.Context, d *model.Document, feed Feed, at Place, limit int) (listed []Changed, _ Place, _ error) {
+func (s *Service) listed(ctx context.Context, r Request, d *model.Document, feed Feed, at Place, limit int) (listed []Changed, _ Place, _ error) {
 	if at.Stamp == feed.Written {
 		return nil, at, nil
 	}
@@ -142,7 +142,7 @@ func (s *Service) listed(ctx context.Context, d *model.Document, feed Feed, at P
 		scan.After = at.After[:len(at.After)-1]
 	}
 	for ; ; scan.Limit *= 4 {
-		lists, err := s.Store.Scan(ctx, index.Changes(d.Name), scan)
+		lists, err := s.store(r).Scan(ctx, index.Changes(d.Name), scan)
 		if err != nil {
 			return nil, at, err
 		}
@@ -150,6 +150,8 @@ func (s *Service) listed(ctx context.Context, d *model.Document, feed Feed, at P
 			if list.Stamp > feed.Written {
 				lists = nil
 				break
+			} else if !list.Intact() {
+				return nil, at, refuse(Expired, "a list of the changes to document %s fails its checksum; start again with a copy", d.Name)
 			} else if list.Key > at.After {
 				at = Place{Stamp: list.Stamp - 1, After: list.Key}
 			}
@@ -195,7 +197,7 @@ func (s *Service) compare(ctx context.Context, r Request, d *model.Document, c *
 		sides[i], refusals[i] = s.read(ctx, r, d, c.Key, uint64(c.At.UnixMilli())-uint64(i), nil)
 		if err := refusals[i]; isNotFound(err) {
 			refusals[i] = nil
-		} else if err != nil && !errors.As(err, new(*Refusal)) {
+		} else if isFailure(err) {
 			return false, err
 		}
 	}
@@ -213,7 +215,7 @@ func (s *Service) compare(ctx context.Context, r Request, d *model.Document, c *
 // lastBody goes by the store's own states, since a role with row filters sees any fault as a removal.
 func (s *Service) lastBody(ctx context.Context, r Request, d *model.Document, key string, asOf uint64) ([]byte, error) {
 	for {
-		record, err := s.Store.Get(ctx, d.Name, key, asOf)
+		record, err := s.store(r).Get(ctx, d.Name, key, asOf)
 		if errors.Is(err, store.ErrNotFound) {
 			return nil, nil
 		} else if err != nil {

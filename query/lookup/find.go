@@ -2,7 +2,6 @@ package lookup
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -54,9 +53,7 @@ func (r Request) conditions(d *model.Document, prefixes map[string]string) (cond
 		if !r.Access.PII && !r.Rules.Shows(place.Table, column) {
 			return nil, refuse(Forbidden, "%s is PII, so searching by it would reveal it; use a role that may see PII", field.Name)
 		}
-		if r.Indexed == nil || r.Indexed.Document(d.Name) == nil || !slices.ContainsFunc(r.Indexed.Document(d.Name).Find, func(f model.Index) bool {
-			return model.SameName(f.Name, field.Name) && slices.Equal(f.Path, field.Path)
-		}) {
+		if r.Indexed == nil || r.Indexed.Document(d.Name) == nil || !slices.ContainsFunc(r.Indexed.Document(d.Name).Find, field.Equal) {
 			return nil, refuse(NotBuilt, "the index for %s is being built; try again shortly, and see `dossier jobs`", field.Name)
 		}
 		if conditions = append(conditions, condition{field, index.Fold(prefixes[name])}); index.Fold(prefixes[name]) == "" {
@@ -81,7 +78,7 @@ func (s *Service) Find(ctx context.Context, r Request, prefixes map[string]strin
 	}
 	start, examined, bytes := index.Prefix(conditions[0].field, conditions[0].prefix), 0, 0
 	for found.Last = max(after, start); ; {
-		entries, err := s.Store.Scan(ctx, index.Terms(d.Name), store.Scan{After: found.Last, AsOf: store.Latest, NoBodies: true, Limit: max(2*limit, examined)})
+		entries, err := s.store(r).Scan(ctx, index.Terms(d.Name), store.Scan{After: found.Last, AsOf: store.Latest, NoBodies: true, Limit: max(2*limit, examined)})
 		if err != nil || len(entries) == 0 {
 			return Found{Documents: found.Documents}, err
 		}
@@ -94,7 +91,7 @@ func (s *Service) Find(ctx context.Context, r Request, prefixes map[string]strin
 				continue
 			}
 			shown, err := s.read(ctx, r, d, index.KeyOf(entry.Key), store.Latest, nil)
-			if refusal, ok := errors.AsType[*Refusal](err); err != nil && (!ok || refusal.Reason == Unreadable) {
+			if isFailure(err) {
 				return Found{}, err
 			}
 			if err == nil && conditions[0].firstMatch(shown) == entry.Key && !slices.ContainsFunc(conditions[1:], func(c condition) bool { return c.firstMatch(shown) == "" }) {

@@ -54,6 +54,8 @@ type Service struct {
 	Retention time.Duration
 	// Now is the cluster's time.
 	Now func() time.Time
+	// Damaged is told of a document whose stored record fails its checksum. It must not block.
+	Damaged func(document string)
 }
 
 // Request says who asks for which documents.
@@ -66,6 +68,9 @@ type Request struct {
 	AsOf  *time.Time // nil for now
 	// Pruned is the stamp before which versions may be gone, whatever the retention is now.
 	Pruned uint64
+	// Marks and Lost are as in catalog.Document.
+	Marks map[catalog.Collection]uint64
+	Lost  uint64
 	// NoPII, if set, is why this node shows no PII to anyone just now.
 	NoPII error
 	// Indexed is the model whose `find` the index is complete for, or nil.
@@ -103,6 +108,23 @@ func (s *Service) Admit(r Request) (d *model.Document, asOf uint64, err error) {
 		return nil, 0, refuse(Expired, "old versions are kept back to %s; ask for a later time, or raise --retention", oldest.UTC().Format(time.RFC3339))
 	}
 	return d, uint64(max(0, r.AsOf.UnixMilli())), nil
+}
+
+// store is how a request reads, so that it never takes a loss for an absence.
+func (s *Service) store(r Request) store.Marked {
+	return store.Marked{Store: s.Store, Expected: func(collection string) uint64 {
+		return r.Marks[catalog.Collection(strings.TrimPrefix(collection, r.Document))]
+	}}
+}
+
+func (r Request) lostVersions() error {
+	return refuse(Expired, "the store has lost versions of %s from before %s; ask for a later time",
+		r.Document, time.UnixMilli(int64(r.Lost)).UTC().Format(time.RFC3339Nano))
+}
+
+func (s *Service) damaged(d *model.Document) error {
+	s.Damaged(d.Name)
+	return refuse(Unreadable, "a stored record of %s fails its checksum, so the documents are being built again; try again shortly, and see `dossier jobs`", d.Name)
 }
 
 func (s *Service) oldest(r Request) time.Time {
@@ -144,7 +166,10 @@ func (s *Service) storedKey(d *model.Document, key []string) (string, error) {
 func (s *Service) read(ctx context.Context, r Request, d *model.Document, key string, asOf uint64, buffer []byte) (shown Document, err error) {
 	record := store.Record{State: store.Removed}
 	if key != "" {
-		if record, err = s.Store.Get(ctx, d.Name, key, asOf); errors.Is(err, store.ErrNotFound) {
+		record, err = s.store(r).Get(ctx, d.Name, key, asOf)
+		if errors.Is(err, store.ErrNotFound) && asOf < r.Lost {
+			return Document{}, r.lostVersions()
+		} else if errors.Is(err, store.ErrNotFound) {
 			record.State = store.Removed
 		} else if err != nil {
 			return Document{}, err
@@ -177,7 +202,10 @@ func (r Request) mayKnowKey(record store.Record) bool {
 
 // present is the one step from what is stored to what a caller gets.
 func (s *Service) present(r Request, d *model.Document, record store.Record, buffer []byte) (Document, error) {
-	if r.Access.Rows != nil && (record.State != store.Live || !record.Intact()) {
+	if record.State != store.Removed && !record.Intact() {
+		return Document{}, s.damaged(d)
+	}
+	if r.Access.Rows != nil && record.State != store.Live {
 		record.State = store.Removed // nothing shows whose it is
 	}
 	switch {
@@ -188,8 +216,7 @@ func (s *Service) present(r Request, d *model.Document, record store.Record, buf
 	case record.State == store.TooLarge:
 		return Document{}, refuse(TooLarge, "%s %s is larger than %s; show less of it with `columns`, or raise --max-document-size and run `dossier rebuild %s`",
 			d.Name, record.Key, humanize.IBytes(uint64(s.Limits.DocumentBytes)), d.Name)
-	case !record.Intact():
-		return Document{}, refuse(Unreadable, "%s %s was changed in the store by something other than Dossier; run `dossier rebuild %s`", d.Name, record.Key, d.Name)
+
 	}
 	screen, err := r.Rules.screenFor(screenKey{d.Name, record.Model, record.State, r.Access})
 	if err != nil {
@@ -223,6 +250,12 @@ func isNotFound(err error) bool {
 	return ok && refusal.Reason == NotFound
 }
 
+// isFailure tells an error that leaves the answer unknown from a refusal, which is an answer.
+func isFailure(err error) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return err != nil && (!ok || refusal.Reason == Unreadable)
+}
+
 func stillBuilding(d *model.Document) error {
 	return refuse(NotBuilt, "the %s documents are being built for the first time; try again shortly, and see `dossier jobs`", d.Name)
 }
@@ -246,7 +279,10 @@ func (s *Service) Export(ctx context.Context, r Request, after string) (page Pag
 	if !r.Built {
 		return page, stillBuilding(d)
 	}
-	records, err := s.Store.Scan(ctx, d.Name, store.Scan{After: after, AsOf: asOf})
+	if asOf < r.Lost {
+		return page, r.lostVersions()
+	}
+	records, err := s.store(r).Scan(ctx, d.Name, store.Scan{After: after, AsOf: asOf})
 	var buffer []byte
 	for _, record := range records {
 		if page.Last = record.Key; record.State == store.Removed {
@@ -256,7 +292,7 @@ func (s *Service) Export(ctx context.Context, r Request, after string) (page Pag
 			record.Key = "(hidden)"
 		}
 		switch shown, err := s.present(r, d, record, buffer); {
-		case err != nil && !errors.As(err, new(*Refusal)):
+		case isFailure(err):
 			return Page{}, err
 		case isNotFound(err): // it is not this role's
 		case err != nil:

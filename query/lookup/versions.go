@@ -61,7 +61,7 @@ func (s *Service) Versions(ctx context.Context, r Request, key []string, limit i
 // version has no body where a lookup would have given none.
 func (s *Service) version(ctx context.Context, r Request, d *model.Document, key string, asOf uint64) (Document, error) {
 	shown, err := s.read(ctx, r, d, key, asOf, nil)
-	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Reason != Unreadable {
+	if !isFailure(err) {
 		err = nil
 	}
 	return shown, err
@@ -71,7 +71,9 @@ func (s *Service) version(ctx context.Context, r Request, d *model.Document, key
 func (s *Service) deliveriesBehind(ctx context.Context, d *model.Document, v Version) (ids []uint64, err error) {
 	record, err := s.Store.Get(ctx, index.Builds(d.Name), index.BuildKey(uint64(v.At.UnixMilli())), store.Latest)
 	var byTable map[int][]uint64
-	if err == nil {
+	if err == nil && !record.Intact() {
+		return nil, refuse(Unreadable, "the record of the deliveries behind a version of %s fails its checksum; ask for the versions before or after it", d.Name)
+	} else if err == nil {
 		err = json.Unmarshal(record.Body, &byTable)
 	} else if errors.Is(err, store.ErrNotFound) { // a rebuild for a new model
 		return nil, nil

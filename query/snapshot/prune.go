@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"dossier/catalog"
+	"dossier/model"
 	"dossier/query/index"
 	"dossier/storage/store"
 )
@@ -17,6 +19,28 @@ func Prune(ctx context.Context, s store.Store, task *catalog.PruneTask) (catalog
 	_, changesErr := prune(ctx, s, index.Changes(task.Document), task, func(store.Record) bool { return true })
 	tally, err := prune(ctx, s, task.Document, task, func(store.Record) bool { return false })
 	return tally, errors.Join(termsErr, buildsErr, changesErr, err)
+}
+
+// TrimEntries removes the search entries that the document's last full build did not write, which was at the task's horizon.
+// The first release did not note that stamp, and then only entries of fields that are gone can be told.
+func TrimEntries(ctx context.Context, s store.Store, d *model.Document, task *catalog.PruneTask, modelVersion uint64) error {
+	for scan := (store.Scan{AsOf: store.Latest, NoBodies: true}); ; {
+		page, err := s.Scan(ctx, index.Terms(d.Name), scan)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		scan.After = page[len(page)-1].Key
+		page = slices.DeleteFunc(page, func(entry store.Record) bool {
+			declared := slices.ContainsFunc(d.Find, func(f model.Index) bool { return strings.HasPrefix(entry.Key, index.Prefix(f, "")) })
+			return entry.Model > modelVersion || (declared && entry.Stamp >= task.Horizon)
+		})
+		for i := range page {
+			page[i].Stamp++
+		}
+		if err := s.Forget(ctx, index.Terms(d.Name), page); err != nil {
+			return err
+		}
+	}
 }
 
 func prune(ctx context.Context, s store.Store, collection string, task *catalog.PruneTask, goesToo func(store.Record) bool) (tally catalog.Tally, _ error) {

@@ -2,10 +2,12 @@ package snapshot
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"sync"
 
 	"dossier/catalog"
+	"dossier/query/index"
 	"dossier/storage/store"
 	"dossier/storage/table"
 )
@@ -58,7 +60,9 @@ func (s *sink) add(key string, state store.State, body []byte) {
 		start = 0
 	}
 	b.bodies, b.bytes = append(b.bodies, body...), b.bytes+len(body)
-	b.records = append(b.records, store.NewRecord(key, s.job.Build.Stamp, state, s.job.Model, slices.Clip(b.bodies[start:])))
+	record := store.NewRecord(key, s.job.Build.Stamp, state, s.job.Model, slices.Clip(b.bodies[start:]))
+	record.Format = catalog.DocumentFormat.Under(s.work.StateVersion)
+	b.records = append(b.records, record)
 	if b.bytes >= full || len(b.records) >= sinkRecords {
 		s.flush()
 	}
@@ -107,7 +111,8 @@ func (s *sink) flush() {
 func (s *sink) compare(fresh []store.Record) (tally catalog.Tally) {
 	differs := make([]bool, len(fresh))
 	s.work.Failed(s.job.readEach(s.work.Context(), fresh, s.job.Build.Stamp, func(i int, served store.Record) {
-		differs[i] = served.State != fresh[i].State || !bytes.Equal(served.Body, fresh[i].Body)
+		differs[i] = served.State != fresh[i].State || !bytes.Equal(served.Body, fresh[i].Body) || (served.State != store.Removed && !served.Intact())
+		differs[i] = differs[i] || s.lacksEntry(fresh[i])
 	}))
 	for i, different := range differs {
 		if different {
@@ -115,4 +120,13 @@ func (s *sink) compare(fresh []store.Record) (tally catalog.Tally) {
 		}
 	}
 	return tally
+}
+
+// lacksEntry reports whether a search would miss the document.
+func (s *sink) lacksEntry(fresh store.Record) bool {
+	return slices.ContainsFunc(s.job.entries(fresh), func(key string) bool {
+		entry, err := s.job.Store.Get(s.work.Context(), index.Terms(s.job.Document.Name), key, s.job.Build.Stamp)
+		entry.Release()
+		return errors.Is(err, store.ErrNotFound) || s.work.Failed(err) || entry.State != store.Live
+	})
 }

@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"dossier/catalog"
+	"dossier/storage/table"
 )
 
 const copyLifetime = 15 * time.Minute
@@ -21,12 +24,13 @@ type copies struct {
 type keptCopy struct {
 	// recipe is the SQL that made it, which names every file that was read.
 	recipe [sha256.Size]byte
-	path   string
+	// file has the local path as its name.
+	file   catalog.File
 	expiry *time.Timer
 }
 
-// open returns nil unless the slot's copy was made by that SQL.
-func (c *copies) open(slot, recipe string) *os.File {
+// open returns nil unless the slot's copy was made by that SQL, and is sound.
+func (c *copies) open(files *table.Files, slot, recipe string) *os.File {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	kept := c.kept[slot]
@@ -34,7 +38,14 @@ func (c *copies) open(slot, recipe string) *os.File {
 		return nil
 	}
 	kept.expiry.Reset(copyLifetime)
-	file, _ := os.Open(kept.path) // it may have expired
+	file, err := os.Open(kept.file.Name)
+	if err != nil {
+		return nil // it has expired
+	}
+	if err := files.VerifyLocal(file, kept.file); err != nil {
+		_ = file.Close()
+		return nil
+	}
 	return file
 }
 
@@ -49,10 +60,14 @@ func (c *copies) keep(folder, slot, recipe, made string) (*os.File, error) {
 		c.kept = map[string]*keptCopy{}
 	}
 	delete(c.kept, slot)
+	described := catalog.File{Name: path}
 	file, err := os.Open(made)
+	if err == nil {
+		described.Bytes, described.Checksum, err = table.Measure(file)
+	}
 	if err = errors.Join(err, os.Rename(made, path)); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	c.kept[slot] = &keptCopy{sha256.Sum256([]byte(recipe)), path, time.AfterFunc(copyLifetime, func() { _ = os.Remove(path) })}
+	c.kept[slot] = &keptCopy{sha256.Sum256([]byte(recipe)), described, time.AfterFunc(copyLifetime, func() { _ = os.Remove(path) })}
 	return file, nil
 }

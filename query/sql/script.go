@@ -119,7 +119,7 @@ func (s *script) run(session *engine.Session) error {
 	fetches.SetLimit(fetchesAtOnce)
 	for _, f := range slices.CompactFunc(s.files, func(a, b catalog.File) bool { return a.Name == b.Name }) {
 		fetches.Go(func() error {
-			source, err := s.work.Lake.Open(ctx, f.Name)
+			source, err := s.work.Open(ctx, f)
 			if err != nil {
 				return err
 			}

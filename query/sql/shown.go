@@ -87,7 +87,7 @@ func (q *query) copyOf(r relation, a *model.Access) (string, error) {
 	slot := fmt.Sprint(a.Name, " ", r.name())
 	var file *os.File
 	if !s.evaluates {
-		file = q.copies.open(slot, s.text())
+		file = q.copies.open(q.Files, slot, s.text())
 	}
 	if file == nil {
 		err := cmp.Or(q.hand(), s.run(q.session))

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -87,9 +88,13 @@ func upload(ctx context.Context, client *hdfs.Client, source io.Reader, target s
 	if err != nil {
 		return 0, err
 	}
-	size, err := copyWithDeadlines(ctx, file, source, file.SetDeadline)
-	if err == nil && size > 0 {
-		err = file.Hsync() // Close alone leaves the bytes in the DataNodes' memory
+	// A block that is closed without a sync stays in the DataNodes' memory, so each is synced before the next begins.
+	var size int64
+	for written := blockSize; written == blockSize && err == nil; size += written {
+		written, err = copyWithDeadlines(ctx, file, io.LimitReader(source, blockSize), file.SetDeadline)
+		if err == nil && written > 0 {
+			err = file.Hsync()
+		}
 	}
 	if err == nil {
 		err = complete(ctx, file)
@@ -166,8 +171,14 @@ func download(ctx context.Context, client *hdfs.Client, source string, local io.
 	if err == nil && size != file.Stat().Size() {
 		err = fmt.Errorf("read %d of the %d bytes of %s", size, file.Stat().Size(), source)
 	}
+	if err != nil && strings.Contains(err.Error(), "invalid checksum") { // the client does not export this error
+		err = ErrCorrupt
+	}
 	return size, err
 }
+
+// Evict implements Lake.
+func (h *HDFS) Evict(name string) { h.copies.forget(name) }
 
 // Remove implements Lake.
 func (h *HDFS) Remove(ctx context.Context, name string) error {

@@ -3,6 +3,7 @@ package lake
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -19,12 +20,17 @@ type Lake interface {
 	// Open returns the file as a local one, which stays readable until closed,
 	// even if removed. A missing file is fs.ErrNotExist.
 	Open(ctx context.Context, name string) (*os.File, error)
+	// Evict drops what this host has cached of the file, so that the next Open reads what is stored.
+	Evict(name string)
 	// Remove deletes the file, or the folder and all in it. A missing one is no error.
 	Remove(ctx context.Context, name string) error
 	// List calls visit for each file below the folder, in no set order. A missing folder is empty.
 	List(ctx context.Context, folder string, visit func(Entry)) error
 	Close() error
 }
+
+// ErrCorrupt says that the lake's own checksums refuse every copy of a file.
+var ErrCorrupt = errors.New("every copy of it fails HDFS's checksums")
 
 // Entry is a file that List found.
 type Entry struct {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // Local is a lake in a folder.
@@ -91,6 +93,14 @@ func copyFile(from, to string) error {
 
 // Open implements Lake.
 func (l *Local) Open(_ context.Context, name string) (*os.File, error) { return os.Open(l.path(name)) }
+
+// Evict implements Lake.
+func (l *Local) Evict(name string) {
+	if file, err := os.Open(l.path(name)); err == nil {
+		_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) // only a hint
+		_ = file.Close()
+	}
+}
 
 // Remove implements Lake.
 func (l *Local) Remove(_ context.Context, name string) error {

@@ -8,7 +8,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"maps"
@@ -42,11 +41,12 @@ func Archive(w *table.Workspace, deliveries []*catalog.Delivery, sightings iter.
 			}
 			d := *shared
 			d.Parts, d.Received = slices.Clone(d.Parts), slices.Clone(d.Received)
-			for _, file := range d.Kept() {
+			stored := d.Stored()
+			for i, file := range d.Kept() {
 				switch {
 				case file.Packed: // it was archived before it was reverted
-				case file.Bytes <= w.Sizes.PackBytes:
-					small[file.Name] = *file
+				case file.Bytes <= w.Sizes.PackBytes && isSound(w, stored[i]):
+					small[file.Name] = stored[i]
 					file.Packed = true
 				default:
 					result.History = append(result.History, *file)
@@ -68,6 +68,15 @@ func Archive(w *table.Workspace, deliveries []*catalog.Delivery, sightings iter.
 		}
 	})
 	return result
+}
+
+// isSound keeps a damaged file out of the ledger, in a place where it can be put back.
+func isSound(w *table.Workspace, kept catalog.File) bool {
+	file, err := w.Open(w.Context(), kept)
+	if err == nil {
+		err = file.Close()
+	}
+	return !errors.As(err, new(*table.DamageError)) && !w.Failed(err)
 }
 
 func readWhole(w *table.Workspace, kept catalog.File) []byte {
@@ -126,22 +135,23 @@ func (r Reader) Sightings(names []string) map[string]catalog.Sighting {
 	return found
 }
 
-// Open opens a file that a delivery keeps, wherever its bytes are now. It outlasts the workspace.
+// Open opens a file that a delivery keeps, wherever its bytes are now, and checks them. It outlasts the workspace.
 func (r Reader) Open(kept catalog.File) (*os.File, error) {
-	file, err := r.open(kept)
+	if !kept.Packed {
+		return r.Work.Open(r.Work.Context(), kept)
+	}
+	file, err := r.unpack(kept)
 	if err != nil {
 		return nil, err
 	}
-	if info, err := file.Stat(); err != nil || info.Size() != kept.Bytes {
-		return nil, errors.Join(err, file.Close(), fmt.Errorf("the lake no longer has the %d bytes received", kept.Bytes))
+	if err := table.Verify(file, kept); err != nil {
+		r.Work.Suspect(kept.Name)
+		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
 }
 
-func (r Reader) open(kept catalog.File) (*os.File, error) {
-	if !kept.Packed {
-		return r.Work.Lake.Open(r.Work.Context(), kept.Name)
-	}
+func (r Reader) unpack(kept catalog.File) (*os.File, error) {
 	local, err := r.Work.TempFile()
 	if err != nil {
 		return nil, err

@@ -7,8 +7,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
@@ -24,15 +27,43 @@ type Pebble struct {
 	db      *pebble.DB
 	options *pebble.Options
 	folder  string
+	log     *slog.Logger
+
+	// writing is shared by writers, and held alone while damage is cut out.
+	writing   sync.RWMutex
+	damage    damageList
+	witnesses witnesses
 }
 
-// OpenPebble opens the store in the folder, making it if need be.
+// OpenPebble opens the store in the folder, making it if need be. If Pebble's own
+// log or manifest is damaged, the files are set aside, and the store starts empty.
 func OpenPebble(folder string, memoryBytes int64, log *slog.Logger) (*Pebble, error) {
+	p, err := openPebble(folder, memoryBytes, log)
+	if err != nil && removeOptionsFiles(folder) {
+		p, err = openPebble(folder, memoryBytes, log)
+	}
+	if pebble.IsCorruptionError(err) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, errLostWrites) {
+		log.Error("the store is damaged, so all documents are built again, without their old versions", "error", err, "kept_in", filepath.Join(folder, asideFolder))
+		if err = setAside(folder); err == nil {
+			p, err = openPebble(folder, memoryBytes, log)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the store in %s: %w; if it is damaged, move that folder away, and all documents are built again", folder, err)
+	}
+	return p, nil
+}
+
+func openPebble(folder string, memoryBytes int64, log *slog.Logger) (_ *Pebble, err error) {
+	p := &Pebble{folder: folder, log: log}
 	options := &pebble.Options{
-		FormatMajorVersion: pebble.FormatTableFormatV6,
-		Logger:             pebbleLog{log},
-		CacheSize:          memoryBytes, // which memory tables count against
-		MemTableSize:       uint64(min(32<<20, memoryBytes/8)),
+		// By default, a damaged table ends the process, and a missing one keeps the store from opening.
+		EventListener:           &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) { p.damage.add(info.Bounds.Start, info.Bounds.End.Key) }},
+		DisableConsistencyCheck: true,
+		FormatMajorVersion:      pebble.FormatTableFormatV6,
+		Logger:                  pebbleLog{log},
+		CacheSize:               memoryBytes, // which memory tables count against
+		MemTableSize:            uint64(min(32<<20, memoryBytes/8)),
 		// A first load comes as one burst; stalling it helps nobody.
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       100,
@@ -43,14 +74,14 @@ func OpenPebble(folder string, memoryBytes int64, log *slog.Logger) (*Pebble, er
 		// Bodies are compressed once, before the log, and not again at every level.
 		options.Levels[level].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	}
-	db, err := pebble.Open(folder, options)
-	if err != nil {
-		return nil, fmt.Errorf("open the store in %s: %w", folder, err)
+	if p.db, err = pebble.Open(folder, options); err != nil {
+		return nil, err
 	}
 	options.EnsureDefaults()
-	p := &Pebble{db, options, folder}
-	if err := errors.Join(os.RemoveAll(p.staging()), os.Mkdir(p.staging(), 0o700)); err != nil {
-		return nil, errors.Join(err, db.Close())
+	p.options = options
+	if err := errors.Join(p.witnesses.open(folder, p.db), os.RemoveAll(p.staging()), os.Mkdir(p.staging(), 0o700)); err != nil {
+		_ = p.Close() // the first error says more
+		return nil, err
 	}
 	return p, nil
 }
@@ -82,7 +113,7 @@ func (p *Pebble) Get(_ context.Context, collection, key string, asOf uint64) (Re
 	}
 	defer versions.Close()
 	if !versions.First() {
-		return Record{}, cmp.Or(versions.Error(), ErrNotFound)
+		return Record{}, cmp.Or(p.failure(versions.Error()), ErrNotFound)
 	}
 	return readVersion(versions, true)
 }
@@ -129,11 +160,13 @@ func (p *Pebble) Scan(ctx context.Context, collection string, scan Scan) ([]Reco
 		page, size = append(page, r), size+len(r.Body)
 		versions.SeekGE(past(prefix))
 	}
-	return page, errors.Join(versions.Error(), ctx.Err())
+	return page, errors.Join(p.failure(versions.Error()), ctx.Err())
 }
 
 // Forget implements Store. It deletes version by version, since many range tombstones slow reads down.
 func (p *Pebble) Forget(ctx context.Context, collection string, kept []Record) error {
+	p.writing.RLock()
+	defer p.writing.RUnlock()
 	versions, err := p.db.NewIter(nil)
 	if err != nil {
 		return err
@@ -144,20 +177,43 @@ func (p *Pebble) Forget(ctx context.Context, collection string, kept []Record) e
 	for _, r := range kept {
 		prefix := documentPrefix(collection, r.Key)
 		for versions.SeekGE(versionKey(prefix, r.Stamp-1)); versions.Valid() && bytes.HasPrefix(versions.Key(), prefix); versions.Next() {
-			err = errors.Join(err, batch.Delete(versions.Key(), nil))
+			err = errors.Join(err, p.witnesses.dismiss(versions.Key(), append(bytes.Clone(versions.Key()), 0)), batch.Delete(versions.Key(), nil))
 		}
+		err = cmp.Or(err, p.failure(versions.Error())) // the next seek clears it
 	}
-	if err := errors.Join(err, versions.Error(), ctx.Err()); err != nil {
+	if err := errors.Join(err, p.witnesses.sync(), ctx.Err()); err != nil {
 		return err
 	}
 	return batch.Commit(pebble.Sync)
+}
+
+// A collection's mark lies before all its documents, whose keys are never empty.
+func markKey(collection string) []byte { return versionKey(documentPrefix(collection, ""), 0) }
+
+// SetMark implements Store.
+func (p *Pebble) SetMark(_ context.Context, collection string, mark uint64) error {
+	p.writing.RLock()
+	defer p.writing.RUnlock()
+	return p.db.Set(markKey(collection), binary.BigEndian.AppendUint64(nil, mark), pebble.Sync)
+}
+
+// Mark implements Store.
+func (p *Pebble) Mark(_ context.Context, collection string) (uint64, error) {
+	value, closer, err := p.db.Get(markKey(collection))
+	if errors.Is(err, pebble.ErrNotFound) {
+		return 0, nil
+	} else if err != nil {
+		return 0, p.failure(err)
+	}
+	defer closer.Close()
+	return binary.BigEndian.Uint64(value), nil
 }
 
 // Diagnose implements Store. Pebble's errors speak for themselves.
 func (p *Pebble) Diagnose(context.Context) error { return nil }
 
 // Close implements Store.
-func (p *Pebble) Close() error { return p.db.Close() }
+func (p *Pebble) Close() error { return errors.Join(p.db.Close(), p.witnesses.close()) }
 
 type pebbleLog struct{ log *slog.Logger }
 

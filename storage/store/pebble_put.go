@@ -24,6 +24,8 @@ const ingestBytes = 2 << 20
 
 // Put implements Store.
 func (p *Pebble) Put(ctx context.Context, collection string, records []Record) error {
+	p.writing.RLock()
+	defer p.writing.RUnlock()
 	size := 0
 	for _, r := range records {
 		size += len(r.Body)
@@ -36,7 +38,11 @@ func (p *Pebble) Put(ctx context.Context, collection string, records []Record) e
 	if err := encode(collection, records, func(key, value []byte) error { return batch.Set(key, value, nil) }); err != nil || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}
-	return batch.Commit(pebble.Sync)
+	if err := batch.Commit(pebble.Sync); err != nil || len(records) == 0 {
+		return err
+	}
+	p.witnesses.note(lastBatch, collection, records[0])
+	return nil
 }
 
 func encode(collection string, records []Record, set func(key, value []byte) error) error {
@@ -57,17 +63,30 @@ func (p *Pebble) staging() string { return filepath.Join(p.folder, "staging") }
 func (p *Pebble) ingest(ctx context.Context, collection string, records []Record) error {
 	order := func(a, b Record) int { return cmp.Or(strings.Compare(a.Key, b.Key), cmp.Compare(b.Stamp, a.Stamp)) }
 	records = slices.CompactFunc(slices.SortedFunc(slices.Values(records), order), func(a, b Record) bool { return order(a, b) == 0 })
-	path := filepath.Join(p.staging(), rand.Text())
-	file, err := vfs.Default.Create(path, vfs.WriteCategoryUnspecified)
+	path, out, err := p.newTable()
 	if err != nil {
 		return err
 	}
 	defer os.Remove(path) // gone already if it was taken in
-	out := sstable.NewWriter(objstorageprovider.NewFileWritable(bufferedFile{file, bufio.NewWriterSize(file, 256<<10)}), p.options.MakeWriterOptions(0, p.db.TableFormat()))
 	if err := errors.Join(encode(collection, records, out.Set), out.Close(), ctx.Err()); err != nil {
 		return err
 	}
-	return p.db.Ingest(ctx, []string{path})
+	if err := p.db.Ingest(ctx, []string{path}); err != nil {
+		return p.failure(err)
+	}
+	p.witnesses.note(lastTable, collection, records[0])
+	return nil
+}
+
+// newTable starts a table for Pebble to take in.
+func (p *Pebble) newTable() (path string, _ *sstable.Writer, _ error) {
+	path = filepath.Join(p.staging(), rand.Text())
+	file, err := vfs.Default.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return "", nil, err
+	}
+	buffered := objstorageprovider.NewFileWritable(bufferedFile{file, bufio.NewWriterSize(file, 256<<10)})
+	return path, sstable.NewWriter(buffered, p.options.MakeWriterOptions(0, p.db.TableFormat())), nil
 }
 
 // bufferedFile spares a system call for each document.

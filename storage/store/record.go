@@ -21,6 +21,7 @@ const (
 	Removed  State = "removed"
 	Conflict State = "conflict"  // the body lists the keys of the root rows that claim the document
 	TooLarge State = "too-large" // there is no body
+	Damaged  State = "damaged"   // never stored: the record's line cannot be read, or fails its checksum
 )
 
 // Record is one version of one document.
@@ -32,6 +33,8 @@ type Record struct {
 	Hash  uint64 // of the body
 	Size  int    // of the body, also where a scan left it out
 	Body  []byte
+	// Format is the version of catalog.DocumentFormat to write it in.
+	Format int
 
 	buffer *[]byte // that Body lies in, if it is from the pool
 }
@@ -50,30 +53,51 @@ func (r *Record) Release() {
 
 // NewRecord fills in what follows from the body.
 func NewRecord(key string, stamp uint64, state State, model uint64, body []byte) Record {
-	return Record{key, stamp, state, model, xxhash.Sum64(body), len(body), body, nil}
+	return Record{key, stamp, state, model, xxhash.Sum64(body), len(body), body, 1, nil}
 }
 
 // appendMeta writes all but key, stamp and body as one line of text, format version first.
+// From version 2 the line ends in a checksum of itself, the key and the stamp.
 func (r *Record) appendMeta(dst []byte) []byte {
-	return fmt.Appendf(dst, "%d %s %d %016x %d", catalog.DocumentFormat.Latest(), r.State, r.Model, r.Hash, r.Size)
+	start := len(dst)
+	dst = fmt.Appendf(dst, "%d %s %d %016x %d", r.Format, r.State, r.Model, r.Hash, r.Size)
+	if r.Format < 2 {
+		return dst
+	}
+	return strconv.AppendUint(append(dst, ' '), uint64(r.lineChecksum(dst[start:])), 16)
 }
 
+func (r *Record) lineChecksum(line []byte) uint32 {
+	return uint32(xxhash.Sum64(line) ^ xxhash.Sum64String(r.Key) ^ r.Stamp)
+}
+
+// readMeta needs the key and the stamp. A line that is damaged is no error, so that a rebuild can list its key and write it again.
 func (r *Record) readMeta(meta []byte) error {
 	words := strings.Fields(string(meta))
-	version, _ := strconv.Atoi(append(words, "")[0])
+	r.State = Damaged
+	if len(words) < 5 {
+		return nil
+	}
+	version, _ := strconv.Atoi(words[0])
+	if version != 1 || len(words) > 5 {
+		last := words[len(words)-1]
+		sum, err := strconv.ParseUint(last, 16, 32)
+		if err != nil || uint32(sum) != r.lineChecksum(meta[:len(meta)-len(last)-1]) {
+			return nil
+		}
+	}
 	if err := catalog.DocumentFormat.Check("a stored document", version); err != nil {
 		return err
 	}
-	if len(words) != 5 || version == 0 {
-		return errors.New("a stored document is damaged; run `dossier scrub`")
+	model, modelErr := strconv.ParseUint(words[2], 10, 64)
+	hash, hashErr := strconv.ParseUint(words[3], 16, 64)
+	size, sizeErr := strconv.Atoi(words[4])
+	state := State(words[1])
+	if errors.Join(modelErr, hashErr, sizeErr) == nil && (state == Live || state == Removed || state == Conflict || state == TooLarge) {
+		r.State, r.Model, r.Hash, r.Size, r.Format = state, model, hash, size, version
 	}
-	var errs [3]error
-	r.State = State(words[1])
-	r.Model, errs[0] = strconv.ParseUint(words[2], 10, 64)
-	r.Hash, errs[1] = strconv.ParseUint(words[3], 16, 64)
-	r.Size, errs[2] = strconv.Atoi(words[4])
-	return errors.Join(errs[:]...)
+	return nil
 }
 
-// Intact reports whether the body is the one that was written.
-func (r *Record) Intact() bool { return xxhash.Sum64(r.Body) == r.Hash }
+// Intact reports whether the record is as it was written. It needs the body.
+func (r *Record) Intact() bool { return r.State != Damaged && xxhash.Sum64(r.Body) == r.Hash }

@@ -2,12 +2,13 @@ package table
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"maps"
+	"path"
 	"slices"
 
 	"dossier/catalog"
@@ -24,14 +25,28 @@ type bundle struct {
 
 // Bundle writes a list of a table's history files, and returns one File that stands for them all. A nil table is the ledger.
 func (w *Workspace) Bundle(t *model.Table, files []catalog.File) catalog.File {
-	files = w.Unbundle(files)
+	// Spark and Hive pass over a folder that starts with an underscore.
+	return w.writeBundle(folderOf(catalog.HistoryZone, t)+"/_bundles", w.Unbundle(files))
+}
+
+// Rebundle writes a bundle that can take another's place.
+func (w *Workspace) Rebundle(old catalog.File, files []catalog.File) catalog.File {
+	return w.writeBundle(path.Dir(old.Name), files)
+}
+
+func (w *Workspace) writeBundle(folder string, files []catalog.File) catalog.File {
+	text, _ := json.Marshal(bundle{catalog.BundleFormat.Under(w.StateVersion), files})
 	local, err := w.TempFile()
-	if w.Failed(err) || w.Failed(errors.Join(json.NewEncoder(local).Encode(bundle{catalog.BundleFormat.Under(w.StateVersion), files}), local.Close())) {
+	if err == nil {
+		_, err = local.Write(text)
+		err = errors.Join(err, local.Close())
+	}
+	if w.Failed(err) {
 		return catalog.File{}
 	}
-	// Spark and Hive pass over a folder that starts with an underscore.
-	all := catalog.File{Name: catalog.NewFileName(folderOf(catalog.HistoryZone, t)+"/_bundles", w.fence, ".json"), Lists: len(files), Low: files[0].Low}
+	all := catalog.File{Name: catalog.NewFileName(folder, w.fence, ".json"), Lists: len(files), Low: files[0].Low}
 	all.Rows, all.Bytes = catalog.Totals(files)
+	all.Checksum = fmt.Sprintf("%08x", crc32.Checksum(text, castagnoli))
 	var samples [][]byte
 	for _, file := range files {
 		all.Low, all.High = slices.MinFunc([][]byte{all.Low, file.Low}, bytes.Compare), slices.MaxFunc([][]byte{all.High, file.High}, bytes.Compare)
@@ -52,19 +67,29 @@ func (w *Workspace) Unbundle(files []catalog.File) (plain []catalog.File) {
 			plain = append(plain, file)
 			continue
 		}
-		var listed bundle
-		local, err := w.Lake.Open(w.ctx, file.Name)
-		if err == nil {
-			err = errors.Join(json.NewDecoder(local).Decode(&listed), local.Close())
-		}
-		err = cmp.Or(err, catalog.BundleFormat.Check("it", listed.Format))
-		if err == nil && len(listed.Files) != file.Lists {
-			err = fmt.Errorf("it lists %d files, and the catalog says %d", len(listed.Files), file.Lists)
-		}
+		listed, err := w.ReadBundle(w.ctx, file)
 		w.failedReading(file.Name, err)
-		plain = append(plain, listed.Files...)
+		plain = append(plain, listed...)
 	}
 	return plain
+}
+
+// ReadBundle gives the files that one bundle lists.
+func (f *Files) ReadBundle(ctx context.Context, file catalog.File) ([]catalog.File, error) {
+	local, err := f.Open(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	defer local.Close()
+	var listed bundle
+	err = json.NewDecoder(local).Decode(&listed)
+	if newer := catalog.BundleFormat.Check(file.Name, listed.Format); newer != nil {
+		return nil, newer
+	}
+	if rows, size := catalog.Totals(listed.Files); err != nil || len(listed.Files) != file.Lists || rows != file.Rows || size != file.Bytes {
+		return nil, damaged(file, "it does not list the %d files that the catalog says", file.Lists)
+	}
+	return listed.Files, nil
 }
 
 // Unbundled adds to some files, by name, those that their bundles list.

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"encoding/binary"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"strconv"
 	"sync"
@@ -26,22 +28,31 @@ type fileOut struct {
 	*bufio.Writer
 	size int64
 	err  error
+	// sum is the CRC-32C of all that was written, and tailSum that of what was encoded after the pages.
+	sum, tailSum uint32
 }
 
 func (f *fileOut) write(bytes []byte) (offset int64, length int32) {
 	_, _ = f.Write(bytes)
 	f.size += int64(len(bytes))
+	f.sum = crc32.Update(f.sum, castagnoli, bytes)
 	return f.size - int64(len(bytes)), int32(len(bytes))
 }
 
 func (f *fileOut) encode(value any) (offset int64, length int32) {
 	bytes, err := thrift.Marshal(compact, value)
 	f.err = errors.Join(f.err, err)
+	return f.writeTail(bytes)
+}
+
+func (f *fileOut) writeTail(bytes []byte) (offset int64, length int32) {
+	f.tailSum = crc32.Update(f.tailSum, castagnoli, bytes)
 	return f.write(bytes)
 }
 
-// writeFile lays the finished pages out as one row group, followed by their indexes and the footer. It fills in the index, which spares the first reader its parsing.
-func (w *Writer) writeFile(to io.Writer, index *openFile) (size int64, err error) {
+// writeFile lays the finished pages out as one row group, followed by their indexes and the footer.
+// It gives the file its size and checksums, and fills in the index, which spares the first reader its parsing.
+func (w *Writer) writeFile(to io.Writer, file *catalog.File, index *fileIndex) error {
 	out := &fileOut{Writer: fileBuffers.Get().(*bufio.Writer)}
 	defer fileBuffers.Put(out.Writer)
 	out.Reset(to)
@@ -76,8 +87,10 @@ func (w *Writer) writeFile(to io.Writer, index *openFile) (size int64, err error
 	}
 	footer.RowGroups = []format.RowGroup{group}
 	_, length := out.encode(&footer)
-	out.write(append(binary.LittleEndian.AppendUint32(nil, uint32(length)), magic...))
-	return out.size, errors.Join(out.err, out.Flush(), index.setIndex(&footer, offsets, w.bounds.MaxValues))
+	out.writeTail(append(binary.LittleEndian.AppendUint32(nil, uint32(length)), magic...))
+	file.Bytes, file.Checksum = out.size, fmt.Sprintf("%08x", out.sum)
+	file.Tail, file.TailChecksum = out.size-group.FileOffset-group.TotalCompressedSize, out.tailSum
+	return errors.Join(out.err, out.Flush(), index.setIndex(&footer, offsets, w.bounds.MaxValues))
 }
 
 // statistics let SQL engines pass over a file by its numbers, dates and times.

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
+	"slices"
 	"sort"
 	"strconv"
 	"sync"
@@ -17,15 +19,10 @@ import (
 	"dossier/model"
 )
 
-// mostOpenFiles keeps well below the usual hard limit on descriptors.
-const mostOpenFiles = 2048
-
-// openFile is a file's page index. Cursors share it, so nobody closes
-// the file: the garbage collector does, once the cache lets go.
-type openFile struct {
-	name string
-	// local is nil for a file that this node wrote and has yet to read.
-	local  *os.File
+// fileIndex is where a file's pages are. Cursors share it, and each opens the file for
+// itself, so that a file which leaves the cache or the lake also frees its space.
+type fileIndex struct {
+	name   string
 	chunks []chunk
 	packed bool
 	// starts has each page's first row, and then the number of rows.
@@ -44,35 +41,48 @@ type chunk struct {
 	offsets []int64
 }
 
-func (f *openFile) pages() int { return len(f.starts) - 1 }
+func (f *fileIndex) pages() int { return len(f.starts) - 1 }
+
+// pagesEnd is where the last column ends.
+func (f *fileIndex) pagesEnd() int64 {
+	if len(f.chunks) == 0 {
+		return int64(len(magic))
+	}
+	offsets := f.chunks[len(f.chunks)-1].offsets
+	return offsets[len(offsets)-1]
+}
 
 // pageOf finds the first page that may have a key that is not below the target.
-func (f *openFile) pageOf(target []byte) int {
+func (f *fileIndex) pageOf(target []byte) int {
 	return sort.Search(f.pages(), func(i int) bool { return bytes.Compare(f.ceilings[f.ceilingEnds[i]:f.ceilingEnds[i+1]], target) >= 0 })
 }
 
-func (f *openFile) weight() int64 { return int64(cap(f.ceilings) + len(f.starts)*(12+8*len(f.chunks))) }
+func (f *fileIndex) weight() int64 {
+	return int64(cap(f.ceilings) + len(f.starts)*(12+8*len(f.chunks)))
+}
 
-// openFiles keeps the files last read, within a part of the node's memory.
-type openFiles struct {
+const mostIndexes = 1 << 14
+
+// indexCache keeps the indexes last read, within a part of the node's memory.
+type indexCache struct {
 	mu     sync.Mutex
-	recent *simplelru.LRU[string, *openFile]
+	recent *simplelru.LRU[string, *fileIndex]
 	room   int64
 }
 
-func newOpenFiles(room int64) *openFiles {
-	o := &openFiles{room: room}
-	o.recent, _ = simplelru.NewLRU(mostOpenFiles, func(_ string, f *openFile) { o.room += f.weight() })
+func newIndexCache(room int64) *indexCache {
+	o := &indexCache{room: room}
+	o.recent, _ = simplelru.NewLRU(mostIndexes, func(_ string, f *fileIndex) { o.room += f.weight() })
 	return o
 }
 
-func (o *openFiles) get(name string) (*openFile, bool) {
+func (o *indexCache) get(name string) (*fileIndex, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.recent.Get(name)
 }
 
-func (o *openFiles) add(f *openFile) {
+func (o *indexCache) add(f *fileIndex) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.recent.Remove(f.name)
@@ -82,44 +92,57 @@ func (o *openFiles) add(f *openFile) {
 	}
 }
 
-func (o *openFiles) remove(name string) {
+func (o *indexCache) remove(name string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.recent.Remove(name)
 }
 
-func (w *Workspace) open(file catalog.File) (*openFile, error) {
-	known, found := w.opened.get(file.Name)
-	if found && known.local != nil {
-		return known, nil
-	}
+// open returns the file, which the caller must close, and its index.
+func (w *Workspace) open(file catalog.File) (*os.File, *fileIndex, error) {
 	local, err := w.Lake.Open(w.ctx, file.Name)
 	if err != nil {
-		return nil, err
+		return nil, nil, asDamage(file, err)
 	}
-	opened := &openFile{name: file.Name}
-	if found {
-		*opened = *known
-	} else if err := opened.readIndex(local, file); err != nil {
-		return nil, errors.Join(err, local.Close())
+	index, found := w.indexes.get(file.Name)
+	if !found {
+		index = &fileIndex{name: file.Name}
+		if err := index.read(local, file); err != nil {
+			return nil, nil, errors.Join(err, local.Close())
+		}
+		w.indexes.add(index)
 	}
-	opened.local = local
-	w.opened.add(opened)
-	return opened, nil
+	return local, index, nil
 }
 
-func (f *openFile) readIndex(local *os.File, file catalog.File) error {
+func (f *fileIndex) read(local *os.File, file catalog.File) error {
+	tail, err := readTail(local, file)
+	if err != nil {
+		return asDamage(file, err)
+	}
+	if crc32.Checksum(tail, castagnoli) != file.TailChecksum {
+		return damaged(file, "its footer does not match its checksum")
+	}
+	// The footer of a file without checksums may hold anything.
+	err = Guard(func() error { return f.parse(local, file) })
+	if err != nil && !errors.As(err, new(*catalog.FormatError)) {
+		return damaged(file, "its footer cannot be read (%v)", err)
+	}
+	return err
+}
+
+func (f *fileIndex) parse(local *os.File, file catalog.File) error {
 	parsed, err := parquet.OpenFile(local, file.Bytes, parquet.SkipBloomFilters(true))
 	if err != nil {
 		return err
 	}
 	text, _ := parsed.Lookup(formatKey)
 	version, _ := strconv.Atoi(text)
-	if err := catalog.ParquetFormat.Check("it", version); err != nil {
+	if err := catalog.ParquetFormat.Check(file.Name, version); err != nil {
 		return err
 	}
 	footer, indexes := parsed.Metadata(), parsed.OffsetIndexes()
-	if len(footer.RowGroups) != 1 || footer.NumRows != file.Rows {
+	if len(footer.RowGroups) != 1 || footer.NumRows != file.Rows || footer.RowGroups[0].NumRows != file.Rows {
 		return fmt.Errorf("it has %d rows in %d groups, and the catalog says %d in one", footer.NumRows, len(footer.RowGroups), file.Rows)
 	}
 	if len(indexes) != len(footer.Schema)-1 {
@@ -128,7 +151,7 @@ func (f *openFile) readIndex(local *os.File, file catalog.File) error {
 	return f.setIndex(footer, indexes, parsed.ColumnIndexes()[0].MaxValues)
 }
 
-func (f *openFile) setIndex(footer *format.FileMetaData, indexes []format.OffsetIndex, ceilings [][]byte) error {
+func (f *fileIndex) setIndex(footer *format.FileMetaData, indexes []format.OffsetIndex, ceilings [][]byte) error {
 	columns := footer.Schema[1:]
 	for _, page := range indexes[0].PageLocations {
 		f.starts = append(f.starts, page.FirstRowIndex)
@@ -142,6 +165,9 @@ func (f *openFile) setIndex(footer *format.FileMetaData, indexes []format.Offset
 		}
 		if c.offsets = append(c.offsets, meta.DataPageOffset+meta.TotalCompressedSize); len(c.offsets) != len(f.starts) {
 			return errors.New("its columns' pages do not line up")
+		}
+		if !slices.IsSorted(c.offsets) || c.offsets[0] != f.pagesEnd() {
+			return errors.New("its pages do not follow one another")
 		}
 		f.chunks = append(f.chunks, c)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"math"
 	"slices"
 	"sync"
@@ -14,13 +15,13 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"dossier/catalog"
 	"dossier/model/tuple"
 )
 
 var (
 	plainWidths = [...]int{format.Int32: 4, format.Int64: 8, format.Double: 8, format.FixedLenByteArray: len(tuple.Wide{})}
 	levels      = &rle.Encoding{BitWidth: 1}
-	errDamaged  = errors.New("it is damaged; restore the file from a backup")
 )
 
 // columnPage is the decoded page of one column, with random access to its rows.
@@ -62,12 +63,12 @@ func (c *columnPage) close() {
 }
 
 // fetch returns a page as stored. If it must read the file, it reads at least the bytes ahead.
-func (c *columnPage) fetch(file *openFile, number int, ahead int64) ([]byte, error) {
+func (c *columnPage) fetch(local io.ReaderAt, number int, ahead int64) ([]byte, error) {
 	start, end := c.offsets[number], c.offsets[number+1]
 	if start < c.stretchAt || end > c.stretchAt+int64(len(c.stretch)) {
 		size := int(min(max(end, start+ahead), c.offsets[len(c.offsets)-1]) - start)
 		c.stretch, c.stretchAt = slices.Grow(c.stretch[:0], size), start
-		if _, err := file.local.ReadAt(c.stretch[:size], start); err != nil {
+		if _, err := local.ReadAt(c.stretch[:size], start); err != nil {
 			return nil, err
 		}
 		c.stretch = c.stretch[:size]
@@ -75,15 +76,17 @@ func (c *columnPage) fetch(file *openFile, number int, ahead int64) ([]byte, err
 	return c.stretch[start-c.stretchAt : end-c.stretchAt], nil
 }
 
-func (c *columnPage) load(file *openFile, number int, ahead int64) error {
+func (c *columnPage) load(local io.ReaderAt, file *fileIndex, number int, ahead int64) error {
 	c.number = -1
-	stored, err := c.fetch(file, number, ahead)
-	if err != nil {
-		return err
+	stored, err := c.fetch(local, number, ahead)
+	if errors.Is(err, io.EOF) {
+		return &DamageError{file.name, "it is cut short"}
+	} else if err != nil {
+		return asDamage(catalog.File{Name: file.name}, err)
 	}
 	rows := int(file.starts[number+1] - file.starts[number])
 	if !c.unpack(stored, rows) || !c.locate(rows) {
-		return fmt.Errorf("page %d: %w", number, errDamaged)
+		return &DamageError{file.name, fmt.Sprintf("page %d does not match its checksum", number)}
 	}
 	c.number = number
 	return nil

@@ -32,13 +32,12 @@ func (c *Cursor) Expect(prefixes iter.Seq[[]byte]) {
 			if at == len(r.run) || startsAfter(r.run[at], prefix) {
 				continue
 			}
-			file, err := r.work.open(r.run[at])
-			if r.work.failedReading(r.run[at].Name, err) {
+			if !r.enter(at) {
 				return
 			}
-			if p := (place{file.name, file.pageOf(prefix)}); p.page < file.pages() && !asked[p] {
+			if p := (place{r.run[at].Name, r.file.file.pageOf(prefix)}); p.page < r.file.file.pages() && !asked[p] {
 				asked[p] = true
-				file.prefetch(p.page, r.how)
+				r.file.prefetch(p.page, r.how)
 			}
 		}
 		if count++; count == mostExpected {
@@ -47,9 +46,9 @@ func (c *Cursor) Expect(prefixes iter.Seq[[]byte]) {
 	}
 }
 
-func (f *openFile) prefetch(page int, how reading) {
-	for i, c := range f.chunks {
-		if i == 0 || how.wants(f, i-1) {
+func (f *fileCursor) prefetch(page int, how reading) {
+	for i, c := range f.file.chunks {
+		if i == 0 || how.wants(f.file, i-1) {
 			_ = unix.Fadvise(int(f.local.Fd()), c.offsets[page], c.offsets[page+1]-c.offsets[page], unix.FADV_WILLNEED) // only a hint
 		}
 	}

@@ -2,8 +2,10 @@ package table
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"iter"
+	"os"
 	"sort"
 
 	"dossier/catalog"
@@ -20,7 +22,7 @@ type reading struct {
 	wanted []bool
 }
 
-func (how reading) wants(f *openFile, slot int) bool {
+func (how reading) wants(f *fileIndex, slot int) bool {
 	return how.wanted == nil || f.packed || (slot < len(how.wanted) && how.wanted[slot])
 }
 
@@ -28,7 +30,8 @@ func (how reading) wants(f *openFile, slot int) bool {
 // when a row of that page is asked for, so a key that is absent costs one column.
 type fileCursor struct {
 	work    *Workspace
-	file    *openFile
+	local   *os.File
+	file    *fileIndex
 	ahead   int64
 	columns []*columnPage
 	keys    *columnPage // nil in a history file
@@ -40,11 +43,11 @@ type fileCursor struct {
 
 // newFileCursor returns nil if the workspace has failed.
 func (w *Workspace) newFileCursor(file catalog.File, how reading) *fileCursor {
-	opened, err := w.open(file)
+	local, opened, err := w.open(file)
 	if w.failedReading(file.Name, err) {
 		return nil
 	}
-	c, chunks := &fileCursor{work: w, file: opened, page: -1}, opened.chunks
+	c, chunks := &fileCursor{work: w, local: local, file: opened, page: -1}, opened.chunks
 	if how.scan {
 		c.ahead = scanBytes / int64(len(chunks))
 	}
@@ -64,7 +67,10 @@ func (w *Workspace) newFileCursor(file catalog.File, how reading) *fileCursor {
 }
 
 func (w *Workspace) failedReading(name string, err error) bool {
-	if err != nil {
+	if errors.As(err, new(*DamageError)) {
+		w.Lake.Evict(name) // it may be only this node's copy
+		w.Suspect(name)
+	} else if err != nil {
 		err = fmt.Errorf("read %s: %w", name, err)
 	}
 	return w.Failed(err)
@@ -83,7 +89,7 @@ func (c *fileCursor) turnTo(page int) bool {
 }
 
 func (c *fileCursor) load(column *columnPage) bool {
-	if column != nil && column.number != c.page && c.work.failedReading(c.file.name, column.load(c.file, c.page, c.ahead)) {
+	if column != nil && column.number != c.page && c.work.failedReading(c.file.name, column.load(c.local, c.file, c.page, c.ahead)) {
 		c.page, c.rows = -1, 0
 		return false
 	}
@@ -148,6 +154,7 @@ func (c *fileCursor) close() {
 		}
 	}
 	c.columns, c.keys = nil, nil
+	_ = c.local.Close() // it was only read
 }
 
 // Scan yields every row of the files, in the order stored. A row lasts until the next.

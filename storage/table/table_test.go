@@ -140,7 +140,7 @@ func TestAFlippedBitIsNeverReadAsARow(t *testing.T) {
 	for row := range w.Scan(files...) {
 		t.Errorf("got %q", row)
 	}
-	if !errors.Is(w.Err(), errDamaged) {
+	if !errors.As(w.Err(), new(*DamageError)) {
 		t.Errorf("got %v", w.Err())
 	}
 }

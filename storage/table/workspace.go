@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
 	"dossier/catalog"
@@ -23,19 +24,27 @@ type Files struct {
 	Lake  lake.Lake
 	Sizes catalog.Sizes
 
+	// Suspect is told the name of each file that a reader has found damaged. It must not block.
+	Suspect func(name string)
+
 	scratch string
-	opened  *openFiles
+	indexes *indexCache
+	trusted *lru.Cache[string, passed]
 	memory  *memory
 }
 
 // NewFiles uses the scratch folder for spills and for files not yet in the lake.
 func NewFiles(l lake.Lake, scratch string, sizes catalog.Sizes) *Files {
-	return &Files{l, sizes, scratch, newOpenFiles(sizes.IndexBytes), &memory{limit: sizes.HeldBytes, shares: map[*share]int64{}}}
+	trusted, _ := lru.New[string, passed](mostTrusted) // it fails only on a size below one
+	return &Files{
+		Lake: l, Sizes: sizes, Suspect: func(string) {},
+		scratch: scratch, indexes: newIndexCache(sizes.IndexBytes), trusted: trusted, memory: &memory{limit: sizes.HeldBytes, shares: map[*share]int64{}},
+	}
 }
 
 // Remove deletes a file from the lake and lets go of it here.
 func (f *Files) Remove(ctx context.Context, name string) error {
-	f.opened.remove(name)
+	f.indexes.remove(name)
 	return f.Lake.Remove(ctx, name)
 }
 
@@ -121,11 +130,11 @@ func (w *Workspace) Settle() error {
 
 // Keep stores a file from TempFile beside those that were delivered, and closes it.
 func (w *Workspace) Keep(local *os.File) (catalog.File, error) {
-	info, err := local.Stat()
+	size, checksum, err := Measure(local)
 	if err := errors.Join(err, local.Close()); err != nil {
 		return catalog.File{}, err
 	}
-	file := catalog.File{Name: catalog.NewRawName(w.fence), Bytes: info.Size()}
+	file := catalog.File{Name: catalog.NewRawName(w.fence), Bytes: size, Checksum: checksum}
 	return file, w.Lake.Put(w.ctx, file.Name, local.Name())
 }
 

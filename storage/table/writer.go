@@ -147,10 +147,10 @@ func (w *Writer) finishPage() {
 }
 
 func (w *Writer) finishFile() {
-	file, index := w.file, &openFile{name: catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet")}
+	file, index := w.file, &fileIndex{name: catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet")}
 	local, err := w.work.TempFile()
 	if err == nil {
-		file.Bytes, err = w.writeFile(local, index)
+		err = w.writeFile(local, &file, index)
 		err = errors.Join(err, local.Close())
 	}
 	w.file, w.fileBytes, w.starts, w.bounds = catalog.File{}, 0, nil, format.ColumnIndex{}
@@ -159,7 +159,7 @@ func (w *Writer) finishFile() {
 		return
 	}
 	file.Name, file.Low, file.High = index.name, floor(w.low), ceiling(w.high)
-	w.work.opened.add(index)
+	w.work.indexes.add(index)
 	w.work.put(file.Name, local.Name())
 	w.files = append(w.files, file)
 }

@@ -1,0 +1,123 @@
+package health
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/state"
+)
+
+// Each collection in the store carries a mark, which the state has too. A collection that is dropped, truncated or
+// damaged loses it. Readers then refuse, and the leader gives it the next mark, upon which its documents are built again.
+
+// keepCollections does that while this node leads.
+func (m *Monitor) keepCollections(ctx context.Context) {
+	for ctx.Err() == nil {
+		waitCtx, cancel := context.WithTimeout(ctx, probeEvery)
+		_, _ = m.Coordinator.Await(waitCtx, func(s *state.State) bool { return m.Coordinator.Leader() == m.Coordinator.Node && lacksMark(s) })
+		cancel()
+		if m.Coordinator.Leader() != m.Coordinator.Node {
+			continue
+		}
+		if _, err := m.MendStore(ctx, false); err != nil || lacksMark(m.Coordinator.State()) {
+			time.Sleep(reprobeAfter) // the store's probe reports an outage
+		}
+	}
+}
+
+func collectionsOf(s *state.State, document string) []catalog.Collection {
+	collections := []catalog.Collection{catalog.Versions, catalog.ChangeLists}
+	if d := s.Model().Document(document); d != nil && len(d.Find) > 0 {
+		collections = append(collections, catalog.SearchEntries)
+	}
+	return collections
+}
+
+func lacksMark(s *state.State) bool {
+	return s.Cluster.StateVersion() >= 2 && s.Documents.Any(func(d *catalog.Document) bool {
+		return slices.ContainsFunc(collectionsOf(s, d.Name), func(c catalog.Collection) bool { return d.Marks[c] == 0 })
+	})
+}
+
+// MendStore has the store cut out its damage, and the cluster build again what the store has lost. It counts the files that were damaged.
+func (m *Monitor) MendStore(ctx context.Context, thorough bool) (mended int, err error) {
+	m.mending.Lock()
+	defer m.mending.Unlock()
+	// New collections get their marks first, or a loss would not show.
+	if errors.Is(m.store.err(), errUnchecked) {
+		return 0, errUnchecked
+	} else if m.CanLookUp() == nil && lacksMark(m.Coordinator.State()) {
+		_ = m.checkMarks(ctx) // the check below has any failure
+	}
+	mended, mendErr := m.Store.Mend(ctx, thorough)
+	if err = cmp.Or(mendErr, m.CanLookUp()); err == nil {
+		err = m.checkMarks(ctx)
+	}
+	return mended, err
+}
+
+func (m *Monitor) checkMarks(ctx context.Context) (err error) {
+	s := m.Coordinator.State()
+	if s.Cluster.StateVersion() < 2 {
+		return nil
+	}
+	if !m.ownsLake.Load() {
+		return errors.New("the store is written only once the lake is known to be this cluster's")
+	}
+	for document := range s.Documents.All() {
+		command := plan.MarkCollections{Document: document.Name, Store: s.Cluster.Store, Marks: map[catalog.Collection]uint64{}}
+		for _, collection := range collectionsOf(s, document.Name) {
+			mark, markErr := m.remark(ctx, document, collection)
+			if markErr == nil && mark != document.Marks[collection] {
+				command.Marks[collection] = mark
+			}
+			err = cmp.Or(err, markErr)
+		}
+		if len(command.Marks) > 0 {
+			_, doErr := m.Coordinator.Do(ctx, plan.Command{MarkCollections: &command})
+			err = cmp.Or(err, doErr)
+		}
+	}
+	return err
+}
+
+// remark returns the mark that a collection has afterwards. All nodes would choose the same, so two may do this at once.
+func (m *Monitor) remark(ctx context.Context, document *catalog.Document, collection catalog.Collection) (uint64, error) {
+	name, expected := collection.Of(document.Name), document.Marks[collection]
+	if expected == 0 {
+		first := max(document.Since, document.Refill) + 1
+		return first, m.Store.SetMark(ctx, name, first)
+	}
+	found, err := m.Store.Mark(ctx, name)
+	if err != nil || found >= expected {
+		return found, err
+	}
+	m.Log.Error("the store has lost records, which are built again", "collection", name)
+	return expected + 1, m.Store.SetMark(ctx, name, expected+1)
+}
+
+// Rebuild has a document built again, unless that is under way. It is for a record that fails its checksum, and does not wait.
+func (m *Monitor) Rebuild(document string) {
+	s, now := m.Coordinator.State(), time.Now()
+	// An old version stays damaged, and must not start one rebuild after another.
+	if last, found := m.rebuilt.Load(document); found && now.Sub(last.(time.Time)) < rebuildEvery {
+		return
+	}
+	m.rebuilt.Store(document, now)
+	if s.Jobs.Any(func(job *catalog.Job) bool { return job.Kind == catalog.RebuildJob && job.Subject == document }) {
+		return
+	}
+	m.Log.Error("a stored record fails its checksum, so its documents are built again", "document", document)
+	go func() {
+		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+		defer cancel()
+		_, _ = m.Coordinator.Do(ctx, plan.Command{BuildAll: &plan.BuildAll{Document: document}}) // or a scrub finds it
+	}()
+}
+
+const rebuildEvery = time.Hour

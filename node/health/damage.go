@@ -1,0 +1,47 @@
+package health
+
+import (
+	"fmt"
+	"time"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/state"
+	"dossier/model"
+)
+
+const (
+	// The status names this many damaged files.
+	damageShown = 20
+	// It tells of lost versions for this long.
+	lossShownFor = 7 * 24 * time.Hour
+)
+
+func damageTroubles(s *state.State) (troubles []catalog.Trouble) {
+	for d := range s.Damage.All() {
+		if d.GivenUp || len(troubles) == damageShown {
+			continue
+		}
+		t := about(model.DamageAlert, "stored file "+d.Name, "is damaged", "it is being derived again; see `dossier jobs`", "is no longer needed, or is sound again")
+		t.Cause, t.Grave = d.Reason, true
+		if plan.NeedsAPerson(d) {
+			t.Remedy = plan.Remedy(d)
+		}
+		troubles = append(troubles, t)
+	}
+	for d := range s.Documents.All() {
+		lost := time.UnixMilli(int64(d.Lost)).UTC()
+		switch subject := "document " + d.Name; {
+		case d.Lost != 0 && !d.Built:
+			t := about(model.DamageAlert, subject, "has lost records in the store", "it is being built again; see `dossier jobs`", "is whole again")
+			t.Grave = true
+			troubles = append(troubles, t)
+		case d.Lost != 0 && time.Since(lost) < lossShownFor:
+			troubles = append(troubles, catalog.Trouble{
+				Text: fmt.Sprintf("%s was built again at %s, after the store had lost records", subject, lost.Format(time.RFC3339)), Minor: true,
+				Remedy: "earlier versions may be gone, and readers of its feed must start again; check the store's disk, or who dropped its table",
+			})
+		}
+	}
+	return troubles
+}

@@ -1,0 +1,22 @@
+package node
+
+import (
+	"context"
+
+	"dossier/catalog"
+	"dossier/node/health"
+)
+
+// scrub checks the node's own files and the store. A running node has its identity and its state in memory, and so can write them again.
+func (n *Node) scrub(ctx context.Context, monitor *health.Monitor) (repaired int, err error) {
+	for _, mend := range []func() (bool, error){n.folder.mendIdentity, n.raft.Mend} {
+		mended, err := mend()
+		if err != nil {
+			return 0, &catalog.Problem{Reason: err.Error()}
+		} else if mended {
+			repaired++
+		}
+	}
+	inStore, err := monitor.MendStore(ctx, true)
+	return repaired + inStore, err
+}

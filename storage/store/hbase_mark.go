@@ -1,0 +1,43 @@
+package store
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/tsuna/gohbase/hrpc"
+)
+
+// A table's mark is in a column that no read of documents asks for.
+const (
+	markRow    = "\x00"
+	markColumn = "mark"
+)
+
+// SetMark implements Store.
+func (h *HBase) SetMark(ctx context.Context, collection string, mark uint64) error {
+	h.prepared.Delete(collection) // its table may have been dropped
+	if err := h.Prepare(ctx, collection); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	cells := map[string]map[string][]byte{pieceFamily: {markColumn: strconv.AppendUint(nil, mark, 10)}}
+	put, err := hrpc.NewPut(ctx, h.table(collection), []byte(markRow), cells, hrpc.SkipBatch())
+	if err == nil {
+		_, err = h.writes.Put(put)
+	}
+	return h.failure(err)
+}
+
+// Mark implements Store.
+func (h *HBase) Mark(ctx context.Context, collection string) (uint64, error) {
+	cells, err := h.cells(ctx, h.table(collection), markRow, map[string][]string{pieceFamily: {markColumn}}, 0, Latest)
+	if len(cells) == 0 {
+		return 0, err
+	}
+	mark, _ := strconv.ParseUint(string(cells[0].Value), 10, 64) // anything else is no mark
+	return mark, nil
+}
+
+// Mend implements Store.
+func (h *HBase) Mend(context.Context, bool) (int, error) { return 0, nil }

@@ -1,0 +1,75 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// Whatever happens to one of several tables, each document afterwards has all its versions or none, and a loss takes the mark away.
+func TestMendKeepsWholeDocumentsOrNone(t *testing.T) {
+	const documents, versions = 300, 3
+	for seed := range uint64(30) {
+		dice, folder, ctx := rand.New(rand.NewPCG(seed, 0)), t.TempDir(), t.Context()
+		must := func(err error) {
+			t.Helper()
+			if err != nil {
+				t.Fatalf("seed %d: %v", seed, err)
+			}
+		}
+		p, err := OpenPebble(folder, 8<<20, slog.New(slog.DiscardHandler))
+		must(err)
+		must(p.SetMark(ctx, "policy", 7))
+		for stamp := uint64(1); stamp <= versions; stamp++ {
+			var records []Record
+			for key := range documents {
+				records = append(records, NewRecord(fmt.Sprint(key), stamp, Live, 1, fmt.Appendf(nil, "%x", dice.Perm(20))))
+			}
+			must(errors.Join(p.Put(ctx, "policy", records), p.db.Flush()))
+		}
+		must(p.Close())
+		tables, _ := filepath.Glob(folder + "/*.sst")
+		for range 1 + seed%2 {
+			path := tables[dice.IntN(len(tables))]
+			content, _ := os.ReadFile(path)
+			switch at := dice.IntN(len(content) + 1); {
+			case seed%5 == 0 || at == len(content):
+				_ = os.Remove(path)
+			case seed%5 == 1:
+				must(os.WriteFile(path, content[:at], 0o600))
+			default:
+				content[at] ^= 4
+				must(os.WriteFile(path, content, 0o600))
+			}
+		}
+		p, err = OpenPebble(folder, 8<<20, slog.New(slog.DiscardHandler))
+		must(err)
+		_, err = p.Mend(ctx, true)
+		must(err)
+		lost := 0
+		for key := range documents {
+			kept := 0
+			for stamp := uint64(1); stamp <= versions; stamp++ {
+				if r, err := p.Get(ctx, "policy", fmt.Sprint(key), stamp); err == nil && r.Stamp == stamp && r.Intact() {
+					kept++
+				} else if !errors.Is(err, ErrNotFound) {
+					t.Fatalf("seed %d: version %d of %d is %+v, %v", seed, stamp, key, r, err)
+				}
+			}
+			if kept == 0 {
+				lost++
+			} else if kept < versions {
+				t.Fatalf("seed %d: document %d has %d versions", seed, key, kept)
+			}
+		}
+		mark, err := p.Mark(ctx, "policy")
+		must(errors.Join(err, p.Close()))
+		if lost > 0 && mark != 0 {
+			t.Fatalf("seed %d: %d documents are lost, and the mark is still there", seed, lost)
+		}
+	}
+}

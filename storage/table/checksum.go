@@ -1,0 +1,223 @@
+package table
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"dossier/catalog"
+	"dossier/storage/lake"
+)
+
+// No stored byte counts before it has been checked.
+//
+// A cursor checks a Parquet file's tail when it first opens it, and each page as it decodes it.
+// Any other reader, such as DuckDB, gets a file from Open, which checks all of it first.
+// A reader that finds something amiss only fails and tells Files.Suspect. Whether the
+// lake's file is damaged, or just this node's copy of it, is then for Inspect to say.
+
+const (
+	// A large file that has passed is not read again for this long, unless it changes. A dashboard would otherwise pay for it with each query.
+	trustedFor   = time.Minute
+	trustedAbove = 1 << 20
+	mostTrusted  = 1 << 14
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// DamageError says that a file is missing, or is not as it was written.
+type DamageError struct{ Name, Reason string }
+
+func (e *DamageError) Error() string {
+	return fmt.Sprintf("the stored file %s is damaged: %s", e.Name, e.Reason)
+}
+
+func damaged(file catalog.File, format string, args ...any) error {
+	return &DamageError{file.Name, fmt.Sprintf(format, args...)}
+}
+
+// asDamage tells a file that is gone or unreadable from a lake that is down.
+func asDamage(file catalog.File, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return damaged(file, "it is missing")
+	case errors.Is(err, lake.ErrCorrupt):
+		return damaged(file, "%v", lake.ErrCorrupt)
+	case errors.Is(err, syscall.EIO):
+		return damaged(file, "the disk cannot read it")
+	}
+	return err
+}
+
+var copyBuffers = sync.Pool{New: func() any { return new([blockBytes]byte) }}
+
+func sumOf(sum hash.Hash, local io.ReaderAt, size int64) (string, error) {
+	buffer := copyBuffers.Get().(*[blockBytes]byte)
+	defer copyBuffers.Put(buffer)
+	_, err := io.CopyBuffer(sum, io.NewSectionReader(local, 0, size), buffer[:])
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+// Measure gives the Bytes and Checksum of a local file that Dossier has written.
+func Measure(local *os.File) (size int64, checksum string, err error) {
+	info, err := local.Stat()
+	if err != nil {
+		return 0, "", err
+	}
+	checksum, err = sumOf(crc32.New(castagnoli), local, info.Size())
+	return info.Size(), checksum, err
+}
+
+// Verify reads a whole local file, and returns a *DamageError unless it is the one described.
+func Verify(local *os.File, file catalog.File) error {
+	info, err := local.Stat()
+	switch {
+	case err != nil:
+		return err
+	case file.Checksum == "" && file.Lists > 0: // the first release gave a bundle the size of the files that it lists
+		return nil
+	case info.Size() != file.Bytes && file.Lists == 0:
+		return damaged(file, "it has %d bytes, and %d were written", info.Size(), file.Bytes)
+	case file.Checksum == "" && strings.HasSuffix(file.Name, ".parquet"):
+		return asDamage(file, verifyPages(local, file))
+	case file.Checksum == "":
+		return nil
+	}
+	sum, name := hash.Hash(crc32.New(castagnoli)), "checksum"
+	if len(file.Checksum) == 2*sha256.Size {
+		sum, name = sha256.New(), "SHA-256"
+	}
+	found, err := sumOf(sum, local, info.Size())
+	if err == nil && found != file.Checksum {
+		return damaged(file, "its %s is not %s", name, file.Checksum)
+	}
+	return asDamage(file, err)
+}
+
+// verifyPages is for a Parquet file of the first release, of which only the pages have checksums.
+func verifyPages(local *os.File, file catalog.File) error {
+	index := &fileIndex{name: file.Name}
+	if err := index.read(local, file); err != nil {
+		return err
+	}
+	for _, column := range index.chunks {
+		page := newColumnPage(column)
+		for number := range index.pages() {
+			if err := page.load(local, index, number, scanBytes); err != nil {
+				return err
+			}
+		}
+		page.close()
+	}
+	return nil
+}
+
+// passed is how a local file looked when it was last found to be sound.
+type passed struct {
+	info fs.FileInfo
+	at   time.Time
+}
+
+// Open opens a lake file once all its bytes have been checked.
+func (f *Files) Open(ctx context.Context, file catalog.File) (*os.File, error) {
+	local, err := f.openChecked(ctx, file)
+	if errors.As(err, new(*DamageError)) {
+		f.Lake.Evict(file.Name)
+		local, err = f.openChecked(ctx, file)
+	}
+	if errors.As(err, new(*DamageError)) {
+		f.Suspect(file.Name)
+	}
+	return local, err
+}
+
+func (f *Files) openChecked(ctx context.Context, file catalog.File) (*os.File, error) {
+	local, err := f.Lake.Open(ctx, file.Name)
+	if err != nil {
+		return nil, asDamage(file, err)
+	}
+	if err := f.VerifyLocal(local, file); err != nil {
+		return nil, errors.Join(err, local.Close())
+	}
+	return local, nil
+}
+
+// VerifyLocal is Verify, unless the file has just passed.
+func (f *Files) VerifyLocal(local *os.File, file catalog.File) error {
+	info, err := local.Stat()
+	if err != nil || f.trusts(file.Name, info) {
+		return err
+	}
+	if err := Verify(local, file); err != nil {
+		return err
+	}
+	f.trusted.Add(file.Name, passed{info, time.Now()})
+	return nil
+}
+
+func (f *Files) trusts(name string, info fs.FileInfo) bool {
+	last, found := f.trusted.Get(name)
+	return found && info.Size() > trustedAbove && time.Since(last.at) < trustedFor &&
+		os.SameFile(last.info, info) && last.info.Size() == info.Size() && last.info.ModTime().Equal(info.ModTime())
+}
+
+// Trust counts a file as checked, because this node has just hashed it on its way to the lake.
+func (f *Files) Trust(ctx context.Context, file catalog.File) {
+	if file.Bytes <= trustedAbove {
+		return
+	}
+	if local, err := f.Lake.Open(ctx, file.Name); err == nil {
+		if info, err := local.Stat(); err == nil {
+			f.trusted.Add(file.Name, passed{info, time.Now()})
+		}
+		_ = local.Close()
+	}
+}
+
+// Inspect checks what the lake itself has of a file, past every cache. It returns
+// the file's record with checksums, which a Parquet file of the first release gets only here.
+func (f *Files) Inspect(ctx context.Context, file catalog.File) (catalog.File, error) {
+	f.Lake.Evict(file.Name)
+	f.trusted.Remove(file.Name)
+	f.indexes.remove(file.Name)
+	local, err := f.openChecked(ctx, file)
+	if err != nil {
+		return file, err
+	}
+	defer local.Close()
+	if file.Checksum != "" || !strings.HasSuffix(file.Name, ".parquet") {
+		return file, nil
+	}
+	index := &fileIndex{name: file.Name}
+	if err := index.read(local, file); err != nil {
+		return file, err
+	}
+	file.Tail = file.Bytes - index.pagesEnd()
+	tail, err := readTail(local, file)
+	if err != nil {
+		return file, err
+	}
+	file.TailChecksum = crc32.Checksum(tail, castagnoli)
+	_, file.Checksum, err = Measure(local)
+	return file, err
+}
+
+func readTail(local io.ReaderAt, file catalog.File) ([]byte, error) {
+	tail := make([]byte, file.Tail)
+	_, err := local.ReadAt(tail, file.Bytes-file.Tail)
+	if errors.Is(err, io.EOF) {
+		err = damaged(file, "it is cut short")
+	}
+	return tail, err
+}

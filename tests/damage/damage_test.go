@@ -1,0 +1,211 @@
+package damage
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"dossier/catalog"
+	"dossier/client"
+	"dossier/coordinator/state"
+	"dossier/node"
+	"dossier/query/sql/duck"
+	"dossier/storage/lake"
+	"dossier/tests/harness"
+)
+
+var seed = flag.Uint64("seed", 1, "chooses the files and the bits")
+
+func TestMain(m *testing.M) {
+	duck.ServeIfChild()
+	os.Exit(m.Run())
+}
+
+func TestDamageInTheLake(t *testing.T) {
+	t.Parallel()
+	HarmLake(t, *seed)
+}
+
+// filesLike lists the files below a folder whose paths there match.
+func filesLike(t *testing.T, folder, pattern string) (paths []string) {
+	harness.Check(t, fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && regexp.MustCompile(pattern).MatchString(name) {
+			paths = append(paths, filepath.Join(folder, name))
+		}
+		return err
+	}))
+	if paths == nil {
+		t.Fatalf("no file is like %s", pattern)
+	}
+	return paths
+}
+
+func harmFile(t *testing.T, dice *rand.Rand, harm Harm, path string) {
+	content, err := os.ReadFile(path)
+	harness.Check(t, err)
+	harness.Check(t, os.Remove(path))
+	// Logs are made longer than their content, and nothing reads the rest.
+	used := len(bytes.TrimRight(content, "\x00"))
+	if harmed := harm.Do(dice, content[:used]); len(harmed) == used && harmed != nil {
+		harness.Check(t, os.WriteFile(path, content, 0o600))
+	} else if harmed != nil {
+		harness.Check(t, os.WriteFile(path, harmed, 0o600))
+	}
+}
+
+func TestDamageInTheDataFolder(t *testing.T) {
+	t.Parallel()
+	b := Fill(t, harness.Start(t, Small), *seed)
+	b.Restart() // the store's log becomes a table
+	b.Load("policy_2.csv", "id,holder\n"+fmt.Sprint(policies, ",late\n"))
+	b.Lasting = append(b.Lasting, fmt.Sprint("/v1/documents/policy/", policies))
+	b.Learn()
+	harness.Check(t, b.Stop())
+	whole := b.Config.Data
+	for _, pattern := range []string{
+		`^store/.*\.sst$`, `^store/.*\.log$`, `^store/MANIFEST`, `^store/OPTIONS`, `^store/last-`, `^store/marker\.manifest`,
+		`^raft/log\.db$`, `^raft/applied$`, `^node\.json$`, `^lake/backup/`,
+	} {
+		for _, harm := range Harms {
+			b.Config.Data = t.TempDir()
+			harness.Check(t, os.CopyFS(b.Config.Data, os.DirFS(whole)))
+			paths := filesLike(t, b.Config.Data, pattern)
+			path := paths[len(paths)-1]
+			if !strings.Contains(pattern, "MANIFEST") && !strings.Contains(pattern, "log$") {
+				path = paths[b.IntN(len(paths))]
+			}
+			t.Logf("%s is %s", path, harm.Name)
+			harmFile(t, b.Rand, harm, path)
+			if _, err := b.Launch(); err != nil {
+				b.restoreAfter(err)
+			}
+			harness.Eventually(t, "the node is ready", func() bool { b.IsNeverWrong(); return b.Ready() })
+			b.IsNeverWrong()
+			b.IsMended()
+			harness.Check(t, b.Stop())
+		}
+	}
+}
+
+// restoreAfter follows the remedy of a node that refuses to start. Only its own state may be the cause.
+func (b *Book) restoreAfter(refusal error) {
+	harness.Has(b.T, refusal.Error(), "dossier restore", "!the store")
+	if strings.Contains(refusal.Error(), "node.json") {
+		b.LoseState()
+	}
+	_, err := b.Restore(node.RestoreOptions{NewKeys: true})
+	harness.Check(b.T, err)
+	_, err = b.Launch()
+	harness.Check(b.T, err)
+	b.UseModel(Model)
+}
+
+func TestADamagedTableOfTheStoreCostsOnlyTheOldVersionsNearTheDamage(t *testing.T) {
+	t.Parallel()
+	b := Fill(t, harness.Start(t, Small), *seed)
+	b.Restart()
+	harness.Check(t, b.Stop())
+	path := filesLike(t, b.Config.Data, `^store/.*\.sst$`)[0]
+	content, err := os.ReadFile(path)
+	harness.Check(t, err)
+	content[len(content)/2] ^= 1
+	harness.Check(t, os.WriteFile(path, content, 0o600))
+	b.Restart()
+	harness.Eventually(t, "the lookups alone have led to a repair", func() bool {
+		b.IsNeverWrong()
+		return b.Running.Coordinator.State().Cluster.Repairs > 0
+	})
+	b.AwaitIdle()
+	b.Answers(b.Lasting)
+	if lost := b.IsNeverWrong(); lost > policies/4 {
+		t.Errorf("%d of %d documents have lost their old versions", lost, policies)
+	}
+}
+
+// rotting damages the first file that is put under a prefix once it is armed.
+type rotting struct {
+	lake.Lake
+	prefix *atomic.Pointer[string]
+}
+
+func (r rotting) Put(ctx context.Context, name, local string) error {
+	if prefix := r.prefix.Load(); prefix != nil && strings.HasPrefix(name, *prefix) && r.prefix.CompareAndSwap(prefix, nil) {
+		if err := os.Truncate(local, 5); err != nil {
+			return err
+		}
+	}
+	return r.Lake.Put(ctx, name, local)
+}
+
+func TestWorkUnderWayStartsOverAfterDamage(t *testing.T) {
+	t.Parallel()
+	var prefix atomic.Pointer[string]
+	n := harness.Start(t, Small, func(c *node.Config) { c.Wrap = func(b *node.Backends) { b.Lake = rotting{b.Lake, &prefix} } })
+	b := Fill(t, n, *seed)
+	for i, folder := range []string{"history/pay/", "current/pay/key/", "current/pay/by-", "work/", "history/paid/", "current/paid/"} {
+		prefix.Store(&folder)
+		b.Load(fmt.Sprintf("pay_9%d.csv", i), fmt.Sprintf("id,policy,amount,ref\n%d,0,1,late-%d\n", 1000+i, i))
+		harness.Expect(t, b.Request("GET", "/v1/documents/policy/0", ""), 200, fmt.Sprint("late-", i))
+		if job := b.Scrubbed(); job.Error != "" || prefix.Load() != nil {
+			t.Fatalf("%s: %+v", folder, job)
+		}
+		b.Verified("policy")
+	}
+	prefix.Store(new("raw/"))
+	if d := b.Send("pay_99.csv", "id,policy,amount,ref\n1,0,1,x\n"); d.Status != catalog.Rejected || !strings.Contains(d.Error.Detail, "send it again") {
+		t.Errorf("a delivery whose original was damaged is %s: %+v", d.Status, d.Error)
+	}
+}
+
+func TestWhatCannotBeDerivedFailsJobsUntilItIsGivenUp(t *testing.T) {
+	t.Parallel()
+	n := harness.Start(t, harness.Quiet)
+	n.UseModel(Model)
+	n.Load("policy_1.csv", "id,holder\n1,Ada\n")
+	lost := n.Load("policy_2.csv", "id,holder\n2,Ben\n").ID
+	s := n.AwaitIdle()
+	stored := s.Table(s.Model().Table("policy").ID)
+	for _, file := range []catalog.File{s.Delivery(lost).Parts[0].Raw, stored.History[1], stored.Orders["key"][1][0]} {
+		harness.Check(t, os.Remove(filepath.Join(n.Config.Data, "lake", file.Name)))
+	}
+	for _, kind := range []catalog.JobKind{catalog.RebuildJob, catalog.VerifyJob} {
+		job, err := n.RunJob(harness.Context(t), kind, "policy")
+		harness.Check(t, err)
+		harness.Has(t, job.Error, "policy_2.csv of delivery 2", "--give-up")
+	}
+	change := n.TryModel(strings.Replace(Model, "holder: text", "holder: text, since: date", 1))
+	harness.Has(t, fmt.Sprint(change.Error), "is missing", "--give-up")
+	if job, err := n.Scrub(harness.Context(t), false); err != nil || job.Status != client.JobFailed {
+		t.Fatalf("%+v, %v", job, err)
+	}
+	harness.Has(t, n.Request("GET", "/metrics", "").Body, `dossier_damaged_files{state="needs_person"} 3`)
+	if job, err := n.Scrub(harness.Context(t), true); err != nil || job.Status != client.JobDone {
+		t.Fatalf("%+v, %v", job, err)
+	}
+	if lines, _ := n.Exported("policy"); !strings.Contains(lines, "Ada") || strings.Contains(lines, "Ben") {
+		t.Errorf("after giving up: %s", lines)
+	}
+}
+
+func TestTheSlowScrubRepairsWhatNobodyReads(t *testing.T) {
+	t.Parallel()
+	b := Fill(t, harness.Start(t, Small), *seed)
+	s := b.AwaitIdle()
+	harness.Check(t, b.Stop())
+	harness.Check(t, os.Remove(filepath.Join(b.Config.Data, "lake", s.Table(s.Model().Table("policy").ID).History[0].Name)))
+	b.Config.Clock = func() time.Time { return time.Now().Add(time.Hour) }
+	b.Config.ScrubEvery = time.Hour
+	b.Restart()
+	b.Await("a scrub has made a repair", func(s *state.State) bool { return s.Cluster.Repairs == 1 && !s.Cluster.ScrubbedAt.IsZero() })
+	b.AwaitRows("select count(*) from history.policy", fmt.Sprint(policies))
+}
