@@ -11,24 +11,31 @@ import (
 	"dossier/model"
 )
 
-// A row shows when its transaction commits, which may be long after it got its cursor value. So the
-// bound below which nothing is read moves past a value only when all transactions that could still
-// bring it have ended. Rows at and above the bound are read again, and sifted out if they are known.
+// A pull with a cursor reads the rows at and above a bound, and those that are known are sifted out.
+//
+//  1. The bound comes from the table's own values, never from a clock: a copy of another database gets its rows late.
+//  2. A row shows when its transaction commits, which may be long after it got its value. So a value becomes
+//     the bound only when all transactions that were open when it was seen have ended.
+//  3. No bound finds a delete, or a change whose value is too low. So from time to time a pull compares all rows.
 
 // position is how far a table's pulls have come.
 type position struct {
 	// Low is the bound, or "" while all is read.
 	Low string `json:"low,omitempty"`
-	// Ripening is the highest value that there was at RipeningAt. It becomes the bound.
+	// Ripening is the next bound, as the table gave it at RipeningAt.
 	Ripening   string    `json:"ripening,omitempty"`
 	RipeningAt time.Time `json:"ripening_at,omitzero"`
 
+	// ComparedAt is when all rows were last read. An earlier release sets Recheck to have that done at once.
 	ComparedAt time.Time `json:"compared_at,omitzero"`
-	// Missing stands for the keys that the last comparison found the table to lack. Recheck asks for a full pull to get them.
-	Missing uint64 `json:"missing,omitempty"`
-	Recheck bool   `json:"recheck,omitempty"`
+	Recheck    bool      `json:"recheck,omitempty"`
 	// Digest stands for all rows of a table without a key.
 	Digest uint64 `json:"digest,omitempty"`
+}
+
+// comparisonDue also distrusts a time far ahead, so that a clock that was once wrong does not put comparisons off.
+func (at *position) comparisonDue(now time.Time, every time.Duration) bool {
+	return at.Recheck || now.Sub(at.ComparedAt).Abs() >= every
 }
 
 // horizon is a time before which no open transaction began. It is zero if that is not known.
@@ -58,21 +65,31 @@ func readHorizon(ctx context.Context, conn *pgx.Conn) (h horizon, err error) {
 	return h, err
 }
 
-// highest selects a column's highest value, less what may yet come below it. A time far ahead does not count.
-var highest = map[string]string{
-	"smallint": "max(%s)", "integer": "max(%s)", "bigint": "max(%s)", "numeric": "max(%s)",
-	"date": "max(%s) FILTER (WHERE %[1]s <= current_date + 1) - 1",
-	// Local time goes back an hour each autumn.
-	"timestamp without time zone": "max(%s) FILTER (WHERE %[1]s <= localtimestamp + '14h') - interval '1h'",
+// cursorType says in SQL how the next bound follows from a column's values.
+type cursorType struct {
+	// credible is a condition on a value. It leaves out wrong ones, which would put the bound above all changes to come.
+	credible string
+	// bound lowers the highest value, `top`, by what may yet come below it. The setting is the interval `overlap`.
+	bound string
 }
 
-const zoned = "timestamp with time zone"
+var cursorTypes = map[string]cursorType{
+	"smallint": {"IS NOT NULL", "top"},
+	"integer":  {"IS NOT NULL", "top"},
+	"bigint":   {"IS NOT NULL", "top"},
+	"numeric":  {"<> 'NaN'", "top"},
+	"date":     {"<= current_date + 1", "(top - greatest(overlap, '1 day'))::date"},
+	// Local time is up to 14 hours ahead of UTC, and goes back an hour each autumn.
+	"timestamp without time zone": {"<= localtimestamp + '14h'", "top - overlap - interval '1h'"},
+	"timestamp with time zone":    {"<= now()", "top - overlap"},
+}
 
 func (r *Relation) cursor(from *model.Tap) (*Column, error) {
 	c := r.column(from.Cursor)
 	if c == nil {
 		return nil, fmt.Errorf("its cursor: %w", r.lacks(from.Cursor))
-	} else if c.Type != zoned && highest[c.Type] == "" {
+	}
+	if _, ok := cursorTypes[c.Type]; !ok {
 		return nil, fmt.Errorf("its cursor %s is %s; choose a timestamp, date or number that grows with each change", c.Name, c.Type)
 	}
 	return c, nil
@@ -91,18 +108,22 @@ func (at *position) where(cursor *Column) string {
 
 // advance moves the bound, inside the snapshot that has just been read.
 func (at *position) advance(ctx context.Context, conn *pgx.Conn, r *Relation, cursor *Column, h horizon, overlap time.Duration) error {
-	safe := h.Add(-overlap)
-	switch {
-	case h.IsZero():
+	if h.IsZero() {
 		return nil
-	case cursor.Type == zoned:
-		at.Low = safe.UTC().Format(time.RFC3339Nano)
-		return nil
-	case at.Ripening != "" && !safe.After(at.RipeningAt):
-		return nil
-	case at.Ripening != "":
+	}
+	if at.Ripening != "" {
+		if !h.Add(-overlap).After(at.RipeningAt) {
+			return nil
+		}
 		at.Low = at.Ripening
 	}
-	query := fmt.Sprintf("SELECT coalesce(("+highest[cursor.Type]+")::text, ''), clock_timestamp() FROM ", model.QuoteName(cursor.Name))
-	return conn.QueryRow(ctx, query+r.Quoted()+at.where(cursor)).Scan(&at.Ripening, &at.RipeningAt)
+	kind, name := cursorTypes[cursor.Type], model.QuoteName(cursor.Name)
+	top := fmt.Sprintf("SELECT max(%s) FROM %s WHERE %[1]s %[3]s", name, r.Quoted(), kind.credible)
+	if at.Low != "" {
+		// The first query is the cheap one. The second brings down a bound that lies above all values.
+		top = fmt.Sprintf("coalesce((%s AND %s >= %s), (%[1]s))", top, name, model.QuoteText(at.Low))
+	}
+	query := fmt.Sprintf("SELECT coalesce((%s)::text, ''), clock_timestamp() FROM (SELECT (%s), interval '%d microseconds') given (top, overlap)",
+		kind.bound, top, overlap.Microseconds())
+	return conn.QueryRow(ctx, query).Scan(&at.Ripening, &at.RipeningAt)
 }

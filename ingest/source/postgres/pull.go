@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"dossier/catalog"
 	"dossier/ingest/convert"
@@ -67,8 +69,17 @@ func (p *puller) try(ctx context.Context, t *source.Table) error {
 		return failure
 	}
 	t.Discard()
-	t.Report(nil, catalog.Standing{Error: failure.Error()})
+	t.Report(nil, catalog.Standing{Error: p.explain(failure).Error()})
 	return nil
+}
+
+// explain adds the remedy to a refusal by row-level security. It goes by the server's routine, since messages may be translated.
+func (p *puller) explain(err error) error {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.Routine != "check_enable_rls" {
+		return err
+	}
+	return fmt.Errorf("%w; rows that a policy hides would pass for deleted, "+
+		"so run `ALTER ROLE %s BYPASSRLS`, or pull a view whose owner has that right", err, model.QuoteName(p.conn.Config().User))
 }
 
 // A snapshot sees nothing in a table that was truncated or rewritten after it, which would pass for all rows being deleted.
@@ -156,32 +167,23 @@ func (p *puller) pullKeyless(ctx context.Context, t *source.Table, query string,
 func (p *puller) pullChanges(ctx context.Context, t *source.Table, r *Relation, all selection, cursor *Column, rows *source.Files, at *position) error {
 	sifter := p.Convert.NewSifter(p.Work(ctx), t.Table, all.names)
 	defer sifter.Close()
-	where := ""
-	if !at.Recheck {
-		where = at.where(cursor)
+	where := at.where(cursor)
+	if at.comparisonDue(p.startedAt, t.From.CompareEvery) {
+		where = ""
 	}
 	if err := p.copy(ctx, all.from(r, where), sifter.Add); err != nil {
 		return err
 	}
 	keys, _ := selectionOf(r, t.Table, t.KeyColumns()) // they are among the others
-	compares := where != "" && p.startedAt.Sub(at.ComparedAt) >= t.From.CompareEvery
-	if compares {
-		if err := p.copy(ctx, keys.from(r, ""), sifter.AddKey); err != nil {
-			return err
-		}
-	}
 	gone := p.NewFiles(ctx, t, catalog.Gone, format.CopyLine(keys.names))
-	missing, err := sifter.Drain(convert.Sifted{
+	_, err := sifter.Drain(convert.Sifted{
 		Stored: p.Stored(t.ID).Orders[model.KeyOrder], Dead: p.Stored(model.DeadLettersID(t.ID)).History,
-		Complete: compares || where == "", Changed: rows.Add, Gone: gone.Add,
+		Complete: where == "", Changed: rows.Add, Gone: gone.Add,
 	})
 	rows.Close()
 	gone.Close()
-	if at.Recheck = compares && missing != 0 && missing != at.Missing; compares {
-		at.Missing = missing
-	}
-	if compares || where == "" {
-		at.ComparedAt = p.startedAt
+	if where == "" {
+		at.ComparedAt, at.Recheck = p.startedAt, false
 	}
 	return err
 }
