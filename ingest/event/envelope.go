@@ -130,14 +130,24 @@ func (m *Message) SourceMillis() int64 {
 
 func (m *Message) isFromMongoDB() bool { return string(member(m.Source, `"connector"`)) == `"mongodb"` }
 
-// LogPosition is a change's place in the log of PostgreSQL or MySQL, which is the same when Debezium sends it again. It is nil for any other event.
-func (m *Message) LogPosition() []byte {
+// LogEntry names the entry in the log of PostgreSQL or MySQL that has a change. It is nil for any other event.
+// An entry may have many changes: the rows of one statement, or all of a transaction that MySQL has compressed.
+func (m *Message) LogEntry() []byte {
 	if m.Op == 0 || m.Op == Copy {
 		return nil
 	} else if lsn := notNull(member(m.Source, `"lsn"`)); lsn != nil {
-		return slices.Concat(lsn, member(m.Source, `"ts_ms"`))
+		return slices.Clone(lsn)
 	} else if file := notNull(member(m.Source, `"file"`)); len(textOf(file)) > 0 {
-		return slices.Concat(member(m.Source, `"pos"`), file, member(m.Source, `"row"`), []byte{' '}, member(m.Source, `"ts_ms"`))
+		return slices.Concat(member(m.Source, `"pos"`), file)
 	}
 	return nil
+}
+
+// LogPosition is a change's place in the log, which is the same when Debezium sends it again. Changes of one entry may share it.
+func (m *Message) LogPosition() []byte {
+	entry := m.LogEntry()
+	if entry == nil {
+		return nil
+	}
+	return slices.Concat(entry, member(m.Source, `"row"`), []byte{' '}, member(m.Source, `"ts_ms"`))
 }

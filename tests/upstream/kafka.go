@@ -55,6 +55,7 @@ func StartKafka(folder string) (k *Kafka, err error) {
 		"listeners": "PLAINTEXT://" + k.Address + ",SASL_SSL://" + k.Secure + ",CONTROLLER://" + controller, "log.dirs": filepath.Join(folder, "kafka"),
 		"listener.security.protocol.map":   "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
 		"offsets.topic.replication.factor": 1, "offsets.topic.num.partitions": 1, "group.initial.rebalance.delay.ms": 0, "num.partitions": 3,
+		"log.cleaner.backoff.ms":                   200,
 		"transaction.state.log.replication.factor": 1, "transaction.state.log.min.isr": 1, "transaction.state.log.num.partitions": 1,
 		"ssl.keystore.location": keys, "ssl.keystore.password": Password, "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
 		"listener.name.sasl_ssl.plain.sasl.jaas.config":         `org.apache.kafka.common.security.plain.PlainLoginModule required user_dossier="` + Password + `";`,

@@ -27,11 +27,13 @@ type consumer struct {
 	topics []*topic
 	// reading has those that exist, by name.
 	reading map[string][]*topic
+	// retentions has what the brokers have said since the last survey of how long topics keep tombstones.
+	retentions map[string]time.Duration
 }
 
 // Consume reads the shift's topics. It returns nil when they have changed, and a new shift should start.
 func Consume(ctx context.Context, s *source.Shift) (err error) {
-	c := &consumer{Shift: s, reading: map[string][]*topic{}}
+	c := &consumer{Shift: s, reading: map[string][]*topic{}, retentions: map[string]time.Duration{}}
 	// The ends of transactions are kept, so that a position can reach its partition's end.
 	c.client, err = brokers.Connect(s.Upstream.Kafka, &s.Secrets, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxBytes(4<<20), kgo.MaxConcurrentFetches(8), kgo.FetchMaxWait(time.Second))
@@ -118,15 +120,23 @@ func (c *consumer) takeAll(ctx context.Context, fetched kgo.FetchTopicPartition)
 
 func (c *consumer) take(ctx context.Context, t *topic, r *kgo.Record) error {
 	p := t.Partitions[r.Partition]
-	if r.Offset < p.read {
+	if r.Offset > p.Next {
+		if err := c.checkHole(ctx, t, r); err != nil {
+			return err
+		}
+	}
+	if r.Offset < p.read || p.Lost != "" {
 		return nil
+	}
+	if r.Offset > p.read {
+		p.repeats.skip()
 	}
 	var m event.Message
 	if !r.Attrs.IsControl() && bytes.Contains(r.Value, []byte(`"op"`)) {
 		m, _ = t.opener.Open(r.Value) // what cannot be read becomes a dead letter later
 	}
-	own, marked := markOf(r.Key, &m)
-	repeated := marked && p.repeats.marks[own]
+	own, marked := changeOf(r, &m)
+	repeated := marked && p.repeats.has(own)
 	if r.Offset >= p.Next && !r.Attrs.IsControl() {
 		if !repeated && (r.Value != nil || p.Deleted != xxhash.Sum64(r.Key)) {
 			if err := c.add(ctx, t, r, &m); err != nil {
@@ -140,12 +150,15 @@ func (c *consumer) take(ctx context.Context, t *topic, r *kgo.Record) error {
 			p.Deleted = xxhash.Sum64(r.Key)
 		}
 	}
-	if marked && !repeated {
-		p.repeats.add(remembered{own, r.Offset, m.SourceMillis()})
+	if repeated {
+		p.repeats.pass(own)
+	} else if marked {
+		p.repeats.add(own)
 		t.moves.note(r, &m)
 	}
 	p.waitingSince = time.Time{}
 	p.read, p.Next, p.at, t.moved = r.Offset+1, max(p.Next, r.Offset+1), r.Timestamp, true
+	p.noteProgress()
 	return nil
 }
 

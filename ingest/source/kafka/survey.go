@@ -53,13 +53,14 @@ func (c *consumer) survey(ctx context.Context) (map[string]found, error) {
 	if present == nil {
 		return all, nil
 	}
+	askedAt := time.Now()
 	starts, startsErr := admin.ListStartOffsets(ctx, present...)
 	ends, endsErr := admin.ListCommittedOffsets(ctx, present...)
 	if err := cmp.Or(startsErr, endsErr, starts.Error(), ends.Error()); err != nil {
 		return nil, fmt.Errorf("ask the brokers for the offsets: %w", err)
 	}
 	ends.Each(func(end kadm.ListedOffset) {
-		all[end.Topic].extents[end.Partition] = extent{starts[end.Topic][end.Partition].Offset, end.Offset}
+		all[end.Topic].extents[end.Partition] = extent{starts[end.Topic][end.Partition].Offset, end.Offset, askedAt}
 	})
 	return all, nil
 }
@@ -110,6 +111,7 @@ func (c *consumer) resurvey(ctx context.Context) (changed bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	clear(c.retentions)
 	for _, t := range c.topics {
 		has := all[t.From.Object]
 		if (has.absent == nil) != (c.reading[t.From.Object] != nil) {
@@ -118,7 +120,7 @@ func (c *consumer) resurvey(ctx context.Context) (changed bool, err error) {
 			return true, nil
 		}
 		for number, extent := range has.extents {
-			t.Partitions[number].end = extent.end
+			t.Partitions[number].surveyed(extent)
 		}
 	}
 	return false, nil

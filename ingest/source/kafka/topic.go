@@ -26,7 +26,12 @@ type partition struct {
 	Forgotten  int64 `json:"forgotten,omitempty"`
 	// Deleted stands for the key of the last event, if that was a delete. Its tombstone is no event of its own.
 	Deleted uint64 `json:"deleted,omitempty"`
+	// CaughtUpAt is a time before which no delete that is still to be read was written, or else when the reading began.
+	CaughtUpAt time.Time `json:"caught_up_at,omitzero"`
+	// Lost says why deletes may be missing. It stays until a backfill, whatever becomes of the topic's settings.
+	Lost string `json:"lost,omitempty"`
 
+	goal         extent // the partition as a survey found it, until the reader has come that far
 	repeats      repeats
 	read, end    int64
 	at           time.Time // of the last event
@@ -74,8 +79,11 @@ func (t *topic) report() {
 	t.Report(t.position, standing)
 }
 
-// extent is what a partition has now.
-type extent struct{ start, end int64 }
+// extent is what a partition had, no earlier than a time.
+type extent struct {
+	start, end int64
+	at         time.Time
+}
 
 // gap says why going on from the position would miss events, if so.
 func (t *topic) gap(id string, extents map[int32]extent) string {
@@ -84,7 +92,9 @@ func (t *topic) gap(id string, extents map[int32]extent) string {
 	}
 	for _, number := range slices.Sorted(maps.Keys(extents)) {
 		has, next := extents[number], int64(0)
-		if p := t.Partitions[number]; p != nil {
+		if p := t.Partitions[number]; p != nil && p.Lost != "" {
+			return p.Lost
+		} else if p != nil {
 			next = p.Next
 		}
 		if t.Topic != "" && next < has.start {
@@ -104,11 +114,17 @@ func (t *topic) enter(id string, extents map[int32]extent) {
 	for number, has := range extents {
 		p := t.Partitions[number]
 		if p == nil || p.Next < has.start || p.Next > has.end {
-			p = &partition{Next: has.start, Remembered: has.start}
+			p = &partition{Next: has.start, Remembered: has.start, CaughtUpAt: has.at}
 		} else if p.Remembered < has.start {
 			p.Remembered, p.Forgotten = p.Next, time.Now().UnixMilli()
 		}
-		p.read, p.end, p.repeats.forgotten, t.Partitions[number] = p.Remembered, has.end, p.Forgotten, p
+		if p.Next == 0 || t.Flow.Backfill != "" {
+			p.CaughtUpAt, p.Lost = has.at, ""
+		} else if p.CaughtUpAt.IsZero() {
+			p.CaughtUpAt = t.Flow.CurrentAt // an earlier release wrote the position
+		}
+		p.read, p.repeats.forgotten, t.Partitions[number] = p.Remembered, p.Forgotten, p
+		p.surveyed(has)
 	}
 	t.moved = true
 }
