@@ -28,7 +28,13 @@ type clientPool struct {
 
 type pooledClient struct {
 	*hdfs.Client
-	born time.Time
+	// probed is when it was last found to have the active NameNode.
+	born, probed time.Time
+}
+
+// discard does not wait, since closing a client waits for any call that is stuck in a frozen NameNode.
+func (c pooledClient) discard() {
+	go func() { _ = c.Close() }()
 }
 
 // with runs an operation that may be repeated. An idle client may have lost its
@@ -39,23 +45,25 @@ func (p *clientPool) with(ctx context.Context, operation func(*hdfs.Client) erro
 	}
 	select {
 	case client := <-p.idle:
-		if err := p.run(client, operation); err == nil || errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil {
+		if !p.stillActive(&client) {
+			client.discard()
+		} else if err := p.run(client, operation); err == nil || errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil {
 			return err
 		}
 	default:
 	}
-	client, err := hdfs.NewClient(p.options)
+	client, err := p.connect(ctx)
 	if err != nil {
-		return explain(fmt.Errorf("connect to HDFS at %s: %w", strings.Join(p.options.Addresses, ","), err))
+		return err
 	}
-	return p.run(pooledClient{client, time.Now()}, operation)
+	return p.run(client, operation)
 }
 
 // run closes a client that failed, which also ends its leases and its memory of which NameNodes to avoid.
 func (p *clientPool) run(client pooledClient, operation func(*hdfs.Client) error) error {
 	err := operation(client.Client)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		_ = client.Close()
+		client.discard()
 		return explain(fmt.Errorf("HDFS: %w", err))
 	}
 	if time.Since(client.born) < clientLifetime {
@@ -65,7 +73,7 @@ func (p *clientPool) run(client pooledClient, operation func(*hdfs.Client) error
 		default:
 		}
 	}
-	_ = client.Close()
+	client.discard()
 	return err
 }
 
@@ -81,6 +89,7 @@ var remedies = [][2]string{
 	{"permission denied", "make the lake's folder, and give it to Dossier's user with `hdfs dfs -chown`"},
 	{"SafeModeException", "the NameNode is in safe mode, so see `hdfs dfsadmin -safemode get`"},
 	{"StandbyException", "no NameNode is active, so list them all in --lake, and see `hdfs haadmin -getAllServiceState`"},
+	{"ObserverRetryOnActiveException", "this NameNode is an Observer, so list them all in --lake, and see `hdfs haadmin -getAllServiceState`"},
 	{"could only be written to", "too few DataNodes are up or have room, so see `hdfs dfsadmin -report`"},
 	{"no available namenodes", "check that the NameNode runs, and --lake"},
 	{"unexpected sequence number", "if HDFS requires Kerberos, give --hadoop-conf and --keytab"},
