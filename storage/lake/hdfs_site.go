@@ -8,12 +8,12 @@ import (
 	"net/url"
 	"os"
 	"os/user"
+	"slices"
 	"strings"
 
 	"github.com/colinmarc/hdfs/v2"
 	"github.com/colinmarc/hdfs/v2/hadoopconf"
 	krb "github.com/jcmturner/gokrb5/v8/client"
-	krbconfig "github.com/jcmturner/gokrb5/v8/config"
 	"github.com/jcmturner/gokrb5/v8/keytab"
 )
 
@@ -84,12 +84,22 @@ func (h Hadoop) kerberosClient() (*krb.Client, error) {
 		return nil, fmt.Errorf("--keytab %s is not a keytab that this user can read; check it with `klist -k`", h.Keytab) // the library's error may quote keys
 	}
 	path := cmp.Or(h.Krb5Conf, "/etc/krb5.conf")
-	config, err := krbconfig.Load(path)
-	if err != nil && !errors.As(err, new(krbconfig.UnsupportedDirective)) {
+	config, err := loadKrb5Config(path)
+	if err != nil {
 		return nil, fmt.Errorf("read %s: %w; correct --krb5-conf or KRB5_CONFIG", path, err)
 	}
+	// The KDC answers under the first type that it has a key of, and the keytab may have fewer.
+	config.LibDefaults.DefaultTktEnctypeIDs = keytabsFirst(config.LibDefaults.DefaultTktEnctypeIDs, keys)
 	host, _ := os.Hostname()
 	name, realm, _ := strings.Cut(strings.ReplaceAll(cmp.Or(h.Principal, keys.Entries[0].Principal.String()), "_HOST", strings.ToLower(host)), "@")
 	// Active Directory does not negotiate FAST.
 	return krb.NewWithKeytab(name, cmp.Or(realm, config.LibDefaults.DefaultRealm), keys, config, krb.DisablePAFXFAST(true)), nil
+}
+
+func keytabsFirst(types []int32, keys *keytab.Keytab) []int32 {
+	has := map[int32]int{}
+	for _, entry := range keys.Entries {
+		has[entry.Key.KeyType] = 1
+	}
+	return slices.SortedStableFunc(slices.Values(types), func(a, b int32) int { return has[b] - has[a] })
 }

@@ -4,6 +4,8 @@ package services
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -40,6 +42,37 @@ func contains(t *testing.T, text string, wanted ...string) {
 	}
 }
 
+// redHatKrb5Conf has the settings of RHEL 9 and its default crypto policy. The realm is only in an included file.
+func redHatKrb5Conf(t *testing.T, realm string) string {
+	included, path := t.TempDir(), filepath.Join(t.TempDir(), "krb5.conf")
+	harness.Check(t, os.Symlink(realm, filepath.Join(included, "site.conf")))
+	harness.Check(t, os.WriteFile(filepath.Join(included, "crypto-policies"), []byte(`[libdefaults]
+permitted_enctypes = aes256-cts-hmac-sha384-192 aes128-cts-hmac-sha256-128 aes256-cts-hmac-sha1-96 aes128-cts-hmac-sha1-96
+`), 0o600))
+	harness.Check(t, os.WriteFile(path, []byte("includedir "+included+`/
+
+[logging]
+    default = FILE:/var/log/krb5libs.log
+
+[libdefaults]
+    dns_lookup_realm = false
+    ticket_lifetime = 24h
+    renew_lifetime = 7d
+    forwardable = true
+    rdns = false
+    pkinit_anchors = FILE:/etc/pki/tls/certs/ca-bundle.crt
+    spake_preauth_groups = edwards25519
+    dns_canonicalize_hostname = fallback
+    qualify_shortname = ""
+    default_ccache_name = KEYRING:persistent:%{uid}
+
+[realms]
+
+[domain_realm]
+`), 0o600))
+	return path
+}
+
 func TestASecuredSiteWithAStandbyNameNode(t *testing.T) {
 	site, err := hadoop.Open(hadoop.Options{Host: "localhost", Standby: true, Kerberos: true})
 	harness.Check(t, err)
@@ -50,6 +83,10 @@ func TestASecuredSiteWithAStandbyNameNode(t *testing.T) {
 	attach := func(c *node.Config) { c.Lake, c.Hadoop = site.Lake("apps/node"), login }
 
 	t.Run("HDFS meets the contract", func(t *testing.T) { laketest.Run(t, site.Lake("apps/contract"), login) })
+
+	t.Run("Red Hat's krb5.conf is taken", func(t *testing.T) {
+		contains(t, examine(t, attach, func(c *node.Config) { c.Hadoop.Krb5Conf = redHatKrb5Conf(t, login.Krb5Conf) }), "lake ok")
+	})
 
 	t.Run("doctor names each mistake", func(t *testing.T) {
 		contains(t, examine(t, attach), "lake ok", "clock ok", "one copy", "synconclose")
@@ -77,7 +114,7 @@ func TestASecuredSiteWithAStandbyNameNode(t *testing.T) {
 	})
 
 	t.Run("a node outlasts its ticket and a failover", func(t *testing.T) {
-		n := harness.Start(t, attach, harness.Quiet)
+		n := harness.Start(t, attach, harness.Quiet, func(c *node.Config) { c.Hadoop.Krb5Conf = redHatKrb5Conf(t, login.Krb5Conf) })
 		loggedIn := time.Now()
 		n.UseModel(oneTable)
 		n.Load("policy.csv", "id,note\n1,before\n")
