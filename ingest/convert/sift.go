@@ -49,12 +49,6 @@ func (s *Sifter) Add(line []byte) {
 	s.addKey()
 }
 
-// AddKey takes a line with only the key's columns, of a row that the source has.
-func (s *Sifter) AddKey(line []byte) {
-	s.cells = format.SplitCopy(s.cells, line[:len(line)-1])
-	s.addKey()
-}
-
 func (s *Sifter) addKey() {
 	s.entry = s.entry[:0]
 	for i, slot := range s.table.KeySlots {
@@ -86,8 +80,8 @@ type Sifted struct {
 // ErrRepeatedKey says that a table's key is not one.
 var ErrRepeatedKey = errors.New("two of its rows have the same key; declare a `key` that tells them apart")
 
-// Drain passes on what differs. It returns a digest of the keys that came without a row and that the table lacks, or 0.
-func (s *Sifter) Drain(to Sifted) (missing uint64, err error) {
+// Drain passes on what differs.
+func (s *Sifter) Drain(to Sifted) error {
 	s.drainBad(to)
 	seeks := s.sorter.Len()
 	if to.Complete {
@@ -117,15 +111,11 @@ func (s *Sifter) Drain(to Sifted) (missing uint64, err error) {
 				row = append(row, stored.Row()...)
 				fields, more = fields.Split(row), stored.Next()
 			}
-			// Rows are added before keys, and the sort keeps that order.
-			if len(entry) == 0 && (len(row) == 0 || (table.IsDeleted(s.table, fields) && s.table.Carrier(model.CarriesDeleted) != nil)) {
-				missing += xxhash.Sum64(key)
-			}
 		}
 		if len(entry) == 0 {
 			continue
 		} else if hadRow {
-			return 0, ErrRepeatedKey
+			return ErrRepeatedKey
 		}
 		if hadRow = true; len(row) == 0 || s.digest(fields, row) != binary.BigEndian.Uint64(entry) {
 			to.Changed(entry[8:])
@@ -134,7 +124,7 @@ func (s *Sifter) Drain(to Sifted) (missing uint64, err error) {
 	if to.Complete {
 		passTo(nil)
 	}
-	return missing, s.work.Err()
+	return s.work.Err()
 }
 
 // drainBad passes each bad row on once, however often it is pulled.

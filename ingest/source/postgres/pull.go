@@ -176,7 +176,7 @@ func (p *puller) pullChanges(ctx context.Context, t *source.Table, r *Relation, 
 	}
 	keys, _ := selectionOf(r, t.Table, t.KeyColumns()) // they are among the others
 	gone := p.NewFiles(ctx, t, catalog.Gone, format.CopyLine(keys.names))
-	_, err := sifter.Drain(convert.Sifted{
+	err := sifter.Drain(convert.Sifted{
 		Stored: p.Stored(t.ID).Orders[model.KeyOrder], Dead: p.Stored(model.DeadLettersID(t.ID)).History,
 		Complete: where == "", Changed: rows.Add, Gone: gone.Add,
 	})
