@@ -51,7 +51,10 @@ func changeOf(r *kgo.Record, m *event.Message) (change, bool) {
 		return change{}, false
 	}
 	position := markOf(place, []byte{m.Op}, r.Key)
-	return change{remembered{position, r.Offset, m.SourceMillis()}, string(m.LogEntry()), string(r.Key), markOf(position[:], m.Before, m.After)}, true
+	return change{
+		remembered: remembered{position, r.Offset, m.SourceMillis()},
+		entry:      string(m.LogEntry()), key: string(r.Key), content: markOf(position[:], m.Before, m.After),
+	}, true
 }
 
 // repeats is rebuilt, when a shift starts, by reading its events again.

@@ -25,7 +25,8 @@ var sessionSettings = map[string]string{
 
 // A pooler passes only those above on, so the rest are set in the transaction.
 // With row_security off, a query fails where a policy would otherwise hide rows from it.
-const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL IntervalStyle = iso_8601; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex;
+const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+	SET LOCAL IntervalStyle = iso_8601; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex;
 	SET LOCAL lock_timeout = '2s'; SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL row_security = off`
 
 // Connect takes a URL, or libpq's key=value form. Its errors do not quote it.
