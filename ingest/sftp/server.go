@@ -20,9 +20,9 @@ import (
 	"github.com/hashicorp/golang-lru/v2/expirable"
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
 
+	"dossier/ingest/accept"
 	"dossier/model"
 )
 
@@ -43,6 +43,7 @@ type Office interface {
 }
 
 const (
+	serverVersion  = "SSH-2.0-Dossier"
 	loginTimeout   = 30 * time.Second
 	idleTimeout    = 15 * time.Minute
 	maxConnections = 512
@@ -89,15 +90,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { s.clearAbandoned(ctx) })
-	listener = netutil.LimitListener(listener, maxConnections)
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	for ctx.Err() == nil {
-		if conn, err := listener.Accept(); err == nil {
-			running.Go(func() { s.serveConnection(ctx, conn) })
-		} else if ctx.Err() == nil {
-			time.Sleep(50 * time.Millisecond) // out of files
-		}
-	}
+	accept.Serve(ctx, listener, maxConnections, s.serveConnection, s.refuseConnection)
 }
 
 var errUnknownKey = errors.New("the key is not among the sender's ssh_keys")
@@ -126,11 +119,8 @@ func (c patientConn) Read(p []byte) (int, error) {
 }
 
 func (s *Server) serveConnection(ctx context.Context, conn net.Conn) {
-	hangUp := func() { _ = conn.Close() }
-	defer hangUp()
-	defer context.AfterFunc(ctx, hangUp)()
 	config := &ssh.ServerConfig{
-		ServerVersion: "SSH-2.0-Dossier", MaxAuthTries: 12,
+		ServerVersion: serverVersion, MaxAuthTries: 12,
 		PublicKeyCallback: func(client ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 			_, err := s.authorise(ctx, client.User(), key.Marshal())
 			if err != nil {
@@ -142,7 +132,7 @@ func (s *Server) serveConnection(ctx context.Context, conn net.Conn) {
 	for _, key := range s.HostKeys {
 		config.AddHostKey(key)
 	}
-	tooSlow := time.AfterFunc(loginTimeout, hangUp)
+	tooSlow := time.AfterFunc(loginTimeout, func() { _ = conn.Close() })
 	client, channels, requests, err := ssh.NewServerConn(patientConn{conn}, config)
 	if tooSlow.Stop(); err != nil {
 		return

@@ -16,8 +16,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
-	"golang.org/x/net/netutil"
 
+	"dossier/ingest/accept"
 	"dossier/node/gate"
 	"dossier/query/sql"
 )
@@ -44,22 +44,22 @@ type Server struct {
 
 // Serve runs until the context ends.
 func (s *Server) Serve(ctx context.Context, port net.Listener) {
-	var connections sync.WaitGroup
-	defer connections.Wait()
-	listener := netutil.LimitListener(port, mostConnections)
-	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	for ctx.Err() == nil {
-		if conn, err := listener.Accept(); err == nil {
-			connections.Go(func() { s.serveConnection(ctx, conn) })
-		} else {
-			time.Sleep(10 * time.Millisecond) // out of descriptors, or closed
-		}
+	accept.Serve(ctx, port, mostConnections, s.serveConnection, s.refuseConnection)
+}
+
+// refuseConnection waits for the startup message, since clients show no error that comes before TLS. A request to cancel a query still works.
+func (s *Server) refuseConnection(ctx context.Context, conn net.Conn) {
+	c := &session{Server: s, ctx: ctx, conn: conn}
+	_, err := c.greet()
+	if err == nil {
+		err = &refusal{"53300", fmt.Sprintf(
+			"this node already has %d SQL connections, which is its limit; close some that are idle, or make the client's pool smaller", mostConnections)}
 	}
+	c.sendError("FATAL", err)
+	_ = c.flush()
 }
 
 func (s *Server) serveConnection(ctx context.Context, conn net.Conn) {
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	c := &session{Server: s, ctx: ctx, conn: conn, types: pgtype.NewMap(), statements: map[string]*statement{}, portals: map[string]*portal{}}
 	defer func() {
 		if c.closePortals(); recover() != nil {
