@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"time"
 
 	"dossier/catalog"
@@ -24,6 +26,8 @@ type Config struct {
 	Version string
 	Data    string
 	HTTP    string
+	// HTTPConnections is how many the API keeps open at once.
+	HTTPConnections int
 	// PG is the address for PostgreSQL's protocol, if there is one.
 	PG string
 	// SQLMemory and SQLTimeout bound each of the SQLQueries that run at once.
@@ -70,6 +74,8 @@ type Config struct {
 	SweepEvery   time.Duration
 	// ScrubEvery is how often a slow scrub starts. Zero is never.
 	ScrubEvery time.Duration
+	// ReadPatience is how long a read of documents waits for memory.
+	ReadPatience time.Duration
 	// StopGrace is how long requests may go on after the node is told to stop.
 	StopGrace time.Duration
 	Limits    catalog.Limits
@@ -94,14 +100,25 @@ func DefaultConfig() Config {
 	return Config{
 		HTTP: client.DefaultAddress, Rack: "default", Lease: 5 * time.Second, PIIPatience: 15 * time.Minute, CertificateLifetime: 90 * 24 * time.Hour,
 		Slots: runtime.GOMAXPROCS(0), CacheBytes: 20 << 30, MinFreeBytes: 256 << 20, MaxBacklog: 1000,
-		Preprocess: program.Commands{Timeout: 10 * time.Minute, MemoryBytes: 2 << 30},
-		SparkRows:  300_000_000, BackupEvery: time.Hour,
+		Preprocess:      program.Commands{Timeout: 10 * time.Minute, MemoryBytes: 2 << 30},
+		HTTPConnections: openFileLimit() / 2,
+		SparkRows:       300_000_000, BackupEvery: time.Hour,
 		SQLMemory: 2 << 30, SQLTimeout: 10 * time.Minute, SQLQueries: 4, OIDCGroupsClaim: "groups",
 		Retention: 90 * 24 * time.Hour, SweepEvery: 30 * time.Second, ScrubEvery: 7 * 24 * time.Hour, StopGrace: 10 * time.Second,
-		Limits: catalog.DefaultLimits(), Sizes: catalog.DefaultSizes(), Log: slog.Default(),
+		ReadPatience: 30 * time.Second,
+		Limits:       catalog.DefaultLimits(), Sizes: catalog.DefaultSizes(), Log: slog.Default(),
 		Clock: time.Now,
 	}
 }
+
+func openFileLimit() int {
+	limit := syscall.Rlimit{Cur: math.MaxInt32}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // it fails only for an unknown resource
+	return int(min(limit.Cur, math.MaxInt32))
+}
+
+// readBytes is what reads of documents share: a sixth of the memory, where sorts and writers have a third.
+func (c Config) readBytes() int64 { return c.Sizes.HeldBytes / 2 }
 
 func (c *Config) fillStorage() {
 	c.Lake, c.Store = cmp.Or(c.Lake, filepath.Join(c.Data, "lake")), cmp.Or(c.Store, filepath.Join(c.Data, "store"))

@@ -27,6 +27,7 @@ import (
 	"dossier/query/lookup"
 	"dossier/query/sql"
 	"dossier/query/sql/engine"
+	"dossier/storage/store"
 	"dossier/storage/table"
 )
 
@@ -58,8 +59,9 @@ func (n *Node) Run(ctx context.Context) error {
 	uploads := &intake.Intake{Coordinator: n.Coordinator, Files: files, Health: monitor, Limits: c.Limits}
 	door := n.newGate(monitor, uploads)
 	defer door.SQL.Engine.Close()
-	lookups := &lookup.Service{Store: n.site.Store, Limits: c.Limits, Retention: c.Retention, Now: n.Coordinator.Now, Damaged: monitor.Rebuild}
-	out := &outlet.Outlet{Coordinator: n.Coordinator, Gate: door, Lookups: lookups, Files: files, Derive: identity.Keys.Derive}
+	budget := store.NewBudget(c.readBytes(), c.ReadPatience)
+	lookups := &lookup.Service{Store: store.WaitingForRoom(n.site.Store), Limits: c.Limits, Retention: c.Retention, Now: n.Coordinator.Now, Damaged: monitor.Rebuild}
+	out := &outlet.Outlet{Coordinator: n.Coordinator, Gate: door, Lookups: lookups, Budget: budget, Files: files, Derive: identity.Keys.Derive}
 	tasks := &worker.Worker{
 		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Journal: n.journal, Files: files, Store: n.site.Store, Spark: n.site.Spark, Limits: c.Limits, Log: c.Log,
 		SQL: door.SQL.Engine, PGPKeys: n.pgpKeys, Commands: c.Preprocess, Failed: monitor.DoubtLake, CanSweep: monitor.LakeError,
@@ -75,7 +77,7 @@ func (n *Node) Run(ctx context.Context) error {
 	server := &api.Server{
 		Coordinator: n.Coordinator, Intake: uploads, Hooks: &intake.Hooks{Intake: uploads}, Health: monitor, Cursors: identity.Keys.Sealer("cursors"), Limits: c.Limits, Log: c.Log,
 		Lookups: lookups, Outlet: out, Metrics: n.metrics, Gate: door, Origins: c.CORSOrigins, Activity: &health.Activity{Coordinator: n.Coordinator},
-		Backup: func(s *state.State) []byte { return backup.File(s, identity.Keys) },
+		Budget: budget, MostConnections: c.HTTPConnections, Backup: func(s *state.State) []byte { return backup.File(s, identity.Keys) },
 	}
 	if n.network != nil {
 		server.Invite = func(secret string) string {

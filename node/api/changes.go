@@ -14,6 +14,7 @@ import (
 	"dossier/coordinator/state"
 	"dossier/node/gate"
 	"dossier/query/lookup"
+	"dossier/storage/store"
 )
 
 const (
@@ -21,6 +22,8 @@ const (
 	longestPoll = 5 * time.Minute
 	// A request that finds only what its role cannot see answers after this long, with a cursor past that.
 	longestSearch = 5 * time.Second
+	// An answer of this size takes in no changes of further document names.
+	mostChangesBytes = 32 << 20
 )
 
 var changesPurpose = []byte("changes")
@@ -82,11 +85,15 @@ func (s *Server) getChanges(r *request) error {
 	defer cancel()
 	var changes []byte
 	more := false
-	for started := time.Now(); changes == nil && (!more || time.Since(started) < max(wait, longestSearch)); {
+	for started := time.Now(); !more || time.Since(started) < max(wait, longestSearch); {
 		var err error
 		if changes, more, err = s.readChanges(r, c, limit); err != nil {
 			return err
-		} else if changes != nil || more {
+		} else if changes != nil {
+			break
+		}
+		store.ClaimOf(r.reads).Keep(0)
+		if more {
 			continue
 		}
 		if _, err := s.Coordinator.Await(waiting, func(now *state.State) bool { return now != r.State }); err != nil {
@@ -116,11 +123,12 @@ func (s *Server) readChanges(r *request, c *feedCursor, limit int) (text []byte,
 		if !known {
 			at = feed.Start(true)
 		}
-		if c.Places[name] = at; limit == 0 {
+		c.Places[name] = at
+		if limit == 0 || len(text) > mostChangesBytes {
 			more = true
 			continue
 		}
-		changes, next, err := s.Lookups.Changes(s.working, s.reading(r, name, "changes"), feed, at, max(1, limit/(len(names)-i)))
+		changes, next, err := s.Lookups.Changes(r.reads, s.reading(r, name, "changes"), feed, at, max(1, limit/(len(names)-i)))
 		if err != nil {
 			return nil, false, err
 		}

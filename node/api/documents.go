@@ -54,7 +54,7 @@ func (s *Server) getDocument(r *request) error {
 	if err != nil {
 		return err
 	}
-	ctx := s.working
+	ctx := r.reads
 	if s.Health.StoreFails() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, doubtfulLookup)
@@ -103,7 +103,7 @@ func (s *Server) exportPage(r *request) error {
 	} else if l.AsOf == nil {
 		l.AsOf = new(time.UnixMilli(max(int64(r.State.Cluster.Stamp), s.Coordinator.Now().UnixMilli()-1)))
 	}
-	page, err := s.Lookups.Export(s.working, l, after)
+	page, err := s.Lookups.Export(r.reads, l, after)
 	if err != nil {
 		return err
 	}
@@ -116,6 +116,6 @@ func (s *Server) exportPage(r *request) error {
 		header.Set(client.SkippedWhyHeader, url.PathEscape(fmt.Sprintf("%.1000s", page.Skipped[0])))
 	}
 	r.SetContentType("application/x-ndjson")
-	r.Response.SetBodyRaw(page.Lines)
+	r.Response.SwapBody(page.Lines)
 	return nil
 }

@@ -1,9 +1,11 @@
 package api
 
 import (
+	"errors"
 	"io"
 	"net"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -18,6 +20,11 @@ type lingeringListener struct{ *net.TCPListener }
 
 func (l lingeringListener) Accept() (net.Conn, error) {
 	conn, err := l.AcceptTCP()
+	// fasthttp would take a lack of file descriptors for the listener's end, and the node would stop.
+	for errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		time.Sleep(50 * time.Millisecond)
+		conn, err = l.AcceptTCP()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,8 @@ type request struct {
 	*fasthttp.RequestCtx
 	gate.Caller
 	values []string // the path's variable segments, decoded
+	// reads is the context for reading documents, on the routes that are budgeted.
+	reads context.Context
 }
 
 func (r *request) query(name string) string { return string(r.QueryArgs().Peek(name)) }

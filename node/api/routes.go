@@ -29,12 +29,12 @@ type route struct {
 }
 
 var routes = split([]route{
-	{method: "GET", pattern: "/v1/documents/{document}/{key...}", needs: model.Read, handle: (*Server).getDocument, reads: gate.Local},
-	{method: "GET", pattern: "/v1/exports/{document}", needs: model.Read, handle: (*Server).exportPage},
-	{method: "GET", pattern: "/v1/documents/{document}", needs: model.Read, handle: (*Server).getDocuments, reads: gate.Local},
-	{method: "GET", pattern: "/v1/versions/{document}/{key...}", needs: model.Read, handle: (*Server).getVersions},
-	{method: "GET", pattern: "/v1/differences/{document}/{key...}", needs: model.Read, handle: (*Server).getDifference},
-	{method: "GET", pattern: "/v1/changes", needs: model.Read, handle: (*Server).getChanges},
+	{method: "GET", pattern: "/v1/documents/{document}/{key...}", needs: model.Read, handle: budgeted((*Server).getDocument), reads: gate.Local},
+	{method: "GET", pattern: "/v1/exports/{document}", needs: model.Read, handle: budgeted((*Server).exportPage)},
+	{method: "GET", pattern: "/v1/documents/{document}", needs: model.Read, handle: budgeted((*Server).getDocuments), reads: gate.Local},
+	{method: "GET", pattern: "/v1/versions/{document}/{key...}", needs: model.Read, handle: budgeted((*Server).getVersions)},
+	{method: "GET", pattern: "/v1/differences/{document}/{key...}", needs: model.Read, handle: budgeted((*Server).getDifference)},
+	{method: "GET", pattern: "/v1/changes", needs: model.Read, handle: budgeted((*Server).getChanges)},
 	{method: "POST", pattern: "/v1/sql", needs: model.Read, handle: (*Server).postSQL},
 	{method: "GET", pattern: "/v1/dictionary", needs: model.Read, handle: (*Server).getDictionary},
 	{method: "GET", pattern: "/v1/lineage", needs: model.Read, handle: (*Server).getLineage},

@@ -79,7 +79,7 @@ func (s *Server) getDocuments(r *request) error {
 	case (len(keys) > 0) == (len(prefixes) > 0) || (len(prefixes) > 0 && l.AsOf != nil):
 		return problem(fasthttp.StatusBadRequest, "give either key, once for each document, or fields to find by, which take no as_of; /v1/exports gives all documents")
 	case len(keys) > 0:
-		err = s.getKeys(l, keys, &answer)
+		err = s.getKeys(r, l, keys, &answer)
 	default:
 		err = s.find(r, l, prefixes, &answer)
 	}
@@ -95,7 +95,7 @@ func (s *Server) getDocuments(r *request) error {
 	return r.writeJSON(fasthttp.StatusOK, answer)
 }
 
-func (s *Server) getKeys(l lookup.Request, keys [][]byte, answer *client.Documents) error {
+func (s *Server) getKeys(r *request, l lookup.Request, keys [][]byte, answer *client.Documents) error {
 	d, _, err := s.Lookups.Admit(l)
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (s *Server) getKeys(l lookup.Request, keys [][]byte, answer *client.Documen
 	}
 	bytes := 0
 	for _, key := range keys {
-		found, err := s.Lookups.Get(s.working, l, value.DocumentKeyParts(d.KeyColumns, string(key)), nil)
+		found, err := s.Lookups.Get(r.reads, l, value.DocumentKeyParts(d.KeyColumns, string(key)), nil)
 		keyed := client.Keyed{Key: string(key), Document: found.Body}
 		if bytes += len(found.Body); bytes > mostKeysBytes {
 			return problem(fasthttp.StatusRequestEntityTooLarge, "these documents are over 64 MiB together; ask for fewer")
@@ -129,7 +129,7 @@ func (s *Server) find(r *request, l lookup.Request, prefixes map[string]string, 
 			return problem(fasthttp.StatusBadRequest, "cursor must be the next of the page before")
 		}
 	}
-	found, err := s.Lookups.Find(s.working, l, prefixes, string(after), limit)
+	found, err := s.Lookups.Find(r.reads, l, prefixes, string(after), limit)
 	for _, d := range found.Documents {
 		answer.Documents = append(answer.Documents, client.Keyed{Key: d.Key, Document: d.Body})
 	}
@@ -145,7 +145,7 @@ func (s *Server) getVersions(r *request) error {
 	if err = cmp.Or(err, limitErr); err != nil {
 		return err
 	}
-	versions, next, err := s.Lookups.Versions(s.working, l, r.values[1:], limit)
+	versions, next, err := s.Lookups.Versions(r.reads, l, r.values[1:], limit)
 	if err != nil {
 		return err
 	}
@@ -175,7 +175,7 @@ func (s *Server) getDifference(r *request) error {
 		if l.AsOf, err = r.time(name); err != nil {
 			return err
 		}
-		found, err := s.Lookups.Get(s.working, l, r.values[1:], nil)
+		found, err := s.Lookups.Get(r.reads, l, r.values[1:], nil)
 		if err != nil {
 			return err
 		}

@@ -22,11 +22,14 @@ import (
 	"dossier/node/metrics"
 	"dossier/node/outlet"
 	"dossier/query/lookup"
+	"dossier/storage/store"
 )
 
 const (
 	// stallTimeout is how long a client may send or take nothing.
 	stallTimeout = 2 * time.Minute
+	// answerTimeout is how long a client may take over a whole answer, other than a download.
+	answerTimeout = 10 * time.Minute
 	// commandTimeout is how long a request waits for the coordinator.
 	commandTimeout = 10 * time.Second
 	// keepingPatience is how long it then waits for the journal.
@@ -50,6 +53,7 @@ type Server struct {
 	// Invite turns a token's secret into a join token. It is nil on a node without a cluster port.
 	Invite   func(secret string) string
 	Lookups  *lookup.Service
+	Budget   *store.Budget
 	Health   *health.Monitor
 	Activity *health.Activity
 	Gate     *gate.Gate
@@ -59,7 +63,9 @@ type Server struct {
 	// Backup gives the content of a backup file.
 	Backup func(*state.State) []byte
 	Limits catalog.Limits
-	Log    *slog.Logger
+	// MostConnections leaves the node file descriptors for its own work.
+	MostConnections int
+	Log             *slog.Logger
 
 	// stopping ends waits as soon as the node begins to stop. working lasts until requests have had time to finish.
 	stopping, working context.Context
@@ -71,14 +77,15 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, grace time.Du
 	defer stopWorking()
 	s.stopping, s.working = ctx, working
 	server := &fasthttp.Server{
-		Handler: s.handle, ExpectHandler: s.expect, ErrorHandler: malformed,
+		ExpectHandler: s.expect, ErrorHandler: malformed,
 		Logger: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug), SecureErrorLogMessage: true, NoDefaultServerHeader: true,
 		// With streaming, the body size is only how much is read before the handler may refuse it.
 		StreamRequestBody: true, MaxRequestBodySize: 1, DisablePreParseMultipartForm: true,
 		ReadBufferSize:  32 << 10, // a 4 KiB key, percent-encoded, and a token
 		WriteBufferSize: 32 << 10, // most documents and their headers in one write
-		ReadTimeout:     30 * time.Second, WriteTimeout: 10 * time.Minute, IdleTimeout: stallTimeout, CloseOnShutdown: true,
+		ReadTimeout:     30 * time.Second, WriteTimeout: answerTimeout, IdleTimeout: stallTimeout, CloseOnShutdown: true,
 	}
+	server.Handler = s.refuseCrowd(server, s.handle)
 	fasthttp.SetBodySizePoolLimit(keptBodyBytes, keptBodyBytes)
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()

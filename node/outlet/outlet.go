@@ -18,6 +18,7 @@ import (
 	"dossier/node/gate"
 	"dossier/node/health"
 	"dossier/query/lookup"
+	"dossier/storage/store"
 	"dossier/storage/table"
 )
 
@@ -26,6 +27,7 @@ type Outlet struct {
 	Coordinator *coordinator.Coordinator
 	Gate        *gate.Gate
 	Lookups     *lookup.Service
+	Budget      *store.Budget
 	Files       *table.Files
 	Derive      func(purpose string) []byte
 }
@@ -126,5 +128,8 @@ func (p *port) Changes(ctx context.Context, f *model.Flow, feed lookup.Feed, at 
 	if err := cmp.Or(p.Gate.Health.KnowsAccess(s), p.Gate.Health.CanLookUp()); err != nil {
 		return nil, at, err
 	}
+	// The room is given back before the page is sent, or a replica that is down would keep it from lookups.
+	ctx, claim := p.Budget.Claim(ctx)
+	defer claim.Release()
 	return p.Lookups.Changes(ctx, r, feed, at, limit)
 }

@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"dossier/model"
 	"dossier/model/tuple"
@@ -65,11 +62,6 @@ func (c *Changed) AppendJSON(dst []byte, name string, more []byte) []byte {
 	return append(append(dst, more...), '}')
 }
 
-const (
-	changedBytes = 8 << 20
-	getsAtOnce   = 16
-)
-
 // Changes gives the next, each key at most once, and the place after them. They may be none before the end, which is when that place is the same.
 func (s *Service) Changes(ctx context.Context, r Request, feed Feed, at Place, limit int) ([]Changed, Place, error) {
 	d, _, err := s.Admit(r)
@@ -87,25 +79,11 @@ func (s *Service) Changes(ctx context.Context, r Request, feed Feed, at Place, l
 	if err != nil {
 		return nil, at, err
 	}
-	var changes []Changed
-	size := 0
-	for some := range slices.Chunk(listed, getsAtOnce) {
-		if size >= changedBytes {
-			return changes, changes[len(changes)-1].Next, nil
-		}
-		gets, differs := errgroup.Group{}, make([]bool, len(some))
-		for i := range some {
-			gets.Go(func() (err error) { differs[i], err = s.compareUnder(ctx, r, feed.Under, d, &some[i]); return err })
-		}
-		if err := gets.Wait(); err != nil {
-			return nil, at, err
-		}
-		for i, change := range some {
-			if differs[i] {
-				changes, size = append(changes, change), size+len(change.Body)+len(change.Before)
-			}
-			some[i] = Changed{}
-		}
+	changes, complete, err := s.compareAll(ctx, r, feed, d, listed)
+	if err != nil {
+		return nil, at, err
+	} else if !complete {
+		next = changes[len(changes)-1].Next
 	}
 	return changes, next, nil
 }

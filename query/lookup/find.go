@@ -90,6 +90,7 @@ func (s *Service) Find(ctx context.Context, r Request, prefixes map[string]strin
 			} else if found.Last = entry.Key; entry.State == store.Removed {
 				continue
 			}
+			store.ClaimOf(ctx).Keep(bytes)
 			shown, err := s.read(ctx, r, d, index.KeyOf(entry.Key), store.Latest, nil)
 			if isFailure(err) {
 				return Found{}, err

@@ -14,11 +14,15 @@ import (
 	"dossier/storage/store"
 )
 
+// A page of versions ends once it lists more changes than this.
+const mostChanges = 100_000
+
 // Version is a moment at which a document changed, as one caller sees it.
 type Version struct {
 	At time.Time
 	// Removed says that there was no document from then on.
-	Removed    bool
+	Removed bool
+	// Changes have only their paths. Their values would keep every version's body in memory.
 	Changes    []Change
 	Deliveries []uint64
 }
@@ -35,18 +39,23 @@ func (s *Service) Versions(ctx context.Context, r Request, key []string, limit i
 		return nil, next, err
 	}
 	later, err := s.version(ctx, r, d, stored, asOf)
+	changed := 0
 	for examined := 0; err == nil && later.Modified.After(s.oldest(r)); examined++ {
-		if len(versions) == limit || (examined > mostExamined && len(versions) > 0) {
+		if len(versions) == limit || changed > mostChanges || (examined > mostExamined && len(versions) > 0) {
 			return versions, later.Modified, nil
 		}
+		store.ClaimOf(ctx).Keep(len(later.Body))
 		var earlier Document
 		if earlier, err = s.version(ctx, r, d, stored, uint64(later.Modified.UnixMilli()-1)); err == nil && !bytes.Equal(earlier.Body, later.Body) {
 			v := Version{At: later.Modified, Removed: later.Body == nil}
 			if earlier.Body != nil && later.Body != nil {
 				v.Changes = Compare(earlier.Body, later.Body)
 			}
+			for i := range v.Changes {
+				v.Changes[i].Before, v.Changes[i].After = nil, nil
+			}
 			v.Deliveries, err = s.deliveriesBehind(ctx, d, v)
-			versions = append(versions, v)
+			versions, changed = append(versions, v), changed+len(v.Changes)
 			r.give(later)
 			r.give(earlier)
 		}

@@ -191,7 +191,10 @@ func (h *HBase) Get(ctx context.Context, collection, key string, asOf uint64) (R
 	if err != nil {
 		return r, err
 	}
-	return r, h.addPieces(ctx, h.table(collection), &r)
+	if err := h.addPieces(ctx, h.table(collection), &r); err != nil {
+		return Record{}, err // without the body, which has no room
+	}
+	return r, nil
 }
 
 func readHead(cells []*hrpc.Cell) (Record, error) {
@@ -209,8 +212,8 @@ func readHead(cells []*hrpc.Cell) (Record, error) {
 }
 
 func (h *HBase) addPieces(ctx context.Context, table []byte, r *Record) error {
-	if r.Size <= pieceBytes {
-		return nil
+	if err := admit(ctx, r.Size); err != nil || r.Size <= pieceBytes {
+		return err
 	}
 	r.Body = make([]byte, 0, r.Size)
 	for i := 0; len(r.Body) < r.Size; i++ {

@@ -63,7 +63,9 @@ func (h *HBase) readPage(ctx context.Context, collection string, rows []*pb.Resu
 		} else if r, err = readHead(hrpc.ToLocalResult(row).Cells); err == nil && !scan.NoBodies {
 			err = h.addPieces(ctx, h.table(collection), &r)
 		}
-		if err != nil {
+		if endsPage(err, page) {
+			break
+		} else if err != nil {
 			return nil, err
 		}
 		page, size = append(page, r), size+len(r.Body)

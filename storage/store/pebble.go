@@ -74,6 +74,7 @@ func openPebble(folder string, memoryBytes int64, log *slog.Logger) (_ *Pebble, 
 		// Bodies are compressed once, before the log, and not again at every level.
 		options.Levels[level].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	}
+	limitLargeReads(options, memoryBytes)
 	if p.db, err = pebble.Open(folder, options); err != nil {
 		return nil, err
 	}
@@ -105,7 +106,7 @@ func past(prefix []byte) []byte { return append(bytes.Clone(prefix[:len(prefix)-
 func (p *Pebble) Prepare(context.Context, string) error { return nil }
 
 // Get implements Store.
-func (p *Pebble) Get(_ context.Context, collection, key string, asOf uint64) (Record, error) {
+func (p *Pebble) Get(ctx context.Context, collection, key string, asOf uint64) (Record, error) {
 	prefix := documentPrefix(collection, key)
 	versions, err := p.db.NewIter(&pebble.IterOptions{LowerBound: versionKey(prefix, asOf), UpperBound: past(prefix)})
 	if err != nil {
@@ -115,12 +116,12 @@ func (p *Pebble) Get(_ context.Context, collection, key string, asOf uint64) (Re
 	if !versions.First() {
 		return Record{}, cmp.Or(p.failure(versions.Error()), ErrNotFound)
 	}
-	return readVersion(versions, true)
+	return readVersion(ctx, versions, true)
 }
 
 func stampOf(key []byte) uint64 { return ^binary.BigEndian.Uint64(key[len(key)-stampBytes:]) }
 
-func readVersion(at *pebble.Iterator, withBody bool) (Record, error) {
+func readVersion(ctx context.Context, at *pebble.Iterator, withBody bool) (Record, error) {
 	_, rest := tuple.Next(at.Key())
 	key, _ := tuple.Next(rest)
 	r := Record{Key: string(key.Text()), Stamp: stampOf(at.Key())}
@@ -130,6 +131,9 @@ func readVersion(at *pebble.Iterator, withBody bool) (Record, error) {
 	}
 	meta, packed, _ := bytes.Cut(value, []byte("\n"))
 	if err = r.readMeta(meta); err == nil && withBody {
+		if err := admit(ctx, r.Size); err != nil {
+			return Record{}, err
+		}
 		r.buffer = bodyBuffers.Get().(*[]byte)
 		r.Body, err = s2.Decode((*r.buffer)[:cap(*r.buffer)], packed)
 	}
@@ -153,8 +157,10 @@ func (p *Pebble) Scan(ctx context.Context, collection string, scan Scan) ([]Reco
 			versions.SeekGE(versionKey(prefix, scan.AsOf))
 			continue
 		}
-		r, err := readVersion(versions, !scan.NoBodies)
-		if err != nil {
+		r, err := readVersion(ctx, versions, !scan.NoBodies)
+		if endsPage(err, page) {
+			break
+		} else if err != nil {
 			return nil, err
 		}
 		page, size = append(page, r), size+len(r.Body)

@@ -21,6 +21,7 @@ func Run(t *testing.T, location string) {
 		"missing_keys":      missingKeys,
 		"odd_keys":          oddKeys,
 		"large_bodies":      largeBodies,
+		"budgeted_reads":    budgetedReads,
 		"forgetting":        forgetting,
 		"long_scans":        longScans,
 	} {
