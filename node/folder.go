@@ -59,8 +59,9 @@ func (f *folder) prepare() (err error) {
 	if err != nil {
 		return err
 	}
+	err = errors.Join(f.freeReserve(), os.RemoveAll(f.scratch()), os.Mkdir(f.scratch(), 0o700))
 	_, _ = f.mendIdentity() // it only adds a checksum to an old file, which can wait if the disk is full
-	return errors.Join(os.RemoveAll(f.scratch()), os.Mkdir(f.scratch(), 0o700))
+	return err
 }
 
 // checkUnused keeps a first start from clearing a folder that was somebody else's.

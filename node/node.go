@@ -63,7 +63,7 @@ type Node struct {
 func Open(ctx context.Context, config Config) (*Node, error) {
 	config.fillStorage()
 	n := &Node{config: config, metrics: metrics.New(config.Version)}
-	if err := n.open(ctx); err != nil {
+	if err := n.openUnlessFull(ctx); err != nil {
 		return nil, errors.Join(err, n.close())
 	}
 	return n, nil

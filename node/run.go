@@ -100,6 +100,7 @@ func (n *Node) Run(ctx context.Context) error {
 		parts.Go(func() error { (&pg.Server{Gate: door, TLS: n.pgTLS, Log: c.Log}).Serve(ctx, n.pgPort); return nil })
 	}
 	parts.Go(func() error { return monitor.Run(ctx) })
+	parts.Go(func() error { n.keepReserve(ctx); return nil })
 	parts.Go(func() error { server.Activity.Run(ctx); return nil })
 	// The audit log outlasts the last request.
 	serving, served := context.WithCancel(context.WithoutCancel(ctx))

@@ -75,7 +75,7 @@ func openPebble(folder string, memoryBytes int64, log *slog.Logger) (_ *Pebble, 
 		options.Levels[level].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	}
 	limitLargeReads(options, memoryBytes)
-	if p.db, err = pebble.Open(folder, options); err != nil {
+	if p.db, err = openUnlessFull(folder, options); err != nil {
 		return nil, err
 	}
 	options.EnsureDefaults()
