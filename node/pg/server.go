@@ -53,7 +53,7 @@ func (s *Server) refuseConnection(ctx context.Context, conn net.Conn) {
 	_, err := c.greet()
 	if err == nil {
 		err = &refusal{"53300", fmt.Sprintf(
-			"this node already has %d SQL connections, which is its limit; close some that are idle, or make the client's pool smaller", mostConnections)}
+			"this node already has %d SQL connections, which is its limit; close some that are idle, or shrink the client's pool", mostConnections)}
 	}
 	c.sendError("FATAL", err)
 	_ = c.flush()
