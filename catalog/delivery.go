@@ -31,7 +31,9 @@ type Guard string
 
 // The guards.
 const (
-	ShrinkGuard    Guard = "shrink"     // it would remove much of a replace table
+	ShrinkGuard    Guard = "shrink"     // it would remove much of a replace table, or of one that is pulled
+	RenamedGuard   Guard = "renamed"    // a field of its JSON seems to have a new name
+	UnendedGuard   Guard = "unended"    // its upload seems to have been cut off
 	SameBytesGuard Guard = "same-bytes" // it would add an append table's rows again
 	CrashGuard     Guard = "crash"      // it keeps crashing its worker
 	OlderGuard     Guard = "older"      // it is a whole table from before the last one
@@ -62,6 +64,10 @@ type Delivery struct {
 
 	// Model is the version that its files were read under; 0 until they are.
 	Model uint64 `json:"model,omitempty"`
+	// Format is the version of the state under which they were read, which decides how a corrections file is known. 0 is the first.
+	Format int `json:"format,omitempty" since:"2,optional"`
+	// Late says that it was retried or released, so a copy of it may have been sent meanwhile.
+	Late bool `json:"late,omitempty" since:"2,optional"`
 	// Job is the job that is working on it.
 	Job uint64 `json:"job,omitempty"`
 	// Cut is the cut that first included it.
@@ -80,6 +86,9 @@ type Delivery struct {
 	Counts      map[string]Counts `json:"counts,omitempty"`  // by table name
 	Problem     *Problem          `json:"problem,omitempty"` // why it is held or rejected
 }
+
+// BySFTP is the By of a sender's deliveries over SFTP.
+func BySFTP(sender string) string { return sender + " (SFTP)" }
 
 // Part is one file of a delivery.
 type Part struct {
@@ -104,6 +113,10 @@ type Part struct {
 	// Quarantine has its bad rows, where the table sets them aside.
 	Quarantine File    `json:"quarantine,omitzero"`
 	Scopes     []Scope `json:"scopes,omitempty"`
+	// Contents keeps only its Sample once the delivery has committed.
+	Contents Contents `json:"contents,omitzero" since:"2,optional"`
+	// Corrects is the delivery that its name says it corrects. It counts for rows that do not say which one they mend.
+	Corrects uint64 `json:"corrects,omitempty" since:"2,optional"`
 	// History holds its rows until the delivery commits and the table takes them over.
 	History []File `json:"history,omitempty"`
 	// Dead is the same for its dead letters.
@@ -158,7 +171,7 @@ func (d *Delivery) Input(index int) Input {
 	part := d.Parts[index]
 	return Input{
 		Delivery: d.ID, Index: index, Sender: d.Sender, Name: part.Name, Raw: part.Stored(), Unwrapped: part.Unwrapped, Captured: part.Captured, Whole: part.Whole,
-		AcceptedAt: d.AcceptedAt, ReadUnder: d.Model, Quarantine: part.Quarantine,
+		AcceptedAt: d.AcceptedAt, ReadUnder: d.Model, Quarantine: part.Quarantine, Format: d.Format, Corrects: part.Corrects,
 	}
 }
 

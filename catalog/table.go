@@ -135,6 +135,8 @@ type Document struct {
 	Refill uint64 `json:"refill,omitempty" since:"2,optional"`
 	// Lost is the stamp before which a key that the store lacks may have had versions.
 	Lost uint64 `json:"lost,omitempty" since:"2,optional"`
+	// Outdated is the stamp before which no version counts, since the store was one that the cluster had left, and lacks what came in between.
+	Outdated uint64 `json:"outdated,omitempty" since:"2,optional"`
 	// IndexedAt is the stamp of the build that gave Indexed. Trimmed is the Indexed whose needless search entries have been removed.
 	IndexedAt uint64 `json:"indexed_at,omitempty" since:"2,optional"`
 	Trimmed   uint64 `json:"trimmed,omitempty" since:"2,optional"`
@@ -166,6 +168,8 @@ type Revision struct {
 	By         string         `json:"by,omitempty"`
 	ProposedAt time.Time      `json:"proposed_at"`
 	// After is the last delivery accepted before it, which the model before it still reads.
-	After   uint64   `json:"after,omitempty"`
-	Problem *Problem `json:"problem,omitempty"`
+	After uint64 `json:"after,omitempty"`
+	// Confirmed lets it empty documents or columns that are served.
+	Confirmed bool     `json:"confirmed,omitempty" since:"2,optional"`
+	Problem   *Problem `json:"problem,omitempty"`
 }

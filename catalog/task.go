@@ -120,6 +120,9 @@ type Input struct {
 	ReadUnder uint64 `json:"read_under,omitempty"`
 	// Quarantine has the rows that were set aside then, and stay aside.
 	Quarantine File `json:"quarantine,omitzero"`
+	// Format and Corrects are those of the delivery and its part.
+	Format   int    `json:"format,omitempty" since:"2,optional"`
+	Corrects uint64 `json:"corrects,omitempty" since:"2,optional"`
 }
 
 // DedupeTask folds history into one key range of a table.
@@ -177,6 +180,7 @@ type Result struct {
 	Undeclared []string `json:"undeclared,omitempty"`
 	Quarantine File     `json:"quarantine,omitzero"`
 	Scopes     []Scope  `json:"scopes,omitempty"`
+	Contents   Contents `json:"contents,omitzero" since:"2,optional"`
 
 	// Parts are a delivery's once unwrapped, and Seen their archived sightings.
 	Parts []Part              `json:"parts,omitempty"`

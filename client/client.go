@@ -103,6 +103,11 @@ func (c *Client) Apply(ctx context.Context, files []model.File, dryRun bool) (Mo
 	return call[ModelChange](ctx, c, http.MethodPut, "/v1/model?dry_run="+strconv.FormatBool(dryRun), ModelFiles{files})
 }
 
+// ApplyConfirmed is Apply for a model that may empty what is served, or show PII under a new name.
+func (c *Client) ApplyConfirmed(ctx context.Context, files []model.File) (ModelChange, error) {
+	return call[ModelChange](ctx, c, http.MethodPut, "/v1/model?confirm=true", ModelFiles{files})
+}
+
 // AwaitModel waits until a version is applied and its documents are written, or it is refused.
 func (c *Client) AwaitModel(ctx context.Context, version uint64) (ModelChange, error) {
 	return await(ctx, c, fmt.Sprint("/v1/models/", version), func(m ModelChange) bool { return m.Status == ModelApplied || m.Status == ModelRefused })
@@ -141,6 +146,11 @@ func (c *Client) Retry(ctx context.Context, id uint64) (Delivery, error) {
 // Revert starts undoing a served delivery.
 func (c *Client) Revert(ctx context.Context, id uint64) (Delivery, error) {
 	return call[Delivery](ctx, c, http.MethodPost, fmt.Sprintf("/v1/deliveries/%d/revert", id), nil)
+}
+
+// Dismiss closes a delivery's open rows in quarantine, which will not be corrected.
+func (c *Client) Dismiss(ctx context.Context, id uint64) (Delivery, error) {
+	return call[Delivery](ctx, c, http.MethodPost, fmt.Sprintf("/v1/deliveries/%d/dismiss", id), nil)
 }
 
 // BadRows lists a delivery's rows in quarantine, after skipping some.

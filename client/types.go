@@ -40,6 +40,18 @@ type Delivery struct {
 	Rows      catalog.Counts            `json:"rows"`
 	Tables    map[string]catalog.Counts `json:"tables,omitempty"`
 	Error     *Fault                    `json:"error,omitempty"`
+	// Quarantine is left out for a delivery whose rows were all settled long ago.
+	Quarantine *Quarantine `json:"quarantine,omitempty"`
+}
+
+// Quarantine counts what has become of the rows that a delivery set aside. A correction that fails again counts with the delivery that it came from.
+type Quarantine struct {
+	Open      int64 `json:"open"`
+	Corrected int64 `json:"corrected"`
+	Dismissed int64 `json:"dismissed"`
+	// CorrectedBy has the IDs of deliveries, and DismissedBy is a token's name.
+	CorrectedBy []string `json:"corrected_by,omitempty"`
+	DismissedBy string   `json:"dismissed_by,omitempty"`
 }
 
 // DeliveredFile is one file of a delivery.
@@ -59,6 +71,9 @@ type Fault struct {
 	File   string `json:"file,omitempty"`
 	Line   int64  `json:"line,omitempty"`
 	Column string `json:"column,omitempty"`
+	// Status and CorrectedBy are for a row in quarantine.
+	Status      catalog.RowStatus `json:"status,omitempty"`
+	CorrectedBy uint64            `json:"corrected_by,string,omitempty"`
 }
 
 // BadRow is a fault with its row.

@@ -51,7 +51,7 @@ func check(m *Model, analyst Analyst) Problems {
 	if len(c.Problems) > 0 {
 		return c.Problems
 	}
-	m.Identify(nil)
+	m.Identify(nil, nil)
 	for _, d := range m.Documents {
 		c.find(d)
 	}
@@ -78,6 +78,9 @@ func (c *checker) once(seen map[string]position, kind, name string, at position)
 
 func (c *checker) table(t *Table) {
 	c.columns(t)
+	if other := first(c.model.Tables, func(other *Table) bool { return SameName(other.Was, t.Was) }); t.Was != "" && other != t {
+		c.add(t.at, "tables %s and %s both have `was: %s`; only one can have its rows", other.Name, t.Name, t.Was)
+	}
 	// A column that senders set need not be in the files, so such a table is checked as each of them feeds it.
 	if feed, _ := c.model.Feed("", t); !slices.ContainsFunc(c.model.Senders, func(s *Sender) bool { return s.feed(t) != nil }) {
 		c.feed(feed, t.at, "table "+t.Name)

@@ -172,6 +172,10 @@ func (d *Diff) compareTable(old, t *Table, replay bool) {
 		return
 	}
 	altered, derive := d.compareSettings("table "+t.Name, old.settings(), t.settings())
+	if !SameName(old.Name, t.Name) {
+		d.say("~ table %s is now %s, with its rows, history and deliveries", old.Name, t.Name)
+		altered = true
+	}
 	d.compareChecks(old, t)
 	if derive = derive || replay || (old.Mode == Append) != (t.Mode == Append); replay {
 		d.say("~ table %s: its events are read again", t.Name)
@@ -180,7 +184,7 @@ func (d *Diff) compareTable(old, t *Table, replay bool) {
 		what, before := "column "+t.Name+"."+c.Name, old.Column(c.Name)
 		if before == nil {
 			d.say("+ %s", what)
-			if renamed := old.Forerunner(c); renamed != nil && (renamed.PII || renamed.Drop) && !c.PII && !c.Drop {
+			if renamed := old.Unmarked(c); renamed != nil {
 				d.say("~ %s: pii true → false, for the values of %s", what, renamed.Name)
 			}
 			derive = true

@@ -115,17 +115,15 @@ func (m *Model) linkReplica(r *Replica) {
 			continue
 		}
 		// A copy is made anew when what it may hold changes, since no document need change with that.
-		var hidden, types []string
+		var types []string
 		for _, p := range d.Places {
 			for _, c := range p.Table.Stored {
-				if c.PII && !r.PII {
-					hidden = append(hidden, p.Path+"."+c.Name)
-				}
+
 				if r.Kind == ToSearch && slices.Contains(p.Shown, c) {
 					types = append(types, p.Path+"."+c.Name+" "+c.Type.String())
 				}
 			}
 		}
-		add("document", d.Name, Flow{Document: d}, d.Name, hidden, types, r.Fields, r.Access.Rows, r.Access.Shared)
+		add("document", d.Name, Flow{Document: d}, d.Name, r.Access.hiddenIn(d), types, r.Fields, r.Access.Rows, r.Access.Shared)
 	}
 }

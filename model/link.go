@@ -17,36 +17,6 @@ type Order struct {
 	Slots []int
 }
 
-// Identify numbers the model's tables and columns. A name that an earlier model
-// had keeps its number, and no number is used twice, so stored files and old
-// documents outlive changes to the model. Call it before the model is shared.
-func (m *Model) Identify(earlier []*Model) {
-	type name struct {
-		table, column string
-		// A view that takes a table's name must not take its history.
-		view bool
-	}
-	ids, highest := map[name]int{}, 0
-	each := func(m *Model, visit func(name, *int)) {
-		for _, t := range m.Relations() {
-			visit(name{Fold(t.Name), "", t.View != nil}, &t.ID)
-			for _, c := range t.Columns {
-				visit(name{Fold(t.Name), Fold(c.Name), t.View != nil}, &c.ID)
-			}
-		}
-	}
-	for _, old := range earlier {
-		each(old, func(n name, id *int) { ids[n], highest = *id, max(highest, *id) })
-	}
-	each(m, func(n name, id *int) {
-		if *id = ids[n]; *id == 0 {
-			highest++
-			*id = highest
-		}
-	})
-	m.link()
-}
-
 // link fills the derived fields of a model that has passed its check.
 func (m *Model) link() {
 	for _, t := range m.Tables {

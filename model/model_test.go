@@ -102,7 +102,7 @@ func TestOnlyWhatAChangeNeedsIsRedone(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		after.Identify([]*model.Model{before})
+		after.Identify([]*model.Model{before}, nil)
 		if diff := model.Compare(before, after); len(diff.Changes) == 0 || len(diff.Derive) != c.derive || len(diff.Rebuild) != c.rebuild {
 			t.Errorf("%s: %+v", c.to, diff)
 		}

@@ -122,6 +122,7 @@ func (r *reader) table(e entry) *Table {
 	what, badRows := "table "+t.Name, "reject"
 	r.read(e.value, what, settings{
 		"description": r.text(&t.Description),
+		"was":         r.text(&t.Was),
 		"key":         r.list(&t.Key),
 		"version":     r.text(&t.Version),
 		"deleted":     r.text(&t.Deleted),

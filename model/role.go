@@ -136,6 +136,32 @@ func (a *Access) FiltersOn(t *Table) []Filter {
 	return a.Rows
 }
 
+// Under gives the role with its shared tables named as an earlier model had them.
+func (a *Access) Under(earlier, active *Model) *Access {
+	then := *a
+	then.Shared = nil
+	for _, t := range earlier.Relations() {
+		if now := active.TableByID(t.ID); now != nil && lists(a.Shared, now.Name) {
+			then.Shared = append(then.Shared, t.Name)
+		}
+	}
+	return &then
+}
+
+// Visibility stands for the rules by which the role sees a document. When it changes, what the role sees changes without any new version.
+func (a *Access) Visibility(d *Document) string { return digest(a.hiddenIn(d), a.Rows, a.Shared) }
+
+func (a *Access) hiddenIn(d *Document) (paths []string) {
+	for _, p := range d.Places {
+		for _, c := range p.Table.Stored {
+			if c.PII && !a.PII {
+				paths = append(paths, p.Path+"."+c.Name)
+			}
+		}
+	}
+	return paths
+}
+
 // In is the column that the filter tests in a table or view, or nil if it has none.
 func (f Filter) In(t *Table) *Column {
 	if c := t.Column(f.Column); c != nil && !c.Drop {
@@ -188,6 +214,12 @@ func (s Sight) ShowsID(tableID, columnID int) bool {
 
 // Shows takes a column of any version of the model. A view's is also hidden if what it was made from then is PII today.
 func (s Sight) Shows(t *Table, c *Column) bool { return s.ShowsID(t.ID, c.ID) && s.showsAll(c.Sources) }
+
+// ShowsFaults reports whether a table's bad values may be quoted. In a bad row, any column may hold another's value.
+func (s Sight) ShowsFaults(tableID int) bool {
+	t := s.Active.TableByID(tableID)
+	return t != nil && !slices.ContainsFunc(t.Columns, func(c *Column) bool { return !s.ShowsID(t.ID, c.ID) })
+}
 
 // ShowsRows reports whether it may be known which rows a table or view has.
 func (s Sight) ShowsRows(t *Table) bool { return t.View == nil || s.showsAll(t.View.Sources) }

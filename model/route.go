@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -18,7 +19,9 @@ var (
 	// What may follow a table's name in a file's: a separator and a digit, then anything, or just an extension.
 	afterTableName = regexp.MustCompile(`^([-_. ]\d.*|\.[a-z0-9]+)?$`)
 	patternPiece   = regexp.MustCompile(`(?s)\{[^{}]*\}|\[[^\]]+\]|\\.|.`)
-	packedTime     = regexp.MustCompile(`(?i)^(\d{4})[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_T ]?(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)?(Z?))?$`)
+	// A browser or a person who saves the file twice adds to its name.
+	correctionsName = regexp.MustCompile(`(?:_(\d+))?\.corrections(?: ?\(\d+\)|[ _-]+copy|[ _-]\d{1,2})*\.(?:csv|xlsx)$`)
+	packedTime      = regexp.MustCompile(`(?i)^(\d{4})[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_T ]?(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)?(Z?))?$`)
 )
 
 // layers gives a file's name without its folder, and then without each ending such as .gz.
@@ -37,7 +40,14 @@ func Unpacked(name string) string {
 }
 
 // IsCorrections reports whether the name is that of a file of quarantined rows.
-func IsCorrections(name string) bool { return strings.HasSuffix(Unpacked(name), CorrectionsSuffix) }
+func IsCorrections(name string) bool { return correctionsName.MatchString(Unpacked(name)) }
+
+// CorrectedDelivery is the delivery that such a name has in it, or 0.
+func CorrectedDelivery(name string) uint64 {
+	match := append(correctionsName.FindStringSubmatch(Unpacked(name)), "", "")
+	id, _ := strconv.ParseUint(match[1], 10, 64) // no number is no delivery
+	return id
+}
 
 // MayHoldFiles reports whether the name is like an archive's, which needs no table since its members have theirs.
 func MayHoldFiles(name string) bool { return archive.MatchString(name) }
@@ -112,11 +122,20 @@ func (e *RouteError) Error() string { return e.Detail }
 // Route finds the table for a sender's file: the one named, or else by the file's name. The error is a *RouteError.
 func (m *Model) Route(sender, tableName, fileName string) (Feed, error) {
 	plain := Unpacked(fileName)
-	byName := func(f Feed) bool { return SameName(f.Table.Name, tableName) }
+	// Senders may go on using a table's former name, unless another table has taken it.
+	names := func(t *Table) []string {
+		if t.Was != "" && m.Table(t.Was) == nil {
+			return []string{t.Name, t.Was}
+		}
+		return []string{t.Name}
+	}
+	byName := func(f Feed) bool { return lists(names(f.Table), tableName) }
 	byPattern := func(f Feed) bool { return f.Match(fileName) != nil && !IsCorrections(fileName) }
 	byStem := func(f Feed) bool {
-		rest, found := strings.CutPrefix(plain, Fold(f.Table.Name))
-		return found && afterTableName.MatchString(rest)
+		return slices.ContainsFunc(names(f.Table), func(name string) bool {
+			rest, found := strings.CutPrefix(plain, Fold(name))
+			return found && afterTableName.MatchString(rest)
+		})
 	}
 	rules := []func(Feed) bool{byPattern, byStem}
 	if tableName != "" {

@@ -20,8 +20,10 @@ const NoSlot = -1
 
 // Table is one normalised source table, or a view.
 type Table struct {
-	ID          int       `json:"id"`
-	Name        string    `json:"name"`
+	ID   int    `json:"id"`
+	Name string `json:"name"`
+	// Was is its former name, whose rows, history and deliveries it has.
+	Was         string    `json:"was,omitempty" since:"2"`
 	Description string    `json:"description,omitempty"`
 	Key         []string  `json:"key,omitempty"`
 	Version     string    `json:"version,omitempty"`
@@ -150,6 +152,19 @@ func (t *Table) Forerunner(later *Column) *Column {
 		}
 	}
 	return t.Column(source.Name)
+}
+
+// Unmarked finds the column whose values a new one of a later model would show to everyone, although they were PII or dropped.
+func (t *Table) Unmarked(later *Column) *Column {
+	if renamed := t.Forerunner(later); t.Column(later.Name) == nil && renamed != nil && (renamed.PII || renamed.Drop) && !later.PII && !later.Drop {
+		return renamed
+	}
+	return nil
+}
+
+// HasPII reports whether any column is PII or dropped.
+func (t *Table) HasPII() bool {
+	return slices.ContainsFunc(t.Columns, func(c *Column) bool { return c.PII || c.Drop })
 }
 
 // Commutes reports whether deliveries to the table give the same result in

@@ -116,3 +116,28 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The leader cannot write its backup in the lake. Run dossier doctor.
+
+      - alert: DossierDamage
+        expr: max(dossier_damaged_files{state="needs_person"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} stored files are damaged and cannot be derived again. Run dossier status, and see the page Damage."
+
+      - alert: DossierRepairs
+        expr: max(delta(dossier_repairs[6h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Damage has been repaired in the last six hours. Check the disks; the log names the files.
+
+      - alert: DossierScrubOverdue
+        expr: time() - max(dossier_scrub_timestamp_seconds) > 30 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: No scrub has ended for 30 days. See dossier jobs, or run dossier scrub.
+
+      - alert: DossierRowsInQuarantine
+        expr: max by (table) (dossier_quarantine_open_rows) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Table {{ $labels.table }} has {{ $value }} open rows in quarantine. Run dossier status."

@@ -51,10 +51,14 @@ tests:
       - {series: 'dossier_disk_size_bytes{instance="a"}', values: 100x30}
       - {series: 'dossier_certificate_expiry_timestamp_seconds{instance="a"}', values: 86400x30}
       - {series: 'dossier_backup_timestamp_seconds{instance="a"}', values: 0x30}
+      - {series: 'dossier_damaged_files{instance="a",state="needs_person"}', values: 1x30}
+      - {series: 'dossier_repairs{instance="a"}', values: 0x24 1x5}
+      - {series: 'dossier_scrub_timestamp_seconds{instance="a"}', values: -3000000x30}
+      - {series: 'dossier_quarantine_open_rows{instance="a",table="claim"}', values: 2x30}
       - {series: 'dossier_source_failing{instance="a",table="party"}', values: 1x30}
       - {series: 'dossier_source_dead_letters{instance="a",table="party"}', values: 3x30}
       - {series: 'dossier_replica_lagging{instance="a",replica="crm",of="document policy"}', values: 1x30}
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 30m
-        exp_samples: [{labels: "{}", value: 17}]
+        exp_samples: [{labels: "{}", value: 21}]

@@ -37,4 +37,5 @@ data: /var/lib/dossier/node
 
 #memory: 8GiB
 #retention: 90d
+#scrub-every: 7d
 #log-format: json

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -18,7 +19,7 @@ type badRowsCommand struct {
 	deliveryID
 	Skip     int    `help:"Leave out this many first."`
 	Limit    int    `help:"How many." default:"50"`
-	Download string `help:"Write all of them to this folder, as files to correct and load. They hold PII." placeholder:"DIR"`
+	Download string `help:"Write the open ones to this folder, as files to correct and load. They hold PII." placeholder:"DIR"`
 	output
 }
 
@@ -41,7 +42,14 @@ func (b *badRowsCommand) Run(ctx context.Context, c *client.Client) error {
 	}
 	return b.show(faults, func() {
 		for _, fault := range faults {
-			say("%s", fault.Detail)
+			switch {
+			case fault.CorrectedBy != 0:
+				say("%s (corrected by delivery %d)", fault.Detail, fault.CorrectedBy)
+			case fault.Status != "":
+				say("%s (%s)", fault.Detail, fault.Status)
+			default:
+				say("%s", fault.Detail)
+			}
 		}
 	})
 }
@@ -59,6 +67,8 @@ func (b *badRowsCommand) download(ctx context.Context, c *client.Client) error {
 	if err := os.MkdirAll(b.Download, 0o700); err != nil {
 		return err
 	}
+	var refusal error
+	written := false
 	for _, table := range slices.Sorted(maps.Keys(d.Tables)) {
 		if d.Tables[table].Bad == 0 {
 			continue
@@ -69,10 +79,38 @@ func (b *badRowsCommand) download(ctx context.Context, c *client.Client) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(c.Corrections(ctx, d.ID, table, file), file.Close()); err != nil {
-			return errors.Join(err, os.Remove(path))
+		err = errors.Join(c.Corrections(ctx, d.ID, table, file), file.Close())
+		if err == nil {
+			written = true
+			say("%s has the open rows of table %s. Correct them, leave the column _mends as it is, and load the file.", path, table)
+			continue
 		}
-		say("%s has %s. Correct them, and load it under that name.", path, plural(d.Tables[table].Bad, "row"))
+		refusal = errors.Join(err, os.Remove(path))
+		if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Status != http.StatusNotFound {
+			return refusal
+		}
 	}
-	return nil
+	if written {
+		return nil
+	}
+	return refusal
+}
+
+type dismissCommand struct{ deliveryID }
+
+func (d *dismissCommand) Run(ctx context.Context, c *client.Client) error {
+	after, err := c.Dismiss(ctx, d.ID)
+	if err == nil {
+		printQuarantine(after)
+	}
+	return err
+}
+
+func printQuarantine(d client.Delivery) {
+	switch q := d.Quarantine; {
+	case q != nil && q.Open+q.Corrected+q.Dismissed > 0:
+		say("Of its rows in quarantine, %d are open, %d corrected and %d dismissed; see `dossier deliveries bad-rows %d`.", q.Open, q.Corrected, q.Dismissed, d.ID)
+	case d.Rows.Bad > 0:
+		say("Its bad rows are in quarantine; see `dossier deliveries bad-rows %d`.", d.ID)
+	}
 }

@@ -20,6 +20,7 @@ type deliveriesCommand struct {
 	Retry    retryDeliveryCommand   `cmd:"" help:"Read a rejected delivery again, after its model or keys were corrected."`
 	Revert   revertDeliveryCommand  `cmd:"" help:"Undo a served delivery: tables and documents become what they would be without it."`
 	BadRows  badRowsCommand         `cmd:"" help:"List or download a delivery's rows in quarantine."`
+	Dismiss  dismissCommand         `cmd:"" help:"Close a delivery's open rows in quarantine, which will not be corrected."`
 	Original originalCommand        `cmd:"" help:"Print a delivered file as it was received."`
 }
 
@@ -77,7 +78,7 @@ func printCounts(d client.Delivery) {
 		g.flush()
 	}
 	if d.Rows.Bad > 0 && d.Status == catalog.Served {
-		say("Its bad rows are in quarantine; see `dossier deliveries bad-rows %d`.", d.ID)
+		printQuarantine(d)
 	} else if d.Rows.Bad > 0 && d.Status == catalog.Checked {
 		say("Its bad rows would go to quarantine; see `dossier deliveries bad-rows %d`.", d.ID)
 	}

@@ -42,7 +42,8 @@ func (c *checkCommand) Run(ctx context.Context) error {
 
 type applyCommand struct {
 	modelPath
-	DryRun bool `help:"Only show the change."`
+	DryRun  bool `help:"Only show the change."`
+	Confirm bool `help:"Apply it although it empties documents or columns that are served, or shows PII under a new name."`
 }
 
 func (a *applyCommand) Run(ctx context.Context, c *client.Client) error {
@@ -50,7 +51,12 @@ func (a *applyCommand) Run(ctx context.Context, c *client.Client) error {
 	if err != nil {
 		return err
 	}
-	change, err := c.Apply(ctx, files, a.DryRun)
+	var change client.ModelChange
+	if a.Confirm && !a.DryRun {
+		change, err = c.ApplyConfirmed(ctx, files)
+	} else {
+		change, err = c.Apply(ctx, files, a.DryRun)
+	}
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,11 @@ func (p *planner) resume() {
 type ClaimLake struct{}
 
 // ClaimStore makes the store with that mark the cluster's. It is new or out of date, so all documents are built.
-type ClaimStore struct{ Node, Mark string }
+type ClaimStore struct {
+	Node, Mark string
+	// Outdated says that the store had that mark already, and so may have documents from an earlier time.
+	Outdated bool `json:",omitempty" since:"2,optional"`
+}
 
 func (p *planner) claimStore(c *ClaimStore) error {
 	if c.Mark == p.Cluster.Store {
@@ -77,8 +81,12 @@ func (p *planner) claimStore(c *ClaimStore) error {
 	}
 	p.Cluster.Store = c.Mark
 	for _, d := range p.Model().Documents {
-		p.Documents.Edit(d.Name).Marks = nil
 		p.refill(d.Name, catalog.Versions)
+		document := p.Documents.Edit(d.Name)
+		document.Marks = nil
+		if c.Outdated {
+			document.Outdated = document.Lost
+		}
 	}
 	return nil
 }

@@ -30,6 +30,7 @@ type Command struct {
 	DropReceipt     *DropReceipt      `json:"drop_receipt,omitempty"`
 	Revert          *Revert           `json:"revert,omitempty"`
 	Decide          *Decide           `json:"decide,omitempty"`
+	DismissRows     *DismissRows      `json:"dismiss_rows,omitempty" since:"2"`
 	Propose         *Propose          `json:"propose,omitempty"`
 	BuildAll        *BuildAll         `json:"build_all,omitempty"`
 	Cancel          *Cancel           `json:"cancel,omitempty"`
@@ -85,6 +86,8 @@ func (p *planner) run(c Command) (uint64, error) {
 		return 0, p.report(c.Report)
 	case c.Decide != nil:
 		return 0, p.decide(c.Decide)
+	case c.DismissRows != nil:
+		return 0, p.dismissRows(c.DismissRows)
 	case c.Propose != nil:
 		return p.propose(c.Propose)
 	case c.BuildAll != nil:

@@ -19,10 +19,17 @@ func (p *planner) openDedupe(deliveries []*catalog.Delivery) *catalog.Job {
 		subject += fmt.Sprintf(" and %d more", len(deliveries)-1)
 	}
 	job := p.openJob(catalog.DedupeJob, subject)
-	byTable := map[int]*catalog.DedupeTask{}
+	// corrected has the earliest delivery with which any of the rows rank.
+	byTable, corrected := map[int]*catalog.DedupeTask{}, map[int]uint64{}
 	for _, d := range deliveries {
 		job.Deliveries, d.Job = append(job.Deliveries, d.ID), job.ID
 		for _, part := range d.Parts {
+			if p.Model().TableByID(part.Table) == nil { // an apply has removed it while this revert waited
+				continue
+			}
+			for _, c := range part.Contents.Corrects {
+				corrected[part.Table] = min(cmp.Or(corrected[part.Table], c.Delivery), c.Delivery)
+			}
 			task := cmp.Or(byTable[part.Table], &catalog.DedupeTask{Table: part.Table})
 			task.History, task.Count = append(task.History, part.History...), slices.Compact(append(task.Count, d.ID))
 			if byTable[part.Table] = task; d.Sender != "" && !d.Reverting {
@@ -40,8 +47,13 @@ func (p *planner) openDedupe(deliveries []*catalog.Delivery) *catalog.Job {
 		} else if p.isWhole(first, id) {
 			task.Whole, task.Replaces = true, []catalog.Replacement{replacementBy(first, declared)}
 		}
-		// A released delivery can come in below one whose result depended on what was there. All is then folded again, in order.
-		if oldest := task.Count[0]; first.Reverting || oldest < stored.Barrier || (oldest < stored.Latest && !declared.Commutes()) {
+		// A released delivery or a correction can come in below one whose result depended on what was there. All is then folded again, in order.
+		oldest := task.Count[0]
+		below := oldest < stored.Barrier || (oldest < stored.Latest && !declared.Commutes())
+		if corrected[id] != 0 {
+			below = oldest < stored.Latest || corrected[id] <= stored.Barrier || !declared.Commutes()
+		}
+		if first.Reverting || below {
 			task.Whole, task.Replay = true, true
 			task.History, task.Reverted = slices.Concat(stored.History, task.History), sortedUnion(stored.Reverted, task.Reverted)
 			task.Replaces = slices.DeleteFunc(inOrder(stored.Replaces, task.Replaces), func(r catalog.Replacement) bool { return slices.Contains(task.Reverted, r.Delivery) })
@@ -124,7 +136,7 @@ func (p *planner) concludeDedupe(job *catalog.Job, tasks []*catalog.Task) {
 	}
 	outcomes := outcomesOf(tasks)
 	d := p.Pending.Edit(job.Deliveries[0])
-	if !d.Reverting && !slices.Contains(d.Waived, catalog.ShrinkGuard) {
+	if len(job.Deliveries) == 1 && !d.Reverting && !slices.Contains(d.Waived, catalog.ShrinkGuard) {
 		for _, id := range job.Tables {
 			if reason := p.shrinksTooMuch(d, outcomes[id]); reason != "" {
 				p.endJob(job, "")
@@ -138,7 +150,7 @@ func (p *planner) concludeDedupe(job *catalog.Job, tasks []*catalog.Task) {
 		count(d, outcomes)
 		d.Job = 0
 		for i := range d.Parts {
-			d.Parts[i].History = nil // its bad rows stay, to be listed
+			d.Parts[i].History, d.Parts[i].Contents = nil, catalog.Contents{} // its bad rows stay, to be listed
 		}
 		p.settle(d, catalog.Checked)
 		return
@@ -177,6 +189,10 @@ func (p *planner) publish(job *catalog.Job, outcomes, catchUps map[int]*outcome)
 		count(d, outcomes)
 		for i := range d.Parts {
 			part := &d.Parts[i]
+			p.noteCorrections(d, *part)
+			p.openQuarantine(d, i)
+			p.noteFields(d, *part)
+			part.Contents = catalog.Contents{Sample: part.Contents.Sample}
 			history[part.Table], part.History = append(history[part.Table], part.History...), nil
 			if part.Dead != nil {
 				dead := p.editTable(model.DeadLettersID(part.Table))
@@ -185,6 +201,10 @@ func (p *planner) publish(job *catalog.Job, outcomes, catchUps map[int]*outcome)
 		}
 		p.remember(d)
 		p.noteSuccess(d)
+		p.noteDelivered(d)
+		if d.Total().Bad > 0 {
+			p.forgetClosedQuarantines()
+		}
 	}
 	for _, id := range job.Tables {
 		o, stored := outcomes[id], p.editTable(id)

@@ -58,7 +58,9 @@ func (c *cutter) passOver(d *catalog.Delivery) {
 func (c *cutter) mustFollow(d *catalog.Delivery) bool {
 	return slices.ContainsFunc(d.Parts, func(part catalog.Part) bool {
 		passed := c.passedTables[part.Table]
-		return (passed && c.passedNames[part.Name]) || ((passed || c.unwrapping[d.Sender]) && !c.Model().TableByID(part.Table).Commutes())
+		// What is new in a file can be judged only against all the files before it.
+		dependsOnEarlier := c.passedNames[part.Name] || len(c.newNames(d, part)) > 0
+		return (passed && dependsOnEarlier) || ((passed || c.unwrapping[d.Sender]) && !c.commutes(part.Table))
 	})
 }
 
@@ -76,22 +78,25 @@ func (c *cutter) offer(d *catalog.Delivery, earlier *repeats) *catalog.Delivery 
 		c.reserve(d)
 		return d
 	}
-	if reason := c.isOlder(d); reason != "" && !d.Reverting && !slices.Contains(d.Waived, catalog.OlderGuard) {
+	if problem := c.strayCorrection(d); problem != nil {
 		d = c.Pending.Edit(d.ID)
-		c.hold(d, catalog.OlderGuard, reason)
+		c.reject(d, problem)
 		return d
 	}
-	if !d.Reverting && !slices.Contains(d.Waived, catalog.SameBytesGuard) {
-		if reason, undecided := earlier.doubledRows(d); undecided {
-			return d
-		} else if reason != "" {
-			d = c.Pending.Edit(d.ID)
-			c.hold(d, catalog.SameBytesGuard, reason)
-			return d
-		}
+	if guard, reason, undecided := c.guard(d, earlier); undecided {
+		return d
+	} else if reason != "" {
+		d = c.Pending.Edit(d.ID)
+		c.hold(d, guard, reason)
+		return d
 	}
-	if d = c.Pending.Edit(d.ID); alone {
-		c.occupy(c.openDedupe([]*catalog.Delivery{d}))
+	d = c.Pending.Edit(d.ID)
+	if alone {
+		job := c.openDedupe([]*catalog.Delivery{d})
+		c.occupy(job)
+		if job.Tasks == 0 { // a revert, all of whose tables have left the model
+			c.publish(job, nil, nil)
+		}
 		return d
 	}
 	c.batch = append(c.batch, d)
@@ -99,6 +104,38 @@ func (c *cutter) offer(d *catalog.Delivery, earlier *repeats) *catalog.Delivery 
 		c.batched[part.Table] = true
 	}
 	return d
+}
+
+// commutes takes a table that has left the model, to which a revert only adds a note.
+func (c *cutter) commutes(table int) bool {
+	t := c.Model().TableByID(table)
+	return t == nil || t.Commutes()
+}
+
+// guard finds a reason to hold the delivery that no person has waived. It is undecided while that depends on an earlier one.
+func (c *cutter) guard(d *catalog.Delivery, earlier *repeats) (_ catalog.Guard, reason string, undecided bool) {
+	applies := func(guard catalog.Guard) bool { return !d.Reverting && !slices.Contains(d.Waived, guard) }
+	if applies(catalog.OlderGuard) {
+		if reason = c.isOlder(d); reason != "" {
+			return catalog.OlderGuard, reason, false
+		}
+	}
+	if applies(catalog.SameBytesGuard) {
+		if reason, undecided = earlier.doubledRows(d); reason != "" || undecided {
+			return catalog.SameBytesGuard, reason, undecided
+		}
+	}
+	for _, check := range []struct {
+		guard catalog.Guard
+		finds func(*catalog.Delivery, catalog.Part) string
+	}{{catalog.SameBytesGuard, c.copiedRows}, {catalog.RenamedGuard, c.renamedField}, {catalog.UnendedGuard, c.cutOff}} {
+		for i := 0; i < len(d.Parts) && applies(check.guard); i++ {
+			if reason = check.finds(d, d.Parts[i]); reason != "" {
+				return check.guard, reason, false
+			}
+		}
+	}
+	return "", "", false
 }
 
 // reserve keeps a stream of later deliveries from holding one of its tables for ever. If its wait is long, small ones still pass.
@@ -113,14 +150,21 @@ func (c *cutter) reserve(d *catalog.Delivery) {
 }
 
 func (c *cutter) goesAlone(d *catalog.Delivery) bool {
+	if d.Alone || d.DryRun || d.Reverting {
+		return true
+	}
 	var rows int64
 	for _, part := range d.Parts {
-		// Whether a replace is held is known only after its dedupe, which must not take others with it.
-		if rows += part.Rows; part.Whole || c.Model().TableByID(part.Table).Mode == model.Replace {
+		rows += part.Rows
+		// Whether it removes too much is known only after its dedupe, which must not take others with it.
+		removes := part.Whole || c.Model().TableByID(part.Table).Mode == model.Replace || (part.Captured == catalog.Gone && part.Rows > fewRows)
+		// These are judged by what the deliveries before them have left.
+		judged := part.Contents.Corrects != nil || len(c.newNames(d, part)) > 0
+		if removes || judged {
 			return true
 		}
 	}
-	return d.Alone || d.DryRun || d.Reverting || rows > c.sizes.BulkRows
+	return rows > c.sizes.BulkRows
 }
 
 func (c *cutter) close() {

@@ -36,6 +36,7 @@ func (p *planner) decide(c *Decide) error {
 	d := p.Pending.Edit(c.Delivery)
 	if c.Release {
 		d.Status, d.Waived, d.HeldBy, d.Problem = catalog.Accepted, append(d.Waived, d.HeldBy), "", nil
+		d.Late = true
 		return nil
 	}
 	problem := &catalog.Problem{Reason: "discarded by " + c.By}
@@ -43,6 +44,7 @@ func (p *planner) decide(c *Decide) error {
 		p.dropJob(job, fmt.Sprintf("delivery %d was %s", d.ID, problem.Reason))
 	}
 	p.discard(d, problem)
+	p.pullAfresh(d)
 	return nil
 }
 
@@ -51,6 +53,7 @@ func unread(d *catalog.Delivery) {
 	d.Job, d.Model = 0, 0
 	for i := range d.Parts {
 		d.Parts[i].History, d.Parts[i].Dead, d.Parts[i].Quarantine = nil, nil, catalog.File{}
+		d.Parts[i].Contents = catalog.Contents{}
 	}
 }
 
@@ -134,8 +137,10 @@ func (p *planner) concludeUnwrap(job *catalog.Job, task *catalog.Task) {
 }
 
 func (p *planner) stillTakes(d *catalog.Delivery, part catalog.Part) (err error) {
-	if d.Source == "" {
-		_, err = p.Model().Route(d.Sender, part.TableName, part.Name)
+	if t := p.Model().TableByID(part.Table); t == nil {
+		err = fmt.Errorf("table %s is no longer in the model", part.TableName)
+	} else if d.Source == "" {
+		_, err = p.Model().Route(d.Sender, t.Name, part.Name)
 	} else if p.Model().Flow(model.FlowOf(part.Table)) == nil {
 		err = fmt.Errorf("table %s no longer comes from a source", part.TableName)
 	}
@@ -144,17 +149,22 @@ func (p *planner) stillTakes(d *catalog.Delivery, part catalog.Part) (err error)
 
 func (p *planner) openConvert(d *catalog.Delivery) *catalog.Delivery {
 	indexes := make([]int, len(d.Parts))
-	for i, part := range d.Parts {
-		indexes[i] = i
-		if err := p.stillTakes(d, part); err != nil {
+	d.Format = p.Cluster.Format
+	for i := range d.Parts {
+		part := &d.Parts[i]
+		if err := p.stillTakes(d, *part); err != nil {
 			p.reject(d, &catalog.Problem{File: part.Name, Reason: "the model has changed since it came: " + err.Error()})
 			return d
 		}
+		indexes[i], part.TableName, part.Corrects = i, p.Model().TableByID(part.Table).Name, p.namedCorrection(d, *part)
 	}
 	// The largest start first, so that the job does not end on one of them alone.
 	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(d.Parts[b].Raw.Bytes, d.Parts[a].Raw.Bytes) })
 	job := p.openJob(catalog.ConvertJob, fmt.Sprintf("delivery %d", d.ID))
 	job.Deliveries, d.Job = []uint64{d.ID}, job.ID
+	if d.Late {
+		job.Ledger.Orders = map[string]catalog.Stack{catalog.DeliveriesOrder: p.Archive().Orders[catalog.DeliveriesOrder]}
+	}
 	for _, i := range indexes {
 		p.addTask(job, catalog.Task{
 			Lane:    p.laneFor(d.Parts[i].Raw.Bytes / rawBytesPerRow),
@@ -173,7 +183,7 @@ func (p *planner) concludeConvert(job *catalog.Job, tasks []*catalog.Task) {
 		result := task.Result
 		part.History, part.Undeclared, part.Quarantine, part.Scopes = result.History, result.Undeclared, result.Quarantine, result.Scopes
 		part.Rows, _ = catalog.Totals(part.History)
-		part.Dead = result.Dead
+		part.Dead, part.Contents = result.Dead, result.Contents
 	}
 	p.endJob(job, "")
 }

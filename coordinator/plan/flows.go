@@ -82,6 +82,21 @@ func (p *planner) takeFromSource(c *Land, d *catalog.Delivery) error {
 	return p.advance(c.Advance)
 }
 
+// isPull reports whether a table's deliveries are pulls, each of which is compared with what the one before has left.
+func (p *planner) isPull(table int) bool {
+	f := p.Model().Flow(model.FlowOf(table))
+	return f != nil && f.Schedule != nil
+}
+
+// pullAfresh follows a discarded pull, whose rows lie before the position that it has left.
+func (p *planner) pullAfresh(d *catalog.Delivery) {
+	for _, table := range d.Tables() {
+		if name := model.FlowOf(table); d.Source != "" && p.isPull(table) {
+			_ = p.backfill(p.Model().Flow(name), p.Flows.Edit(name), Backfill) // a pull can always start afresh
+		}
+	}
+}
+
 const batchesKept = 10
 
 func (p *planner) noteReplicated(f *model.Flow, flow *catalog.Flow, progress catalog.Progress) {

@@ -90,7 +90,8 @@ func (p *planner) land(c *Land) (uint64, error) {
 			return 0, err
 		}
 	}
-	if d.ID, d.AcceptedAt = c.Retry, p.now; d.ID == 0 {
+	d.ID, d.AcceptedAt, d.Late = c.Retry, p.now, c.Retry != 0
+	if d.ID == 0 {
 		p.Cluster.Delivery++
 		d.ID = p.Cluster.Delivery
 	} else if before := p.Delivery(d.ID); before != nil && before.Status != catalog.Rejected {
@@ -125,12 +126,17 @@ func (p *planner) open(d *catalog.Delivery) error {
 	if p.Pending.Put(d.ID, d); d.Sender != "" && !d.DryRun {
 		sender := cmp.Or(p.Senders.Edit(d.Sender), &catalog.Sender{})
 		sender.Outbox = sortedUnion(sender.Outbox, []uint64{d.ID})
-		if sender.Outbox = sender.Outbox[max(0, len(sender.Outbox)-receiptsKept):]; d.ID == p.Cluster.Delivery && !d.Reverting {
-			sender.LastAt = p.now
-		}
+		sender.Outbox = sender.Outbox[max(0, len(sender.Outbox)-receiptsKept):]
 		p.Senders.Put(d.Sender, sender)
 	}
 	return nil
+}
+
+// noteDelivered counts a sender as on time. A file that is rejected or held does not.
+func (p *planner) noteDelivered(d *catalog.Delivery) {
+	if sender := p.Senders.Get(d.Sender); sender != nil && !d.DryRun && d.AcceptedAt.After(sender.LastAt) {
+		p.Senders.Edit(d.Sender).LastAt = d.AcceptedAt
+	}
 }
 
 func (p *planner) checkUnsealed(file catalog.File) error {

@@ -1,10 +1,11 @@
 package plan
 
 import (
-	"dossier/catalog"
-	"dossier/model"
 	"maps"
 	"slices"
+
+	"dossier/catalog"
+	"dossier/model"
 )
 
 // One convert task reads this many old files at most.
@@ -51,7 +52,7 @@ func (p *planner) concludeMigration(job *catalog.Job, tasks []*catalog.Task) {
 	if !slices.ContainsFunc(tasks, func(t *catalog.Task) bool { return t.Convert == nil }) {
 		var folds []catalog.DedupeTask
 		for _, id := range slices.Sorted(maps.Keys(history)) {
-			folds = append(folds, catalog.DedupeTask{Table: id, Whole: true, Replay: true, History: history[id], Replaces: p.Table(id).Replaces})
+			folds = append(folds, catalog.DedupeTask{Table: id, Whole: true, Replay: true, History: history[id], Replaces: p.Table(id).Replaces, Reverted: p.Table(id).Reverted})
 		}
 		for _, id := range p.proposal().Diff.Reorder {
 			if stored := p.Table(id).Orders[model.KeyOrder]; len(stored) > 0 {
@@ -64,6 +65,10 @@ func (p *planner) concludeMigration(job *catalog.Job, tasks []*catalog.Task) {
 		}
 	}
 	if p.migrateViews(job, tasks, history, outcomes) {
+		return
+	}
+	if loss := p.emptied(tasks, outcomes); loss != "" {
+		p.refuseModel(&catalog.Problem{Reason: loss + orConfirm})
 		return
 	}
 	p.endJob(job, "")

@@ -20,6 +20,8 @@ import (
 type Propose struct {
 	Model *model.Model
 	By    string
+	// Confirmed lets it empty what is served, or show PII under a new name.
+	Confirmed bool `json:"confirm,omitempty" since:"2"`
 }
 
 // Preview numbers a copy of a model for the cluster, and says what applying it would take.
@@ -28,11 +30,13 @@ func Preview(s *state.State, proposed *model.Model) (next *model.Model, _ model.
 	if err := json.Unmarshal(text, &next); err != nil || next == nil {
 		return nil, model.Diff{}, refuse(Invalid, "the leader cannot read the model; apply it once all nodes run the same version")
 	}
-	var earlier []*model.Model
+	var refused []*model.Model
 	for revision := range s.Models.All() {
-		earlier = append(earlier, revision.Model)
+		if revision.Status == catalog.Refused {
+			refused = append(refused, revision.Model)
+		}
 	}
-	next.Identify(earlier)
+	next.Identify(s.AppliedSince(0), refused)
 	return next, model.Compare(s.Model(), next), checkEngines(s, next)
 }
 
@@ -42,17 +46,23 @@ func (p *planner) propose(c *Propose) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
+	if loss := unmarked(p.Model(), next); loss != "" && !c.Confirmed && p.has(2) {
+		return 0, refuse(Invalid, "%s%s", loss, orConfirm)
+	}
 	p.Cluster.Unconfirmed = false
 	if pending := p.proposal(); pending != nil {
-		if len(model.Compare(pending.Model, next).Changes) == 0 {
+		if len(model.Compare(pending.Model, next).Changes) == 0 && (pending.Confirmed || !c.Confirmed) {
 			return pending.Version, nil
 		}
 		p.refuseModel(&catalog.Problem{Reason: "a later apply by " + c.By + " took its place"})
+		return p.propose(c) // again, so that it shares no new ID with that one
 	}
 	if len(diff.Changes) == 0 {
 		return p.Cluster.Model, nil
 	}
-	return p.openProposal(next, diff, c.By), nil
+	version := p.openProposal(next, diff, c.By)
+	p.Models.Edit(version).Confirmed = c.Confirmed
+	return version, nil
 }
 
 func (p *planner) openProposal(next *model.Model, diff model.Diff, by string) uint64 {

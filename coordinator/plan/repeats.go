@@ -179,8 +179,11 @@ func (p *planner) admit(d *catalog.Delivery, earlier *repeats) *catalog.Delivery
 		return d
 	}
 	// A held original may yet be discarded, and its key must then be free to try again.
-	if held := p.Pending.Get(original); hasKey && (held == nil || held.Status != catalog.Held) {
-		p.sight(key.name, original, key.digest)
+	if held := p.Pending.Get(original); held == nil || held.Status != catalog.Held {
+		p.noteDelivered(d)
+		if hasKey {
+			p.sight(key.name, original, key.digest)
+		}
 	}
 	d.DuplicateOf = original
 	p.settle(d, catalog.Duplicate)
@@ -196,7 +199,9 @@ func (r *repeats) doubledRows(d *catalog.Delivery) (reason string, undecided boo
 			continue
 		}
 		content, name := mark{name: bytesOf(d, part)}, mark{name: nameOf(d, part)}
-		seen, corrects := r.Sightings.Get(content.name), model.IsCorrections(part.Name)
+		// Corrections that say which rows they mend are judged by those.
+		saysWhich := slices.ContainsFunc(part.Contents.Corrects, func(c catalog.Correction) bool { return !c.Vague })
+		seen, corrects := r.Sightings.Get(content.name), model.IsCorrections(part.Name) && !saysWhich
 		if seen != nil && seen.Delivery == 0 {
 			seen = nil // it was reverted
 		}

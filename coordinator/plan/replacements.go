@@ -17,6 +17,8 @@ const (
 	// A replace that removes more than this many rows, and more than this share of them, is held.
 	shrinkRows    = 1000
 	shrinkPercent = 20
+	// So is one that leaves under half as many rows as there were, unless it loses only this many.
+	fewRows = 10
 )
 
 func (p *planner) isWhole(d *catalog.Delivery, table int) bool {
@@ -108,18 +110,26 @@ func (p *planner) isOlder(d *catalog.Delivery) string {
 
 func (p *planner) shrinksTooMuch(d *catalog.Delivery, o *outcome) string {
 	t, before := p.Model().TableByID(o.Table), o.inScope
-	if t.Mode != model.Replace {
+	what, check := "table "+t.Name, "check that the file is complete"
+	if p.isPull(t.ID) {
+		check = "check that its source is complete"
+	}
+	removes := func(part catalog.Part) bool {
+		return part.Table == t.ID && (part.Whole || part.Captured == catalog.Gone)
+	}
+	if t.Mode != model.Replace && p.isPull(t.ID) && slices.ContainsFunc(d.Parts, removes) {
+		before = p.Table(t.ID).Rows
+	} else if t.Mode != model.Replace {
 		return ""
 	}
-	what := "table " + t.Name
 	if len(t.ReplaceBy) > 0 {
 		what = "its part of " + what
 	}
-	switch counts := o.counted[d.ID]; {
-	case before > 0 && before+o.growth <= 0:
-		return fmt.Sprintf("it would empty %s, which has %d rows; check that the file is complete", what, before)
-	case min(before, counts.Deleted) > shrinkRows && counts.Deleted*100 > before*shrinkPercent:
-		return fmt.Sprintf("it would remove %d of the %d rows of %s; check that the file is complete", min(before, counts.Deleted), before, what)
+	switch removed, lost := min(before, o.counted[d.ID].Deleted), -o.growth; {
+	case before > 0 && lost >= before && (t.Mode == model.Replace || lost > fewRows):
+		return fmt.Sprintf("it would empty %s, which has %d rows; %s", what, before, check)
+	case (removed > shrinkRows && removed*100 > before*shrinkPercent) || (lost > fewRows && 2*lost > before):
+		return fmt.Sprintf("it would remove %d of the %d rows of %s; %s", removed, before, what, check)
 	}
 	return ""
 }

@@ -25,17 +25,21 @@ func (p *planner) revert(c *Revert) error {
 	case d.Status != catalog.Served:
 		return refuse(Conflict, "delivery %d is %s, and only a served one can be reverted", d.ID, d.Status)
 	}
-	for _, part := range d.Parts {
-		if p.Model().TableByID(part.Table) == nil {
-			return refuse(Conflict, "table %s is no longer in the model; declare it, and then revert", part.TableName)
-		}
-	}
 	d.Status, d.Reverting, d.Parts = catalog.Accepted, true, slices.Clone(d.Parts)
 	return p.open(&d)
 }
 
 // forget lets the same files be sent again.
 func (p *planner) forget(d *catalog.Delivery) {
+	p.revertQuarantines(d)
+	// A table that has left the model is read again without the delivery, if it comes back.
+	for _, id := range d.Tables() {
+		if p.Model().TableByID(id) == nil {
+			stored := p.editTable(id)
+			stored.Reverted = sortedUnion(stored.Reverted, []uint64{d.ID})
+			stored.Replaces = slices.DeleteFunc(stored.Replaces, func(r catalog.Replacement) bool { return r.Delivery == d.ID })
+		}
+	}
 	key, _ := keyMark(d)
 	for _, m := range marksOf(p.Model(), d) {
 		if seen := p.Sightings.Get(m.name); seen == nil || seen.Delivery != d.ID {

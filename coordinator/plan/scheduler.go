@@ -125,9 +125,16 @@ func (p *planner) turns(running map[string]*catalog.Shift) (turns []*turn) {
 		priority     int
 	}
 	byKey, unapplied := map[key]*turn{}, p.Unapplied()
+	// Each further pull would find the same difference, and be held too.
+	held := map[string]bool{}
+	for d := range p.Pending.All() {
+		for i := 0; i < len(d.Parts) && d.Status == catalog.Held && d.Source != ""; i++ {
+			held[model.FlowOf(d.Parts[i].Table)] = p.isPull(d.Parts[i].Table)
+		}
+	}
 	for _, f := range p.Model().Flows {
 		flow, shift, k := p.Flows.Get(f.Name), running[f.Name], key{group: f.Group}
-		if !p.mayRun(f) || flow.NextAt.After(p.now) || (shift != nil && !p.streams(f)) {
+		if !p.mayRun(f) || held[f.Name] || flow.NextAt.After(p.now) || (shift != nil && !p.streams(f)) {
 			continue
 		}
 		if f.Schedule != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"dossier/catalog"
+	"dossier/model"
 )
 
 // Upgrade moves the cluster to this release's version of the state. The leader sends it to itself once every member knows that version.
@@ -35,4 +36,36 @@ func (p *planner) upgradeToVersion2() {
 		p.Cluster.ScrubBeganAt = p.now
 	}
 	p.Cluster.Format, p.Cluster.Seen, p.Cluster.Aged = 2, p.now, earlier(p.now, aged)
+
+	for _, t := range p.Model().Tables {
+		for _, sender := range append([]*model.Sender{{}}, p.Model().Senders...) {
+			if _, feeds := p.Model().Feed(sender.Name, t); feeds && t.From == nil && p.Table(t.ID).Latest != 0 {
+				p.guessFields(&catalog.Delivery{Sender: sender.Name}, catalog.Part{Table: t.ID}, t)
+			}
+		}
+	}
+	recent, corrected := slices.AppendSeq(slices.Collect(p.Ledger.All()), p.Pending.All()), map[uint64]bool{}
+	for _, d := range recent {
+		for _, part := range d.Parts {
+			corrected[model.CorrectedDelivery(part.Name)] = corrected[model.CorrectedDelivery(part.Name)] || d.Status == catalog.Served
+		}
+	}
+	for _, d := range recent {
+		p.upgradeDelivery(d, corrected[d.ID])
+	}
+}
+
+// upgradeDelivery does for one that the state still has what version 2 does at a commit or a rejection.
+func (p *planner) upgradeDelivery(d *catalog.Delivery, corrected bool) {
+	if d.Problem != nil && d.Problem.Value != "" && !p.Sight().ShowsFaults(d.Problem.Table) && p.Ledger.Get(d.ID) != nil {
+		p.Ledger.Edit(d.ID).Problem.Value = ""
+	}
+	for i, part := range d.Parts {
+		if t := p.Model().TableByID(part.Table); t != nil && d.Source == "" && (d.Status == catalog.Served || d.Status == catalog.Committed) && !d.Reverting {
+			p.guessFields(d, part, t)
+			if !corrected {
+				p.openQuarantine(d, i)
+			}
+		}
+	}
 }

@@ -91,8 +91,18 @@ func (s *State) LastSeen() time.Time {
 	return last
 }
 
-// RefusalKey is a key in Refusals.
+// RefusalKey is a key in Refusals and Fields.
 func RefusalKey(sender string, table int) string { return fmt.Sprint(table, " ", sender) }
+
+// QuarantineKey is a key in Quarantines.
+func QuarantineKey(delivery uint64, file int) string {
+	return fmt.Sprintf("%016x/%08x", delivery, file)
+}
+
+// QuarantinesOf yields those of a delivery.
+func (s *State) QuarantinesOf(delivery uint64) iter.Seq[*catalog.Quarantine] {
+	return s.Quarantines.WithPrefix(fmt.Sprintf("%016x/", delivery))
+}
 
 // TaskKey is a task's key in Tasks.
 func TaskKey(job uint64, number int) string { return fmt.Sprintf("%016x/%08x", job, number) }

@@ -45,7 +45,9 @@ type State struct {
 	Refusals  Records[string, catalog.Refusal]
 	Sequels   Records[string, catalog.Sequel] // by folded name
 
-	Damage Records[string, catalog.Damage] `since:"2"` // by the file's name
+	Damage      Records[string, catalog.Damage]     `since:"2"` // by the file's name
+	Quarantines Records[string, catalog.Quarantine] `since:"2"` // by QuarantineKey
+	Fields      Records[string, catalog.Fields]     `since:"2"` // by RefusalKey
 }
 
 func (s *State) collections() map[string]collection {
@@ -53,7 +55,7 @@ func (s *State) collections() map[string]collection {
 		"nodes": &s.Nodes, "removed": &s.Removed, "tokens": &s.Tokens, "models": &s.Models, "tables": &s.Tables, "documents": &s.Documents,
 		"pending": &s.Pending, "ledger": &s.Ledger, "sightings": &s.Sightings, "senders": &s.Senders, "staged": &s.Staged,
 		"jobs": &s.Jobs, "tasks": &s.Tasks, "overtakes": &s.Overtakes, "job_log": &s.JobLog, "flows": &s.Flows, "shifts": &s.Shifts,
-		"refusals": &s.Refusals, "sequels": &s.Sequels, "damage": &s.Damage,
+		"refusals": &s.Refusals, "sequels": &s.Sequels, "damage": &s.Damage, "quarantines": &s.Quarantines, "fields": &s.Fields,
 	}
 }
 

@@ -13,9 +13,6 @@ import (
 	"dossier/model/value"
 )
 
-// The catalog lists this many of a file's undeclared names. History keeps all their values.
-const maxReportedNames = 100
-
 // binding matches a file's fields to a table's columns.
 type binding struct {
 	reading
@@ -26,9 +23,8 @@ type binding struct {
 	// several: one name may come in different letter cases on different lines.
 	fields     [][]int
 	undeclared []undeclaredField // in the header's order
-	// rowField is where a corrections file has the text of a row that could not be cut up, or -1.
-	rowField int
-	absent   []byte // the IDs of the columns that the header lacks, as JSON
+
+	absent []byte // the IDs of the columns that the header lacks, as JSON
 
 	// These are kept between updates, so that a new name costs the same however many came before it.
 	byName map[string][]int
@@ -69,9 +65,7 @@ func (b *binding) update() *catalog.Problem {
 		for _, name := range quarantine.NoteColumns {
 			declare(b.byName[name])
 		}
-		if fields := b.byName[quarantine.RowColumn]; fields != nil {
-			b.rowField = fields[len(fields)-1]
-		}
+
 	}
 	var absent []int
 	var missing []string
@@ -191,5 +185,5 @@ func (b *binding) undeclaredNames() []string {
 			names = append(names, field.name)
 		}
 	}
-	return slices.Clip(names[:min(len(names), maxReportedNames)])
+	return slices.Clip(names[:min(len(names), catalog.MostUndeclared)])
 }

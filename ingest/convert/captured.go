@@ -25,7 +25,7 @@ var errCannotDelete = &catalog.Problem{Reason: "its source has deleted rows, whi
 
 // newCopyBuilder is for lines of COPY with these names.
 func (j Job) newCopyBuilder(t *model.Table, input catalog.Input, names []string) *rowBuilder {
-	how := j.readingOf(t, input, "")
+	how := j.readingOf(t, input, "", false)
 	if how.again = true; input.Captured == catalog.Gone {
 		how.constants[t.Stored[t.DeletedSlot]] = "true"
 	} else if carrier := t.Carrier(model.CarriesDeleted); carrier != nil {
@@ -59,6 +59,7 @@ func (p *part) readRows(raw io.Reader) error {
 	for line := int64(2); lines.Scan() && (line%1024 != 0 || !p.work.Failed(nil)); line++ {
 		key, row, problem := rows.buildCopy(lines.Bytes(), line)
 		if problem == nil {
+			p.noteRow(rows)
 			p.out.Add(key, row)
 		} else if err := p.dead.add(p, letter{problem, line, "line " + strconv.FormatInt(line, 10), lines.Bytes()}); err != nil {
 			return err
@@ -69,7 +70,7 @@ func (p *part) readRows(raw io.Reader) error {
 
 // newEventBuilder is for the cells of an event.Row.
 func (j Job) newEventBuilder(t *model.Table, input catalog.Input) *rowBuilder {
-	how := j.readingOf(t, input, "")
+	how := j.readingOf(t, input, "", false)
 	how.again = true
 	rows := j.newRowBuilder(how, &format.Header{}, input)
 	for slot := range t.Stored {
@@ -114,6 +115,7 @@ func (p *part) readEvents(raw io.Reader) error {
 		}
 		key, row, problem := rows.buildEvent(r, line)
 		if problem == nil {
+			p.noteRow(rows)
 			p.out.Add(key, row)
 		}
 		return problem

@@ -34,11 +34,12 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 	t := j.Model.TableByID(task.Table)
 	out := w.NewWriter(table.HistoryLayout(t))
 	result, dead := &catalog.Result{}, &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs}
+	empty := slices.Clone(t.Stored)
 	for input := range j.inputs(w, task) {
 		if slices.Contains(task.Reverted, input.Delivery) || j.isGivenUp(input) {
 			continue
 		}
-		p := &part{Job: j, work: w, table: t, input: input, out: out, dead: dead, result: result}
+		p := &part{Job: j, work: w, table: t, input: input, out: out, dead: dead, result: result, empty: &empty}
 		err := p.read()
 		// The workspace has failed only if the damage is to the ledger, which a later attempt may find repaired.
 		if errors.As(err, new(*table.DamageError)) && w.Err() == nil {
@@ -49,10 +50,16 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 				problem.Reason, _, _ = strings.Cut(problem.Reason, ";")
 				problem.Reason += "; every file ever accepted is read again, in the format of its time, so keep the old declaration, list the value under `null_if`, or revert that delivery"
 			}
+			if p.mayShiftPII() {
+				problem.Value = "" // the state keeps a problem for good, and shows it to every loader
+			}
 			return &catalog.Result{Problem: problem}, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("convert %s: %w", input.Raw.Name, err)
 		}
+	}
+	for _, c := range empty {
+		result.Contents.Empty = append(result.Contents.Empty, c.ID)
 	}
 	result.History, result.Dead = out.Close(), dead.out.Close()
 	return result, nil
@@ -97,7 +104,10 @@ type part struct {
 	out    *table.Writer
 	dead   *deadLetters
 	result *catalog.Result
-
+	// empty has the columns for which none of the task's rows has had a value.
+	empty *[]*model.Column
+	// undeclared says that one of its files has fields that the table does not declare.
+	undeclared bool
 	// lines is how many the files before the one in hand had.
 	lines int64
 	bad   badRows
@@ -120,6 +130,13 @@ func (p *part) read() error {
 	if err := unwrap.Read(raw, p.input, unwrap.Options{Limits: p.Limits, TempFile: p.work.TempFile}, p.readFile); err != nil {
 		return err
 	}
+	if p.input.ReadUnder == 0 {
+		p.noteEnd(raw)
+		p.findCopy(archive)
+	}
 	p.result.Quarantine, err = p.bad.finish()
 	return err
 }
+
+// mayShiftPII reports whether a bad value may be PII that has slipped into another column. Undeclared fields count as PII.
+func (p *part) mayShiftPII() bool { return p.undeclared || p.input.Captured != "" || p.table.HasPII() }

@@ -14,30 +14,30 @@ import (
 )
 
 func (p *part) readFile(m *unwrap.Member) error {
-	how := p.readingOf(p.table, p.input, m.Name)
-	if how.corrections && !how.again && p.table.Quarantine.Rows == 0 {
-		return &catalog.Problem{Reason: fmt.Sprintf("the name says that it corrects rows in quarantine, and table %s has no `bad_rows: quarantine`; rename it, or send the whole file again", p.table.Name)}
-	}
-	records, err := format.Open(m, format.Options{Format: how.format, Expected: how.expected(), Limits: p.Limits})
+	how, records, err := p.open(m)
 	if err != nil {
 		return err
+	}
+	if how.corrections && !how.again && p.table.Quarantine.Rows == 0 {
+		return &catalog.Problem{Reason: fmt.Sprintf(
+			"this file corrects rows in quarantine, and table %s has no `bad_rows: quarantine`; mend the rows in the whole file, and send that", p.table.Name)}
 	}
 	rows := p.newRowBuilder(how, records.Header(), p.input)
 	if err := p.scope.startFile(rows, p.result); err != nil {
 		return err
 	}
 	totals := newTotals(rows)
-	if err := p.copyRows(m.Name, records, rows, totals); err != nil {
+	err = p.copyRows(m.Name, records, rows, totals)
+	p.undeclared = p.undeclared || len(rows.binding.undeclared) > 0
+	if err != nil || how.again {
 		return err
 	}
-	if how.again {
-		return nil
-	}
+	p.noteLacked(&rows.binding)
 	if problem := rows.binding.unmatched(); problem != nil {
 		return problem
 	}
 	for _, name := range rows.binding.undeclaredNames() {
-		if len(p.result.Undeclared) < maxReportedNames && !slices.Contains(p.result.Undeclared, name) {
+		if len(p.result.Undeclared) < catalog.MostUndeclared && !slices.Contains(p.result.Undeclared, name) {
 			p.result.Undeclared = append(p.result.Undeclared, name)
 		}
 	}
@@ -82,7 +82,7 @@ func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, to
 			if entry.File, entry.Table = name, p.table.ID; !summed && totals.unsummed == nil {
 				totals.unsummed = new(*entry.Problem)
 			}
-			if err := p.bad.add(entry, func(e *quarantine.Entry) { rows.setAside(cells, e) }); err != nil {
+			if err := p.bad.add(entry, func(e *quarantine.Entry) { p.setAside(rows, cells, e) }); err != nil {
 				return err
 			}
 		}
@@ -90,20 +90,37 @@ func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, to
 	return p.work.Err()
 }
 
+func (p *part) setAside(rows *rowBuilder, cells []format.Cell, e *quarantine.Entry) {
+	rows.setAside(cells, e)
+	if len(rows.binding.undeclared) > 0 {
+		e.Value = "" // it may be one of those, which count as PII
+	}
+	// A second row with one ID is a row of its own.
+	id, valid := quarantine.ParseRowID(string(rows.binding.note(cells, quarantine.IDColumn)))
+	if valid && e.Column != quarantine.IDColumn {
+		e.Mends = id.String()
+		p.result.Contents.Restated.Add(int(p.bad.first.BadRows) - 1)
+	}
+}
+
 func (p *part) addRow(rows *rowBuilder, cells []format.Cell, line int64) (bad *catalog.Problem, err error) {
 	if rows.binding.corrections {
-		for i := range cells {
-			cells[i].Text = value.Unguard(cells[i].Text)
+		for i, cell := range rows.binding.header.Values(cells) {
+			cells[i].Text = value.Unguard(cell.Text)
 		}
 	}
 	key, row, bad := rows.build(cells, line, p.lines+line)
 	if rows.typed.MixesMarks() && !rows.binding.again {
 		return nil, &catalog.Problem{Line: line, Reason: `by this line the file has both decimal commas and numbers like 1.234, which then read two ways; set the table's format.decimal to "." or ","`}
 	}
+	if bad == nil && rows.binding.corrections {
+		bad = p.noteCorrection(rows, line)
+	}
 	if bad != nil || p.bad.rejects() {
 		return bad, nil
 	}
 	p.bad.good++
+	p.noteRow(rows)
 	p.out.Add(key, row)
 	return nil, p.scope.add(p.table, rows.fields, p.result)
 }

@@ -27,7 +27,7 @@ type reading struct {
 
 // readingOf reads an old file for a new model too. The file is still laid out as the sender wrote it then,
 // so it keeps the format, positions and constants of its own time, and a column also answers to the names that it has had since.
-func (j Job) readingOf(t *model.Table, input catalog.Input, name string) reading {
+func (j Job) readingOf(t *model.Table, input catalog.Input, name string, corrections bool) reading {
 	models := []*model.Model{j.Model}
 	if input.ReadUnder != 0 {
 		models = append(j.Earlier(input.ReadUnder), j.Model)
@@ -41,7 +41,7 @@ func (j Job) readingOf(t *model.Table, input catalog.Input, name string) reading
 	}
 	r := reading{
 		table: t, format: feeds[0].Format, constants: map[*model.Column]string{}, fallbacks: map[*model.Column]string{}, pattern: feeds[0].Files,
-		again: input.ReadUnder != 0, corrections: model.IsCorrections(name),
+		again: input.ReadUnder != 0, corrections: corrections,
 	}
 	inName := make([]map[*model.Column]string, len(feeds))
 	for i, feed := range feeds {

@@ -44,8 +44,7 @@ func (j Job) RefusedRow(archive ledger.Reader, d *catalog.Delivery) (found *quar
 }
 
 func (p *part) rowOf(m *unwrap.Member, problem *catalog.Problem) (*quarantine.Entry, error) {
-	how := p.readingOf(p.table, p.input, m.Name)
-	records, err := format.Open(m, format.Options{Format: how.format, Expected: how.expected(), Limits: p.Limits})
+	how, records, err := p.open(m)
 	if err != nil {
 		return nil, err
 	}
@@ -66,9 +65,11 @@ func (p *part) rowOf(m *unwrap.Member, problem *catalog.Problem) (*quarantine.En
 			_, _, again = rows.build(cells, line, line)
 			rows.setAside(cells, entry)
 		}
-		if again == nil || again.Column != problem.Column || again.Value != problem.Value || !strings.HasPrefix(problem.Reason, again.Reason) {
+		if again == nil || again.Column != problem.Column || (problem.Value != "" && again.Value != problem.Value) || !strings.HasPrefix(problem.Reason, again.Reason) {
 			return nil, nil
 		}
+		entry.Problem = new(*problem)
+		entry.Value = again.Value
 		return entry, nil
 	}
 }

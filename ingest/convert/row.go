@@ -35,7 +35,12 @@ type rowBuilder struct {
 	sums runningSums
 	// keyless lets a row without a key pass, as a truncate's is.
 	keyless bool
-	cells   []format.Cell
+	input   catalog.Input
+
+	// Of the row in hand: its declared columns, and the row in quarantine that it mends, if any.
+	declared []byte
+	mends    *quarantine.RowID
+	cells    []format.Cell
 
 	row, key, extra []byte
 	fields          tuple.Fields
@@ -46,8 +51,8 @@ type rowBuilder struct {
 
 func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Input) *rowBuilder {
 	b := &rowBuilder{
-		binding: binding{reading: how, header: header, bound: -1, rowField: -1, fields: make([][]int, len(how.table.Stored))},
-		table:   how.table, limits: j.Limits,
+		binding: binding{reading: how, header: header, bound: -1, fields: make([][]int, len(how.table.Stored))},
+		table:   how.table, limits: j.Limits, input: input,
 		origin: tuple.AppendInt(tuple.AppendInt(nil, int64(input.Delivery)), int64(input.Index)), loadedAt: tuple.AppendInt(nil, input.AcceptedAt.UnixMicro()),
 	}
 	b.typed = value.NewParser(how.format, j.Limits.JSONDepth)
@@ -70,8 +75,11 @@ func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Inp
 // build returns a row and its key, which last until the next call.
 // Its place orders it among the rows of all the part's files.
 func (b *rowBuilder) build(cells []format.Cell, line, place int64) (key, row []byte, problem *catalog.Problem) {
-	if field := b.binding.rowField; field >= 0 && len(cells[field].Text) > 0 {
-		return nil, nil, &catalog.Problem{Line: line, Column: quarantine.RowColumn, Reason: "the row has yet to be put into its columns; do that, and empty this one"}
+	absent := b.binding.absent
+	if b.binding.corrections {
+		if absent, problem = b.correction(cells, line, place); problem != nil {
+			return nil, nil, problem
+		}
 	}
 	row = b.row[:0]
 	for _, c := range b.table.Stored {
@@ -83,11 +91,12 @@ func (b *rowBuilder) build(cells []format.Cell, line, place int64) (key, row []b
 			return nil, nil, badValue(c, cell, line, err)
 		}
 	}
+	b.declared = row
 	row = tuple.AppendInt(append(row, b.origin...), place)
 	if problem = b.collectExtra(cells, line); problem != nil {
 		return nil, nil, problem
 	}
-	row = appendOptional(append(appendOptional(row, b.extra), b.loadedAt...), b.binding.absent)
+	row = appendOptional(append(appendOptional(row, b.extra), b.loadedAt...), absent)
 	b.row, b.fields = row, b.fields.Split(row)
 	b.key = table.AppendKey(b.key[:0], b.table, b.fields)
 	if problem = cmp.Or(b.checkKeys(line), b.checkBrands(line)); problem == nil && !b.binding.again {
@@ -148,6 +157,9 @@ func (b *rowBuilder) appendValue(dst []byte, c *model.Column, cell *format.Cell)
 
 // setAside spells a bad row's good values as Dossier does, so that it reads the same in any format.
 func (b *rowBuilder) setAside(cells []format.Cell, entry *quarantine.Entry) {
+	if text := b.binding.note(cells, quarantine.RowColumn); len(text) > 0 {
+		entry.Row = text
+	}
 	for _, c := range b.table.Columns {
 		if c.Drop || (c.Optional && len(b.binding.fields[c.Slot]) == 0) {
 			continue

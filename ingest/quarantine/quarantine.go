@@ -13,15 +13,23 @@ import (
 	"strconv"
 
 	"dossier/catalog"
+	"dossier/model"
 	"dossier/model/value"
 	"dossier/storage/ledger"
 )
 
-// RowColumn has the text of a row that could not be cut into fields.
-const RowColumn = "_row"
+const (
+	// RowColumn has the text of a row that could not be cut into fields.
+	RowColumn = "_row"
+	// IDColumn has a RowID.
+	IDColumn = "_mends"
+)
+
+// Signature is the columns by which a corrections file is known, whatever it is called.
+var Signature = []string{"_from_file", "_from_line", "_error"}
 
 // NoteColumns end a corrections file, and are not data.
-var NoteColumns = []string{"_from_file", "_from_line", "_error", RowColumn}
+var NoteColumns = append(slices.Clip(Signature), RowColumn, IDColumn)
 
 // Entry is one bad row: a line of JSON in its part's file. Values are bytes, since being no text may be their fault.
 type Entry struct {
@@ -31,6 +39,13 @@ type Entry struct {
 	Names  []string `json:"names"`
 	Values [][]byte `json:"values"`
 	Row    []byte   `json:"row,omitempty"`
+	// Mends is the RowID of the row that this one was meant to correct.
+	Mends string `json:"mends,omitempty"`
+
+	// ID is that, or else its own. Status is "" for a row of the first release, whose life nothing has followed.
+	ID          RowID             `json:"-"`
+	Status      catalog.RowStatus `json:"-"`
+	CorrectedBy uint64            `json:"-"`
 }
 
 // Add notes a column's value.
@@ -62,29 +77,68 @@ func Read(archive ledger.Reader, file catalog.File, visit func(*Entry) bool) err
 	return nil
 }
 
-// Page lists a delivery's entries, after skipping some.
-func Page(archive ledger.Reader, d *catalog.Delivery, skip, limit int) (entries []*Entry, err error) {
-	for _, part := range d.Parts {
-		if part.Quarantine.Name != "" && len(entries) < limit && err == nil {
-			err = Read(archive, part.Quarantine, func(e *Entry) bool {
-				if skip--; skip < 0 {
-					entries = append(entries, e)
-				}
-				return len(entries) < limit
-			})
+// Rows are the rows that a delivery has set aside, as they stand now.
+type Rows struct {
+	Archive  ledger.Reader
+	Delivery *catalog.Delivery
+	// Life finds the record of a delivery's part, or nil.
+	Life func(delivery uint64, file int) *catalog.Quarantine
+}
+
+// each visits the rows of the parts that are wanted, for as long as visit returns true.
+func (r Rows) each(wanted func(catalog.Part) bool, visit func(*Entry) bool) error {
+	more := true
+	for file, part := range r.Delivery.Parts {
+		if part.Quarantine.Name == "" || !more || !wanted(part) {
+			continue
+		}
+		number := 0
+		err := Read(r.Archive, part.Quarantine, func(e *Entry) bool {
+			r.identify(e, RowID{r.Delivery.ID, file, e.Place, number})
+			number++
+			more = visit(e)
+			return more
+		})
+		if err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+func (r Rows) identify(e *Entry, own RowID) {
+	var restates bool
+	if e.ID, restates = ParseRowID(e.Mends); !restates {
+		e.ID = own
+	}
+	if life := r.Life(e.ID.Delivery, e.ID.File); life != nil {
+		e.Status, e.CorrectedBy = life.Status(e.ID.Number)
+	} else if r.Delivery.Format >= 2 && !r.Delivery.DryRun {
+		e.Status = catalog.RowClosed
+	}
+}
+
+// Page lists some of them, after skipping some.
+func (r Rows) Page(skip, limit int) (entries []*Entry, err error) {
+	err = r.each(func(catalog.Part) bool { return true }, func(e *Entry) bool {
+		if skip > 0 {
+			skip--
+		} else {
+			entries = append(entries, e)
+		}
+		return len(entries) < limit
+	})
 	return entries, err
 }
 
-// WriteCorrections writes the entries of the files as CSV that a spreadsheet opens as it is.
-func WriteCorrections(archive ledger.Reader, files []catalog.File, out io.Writer) (err error) {
+// WriteCorrections writes a table's open rows as CSV that a spreadsheet opens as it is, and counts them.
+func (r Rows) WriteCorrections(table string, out io.Writer) (count int, err error) {
 	var names []string
 	places := map[string]int{}
 	each := func(visit func(*Entry) bool) {
-		for _, file := range files {
-			err = errors.Join(err, Read(archive, file, visit))
-		}
+		err = errors.Join(err, r.each(func(part catalog.Part) bool { return model.SameName(part.TableName, table) }, func(e *Entry) bool {
+			return (e.Status != "" && e.Status != catalog.RowOpen) || visit(e)
+		}))
 	}
 	each(func(e *Entry) bool {
 		for _, name := range e.Names {
@@ -110,8 +164,13 @@ func WriteCorrections(archive ledger.Reader, files []catalog.File, out io.Writer
 		}
 		fault := *e.Problem
 		fault.File, fault.Line = "", 0
-		return write(append(row, e.File, strconv.FormatInt(e.Line, 10), fault.Describe(true), string(e.Row)))
+		var id string
+		if e.Status != "" {
+			id = e.ID.String()
+		}
+		count++
+		return write(append(row, e.File, strconv.FormatInt(e.Line, 10), fault.Describe(true), string(e.Row), id))
 	})
 	rows.Flush()
-	return errors.Join(err, rows.Error())
+	return count, errors.Join(err, rows.Error())
 }

@@ -9,6 +9,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/client"
+	"dossier/coordinator/plan"
 	"dossier/ingest/convert"
 	"dossier/ingest/quarantine"
 	"dossier/storage/ledger"
@@ -40,7 +41,7 @@ func (s *Server) listBadValues(r *request) error {
 		return err
 	}
 	return s.readDelivery(r, r.id(), func(d *catalog.Delivery, archive ledger.Reader) error {
-		entries, err := quarantine.Page(archive, d, skip, limit)
+		entries, err := s.view(r).Rows(d, archive).Page(skip, limit)
 		if d.Status == catalog.Rejected && skip == 0 {
 			var refused *quarantine.Entry
 			if refused, err = (convert.Job{Model: r.State.Model(), Limits: s.Limits}).RefusedRow(archive, d); refused != nil {
@@ -49,7 +50,7 @@ func (s *Server) listBadValues(r *request) error {
 		}
 		rows := []client.BadRow{}
 		for _, e := range entries {
-			row := client.BadRow{Fault: *s.view(r).Fault(e.Problem), Names: e.Names, Text: fmt.Sprintf("%.*s", longestShownValue, e.Row)}
+			row := client.BadRow{Fault: s.view(r).RowFault(e), Names: e.Names, Text: fmt.Sprintf("%.*s", longestShownValue, e.Row)}
 			for _, value := range e.Values {
 				row.Values = append(row.Values, fmt.Sprintf("%.*s", longestShownValue, value))
 			}
@@ -57,4 +58,11 @@ func (s *Server) listBadValues(r *request) error {
 		}
 		return cmp.Or(err, r.writeJSON(fasthttp.StatusOK, rows))
 	})
+}
+
+func (s *Server) dismissBadRows(r *request) error {
+	if _, err := s.do(r, plan.Command{DismissRows: &plan.DismissRows{Delivery: r.id(), By: r.Name}}); err != nil {
+		return err
+	}
+	return s.getDelivery(r)
 }

@@ -33,6 +33,8 @@ type feedCursor struct {
 	// Document is the one that is followed, or "" for all that the role may read.
 	Document string
 	Places   map[string]lookup.Place
+	// Rules has, by document, the rules under which it has been read so far.
+	Rules map[string]string
 }
 
 func (r *request) pollTime() (time.Duration, error) {
@@ -58,7 +60,7 @@ func (s *Server) followed(r *request, c *feedCursor) []string {
 }
 
 func (s *Server) feedCursorOf(r *request) (*feedCursor, error) {
-	c := &feedCursor{Document: r.query("document"), Places: map[string]lookup.Place{}}
+	c := &feedCursor{Document: r.query("document"), Places: map[string]lookup.Place{}, Rules: map[string]string{}}
 	switch text, start := r.query("cursor"), r.query("start"); {
 	case text != "":
 		if plain, err := s.openCursor(text, changesPurpose); err != nil || json.Unmarshal(plain, c) != nil || cmp.Or(r.query("document"), c.Document) != c.Document {
@@ -74,6 +76,22 @@ func (s *Server) feedCursorOf(r *request) (*feedCursor, error) {
 	return c, nil
 }
 
+// checkRules refuses to go on under other rules. The reader would lack what it may see now, and keep what it may not.
+func (s *Server) checkRules(r *request, c *feedCursor) error {
+	m := r.State.Model()
+	for _, name := range s.followed(r, c) {
+		if m.Document(name) == nil {
+			continue
+		}
+		rules := m.Access(r.Role).Visibility(m.Document(name))
+		if before, read := c.Rules[name]; read && before != rules {
+			return problem(fasthttp.StatusGone, "what role %s may see of %s has changed since this cursor; start again with a copy", r.Role, name)
+		}
+		c.Rules[name] = rules
+	}
+	return nil
+}
+
 func (s *Server) getChanges(r *request) error {
 	limit, limitErr := r.limit()
 	wait, waitErr := r.pollTime()
@@ -86,7 +104,10 @@ func (s *Server) getChanges(r *request) error {
 	var changes []byte
 	more := false
 	for started := time.Now(); !more || time.Since(started) < max(wait, longestSearch); {
-		var err error
+		err := s.checkRules(r, c)
+		if err != nil {
+			return err
+		}
 		if changes, more, err = s.readChanges(r, c, limit); err != nil {
 			return err
 		} else if changes != nil {

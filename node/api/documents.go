@@ -72,7 +72,9 @@ func (s *Server) getDocument(r *request) error {
 	etag := append(strconv.AppendUint(append(buffer[:0], '"'), document.Hash, 16), '"')
 	header := &r.Response.Header
 	header.SetBytesV("ETag", etag)
-	header.SetLastModified(document.Modified)
+	if l.Access.Rows == nil { // the time would tell of changes to other carriers' rows
+		header.SetLastModified(document.Modified)
+	}
 	header.Set("Cache-Control", "private, no-cache")
 	header.Set("X-Content-Type-Options", "nosniff")
 	if known := r.Request.Header.Peek("If-None-Match"); bytes.Contains(known, etag) || string(known) == "*" {

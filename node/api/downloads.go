@@ -14,7 +14,6 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"dossier/catalog"
-	"dossier/ingest/quarantine"
 	"dossier/model"
 	"dossier/storage/ledger"
 )
@@ -33,18 +32,14 @@ func (s *Server) getOriginal(r *request) error {
 
 func (s *Server) getCorrections(r *request) error {
 	return s.download(r, func(d *catalog.Delivery, archive ledger.Reader) (string, *os.File, error) {
-		var files []catalog.File
-		for _, part := range d.Parts {
-			if model.SameName(part.TableName, r.values[1]) && part.Quarantine.Name != "" && !d.DryRun {
-				files = append(files, part.Quarantine)
-			}
-		}
-		if files == nil {
-			return "", nil, problem(fasthttp.StatusNotFound, "delivery %d has no rows of that table in quarantine", d.ID)
-		}
+		var count int
 		local, err := archive.Work.TempFile()
 		if err == nil {
-			err = errors.Join(quarantine.WriteCorrections(archive, files, local), local.Close())
+			count, err = s.view(r).Rows(d, archive).WriteCorrections(r.values[1], local)
+			err = errors.Join(err, local.Close())
+		}
+		if err == nil && (count == 0 || d.DryRun) {
+			err = problem(fasthttp.StatusNotFound, "delivery %d has no open rows of that table in quarantine", d.ID)
 		}
 		if err == nil {
 			local, err = os.Open(local.Name())

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -26,6 +27,8 @@ func (s *Server) getModel(r *request) error {
 func (s *Server) putModel(r *request) error {
 	var sent client.ModelFiles
 	dryRun, err := r.flag("dry_run")
+	confirmed, confirmErr := r.flag("confirm")
+	err = cmp.Or(err, confirmErr)
 	if err == nil {
 		err = r.readJSON(&sent)
 	}
@@ -42,7 +45,7 @@ func (s *Server) putModel(r *request) error {
 	}
 	change := describeChange(r.State, next, diff)
 	if !dryRun {
-		if change.Version, err = s.do(r, plan.Command{Propose: &plan.Propose{Model: parsed, By: r.Name}}); err != nil {
+		if change.Version, err = s.do(r, plan.Command{Propose: &plan.Propose{Model: parsed, By: r.Name, Confirmed: confirmed}}); err != nil {
 			return err
 		}
 		if len(diff.Changes) > 0 {

@@ -197,6 +197,8 @@ paths:
     post: {operationId: retryDelivery, summary: Take a rejected delivery in again, parameters: *awaited, responses: *one}
   /v1/deliveries/{id}/revert:
     post: {operationId: revertDelivery, summary: Undo a served delivery, parameters: *awaited, responses: *one}
+  /v1/deliveries/{id}/dismiss:
+    post: {operationId: dismissBadRows, summary: Close its open rows in quarantine, parameters: *awaited, responses: *one}
   /v1/deliveries/{id}/files/{number}:
     get:
       operationId: getOriginal
@@ -225,7 +227,7 @@ paths:
     put:
       operationId: applyModel
       summary: Apply a model
-      parameters: [*dry_run, *wait]
+      parameters: [*dry_run, {name: confirm, in: query, schema: {type: boolean}}, *wait]
       requestBody:
         required: true
         content: {application/json: {schema: {type: object, properties: {files: {type: array, items: {type: object, properties: {name: *text, text: *text}}}}}}}
@@ -340,6 +342,7 @@ components:
         unwrapped: *objects
         rows: {type: object, additionalProperties: *integer}
         tables: {type: object}
+        quarantine: {type: object, properties: {open: *integer, corrected: *integer, dismissed: *integer, corrected_by: {type: array, items: *text}, dismissed_by: *text}}
         error: {type: object}
     Documents: {type: object, properties: {documents: {type: array, items: {$ref: "#/components/schemas/Keyed"}}, next: *text}}
     Keyed: {type: object, properties: {key: *text, document: {type: object}, error: {$ref: "#/components/schemas/Problem"}}}
@@ -388,4 +391,4 @@ components:
     NewToken: {type: object, properties: {role: *text, sender: *text, name: *text, ttl_seconds: *integer}}
     Session: {type: object, properties: {name: *text, role: *text, may: {type: array, items: {enum: [administer, deliver, pii, read]}}, expires_at: *time, pass: *text}}
     Minute: {type: object, properties: {at: *time, rows: *integer, backlog: *integer, oldest_seconds: {type: number}}}
-    BadRow: {type: object, properties: {detail: *text, file: *text, line: *integer, column: *text, names: *texts, values: *texts, text: *text}}
+    BadRow: {type: object, properties: {detail: *text, file: *text, line: *integer, column: *text, status: {enum: [open, corrected, dismissed, closed]}, corrected_by: *text, names: *texts, values: *texts, text: *text}}

@@ -51,6 +51,7 @@ var routes = split([]route{
 	{method: "POST", pattern: "/v1/deliveries/{id}/discard", needs: model.Administer, handle: (*Server).discardDelivery, audited: "discard"},
 	{method: "POST", pattern: "/v1/deliveries/{id}/retry", needs: model.Administer, handle: (*Server).retryDelivery},
 	{method: "POST", pattern: "/v1/deliveries/{id}/revert", needs: model.Administer, handle: (*Server).revertDelivery, audited: "revert"},
+	{method: "POST", pattern: "/v1/deliveries/{id}/dismiss", needs: model.Administer, handle: (*Server).dismissBadRows, audited: "dismiss"},
 	{method: "GET", pattern: "/v1/deliveries/{id}/bad-rows", needs: model.Deliver, handle: (*Server).listBadRows},
 	{method: "GET", pattern: "/v1/deliveries/{id}/bad-rows/values", needs: model.Administer | model.SeePII, handle: (*Server).listBadValues, audited: "download"},
 	{method: "GET", pattern: "/v1/deliveries/{id}/corrections/{table}", needs: model.Administer | model.SeePII, handle: (*Server).getCorrections, audited: "download"},

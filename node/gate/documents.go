@@ -38,7 +38,7 @@ var noDocument = &catalog.Document{}
 func (g *Gate) Reading(s *state.State, access *model.Access, name string, sawPII func(key string)) lookup.Request {
 	document := cmp.Or(s.Documents.Get(name), noDocument)
 	r := lookup.Request{Rules: g.rulesOf(s), Access: access, Document: name, Built: document.Built, Pruned: document.Pruned, Indexed: s.ModelAt(document.Indexed)}
-	r.Marks, r.Lost = document.Marks, document.Lost
+	r.Marks, r.Lost, r.Outdated = document.Marks, document.Lost, document.Outdated
 	if access.PII {
 		r.NoPII, r.SawPII = g.NoPII(), sawPII
 	}

@@ -54,7 +54,7 @@ func (s Site) examineLake(ctx context.Context, f *findings) {
 			concerns = append(concerns, err.Error())
 		}
 		if conf, _ := s.Hadoop.Settings(); conf != nil && conf["dfs.datanode.synconclose"] != "true" {
-			concerns = append(concerns, "a power cut could lose part of a file larger than a block; set dfs.datanode.synconclose=true on the DataNodes")
+			concerns = append(concerns, "a power cut could lose part of HBase's files; set dfs.datanode.synconclose=true on the DataNodes")
 		}
 		for _, concern := range concerns {
 			f.add("lake", client.Warning, "%s", concern)

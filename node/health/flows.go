@@ -88,7 +88,7 @@ func Replicas(s *state.State) []client.Replica {
 		if f.Schedule != nil {
 			due = f.Schedule.Next(due)
 		}
-		shown.Behind, shown.Lagging = 0, !flow.Paused && time.Since(due) > f.Replica.MaxLag && (shown.LagSeconds == nil || *shown.LagSeconds > 0)
+		shown.Behind, shown.Lagging = 0, time.Since(due) > f.Replica.MaxLag && (shown.LagSeconds == nil || *shown.LagSeconds > 0)
 		replicas = append(replicas, shown)
 	}
 	return replicas

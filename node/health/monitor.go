@@ -62,7 +62,9 @@ type Monitor struct {
 	// storeMark is the mark that the store was last seen to have, and storeAccess the Cluster.Access that it has been told.
 	storeMark   atomic.Pointer[string]
 	storeAccess atomic.Uint64
-	mending     sync.Mutex
+	// ownMark is the last that this node gave the store. Only the store's probe uses it.
+	ownMark string
+	mending sync.Mutex
 	// rebuilt has, by document, when a damaged record last led to a rebuild.
 	rebuilt sync.Map
 }

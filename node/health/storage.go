@@ -230,13 +230,15 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 		}
 	}
 	if mark == "" {
-		if err := m.writeStore(ctx, markerKey, 1, cluster.ID+"."+auth.NewID()); err != nil {
+		m.ownMark = cluster.ID + "." + auth.NewID()
+		if err := m.writeStore(ctx, markerKey, 1, m.ownMark); err != nil {
 			return err
 		}
 		return m.checkStore(ctx)
 	}
 	if mark != cluster.Store {
-		if _, err := m.Coordinator.Do(ctx, plan.Command{ClaimStore: &plan.ClaimStore{Node: m.Coordinator.Node, Mark: mark}}); err != nil {
+		claim := plan.ClaimStore{Node: m.Coordinator.Node, Mark: mark, Outdated: mark != m.ownMark}
+		if _, err := m.Coordinator.Do(ctx, plan.Command{ClaimStore: &claim}); err != nil {
 			return errors.New(err.Error()) // to a lookup this is an outage, not a refusal
 		}
 	}

@@ -24,7 +24,8 @@ const (
 
 // Troubles lists what needs a person, for the status and for alerts alike.
 func Troubles(s *state.State) []catalog.Trouble {
-	return slices.Concat(lostNodes(s), damageTroubles(s), failingJobs(s), failedViews(s), refusedDeliveries(s), quietSenders(s), sourceTroubles(s), replicaTroubles(s), failedChecks(s))
+	return slices.Concat(lostNodes(s), damageTroubles(s), failingJobs(s), failedViews(s), refusedDeliveries(s), openRows(s),
+		quietSenders(s), sourceTroubles(s), replicaTroubles(s), failedChecks(s))
 }
 
 // about starts a trouble of something that the model names.
@@ -112,6 +113,28 @@ func refusedDeliveries(s *state.State) (troubles []catalog.Trouble) {
 	return troubles
 }
 
+// OpenRows counts each table's rows in quarantine that need a person, and lists their deliveries.
+func OpenRows(s *state.State) (rows map[int]int64, deliveries map[int][]uint64) {
+	rows, deliveries = map[int]int64{}, map[int][]uint64{}
+	for q := range s.Quarantines.All() {
+		if open := q.Open(); open > 0 {
+			rows[q.Table], deliveries[q.Table] = rows[q.Table]+open, append(deliveries[q.Table], q.Delivery)
+		}
+	}
+	return rows, deliveries
+}
+
+func openRows(s *state.State) (troubles []catalog.Trouble) {
+	rows, deliveries := OpenRows(s)
+	for _, t := range s.Model().Tables {
+		if ids := slices.Compact(deliveries[t.ID]); ids != nil {
+			troubles = append(troubles, about(model.DeliveryAlert, "table "+t.Name, fmt.Sprintf("has open rows in quarantine: %d, from deliveries: %d", rows[t.ID], len(ids)),
+				fmt.Sprintf("start with `dossier deliveries bad-rows %d`, and correct them or run `dossier deliveries dismiss %[1]d`", ids[0]), "has no open rows in quarantine"))
+		}
+	}
+	return troubles
+}
+
 func lateSince(last time.Time, what string) string {
 	if last.IsZero() {
 		return "is late: nothing has come since it was declared"
@@ -170,7 +193,11 @@ func replicaTroubles(s *state.State) (troubles []catalog.Trouble) {
 		if has == "" && !r.Lagging {
 			continue
 		}
-		t := about(model.ReplicaAlert, "replica "+r.Name, cmp.Or(has, "lags for ")+r.Of, "see `dossier replicas`", "has caught up, or is paused")
+		lags := "lags for "
+		if r.State == client.FlowPaused {
+			lags = "is paused, and lags for "
+		}
+		t := about(model.ReplicaAlert, "replica "+r.Name, cmp.Or(has, lags)+r.Of, "see `dossier replicas`", "has caught up")
 		t.Cause, t.Minor = r.Error, r.State == client.FlowFailing && !r.Lagging
 		if i, found := noted[r.Name]; !found {
 			noted[r.Name], troubles = len(troubles), append(troubles, t)

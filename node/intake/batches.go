@@ -48,7 +48,7 @@ func (o Office) closeBatch(ctx context.Context, sender, name, local string, isMa
 		err = &catalog.Problem{File: name, Reason: "no files are waiting for it; send the batch's files first, and this one last"}
 	}
 	if err == nil {
-		_, err = o.land(ctx, plan.Land{Parts: parts, By: sender + " (SFTP)", Sender: sender, Staged: true})
+		_, err = o.land(ctx, plan.Land{Parts: parts, By: catalog.BySFTP(sender), Sender: sender, Staged: true})
 	}
 	return err
 }

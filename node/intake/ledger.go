@@ -65,8 +65,10 @@ func (in *Intake) Retry(ctx context.Context, id uint64) error {
 			if err != nil {
 				return err
 			}
-			if !part.Named {
+			if t := upload.Model.TableByID(part.Table); !part.Named {
 				part.TableName = ""
+			} else if t != nil {
+				part.TableName = t.Name // it may have been renamed
 			}
 			if err := errors.Join(upload.Receive(part.TableName, part.Name, original), original.Close()); err != nil {
 				return err

@@ -61,7 +61,7 @@ func (o Office) Take(ctx context.Context, sender *model.Sender, name, local stri
 	if err != nil && !errors.As(err, new(*model.RouteError)) {
 		return err
 	}
-	command := plan.Land{By: sender.Name + " (SFTP)"}
+	command := plan.Land{By: catalog.BySFTP(sender.Name)}
 	if refusal = cmp.Or(refusal, err); refusal != nil {
 		command.Problem = &catalog.Problem{Reason: refusal.Error()}
 	} else if sender.Marker != "" || sender.Manifest != "" {

@@ -1,6 +1,10 @@
 package intake
 
 import (
+	"cmp"
+	"slices"
+	"strconv"
+
 	"dossier/catalog"
 	"dossier/client"
 	"dossier/coordinator/state"
@@ -14,12 +18,12 @@ type View struct {
 	PII   bool
 }
 
-// Fault gives a problem's value only if the caller may see that column today.
+// Fault gives a problem's value only if the caller may see all of that table today.
 func (v View) Fault(p *catalog.Problem) *client.Fault {
 	if p == nil {
 		return nil
 	}
-	return &client.Fault{Detail: p.Describe(v.PII || v.State.Sight().ShowsID(p.Table, p.ColumnID)), File: p.File, Line: p.Line, Column: p.Column}
+	return &client.Fault{Detail: p.Describe(v.PII || v.State.Sight().ShowsFaults(p.Table)), File: p.File, Line: p.Line, Column: p.Column}
 }
 
 func filesOf(parts []catalog.Part) (files []client.DeliveredFile) {
@@ -40,6 +44,7 @@ func (v View) Delivery(d *catalog.Delivery) client.Delivery {
 	if d.Received != nil {
 		shown.Unwrapped = filesOf(d.Parts)
 	}
+	shown.Quarantine = v.quarantineOf(d)
 	if d.Reverting {
 		shown.Status = catalog.Reverting
 	}
@@ -49,12 +54,41 @@ func (v View) Delivery(d *catalog.Delivery) client.Delivery {
 	return shown
 }
 
+func (v View) quarantineOf(d *catalog.Delivery) (sum *client.Quarantine) {
+	for q := range v.State.QuarantinesOf(d.ID) {
+		sum = cmp.Or(sum, &client.Quarantine{})
+		open, uncorrected := q.Open(), q.Uncorrected()
+		sum.Open, sum.Dismissed, sum.Corrected = sum.Open+open, sum.Dismissed+uncorrected-open, sum.Corrected+q.Rows-q.Restated.Len()-uncorrected
+		sum.DismissedBy = cmp.Or(sum.DismissedBy, q.DismissedBy)
+		for _, c := range q.Corrections {
+			if id := strconv.FormatUint(c.Delivery, 10); !slices.Contains(sum.CorrectedBy, id) {
+				sum.CorrectedBy = append(sum.CorrectedBy, id)
+			}
+		}
+	}
+	return sum
+}
+
+// Rows are a delivery's in quarantine.
+func (v View) Rows(d *catalog.Delivery, archive ledger.Reader) quarantine.Rows {
+	return quarantine.Rows{Archive: archive, Delivery: d, Life: func(delivery uint64, file int) *catalog.Quarantine {
+		return v.State.Quarantines.Get(state.QuarantineKey(delivery, file))
+	}}
+}
+
+// RowFault is Fault for such a row.
+func (v View) RowFault(e *quarantine.Entry) client.Fault {
+	fault := *v.Fault(e.Problem)
+	fault.Status, fault.CorrectedBy = e.Status, e.CorrectedBy
+	return fault
+}
+
 // BadRows lists a delivery's rows in quarantine, after skipping some.
 func (v View) BadRows(d *catalog.Delivery, archive ledger.Reader, skip, limit int) ([]client.Fault, error) {
-	entries, err := quarantine.Page(archive, d, skip, limit)
+	entries, err := v.Rows(d, archive).Page(skip, limit)
 	faults := []client.Fault{}
 	for _, e := range entries {
-		faults = append(faults, *v.Fault(e.Problem))
+		faults = append(faults, v.RowFault(e))
 	}
 	return faults, err
 }

@@ -25,6 +25,7 @@ func (s standing) Collect(out chan<- prometheus.Metric) {
 	collectCluster(g, h)
 	collectSenders(g, h.Senders)
 	collectDamage(g, s.Coordinator.State())
+	collectQuarantine(g, s.Coordinator.State())
 	collectSources(g, s.Coordinator.State())
 	collectReplicas(g, s.Coordinator.State())
 }
@@ -110,6 +111,15 @@ func collectSenders(g gauges, senders []client.SenderHealth) {
 		g.setTime("sender_delivered", "When the sender last delivered.", sender.DeliveredAt, "sender", sender.Name)
 		if sender.ExpectEverySeconds > 0 {
 			g.set("sender_expected_interval_seconds", "The sender's expect_every.", sender.ExpectEverySeconds, "sender", sender.Name)
+		}
+	}
+}
+
+func collectQuarantine(g gauges, s *state.State) {
+	rows, _ := health.OpenRows(s)
+	for _, t := range s.Model().Tables {
+		if t.Quarantine.Rows > 0 || rows[t.ID] > 0 {
+			g.set("quarantine_open_rows", "Rows in quarantine that are neither corrected nor dismissed.", float64(rows[t.ID]), "table", t.Name)
 		}
 	}
 }

@@ -41,7 +41,7 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 			key = append(key[:0], row.key...)
 			j.start(key)
 		}
-		j.fold.apply(row.bytes, row.fields)
+		j.fold.apply(row)
 	}
 	j.finish(key)
 	j.carryStored(nil)

@@ -31,6 +31,7 @@ type fold struct {
 	spare   *version
 	// The delivery in hand, the key's row before it, and how many rows it has brought for the key.
 	delivery uint64
+	by       uint64 // brought them, and is a later one for a correction
 	prior    version
 	rows     int64
 	tally    *catalog.Counts
@@ -58,10 +59,12 @@ func (f *fold) start(stored *version) {
 	}
 }
 
-func (f *fold) apply(row []byte, fields tuple.Fields) {
+func (f *fold) apply(next *incoming) {
+	row, fields := next.bytes, next.fields
 	system := fields[len(f.table.Stored):]
-	if delivery := uint64(system[table.Delivery].Int()); delivery != f.delivery {
-		f.moveTo(delivery)
+	if next.delivery != f.delivery || next.by != f.by {
+		f.moveTo(next.delivery)
+		f.by = next.by
 	}
 	f.rows++
 	f.checkOwner(fields)
@@ -111,13 +114,13 @@ func (f *fold) moveTo(delivery uint64) {
 // checkOwner keeps a sender from taking over the row that another has under the same key.
 func (f *fold) checkOwner(fields tuple.Fields) {
 	for _, slot := range f.table.OwnerSlots {
-		if f.problem != nil || !f.prior.exists() || !slices.Contains(f.task.FromSenders, f.delivery) {
+		if f.problem != nil || !f.prior.exists() || !slices.Contains(f.task.FromSenders, f.by) {
 			return
 		}
 		if owner := f.prior.fields[slot]; !owner.IsNull() && !bytes.Equal(owner, fields[slot]) {
 			name := f.table.Stored[slot].Name
 			f.problem = &catalog.Problem{
-				Delivery: f.delivery, Table: f.table.ID, Line: fields[len(f.table.Stored)+table.Line].Int(), Column: strings.Join(f.table.Key, ", "),
+				Delivery: f.by, Table: f.table.ID, Line: fields[len(f.table.Stored)+table.Line].Int(), Column: strings.Join(f.table.Key, ", "),
 				Reason: fmt.Sprintf("a row with this key belongs to another %s; if senders may use the same keys, add %[1]s to the key of table %s", name, f.table.Name),
 			}
 		}
@@ -174,7 +177,7 @@ func (f *fold) countDelivery() {
 	if f.rows == 0 {
 		return
 	}
-	counts, now, before := f.countsOf(f.delivery), f.current, &f.prior
+	counts, now, before := f.countsOf(f.by), f.current, &f.prior
 	counts.Superseded += f.rows - 1
 	switch {
 	case now.delivery != f.delivery:

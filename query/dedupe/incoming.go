@@ -11,14 +11,27 @@ import (
 	"dossier/storage/table"
 )
 
-// incoming is a history row, which lasts until the next.
+// incoming is a history row, which lasts until the next. A correction is made to look like the row that it mends, had that been good.
 type incoming struct {
-	bytes, key []byte
-	fields     tuple.Fields
+	stored, bytes, key []byte
+	fields             tuple.Fields
+	// by is the delivery that brought it, and delivery the one with which it ranks.
+	by, delivery uint64
 }
 
 func (r *incoming) set(t *model.Table, row []byte) {
-	r.bytes, r.fields = row, r.fields.Split(row)
+	r.stored, r.bytes, r.fields = row, row, r.fields.Split(row)
+	system := r.fields[len(t.Stored):]
+	r.by = uint64(system[table.Delivery].Int())
+	r.delivery = r.by
+	if note, corrects := table.CorrectionOf(t, r.fields); corrects {
+		copy(system[table.Delivery:], tuple.Fields(nil).Split(note.AppendArrival(nil)))
+		system[table.Absent] = tuple.Null
+		if note.Absent != nil {
+			system[table.Absent] = tuple.AppendText(nil, note.Absent)
+		}
+		r.bytes, r.delivery = r.fields.Append(nil), uint64(note.Mends[0])
+	}
 	r.key = table.AppendKey(r.key[:0], t, r.fields)
 }
 
@@ -28,7 +41,7 @@ func rowsOf(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, histor
 	return func(yield func(*incoming) bool) {
 		for stored := range w.Scan(history...) {
 			row.set(t, stored)
-			reverted := len(task.Reverted) > 0 && slices.Contains(task.Reverted, uint64(row.fields[len(t.Stored)+table.Delivery].Int()))
+			reverted := slices.Contains(task.Reverted, row.by) || (row.delivery != row.by && slices.Contains(task.Reverted, row.delivery))
 			if !reverted && task.Range.Contains(row.key) && !yield(row) {
 				return
 			}
@@ -46,7 +59,10 @@ func inOrder(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, histo
 		sorter := w.NewSorter()
 		for row := range inTask {
 			row.key = table.AppendArrival(row.key, t, row.fields)
-			sorter.Add(row.key, row.bytes)
+			if row.delivery != row.by { // two may correct one row
+				row.key = tuple.AppendInt(row.key, int64(row.by))
+			}
+			sorter.Add(row.key, row.stored)
 		}
 		row := &incoming{}
 		for _, sorted := range sorter.Drain() {

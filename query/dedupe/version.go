@@ -50,11 +50,14 @@ func (v *version) adopt(t *model.Table, row []byte, fields tuple.Fields) {
 }
 
 // outranks applies "latest wins": the higher version, with null lowest; then the later delivery, file and line.
+// Only corrections of one row can tie, and the one that is applied later wins.
 func (v *version) outranks(t *model.Table, other *version) bool {
 	if slot := t.VersionSlot; slot != model.NoSlot {
 		if mine, theirs := v.fields[slot], other.fields[slot]; !bytes.Equal(mine, theirs) {
 			return theirs.IsNull() || (!mine.IsNull() && bytes.Compare(mine, theirs) > 0)
 		}
 	}
-	return bytes.Compare(v.row[len(v.declared):], other.row[len(other.declared):]) > 0
+	return bytes.Compare(v.arrival(), other.arrival()) >= 0
 }
+
+func (v *version) arrival() []byte { return v.row[len(v.declared) : len(v.row)-len(v.extra)] }

@@ -68,9 +68,9 @@ type Request struct {
 	AsOf  *time.Time // nil for now
 	// Pruned is the stamp before which versions may be gone, whatever the retention is now.
 	Pruned uint64
-	// Marks and Lost are as in catalog.Document.
-	Marks map[catalog.Collection]uint64
-	Lost  uint64
+	// Marks, Lost and Outdated are as in catalog.Document.
+	Marks          map[catalog.Collection]uint64
+	Lost, Outdated uint64
 	// NoPII, if set, is why this node shows no PII to anyone just now.
 	NoPII error
 	// Indexed is the model whose `find` the index is complete for, or nil.
@@ -167,6 +167,10 @@ func (s *Service) read(ctx context.Context, r Request, d *model.Document, key st
 	record := store.Record{State: store.Removed}
 	if key != "" {
 		record, err = s.store(r).Get(ctx, d.Name, key, asOf)
+		if err == nil && record.Stamp < r.Outdated {
+			record.Release()
+			record, err = store.Record{}, store.ErrNotFound
+		}
 		if errors.Is(err, store.ErrNotFound) && asOf < r.Lost {
 			return Document{}, r.lostVersions()
 		} else if errors.Is(err, store.ErrNotFound) {

@@ -47,7 +47,7 @@ func (r *Rules) screenFor(key screenKey) (*screen, error) {
 	s := &screen{mask: maskOf(root.Table, root.Table.KeyColumns(), nil, r.Shows)}
 	if key.state != store.Conflict {
 		s.mask = maskOf(root.Table, root.Shown, root.Nest, r.Shows).outermost()
-		s.sieve = sieveOf(shaper, root, key.access, func(t *model.Table) bool { return key.access.PII || r.ShowsRows(t) })
+		s.sieve = sieveOf(shaper, root, key.access.Under(shaper, r.Active), func(t *model.Table) bool { return key.access.PII || r.ShowsRows(t) })
 	}
 	r.screens.Store(key, s)
 	return s, nil

@@ -19,7 +19,7 @@ const (
 	Line
 	Extra    // undeclared values, as a JSON object
 	LoadedAt // when the delivery was accepted
-	Absent   // the IDs of optional columns that the file lacked, as a JSON array
+	Absent   // the IDs of optional columns that the file lacked, as a JSON array; or a Correction
 )
 
 // System columns have field IDs above any that a model will reach.

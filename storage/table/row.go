@@ -1,6 +1,8 @@
 package table
 
 import (
+	"encoding/json"
+
 	"dossier/model"
 	"dossier/model/tuple"
 )
@@ -15,9 +17,38 @@ func AppendKey(dst []byte, t *model.Table, row tuple.Fields) []byte {
 	return dst
 }
 
-// AppendArrival appends the row's delivery, file and line.
+// AppendArrival appends the delivery, file and line by which the row ranks. A correction has those of the row that it mends.
 func AppendArrival(dst []byte, t *model.Table, row tuple.Fields) []byte {
+	if note, corrects := CorrectionOf(t, row); corrects {
+		return note.AppendArrival(dst)
+	}
 	return row[len(t.Stored)+Delivery : len(t.Stored)+Line+1].Append(dst)
+}
+
+// Correction is what the history row of a correction has in the place of its list of absent columns.
+type Correction struct {
+	// Mends is the delivery, file and line of the row in quarantine.
+	Mends  [3]int64        `json:"mends"`
+	Absent json.RawMessage `json:"absent,omitempty"`
+}
+
+// CorrectionOf reads that note, if the row has one.
+func CorrectionOf(t *model.Table, row tuple.Fields) (*Correction, bool) {
+	slot := len(t.Stored) + Absent
+	if slot >= len(row) || row[slot].IsNull() || row[slot].Text()[0] != '{' {
+		return nil, false
+	}
+	var note Correction
+	_ = json.Unmarshal(row[slot].Text(), &note) // convert wrote it, and the page has a checksum
+	return &note, true
+}
+
+// AppendArrival appends the three fields of Mends.
+func (c *Correction) AppendArrival(dst []byte) []byte {
+	for _, number := range c.Mends {
+		dst = tuple.AppendInt(dst, number)
+	}
+	return dst
 }
 
 // IsDeleted reports whether the row is one that removes its key.

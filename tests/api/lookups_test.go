@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -53,14 +54,20 @@ func TestPIIIsMaskedEverywhereFromTheMomentItIsMarked(t *testing.T) {
 	then := asOf(n.AwaitIdle().Cluster.Stamp)
 	expect(t, get(reader, "P-1"), 200, `{"number":"P-1","holder":null,"claims":[{"amount":77.50,"witness":null}]`)
 	expect(t, put(loader, "policy", "p.csv", "id,number,born\n2,P-2,secret\n"), 422, "column born", "!secret")
-	expect(t, put(loader, "claim", "c.csv", "id,policy,amount\n2,1,secret\n"), 422, "secret")
+	expect(t, put(loader, "claim", "c.csv", "id,policy,amount\n2,1,secret\n"), 422, "column amount", "!secret") // it may be the witness's
+	expect(t, put(loader, "event", "e.csv", "policy,what,ssn\nsecret,a,1\n"), 422, "column policy", "!secret")
+	expect(t, put(loader, "event", "e.csv", "policy,what\nplain,a\n"), 422, "plain")
+	expect(t, n.Request("GET", "/v1/deliveries/4/bad-rows/values", ""), 200, "secret")
+	if kept, _ := json.Marshal(n.AwaitIdle().Snapshot()); strings.Contains(string(kept), "secret") {
+		t.Error("the state keeps a value that may be PII")
+	}
 
-	n.UseModel(strings.Replace(book, `amount: "decimal(8,2)"`, `amount: {type: "decimal(8,2)", pii: true}`, 1))
+	n.UseModel(strings.NewReplacer(`amount: "decimal(8,2)"`, `amount: {type: "decimal(8,2)", pii: true}`, "what: text", "what: {type: text, pii: true}").Replace(book))
 	for _, path := range []string{"/v1/documents/policy/P-1", "/v1/documents/policy/P-1" + then, "/v1/exports/policy"} {
 		expect(t, reader.Request("GET", path, ""), 200, `"amount":null`, "!Ada", "!Wit")
 		expect(t, n.Request("GET", path, ""), 200, `"amount":77.50`)
 	}
-	expect(t, loader.Request("GET", "/v1/deliveries", ""), 200, "column amount", "!secret")
+	expect(t, loader.Request("GET", "/v1/deliveries", ""), 200, "column amount", "!secret", "!plain")
 }
 
 func TestKeysAreAnyText(t *testing.T) {
@@ -148,19 +155,4 @@ documents: {person: {table: person, key: [ssn]}}`
 			t.Errorf("the export gave %s", shown)
 		}
 	}
-}
-
-func TestARenamedColumnKeepsItsValuesAndSaysIfItLosesItsMark(t *testing.T) {
-	t.Parallel()
-	n := harness.Start(t)
-	use := func(column string) []string {
-		return n.TryModel("tables: {a: {key: [id], columns: {id: bigint, " + column + "}}}\ndocuments: {a: {table: a, key: [id]}}").Changes
-	}
-	use(`payer: {type: text, from: "Payer #", pii: true}`)
-	n.Load("a.csv", "id,Payer #\n1,Oak\n")
-	if changes := strings.Join(use("payer_id: {type: text, from: payer}"), "\n"); !strings.Contains(changes, "pii true → false") {
-		t.Errorf("apply said only:\n%s", changes)
-	}
-	use("paid_by: {type: text, from: payer_id}")
-	expect(t, n.Request("GET", "/v1/documents/a/1", ""), 200, `"paid_by":"Oak"`)
 }

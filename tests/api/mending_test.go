@@ -32,7 +32,8 @@ func TestBadRowsAreSetAsideListedCorrectedAndSentAgain(t *testing.T) {
 	}
 	archive(n, d.ID)
 	loader := n.As(model.Loader)
-	expect(t, loader.Request("GET", "/v1/deliveries/2/bad-rows", ""), 200, `claim.csv, line 3, column policy: \"one\"`, "line 4: the row has 3 fields", "line 5", "!Bo")
+	expect(t, loader.Request("GET", "/v1/deliveries/2/bad-rows", ""), 200, "claim.csv, line 3, column policy", "line 4: the row has 3 fields", "line 5", "!Bo", `!\"one`)
+	expect(t, n.Request("GET", "/v1/deliveries/2/bad-rows", ""), 200, `line 3, column policy: \"one\"`)
 	expect(t, loader.Request("GET", "/v1/deliveries/2/corrections/claim", ""), 403)
 	corrections := n.Request("GET", "/v1/deliveries/2/corrections/claim", "")
 	expect(t, corrections, 200, "id,policy,amount,witness,_from_file", "\n2,one,2.50,'=Bo(),claim.csv,3,", `"3|1|3,5"`)

@@ -160,6 +160,16 @@ func (n *Node) UseModel(yaml string) {
 	}
 }
 
+// ConfirmModel is UseModel for one that may empty what is served.
+func (n *Node) ConfirmModel(yaml string) {
+	n.t.Helper()
+	change, err := n.ApplyConfirmed(Context(n.t), []model.File{{Name: "model.yaml", Text: yaml}})
+	Check(n.t, err)
+	if change, err = n.AwaitModel(Context(n.t), change.Version); err != nil || change.Status != client.ModelApplied {
+		n.t.Fatalf("the model is %s: %+v, %v", change.Status, change.Error, err)
+	}
+}
+
 // Uploads pairs names with contents.
 func Uploads(namesAndContents ...string) (files []client.Upload) {
 	for i := 0; i < len(namesAndContents); i += 2 {

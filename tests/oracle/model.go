@@ -3,6 +3,7 @@
 package oracle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,10 @@ type Model struct {
 
 // Table is a table.
 type Table struct {
-	Name, Mode       string
+	// Name never changes. As, if set, is what the model calls the table now, and Was what it called it before.
+	Name, As, Was, Mode string
+	// Removed keeps it out of the model for the time being.
+	Removed          bool
 	Key              []string
 	Version, Deleted string
 	Columns          []Column
@@ -44,6 +48,14 @@ func (m *Model) Table(name string) *Table {
 	return m.Tables[slices.IndexFunc(m.Tables, func(t *Table) bool { return t.Name == name })]
 }
 
+// Called is its name in the model.
+func (t *Table) Called() string { return cmp.Or(t.As, t.Name) }
+
+// Declared lists the tables that are not removed.
+func (m *Model) Declared() []*Table {
+	return slices.DeleteFunc(slices.Clone(m.Tables), func(t *Table) bool { return t.Removed })
+}
+
 // Column finds a column. One that is not declared has no type.
 func (t *Table) Column(name string) Column {
 	if i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name }); i >= 0 {
@@ -58,20 +70,22 @@ func list(items []string) string { return "[" + strings.Join(items, ", ") + "]" 
 func (m *Model) YAML() string {
 	var s strings.Builder
 	s.WriteString("tables:\n")
-	for _, t := range m.Tables {
-		fmt.Fprintf(&s, "  %s:\n    mode: %s\n    key: %s\n    version: %s\n    deleted: %s\n    columns:\n", t.Name, t.Mode, list(t.Key), t.Version, t.Deleted)
+	for _, t := range m.Declared() {
+		fmt.Fprintf(&s, "  %s:\n    was: %s\n    mode: %s\n    key: %s\n", t.Called(), t.Was, t.Mode, list(t.Key))
+		fmt.Fprintf(&s, "    version: %s\n    deleted: %s\n    columns:\n", t.Version, t.Deleted)
 		for _, c := range t.Columns {
 			fmt.Fprintf(&s, "      %s: {type: %q, pii: %t, optional: %t}\n", c.Name, c.Type, c.PII, c.Optional)
 		}
 	}
 	s.WriteString("documents:\n")
 	for _, d := range m.Documents {
-		d.write(&s, "  ")
+		d.write(m, &s, "  ")
 	}
 	return s.String()
 }
 
-func (p *Place) write(s *strings.Builder, indent string) {
+func (p *Place) write(m *Model, s *strings.Builder, indent string) {
+	table := m.Table(p.Table).Called()
 	line := func(format string, args ...any) { fmt.Fprintf(s, indent+"  "+format+"\n", args...) }
 	fmt.Fprintf(s, "%s%s:\n", indent, p.Name)
 	var order, join []string
@@ -86,17 +100,17 @@ func (p *Place) write(s *strings.Builder, indent string) {
 	}
 	switch {
 	case p.Key != nil:
-		line("table: %s\n%s  key: %s\n%[2]s  latest: %[4]s", p.Table, indent, list(p.Key), list(order))
+		line("table: %s\n%s  key: %s\n%[2]s  latest: %[4]s", table, indent, list(p.Key), list(order))
 	case p.Many:
-		line("many: %s\n%s  join: {%s}\n%[2]s  order: %[4]s", p.Table, indent, strings.Join(join, ", "), list(order))
+		line("many: %s\n%s  join: {%s}\n%[2]s  order: %[4]s", table, indent, strings.Join(join, ", "), list(order))
 	default:
-		line("one: %s\n%s  join: {%s}", p.Table, indent, strings.Join(join, ", "))
+		line("one: %s\n%s  join: {%s}", table, indent, strings.Join(join, ", "))
 	}
 	if p.Columns != nil {
 		line("columns: %s", list(p.Columns))
 	}
 	line("nest:")
 	for _, child := range p.Nest {
-		child.write(s, indent+"    ")
+		child.write(m, s, indent+"    ")
 	}
 }

@@ -18,6 +18,8 @@ type File struct {
 	Rows               []Row
 	Bad                bool
 	whole              bool // its table was a replace table when it was applied
+	// Once a delivery is reverted, what it was the latest to bring is no longer remembered.
+	nameForgotten, bytesForgotten bool
 }
 
 // Delivery is a delivery, and what has become of it.
@@ -56,6 +58,42 @@ func (l *Ledger) Release(d *Delivery) {
 	l.apply(d)
 }
 
+// Revert undoes a served delivery. Its files may then be sent again.
+func (l *Ledger) Revert(d *Delivery) {
+	for _, f := range d.Files {
+		l.forget(d, func(other *File) *bool {
+			return flagIf(other.Table == f.Table && other.Name == f.Name, &other.nameForgotten)
+		})
+		l.forget(d, func(other *File) *bool {
+			return flagIf(other.Table == f.Table && other.Bytes == f.Bytes, &other.bytesForgotten)
+		})
+	}
+	d.Status = "reverted"
+}
+
+func flagIf(matches bool, flag *bool) *bool {
+	if matches {
+		return flag
+	}
+	return nil
+}
+
+// forget sets the flags of all matching files, if the delivery is the last served one that has such a file.
+func (l *Ledger) forget(d *Delivery, flagOf func(*File) *bool) {
+	var flags []*bool
+	var last *Delivery
+	for _, other := range l.Deliveries {
+		for i := range other.Files {
+			if flag := flagOf(&other.Files[i]); flag != nil && other.Status == "served" {
+				flags, last = append(flags, flag), other
+			}
+		}
+	}
+	for _, flag := range flags {
+		*flag = *flag || last == d
+	}
+}
+
 // isLastUnderItsName leaves out the delivery being decided, and held ones that came after it.
 func (l *Ledger) isLastUnderItsName(f File, deciding *Delivery) (same bool) {
 	past := false
@@ -65,7 +103,7 @@ func (l *Ledger) isLastUnderItsName(f File, deciding *Delivery) (same bool) {
 		}
 		for _, other := range d.Files {
 			if other.Table == f.Table && other.Name == f.Name {
-				same = other.Bytes == f.Bytes
+				same = other.Bytes == f.Bytes && !other.nameForgotten
 			}
 		}
 	}
@@ -78,7 +116,7 @@ func (l *Ledger) wouldDouble(d *Delivery, index int) bool {
 	var seen, seenUnderName bool
 	for _, earlier := range l.Deliveries {
 		for _, other := range earlier.Files {
-			if earlier.Status == "served" && sameBytes(other) {
+			if earlier.Status == "served" && sameBytes(other) && !other.bytesForgotten {
 				seen, seenUnderName = true, seenUnderName || other.Name == f.Name
 			}
 		}
@@ -97,7 +135,9 @@ func (l *Ledger) apply(d *Delivery) {
 	for _, f := range d.Files {
 		d.Status = "held"
 		before := len(l.Current(f.Table))
-		if d.Status = "served"; f.whole && before > 0 && len(l.Current(f.Table)) == 0 && !d.waived["empty"] {
+		d.Status = "served"
+		after := len(l.Current(f.Table))
+		if f.whole && ((before > 0 && after == 0) || (before-after > 10 && 2*after < before)) && !d.waived["empty"] {
 			d.Status, d.heldBy = "held", "empty"
 			return
 		}

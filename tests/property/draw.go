@@ -81,7 +81,7 @@ func (d dice) chooseRules(t *oracle.Table) {
 func (d dice) chooseDocuments(m *oracle.Model) {
 	m.Documents = nil
 	for i := range 1 + d.IntN(2) {
-		root := d.place(m, fmt.Sprint("doc", i), pick(d, m.Tables...), 3)
+		root := d.place(m, fmt.Sprint("doc", i), pick(d, m.Declared()...), 3)
 		if root.Key = pick(d, []string{"id"}, []string{"id"}, []string{"a"}, []string{"id", "part"}, []string{"b", "id"}); d.chance(60) {
 			root.Order = d.order()
 		}
@@ -102,7 +102,7 @@ func (d dice) place(m *oracle.Model, name string, t *oracle.Table, depth int) *o
 		p.Columns = d.some(allColumns, 4)
 	}
 	for i := range d.IntN(min(depth, 2)+1) + depth/3 {
-		below := pick(d, m.Tables...)
+		below := pick(d, m.Declared()...)
 		child := d.place(m, fmt.Sprint("part", i), below, depth-1)
 		if child.Many = below.Mode == "append" || d.chance(60); !child.Many {
 			child.Own = below.Key
@@ -119,8 +119,18 @@ func (d dice) place(m *oracle.Model, name string, t *oracle.Table, depth int) *o
 
 // alter changes the model in place, in one of the ways that an apply must carry stored rows through.
 func (d dice) alter(m *oracle.Model) {
-	t := pick(d, m.Tables...)
-	switch d.IntN(5) {
+	t := pick(d, m.Declared()...)
+	switch d.IntN(8) {
+	case 5:
+		t.Was, t.As = t.Called(), t.Called()+"x"
+	case 6, 7:
+		// Either one that was removed comes back, or this one goes.
+		if gone := slices.IndexFunc(m.Tables, func(t *oracle.Table) bool { return t.Removed }); gone >= 0 && d.chance(60) {
+			m.Tables[gone].Removed = false
+		} else {
+			t.Removed = len(m.Declared()) > 1
+		}
+		d.chooseDocuments(m)
 	case 0:
 		if t.Column(laterColumn.Name).Type == "" {
 			t.Columns = append(t.Columns, laterColumn)
@@ -166,7 +176,7 @@ func (d dice) value(name string) string {
 
 func (d dice) file(t *oracle.Table, index int) oracle.File {
 	asJSON := d.chance(25)
-	f := oracle.File{Table: t.Name, Name: fmt.Sprintf("%s-%d%d.csv", t.Name, index, d.IntN(3))}
+	f := oracle.File{Table: t.Name, Name: fmt.Sprintf("%s-%d%d.csv", t.Called(), index, d.IntN(3))}
 	var header []string
 	for _, name := range append(slices.Clone(allColumns), laterColumn.Name) {
 		if c := t.Column(name); asJSON || (c.Type != "" && !c.Optional) || d.chance(50) {
@@ -209,10 +219,11 @@ func encodeCSV(header []string, rows []oracle.Row) string {
 
 func encodeNDJSON(rows []oracle.Row) string {
 	var text bytes.Buffer
-	for _, row := range rows {
+	for i, row := range rows {
 		present := map[string]string{}
 		for name, value := range row {
-			if value != "" {
+			// The first row names every field, so that none seems to have been renamed.
+			if value != "" || i == 0 {
 				present[name] = value
 			}
 		}

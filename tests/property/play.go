@@ -53,17 +53,37 @@ func Play(t *testing.T, seed uint64, configure ...func(*node.Config)) {
 			g.restore(backup)
 		case roll < 79:
 			g.decideHeld()
-		case roll < 84:
-			g.alter(g.ledger.Model)
-			g.sent = nil
-			g.node.UseModel(g.ledger.Model.YAML())
+		case roll < 86:
+			g.applyAnother()
 		default:
 			g.check()
 		}
 	}
 	g.check()
 	g.revertSome()
+	g.check()
 	g.checkRebuild()
+}
+
+// applyAnother changes the model, and half the time reverts deliveries while that is under way.
+func (g *game) applyAnother() {
+	reverts := g.chance(50)
+	if reverts {
+		g.settle()
+	}
+	g.alter(g.ledger.Model)
+	g.sent = nil
+	change, err := g.node.ApplyConfirmed(harness.Context(g.t), []model.File{{Name: "model.yaml", Text: g.ledger.Model.YAML()}})
+	harness.Check(g.t, err)
+	if reverts {
+		g.revertSome()
+	}
+	if change, err = g.node.AwaitModel(harness.Context(g.t), change.Version); err != nil || change.Status != client.ModelApplied {
+		g.t.Fatalf("the model is %s: %+v, %v", change.Status, change.Error, err)
+	}
+	if reverts {
+		g.check()
+	}
 }
 
 // restore loses the node's state, with deliveries under way, and has only a backup from before the first.
@@ -79,18 +99,19 @@ func (g *game) restore(backup string) {
 func (g *game) revertSome() {
 	for i, d := range g.ledger.Deliveries {
 		if d.Status == "served" && g.chance(15) {
-			g.node.AwaitIdle()
-			_, err := g.node.Revert(harness.Context(g.t), g.ids[i])
-			harness.Check(g.t, err)
-			d.Status = "reverted"
+			// It is refused for the moment in which its record is being archived.
+			harness.Eventually(g.t, "the revert is taken", func() bool {
+				_, err := g.node.Revert(harness.Context(g.t), g.ids[i])
+				return err == nil
+			})
+			g.ledger.Revert(d)
 		}
 	}
-	g.check()
 }
 
 func (g *game) newFiles() (files []oracle.File) {
 	for i := range pick(g.dice, 1, 1, 2, 4) {
-		files = append(files, g.file(pick(g.dice, g.ledger.Model.Tables...), i))
+		files = append(files, g.file(pick(g.dice, g.ledger.Model.Declared()...), i))
 	}
 	return files
 }
@@ -145,9 +166,12 @@ func (g *game) decideHeld() {
 	}
 }
 
-// stillFits reports whether no table of the delivery now demands the column that its file may lack.
+// stillFits reports whether all tables of the delivery are in the model, and none now demands the column that its file may lack.
 func (g *game) stillFits(d *oracle.Delivery) bool {
-	return !slices.ContainsFunc(d.Files, func(f oracle.File) bool { return g.ledger.Model.Table(f.Table).Column(laterColumn.Name).Type != "" })
+	return !slices.ContainsFunc(d.Files, func(f oracle.File) bool {
+		t := g.ledger.Model.Table(f.Table)
+		return t.Removed || t.Column(laterColumn.Name).Type != ""
+	})
 }
 
 func (g *game) check() {
@@ -165,8 +189,8 @@ func (g *game) check() {
 			g.t.Fatalf("%s has orphans %v, want %v", d.Name, got, want)
 		}
 	}
-	for _, table := range health.Tables {
-		if want := len(g.ledger.Current(table.Name)); table.Rows != int64(want) {
+	for i, table := range health.Tables {
+		if want := len(g.ledger.Current(g.ledger.Model.Declared()[i].Name)); table.Rows != int64(want) {
 			g.t.Fatalf("table %s has %d rows, want %d", table.Name, table.Rows, want)
 		}
 	}

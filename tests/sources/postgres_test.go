@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"dossier/catalog"
 	"dossier/client"
 	"dossier/coordinator/state"
 	"dossier/ingest/propose"
@@ -224,4 +225,40 @@ func TestFiveHundredTablesArePulledEverySecondAsOneDelivery(t *testing.T) {
 	s.AwaitRows("select new, status from system.deliveries", `500,"served"`)
 	db.run("INSERT INTO t7 VALUES (0); DELETE FROM t499")
 	s.AwaitRows("select new, deleted from system.deliveries where status = 'served' order by id", "500,0 1,1")
+}
+
+func TestAPullThatWouldRemoveMostOfATableIsHeld(t *testing.T) {
+	db := newDatabase(t, `CREATE TABLE party AS SELECT generate_series(1, 900)::bigint id; CREATE TABLE queue AS SELECT generate_series(1, 5)::bigint id`)
+	const declared = "{from: {source: pas, every: 1s}, key: [id], columns: {id: bigint}}"
+	s := start(t, db.source()+"tables: {party: "+declared+", queue: "+declared+"}")
+	const counts = "select (select count(*) from party), (select count(*) from queue)"
+	change := func(sql string) {
+		_, err := db.Exec(t.Context(), sql)
+		harness.Check(t, err)
+	}
+	held := func() (id uint64) {
+		s.Await("a pull is held", func(now *state.State) bool {
+			return now.Pending.Any(func(d *catalog.Delivery) bool { id = d.ID; return d.Status == catalog.Held })
+		})
+		return id
+	}
+	s.AwaitRows(counts, "900,5")
+	change("DELETE FROM queue")
+	s.AwaitRows(counts, "900,0")
+
+	change("DELETE FROM party WHERE id > 1; INSERT INTO party VALUES (1000)")
+	first := held()
+	s.pulls("queue", 3)
+	if s.Rows(counts) != "900,0" || s.Running.Coordinator.State().Cluster.Delivery != first {
+		t.Errorf("the tables have %s, and more pulls have followed delivery %d", s.Rows(counts), first)
+	}
+	change("INSERT INTO party SELECT generate_series(2, 900)")
+	_, err := s.Discard(t.Context(), first)
+	harness.Check(t, err)
+	s.AwaitRows(counts, "901,0")
+
+	change("DELETE FROM party")
+	_, err = s.Release(t.Context(), held())
+	harness.Check(t, err)
+	s.AwaitRows(counts, "0,0")
 }

@@ -63,7 +63,7 @@ async function badRows(d, out, { signal, may }) {
   const corrections = tables.map((name) =>
     action(`Download ${name} rows`, () => download(`${name}_${d.id}.corrections.csv`, path`v1/deliveries/${d.id}/corrections/${name}`)),
   );
-  const advice = tables.length > 0 && h("div.bar", corrections, h("span.muted", "Correct the file, keep its name, and deliver it."));
+  const advice = tables.length > 0 && h("div.bar", corrections, h("span.muted", "Correct the file, leave its column _mends as it is, and deliver it."));
   const where = d.dry_run ? "would go to quarantine" : "in quarantine";
   show(out, list.firstChild && card(d.error ? "The first bad row" : `${plural(d.rows.bad, "row")} ${where}`, advice, list, foot));
 }

@@ -1,0 +1,116 @@
+package catalog
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// Quarantine is the life of the rows that one part of a delivery has set aside. Each is open until a delivery corrects it or a person dismisses it.
+// They are numbered from 0, in the order of their file.
+type Quarantine struct {
+	Delivery uint64 `json:"delivery"`
+	File     int    `json:"file,omitempty"`
+	Table    int    `json:"table"`
+	Sender   string `json:"sender,omitempty"`
+	Name     string `json:"name"`
+	Rows     int64  `json:"rows"`
+	// Loaded counts the part's good rows, and Sample stands for them.
+	Loaded int64  `json:"loaded"`
+	Sample Sample `json:"sample,omitempty"`
+	// Restated are corrections that have failed again. They stay open in the quarantine that they came from.
+	Restated    RowSet       `json:"restated,omitempty"`
+	Corrections []Correction `json:"corrections,omitempty"`
+	DismissedBy string       `json:"dismissed_by,omitempty"`
+}
+
+// Correction is rows of a quarantine that one delivery corrects.
+type Correction struct {
+	// Delivery and File name the quarantine, where a part lists what it corrects. In a Quarantine, Delivery is the one that corrects.
+	Delivery uint64 `json:"delivery"`
+	File     int    `json:"file,omitempty"`
+	Rows     RowSet `json:"rows,omitempty"`
+	// Vague says that its file did not tell which rows it corrects.
+	Vague bool `json:"vague,omitempty"`
+}
+
+// RowStatus is where a row in quarantine stands.
+type RowStatus string
+
+// The statuses of such a row.
+const (
+	RowOpen      RowStatus = "open"
+	RowCorrected RowStatus = "corrected"
+	RowDismissed RowStatus = "dismissed"
+	RowClosed    RowStatus = "closed" // one of the last two, too long ago to tell which
+)
+
+// Status also gives the latest delivery that has corrected the row.
+func (q *Quarantine) Status(number int) (_ RowStatus, by uint64) {
+	for _, c := range slices.Backward(q.Corrections) {
+		if c.Rows.Has(number) {
+			return RowCorrected, c.Delivery
+		}
+	}
+	if q.DismissedBy != "" {
+		return RowDismissed, 0
+	}
+	return RowOpen, 0
+}
+
+// Uncorrected counts its own rows that no delivery has corrected.
+func (q *Quarantine) Uncorrected() int64 {
+	closed := q.Restated
+	for _, c := range q.Corrections {
+		closed = closed.Union(c.Rows)
+	}
+	return q.Rows - closed.Len()
+}
+
+// Open counts the rows that need a person.
+func (q *Quarantine) Open() int64 {
+	if q.DismissedBy != "" {
+		return 0
+	}
+	return q.Uncorrected()
+}
+
+// RowSet has a bit for each row's number.
+type RowSet []byte
+
+// AllRows is the set of the first so many.
+func AllRows(count int64) (set RowSet) {
+	for number := range int(count) {
+		set.Add(number)
+	}
+	return set
+}
+
+// Add puts a row in the set.
+func (s *RowSet) Add(number int) {
+	*s = append(*s, make([]byte, max(0, number/8+1-len(*s)))...)
+	(*s)[number/8] |= 1 << (number % 8)
+}
+
+// Has reports whether the row is in the set.
+func (s RowSet) Has(number int) bool { return number/8 < len(s) && s[number/8]&(1<<(number%8)) != 0 }
+
+// Len counts the rows.
+func (s RowSet) Len() (count int64) {
+	for _, b := range s {
+		count += int64(bits.OnesCount8(b))
+	}
+	return count
+}
+
+// Union is a new set.
+func (s RowSet) Union(other RowSet) RowSet {
+	union := make(RowSet, max(len(s), len(other)))
+	copy(union, s)
+	for i, b := range other {
+		union[i] |= b
+	}
+	return union
+}
+
+// Meets reports whether the sets have a row in common.
+func (s RowSet) Meets(other RowSet) bool { return s.Union(other).Len() < s.Len()+other.Len() }
