@@ -60,7 +60,13 @@ func (f *folder) prepare() (err error) {
 		return err
 	}
 	err = errors.Join(f.freeReserve(), os.RemoveAll(f.scratch()), os.Mkdir(f.scratch(), 0o700))
-	_, _ = f.mendIdentity() // it only adds a checksum to an old file, which can wait if the disk is full
+	if err == nil {
+		// Pebble ends the process if it cannot write its manifest, so a full disk must be found before it opens.
+		err = probeDisk(f.scratch())
+	}
+	if err == nil {
+		_, _ = f.mendIdentity() // it only adds a checksum to an old file, and a scrub tries again
+	}
 	return err
 }
 

@@ -7,9 +7,11 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"io"
+	"log"
 	"log/slog"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +21,7 @@ import (
 	"dossier/coordinator/state"
 	"dossier/model"
 	"dossier/node"
+	"dossier/query/sql/engine"
 )
 
 // Patience is how long a test waits for anything. It only bounds a failure.
@@ -36,6 +39,10 @@ type Node struct {
 
 // New prepares a node on a fresh folder, without starting it.
 func New(t testing.TB, configure ...func(*node.Config)) *Node {
+	if slices.Contains(os.Args, engine.Argument) {
+		// Otherwise each query would run all the tests again, and so would each of theirs.
+		log.Fatal("these tests use SQL, so their TestMain must call duck.ServeIfChild")
+	}
 	n := &Node{t: t, Config: node.DefaultConfig()}
 	n.Config.Data, n.Config.HTTP, n.Config.Slots, n.Config.MinFreeBytes = t.TempDir(), "127.0.0.1:0", 2, 0
 	n.Config.Log = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
