@@ -4,118 +4,78 @@ package chaos
 
 import (
 	"math/rand/v2"
-	"os"
-	"syscall"
 	"time"
-
-	"dossier/tests/daemon"
-	"dossier/tests/harness"
 )
 
 // A lease is 5 s, so this is well past one.
 const pastALease = 7 * time.Second
 
+// part is what a fault strikes.
+type part int
+
+const (
+	// aNode is out of service until it is mended.
+	aNode part = iota
+	everyNode
+	// aClock is a node's, which serves on.
+	aClock
+	aNameNode
+	aDataNode
+	zooKeeper
+	hbaseMaster
+	aRegionServer
+	theTable
+)
+
+func (p part) isHadoop() bool { return p >= aNameNode }
+
 // fault breaks something, and returns the way to mend it. It is held until the
 // cluster has served a new delivery through the nodes that it spares, and for at least lasts.
 type fault struct {
-	name   string
-	weight int
-	lasts  time.Duration
+	name    string
+	weight  int
+	strikes part
 	// onLeader aims it at the leader, and not at another node.
 	onLeader bool
-	inflict  func(target *host, dice *rand.Rand) (mend func())
+	lasts    time.Duration
+	// outage says that work may stop while it lasts. It is held for just that long, and work must then resume.
+	outage  bool
+	inflict func(target *host, dice *rand.Rand) (mend func())
 }
 
-func kill(h *host, _ *rand.Rand) func() {
-	h.kill()
-	return h.start
-}
-
-func pause(h *host, _ *rand.Rand) func() {
-	harness.Check(h, h.process.Signal(syscall.SIGSTOP))
-	return func() { harness.Check(h, h.process.Signal(syscall.SIGCONT)) }
-}
-
-// partition cuts the node off from the others both ways, or one way only, and half the time from Hadoop too.
-func partition(h *host, dice *rand.Rand) func() {
-	way := dice.IntN(4)
-	for _, other := range h.others(h) {
-		if way != 0 {
-			h.cut(other.ip)
-		}
-		if way != 1 {
-			other.cut(h.ip)
-		}
-	}
-	if dice.IntN(2) == 0 {
-		h.cut(hadoopIP)
-	}
-	return func() {
-		for _, each := range h.hosts {
-			each.mend()
-		}
-	}
-}
-
-// A node may exit when it cannot write its vote, or replace an entry.
-func fullDisk(h *host, _ *rand.Rand) func() {
-	h.fillDisk()
-	return func() {
-		harness.Check(h, os.Remove(h.disk+"/filler"))
-		h.supervised = true
-	}
-}
-
-func wipe(h *host, _ *rand.Rand) func() {
-	h.kill()
-	harness.Check(h, os.RemoveAll(h.disk+"/data"))
-	return func() {
-		h.invite()
-		h.start()
-	}
-}
-
-func killOneOf(daemons func() []*daemon.Daemon) func(*host, *rand.Rand) func() {
-	return func(h *host, dice *rand.Rand) func() {
-		victim := daemons()[dice.IntN(len(daemons()))]
-		victim.Kill()
-		return func() { harness.Check(h, daemon.Start(victim)) }
-	}
-}
-
-func failOver(h *host, _ *rand.Rand) func() {
-	lost, err := site.FailOver()
-	harness.Check(h, err)
-	return func() { harness.Check(h, daemon.Start(lost)) }
-}
-
+// faults are in the order in which two are mended: a server comes before those that need it to start.
+// The slow ones have low weights.
 var faults = []fault{
-	{"kill -9 of the leader", 5, 0, true, kill},
-	{"kill -9 of a worker", 5, 0, false, kill},
-	{"pause of the leader", 2, pastALease, true, pause},
-	{"pause of a worker", 2, pastALease, false, pause},
-	{"partition of the leader", 2, pastALease, true, partition},
-	{"partition of a worker", 2, pastALease, false, partition},
-	{"full disk on the leader", 1, 2 * time.Second, true, fullDisk},
-	{"full disk on a worker", 1, 2 * time.Second, false, fullDisk},
-	{"wipe of the leader", 1, 0, true, wipe},
-	{"wipe of a worker", 1, 0, false, wipe},
-	{"restart of a DataNode", 1, 0, false, killOneOf(func() []*daemon.Daemon { return site.DataNodes })},
-	{"kill -9 of a RegionServer", 1, 0, false, killOneOf(func() []*daemon.Daemon { return site.RegionServers })},
-	{"NameNode failover", 1, 0, false, failOver},
+	{name: "loss of ZooKeeper", weight: 1, strikes: zooKeeper, lasts: pastALease, outage: true, inflict: killZooKeeper},
+	{name: "restart of a DataNode", weight: 3, strikes: aDataNode, inflict: killDataNode},
+	{name: "NameNode failover", weight: 2, strikes: aNameNode, inflict: failOver},
+	{name: "freeze of the active NameNode", weight: 1, strikes: aNameNode, lasts: pastALease, inflict: freezeActiveNameNode},
+	{name: "kill -9 of the HBase master", weight: 1, strikes: hbaseMaster, lasts: pastALease, inflict: killMaster},
+	{name: "kill -9 of a RegionServer", weight: 1, strikes: aRegionServer, inflict: killRegionServer},
+	{name: "drop of the HBase table", weight: 1, strikes: theTable, inflict: dropTable},
+	{name: "truncation of the HBase table", weight: 1, strikes: theTable, inflict: truncateTable},
+
+	{name: powerCutOf + "every node", weight: 3, strikes: everyNode, outage: true, inflict: blackout},
+	{name: "clock jump on the leader", weight: 2, strikes: aClock, onLeader: true, lasts: 3 * time.Second, inflict: clockJump},
+	{name: "clock jump on a worker", weight: 2, strikes: aClock, lasts: 3 * time.Second, inflict: clockJump},
+	{name: "clock jump over a restart of the leader", weight: 2, strikes: aClock, onLeader: true, lasts: pastALease, inflict: wrongClockAtStart},
+	{name: "clock jump over a restart of a worker", weight: 2, strikes: aClock, lasts: pastALease, inflict: wrongClockAtStart},
+
+	{name: "kill -9 of the leader", weight: 10, onLeader: true, inflict: kill},
+	{name: "kill -9 of a worker", weight: 10, inflict: kill},
+	{name: "pause of the leader", weight: 4, onLeader: true, lasts: pastALease, inflict: pause},
+	{name: "pause of a worker", weight: 4, lasts: pastALease, inflict: pause},
+	{name: "partition of the leader", weight: 4, onLeader: true, lasts: pastALease, inflict: partition},
+	{name: "partition of a worker", weight: 4, lasts: pastALease, inflict: partition},
+	{name: "full disk on the leader", weight: 2, onLeader: true, lasts: 2 * time.Second, inflict: fullDisk},
+	{name: "full disk on a worker", weight: 2, lasts: 2 * time.Second, inflict: fullDisk},
+	{name: powerCutOf + "the leader", weight: 4, onLeader: true, inflict: powerCut},
+	{name: powerCutOf + "a worker", weight: 4, inflict: powerCut},
+	{name: "wipe of the leader", weight: 2, onLeader: true, inflict: wipe},
+	{name: "wipe of a worker", weight: 2, inflict: wipe},
+
+	// Its mending waits for a node to be ready, so all else must be mended before.
+	{name: "freeze of the standby NameNode", weight: 1, strikes: aNameNode, lasts: pastALease, inflict: freezeStandbyNameNode},
 }
 
-// schedule has every kind once, so that a short run meets them all, and then draws by weight.
-func schedule(dice *rand.Rand, count int) (drawn []fault) {
-	var urn []fault
-	for _, i := range dice.Perm(len(faults)) {
-		drawn = append(drawn, faults[i])
-		for range faults[i].weight {
-			urn = append(urn, faults[i])
-		}
-	}
-	for len(drawn) < count {
-		drawn = append(drawn, urn[dice.IntN(len(urn))])
-	}
-	return drawn[:count]
-}
+const powerCutOf = "power cut of "

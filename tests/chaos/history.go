@@ -34,6 +34,9 @@ const (
 	Torn      Violation = "torn"
 	Backwards Violation = "went backwards"
 	Invented  Violation = "never sent"
+	Missing   Violation = "not found"
+	Refused   Violation = "refused"
+	Mistimed  Violation = "wrong time"
 )
 
 type numbers = map[int]bool
@@ -112,6 +115,10 @@ func (h *History) Read(policy int, last bool) func(body []byte) {
 		due, missing = maps.Clone(h.acknowledged[policy]), Lost
 	}
 	return func(body []byte) {
+		if body == nil && len(due) > 0 {
+			h.Violate(Missing, "policy %d exists, and its lookup was a 404", policy)
+			return
+		}
 		has := h.deliveriesIn(policy, body)
 		for delivery := range due {
 			if !slices.Contains(has, delivery) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -13,7 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -53,6 +53,10 @@ func newFleet(t *testing.T, binary string, size int) *fleet {
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log("the nodes' logs are in", f.folder)
+			for _, h := range f.hosts {
+				lines := strings.Split(strings.TrimSpace(h.log()), "\n")
+				t.Logf("%s last said: %s", h.name, lines[len(lines)-1])
+			}
 		} else {
 			_ = os.RemoveAll(f.folder)
 		}
@@ -77,7 +81,7 @@ func (f *fleet) newHost(rack string) *host {
 	hostsMade++
 	h := &host{fleet: f, name: fmt.Sprint("n", hostsMade), ip: fmt.Sprint("10.77.0.", 10+hostsMade), rack: rack}
 	h.disk = "/run/disks/" + h.name
-	harness.Check(f, errors.Join(sandbox.Plug(h.name, h.ip), sandbox.Run("mkdir -p "+h.disk, "mount -t tmpfs -o size=512m disk "+h.disk)))
+	harness.Check(f, errors.Join(sandbox.Plug(h.name, h.ip), h.makeDisk()))
 	f.Cleanup(h.kill)
 	return h
 }
@@ -101,8 +105,10 @@ func (h *host) invite() {
 	var members []string
 	others := h.others(h)
 	harness.Eventually(h, "a join token is made", func() bool {
+		ctx, cancel := context.WithTimeout(h.Context(), clientPatience) // another fault may have struck the node that is asked
+		defer cancel()
 		var err error
-		token, err = others[0].CreateJoinToken(harness.Context(h), time.Hour)
+		token, err = others[rand.IntN(len(others))].CreateJoinToken(ctx, time.Hour)
 		return err == nil
 	})
 	for _, other := range others {
@@ -117,15 +123,23 @@ func (h *host) start() {
 	log, err := os.OpenFile(filepath.Join(h.folder, h.name+".log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	harness.Check(h, err)
 	defer log.Close()
-	command := exec.Command("ip", append([]string{
-		"netns", "exec", h.name, h.binary, "serve", "--data", h.disk + "/data", "--http", h.ip + ":7450", "--cluster", h.ip + ":7451", "--rack", h.rack,
-		"--lake", site.Lake(h.label), "--store", site.Store(h.label), "--min-free-disk", "32MiB",
+	// `ip netns exec` would give the node its own copy of every mount, and so keep the other hosts' disks from being unmounted.
+	command := exec.Command("nsenter", append([]string{
+		"--net=/run/netns/" + h.name, h.binary, "serve", "--data", h.disk + "/data", "--http", h.ip + ":7450", "--cluster", h.ip + ":7451",
+		"--rack", h.rack, "--lake", site.Lake(h.label), "--store", site.Store(h.label), "--min-free-disk", "32MiB",
 	}, h.joinFlags...)...)
-	command.Env, command.Stdout, command.Stderr = append(os.Environ(), "HADOOP_CONF_DIR="+site.Path("conf"), "XDG_CACHE_HOME="+h.folder), log, log
+	command.Env = append(os.Environ(), "HADOOP_CONF_DIR="+site.Path("conf"), "XDG_CACHE_HOME="+h.folder, clockVariable+"="+h.clockFile())
+	command.Stdout, command.Stderr = log, log
 	harness.Check(h, command.Start())
 	exited := make(chan struct{})
 	h.process, h.exited = command.Process, exited
 	go func() { _ = command.Wait(); close(exited) }()
+}
+
+func (h *host) log() string {
+	text, err := os.ReadFile(filepath.Join(h.folder, h.name+".log"))
+	harness.Check(h, err)
+	return string(text)
 }
 
 func (h *host) running() bool {
@@ -156,6 +170,13 @@ func (f *fleet) others(not ...*host) []*host {
 	return slices.DeleteFunc(slices.Clone(f.hosts), func(h *host) bool { return slices.Contains(not, h) })
 }
 
+func clients(hosts []*host) (all []*client.Client) {
+	for _, h := range hosts {
+		all = append(all, h.Client)
+	}
+	return all
+}
+
 // cut drops, without a word, all that the host sends to those addresses: they get a hardware address that nobody has.
 func (h *host) cut(ips ...string) {
 	for _, ip := range ips {
@@ -165,19 +186,6 @@ func (h *host) cut(ips ...string) {
 
 func (h *host) mend() {
 	harness.Check(h, sandbox.Run("ip -n "+h.name+" neigh flush dev eth0 nud permanent"))
-}
-
-// fillDisk leaves not one byte.
-func (h *host) fillDisk() {
-	filler, err := os.Create(h.disk + "/filler")
-	harness.Check(h, err)
-	defer filler.Close()
-	for block := make([]byte, 1<<20); err == nil; {
-		_, err = filler.Write(block)
-	}
-	if !errors.Is(err, syscall.ENOSPC) {
-		h.Fatal(err)
-	}
 }
 
 // whole waits until all nodes are ready and have one state, and the cluster could lose one, and returns the leader.

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	flag.Parse()
 	if !sandbox.Entered() {
 		// Maven needs the network, so the jars are fetched out here.
-		if _, err := jars.Fetch(); err != nil || sandbox.Command("--map-root-user").Run() != nil {
+		if _, err := jars.Fetch(); err != nil || sandbox.CommandAsRoot().Run() != nil {
 			fmt.Println("the chaos run failed", err)
 			os.Exit(1)
 		}

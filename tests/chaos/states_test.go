@@ -4,9 +4,8 @@ package chaos
 
 import (
 	"bytes"
-	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"dossier/coordinator/state"
@@ -15,11 +14,7 @@ import (
 )
 
 // hasDiverged reads the node's log, since a restart on a mended Raft log would hide it.
-func (h *host) hasDiverged() bool {
-	log, err := os.ReadFile(filepath.Join(h.folder, h.name+".log"))
-	harness.Check(h, err)
-	return bytes.Contains(log, []byte(state.ErrDiverged.Error()))
-}
+func (h *host) hasDiverged() bool { return strings.Contains(h.log(), state.ErrDiverged.Error()) }
 
 // compareStates reports whether it found all nodes at one revision, and fails the test if a record differs there.
 func (f *fleet) compareStates() bool {

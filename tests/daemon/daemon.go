@@ -85,6 +85,12 @@ func (d *Daemon) LogTail() string {
 // Kill ends the process at once. What it has written but not synced still reaches the disk.
 func (d *Daemon) Kill() { d.End(syscall.SIGKILL) }
 
+// Freeze stops the process where it is. The kernel still takes its connections.
+func (d *Daemon) Freeze() error { return d.process.Signal(syscall.SIGSTOP) }
+
+// Thaw lets a frozen process go on.
+func (d *Daemon) Thaw() error { return d.process.Signal(syscall.SIGCONT) }
+
 // End sends a signal, and waits for the process to exit.
 func (d *Daemon) End(signal os.Signal) {
 	if d.Running() {

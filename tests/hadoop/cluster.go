@@ -29,7 +29,7 @@ type Options struct {
 type Cluster struct {
 	Options
 	NameNodes, DataNodes, RegionServers []*daemon.Daemon
-	Master                              *daemon.Daemon
+	Master, ZooKeeper                   *daemon.Daemon
 	NameNodeAddresses                   []string
 
 	folder, jars string

@@ -24,12 +24,14 @@ func (c *Cluster) startHBase() error {
 			"hbase.regionserver.port": "${port}", "hbase.regionserver.info.port": -1,
 			"hbase.security.authentication": authentication, "hbase.master.kerberos.principal": serverPrincipal, "hbase.master.keytab.file": c.Path("server.keytab"),
 			"hbase.regionserver.logroll.period": 60_000, "hbase.master.store.region.walroll.period.ms": 60_000, // a new log has all DataNodes again
+			"ipc.client.rpc-timeout.ms":                  10_000, // or HBase itself waits minutes for a frozen NameNode
 			"hbase.master.wait.on.regionservers.timeout": 500, "hbase.master.wait.on.regionservers.interval": 500,
 		}))
 	if err != nil {
 		return err
 	}
-	if err := daemon.Start(c.javaDaemon("zookeeper", "binding to port", nil, "org.apache.zookeeper.server.ZooKeeperServerMain", c.Path("conf/zoo.cfg"))); err != nil {
+	c.ZooKeeper = c.javaDaemon("zookeeper", "binding to port", nil, "org.apache.zookeeper.server.ZooKeeperServerMain", c.Path("conf/zoo.cfg"))
+	if err := daemon.Start(c.ZooKeeper); err != nil {
 		return err
 	}
 	c.Master = c.javaDaemon("master", ready, nil, "org.apache.hadoop.hbase.master.HMaster", "start")

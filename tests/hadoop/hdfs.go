@@ -97,10 +97,21 @@ func (c *Cluster) activate() error {
 		"-transitionToActive", "--forceactive", fmt.Sprint("nn", c.active))
 }
 
+// ActiveNameNode is the one that was last made active.
+func (c *Cluster) ActiveNameNode() *daemon.Daemon { return c.NameNodes[c.active] }
+
+// StandbyNameNode is the other.
+func (c *Cluster) StandbyNameNode() *daemon.Daemon { return c.NameNodes[1-c.active] }
+
 // FailOver kills the active NameNode and makes the other active. Started again, the first is the standby.
 func (c *Cluster) FailOver() (lost *daemon.Daemon, err error) {
-	lost = c.NameNodes[c.active]
+	lost = c.ActiveNameNode()
 	lost.Kill()
+	return lost, c.ActivateStandby()
+}
+
+// ActivateStandby fences nothing, so the active NameNode must be dead or frozen, and come back only by a new start.
+func (c *Cluster) ActivateStandby() error {
 	c.active = 1 - c.active
-	return lost, c.activate()
+	return c.activate()
 }

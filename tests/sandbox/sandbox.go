@@ -10,7 +10,10 @@ import (
 	"syscall"
 )
 
-const inside = "DOSSIER_IN_SANDBOX"
+const (
+	inside     = "DOSSIER_IN_SANDBOX"
+	mappedUser = "DOSSIER_IN_USER_NAMESPACE"
+)
 
 // Entered reports whether this process is the one that Command started.
 func Entered() bool { return os.Getenv(inside) != "" }
@@ -22,6 +25,19 @@ func Command(unshareFlags ...string) *exec.Cmd {
 	again.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return again
 }
+
+// CommandAsRoot is Command, in a user namespace too unless this process is root's.
+func CommandAsRoot() *exec.Cmd {
+	if os.Geteuid() == 0 {
+		return Command()
+	}
+	again := Command("--map-root-user")
+	again.Env = append(again.Env, mappedUser+"=1")
+	return again
+}
+
+// InUserNamespace reports whether this process is root only within the sandbox, and so cannot mount a block device.
+func InUserNamespace() bool { return os.Getenv(mappedUser) != "" }
 
 // Run runs command lines, in which no word has a space.
 func Run(lines ...string) error {
