@@ -35,7 +35,7 @@ test:
 
 # Needs Java 17, Maven, Python 3, MIT's KDC, OpenSSH's client and GnuPG.
 test-services: $(VENV)/installed
-	PYTHON=$(abspath $(VENV))/bin/python go test -tags services -count=1 -timeout 20m ./tests/services
+	PYTHON=$(abspath $(VENV))/bin/python go test -tags services -count=1 -p 1 -timeout 20m ./tests/services ./tests/upgrade
 
 # Needs Java 17, Maven, PostgreSQL's server and micromamba.
 test-upstream: $(PROGRAMS)/bin/mongod
@@ -52,12 +52,13 @@ test-ansible: $(VENV)/installed
 test-mutants:
 	go test -tags mutants -count=1 ./tests/mutants
 
-# Needs Java 17, Maven, iproute2, and root or user namespaces. The first 13 faults are one of each kind.
+# Needs Java 17, Maven, iproute2, e2fsprogs and root; with only user namespaces, it leaves out the power cuts.
+# FAULTS=0 is one of each kind. KINDS is a regular expression for their names, such as 'clock|power'.
 SEED ?= 1
-FAULTS ?= 13
+FAULTS ?= 0
 NODES ?= 3
 chaos:
-	go test -tags chaos -count=1 -timeout 0 -v ./tests/chaos -seed $(SEED) -faults $(FAULTS) -nodes $(NODES)
+	go test -tags chaos -count=1 -timeout 0 -v ./tests/chaos -seed $(SEED) -faults $(FAULTS) -nodes $(NODES) -kinds '$(KINDS)'
 
 # Needs Java 17, Maven, Python 3, wrk and PostgreSQL. ONLY picks sections; see docs/performance.md.
 bench: build $(VENV)/installed

@@ -295,7 +295,7 @@ func TestOneHost(t *testing.T) {
 // TestThePackageAlone runs on a host that has no checkout and no Ansible.
 func TestThePackageAlone(t *testing.T) {
 	h := newHost(t, 7)
-	harness.Check(t, script(`cp "$1"/packages/*.deb "$2/root/root/dossier.deb"`, bundle(oldVersion), h.fs))
+	harness.Check(t, script(`cp "$1"/packages/*.deb "$2/root/root/dossier.deb"`, bundle(newVersion), h.fs))
 	contains(t, h.run(t, `dpkg --install /root/dossier.deb; systemctl enable --now dossier
 mkdir /tmp/exports; cd /tmp
 printf 'policy_id,policy_number,premium\n1,P-1,120.50\n2,P-2,80.00\n' >exports/policy.csv

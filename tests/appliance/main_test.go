@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"dossier/tests/sandbox"
+	"dossier/tests/upgrade"
 )
 
 var hold = flag.Duration("hold", 0, "boot bare hosts and keep them this long for trying things by hand, instead of testing")
@@ -54,7 +55,7 @@ func runInSandbox() (err error) {
 	if work, err = os.MkdirTemp("", "dossier-appliance-"); err != nil {
 		return err
 	}
-	if err := errors.Join(linkImage(), buildBundle(oldVersion), buildBundle(newVersion)); err != nil {
+	if err := errors.Join(linkImage(), buildOldBundle(), buildBundle(newVersion)); err != nil {
 		return err
 	}
 	mounts, err := exec.Command("findmnt", "--noheadings", "--first-only", "--types", "cgroup2", "--output", "TARGET").Output()
@@ -110,12 +111,32 @@ func linkImage() error {
 	return os.Symlink(image, work+"/image")
 }
 
+// buildOldBundle has the last release's binary, so that the upgrade is a real one. Its playbooks are today's, since those are under test.
+func buildOldBundle() error {
+	binary, err := upgrade.BuildReleased(oldVersion)
+	if errors.Is(err, upgrade.ErrNoRelease) {
+		fmt.Println("the upgrade starts from today's source, because", err)
+		return buildBundle(oldVersion)
+	} else if err != nil {
+		return err
+	}
+	return packBundle(binary)
+}
+
 func buildBundle(version string) error {
+	binary := work + "/dossier"
+	defer os.Remove(binary)
+	if err := script(`go build -ldflags "-X main.version=$1" -o "$2" dossier/cmd/dossier`, version, binary); err != nil {
+		return err
+	}
+	return packBundle(binary)
+}
+
+func packBundle(binary string) error {
 	return script(`cd ../..; mkdir "$2/dist"
-go build -ldflags "-X main.version=$1" -o "$2/dossier" ./cmd/dossier
-packaging/build.sh "$2/dossier" "$2/dist"
+packaging/build.sh "$1" "$2/dist"
 tar -xf "$2"/dist/dossier-offline-*.tar.gz -C "$2"
-rm -r "$2/dist" "$2/dossier"`, version, work)
+rm -r "$2/dist"`, binary, work)
 }
 
 func openRack() error {
