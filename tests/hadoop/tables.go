@@ -48,10 +48,11 @@ func (c *Cluster) TruncateTable(ctx context.Context, table string) error {
 	}
 }
 
-// truncateCall is the master's TruncateTable, which gohbase lacks. It borrows all but its messages from another call.
+// truncateCall is a call to the master that gohbase lacks. It borrows all but its messages from another call.
 type truncateCall struct{ *hrpc.DisableTable }
 
-func (truncateCall) Name() string { return "TruncateTable" }
+// Unlike the other methods of the master, this one starts with a small letter.
+func (truncateCall) Name() string { return "truncateTable" }
 
 func (t truncateCall) ToProto() proto.Message {
 	return &pb.TruncateTableRequest{TableName: &pb.TableName{Namespace: []byte("default"), Qualifier: t.Table()}}
