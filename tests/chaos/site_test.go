@@ -26,8 +26,12 @@ func TestMain(m *testing.M) {
 	flag.Parse()
 	if !sandbox.Entered() {
 		// Maven needs the network, so the jars are fetched out here.
-		if _, err := jars.Fetch(); err != nil || sandbox.CommandAsRoot().Run() != nil {
-			fmt.Println("the chaos run failed", err)
+		_, err := jars.Fetch()
+		if err == nil {
+			err = sandbox.CommandAsRoot().Run()
+		}
+		if err != nil {
+			fmt.Println("the chaos run failed:", err)
 			os.Exit(1)
 		}
 		return

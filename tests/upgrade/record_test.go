@@ -149,7 +149,8 @@ func (r *recorder) earlyDeliveries() {
 			`{"id":2,"surname":"Silk","town":"Łódź"}`+"\n"+`{"id":3,"surname":"Stone","town":"Leeds"}`+"\n",
 		"payment-1.csv", firstPayments,
 		"cover.csv", "policy,peril\n1,fire\n1,flood\n2,theft\n")
-	r.deliver("changed", catalog.Served, "policy.csv", policyHeader+",gone\n1,P-1,ACME,1,1300.00,2024-01-31,2,false\n3,P-3,ACME,3,0.01,1999-12-31,2,true\n")
+	r.deliver("changed", catalog.Served, "policy.csv",
+		policyHeader+",gone\n1,P-1,ACME,1,1300.00,2024-01-31,2,false\n3,P-3,ACME,3,0.01,1999-12-31,2,true\n")
 	r.deliver("quarantined early", catalog.Served, "payment-2.csv", paymentHeader+"2,3.00\n2,four\n")
 	r.deliver("to revert", catalog.Served, "payment-3.csv", paymentHeader+"2,500.00\n")
 }

@@ -130,10 +130,10 @@ func (r *rollout) requireReleasedFormat() {
 	}
 }
 
-// newCommands need today's format. The model differs only in a table's former name, so the load and its oracle go on as before.
+// newCommands need today's format. The model renames a table but keeps its files and its place, so the load goes on as before.
 func (r *rollout) newCommands() [][]string {
-	renamed := strings.NewReplacer("  credit: {", "  receipt: {was: credit, files: credit-*.csv, ", "many: credit", "many: receipt").Replace(chaos.Model)
+	rename := strings.NewReplacer("  credit: {", "  receipt: {was: credit, files: credit-*.csv, ", "many: credit", "many: receipt")
 	file := filepath.Join(r.t.TempDir(), "model.yaml")
-	harness.Check(r.t, os.WriteFile(file, []byte(renamed), 0o600))
+	harness.Check(r.t, os.WriteFile(file, []byte(rename.Replace(chaos.Model)), 0o600))
 	return [][]string{{"cluster", "trust-clock"}, {"scrub"}, {"apply", file}}
 }
