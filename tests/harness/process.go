@@ -54,9 +54,14 @@ func SpawnBinary(t testing.TB, binary string, flags ...string) *Process {
 func (p *Process) Crash() {
 	p.server.Kill()
 	Check(p.t, daemon.Start(p.server))
+	defer func() {
+		if p.t.Failed() {
+			p.t.Logf("the node's log ends:\n%s", p.server.LogTail())
+		}
+	}()
 	Eventually(p.t, "the node answers", func() bool {
 		if !p.server.Running() {
-			p.t.Fatalf("the node has exited:\n%s", p.server.LogTail())
+			p.t.Fatal("the node has exited")
 		}
 		if token, _ := os.ReadFile(p.Folder + "/data/admin.token"); p.Token == "" {
 			p.Token = strings.TrimSpace(string(token))
