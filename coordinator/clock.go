@@ -1,6 +1,9 @@
 package coordinator
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 const (
 	// A wall clock that moves more than this against the monotonic one has jumped.
@@ -20,11 +23,13 @@ type clock struct {
 	at      time.Duration
 	// doubtedSince is when the wall clock was first seen to be off, or 0.
 	doubtedSince time.Duration
+	// settled is false while the time rests on the state that the node started with, which may be behind its log.
+	settled bool
 }
 
 // trust sets the time. A follower takes the leader's, so that it doubts a wrong clock of its own when it comes to lead.
 func (c *clock) trust(now time.Time, monotonic time.Duration) {
-	*c = clock{trusted: now, at: monotonic}
+	c.trusted, c.at, c.doubtedSince = now, monotonic, 0
 }
 
 // start sets the time when a node starts. A clock that is far from when the cluster last ran may be wrong, so time goes on from then.
@@ -48,6 +53,20 @@ func (c *clock) now(wall time.Time, monotonic time.Duration) time.Time {
 	}
 	c.trust(wall, monotonic)
 	return wall
+}
+
+// takeLead returns once this node leads and has all its log in its state. Only then does it know when the cluster last ran.
+func (c *Coordinator) takeLead(ctx context.Context) error {
+	if err := c.log.Lead(ctx); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.clock.settled {
+		c.clock.start(c.wall(), c.State().LastSeen(), c.monotonic())
+		c.clock.settled = true
+	}
+	return nil
 }
 
 func (c *Coordinator) monotonic() time.Duration { return 1 + time.Since(c.started) }

@@ -131,7 +131,7 @@ func (c *Coordinator) decide(ctx context.Context, command plan.Command) (uint64,
 		return 0, ctx.Err()
 	}
 	for {
-		if err := c.log.Lead(ctx); err != nil {
+		if err := c.takeLead(ctx); err != nil {
 			return 0, err
 		}
 		base := c.State()

@@ -39,7 +39,7 @@ type Reply struct {
 
 // Answer is the leader's side of every question.
 func (c *Coordinator) Answer(ctx context.Context, q Question) (reply Reply, err error) {
-	if err := c.log.Lead(ctx); err != nil || c.State().Revision < q.Revision {
+	if err := c.takeLead(ctx); err != nil || c.State().Revision < q.Revision {
 		return reply, cmp.Or(err, state.ErrNotLeader)
 	}
 	switch {

@@ -41,12 +41,12 @@ func (c *Coordinator) keep(ctx context.Context, revision uint64) error {
 	term := c.log.Term()
 	// A new leader's state may not have all of the log yet.
 	if term != c.keptTerm {
-		if err := c.log.Lead(ctx); err != nil {
+		if err := c.takeLead(ctx); err != nil {
 			return err
 		}
 	}
 	s, at := c.State(), time.Now()
-	if err := c.log.Lead(ctx); err != nil {
+	if err := c.takeLead(ctx); err != nil {
 		return err
 	}
 	if err := c.Journal.Write(ctx, s, term); err != nil {

@@ -70,6 +70,7 @@ func (c *Coordinator) follow(reply Reply) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.clock.trust(reply.Time, c.monotonic())
+	c.clock.settled = true
 	clear(c.contacts)
 	for node, contact := range reply.Contacts {
 		contact.at = time.Now().Add(-contact.Silence)
@@ -108,7 +109,7 @@ func (c *Coordinator) awaitSpread(ctx context.Context, revision uint64) error {
 		return false
 	}
 	for behind() && pause(ctx, retryAfter) {
-		if err := c.log.Lead(ctx); err != nil {
+		if err := c.takeLead(ctx); err != nil {
 			return err
 		}
 	}

@@ -71,7 +71,6 @@ func (d derived) lossAt(before *model.Place) string {
 	if i < 0 && d.next.Model.TableByID(before.Table.ID) == nil {
 		// The part may have been renamed along with its table.
 		i = slices.IndexFunc(places, func(p *model.Place) bool { return d.Model().TableByID(p.Table.ID) == nil && d.rows(p.Table) == 0 })
-
 	}
 	switch {
 	case i < 0:
@@ -86,7 +85,10 @@ func (d derived) lossAt(before *model.Place) string {
 }
 
 func (d derived) emptiedColumn(before, after *model.Place) string {
-	gone := slices.IndexFunc(before.Shown, func(c *model.Column) bool { return after.Table.Column(c.Name) == nil })
+	gone := slices.IndexFunc(before.Shown, func(c *model.Column) bool {
+		renamed := slices.ContainsFunc(after.Shown, func(later *model.Column) bool { return before.Table.Forerunner(later) == c })
+		return after.Table.Column(c.Name) == nil && !renamed
+	})
 	for _, c := range after.Shown {
 		switch was := before.Table.Column(c.Name); {
 		case !d.isEmpty(after.Table, c):

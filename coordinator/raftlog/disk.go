@@ -22,7 +22,7 @@ const logFile = "log.db"
 type disk struct {
 	config    *raft.Config
 	store     *checkedStore
-	snapshots *raft.FileSnapshotStore
+	snapshots checkedSnapshots
 }
 
 // newDisk has all but the log itself.
@@ -33,7 +33,8 @@ func newDisk(folder, node string, log *slog.Logger) (d disk, err error) {
 	d.config.Logger = hclog.New(&hclog.LoggerOptions{
 		Name: "raft", Level: hclog.Warn, DisableTime: true, Output: slog.NewLogLogger(log.Handler(), slog.LevelDebug).Writer(),
 	})
-	d.snapshots, err = raft.NewFileSnapshotStoreWithLogger(folder, 2, d.config.Logger)
+	d.snapshots.folder = folder
+	d.snapshots.FileSnapshotStore, err = raft.NewFileSnapshotStoreWithLogger(folder, 2, d.config.Logger)
 	return d, err
 }
 

@@ -218,7 +218,7 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 		return err
 	}
 	mark := string(found.Body)
-	if err := m.checkMark(mark, cluster.ID); err != nil {
+	if err := m.checkMark(mark, m.Owner.Cluster); err != nil {
 		return err
 	}
 	m.storeMark.Store(&mark)
@@ -230,7 +230,7 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 		}
 	}
 	if mark == "" {
-		m.ownMark = cluster.ID + "." + auth.NewID()
+		m.ownMark = m.Owner.Cluster + "." + auth.NewID()
 		if err := m.writeStore(ctx, markerKey, 1, m.ownMark); err != nil {
 			return err
 		}

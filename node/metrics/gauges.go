@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -103,7 +104,7 @@ func collectDamage(g gauges, s *state.State) {
 		g.set("damaged_files", "Files of the lake that are missing or fail their checksums.", count, "state", name)
 	}
 	g.set("repairs", "Damage that has been mended, in the cluster's whole life.", float64(s.Cluster.Repairs))
-	g.setTime("scrub", "When a scrub last went through to its end.", s.Cluster.ScrubbedAt)
+	g.setTime("scrub", "When a scrub last went through to its end; until one has, when the wait for it began.", cmp.Or(s.Cluster.ScrubbedAt, s.Cluster.ScrubBeganAt))
 }
 
 func collectSenders(g gauges, senders []client.SenderHealth) {
@@ -118,9 +119,7 @@ func collectSenders(g gauges, senders []client.SenderHealth) {
 func collectQuarantine(g gauges, s *state.State) {
 	rows, _ := health.OpenRows(s)
 	for _, t := range s.Model().Tables {
-		if t.Quarantine.Rows > 0 || rows[t.ID] > 0 {
-			g.set("quarantine_open_rows", "Rows in quarantine that are neither corrected nor dismissed.", float64(rows[t.ID]), "table", t.Name)
-		}
+		g.set("quarantine_open_rows", "Rows in quarantine that are neither corrected nor dismissed.", float64(rows[t.ID]), "table", t.Name)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -93,7 +95,11 @@ func TestAWrongClockDestroysNothingAndIsReported(t *testing.T) {
 	token, err := n.CreateToken(harness.Context(t), client.NewToken{Role: model.Reader, TTLSeconds: 3600})
 	harness.Check(t, err)
 	then := asOf(n.AwaitIdle().Cluster.Stamp)
-	for i, years := range []int{1, -1} {
+	for i, years := range []int{1, -1, 1} {
+		harness.Check(t, n.Stop())
+		if i == 2 { // a power cut loses this file, and the node then starts with an empty state
+			harness.Check(t, os.Truncate(filepath.Join(n.Config.Data, "raft", "applied"), 0))
+		}
 		n.Config.Clock = func() time.Time { return time.Now().AddDate(years, 0, 0) }
 		n.Restart()
 		harness.Eventually(t, "the clock is reported", func() bool { return strings.Contains(attention(t, n), "trust-clock") })
@@ -103,7 +109,7 @@ func TestAWrongClockDestroysNothingAndIsReported(t *testing.T) {
 	n.Config.Clock = time.Now
 	n.Restart()
 	expect(t, get(n.WithToken(token.Secret), "P-1"+then), 200)
-	expect(t, get(n, "P-1"+asOf(uint64(time.Now().UnixMilli()))), 200, "Bea 1")
+	expect(t, get(n, "P-1"+asOf(uint64(time.Now().UnixMilli()))), 200, "Bea 2")
 	harness.Has(t, attention(t, n), "!clock")
 
 	// After a real shutdown of a year, a person confirms the time, and even then nothing goes at once.

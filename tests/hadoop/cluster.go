@@ -21,6 +21,8 @@ type Options struct {
 	// Standby adds a second NameNode, behind the nameservice "test".
 	Standby                  bool
 	DataNodes, RegionServers int
+	// SmallBlocks gives HDFS blocks of 4 MiB, so that a test's files span several.
+	SmallBlocks bool
 	// Kerberos adds a KDC, and secures HDFS and HBase with it. Of HBase, only the master then runs.
 	Kerberos bool
 }

@@ -1,11 +1,12 @@
 package hadoop
 
 import (
-	"dossier/tests/daemon"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+
+	"dossier/tests/daemon"
 )
 
 const nameNodeClass = "org.apache.hadoop.hdfs.server.namenode.NameNode"
@@ -27,6 +28,9 @@ func (c *Cluster) configureHDFS() error {
 		"dfs.namenode.avoid.write.stale.datanode": true, "dfs.namenode.stale.datanode.interval": 3000,
 		// HBase's log must go on when one of few DataNodes is lost.
 		"dfs.client.block.write.replace-datanode-on-failure.policy": "ALWAYS", "dfs.client.block.write.replace-datanode-on-failure.best-effort": true,
+	}
+	if c.SmallBlocks {
+		site["dfs.blocksize"] = 4 << 20
 	}
 	if c.Standby {
 		c.NameNodeAddresses = append(c.NameNodeAddresses, c.freeAddress())

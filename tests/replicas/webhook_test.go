@@ -236,3 +236,18 @@ func TestAModelLetsNothingOutByMistake(t *testing.T) {
 		harness.Expect(t, s.Request("PUT", "/v1/model?dry_run=true", string(body)), 422, want)
 	}
 }
+
+func TestAPausedReplicaPastItsMaxLagNeedsAttention(t *testing.T) {
+	t.Parallel()
+	s := start(t, "replicas: {crm: {document: policy, copy: false, max_lag: 1s, webhook: {url: "+newReceiver(t).URL+"}}}")
+	lags := func() string {
+		health, _ := s.Health(t.Context())
+		return fmt.Sprint(strings.Contains(fmt.Sprint(health.Attention), "is paused, and lags"), s.replica("crm", "").Lagging)
+	}
+	s.await("0", func() string { return fmt.Sprint(*cmp.Or(s.replica("crm", "").LagSeconds, new(1.0))) })
+	s.steer("crm", "pause")
+	s.policies("3,ACME,new,,")
+	s.await("true true", lags)
+	s.steer("crm", "resume")
+	s.await("false false", lags)
+}

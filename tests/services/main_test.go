@@ -20,7 +20,7 @@ import (
 var (
 	started   *hadoop.Cluster
 	startOnce = sync.OnceValue(func() (err error) {
-		started, err = hadoop.Open(hadoop.Options{})
+		started, err = hadoop.Open(hadoop.Options{SmallBlocks: true})
 		return err
 	})
 	names  atomic.Int64

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"dossier/catalog"
+	"dossier/client"
 	"dossier/node"
 	"dossier/query/sql/duck"
 	"dossier/tests/harness"
@@ -64,6 +65,34 @@ func TestTheReleasesFolderGivesTheSameAnswers(t *testing.T) {
 		f.released.requireSameAnswers(t, f.Node)
 		f.Verified("policy")
 	}
+}
+
+func TestAScrubGivesTheReleasesFilesTheirChecksums(t *testing.T) {
+	f := copyFixture(t)
+	f.Restart()
+	scrub := func() client.Job {
+		job, err := f.Scrub(harness.Context(t), false)
+		if err != nil || job.Status != client.JobDone {
+			t.Fatalf("%+v, %v", job, err)
+		}
+		return job
+	}
+	scrub()
+	s := f.AwaitIdle()
+	if s.Cluster.Repairs != 0 {
+		t.Fatal("the release's files were taken for damaged ones")
+	}
+	// Parquet has no checksum over its footer, which ends eight bytes before the file does.
+	path := filepath.Join(f.Config.Data, "lake", s.Table(s.Model().Table("policy").ID).Orders["key"][0][0].Name)
+	content, err := os.ReadFile(path)
+	harness.Check(t, err)
+	content[len(content)-12] ^= 1
+	harness.Check(t, os.WriteFile(path, content, 0o600))
+	scrub()
+	if f.AwaitIdle().Cluster.Repairs != 1 {
+		t.Error("the damage was not found")
+	}
+	f.released.requireSameAnswers(t, f.Node)
 }
 
 func TestTheReleasesFolderOpensYearsLater(t *testing.T) {

@@ -24,6 +24,7 @@ func Run(t *testing.T, location string, site lake.Hadoop) {
 		"a name is used once":                         aNameIsUsedOnce,
 		"a missing file is told apart from a failure": missingFiles,
 		"an open file outlives its removal":           openOutlivesRemoval,
+		"an evicted file is read from the lake again": eviction,
 		"a list has all files below a folder":         listing,
 		"writers do not disturb each other":           concurrentWriters,
 	} {
@@ -130,6 +131,16 @@ func openOutlivesRemoval(s *subject) {
 	if _, err := s.lake.Open(s.Context(), "removed/file"); !errors.Is(err, fs.ErrNotExist) {
 		s.Errorf("opening a removed file gave %v", err)
 	}
+}
+
+func eviction(s *subject) {
+	s.must(s.put("evicted/file", []byte("damaged")))
+	s.expect("evicted/file", []byte("damaged"))
+	other := open(s.T, s.location, s.site)
+	s.must(other.lake.Remove(s.Context(), "evicted/file"))
+	s.must(other.put("evicted/file", []byte("put back")))
+	s.lake.Evict("evicted/file")
+	s.expect("evicted/file", []byte("put back"))
 }
 
 func listing(s *subject) {

@@ -24,6 +24,7 @@ func Run(t *testing.T, location string) {
 		"budgeted_reads":    budgetedReads,
 		"forgetting":        forgetting,
 		"long_scans":        longScans,
+		"marks":             marks,
 	} {
 		t.Run(collection, func(t *testing.T) {
 			opened, err := store.Open(location, 64<<20, slog.New(slog.DiscardHandler))
@@ -172,5 +173,21 @@ func forgetting(s *subject) {
 		if string(got.Body) != read.want || errors.Is(err, store.ErrNotFound) != (read.want == "") {
 			s.Errorf("%s as of %d is %.20q, %v", read.key, read.asOf, got.Body, err)
 		}
+	}
+}
+
+func marks(s *subject) {
+	s.put(live("a", 1, "{}"))
+	for _, want := range []uint64{0, 9, 4} {
+		if want != 0 {
+			s.must(s.store.SetMark(s.Context(), s.collection, want))
+		}
+		if got, err := s.store.Mark(s.Context(), s.collection); got != want || err != nil {
+			s.Fatalf("the mark is %d, want %d: %v", got, want, err)
+		}
+		s.expectScan(store.Scan{AsOf: store.Latest}, live("a", 1, "{}"))
+	}
+	if got, err := s.store.Mark(s.Context(), "never_prepared"); got != 0 || err != nil {
+		s.Fatalf("a missing collection has the mark %d: %v", got, err)
 	}
 }
