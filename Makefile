@@ -7,7 +7,7 @@ PROGRAMS := .services/programs
 VERSION ?= 0.1.0$(shell TZ=UTC git log -1 --date=format-local:%Y%m%d%H%M%S --format=+%cd.g%h 2>/dev/null)
 PREFIX ?= /usr/local
 
-.PHONY: build install package demo demo-stop test test-services test-upstream test-console test-ansible test-mutants chaos bench lint
+.PHONY: build install package demo demo-stop test test-services test-upstream test-console test-ansible test-mutants test-long chaos bench lint
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/dossier ./cmd/dossier
@@ -59,6 +59,12 @@ FAULTS ?= 0
 NODES ?= 3
 chaos:
 	go test -tags chaos -count=1 -timeout 0 -v ./tests/chaos -seed $(SEED) -faults $(FAULTS) -nodes $(NODES) -kinds '$(KINDS)'
+
+# What takes too long for CI. Needs what test-ansible and chaos do.
+test-long: test-ansible
+	$(MAKE) chaos FAULTS=200
+	go test -count=1 -timeout 0 ./tests/property -runs 500
+	for seed in 2 3 4 5 6; do go test -count=1 ./tests/damage -seed $$seed || exit 1; done
 
 # Needs Java 17, Maven, Python 3, wrk and PostgreSQL. ONLY picks sections; see docs/performance.md.
 bench: build $(VENV)/installed

@@ -14,6 +14,8 @@ type Upgrade struct {
 }
 
 // has reports whether the cluster may use what came with that version of the state.
+//
+//nolint:unparam // each later version adds its own calls
 func (p *planner) has(stateVersion int) bool { return p.Cluster.StateVersion() >= stateVersion }
 
 func (p *planner) upgrade(c *Upgrade) error {

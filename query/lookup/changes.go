@@ -128,7 +128,8 @@ func (s *Service) listed(ctx context.Context, r Request, d *model.Document, feed
 			if list.Stamp > feed.Written {
 				lists = nil
 				break
-			} else if !list.Intact() {
+			}
+			if !list.Intact() {
 				return nil, at, refuse(Expired, "a list of the changes to document %s fails its checksum; start again with a copy", d.Name)
 			} else if list.Key > at.After {
 				at = Place{Stamp: list.Stamp - 1, After: list.Key}

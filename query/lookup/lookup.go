@@ -171,11 +171,12 @@ func (s *Service) read(ctx context.Context, r Request, d *model.Document, key st
 			record.Release()
 			record, err = store.Record{}, store.ErrNotFound
 		}
-		if errors.Is(err, store.ErrNotFound) && asOf < r.Lost {
+		switch {
+		case errors.Is(err, store.ErrNotFound) && asOf < r.Lost:
 			return Document{}, r.lostVersions()
-		} else if errors.Is(err, store.ErrNotFound) {
+		case errors.Is(err, store.ErrNotFound):
 			record.State = store.Removed
-		} else if err != nil {
+		case err != nil:
 			return Document{}, err
 		}
 	}

@@ -80,11 +80,12 @@ func (s *Service) version(ctx context.Context, r Request, d *model.Document, key
 func (s *Service) deliveriesBehind(ctx context.Context, d *model.Document, v Version) (ids []uint64, err error) {
 	record, err := s.Store.Get(ctx, index.Builds(d.Name), index.BuildKey(uint64(v.At.UnixMilli())), store.Latest)
 	var byTable map[int][]uint64
-	if err == nil && !record.Intact() {
+	switch {
+	case err == nil && !record.Intact():
 		return nil, refuse(Unreadable, "the record of the deliveries behind a version of %s fails its checksum; ask for the versions before or after it", d.Name)
-	} else if err == nil {
+	case err == nil:
 		err = json.Unmarshal(record.Body, &byTable)
-	} else if errors.Is(err, store.ErrNotFound) { // a rebuild for a new model
+	case errors.Is(err, store.ErrNotFound): // a rebuild for a new model
 		return nil, nil
 	}
 	for _, p := range d.Places {

@@ -65,8 +65,8 @@ func TestAnAnswerThatIsNotTakenKeepsItsRoom(t *testing.T) {
 	harness.Check(t, slow.Close())
 	// Each of these gets room only if the one before has given it back.
 	for _, path := range largeReads() {
-		harness.Eventually(t, path+" is answered", func() bool { return n.Request("GET", path, "").StatusCode == 200 })
-		harness.Eventually(t, "its head is answered", func() bool { return n.Request("HEAD", path, "").StatusCode == 200 })
+		harness.Eventually(t, path+" is answered", func() bool { return n.Request("GET", path, "").StatusCode == http.StatusOK })
+		harness.Eventually(t, "its head is answered", func() bool { return n.Request("HEAD", path, "").StatusCode == http.StatusOK })
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -118,7 +119,7 @@ func (b *Book) Learn() {
 func (b *Book) ask(question string) (answer string, answered bool) {
 	if strings.HasPrefix(question, "/") {
 		r := b.Request("GET", question, "")
-		return r.Body, r.StatusCode == 200 || r.StatusCode == 404
+		return r.Body, r.StatusCode == http.StatusOK || r.StatusCode == http.StatusNotFound
 	}
 	err := b.SQL(harness.Context(b.T), client.Query{Query: question}, func([]client.ResultColumn) {}, func(values []json.RawMessage) {
 		answer += fmt.Sprintf("%s", values)

@@ -70,12 +70,11 @@ func TestTheReleasesFolderGivesTheSameAnswers(t *testing.T) {
 func TestAScrubGivesTheReleasesFilesTheirChecksums(t *testing.T) {
 	f := copyFixture(t)
 	f.Restart()
-	scrub := func() client.Job {
+	scrub := func() {
 		job, err := f.Scrub(harness.Context(t), false)
 		if err != nil || job.Status != client.JobDone {
 			t.Fatalf("%+v, %v", job, err)
 		}
-		return job
 	}
 	scrub()
 	s := f.AwaitIdle()

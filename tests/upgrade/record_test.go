@@ -135,7 +135,7 @@ func (r *recorder) deliver(name string, want catalog.Status, namesAndContents ..
 	if d.Status != want {
 		r.t.Fatalf("the delivery %q is %s: %+v", name, d.Status, d.Error)
 	}
-	r.record.Deliveries[name] = d.ID
+	r.Deliveries[name] = d.ID
 	awaitView(r.t, r.Node)
 	r.moments = append(r.moments, time.Now())
 }
@@ -161,11 +161,11 @@ func (r *recorder) lateDeliveries() {
 	r.deliver("rejected", catalog.Rejected, "policy.csv", policyHeader+"\n4,P-4,ACME,1,9.99,someday,1\n")
 	r.deliver("held", catalog.Held, "cover.csv", "policy,peril\n")
 	r.deliver("reverted", catalog.Served, "payment-5.csv", paymentHeader+"1,9000.00\n")
-	revert(r.t, r.Node, r.record.Deliveries["reverted"])
+	revert(r.t, r.Node, r.Deliveries["reverted"])
 	awaitView(r.t, r.Node)
 
 	var corrections strings.Builder
-	harness.Check(r.t, r.Process.Corrections(harness.Context(r.t), r.record.Deliveries["quarantined"], "payment", &corrections))
+	harness.Check(r.t, r.Process.Corrections(harness.Context(r.t), r.Deliveries["quarantined"], "payment", &corrections))
 	r.record.Corrections = corrections.String()
 }
 
@@ -193,11 +193,11 @@ func (r *recorder) askAll() {
 		"select policy, amount, _delivery from history.payment order by all",
 		"select status, count(*) from system.deliveries group by all order by all")
 	for _, name := range []string{"first", "changed", "quarantined early", "quarantined", "rejected", "held", "reverted"} {
-		path := fmt.Sprint("/v1/deliveries/", r.record.Deliveries[name])
+		path := fmt.Sprint("/v1/deliveries/", r.Deliveries[name])
 		ask(admin, path, path+"/files/1")
 		if strings.HasPrefix(name, "quarantined") {
 			ask(admin, path+"/bad-rows", path+"/bad-rows/values")
 		}
 	}
-	ask(admin, fmt.Sprintf("/v1/deliveries/%d/files/2", r.record.Deliveries["first"]))
+	ask(admin, fmt.Sprintf("/v1/deliveries/%d/files/2", r.Deliveries["first"]))
 }
