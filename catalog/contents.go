@@ -11,8 +11,12 @@ type Contents struct {
 	// Unended says that a text file's last line has no line end. Ended says that it has one.
 	Unended bool `json:"unended,omitempty"`
 	Ended   bool `json:"ended,omitempty"`
-	// Sample is taken only for tables that append or have a quarantine.
-	Sample Sample `json:"sample,omitempty"`
+	// Successors has the undeclared fields of a JSON file that may be taking the place of columns, with those columns' IDs.
+	Successors map[string][]int `json:"successors,omitempty"`
+	// Sample is taken only for append tables.
+	Sample Sample `json:"sample,omitzero"`
+	// Keys is the sum of the hashes of all rows' keys, the bad rows' too, where a table with a key has a quarantine.
+	Keys uint64 `json:"keys,omitempty"`
 	// CopiedBy is a later delivery in the ledger's archive with the same rows.
 	CopiedBy uint64 `json:"copied_by,omitempty"`
 
@@ -27,6 +31,8 @@ type Fields struct {
 	// Came has the IDs of the columns that have come with values. Undeclared has the latest other names.
 	Came       []int    `json:"came,omitempty"`
 	Undeclared []string `json:"undeclared,omitempty"`
+	// Successors are as in Contents, of the last file that had each name beside its columns.
+	Successors map[string][]int `json:"successors,omitempty"`
 	// Ended says that the last text file ended its last line.
 	Ended bool `json:"ended,omitempty"`
 }
@@ -34,13 +40,22 @@ type Fields struct {
 // MostUndeclared is how many of a part's undeclared names the catalog lists. History keeps all their values.
 const MostUndeclared = 100
 
-// Sample is the smallest hashes of some rows, in order. Two files that share most of their rows share most of their samples.
-type Sample []uint32
+// Sample stands for a file's rows. Their Values outlast saving the file in another way, and their Cells a change of the model.
+type Sample struct {
+	Values Hashes `json:"values,omitempty"`
+	Cells  Hashes `json:"cells,omitempty"`
+}
+
+// In says whether at least half of these rows seem to be among the other's.
+func (s Sample) In(other Sample) bool { return s.Values.in(other.Values) || s.Cells.in(other.Cells) }
+
+// Hashes is the smallest hashes of some rows, in order. Two files that share most of their rows share most of them.
+type Hashes []uint32
 
 const sampleSize = 16
 
 // Add offers a row's hash.
-func (s *Sample) Add(hash uint32) {
+func (s *Hashes) Add(hash uint32) {
 	if len(*s) == sampleSize && hash >= (*s)[sampleSize-1] {
 		return
 	}
@@ -49,8 +64,7 @@ func (s *Sample) Add(hash uint32) {
 	}
 }
 
-// In says whether at least half of these rows seem to be among the other's. It is not sure if the other has so many more that its sample shows none of them.
-func (s Sample) In(other Sample) (in, sure bool) {
+func (s Hashes) in(other Hashes) bool {
 	var compared, shared int
 	for _, hash := range s {
 		if len(other) < sampleSize || hash <= other[sampleSize-1] {
@@ -60,5 +74,5 @@ func (s Sample) In(other Sample) (in, sure bool) {
 			shared++
 		}
 	}
-	return shared > 0 && 2*shared >= compared, compared > 0
+	return shared > 0 && 2*shared >= compared
 }

@@ -12,12 +12,14 @@ type Damage struct {
 	Delivery uint64 `json:"delivery,omitempty"`
 
 	FoundAt time.Time `json:"found_at,omitzero"`
-	// Table is the one whose record lists it, if it is no delivery's.
+	// Table is the one whose record lists it, or for an original the one that its rows have left.
 	Table int `json:"table,omitempty"`
 	// Problem is why it cannot be repaired, with the remedy. It is empty while a repair is due or under way.
 	Problem string `json:"problem,omitempty"`
 	// GivenUp says that a person has accepted its loss, so tables are derived without it.
 	GivenUp bool `json:"given_up,omitempty"`
+	// LeftAt is when Table was first derived without this original. That is final, so that a copy which is sent again counts only once.
+	LeftAt time.Time `json:"left_at,omitzero"`
 }
 
 // ListedAs is the name by which the state knows the file.
@@ -48,6 +50,8 @@ type Findings struct {
 // Scrub is how far a scrub job is, once its tasks are done.
 type Scrub struct {
 	Read bool `json:"read,omitempty"`
+	// GiveUp says that it has yet to accept the loss of the files that were named before it began, and are still damaged.
+	GiveUp bool `json:"give_up,omitempty"`
 	// Documents are yet to be compared with a fresh build. Awaits is the job that compares or rebuilds the one before.
 	Documents []string `json:"documents,omitempty"`
 	Awaits    uint64   `json:"awaits,omitempty"`

@@ -87,6 +87,9 @@ type Delivery struct {
 	Problem     *Problem          `json:"problem,omitempty"` // why it is held or rejected
 }
 
+// MayShareFiles reports whether two senders' deliveries may bring the same file. One without a sender may bring anyone's.
+func MayShareFiles(sender, other string) bool { return sender == other || sender == "" || other == "" }
+
 // BySFTP is the By of a sender's deliveries over SFTP.
 func BySFTP(sender string) string { return sender + " (SFTP)" }
 

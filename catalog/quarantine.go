@@ -14,9 +14,14 @@ type Quarantine struct {
 	Sender   string `json:"sender,omitempty"`
 	Name     string `json:"name"`
 	Rows     int64  `json:"rows"`
-	// Loaded counts the part's good rows, and Sample stands for them.
+	// Kept is the lake file that has them.
+	Kept string `json:"kept"`
+	// Loaded counts the part's good rows. Sample and Keys are as in its Contents; the first release took neither.
 	Loaded int64  `json:"loaded"`
-	Sample Sample `json:"sample,omitempty"`
+	Sample Sample `json:"sample,omitzero"`
+	Keys   uint64 `json:"keys,omitempty"`
+	// Recurs says that a person has released a later file with the same rows, as standing orders have.
+	Recurs bool `json:"recurs,omitempty"`
 	// Restated are corrections that have failed again. They stay open in the quarantine that they came from.
 	Restated    RowSet       `json:"restated,omitempty"`
 	Corrections []Correction `json:"corrections,omitempty"`

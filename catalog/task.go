@@ -170,6 +170,12 @@ type AssembleTask struct {
 	Files []File `json:"files,omitempty"`
 }
 
+// Turnover is the live rows of a scope, before and after a replace delivery.
+type Turnover struct {
+	Before int64 `json:"before,omitempty"`
+	After  int64 `json:"after,omitempty"`
+}
+
 // Result is what a task made. Each kind of task fills its own fields.
 type Result struct {
 	// Problem is a fault in the input. Running the task again would not help.
@@ -194,7 +200,12 @@ type Result struct {
 	// InScope counts the rows that a replace delivery stood to replace.
 	InScope int64 `json:"in_scope,omitempty"`
 
+	// Turnover has, for a replace delivery of a few scopes, how each would change, in their order.
+	Turnover []Turnover `json:"turnover,omitempty" since:"2,optional"`
+
 	Findings *Findings `json:"findings,omitempty" since:"2"`
+	// Without has the delivery of each original that was not read again, since it has been given up.
+	Without map[string]uint64 `json:"without,omitempty" since:"2,optional"`
 
 	Checks []CheckResult `json:"checks,omitempty"`
 	Output string        `json:"output,omitempty"`

@@ -1,34 +1,30 @@
 package model
 
-import "maps"
+import "cmp"
 
 // Identify numbers the model's tables and columns, given the models that have been in force, oldest first, and those that were refused.
 // A name that an earlier model had keeps its number, and no number is used twice, so stored files and old
 // documents outlive changes to the model. Call it before the model is shared.
 func (m *Model) Identify(applied, refused []*Model) {
-	n := numbers{tables: map[tableName]int{}, columns: map[columnName]int{}}
-	active := &Model{}
+	n := numbers{tables: map[tableName]*Table{}, latest: map[int]tableName{}, columns: map[columnName]int{}}
 	for _, old := range refused {
 		n.reserve(old)
 	}
-	for _, active = range applied {
-		n.reserve(active)
-		n.learn(active)
+	for _, old := range applied {
+		n.reserve(old)
+		n.learn(old)
 	}
-	// Renames come first, since another table may take the former name.
-	renamed := map[*Table]int{}
-	for _, t := range m.Tables {
-		if before := active.Table(t.Name); t.Was != "" && (before == nil || !SameName(before.Was, t.Was)) {
-			renamed[t] = n.tables[tableName{Fold(t.Was), false}]
-		}
-	}
-	for t, id := range renamed {
-		if id != 0 {
-			n.name(t, id)
+	// Two tables may have a claim to one number, and the stronger gets it.
+	ids, taken := map[*Table]int{}, map[int]bool{}
+	for _, claim := range []func(*Table) int{n.byRename, n.byLatestName, n.byAnyName} {
+		for _, t := range m.Relations() {
+			if id := claim(t); id != 0 && ids[t] == 0 && !taken[id] {
+				ids[t], taken[id] = id, true
+			}
 		}
 	}
 	for _, t := range m.Relations() {
-		t.ID = n.orNext(n.tables[nameOf(t)])
+		t.ID = n.orNext(ids[t])
 		for _, c := range t.Columns {
 			c.ID = n.orNext(n.columns[columnName{t.ID, Fold(c.Name)}])
 		}
@@ -51,7 +47,9 @@ type columnName struct {
 
 // numbers has the IDs that names stand for.
 type numbers struct {
-	tables  map[tableName]int
+	// tables has the last table of each name, and latest the last name of each number.
+	tables  map[tableName]*Table
+	latest  map[int]tableName
 	columns map[columnName]int
 	highest int
 }
@@ -67,20 +65,30 @@ func (n *numbers) reserve(m *Model) {
 
 func (n *numbers) learn(m *Model) {
 	for _, t := range m.Relations() {
-		n.name(t, t.ID)
+		n.tables[nameOf(t)], n.latest[t.ID] = t, nameOf(t)
 		for _, c := range t.Columns {
 			n.columns[columnName{t.ID, Fold(c.Name)}] = c.ID
 		}
 	}
 }
 
-// name gives a number to the table's name, and takes it from any other.
-func (n *numbers) name(t *Table, id int) {
-	if n.tables[nameOf(t)] != id {
-		maps.DeleteFunc(n.tables, func(_ tableName, other int) bool { return other == id })
-		n.tables[nameOf(t)] = id
+// byRename counts a `was` only once, since another table may have taken the former name by now.
+func (n *numbers) byRename(t *Table) int {
+	if before := n.tables[nameOf(t)]; t.Was == "" || (before != nil && SameName(before.Was, t.Was)) {
+		return 0
 	}
+	return n.byAnyName(&Table{Name: t.Was})
 }
+
+func (n *numbers) byLatestName(t *Table) int {
+	if id := n.byAnyName(t); n.latest[id] == nameOf(t) {
+		return id
+	}
+	return 0
+}
+
+// byAnyName lets the model from before a rename be applied again.
+func (n *numbers) byAnyName(t *Table) int { return cmp.Or(n.tables[nameOf(t)], &Table{}).ID }
 
 func (n *numbers) orNext(id int) int {
 	if id == 0 {

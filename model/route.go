@@ -42,6 +42,11 @@ func Unpacked(name string) string {
 // IsCorrections reports whether the name is that of a file of quarantined rows.
 func IsCorrections(name string) bool { return correctionsName.MatchString(Unpacked(name)) }
 
+// CorrectionsName is the name under which a delivery's rows in quarantine are downloaded.
+func CorrectionsName(table string, delivery uint64) string {
+	return fmt.Sprintf("%s_%d%s", table, delivery, CorrectionsSuffix)
+}
+
 // CorrectedDelivery is the delivery that such a name has in it, or 0.
 func CorrectedDelivery(name string) uint64 {
 	match := append(correctionsName.FindStringSubmatch(Unpacked(name)), "", "")

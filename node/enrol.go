@@ -10,6 +10,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"dossier/catalog"
 	"dossier/coordinator/peer"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/raftlog"
@@ -39,7 +40,7 @@ func (n *Node) enrol(ctx context.Context, port *peer.Port, site *trust.Credentia
 		}
 	}
 	if joins {
-		err = n.join(ctx, invitation, site, peer.JoinRequest{Secret: invitation.Secret, Node: identity.Node, Address: port.Address}, known)
+		err = n.join(ctx, invitation, site, peer.JoinRequest{Secret: invitation.Secret, Node: identity.Node, Address: port.Address, Format: catalog.StateFormat.Latest()}, known)
 	} else {
 		identity.Cluster, identity.Founder = auth.NewID(), identity.Node
 		identity.Keys, err = trust.NewKeys(identity.Cluster)
@@ -107,6 +108,9 @@ func (d doorman) Admit(ctx context.Context, request peer.JoinRequest) error {
 	token, err := auth.Authenticate(d.Coordinator.State(), []byte("Bearer "+request.Secret), d.Coordinator.Latest())
 	if err != nil || token.Role != model.Joiner {
 		return &peer.RefusedError{Reason: "the join token has expired or been revoked; make a new one with `dossier cluster token`"}
+	}
+	if used := d.Coordinator.State().Cluster.StateVersion(); max(1, request.Format) < used {
+		return &peer.RefusedError{Reason: fmt.Sprintf("the cluster uses version %d of the state, which this node's release cannot read; install the release that its members run", used)}
 	}
 	_, err = d.Coordinator.Do(ctx, plan.Command{Admit: &plan.Admit{Node: request.Node, Address: request.Address}})
 	if refusal, ok := errors.AsType[*plan.Refusal](err); ok && refusal.Reason != plan.Outdated {

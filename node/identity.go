@@ -51,7 +51,7 @@ func readIdentity(root string) (found identity, err error) {
 	}
 	if err != nil || (found.Checksum != 0 && found.Checksum != found.checksum()) {
 		return identity{}, fmt.Errorf("%s is damaged; put it back from a copy, or empty the data folder and join the cluster as a new node; "+
-			"on a single host, remove only that file and the folders raft, scratch, cache and sftp, and run `dossier restore`", path)
+			"on a single host, remove only that file and the folders raft, scratch, cache and sftp, and run `dossier restore` with a backup file, or with --new-keys", path)
 	}
 	return found, nil
 }

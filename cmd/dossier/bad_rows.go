@@ -74,7 +74,7 @@ func (b *badRowsCommand) download(ctx context.Context, c *client.Client) error {
 			continue
 		}
 		// It must not take the place of one that has been corrected already.
-		path := filepath.Join(b.Download, fmt.Sprintf("%s_%d%s", url.PathEscape(table), d.ID, model.CorrectionsSuffix))
+		path := filepath.Join(b.Download, model.CorrectionsName(url.PathEscape(table), d.ID))
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return err

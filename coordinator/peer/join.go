@@ -26,7 +26,11 @@ func ParseInvitation(text string) (Invitation, error) {
 }
 
 // JoinRequest asks for a node to be let in.
-type JoinRequest struct{ Secret, Node, Address string }
+type JoinRequest struct {
+	Secret, Node, Address string
+	// Format is the latest version of the state that the node knows. Releases with only version 1 leave it out.
+	Format int `json:",omitempty"`
+}
 
 // Welcome is what a new member is given.
 type Welcome struct {

@@ -18,30 +18,28 @@ func (p *planner) copiedRows(d *catalog.Delivery, part catalog.Part) string {
 	} else if part.Contents.Corrects != nil {
 		return p.correctsAgain(d, part)
 	}
-	resembles := func(name string, sample catalog.Sample) bool {
-		in, sure := sample.In(part.Contents.Sample)
-		return in || (!sure && name == part.Name)
-	}
 	for q := range p.Quarantines.All() {
-		if q.Table == part.Table && q.Sender == d.Sender && q.Delivery != d.ID && resembles(q.Name, q.Sample) {
-			return fmt.Sprintf("%s has the rows that delivery %d has loaded already, and append table %s would get them twice; "+
-				"send only that delivery's corrections, or undo it first with `dossier deliveries revert %[2]d`", part.Name, q.Delivery, part.TableName)
+		if mayCopy(d, part, q) {
+			return fmt.Sprintf("%s seems to have the rows that delivery %d has loaded already, and append table %s would get them twice; "+
+				"if it is a mended copy, send only that delivery's corrections, or undo that first with `dossier deliveries revert %[2]d`; if its rows are new, release it",
+				part.Name, q.Delivery, part.TableName)
 		}
 	}
 	copyIn := part.Contents.CopiedBy
 	for _, other := range slices.AppendSeq(slices.Collect(p.Pending.All()), p.Ledger.All()) {
 		counts := other.Status == catalog.Served || other.Status == catalog.Committed || (other.Status == catalog.Accepted && other.Job != 0)
-		if other.ID == d.ID || other.Sender != d.Sender || other.DryRun || other.Reverting || !counts {
+		if other.ID == d.ID || !catalog.MayShareFiles(other.Sender, d.Sender) || other.DryRun || other.Reverting || !counts {
 			continue
 		}
 		for _, theirs := range other.Parts {
-			suspect := d.Late || other.Late || part.Quarantine.Rows+theirs.Quarantine.Rows > 0
-			if in, _ := theirs.Contents.Sample.In(part.Contents.Sample); in && suspect && theirs.Table == part.Table && theirs.SHA256 != part.SHA256 {
+			// Bad rows that have been committed have a quarantine, and a release past this guard says that the rows recur.
+			suspect := d.Late || part.Quarantine.Rows > 0 || (other.Late && !isKnownToRecur(other)) || (theirs.Quarantine.Rows > 0 && other.Cut == 0)
+			if suspect && theirs.Table == part.Table && theirs.SHA256 != part.SHA256 && theirs.Contents.Sample.In(part.Contents.Sample) {
 				copyIn = other.ID
 			}
 		}
 	}
-	// A retry follows a change of the model, after which the same rows may have other hashes.
+	// A copy may have been saved in another way and read under another model, or by the first release, which took no samples.
 	if last := p.Sightings.Get(nameOf(d, part)); d.Late && d.Waived == nil && last != nil && last.Delivery > d.ID {
 		copyIn = last.Delivery
 	}
@@ -50,4 +48,34 @@ func (p *planner) copiedRows(d *catalog.Delivery, part catalog.Part) string {
 	}
 	return fmt.Sprintf("%s looks like a copy of a file of delivery %d, and append table %s would get its rows twice; check that this is meant",
 		part.Name, copyIn, part.TableName)
+}
+
+func isKnownToRecur(d *catalog.Delivery) bool {
+	return slices.Contains(d.Waived, catalog.SameBytesGuard)
+}
+
+// From this many rows on, a file is unlikely to have another's count by chance.
+const tellingRows = 20
+
+// mayCopy reports whether a part may be a mended copy of a quarantine's file. Without a sample, it goes by the count of rows while some are open.
+func mayCopy(d *catalog.Delivery, part catalog.Part, q *catalog.Quarantine) bool {
+	if q.Table != part.Table || q.Delivery == d.ID || q.Recurs || !catalog.MayShareFiles(q.Sender, d.Sender) {
+		return false
+	} else if q.Sample.Values != nil {
+		return q.Sample.In(part.Contents.Sample)
+	}
+	rows := part.Rows + part.Quarantine.Rows
+	return q.Open() > 0 && rows >= q.Loaded && rows <= q.Loaded+q.Rows && (q.Name == part.Name || q.Loaded >= tellingRows)
+}
+
+// noteRecurringRows spares a person from releasing every later file with the rows that they have let pass once.
+func (p *planner) noteRecurringRows(d *catalog.Delivery, part catalog.Part) {
+	if !isKnownToRecur(d) || part.Contents.Corrects != nil {
+		return
+	}
+	for key, q := range p.Quarantines.Keyed() {
+		if mayCopy(d, part, q) {
+			p.Quarantines.Edit(key).Recurs = true
+		}
+	}
 }

@@ -78,6 +78,7 @@ type outcome struct {
 	worker          string
 	orders          map[string]catalog.Stack
 	growth, inScope int64
+	turnover        []catalog.Turnover
 	counted         map[uint64]catalog.Counts
 }
 
@@ -94,6 +95,13 @@ func outcomesOf(tasks []*catalog.Task) map[int]*outcome {
 		o := outcomes[id]
 		o.Added, o.Removed, o.growth = append(o.Added, result.Added...), append(o.Removed, result.Removed...), o.growth+result.Growth
 		o.inScope += result.InScope
+		for scope, rows := range result.Turnover {
+			if scope == len(o.turnover) {
+				o.turnover = append(o.turnover, catalog.Turnover{})
+			}
+			o.turnover[scope].Before += rows.Before
+			o.turnover[scope].After += rows.After
+		}
 		for delivery, counts := range result.Counts {
 			o.counted[delivery] = o.counted[delivery].Plus(counts)
 		}

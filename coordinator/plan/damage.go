@@ -19,7 +19,9 @@ import (
 
 func (p *planner) noteFindings(f *catalog.Findings) {
 	for _, name := range f.Sound {
-		p.Damage.Delete(name)
+		if !p.hasLeft(name) {
+			p.Damage.Delete(name)
+		}
 	}
 	for _, damage := range f.Damaged {
 		if p.Damage.Get(damage.Name) == nil {

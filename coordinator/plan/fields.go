@@ -22,13 +22,16 @@ func (p *planner) fieldsOf(d *catalog.Delivery, part catalog.Part) *catalog.Fiel
 	return cmp.Or(p.Fields.Get(state.RefusalKey(d.Sender, part.Table)), &catalog.Fields{})
 }
 
-// newNames lists a part's undeclared names that have not come before, if it also lacks a declared one.
+// newNames lists a part's undeclared names that have not come before, or only as the successor of a column, if it also lacks a declared one.
 func (p *planner) newNames(d *catalog.Delivery, part catalog.Part) []string {
 	if len(part.Contents.Lacked) == 0 {
 		return nil
 	}
-	known := p.fieldsOf(d, part).Undeclared
-	names := slices.DeleteFunc(slices.Clone(part.Undeclared), func(name string) bool { return slices.Contains(known, name) })
+	known := p.fieldsOf(d, part)
+	names := slices.DeleteFunc(slices.Clone(part.Undeclared), func(name string) bool {
+		succeeds := slices.ContainsFunc(known.Successors[name], func(id int) bool { return slices.Contains(part.Contents.Lacked, id) })
+		return slices.Contains(known.Undeclared, name) && !succeeds
+	})
 	if len(names) == 0 && len(part.Undeclared) == catalog.MostUndeclared {
 		return []string{"more undeclared names than are listed"}
 	}
@@ -73,6 +76,17 @@ func (p *planner) noteFields(d *catalog.Delivery, part catalog.Part) {
 		}
 	}
 	after.Undeclared = withNames(after.Undeclared, part.Undeclared)
+	successors := map[string][]int{}
+	for _, name := range after.Undeclared {
+		// A name that the file has is judged by the file alone, unless it was once known to be no successor.
+		columns := before.Successors[name]
+		if slices.Contains(part.Undeclared, name) && (columns != nil || !slices.Contains(before.Undeclared, name)) {
+			columns = part.Contents.Successors[name]
+		}
+		if columns != nil && before.Came != nil {
+			successors[name], after.Successors = columns, successors
+		}
+	}
 	if !reflect.DeepEqual(*before, after) {
 		p.Fields.Put(state.RefusalKey(d.Sender, part.Table), &after)
 	}

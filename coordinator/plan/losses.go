@@ -26,6 +26,16 @@ func unmarked(old, next *model.Model) string {
 	return ""
 }
 
+// displaced finds a table whose name a renamed one would take, after which no model could bring its rows back.
+func (p *planner) displaced(next *model.Model) string {
+	for _, t := range p.Model().Tables {
+		if rows := p.Table(t.ID).Rows; rows > 0 && next.TableByID(t.ID) == nil && next.Table(t.Name) != nil {
+			return fmt.Sprintf("table %s has %d rows of its own, and would get those of %s in their place; choose another name", t.Name, rows, next.Table(t.Name).Was)
+		}
+	}
+	return ""
+}
+
 // derived is the tables of a proposed model, once its migration has worked them out.
 type derived struct {
 	*planner
@@ -39,6 +49,9 @@ func (p *planner) emptied(tasks []*catalog.Task, outcomes map[int]*outcome) stri
 	d := derived{p, p.proposal(), tasks, outcomes}
 	if d.next.Confirmed || !p.has(2) {
 		return ""
+	}
+	if lost := p.newlyLost(tasks); lost != nil {
+		return fmt.Sprintf("tables would lose the rows of the originals that were given up, of deliveries %v; put those back and run `dossier scrub`", lost)
 	}
 	for _, document := range p.Model().Documents {
 		for _, before := range document.Places {
@@ -84,17 +97,25 @@ func (d derived) lossAt(before *model.Place) string {
 	return d.emptiedColumn(before, places[i])
 }
 
+// deciding lists the columns that a place shows, joins or orders by, and those that decide which rows it has.
+func deciding(p *model.Place) []*model.Column {
+	return slices.DeleteFunc(slices.Clone(p.Table.Stored), func(c *model.Column) bool {
+		return !slices.Contains(p.Used, c.Slot) && c.Slot != p.Table.VersionSlot && c.Slot != p.Table.DeletedSlot
+	})
+}
+
 func (d derived) emptiedColumn(before, after *model.Place) string {
-	gone := slices.IndexFunc(before.Shown, func(c *model.Column) bool {
-		renamed := slices.ContainsFunc(after.Shown, func(later *model.Column) bool { return before.Table.Forerunner(later) == c })
+	had, has := deciding(before), deciding(after)
+	gone := slices.IndexFunc(had, func(c *model.Column) bool {
+		renamed := slices.ContainsFunc(has, func(later *model.Column) bool { return before.Table.Forerunner(later) == c })
 		return after.Table.Column(c.Name) == nil && !renamed
 	})
-	for _, c := range after.Shown {
+	for _, c := range has {
 		switch was := before.Table.Column(c.Name); {
 		case !d.isEmpty(after.Table, c):
 		case was == nil && gone >= 0:
 			return fmt.Sprintf("%s would lose column %s, and no file has a value for the new column %s; if it was renamed, give it `from` with the name that the files have",
-				before.Path, before.Shown[gone].Name, c.Name)
+				before.Path, had[gone].Name, c.Name)
 		case was != nil && (was.From != c.From || !slices.Equal(was.NullIf, c.NullIf)):
 			return fmt.Sprintf("column %s of %s would be null in every row; check its `from` and `null_if`", c.Name, before.Path)
 		}

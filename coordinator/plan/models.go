@@ -46,7 +46,7 @@ func (p *planner) propose(c *Propose) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if loss := unmarked(p.Model(), next); loss != "" && !c.Confirmed && p.has(2) {
+	if loss := cmp.Or(unmarked(p.Model(), next), p.displaced(next)); loss != "" && !c.Confirmed && p.has(2) {
 		return 0, refuse(Invalid, "%s%s", loss, orConfirm)
 	}
 	p.Cluster.Unconfirmed = false

@@ -20,7 +20,7 @@ func (p *planner) openQuarantine(d *catalog.Delivery, file int) {
 	}
 	p.Quarantines.Put(state.QuarantineKey(d.ID, file), &catalog.Quarantine{
 		Delivery: d.ID, File: file, Table: part.Table, Sender: d.Sender, Name: part.Name,
-		Rows: part.Quarantine.Rows, Loaded: part.Rows, Sample: part.Contents.Sample, Restated: part.Contents.Restated,
+		Rows: part.Quarantine.Rows, Kept: part.Quarantine.Name, Loaded: part.Rows, Sample: part.Contents.Sample, Keys: part.Contents.Keys, Restated: part.Contents.Restated,
 	})
 }
 
@@ -79,7 +79,7 @@ func (p *planner) correctsAgain(d *catalog.Delivery, part catalog.Part) string {
 	return ""
 }
 
-// noteCorrections closes the rows that a committed part corrects: one by one, or all at once if it is a mended copy of their file.
+// noteCorrections closes the rows that a committed part corrects: one by one, or all at once if it has just the keys of their file.
 func (p *planner) noteCorrections(d *catalog.Delivery, part catalog.Part) {
 	correct := func(q *catalog.Quarantine, c catalog.Correction) {
 		own := p.Quarantines.Edit(state.QuarantineKey(q.Delivery, q.File))
@@ -96,17 +96,12 @@ func (p *planner) noteCorrections(d *catalog.Delivery, part catalog.Part) {
 			correct(q, c)
 		}
 	}
-	if part.Contents.Sample == nil || part.Contents.Corrects != nil {
-		return
-	}
 	for q := range p.Quarantines.All() {
-		if q.Delivery >= d.ID || q.Sender != d.Sender || q.Table != part.Table || rows < q.Loaded+q.Rows {
-			continue
-		}
-		if in, _ := q.Sample.In(part.Contents.Sample); in && q.Open() > 0 {
+		if part.Contents.Corrects == nil && q.Keys != 0 && q.Keys == part.Contents.Keys && q.Delivery < d.ID && mayCorrect(d, part, q) && q.Open() > 0 {
 			correct(q, catalog.Correction{Rows: catalog.AllRows(q.Rows)})
 		}
 	}
+	p.noteRecurringRows(d, part)
 }
 
 // forgetClosedQuarantines removes the oldest.

@@ -66,7 +66,7 @@ func (p *planner) openRepair(id int, t *model.Table) {
 		job.Tables, job.Long = []int{id}, true
 		histories := state.FilesOf(p.Table(id).History, p.DeadLetters(id))
 		if !slices.ContainsFunc(p.damageOf(id), func(d *catalog.Damage) bool { return lists(histories, d) }) {
-			p.addReplay(job, p.Table(id).History)
+			p.addReplay(job, p.Table(id).History, p.Table(id).Replaces)
 			return
 		}
 		p.addRereading(job, job.Tables)
@@ -76,14 +76,13 @@ func (p *planner) openRepair(id int, t *model.Table) {
 		for task := range p.TasksOf(job.ID) {
 			task.Convert.Dead, task.Convert.Repairs = nil, true // the draft has just made the task, and so owns it
 		}
-
 	}
 }
 
-func (p *planner) addReplay(job *catalog.Job, history []catalog.File) {
+func (p *planner) addReplay(job *catalog.Job, history []catalog.File, replaces []catalog.Replacement) {
 	stored := p.Table(job.Tables[0])
 	p.addDedupeTasks(job, []catalog.DedupeTask{{
-		Table: stored.ID, Whole: true, Replay: true, History: history, Replaces: stored.Replaces, Reverted: stored.Reverted,
+		Table: stored.ID, Whole: true, Replay: true, History: history, Replaces: replaces, Reverted: stored.Reverted,
 	}})
 }
 
@@ -103,10 +102,11 @@ func (p *planner) concludeRepair(job *catalog.Job, tasks []*catalog.Task) {
 	}
 	outcome := outcomesOf(tasks)[stored.ID]
 	if outcome == nil {
-		p.addReplay(p.Jobs.Edit(job.ID), history)
+		p.addReplay(p.Jobs.Edit(job.ID), history, p.replacesAfter(tasks, stored.ID))
 		return
 	}
 	p.endJob(job, "")
+	rowsBefore := stored.Rows
 	stored.Current = catalog.Current{}
 	p.stackUp(stored, outcome)
 	if tasks[0].Convert == nil {
@@ -116,9 +116,11 @@ func (p *planner) concludeRepair(job *catalog.Job, tasks []*catalog.Task) {
 	if len(dead)+len(p.DeadLetters(stored.ID)) > 0 {
 		p.editTable(model.DeadLettersID(stored.ID)).History = dead
 	}
-	if p.Damage.Any(func(d *catalog.Damage) bool { return d.GivenUp }) {
+	// The count also shows the rows of deliveries whose records in the ledger were given up.
+	if p.newlyLost(tasks) != nil || stored.Rows != rowsBefore {
 		p.noteUnknownChange(stored.ID)
 	}
+	p.noteLostRows(tasks)
 }
 
 // noteUnknownChange is for a repair that may have given a table other rows, which cannot be compared with those before.

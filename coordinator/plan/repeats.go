@@ -25,6 +25,14 @@ func nameOf(d *catalog.Delivery, part catalog.Part) string {
 	return digestOf("name", d.Sender, part.Table, part.Name)
 }
 
+// downloadedNameOf is nameOf for the name that a corrections file was downloaded under, whatever was added to that since.
+func downloadedNameOf(d *catalog.Delivery, part catalog.Part) string {
+	if id := model.CorrectedDelivery(part.Name); id != 0 {
+		part.Name = model.CorrectionsName(part.TableName, id)
+	}
+	return nameOf(d, part)
+}
+
 func bytesOf(d *catalog.Delivery, part catalog.Part) string {
 	return digestOf("bytes", d.Sender, part.Table, part.SHA256)
 }
@@ -78,6 +86,9 @@ func marksOf(m *model.Model, d *catalog.Delivery) []mark {
 	for _, part := range d.Parts {
 		if isAppend(m, part) {
 			marks = append(marks, mark{name: bytesOf(d, part)}, mark{name: namedBytesOf(d, part)})
+			if name := downloadedNameOf(d, part); name != nameOf(d, part) {
+				marks = append(marks, mark{name, digestOf("", part.SHA256)})
+			}
 		}
 	}
 	return marks
@@ -173,6 +184,9 @@ func (p *planner) admit(d *catalog.Delivery, earlier *repeats) *catalog.Delivery
 		for _, m := range names {
 			original = max(original, earlier.last(m).Delivery)
 		}
+		if slices.ContainsFunc(d.Tables(), func(table int) bool { return p.hasLost(table, original) }) {
+			original = 0
+		}
 	}
 	d = p.Pending.Edit(d.ID)
 	if d.Admitted = original == 0; d.Admitted {
@@ -202,8 +216,11 @@ func (r *repeats) doubledRows(d *catalog.Delivery) (reason string, undecided boo
 		// Corrections that say which rows they mend are judged by those.
 		saysWhich := slices.ContainsFunc(part.Contents.Corrects, func(c catalog.Correction) bool { return !c.Vague })
 		seen, corrects := r.Sightings.Get(content.name), model.IsCorrections(part.Name) && !saysWhich
-		if seen != nil && seen.Delivery == 0 {
-			seen = nil // it was reverted
+		if seen != nil && (seen.Delivery == 0 || r.hasLost(part.Table, seen.Delivery)) {
+			seen = nil // it was reverted, or given up
+		}
+		if corrects {
+			name = mark{name: downloadedNameOf(d, part)}
 		}
 		switch {
 		case own[content.name]:

@@ -128,8 +128,19 @@ func (p *planner) shrinksTooMuch(d *catalog.Delivery, o *outcome) string {
 	switch removed, lost := min(before, o.counted[d.ID].Deleted), -o.growth; {
 	case before > 0 && lost >= before && (t.Mode == model.Replace || lost > fewRows):
 		return fmt.Sprintf("it would empty %s, which has %d rows; %s", what, before, check)
-	case (removed > shrinkRows && removed*100 > before*shrinkPercent) || (lost > fewRows && 2*lost > before):
+	case isTooMany(removed, lost, before):
 		return fmt.Sprintf("it would remove %d of the %d rows of %s; %s", removed, before, what, check)
 	}
+	for _, rows := range o.turnover {
+		// The part's values stay out of the reason, since every loader can read that.
+		if lost := rows.Before - rows.After; isTooMany(lost, lost, rows.Before) {
+			return fmt.Sprintf("it would leave %d of the %d rows of one %s of table %s; %s", rows.After, rows.Before, strings.Join(t.ReplaceBy, " and "), t.Name, check)
+		}
+	}
 	return ""
+}
+
+// isTooMany takes how many rows would be removed, and how many fewer there would be.
+func isTooMany(removed, lost, before int64) bool {
+	return (removed > shrinkRows && removed*100 > before*shrinkPercent) || (lost > fewRows && 2*lost > before)
 }

@@ -8,7 +8,6 @@ import (
 
 	"dossier/catalog"
 	"dossier/coordinator/state"
-	"dossier/model"
 )
 
 // A scrub reads every file, waits for the repairs that this leads to, and then compares
@@ -24,7 +23,7 @@ const (
 
 // Scrub asks for a scrub at full speed. It takes the place of a slow one.
 type Scrub struct {
-	// GiveUp first accepts the loss of the files that need a person.
+	// GiveUp accepts the loss of the files that need a person, unless the scrub finds that they have been put back.
 	GiveUp bool
 }
 
@@ -38,23 +37,25 @@ func (p *planner) runningScrub() *catalog.Job {
 }
 
 func (p *planner) scrub(c *Scrub) uint64 {
-	for shared := range p.Damage.All() {
-		damage := p.Damage.Edit(shared.Name)
-		underivable := damage.Table == catalog.LedgerTable || damage.Table == model.Audit.ID
-		if c.GiveUp && damage.Delivery != 0 {
-			damage.GivenUp = true
-		} else if c.GiveUp && damage.Problem != "" && underivable {
-			p.unlist(damage)
-		}
-		damage.Problem = "" // what it was derived from may have been put back
-	}
+	p.retryRepairs()
 	if running := p.runningScrub(); running != nil {
 		if awaited := p.Jobs.Get(running.Scrub.Awaits); awaited != nil && awaited.Kind == catalog.VerifyJob {
 			p.endJob(awaited, "a later scrub took its place")
 		}
 		p.endJob(running, "a later scrub took its place")
 	}
-	return p.openScrub(false).ID
+	job := p.openScrub(false)
+	job.Scrub.GiveUp = c.GiveUp
+	return job.ID
+}
+
+// retryRepairs is for when what a file was derived from may have been put back, or given up.
+func (p *planner) retryRepairs() {
+	for damage := range p.Damage.All() {
+		if damage.Problem != "" {
+			p.Damage.Edit(damage.Name).Problem = ""
+		}
+	}
 }
 
 func (p *planner) openScrub(slow bool) *catalog.Job {
@@ -84,7 +85,11 @@ func (p *planner) advanceScrub() {
 		}
 	case !job.Scrub.Read:
 		p.excuseAbsentNodes(job)
-	case p.Cluster.Resuming == 0 && !p.Damage.Any(func(d *catalog.Damage) bool { return d.Delivery == 0 && d.Problem == "" }):
+	case p.Cluster.Resuming != 0 || p.Damage.Any(func(d *catalog.Damage) bool { return d.Delivery == 0 && d.Problem == "" }):
+	case job.Scrub.GiveUp:
+		p.Jobs.Edit(job.ID).Scrub.GiveUp = false
+		p.acceptLosses(p.Cluster.ScrubBeganAt)
+	default:
 		p.compareDocuments(job)
 	}
 }

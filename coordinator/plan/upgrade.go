@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"dossier/catalog"
@@ -46,27 +47,25 @@ func (p *planner) upgradeToVersion2() {
 			}
 		}
 	}
-	recent, corrected := slices.AppendSeq(slices.Collect(p.Ledger.All()), p.Pending.All()), map[uint64]bool{}
+	recent := slices.AppendSeq(slices.Collect(p.Ledger.All()), p.Pending.All())
+	slices.SortFunc(recent, func(a, b *catalog.Delivery) int { return cmp.Compare(a.ID, b.ID) })
 	for _, d := range recent {
-		for _, part := range d.Parts {
-			corrected[model.CorrectedDelivery(part.Name)] = corrected[model.CorrectedDelivery(part.Name)] || d.Status == catalog.Served
-		}
-	}
-	for _, d := range recent {
-		p.upgradeDelivery(d, corrected[d.ID])
+		p.upgradeDelivery(d)
 	}
 }
 
 // upgradeDelivery does for one that the state still has what version 2 does at a commit or a rejection.
-func (p *planner) upgradeDelivery(d *catalog.Delivery, corrected bool) {
+func (p *planner) upgradeDelivery(d *catalog.Delivery) {
 	if d.Problem != nil && d.Problem.Value != "" && !p.Sight().ShowsFaults(d.Problem.Table) && p.Ledger.Get(d.ID) != nil {
 		p.Ledger.Edit(d.ID).Problem.Value = ""
 	}
 	for i, part := range d.Parts {
 		if t := p.Model().TableByID(part.Table); t != nil && d.Source == "" && (d.Status == catalog.Served || d.Status == catalog.Committed) && !d.Reverting {
 			p.guessFields(d, part, t)
-			if !corrected {
-				p.openQuarantine(d, i)
+			p.openQuarantine(d, i)
+			if id := p.namedCorrection(d, part); id != 0 {
+				part.Contents.Corrects = []catalog.Correction{{Delivery: id, Vague: true}}
+				p.noteCorrections(d, part)
 			}
 		}
 	}

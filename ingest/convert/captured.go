@@ -59,7 +59,7 @@ func (p *part) readRows(raw io.Reader) error {
 	for line := int64(2); lines.Scan() && (line%1024 != 0 || !p.work.Failed(nil)); line++ {
 		key, row, problem := rows.buildCopy(lines.Bytes(), line)
 		if problem == nil {
-			p.noteRow(rows)
+			p.noteRow(rows, nil)
 			p.out.Add(key, row)
 		} else if err := p.dead.add(p, letter{problem, line, "line " + strconv.FormatInt(line, 10), lines.Bytes()}); err != nil {
 			return err
@@ -115,7 +115,7 @@ func (p *part) readEvents(raw io.Reader) error {
 		}
 		key, row, problem := rows.buildEvent(r, line)
 		if problem == nil {
-			p.noteRow(rows)
+			p.noteRow(rows, nil)
 			p.out.Add(key, row)
 		}
 		return problem

@@ -9,19 +9,47 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"dossier/catalog"
+	"dossier/ingest/format"
 	"dossier/model"
 	"dossier/storage/ledger"
 )
 
 // noteRow keeps up what the task's good rows show of their files.
-func (p *part) noteRow(rows *rowBuilder) {
+func (p *part) noteRow(rows *rowBuilder, cells []format.Cell) {
 
 	if len(*p.empty) > 0 {
 		*p.empty = slices.DeleteFunc(*p.empty, func(c *model.Column) bool { return !rows.fields[c.Slot].IsNull() })
 	}
-	if p.input.ReadUnder == 0 && p.input.Captured == "" && (p.table.Mode == model.Append || p.table.Quarantine.Rows > 0) {
-		p.result.Contents.Sample.Add(uint32(xxhash.Sum64(rows.declared)))
+	if p.input.ReadUnder != 0 || p.input.Captured != "" {
+		return
 	}
+	if rows.binding.header.Grows {
+		p.successors.add(rows, cells)
+	}
+	if contents := &p.result.Contents; p.table.Mode == model.Append {
+		p.hashed = p.hashed[:0]
+		for _, cell := range rows.binding.header.Values(cells) {
+			p.hashed = append(append(p.hashed, cell.Text...), 0)
+		}
+		contents.Sample.Values.Add(uint32(xxhash.Sum64(rows.declared)))
+		contents.Sample.Cells.Add(uint32(xxhash.Sum64(p.hashed)))
+	} else if p.table.Quarantine.Rows > 0 {
+		p.hashed = rows.fields.Pick(p.hashed[:0], p.table.KeySlots)
+		contents.Keys += xxhash.Sum64(p.hashed)
+	}
+}
+
+// noteBadRow counts its key among the file's. A key that cannot be read makes the sum one that no other file has.
+func (p *part) noteBadRow(rows *rowBuilder, cells []format.Cell) {
+	if p.table.Mode == model.Append {
+		return
+	}
+	var key []byte
+	for _, slot := range p.table.KeySlots {
+		cell, _ := rows.cellOf(p.table.Stored[slot], cells)
+		key, _ = rows.appendValue(key, p.table.Stored[slot], cell)
+	}
+	p.result.Contents.Keys += xxhash.Sum64(key)
 }
 
 // noteLacked finds the columns that a JSON file never names. With a header, that would be an error.
@@ -59,9 +87,8 @@ func (p *part) findCopy(archive ledger.Reader) {
 		if d.ID <= p.input.Delivery {
 			return
 		}
-		if d.Status == catalog.Served && d.Sender == p.input.Sender && slices.ContainsFunc(d.Parts, func(other catalog.Part) bool {
-			in, _ := other.Contents.Sample.In(p.result.Contents.Sample)
-			return in && other.Table == p.table.ID
+		if d.Status == catalog.Served && catalog.MayShareFiles(d.Sender, p.input.Sender) && slices.ContainsFunc(d.Parts, func(other catalog.Part) bool {
+			return other.Table == p.table.ID && other.Contents.Sample.In(p.result.Contents.Sample)
 		}) {
 			p.result.Contents.CopiedBy = d.ID
 		}

@@ -33,6 +33,7 @@ func (p *part) readFile(m *unwrap.Member) error {
 		return err
 	}
 	p.noteLacked(&rows.binding)
+	p.noteSuccessors()
 	if problem := rows.binding.unmatched(); problem != nil {
 		return problem
 	}
@@ -92,6 +93,7 @@ func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, to
 
 func (p *part) setAside(rows *rowBuilder, cells []format.Cell, e *quarantine.Entry) {
 	rows.setAside(cells, e)
+	p.noteBadRow(rows, cells)
 	if len(rows.binding.undeclared) > 0 {
 		e.Value = "" // it may be one of those, which count as PII
 	}
@@ -120,7 +122,7 @@ func (p *part) addRow(rows *rowBuilder, cells []format.Cell, line int64) (bad *c
 		return bad, nil
 	}
 	p.bad.good++
-	p.noteRow(rows)
+	p.noteRow(rows, cells)
 	p.out.Add(key, row)
 	return nil, p.scope.add(p.table, rows.fields, p.result)
 }

@@ -2,7 +2,6 @@ package api
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"mime"
 	"net"
@@ -44,7 +43,7 @@ func (s *Server) getCorrections(r *request) error {
 		if err == nil {
 			local, err = os.Open(local.Name())
 		}
-		return fmt.Sprintf("%s_%d%s", r.values[1], d.ID, model.CorrectionsSuffix), local, err
+		return model.CorrectionsName(r.values[1], d.ID), local, err
 	})
 }
 

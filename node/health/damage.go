@@ -19,6 +19,12 @@ const (
 
 func damageTroubles(s *state.State) (troubles []catalog.Trouble) {
 	for d := range s.Damage.All() {
+		if table := s.Model().TableByID(d.Table); table != nil && time.Since(d.LeftAt) < lossShownFor && len(troubles) < damageShown {
+			troubles = append(troubles, catalog.Trouble{
+				Text: fmt.Sprintf("table %s has lost the rows of delivery %d, whose original was given up", table.Name, d.Delivery), Minor: true,
+				Remedy: "send that file again if there is a copy; its rows then count as the newest",
+			})
+		}
 		if d.GivenUp || len(troubles) == damageShown {
 			continue
 		}

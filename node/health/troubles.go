@@ -128,7 +128,7 @@ func openRows(s *state.State) (troubles []catalog.Trouble) {
 	rows, deliveries := OpenRows(s)
 	for _, t := range s.Model().Tables {
 		if ids := slices.Compact(deliveries[t.ID]); ids != nil {
-			troubles = append(troubles, about(model.DeliveryAlert, "table "+t.Name, fmt.Sprintf("has open rows in quarantine: %d, from deliveries: %d", rows[t.ID], len(ids)),
+			troubles = append(troubles, about(model.DeliveryAlert, "table "+t.Name, fmt.Sprintf("has open rows in quarantine: %d, the oldest of delivery %d", rows[t.ID], ids[0]),
 				fmt.Sprintf("start with `dossier deliveries bad-rows %d`, and correct them or run `dossier deliveries dismiss %[1]d`", ids[0]), "has no open rows in quarantine"))
 		}
 	}

@@ -50,7 +50,7 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 		return &catalog.Result{Problem: j.fold.problem}
 	}
 	result := j.out.close()
-	result.Counts, result.InScope = j.fold.counted(), j.fold.inScope
+	result.Counts, result.InScope, result.Turnover = j.fold.counted(), j.fold.inScope, j.fold.turnover
 	return result
 }
 

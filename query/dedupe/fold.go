@@ -25,6 +25,7 @@ type fold struct {
 	counts       map[uint64]*catalog.Counts
 	replacements []replacement
 	inScope      int64
+	turnover     []catalog.Turnover
 	problem      *catalog.Problem
 
 	current *version // the key's row so far
@@ -44,10 +45,18 @@ type fold struct {
 	merged      []byte
 }
 
+// Of more scopes than this, some shrink every day, so only their sum is guarded.
+const mostScopesCounted = 64
+
 func newFold(t *model.Table, task *catalog.DedupeTask) *fold {
 	f := &fold{table: t, task: task, counts: map[uint64]*catalog.Counts{}, replacements: replacementsOf(t, task.Replaces), current: &version{}, spare: &version{}}
 	for _, delivery := range task.Count {
 		f.counts[delivery] = &catalog.Counts{}
+	}
+	for _, r := range task.Replaces {
+		if f.counts[r.Delivery] != nil && len(r.Scopes) > 1 && len(r.Scopes) <= mostScopesCounted {
+			f.turnover = make([]catalog.Turnover, len(r.Scopes))
+		}
 	}
 	return f
 }
@@ -86,14 +95,21 @@ func (f *fold) finish() *version {
 func (f *fold) moveTo(delivery uint64) {
 	f.countDelivery()
 	next, _ := slices.BinarySearchFunc(f.replacements, f.delivery+1, func(r replacement, id uint64) int { return cmp.Compare(r.delivery, id) })
+	if f.turnover != nil && f.current.live && next > 0 && f.replacements[next-1].delivery == f.delivery && f.counts[f.delivery] != nil {
+		if scope, covered := f.replacements[next-1].scopeOf(f.current); covered {
+			f.turnover[scope].After++
+		}
+	}
 	whole := false
 	for _, r := range f.replacements[next:] {
 		if r.delivery > delivery {
 			break
 		}
-		covered := r.covers(f.current)
+		scope, covered := r.scopeOf(f.current)
 		if covered && f.current.live && f.counts[r.delivery] != nil {
-			f.inScope++
+			if f.inScope++; f.turnover != nil {
+				f.turnover[scope].Before++
+			}
 		}
 		if whole = r.delivery == delivery; covered && !whole {
 			if f.current.live {

@@ -47,6 +47,45 @@ func TestASmallTableIsHeldOnlyIfMostOfItWouldGo(t *testing.T) {
 	expect(t, put(n, "rate", "rate_1.corrections.csv", codes(0, 1)), 422, "in the whole file", "!rename")
 }
 
+func TestOnePartOfAReplaceTableCannotShrinkBehindAnother(t *testing.T) {
+	t.Parallel()
+	n := harness.Start(t)
+	n.UseModel("tables: {rate: {mode: replace, replace_by: [carrier], key: [carrier, code], columns: {carrier: text, code: bigint}}}")
+	parts := func(a, b int) string {
+		rows := "carrier,code\n"
+		for code := range a + b {
+			rows += fmt.Sprintf("%s,%d\n", map[bool]string{true: "A", false: "B"}[code < a], code)
+		}
+		return rows
+	}
+	n.Load("rate_1.csv", parts(900, 100))
+	n.Load("rate_2.csv", parts(800, 80))
+	isHeld(t, n.Send("rate_3.csv", parts(800, 1)), "leave 1 of the 80 rows of one carrier")
+}
+
+func TestAJSONFieldThatIsRenamedByStepsIsHeld(t *testing.T) {
+	row := func(id int, fields string) string { return fmt.Sprintf(`{"id":%d,"policy":1,%s}`+"\n", id, fields) }
+	old := row(2, `"amount":1`) + row(3, `"amount":1`) + row(4, `"amount":1`)
+	for name, story := range map[string]struct {
+		between string
+		want    catalog.Status
+	}{
+		"both names":       {row(2, `"amount":6,"gross":6`), catalog.Held},
+		"within a file":    {old + row(5, `"gross":6`) + row(6, `"gross":7`), catalog.Held},
+		"another field":    {row(2, `"amount":6,"gross":6`) + row(3, `"amount":6,"gross":7`), catalog.Served},
+		"sparse, by turns": {old + row(5, `"gross":6`) + row(6, `"amount":7`), catalog.Served},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := start(t)
+			n.Load("claim_1.ndjson", row(1, `"amount":5`))
+			n.Load("claim_2.ndjson", story.between)
+			if d := n.Send("claim_3.ndjson", row(1, `"gross":7`)); d.Status != story.want {
+				t.Errorf("it is %s", d.Status)
+			}
+		})
+	}
+}
+
 func TestARenamedJSONFieldIsHeldAndSparseJSONLoads(t *testing.T) {
 	n := start(t)
 	n.Load("claim_1.ndjson", `{"id":1,"policy":1,"amount":5,"region":"north"}`)

@@ -134,8 +134,40 @@ func TestAMendedCopyDoesNotDoubleAnAppendTablesRows(t *testing.T) {
 
 	// A table with a key takes it, and its rows in quarantine count as corrected.
 	n.Load("cover.csv", "id,amount\n1,10\n2,twenty\n")
-	n.Load("cover_2.csv", "id,amount\n1,10\n2,20\n")
+	n.Load("cover.csv", "id,amount\n1,10\n3,30\n")
+	harness.Has(t, attention(t, n), "quarantine")
+	n.Load("cover_2.csv", "id,amount\n2,20\n1,10\n")
 	harness.Has(t, attention(t, n), "!quarantine")
+}
+
+func TestAMendedCopyIsKnownFromAnOperatorAndUnderAnotherModel(t *testing.T) {
+	n := startPayments(t)
+	expect(t, n.Request("PUT", "/v1/tables/pay/files/pay.csv?wait=true&sender=acme", september), 200)
+	n.UseModel(strings.Replace(payments, "memo: text", "memo: text, branch: {type: text, optional: true}", 1))
+	isHeld(t, n.Send("pay.csv", strings.Replace(september, "09-31", "09-30", 1)), "delivery 1 has loaded already")
+}
+
+func TestRowsThatRecurAreHeldOnlyOnce(t *testing.T) {
+	n := startPayments(t)
+	orders := "day,amount,memo\n"
+	for number := range 30 {
+		orders += fmt.Sprintf(",%d,standing order\n", number)
+	}
+	n.Load("pay_1.csv", orders+",none,bad\n")
+	expect(t, act(n, "release", isHeld(t, n.Send("pay_2.csv", orders+",2,february\n"), "release it").ID), 200, `"served"`)
+	n.Load("pay_3.csv", orders+",3,march\n")
+	harness.Has(t, attention(t, n), "open rows in quarantine: 1")
+}
+
+func TestALargeFileIsNoCopyOfASmallOneOfItsName(t *testing.T) {
+	n := startPayments(t)
+	n.Load("pay.csv", september)
+	rows := "day,amount,memo\n"
+	for number := range 5000 {
+		rows += fmt.Sprintf("2026-10-01,%d,other\n", number)
+	}
+	n.Load("pay.csv", rows)
+	n.AwaitRows("select count(*) from pay", "5001")
 }
 
 func TestARetryDoesNotDoubleItsMendedCopy(t *testing.T) {

@@ -50,6 +50,41 @@ func TestARenamedTableKeepsItsRowsHistoryAndDeliveries(t *testing.T) {
 	n.Verified("policy")
 }
 
+func TestARenameCanBeRolledBackAndForth(t *testing.T) {
+	t.Parallel()
+	n := harness.Start(t)
+	const columns = "key: [id], columns: {id: bigint}}"
+	before, after := "tables: {policy: {"+columns+"}", "tables: {contract: {was: policy, "+columns+"}"
+	both := "tables: {policy: {" + columns + ", contract: {was: policy, " + columns + "}"
+	n.UseModel(before)
+	n.Load("policy.csv", "id\n1\n2\n3\n")
+	for _, step := range [][2]string{{after, "contract"}, {before, "policy"}, {after, "contract"}, {both, "contract"}} {
+		n.UseModel(step[0])
+		n.AwaitRows("select count(*) from "+step[1], "3")
+	}
+	n.Load("policy_2.csv", "id\n9\n")
+	n.UseModel(before)
+	n.UseModel(both)
+	n.AwaitRows("select (select count(*) from contract), (select count(*) from policy)", "3,1")
+	_, err := n.Apply(harness.Context(t), []model.File{{Name: "m.yaml", Text: "tables: {policy: {was: contract, " + columns + "}"}}, false)
+	harness.Has(t, fmt.Sprint(err), "rows of its own")
+}
+
+func TestAColumnThatIsNotShownIsGuardedToo(t *testing.T) {
+	t.Parallel()
+	n := harness.Start(t)
+	const book = `
+tables:
+  policy: {key: [id], columns: {id: bigint}}
+  cover: {key: [id], deleted: gone, columns: {id: bigint, pid: bigint, gone: boolean}}
+documents:
+  policy: {table: policy, key: [id], nest: {covers: {many: cover, join: {id: pid}, columns: [id]}}}`
+	n.UseModel(book)
+	n.Load("policy.csv", "id\n1\n", "cover.csv", "id,pid,gone\n1,1,false\n2,1,true\n")
+	refused(t, n, strings.ReplaceAll(book, "pid", "policy_id"), "would lose column pid")
+	refused(t, n, strings.ReplaceAll(book, "gone", "is_gone"), "would lose column gone")
+}
+
 func TestAColumnIsEmptiedOrUnmarkedOnlyOnAPersonsWord(t *testing.T) {
 	t.Parallel()
 	n := harness.Start(t)

@@ -3,6 +3,7 @@ package damage
 import (
 	"bytes"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -194,6 +195,76 @@ func TestWhatCannotBeDerivedFailsJobsUntilItIsGivenUp(t *testing.T) {
 	}
 	if lines, _ := n.Exported("policy"); !strings.Contains(lines, "Ada") || strings.Contains(lines, "Ben") {
 		t.Errorf("after giving up: %s", lines)
+	}
+}
+
+// lakeOf gives the path of a file of the lake.
+func lakeOf(n *harness.Node, file catalog.File) string {
+	return filepath.Join(n.Config.Data, "lake", file.Name)
+}
+
+func scrubbed(t *testing.T, n *harness.Node, giveUp bool, want client.JobStatus) {
+	t.Helper()
+	if job, err := n.Scrub(harness.Context(t), giveUp); err != nil || job.Status != want {
+		t.Fatalf("%+v, %v", job, err)
+	}
+}
+
+func loseHistory(t *testing.T, n *harness.Node, table string) {
+	s := n.AwaitIdle()
+	harness.Check(t, os.Remove(lakeOf(n, s.Table(s.Model().Table(table).ID).History[0])))
+}
+
+func TestGivingUpSparesWhatWasPutBackAndTheRestMayBeSentAgain(t *testing.T) {
+	t.Parallel()
+	n := harness.Start(t, harness.Quiet)
+	const fees = "tables: {fee: {mode: append, columns: {amount: bigint}}}"
+	n.UseModel(fees)
+	var paths []string
+	for _, amount := range []string{"1", "20", "300"} {
+		id := n.Load("fee_"+amount+".csv", "amount\n"+amount).ID
+		paths = append(paths, lakeOf(n, n.AwaitIdle().Delivery(id).Parts[0].Raw))
+	}
+	harness.Check(t, errors.Join(os.Remove(paths[0]), os.Remove(paths[1])))
+	scrubbed(t, n, false, client.JobFailed)
+	harness.Check(t, os.WriteFile(paths[0], []byte("amount\n1"), 0o600))
+	scrubbed(t, n, true, client.JobDone)
+	harness.Has(t, fmt.Sprint(n.TryModel(strings.Replace(fees, "bigint", "bigint, day: date", 1)).Error), "deliveries [2]", "--confirm")
+	n.AwaitRows("select sum(amount)::int from fee", "321")
+
+	loseHistory(t, n, "fee")
+	scrubbed(t, n, false, client.JobDone)
+	n.AwaitRows("select sum(amount)::int from fee", "301")
+	health, err := n.Health(harness.Context(t))
+	harness.Check(t, err)
+	harness.Has(t, fmt.Sprint(health.Attention), "has lost the rows of delivery 2")
+
+	// It counts once, even if the original turns up as well.
+	n.Load("fee_20.csv", "amount\n20")
+	harness.Check(t, os.WriteFile(paths[1], []byte("amount\n20"), 0o600))
+	scrubbed(t, n, false, client.JobDone)
+	n.UseModel(strings.Replace(fees, "bigint", "bigint, day: date", 1))
+	n.AwaitRows("select sum(amount)::int from fee", "321")
+	if d := n.Send("fee_20.csv", "amount\n20"); d.Status != catalog.Duplicate {
+		t.Errorf("a third copy is %s", d.Status)
+	}
+}
+
+func TestAReplaceTableFallsBackToTheFileBeforeOneThatIsGivenUp(t *testing.T) {
+	t.Parallel()
+	n := harness.Start(t, harness.Quiet)
+	n.UseModel("tables: {rate: {mode: replace, key: [code], columns: {code: bigint}}}\ndocuments: {rate: {table: rate, key: [code]}}")
+	n.Load("rate_1.csv", "code\n1\n")
+	lost := n.Load("rate_2.csv", "code\n2\n").ID
+	harness.Check(t, os.Remove(lakeOf(n, n.AwaitIdle().Delivery(lost).Parts[0].Raw)))
+	scrubbed(t, n, false, client.JobFailed)
+	scrubbed(t, n, true, client.JobDone)
+	for range 2 {
+		loseHistory(t, n, "rate")
+		scrubbed(t, n, false, client.JobDone)
+		if lines, _ := n.Exported("rate"); lines != `{"code":1}`+"\n" {
+			t.Fatalf("the export is %q", lines)
+		}
 	}
 }
 

@@ -155,6 +155,13 @@ func TestTheReleasesFolderGoesOnWorking(t *testing.T) {
 	f.Load(fmt.Sprintf("payment_%d.corrections.csv", ids["quarantined early"]), strings.ReplaceAll(corrections.String(), "four", "4.00"))
 	shows("P-2", `{"amount":4.00}`, `"paid":514.00`)
 
+	for _, id := range []uint64{ids["quarantined"], ids["quarantined early"]} {
+		again := "policy,amount,_from_file,_from_line,_error\n2,4.0,,,\n"
+		if d := f.Send(fmt.Sprintf("payment_%d.corrections (1).csv", id), again); d.Status != catalog.Held {
+			t.Fatalf("a second copy of the corrections to delivery %d is %s", id, d.Status)
+		}
+	}
+
 	t.Log("a revert of an archived delivery")
 	revert(t, f.Node, ids["to revert"])
 	shows("P-2", "!500.00", `"paid":14.00`)
