@@ -36,6 +36,13 @@ func Spawn(t testing.TB, flags ...string) *Process { return SpawnBinary(t, Build
 
 // SpawnBinary starts a node of a program that is built already.
 func SpawnBinary(t testing.TB, binary string, flags ...string) *Process {
+	p := NewProcess(t, binary, flags...)
+	p.Crash()
+	return p
+}
+
+// NewProcess prepares such a node, without starting it.
+func NewProcess(t testing.TB, binary string, flags ...string) *Process {
 	folder, address := t.TempDir(), fmt.Sprint("127.0.0.1:", daemon.FreePort())
 	admin := &client.Client{Address: "http://" + address, HTTP: &http.Client{}}
 	p := &Process{Node: &Node{t: t, Client: admin}, Folder: filepath.Join(folder, "node"), Binary: binary}
@@ -46,7 +53,6 @@ func SpawnBinary(t testing.TB, binary string, flags ...string) *Process {
 		return command
 	})
 	t.Cleanup(p.server.Kill)
-	p.Crash()
 	return p
 }
 

@@ -20,27 +20,31 @@ import (
 type cluster struct {
 	t     *testing.T
 	nodes []*harness.Process
+	// storage and join are the flags that give a node its lake and store, and its way in.
+	storage, join []string
 }
 
 func startCluster(t *testing.T, binary string) *cluster {
 	site, err := hadoop.Open(hadoop.Options{})
 	harness.Check(t, err)
 	t.Cleanup(func() { _ = site.Close() })
-	c := &cluster{t: t}
-	var join []string
+	c := &cluster{t: t, storage: []string{"--lake", site.Lake("upgrade"), "--store", site.Store("upgrade")}}
 	for i := range 3 {
 		address := fmt.Sprint("127.0.0.1:", daemon.FreePort())
-		flags := []string{"--cluster", address, "--lake", site.Lake("upgrade"), "--store", site.Store("upgrade")}
-		c.nodes = append(c.nodes, harness.SpawnBinary(t, binary, append(flags, join...)...))
+		c.nodes = append(c.nodes, harness.SpawnBinary(t, binary, c.flags(address)...))
 		if i == 0 {
 			token, err := c.nodes[0].CreateJoinToken(harness.Context(t), time.Hour)
 			harness.Check(t, err)
-			join = []string{"--join", address, "--join-token-file", harness.SecretFile(t, token.Secret)}
+			c.join = []string{"--join", address, "--join-token-file", harness.SecretFile(t, token.Secret)}
 		}
 	}
 	t.Cleanup(c.showLogsOfAFailure)
 	c.awaitWhole()
 	return c
+}
+
+func (c *cluster) flags(address string) []string {
+	return slices.Concat([]string{"--cluster", address}, c.storage, c.join)
 }
 
 func (c *cluster) showLogsOfAFailure() {

@@ -4,6 +4,7 @@ package upgrade
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"dossier/client"
 	"dossier/tests/chaos"
+	"dossier/tests/daemon"
 	"dossier/tests/harness"
 )
 
@@ -73,6 +75,12 @@ func TestARollingUpgradeFromTheRelease(t *testing.T) {
 		if output, err := r.command(b, arguments...); err != nil {
 			t.Errorf("after the upgrade, %s gives %v: %s", arguments, err, output)
 		}
+	}
+
+	newcomer := harness.NewProcess(t, r.released, r.flags(fmt.Sprint("127.0.0.1:", daemon.FreePort()))...)
+	t.Log(newcomer.Refusal())
+	if members := r.health(a).Nodes; len(members) != 3 {
+		t.Errorf("a node of the release has been let in: %+v", members)
 	}
 
 	r.stop(b)
