@@ -20,6 +20,8 @@ type Damage struct {
 	GivenUp bool `json:"given_up,omitempty"`
 	// LeftAt is when Table was first derived without this original. That is final, so that a copy which is sent again counts only once.
 	LeftAt time.Time `json:"left_at,omitzero"`
+	// Checksum is how such a copy is known.
+	Checksum string `json:"checksum,omitempty"`
 }
 
 // ListedAs is the name by which the state knows the file.

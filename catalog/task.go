@@ -204,8 +204,8 @@ type Result struct {
 	Turnover []Turnover `json:"turnover,omitempty" since:"2,optional"`
 
 	Findings *Findings `json:"findings,omitempty" since:"2"`
-	// Without has the delivery of each original that was not read again, since it has been given up.
-	Without map[string]uint64 `json:"without,omitempty" since:"2,optional"`
+	// Without lists the originals that were not read again, since they have been given up.
+	Without []Input `json:"without,omitempty" since:"2,optional"`
 
 	Checks []CheckResult `json:"checks,omitempty"`
 	Output string        `json:"output,omitempty"`

@@ -74,7 +74,7 @@ func (n *numbers) learn(m *Model) {
 
 // byRename counts a `was` only once, since another table may have taken the former name by now.
 func (n *numbers) byRename(t *Table) int {
-	if before := n.tables[nameOf(t)]; t.Was == "" || (before != nil && SameName(before.Was, t.Was)) {
+	if t.Was == "" || (n.byLatestName(t) != 0 && SameName(n.tables[nameOf(t)].Was, t.Was)) {
 		return 0
 	}
 	return n.byAnyName(&Table{Name: t.Was})

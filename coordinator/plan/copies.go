@@ -57,7 +57,7 @@ func isKnownToRecur(d *catalog.Delivery) bool {
 // From this many rows on, a file is unlikely to have another's count by chance.
 const tellingRows = 20
 
-// mayCopy reports whether a part may be a mended copy of a quarantine's file. Without a sample, it goes by the count of rows while some are open.
+// mayCopy reports whether a part may be a mended copy of a quarantine's file. Without a sample, it goes by the name and the count of rows.
 func mayCopy(d *catalog.Delivery, part catalog.Part, q *catalog.Quarantine) bool {
 	if q.Table != part.Table || q.Delivery == d.ID || q.Recurs || !catalog.MayShareFiles(q.Sender, d.Sender) {
 		return false
@@ -65,7 +65,7 @@ func mayCopy(d *catalog.Delivery, part catalog.Part, q *catalog.Quarantine) bool
 		return q.Sample.In(part.Contents.Sample)
 	}
 	rows := part.Rows + part.Quarantine.Rows
-	return q.Open() > 0 && rows >= q.Loaded && rows <= q.Loaded+q.Rows && (q.Name == part.Name || q.Loaded >= tellingRows)
+	return rows >= q.Loaded && rows <= q.Loaded+q.Rows && (q.Name == part.Name || (q.Loaded >= tellingRows && q.Open() > 0))
 }
 
 // noteRecurringRows spares a person from releasing every later file with the rows that they have let pass once.
@@ -74,7 +74,8 @@ func (p *planner) noteRecurringRows(d *catalog.Delivery, part catalog.Part) {
 		return
 	}
 	for key, q := range p.Quarantines.Keyed() {
-		if mayCopy(d, part, q) {
+		// A count of rows alone says nothing of what the person has let pass.
+		if mayCopy(d, part, q) && (q.Sample.Values != nil || q.Name == part.Name) {
 			p.Quarantines.Edit(key).Recurs = true
 		}
 	}

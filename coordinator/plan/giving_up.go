@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -34,9 +33,9 @@ func (p *planner) acceptLosses(knownBy time.Time) {
 // newlyLost lists the deliveries whose originals the tasks had to do without, and whose rows had not left their tables before.
 func (p *planner) newlyLost(tasks []*catalog.Task) (deliveries []uint64) {
 	for _, task := range tasks {
-		for name, delivery := range task.Result.Without {
-			if !p.hasLeft(name) {
-				deliveries = sortedUnion(deliveries, []uint64{delivery})
+		for _, input := range task.Result.Without {
+			if !p.hasLeft(input.Raw.Name) {
+				deliveries = sortedUnion(deliveries, []uint64{input.Delivery})
 			}
 		}
 	}
@@ -48,33 +47,42 @@ func (p *planner) hasLeft(original string) bool {
 	return damage != nil && !damage.LeftAt.IsZero()
 }
 
-// replacesAfter leaves out the whole-table deliveries that the tasks could not read, since each would remove every row and bring none.
-func (p *planner) replacesAfter(tasks []*catalog.Task, table int) []catalog.Replacement {
-	var lost []uint64
+// replayAfter folds the history that the tasks have made. A whole-table delivery that
+// they could not read in full counts as reverted, since it would remove rows that it no longer brings.
+func (p *planner) replayAfter(tasks []*catalog.Task, table int, history []catalog.File) catalog.DedupeTask {
+	stored := p.Table(table)
+	replay := catalog.DedupeTask{Table: table, Whole: true, Replay: true, History: history, Replaces: slices.Clone(stored.Replaces), Reverted: stored.Reverted}
 	for _, task := range tasks {
-		if task.Convert != nil && task.Convert.Table == table {
-			lost = slices.AppendSeq(lost, maps.Values(task.Result.Without))
+		for _, input := range task.Result.Without {
+			at := slices.IndexFunc(replay.Replaces, func(r catalog.Replacement) bool { return r.Delivery == input.Delivery })
+			if at >= 0 && task.Convert.Table == table {
+				replay.Replaces, replay.Reverted = slices.Delete(replay.Replaces, at, at+1), sortedUnion(replay.Reverted, []uint64{input.Delivery})
+			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(p.Table(table).Replaces), func(r catalog.Replacement) bool { return slices.Contains(lost, r.Delivery) })
+	return replay
 }
 
 // noteLostRows is for when tables take the history that the tasks have made.
 func (p *planner) noteLostRows(tasks []*catalog.Task) {
 	for _, task := range tasks {
-		for name, delivery := range task.Result.Without {
-			if p.hasLeft(name) {
+		for _, input := range task.Result.Without {
+			if p.hasLeft(input.Raw.Name) {
 				continue
 			}
 			// The record is made anew, since a file that was put back during the tasks has been left out all the same.
-			table := task.Convert.Table
-			p.Damage.Put(name, &catalog.Damage{Name: name, Reason: "it was given up", Delivery: delivery, Table: table, GivenUp: true, LeftAt: p.now})
-			p.editTable(table).Replaces = p.replacesAfter(tasks, table)
+			stored, replay := p.editTable(task.Convert.Table), p.replayAfter(tasks, task.Convert.Table, nil)
+			stored.Replaces, stored.Reverted = replay.Replaces, replay.Reverted
+			p.Damage.Put(input.Raw.Name, &catalog.Damage{
+				Name: input.Raw.Name, Reason: "it was given up", Delivery: input.Delivery, Table: stored.ID, GivenUp: true, LeftAt: p.now, Checksum: input.Raw.Checksum,
+			})
 		}
 	}
 }
 
-// hasLost reports whether a table has lost the rows of one of the delivery's files.
-func (p *planner) hasLost(table int, delivery uint64) bool {
-	return p.Damage.Any(func(d *catalog.Damage) bool { return d.Delivery == delivery && d.Table == table && !d.LeftAt.IsZero() })
+// hasLost reports whether a table has lost the rows of a delivery's file with that checksum, or with "" of any of its files.
+func (p *planner) hasLost(table int, delivery uint64, checksum string) bool {
+	return p.Damage.Any(func(d *catalog.Damage) bool {
+		return d.Delivery == delivery && d.Table == table && !d.LeftAt.IsZero() && (checksum == "" || checksum == d.Checksum)
+	})
 }

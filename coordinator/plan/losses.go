@@ -91,6 +91,8 @@ func (d derived) lossAt(before *model.Place) string {
 	case d.rows(places[i].Table) == 0:
 		return fmt.Sprintf("%s has the %d rows of %s, and %s would have none; if a table was renamed, give it `was` with its former name",
 			before.Path, d.Table(before.Table.ID).Rows, before.Table.Name, places[i].Table.Name)
+	case places[i].Table.ID != before.Table.ID && model.SameName(places[i].Table.Name, before.Table.Was) && d.next.Model.TableByID(before.Table.ID) == nil:
+		return fmt.Sprintf("%s would get the rows of the table that has taken the name %s, and lose those of %s", before.Path, before.Table.Was, before.Table.Name)
 	case places[i].Table.ID != before.Table.ID || d.isPull(before.Table.ID): // a pull fills a new column afterwards
 		return ""
 	}

@@ -52,7 +52,7 @@ func (p *planner) concludeMigration(job *catalog.Job, tasks []*catalog.Task) {
 	if !slices.ContainsFunc(tasks, func(t *catalog.Task) bool { return t.Convert == nil }) {
 		var folds []catalog.DedupeTask
 		for _, id := range slices.Sorted(maps.Keys(history)) {
-			folds = append(folds, catalog.DedupeTask{Table: id, Whole: true, Replay: true, History: history[id], Replaces: p.replacesAfter(tasks, id), Reverted: p.Table(id).Reverted})
+			folds = append(folds, p.replayAfter(tasks, id, history[id]))
 		}
 		for _, id := range p.proposal().Diff.Reorder {
 			if stored := p.Table(id).Orders[model.KeyOrder]; len(stored) > 0 {

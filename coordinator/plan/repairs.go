@@ -66,7 +66,7 @@ func (p *planner) openRepair(id int, t *model.Table) {
 		job.Tables, job.Long = []int{id}, true
 		histories := state.FilesOf(p.Table(id).History, p.DeadLetters(id))
 		if !slices.ContainsFunc(p.damageOf(id), func(d *catalog.Damage) bool { return lists(histories, d) }) {
-			p.addReplay(job, p.Table(id).History, p.Table(id).Replaces)
+			p.addDedupeTasks(job, []catalog.DedupeTask{p.replayAfter(nil, id, p.Table(id).History)})
 			return
 		}
 		p.addRereading(job, job.Tables)
@@ -77,13 +77,6 @@ func (p *planner) openRepair(id int, t *model.Table) {
 			task.Convert.Dead, task.Convert.Repairs = nil, true // the draft has just made the task, and so owns it
 		}
 	}
-}
-
-func (p *planner) addReplay(job *catalog.Job, history []catalog.File, replaces []catalog.Replacement) {
-	stored := p.Table(job.Tables[0])
-	p.addDedupeTasks(job, []catalog.DedupeTask{{
-		Table: stored.ID, Whole: true, Replay: true, History: history, Replaces: replaces, Reverted: stored.Reverted,
-	}})
 }
 
 func (p *planner) concludeRepair(job *catalog.Job, tasks []*catalog.Task) {
@@ -102,7 +95,7 @@ func (p *planner) concludeRepair(job *catalog.Job, tasks []*catalog.Task) {
 	}
 	outcome := outcomesOf(tasks)[stored.ID]
 	if outcome == nil {
-		p.addReplay(p.Jobs.Edit(job.ID), history, p.replacesAfter(tasks, stored.ID))
+		p.addDedupeTasks(p.Jobs.Edit(job.ID), []catalog.DedupeTask{p.replayAfter(tasks, stored.ID, history)})
 		return
 	}
 	p.endJob(job, "")

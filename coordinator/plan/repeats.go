@@ -184,7 +184,7 @@ func (p *planner) admit(d *catalog.Delivery, earlier *repeats) *catalog.Delivery
 		for _, m := range names {
 			original = max(original, earlier.last(m).Delivery)
 		}
-		if slices.ContainsFunc(d.Tables(), func(table int) bool { return p.hasLost(table, original) }) {
+		if slices.ContainsFunc(d.Tables(), func(table int) bool { return p.hasLost(table, original, "") }) {
 			original = 0
 		}
 	}
@@ -216,7 +216,7 @@ func (r *repeats) doubledRows(d *catalog.Delivery) (reason string, undecided boo
 		// Corrections that say which rows they mend are judged by those.
 		saysWhich := slices.ContainsFunc(part.Contents.Corrects, func(c catalog.Correction) bool { return !c.Vague })
 		seen, corrects := r.Sightings.Get(content.name), model.IsCorrections(part.Name) && !saysWhich
-		if seen != nil && (seen.Delivery == 0 || r.hasLost(part.Table, seen.Delivery)) {
+		if seen != nil && (seen.Delivery == 0 || r.hasLost(part.Table, seen.Delivery, part.SHA256)) {
 			seen = nil // it was reverted, or given up
 		}
 		if corrects {

@@ -32,7 +32,7 @@ func (p *part) noteRow(rows *rowBuilder, cells []format.Cell) {
 			p.hashed = append(append(p.hashed, cell.Text...), 0)
 		}
 		contents.Sample.Values.Add(uint32(xxhash.Sum64(rows.declared)))
-		contents.Sample.Cells.Add(uint32(xxhash.Sum64(p.hashed)))
+		contents.Sample.Cells.Add(uint32(xxhash.Sum64(p.hashed) + p.constants))
 	} else if p.table.Quarantine.Rows > 0 {
 		p.hashed = rows.fields.Pick(p.hashed[:0], p.table.KeySlots)
 		contents.Keys += xxhash.Sum64(p.hashed)
@@ -47,7 +47,10 @@ func (p *part) noteBadRow(rows *rowBuilder, cells []format.Cell) {
 	var key []byte
 	for _, slot := range p.table.KeySlots {
 		cell, _ := rows.cellOf(p.table.Stored[slot], cells)
-		key, _ = rows.appendValue(key, p.table.Stored[slot], cell)
+		var err error
+		if key, err = rows.appendValue(key, p.table.Stored[slot], cell); err != nil || len(cell.Text) == 0 {
+			key = append(key, p.input.Raw.Name...)
+		}
 	}
 	p.result.Contents.Keys += xxhash.Sum64(key)
 }

@@ -33,13 +33,13 @@ type Job struct {
 func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result, error) {
 	t := j.Model.TableByID(task.Table)
 	out := w.NewWriter(table.HistoryLayout(t))
-	result, dead := &catalog.Result{Without: map[string]uint64{}}, &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs}
+	result, dead := &catalog.Result{}, &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs}
 	empty := slices.Clone(t.Stored)
 	for input := range j.inputs(w, task) {
 		if slices.Contains(task.Reverted, input.Delivery) {
 			continue
 		} else if j.isGivenUp(input) {
-			result.Without[input.Raw.Name] = input.Delivery
+			result.Without = append(result.Without, input)
 			continue
 		}
 		p := &part{Job: j, work: w, table: t, input: input, out: out, dead: dead, result: result, empty: &empty}
@@ -117,7 +117,9 @@ type part struct {
 	scope scope
 	// successors are undeclared fields of the JSON file in hand that may be taking a column's place.
 	successors successors
-	hashed     []byte
+	// constants is a hash of the values that the file's name and sender give to every row.
+	constants uint64
+	hashed    []byte
 }
 
 func (p *part) read() error {

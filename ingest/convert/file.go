@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
 	"dossier/catalog"
 	"dossier/ingest/format"
 	"dossier/ingest/quarantine"
@@ -25,6 +27,10 @@ func (p *part) readFile(m *unwrap.Member) error {
 	rows := p.newRowBuilder(how, records.Header(), p.input)
 	if err := p.scope.startFile(rows, p.result); err != nil {
 		return err
+	}
+	p.constants = 0
+	for _, text := range how.constants {
+		p.constants += xxhash.Sum64String(text)
 	}
 	totals := newTotals(rows)
 	err = p.copyRows(m.Name, records, rows, totals)

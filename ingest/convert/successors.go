@@ -2,6 +2,7 @@ package convert
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 
 	"dossier/ingest/format"
@@ -26,6 +27,8 @@ type successor struct {
 // successors keeps the pairs of which every row so far has lacked the column, or given both one value.
 type successors struct {
 	pairs []successor
+	// waiting are the fields that have only been null so far.
+	waiting []undeclaredField
 	// rows have been seen, and names are how many undeclared fields they had.
 	rows, names int
 }
@@ -39,14 +42,19 @@ func textOf(cells []format.Cell, field int) []byte {
 
 func (s *successors) add(rows *rowBuilder, cells []format.Cell) {
 	undeclared := rows.binding.undeclared
-	for _, field := range undeclared[min(s.names, len(undeclared)):min(len(undeclared), mostSuccessors)] {
+	s.waiting = append(s.waiting, undeclared[min(s.names, len(undeclared)):min(len(undeclared), mostSuccessors)]...)
+	s.waiting = slices.DeleteFunc(s.waiting, func(field undeclaredField) bool {
+		if len(textOf(cells, field.index)) == 0 {
+			return false
+		}
 		for _, c := range rows.table.Stored {
 			cell, _ := rows.cellOf(c, cells) // the row has been built, so it has no fault
 			if len(rows.binding.fields[c.Slot]) > 0 && (cell.Text != nil || s.rows >= rowsBeforeSuccessor) && len(s.pairs) < mostSuccessors && s.fits(rows, cells, successor{field, c}) {
 				s.pairs = append(s.pairs, successor{field, c})
 			}
 		}
-	}
+		return true
+	})
 	s.rows, s.names = s.rows+1, min(len(undeclared), mostSuccessors)
 	s.pairs = slices.DeleteFunc(s.pairs, func(pair successor) bool { return !s.fits(rows, cells, pair) })
 }
@@ -56,15 +64,17 @@ func (s *successors) fits(rows *rowBuilder, cells []format.Cell, pair successor)
 	return cell.Text == nil || bytes.Equal(cell.Text, textOf(cells, pair.index))
 }
 
-// noteSuccessors ends a file.
+// noteSuccessors ends a file. A field without a value is listed with no column, so that a later file decides.
 func (p *part) noteSuccessors() {
+	found := map[string][]int{}
+	for _, field := range p.successors.waiting {
+		found[field.name] = []int{}
+	}
 	for _, pair := range p.successors.pairs {
-		if p.result.Contents.Successors == nil {
-			p.result.Contents.Successors = map[string][]int{}
-		}
-		if columns := p.result.Contents.Successors[pair.name]; !slices.Contains(columns, pair.column.ID) {
-			p.result.Contents.Successors[pair.name] = append(columns, pair.column.ID)
-		}
+		found[pair.name] = append(found[pair.name], pair.column.ID)
+	}
+	if maps.Copy(found, p.result.Contents.Successors); len(found) > 0 {
+		p.result.Contents.Successors = found
 	}
 	p.successors = successors{}
 }

@@ -137,7 +137,7 @@ func openRows(s *state.State) (troubles []catalog.Trouble) {
 
 func lateSince(last time.Time, what string) string {
 	if last.IsZero() {
-		return "is late: nothing has come since it was declared"
+		return "is late: nothing has come since it was declared, or all was rejected"
 	}
 	return "is late: " + what + " at " + last.Format(time.RFC3339)
 }

@@ -70,10 +70,11 @@ func TestAJSONFieldThatIsRenamedByStepsIsHeld(t *testing.T) {
 		between string
 		want    catalog.Status
 	}{
-		"both names":       {row(2, `"amount":6,"gross":6`), catalog.Held},
-		"within a file":    {old + row(5, `"gross":6`) + row(6, `"gross":7`), catalog.Held},
-		"another field":    {row(2, `"amount":6,"gross":6`) + row(3, `"amount":6,"gross":7`), catalog.Served},
-		"sparse, by turns": {old + row(5, `"gross":6`) + row(6, `"amount":7`), catalog.Served},
+		"both names":         {row(2, `"amount":6,"gross":6`), catalog.Held},
+		"both null at first": {row(5, `"amount":null,"gross":null`) + row(2, `"amount":6,"gross":6`), catalog.Held},
+		"within a file":      {old + row(5, `"gross":6`) + row(6, `"gross":7`), catalog.Held},
+		"another field":      {row(2, `"amount":6,"gross":6`) + row(3, `"amount":6,"gross":7`), catalog.Served},
+		"sparse, by turns":   {old + row(5, `"gross":6`) + row(6, `"amount":7`), catalog.Served},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := start(t)

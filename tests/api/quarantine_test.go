@@ -159,6 +159,22 @@ func TestRowsThatRecurAreHeldOnlyOnce(t *testing.T) {
 	harness.Has(t, attention(t, n), "open rows in quarantine: 1")
 }
 
+func TestRowsThatDifferOnlyByTheirFilesNameAreNoCopies(t *testing.T) {
+	t.Parallel()
+	n := harness.Start(t)
+	n.UseModel(`tables: {snap: {mode: append, bad_rows: quarantine, files: "snap_{day}.csv", columns: {day: date, amount: bigint}}}`)
+	n.Load("snap_2026-09-01.csv", "amount\n1\n2\nnone\n")
+	n.Load("snap_2026-09-02.csv", "amount\n1\n2\n3\n")
+	n.AwaitRows("select count(*) from snap", "5")
+}
+
+func TestARowWithoutAKeyIsCorrectedByNoOtherFile(t *testing.T) {
+	n := startPayments(t)
+	n.Load("cover_1.csv", "id,amount\n1,10\n2,20\n3\n")
+	n.Load("cover_2.csv", "id,amount\n1,11\n2,21\n4,1,1\n")
+	harness.Has(t, attention(t, n), "open rows in quarantine: 2")
+}
+
 func TestALargeFileIsNoCopyOfASmallOneOfItsName(t *testing.T) {
 	n := startPayments(t)
 	n.Load("pay.csv", september)

@@ -58,11 +58,13 @@ func TestARenameCanBeRolledBackAndForth(t *testing.T) {
 	both := "tables: {policy: {" + columns + ", contract: {was: policy, " + columns + "}"
 	n.UseModel(before)
 	n.Load("policy.csv", "id\n1\n2\n3\n")
-	for _, step := range [][2]string{{after, "contract"}, {before, "policy"}, {after, "contract"}, {both, "contract"}} {
+	for _, step := range [][2]string{{after, "contract"}, {before, "policy"}, {after, "contract"}, {before, "policy"}, {both, "contract"}} {
 		n.UseModel(step[0])
 		n.AwaitRows("select count(*) from "+step[1], "3")
 	}
 	n.Load("policy_2.csv", "id\n9\n")
+	n.UseModel(both + "\ndocuments: {policy: {table: contract, key: [id]}}")
+	refused(t, n, before+"\ndocuments: {policy: {table: policy, key: [id]}}", "has taken the name policy")
 	n.UseModel(before)
 	n.UseModel(both)
 	n.AwaitRows("select (select count(*) from contract), (select count(*) from policy)", "3,1")

@@ -250,12 +250,32 @@ func TestGivingUpSparesWhatWasPutBackAndTheRestMayBeSentAgain(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFileThatWasGivenUpMayBeSentAgain(t *testing.T) {
+	t.Parallel()
+	n := harness.Start(t, harness.Quiet)
+	n.UseModel("tables: {fee: {mode: append, columns: {amount: bigint}}}")
+	files := []string{"fee_1.csv", "amount\n1\n", "fee_2.csv", "amount\n20\n"}
+	id := n.Load(files...).ID
+	harness.Check(t, os.Remove(lakeOf(n, n.AwaitIdle().Delivery(id).Parts[0].Raw)))
+	scrubbed(t, n, false, client.JobFailed)
+	scrubbed(t, n, true, client.JobDone)
+	n.ConfirmModel("tables: {fee: {mode: append, columns: {amount: bigint, day: {type: date, optional: true}}}}")
+	both := n.Send(files...)
+	if both.Status != catalog.Held {
+		t.Fatalf("both files again are %s", both.Status)
+	}
+	_, err := n.Discard(harness.Context(t), both.ID)
+	harness.Check(t, err)
+	n.Load(files[:2]...)
+	n.AwaitRows("select sum(amount)::int from fee", "21")
+}
+
 func TestAReplaceTableFallsBackToTheFileBeforeOneThatIsGivenUp(t *testing.T) {
 	t.Parallel()
 	n := harness.Start(t, harness.Quiet)
 	n.UseModel("tables: {rate: {mode: replace, key: [code], columns: {code: bigint}}}\ndocuments: {rate: {table: rate, key: [code]}}")
 	n.Load("rate_1.csv", "code\n1\n")
-	lost := n.Load("rate_2.csv", "code\n2\n").ID
+	lost := n.Load("rate_2.csv", "code\n2\n", "rate_3.csv", "code\n3\n").ID
 	harness.Check(t, os.Remove(lakeOf(n, n.AwaitIdle().Delivery(lost).Parts[0].Raw)))
 	scrubbed(t, n, false, client.JobFailed)
 	scrubbed(t, n, true, client.JobDone)
