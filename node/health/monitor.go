@@ -57,6 +57,8 @@ type Monitor struct {
 	Changed chan struct{}
 
 	lake, store probe
+	// disk is watched only so that the log says why the node takes no deliveries.
+	disk probe
 	// ownsLake says that the lake has been seen to be this epoch's. Until then the node writes nothing to the store.
 	ownsLake atomic.Bool
 	// storeMark is the mark that the store was last seen to have, and storeAccess the Cluster.Access that it has been told.
@@ -75,6 +77,9 @@ func (m *Monitor) Run(ctx context.Context) error {
 	probes.Go(func() error { m.keepCollections(ctx); return nil })
 	probes.Go(func() error { return m.watch(ctx, "lake", &m.lake, m.checkLake) })
 	probes.Go(func() error { return m.watch(ctx, "store", &m.store, m.checkStore) })
+	probes.Go(func() error {
+		return m.watch(ctx, "disk", &m.disk, func(context.Context) error { return m.CheckDisk(0) })
+	})
 	return probes.Wait()
 }
 

@@ -47,6 +47,13 @@ func (h *host) fillDisk() {
 	}
 }
 
+// emptyDisk undoes fillDisk, and syncs that, or a power cut soon after would bring the filler back.
+func (h *host) emptyDisk() {
+	folder, err := os.Open(h.disk)
+	harness.Check(h, err)
+	harness.Check(h, errors.Join(os.Remove(h.disk+"/filler"), folder.Sync(), folder.Close()))
+}
+
 // EXT4_IOC_SHUTDOWN and EXT4_GOING_FLAGS_NOLOGFLUSH, from linux/ext4.h.
 const shutDown, withoutFlushing = 0x8004587d, 2
 

@@ -45,7 +45,7 @@ func partition(h *host, dice *rand.Rand) func() {
 func fullDisk(h *host, _ *rand.Rand) func() {
 	h.fillDisk()
 	return func() {
-		harness.Check(h, os.Remove(h.disk+"/filler"))
+		h.emptyDisk()
 		h.supervised = true
 	}
 }
