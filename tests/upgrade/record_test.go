@@ -166,7 +166,7 @@ func (r *recorder) lateDeliveries() {
 
 	var corrections strings.Builder
 	harness.Check(r.t, r.Process.Corrections(harness.Context(r.t), r.Deliveries["quarantined"], "payment", &corrections))
-	r.record.Corrections = corrections.String()
+	r.record.Corrections = corrections.String() //nolint:staticcheck // the client has a method of that name
 }
 
 func (r *recorder) askAll() {
