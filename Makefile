@@ -61,7 +61,7 @@ chaos:
 	go test -tags chaos -count=1 -timeout 0 -v ./tests/chaos -seed $(SEED) -faults $(FAULTS) -nodes $(NODES) -kinds '$(KINDS)'
 
 # What takes too long for CI. Needs what test-ansible and chaos do.
-test-long: test-ansible
+test-long: test-mutants test-ansible
 	$(MAKE) chaos FAULTS=200
 	go test -count=1 -timeout 0 ./tests/property -runs 500
 	for seed in 2 3 4 5 6; do go test -count=1 ./tests/damage -seed $$seed || exit 1; done
