@@ -50,7 +50,7 @@ func (m *Monitor) Report() client.Health {
 	if h.Backlog.Held > 0 {
 		h.Attention = append(h.Attention, fmt.Sprintf("held deliveries: %d; see `dossier deliveries --status held`", h.Backlog.Held))
 	}
-	h.Attention = slices.Concat(h.Attention, attention(troubles, false), oldMembers(s, members))
+	h.Attention = append(h.Attention, slices.Concat(attention(troubles, false), oldMembers(s, members))...)
 	return h
 }
 
