@@ -85,5 +85,5 @@ func TestTheLogHoldsNoValueKeyFileNameOrSecret(t *testing.T) {
 
 // The console and the playbooks take these for lists.
 func TestAHealthyNodesListsAreEmptyAndNotNull(t *testing.T) {
-	expect(t, start(t).Request("GET", "/v1/health", ""), 200, `"attention":[]`, "!null")
+	expect(t, start(t).Request("GET", "/v1/admin/health", ""), 200, `"attention":[]`, "!null")
 }
