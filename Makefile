@@ -35,7 +35,7 @@ test:
 
 # Needs Java 17, Maven, Python 3, MIT's KDC, OpenSSH's client and GnuPG.
 test-services: $(VENV)/installed
-	PYTHON=$(abspath $(VENV))/bin/python go test -tags services -count=1 -p 1 -timeout 20m ./tests/services ./tests/upgrade
+	PYTHON=$(abspath $(VENV))/bin/python go test -tags services -count=1 -p 1 -timeout 30m ./tests/services ./tests/upgrade
 
 # Needs Java 17, Maven, PostgreSQL's server and micromamba.
 test-upstream: $(PROGRAMS)/bin/mongod
