@@ -50,7 +50,7 @@ func (e *Engine) Evaluate(ctx context.Context, m *model.Model, view *model.Table
 	var written []writtenFile
 	s.collect("SELECT _metadata.file_name name FROM parquet."+quoteName(e.lake+"/"+folder+"/rows")+" GROUP BY 1", &written)
 	for _, f := range written {
-		files = append(files, catalog.File{Name: folder + "/rows/" + f.Name})
+		files = append(files, catalog.File{Name: folder + "/rows/" + f.Name, Bytes: f.Bytes, Rows: f.Rows})
 	}
 	statements.count(s, nil)
 	refused := s.err != nil && queryFault.MatchString(s.err.Error()) && !strings.Contains(s.err.Error(), "PATH_NOT_FOUND")
