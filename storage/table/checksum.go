@@ -89,6 +89,9 @@ func Verify(local *os.File, file catalog.File) error {
 		return nil
 	case info.Size() != file.Bytes && file.Lists == 0:
 		return damaged(file, "it has %d bytes, and %d were written", info.Size(), file.Bytes)
+	case file.Checksum == "" && strings.Contains(file.Name, "/rows/part-"):
+		// Spark lays its pages out in another way than verifyPages knows, so only HDFS checks the bytes of its files.
+		return nil
 	case file.Checksum == "" && strings.HasSuffix(file.Name, ".parquet"):
 		return asDamage(file, verifyPages(local, file))
 	case file.Checksum == "":
