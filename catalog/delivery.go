@@ -54,6 +54,8 @@ type Delivery struct {
 	Sender   string `json:"sender,omitempty"`
 	// Source is the one that it came from, if any. Its position keeps repeats out.
 	Source string `json:"source,omitempty"`
+	// Calls has, for a webhook's delivery, a digest of each call's ID and one of its body, by which a call that is sent again is known.
+	Calls map[string]string `json:"calls,omitempty" since:"2,optional"`
 	// KeyDigest is what its IdempotencyKey stands for.
 	KeyDigest string `json:"key_digest,omitempty"`
 	// DryRun goes as far as counting its rows, and leaves no trace.

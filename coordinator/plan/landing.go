@@ -50,12 +50,14 @@ type Land struct {
 	// Source is the one that it comes from, if any. Advance moves its positions past it.
 	Source  string
 	Advance *Advance
+	// Calls are as in catalog.Delivery.
+	Calls map[string]string `json:",omitempty" since:"2,optional"`
 	Recall
 }
 
 // Delivery is what would land.
 func (c *Land) Delivery() *catalog.Delivery {
-	d := &catalog.Delivery{Status: catalog.Accepted, By: c.By, Node: c.Node, Sender: c.Sender, Source: c.Source, DryRun: c.DryRun, Parts: slices.Clone(c.Parts)}
+	d := &catalog.Delivery{Status: catalog.Accepted, By: c.By, Node: c.Node, Sender: c.Sender, Source: c.Source, Calls: c.Calls, DryRun: c.DryRun, Parts: slices.Clone(c.Parts)}
 	if c.IdempotencyKey != "" && !c.DryRun {
 		d.IdempotencyKey, d.KeyDigest = c.IdempotencyKey, contentsOf(d)
 	}
@@ -102,6 +104,14 @@ func (p *planner) land(c *Land) (uint64, error) {
 			p.sight(key.name, 0, key.digest)
 		} else if seen.Digest != key.digest {
 			return 0, refuse(Invalid, "this Idempotency-Key was used before with other bytes or for another table; use a new key for new content")
+		}
+	}
+	for name, digest := range d.Calls {
+		if seen := p.Sightings.Get(name); seen != nil && seen.Delivery != d.ID && seen.Digest == digest {
+			return 0, refuse(Outdated, "another node has just taken one of these calls")
+		}
+		if c.Retry == 0 {
+			p.sight(name, d.ID, digest)
 		}
 	}
 	if err := p.open(d); err != nil {

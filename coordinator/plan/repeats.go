@@ -74,10 +74,22 @@ func isAppend(m *model.Model, part catalog.Part) bool {
 	return t != nil && t.Mode == model.Append
 }
 
+// CallMark gives an entry of catalog.Delivery.Calls.
+func CallMark(table int, id string, content []byte) (name, digest string) {
+	return digestOf("call", table, id), digestOf(content)
+}
+
+func callMarks(d *catalog.Delivery) (marks []mark) {
+	for name, digest := range d.Calls {
+		marks = append(marks, mark{name, digest})
+	}
+	return marks
+}
+
 // marksOf lists all that a delivery is remembered by.
 func marksOf(m *model.Model, d *catalog.Delivery) []mark {
 	if d.Source != "" {
-		return nil
+		return callMarks(d)
 	}
 	marks := nameMarks(d)
 	if key, ok := keyMark(d); ok {

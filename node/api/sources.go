@@ -63,7 +63,7 @@ func (s *Server) postHook(r *request) error {
 	for name, text := range r.Request.Header.All() {
 		header.Add(string(name), string(text))
 	}
-	events, err := webhook.Events(f.Table.From.Upstream, header, content)
+	call, err := webhook.Open(f.Table, header, content)
 	switch {
 	case errors.Is(err, webhook.ErrUnsigned):
 		return problem(fasthttp.StatusForbidden, "%v", err)
@@ -73,10 +73,10 @@ func (s *Server) postHook(r *request) error {
 		return errors.New("this webhook is paused; send the event again later")
 	}
 	if err = s.Health.CanAccept(0); err == nil {
-		err = s.Hooks.Take(s.working, r.State, f, events)
+		err = s.Hooks.Take(s.working, r.State, f, call)
 	}
 	if err != nil {
 		return problem(fasthttp.StatusServiceUnavailable, "the node cannot keep the event just now; send it again") // the caller is no user, and gets no details
 	}
-	return r.writeJSON(fasthttp.StatusOK, map[string]int{"events": len(events)})
+	return r.writeJSON(fasthttp.StatusOK, map[string]int{"events": len(call.Events)})
 }

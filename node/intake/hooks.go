@@ -1,13 +1,16 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 
+	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
-	"dossier/ingest/event"
+	"dossier/ingest/source/webhook"
 	"dossier/model"
+	"dossier/storage/ledger"
 )
 
 // Hooks lands the events of webhooks. Those that come while a table's last are landing go together in its next delivery.
@@ -24,13 +27,13 @@ type hookQueue struct {
 }
 
 type hookBatch struct {
-	events []*event.Event
-	done   chan struct{}
-	err    error
+	calls []*webhook.Call
+	done  chan struct{}
+	err   error
 }
 
-// Take returns once the events are durable.
-func (h *Hooks) Take(ctx context.Context, s *state.State, f *model.Flow, events []*event.Event) error {
+// Take returns once the call's events are durable.
+func (h *Hooks) Take(ctx context.Context, s *state.State, f *model.Flow, call *webhook.Call) error {
 	h.queuing.Lock()
 	if h.queues == nil {
 		h.queues = map[string]*hookQueue{}
@@ -44,7 +47,7 @@ func (h *Hooks) Take(ctx context.Context, s *state.State, f *model.Flow, events 
 		q.open = &hookBatch{done: make(chan struct{})}
 	}
 	batch := q.open
-	batch.events = append(batch.events, events...)
+	batch.calls = append(batch.calls, call)
 	h.queuing.Unlock()
 	if first {
 		h.landBatch(ctx, s, f, q, batch)
@@ -63,15 +66,55 @@ func (h *Hooks) landBatch(ctx context.Context, s *state.State, f *model.Flow, q 
 	q.open = nil
 	h.queuing.Unlock()
 	batch.err = errLandingCrashed // stays after a panic, so that the batch's other senders are not told that it is durable
-	batch.err = h.landEvents(ctx, s, f, batch.events)
+	batch.err = h.landCalls(ctx, s, f, batch.calls)
 }
 
-func (h *Hooks) landEvents(ctx context.Context, s *state.State, f *model.Flow, events []*event.Event) error {
-	shift, _ := h.newShift(s, s.Model(), []string{f.Name}, 0)
-	for _, e := range events {
-		if shift.AddEvent(shift.Tables[0], e); shift.Full() {
-			shift.Spill(ctx)
+// landCalls leaves out the calls that have come before. A sender that got no answer sends
+// its call again, which must neither add a second row nor undo a later call.
+func (h *Hooks) landCalls(ctx context.Context, s *state.State, f *model.Flow, calls []*webhook.Call) error {
+	known, err := h.earlierCalls(ctx, f.Table.ID, calls)
+	if err != nil {
+		return err
+	}
+	shift, port := h.newShift(s, s.Model(), []string{f.Name}, 0)
+	port.calls = map[string]string{}
+	repeated := false
+	for _, call := range calls {
+		if call.ID != "" {
+			name, digest := plan.CallMark(f.Table.ID, call.ID, call.Content)
+			if known[name] == digest {
+				repeated = true
+				continue
+			}
+			known[name], port.calls[name] = digest, digest
+		}
+		for _, e := range call.Events {
+			shift.AddEvent(shift.Tables[0], e)
+			if shift.Full() {
+				shift.Spill(ctx)
+			}
 		}
 	}
-	return shift.Land(ctx)
+	if err := shift.Land(ctx); err != nil || !repeated {
+		return err
+	}
+	return h.keep(ctx) // the first call may have gone unanswered because the journal did not take it
+}
+
+// earlierCalls finds what the cluster has of these calls' IDs, in the form of catalog.Delivery.Calls.
+func (h *Hooks) earlierCalls(ctx context.Context, table int, calls []*webhook.Call) (known map[string]string, err error) {
+	var names []string
+	for _, call := range calls {
+		name, _ := plan.CallMark(table, call.ID, nil)
+		names = append(names, name)
+	}
+	err = h.ReadLedger(ctx, func(s *state.State, archive ledger.Reader) error {
+		known = map[string]string{}
+		archived := archive.Sightings(names)
+		for _, name := range names {
+			known[name] = cmp.Or(s.Sightings.Get(name), new(archived[name])).Digest
+		}
+		return nil
+	})
+	return known, err
 }

@@ -100,7 +100,7 @@ func (in *Intake) retryCaptured(ctx context.Context, d *catalog.Delivery, archiv
 			return err
 		}
 	}
-	_, err := in.land(ctx, plan.Land{Parts: parts, By: d.By, Source: d.Source, Retry: d.ID})
+	_, err := in.land(ctx, plan.Land{Parts: parts, By: d.By, Source: d.Source, Calls: d.Calls, Retry: d.ID})
 	return err
 }
 

@@ -27,6 +27,7 @@ type port struct {
 	*Intake
 	shift       *source.Shift
 	fence, step uint64
+	calls       map[string]string
 }
 
 func (in *Intake) newShift(s *state.State, m *model.Model, flows []string, fence uint64) (*source.Shift, *port) {
@@ -72,7 +73,7 @@ func (p *port) Commit(ctx context.Context, parts []catalog.Part, progress []cata
 		advance = &plan.Advance{Shift: p.fence, Step: p.step, Progress: progress}
 	}
 	if name := p.shift.Upstream.Name; parts != nil {
-		_, err = p.land(ctx, plan.Land{Parts: parts, By: "source " + name, Source: name, Advance: advance})
+		_, err = p.land(ctx, plan.Land{Parts: parts, By: "source " + name, Source: name, Advance: advance, Calls: p.calls})
 	} else {
 		_, err = p.Coordinator.Do(ctx, plan.Command{Advance: advance})
 	}

@@ -45,7 +45,7 @@ func (e *Engine) Gather(ctx context.Context, r Request) (tasks []catalog.Assembl
 	var files []writtenFile
 	if len(places) > 0 {
 		s.run(statements.output(places, r.Folder+"/rows", min(r.Ranges, r.MostTasks)))
-		s.collect(statements.written(r.Folder+"/rows"), &files)
+		s.collect(statements.written(r.Folder+"/rows", "min(r) first", "max(r) last"), &files)
 	}
 	for i, count := range statements.count(s, queries) {
 		orphans[counted[i].Index] = count
@@ -100,6 +100,10 @@ type writtenFile struct {
 	First, Last int
 }
 
+func (f writtenFile) in(folder string) catalog.File {
+	return catalog.File{Name: folder + "/" + f.Name, Bytes: f.Bytes, Rows: f.Rows}
+}
+
 // tasksFor gives each file to the task that starts at its first range.
 func (r Request) tasksFor(files []writtenFile) []catalog.AssembleTask {
 	slices.SortFunc(files, func(a, b writtenFile) int { return cmp.Compare(a.First, b.First) })
@@ -110,7 +114,7 @@ func (r Request) tasksFor(files []writtenFile) []catalog.AssembleTask {
 			tasks = append(tasks, catalog.AssembleTask{From: f.First, To: r.Ranges})
 		}
 		task := &tasks[len(tasks)-1]
-		task.Files = append(task.Files, catalog.File{Name: r.Folder + "/rows/" + f.Name, Bytes: f.Bytes, Rows: f.Rows})
+		task.Files = append(task.Files, f.in(r.Folder+"/rows"))
 	}
 	return tasks
 }

@@ -111,8 +111,8 @@ func (s *script) output(places []*model.Place, folder string, files int) string 
 		quote(s.lake+"/"+folder), files, rows)
 }
 
-// written lists the output's files.
-func (s *script) written(folder string) string {
-	return "SELECT _metadata.file_name name, _metadata.file_size bytes, count(*) rows, min(r) first, max(r) last FROM parquet." +
-		quoteName(s.lake+"/"+folder) + " GROUP BY 1, 2"
+// written lists the files in a folder, with any further aggregates of their rows.
+func (s *script) written(folder string, aggregates ...string) string {
+	columns := append([]string{"_metadata.file_name name", "_metadata.file_size bytes", "count(*) rows"}, aggregates...)
+	return "SELECT " + strings.Join(columns, ", ") + " FROM parquet." + quoteName(s.lake+"/"+folder) + " GROUP BY 1, 2"
 }

@@ -48,9 +48,9 @@ func (e *Engine) Evaluate(ctx context.Context, m *model.Model, view *model.Table
 	s.run(fmt.Sprintf("INSERT OVERWRITE DIRECTORY %s USING parquet SELECT %s FROM %s", quote(e.lake+"/"+folder+"/rows"),
 		each(view.Columns, ", ", func(i int, c *model.Column) string { return fmt.Sprintf("%s c%d", quoteName(c.Name), i) }), quoteName(view.Name)))
 	var written []writtenFile
-	s.collect("SELECT _metadata.file_name name, _metadata.file_size bytes, count(*) rows FROM parquet."+quoteName(e.lake+"/"+folder+"/rows")+" GROUP BY 1, 2", &written)
+	s.collect(statements.written(folder+"/rows"), &written)
 	for _, f := range written {
-		files = append(files, catalog.File{Name: folder + "/rows/" + f.Name, Bytes: f.Bytes, Rows: f.Rows})
+		files = append(files, f.in(folder+"/rows"))
 	}
 	statements.count(s, nil)
 	refused := s.err != nil && queryFault.MatchString(s.err.Error()) && !strings.Contains(s.err.Error(), "PATH_NOT_FOUND")

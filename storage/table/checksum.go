@@ -89,10 +89,7 @@ func Verify(local *os.File, file catalog.File) error {
 		return nil
 	case info.Size() != file.Bytes && file.Lists == 0:
 		return damaged(file, "it has %d bytes, and %d were written", info.Size(), file.Bytes)
-	case file.Checksum == "" && strings.Contains(file.Name, "/rows/part-"):
-		// Spark lays its pages out in another way than verifyPages knows, so only HDFS checks the bytes of its files.
-		return nil
-	case file.Checksum == "" && strings.HasSuffix(file.Name, ".parquet"):
+	case isOwnParquetWithoutChecksum(file):
 		return asDamage(file, verifyPages(local, file))
 	case file.Checksum == "":
 		return nil
@@ -106,6 +103,13 @@ func Verify(local *os.File, file catalog.File) error {
 		return damaged(file, "its %s is not %s", name, file.Checksum)
 	}
 	return asDamage(file, err)
+}
+
+// isOwnParquetWithoutChecksum finds the first release's Parquet files. Those that Spark writes
+// have no checksum either, but their reader, parquet-go, checks each page by itself.
+func isOwnParquetWithoutChecksum(file catalog.File) bool {
+	_, ownName := catalog.FenceOf(file.Name)
+	return file.Checksum == "" && ownName == file.Name && strings.HasSuffix(file.Name, ".parquet")
 }
 
 // verifyPages is for a Parquet file of the first release, of which only the pages have checksums.
@@ -199,7 +203,7 @@ func (f *Files) Inspect(ctx context.Context, file catalog.File) (catalog.File, e
 		return file, err
 	}
 	defer local.Close()
-	if file.Checksum != "" || !strings.HasSuffix(file.Name, ".parquet") {
+	if !isOwnParquetWithoutChecksum(file) {
 		return file, nil
 	}
 	index := &fileIndex{name: file.Name}

@@ -120,3 +120,24 @@ func TestACollectionNeedsOnlyItsNameAndSurvivesDropsButNotALostOplog(t *testing.
 	s.steer("note", "backfill")
 	s.AwaitRows("select _id from note order by 1", `"c" "d"`)
 }
+
+func TestIDsThatDifferOnlyInTypeStopTheTable(t *testing.T) {
+	_, db, source := startMongoDB(t)
+	object := bson.NewObjectID()
+	_, err := db.Collection("claim").InsertMany(t.Context(), []bson.M{{"_id": object}, {"_id": object.Hex()}})
+	harness.Check(t, err)
+	_, err = db.Collection("note").InsertMany(t.Context(), []bson.M{{"_id": 7, "n": 1}, {"_id": "07", "n": 2}})
+	harness.Check(t, err)
+	s := start(t, source+"tables: {claim: {from: docs}, note: {from: docs, columns: {n: bigint}}}")
+	s.awaitState("claim", client.FlowStopped, "differs only in type")
+	s.AwaitRows("select n from note order by 1", "1 2")
+
+	_, err = db.Collection("note").InsertOne(t.Context(), bson.M{"_id": "7", "n": 3})
+	harness.Check(t, err)
+	s.awaitState("note", client.FlowStopped, "differs only in type")
+	s.AwaitRows("select n from note order by 1", "1 2")
+	_, err = db.Collection("note").DeleteOne(t.Context(), bson.M{"_id": 7})
+	harness.Check(t, err)
+	s.steer("note", "backfill")
+	s.AwaitRows("select n from note order by 1", "2 3")
+}

@@ -75,6 +75,30 @@ tables: {quote: {from: web}, charge: {from: stripe}, push: {from: git}, lost: {f
 	s.hook("quote", "d", `{}`)
 }
 
+func TestACallThatIsSentAgainCountsOnce(t *testing.T) {
+	t.Parallel()
+	s := start(t, hookSource(t)+`
+tables:
+  payment: {from: web, mode: append, columns: {amount: bigint}}
+  quote: {from: web, key: [id], columns: {id: bigint, premium: bigint}}`)
+	first := func() {
+		s.hook("payment", "a", `{"amount": 10}`)
+		s.hook("quote", "a", `{"id": 1, "premium": 100}`)
+	}
+	first()
+	s.hook("payment", "b", `{"amount": 10}`)
+	s.hook("quote", "b", `{"id": 1, "premium": 200}`)
+	first()
+	for i := 0; s.Running.Coordinator.State().Archive().Rows < 10; i++ {
+		s.hook("quote", fmt.Sprint("filler", i), `{"id": 2, "premium": 0}`)
+	}
+	first()
+	s.hook("payment", "c", `{"amount": 1}`)
+	s.hook("quote", "c", `{"id": 3, "premium": 300}`)
+	s.AwaitRows("select sum(amount)::int from payment", "21")
+	s.AwaitRows("select premium from quote order by id", "200 0 300")
+}
+
 func TestCallsAreBatchedAndOutlastTheState(t *testing.T) {
 	t.Parallel()
 	s := start(t, hookSource(t)+"tables: {click: {from: web, mode: append, columns: {n: bigint}}}")

@@ -32,6 +32,7 @@ type collection struct {
 	at      token
 	moved   bool
 	trailed bool
+	twins   twins
 }
 
 // follow reads one stream for all. It returns nil when a collection has to be copied again.
@@ -47,7 +48,7 @@ func follow(ctx context.Context, s *source.Shift, db *mongo.Database) error {
 	changes, err := watch(ctx, s, db, oldest.time())
 	if err == nil {
 		defer changes.Close(ctx)
-		err = stream(ctx, s, changes, all)
+		err = stream(ctx, s, db, changes, all)
 	}
 	if !hasCode(err, historyLost) {
 		return err
@@ -62,7 +63,7 @@ func follow(ctx context.Context, s *source.Shift, db *mongo.Database) error {
 	return errors.Join(err, s.Land(ctx))
 }
 
-func stream(ctx context.Context, s *source.Shift, changes *mongo.ChangeStream, all []*collection) error {
+func stream(ctx context.Context, s *source.Shift, db *mongo.Database, changes *mongo.ChangeStream, all []*collection) error {
 	for beatAt := time.Now(); ; {
 		got, over := changes.TryNext(ctx), false
 		if err := changes.Err(); err != nil {
@@ -86,7 +87,12 @@ func stream(ctx context.Context, s *source.Shift, changes *mongo.ChangeStream, a
 			standing.CurrentAt = time.Now()
 		}
 		for _, c := range all {
-			if c.at != "" && (c.moved || c.trailed || beats) {
+			stopped, err := c.twins.stopIfFound(ctx, db, c.Table)
+			if err != nil {
+				return err
+			}
+			over = over || stopped
+			if !stopped && c.at != "" && (c.moved || c.trailed || beats) {
 				c.at, c.moved, c.trailed = max(c.at, at), false, standing.Behind > 0
 				c.Report(c.at, standing)
 			}
@@ -118,6 +124,7 @@ func take(s *source.Shift, raw bson.Raw, at token, all []*collection) (over bool
 			}
 			e.Position, c.moved = at.standing().Shown, true
 			s.AddEvent(c.Table, e)
+			c.twins.add(ch.DocumentKey.Document().Lookup("_id"))
 		}
 	}
 	return over, nil

@@ -116,7 +116,14 @@ func copyFirst(ctx context.Context, s *source.Shift, db *mongo.Database) error {
 		return err
 	}
 	defer documents.Close(inSession)
+	var others twins
 	for n := 1; documents.Next(inSession); n++ {
+		others.add(documents.Current.Lookup("_id"))
+		if len(others) >= mostTwins {
+			if stopped, err := others.stopIfFound(inSession, db, t); stopped || err != nil {
+				return err
+			}
+		}
 		e, err := eventOf(event.Copy, documents.Current, documents.Current, time.Now())
 		if err != nil {
 			return err
@@ -125,6 +132,9 @@ func copyFirst(ctx context.Context, s *source.Shift, db *mongo.Database) error {
 		if s.AddEvent(t, e); s.Full() {
 			s.Spill(ctx)
 		}
+	}
+	if stopped, err := others.stopIfFound(inSession, db, t); stopped || err != nil {
+		return err
 	}
 	t.MarkWhole()
 	t.Report(before, before.standing())

@@ -2,6 +2,7 @@
 package webhook
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -42,24 +43,35 @@ func Signer(secret string) (*standard.Webhook, error) {
 	return signer, nil
 }
 
-// Events checks a call, and gives its events: one, or one for each element of an array. Each has a key that is the same when it is sent again.
-func Events(u *model.Upstream, header http.Header, body []byte) ([]*event.Event, error) {
+// Call is one signed request.
+type Call struct {
+	// A call repeats the last one with its ID if their Content is the same. Without an ID it repeats none.
+	ID      string
+	Content []byte
+	// Events has one event, or one for each element of an array.
+	Events []*event.Event
+}
+
+// Open checks a call to a table, and gives its events.
+func Open(t *model.Table, header http.Header, body []byte) (*Call, error) {
+	u, call := t.From.Upstream, &Call{Content: body}
 	secret, err := u.Secret.Read()
 	if err != nil {
 		return nil, fmt.Errorf("this node cannot read the secret of source %s", u.Name)
 	}
-	id, signed := fmt.Sprintf("%.16x", sha256.Sum256(body)), false
+	var signed bool
 	switch u.Signature {
 	case model.StandardSignature:
 		signer, err := Signer(secret)
 		if err != nil {
 			return nil, err
 		}
-		id, signed = header.Get(standard.HeaderWebhookID), signer.Verify(body, header) == nil
+		call.ID, signed = header.Get(standard.HeaderWebhookID), signer.Verify(body, header) == nil
 	case model.StripeSignature:
 		var named struct{ ID string }
-		if signed = signedAsStripe(secret, header.Get("Stripe-Signature"), body); signed && json.Unmarshal(body, &named) == nil && named.ID != "" {
-			id = named.ID
+		signed = signedAsStripe(secret, header.Get("Stripe-Signature"), body)
+		if signed && json.Unmarshal(body, &named) == nil && named.ID != "" {
+			call.ID, call.Content = named.ID, nil // Stripe counts its open attempts in the body, so that may differ
 		}
 	default:
 		signed = matches(strings.TrimPrefix(header.Get(u.Header), "sha256="), secret, body)
@@ -67,15 +79,19 @@ func Events(u *model.Upstream, header http.Header, body []byte) ([]*event.Event,
 	if !signed {
 		return nil, ErrUnsigned
 	}
+	key := cmp.Or(call.ID, fmt.Sprintf("%.16x", sha256.Sum256(body)))
+	// In a table with a key, a body that comes again may be meant to set a row back.
+	if t.Mode == model.Append {
+		call.ID = key
+	}
 	var elements []json.RawMessage
 	if json.Unmarshal(body, &elements) != nil || elements == nil {
-		return []*event.Event{eventOf(id, body)}, nil
+		call.Events = []*event.Event{eventOf(key, body)}
 	}
-	var events []*event.Event
 	for i, element := range elements {
-		events = append(events, eventOf(fmt.Sprint(id, "#", i), element))
+		call.Events = append(call.Events, eventOf(fmt.Sprint(key, "#", i), element))
 	}
-	return events, nil
+	return call, nil
 }
 
 func eventOf(id string, body []byte) *event.Event {
