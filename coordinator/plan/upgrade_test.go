@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"reflect"
@@ -13,22 +14,31 @@ import (
 	"dossier/coordinator/state"
 )
 
-// untaggedFields lists the stored fields that claim to be of version 1, in a type and all below it.
-func untaggedFields(t reflect.Type, found map[string]bool) {
+// untaggedFields lists the JSON paths of the stored fields that claim to be of version 1, in a type and all below it.
+// A struct is listed once, under the first path that reaches it.
+func untaggedFields(t reflect.Type, path string, visited map[reflect.Type]bool, found map[string]bool) {
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Map:
-		untaggedFields(t.Elem(), found)
+		untaggedFields(t.Elem(), path, visited, found)
 	case reflect.Struct:
 		if written, isRecords := t.FieldByName("written"); isRecords {
-			untaggedFields(written.Type, found)
+			untaggedFields(written.Type, path, visited, found)
 			return
 		}
+		if visited[t] {
+			return
+		}
+		visited[t] = true
 		for field := range t.Fields() {
-			name := strings.TrimSpace(t.String() + "." + field.Name + " " + strings.Split(field.Tag.Get("json"), ",")[0])
-			if since, _ := catalog.Since(field); since == 1 && catalog.IsStored(field) && !found[name] {
-				found[name] = true
-				untaggedFields(field.Type, found)
+			if since, _ := catalog.Since(field); since != 1 || !catalog.IsStored(field) {
+				continue
 			}
+			below := path
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" || !field.Anonymous {
+				below += "." + cmp.Or(name, field.Name)
+				found[below] = true
+			}
+			untaggedFields(field.Type, below, visited, found)
 		}
 	default:
 	}
@@ -40,8 +50,9 @@ func TestEveryFieldSinceTheFirstReleaseHasATag(t *testing.T) {
 		t.Fatal(err)
 	}
 	released, found := strings.Split(strings.TrimSpace(string(text)), "\n"), map[string]bool{}
-	untaggedFields(reflect.TypeFor[state.State](), found)
-	untaggedFields(reflect.TypeFor[Command](), found)
+	visited := map[reflect.Type]bool{}
+	untaggedFields(reflect.TypeFor[state.State](), "state", visited, found)
+	untaggedFields(reflect.TypeFor[Command](), "command", visited, found)
 	for name := range found {
 		if !slices.Contains(released, name) {
 			t.Errorf("%s needs a `since` tag, or older members would drop it", name)

@@ -23,40 +23,54 @@ type State struct {
 	Tag     uint64
 	Cluster catalog.Cluster
 
-	Nodes     Records[string, catalog.Node]
-	Removed   Records[string, catalog.Node]
-	Tokens    Records[string, catalog.Token]
-	Models    Records[uint64, catalog.Revision]
-	Tables    Records[int, catalog.Table]
-	Documents Records[string, catalog.Document]
-	// Pending holds deliveries that are accepted, committed or held, and Ledger the latest of the rest.
-	// Older ones, and older Sightings, are in the lake: see catalog.LedgerTable.
-	Pending   Records[uint64, catalog.Delivery]
-	Ledger    Records[uint64, catalog.Delivery]
-	Sightings Records[string, catalog.Sighting]
-	Senders   Records[string, catalog.Sender]
-	Staged    Records[string, catalog.Staged] // by sender, a slash and the file's name
-	Jobs      Records[uint64, catalog.Job]
-	Tasks     Records[string, catalog.Task]     // by TaskKey
-	Overtakes Records[string, catalog.Overtake] // by the long job's TaskKey
-	JobLog    Records[uint64, catalog.JobSummary]
-	Flows     Records[string, catalog.Flow]
-	Shifts    Records[uint64, catalog.Shift] // by fence
-	Refusals  Records[string, catalog.Refusal]
-	Sequels   Records[string, catalog.Sequel] // by folded name
+	// The tags are the names under which entries have them.
+	Nodes     Records[string, catalog.Node]     `json:"nodes"`
+	Removed   Records[string, catalog.Node]     `json:"removed"`
+	Tokens    Records[string, catalog.Token]    `json:"tokens"`
+	Models    Records[uint64, catalog.Revision] `json:"models"`
+	Tables    Records[int, catalog.Table]       `json:"tables"`
+	Documents Records[string, catalog.Document] `json:"documents"`
 
-	Damage      Records[string, catalog.Damage]     `since:"2"` // by the file's name
-	Quarantines Records[string, catalog.Quarantine] `since:"2"` // by QuarantineKey
-	Fields      Records[string, catalog.Fields]     `since:"2"` // by RefusalKey
+	// Pending holds deliveries that are accepted, committed or held, and Ledger the latest of the rest.
+	// Older deliveries and fingerprints are in the lake: see catalog.LedgerTable.
+	Pending   Records[uint64, catalog.Delivery] `json:"pending"`
+	Ledger    Records[uint64, catalog.Delivery] `json:"ledger"`
+	Sightings Records[string, catalog.Sighting] `json:"sightings"`
+	Senders   Records[string, catalog.Sender]   `json:"senders"`
+	Staged    Records[string, catalog.Staged]   `json:"staged"` // by sender, a slash and the file's name
+
+	Jobs      Records[uint64, catalog.Job]        `json:"jobs"`
+	Tasks     Records[string, catalog.Task]       `json:"tasks"`     // by TaskKey
+	Overtakes Records[string, catalog.Overtake]   `json:"overtakes"` // by the long job's TaskKey
+	JobLog    Records[uint64, catalog.JobSummary] `json:"job_log"`
+
+	Flows    Records[string, catalog.Flow]    `json:"flows"`
+	Shifts   Records[uint64, catalog.Shift]   `json:"shifts"`   // by fence
+	Refusals Records[string, catalog.Refusal] `json:"refusals"` // by SenderTableKey
+	Sequels  Records[string, catalog.Sequel]  `json:"sequels"`  // by folded name
+
+	Damage      Records[string, catalog.Damage]     `json:"damage" since:"2"`      // by the file's name
+	Quarantines Records[string, catalog.Quarantine] `json:"quarantines" since:"2"` // by QuarantineKey
+	Fields      Records[string, catalog.Fields]     `json:"fields" since:"2"`      // by SenderTableKey
 }
 
-func (s *State) collections() map[string]collection {
-	return map[string]collection{
-		"nodes": &s.Nodes, "removed": &s.Removed, "tokens": &s.Tokens, "models": &s.Models, "tables": &s.Tables, "documents": &s.Documents,
-		"pending": &s.Pending, "ledger": &s.Ledger, "sightings": &s.Sightings, "senders": &s.Senders, "staged": &s.Staged,
-		"jobs": &s.Jobs, "tasks": &s.Tasks, "overtakes": &s.Overtakes, "job_log": &s.JobLog, "flows": &s.Flows, "shifts": &s.Shifts,
-		"refusals": &s.Refusals, "sequels": &s.Sequels, "damage": &s.Damage, "quarantines": &s.Quarantines, "fields": &s.Fields,
+// collectionFields has the number of each field of State that is a Records, by its stored name.
+var collectionFields = func() map[string]int {
+	numbers := map[string]int{}
+	for field := range reflect.TypeFor[State]().Fields() {
+		if name := field.Tag.Get("json"); name != "" {
+			numbers[name] = field.Index[0]
+		}
 	}
+	return numbers
+}()
+
+func (s *State) collections() map[string]collection {
+	all, fields := make(map[string]collection, len(collectionFields)), reflect.ValueOf(s).Elem()
+	for name, number := range collectionFields {
+		all[name] = fields.Field(number).Addr().Interface().(collection)
+	}
+	return all
 }
 
 // New returns the state of a cluster to which nothing has happened.
