@@ -42,7 +42,7 @@ type Cluster struct {
 	Delivery uint64 `json:"delivery,omitempty"`
 	Job      uint64 `json:"job,omitempty"`
 	Fence    uint64 `json:"fence,omitempty"`
-	Cut      uint64 `json:"cut,omitempty"`
+	Commit   uint64 `json:"cut,omitempty"`
 	Stamp    uint64 `json:"stamp,omitempty"`
 }
 
@@ -55,7 +55,7 @@ func FirstFence(epoch uint64) uint64 { return epoch << 40 }
 // Node is a member of the cluster.
 type Node struct {
 	ID string `json:"id"`
-	Presence
+	NodeInfo
 	// Draining says that an operator wants its work, its vote and its leadership elsewhere.
 	Draining bool `json:"draining,omitempty"`
 	// AwaySince is when it stopped or its lease ran out. It is zero while the node is there.
@@ -68,8 +68,8 @@ func (n *Node) Present() bool { return n.Session != "" && n.AwaySince.IsZero() }
 // Works reports whether the node is given tasks.
 func (n *Node) Works() bool { return n.Present() && n.Fit && !n.Draining }
 
-// Presence is what a node says of itself.
-type Presence struct {
+// NodeInfo is what a node says of itself.
+type NodeInfo struct {
 	Host    string `json:"host,omitempty"`
 	Rack    string `json:"rack,omitempty"`
 	Address string `json:"address,omitempty"` // for other nodes

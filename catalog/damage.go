@@ -6,8 +6,8 @@ import "time"
 type Damage struct {
 	Name   string `json:"name"`
 	Reason string `json:"reason"`
-	// Bundle stands for it in the state, if any does.
-	Bundle string `json:"bundle,omitempty"`
+	// Manifest stands for it in the state, if any does.
+	Manifest string `json:"bundle,omitempty"`
 	// Delivery is the one that keeps it, if it is an original, a parcel or rows in quarantine. Nothing can derive those again.
 	Delivery uint64 `json:"delivery,omitempty"`
 
@@ -26,8 +26,8 @@ type Damage struct {
 
 // ListedAs is the name by which the state knows the file.
 func (d *Damage) ListedAs() string {
-	if d.Bundle != "" {
-		return d.Bundle
+	if d.Manifest != "" {
+		return d.Manifest
 	}
 	return d.Name
 }

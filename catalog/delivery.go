@@ -72,8 +72,8 @@ type Delivery struct {
 	Late bool `json:"late,omitempty" since:"2,optional"`
 	// Job is the job that is working on it.
 	Job uint64 `json:"job,omitempty"`
-	// Cut is the cut that first included it.
-	Cut uint64 `json:"cut,omitempty"`
+	// Commit is the cut that first included it.
+	Commit uint64 `json:"cut,omitempty"`
 	// Admitted says that it is known not to be a repeat.
 	Admitted bool `json:"admitted,omitempty"`
 	// HeldBy is the guard that holds it. Waived are those that a person has let it past.
@@ -175,7 +175,7 @@ func (d *Delivery) Tables() []int {
 func (d *Delivery) Input(index int) Input {
 	part := d.Parts[index]
 	return Input{
-		Delivery: d.ID, Index: index, Sender: d.Sender, Name: part.Name, Raw: part.Stored(), Unwrapped: part.Unwrapped, Captured: part.Captured, Whole: part.Whole,
+		Delivery: d.ID, Part: index, Sender: d.Sender, Name: part.Name, Raw: part.Stored(), Unwrapped: part.Unwrapped, Captured: part.Captured, Whole: part.Whole,
 		AcceptedAt: d.AcceptedAt, ReadUnder: d.Model, Quarantine: part.Quarantine, Format: d.Format, Corrects: part.Corrects,
 	}
 }
@@ -193,8 +193,8 @@ func (d *Delivery) IsWrapped() bool {
 	return slices.ContainsFunc(d.Parts, func(p Part) bool { return p.Wrapped })
 }
 
-// Kept points to every file that stays with the delivery for good.
-func (d *Delivery) Kept() (files []*File) {
+// RetainedFiles points to every file that stays with the delivery for good.
+func (d *Delivery) RetainedFiles() (files []*File) {
 	for _, parts := range [][]Part{d.Received, d.Parts} {
 		for i := range parts {
 			if files = append(files, &parts[i].Raw); parts[i].Quarantine.Name != "" {
@@ -219,7 +219,7 @@ func (d *Delivery) Stored() (files []File) {
 // AppliedInputs lists the files that the delivery has put into a table.
 func (d *Delivery) AppliedInputs(table int) (inputs []Input) {
 	for i, part := range d.Parts {
-		if d.Cut != 0 && part.Table == table {
+		if d.Commit != 0 && part.Table == table {
 			inputs = append(inputs, d.Input(i))
 		}
 	}
@@ -290,9 +290,9 @@ func (p *Problem) Describe(withValue bool) string {
 	return strings.Join(place, ", ") + ": " + reason
 }
 
-// Sighting is what the ledger remembers of a file name, an idempotency key or
+// FingerprintRecord is what the ledger remembers of a file name, an idempotency key or
 // some bytes, to recognise them when they come again.
-type Sighting struct {
+type FingerprintRecord struct {
 	Delivery uint64 `json:"delivery"`
 	Digest   string `json:"digest,omitempty"`
 	// Revision is the state's when it was noted, which shows whether an archive job has it.

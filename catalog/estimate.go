@@ -18,11 +18,11 @@ func (b *Build) RowsPerDocument(d *model.Document) []float64 {
 	for _, p := range d.Places {
 		switch {
 		case p.Parent == nil:
-			rows[p.Index] = 1
+			rows[p.Number] = 1
 		case p.Many:
-			rows[p.Index] = rows[p.Parent.Index] * float64(b.Tables[p.Table.ID].Rows) / float64(max(1, b.Tables[p.Parent.Table.ID].Rows))
+			rows[p.Number] = rows[p.Parent.Number] * float64(b.Tables[p.Table.ID].Rows) / float64(max(1, b.Tables[p.Parent.Table.ID].Rows))
 		default:
-			rows[p.Index] = rows[p.Parent.Index]
+			rows[p.Number] = rows[p.Parent.Number]
 		}
 	}
 	return rows
@@ -33,10 +33,10 @@ func (b *Build) RowsReached(d *model.Document) int64 {
 	perDocument, roots := b.RowsPerDocument(d), float64(b.Tables[d.Root.Table.ID].Rows)
 	var rows, documents float64
 	for _, p := range d.Places {
-		rows += perDocument[p.Index]
+		rows += perDocument[p.Number]
 		for _, change := range b.Changes {
 			if change.Table == p.Table.ID {
-				documents += float64(RowsOf([]Change{change})) * roots * perDocument[p.Index] / float64(max(1, b.Tables[p.Table.ID].Rows))
+				documents += float64(RowsOf([]Change{change})) * roots * perDocument[p.Number] / float64(max(1, b.Tables[p.Table.ID].Rows))
 			}
 		}
 	}

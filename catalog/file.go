@@ -52,8 +52,8 @@ type File struct {
 // Run is rows sorted by key, in files that do not overlap.
 type Run []File
 
-// Stack is a table in one order: runs from oldest to newest. For each key, the newest run wins.
-type Stack []Run
+// Runs is a table in one order: runs from oldest to newest. For each key, the newest run wins.
+type Runs []Run
 
 // Totals adds up the files' rows and bytes.
 func Totals(files []File) (rows, bytes int64) {

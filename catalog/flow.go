@@ -1,13 +1,14 @@
 package catalog
 
 import (
-	"dossier/model"
 	"encoding/json"
 	"time"
+
+	"dossier/model"
 )
 
-// Flow is how a model.Flow stands.
-type Flow struct {
+// Connector is how a model.Flow stands.
+type Connector struct {
 	// Position is how far it has come, in its reader's own terms, under the settings that Of stands for.
 	Position json.RawMessage `json:"position,omitempty"`
 	Of       string          `json:"of"`
@@ -19,7 +20,7 @@ type Flow struct {
 	NextAt time.Time `json:"next_at,omitzero"`
 
 	Failures int `json:"failures,omitempty"`
-	Standing
+	ConnectorStatus
 	// MovedAt is when it last had something to move.
 	MovedAt time.Time `json:"moved_at,omitzero"`
 	// Dismissed is how many dead letters a person has seen.
@@ -37,7 +38,7 @@ type Flow struct {
 // Pinned is a table in key order, under one version of the model.
 type Pinned struct {
 	Model uint64    `json:"model"`
-	Rows  Stack     `json:"rows,omitempty"`
+	Rows  Runs      `json:"rows,omitempty"`
 	At    time.Time `json:"at"`
 }
 
@@ -70,8 +71,8 @@ const (
 	BatchFailed  BatchStatus = "failed"
 )
 
-// Refusal is the latest run of rejected deliveries by one sender or source to one table.
-type Refusal struct {
+// Rejections is the latest run of rejected deliveries by one sender or source to one table.
+type Rejections struct {
 	Sender string `json:"sender,omitempty"`
 	Source string `json:"source,omitempty"`
 	// Table is 0 for a file that fits none.
@@ -82,19 +83,19 @@ type Refusal struct {
 	Over bool `json:"over,omitempty"`
 }
 
-// Sequel is how a model.After stands.
-type Sequel struct {
+// HookState is how a model.After stands.
+type HookState struct {
 	// Tables have new data that it has not been run for, since the cut Cut and the time At.
 	Tables []string  `json:"tables,omitempty"`
-	Cut    uint64    `json:"cut,omitempty"`
+	Commit uint64    `json:"cut,omitempty"`
 	At     time.Time `json:"at,omitzero"`
 	RanAt  time.Time `json:"ran_at,omitzero"`
 	// Failed is its last job, if that ran out of retries.
 	Failed uint64 `json:"failed,omitempty"`
 }
 
-// Trouble is something that needs a person.
-type Trouble struct {
+// Alert is something that needs a person.
+type Alert struct {
 	Kind model.AlertKind
 	// ID is the same for as long as it lasts.
 	ID string
@@ -107,8 +108,8 @@ type Trouble struct {
 	Grave, Quiet, Minor bool
 }
 
-// Standing is what a flow's reader says of it.
-type Standing struct {
+// ConnectorStatus is what a flow's reader says of it.
+type ConnectorStatus struct {
 	// Shown is the position, for people.
 	Shown string `json:"shown,omitempty"`
 	// CurrentAt is the time up to which it has everything. Behind counts the events that it is known to lack.
@@ -132,10 +133,10 @@ const (
 
 // Progress is a reader's word on one flow.
 type Progress struct {
-	Flow string
+	Connector string `json:"Flow"`
 	// Position, if set, is the new one. JSON's null starts it afresh.
 	Position json.RawMessage `json:",omitempty"`
-	Standing
+	ConnectorStatus
 	// Interim says that its standing is as it was.
 	Interim    bool   `json:",omitempty"`
 	Backfilled bool   `json:",omitempty"`
@@ -144,15 +145,15 @@ type Progress struct {
 	Batch      *Batch `json:",omitempty"`
 }
 
-// Shift is one node's turn at some flows of a group. What it says counts only while it is in the state.
-type Shift struct {
-	Fence     uint64    `json:"fence"`
-	Node      string    `json:"node"`
-	Session   string    `json:"session"`
-	Model     uint64    `json:"model"`
-	Group     string    `json:"group"`
-	Flows     []string  `json:"flows"`
-	StartedAt time.Time `json:"started_at"`
+// Assignment is one node's turn at some flows of a group. What it says counts only while it is in the state.
+type Assignment struct {
+	Fence      uint64    `json:"fence"`
+	Node       string    `json:"node"`
+	Session    string    `json:"session"`
+	Model      uint64    `json:"model"`
+	Group      string    `json:"group"`
+	Connectors []string  `json:"flows"`
+	StartedAt  time.Time `json:"started_at"`
 	// Step numbers its latest word, so that an earlier one which comes late has no effect.
 	Step uint64 `json:"step,omitempty"`
 }

@@ -20,7 +20,7 @@ var (
 	LakeFormat       = Format{"lake", []int{1}}
 	BackupFormat     = Format{"backup", []int{1}}
 	ParquetFormat    = Format{"parquet", []int{1, 2}}
-	BundleFormat     = Format{"bundle", []int{1}}
+	ManifestFormat   = Format{"bundle", []int{1}}
 	OriginalFormat   = Format{"original", []int{1}}
 	QuarantineFormat = Format{"quarantine", []int{1, 2}}
 	DocumentFormat   = Format{"document", []int{1, 2}}
@@ -28,7 +28,7 @@ var (
 
 // Formats lists them all.
 var Formats = []Format{
-	StateFormat, FolderFormat, LakeFormat, BackupFormat, ParquetFormat, BundleFormat, OriginalFormat, QuarantineFormat, DocumentFormat,
+	StateFormat, FolderFormat, LakeFormat, BackupFormat, ParquetFormat, ManifestFormat, OriginalFormat, QuarantineFormat, DocumentFormat,
 }
 
 // Latest is the newest version that this release knows.

@@ -91,7 +91,7 @@ type Overtake struct {
 // any of its tasks gives the same bytes whenever and wherever it runs.
 type Build struct {
 	Document string `json:"document"`
-	Cut      uint64 `json:"cut"`
+	Commit   uint64 `json:"cut"`
 	// Stamp is the version of what it writes: milliseconds since 1970, above every earlier stamp.
 	Stamp   uint64          `json:"stamp"`
 	Tables  map[int]Current `json:"tables"`

@@ -28,18 +28,18 @@ func DefaultLimits() Limits {
 // Sizes say how work is cut up. They change speed and memory, never results;
 // tests shrink them so that a few rows take the paths that billions would.
 type Sizes struct {
-	PageBytes     int   // rows in a page of a sorted run: the least that a keyed read decodes
-	FileBytes     int64 // rows in a file, before compression
-	SortBytes     int64 // the most that one sort holds before it spills
-	HeldBytes     int64 // what all of a node's sorts and writers hold together
-	IndexBytes    int64 // the page indexes that a node keeps
-	StoreBytes    int64 // what the embedded store keeps in memory
-	PartitionRows int64 // rows in one dedupe or compaction task
-	RangeBytes    int64 // documents that are assembled together
-	BulkRows      int64 // a change of more rows is not small
-	CompactAfter  int   // how many runs of a like size are merged
-	LedgerFiles   int   // delivered files whose records stay in the state; at twice as many, the older go to the lake
-	PackBytes     int64 // a delivered file up to this size goes with its record
+	PageBytes      int   // rows in a page of a sorted run: the least that a keyed read decodes
+	FileBytes      int64 // rows in a file, before compression
+	SortBytes      int64 // the most that one sort holds before it spills
+	HeldBytes      int64 // what all of a node's sorts and writers hold together
+	PageIndexBytes int64 // the page indexes that a node keeps
+	StoreBytes     int64 // what the embedded store keeps in memory
+	PartitionRows  int64 // rows in one dedupe or compaction task
+	RangeBytes     int64 // documents that are assembled together
+	BulkRows       int64 // a change of more rows is not small
+	CompactAfter   int   // how many runs of a like size are merged
+	LedgerFiles    int   // delivered files whose records stay in the state; at twice as many, the older go to the lake
+	PackBytes      int64 // a delivered file up to this size goes with its record
 }
 
 // LeastMemory is the smallest budget of a node, and SlotMemory what each of its workers needs of it.
@@ -55,7 +55,7 @@ func SizesFor(memory int64, slots int) Sizes {
 	const rangesPerSlot = 2 * (4*3 + 2)
 	return Sizes{
 		PageBytes: 4 << 10, FileBytes: 64 << 20, PartitionRows: 4_000_000,
-		SortBytes: min(256<<20, memory/12), HeldBytes: memory / 3, IndexBytes: memory / 12, StoreBytes: memory / 16,
+		SortBytes: min(256<<20, memory/12), HeldBytes: memory / 3, PageIndexBytes: memory / 12, StoreBytes: memory / 16,
 		RangeBytes: min(8<<20, memory/4/int64(slots)/rangesPerSlot),
 		BulkRows:   20_000, CompactAfter: 4, LedgerFiles: 250, PackBytes: 256 << 10,
 	}

@@ -14,8 +14,8 @@ type Quarantine struct {
 	Sender   string `json:"sender,omitempty"`
 	Name     string `json:"name"`
 	Rows     int64  `json:"rows"`
-	// Kept is the lake file that has them.
-	Kept string `json:"kept"`
+	// RowsFile is the lake file that has them.
+	RowsFile string `json:"kept"`
 	// Loaded counts the part's good rows. Sample and Keys are as in its Contents; the first release took neither.
 	Loaded int64  `json:"loaded"`
 	Sample Sample `json:"sample,omitzero"`

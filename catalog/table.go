@@ -8,8 +8,8 @@ import (
 
 // Current is a table after dedupe, as of one cut.
 type Current struct {
-	Rows   int64            `json:"rows"`             // live rows
-	Orders map[string]Stack `json:"orders,omitempty"` // by model.Order ID
+	Rows    int64           `json:"rows"`             // live rows
+	Indexes map[string]Runs `json:"orders,omitempty"` // by model.Order ID
 }
 
 // LedgerTable is the ID under which archived deliveries are held like a table.
@@ -18,9 +18,9 @@ const LedgerTable = 0
 
 // The ledger's orders.
 const (
-	DeliveriesOrder = "deliveries"
-	OriginalsOrder  = "originals"
-	SightingsOrder  = "sightings"
+	DeliveriesIndex   = "deliveries"
+	OriginalsIndex    = "originals"
+	FingerprintsIndex = "sightings"
 )
 
 // Table is what the cluster holds for one table.
@@ -41,8 +41,8 @@ type Table struct {
 	Near string `json:"near,omitempty"`
 	// Changed is the last cut that a delivery or a refresh made of it.
 	Changed uint64 `json:"changed,omitempty"`
-	Refreshed
-	Checked CheckRun `json:"checked,omitzero"`
+	ViewStatus
+	Checked CheckStatus `json:"checked,omitzero"`
 	// Appended has, for the audit log, the last file of each node's, by which a repeated command is known.
 	Appended map[string]string `json:"appended,omitempty"`
 }
@@ -50,8 +50,8 @@ type Table struct {
 // ViewDelivery is the delivery that all rows of a materialised view are said to be from.
 const ViewDelivery = 1
 
-// Refreshed is how a materialised view stands.
-type Refreshed struct {
+// ViewStatus is how a materialised view stands.
+type ViewStatus struct {
 	// ReadAt is the cut that it was made from. Through is earlier if a view that it reads was behind then.
 	ReadAt  uint64 `json:"read_at,omitempty"`
 	Through uint64 `json:"through,omitempty"`
@@ -63,10 +63,10 @@ type Refreshed struct {
 	Problem *Problem `json:"problem,omitempty"`
 }
 
-// CheckRun is the latest run of a table's or view's checks.
-type CheckRun struct {
+// CheckStatus is the latest run of a table's or view's checks.
+type CheckStatus struct {
 	Model   uint64        `json:"model,omitempty"`
-	Cut     uint64        `json:"cut,omitempty"`
+	Commit  uint64        `json:"cut,omitempty"`
 	At      time.Time     `json:"at,omitzero"`
 	Asked   bool          `json:"asked,omitempty"`
 	Results []CheckResult `json:"results,omitempty"`
@@ -98,7 +98,7 @@ type Scope struct {
 
 // Change is what one cut did to one table. An updated row is in both lists, as it is and as it was.
 type Change struct {
-	Cut     uint64 `json:"cut"`
+	Commit  uint64 `json:"cut"`
 	Table   int    `json:"table"`
 	Added   []File `json:"added,omitempty"`
 	Removed []File `json:"removed,omitempty"`
@@ -113,8 +113,8 @@ type Document struct {
 	Name string `json:"name"`
 	// Built says that a full build has finished, so a key that the store lacks does not exist.
 	Built bool `json:"built,omitempty"`
-	// Indexed is the version of the model whose `find` the last full build went by.
-	Indexed uint64 `json:"indexed,omitempty"`
+	// SearchModel is the version of the model whose `find` the last full build went by.
+	SearchModel uint64 `json:"indexed,omitempty"`
 	// Changes are those that no job has taken yet.
 	Changes []Change `json:"changes,omitempty"`
 	// Orphans counts rows without a parent, by the path of their place.
@@ -126,47 +126,47 @@ type Document struct {
 	Pruned uint64 `json:"pruned,omitempty"`
 	// Forgotten is a stamp up to which its changes may be gone.
 	Forgotten uint64 `json:"forgotten,omitempty"`
-	// Remakes are those since then, oldest first.
-	Remakes []Remake `json:"remakes,omitempty"`
+	// FullRebuilds are those since then, oldest first.
+	FullRebuilds []FullRebuild `json:"remakes,omitempty"`
 
-	// Marks has the number that each of its collections carries in the store. A collection that has lost its mark has lost records too.
-	Marks map[Collection]uint64 `json:"marks,omitempty" since:"2"`
+	// Generations has the number that each of its collections carries in the store. A collection that has lost its mark has lost records too.
+	Generations map[Collection]uint64 `json:"marks,omitempty" since:"2"`
 	// Refill is the stamp of the build that followed the last such loss. No earlier build makes it Built or Indexed.
 	Refill uint64 `json:"refill,omitempty" since:"2,optional"`
 	// Lost is the stamp before which a key that the store lacks may have had versions.
 	Lost uint64 `json:"lost,omitempty" since:"2,optional"`
 	// Outdated is the stamp before which no version counts, since the store was one that the cluster had left, and lacks what came in between.
 	Outdated uint64 `json:"outdated,omitempty" since:"2,optional"`
-	// IndexedAt is the stamp of the build that gave Indexed. Trimmed is the Indexed whose needless search entries have been removed.
-	IndexedAt uint64 `json:"indexed_at,omitempty" since:"2,optional"`
-	Trimmed   uint64 `json:"trimmed,omitempty" since:"2,optional"`
+	// SearchStamp is the stamp of the build that gave Indexed. Trimmed is the Indexed whose needless search entries have been removed.
+	SearchStamp uint64 `json:"indexed_at,omitempty" since:"2,optional"`
+	Trimmed     uint64 `json:"trimmed,omitempty" since:"2,optional"`
 }
 
-// Remake is a build that writes every document anew, for a new model or store, although no row has changed.
-type Remake struct {
+// FullRebuild is a build that writes every document anew, for a new model or store, although no row has changed.
+type FullRebuild struct {
 	Stamp uint64 `json:"stamp"`
 	// Before is the version of the model until then.
 	Before uint64 `json:"before"`
 }
 
-// RevisionStatus is where a version of the model stands.
-type RevisionStatus string
+// ModelStatus is where a version of the model stands.
+type ModelStatus string
 
 // The statuses of a revision.
 const (
-	Proposed RevisionStatus = "proposed" // waiting for its tables to be derived
-	Applied  RevisionStatus = "applied"
-	Refused  RevisionStatus = "refused"
+	Proposed ModelStatus = "proposed" // waiting for its tables to be derived
+	Applied  ModelStatus = "applied"
+	Refused  ModelStatus = "refused"
 )
 
-// Revision is one version of the model.
-type Revision struct {
-	Version    uint64         `json:"version"`
-	Status     RevisionStatus `json:"status"`
-	Model      *model.Model   `json:"model"`
-	Diff       model.Diff     `json:"diff"`
-	By         string         `json:"by,omitempty"`
-	ProposedAt time.Time      `json:"proposed_at"`
+// ModelVersion is one version of the model.
+type ModelVersion struct {
+	Version    uint64       `json:"version"`
+	Status     ModelStatus  `json:"status"`
+	Model      *model.Model `json:"model"`
+	Diff       model.Diff   `json:"diff"`
+	By         string       `json:"by,omitempty"`
+	ProposedAt time.Time    `json:"proposed_at"`
 	// After is the last delivery accepted before it, which the model before it still reads.
 	After uint64 `json:"after,omitempty"`
 	// Confirmed lets it empty documents or columns that are served.

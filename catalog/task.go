@@ -95,7 +95,7 @@ type QueryTask struct {
 	Table int `json:"table"`
 	// Tables has the files that it reads, as of Cut. Through is as in Refreshed.
 	Tables  map[int]*Table `json:"tables"`
-	Cut     uint64         `json:"cut"`
+	Commit  uint64         `json:"cut"`
 	Through uint64         `json:"through,omitempty"`
 	Spark   bool           `json:"spark,omitempty"`
 }
@@ -108,7 +108,7 @@ type AfterTask struct {
 // Input is a delivered file and its place in the ledger.
 type Input struct {
 	Delivery   uint64    `json:"delivery"`
-	Index      int       `json:"index"` // among the delivery's files
+	Part       int       `json:"index"` // among the delivery's files
 	Name       string    `json:"name"`
 	Raw        File      `json:"raw"`
 	Sender     string    `json:"sender,omitempty"`
@@ -133,7 +133,7 @@ type DedupeTask struct {
 	Replaces []Replacement `json:"replaces,omitempty"`
 	Reverted []uint64      `json:"reverted,omitempty"`
 	// Stored is the table before, in key order.
-	Stored Stack `json:"stored,omitempty"`
+	Stored Runs `json:"stored,omitempty"`
 	// Whole asks for every row, to take the place of Stored. Otherwise only rows that won are written, to go on top of it.
 	Whole bool `json:"whole,omitempty"`
 	// Replay says that History is all the table's history, and Stored only shows what changed.
@@ -147,13 +147,13 @@ type DedupeTask struct {
 // CompactTask merges some of a table's runs in one key range, joins small history files, or bundles large ones.
 type CompactTask struct {
 	Table int      `json:"table"`
-	Order string   `json:"order,omitempty"`
-	Runs  Stack    `json:"runs,omitempty"`
+	Index string   `json:"order,omitempty"`
+	Runs  Runs     `json:"runs,omitempty"`
 	Range KeyRange `json:"range"`
 	// Bottom says that no older run lies below, so marks for moved rows can go.
-	Bottom  bool   `json:"bottom,omitempty"`
-	History []File `json:"history,omitempty"`
-	Bundle  bool   `json:"bundle,omitempty"`
+	Bottom   bool   `json:"bottom,omitempty"`
+	History  []File `json:"history,omitempty"`
+	Manifest bool   `json:"bundle,omitempty"`
 }
 
 // GatherTask finds the keys of its job's Build and collects their rows. If they fit one range, it also assembles them.
@@ -189,8 +189,8 @@ type Result struct {
 	Contents   Contents `json:"contents,omitzero" since:"2,optional"`
 
 	// Parts are a delivery's once unwrapped, and Seen their archived sightings.
-	Parts []Part              `json:"parts,omitempty"`
-	Seen  map[string]Sighting `json:"seen,omitempty"`
+	Parts        []Part                       `json:"parts,omitempty"`
+	Fingerprints map[string]FingerprintRecord `json:"seen,omitempty"`
 
 	Runs    map[string]Run    `json:"runs,omitempty"` // by order
 	Added   []File            `json:"added,omitempty"`

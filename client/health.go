@@ -57,7 +57,7 @@ type Health struct {
 	Node   string `json:"node"`
 	Leader string `json:"leader"`
 	Model  uint64 `json:"model"`
-	Cut    uint64 `json:"cut"`
+	Commit uint64 `json:"cut"`
 	// Format is the version of the state that the cluster uses. It moves on once every node is upgraded.
 	Format int `json:"format"`
 	// FailureTolerance is how many more voters can be lost before the cluster stops taking deliveries.

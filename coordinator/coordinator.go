@@ -69,9 +69,9 @@ type Coordinator struct {
 	started time.Time
 	turn    chan struct{} // held while planning and committing
 
-	journalTurn    chan struct{} // held while writing the journal, and for kept
-	kept, keptTerm uint64
-	keptAt         atomic.Pointer[time.Time]
+	journalTurn              chan struct{} // held while writing the journal, and for kept
+	journaled, journaledTerm uint64
+	journaledAt              atomic.Pointer[time.Time]
 
 	// origin is the cluster's time, in nanoseconds, at which the monotonic clock read zero.
 	origin atomic.Int64
@@ -86,7 +86,7 @@ type Coordinator struct {
 // New returns a coordinator on the log.
 func New(log Log, options Options) *Coordinator {
 	c := &Coordinator{Options: options, log: log, started: time.Now(), turn: make(chan struct{}, 1), journalTurn: make(chan struct{}, 1), contacts: map[string]Contact{}}
-	c.keptAt.Store(&c.started)
+	c.journaledAt.Store(&c.started)
 	c.clock.start(c.wall(), c.State().LastSeen(), c.monotonic())
 	c.now()
 	return c

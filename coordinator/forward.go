@@ -19,13 +19,13 @@ const retryAfter = 10 * time.Millisecond
 // Question is for the leader. With none of its last four fields it only asks how far the log is.
 type Question struct {
 	// Revision is the asker's. A leader that has less has been replaced, and does not know it yet.
-	Revision uint64
-	Command  *plan.Command `json:",omitempty"`
-	Pulse    *Pulse        `json:",omitempty"`
+	Revision  uint64
+	Command   *plan.Command `json:",omitempty"`
+	Heartbeat *Heartbeat    `json:"Pulse,omitempty"`
 	// Spread waits until every node with a lease has the asker's revision.
 	Spread bool `json:",omitempty"`
-	// Keep waits until the journal has the asker's revision.
-	Keep bool `json:",omitempty"`
+	// SyncJournal waits until the journal has the asker's revision.
+	SyncJournal bool `json:"Keep,omitempty"`
 }
 
 // Reply is the leader's.
@@ -45,13 +45,13 @@ func (c *Coordinator) Answer(ctx context.Context, q Question) (reply Reply, err 
 	switch {
 	case q.Command != nil:
 		reply.ID, err = c.decide(ctx, *q.Command)
-	case q.Pulse != nil:
-		err = c.takePulse(ctx, *q.Pulse)
+	case q.Heartbeat != nil:
+		err = c.takeHeartbeat(ctx, *q.Heartbeat)
 		reply.Contacts, reply.Time = c.Contacts(), c.now()
 	case q.Spread:
 		err = c.awaitSpread(ctx, q.Revision)
-	case q.Keep:
-		err = c.keep(ctx, q.Revision)
+	case q.SyncJournal:
+		err = c.writeJournal(ctx, q.Revision)
 	default:
 		err = c.log.Confirm(ctx)
 	}
@@ -72,7 +72,7 @@ func (c *Coordinator) ask(ctx context.Context, q Question) (Reply, error) {
 	if err != nil {
 		return reply, err
 	}
-	if q.Pulse != nil {
+	if q.Heartbeat != nil {
 		c.follow(reply)
 	}
 	if _, err := c.Await(ctx, func(s *state.State) bool { return s.Revision >= reply.Revision }); err != nil {

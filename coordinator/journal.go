@@ -21,26 +21,26 @@ type MismatchError string
 
 func (e MismatchError) Error() string { return string(e) }
 
-// Keep returns once the journal has this node's state, or a later one.
-func (c *Coordinator) Keep(ctx context.Context) error {
-	_, err := c.ask(ctx, Question{Keep: true})
+// SyncJournal returns once the journal has this node's state, or a later one.
+func (c *Coordinator) SyncJournal(ctx context.Context) error {
+	_, err := c.ask(ctx, Question{SyncJournal: true})
 	return err
 }
 
-// keep lets all who wait meanwhile share the next write.
-func (c *Coordinator) keep(ctx context.Context, revision uint64) error {
+// writeJournal lets all who wait meanwhile share the next write.
+func (c *Coordinator) writeJournal(ctx context.Context, revision uint64) error {
 	select {
 	case c.journalTurn <- struct{}{}:
 		defer func() { <-c.journalTurn }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if c.kept >= revision {
+	if c.journaled >= revision {
 		return nil
 	}
 	term := c.log.Term()
 	// A new leader's state may not have all of the log yet.
-	if term != c.keptTerm {
+	if term != c.journaledTerm {
 		if err := c.takeLead(ctx); err != nil {
 			return err
 		}
@@ -55,13 +55,13 @@ func (c *Coordinator) keep(ctx context.Context, revision uint64) error {
 		}
 		return err
 	}
-	c.kept, c.keptTerm = s.Revision, term
-	c.keptAt.Store(&at)
+	c.journaled, c.journaledTerm = s.Revision, term
+	c.journaledAt.Store(&at)
 	return nil
 }
 
-// KeptAt is when this node last found, as the leader, that the journal had all its state.
-func (c *Coordinator) KeptAt() time.Time { return *c.keptAt.Load() }
+// JournaledAt is when this node last found, as the leader, that the journal had all its state.
+func (c *Coordinator) JournaledAt() time.Time { return *c.journaledAt.Load() }
 
 // RunJournal has the leader write what nobody waits for, such as tokens and finished jobs. It returns early only with a MismatchError.
 func (c *Coordinator) RunJournal(ctx context.Context) error {
@@ -69,7 +69,7 @@ func (c *Coordinator) RunJournal(ctx context.Context) error {
 		if c.log.Leader() != c.Node || !c.State().Cluster.LakeClaimed {
 			continue
 		}
-		err := c.keep(ctx, c.State().Revision+1)
+		err := c.writeJournal(ctx, c.State().Revision+1)
 		if errors.As(err, new(MismatchError)) {
 			return err
 		} else if err != nil && !failing && ctx.Err() == nil {

@@ -12,27 +12,27 @@ import (
 // An upload to the lake survives a silence of its node this long.
 const uploadPatience = 10 * time.Minute
 
-// Pulse is what a node tells the leader ten times in a lease, and so keeps its
+// Heartbeat is what a node tells the leader ten times in a lease, and so keeps its
 // tasks. Only a change of its Presence goes into the log.
-type Pulse struct {
+type Heartbeat struct {
 	Node    string
 	Version string
 	// Format is the latest version of the state that the node knows. Releases with only version 1 leave it out.
 	Format int `json:",omitempty"`
-	catalog.Presence
+	catalog.NodeInfo
 	Revision uint64
 	// OldestUpload is a fence that none of its uploads, under way or to come, is below.
 	OldestUpload uint64
 	Clock        time.Time
-	// Trouble lists what it cannot do, and why.
-	Trouble               []string `json:",omitempty"`
+	// Problems lists what it cannot do, and why.
+	Problems              []string `json:"Trouble,omitempty"`
 	FreeBytes, TotalBytes int64
 	CertificateExpiry     time.Time `json:",omitzero"`
 }
 
 // Contact is a node's latest pulse. The leader passes all of them on, so any node can describe the cluster.
 type Contact struct {
-	Pulse
+	Heartbeat
 	Silence time.Duration
 	// Skew is how far its clock is ahead of the cluster's time, and Lag how many entries it was behind.
 	Skew time.Duration
@@ -41,24 +41,24 @@ type Contact struct {
 	at time.Time
 }
 
-// Beat sends this node's pulse.
-func (c *Coordinator) Beat(ctx context.Context, pulse Pulse) error {
+// SendHeartbeat sends this node's pulse.
+func (c *Coordinator) SendHeartbeat(ctx context.Context, pulse Heartbeat) error {
 	pulse.Node, pulse.Revision, pulse.Clock = c.Node, c.State().Revision, c.wall()
 	pulse.Format = catalog.StateFormat.Latest()
-	_, err := c.ask(ctx, Question{Pulse: &pulse})
+	_, err := c.ask(ctx, Question{Heartbeat: &pulse})
 	return err
 }
 
-func (c *Coordinator) takePulse(ctx context.Context, pulse Pulse) error {
+func (c *Coordinator) takeHeartbeat(ctx context.Context, pulse Heartbeat) error {
 	s, now := c.State(), c.now()
 	c.mu.Lock()
-	c.contacts[pulse.Node] = Contact{Pulse: pulse, Skew: pulse.Clock.Sub(now), Lag: s.Revision - pulse.Revision, at: time.Now()}
+	c.contacts[pulse.Node] = Contact{Heartbeat: pulse, Skew: pulse.Clock.Sub(now), Lag: s.Revision - pulse.Revision, at: time.Now()}
 	maps.DeleteFunc(c.contacts, func(node string, _ Contact) bool { return s.Nodes.Get(node) == nil })
 	c.mu.Unlock()
-	if node := s.Nodes.Get(pulse.Node); node != nil && node.Presence == pulse.Presence && node.Present() {
+	if node := s.Nodes.Get(pulse.Node); node != nil && node.NodeInfo == pulse.NodeInfo && node.Present() {
 		return nil
 	}
-	_, err := c.decide(ctx, plan.Command{Attend: &plan.Attend{Node: pulse.Node, Presence: pulse.Presence}})
+	_, err := c.decide(ctx, plan.Command{UpdateNode: &plan.UpdateNode{Node: pulse.Node, NodeInfo: pulse.NodeInfo}})
 	return err
 }
 

@@ -48,7 +48,7 @@ func NewCaller(c model.Call, secrets *model.Secrets) (*Caller, error) {
 }
 
 // NewCaller is for the replica's own address, which the model's check cannot see if it is a secret. Only a webhook's calls are signed.
-func (r *Run) NewCaller() (caller *Caller, err error) {
+func (r *Replication) NewCaller() (caller *Caller, err error) {
 	if r.Replica.Kind == model.ToWebhook {
 		caller, err = NewSigningCaller(r.Replica.Call, &r.Secrets, OwnKey(r.Derive, r.Replica.Name))
 	} else {

@@ -12,7 +12,7 @@ func TestANamedURLTakesNoPIIOverPlainHTTP(t *testing.T) {
 		t.Setenv("CRM_URL", address)
 		for _, kind := range []model.ReplicaKind{model.ToWebhook, model.ToSearch, model.ToS3} {
 			replica := &model.Replica{PII: true, Destination: model.Destination{Kind: kind, Call: model.Call{Hidden: model.Secret{Env: "CRM_URL"}}}}
-			r := &Run{Flow: &model.Flow{Replica: replica}, Derive: func(string) []byte { return make([]byte, 32) }}
+			r := &Replication{Connector: &model.Connector{Replica: replica}, Derive: func(string) []byte { return make([]byte, 32) }}
 			if _, err := r.NewCaller(); (err != nil) != refused {
 				t.Errorf("%s at %s: %v", kind, address, err)
 			}

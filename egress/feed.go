@@ -23,15 +23,15 @@ const (
 )
 
 // Start is a new replica's place. Its copy waits for the builds of the model that brought it.
-func (r *Run) Start() lookup.Place {
+func (r *Replication) Start() lookup.Position {
 	if feed, _ := r.Feed(r.Document.Name); r.Replica.Copy {
-		return lookup.Place{Stamp: max(feed.Written, r.State.Since), Copying: true}
+		return lookup.Position{Stamp: max(feed.Written, r.State.Since), Copying: true}
 	}
-	return lookup.Place{Stamp: r.State.Since}
+	return lookup.Position{Stamp: r.State.Since}
 }
 
 // Page is the next changes as the replica gets them: with its fields, and by its conditions.
-func (r *Run) Page(ctx context.Context, feed lookup.Feed, at lookup.Place) ([]lookup.Changed, lookup.Place, error) {
+func (r *Replication) Page(ctx context.Context, feed lookup.Feed, at lookup.Position) ([]lookup.Changed, lookup.Position, error) {
 	changes, next, err := r.chosen(ctx, feed, at)
 	if r.Replica.Fields == nil {
 		return changes, next, err
@@ -50,33 +50,33 @@ func (r *Run) Page(ctx context.Context, feed lookup.Feed, at lookup.Place) ([]lo
 }
 
 // chosen keeps to documents that come to meet the conditions. It passes over remakes, which bring no new data.
-func (r *Run) chosen(ctx context.Context, feed lookup.Feed, at lookup.Place) ([]lookup.Changed, lookup.Place, error) {
+func (r *Replication) chosen(ctx context.Context, feed lookup.Feed, at lookup.Position) ([]lookup.Changed, lookup.Position, error) {
 	if r.Replica.When == nil {
-		return r.Changes(ctx, r.Flow, feed, at, pageChanges)
+		return r.Changes(ctx, r.Connector, feed, at, pageChanges)
 	}
-	judge, remakes := r.Flow, r.Remakes(r.Document.Name)
-	if i := slices.IndexFunc(remakes, func(m catalog.Remake) bool { return m.Stamp > at.Stamp }); i >= 0 && !at.Copying && at.Stamp >= feed.Forgotten {
+	judge, remakes := r.Connector, r.FullRebuilds(r.Document.Name)
+	if i := slices.IndexFunc(remakes, func(m catalog.FullRebuild) bool { return m.Stamp > at.Stamp }); i >= 0 && !at.Copying && at.Stamp >= feed.Forgotten {
 		stamp, then := remakes[i].Stamp, r.Model(remakes[i].Before)
 		if at.Stamp == stamp-1 && stamp <= feed.Written {
-			return nil, lookup.Place{Stamp: stamp}, nil
+			return nil, lookup.Position{Stamp: stamp}, nil
 		}
 		// Changes from before it may lack a field of today's conditions, so those of their own time must do.
 		feed.Written = min(feed.Written, stamp-1)
-		if was := then.Flow(r.Name); was != nil && was.Replica.When != nil && slices.ContainsFunc(r.Replica.When, func(c model.Condition) bool {
+		if was := then.Connector(r.Name); was != nil && was.Replica.When != nil && slices.ContainsFunc(r.Replica.When, func(c model.Condition) bool {
 			_, column := was.Document.At(strings.Split(c.Path, "."))
 			return column == nil
 		}) {
 			judge, feed.Under = was, then
 		}
 	}
-	changes, next, err := r.Changes(ctx, r.Flow, feed, at, pageChanges)
+	changes, next, err := r.Changes(ctx, r.Connector, feed, at, pageChanges)
 	return slices.DeleteFunc(changes, func(c lookup.Changed) bool {
 		return !index.Meets(judge.Document, judge.Replica.When, c.Now) || index.Meets(judge.Document, judge.Replica.When, c.Last)
 	}), next, err
 }
 
 // Collect passes changes on, up to the feed's end or about so many bytes. The same bounds always give the same changes.
-func (r *Run) Collect(ctx context.Context, feed lookup.Feed, at lookup.Place, bytes int64, each func(*lookup.Changed)) (_ lookup.Place, done bool, _ error) {
+func (r *Replication) Collect(ctx context.Context, feed lookup.Feed, at lookup.Position, bytes int64, each func(*lookup.Changed)) (_ lookup.Position, done bool, _ error) {
 	for {
 		changes, next, err := r.Page(ctx, feed, at)
 		if err != nil || next == at {
@@ -92,20 +92,20 @@ func (r *Run) Collect(ctx context.Context, feed lookup.Feed, at lookup.Place, by
 	}
 }
 
-// StandingAt describes a place. One that has caught up is current as of a time before the feed was read.
-func StandingAt(at lookup.Place, caughtUp bool, asOf time.Time) catalog.Standing {
+// StatusAt describes a place. One that has caught up is current as of a time before the feed was read.
+func StatusAt(at lookup.Position, caughtUp bool, asOf time.Time) catalog.ConnectorStatus {
 	stamp := time.UnixMilli(int64(at.Stamp)).UTC()
 	switch {
 	case at.Copying:
-		return catalog.Standing{Shown: "copying", Behind: 1}
+		return catalog.ConnectorStatus{Shown: "copying", Behind: 1}
 	case caughtUp:
-		return catalog.Standing{Shown: stamp.Format(time.RFC3339), CurrentAt: asOf}
+		return catalog.ConnectorStatus{Shown: stamp.Format(time.RFC3339), CurrentAt: asOf}
 	}
-	return catalog.Standing{Shown: stamp.Format(time.RFC3339), CurrentAt: stamp, Behind: 1}
+	return catalog.ConnectorStatus{Shown: stamp.Format(time.RFC3339), CurrentAt: stamp, Behind: 1}
 }
 
 // Absent reports whether a key is gone. One that has rows and no document is not, and its replicas are told why.
-func Absent(c *lookup.Changed) bool { return c.Body == nil && c.Refusal == nil }
+func Absent(c *lookup.Changed) bool { return c.Body == nil && c.Unservable == nil }
 
 // Sink takes changes as they come.
 type Sink interface {
@@ -118,12 +118,12 @@ type Sink interface {
 
 // position is a follower's. While Since is not yet the flow's, a new copy is due, and Place is among the removals that go first.
 type position struct {
-	lookup.Place
+	lookup.Position
 	Since uint64 `json:"since"`
 }
 
 // Follow sends a document's changes, page by page, until it fails. A page that is sent again starts at the same place and has the same versions, so no key goes back.
-func (r *Run) Follow(ctx context.Context, open func(ctx context.Context, r *Run, fresh bool) (Sink, error)) error {
+func (r *Replication) Follow(ctx context.Context, open func(ctx context.Context, r *Replication, fresh bool) (Sink, error)) error {
 	var at position
 	fresh := !r.Position(&at)
 	sink, err := open(ctx, r, fresh)
@@ -134,11 +134,11 @@ func (r *Run) Follow(ctx context.Context, open func(ctx context.Context, r *Run,
 	if fresh {
 		at = position{r.Start(), r.State.Since}
 	} else if at.Since != r.State.Since && at.Copying {
-		at.Place = lookup.Place{Stamp: at.Stamp}
+		at.Position = lookup.Position{Stamp: at.Stamp}
 	}
 	// Only a person may give up on changes that are gone.
 	if feed, _ := r.Feed(r.Document.Name); r.State.Backfill != "" && at.Stamp < feed.Forgotten {
-		at.Place = lookup.Place{Stamp: feed.Forgotten}
+		at.Position = lookup.Position{Stamp: feed.Forgotten}
 	}
 	// This also shows that the shift still stands, now that the sink has shut out any before it.
 	if err := r.Report(ctx, at, catalog.Progress{Interim: true, Backfilled: true}); err != nil {
@@ -150,13 +150,13 @@ func (r *Run) Follow(ctx context.Context, open func(ctx context.Context, r *Run,
 		next, sent, err := r.forward(ctx, sink, feed, at)
 		caughtUp := next.Stamp >= feed.Written && !next.Copying
 		if err == nil && caughtUp && r.owesCopy(at) && next.Stamp >= r.State.Since {
-			next, caughtUp = position{lookup.Place{Stamp: next.Stamp, Copying: true}, r.State.Since}, false
+			next, caughtUp = position{lookup.Position{Stamp: next.Stamp, Copying: true}, r.State.Since}, false
 		}
 		if err != nil && sent > 0 {
 			_ = r.Report(ctx, next, catalog.Progress{Interim: true, Moved: true}) // at worst they are sent again
 		} else if err == nil && (sent > 0 || (behind && caughtUp) || now.Sub(savedAt) >= heartbeat) {
 			savedAt, behind = now, !caughtUp
-			err = r.Report(ctx, next, catalog.Progress{Standing: StandingAt(next.Place, caughtUp, now), Moved: sent > 0})
+			err = r.Report(ctx, next, catalog.Progress{ConnectorStatus: StatusAt(next.Position, caughtUp, now), Moved: sent > 0})
 		}
 		if err != nil {
 			return err
@@ -174,21 +174,21 @@ func (r *Run) Follow(ctx context.Context, open func(ctx context.Context, r *Run,
 	}
 }
 
-func (r *Run) owesCopy(at position) bool { return r.Replica.Copy && at.Since != r.State.Since }
+func (r *Replication) owesCopy(at position) bool { return r.Replica.Copy && at.Since != r.State.Since }
 
-func (r *Run) forward(ctx context.Context, sink Sink, feed lookup.Feed, at position) (_ position, sent int, _ error) {
-	changes, next, err := r.Page(ctx, feed, at.Place)
+func (r *Replication) forward(ctx context.Context, sink Sink, feed lookup.Feed, at position) (_ position, sent int, _ error) {
+	changes, next, err := r.Page(ctx, feed, at.Position)
 	if r.owesCopy(at) {
 		changes = slices.DeleteFunc(changes, func(c lookup.Changed) bool { return !Absent(&c) }) // the copy has those
 	}
 	for err == nil && len(changes) > 0 {
 		if sent, err = r.send(ctx, sink, at, changes); sent > 0 {
-			at.Place, changes = changes[sent-1].Next, changes[sent:]
+			at.Position, changes = changes[sent-1].Next, changes[sent:]
 		}
 		if err != nil {
 			return at, sent, err
 		} else if len(changes) > 0 {
-			err = r.Report(ctx, at, catalog.Progress{Standing: standingBefore(at, changes), Moved: true})
+			err = r.Report(ctx, at, catalog.Progress{ConnectorStatus: statusBefore(at, changes), Moved: true})
 		}
 	}
 	if err == nil && at.Copying && !next.Copying {
@@ -201,12 +201,12 @@ func (r *Run) forward(ctx context.Context, sink Sink, feed lookup.Feed, at posit
 }
 
 // send says that the replica is behind if the sink takes long, since one that has caught up is shown without lag.
-func (r *Run) send(ctx context.Context, sink Sink, at position, changes []lookup.Changed) (int, error) {
+func (r *Replication) send(ctx context.Context, sink Sink, at position, changes []lookup.Changed) (int, error) {
 	if r.State.Error == "" && r.State.Behind == 0 {
 		said := make(chan struct{})
 		timer := time.AfterFunc(SaveEvery, func() {
 			defer close(said)
-			_, _ = r.Save(ctx, catalog.Progress{Flow: r.Name, Standing: standingBefore(at, changes)}) // the next save would fail too
+			_, _ = r.Save(ctx, catalog.Progress{Connector: r.Name, ConnectorStatus: statusBefore(at, changes)}) // the next save would fail too
 		})
 		defer func() {
 			if !timer.Stop() {
@@ -217,6 +217,6 @@ func (r *Run) send(ctx context.Context, sink Sink, at position, changes []lookup
 	return sink.Send(ctx, changes)
 }
 
-func standingBefore(at position, waiting []lookup.Changed) catalog.Standing {
-	return StandingAt(lookup.Place{Stamp: uint64(waiting[0].At.UnixMilli()), Copying: at.Copying}, false, time.Time{})
+func statusBefore(at position, waiting []lookup.Changed) catalog.ConnectorStatus {
+	return StatusAt(lookup.Position{Stamp: uint64(waiting[0].At.UnixMilli()), Copying: at.Copying}, false, time.Time{})
 }

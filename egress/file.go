@@ -125,8 +125,8 @@ func AppendChange(dst []byte, c *lookup.Changed) []byte {
 	switch {
 	case c.Body != nil:
 		return tuple.AppendNull(tuple.AppendText(dst, c.Body))
-	case c.Refusal != nil:
-		return tuple.AppendText(tuple.AppendNull(dst), []byte(c.Refusal.Error()))
+	case c.Unservable != nil:
+		return tuple.AppendText(tuple.AppendNull(dst), []byte(c.Unservable.Error()))
 	}
 	return tuple.AppendNull(tuple.AppendNull(dst))
 }

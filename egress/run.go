@@ -16,24 +16,24 @@ import (
 // Port is a flow's way to its cluster.
 type Port interface {
 	// Save commits the progress, and gives the flow as it then stands. After an error the run must end.
-	Save(ctx context.Context, progress catalog.Progress) (*catalog.Flow, error)
-	// Keep returns once what is saved would also outlast a restore.
-	Keep(ctx context.Context) error
+	Save(ctx context.Context, progress catalog.Progress) (*catalog.Connector, error)
+	// SyncJournal returns once what is saved would also outlast a restore.
+	SyncJournal(ctx context.Context) error
 	Model(version uint64) *model.Model
 	Stored(table int) *catalog.Table
-	Remakes(document string) []catalog.Remake
+	FullRebuilds(document string) []catalog.FullRebuild
 	// Feed says how far a document's changes go, with a channel that closes when that may be further.
 	Feed(document string) (lookup.Feed, <-chan struct{})
-	Changes(ctx context.Context, f *model.Flow, feed lookup.Feed, at lookup.Place, limit int) ([]lookup.Changed, lookup.Place, error)
+	Changes(ctx context.Context, f *model.Connector, feed lookup.Feed, at lookup.Position, limit int) ([]lookup.Changed, lookup.Position, error)
 }
 
-// Run is one flow's part in a shift.
-type Run struct {
+// Replication is one flow's part in a shift.
+type Replication struct {
 	Port
 	model.Secrets
-	*model.Flow
+	*model.Connector
 	// State is how the flow stood at its last save.
-	State   *catalog.Flow
+	State   *catalog.Connector
 	Files   *table.Files
 	Cluster string
 	// Derive gives a key that all nodes have, and nobody else.
@@ -41,11 +41,11 @@ type Run struct {
 }
 
 // Position reads the saved position, and reports whether there is one.
-func (r *Run) Position(into any) bool { return json.Unmarshal(r.State.Position, into) == nil }
+func (r *Replication) Position(into any) bool { return json.Unmarshal(r.State.Position, into) == nil }
 
 // Report saves a position, with more to say of the flow.
-func (r *Run) Report(ctx context.Context, position any, progress catalog.Progress) error {
-	if progress.Flow = r.Name; position != nil {
+func (r *Replication) Report(ctx context.Context, position any, progress catalog.Progress) error {
+	if progress.Connector = r.Name; position != nil {
 		progress.Position, _ = json.Marshal(position)
 	}
 	state, err := r.Save(ctx, progress)
@@ -61,10 +61,10 @@ type StopError struct{ Why string }
 func (e *StopError) Error() string { return e.Why }
 
 // Failure is how an error leaves the flow.
-func (r *Run) Failure(err error) catalog.Standing {
-	refusal, refused := errors.AsType[*lookup.Refusal](err)
+func (r *Replication) Failure(err error) catalog.ConnectorStatus {
+	refusal, refused := errors.AsType[*lookup.Unservable](err)
 	if (refused && refusal.Reason == lookup.Expired) || errors.As(err, new(*StopError)) {
-		return catalog.Standing{Stopped: true, Error: r.Scrub(fmt.Sprintf("%v; run `dossier replicas resync %s`", err, r.Replica.Name))}
+		return catalog.ConnectorStatus{Stopped: true, Error: r.Scrub(fmt.Sprintf("%v; run `dossier replicas resync %s`", err, r.Replica.Name))}
 	}
-	return catalog.Standing{Error: r.Scrub(err.Error())}
+	return catalog.ConnectorStatus{Error: r.Scrub(err.Error())}
 }

@@ -22,10 +22,10 @@ func check(m *Model, analyst Analyst) Problems {
 	sources := map[string]position{}
 	for _, u := range m.Sources {
 		c.once(sources, "source", u.Name, u.at)
-		c.upstream(u)
+		c.source(u)
 	}
 	for _, t := range m.Tables {
-		if c.once(tables, "table", t.Name, t.at); t.From == nil || c.tap(t) {
+		if c.once(tables, "table", t.Name, t.at); t.From == nil || c.sourceTable(t) {
 			c.table(t)
 		}
 	}
@@ -60,7 +60,7 @@ func check(m *Model, analyst Analyst) Problems {
 		c.once(roles, "role", string(a.Name), a.at)
 		c.role(a)
 	}
-	c.outlets()
+	c.outputs()
 	return c.Problems
 }
 
@@ -82,8 +82,8 @@ func (c *checker) table(t *Table) {
 		c.add(t.at, "tables %s and %s both have `was: %s`; only one can have its rows", other.Name, t.Name, t.Was)
 	}
 	// A column that senders set need not be in the files, so such a table is checked as each of them feeds it.
-	if feed, _ := c.model.Feed("", t); !slices.ContainsFunc(c.model.Senders, func(s *Sender) bool { return s.feed(t) != nil }) {
-		c.feed(feed, t.at, "table "+t.Name)
+	if feed, _ := c.model.Mapping("", t); !slices.ContainsFunc(c.model.Senders, func(s *Sender) bool { return s.table(t) != nil }) {
+		c.mapping(feed, t.at, "table "+t.Name)
 	} else if _, _, err := feed.pattern(); err != nil {
 		c.add(t.at, "table %s: files: %v", t.Name, err)
 	}
@@ -121,8 +121,8 @@ func (c *checker) columns(t *Table) {
 	if !slices.ContainsFunc(t.Columns, func(c *Column) bool { return !c.Drop }) {
 		c.add(t.at, "table %s has no columns; add `columns: {name: type}`", t.Name)
 	}
-	names, dropped := map[string]position{}, map[Source]bool{}
-	source := func(column *Column) Source { return Source{Fold(column.Source().Name), column.From.Position} }
+	names, dropped := map[string]position{}, map[Field]bool{}
+	source := func(column *Column) Field { return Field{Fold(column.Field().Name), column.From.Position} }
 	for _, column := range t.Columns {
 		dropped[source(column)] = dropped[source(column)] || column.Drop
 	}
@@ -132,9 +132,9 @@ func (c *checker) columns(t *Table) {
 		case column.Drop:
 		case column.Type.Kind == 0:
 			c.add(column.at, "column %s needs a type, such as text", column.Name)
-		case column.Epoch != "" && (!column.Type.IsTime() || t.From == nil || !t.From.Upstream.Kind.SendsEvents()):
+		case column.Epoch != "" && (!column.Type.IsTime() || t.From == nil || !t.From.Source.Kind.SendsEvents()):
 			c.add(column.at, "column %s: epoch is for a date or time that comes as a number in an event; remove it", column.Name)
-		case dropped[source(column)] || dropped[Source{Name: Fold(strings.Split(column.From.Name, ".")[0])}] && column.From.Name != "":
+		case dropped[source(column)] || dropped[Field{Name: Fold(strings.Split(column.From.Name, ".")[0])}] && column.From.Name != "":
 			c.add(column.at, "column %s is read from a field that another column drops; remove one of the two", column.Name)
 		case slices.Contains(reservedColumns, Fold(column.Name)):
 			c.add(column.at, "Dossier uses the column name %s itself; choose another and add `from: %s`", column.Name, column.Name)

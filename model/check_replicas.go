@@ -13,8 +13,8 @@ var (
 	datasetName = regexp.MustCompile(`^\w{1,1000}$`)
 )
 
-// outlets checks all that leads out of the site, in a model that is linked.
-func (c *checker) outlets() {
+// outputs checks all that leads out of the site, in a model that is linked.
+func (c *checker) outputs() {
 	replicas, afters, channels := map[string]position{}, map[string]position{}, map[string]position{}
 	for _, r := range c.model.Replicas {
 		c.once(replicas, "replica", r.Name, r.at)
@@ -65,7 +65,7 @@ func (c *checker) replica(r *Replica) {
 		c.add(r.at, "%s would send PII over plain HTTP; use https://", what)
 	case r.PII && !r.Brokers.TLS && slices.ContainsFunc(r.Brokers.Addresses, func(address string) bool { return isRemote(&url.URL{Host: address}) }):
 		c.add(r.at, "%s would send PII to Kafka in the clear; add `tls: true`", what)
-	case slices.ContainsFunc(m.Replicas, func(other *Replica) bool { return other != r && r.place() != "" && other.place() == r.place() }):
+	case slices.ContainsFunc(m.Replicas, func(other *Replica) bool { return other != r && r.address() != "" && other.address() == r.address() }):
 		c.add(r.at, "%s would write over another replica; give each its own dataset, index or prefix", what)
 	}
 	c.stored(r.Tables, r.at, what)
@@ -74,12 +74,12 @@ func (c *checker) replica(r *Replica) {
 			c.add(r.at, "%s: there is no document %q; %s", what, name, Suggest(name, m.DocumentNames()))
 		}
 	}
-	for _, f := range m.Flows {
+	for _, f := range m.Connectors {
 		switch {
 		case f.Replica != r:
 		case f.Document != nil:
 			c.replicated(r, f.Document)
-		case !r.PII && !(Sight{Active: m}).ShowsRows(f.Table):
+		case !r.PII && !(Visibility{Active: m}).ShowsRows(f.Table):
 			c.add(r.at, "%s: view %s chooses its rows by PII; leave it out, or add `pii: true`", what, f.Table.Name)
 		case r.Raw && !r.PII && f.Table.Carrier(CarriesState) != nil && f.Table.Carrier(CarriesState).PII:
 			c.add(r.at, "%s: the raw records of table %s are PII; add `pii: true`, or remove `raw`", what, f.Table.Name)
@@ -87,8 +87,8 @@ func (c *checker) replica(r *Replica) {
 	}
 }
 
-// place is what no two replicas may share, or "".
-func (r *Replica) place() string {
+// address is what no two replicas may share, or "".
+func (r *Replica) address() string {
 	switch r.Kind {
 	case ToBigQuery:
 		return describe([]any{r.Google.Endpoint, r.Project, r.Dataset})

@@ -48,7 +48,7 @@ func (c *checker) filterInSQL(a *Access, f Filter, what string) {
 	}
 	read := slices.DeleteFunc(m.RelationNames(), func(name string) bool { return !a.Reads(name) })
 	for _, t := range m.behind(read, func(t *Table) bool { return a.FiltersOn(t) != nil && !m.FiltersAsTable(a, t) }) {
-		if t.View == nil && a.FiltersOn(t) != nil && f.In(t) == nil && m.Ways(f, t) == nil {
+		if t.View == nil && a.FiltersOn(t) != nil && f.In(t) == nil && m.FilteredPlaces(f, t) == nil {
 			c.add(a.at, "%s: table %s has no column %s, and no document nests it below a table that has; if the role may see all its rows, add `shared: [%[2]s]`", what, t.Name, f.Column)
 		}
 	}
@@ -71,7 +71,7 @@ func (c *checker) filterInDocuments(a *Access, f Filter, what string) {
 				c.add(a.at, "%s: %s must show %s, so that lookups can filter by it; add it to that part's `columns`", what, p.Path, column.Name)
 			case column == nil && p.Parent == nil:
 				c.add(a.at, "%s: the root of document %s has no column %s; add one, or leave the document out of `read`", what, d.Name, f.Column)
-			case c.model.Blends(a, f, p.Table):
+			case c.model.MixesOwners(a, f, p.Table):
 				c.add(a.at, "%s: view %s, at %s, may mix the rows of every %s; if none of its rows does, give it `per: [%[4]s]`; if the role may see them all the same, add `shared: [%[2]s]`",
 					what, p.Table.Name, p.Path, f.Column)
 			}

@@ -43,7 +43,7 @@ func (c *checker) sender(s *Sender) {
 			c.add(own.at, "sender %s: there is no table %q; %s", s.Name, own.Table, Suggest(own.Table, c.model.TableNames()))
 			continue
 		} else if t.From != nil {
-			c.add(own.at, "sender %s: table %s comes from source %s, and takes no files; use a table of its own", s.Name, t.Name, t.From.Source)
+			c.add(own.at, "sender %s: table %s comes from source %s, and takes no files; use a table of its own", s.Name, t.Name, t.From.SourceName)
 		}
 		for _, name := range slices.Sorted(maps.Keys(own.From)) {
 			if t.Column(name) == nil {
@@ -51,16 +51,16 @@ func (c *checker) sender(s *Sender) {
 			}
 		}
 		maps.DeleteFunc(unused, func(name, _ string) bool { return t.Column(name) != nil })
-		feed, _ := c.model.Feed(s.Name, t)
-		c.feed(feed, own.at, "table "+t.Name+" of sender "+s.Name)
+		feed, _ := c.model.Mapping(s.Name, t)
+		c.mapping(feed, own.at, "table "+t.Name+" of sender "+s.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(unused)) {
 		c.add(s.at, "sender %s sets %s, which none of its tables has; declare the column, or remove it from `set`", s.Name, name)
 	}
 }
 
-// feed checks that every column can be found in files of its format.
-func (c *checker) feed(f Feed, at position, what string) {
+// mapping checks that every column can be found in files of its format.
+func (c *checker) mapping(f Mapping, at position, what string) {
 	t := f.Table
 	_, named, err := f.pattern()
 	if err != nil {
@@ -74,8 +74,8 @@ func (c *checker) feed(f Feed, at position, what string) {
 		}
 	}
 	for _, column := range t.Columns {
-		source := f.Source(column)
-		laidOut := func(field Field) bool { return SameName(field.Name, source.Name) }
+		source := f.Field(column)
+		laidOut := func(field FixedField) bool { return SameName(field.Name, source.Name) }
 		switch value, set := f.Set(column); {
 		case set && strings.TrimSpace(value) == "":
 			c.add(at, "%s: `set` gives column %s no value", what, column.Name)
@@ -91,7 +91,7 @@ func (c *checker) feed(f Feed, at position, what string) {
 
 // sharedReplace demands that no sender's whole file can remove another's rows.
 func (c *checker) sharedReplace(t *Table) {
-	feeders := slices.DeleteFunc(slices.Clone(c.model.Senders), func(s *Sender) bool { return s.feed(t) == nil })
+	feeders := slices.DeleteFunc(slices.Clone(c.model.Senders), func(s *Sender) bool { return s.table(t) == nil })
 	for i, a := range feeders {
 		for _, b := range feeders[:i] {
 			apart := func(name string) bool {

@@ -25,7 +25,7 @@ var (
 	}
 )
 
-func (c *checker) upstream(u *Upstream) {
+func (c *checker) source(u *Source) {
 	switch unnamed := u.Secret == (Secret{}); {
 	case unnamed && (u.Kind == Postgres || u.Kind == MongoDB):
 		c.add(u.at, "source %s needs url_env or url_file", u.Name)
@@ -42,18 +42,18 @@ func (c *checker) upstream(u *Upstream) {
 	}
 }
 
-// tap completes a table that comes from a source, and reports whether it has one.
-func (c *checker) tap(t *Table) bool {
+// sourceTable completes a table that comes from a source, and reports whether it has one.
+func (c *checker) sourceTable(t *Table) bool {
 	from, what := t.From, "table "+t.Name
-	if from.Upstream = c.model.Upstream(from.Source); from.Upstream == nil {
+	if from.Source = c.model.Source(from.SourceName); from.Source == nil {
 		var names []string
 		for _, u := range c.model.Sources {
 			names = append(names, u.Name)
 		}
-		c.add(from.at, "%s: there is no source %q; %s", what, from.Source, Suggest(from.Source, names))
+		c.add(from.at, "%s: there is no source %q; %s", what, from.SourceName, Suggest(from.SourceName, names))
 		return false
 	}
-	kind := from.Upstream.Kind
+	kind := from.Source.Kind
 	for _, name := range slices.Sorted(maps.Keys(from.given)) {
 		if allowed := append([]string{"source", "expect_every"}, tapSettings[kind]...); !slices.Contains(allowed, name) {
 			c.add(from.at, "%s: a %s source has no `%s`; choose from %s", what, kind, name, strings.Join(allowed, ", "))
@@ -67,9 +67,9 @@ func (c *checker) tap(t *Table) bool {
 		c.add(t.at, "%s follows its source, which decides what a delivery does; remove `mode`", what)
 	case t.Version != "" && kind != Kafka && kind != Webhook:
 		c.add(t.at, "%s: what its source has now is the latest; remove `version`", what)
-	case slices.ContainsFunc(t.Columns, func(c *Column) bool { return c.Drop && SameName(c.Source().Name, from.Cursor) }):
+	case slices.ContainsFunc(t.Columns, func(c *Column) bool { return c.Drop && SameName(c.Field().Name, from.Cursor) }):
 		c.add(from.at, "%s: its cursor is dropped, and so is never read; choose another", what)
-	case kind == MongoDB && t.Key != nil && (len(t.Key) > 1 || !SameName(cmp.Or(t.Column(t.Key[0]), &Column{Name: t.Key[0]}).Source().Name, string(CarriesID))):
+	case kind == MongoDB && t.Key != nil && (len(t.Key) > 1 || !SameName(cmp.Or(t.Column(t.Key[0]), &Column{Name: t.Key[0]}).Field().Name, string(CarriesID))):
 		c.add(t.at, "%s: MongoDB names a changed or deleted document only by its _id; remove `key`, or key it on a column with `from: _id`", what)
 	case from.Cursor == "" && (from.Overlap != 0 || from.CompareEvery != 0):
 		c.add(from.at, "%s: overlap and compare_keys_every need a `cursor`", what)
@@ -81,8 +81,8 @@ func (c *checker) tap(t *Table) bool {
 	return true
 }
 
-func (from *Tap) fillIn(t *Table) {
-	u := from.Upstream
+func (from *SourceTable) fillIn(t *Table) {
+	u := from.Source
 	if from.Object = from.given[objectSettings[u.Kind]]; u.Kind != Sheets && u.Kind != Webhook {
 		from.Object = cmp.Or(from.Object, t.Name)
 	}
@@ -99,7 +99,7 @@ func (from *Tap) fillIn(t *Table) {
 
 // complete gives a source's table its mode, and the columns that Dossier fills.
 func (t *Table) complete() {
-	kind := t.From.Upstream.Kind
+	kind := t.From.Source.Kind
 	bare := !slices.ContainsFunc(t.Columns, func(c *Column) bool { return !c.Drop && c.carries() == "" })
 	if kind == Sheets {
 		if t.Format.Delimiter, t.Format.Decimal, t.Mode = ",", ".", Replace; t.Key == nil {
@@ -133,7 +133,7 @@ func (t *Table) complete() {
 func (c *Column) carries() Carried {
 	name := Carried(Fold(c.Name))
 	switch {
-	case c.From != (Source{}) || c.Drop:
+	case c.From != (Field{}) || c.Drop:
 	case name == "_"+CarriesState || (name == CarriesState && c.Type.Kind == JSON):
 		return CarriesState
 	case slices.Contains([]Carried{CarriesID, CarriesOp, CarriesSourceAt, CarriesDeleted}, name):
@@ -160,11 +160,11 @@ func (c *checker) carriers(t *Table) {
 		switch {
 		case column.Carries == CarriesState && (column.Type.Kind != JSON || (hasPII && !column.PII)):
 			c.add(column.at, "column %s holds the whole record, so it is json, and is PII if any column is; write {type: json, pii: true}", column.Name)
-		case column.Carries == "" && lists(t.Key, column.Name) && t.From.Upstream.Kind == Postgres && slices.ContainsFunc(t.Columns, func(other *Column) bool {
-			return other != column && lists(t.Key, other.Name) && SameName(other.Source().Name, column.Source().Name)
+		case column.Carries == "" && lists(t.Key, column.Name) && t.From.Source.Kind == Postgres && slices.ContainsFunc(t.Columns, func(other *Column) bool {
+			return other != column && lists(t.Key, other.Name) && SameName(other.Field().Name, column.Field().Name)
 		}):
 			c.add(column.at, "column %s: another column of the key is read from the same one; remove one from the key", column.Name)
-		case column.From.Position > 0 && t.From.Upstream.Kind != Sheets:
+		case column.From.Position > 0 && t.From.Source.Kind != Sheets:
 			c.add(column.at, "column %s: a source's fields have names; give one in `from`", column.Name)
 		}
 	}

@@ -18,8 +18,8 @@ type Diff struct {
 	Altered []int `json:"altered,omitempty"`
 	// Derive are the tables whose rows are read again from the files received.
 	Derive []int `json:"derive,omitempty"`
-	// Reorder are the tables that keep their rows but need a new sort order.
-	Reorder []int `json:"reorder,omitempty"`
+	// Reindex are the tables that keep their rows but need a new sort order.
+	Reindex []int `json:"reorder,omitempty"`
 	// Refresh are the materialised views that are made anew, each after those that it reads.
 	Refresh []int `json:"refresh,omitempty"`
 	// Rebuild are the documents that are built again in full.
@@ -29,7 +29,7 @@ type Diff struct {
 // Compare works out the move between two models that share their IDs. The tables to replay are derived even if nothing of them changes.
 func Compare(old, next *Model, replay ...int) Diff {
 	d := Diff{Changes: []string{}}
-	compareNamed(&d, "source", old.Sources, next.Sources, func(u *Upstream) string { return u.Name })
+	compareNamed(&d, "source", old.Sources, next.Sources, func(u *Source) string { return u.Name })
 	for _, t := range next.Tables {
 		d.compareTable(old.TableByID(t.ID), t, slices.Contains(replay, t.ID))
 	}
@@ -106,9 +106,9 @@ type setting struct {
 }
 
 func (t *Table) settings() []setting {
-	from := cmp.Or(t.From, &Tap{})
+	from := cmp.Or(t.From, &SourceTable{})
 	return []setting{
-		{"source", from.Source, false}, {"from", from.Object, false}, {"captured table", from.Captured, false},
+		{"source", from.SourceName, false}, {"from", from.Object, false}, {"captured table", from.Captured, false},
 		{"schedule", from.Schedule.String(), false}, {"expect_every", from.ExpectEvery.String(), false},
 		{"cursor", from.Cursor, false}, {"overlap", from.Overlap.String(), false}, {"compare_keys_every", from.CompareEvery.String(), false},
 		{"decimals", from.Decimals, true}, {"placeholder", from.Placeholder, true},
@@ -202,11 +202,11 @@ func (d *Diff) compareTable(old, t *Table, replay bool) {
 			derive = true
 		}
 	}
-	reorder := slices.ContainsFunc(t.Orders, func(o Order) bool { return !old.HasOrder(o.ID) })
+	reorder := slices.ContainsFunc(t.Indexes, func(o Index) bool { return !old.HasIndex(o.ID) })
 	if derive {
 		d.Derive = append(d.Derive, t.ID)
 	} else if reorder {
-		d.Reorder = append(d.Reorder, t.ID)
+		d.Reindex = append(d.Reindex, t.ID)
 	}
 	if altered || derive || reorder {
 		d.Altered = append(d.Altered, t.ID)

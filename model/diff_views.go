@@ -25,7 +25,9 @@ func (d *Diff) compareViews(old, next *Model) {
 	renewed := slices.Clone(d.Derive)
 	for _, t := range next.Views {
 		before := old.TableByID(t.ID)
-		if before == nil {
+		// Two proposals that have never been in force may use one new ID for a table and for a view.
+		if before == nil || before.View == nil {
+			before = nil
 			d.say("+ view %s", t.Name)
 		}
 		switch readsRenewed := slices.ContainsFunc(next.Ancestors(t.View.Reads), func(read *Table) bool { return slices.Contains(renewed, read.ID) }); {
@@ -33,8 +35,8 @@ func (d *Diff) compareViews(old, next *Model) {
 			if renewed, d.Altered = append(renewed, t.ID), append(d.Altered, t.ID); t.View.Materialize {
 				d.Refresh = append(d.Refresh, t.ID)
 			}
-		case slices.ContainsFunc(t.Orders, func(o Order) bool { return !before.HasOrder(o.ID) }):
-			d.Reorder, d.Altered = append(d.Reorder, t.ID), append(d.Altered, t.ID)
+		case slices.ContainsFunc(t.Indexes, func(o Index) bool { return !before.HasIndex(o.ID) }):
+			d.Reindex, d.Altered = append(d.Reindex, t.ID), append(d.Altered, t.ID)
 		}
 	}
 	for _, t := range old.Views {

@@ -8,8 +8,8 @@ type Document struct {
 	Key  []string `json:"key"`
 	Root *Place   `json:"root"`
 	// Engine, if set, gathers all its large builds, whatever their size.
-	Engine Engine  `json:"engine,omitempty"`
-	Find   []Index `json:"find,omitempty"`
+	Engine Engine        `json:"engine,omitempty"`
+	Find   []SearchField `json:"find,omitempty"`
 
 	// Places lists the tree, parents before children.
 	Places     []*Place  `json:"-"`
@@ -37,14 +37,14 @@ type Place struct {
 	Columns []string `json:"columns"` // nil means all
 	Nest    []*Place `json:"nest,omitempty"`
 
-	Index  int       `json:"-"` // in Document.Places
+	Number int       `json:"-"` // in Document.Places
 	Path   string    `json:"-"` // such as policy.claims.payments
 	Table  *Table    `json:"-"`
 	Parent *Place    `json:"-"`
 	Shown  []*Column `json:"-"`
 	// Own finds this place's rows by their join value; at the root, by the
 	// document's key. Above finds the parent's rows by the same value.
-	Own, Above Order `json:"-"`
+	Own, Above Index `json:"-"`
 	// Used has the slots that the place shows, joins or orders by, and its table's key. No other value reaches the document.
 	Used []int `json:"-"`
 
@@ -70,8 +70,8 @@ func (d *Document) Uses(tableID int) bool {
 	return slices.ContainsFunc(d.Places, func(p *Place) bool { return p.Table.ID == tableID })
 }
 
-// Betrays reports whether the place joins a masked column to one that is shown, which would give its value away.
-func (p *Place) Betrays(shown func(*Table, *Column) bool) bool {
+// LeaksThroughJoin reports whether the place joins a masked column to one that is shown, which would give its value away.
+func (p *Place) LeaksThroughJoin(shown func(*Table, *Column) bool) bool {
 	return slices.ContainsFunc(p.Join, func(j Join) bool {
 		return shown(p.Parent.Table, p.Parent.Table.Column(j.Parent)) != shown(p.Table, p.Table.Column(j.Child))
 	})

@@ -7,41 +7,41 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Index is a column by which documents can be found.
-type Index struct {
+// SearchField is a column by which documents can be found.
+type SearchField struct {
 	Name string `json:"name"`
 	// Path has the names of the parts that lead to the column, and then the column's, as the document spells them.
 	Path []string `json:"path"`
 }
 
 // Equal reports whether two give the same entries.
-func (f Index) Equal(other Index) bool {
+func (f SearchField) Equal(other SearchField) bool {
 	return SameName(f.Name, other.Name) && slices.Equal(f.Path, other.Path)
 }
 
 // SearchParameters are those of a search's URL besides its fields.
 var SearchParameters = []string{"key", "cursor", "limit", "fields", "numbers", "as_of"}
 
-func (r *reader) indexes(into *[]Index) func(*yaml.Node) {
+func (r *reader) searchFields(into *[]SearchField) func(*yaml.Node) {
 	return func(n *yaml.Node) {
 		if n.Kind == yaml.MappingNode {
 			for _, e := range r.entries(n, "find") {
-				*into = append(*into, Index{r.scalar(e.key), strings.Split(r.scalar(e.value), ".")})
+				*into = append(*into, SearchField{r.scalar(e.key), strings.Split(r.scalar(e.value), ".")})
 			}
 			return
 		}
 		for _, item := range items(n) {
 			path := strings.Split(r.scalar(item), ".")
-			*into = append(*into, Index{path[len(path)-1], path})
+			*into = append(*into, SearchField{path[len(path)-1], path})
 		}
 	}
 }
 
-// Index finds one by name.
-func (d *Document) Index(name string) (Index, bool) {
-	i := slices.IndexFunc(d.Find, func(f Index) bool { return SameName(f.Name, name) })
+// SearchField finds one by name.
+func (d *Document) SearchField(name string) (SearchField, bool) {
+	i := slices.IndexFunc(d.Find, func(f SearchField) bool { return SameName(f.Name, name) })
 	if i < 0 {
-		return Index{}, false
+		return SearchField{}, false
 	}
 	return d.Find[i], true
 }

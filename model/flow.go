@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// Flow is something that Dossier moves by itself: a table from its source, a table or document to a replica, or alerts to people.
-type Flow struct {
+// Connector is something that Dossier moves by itself: a table from its source, a table or document to a replica, or alerts to people.
+type Connector struct {
 	// Name is permanent, and Subject is for people.
 	Name, Subject string
 	// Flows of one Group can share a connection, of which they may have Connections at once.
@@ -30,27 +30,27 @@ type Flow struct {
 }
 
 // IsSource reports whether it leads in.
-func (f *Flow) IsSource() bool { return f.Replica == nil && f.Channel == nil }
+func (f *Connector) IsSource() bool { return f.Replica == nil && f.Channel == nil }
 
 // Accumulates reports whether it leads to a receiver that keeps what it got before a new copy.
-func (f *Flow) Accumulates() bool {
+func (f *Connector) Accumulates() bool {
 	return f != nil && f.Replica != nil && (f.Replica.Kind == ToWebhook || f.Replica.Kind == ToKafka)
 }
 
-// FlowOf is the name of a table's flow.
-func FlowOf(table int) string { return "table " + strconv.Itoa(table) }
+// ConnectorOf is the name of a table's flow.
+func ConnectorOf(table int) string { return "table " + strconv.Itoa(table) }
 
-// Flow finds a flow by name, or returns nil.
-func (m *Model) Flow(name string) *Flow { return m.flows[name] }
+// Connector finds a flow by name, or returns nil.
+func (m *Model) Connector(name string) *Connector { return m.connectors[name] }
 
 func digest(parts ...any) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(describe(parts)))) }
 
-func (m *Model) linkFlows() {
-	m.Flows, m.flows = nil, map[string]*Flow{}
+func (m *Model) linkConnectors() {
+	m.Connectors, m.connectors = nil, map[string]*Connector{}
 	for _, t := range m.Tables {
 		if t.From != nil {
-			t.From.Upstream = m.Upstream(t.From.Source)
-			m.Flows = append(m.Flows, t.flow())
+			t.From.Source = m.Source(t.From.SourceName)
+			m.Connectors = append(m.Connectors, t.connector())
 		}
 	}
 	for _, r := range m.Replicas {
@@ -58,17 +58,17 @@ func (m *Model) linkFlows() {
 	}
 	for _, c := range m.Channels {
 		name := "alerts " + Fold(c.Name)
-		m.Flows = append(m.Flows, &Flow{Name: name, Subject: "alert channel " + c.Name, Group: name, Settings: digest(c), Channel: c})
+		m.Connectors = append(m.Connectors, &Connector{Name: name, Subject: "alert channel " + c.Name, Group: name, Settings: digest(c), Channel: c})
 	}
-	for _, f := range m.Flows {
-		m.flows[f.Name] = f
+	for _, f := range m.Connectors {
+		m.connectors[f.Name] = f
 	}
 }
 
-func (t *Table) flow() *Flow {
-	from, u := t.From, t.From.Upstream
-	f := &Flow{
-		Name: FlowOf(t.ID), Subject: "table " + t.Name, Group: "source " + u.Name, Connections: u.Connections, Table: t,
+func (t *Table) connector() *Connector {
+	from, u := t.From, t.From.Source
+	f := &Connector{
+		Name: ConnectorOf(t.ID), Subject: "table " + t.Name, Group: "source " + u.Name, Connections: u.Connections, Table: t,
 		Passive: u.Kind == Webhook, CopiesFirst: u.Kind == MongoDB, Of: digest(u.Kind, u.Database, from.Object), Settings: digest(u, t),
 	}
 	// Only Kafka can tell by itself that it is another one.
@@ -94,24 +94,24 @@ func (m *Model) linkReplica(r *Replica) {
 		r.Access = new(*m.Access(r.Role))
 	}
 	r.Access.PII = r.PII
-	add := func(kind, name string, f Flow, of ...any) {
+	add := func(kind, name string, f Connector, of ...any) {
 		f.Name, f.Subject, f.Group = fmt.Sprint("replica ", Fold(r.Name), " ", kind, " ", Fold(name)), kind+" "+name, "replica "+r.Name
-		if f.Replica, f.Connections, f.Of = r, loadsAtOnce, digest(r.place(), r.Topic, of); r.isScheduled() {
+		if f.Replica, f.Connections, f.Of = r, loadsAtOnce, digest(r.address(), r.Topic, of); r.isScheduled() {
 			f.Schedule = &r.Schedule
 		}
 		f.Settings = digest(f.Of, r, f.Table)
-		m.Flows = append(m.Flows, &f)
+		m.Connectors = append(m.Connectors, &f)
 	}
 	for _, t := range m.Relations() {
 		if t.IsStored() && (lists(r.Tables, t.Name) || lists(r.Tables, Everything)) {
-			add("table", t.Name, Flow{Table: t}, t.ID)
+			add("table", t.Name, Connector{Table: t}, t.ID)
 		}
 	}
 	for _, d := range m.Documents {
 		if !slices.Contains(r.Documents, d.Name) && !slices.Contains(r.Documents, Everything) {
 			continue
 		} else if !r.Copy {
-			add("document", d.Name, Flow{Document: d}, d.Name)
+			add("document", d.Name, Connector{Document: d}, d.Name)
 			continue
 		}
 		// A copy is made anew when what it may hold changes, since no document need change with that.
@@ -124,6 +124,6 @@ func (m *Model) linkReplica(r *Replica) {
 				}
 			}
 		}
-		add("document", d.Name, Flow{Document: d}, d.Name, r.Access.hiddenIn(d), types, r.Fields, r.Access.Rows, r.Access.Shared)
+		add("document", d.Name, Connector{Document: d}, d.Name, r.Access.hiddenIn(d), types, r.Fields, r.Access.Rows, r.Access.Shared)
 	}
 }

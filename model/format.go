@@ -27,8 +27,8 @@ type Format struct {
 	NoQuotes  bool   `json:"no_quotes,omitempty"`
 	Sheet     string `json:"sheet,omitempty"`
 	// Fields makes the files fixed width. With RecordLength they have no line ends, and places count bytes.
-	Fields       []Field `json:"fields,omitempty"`
-	RecordLength int     `json:"record_length,omitempty"`
+	Fields       []FixedField `json:"fields,omitempty"`
+	RecordLength int          `json:"record_length,omitempty"`
 	// HeaderRecord and TrailerRecord are a file's first and last, and hold no data.
 	HeaderRecord  *Control `json:"header_record,omitempty"`
 	TrailerRecord *Control `json:"trailer_record,omitempty"`
@@ -36,8 +36,8 @@ type Format struct {
 	Preprocess string `json:"preprocess,omitempty"`
 }
 
-// Field is a place in a record, counted from 1: characters From to To, or in a delimited record the field From.
-type Field struct {
+// FixedField is a place in a record, counted from 1: characters From to To, or in a delimited record the field From.
+type FixedField struct {
 	Name string `json:"name,omitempty"`
 	From int    `json:"from"`
 	To   int    `json:"to"`
@@ -48,12 +48,12 @@ type Field struct {
 
 // Control is a record that says what its file holds.
 type Control struct {
-	Starts string `json:"starts"`
-	Count  *Field `json:"count,omitempty"`
+	Starts string      `json:"starts"`
+	Count  *FixedField `json:"count,omitempty"`
 	// CountsAll says that the count includes header and trailer records, and the line of names.
 	CountsAll bool `json:"counts_all,omitempty"`
 	// Totals are named after the columns that they add up.
-	Totals []Field `json:"totals,omitempty"`
+	Totals []FixedField `json:"totals,omitempty"`
 }
 
 // Controls lists the control records that the files have.
@@ -61,12 +61,12 @@ func (f Format) Controls() []*Control {
 	return slices.DeleteFunc([]*Control{f.HeaderRecord, f.TrailerRecord}, func(c *Control) bool { return c == nil })
 }
 
-// Places lists the fields that the record states.
-func (c *Control) Places() []Field {
+// Fields lists the fields that the record states.
+func (c *Control) Fields() []FixedField {
 	if c.Count == nil {
 		return c.Totals
 	}
-	return append([]Field{*c.Count}, c.Totals...)
+	return append([]FixedField{*c.Count}, c.Totals...)
 }
 
 var ebcdic = map[string]encoding.Encoding{
@@ -84,7 +84,7 @@ func (f Format) checkLayout() (err error) {
 	fail := func(format string, args ...any) { err = errors.Join(err, fmt.Errorf(format, args...)) }
 	fixed, places := len(f.Fields) > 0, slices.Clone(f.Fields)
 	for _, control := range f.Controls() {
-		if places = append(places, control.Places()...); control.Starts == "" {
+		if places = append(places, control.Fields()...); control.Starts == "" {
 			fail("a header or trailer record needs `starts`, the text that it begins with")
 		}
 	}

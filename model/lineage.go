@@ -36,7 +36,7 @@ func (m *Model) Edges() (edges []Edge) {
 	for _, s := range m.Senders {
 		for _, t := range m.Tables {
 			for _, c := range t.Stored {
-				if s.feed(t) != nil {
+				if s.table(t) != nil {
 					edges = append(edges, Edge{Point{Kind: "sender", Name: s.Name}, m.pointOf(t, c.Name)})
 				}
 			}
@@ -45,7 +45,7 @@ func (m *Model) Edges() (edges []Edge) {
 	for _, t := range m.Tables {
 		for _, c := range t.Stored {
 			if t.From != nil {
-				edges = append(edges, Edge{Point{Kind: "source", Name: t.From.Upstream.Name}, m.pointOf(t, c.Name)})
+				edges = append(edges, Edge{Point{Kind: "source", Name: t.From.Source.Name}, m.pointOf(t, c.Name)})
 			}
 		}
 	}
@@ -73,7 +73,7 @@ func (m *Model) Edges() (edges []Edge) {
 }
 
 func (m *Model) edgesOut(within []Edge) (edges []Edge) {
-	for _, f := range m.Flows {
+	for _, f := range m.Connectors {
 		if f.Replica == nil {
 			continue
 		}

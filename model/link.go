@@ -7,12 +7,12 @@ import (
 	"strings"
 )
 
-// KeyOrder is the ID of the order that every table has: by its key.
-const KeyOrder = "key"
+// KeyIndex is the ID of the order that every table has: by its key.
+const KeyIndex = "key"
 
-// Order is a way to find a table's rows by some of their columns. Rows in an
+// Index is a way to find a table's rows by some of their columns. Rows in an
 // order are sorted by those columns, then by the table's key.
-type Order struct {
+type Index struct {
 	ID    string
 	Slots []int
 }
@@ -22,7 +22,7 @@ func (m *Model) link() {
 	for _, t := range m.Tables {
 		t.link()
 		for _, c := range t.Stored {
-			sets := func(s *Sender) bool { _, set := s.Set[Fold(c.Name)]; return set && s.feed(t) != nil }
+			sets := func(s *Sender) bool { _, set := s.Set[Fold(c.Name)]; return set && s.table(t) != nil }
 			if slices.ContainsFunc(m.Senders, sets) && !slices.Contains(t.KeySlots, c.Slot) {
 				t.OwnerSlots = append(t.OwnerSlots, c.Slot)
 			}
@@ -36,7 +36,7 @@ func (m *Model) link() {
 		d.Places, d.KeyColumns = nil, nil
 		m.linkPlace(d, d.Root, nil)
 		root := d.Root.Table
-		d.Root.Own = root.orderBy(root.slots(d.Key))
+		d.Root.Own = root.indexBy(root.slots(d.Key))
 		for _, name := range d.Key {
 			d.KeyColumns = append(d.KeyColumns, root.Column(name))
 		}
@@ -44,7 +44,7 @@ func (m *Model) link() {
 			p.findUsed()
 		}
 	}
-	m.linkFlows()
+	m.linkConnectors()
 }
 
 func (t *Table) link() {
@@ -53,7 +53,7 @@ func (t *Table) link() {
 	for slot, c := range t.Stored {
 		c.Slot = slot
 	}
-	t.KeySlots, t.VersionSlot, t.DeletedSlot, t.Orders, t.OwnerSlots = t.slots(t.Key), NoSlot, NoSlot, nil, nil
+	t.KeySlots, t.VersionSlot, t.DeletedSlot, t.Indexes, t.OwnerSlots = t.slots(t.Key), NoSlot, NoSlot, nil, nil
 	if t.ReplaceSlots = t.slots(t.ReplaceBy); t.Version != "" {
 		t.VersionSlot = t.Column(t.Version).Slot
 	}
@@ -71,7 +71,7 @@ func (t *Table) slots(names []string) []int {
 }
 
 func (m *Model) linkPlace(d *Document, p, parent *Place) {
-	p.Index, p.Path, p.Table, p.Parent, p.Shown = len(d.Places), d.Name, m.Relation(p.TableName), parent, nil
+	p.Number, p.Path, p.Table, p.Parent, p.Shown = len(d.Places), d.Name, m.Relation(p.TableName), parent, nil
 	d.Places = append(d.Places, p)
 	for _, c := range p.Table.Columns {
 		if p.shows(c) {
@@ -135,26 +135,26 @@ func (p *Place) linkJoin() {
 	for _, pair := range pairs {
 		own, above = append(own, pair.own), append(above, pair.above)
 	}
-	p.Own, p.Above = child.orderBy(own), parent.orderBy(above)
+	p.Own, p.Above = child.indexBy(own), parent.indexBy(above)
 }
 
-// orderBy returns an order that starts with the slots, adding it to the table if it is new.
-func (t *Table) orderBy(slots []int) Order {
+// indexBy returns an order that starts with the slots, adding it to the table if it is new.
+func (t *Table) indexBy(slots []int) Index {
 	if len(slots) <= len(t.KeySlots) && slices.Equal(slots, t.KeySlots[:len(slots)]) {
-		return Order{KeyOrder, slots}
+		return Index{KeyIndex, slots}
 	}
 	ids := make([]string, len(slots))
 	for i, slot := range slots {
 		ids[i] = strconv.Itoa(t.Stored[slot].ID)
 	}
-	order := Order{"by-" + strings.Join(ids, "-"), slots}
-	if !t.HasOrder(order.ID) {
-		t.Orders = append(t.Orders, order)
+	order := Index{"by-" + strings.Join(ids, "-"), slots}
+	if !t.HasIndex(order.ID) {
+		t.Indexes = append(t.Indexes, order)
 	}
 	return order
 }
 
-// HasOrder reports whether the table is kept in the order with this ID.
-func (t *Table) HasOrder(id string) bool {
-	return id == KeyOrder || slices.ContainsFunc(t.Orders, func(o Order) bool { return o.ID == id })
+// HasIndex reports whether the table is kept in the order with this ID.
+func (t *Table) HasIndex(id string) bool {
+	return id == KeyIndex || slices.ContainsFunc(t.Indexes, func(o Index) bool { return o.ID == id })
 }

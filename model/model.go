@@ -16,15 +16,15 @@ type Model struct {
 	Documents []*Document `json:"documents"`
 	Senders   []*Sender   `json:"senders,omitempty"`
 	// Views come after those that they read.
-	Views    []*Table    `json:"views,omitempty"`
-	Roles    []*Access   `json:"roles,omitempty"`
-	Sources  []*Upstream `json:"sources,omitempty"`
-	Replicas []*Replica  `json:"replicas,omitempty"`
-	Afters   []*After    `json:"afters,omitempty"`
-	Channels []*Channel  `json:"channels,omitempty"`
+	Views    []*Table   `json:"views,omitempty"`
+	Roles    []*Access  `json:"roles,omitempty"`
+	Sources  []*Source  `json:"sources,omitempty"`
+	Replicas []*Replica `json:"replicas,omitempty"`
+	Afters   []*After   `json:"afters,omitempty"`
+	Channels []*Channel `json:"channels,omitempty"`
 
-	Flows []*Flow `json:"-"`
-	flows map[string]*Flow
+	Connectors []*Connector `json:"-"`
+	connectors map[string]*Connector
 }
 
 func first[T any](all []*T, matches func(*T) bool) *T {

@@ -101,7 +101,7 @@ func (r *reader) readFile(m *Model, text string) {
 			"documents":   declarations(r, "documents", &m.Documents, r.document),
 			"roles":       declarations(r, "roles", &m.Roles, r.role),
 			"senders":     declarations(r, "senders", &m.Senders, r.sender),
-			"sources":     declarations(r, "sources", &m.Sources, r.upstream),
+			"sources":     declarations(r, "sources", &m.Sources, r.source),
 			"replicas":    declarations(r, "replicas", &m.Replicas, r.replica),
 			"after":       declarations(r, "after", &m.Afters, r.after),
 			"alerts":      declarations(r, "alerts", &m.Channels, r.channel),
@@ -135,11 +135,11 @@ func (r *reader) table(e entry) *Table {
 			number, percent := strings.CutSuffix(r.scalar(n), "%")
 			if ceiling, err := strconv.ParseFloat(strings.TrimSpace(number), 64); err != nil || !(ceiling > 0) || ceiling > MostBadRows || (percent && ceiling > 100) {
 				r.fail(n, "max_bad_rows: give a number of rows up to %d, or a share such as 5%%", MostBadRows)
-			} else if t.Quarantine = (Ceiling{Rows: int64(math.Ceil(ceiling))}); percent {
-				t.Quarantine = Ceiling{Rows: MostBadRows, Percent: ceiling}
+			} else if t.Quarantine = (BadRowLimit{Rows: int64(math.Ceil(ceiling))}); percent {
+				t.Quarantine = BadRowLimit{Rows: MostBadRows, Percent: ceiling}
 			}
 		},
-		"from":   func(n *yaml.Node) { t.From = r.tap(n, what) },
+		"from":   func(n *yaml.Node) { t.From = r.sourceTable(n, what) },
 		"format": func(n *yaml.Node) { t.Format = r.format(n, "the format of "+what) },
 		"columns": func(n *yaml.Node) {
 			for _, e := range r.entries(n, "the columns of "+what) {
@@ -149,7 +149,7 @@ func (r *reader) table(e entry) *Table {
 	})
 	switch {
 	case badRows == "quarantine":
-		t.Quarantine = cmp.Or(t.Quarantine, Ceiling{Rows: usualBadRows})
+		t.Quarantine = cmp.Or(t.Quarantine, BadRowLimit{Rows: usualBadRows})
 	case badRows != "reject":
 		r.fail(e.key, "%s: bad_rows is reject or quarantine, not %q", what, badRows)
 	case t.Quarantine.Rows > 0:
@@ -158,7 +158,7 @@ func (r *reader) table(e entry) *Table {
 	return t
 }
 
-func (r *reader) source(n *yaml.Node) (s Source) {
+func (r *reader) from(n *yaml.Node) (s Field) {
 	if n.ShortTag() != "!!int" {
 		s.Name = r.scalar(n)
 	} else if s.Position, _ = strconv.Atoi(n.Value); s.Position < 1 {
@@ -187,7 +187,7 @@ func (r *reader) column(e entry) *Column {
 		"drop":        r.flag(&c.Drop),
 		"null_if":     r.list(&c.NullIf),
 		"epoch":       r.choice(&c.Epoch, "s", "ms", "us", "ns"),
-		"from":        func(n *yaml.Node) { c.From = r.source(n) },
+		"from":        func(n *yaml.Node) { c.From = r.from(n) },
 	})
 	return c
 }
@@ -197,7 +197,7 @@ func (r *reader) document(e entry) *Document {
 	d := &Document{Name: r.scalar(e.key), Root: root}
 	known := r.placeSettings(root)
 	known["table"], known["key"], known["latest"] = r.text(&root.TableName), r.list(&d.Key), r.sorts(&root.Order)
-	known["engine"], known["find"] = r.text((*string)(&d.Engine)), r.indexes(&d.Find)
+	known["engine"], known["find"] = r.text((*string)(&d.Engine)), r.searchFields(&d.Find)
 	r.read(e.value, "document "+d.Name, known)
 	return d
 }

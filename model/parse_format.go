@@ -42,15 +42,15 @@ func (r *reader) format(n *yaml.Node, what string) Format {
 	return f
 }
 
-func (r *reader) fields(n *yaml.Node) (fields []Field) {
+func (r *reader) fields(n *yaml.Node) (fields []FixedField) {
 	for _, e := range r.entries(n, "fields") {
 		fields = append(fields, r.field(r.scalar(e.key), e.value))
 	}
 	return fields
 }
 
-func (r *reader) field(name string, n *yaml.Node) Field {
-	f := Field{Name: name}
+func (r *reader) field(name string, n *yaml.Node) FixedField {
+	f := FixedField{Name: name}
 	if n.Kind == yaml.ScalarNode {
 		n = &yaml.Node{Kind: yaml.MappingNode, Line: n.Line, Content: []*yaml.Node{{Value: "at"}, n}}
 	}

@@ -40,14 +40,14 @@ func (r *reader) senderTables(n *yaml.Node, what string) (tables []SenderTable) 
 		return tables
 	}
 	for _, e := range r.entries(n, "the tables of "+what) {
-		t := SenderTable{Table: r.scalar(e.key), From: map[string]Source{}, at: r.at(e.key)}
+		t := SenderTable{Table: r.scalar(e.key), From: map[string]Field{}, at: r.at(e.key)}
 		r.read(e.value, "table "+t.Table+" of "+what, settings{
 			"description": r.text(new(string)),
 			"files":       r.text(&t.Files),
 			"format":      func(n *yaml.Node) { t.Format = new(r.format(n, "the format of "+what)) },
 			"from": func(n *yaml.Node) {
 				for _, e := range r.entries(n, "from") {
-					t.From[Fold(r.scalar(e.key))] = r.source(e.value)
+					t.From[Fold(r.scalar(e.key))] = r.from(e.value)
 				}
 			},
 		})

@@ -15,8 +15,8 @@ var (
 	spreadsheetLink = regexp.MustCompile(`^https://.*/d/([^/?#]+).*$`)
 )
 
-func (r *reader) upstream(e entry) *Upstream {
-	u := &Upstream{Name: r.scalar(e.key), Connections: usualConnections, at: r.at(e.key)}
+func (r *reader) source(e entry) *Source {
+	u := &Source{Name: r.scalar(e.key), Connections: usualConnections, at: r.at(e.key)}
 	what := "source " + u.Name
 	kinds := settings{}
 	for kind, read := range map[SourceKind]func(*yaml.Node){
@@ -42,14 +42,14 @@ func (r *reader) upstream(e entry) *Upstream {
 	return u
 }
 
-func (r *reader) tap(n *yaml.Node, what string) *Tap {
-	t := &Tap{given: map[string]string{}, at: r.at(n)}
+func (r *reader) sourceTable(n *yaml.Node, what string) *SourceTable {
+	t := &SourceTable{given: map[string]string{}, at: r.at(n)}
 	if n.Kind == yaml.ScalarNode {
-		t.Source = n.Value
+		t.SourceName = n.Value
 		return t
 	}
 	known := settings{
-		"source": r.text(&t.Source), "cursor": r.text(&t.Cursor), "overlap": r.period(&t.Overlap), "compare_keys_every": r.period(&t.CompareEvery),
+		"source": r.text(&t.SourceName), "cursor": r.text(&t.Cursor), "overlap": r.period(&t.Overlap), "compare_keys_every": r.period(&t.CompareEvery),
 		"decimals": r.choice(&t.Decimals, "string", "bytes"), "placeholder": r.text(&t.Placeholder), "expect_every": r.period(&t.ExpectEvery),
 	}
 	for _, name := range objectSettings {

@@ -148,8 +148,8 @@ func (a *Access) Under(earlier, active *Model) *Access {
 	return &then
 }
 
-// Visibility stands for the rules by which the role sees a document. When it changes, what the role sees changes without any new version.
-func (a *Access) Visibility(d *Document) string { return digest(a.hiddenIn(d), a.Rows, a.Shared) }
+// RulesDigest stands for the rules by which the role sees a document. When it changes, what the role sees changes without any new version.
+func (a *Access) RulesDigest(d *Document) string { return digest(a.hiddenIn(d), a.Rows, a.Shared) }
 
 func (a *Access) hiddenIn(d *Document) (paths []string) {
 	for _, p := range d.Places {
@@ -170,8 +170,8 @@ func (f Filter) In(t *Table) *Column {
 	return nil
 }
 
-// Ways lists the places through which a table without the filter's column gets its rows: those below a place that has it.
-func (m *Model) Ways(f Filter, t *Table) (ways []*Place) {
+// FilteredPlaces lists the places through which a table without the filter's column gets its rows: those below a place that has it.
+func (m *Model) FilteredPlaces(f Filter, t *Table) (ways []*Place) {
 	for _, d := range m.Documents {
 		for _, p := range d.Places {
 			if p.Table == t && p.below(f) {
@@ -186,43 +186,45 @@ func (p *Place) below(f Filter) bool {
 	return p.Parent != nil && (f.In(p.Parent.Table) != nil || p.Parent.below(f))
 }
 
-// Blends reports whether a view's row may be made from several owners' rows. Its SQL cannot prove otherwise: a window or a join mixes them even where it has the column.
-func (m *Model) Blends(a *Access, f Filter, t *Table) bool {
+// MixesOwners reports whether a view's row may be made from several owners' rows. Its SQL cannot prove otherwise: a window or a join mixes them even where it has the column.
+func (m *Model) MixesOwners(a *Access, f Filter, t *Table) bool {
 	return t.View != nil && !lists(t.View.Per, f.Column) && slices.ContainsFunc(m.Ancestors(t.View.Reads), func(read *Table) bool { return read.View == nil && a.FiltersOn(read) != nil })
 }
 
 // FiltersAsTable reports whether the role's filters pick a relation's stored rows. Otherwise it is a view, and is worked out from the rows that they pick.
 func (m *Model) FiltersAsTable(a *Access, t *Table) bool {
-	return t.IsStored() && (t.View == nil || !slices.ContainsFunc(a.FiltersOn(t), func(f Filter) bool { return f.In(t) != nil || m.Ways(f, t) == nil || m.Blends(a, f, t) }))
+	return t.IsStored() && (t.View == nil || !slices.ContainsFunc(a.FiltersOn(t), func(f Filter) bool { return f.In(t) != nil || m.FilteredPlaces(f, t) == nil || m.MixesOwners(a, f, t) }))
 }
 
-// Sight says which columns a caller without PII may see.
-type Sight struct {
+// Visibility says which columns a caller without PII may see.
+type Visibility struct {
 	Active *Model
 	// Proposed, if there is one, already hides what it marks as PII.
 	Proposed *Model
 }
 
-func (s Sight) showsAll(marks []Mark) bool {
+func (s Visibility) showsAll(marks []Mark) bool {
 	return !slices.ContainsFunc(marks, func(k Mark) bool { return !s.ShowsID(k.Table, k.Column) })
 }
 
 // ShowsID goes by today's mark alone.
-func (s Sight) ShowsID(tableID, columnID int) bool {
+func (s Visibility) ShowsID(tableID, columnID int) bool {
 	return s.Active.Shows(tableID, columnID) && (s.Proposed == nil || !s.Proposed.Hides(tableID, columnID))
 }
 
 // Shows takes a column of any version of the model. A view's is also hidden if what it was made from then is PII today.
-func (s Sight) Shows(t *Table, c *Column) bool { return s.ShowsID(t.ID, c.ID) && s.showsAll(c.Sources) }
+func (s Visibility) Shows(t *Table, c *Column) bool {
+	return s.ShowsID(t.ID, c.ID) && s.showsAll(c.Marks)
+}
 
 // ShowsFaults reports whether a table's bad values may be quoted. In a bad row, any column may hold another's value.
-func (s Sight) ShowsFaults(tableID int) bool {
+func (s Visibility) ShowsFaults(tableID int) bool {
 	t := s.Active.TableByID(tableID)
 	return t != nil && !slices.ContainsFunc(t.Columns, func(c *Column) bool { return !s.ShowsID(t.ID, c.ID) })
 }
 
 // ShowsRows reports whether it may be known which rows a table or view has.
-func (s Sight) ShowsRows(t *Table) bool { return t.View == nil || s.showsAll(t.View.Sources) }
+func (s Visibility) ShowsRows(t *Table) bool { return t.View == nil || s.showsAll(t.View.Marks) }
 
 // Shows reports whether the model stores the column and lets anyone see it.
 // A column that is no longer declared counts as PII.

@@ -66,7 +66,7 @@ var shapes = map[Kind]string{
 }
 
 // pattern compiles Files, with a group for each column that it names.
-func (f Feed) pattern() (compiled *regexp.Regexp, named []*Column, err error) {
+func (f Mapping) pattern() (compiled *regexp.Regexp, named []*Column, err error) {
 	expression := "(?is)^"
 	for _, piece := range patternPiece.FindAllString(strings.TrimSpace(f.Files), -1) {
 		switch {
@@ -93,7 +93,7 @@ func (f Feed) pattern() (compiled *regexp.Regexp, named []*Column, err error) {
 }
 
 // Match gives the values that a file's name has for columns, or nil if it does not match the pattern.
-func (f Feed) Match(fileName string) map[*Column]string {
+func (f Mapping) Match(fileName string) map[*Column]string {
 	if f.Files == "" {
 		return nil
 	}
@@ -125,7 +125,7 @@ type RouteError struct {
 func (e *RouteError) Error() string { return e.Detail }
 
 // Route finds the table for a sender's file: the one named, or else by the file's name. The error is a *RouteError.
-func (m *Model) Route(sender, tableName, fileName string) (Feed, error) {
+func (m *Model) Route(sender, tableName, fileName string) (Mapping, error) {
 	plain := Unpacked(fileName)
 	// Senders may go on using a table's former name, unless another table has taken it.
 	names := func(t *Table) []string {
@@ -134,51 +134,51 @@ func (m *Model) Route(sender, tableName, fileName string) (Feed, error) {
 		}
 		return []string{t.Name}
 	}
-	byName := func(f Feed) bool { return lists(names(f.Table), tableName) }
-	byPattern := func(f Feed) bool { return f.Match(fileName) != nil && !IsCorrections(fileName) }
-	byStem := func(f Feed) bool {
+	byName := func(f Mapping) bool { return lists(names(f.Table), tableName) }
+	byPattern := func(f Mapping) bool { return f.Match(fileName) != nil && !IsCorrections(fileName) }
+	byStem := func(f Mapping) bool {
 		return slices.ContainsFunc(names(f.Table), func(name string) bool {
 			rest, found := strings.CutPrefix(plain, Fold(name))
 			return found && afterTableName.MatchString(rest)
 		})
 	}
-	rules := []func(Feed) bool{byPattern, byStem}
+	rules := []func(Mapping) bool{byPattern, byStem}
 	if tableName != "" {
-		rules = []func(Feed) bool{byName}
+		rules = []func(Mapping) bool{byName}
 	}
-	var own, others []Feed
+	var own, others []Mapping
 	for _, t := range m.Tables {
-		if feed, allowed := m.Feed(sender, t); allowed {
+		if feed, allowed := m.Mapping(sender, t); allowed {
 			own = append(own, feed)
 		} else {
 			others = append(others, feed)
 		}
 	}
 	for _, matches := range rules {
-		switch found := slices.DeleteFunc(slices.Clone(own), func(f Feed) bool { return !matches(f) }); {
+		switch found := slices.DeleteFunc(slices.Clone(own), func(f Mapping) bool { return !matches(f) }); {
 		case len(found) == 1 && found[0].Table.From != nil:
-			return Feed{}, &RouteError{Detail: fmt.Sprintf("table %s comes from source %s, and takes no files; change the row there, or load %s into a table of its own",
-				found[0].Table.Name, found[0].Table.From.Source, fileName)}
+			return Mapping{}, &RouteError{Detail: fmt.Sprintf("table %s comes from source %s, and takes no files; change the row there, or load %s into a table of its own",
+				found[0].Table.Name, found[0].Table.From.SourceName, fileName)}
 		case len(found) == 1:
 			return found[0], nil
 		case len(found) > 1:
-			return Feed{}, &RouteError{Detail: fmt.Sprintf("%s matches tables %s; name its table, or give the tables `files` patterns that do not overlap", fileName, listed(found, " and "))}
+			return Mapping{}, &RouteError{Detail: fmt.Sprintf("%s matches tables %s; name its table, or give the tables `files` patterns that do not overlap", fileName, listed(found, " and "))}
 		}
 	}
 	switch {
-	case slices.ContainsFunc(others, func(f Feed) bool {
-		return slices.ContainsFunc(rules, func(matches func(Feed) bool) bool { return matches(f) })
+	case slices.ContainsFunc(others, func(f Mapping) bool {
+		return slices.ContainsFunc(rules, func(matches func(Mapping) bool) bool { return matches(f) })
 	}):
-		return Feed{}, &RouteError{Forbidden: true, Detail: fmt.Sprintf("%s is for a table that sender %s may not feed; it may feed %s", fileName, sender, listed(own, ", "))}
+		return Mapping{}, &RouteError{Forbidden: true, Detail: fmt.Sprintf("%s is for a table that sender %s may not feed; it may feed %s", fileName, sender, listed(own, ", "))}
 	case sender != "":
-		return Feed{}, &RouteError{Unknown: true, Detail: fmt.Sprintf("%s matches none of the tables of sender %s; name it after one of %s", fileName, sender, listed(own, ", "))}
+		return Mapping{}, &RouteError{Unknown: true, Detail: fmt.Sprintf("%s matches none of the tables of sender %s; name it after one of %s", fileName, sender, listed(own, ", "))}
 	case tableName != "":
-		return Feed{}, &RouteError{Unknown: true, Detail: fmt.Sprintf("the model has no table %q; %s", tableName, Suggest(tableName, m.TableNames()))}
+		return Mapping{}, &RouteError{Unknown: true, Detail: fmt.Sprintf("the model has no table %q; %s", tableName, Suggest(tableName, m.TableNames()))}
 	}
-	return Feed{}, &RouteError{Unknown: true, Detail: fileName + " matches no table; call it TABLE.csv or TABLE_2026-01-31.csv, give a table a `files` pattern, or name its table when you send it"}
+	return Mapping{}, &RouteError{Unknown: true, Detail: fileName + " matches no table; call it TABLE.csv or TABLE_2026-01-31.csv, give a table a `files` pattern, or name its table when you send it"}
 }
 
-func listed(feeds []Feed, separator string) string {
+func listed(feeds []Mapping, separator string) string {
 	var names []string
 	for _, f := range feeds {
 		if names = append(names, f.Table.Name); f.Files != "" {

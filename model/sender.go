@@ -27,10 +27,10 @@ type Sender struct {
 
 // SenderTable is a table that a sender may feed, and how its files differ from the table's own.
 type SenderTable struct {
-	Table  string            `json:"table"`
-	Files  string            `json:"files,omitempty"`
-	Format *Format           `json:"format,omitempty"`
-	From   map[string]Source `json:"from,omitempty"` // by folded column name
+	Table  string           `json:"table"`
+	Files  string           `json:"files,omitempty"`
+	Format *Format          `json:"format,omitempty"`
+	From   map[string]Field `json:"from,omitempty"` // by folded column name
 
 	at position
 }
@@ -40,7 +40,7 @@ func (m *Model) Sender(name string) *Sender {
 	return first(m.Senders, func(s *Sender) bool { return s.Name == Fold(name) })
 }
 
-func (s *Sender) feed(t *Table) *SenderTable {
+func (s *Sender) table(t *Table) *SenderTable {
 	for i := range s.Tables {
 		if SameName(s.Tables[i].Table, t.Name) {
 			return &s.Tables[i]
@@ -49,31 +49,31 @@ func (s *Sender) feed(t *Table) *SenderTable {
 	return nil
 }
 
-// Feed is how the files of one sender, or of none, are read into one table.
-type Feed struct {
+// Mapping is how the files of one sender, or of none, are read into one table.
+type Mapping struct {
 	Table  *Table
 	Files  string
 	Format Format
-	from   map[string]Source
+	from   map[string]Field
 	set    map[string]string
 }
 
-// Feed reports false, and gives the table's own way, if the sender may not feed the table. No sender, "", may feed any.
-func (m *Model) Feed(sender string, t *Table) (Feed, bool) {
-	f := Feed{Table: t, Files: t.Files, Format: t.Format}
+// Mapping reports false, and gives the table's own way, if the sender may not feed the table. No sender, "", may feed any.
+func (m *Model) Mapping(sender string, t *Table) (Mapping, bool) {
+	f := Mapping{Table: t, Files: t.Files, Format: t.Format}
 	s := m.Sender(sender)
-	if s == nil || s.feed(t) == nil {
+	if s == nil || s.table(t) == nil {
 		return f, sender == ""
 	}
-	own := s.feed(t)
-	return Feed{t, cmp.Or(own.Files, t.Files), *cmp.Or(own.Format, &t.Format), own.From, s.Set}, true
+	own := s.table(t)
+	return Mapping{t, cmp.Or(own.Files, t.Files), *cmp.Or(own.Format, &t.Format), own.From, s.Set}, true
 }
 
-// Rivals lists the other senders' feeds of the table whose rows this one could pass its own off as: each sets a column that this one does not.
-func (m *Model) Rivals(sender string, t *Table) (rivals []Feed) {
-	own, _ := m.Feed(sender, t)
+// OtherSenders lists the other senders' feeds of the table whose rows this one could pass its own off as: each sets a column that this one does not.
+func (m *Model) OtherSenders(sender string, t *Table) (rivals []Mapping) {
+	own, _ := m.Mapping(sender, t)
 	for _, s := range m.Senders {
-		other, _ := m.Feed(s.Name, t)
+		other, _ := m.Mapping(s.Name, t)
 		if sender != "" && slices.ContainsFunc(t.Stored, func(c *Column) bool { return other.sets(c) && !own.sets(c) }) {
 			rivals = append(rivals, other)
 		}
@@ -81,16 +81,16 @@ func (m *Model) Rivals(sender string, t *Table) (rivals []Feed) {
 	return rivals
 }
 
-func (f Feed) sets(c *Column) bool {
+func (f Mapping) sets(c *Column) bool {
 	_, set := f.Set(c)
 	return set
 }
 
-// Source is the field that fills a column.
-func (f Feed) Source(c *Column) Source { return cmp.Or(f.from[Fold(c.Name)], c.Source()) }
+// Field is the field that fills a column.
+func (f Mapping) Field(c *Column) Field { return cmp.Or(f.from[Fold(c.Name)], c.Field()) }
 
 // Set gives the value that the sender sets a column to, if it does.
-func (f Feed) Set(c *Column) (value string, set bool) {
+func (f Mapping) Set(c *Column) (value string, set bool) {
 	value, set = f.set[Fold(c.Name)]
 	return value, set
 }

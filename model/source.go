@@ -31,8 +31,8 @@ const (
 	PlainSignature    = "hmac-sha256"
 )
 
-// Upstream is a source: a database, stream or service that tables come from.
-type Upstream struct {
+// Source is a source: a database, stream or service that tables come from.
+type Source struct {
 	Name        string     `json:"name"`
 	Description string     `json:"description,omitempty"`
 	Kind        SourceKind `json:"kind"`
@@ -57,9 +57,9 @@ type Upstream struct {
 	at position
 }
 
-// Tap is where in a source a table comes from, and when.
-type Tap struct {
-	Source string `json:"source"`
+// SourceTable is where in a source a table comes from, and when.
+type SourceTable struct {
+	SourceName string `json:"source"`
 	// Object is the table, topic, collection or sheet.
 	Object string `json:"object,omitempty"`
 	// Captured is the table behind a topic, where the topic's name does not say.
@@ -75,7 +75,7 @@ type Tap struct {
 	Decimals    string `json:"decimals,omitempty"`
 	Placeholder string `json:"placeholder,omitempty"`
 
-	Upstream *Upstream `json:"-"`
+	Source *Source `json:"-"`
 
 	given map[string]string // the settings as written
 	at    position
@@ -85,10 +85,10 @@ type Tap struct {
 var topicName = regexp.MustCompile(`^(.+)\.([^.]+\.[^.]+)$`)
 
 // Signal says whom to ask for a snapshot of which table, and whether that can be done.
-func (t *Tap) Signal() (prefix, captured string, known bool) {
+func (t *SourceTable) Signal() (prefix, captured string, known bool) {
 	parts := append(topicName.FindStringSubmatch(t.Object), "", "", "")
-	prefix, captured = cmp.Or(t.Upstream.TopicPrefix, parts[1]), cmp.Or(t.Captured, parts[2])
-	return prefix, captured, t.Upstream.SignalTopic != "" && prefix != "" && captured != ""
+	prefix, captured = cmp.Or(t.Source.TopicPrefix, parts[1]), cmp.Or(t.Captured, parts[2])
+	return prefix, captured, t.Source.SignalTopic != "" && prefix != "" && captured != ""
 }
 
 // Carried is what a column of a source's table holds, where that is not a field of the record.
@@ -111,9 +111,9 @@ func (t *Table) Carrier(what Carried) *Column {
 	return first(t.Stored, func(c *Column) bool { return c.Carries == what })
 }
 
-// Upstream finds a source by name, or returns nil.
-func (m *Model) Upstream(name string) *Upstream {
-	return first(m.Sources, func(u *Upstream) bool { return SameName(u.Name, name) })
+// Source finds a source by name, or returns nil.
+func (m *Model) Source(name string) *Source {
+	return first(m.Sources, func(u *Source) bool { return SameName(u.Name, name) })
 }
 
 // DeadLetters has the columns of the events and rows that could not be read. Each table keeps its own, as the history of a table like this.

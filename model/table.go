@@ -35,10 +35,10 @@ type Table struct {
 	// ReplaceBy narrows a replace delivery to the rows that share these columns' values with it.
 	ReplaceBy []string `json:"replace_by,omitempty"`
 	// Quarantine is zero where one bad row rejects its delivery.
-	Quarantine Ceiling  `json:"quarantine,omitzero"`
-	Checks     []*Check `json:"checks,omitempty"`
-	View       *View    `json:"view,omitempty"`
-	From       *Tap     `json:"from,omitempty"`
+	Quarantine BadRowLimit  `json:"quarantine,omitzero"`
+	Checks     []*Check     `json:"checks,omitempty"`
+	View       *View        `json:"view,omitempty"`
+	From       *SourceTable `json:"from,omitempty"`
 
 	// Stored lists the columns that a row holds, by ID, so that reordering
 	// them in the model leaves stored rows valid. A column's place here is its slot.
@@ -47,16 +47,16 @@ type Table struct {
 	ReplaceSlots []int     `json:"-"`
 	VersionSlot  int       `json:"-"`
 	DeletedSlot  int       `json:"-"`
-	// Orders are the sort orders that documents need besides the key's.
-	Orders []Order `json:"-"`
+	// Indexes are the sort orders that documents need besides the key's.
+	Indexes []Index `json:"-"`
 	// OwnerSlots are the columns that senders set and the key lacks. They say whose row it is.
 	OwnerSlots []int `json:"-"`
 
 	at position
 }
 
-// Ceiling is how many bad rows a file may have: no more than Rows, nor than Percent of all if that is set.
-type Ceiling struct {
+// BadRowLimit is how many bad rows a file may have: no more than Rows, nor than Percent of all if that is set.
+type BadRowLimit struct {
 	Rows    int64   `json:"rows"`
 	Percent float64 `json:"percent,omitempty"`
 }
@@ -66,7 +66,7 @@ const MostBadRows = 1_000_000
 
 const usualBadRows = 1000
 
-func (c Ceiling) String() string {
+func (c BadRowLimit) String() string {
 	switch {
 	case c.Percent > 0:
 		return strconv.FormatFloat(c.Percent, 'f', -1, 64) + "%"
@@ -85,7 +85,7 @@ type Column struct {
 	PII         bool     `json:"pii,omitempty"`
 	Optional    bool     `json:"optional,omitempty"`
 	Drop        bool     `json:"drop,omitempty"`
-	From        Source   `json:"from,omitzero"`
+	From        Field    `json:"from,omitzero"`
 	NullIf      []string `json:"null_if,omitempty"`
 	// Epoch is the unit of a time that comes as a number: s, ms, us or ns.
 	Epoch   string  `json:"epoch,omitempty"`
@@ -98,31 +98,31 @@ type Column struct {
 	Declared *bool    `json:"declared_pii,omitempty"`
 
 	Slot int `json:"-"`
-	// Sources are the marks that a view's column follows.
-	Sources []Mark `json:"-"`
+	// Marks are the marks that a view's column follows.
+	Marks []Mark `json:"-"`
 
 	at position
 }
 
-// Source names a field of a delivered file: by name, or by position from 1.
-type Source struct {
+// Field names a field of a delivered file: by name, or by position from 1.
+type Field struct {
 	Name     string `json:"name,omitempty"`
 	Position int    `json:"position,omitempty"`
 }
 
-func (s Source) String() string {
+func (s Field) String() string {
 	if s.Position > 0 {
 		return "position " + strconv.Itoa(s.Position)
 	}
 	return s.Name
 }
 
-// Source is the field that fills the column.
-func (c *Column) Source() Source {
-	if c.From != (Source{}) {
+// Field is the field that fills the column.
+func (c *Column) Field() Field {
+	if c.From != (Field{}) {
 		return c.From
 	}
-	return Source{Name: c.Name}
+	return Field{Name: c.Name}
 }
 
 // Column finds a declared column by name, or returns nil.
@@ -139,15 +139,15 @@ func (t *Table) KeyColumns() []*Column {
 	return columns
 }
 
-// Forerunner finds what a column of a later model was in this table: the one
+// Predecessor finds what a column of a later model was in this table: the one
 // with its name, or else the one that it was renamed from.
-func (t *Table) Forerunner(later *Column) *Column {
+func (t *Table) Predecessor(later *Column) *Column {
 	if same := t.Column(later.Name); same != nil {
 		return same
 	}
-	source := later.Source()
+	source := later.Field()
 	for _, c := range t.Columns {
-		if own := c.Source(); own.Position == source.Position && SameName(own.Name, source.Name) {
+		if own := c.Field(); own.Position == source.Position && SameName(own.Name, source.Name) {
 			return c
 		}
 	}
@@ -156,7 +156,7 @@ func (t *Table) Forerunner(later *Column) *Column {
 
 // Unmarked finds the column whose values a new one of a later model would show to everyone, although they were PII or dropped.
 func (t *Table) Unmarked(later *Column) *Column {
-	if renamed := t.Forerunner(later); t.Column(later.Name) == nil && renamed != nil && (renamed.PII || renamed.Drop) && !later.PII && !later.Drop {
+	if renamed := t.Predecessor(later); t.Column(later.Name) == nil && renamed != nil && (renamed.PII || renamed.Drop) && !later.PII && !later.Drop {
 		return renamed
 	}
 	return nil

@@ -33,8 +33,8 @@ type View struct {
 	// Conditions are the columns that decide which rows it has, or their order.
 	Conditions []Origin `json:"conditions,omitempty"`
 
-	// Sources are the marks on which the presence of its rows depends.
-	Sources []Mark `json:"-"`
+	// Marks are the marks on which the presence of its rows depends.
+	Marks []Mark `json:"-"`
 	// declared has what the model says of its columns.
 	declared []*Column
 }
@@ -132,16 +132,16 @@ func (m *Model) behind(reads []string, through func(*Table) bool) (found []*Tabl
 // linkView has PII marks flow into a view. All that it reads is linked.
 func (m *Model) linkView(t *Table) {
 	v := t.View
-	v.Sources = m.marksOf(v.Conditions)
+	v.Marks = m.marksOf(v.Conditions)
 	if v.PII != nil {
-		v.Sources = markedAs(*v.PII)
+		v.Marks = markedAs(*v.PII)
 	}
 	for _, c := range t.Columns {
-		if c.Sources = m.marksOf(c.Origins); c.Declared != nil {
-			c.Sources = markedAs(*c.Declared)
+		if c.Marks = m.marksOf(c.Origins); c.Declared != nil {
+			c.Marks = markedAs(*c.Declared)
 		}
-		c.Sources = append(c.Sources, v.Sources...)
-		c.PII = !m.showsAll(c.Sources)
+		c.Marks = append(c.Marks, v.Marks...)
+		c.PII = !m.showsAll(c.Marks)
 	}
 }
 
@@ -159,10 +159,10 @@ func (m *Model) marksOf(origins []Origin) (marks []Mark) {
 		case c == nil && SameName(o.Column, ExtraColumn):
 			marks = append(marks, Mark{})
 		case c == nil && t.View != nil: // the presence of its rows
-			marks = append(marks, t.View.Sources...)
+			marks = append(marks, t.View.Marks...)
 		case c == nil:
 		case t.View != nil:
-			marks = append(marks, c.Sources...)
+			marks = append(marks, c.Marks...)
 		default:
 			marks = append(marks, Mark{t.ID, c.ID})
 		}

@@ -96,12 +96,12 @@ func (n *Node) insist(ctx context.Context, what string, try func() error) error 
 	return err
 }
 
-// doorman answers the network's questions about other nodes.
-type doorman struct{ *Node }
+// joinHandler answers the network's questions about other nodes.
+type joinHandler struct{ *Node }
 
-func (d doorman) Removed(node string) bool { return d.Coordinator.State().Removed.Get(node) != nil }
+func (d joinHandler) Removed(node string) bool { return d.Coordinator.State().Removed.Get(node) != nil }
 
-func (d doorman) Admit(ctx context.Context, request peer.JoinRequest) error {
+func (d joinHandler) Admit(ctx context.Context, request peer.JoinRequest) error {
 	if err := d.Coordinator.Sync(ctx); err != nil {
 		return err
 	}

@@ -185,7 +185,7 @@ func (n *Node) openCoordinator() error {
 	n.opened = append(n.opened, n.network) // it closes first, which frees Raft from any call
 	peer.Handle(n.network, coordinator.LeaderCall, n.Coordinator.Answer)
 	peer.Handle(n.network, health.ExamineCall, func(ctx context.Context, _ struct{}) ([]client.Finding, error) { return n.site.Examine(ctx), nil })
-	return n.network.Start(doorman{n})
+	return n.network.Start(joinHandler{n})
 }
 
 func (n *Node) openJournal() error {

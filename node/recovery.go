@@ -63,7 +63,7 @@ func (n *Node) catchUp(ctx context.Context) error {
 		return err
 	}
 	// The mark comes first, since it stops any node of the old epoch from acknowledging more.
-	if err := n.insist(ctx, "the lake", func() error { return n.site.MarkLake(ctx, n.Coordinator.State().Cluster.LakeClaimed) }); err != nil {
+	if err := n.insist(ctx, "the lake", func() error { return n.site.LabelLake(ctx, n.Coordinator.State().Cluster.LakeClaimed) }); err != nil {
 		return err
 	}
 	latest, err := backup.Replay(ctx, n.site.Lake)

@@ -162,7 +162,7 @@ func (r *restorer) findKeys(sealed []byte) (err error) {
 }
 
 func (r *restorer) checkFiles(ctx context.Context) error {
-	listed, err := table.NewFiles(r.site.Lake, r.site.Spool, r.config.Sizes).Unbundled(ctx, r.state.Files())
+	listed, err := table.NewFiles(r.site.Lake, r.site.Spool, r.config.Sizes).ExpandManifests(ctx, r.state.Files())
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (n *Node) Run(ctx context.Context) error {
 	host, _ := os.Hostname()
 	monitor := &health.Monitor{
 		Site: n.site, Coordinator: n.Coordinator, Version: c.Version, MaxBacklog: c.MaxBacklog, PIIPatience: c.PIIPatience, Log: c.Log,
-		Self:    catalog.Presence{Host: host, Rack: c.Rack, Address: n.Address, URL: n.URL, Session: auth.NewID(), Slots: c.Slots, Spark: n.site.Spark != nil},
+		Self:    catalog.NodeInfo{Host: host, Rack: c.Rack, Address: n.Address, URL: n.URL, Session: auth.NewID(), Slots: c.Slots, Spark: n.site.Spark != nil},
 		Changed: make(chan struct{}, 1),
 	}
 	n.metrics.Watch(monitor)
@@ -57,26 +57,26 @@ func (n *Node) Run(ctx context.Context) error {
 		}
 	}
 	uploads := &intake.Intake{Coordinator: n.Coordinator, Files: files, Health: monitor, Limits: c.Limits}
-	door := n.newGate(monitor, uploads)
+	door := n.newAuth(monitor, uploads)
 	defer door.SQL.Engine.Close()
 	budget := store.NewBudget(c.readBytes(), c.ReadPatience)
 	lookups := &lookup.Service{Store: store.WaitingForRoom(n.site.Store), Limits: c.Limits, Retention: c.Retention, Now: n.Coordinator.Now, Damaged: monitor.Rebuild}
-	out := &outlet.Outlet{Coordinator: n.Coordinator, Gate: door, Lookups: lookups, Budget: budget, Files: files, Derive: identity.Keys.Derive}
+	out := &outlet.Runner{Coordinator: n.Coordinator, Auth: door, Lookups: lookups, Budget: budget, Files: files, Derive: identity.Keys.Derive}
 	tasks := &worker.Worker{
 		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Journal: n.journal, Files: files, Store: n.site.Store, Spark: n.site.Spark, Limits: c.Limits, Log: c.Log,
 		SQL: door.SQL.Engine, PGPKeys: n.pgpKeys, Commands: c.Preprocess, Failed: monitor.DoubtLake, CanSweep: monitor.LakeError,
 		AfterDir: c.AfterDir, Scratch: n.folder.scratch(), Derive: identity.Keys.Derive,
 		ScrubNode: func(ctx context.Context) (int, error) { return n.scrub(ctx, monitor) },
-		RunShift: func(ctx context.Context, s *state.State, shift *catalog.Shift) *plan.Advance {
-			if s.ModelAt(shift.Model).Flow(shift.Flows[0]).IsSource() {
+		RunAssignment: func(ctx context.Context, s *state.State, shift *catalog.Assignment) *plan.Advance {
+			if s.ModelAt(shift.Model).Connector(shift.Connectors[0]).IsSource() {
 				return uploads.Read(ctx, s, shift)
 			}
 			return out.Run(ctx, s, shift)
 		},
 	}
 	server := &api.Server{
-		Coordinator: n.Coordinator, Intake: uploads, Hooks: &intake.Hooks{Intake: uploads}, Health: monitor, Cursors: identity.Keys.Sealer("cursors"), Limits: c.Limits, Log: c.Log,
-		Lookups: lookups, Outlet: out, Metrics: n.metrics, Gate: door, Origins: c.CORSOrigins, Activity: &health.Activity{Coordinator: n.Coordinator},
+		Coordinator: n.Coordinator, Intake: uploads, Webhooks: &intake.Webhooks{Intake: uploads}, Health: monitor, Cursors: identity.Keys.Sealer("cursors"), Limits: c.Limits, Log: c.Log,
+		Lookups: lookups, Replicas: out, Metrics: n.metrics, Auth: door, Origins: c.CORSOrigins, Activity: &health.Activity{Coordinator: n.Coordinator},
 		Budget: budget, MostConnections: c.HTTPConnections, Backup: func(s *state.State) []byte { return backup.File(s, identity.Keys) },
 	}
 	if n.network != nil {
@@ -84,20 +84,20 @@ func (n *Node) Run(ctx context.Context) error {
 			return peer.Invitation{Secret: secret, Cluster: identity.Cluster, Pin: identity.Keys.Pin()}.String()
 		}
 	}
-	pulse := func() coordinator.Pulse {
-		p := monitor.Pulse()
+	pulse := func() coordinator.Heartbeat {
+		p := monitor.Heartbeat()
 		p.OldestUpload = uploads.OldestUpload()
 		return p
 	}
 
 	parts, ctx := errgroup.WithContext(ctx)
 	if n.sftpPort != nil {
-		senders := &sftp.Server{Office: intake.Office{Intake: uploads}, Spool: n.folder.scratch(), Folders: n.folder.path("sftp"), FileBytes: c.Limits.FileBytes, Log: c.Log}
+		senders := &sftp.Server{Backend: intake.SFTPBackend{Intake: uploads}, Spool: n.folder.scratch(), Folders: n.folder.path("sftp"), FileBytes: c.Limits.FileBytes, Log: c.Log}
 		senders.HostKeys, monitor.SFTPHostKeys = sftp.HostKeys(identity.Keys.Derive)
 		parts.Go(func() error { senders.Serve(ctx, n.sftpPort); return nil })
 	}
 	if n.pgPort != nil {
-		parts.Go(func() error { (&pg.Server{Gate: door, TLS: n.pgTLS, Log: c.Log}).Serve(ctx, n.pgPort); return nil })
+		parts.Go(func() error { (&pg.Server{Auth: door, TLS: n.pgTLS, Log: c.Log}).Serve(ctx, n.pgPort); return nil })
 	}
 	parts.Go(func() error { return monitor.Run(ctx) })
 	parts.Go(func() error { n.keepReserve(ctx); return nil })
@@ -119,9 +119,9 @@ func (n *Node) Run(ctx context.Context) error {
 	return errors.Join(parts.Wait(), n.close())
 }
 
-func (n *Node) newGate(monitor *health.Monitor, uploads *intake.Intake) *gate.Gate {
+func (n *Node) newAuth(monitor *health.Monitor, uploads *intake.Intake) *gate.Service {
 	c := n.config
-	g := &gate.Gate{
+	g := &gate.Service{
 		Coordinator: n.Coordinator, Health: monitor, Intake: uploads, Audit: &audit.Log{Append: uploads.AppendAudit, Logger: c.Log, Hurry: make(chan struct{}, 1)},
 		Passes: auth.Passes{Sealer: n.folder.identity.Keys.Sealer("passes")},
 		SQL:    &sql.Service{Engine: &engine.Engine{Folder: n.folder.scratch(), MemoryBytes: c.SQLMemory, Timeout: c.SQLTimeout}, Files: uploads.Files, Turns: make(chan struct{}, c.SQLQueries)},
@@ -133,7 +133,7 @@ func (n *Node) newGate(monitor *health.Monitor, uploads *intake.Intake) *gate.Ga
 }
 
 // beat keeps the node's lease. It hurries when the leader is waiting to hear: of a probe, or that new access rules have arrived.
-func (n *Node) beat(ctx context.Context, pulse func() coordinator.Pulse, probed <-chan struct{}) error {
+func (n *Node) beat(ctx context.Context, pulse func() coordinator.Heartbeat, probed <-chan struct{}) error {
 	var expelled <-chan struct{}
 	if n.network != nil {
 		expelled = n.network.Expelled
@@ -146,7 +146,7 @@ func (n *Node) beat(ctx context.Context, pulse func() coordinator.Pulse, probed 
 			return err
 		}
 		beatCtx, cancel := context.WithTimeout(ctx, n.config.Lease/2)
-		_ = n.Coordinator.Beat(beatCtx, pulse()) // readiness shows a leader that does not answer
+		_ = n.Coordinator.SendHeartbeat(beatCtx, pulse()) // readiness shows a leader that does not answer
 		cancel()
 		due := time.After(n.config.Lease / 10)
 		for waiting := true; waiting; {
@@ -169,12 +169,12 @@ func (n *Node) beat(ctx context.Context, pulse func() coordinator.Pulse, probed 
 }
 
 // leave hands back the node's tasks and its leadership. If that fails, its lease runs out instead.
-func (n *Node) leave(ctx context.Context, last coordinator.Pulse) {
+func (n *Node) leave(ctx context.Context, last coordinator.Heartbeat) {
 	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
 	defer cancel()
 	if last.Session = ""; n.Coordinator.Leader() != "" {
-		_ = n.Coordinator.Beat(ctx, last)
+		_ = n.Coordinator.SendHeartbeat(ctx, last)
 		n.Coordinator.StepDown(ctx)
-		_ = n.Coordinator.Keep(ctx)
+		_ = n.Coordinator.SyncJournal(ctx)
 	}
 }

@@ -19,10 +19,10 @@ func (p *planner) noteNewData(t *model.Table, in *model.Replica) {
 		if p.Model().Replica(a.Replica) != in || !a.Follows(t) {
 			continue
 		}
-		if sequel := p.Sequels.Get(model.Fold(a.Name)); sequel == nil || !slices.Contains(sequel.Tables, t.Name) {
-			sequel = cmp.Or(p.Sequels.Edit(model.Fold(a.Name)), &catalog.Sequel{})
-			sequel.Tables, sequel.Cut, sequel.At = append(sequel.Tables, t.Name), cmp.Or(sequel.Cut, p.Cluster.Cut), cmp.Or(sequel.At, p.now)
-			p.Sequels.Put(model.Fold(a.Name), sequel)
+		if sequel := p.Hooks.Get(model.Fold(a.Name)); sequel == nil || !slices.Contains(sequel.Tables, t.Name) {
+			sequel = cmp.Or(p.Hooks.Edit(model.Fold(a.Name)), &catalog.HookState{})
+			sequel.Tables, sequel.Commit, sequel.At = append(sequel.Tables, t.Name), cmp.Or(sequel.Commit, p.Cluster.Commit), cmp.Or(sequel.At, p.now)
+			p.Hooks.Put(model.Fold(a.Name), sequel)
 		}
 	}
 }
@@ -30,7 +30,7 @@ func (p *planner) noteNewData(t *model.Table, in *model.Replica) {
 func (p *planner) adoptAfters(before *model.Model) {
 	for _, a := range before.Afters {
 		if p.Model().After(a.Name) == nil {
-			p.Sequels.Delete(model.Fold(a.Name))
+			p.Hooks.Delete(model.Fold(a.Name))
 		}
 	}
 	for job := range p.Jobs.All() {
@@ -48,32 +48,32 @@ func (p *planner) adoptAfters(before *model.Model) {
 // openAfters runs each once at a time. What comes meanwhile becomes one more run.
 func (p *planner) openAfters() {
 	for _, a := range p.Model().Afters {
-		sequel := p.Sequels.Get(model.Fold(a.Name))
+		sequel := p.Hooks.Get(model.Fold(a.Name))
 		if sequel == nil || sequel.Tables == nil || p.now.Sub(sequel.RanAt) < a.Every || p.hasJob(catalog.AfterJob, a.Name) || p.isArriving(a, sequel) {
 			continue
 		}
 		job := p.openJob(catalog.AfterJob, a.Name)
 		job.Asked = true
 		p.addTask(job, catalog.Task{Lane: catalog.OutsideLane, After: &catalog.AfterTask{Tables: sequel.Tables}})
-		p.Sequels.Put(model.Fold(a.Name), &catalog.Sequel{RanAt: p.now, Failed: sequel.Failed})
+		p.Hooks.Put(model.Fold(a.Name), &catalog.HookState{RanAt: p.now, Failed: sequel.Failed})
 	}
 }
 
 // isArriving reports whether the new data has yet to be served, or the replica's other tables that were due by then to be loaded.
-func (p *planner) isArriving(a *model.After, sequel *catalog.Sequel) bool {
+func (p *planner) isArriving(a *model.After, sequel *catalog.HookState) bool {
 	if r := p.Model().Replica(a.Replica); r != nil {
-		return slices.ContainsFunc(p.Model().Flows, func(f *model.Flow) bool {
-			flow := p.Flows.Get(f.Name)
+		return slices.ContainsFunc(p.Model().Connectors, func(f *model.Connector) bool {
+			flow := p.Connectors.Get(f.Name)
 			return f.Replica == r && f.Table != nil && a.Follows(f.Table) && !flow.Paused && (flow.Error != "" || !flow.NextAt.After(sequel.At))
 		})
 	}
-	return p.Pending.Any(func(d *catalog.Delivery) bool { return d.Status == catalog.Committed && d.Cut == sequel.Cut })
+	return p.Pending.Any(func(d *catalog.Delivery) bool { return d.Status == catalog.Committed && d.Commit == sequel.Commit })
 }
 
 // concludeAfter takes the problem of an attempt, or nil.
 func (p *planner) concludeAfter(job *catalog.Job, problem *catalog.Problem) {
 	job = p.Jobs.Edit(job.ID)
-	task, sequel := p.Tasks.Edit(state.TaskKey(job.ID, 0)), p.Sequels.Edit(model.Fold(job.Subject))
+	task, sequel := p.Tasks.Edit(state.TaskKey(job.ID, 0)), p.Hooks.Edit(model.Fold(job.Subject))
 	if problem == nil {
 		job.Output, sequel.Failed = task.Result.Output, 0
 		p.endJob(job, "")

@@ -44,12 +44,12 @@ func (p *planner) concludeArchive(job *catalog.Job, task *catalog.Task) {
 	p.endJob(job, "")
 	p.Cluster.Archived = task.Archive.Revision
 	ledger := p.editTable(catalog.LedgerTable)
-	if ledger.Orders == nil {
-		ledger.Orders = map[string]catalog.Stack{}
+	if ledger.Indexes == nil {
+		ledger.Indexes = map[string]catalog.Runs{}
 	}
 	for order, run := range task.Result.Runs {
 		if len(run) > 0 {
-			ledger.Orders[order] = append(ledger.Orders[order], run)
+			ledger.Indexes[order] = append(ledger.Indexes[order], run)
 		}
 	}
 	ledger.History, ledger.Near = slices.Concat(ledger.History, task.Result.History), task.Worker
@@ -70,9 +70,9 @@ func (p *planner) concludeArchive(job *catalog.Job, task *catalog.Task) {
 			archived = min(archived, other.Archived)
 		}
 	}
-	for name, seen := range p.Sightings.Keyed() {
+	for name, seen := range p.Fingerprints.Keyed() {
 		if seen.Revision < archived && !needed[name] {
-			p.Sightings.Delete(name)
+			p.Fingerprints.Delete(name)
 		}
 	}
 }

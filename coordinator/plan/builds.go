@@ -94,13 +94,13 @@ func (p *planner) openBuild(kind catalog.JobKind, name string) *catalog.Job {
 // startBuild pins the current cut for a job, which takes over the document's waiting changes.
 func (p *planner) startBuild(job *catalog.Job, name string) {
 	document := p.Documents.Edit(name)
-	job.Build = &catalog.Build{Document: name, Cut: p.Cluster.Cut, Stamp: p.stamp(), Tables: map[int]catalog.Current{}, Changes: document.Changes, First: !document.Built}
+	job.Build = &catalog.Build{Document: name, Commit: p.Cluster.Commit, Stamp: p.stamp(), Tables: map[int]catalog.Current{}, Changes: document.Changes, First: !document.Built}
 	document.Changes = nil
 
 	rows := catalog.RowsOf(job.Build.Changes)
 	for _, place := range p.Model().Document(name).Places {
 		current := p.Table(place.Table.ID).Current
-		current.Orders = maps.Clone(current.Orders)
+		current.Indexes = maps.Clone(current.Indexes)
 		if job.Build.Tables[place.Table.ID] = current; job.Kind != catalog.SnapshotJob {
 			rows += current.Rows
 		}
@@ -110,8 +110,8 @@ func (p *planner) startBuild(job *catalog.Job, name string) {
 
 func (p *planner) openRemake(name string, before uint64) *catalog.Job {
 	job, document := p.openBuild(catalog.RebuildJob, name), p.Documents.Edit(name)
-	document.Remakes = slices.DeleteFunc(document.Remakes, func(r catalog.Remake) bool { return r.Stamp <= document.Forgotten })
-	document.Remakes = append(document.Remakes, catalog.Remake{Stamp: job.Build.Stamp, Before: before})
+	document.FullRebuilds = slices.DeleteFunc(document.FullRebuilds, func(r catalog.FullRebuild) bool { return r.Stamp <= document.Forgotten })
+	document.FullRebuilds = append(document.FullRebuilds, catalog.FullRebuild{Stamp: job.Build.Stamp, Before: before})
 	return job
 }
 
@@ -136,7 +136,7 @@ func (p *planner) waitsForEarlierBuild(task *catalog.Task) bool {
 
 func (p *planner) markTrailing(changes []catalog.Change) {
 	for d := range p.Pending.All() {
-		if slices.ContainsFunc(changes, func(c catalog.Change) bool { return c.Cut == d.Cut }) {
+		if slices.ContainsFunc(changes, func(c catalog.Change) bool { return c.Commit == d.Commit }) {
 			p.Pending.Edit(d.ID).Trails = true
 		}
 	}
@@ -175,7 +175,7 @@ func (p *planner) concludeBuild(job *catalog.Job, tasks []*catalog.Task) {
 	if document.Near = tasks[0].Worker; job.Kind == catalog.RebuildJob {
 		document.Orphans = addCounts(gathered.Orphans, job.Build.LaterOrphans)
 		if job.Build.Stamp >= document.Refill {
-			document.Built, document.Indexed, document.IndexedAt = true, max(document.Indexed, job.Model), job.Build.Stamp
+			document.Built, document.SearchModel, document.SearchStamp = true, max(document.SearchModel, job.Model), job.Build.Stamp
 		}
 	} else if len(gathered.Orphans) > 0 {
 		document.Orphans = addCounts(document.Orphans, gathered.Orphans)

@@ -15,7 +15,7 @@ const checkEvery = time.Minute
 // ChecksAreCurrent reports whether a table's or view's checks have run since the model and their inputs last changed.
 func ChecksAreCurrent(s *state.State, t *model.Table) bool {
 	checked := s.Table(t.ID).Checked
-	return checked.Model == s.Cluster.Model && !slices.ContainsFunc(s.Model().Inputs(t.CheckReads()), func(input *model.Table) bool { return s.Table(input.ID).Changed > checked.Cut })
+	return checked.Model == s.Cluster.Model && !slices.ContainsFunc(s.Model().Inputs(t.CheckReads()), func(input *model.Table) bool { return s.Table(input.ID).Changed > checked.Commit })
 }
 
 func (p *planner) openChecks() {
@@ -38,7 +38,7 @@ func (p *planner) openChecks() {
 func (p *planner) concludeChecks(job *catalog.Job, task *catalog.Task) {
 	p.endJob(job, "")
 	checked := &p.editTable(task.Check.Table).Checked
-	checked.Model, checked.Cut, checked.At, checked.Results = job.Model, task.Check.Cut, p.now, task.Result.Checks
+	checked.Model, checked.Commit, checked.At, checked.Results = job.Model, task.Check.Commit, p.now, task.Result.Checks
 }
 
 // RunChecks asks for all checks to run now.

@@ -65,13 +65,14 @@ type ClaimLake struct{}
 
 // ClaimStore makes the store with that mark the cluster's. It is new or out of date, so all documents are built.
 type ClaimStore struct {
-	Node, Mark string
+	Node  string
+	Label string `json:"Mark"`
 	// Outdated says that the store had that mark already, and so may have documents from an earlier time.
 	Outdated bool `json:",omitempty" since:"2,optional"`
 }
 
 func (p *planner) claimStore(c *ClaimStore) error {
-	if c.Mark == p.Cluster.Store {
+	if c.Label == p.Cluster.Store {
 		return nil
 	}
 	for node := range p.Nodes.All() {
@@ -79,11 +80,11 @@ func (p *planner) claimStore(c *ClaimStore) error {
 			return refuse(Conflict, "this is not the store that node %s uses; give every node the same --store", node.ID)
 		}
 	}
-	p.Cluster.Store = c.Mark
+	p.Cluster.Store = c.Label
 	for _, d := range p.Model().Documents {
 		p.refill(d.Name, catalog.Versions)
 		document := p.Documents.Edit(d.Name)
-		document.Marks = nil
+		document.Generations = nil
 		if c.Outdated {
 			document.Outdated = document.Lost
 		}

@@ -7,29 +7,29 @@ import (
 	"dossier/catalog"
 )
 
-// MarkCollections records the marks that a document's collections now carry in the store. One that had another has lost records.
-type MarkCollections struct {
+// SetGenerations records the marks that a document's collections now carry in the store. One that had another has lost records.
+type SetGenerations struct {
 	Document string
 	// Store is the mark of the store that was looked at.
-	Store string
-	Marks map[catalog.Collection]uint64
+	Store       string
+	Generations map[catalog.Collection]uint64
 }
 
-func (p *planner) markCollections(c *MarkCollections) {
+func (p *planner) markCollections(c *SetGenerations) {
 	if p.Documents.Get(c.Document) == nil || c.Store != p.Cluster.Store {
 		return
 	}
 	document := p.Documents.Edit(c.Document)
-	if document.Marks == nil {
-		document.Marks = map[catalog.Collection]uint64{}
+	if document.Generations == nil {
+		document.Generations = map[catalog.Collection]uint64{}
 	}
 	var lost []catalog.Collection
-	for _, collection := range slices.Sorted(maps.Keys(c.Marks)) {
-		before := document.Marks[collection]
-		if before != 0 && c.Marks[collection] > before {
+	for _, collection := range slices.Sorted(maps.Keys(c.Generations)) {
+		before := document.Generations[collection]
+		if before != 0 && c.Generations[collection] > before {
 			lost = append(lost, collection)
 		}
-		document.Marks[collection] = max(before, c.Marks[collection])
+		document.Generations[collection] = max(before, c.Generations[collection])
 	}
 	if lost != nil {
 		p.Cluster.Repairs++
@@ -48,7 +48,7 @@ func (p *planner) refill(name string, lost ...catalog.Collection) {
 		return
 	}
 	served := document.Built && p.Table(p.Model().Document(name).Root.Table.ID).Changed != 0
-	document.Built, document.Indexed = document.Built && !versions, 0
+	document.Built, document.SearchModel = document.Built && !versions, 0
 	document.Refill = p.openRemake(name, p.Cluster.Model).Build.Stamp
 	if versions && (served || document.Lost != 0) {
 		document.Lost = document.Refill

@@ -10,37 +10,37 @@ import (
 // Command is a request to change the cluster. Exactly one field is set, or none
 // to only let time pass. Any command may be sent again after a lost reply.
 type Command struct {
-	Found           *Found            `json:"found,omitempty"`
-	Upgrade         *Upgrade          `json:"upgrade,omitempty" since:"2"`
-	TrustClock      *TrustClock       `json:"trust_clock,omitempty" since:"2"`
-	ClaimLake       *ClaimLake        `json:"claim_lake,omitempty"`
-	ClaimStore      *ClaimStore       `json:"claim_store,omitempty"`
-	MarkCollections *MarkCollections  `json:"mark_collections,omitempty" since:"2"`
-	Scrub           *Scrub            `json:"scrub,omitempty" since:"2"`
-	ReportDamage    *catalog.Findings `json:"report_damage,omitempty" since:"2"`
-	Seal            *Seal             `json:"seal,omitempty"`
-	Admit           *Admit            `json:"admit,omitempty"`
-	Attend          *Attend           `json:"attend,omitempty"`
-	Lose            *Lose             `json:"lose,omitempty"`
-	Drain           *Drain            `json:"drain,omitempty"`
-	Remove          *Remove           `json:"remove,omitempty"`
-	Report          *Report           `json:"report,omitempty"`
-	Land            *Land             `json:"land,omitempty"`
-	Stage           *Stage            `json:"stage,omitempty"`
-	DropReceipt     *DropReceipt      `json:"drop_receipt,omitempty"`
-	Revert          *Revert           `json:"revert,omitempty"`
-	Decide          *Decide           `json:"decide,omitempty"`
-	DismissRows     *DismissRows      `json:"dismiss_rows,omitempty" since:"2"`
-	Propose         *Propose          `json:"propose,omitempty"`
-	BuildAll        *BuildAll         `json:"build_all,omitempty"`
-	Cancel          *Cancel           `json:"cancel,omitempty"`
-	Refresh         *Refresh          `json:"refresh,omitempty"`
-	RunChecks       *RunChecks        `json:"run_checks,omitempty"`
-	Audit           *Audit            `json:"audit,omitempty"`
-	Advance         *Advance          `json:"advance,omitempty"`
-	Steer           *Steer            `json:"steer,omitempty"`
-	PutToken        *PutToken         `json:"put_token,omitempty"`
-	RevokeToken     *RevokeToken      `json:"revoke_token,omitempty"`
+	Found          *Found            `json:"found,omitempty"`
+	Upgrade        *Upgrade          `json:"upgrade,omitempty" since:"2"`
+	TrustClock     *TrustClock       `json:"trust_clock,omitempty" since:"2"`
+	ClaimLake      *ClaimLake        `json:"claim_lake,omitempty"`
+	ClaimStore     *ClaimStore       `json:"claim_store,omitempty"`
+	SetGenerations *SetGenerations   `json:"mark_collections,omitempty" since:"2"`
+	Scrub          *Scrub            `json:"scrub,omitempty" since:"2"`
+	ReportDamage   *catalog.Findings `json:"report_damage,omitempty" since:"2"`
+	Seal           *Seal             `json:"seal,omitempty"`
+	Admit          *Admit            `json:"admit,omitempty"`
+	UpdateNode     *UpdateNode       `json:"attend,omitempty"`
+	Lose           *Lose             `json:"lose,omitempty"`
+	Drain          *Drain            `json:"drain,omitempty"`
+	Remove         *Remove           `json:"remove,omitempty"`
+	Report         *Report           `json:"report,omitempty"`
+	Land           *Land             `json:"land,omitempty"`
+	Stage          *Stage            `json:"stage,omitempty"`
+	DropReceipt    *DropReceipt      `json:"drop_receipt,omitempty"`
+	Revert         *Revert           `json:"revert,omitempty"`
+	Decide         *Decide           `json:"decide,omitempty"`
+	DismissRows    *DismissRows      `json:"dismiss_rows,omitempty" since:"2"`
+	Propose        *Propose          `json:"propose,omitempty"`
+	BuildAll       *BuildAll         `json:"build_all,omitempty"`
+	Cancel         *Cancel           `json:"cancel,omitempty"`
+	Refresh        *Refresh          `json:"refresh,omitempty"`
+	RunChecks      *RunChecks        `json:"run_checks,omitempty"`
+	Audit          *Audit            `json:"audit,omitempty"`
+	Advance        *Advance          `json:"advance,omitempty"`
+	Steer          *Steer            `json:"steer,omitempty"`
+	PutToken       *PutToken         `json:"put_token,omitempty"`
+	RevokeToken    *RevokeToken      `json:"revoke_token,omitempty"`
 
 	// unreadable is why a command from another node could not be decoded in full.
 	unreadable error
@@ -118,8 +118,8 @@ func (p *planner) run(c Command) (uint64, error) {
 		p.Cluster.LakeClaimed = true
 	case c.ClaimStore != nil:
 		return 0, p.claimStore(c.ClaimStore)
-	case c.MarkCollections != nil:
-		p.markCollections(c.MarkCollections)
+	case c.SetGenerations != nil:
+		p.markCollections(c.SetGenerations)
 	case c.Scrub != nil:
 		return p.scrub(c.Scrub), nil
 	case c.ReportDamage != nil:
@@ -128,8 +128,8 @@ func (p *planner) run(c Command) (uint64, error) {
 		p.Cluster.Sealed = max(p.Cluster.Sealed, c.Seal.Fence)
 	case c.Admit != nil:
 		return 0, p.admitNode(c.Admit)
-	case c.Attend != nil:
-		return 0, p.attend(c.Attend)
+	case c.UpdateNode != nil:
+		return 0, p.attend(c.UpdateNode)
 	case c.Lose != nil:
 		p.lose(c.Lose)
 	case c.Drain != nil:

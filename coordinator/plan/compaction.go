@@ -78,8 +78,8 @@ func (p *planner) compactionLane(rows int64) catalog.Lane {
 }
 
 func (p *planner) runCompactions(stored *catalog.Table) (tasks []catalog.Task) {
-	for _, order := range slices.Sorted(maps.Keys(stored.Orders)) {
-		stack := stored.Orders[order]
+	for _, order := range slices.Sorted(maps.Keys(stored.Indexes)) {
+		stack := stored.Indexes[order]
 		start := p.likeSized(stack)
 		runs := stack[start:]
 		if len(runs) < p.sizes.CompactAfter {
@@ -87,7 +87,7 @@ func (p *planner) runCompactions(stored *catalog.Table) (tasks []catalog.Task) {
 		}
 		rows := weigh(slices.Concat(runs...))
 		for _, keys := range split(firstKeys(runs), partsOf(rows, p.sizes.PartitionRows)) {
-			task := &catalog.CompactTask{Table: stored.ID, Order: order, Runs: runs, Range: keys, Bottom: start == 0}
+			task := &catalog.CompactTask{Table: stored.ID, Index: order, Runs: runs, Range: keys, Bottom: start == 0}
 			tasks = append(tasks, catalog.Task{Lane: p.compactionLane(rows), Compact: task})
 		}
 	}
@@ -112,7 +112,7 @@ func (p *planner) historyCompactions(stored *catalog.Table) (tasks []catalog.Tas
 		tasks = append(tasks, catalog.Task{Lane: p.compactionLane(rows), Compact: &catalog.CompactTask{Table: stored.ID, History: files}})
 	}
 	if len(full) >= enough {
-		tasks = append(tasks, catalog.Task{Lane: catalog.QuickLane, Compact: &catalog.CompactTask{Table: stored.ID, History: full, Bundle: true}})
+		tasks = append(tasks, catalog.Task{Lane: catalog.QuickLane, Compact: &catalog.CompactTask{Table: stored.ID, History: full, Manifest: true}})
 	}
 	return tasks
 }
@@ -120,21 +120,21 @@ func (p *planner) historyCompactions(stored *catalog.Table) (tasks []catalog.Tas
 func (p *planner) concludeCompaction(job *catalog.Job, tasks []*catalog.Task) {
 	p.endJob(job, "")
 	stored := p.Tables.Edit(job.Tables[0])
-	inputs, merged := map[string]catalog.Stack{}, map[string]catalog.Run{}
+	inputs, merged := map[string]catalog.Runs{}, map[string]catalog.Run{}
 	for _, task := range tasks {
 		if c := task.Compact; c.History == nil {
-			inputs[c.Order], merged[c.Order] = c.Runs, append(merged[c.Order], task.Result.Runs[c.Order]...)
+			inputs[c.Index], merged[c.Index] = c.Runs, append(merged[c.Index], task.Result.Runs[c.Index]...)
 		} else {
 			stored.History = replaceFiles(stored.History, c.History, task.Result.History)
 		}
 	}
 	for order, runs := range inputs {
-		stack := stored.Orders[order]
+		stack := stored.Indexes[order]
 		same := func(a, b catalog.Run) bool { return a[0].Name == b[0].Name }
 		start := slices.IndexFunc(stack, func(run catalog.Run) bool { return same(run, runs[0]) })
 		if start >= 0 && slices.EqualFunc(stack[start:min(len(stack), start+len(runs))], runs, same) {
 			stack = slices.Replace(stack, start, start+len(runs), merged[order])
-			stored.Orders[order] = slices.DeleteFunc(stack, func(run catalog.Run) bool { return len(run) == 0 })
+			stored.Indexes[order] = slices.DeleteFunc(stack, func(run catalog.Run) bool { return len(run) == 0 })
 		}
 	}
 }

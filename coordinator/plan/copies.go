@@ -33,14 +33,14 @@ func (p *planner) copiedRows(d *catalog.Delivery, part catalog.Part) string {
 		}
 		for _, theirs := range other.Parts {
 			// Bad rows that have been committed have a quarantine, and a release past this guard says that the rows recur.
-			suspect := d.Late || part.Quarantine.Rows > 0 || (other.Late && !isKnownToRecur(other)) || (theirs.Quarantine.Rows > 0 && other.Cut == 0)
+			suspect := d.Late || part.Quarantine.Rows > 0 || (other.Late && !isKnownToRecur(other)) || (theirs.Quarantine.Rows > 0 && other.Commit == 0)
 			if suspect && theirs.Table == part.Table && theirs.SHA256 != part.SHA256 && theirs.Contents.Sample.In(part.Contents.Sample) {
 				copyIn = other.ID
 			}
 		}
 	}
 	// A copy may have been saved in another way and read under another model, or by the first release, which took no samples.
-	if last := p.Sightings.Get(nameOf(d, part)); d.Late && d.Waived == nil && last != nil && last.Delivery > d.ID {
+	if last := p.Fingerprints.Get(nameOf(d, part)); d.Late && d.Waived == nil && last != nil && last.Delivery > d.ID {
 		copyIn = last.Delivery
 	}
 	if copyIn == 0 {

@@ -41,7 +41,7 @@ func (p *planner) openDedupe(deliveries []*catalog.Delivery) *catalog.Job {
 	var tasks []catalog.DedupeTask
 	for _, id := range job.Tables {
 		task, declared, stored := *byTable[id], p.Model().TableByID(id), p.Table(id)
-		task.Stored = stored.Orders[model.KeyOrder]
+		task.Stored = stored.Indexes[model.KeyIndex]
 		if first.Reverting {
 			task.Reverted = []uint64{first.ID}
 		} else if p.isWhole(first, id) {
@@ -76,7 +76,7 @@ type outcome struct {
 	catalog.Change
 	task            *catalog.DedupeTask
 	worker          string
-	orders          map[string]catalog.Stack
+	orders          map[string]catalog.Runs
 	growth, inScope int64
 	turnover        []catalog.Turnover
 	counted         map[uint64]catalog.Counts
@@ -90,7 +90,7 @@ func outcomesOf(tasks []*catalog.Task) map[int]*outcome {
 		}
 		id, result := task.Dedupe.Table, task.Result
 		if outcomes[id] == nil {
-			outcomes[id] = &outcome{Change: catalog.Change{Table: id}, task: task.Dedupe, worker: task.Worker, orders: map[string]catalog.Stack{}, counted: map[uint64]catalog.Counts{}}
+			outcomes[id] = &outcome{Change: catalog.Change{Table: id}, task: task.Dedupe, worker: task.Worker, orders: map[string]catalog.Runs{}, counted: map[uint64]catalog.Counts{}}
 		}
 		o := outcomes[id]
 		o.Added, o.Removed, o.growth = append(o.Added, result.Added...), append(o.Removed, result.Removed...), o.growth+result.Growth
@@ -107,7 +107,7 @@ func outcomesOf(tasks []*catalog.Task) map[int]*outcome {
 		}
 		for order, run := range result.Runs {
 			// Key ranges follow one another in key order. In any other they overlap, and each is a run.
-			if stack := o.orders[order]; order == model.KeyOrder && len(stack) > 0 {
+			if stack := o.orders[order]; order == model.KeyIndex && len(stack) > 0 {
 				stack[0] = slices.Concat(stack[0], run)
 			} else if len(run) > 0 {
 				o.orders[order] = append(stack, run)
@@ -126,12 +126,12 @@ func (p *planner) editTable(id int) *catalog.Table {
 
 // stackUp puts an outcome's runs on the table, in the orders that the model still has.
 func (p *planner) stackUp(stored *catalog.Table, o *outcome) {
-	if o.task.Whole || stored.Orders == nil {
-		stored.Orders = map[string]catalog.Stack{}
+	if o.task.Whole || stored.Indexes == nil {
+		stored.Indexes = map[string]catalog.Runs{}
 	}
 	for order, runs := range o.orders {
-		if p.Model().TableByID(stored.ID).HasOrder(order) {
-			stored.Orders[order] = slices.Concat(stored.Orders[order], runs)
+		if p.Model().TableByID(stored.ID).HasIndex(order) {
+			stored.Indexes[order] = slices.Concat(stored.Indexes[order], runs)
 		}
 	}
 	stored.Rows, stored.Near = stored.Rows+o.growth, o.worker
@@ -185,11 +185,11 @@ func (p *planner) publish(job *catalog.Job, outcomes, catchUps map[int]*outcome)
 	if job.Long {
 		p.flushChanges()
 	}
-	p.Cluster.Cut++
+	p.Cluster.Commit++
 	history := map[int][]catalog.File{}
 	for _, id := range job.Deliveries {
 		d := p.Pending.Edit(id)
-		d.Status, d.Job, d.Cut = catalog.Committed, 0, p.Cluster.Cut
+		d.Status, d.Job, d.Commit = catalog.Committed, 0, p.Cluster.Commit
 		if d.Reverting {
 			p.forget(d)
 			continue
@@ -228,7 +228,7 @@ func (p *planner) publish(job *catalog.Job, outcomes, catchUps map[int]*outcome)
 		if stored.Latest = max(stored.Latest, slices.Max(o.task.Count)); !p.Model().TableByID(id).Commutes() {
 			stored.Barrier = stored.Latest
 		}
-		stored.History, stored.Changed, o.Cut, o.Deliveries = append(stored.History, history[id]...), p.Cluster.Cut, p.Cluster.Cut, o.task.Count
+		stored.History, stored.Changed, o.Commit, o.Deliveries = append(stored.History, history[id]...), p.Cluster.Commit, p.Cluster.Commit, o.task.Count
 		p.noteChange(o.Change)
 		p.noteOvertake(job, catalog.Overtake{Change: o.Change, History: history[id]})
 	}

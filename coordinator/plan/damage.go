@@ -51,7 +51,7 @@ func (p *planner) adoptChecksums(summed map[string]catalog.File) {
 			}
 		}
 		adopt(stored.History)
-		for _, stack := range stored.Orders {
+		for _, stack := range stored.Indexes {
 			for _, run := range stack {
 				adopt(run)
 			}
@@ -135,11 +135,11 @@ func (p *planner) restartReaders(d *catalog.Damage) {
 			unread(p.Pending.Edit(delivery.ID))
 		}
 	}
-	for name, flow := range p.Flows.Keyed() {
+	for name, flow := range p.Connectors.Keyed() {
 		if lists(state.FilesOf(flow), d) {
-			own := p.Flows.Edit(name)
+			own := p.Connectors.Edit(name)
 			own.Sent, own.Sending = catalog.Pinned{}, catalog.Pinned{}
-			_ = p.backfill(p.Model().Flow(name), own, Backfill) // a table's replica can always start afresh
+			_ = p.backfill(p.Model().Connector(name), own, Backfill) // a table's replica can always start afresh
 		}
 	}
 }

@@ -98,19 +98,22 @@ func (p *planner) settle(d *catalog.Delivery, status catalog.Status) {
 
 // advanceDeliveries takes each accepted delivery as far as it can go, in order of acceptance.
 func (p *planner) advanceDeliveries() {
-	earlier, cuts := p.newRepeats(), p.newCutter()
+	earlier := p.newRepeats()
 	for d := range p.Pending.All() {
 		if d.Status == catalog.Accepted && d.IsWrapped() && d.Job == 0 {
 			d = p.openUnwrap(p.Pending.Edit(d.ID))
 		} else if d.Status == catalog.Accepted && !d.IsWrapped() && !d.Admitted {
 			d = p.admit(d, earlier)
 		}
-		if d.Status == catalog.Accepted && d.Admitted && d.Job == 0 && !p.waitsForModel(d) {
-			if d.Model == 0 {
-				d = p.openConvert(p.Pending.Edit(d.ID))
-			} else {
-				d = cuts.offer(d, earlier)
-			}
+		if d.Status == catalog.Accepted && d.Admitted && d.Job == 0 && !p.waitsForModel(d) && d.Model == 0 {
+			d = p.openConvert(p.Pending.Edit(d.ID))
+		}
+		earlier.add(d)
+	}
+	earlier, cuts := p.newRepeats(), p.newCutter()
+	for d := range p.Pending.All() {
+		if d.Status == catalog.Accepted && d.Admitted && d.Job == 0 && !p.waitsForModel(d) && d.Model != 0 {
+			d = cuts.offer(d, earlier)
 		}
 		earlier.add(d)
 		cuts.passOver(d)
@@ -132,7 +135,7 @@ func (p *planner) openUnwrap(d *catalog.Delivery) *catalog.Delivery {
 func (p *planner) concludeUnwrap(job *catalog.Job, task *catalog.Task) {
 	d := p.Pending.Edit(job.Deliveries[0])
 	d.Job, d.Node, d.Received, d.Parts = 0, task.Worker, d.Parts, task.Result.Parts
-	p.bringBack(task.Result.Seen)
+	p.bringBack(task.Result.Fingerprints)
 	p.endJob(job, "")
 }
 
@@ -141,7 +144,7 @@ func (p *planner) stillTakes(d *catalog.Delivery, part catalog.Part) (err error)
 		err = fmt.Errorf("table %s is no longer in the model", part.TableName)
 	} else if d.Source == "" {
 		_, err = p.Model().Route(d.Sender, t.Name, part.Name)
-	} else if p.Model().Flow(model.FlowOf(part.Table)) == nil {
+	} else if p.Model().Connector(model.ConnectorOf(part.Table)) == nil {
 		err = fmt.Errorf("table %s no longer comes from a source", part.TableName)
 	}
 	return err
@@ -163,7 +166,7 @@ func (p *planner) openConvert(d *catalog.Delivery) *catalog.Delivery {
 	job := p.openJob(catalog.ConvertJob, fmt.Sprintf("delivery %d", d.ID))
 	job.Deliveries, d.Job = []uint64{d.ID}, job.ID
 	if d.Late {
-		job.Ledger.Orders = map[string]catalog.Stack{catalog.DeliveriesOrder: p.Archive().Orders[catalog.DeliveriesOrder]}
+		job.Ledger.Indexes = map[string]catalog.Runs{catalog.DeliveriesIndex: p.Archive().Indexes[catalog.DeliveriesIndex]}
 	}
 	for _, i := range indexes {
 		p.addTask(job, catalog.Task{
@@ -179,7 +182,7 @@ func (p *planner) concludeConvert(job *catalog.Job, tasks []*catalog.Task) {
 	d := p.Pending.Edit(job.Deliveries[0])
 	d.Job, d.Model = 0, job.Model
 	for _, task := range tasks {
-		part := &d.Parts[task.Convert.Inputs[0].Index]
+		part := &d.Parts[task.Convert.Inputs[0].Part]
 		result := task.Result
 		part.History, part.Undeclared, part.Quarantine, part.Scopes = result.History, result.Undeclared, result.Quarantine, result.Scopes
 		part.Rows, _ = catalog.Totals(part.History)
@@ -204,8 +207,8 @@ func (p *planner) markServed() {
 	for d := range p.Pending.All() {
 		waits := func(part catalog.Part) bool {
 			counts := d.Counts[part.TableName]
-			return (unshown[part.Table] != 0 && unshown[part.Table] <= d.Cut) || slices.ContainsFunc(unwritten, func(c catalog.Change) bool {
-				return c.Table == part.Table && (c.Cut == d.Cut || (c.Cut < d.Cut && (d.Trails || counts.Unchanged+counts.Superseded > 0)))
+			return (unshown[part.Table] != 0 && unshown[part.Table] <= d.Commit) || slices.ContainsFunc(unwritten, func(c catalog.Change) bool {
+				return c.Table == part.Table && (c.Commit == d.Commit || (c.Commit < d.Commit && (d.Trails || counts.Unchanged+counts.Superseded > 0)))
 			})
 		}
 		if d.Status != catalog.Committed || slices.ContainsFunc(d.Parts, waits) {

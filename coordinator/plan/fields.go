@@ -19,7 +19,7 @@ import (
 const undeclaredKept = 2 * catalog.MostUndeclared
 
 func (p *planner) fieldsOf(d *catalog.Delivery, part catalog.Part) *catalog.Fields {
-	return cmp.Or(p.Fields.Get(state.RefusalKey(d.Sender, part.Table)), &catalog.Fields{})
+	return cmp.Or(p.Fields.Get(state.SenderTableKey(d.Sender, part.Table)), &catalog.Fields{})
 }
 
 // newNames lists a part's undeclared names that have not come before, or only as the successor of a column, if it also lacks a declared one.
@@ -88,7 +88,7 @@ func (p *planner) noteFields(d *catalog.Delivery, part catalog.Part) {
 		}
 	}
 	if !reflect.DeepEqual(*before, after) {
-		p.Fields.Put(state.RefusalKey(d.Sender, part.Table), &after)
+		p.Fields.Put(state.SenderTableKey(d.Sender, part.Table), &after)
 	}
 }
 
@@ -107,5 +107,5 @@ func (p *planner) guessFields(d *catalog.Delivery, part catalog.Part, t *model.T
 	for _, c := range t.Stored {
 		guess.Came = append(guess.Came, c.ID)
 	}
-	p.Fields.Put(state.RefusalKey(d.Sender, t.ID), &guess)
+	p.Fields.Put(state.SenderTableKey(d.Sender, t.ID), &guess)
 }

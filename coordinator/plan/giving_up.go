@@ -19,7 +19,7 @@ func (p *planner) acceptLosses(knownBy time.Time) {
 		case damage.Delivery != 0:
 			p.Damage.Edit(damage.Name).GivenUp = true
 			for key, q := range p.Quarantines.Keyed() {
-				if q.Kept == damage.Name && q.Open() > 0 {
+				if q.RowsFile == damage.Name && q.Open() > 0 {
 					p.Quarantines.Edit(key).DismissedBy = "scrub --give-up"
 				}
 			}

@@ -210,7 +210,7 @@ func (p *planner) giveUp(job *catalog.Job, cause string) {
 	case catalog.RepairJob:
 		p.abandon(job, &catalog.Problem{Reason: "the repair failed: " + cause + "; see the node's log"})
 	case catalog.AfterJob:
-		p.Sequels.Edit(model.Fold(job.Subject)).Failed = job.ID
+		p.Hooks.Edit(model.Fold(job.Subject)).Failed = job.ID
 		p.endJob(job, cause)
 	case catalog.UnwrapJob, catalog.ConvertJob, catalog.DedupeJob:
 		if p.Pending.Get(job.Deliveries[0]).Reverting {

@@ -11,25 +11,25 @@ import (
 // A sender's outbox has the receipts of this many deliveries.
 const receiptsKept = 500
 
-// Recall is what a command's sender found in the archive, as it was at Cluster.Archived.
-type Recall struct {
-	Seen     map[string]catalog.Sighting
+// FingerprintLookup is what a command's sender found in the archive, as it was at Cluster.Archived.
+type FingerprintLookup struct {
+	Found    map[string]catalog.FingerprintRecord `json:"Seen"`
 	Archived uint64
 }
 
 var errOutdated = &Refusal{Outdated, "the ledger changed while the delivery was checked against it; try again"}
 
-func (p *planner) recall(r Recall) error {
+func (p *planner) recall(r FingerprintLookup) error {
 	if r.Archived != p.Cluster.Archived {
 		return errOutdated
 	}
-	p.bringBack(r.Seen)
+	p.bringBack(r.Found)
 	return nil
 }
 
-func (p *planner) bringBack(archived map[string]catalog.Sighting) {
+func (p *planner) bringBack(archived map[string]catalog.FingerprintRecord) {
 	for name, seen := range archived {
-		if p.Sightings.Get(name) == nil {
+		if p.Fingerprints.Get(name) == nil {
 			p.sight(name, seen.Delivery, seen.Digest)
 		}
 	}
@@ -52,7 +52,7 @@ type Land struct {
 	Advance *Advance
 	// Calls are as in catalog.Delivery.
 	Calls map[string]string `json:",omitempty" since:"2,optional"`
-	Recall
+	FingerprintLookup
 }
 
 // Delivery is what would land.
@@ -67,8 +67,8 @@ func (c *Land) Delivery() *catalog.Delivery {
 // uploadOf is the mark of these very files in the lake.
 func uploadOf(d *catalog.Delivery) string { return digestOf("upload", d.Originals()[0].Raw.Name) }
 
-// Marks names the sightings that a delivery is judged by.
-func Marks(m *model.Model, d *catalog.Delivery) []string {
+// FingerprintNames names the sightings that a delivery is judged by.
+func FingerprintNames(m *model.Model, d *catalog.Delivery) []string {
 	names := []string{uploadOf(d)}
 	for _, mark := range marksOf(m, d) {
 		names = append(names, mark.name)
@@ -77,11 +77,11 @@ func Marks(m *model.Model, d *catalog.Delivery) []string {
 }
 
 func (p *planner) land(c *Land) (uint64, error) {
-	if err := p.recall(c.Recall); err != nil {
+	if err := p.recall(c.FingerprintLookup); err != nil {
 		return 0, err
 	}
 	d := c.Delivery()
-	if seen := p.Sightings.Get(uploadOf(d)); seen != nil {
+	if seen := p.Fingerprints.Get(uploadOf(d)); seen != nil {
 		return seen.Delivery, nil
 	}
 	if err := p.takeFiles(c); err != nil {
@@ -100,14 +100,14 @@ func (p *planner) land(c *Land) (uint64, error) {
 		return 0, refuse(Conflict, "delivery %d is %s, not rejected", d.ID, before.Status)
 	}
 	if key, ok := keyMark(d); ok {
-		if seen := p.Sightings.Get(key.name); seen == nil {
+		if seen := p.Fingerprints.Get(key.name); seen == nil {
 			p.sight(key.name, 0, key.digest)
 		} else if seen.Digest != key.digest {
 			return 0, refuse(Invalid, "this Idempotency-Key was used before with other bytes or for another table; use a new key for new content")
 		}
 	}
 	for name, digest := range d.Calls {
-		if seen := p.Sightings.Get(name); seen != nil && seen.Delivery != d.ID && seen.Digest == digest {
+		if seen := p.Fingerprints.Get(name); seen != nil && seen.Delivery != d.ID && seen.Digest == digest {
 			return 0, refuse(Outdated, "another node has just taken one of these calls")
 		}
 		if c.Retry == 0 {

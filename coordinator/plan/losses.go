@@ -39,7 +39,7 @@ func (p *planner) displaced(next *model.Model) string {
 // derived is the tables of a proposed model, once its migration has worked them out.
 type derived struct {
 	*planner
-	next     *catalog.Revision
+	next     *catalog.ModelVersion
 	tasks    []*catalog.Task
 	outcomes map[int]*outcome
 }
@@ -109,7 +109,7 @@ func deciding(p *model.Place) []*model.Column {
 func (d derived) emptiedColumn(before, after *model.Place) string {
 	had, has := deciding(before), deciding(after)
 	gone := slices.IndexFunc(had, func(c *model.Column) bool {
-		renamed := slices.ContainsFunc(has, func(later *model.Column) bool { return before.Table.Forerunner(later) == c })
+		renamed := slices.ContainsFunc(has, func(later *model.Column) bool { return before.Table.Predecessor(later) == c })
 		return after.Table.Column(c.Name) == nil && !renamed
 	})
 	for _, c := range has {

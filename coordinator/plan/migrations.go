@@ -54,8 +54,8 @@ func (p *planner) concludeMigration(job *catalog.Job, tasks []*catalog.Task) {
 		for _, id := range slices.Sorted(maps.Keys(history)) {
 			folds = append(folds, p.replayAfter(tasks, id, history[id]))
 		}
-		for _, id := range p.proposal().Diff.Reorder {
-			if stored := p.Table(id).Orders[model.KeyOrder]; len(stored) > 0 {
+		for _, id := range p.proposal().Diff.Reindex {
+			if stored := p.Table(id).Indexes[model.KeyIndex]; len(stored) > 0 {
 				folds = append(folds, catalog.DedupeTask{Table: id, Whole: true, Stored: stored})
 			}
 		}
@@ -83,7 +83,7 @@ func (p *planner) concludeMigration(job *catalog.Job, tasks []*catalog.Task) {
 	for _, task := range tasks {
 		if task.Refresh != nil {
 			stored := p.editTable(task.Refresh.Table)
-			stored.Current, stored.UpdatedAt, stored.Refreshed = catalog.Current{}, p.now, catalog.Refreshed{ReadAt: task.Refresh.Cut, TriedAt: p.now}
+			stored.Current, stored.UpdatedAt, stored.ViewStatus = catalog.Current{}, p.now, catalog.ViewStatus{ReadAt: task.Refresh.Commit, TriedAt: p.now}
 		}
 	}
 	p.activate(history, outcomes)
@@ -101,9 +101,9 @@ func (p *planner) replaceDeadLetters(tasks []*catalog.Task) {
 		before, _ := catalog.Totals(p.DeadLetters(table))
 		after, _ := catalog.Totals(files)
 		p.editTable(model.DeadLettersID(table)).History = files
-		flow := p.Flows.Edit(model.FlowOf(table))
+		flow := p.Connectors.Edit(model.ConnectorOf(table))
 		// A pulled row that can be read now may have changed back since, which no pull had to bring.
-		if f := p.Model().Flow(model.FlowOf(table)); f != nil && f.Schedule != nil && after < before {
+		if f := p.Model().Connector(model.ConnectorOf(table)); f != nil && f.Schedule != nil && after < before {
 			flow.Position, flow.NextAt = nil, p.now
 		}
 		if flow.Dismissed == before {

@@ -68,13 +68,13 @@ func (p *planner) propose(c *Propose) (uint64, error) {
 func (p *planner) openProposal(next *model.Model, diff model.Diff, by string) uint64 {
 	p.Cluster.Version++
 	p.Cluster.Proposed, p.Cluster.Access = p.Cluster.Version, p.stamp()
-	p.Models.Put(p.Cluster.Version, &catalog.Revision{
+	p.Models.Put(p.Cluster.Version, &catalog.ModelVersion{
 		Version: p.Cluster.Version, Status: catalog.Proposed, Model: next, Diff: diff, By: by, ProposedAt: p.now, After: p.Cluster.Delivery,
 	})
 	return p.Cluster.Version
 }
 
-func (p *planner) proposal() *catalog.Revision { return p.Models.Get(p.Cluster.Proposed) }
+func (p *planner) proposal() *catalog.ModelVersion { return p.Models.Get(p.Cluster.Proposed) }
 
 func (p *planner) isBeingAltered(table int) bool {
 	return p.Cluster.Proposed != 0 && slices.Contains(p.proposal().Diff.Altered, model.DeadLettersOf(table))
@@ -107,7 +107,7 @@ func (p *planner) activate(history map[int][]catalog.File, outcomes map[int]*out
 	revision, last, lastVersion := p.Models.Edit(p.Cluster.Proposed), p.Model(), p.Cluster.Model
 	revision.Status = catalog.Applied
 	p.Cluster.Model, p.Cluster.Proposed, p.Cluster.Access = revision.Version, 0, p.stamp()
-	p.Cluster.Cut++
+	p.Cluster.Commit++
 	for before := range p.Tables.All() {
 		if before.ID == catalog.LedgerTable {
 			continue
@@ -122,7 +122,7 @@ func (p *planner) activate(history map[int][]catalog.File, outcomes map[int]*out
 		} else if o := outcomes[stored.ID]; o != nil {
 			p.stackUp(stored, o)
 		}
-		maps.DeleteFunc(stored.Orders, func(order string, _ catalog.Stack) bool { return !declared.HasOrder(order) })
+		maps.DeleteFunc(stored.Indexes, func(order string, _ catalog.Runs) bool { return !declared.HasIndex(order) })
 	}
 	for document := range p.Documents.All() {
 		if revision.Model.Document(document.Name) == nil {

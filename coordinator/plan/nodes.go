@@ -24,7 +24,7 @@ func (p *planner) admitNode(c *Admit) error {
 		p.expel(other)
 	}
 	if p.Nodes.Get(c.Node) == nil {
-		p.Nodes.Put(c.Node, &catalog.Node{ID: c.Node, Presence: catalog.Presence{Address: c.Address}, AwaySince: p.now})
+		p.Nodes.Put(c.Node, &catalog.Node{ID: c.Node, NodeInfo: catalog.NodeInfo{Address: c.Address}, AwaySince: p.now})
 	}
 	return nil
 }
@@ -36,19 +36,19 @@ func (p *planner) member(id string) (*catalog.Node, error) {
 	return nil, refuse(NotFound, "node %s is not a member; see `dossier cluster members`", id)
 }
 
-// Attend records what a node says of itself.
-type Attend struct {
+// UpdateNode records what a node says of itself.
+type UpdateNode struct {
 	Node string
-	catalog.Presence
+	catalog.NodeInfo
 }
 
-func (p *planner) attend(c *Attend) error {
+func (p *planner) attend(c *UpdateNode) error {
 	node, err := p.member(c.Node)
 	if err != nil {
 		return err
 	}
-	before := node.Presence
-	*node = catalog.Node{ID: node.ID, Presence: c.Presence, Draining: node.Draining}
+	before := node.NodeInfo
+	*node = catalog.Node{ID: node.ID, NodeInfo: c.NodeInfo, Draining: node.Draining}
 	if c.Session == "" {
 		node.AwaySince = p.now
 	}
@@ -146,6 +146,6 @@ func (p *planner) remove(c *Remove) error {
 func (p *planner) expel(node *catalog.Node) {
 	p.editTasks(func(task *catalog.Task) bool { return runsOn(task, node.ID) }, func(task *catalog.Task) { task.Fence, task.Worker = 0, "" })
 	p.Nodes.Delete(node.ID)
-	p.Removed.Put(node.ID, &catalog.Node{ID: node.ID, Presence: catalog.Presence{Host: node.Host, Address: node.Address}, AwaySince: p.now})
+	p.Removed.Put(node.ID, &catalog.Node{ID: node.ID, NodeInfo: catalog.NodeInfo{Host: node.Host, Address: node.Address}, AwaySince: p.now})
 	p.Cluster.Access = p.stamp()
 }

@@ -51,7 +51,7 @@ func (b *bench) must(command Command) uint64 {
 }
 
 func (b *bench) attend(node, session string) {
-	b.must(Command{Attend: &Attend{node, catalog.Presence{Session: session, Slots: 1, Fit: true}}})
+	b.must(Command{UpdateNode: &UpdateNode{node, catalog.NodeInfo{Session: session, Slots: 1, Fit: true}}})
 }
 
 func (b *bench) landing(node string) Command {

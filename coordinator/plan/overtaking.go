@@ -27,8 +27,11 @@ func (p *planner) allowOvertaking(job *catalog.Job, tables []catalog.DedupeTask)
 	}
 	job.Base = map[int]catalog.Current{}
 	for _, task := range tables {
+		if p.Jobs.Any(func(other *catalog.Job) bool { _, based := other.Base[task.Table]; return based }) {
+			continue
+		}
 		if stored, declared := p.Table(task.Table), p.Model().TableByID(task.Table); !task.Whole && declared.Commutes() && len(declared.OwnerSlots) == 0 {
-			job.Base[task.Table] = catalog.Current{Rows: stored.Rows, Orders: maps.Clone(stored.Orders)}
+			job.Base[task.Table] = catalog.Current{Rows: stored.Rows, Indexes: maps.Clone(stored.Indexes)}
 		}
 	}
 }
@@ -58,7 +61,7 @@ func (p *planner) catchUp() {
 		}
 		var folds []catalog.DedupeTask
 		for _, id := range slices.Sorted(maps.Keys(history)) {
-			stored := slices.Concat(job.Base[id].Orders[model.KeyOrder], outcomes[id].orders[model.KeyOrder])
+			stored := slices.Concat(job.Base[id].Indexes[model.KeyIndex], outcomes[id].orders[model.KeyIndex])
 			folds = append(folds, catalog.DedupeTask{Table: id, History: history[id], Stored: stored})
 		}
 		if len(folds) == 0 {
@@ -82,8 +85,8 @@ func (p *planner) isOvertaken(job *catalog.Job) bool {
 // stackUnderOvertakers also makes the outcome's change the whole difference: it undoes theirs, and then does both folds'.
 func (p *planner) stackUnderOvertakers(job *catalog.Job, stored *catalog.Table, own, catchUp *outcome) {
 	base, declared := job.Base[stored.ID], p.Model().TableByID(stored.ID)
-	stored.Current = catalog.Current{Rows: base.Rows, Orders: maps.Clone(base.Orders)}
-	maps.DeleteFunc(stored.Orders, func(order string, _ catalog.Stack) bool { return !declared.HasOrder(order) })
+	stored.Current = catalog.Current{Rows: base.Rows, Indexes: maps.Clone(base.Indexes)}
+	maps.DeleteFunc(stored.Indexes, func(order string, _ catalog.Runs) bool { return !declared.HasIndex(order) })
 	p.stackUp(stored, own)
 	p.stackUp(stored, catchUp)
 	own.Added, own.Removed = append(own.Added, catchUp.Added...), append(own.Removed, catchUp.Removed...)

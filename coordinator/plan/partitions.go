@@ -65,7 +65,7 @@ func (p *planner) splitHistory(history []catalog.File, samples [][]byte, parts i
 	}
 }
 
-func firstKeys(stack catalog.Stack) (keys [][]byte) {
+func firstKeys(stack catalog.Runs) (keys [][]byte) {
 	for _, file := range slices.Concat(stack...) {
 		keys = append(keys, file.Low)
 	}

@@ -20,7 +20,7 @@ func (p *planner) openQuarantine(d *catalog.Delivery, file int) {
 	}
 	p.Quarantines.Put(state.QuarantineKey(d.ID, file), &catalog.Quarantine{
 		Delivery: d.ID, File: file, Table: part.Table, Sender: d.Sender, Name: part.Name,
-		Rows: part.Quarantine.Rows, Kept: part.Quarantine.Name, Loaded: part.Rows, Sample: part.Contents.Sample, Keys: part.Contents.Keys, Restated: part.Contents.Restated,
+		Rows: part.Quarantine.Rows, RowsFile: part.Quarantine.Name, Loaded: part.Rows, Sample: part.Contents.Sample, Keys: part.Contents.Keys, Restated: part.Contents.Restated,
 	})
 }
 

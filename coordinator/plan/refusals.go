@@ -9,11 +9,11 @@ import (
 
 func (p *planner) noteRefusal(d *catalog.Delivery, tables []int) {
 	for _, table := range tables {
-		key := state.RefusalKey(d.Sender, table)
-		if before := p.Refusals.Get(key); before != nil && !before.Over {
-			p.Refusals.Edit(key).Last = max(before.Last, d.ID)
+		key := state.SenderTableKey(d.Sender, table)
+		if before := p.Rejections.Get(key); before != nil && !before.Over {
+			p.Rejections.Edit(key).Last = max(before.Last, d.ID)
 		} else {
-			p.Refusals.Put(key, &catalog.Refusal{Sender: d.Sender, Source: d.Source, Table: table, First: d.ID, Last: d.ID})
+			p.Rejections.Put(key, &catalog.Rejections{Sender: d.Sender, Source: d.Source, Table: table, First: d.ID, Last: d.ID})
 		}
 	}
 }
@@ -22,14 +22,14 @@ func (p *planner) noteRefusal(d *catalog.Delivery, tables []int) {
 func (p *planner) noteSuccess(d *catalog.Delivery) {
 	p.endRefusal(d.Sender, 0)
 	for _, table := range d.Tables() {
-		if r := p.Refusals.Get(state.RefusalKey(d.Sender, table)); r != nil && d.ID >= r.First && (d.Source == "" || r.Last == d.ID || p.isWhole(d, table)) {
+		if r := p.Rejections.Get(state.SenderTableKey(d.Sender, table)); r != nil && d.ID >= r.First && (d.Source == "" || r.Last == d.ID || p.isWhole(d, table)) {
 			p.endRefusal(d.Sender, table)
 		}
 	}
 }
 
 func (p *planner) endRefusal(sender string, table int) {
-	if r := p.Refusals.Get(state.RefusalKey(sender, table)); r != nil && !r.Over {
-		p.Refusals.Edit(state.RefusalKey(sender, table)).Over = true
+	if r := p.Rejections.Get(state.SenderTableKey(sender, table)); r != nil && !r.Over {
+		p.Rejections.Edit(state.SenderTableKey(sender, table)).Over = true
 	}
 }

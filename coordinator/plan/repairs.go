@@ -30,18 +30,18 @@ func isRepair(job *catalog.Job) bool { return job.Kind == catalog.RepairJob || j
 
 // isDerivedInLedger tells the ledger's sightings and bundles from its records of deliveries and their small files.
 func isDerivedInLedger(d *catalog.Damage) bool {
-	return strings.Contains(d.Name, "/"+catalog.SightingsOrder+"/") || strings.HasSuffix(d.Name, ".json")
+	return strings.Contains(d.Name, "/"+catalog.FingerprintsIndex+"/") || strings.HasSuffix(d.Name, ".json")
 }
 
 // unlist takes a file away from its table.
 func (p *planner) unlist(d *catalog.Damage) {
 	stored, isIt := p.Tables.Edit(d.Table), func(f catalog.File) bool { return f.Name == d.ListedAs() }
 	stored.History = slices.DeleteFunc(stored.History, isIt)
-	for order, stack := range stored.Orders {
+	for order, stack := range stored.Indexes {
 		for i := range stack {
 			stack[i] = slices.DeleteFunc(stack[i], isIt)
 		}
-		stored.Orders[order] = slices.DeleteFunc(stack, func(run catalog.Run) bool { return len(run) == 0 })
+		stored.Indexes[order] = slices.DeleteFunc(stack, func(run catalog.Run) bool { return len(run) == 0 })
 	}
 }
 
@@ -57,7 +57,7 @@ func (p *planner) openRepair(id int, t *model.Table) {
 	case t == nil:
 		job := p.openJob(catalog.RepairJob, ledgerSubject)
 		job.Tables, job.Ledger = []int{id}, p.Archive()
-		job.Ledger.Orders = map[string]catalog.Stack{catalog.DeliveriesOrder: job.Ledger.Orders[catalog.DeliveriesOrder]}
+		job.Ledger.Indexes = map[string]catalog.Runs{catalog.DeliveriesIndex: job.Ledger.Indexes[catalog.DeliveriesIndex]}
 		p.addTask(job, catalog.Task{Lane: catalog.BulkLane, Relist: &catalog.RelistTask{}})
 	case t.View != nil:
 		p.openRefresh(t)
@@ -82,9 +82,9 @@ func (p *planner) openRepair(id int, t *model.Table) {
 func (p *planner) concludeRepair(job *catalog.Job, tasks []*catalog.Task) {
 	stored := p.editTable(job.Tables[0])
 	if result := tasks[0].Result; tasks[0].Relist != nil {
-		stored.History, stored.Orders[catalog.SightingsOrder] = result.History, nil
-		if run := result.Runs[catalog.SightingsOrder]; len(run) > 0 {
-			stored.Orders[catalog.SightingsOrder] = catalog.Stack{run}
+		stored.History, stored.Indexes[catalog.FingerprintsIndex] = result.History, nil
+		if run := result.Runs[catalog.FingerprintsIndex]; len(run) > 0 {
+			stored.Indexes[catalog.FingerprintsIndex] = catalog.Runs{run}
 		}
 		p.endJob(job, "")
 		return
@@ -118,8 +118,8 @@ func (p *planner) concludeRepair(job *catalog.Job, tasks []*catalog.Task) {
 
 // noteUnknownChange is for a repair that may have given a table other rows, which cannot be compared with those before.
 func (p *planner) noteUnknownChange(table int) {
-	p.Cluster.Cut++
-	p.editTable(table).Changed = p.Cluster.Cut
+	p.Cluster.Commit++
+	p.editTable(table).Changed = p.Cluster.Commit
 	for _, d := range p.Model().Documents {
 		if d.Uses(table) {
 			p.openBuild(catalog.RebuildJob, d.Name)
@@ -135,21 +135,21 @@ func (p *planner) failRepair(table int, cause string) {
 	}
 }
 
-// Remembered yields the sightings that a delivery has left.
-func Remembered(m *model.Model, d *catalog.Delivery) iter.Seq2[string, catalog.Sighting] {
-	return func(yield func(string, catalog.Sighting) bool) {
+// FingerprintsLeftBy yields the sightings that a delivery has left.
+func FingerprintsLeftBy(m *model.Model, d *catalog.Delivery) iter.Seq2[string, catalog.FingerprintRecord] {
+	return func(yield func(string, catalog.FingerprintRecord) bool) {
 		key, _ := keyMark(d)
 		for _, mark := range marksOf(m, d) {
-			seen := catalog.Sighting{Delivery: d.ID, Digest: mark.digest}
+			seen := catalog.FingerprintRecord{Delivery: d.ID, Digest: mark.digest}
 			switch isKey := mark.name == key.name; {
-			case d.DryRun || (d.Cut == 0 && !isKey):
+			case d.DryRun || (d.Commit == 0 && !isKey):
 				continue
-			case d.Cut == 0:
+			case d.Commit == 0:
 				seen.Delivery = d.DuplicateOf
 			case d.Status == catalog.Reverted && isKey:
 				seen.Delivery = 0
 			case d.Status == catalog.Reverted:
-				seen = catalog.Sighting{}
+				seen = catalog.FingerprintRecord{}
 			}
 			if !yield(mark.name, seen) {
 				return

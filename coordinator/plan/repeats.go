@@ -74,8 +74,8 @@ func isAppend(m *model.Model, part catalog.Part) bool {
 	return t != nil && t.Mode == model.Append
 }
 
-// CallMark gives an entry of catalog.Delivery.Calls.
-func CallMark(table int, id string, content []byte) (name, digest string) {
+// CallFingerprint gives an entry of catalog.Delivery.Calls.
+func CallFingerprint(table int, id string, content []byte) (name, digest string) {
 	return digestOf("call", table, id), digestOf(content)
 }
 
@@ -107,13 +107,13 @@ func marksOf(m *model.Model, d *catalog.Delivery) []mark {
 }
 
 func (p *planner) sight(name string, delivery uint64, digest string) {
-	p.Sightings.Put(name, &catalog.Sighting{Delivery: delivery, Digest: digest, Revision: p.Revision})
+	p.Fingerprints.Put(name, &catalog.FingerprintRecord{Delivery: delivery, Digest: digest, Revision: p.Revision})
 }
 
 // remember records a committed delivery's marks, where no later one has.
 func (p *planner) remember(d *catalog.Delivery) {
 	for _, m := range marksOf(p.Model(), d) {
-		if seen := p.Sightings.Get(m.name); seen == nil || seen.Delivery < d.ID {
+		if seen := p.Fingerprints.Get(m.name); seen == nil || seen.Delivery < d.ID {
 			p.sight(m.name, d.ID, m.digest)
 		}
 	}
@@ -126,13 +126,13 @@ type repeats struct {
 	// Most deliveries never need to look back, so marks are worked out only on demand.
 	unindexed []*catalog.Delivery
 	undecided map[string][]string // digests by mark
-	held      map[string]catalog.Sighting
+	held      map[string]catalog.FingerprintRecord
 	// unwrapping has, by sender and name, the files whose marks are not known yet.
 	unwrapping map[[2]string]bool
 }
 
 func (p *planner) newRepeats() *repeats {
-	return &repeats{planner: p, undecided: map[string][]string{}, held: map[string]catalog.Sighting{}, unwrapping: map[[2]string]bool{}}
+	return &repeats{planner: p, undecided: map[string][]string{}, held: map[string]catalog.FingerprintRecord{}, unwrapping: map[[2]string]bool{}}
 }
 
 func (r *repeats) add(d *catalog.Delivery) {
@@ -153,7 +153,7 @@ func (r *repeats) undecidedDigests(name string) []string {
 			case catalog.Accepted:
 				r.undecided[m.name] = append(r.undecided[m.name], m.digest)
 			case catalog.Held:
-				r.held[m.name] = catalog.Sighting{Delivery: d.ID, Digest: m.digest}
+				r.held[m.name] = catalog.FingerprintRecord{Delivery: d.ID, Digest: m.digest}
 			default:
 			}
 		}
@@ -165,9 +165,9 @@ func (r *repeats) undecidedDigests(name string) []string {
 func (r *repeats) isUndecided(m mark) bool { return len(r.undecidedDigests(m.name)) > 0 }
 
 // last is the last decided, unrejected delivery with the mark's name.
-func (r *repeats) last(m mark) catalog.Sighting {
+func (r *repeats) last(m mark) catalog.FingerprintRecord {
 	r.undecidedDigests(m.name)
-	if seen := r.Sightings.Get(m.name); seen != nil && seen.Delivery >= r.held[m.name].Delivery {
+	if seen := r.Fingerprints.Get(m.name); seen != nil && seen.Delivery >= r.held[m.name].Delivery {
 		return *seen
 	}
 	return r.held[m.name]
@@ -227,7 +227,7 @@ func (r *repeats) doubledRows(d *catalog.Delivery) (reason string, undecided boo
 		content, name := mark{name: bytesOf(d, part)}, mark{name: nameOf(d, part)}
 		// Corrections that say which rows they mend are judged by those.
 		saysWhich := slices.ContainsFunc(part.Contents.Corrects, func(c catalog.Correction) bool { return !c.Vague })
-		seen, corrects := r.Sightings.Get(content.name), model.IsCorrections(part.Name) && !saysWhich
+		seen, corrects := r.Fingerprints.Get(content.name), model.IsCorrections(part.Name) && !saysWhich
 		if seen != nil && (seen.Delivery == 0 || r.hasLost(part.Table, seen.Delivery, part.SHA256)) {
 			seen = nil // it was reverted, or given up
 		}
@@ -242,7 +242,7 @@ func (r *repeats) doubledRows(d *catalog.Delivery) (reason string, undecided boo
 		case corrects && r.last(name).Digest != "":
 			return fmt.Sprintf("%s came before as delivery %d, and append table %s would get the rows that were good then twice; send that delivery's corrections instead, or check that this is meant",
 				part.Name, r.last(name).Delivery, part.TableName), false
-		case seen != nil && (r.Sightings.Get(namedBytesOf(d, part)) == nil || slices.Contains([]string{"", digestOf("", part.SHA256)}, r.last(name).Digest)):
+		case seen != nil && (r.Fingerprints.Get(namedBytesOf(d, part)) == nil || slices.Contains([]string{"", digestOf("", part.SHA256)}, r.last(name).Digest)):
 			return fmt.Sprintf("%s has the same bytes as a file of delivery %d, and append table %s would get its rows twice; check that this is meant",
 				part.Name, seen.Delivery, part.TableName), false
 		}

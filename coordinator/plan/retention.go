@@ -31,21 +31,21 @@ func (p *planner) openPrunes() {
 
 // trimEntries removes the search entries of a field that has left `find`, or has another path. They are copies of its values.
 func (p *planner) trimEntries(document *catalog.Document) {
-	if !p.has(2) || document.Trimmed >= document.Indexed || p.hasJob(catalog.PruneJob, document.Name) {
+	if !p.has(2) || document.Trimmed >= document.SearchModel || p.hasJob(catalog.PruneJob, document.Name) {
 		return
 	}
-	var before []model.Index
+	var before []model.SearchField
 	for _, m := range p.AppliedSince(document.Trimmed) {
 		if d := m.Document(document.Name); d != nil {
 			before = append(before, d.Find...)
 		}
 	}
-	p.Documents.Edit(document.Name).Trimmed = document.Indexed
-	kept := p.ModelAt(document.Indexed).Document(document.Name).Find
-	if !slices.ContainsFunc(before, func(f model.Index) bool { return !slices.ContainsFunc(kept, f.Equal) }) {
+	p.Documents.Edit(document.Name).Trimmed = document.SearchModel
+	kept := p.ModelAt(document.SearchModel).Document(document.Name).Find
+	if !slices.ContainsFunc(before, func(f model.SearchField) bool { return !slices.ContainsFunc(kept, f.Equal) }) {
 		return
 	}
 	job := p.openJob(catalog.PruneJob, document.Name)
-	job.Model = document.Indexed
-	p.addTask(job, catalog.Task{Lane: catalog.BackgroundLane, Prune: &catalog.PruneTask{Document: document.Name, Horizon: document.IndexedAt, Entries: true}})
+	job.Model = document.SearchModel
+	p.addTask(job, catalog.Task{Lane: catalog.BackgroundLane, Prune: &catalog.PruneTask{Document: document.Name, Horizon: document.SearchStamp, Entries: true}})
 }

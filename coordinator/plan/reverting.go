@@ -11,11 +11,11 @@ import (
 type Revert struct {
 	// Delivery is its record, which may be only in the archive.
 	Delivery *catalog.Delivery
-	Recall
+	FingerprintLookup
 }
 
 func (p *planner) revert(c *Revert) error {
-	if err := p.recall(c.Recall); err != nil {
+	if err := p.recall(c.FingerprintLookup); err != nil {
 		return err
 	}
 	d := *cmp.Or(p.Delivery(c.Delivery.ID), c.Delivery)
@@ -42,7 +42,7 @@ func (p *planner) forget(d *catalog.Delivery) {
 	}
 	key, _ := keyMark(d)
 	for _, m := range marksOf(p.Model(), d) {
-		if seen := p.Sightings.Get(m.name); seen == nil || seen.Delivery != d.ID {
+		if seen := p.Fingerprints.Get(m.name); seen == nil || seen.Delivery != d.ID {
 			continue
 		}
 		if m.name != key.name {

@@ -14,7 +14,7 @@ import (
 
 // turn is flows that go in one shift.
 type turn struct {
-	flows    []*model.Flow
+	flows    []*model.Connector
 	priority int
 	due      time.Time
 	// stream marks one that lasts. waits says that one of its tables is not ready, so it is kept together by waiting.
@@ -30,37 +30,37 @@ func (t *turn) names() (names []string) {
 
 // adoptFlows follows a new model. A table that leaves it keeps its position, as it does its history.
 func (p *planner) adoptFlows(before *model.Model) {
-	for _, f := range before.Flows {
-		if !f.IsSource() && p.Model().Flow(f.Name) == nil {
-			p.Flows.Delete(f.Name)
+	for _, f := range before.Connectors {
+		if !f.IsSource() && p.Model().Connector(f.Name) == nil {
+			p.Connectors.Delete(f.Name)
 		}
 	}
-	for _, f := range p.Model().Flows {
-		if was := before.Flow(f.Name); was != nil && was.Settings == f.Settings {
+	for _, f := range p.Model().Connectors {
+		if was := before.Connector(f.Name); was != nil && was.Settings == f.Settings {
 			continue
 		}
-		flow := cmp.Or(p.Flows.Edit(f.Name), &catalog.Flow{})
+		flow := cmp.Or(p.Connectors.Edit(f.Name), &catalog.Connector{})
 		if flow.Of != f.Of {
-			fresh := catalog.Flow{Of: f.Of, Paused: flow.Paused, Dismissed: flow.Dismissed, Since: p.Cluster.Stamp}
-			if f.Accumulates() && before.Flow(f.Name).Accumulates() {
+			fresh := catalog.Connector{Of: f.Of, Paused: flow.Paused, Dismissed: flow.Dismissed, Since: p.Cluster.Stamp}
+			if f.Accumulates() && before.Connector(f.Name).Accumulates() {
 				fresh.Position, fresh.Backfill = flow.Position, flow.Backfill // it is still owed the removals since then
 			}
 			*flow = fresh
 		}
 		flow.Failures, flow.NextAt = 0, nextRun(f, flow.RanAt)
-		p.Flows.Put(f.Name, flow)
+		p.Connectors.Put(f.Name, flow)
 	}
 }
 
-func nextRun(f *model.Flow, last time.Time) time.Time {
+func nextRun(f *model.Connector, last time.Time) time.Time {
 	if f.Schedule == nil {
 		return time.Time{}
 	}
 	return f.Schedule.Next(last)
 }
 
-func (p *planner) mayRun(f *model.Flow) bool {
-	flow := p.Flows.Get(f.Name)
+func (p *planner) mayRun(f *model.Connector) bool {
+	flow := p.Connectors.Get(f.Name)
 	switch {
 	case f.Passive || flow.Paused || flow.Stopped:
 		return false
@@ -71,45 +71,45 @@ func (p *planner) mayRun(f *model.Flow) bool {
 }
 
 // canServe lets alerts go out while the lake is down.
-func (p *planner) canServe(node *catalog.Node, f *model.Flow) bool {
+func (p *planner) canServe(node *catalog.Node, f *model.Connector) bool {
 	return node.Present() && !node.Draining && (node.Fit || f.Channel != nil) && (f.Document == nil || (node.Store != "" && node.Store == p.Cluster.Store))
 }
 
-func (p *planner) streams(f *model.Flow) bool {
-	return f.Schedule == nil && (!f.CopiesFirst || p.Flows.Get(f.Name).Position != nil)
+func (p *planner) streams(f *model.Connector) bool {
+	return f.Schedule == nil && (!f.CopiesFirst || p.Connectors.Get(f.Name).Position != nil)
 }
 
-func (p *planner) stillStands(shift *catalog.Shift) bool {
+func (p *planner) stillStands(shift *catalog.Assignment) bool {
 	node := p.Nodes.Get(shift.Node)
 	if node == nil || node.Session != shift.Session {
 		return false
 	}
 	then := p.ModelAt(shift.Model)
-	return !slices.ContainsFunc(shift.Flows, func(name string) bool {
-		f := p.Model().Flow(name)
-		return f == nil || f.Settings != then.Flow(name).Settings || !p.mayRun(f) || !p.canServe(node, f)
+	return !slices.ContainsFunc(shift.Connectors, func(name string) bool {
+		f := p.Model().Connector(name)
+		return f == nil || f.Settings != then.Connector(name).Settings || !p.mayRun(f) || !p.canServe(node, f)
 	})
 }
 
 func (p *planner) schedule() {
-	running := map[string]*catalog.Shift{}
-	for shift := range p.Shifts.All() {
+	running := map[string]*catalog.Assignment{}
+	for shift := range p.Assignments.All() {
 		if !p.stillStands(shift) {
-			p.Shifts.Delete(shift.Fence)
+			p.Assignments.Delete(shift.Fence)
 			continue
 		}
-		for _, name := range shift.Flows {
+		for _, name := range shift.Connectors {
 			running[name] = shift
 		}
 	}
 	for _, t := range p.turns(running) {
 		if t.stream {
 			// The flows of a stream share one shift, which starts again when another joins them.
-			i := slices.IndexFunc(t.flows, func(f *model.Flow) bool { return running[f.Name] != nil })
-			if i >= 0 && len(running[t.flows[i].Name].Flows) == len(t.flows) {
+			i := slices.IndexFunc(t.flows, func(f *model.Connector) bool { return running[f.Name] != nil })
+			if i >= 0 && len(running[t.flows[i].Name].Connectors) == len(t.flows) {
 				continue
 			} else if i >= 0 {
-				p.Shifts.Delete(running[t.flows[i].Name].Fence)
+				p.Assignments.Delete(running[t.flows[i].Name].Fence)
 			}
 		}
 		if !t.waits {
@@ -119,7 +119,7 @@ func (p *planner) schedule() {
 }
 
 // turns lists what is due, most urgent first.
-func (p *planner) turns(running map[string]*catalog.Shift) (turns []*turn) {
+func (p *planner) turns(running map[string]*catalog.Assignment) (turns []*turn) {
 	type key struct {
 		group, alone string
 		priority     int
@@ -129,11 +129,11 @@ func (p *planner) turns(running map[string]*catalog.Shift) (turns []*turn) {
 	held := map[string]bool{}
 	for d := range p.Pending.All() {
 		for i := 0; i < len(d.Parts) && d.Status == catalog.Held && d.Source != ""; i++ {
-			held[model.FlowOf(d.Parts[i].Table)] = p.isPull(d.Parts[i].Table)
+			held[model.ConnectorOf(d.Parts[i].Table)] = p.isPull(d.Parts[i].Table)
 		}
 	}
-	for _, f := range p.Model().Flows {
-		flow, shift, k := p.Flows.Get(f.Name), running[f.Name], key{group: f.Group}
+	for _, f := range p.Model().Connectors {
+		flow, shift, k := p.Connectors.Get(f.Name), running[f.Name], key{group: f.Group}
 		if !p.mayRun(f) || held[f.Name] || flow.NextAt.After(p.now) || (shift != nil && !p.streams(f)) {
 			continue
 		}
@@ -158,8 +158,8 @@ func (p *planner) turns(running map[string]*catalog.Shift) (turns []*turn) {
 
 func (p *planner) openShift(t *turn) {
 	first, connections, shifts := t.flows[0], 0, map[string]int{}
-	for shift := range p.Shifts.All() {
-		if shifts[shift.Node]++; shift.Group == first.Group && !p.streams(p.Model().Flow(shift.Flows[0])) {
+	for shift := range p.Assignments.All() {
+		if shifts[shift.Node]++; shift.Group == first.Group && !p.streams(p.Model().Connector(shift.Connectors[0])) {
 			connections++
 		}
 	}
@@ -167,16 +167,16 @@ func (p *planner) openShift(t *turn) {
 		return
 	}
 	nodes := slices.DeleteFunc(slices.Collect(p.Nodes.All()), func(n *catalog.Node) bool {
-		return slices.ContainsFunc(t.flows, func(f *model.Flow) bool { return !p.canServe(n, f) })
+		return slices.ContainsFunc(t.flows, func(f *model.Connector) bool { return !p.canServe(n, f) })
 	})
 	if len(nodes) == 0 {
 		return
 	}
 	// After a failure it tries the next node, since one may lack a secret or a route.
 	slices.SortStableFunc(nodes, func(a, b *catalog.Node) int { return cmp.Compare(shifts[a.ID], shifts[b.ID]) })
-	node := nodes[p.Flows.Get(first.Name).Failures%len(nodes)]
+	node := nodes[p.Connectors.Get(first.Name).Failures%len(nodes)]
 	p.Cluster.Fence++
-	p.Shifts.Put(p.Cluster.Fence, &catalog.Shift{
-		Fence: p.Cluster.Fence, Node: node.ID, Session: node.Session, Model: p.Cluster.Model, Group: first.Group, Flows: t.names(), StartedAt: p.now,
+	p.Assignments.Put(p.Cluster.Fence, &catalog.Assignment{
+		Fence: p.Cluster.Fence, Node: node.ID, Session: node.Session, Model: p.Cluster.Model, Group: first.Group, Connectors: t.names(), StartedAt: p.now,
 	})
 }

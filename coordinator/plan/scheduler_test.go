@@ -28,14 +28,14 @@ func (b *bench) pass(d time.Duration) {
 }
 
 // running checks the tables of each shift, with spaces between shifts.
-func (b *bench) running(want string) []*catalog.Shift {
+func (b *bench) running(want string) []*catalog.Assignment {
 	b.Helper()
 	var got []string
-	shifts := slices.Collect(b.state.Shifts.All())
+	shifts := slices.Collect(b.state.Assignments.All())
 	for _, shift := range shifts {
 		got = append(got, "")
-		for _, name := range shift.Flows {
-			got[len(got)-1] += b.state.Model().Flow(name).Table.Name
+		for _, name := range shift.Connectors {
+			got[len(got)-1] += b.state.Model().Connector(name).Table.Name
 		}
 	}
 	if strings.Join(got, " ") != want {
@@ -47,7 +47,7 @@ func (b *bench) running(want string) []*catalog.Shift {
 func (b *bench) finish(want, failure string) {
 	b.Helper()
 	for _, shift := range b.running(want) {
-		b.must(Command{Advance: &Advance{Shift: shift.Fence, Step: shift.Step + 1, Ends: true, Error: failure}})
+		b.must(Command{Advance: &Advance{Assignment: shift.Fence, Step: shift.Step + 1, Ends: true, Error: failure}})
 	}
 }
 
@@ -101,10 +101,10 @@ func TestFailuresBackOffAndTryOtherNodes(t *testing.T) {
 
 func TestALostShiftMovesOnAndItsLateDeliveryIsRefused(t *testing.T) {
 	b := scheduled(t, 2, "  a: {from: pas}")
-	landing := func(shift *catalog.Shift, step uint64, position string) Command {
+	landing := func(shift *catalog.Assignment, step uint64, position string) Command {
 		command := b.landing(shift.Node)
 		command.Land.Source = "pas"
-		command.Land.Advance = &Advance{Shift: shift.Fence, Step: step, Progress: []catalog.Progress{{Flow: shift.Flows[0], Position: json.RawMessage(position)}}}
+		command.Land.Advance = &Advance{Assignment: shift.Fence, Step: step, Progress: []catalog.Progress{{Connector: shift.Connectors[0], Position: json.RawMessage(position)}}}
 		return command
 	}
 	lost := b.running("a")[0]
@@ -114,8 +114,8 @@ func TestALostShiftMovesOnAndItsLateDeliveryIsRefused(t *testing.T) {
 	first := landing(next, 1, "2")
 	id := b.must(first)
 	b.must(landing(next, 2, "3"))
-	if again := b.must(first); again != id || next.Node == lost.Node || b.state.Pending.Len() != 2 || string(b.state.Flows.Get(next.Flows[0]).Position) != "3" {
-		t.Errorf("%d and %d, %+v", id, again, b.state.Flows.Get(next.Flows[0]))
+	if again := b.must(first); again != id || next.Node == lost.Node || b.state.Pending.Len() != 2 || string(b.state.Connectors.Get(next.Connectors[0]).Position) != "3" {
+		t.Errorf("%d and %d, %+v", id, again, b.state.Connectors.Get(next.Connectors[0]))
 	}
 	b.refused(Command{Advance: first.Land.Advance}, Conflict)
 	b.finish("a", "")
@@ -130,19 +130,19 @@ func TestFiveHundredTablesKeepTheirSchedules(t *testing.T) {
 	}
 	b := scheduled(t, 2, tables)
 	for range 60 {
-		for b.state.Shifts.Len() > 0 {
-			shift := slices.Collect(b.state.Shifts.All())[0]
-			if b.state.Shifts.Len() > 2 {
-				t.Fatalf("%d connections", b.state.Shifts.Len())
+		for b.state.Assignments.Len() > 0 {
+			shift := slices.Collect(b.state.Assignments.All())[0]
+			if b.state.Assignments.Len() > 2 {
+				t.Fatalf("%d connections", b.state.Assignments.Len())
 			}
-			for _, name := range shift.Flows {
+			for _, name := range shift.Connectors {
 				runs[name]++
 			}
-			b.must(Command{Advance: &Advance{Shift: shift.Fence, Step: 1, Ends: true}})
+			b.must(Command{Advance: &Advance{Assignment: shift.Fence, Step: 1, Ends: true}})
 		}
 		b.pass(time.Second)
 	}
-	for i, f := range b.state.Model().Flows {
+	for i, f := range b.state.Model().Connectors {
 		if want := 60 / (1 + i%5); runs[f.Name] != want {
 			t.Fatalf("%s ran %d times, want %d", f.Subject, runs[f.Name], want)
 		}
@@ -158,8 +158,8 @@ replicas: {bq: {tables: '*', every: 1m, bigquery: {project: p, dataset: d, crede
 after: {dbt: {tables: '*', replica: bq, command: dbt}}`)
 }
 
-func (b *bench) load(shift *catalog.Shift, failure string) {
-	b.must(Command{Advance: &Advance{Shift: shift.Fence, Step: 1, Ends: true, Error: failure, Progress: []catalog.Progress{{Flow: shift.Flows[0], Moved: failure == ""}}}})
+func (b *bench) load(shift *catalog.Assignment, failure string) {
+	b.must(Command{Advance: &Advance{Assignment: shift.Fence, Step: 1, Ends: true, Error: failure, Progress: []catalog.Progress{{Connector: shift.Connectors[0], Moved: failure == ""}}}})
 }
 
 func (b *bench) hasAfters(want int) {
@@ -185,6 +185,6 @@ func TestAFailingTableHoldsUpAnAfterUntilItIsPaused(t *testing.T) {
 	b.load(shifts[0], "no route")
 	b.load(shifts[1], "")
 	b.hasAfters(0)
-	b.must(Command{Steer: &Steer{Flows: shifts[0].Flows, How: Pause}})
+	b.must(Command{Steer: &Steer{Connectors: shifts[0].Connectors, How: Pause}})
 	b.hasAfters(1)
 }

@@ -1,9 +1,10 @@
 package plan
 
 import (
+	"slices"
+
 	"dossier/catalog"
 	"dossier/model"
-	"slices"
 )
 
 // Steering is what a person can do to a flow.
@@ -23,15 +24,15 @@ const (
 
 // Steer acts on flows. A replay gives the version of the model to wait for.
 type Steer struct {
-	Flows []string
-	How   Steering
-	By    string
+	Connectors []string `json:"Flows"`
+	How        Steering
+	By         string
 }
 
 func (p *planner) steer(c *Steer) (uint64, error) {
 	var tables []int
-	for _, name := range c.Flows {
-		f, flow := p.Model().Flow(name), p.Flows.Edit(name)
+	for _, name := range c.Connectors {
+		f, flow := p.Model().Connector(name), p.Connectors.Edit(name)
 		if f == nil {
 			return 0, refuse(NotFound, "the model has changed meanwhile; try again")
 		}
@@ -67,10 +68,10 @@ func (p *planner) steer(c *Steer) (uint64, error) {
 	return p.openProposal(p.Model(), model.Compare(p.Model(), p.Model(), tables...), c.By), nil
 }
 
-func (p *planner) backfill(f *model.Flow, flow *catalog.Flow, how Steering) error {
-	u, canSignal := &model.Upstream{}, false
+func (p *planner) backfill(f *model.Connector, flow *catalog.Connector, how Steering) error {
+	u, canSignal := &model.Source{}, false
 	if f.IsSource() {
-		u = f.Table.From.Upstream
+		u = f.Table.From.Source
 		_, _, canSignal = f.Table.From.Signal()
 	}
 	switch {
@@ -94,9 +95,9 @@ func (p *planner) backfill(f *model.Flow, flow *catalog.Flow, how Steering) erro
 		flow.Backfill = catalog.OnTop
 	}
 	flow.Stopped, flow.Error, flow.NextAt = false, "", p.now
-	for shift := range p.Shifts.All() {
-		if slices.Contains(shift.Flows, f.Name) {
-			p.Shifts.Delete(shift.Fence)
+	for shift := range p.Assignments.All() {
+		if slices.Contains(shift.Connectors, f.Name) {
+			p.Assignments.Delete(shift.Fence)
 		}
 	}
 	return nil

@@ -42,7 +42,7 @@ func (p *planner) upgradeToVersion2() {
 
 	for _, t := range p.Model().Tables {
 		for _, sender := range append([]*model.Sender{{}}, p.Model().Senders...) {
-			if _, feeds := p.Model().Feed(sender.Name, t); feeds && t.From == nil && p.Table(t.ID).Latest != 0 {
+			if _, feeds := p.Model().Mapping(sender.Name, t); feeds && t.From == nil && p.Table(t.ID).Latest != 0 {
 				p.guessFields(&catalog.Delivery{Sender: sender.Name}, catalog.Part{Table: t.ID}, t)
 			}
 		}
@@ -56,7 +56,7 @@ func (p *planner) upgradeToVersion2() {
 
 // upgradeDelivery does for one that the state still has what version 2 does at a commit or a rejection.
 func (p *planner) upgradeDelivery(d *catalog.Delivery) {
-	if d.Problem != nil && d.Problem.Value != "" && !p.Sight().ShowsFaults(d.Problem.Table) && p.Ledger.Get(d.ID) != nil {
+	if d.Problem != nil && d.Problem.Value != "" && !p.Visibility().ShowsFaults(d.Problem.Table) && p.Ledger.Get(d.ID) != nil {
 		p.Ledger.Edit(d.ID).Problem.Value = ""
 	}
 	for i, part := range d.Parts {

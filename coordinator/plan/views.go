@@ -15,7 +15,7 @@ import (
 
 // Through is the latest cut that a materialised view has all of.
 func Through(s *state.State, view *model.Table) uint64 {
-	through, stored := s.Cluster.Cut, s.Table(view.ID)
+	through, stored := s.Cluster.Commit, s.Table(view.ID)
 	for _, input := range s.Model().Inputs(view.View.Reads) {
 		if s.Table(input.ID).Changed > stored.ReadAt {
 			through = min(through, stored.Through)
@@ -29,7 +29,7 @@ func followsChanges(t *model.Table) bool {
 }
 
 func inputsThrough(s *state.State, view *model.Table) uint64 {
-	through := s.Cluster.Cut
+	through := s.Cluster.Commit
 	for _, input := range s.Model().Inputs(view.View.Reads) {
 		if followsChanges(input) {
 			through = min(through, Through(s, input))
@@ -47,7 +47,7 @@ func (p *planner) openRefreshes() {
 		changed := slices.ContainsFunc(p.Model().Inputs(view.View.Reads), func(t *model.Table) bool { return p.Table(t.ID).Changed > stored.ReadAt })
 		if changed && stored.Behind == 0 && view.View.Every == 0 {
 			stored = p.editTable(view.ID)
-			stored.Behind = p.Cluster.Cut
+			stored.Behind = p.Cluster.Commit
 		}
 		// It waits for the views that it reads, but not for what a stream of changes brings after that.
 		due := stored.Behind != 0 && through >= stored.Behind
@@ -69,7 +69,7 @@ func (p *planner) openRefresh(view *model.Table) {
 
 // pin copies what some SQL reads.
 func (p *planner) pin(m *model.Model, subject *model.Table, reads []string, stored func(int) *catalog.Table) (task *catalog.QueryTask, rows int64) {
-	task = &catalog.QueryTask{Table: subject.ID, Cut: p.Cluster.Cut, Tables: map[int]*catalog.Table{}}
+	task = &catalog.QueryTask{Table: subject.ID, Commit: p.Cluster.Commit, Tables: map[int]*catalog.Table{}}
 	for _, t := range m.Expanded(reads) {
 		if !t.IsStored() {
 			reads = slices.Concat(reads, t.View.Reads)
@@ -77,7 +77,7 @@ func (p *planner) pin(m *model.Model, subject *model.Table, reads []string, stor
 	}
 	for _, t := range m.Inputs(reads) {
 		all := stored(t.ID)
-		pinned := &catalog.Table{ID: t.ID, Current: catalog.Current{Orders: map[string]catalog.Stack{model.KeyOrder: slices.Clone(all.Orders[model.KeyOrder])}}}
+		pinned := &catalog.Table{ID: t.ID, Current: catalog.Current{Indexes: map[string]catalog.Runs{model.KeyIndex: slices.Clone(all.Indexes[model.KeyIndex])}}}
 		if slices.Contains(reads, model.HistoryPrefix+model.Fold(t.Name)) {
 			pinned.History, pinned.Reverted = slices.Clone(all.History), all.Reverted
 		}
@@ -96,7 +96,7 @@ func (p *planner) addRefresh(job *catalog.Job, view *model.Table, through uint64
 	p.addTask(job, catalog.Task{Lane: lane, Near: p.Table(view.ID).Near, Refresh: task})
 }
 
-func (p *planner) addViewDedupe(job *catalog.Job, refresh *catalog.Task, stored catalog.Stack) {
+func (p *planner) addViewDedupe(job *catalog.Job, refresh *catalog.Task, stored catalog.Runs) {
 	p.addDedupeTasks(p.Jobs.Edit(job.ID), []catalog.DedupeTask{{
 		Table: refresh.Refresh.Table, Whole: true, Replay: true, History: refresh.Result.History, Stored: stored, Count: []uint64{catalog.ViewDelivery},
 	}})
@@ -115,7 +115,7 @@ func (p *planner) concludeRefresh(job *catalog.Job, tasks []*catalog.Task) {
 		p.addViewDedupe(job, tasks[0], nil)
 		return
 	} else if len(tasks) == 1 {
-		p.addViewDedupe(job, tasks[0], p.Table(view.ID).Orders[model.KeyOrder])
+		p.addViewDedupe(job, tasks[0], p.Table(view.ID).Indexes[model.KeyIndex])
 		return
 	}
 	o := outcomesOf(tasks)[view.ID]
@@ -129,8 +129,8 @@ func (p *planner) concludeRefresh(job *catalog.Job, tasks []*catalog.Task) {
 		stored.Current = catalog.Current{}
 	}
 	if len(o.Added)+len(o.Removed) > 0 {
-		p.Cluster.Cut++
-		o.Cut, o.After, o.Deliveries, stored.Changed = p.Cluster.Cut, stored.Through, p.deliveriesBehind(p.ModelAt(job.Model), view, tasks[0].Refresh), p.Cluster.Cut
+		p.Cluster.Commit++
+		o.Commit, o.After, o.Deliveries, stored.Changed = p.Cluster.Commit, stored.Through, p.deliveriesBehind(p.ModelAt(job.Model), view, tasks[0].Refresh), p.Cluster.Commit
 		p.stackUp(stored, o)
 		p.noteChange(o.Change)
 	}
@@ -144,7 +144,7 @@ func (p *planner) concludeRefresh(job *catalog.Job, tasks []*catalog.Task) {
 func (p *planner) deliveriesBehind(m *model.Model, view *model.Table, task *catalog.QueryTask) (ids []uint64) {
 	read := m.Ancestors(view.View.Reads)
 	for d := range p.Pending.All() {
-		if d.Cut > p.Table(view.ID).Through && d.Cut <= task.Cut && slices.ContainsFunc(read, func(t *model.Table) bool { return slices.Contains(d.Tables(), t.ID) }) {
+		if d.Commit > p.Table(view.ID).Through && d.Commit <= task.Commit && slices.ContainsFunc(read, func(t *model.Table) bool { return slices.Contains(d.Tables(), t.ID) }) {
 			ids = append(ids, d.ID)
 		}
 	}
@@ -154,7 +154,7 @@ func (p *planner) deliveriesBehind(m *model.Model, view *model.Table, task *cata
 // endRefresh lets a view that failed keep its rows, and count as done until its inputs change again. Deliveries would otherwise wait for ever.
 func (p *planner) endRefresh(job *catalog.Job, problem *catalog.Problem) {
 	task, stored, failure := p.Tasks.Get(state.TaskKey(job.ID, 0)).Refresh, p.editTable(job.Tables[0]), ""
-	if stored.ReadAt, stored.Through, stored.TriedAt, stored.Problem = task.Cut, task.Through, p.now, problem; problem != nil {
+	if stored.ReadAt, stored.Through, stored.TriedAt, stored.Problem = task.Commit, task.Through, p.now, problem; problem != nil {
 		failure = problem.Error()
 		p.failRepair(stored.ID, failure+"; see `dossier views`")
 	}
@@ -174,7 +174,7 @@ func (p *planner) migrateViews(job *catalog.Job, tasks []*catalog.Task, history 
 					stored.Current, stored.History = catalog.Current{}, history[input]
 				}
 				if o := outcomes[input]; o != nil {
-					stored.Current = catalog.Current{Rows: max(stored.Rows, o.growth), Orders: o.orders}
+					stored.Current = catalog.Current{Rows: max(stored.Rows, o.growth), Indexes: o.orders}
 				}
 				return &stored
 			})

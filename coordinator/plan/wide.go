@@ -10,7 +10,7 @@ import (
 // openWide gives the changes that a quick job left out to a slow one, with the same cut and stamp.
 // It takes over from an earlier one that has not begun, so a stream of them cannot pile up.
 func (p *planner) openWide(quick *catalog.Job, wide []int) {
-	build := &catalog.Build{Document: quick.Build.Document, Cut: quick.Build.Cut, Stamp: quick.Build.Stamp, Tables: quick.Build.Tables, Wide: true}
+	build := &catalog.Build{Document: quick.Build.Document, Commit: quick.Build.Commit, Stamp: quick.Build.Stamp, Tables: quick.Build.Tables, Wide: true}
 	var narrow []catalog.Change
 	for i, change := range quick.Build.Changes {
 		if slices.Contains(wide, i) {

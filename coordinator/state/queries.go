@@ -16,9 +16,9 @@ var noModel = &model.Model{}
 // Model is the model in force. Before the first apply it is empty.
 func (s *State) Model() *model.Model { return cmp.Or(s.ModelAt(s.Cluster.Model), noModel) }
 
-// Sight says what is PII, by the model in force and any that is being applied.
-func (s *State) Sight() model.Sight {
-	return model.Sight{Active: s.Model(), Proposed: s.ModelAt(s.Cluster.Proposed)}
+// Visibility says what is PII, by the model in force and any that is being applied.
+func (s *State) Visibility() model.Visibility {
+	return model.Visibility{Active: s.Model(), Proposed: s.ModelAt(s.Cluster.Proposed)}
 }
 
 // ModelAt returns a version of the model, or nil.
@@ -91,8 +91,8 @@ func (s *State) LastSeen() time.Time {
 	return last
 }
 
-// RefusalKey is a key in Refusals and Fields.
-func RefusalKey(sender string, table int) string { return fmt.Sprint(table, " ", sender) }
+// SenderTableKey is a key in Refusals and Fields.
+func SenderTableKey(sender string, table int) string { return fmt.Sprint(table, " ", sender) }
 
 // QuarantineKey is a key in Quarantines.
 func QuarantineKey(delivery uint64, file int) string {

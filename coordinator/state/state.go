@@ -24,30 +24,30 @@ type State struct {
 	Cluster catalog.Cluster
 
 	// The tags are the names under which entries have them.
-	Nodes     Records[string, catalog.Node]     `json:"nodes"`
-	Removed   Records[string, catalog.Node]     `json:"removed"`
-	Tokens    Records[string, catalog.Token]    `json:"tokens"`
-	Models    Records[uint64, catalog.Revision] `json:"models"`
-	Tables    Records[int, catalog.Table]       `json:"tables"`
-	Documents Records[string, catalog.Document] `json:"documents"`
+	Nodes     Records[string, catalog.Node]         `json:"nodes"`
+	Removed   Records[string, catalog.Node]         `json:"removed"`
+	Tokens    Records[string, catalog.Token]        `json:"tokens"`
+	Models    Records[uint64, catalog.ModelVersion] `json:"models"`
+	Tables    Records[int, catalog.Table]           `json:"tables"`
+	Documents Records[string, catalog.Document]     `json:"documents"`
 
 	// Pending holds deliveries that are accepted, committed or held, and Ledger the latest of the rest.
 	// Older deliveries and fingerprints are in the lake: see catalog.LedgerTable.
-	Pending   Records[uint64, catalog.Delivery] `json:"pending"`
-	Ledger    Records[uint64, catalog.Delivery] `json:"ledger"`
-	Sightings Records[string, catalog.Sighting] `json:"sightings"`
-	Senders   Records[string, catalog.Sender]   `json:"senders"`
-	Staged    Records[string, catalog.Staged]   `json:"staged"` // by sender, a slash and the file's name
+	Pending      Records[uint64, catalog.Delivery]          `json:"pending"`
+	Ledger       Records[uint64, catalog.Delivery]          `json:"ledger"`
+	Fingerprints Records[string, catalog.FingerprintRecord] `json:"sightings"`
+	Senders      Records[string, catalog.Sender]            `json:"senders"`
+	Staged       Records[string, catalog.Staged]            `json:"staged"` // by sender, a slash and the file's name
 
 	Jobs      Records[uint64, catalog.Job]        `json:"jobs"`
 	Tasks     Records[string, catalog.Task]       `json:"tasks"`     // by TaskKey
 	Overtakes Records[string, catalog.Overtake]   `json:"overtakes"` // by the long job's TaskKey
 	JobLog    Records[uint64, catalog.JobSummary] `json:"job_log"`
 
-	Flows    Records[string, catalog.Flow]    `json:"flows"`
-	Shifts   Records[uint64, catalog.Shift]   `json:"shifts"`   // by fence
-	Refusals Records[string, catalog.Refusal] `json:"refusals"` // by SenderTableKey
-	Sequels  Records[string, catalog.Sequel]  `json:"sequels"`  // by folded name
+	Connectors  Records[string, catalog.Connector]  `json:"flows"`
+	Assignments Records[uint64, catalog.Assignment] `json:"shifts"`   // by fence
+	Rejections  Records[string, catalog.Rejections] `json:"refusals"` // by SenderTableKey
+	Hooks       Records[string, catalog.HookState]  `json:"sequels"`  // by folded name
 
 	Damage      Records[string, catalog.Damage]     `json:"damage" since:"2"`      // by the file's name
 	Quarantines Records[string, catalog.Quarantine] `json:"quarantines" since:"2"` // by QuarantineKey

@@ -42,7 +42,7 @@ func (j Job) Run(ctx context.Context, task *catalog.AfterTask) *catalog.Result {
 }
 
 func (j Job) run(ctx context.Context, task *catalog.AfterTask, _ *model.Secrets) (string, error) {
-	said, err := program.Commands{Folder: j.Folder, Timeout: j.Timeout}.Run(ctx, program.Run{
+	said, err := program.Commands{Folder: j.Folder, Timeout: j.Timeout}.Run(ctx, program.Invocation{
 		Name: j.Command, Scratch: j.Scratch, Kept: keptBytes, Env: []string{"DOSSIER_TABLES=" + strings.Join(task.Tables, ","), fmt.Sprint("DOSSIER_JOB=", j.ID)},
 	})
 	switch {

@@ -29,7 +29,7 @@ type told struct {
 }
 
 // Watch sends what has started or ended since it last looked, as one message, until it fails.
-func Watch(ctx context.Context, r *egress.Run, troubles func() []catalog.Trouble) error {
+func Watch(ctx context.Context, r *egress.Replication, troubles func() []catalog.Alert) error {
 	// A message that is sent but not recorded would be sent again.
 	telling, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
@@ -37,7 +37,7 @@ func Watch(ctx context.Context, r *egress.Run, troubles func() []catalog.Trouble
 
 	known := map[string]told{}
 	for fresh, saved := !r.Position(&known), false; ; fresh, saved = false, true {
-		now := slices.DeleteFunc(troubles(), func(t catalog.Trouble) bool {
+		now := slices.DeleteFunc(troubles(), func(t catalog.Alert) bool {
 			return t.Minor || (r.Channel.Only != nil && !slices.Contains(r.Channel.Only, t.Kind))
 		})
 		next, started, ended := compare(known, now, fresh)
@@ -62,7 +62,7 @@ func Watch(ctx context.Context, r *egress.Run, troubles func() []catalog.Trouble
 }
 
 // compare spares a new channel what is over already.
-func compare(known map[string]told, troubles []catalog.Trouble, fresh bool) (next map[string]told, started, ended []string) {
+func compare(known map[string]told, troubles []catalog.Alert, fresh bool) (next map[string]told, started, ended []string) {
 	next = map[string]told{}
 	for _, t := range troubles {
 		before, found := known[t.ID]
@@ -89,11 +89,11 @@ func compare(known map[string]told, troubles []catalog.Trouble, fresh bool) (nex
 func sentence(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." }
 
 // Test sends a message that is about nothing.
-func Test(ctx context.Context, r *egress.Run) error {
+func Test(ctx context.Context, r *egress.Replication) error {
 	return deliver(ctx, r, "Test", "Alerts reach this channel.")
 }
 
-func send(ctx context.Context, r *egress.Run, started, ended []string) error {
+func send(ctx context.Context, r *egress.Replication, started, ended []string) error {
 	var lines []string
 	for i, group := range [][]string{started, ended} {
 		for _, line := range group[:min(len(group), mostLines)] {
@@ -110,7 +110,7 @@ func send(ctx context.Context, r *egress.Run, started, ended []string) error {
 	return deliver(ctx, r, strings.TrimSuffix(subject, "."), strings.Join(lines, "\n"))
 }
 
-func deliver(ctx context.Context, r *egress.Run, subject, text string) error {
+func deliver(ctx context.Context, r *egress.Replication, subject, text string) error {
 	ctx, cancel := context.WithTimeout(ctx, egress.CallTimeout)
 	defer cancel()
 	site := "Dossier " + cmp.Or(r.Channel.Site, r.Cluster)

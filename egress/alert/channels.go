@@ -17,7 +17,7 @@ import (
 // Slack would read <…> in a name as a link or a mention.
 var slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-func postToSlack(ctx context.Context, r *egress.Run, text string) error {
+func postToSlack(ctx context.Context, r *egress.Replication, text string) error {
 	caller, err := egress.NewCaller(r.Channel.Slack, &r.Secrets)
 	if err != nil {
 		return err
@@ -28,7 +28,7 @@ func postToSlack(ctx context.Context, r *egress.Run, text string) error {
 	return err
 }
 
-func sendMail(ctx context.Context, r *egress.Run, subject, text string) error {
+func sendMail(ctx context.Context, r *egress.Replication, subject, text string) error {
 	m, message := r.Channel.Mail, mail.NewMsg()
 	host, portText, _ := net.SplitHostPort(m.Server)
 	port, _ := strconv.Atoi(portText)

@@ -58,9 +58,9 @@ type cursor struct {
 	InRound bool   `json:"in_round,omitempty"`
 	After   []byte `json:"after,omitempty"`
 	// Known is how many of the columns the rows before the round have.
-	Known int          `json:"known,omitempty"`
-	Place lookup.Place `json:"place,omitzero"`
-	Until uint64       `json:"until,omitempty"`
+	Known    int             `json:"known,omitempty"`
+	Position lookup.Position `json:"place,omitzero"`
+	Until    uint64          `json:"until,omitempty"`
 }
 
 type job struct {
@@ -83,7 +83,7 @@ type rows interface {
 }
 
 type loader struct {
-	*egress.Run
+	*egress.Replication
 	rows    rows
 	at      position
 	client  *bq.Client
@@ -92,8 +92,8 @@ type loader struct {
 }
 
 // Load brings one table or document up to date, as far as the quota allows. The replica has so many of them.
-func Load(ctx context.Context, r *egress.Run, flows int) error {
-	l := &loader{Run: r, rows: tableRows{r}, cost: max(loadCost, time.Duration(flows)*24*time.Hour/projectLoads)}
+func Load(ctx context.Context, r *egress.Replication, flows int) error {
+	l := &loader{Replication: r, rows: tableRows{r}, cost: max(loadCost, time.Duration(flows)*24*time.Hour/projectLoads)}
 	if r.Document != nil {
 		l.rows = documentRows{r}
 	}
@@ -118,11 +118,11 @@ func Load(ctx context.Context, r *egress.Run, flows int) error {
 		if err := l.finishRound(ctx); err != nil {
 			return err
 		}
-		if !l.at.InRound && !l.at.Place.Copying {
+		if !l.at.InRound && !l.at.Position.Copying {
 			return l.conclude(ctx, now)
 		}
 	}
-	return l.Report(ctx, l.at, catalog.Progress{Standing: catalog.Standing{Shown: "waiting for a build, or for the daily quota", Behind: 1}})
+	return l.Report(ctx, l.at, catalog.Progress{ConnectorStatus: catalog.ConnectorStatus{Shown: "waiting for a build, or for the daily quota", Behind: 1}})
 }
 
 func (l *loader) conclude(ctx context.Context, asOf time.Time) error {
@@ -134,7 +134,7 @@ func (l *loader) conclude(ctx context.Context, asOf time.Time) error {
 		return err
 	}
 	l.at.View, l.at.Unannounced = digest, false
-	return l.Report(ctx, l.at, catalog.Progress{Moved: moved, Standing: catalog.Standing{Shown: fmt.Sprintf("batch %d, %d rows in %s", l.at.Batch, l.at.Rows, l.tableName()), CurrentAt: asOf}})
+	return l.Report(ctx, l.at, catalog.Progress{Moved: moved, ConnectorStatus: catalog.ConnectorStatus{Shown: fmt.Sprintf("batch %d, %d rows in %s", l.at.Batch, l.at.Rows, l.tableName()), CurrentAt: asOf}})
 }
 
 func (l *loader) isAtQuota() bool { return time.Until(l.at.PaidTo) > burst*loadCost }
@@ -174,7 +174,7 @@ func (l *loader) loadBatch(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := l.Keep(ctx); err != nil {
+	if err := l.SyncJournal(ctx); err != nil {
 		return err
 	}
 	sendErr := l.send(ctx, content)

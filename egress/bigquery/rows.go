@@ -20,7 +20,7 @@ import (
 const batchFiles = 32
 
 // tableRows are the difference between a table as it was sent and as it is. So whatever changed it, be that a whole file, a revert or a new model, the replica follows.
-type tableRows struct{ *egress.Run }
+type tableRows struct{ *egress.Replication }
 
 func (t tableRows) name() string {
 	return safeName(t.Table.Name, t.Table.ID, func(name string) bool { return strings.HasSuffix(name, documentSuffix) })
@@ -67,7 +67,7 @@ func (t tableRows) begin(at *position) catalog.Pin {
 		}
 	}
 	at.Key, at.Known = t.key(), len(had)
-	at.InRound = fresh || len(at.Columns) > len(had) || !reflect.DeepEqual(t.State.Sent.Rows, t.Stored(t.Table.ID).Orders[model.KeyOrder])
+	at.InRound = fresh || len(at.Columns) > len(had) || !reflect.DeepEqual(t.State.Sent.Rows, t.Stored(t.Table.ID).Indexes[model.KeyIndex])
 	if fresh {
 		return catalog.PinAfresh
 	}
@@ -146,7 +146,7 @@ func (t tableRows) fill(w *table.Workspace, at *position, add func(key []byte, r
 const documentSuffix = "_documents"
 
 // documentRows are the change feed.
-type documentRows struct{ *egress.Run }
+type documentRows struct{ *egress.Replication }
 
 func (d documentRows) name() string {
 	return strings.ReplaceAll(d.Document.Name, "-", "__") + documentSuffix
@@ -158,7 +158,7 @@ func (documentRows) fits(*position) bool { return true }
 
 func (d documentRows) begin(at *position) catalog.Pin {
 	if at.Columns == nil {
-		at.Place = d.Start()
+		at.Position = d.Start()
 		for _, c := range egress.ChangeColumns {
 			at.Columns = append(at.Columns, column{Column: c})
 		}
@@ -172,12 +172,12 @@ func (d documentRows) fill(w *table.Workspace, at *position, add func(key []byte
 	var row []byte
 	feed, _ := d.Feed(d.Document.Name)
 	feed.Written = at.Until
-	next, done, err := d.Collect(w.Context(), feed, at.Place, batchFiles*w.Sizes.FileBytes, func(c *lookup.Changed) {
+	next, done, err := d.Collect(w.Context(), feed, at.Position, batchFiles*w.Sizes.FileBytes, func(c *lookup.Changed) {
 		fit(c)
 		row = egress.AppendChange(row[:0], c)
 		add([]byte(c.Key), egress.Absent(c), row)
 	})
-	return cursor{InRound: !done && next != at.Place, Place: next, Until: at.Until}, err
+	return cursor{InRound: !done && next != at.Position, Position: next, Until: at.Until}, err
 }
 
 // BigQuery fails a whole load for one row of 100 MB, and would do so at each attempt.
@@ -187,6 +187,6 @@ var errTooLarge = errors.New("the document is too large for a row in BigQuery; l
 
 func fit(c *lookup.Changed) {
 	if len(c.Body) > largestDocument {
-		c.Body, c.Refusal = nil, errTooLarge
+		c.Body, c.Unservable = nil, errTooLarge
 	}
 }

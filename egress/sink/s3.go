@@ -20,12 +20,12 @@ import (
 const putTimeout = 30 * time.Minute
 
 type bucketPosition struct {
-	lookup.Place
+	lookup.Position
 	Files int `json:"files"`
 }
 
 // S3 writes the changes since its last run as Parquet files.
-func S3(ctx context.Context, r *egress.Run) error {
+func S3(ctx context.Context, r *egress.Replication) error {
 	caller, err := r.NewCaller()
 	secret, secretErr := r.Secret(r.Replica.Password)
 	if err := errors.Join(err, secretErr); err != nil {
@@ -40,7 +40,7 @@ func S3(ctx context.Context, r *egress.Run) error {
 	}
 	var at bucketPosition
 	if !r.Position(&at) {
-		at.Place = r.Start()
+		at.Position = r.Start()
 	}
 	now := time.Now()
 	feed, _ := r.Feed(r.Document.Name)
@@ -48,7 +48,7 @@ func S3(ctx context.Context, r *egress.Run) error {
 		before := at
 		done, err := putFile(ctx, r, client, feed, &at)
 		if err == nil {
-			err = r.Report(ctx, at, catalog.Progress{Standing: egress.StandingAt(at.Place, done, now), Moved: at.Files > before.Files})
+			err = r.Report(ctx, at, catalog.Progress{ConnectorStatus: egress.StatusAt(at.Position, done, now), Moved: at.Files > before.Files})
 		}
 		if err != nil || done || at == before {
 			return err
@@ -56,7 +56,7 @@ func S3(ctx context.Context, r *egress.Run) error {
 	}
 }
 
-func putFile(ctx context.Context, r *egress.Run, client *minio.Client, feed lookup.Feed, at *bucketPosition) (done bool, err error) {
+func putFile(ctx context.Context, r *egress.Replication, client *minio.Client, feed lookup.Feed, at *bucketPosition) (done bool, err error) {
 	work := r.Files.NewWorkspace(ctx, 0)
 	defer work.Close()
 	file, err := egress.NewFile(work, egress.ChangeColumns)
@@ -64,14 +64,14 @@ func putFile(ctx context.Context, r *egress.Run, client *minio.Client, feed look
 		return false, err
 	}
 	var row []byte
-	at.Place, done, err = r.Collect(ctx, feed, at.Place, 16*r.Files.Sizes.FileBytes, func(c *lookup.Changed) { row = egress.AppendChange(row[:0], c); file.Add(row) })
+	at.Position, done, err = r.Collect(ctx, feed, at.Position, 16*r.Files.Sizes.FileBytes, func(c *lookup.Changed) { row = egress.AppendChange(row[:0], c); file.Add(row) })
 	content, finishErr := file.Finish()
 	if err = cmp.Or(err, finishErr); err != nil || file.Rows == 0 {
 		return done, err
 	}
 	// The name stands for where the file ends, so no attempt can replace a file with one that has less.
 	at.Files++
-	name := path.Join(r.Replica.Prefix, r.Document.Name, fmt.Sprint("copy=", r.State.Since), fmt.Sprintf("%09d-%.4x.parquet", at.Files, sha256.Sum256(fmt.Append(nil, at.Place))))
+	name := path.Join(r.Replica.Prefix, r.Document.Name, fmt.Sprint("copy=", r.State.Since), fmt.Sprintf("%09d-%.4x.parquet", at.Files, sha256.Sum256(fmt.Append(nil, at.Position))))
 	ctx, cancel := context.WithTimeout(ctx, putTimeout)
 	defer cancel()
 	if _, err := client.PutObject(ctx, r.Replica.Bucket, name, content, content.Size(), minio.PutObjectOptions{ContentType: "application/vnd.apache.parquet"}); err != nil {

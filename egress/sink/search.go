@@ -22,15 +22,15 @@ type object = map[string]any
 // search fills an index of its own for each copy, and gives it the replica's name as an alias once that is complete.
 type search struct {
 	*egress.Caller
-	run *egress.Run
+	run *egress.Replication
 	// Writes go through a second alias, or a deleted index would be made anew and lack its documents.
 	index, writes string
 }
 
 // Search keeps an index of Elasticsearch or OpenSearch.
-func Search(ctx context.Context, r *egress.Run) error { return r.Follow(ctx, openSearch) }
+func Search(ctx context.Context, r *egress.Replication) error { return r.Follow(ctx, openSearch) }
 
-func openSearch(ctx context.Context, r *egress.Run, fresh bool) (egress.Sink, error) {
+func openSearch(ctx context.Context, r *egress.Replication, fresh bool) (egress.Sink, error) {
 	caller, err := r.NewCaller()
 	password, passwordErr := r.Secret(r.Replica.Password)
 	if err := errors.Join(err, passwordErr); err != nil {

@@ -20,12 +20,12 @@ const callsAtOnce = 8
 
 type webhook struct {
 	*egress.Caller
-	run *egress.Run
+	run *egress.Replication
 }
 
 // Webhook posts each change.
-func Webhook(ctx context.Context, r *egress.Run) error {
-	return r.Follow(ctx, func(context.Context, *egress.Run, bool) (egress.Sink, error) {
+func Webhook(ctx context.Context, r *egress.Replication) error {
+	return r.Follow(ctx, func(context.Context, *egress.Replication, bool) (egress.Sink, error) {
 		caller, err := r.NewCaller()
 		return webhook{caller, r}, err
 	})

@@ -19,7 +19,7 @@ const maxCounted = 1000
 // badRows counts a part's bad rows, and sets them aside if its table says so.
 type badRows struct {
 	work    *table.Workspace
-	ceiling model.Ceiling
+	ceiling model.BadRowLimit
 	first   *catalog.Problem
 	good    int64
 	local   *os.File
@@ -43,7 +43,7 @@ func (b *badRows) start(p *part, archive ledger.Reader) error {
 	}
 	b.before = map[int64]bool{}
 	return quarantine.Read(archive, p.input.Quarantine, func(e *quarantine.Entry) bool {
-		b.before[e.Place] = true
+		b.before[e.Location] = true
 		return true
 	})
 }
@@ -92,7 +92,7 @@ func (b *badRows) finish() (catalog.File, error) {
 	if err := b.out.Flush(); err != nil {
 		return catalog.File{}, err
 	}
-	file, err := b.work.Keep(b.local)
+	file, err := b.work.Save(b.local)
 	file.Rows = b.first.BadRows
 	return file, err
 }

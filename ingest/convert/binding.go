@@ -119,7 +119,7 @@ func (b *binding) unmatched() *catalog.Problem {
 	return &catalog.Problem{Reason: fmt.Sprintf("no object has a field that table %s declares; if the rows are an array inside another object, send that array alone", b.table.Name)}
 }
 
-func (b *binding) find(sources []model.Source, byName map[string][]int) []int {
+func (b *binding) find(sources []model.Field, byName map[string][]int) []int {
 	for _, source := range sources {
 		if source.Position > 0 && source.Position <= len(b.header.Names) && !b.header.Grows {
 			return []int{source.Position - 1}

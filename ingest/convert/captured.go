@@ -90,8 +90,8 @@ func (b *rowBuilder) buildEvent(r *event.Row, line int64) (key, row []byte, prob
 	return b.build(r.Cells, line, line)
 }
 
-// tapOf finds the latest settings of a table that may have left its source since.
-func (p *part) tapOf() *model.Tap {
+// sourceTable finds the latest settings of a table that may have left its source since.
+func (p *part) sourceTable() *model.SourceTable {
 	if p.table.From != nil {
 		return p.table.From
 	}
@@ -100,11 +100,11 @@ func (p *part) tapOf() *model.Tap {
 			return t.From
 		}
 	}
-	return &model.Tap{}
+	return &model.SourceTable{}
 }
 
 func (p *part) readEvents(raw io.Reader) error {
-	decoder, rows, line := event.NewDecoder(p.table, p.tapOf(), p.Limits), p.newEventBuilder(p.table, p.input), int64(0)
+	decoder, rows, line := event.NewDecoder(p.table, p.sourceTable(), p.Limits), p.newEventBuilder(p.table, p.input), int64(0)
 	emit := func(r *event.Row) *catalog.Problem {
 		switch {
 		case p.table.Mode == model.Append:

@@ -73,7 +73,7 @@ var selfEnding = []string{".json", ".ndjson", ".jsonl", ".parquet", ".avro", ".x
 
 // noteEnd looks at the last byte of a plain text file.
 func (p *part) noteEnd(raw io.ReaderAt) {
-	feed, _ := p.Model.Feed(p.input.Sender, p.table)
+	feed, _ := p.Model.Mapping(p.input.Sender, p.table)
 	if p.input.Unwrapped || feed.Format.RecordLength > 0 || feed.Format.Encoding != "" || slices.Contains(selfEnding, path.Ext(model.Unpacked(p.input.Name))) {
 		return
 	}

@@ -54,7 +54,7 @@ func (b *rowBuilder) correction(cells []format.Cell, line, place int64) ([]byte,
 	}
 	text := bytes.TrimSpace(b.binding.note(cells, quarantine.IDColumn))
 	id, valid := quarantine.ParseRowID(string(text))
-	note := table.Correction{Mends: [3]int64{int64(id.Delivery), int64(id.File), id.Place}, Absent: b.binding.absent}
+	note := table.Correction{Mends: [3]int64{int64(id.Delivery), int64(id.File), id.Location}, Absent: b.binding.absent}
 	b.mends = nil
 	switch {
 	case len(b.binding.note(cells, quarantine.RowColumn)) > 0:
@@ -66,7 +66,7 @@ func (b *rowBuilder) correction(cells []format.Cell, line, place int64) ([]byte,
 	case valid:
 		b.mends = &id
 	case b.input.Corrects != 0:
-		note.Mends = [3]int64{int64(b.input.Corrects), int64(b.input.Delivery)*filesPerDelivery + int64(b.input.Index), place}
+		note.Mends = [3]int64{int64(b.input.Corrects), int64(b.input.Delivery)*filesPerDelivery + int64(b.input.Part), place}
 	default:
 		return b.binding.absent, nil
 	}

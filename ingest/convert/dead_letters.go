@@ -38,7 +38,7 @@ func fingerprint(text []byte) string { return fmt.Sprintf("%.16x", sha256.Sum256
 func lettersIn(w *table.Workspace, files []catalog.File) iter.Seq[tuple.Fields] {
 	return func(yield func(tuple.Fields) bool) {
 		var fields tuple.Fields
-		for row := range w.Scan(w.Unbundle(files)...) {
+		for row := range w.Scan(w.Expand(files)...) {
 			if fields = fields.Split(row); !yield(fields) {
 				return
 			}
@@ -47,7 +47,7 @@ func lettersIn(w *table.Workspace, files []catalog.File) iter.Seq[tuple.Fields] 
 }
 
 func (d *deadLetters) add(p *part, l letter) error {
-	arrival := tuple.AppendInt(tuple.AppendInt(tuple.AppendInt(nil, int64(p.input.Delivery)), int64(p.input.Index)), l.line)
+	arrival := tuple.AppendInt(tuple.AppendInt(tuple.AppendInt(nil, int64(p.input.Delivery)), int64(p.input.Part)), l.line)
 	if p.input.ReadUnder != 0 && d.known == nil && !d.anyMayFail {
 		d.known = map[string]bool{}
 		for fields := range lettersIn(p.work, d.earlier) {

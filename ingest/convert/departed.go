@@ -12,7 +12,7 @@ import (
 )
 
 // Departed gives the record that an event's row had under its old key. It is nil unless that key's last event is the delete of the same moment.
-func (j Job) Departed(w *table.Workspace, t *model.Table, stored catalog.Stack, e *event.Event, oldKey []byte) []byte {
+func (j Job) Departed(w *table.Workspace, t *model.Table, stored catalog.Runs, e *event.Event, oldKey []byte) []byte {
 	r, problem := event.NewDecoder(t, t.From, j.Limits).KeyRow(e, oldKey)
 	if problem != nil {
 		return nil

@@ -68,7 +68,7 @@ func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, to
 			return problem
 		}
 		last = max(last, line)
-		entry := quarantine.Entry{Place: p.lines + line}
+		entry := quarantine.Entry{Location: p.lines + line}
 		if err != nil {
 			broken, ok := errors.AsType[*format.BadRecord](err)
 			if !ok {
@@ -77,7 +77,7 @@ func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, to
 			cells, entry.Problem, entry.Row = nil, broken.Problem, broken.Text
 		}
 		summed := totals.add(cells)
-		if p.bad.wasSetAside(entry.Place) {
+		if p.bad.wasSetAside(entry.Location) {
 			continue
 		}
 		if entry.Problem == nil {

@@ -14,7 +14,7 @@ type reading struct {
 	table  *model.Table
 	format model.Format
 	// sources lists, for each of the table's columns, the fields that may fill it, best first.
-	sources [][]model.Source
+	sources [][]model.Field
 	// constants come from the sender or the file's name, whatever the file says. Fallbacks fill only what it lacks.
 	constants, fallbacks map[*model.Column]string
 	// named are the constants that come from the name, which should be like pattern.
@@ -32,10 +32,10 @@ func (j Job) readingOf(t *model.Table, input catalog.Input, name string, correct
 	if input.ReadUnder != 0 {
 		models = append(j.Earlier(input.ReadUnder), j.Model)
 	}
-	var feeds []model.Feed
+	var feeds []model.Mapping
 	for _, m := range models {
 		if version := m.TableByID(t.ID); version != nil {
-			feed, _ := m.Feed(input.Sender, version)
+			feed, _ := m.Mapping(input.Sender, version)
 			feeds = append(feeds, feed)
 		}
 	}
@@ -63,16 +63,16 @@ func (j Job) readingOf(t *model.Table, input catalog.Input, name string, correct
 }
 
 // trace follows a column back through the models.
-func (r *reading) trace(c *model.Column, feeds []model.Feed, inName []map[*model.Column]string) {
-	var sources []model.Source
+func (r *reading) trace(c *model.Column, feeds []model.Mapping, inName []map[*model.Column]string) {
+	var sources []model.Field
 	later := c
 	for i, feed := range slices.Backward(feeds) {
-		then := feed.Table.Forerunner(later)
+		then := feed.Table.Predecessor(later)
 		if then == nil {
 			continue
 		}
-		if later, sources = then, append(sources, feed.Source(then)); r.corrections {
-			sources[len(sources)-1] = model.Source{Name: then.Name}
+		if later, sources = then, append(sources, feed.Field(then)); r.corrections {
+			sources[len(sources)-1] = model.Field{Name: then.Name}
 		}
 		constant, set := feed.Set(then)
 		if !set {
@@ -88,9 +88,9 @@ func (r *reading) trace(c *model.Column, feeds []model.Feed, inName []map[*model
 		}
 	}
 	if oldest := sources[len(sources)-1]; oldest.Position > 0 {
-		sources = []model.Source{oldest}
+		sources = []model.Field{oldest}
 	} else {
-		sources = slices.DeleteFunc(sources, func(s model.Source) bool { return s.Position > 0 })
+		sources = slices.DeleteFunc(sources, func(s model.Field) bool { return s.Position > 0 })
 	}
 	r.sources = append(r.sources, sources)
 }

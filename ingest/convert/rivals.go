@@ -15,7 +15,7 @@ type brand struct {
 	fields []byte
 }
 
-func (b *rowBuilder) brandsOf(rivals []model.Feed) (brands []brand) {
+func (b *rowBuilder) brandsOf(rivals []model.Mapping) (brands []brand) {
 	for _, rival := range rivals {
 		var own brand
 		for _, c := range b.table.Stored {

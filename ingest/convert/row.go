@@ -53,7 +53,7 @@ func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Inp
 	b := &rowBuilder{
 		binding: binding{reading: how, header: header, bound: -1, fields: make([][]int, len(how.table.Stored))},
 		table:   how.table, limits: j.Limits, input: input,
-		origin: tuple.AppendInt(tuple.AppendInt(nil, int64(input.Delivery)), int64(input.Index)), loadedAt: tuple.AppendInt(nil, input.AcceptedAt.UnixMicro()),
+		origin: tuple.AppendInt(tuple.AppendInt(nil, int64(input.Delivery)), int64(input.Part)), loadedAt: tuple.AppendInt(nil, input.AcceptedAt.UnixMicro()),
 	}
 	b.typed = value.NewParser(how.format, j.Limits.JSONDepth)
 	b.typed.DistrustPoint = header.CommaLocale
@@ -62,7 +62,7 @@ func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Inp
 	b.utc = b.exact
 	b.utc.Location = time.UTC
 	if !how.again {
-		b.brands = b.brandsOf(j.Model.Rivals(input.Sender, how.table))
+		b.brands = b.brandsOf(j.Model.OtherSenders(input.Sender, how.table))
 	}
 	for _, d := range j.Model.Documents {
 		if d.Root.Table == how.table {

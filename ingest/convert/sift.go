@@ -15,8 +15,8 @@ import (
 	"dossier/storage/table"
 )
 
-// Sifter compares pulled rows with a table, so that history gets only what has changed.
-type Sifter struct {
+// Differ compares pulled rows with a table, so that history gets only what has changed.
+type Differ struct {
 	work   *table.Workspace
 	table  *model.Table
 	rows   *rowBuilder
@@ -27,13 +27,13 @@ type Sifter struct {
 	cells []format.Cell
 }
 
-// NewSifter takes the names of the fields in the lines to come.
-func (j Job) NewSifter(w *table.Workspace, t *model.Table, names []string) *Sifter {
-	return &Sifter{work: w, table: t, rows: j.newCopyBuilder(t, catalog.Input{}, names), sorter: w.NewSorter(), bad: w.NewSorter()}
+// NewDiffer takes the names of the fields in the lines to come.
+func (j Job) NewDiffer(w *table.Workspace, t *model.Table, names []string) *Differ {
+	return &Differ{work: w, table: t, rows: j.newCopyBuilder(t, catalog.Input{}, names), sorter: w.NewSorter(), bad: w.NewSorter()}
 }
 
 // Add takes a line of COPY, with its end.
-func (s *Sifter) Add(line []byte) {
+func (s *Differ) Add(line []byte) {
 	key, _, problem := s.rows.buildCopy(line[:len(line)-1], 0)
 	if problem == nil {
 		s.entry = append(binary.BigEndian.AppendUint64(s.entry[:0], s.digest(s.rows.fields, s.rows.row)), line...)
@@ -49,7 +49,7 @@ func (s *Sifter) Add(line []byte) {
 	s.addKey()
 }
 
-func (s *Sifter) addKey() {
+func (s *Differ) addKey() {
 	s.entry = s.entry[:0]
 	for i, slot := range s.table.KeySlots {
 		var err error
@@ -60,7 +60,7 @@ func (s *Sifter) addKey() {
 	s.sorter.Add(s.entry, nil)
 }
 
-func (s *Sifter) digest(fields tuple.Fields, row []byte) uint64 {
+func (s *Differ) digest(fields tuple.Fields, row []byte) uint64 {
 	end := 0
 	for _, field := range fields[:len(s.table.Stored)] {
 		end += len(field)
@@ -68,9 +68,9 @@ func (s *Sifter) digest(fields tuple.Fields, row []byte) uint64 {
 	return xxhash.Sum64(row[:end])
 }
 
-// Sifted says where a sifter's findings go.
-type Sifted struct {
-	Stored catalog.Stack
+// Difference says where a sifter's findings go.
+type Difference struct {
+	Stored catalog.Runs
 	Dead   []catalog.File
 	// Complete says that every key of the source was added, so that any other is Gone.
 	Complete      bool
@@ -81,7 +81,7 @@ type Sifted struct {
 var ErrRepeatedKey = errors.New("two of its rows have the same key; declare a `key` that tells them apart")
 
 // Drain passes on what differs.
-func (s *Sifter) Drain(to Sifted) error {
+func (s *Differ) Drain(to Difference) error {
 	s.drainBad(to)
 	seeks := s.sorter.Len()
 	if to.Complete {
@@ -128,7 +128,7 @@ func (s *Sifter) Drain(to Sifted) error {
 }
 
 // drainBad passes each bad row on once, however often it is pulled.
-func (s *Sifter) drainBad(to Sifted) {
+func (s *Differ) drainBad(to Difference) {
 	if s.bad.Len() == 0 {
 		return
 	}
@@ -144,12 +144,12 @@ func (s *Sifter) drainBad(to Sifted) {
 }
 
 // Close frees what it holds.
-func (s *Sifter) Close() {
+func (s *Differ) Close() {
 	s.sorter.Discard()
 	s.bad.Discard()
 }
 
-func (s *Sifter) keyLine(fields tuple.Fields) []byte {
+func (s *Differ) keyLine(fields tuple.Fields) []byte {
 	var texts []string
 	for _, c := range s.table.KeyColumns() {
 		texts = append(texts, string(value.AppendText(nil, c.Type, fields[c.Slot])))

@@ -34,7 +34,7 @@ const namesRemembered = 10_000
 func columnsOf(t *model.Table) columns {
 	all := columns{map[string][]pick{}, map[string][]pick{}}
 	for _, c := range t.Columns {
-		if name := c.Source().Name; c.Carries == "" {
+		if name := c.Field().Name; c.Carries == "" {
 			all.byFolded[model.Fold(name)] = append(all.byFolded[model.Fold(name)], pick{c, name, nil})
 			if path := strings.Split(name, "."); len(path) > 1 {
 				all.byFolded[model.Fold(path[0])] = append(all.byFolded[model.Fold(path[0])], pick{c, path[0], path[1:]})

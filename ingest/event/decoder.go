@@ -29,7 +29,7 @@ type Row struct {
 // Decoder turns one table's events into rows.
 type Decoder struct {
 	table        *model.Table
-	from         *model.Tap
+	from         *model.SourceTable
 	limits       catalog.Limits
 	placeholders Placeholders
 	keys, values Opener
@@ -47,8 +47,8 @@ type Decoder struct {
 }
 
 // NewDecoder takes the settings under which the table has its events.
-func NewDecoder(t *model.Table, from *model.Tap, limits catalog.Limits) *Decoder {
-	asIs := from.Upstream != nil && from.Upstream.Kind == model.Webhook
+func NewDecoder(t *model.Table, from *model.SourceTable, limits catalog.Limits) *Decoder {
+	asIs := from.Source != nil && from.Source.Kind == model.Webhook
 	return &Decoder{table: t, from: from, limits: limits, values: Opener{AsIs: asIs},
 		placeholders: PlaceholdersOf(from), columns: columnsOf(t), row: Row{Cells: make([]format.Cell, len(t.Stored))},
 	}
@@ -191,7 +191,7 @@ func (d *Decoder) checkDelete(m *Message, op byte) *catalog.Problem {
 	}
 	for _, c := range d.table.KeyColumns() {
 		text := string(d.row.Cells[c.Slot].Text)
-		inKey := d.key == nil || c.Carries != "" || find(d.key, []string{c.Source().Name}) != nil
+		inKey := d.key == nil || c.Carries != "" || find(d.key, []string{c.Field().Name}) != nil
 		if (m.Op == 0 && text == "") || (!inKey && (text == "" || (text == "0" && string(member(m.Source, `"connector"`)) == `"postgresql"`))) {
 			return &catalog.Problem{Column: c.Name, Reason: "the delete does not say which row, since this column is not in its key; " +
 				"make the table's key that of the events, or give the database's table REPLICA IDENTITY FULL"}

@@ -17,7 +17,7 @@ import (
 type Placeholders [][]byte
 
 // PlaceholdersOf takes a table's setting.
-func PlaceholdersOf(from *model.Tap) (forms Placeholders) {
+func PlaceholdersOf(from *model.SourceTable) (forms Placeholders) {
 	text := cmp.Or(from.Placeholder, model.Unsent)
 	quoted, encoded := string(value.AppendString(nil, text)), `"`+base64.StdEncoding.EncodeToString([]byte(text))+`"`
 	pair := "{" + quoted + ":" + quoted + "}"

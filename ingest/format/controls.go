@@ -20,9 +20,9 @@ type Statement struct {
 }
 
 // fieldReader takes a field out of a record.
-type fieldReader func(record []Cell, field model.Field) (Cell, error)
+type fieldReader func(record []Cell, field model.FixedField) (Cell, error)
 
-func delimitedField(record []Cell, field model.Field) (Cell, error) {
+func delimitedField(record []Cell, field model.FixedField) (Cell, error) {
 	if field.From > len(record) {
 		return Cell{}, nil
 	}
@@ -47,11 +47,11 @@ func withoutControls(next source, f model.Format, header *Header, read fieldRead
 		return next
 	}
 	take := func(kind string, control *model.Control, record []Cell, line int64) error {
-		start, _ := read(record, model.Field{From: 1, To: len(control.Starts)})
+		start, _ := read(record, model.FixedField{From: 1, To: len(control.Starts)})
 		if !bytes.HasPrefix(start.Text, []byte(control.Starts)) {
 			return problem(line, "the %s record, which starts with %q, is missing; send the whole file, or correct the table's format.%[1]s_record", kind, control.Starts)
 		}
-		for _, field := range control.Places() {
+		for _, field := range control.Fields() {
 			value, err := read(record, field)
 			if err != nil {
 				return problem(line, "the %s record's value at %d %v", kind, field.From, err)

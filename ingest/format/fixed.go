@@ -18,7 +18,7 @@ import (
 // fixed reads fixed-width records, which its source gives as one cell each.
 type fixed struct {
 	next   source
-	fields []model.Field
+	fields []model.FixedField
 	header Header
 	// decoder is set where places count bytes, and each field is decoded by itself.
 	decoder *encoding.Decoder
@@ -32,7 +32,7 @@ func openFixed(records source, decoder *encoding.Decoder, o Options) *fixed {
 	for _, field := range f.fields {
 		f.header.Names = append(f.header.Names, field.Name)
 	}
-	f.next = withoutControls(records, o.Format, &f.header, func(record []Cell, field model.Field) (Cell, error) {
+	f.next = withoutControls(records, o.Format, &f.header, func(record []Cell, field model.FixedField) (Cell, error) {
 		if record == nil {
 			return Cell{}, nil
 		}
@@ -46,7 +46,7 @@ func linesOf(text io.Reader, o Options) source {
 	lines, in := newScanner(text, o.Limits)
 	record := make([]Cell, 1)
 	lines.Split(scanAnyLines)
-	width := slices.MaxFunc(o.Format.Fields, func(a, b model.Field) int { return cmp.Compare(a.To, b.To) }).To
+	width := slices.MaxFunc(o.Format.Fields, func(a, b model.FixedField) int { return cmp.Compare(a.To, b.To) }).To
 	var line, filled int64
 	runsOn := false
 	return func() ([]Cell, int64, error) {
@@ -128,7 +128,7 @@ func (f *fixed) Next() ([]Cell, int64, error) {
 }
 
 // read takes a short line as one whose spaces at the end were trimmed, unless it ends inside a number.
-func (f *fixed) read(record []byte, field model.Field) (_ Cell, err error) {
+func (f *fixed) read(record []byte, field model.FixedField) (_ Cell, err error) {
 	text, decimals := record[f.offset(record, field.From-1):f.offset(record, field.To)], *cmp.Or(field.Decimals, new(int))
 	if field.Packed {
 		return packed(text, decimals)

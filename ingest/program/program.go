@@ -29,8 +29,8 @@ var (
 	ErrLate       = errors.New("the command ran for too long")
 )
 
-// Run is one run of a command, which gets no arguments and none of the node's environment.
-type Run struct {
+// Invocation is one run of a command, which gets no arguments and none of the node's environment.
+type Invocation struct {
 	Name string
 	// Scratch is where its home folder is made.
 	Scratch string
@@ -68,7 +68,7 @@ func newGroup() (id int, end func(), _ error) {
 }
 
 // Run returns once the command and all that it started have ended.
-func (c Commands) Run(ctx context.Context, r Run) (said string, err error) {
+func (c Commands) Run(ctx context.Context, r Invocation) (said string, err error) {
 	program, err := filepath.Abs(filepath.Join(c.Folder, r.Name))
 	if err == nil {
 		_, err = exec.LookPath(program)

@@ -13,7 +13,7 @@ import (
 
 func TestACommandsChildrenDieWithTheNode(t *testing.T) {
 	if folder := os.Getenv("PROGRAM_TEST_FOLDER"); folder != "" {
-		_, _ = Commands{Folder: folder, Timeout: time.Minute}.Run(t.Context(), Run{Name: "script", Scratch: folder})
+		_, _ = Commands{Folder: folder, Timeout: time.Minute}.Run(t.Context(), Invocation{Name: "script", Scratch: folder})
 		return
 	}
 	check := func(err error) {

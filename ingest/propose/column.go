@@ -60,7 +60,7 @@ func guesses() (all []guess) {
 type column struct {
 	table             *table
 	name, description string
-	source            model.Source
+	source            model.Field
 	unnamed           bool
 
 	files           int // that have it
@@ -81,7 +81,7 @@ type column struct {
 	note string
 }
 
-func newColumn(t *table, name string, source model.Source) *column {
+func newColumn(t *table, name string, source model.Field) *column {
 	c := &column{table: t, name: name, source: source, fitting: guesses()}
 	// A policy number or a postcode is a name, even while it happens to be all digits.
 	if endsIn(name, numberWords) || (personal.MatchString(name) && !endsIn(name, keyWords) && !aboutAmount.MatchString(name)) {

@@ -76,7 +76,7 @@ func tableOf(ctx context.Context, conn *pgx.Conn, r *postgres.Relation) *table {
 			t.note("%s is left out, since another column differs from it only in letter case; pull a view that renames it", from.Name)
 			continue
 		}
-		c := &column{table: t, name: unused(identifier(from.Name, "column"), t.hasColumn), source: model.Source{Name: from.Name}, description: from.Description, filled: 1}
+		c := &column{table: t, name: unused(identifier(from.Name, "column"), t.hasColumn), source: model.Field{Name: from.Name}, description: from.Description, filled: 1}
 		c.typeFrom(ctx, conn, r, from)
 		c.markPII()
 		if t.columns = append(t.columns, c); c.typ.IsTime() && changeStamp.MatchString(c.name) && r.Key() != nil {

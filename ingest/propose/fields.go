@@ -9,14 +9,14 @@ import (
 
 // columnIndex finds a table's columns without a search, since a file may name thousands.
 type columnIndex struct {
-	bySource map[model.Source]*column // by the folded name
+	bySource map[model.Field]*column // by the folded name
 	taken    map[string]bool
 	// suffixes has the last number that was put after each name to make it unique.
 	suffixes map[string]int
 }
 
 func newColumnIndex() columnIndex {
-	return columnIndex{map[model.Source]*column{}, map[string]bool{}, map[string]int{}}
+	return columnIndex{map[model.Field]*column{}, map[string]bool{}, map[string]int{}}
 }
 
 // claim returns the name, with a number after it if it is taken.
@@ -42,11 +42,11 @@ func (t *table) columnsFor(header *format.Header, columns []*column) []*column {
 	}
 	for i := len(columns); i < len(header.Names); i++ {
 		name := header.Names[i]
-		source := model.Source{Name: name}
+		source := model.Field{Name: name}
 		if !header.Grows && (name == "" || uses[model.Fold(name)] > 1) {
-			source = model.Source{Position: i + 1}
+			source = model.Field{Position: i + 1}
 		}
-		folded := model.Source{Name: model.Fold(source.Name), Position: source.Position}
+		folded := model.Field{Name: model.Fold(source.Name), Position: source.Position}
 		c := t.index.bySource[folded]
 		if c == nil {
 			c = newColumn(t, t.index.claim(identifier(name, fmt.Sprint("column_", i+1))), source)

@@ -33,8 +33,8 @@ var NoteColumns = append(slices.Clip(Signature), RowColumn, IDColumn)
 
 // Entry is one bad row: a line of JSON in its part's file. Values are bytes, since being no text may be their fault.
 type Entry struct {
-	Format int   `json:"format"`
-	Place  int64 `json:"place"`
+	Format   int   `json:"format"`
+	Location int64 `json:"place"`
 	*catalog.Problem
 	Names  []string `json:"names"`
 	Values [][]byte `json:"values"`
@@ -94,7 +94,7 @@ func (r Rows) each(wanted func(catalog.Part) bool, visit func(*Entry) bool) erro
 		}
 		number := 0
 		err := Read(r.Archive, part.Quarantine, func(e *Entry) bool {
-			r.identify(e, RowID{r.Delivery.ID, file, e.Place, number})
+			r.identify(e, RowID{r.Delivery.ID, file, e.Location, number})
 			number++
 			more = visit(e)
 			return more

@@ -122,7 +122,7 @@ func (f *folder) Filewrite(r *sftp.Request) (_ io.WriterAt, err error) {
 	if _, err := f.authorised(); err != nil {
 		return nil, err
 	}
-	if err := f.Office.CanAccept(f.ctx); err != nil {
+	if err := f.Backend.CanAccept(f.ctx); err != nil {
 		return nil, err
 	}
 	f.takeOver(name)
@@ -152,7 +152,7 @@ func (f *folder) deliver(name, local string, size int64) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(local))
 	}
-	if err := f.Office.Take(f.ctx, sender, name, local); err != nil {
+	if err := f.Backend.Take(f.ctx, sender, name, local); err != nil {
 		return err
 	}
 	_ = f.root.Remove(name) // what an earlier connection may have left of it
@@ -179,13 +179,13 @@ func (f *folder) Filecmd(r *sftp.Request) (err error) {
 		if err != nil {
 			return err
 		}
-		return f.Office.DropReceipt(f.ctx, f.sender, receipt.delivery)
+		return f.Backend.DropReceipt(f.ctx, f.sender, receipt.delivery)
 	case r.Method == "Mkdir" && name == ".":
 		return nil
 	case inOutbox || name == ".":
 		return sftp.ErrSSHFxPermissionDenied
 	case r.Method == "Mkdir":
-		if err := f.Office.HasRoom(); err != nil {
+		if err := f.Backend.HasRoom(); err != nil {
 			return err
 		}
 		return f.root.MkdirAll(name, 0o700)
@@ -232,7 +232,7 @@ func (f *folder) remove(name string) error {
 	f.takeOver(name)
 	shown, err := f.delivered.Remove(sendersFile{f.sender, name}), f.root.Remove(name)
 	if _, waits := f.waiting(name); waits {
-		return f.Office.Withdraw(f.ctx, f.sender, name)
+		return f.Backend.Withdraw(f.ctx, f.sender, name)
 	} else if errors.Is(err, syscall.ENOTEMPTY) {
 		return refusal("the folder is not empty")
 	} else if shown {
@@ -269,7 +269,7 @@ func (f *folder) rename(from, target string) error {
 	}
 	// It keeps its temporary name until it is durable, so that the rename can be tried again.
 	local := f.spoolName()
-	if err := errors.Join(f.Office.CanAccept(f.ctx), os.Link(f.local(from), local)); err != nil {
+	if err := errors.Join(f.Backend.CanAccept(f.ctx), os.Link(f.local(from), local)); err != nil {
 		_ = os.Remove(local)
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 type fullOffice struct {
-	Office
+	Backend
 	key ssh.PublicKey
 }
 
@@ -27,13 +27,13 @@ func TestAFullDiskGetsNoNewFolder(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &Server{Office: fullOffice{key: key}, Folders: t.TempDir()}
+	s := &Server{Backend: fullOffice{key: key}, Folders: t.TempDir()}
 	f, err := s.openFolder(t.Context(), "broker", key.Marshal())
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer f.root.Close()
-	if err := f.Filecmd(sftp.NewRequest("Mkdir", "/inbox/new")); err == nil || err.Error() != s.Office.HasRoom().Error() {
+	if err := f.Filecmd(sftp.NewRequest("Mkdir", "/inbox/new")); err == nil || err.Error() != s.Backend.HasRoom().Error() {
 		t.Errorf("Mkdir gives %v, and not the refusal", err)
 	}
 	if _, err := f.root.Stat("new"); err == nil {

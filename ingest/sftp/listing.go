@@ -66,7 +66,7 @@ func (l listing) ListAt(into []fs.FileInfo, offset int64) (n int, err error) {
 
 func (f *folder) receipt(name string) (File, error) {
 	if id, _ := strconv.ParseUint(strings.TrimPrefix(path.Ext(strings.TrimSuffix(name, ".json")), "."), 10, 64); id != 0 {
-		if receipts, err := f.Office.Receipts(f.ctx, f.sender, id); err != nil {
+		if receipts, err := f.Backend.Receipts(f.ctx, f.sender, id); err != nil {
 			return File{}, err
 		} else if len(receipts) == 1 && receipts[0].Path == name {
 			return receipts[0], nil
@@ -106,7 +106,7 @@ func (f *folder) Filelist(r *sftp.Request) (_ sftp.ListerAt, err error) {
 	case r.Method != "List" || !found.isFolder:
 		return nil, sftp.ErrSSHFxOpUnsupported
 	case inOutbox:
-		receipts, err := f.Office.Receipts(f.ctx, f.sender, 0)
+		receipts, err := f.Backend.Receipts(f.ctx, f.sender, 0)
 		return listing(receipts), err
 	case r.Filepath == "/":
 		return append(listing{folderNamed(inbox), folderNamed(outbox)}, f.list(name)...), nil
@@ -116,7 +116,7 @@ func (f *folder) Filelist(r *sftp.Request) (_ sftp.ListerAt, err error) {
 }
 
 func (f *folder) waiting(name string) (File, bool) {
-	files := f.Office.Waiting(f.sender)
+	files := f.Backend.Waiting(f.sender)
 	if i := slices.IndexFunc(files, func(file File) bool { return file.Path == name }); i >= 0 {
 		return files[i], true
 	}
@@ -159,7 +159,7 @@ func (f *folder) list(name string) listing {
 			files[file.Path] = file
 		}
 	}
-	for _, file := range f.Office.Waiting(f.sender) {
+	for _, file := range f.Backend.Waiting(f.sender) {
 		files[file.Path] = file
 	}
 	f.openMu.Lock()

@@ -26,8 +26,8 @@ import (
 	"dossier/model"
 )
 
-// Office is the cluster behind the server. A *catalog.Problem is for the sender to read; any other error is not.
-type Office interface {
+// Backend is the cluster behind the server. A *catalog.Problem is for the sender to read; any other error is not.
+type Backend interface {
 	// Sender is nil for a name that the model lacks.
 	Sender(ctx context.Context, name string) (*model.Sender, error)
 	CanAccept(ctx context.Context) error
@@ -56,7 +56,7 @@ type sendersFile struct{ sender, path string }
 
 // Server serves SFTP.
 type Server struct {
-	Office   Office
+	Backend  Backend
 	HostKeys []ssh.Signer
 	// Spool has files while they are open, and is emptied at every start. Folders
 	// has each sender's unfinished files, and is on the same file system.
@@ -97,7 +97,7 @@ var errUnknownKey = errors.New("the key is not among the sender's ssh_keys")
 
 // authorise is asked again for each request that changes or reveals something, so a key that the model drops stops at once.
 func (s *Server) authorise(ctx context.Context, user string, key []byte) (*model.Sender, error) {
-	sender, err := s.Office.Sender(ctx, user)
+	sender, err := s.Backend.Sender(ctx, user)
 	if err != nil {
 		return nil, err
 	}

@@ -63,7 +63,7 @@ func (u *upload) WriteAt(p []byte, offset int64) (n int, err error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.unchecked += int64(len(p)); u.failure == nil && u.unchecked > checkRoomEvery {
-		u.unchecked, u.failure = 0, u.Office.HasRoom()
+		u.unchecked, u.failure = 0, u.Backend.HasRoom()
 	}
 	switch {
 	case u.failure != nil || len(p) == 0:

@@ -16,11 +16,11 @@ import (
 
 // Files writes lines for a table, in files small enough to be converted side by side. Its failure is the next landing's.
 type Files struct {
-	shift    *Shift
-	ctx      context.Context
-	table    *Table
-	captured catalog.Capture
-	header   []byte
+	assignment *Assignment
+	ctx        context.Context
+	table      *Table
+	captured   catalog.Capture
+	header     []byte
 
 	local *os.File
 	out   *bufio.Writer
@@ -29,14 +29,14 @@ type Files struct {
 }
 
 // NewFiles starts each file with the header. No lines make no file.
-func (s *Shift) NewFiles(ctx context.Context, t *Table, captured catalog.Capture, header []byte) *Files {
-	return &Files{shift: s, ctx: ctx, table: t, captured: captured, header: header}
+func (s *Assignment) NewFiles(ctx context.Context, t *Table, captured catalog.Capture, header []byte) *Files {
+	return &Files{assignment: s, ctx: ctx, table: t, captured: captured, header: header}
 }
 
 // Add writes what may not be split between files.
 func (f *Files) Add(line []byte) {
 	if f.local == nil {
-		work := f.shift.Work(f.ctx)
+		work := f.assignment.Work(f.ctx)
 		local, err := work.TempFile()
 		if work.Failed(err) {
 			return
@@ -46,7 +46,7 @@ func (f *Files) Add(line []byte) {
 		_, _ = f.out.Write(f.header)
 	}
 	_, _ = f.out.Write(line) // Flush reports the first error
-	if f.size += int64(len(line)); f.size >= f.shift.Sizes.FileBytes/2 {
+	if f.size += int64(len(line)); f.size >= f.assignment.Sizes.FileBytes/2 {
 		f.Close()
 	}
 }
@@ -58,35 +58,35 @@ func (f *Files) Close() {
 	if f.local == nil {
 		return
 	}
-	t, work, local := f.table, f.shift.work, f.local
+	t, work, local := f.table, f.assignment.work, f.local
 	work.Failed(f.out.Flush())
 	part := &catalog.Part{
 		Table: t.ID, TableName: t.Name, Named: true, Captured: f.captured,
 		Name: fmt.Sprintf("%s.%d.%s", t.Name, len(t.parts)+1, extensions[f.captured]), SHA256: hex.EncodeToString(f.hash.Sum(nil)),
 	}
 	t.parts, f.local = append(t.parts, part), nil
-	f.shift.keeping.Go(func() (err error) {
-		part.Raw, err = work.Keep(local)
+	f.assignment.saving.Go(func() (err error) {
+		part.Raw, err = work.Save(local)
 		work.Failed(err)
 		return nil
 	})
 }
 
 // AddEvent holds an event in memory, until a landing or a spill.
-func (s *Shift) AddEvent(t *Table, e *event.Event) {
+func (s *Assignment) AddEvent(t *Table, e *event.Event) {
 	before := len(t.frames)
 	t.frames = event.Append(t.frames, e)
 	s.held += int64(len(t.frames) - before)
 }
 
 // Holds reports whether there are events to land.
-func (s *Shift) Holds() bool { return s.held > 0 }
+func (s *Assignment) Holds() bool { return s.held > 0 }
 
 // Full reports whether they should leave memory now.
-func (s *Shift) Full() bool { return s.held >= s.Sizes.FileBytes/4 }
+func (s *Assignment) Full() bool { return s.held >= s.Sizes.FileBytes/4 }
 
 // Spill moves the events that are held to files.
-func (s *Shift) Spill(ctx context.Context) {
+func (s *Assignment) Spill(ctx context.Context) {
 	for _, t := range s.Tables {
 		if len(t.frames) > 0 || (t.whole && t.parts == nil) {
 			files := s.NewFiles(ctx, t, catalog.Events, nil)

@@ -30,20 +30,20 @@ type Port interface {
 }
 
 // Reader reads a shift's tables: once if they are pulled, or else until it fails. What it has added is landed unless it fails.
-type Reader func(ctx context.Context, s *Shift) error
+type Reader func(ctx context.Context, s *Assignment) error
 
-// Shift is one turn at some tables of a source. It is for one goroutine.
-type Shift struct {
+// Assignment is one turn at some tables of a source. It is for one goroutine.
+type Assignment struct {
 	Port
 	model.Secrets
-	Upstream *model.Upstream
-	Tables   []*Table
-	Convert  convert.Job
-	Sizes    catalog.Sizes
+	Source  *model.Source
+	Tables  []*Table
+	Convert convert.Job
+	Sizes   catalog.Sizes
 
 	work     *table.Workspace
 	release  func()
-	keeping  errgroup.Group
+	saving   errgroup.Group
 	held     int64
 	landedAt time.Time
 }
@@ -51,8 +51,8 @@ type Shift struct {
 // Table is one of a shift's.
 type Table struct {
 	*model.Table
-	// Flow is how it stood when the shift began.
-	Flow *catalog.Flow
+	// Connector is how it stood when the shift began.
+	Connector *catalog.Connector
 
 	progress *catalog.Progress
 	parts    []*catalog.Part
@@ -61,14 +61,14 @@ type Table struct {
 }
 
 // Position reads the position that the shift began at, and reports whether there is one.
-func (t *Table) Position(into any) bool { return json.Unmarshal(t.Flow.Position, into) == nil }
+func (t *Table) Position(into any) bool { return json.Unmarshal(t.Connector.Position, into) == nil }
 
 // Report notes how the table stands, for the next landing. A nil position leaves that as it is.
-func (t *Table) Report(position any, standing catalog.Standing) *catalog.Progress {
+func (t *Table) Report(position any, standing catalog.ConnectorStatus) *catalog.Progress {
 	if t.progress == nil {
-		t.progress = &catalog.Progress{Flow: model.FlowOf(t.ID)}
+		t.progress = &catalog.Progress{Connector: model.ConnectorOf(t.ID)}
 	}
-	if t.progress.Standing = standing; position != nil {
+	if t.progress.ConnectorStatus = standing; position != nil {
 		t.progress.Position, _ = json.Marshal(position)
 	}
 	return t.progress
@@ -77,14 +77,14 @@ func (t *Table) Report(position any, standing catalog.Standing) *catalog.Progres
 // Discard forgets what has been added to the table since the last landing.
 func (t *Table) Discard() { t.parts, t.frames, t.whole = nil, nil, false }
 
-// MarkWhole says that what the table gets until the next landing is all of it.
-func (t *Table) MarkWhole() { t.whole = true }
+// SetWhole says that what the table gets until the next landing is all of it.
+func (t *Table) SetWhole() { t.whole = true }
 
 // Work is the workspace of the next landing.
-func (s *Shift) Work(ctx context.Context) *table.Workspace {
+func (s *Assignment) Work(ctx context.Context) *table.Workspace {
 	if s.work == nil {
 		s.work, s.release = s.Begin(ctx)
-		s.keeping.SetLimit(keptAtOnce)
+		s.saving.SetLimit(keptAtOnce)
 	}
 	return s.work
 }
@@ -95,12 +95,12 @@ const (
 	mostWaiting = 4
 	// Pace is the least time between a stream's small deliveries.
 	Pace = 250 * time.Millisecond
-	// Heartbeat is how often a quiet stream says that it is current.
-	Heartbeat = time.Minute
+	// ReportEvery is how often a quiet stream says that it is current.
+	ReportEvery = time.Minute
 )
 
 // DueAt is when a stream should land what it has.
-func (s *Shift) DueAt() time.Time {
+func (s *Assignment) DueAt() time.Time {
 	if s.Full() {
 		return s.landedAt
 	}
@@ -108,10 +108,10 @@ func (s *Shift) DueAt() time.Time {
 }
 
 // Land commits all that has been added and reported.
-func (s *Shift) Land(ctx context.Context) error {
+func (s *Assignment) Land(ctx context.Context) error {
 	defer s.Close()
 	s.Spill(ctx)
-	if _ = s.keeping.Wait(); s.work != nil && s.work.Err() != nil {
+	if _ = s.saving.Wait(); s.work != nil && s.work.Err() != nil {
 		return fmt.Errorf("store a file in the lake: %w", s.work.Err())
 	}
 	var parts []catalog.Part
@@ -138,10 +138,10 @@ func (s *Shift) Land(ctx context.Context) error {
 }
 
 // Close gives up what has not been landed.
-func (s *Shift) Close() {
+func (s *Assignment) Close() {
 	if s.work != nil {
 		s.work.Failed(errors.New("the landing is over"))
-		_ = s.keeping.Wait() // a failure is the workspace's
+		_ = s.saving.Wait() // a failure is the workspace's
 		s.release()
 		s.work = nil
 	}

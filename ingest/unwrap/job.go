@@ -88,7 +88,7 @@ func (u *unwrapping) run() (parts []catalog.Part, err error) {
 }
 
 // route goes by the table that the caller named, then by the member's name, then by the outer file's.
-func (u *unwrapping) route(name string) (model.Feed, error) {
+func (u *unwrapping) route(name string) (model.Mapping, error) {
 	feed, err := u.Model.Route(u.sender, "", name)
 	if unrouted, ok := errors.AsType[*model.RouteError](err); u.outer.Named || (ok && unrouted.Unknown && u.outer.TableName != "") {
 		feed, err = u.Model.Route(u.sender, u.outer.TableName, name)
@@ -159,7 +159,7 @@ func (p *parcel) store(w *table.Workspace) (_ catalog.Part, err error) {
 		return p.part, err
 	}
 	p.part.SHA256 = hex.EncodeToString(p.content.Sum(nil))
-	p.part.Raw, err = w.Keep(p.local)
+	p.part.Raw, err = w.Save(p.local)
 	return p.part, err
 }
 

@@ -37,7 +37,7 @@ var spareBodies = sync.Pool{New: func() any { return new([]byte) }}
 func holdAnswer(r *request, claim *store.Claim) {
 	buffer := spareBodies.Get().(*[]byte)
 	*buffer = r.Response.SwapBody((*buffer)[:0])
-	claim.KeepAnswer(cap(*buffer))
+	claim.RetainAnswer(cap(*buffer))
 	r.SetBodyStream(&heldAnswer{buffer: buffer, unsent: *buffer, claim: claim, conn: r.Conn()}, len(*buffer))
 }
 

@@ -31,8 +31,8 @@ var changesPurpose = []byte("changes")
 // feedCursor is sealed, since a place in a copy may be PII.
 type feedCursor struct {
 	// Document is the one that is followed, or "" for all that the role may read.
-	Document string
-	Places   map[string]lookup.Place
+	Document  string
+	Positions map[string]lookup.Position `json:"Places"`
 	// Rules has, by document, the rules under which it has been read so far.
 	Rules map[string]string
 }
@@ -55,12 +55,12 @@ func (s *Server) followed(r *request, c *feedCursor) []string {
 	}
 	return slices.DeleteFunc(r.State.Model().DocumentNames(), func(name string) bool {
 		_, _, err := s.Lookups.Admit(s.reading(r, name, ""))
-		return errors.As(err, new(*lookup.Refusal))
+		return errors.As(err, new(*lookup.Unservable))
 	})
 }
 
 func (s *Server) feedCursorOf(r *request) (*feedCursor, error) {
-	c := &feedCursor{Document: r.query("document"), Places: map[string]lookup.Place{}, Rules: map[string]string{}}
+	c := &feedCursor{Document: r.query("document"), Positions: map[string]lookup.Position{}, Rules: map[string]string{}}
 	switch text, start := r.query("cursor"), r.query("start"); {
 	case text != "":
 		if plain, err := s.openCursor(text, changesPurpose); err != nil || json.Unmarshal(plain, c) != nil || cmp.Or(r.query("document"), c.Document) != c.Document {
@@ -68,7 +68,7 @@ func (s *Server) feedCursorOf(r *request) (*feedCursor, error) {
 		}
 	case start == "now":
 		for _, name := range s.followed(r, c) {
-			c.Places[name] = gate.FeedOf(r.State, name).Start(false)
+			c.Positions[name] = gate.FeedOf(r.State, name).Start(false)
 		}
 	case start != "" && start != "copy":
 		return nil, problem(fasthttp.StatusBadRequest, "start is copy, for all documents first, or now")
@@ -83,7 +83,7 @@ func (s *Server) checkRules(r *request, c *feedCursor) error {
 		if m.Document(name) == nil {
 			continue
 		}
-		rules := m.Access(r.Role).Visibility(m.Document(name))
+		rules := m.Access(r.Role).RulesDigest(m.Document(name))
 		if before, read := c.Rules[name]; read && before != rules {
 			return problem(fasthttp.StatusGone, "what role %s may see of %s has changed since this cursor; start again with a copy", r.Role, name)
 		}
@@ -113,7 +113,7 @@ func (s *Server) getChanges(r *request) error {
 		} else if changes != nil {
 			break
 		}
-		store.ClaimOf(r.reads).Keep(0)
+		store.ClaimOf(r.reads).Retain(0)
 		if more {
 			continue
 		}
@@ -121,7 +121,7 @@ func (s *Server) getChanges(r *request) error {
 			break
 		}
 		// The token may have been revoked meanwhile.
-		if r.Caller, err = s.Gate.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), gate.Local); err != nil {
+		if r.Caller, err = s.Auth.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), gate.Local); err != nil {
 			return err
 		}
 	}
@@ -140,11 +140,11 @@ func (s *Server) readChanges(r *request, c *feedCursor, limit int) (text []byte,
 	names := s.followed(r, c)
 	for i, name := range names {
 		feed := gate.FeedOf(r.State, name)
-		at, known := c.Places[name]
+		at, known := c.Positions[name]
 		if !known {
 			at = feed.Start(true)
 		}
-		c.Places[name] = at
+		c.Positions[name] = at
 		if limit == 0 || len(text) > mostChangesBytes {
 			more = true
 			continue
@@ -153,7 +153,7 @@ func (s *Server) readChanges(r *request, c *feedCursor, limit int) (text []byte,
 		if err != nil {
 			return nil, false, err
 		}
-		c.Places[name], limit, more = next, limit-len(changes), more || (next != at && (next.Copying || next.Stamp < feed.Written))
+		c.Positions[name], limit, more = next, limit-len(changes), more || (next != at && (next.Copying || next.Stamp < feed.Written))
 		for _, change := range changes {
 			if text != nil {
 				text = append(text, ',')

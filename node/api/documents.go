@@ -22,11 +22,11 @@ const doubtfulLookup = time.Second
 
 // reading is the caller's request for the documents of one name.
 func (s *Server) reading(r *request, document, action string) lookup.Request {
-	return s.Gate.Reading(r.State, r.State.Model().Access(r.Role), document, func(key string) {
+	return s.Auth.Reading(r.State, r.State.Model().Access(r.Role), document, func(key string) {
 		if key == "" {
-			s.Gate.Note(&r.Caller, action, document, "")
+			s.Auth.Note(&r.Caller, action, document, "")
 		} else {
-			s.Gate.Note(&r.Caller, "read", document, key)
+			s.Auth.Note(&r.Caller, "read", document, key)
 		}
 	})
 }

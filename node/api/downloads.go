@@ -49,7 +49,7 @@ func (s *Server) getCorrections(r *request) error {
 
 // download sends a file that may hold any PII.
 func (s *Server) download(r *request, open func(*catalog.Delivery, ledger.Reader) (name string, _ *os.File, _ error)) error {
-	if err := s.Gate.NoPII(); err != nil {
+	if err := s.Auth.NoPII(); err != nil {
 		return err
 	}
 	return s.readDelivery(r, r.id(), func(d *catalog.Delivery, archive ledger.Reader) error {

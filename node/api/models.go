@@ -35,7 +35,7 @@ func (s *Server) putModel(r *request) error {
 	if err != nil {
 		return err
 	}
-	parsed, err := sql.ParseModel(s.working, s.Gate.SQL.Engine, sent.Files)
+	parsed, err := sql.ParseModel(s.working, s.Auth.SQL.Engine, sent.Files)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (s *Server) putModel(r *request) error {
 			return err
 		}
 		if len(diff.Changes) > 0 {
-			s.Gate.Note(&r.Caller, "apply", fmt.Sprint("model ", change.Version), strings.Join(diff.Changes, "\n"))
+			s.Auth.Note(&r.Caller, "apply", fmt.Sprint("model ", change.Version), strings.Join(diff.Changes, "\n"))
 		}
 	}
 	return s.answerChange(r, change)

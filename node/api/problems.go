@@ -52,7 +52,7 @@ func problemOf(err error) *client.Problem {
 	status := fasthttp.StatusServiceUnavailable
 	if refusal, ok := errors.AsType[*plan.Refusal](err); ok {
 		status = planStatuses[refusal.Reason]
-	} else if refusal, ok := errors.AsType[*lookup.Refusal](err); ok {
+	} else if refusal, ok := errors.AsType[*lookup.Unservable](err); ok {
 		status = lookupStatuses[refusal.Reason]
 	} else if unrouted, ok := errors.AsType[*model.RouteError](err); ok {
 		if status = fasthttp.StatusUnprocessableEntity; unrouted.Forbidden {
@@ -88,5 +88,5 @@ func writeProblem(ctx *fasthttp.RequestCtx, err error) {
 
 // view shows deliveries and their problems as the caller may see them.
 func (s *Server) view(r *request) intake.View {
-	return intake.View{State: s.Coordinator.State(), PII: r.Access.May(model.SeePII) && s.Gate.NoPII() == nil}
+	return intake.View{State: s.Coordinator.State(), PII: r.Access.May(model.SeePII) && s.Auth.NoPII() == nil}
 }

@@ -22,14 +22,14 @@ var replicaActions = map[string]plan.Steering{"pause": plan.Pause, "resume": pla
 func (s *Server) steerReplica(r *request) error {
 	m, command := r.State.Model(), &plan.Steer{How: replicaActions[r.values[1]], By: r.Name}
 	replica := m.Replica(r.values[0])
-	for _, f := range m.Flows {
+	for _, f := range m.Connectors {
 		if only := r.query("only"); f.Replica != nil && f.Replica == replica && (only == "" || model.SameName(f.Subject, "table "+only) || model.SameName(f.Subject, "document "+only)) {
-			command.Flows = append(command.Flows, f.Name)
+			command.Connectors = append(command.Connectors, f.Name)
 		}
 	}
 	if command.How == "" {
 		return problem(fasthttp.StatusNotFound, "there is no such action; choose from pause, resume and resync")
-	} else if command.Flows == nil {
+	} else if command.Connectors == nil {
 		return r.notFound("there is no such replica, or it has no such table or document; see `dossier replicas`")
 	} else if _, err := s.do(r, plan.Command{Steer: command}); err != nil {
 		return err
@@ -49,12 +49,12 @@ func (s *Server) getSigningKey(r *request) error {
 	} else if call.Key != (model.Secret{}) {
 		return problem(fasthttp.StatusConflict, "its calls are signed with the secret in %s", call.Key)
 	}
-	return r.writeJSON(fasthttp.StatusOK, map[string]string{"secret": egress.OwnKey(s.Outlet.Derive, r.values[0])})
+	return r.writeJSON(fasthttp.StatusOK, map[string]string{"secret": egress.OwnKey(s.Replicas.Derive, r.values[0])})
 }
 
 func (s *Server) testAlerts(r *request) error {
 	if len(r.State.Model().Channels) == 0 {
 		return r.notFound("the model has no `alerts`")
 	}
-	return r.writeJSON(fasthttp.StatusOK, s.Outlet.TestAlerts(s.working, r.State))
+	return r.writeJSON(fasthttp.StatusOK, s.Replicas.TestAlerts(s.working, r.State))
 }

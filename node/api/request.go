@@ -156,7 +156,7 @@ func (s *Server) do(r *request, command plan.Command) (uint64, error) {
 	if err == nil && s.Health.LakeError() == nil {
 		keepCtx, cancel := context.WithTimeout(ctx, keepingPatience)
 		defer cancel()
-		_ = s.Coordinator.Keep(keepCtx) // revoking a token must not depend on the lake, and the journal catches up
+		_ = s.Coordinator.SyncJournal(keepCtx) // revoking a token must not depend on the lake, and the journal catches up
 	}
 	r.State = s.Coordinator.State()
 	if err != nil && !errors.As(err, new(*plan.Refusal)) {

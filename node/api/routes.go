@@ -133,14 +133,14 @@ func (s *Server) admit(ctx *fasthttp.RequestCtx) (*request, *route, error) {
 	found, err := r.findRoute(segments)
 	if len(segments) > 1 && segments[1] == "v1" {
 		var unknown error
-		if r.Caller, unknown = s.Gate.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), cmp.Or(found, &route{reads: gate.Local}).reads); unknown != nil {
+		if r.Caller, unknown = s.Auth.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), cmp.Or(found, &route{reads: gate.Local}).reads); unknown != nil {
 			return nil, found, unknown
 		}
 	}
 	switch {
 	case err != nil:
-	case found.needs&model.SeePII != 0 && r.Access.May(found.needs) && s.Gate.NoPII() != nil:
-		err = s.Gate.NoPII()
+	case found.needs&model.SeePII != 0 && r.Access.May(found.needs) && s.Auth.NoPII() != nil:
+		err = s.Auth.NoPII()
 	case found.needs != 0 && !r.Access.May(found.needs):
 		err = problem(fasthttp.StatusForbidden, "a token with role %s may not use %s; ask for one with role %s",
 			r.Role, found.name, leastRoleFor(found.needs))

@@ -108,7 +108,7 @@ func (s *Server) getKeys(r *request, l lookup.Request, keys [][]byte, answer *cl
 		keyed := client.Keyed{Key: string(key), Document: found.Body}
 		if bytes += len(found.Body); bytes > mostKeysBytes {
 			return problem(fasthttp.StatusRequestEntityTooLarge, "these documents are over 64 MiB together; ask for fewer")
-		} else if errors.As(err, new(*lookup.Refusal)) {
+		} else if errors.As(err, new(*lookup.Unservable)) {
 			keyed.Error = problemOf(err)
 		} else if err != nil {
 			return err

@@ -46,8 +46,8 @@ const (
 type Server struct {
 	Coordinator *coordinator.Coordinator
 	Intake      *intake.Intake
-	Hooks       *intake.Hooks
-	Outlet      *outlet.Outlet
+	Webhooks    *intake.Webhooks
+	Replicas    *outlet.Runner
 	// Cursors seals an export's place, since a stored key may be PII.
 	Cursors cipher.AEAD
 	// Invite turns a token's secret into a join token. It is nil on a node without a cluster port.
@@ -56,7 +56,7 @@ type Server struct {
 	Budget   *store.Budget
 	Health   *health.Monitor
 	Activity *health.Activity
-	Gate     *gate.Gate
+	Auth     *gate.Service
 	// Origins are the sites whose pages may call it.
 	Origins []string
 	Metrics *metrics.Metrics
@@ -120,7 +120,7 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 	if err != nil {
 		writeProblem(ctx, err)
 	} else if route.audited != "" {
-		s.Gate.Note(&r.Caller, route.audited, string(r.Path()), "")
+		s.Auth.Note(&r.Caller, route.audited, string(r.Path()), "")
 	}
 	if len(ctx.Response.Header.Peek("Cache-Control")) == 0 {
 		ctx.Response.Header.Set("Cache-Control", "no-store")

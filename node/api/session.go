@@ -38,36 +38,36 @@ func (s *Server) postSession(r *request) error {
 	} else if link {
 		life = auth.LinkLife
 	}
-	session.Pass, session.ExpiresAt = s.Gate.Passes.Issue(r.Token, life, time.Now())
+	session.Pass, session.ExpiresAt = s.Auth.Passes.Issue(r.Token, life, time.Now())
 	return r.writeJSON(fasthttp.StatusCreated, session)
 }
 
 func (s *Server) getSignIn(r *request) error {
-	return r.writeJSON(fasthttp.StatusOK, map[string]bool{"provider": s.Gate.OIDC != nil})
+	return r.writeJSON(fasthttp.StatusOK, map[string]bool{"provider": s.Auth.OIDC != nil})
 }
 
 // postSignIn starts an attempt at the identity provider, or with a code, finishes it.
 func (s *Server) postSignIn(r *request) error {
 	var attempt auth.Attempt
-	if s.Gate.OIDC == nil {
+	if s.Auth.OIDC == nil {
 		return problem(fasthttp.StatusNotFound, "this node has no identity provider; sign in with a token, or set --oidc-issuer")
 	} else if err := r.readJSON(&attempt); err != nil {
 		return err
 	}
 	if attempt.Code == "" {
-		started, err := s.Gate.OIDC.Start(s.working, attempt.Redirect)
+		started, err := s.Auth.OIDC.Start(s.working, attempt.Redirect)
 		if err != nil {
 			return err
 		}
 		return r.writeJSON(fasthttp.StatusOK, started)
 	}
-	token, err := s.Gate.OIDC.Finish(s.working, r.State.Model(), attempt)
+	token, err := s.Auth.OIDC.Finish(s.working, r.State.Model(), attempt)
 	if errors.Is(err, auth.ErrProviderDown) {
 		return err
 	} else if err != nil {
 		return problem(fasthttp.StatusUnauthorized, "%v", err)
 	}
-	pass, _ := s.Gate.Passes.Issue(token, auth.LinkLife, time.Now())
+	pass, _ := s.Auth.Passes.Issue(token, auth.LinkLife, time.Now())
 	return r.writeJSON(fasthttp.StatusOK, map[string]string{"pass": pass})
 }
 

@@ -28,8 +28,8 @@ func (s *Server) steerSource(r *request) error {
 		if t.From == nil {
 			continue
 		}
-		if choices = append(choices, t.Name); t == named || ((named == nil || named.From == nil) && model.SameName(t.From.Source, r.values[0])) {
-			tables, command.Flows = append(tables, t.Name), append(command.Flows, model.FlowOf(t.ID))
+		if choices = append(choices, t.Name); t == named || ((named == nil || named.From == nil) && model.SameName(t.From.SourceName, r.values[0])) {
+			tables, command.Connectors = append(tables, t.Name), append(command.Connectors, model.ConnectorOf(t.ID))
 		}
 	}
 	if tables == nil {
@@ -46,9 +46,9 @@ func (s *Server) steerSource(r *request) error {
 
 // postHook takes no token. The signature says who calls.
 func (s *Server) postHook(r *request) error {
-	var f *model.Flow
+	var f *model.Connector
 	if t := r.State.Model().Table(r.values[0]); t != nil {
-		f = r.State.Model().Flow(model.FlowOf(t.ID))
+		f = r.State.Model().Connector(model.ConnectorOf(t.ID))
 	}
 	if f == nil || !f.Passive {
 		return problem(fasthttp.StatusNotFound, "no table of that name comes from a webhook")
@@ -69,11 +69,11 @@ func (s *Server) postHook(r *request) error {
 		return problem(fasthttp.StatusForbidden, "%v", err)
 	case err != nil:
 		return err
-	case r.State.Flows.Get(f.Name).Paused:
+	case r.State.Connectors.Get(f.Name).Paused:
 		return errors.New("this webhook is paused; send the event again later")
 	}
 	if err = s.Health.CanAccept(0); err == nil {
-		err = s.Hooks.Take(s.working, r.State, f, call)
+		err = s.Webhooks.Take(s.working, r.State, f, call)
 	}
 	if err != nil {
 		return problem(fasthttp.StatusServiceUnavailable, "the node cannot keep the event just now; send it again") // the caller is no user, and gets no details

@@ -46,7 +46,7 @@ func (s *Server) postSQL(r *request) error {
 		asked.Parameters = append(asked.Parameters, parameterOf(text))
 	}
 	ctx, cancel := whileConnected(s.working, r.Conn())
-	result, err := s.Gate.Query(ctx, &r.Caller, asked)
+	result, err := s.Auth.Query(ctx, &r.Caller, asked)
 	if err != nil {
 		cancel()
 		return err

@@ -57,7 +57,7 @@ func (s *Server) postToken(r *request) error {
 	if _, err := s.do(r, plan.Command{PutToken: &plan.PutToken{Token: token}}); err != nil {
 		return err
 	}
-	s.Gate.Note(&r.Caller, "create token", token.ID, token.Name+", with role "+string(token.Role))
+	s.Auth.Note(&r.Caller, "create token", token.ID, token.Name+", with role "+string(token.Role))
 	shown := tokenOf(&token)
 	shown.Secret = secret
 	return r.writeJSON(fasthttp.StatusCreated, shown)

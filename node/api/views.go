@@ -75,7 +75,7 @@ func (s *Server) getLineage(r *request) error {
 }
 
 func (s *Server) getDictionary(r *request) error {
-	entries, sight := []client.Entry{}, r.State.Sight()
+	entries, sight := []client.Entry{}, r.State.Visibility()
 	column := func(name string, t *model.Table, c *model.Column) client.EntryColumn {
 		return client.EntryColumn{Name: name, Type: c.Type, PII: !sight.Shows(t, c), Description: sight.Active.Describe(c)}
 	}
@@ -97,7 +97,7 @@ func (s *Server) getDictionary(r *request) error {
 			e.Find, e.FindPaths[field.Name] = append(e.Find, field.Name), strings.Join(field.Path, ".")
 		}
 		for _, p := range d.Places {
-			if p.Betrays(sight.Shows) {
+			if p.LeaksThroughJoin(sight.Shows) {
 				e.PIIParts = append(e.PIIParts, p.Path[len(d.Name)+1:])
 			}
 			for _, c := range p.Shown {

@@ -16,11 +16,11 @@ type versionedRules struct {
 }
 
 // rulesOf keeps one Rules, and so its compiled masks, for as long as the models stay the same.
-func (g *Gate) rulesOf(now *state.State) *lookup.Rules {
+func (g *Service) rulesOf(now *state.State) *lookup.Rules {
 	rules := g.rules.Load()
 	if rules == nil || rules.model != now.Cluster.Model || rules.proposed != now.Cluster.Proposed {
 		rules = &versionedRules{model: now.Cluster.Model, proposed: now.Cluster.Proposed}
-		rules.Sight = now.Sight()
+		rules.Visibility = now.Visibility()
 		rules.Version = func(version uint64) *model.Model {
 			if g.Coordinator.State().ModelAt(version) == nil {
 				_ = g.Coordinator.Sync(context.Background()) // without a leader, the lookup is refused
@@ -35,10 +35,10 @@ func (g *Gate) rulesOf(now *state.State) *lookup.Rules {
 var noDocument = &catalog.Document{}
 
 // Reading is a request for the documents of one name, as someone with that access may see them.
-func (g *Gate) Reading(s *state.State, access *model.Access, name string, sawPII func(key string)) lookup.Request {
+func (g *Service) Reading(s *state.State, access *model.Access, name string, sawPII func(key string)) lookup.Request {
 	document := cmp.Or(s.Documents.Get(name), noDocument)
-	r := lookup.Request{Rules: g.rulesOf(s), Access: access, Document: name, Built: document.Built, Pruned: document.Pruned, Indexed: s.ModelAt(document.Indexed)}
-	r.Marks, r.Lost, r.Outdated = document.Marks, document.Lost, document.Outdated
+	r := lookup.Request{Rules: g.rulesOf(s), Access: access, Document: name, Built: document.Built, Pruned: document.Pruned, SearchModel: s.ModelAt(document.SearchModel)}
+	r.Generations, r.Lost, r.Outdated = document.Generations, document.Lost, document.Outdated
 	if access.PII {
 		r.NoPII, r.SawPII = g.NoPII(), sawPII
 	}

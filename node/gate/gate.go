@@ -22,8 +22,8 @@ import (
 	"dossier/query/sql"
 )
 
-// Gate knows who may see what.
-type Gate struct {
+// Service knows who may see what.
+type Service struct {
 	Coordinator *coordinator.Coordinator
 	Health      *health.Monitor
 	Intake      *intake.Intake
@@ -62,7 +62,7 @@ type Caller struct {
 type UnknownError struct{ error }
 
 // Identify finds who presents an Authorization header.
-func (g *Gate) Identify(ctx context.Context, header []byte, from net.Addr, reads Freshness) (c Caller, err error) {
+func (g *Service) Identify(ctx context.Context, header []byte, from net.Addr, reads Freshness) (c Caller, err error) {
 	if tcp, ok := from.(*net.TCPAddr); ok {
 		c.Address = tcp.AddrPort().Addr().Unmap()
 	}
@@ -87,7 +87,7 @@ func (g *Gate) Identify(ctx context.Context, header []byte, from net.Addr, reads
 	return c, nil
 }
 
-func (g *Gate) authenticate(ctx context.Context, s *state.State, header []byte) (*catalog.Token, error) {
+func (g *Service) authenticate(ctx context.Context, s *state.State, header []byte) (*catalog.Token, error) {
 	switch _, text, _ := bytes.Cut(header, []byte(" ")); {
 	case auth.IsPass(text):
 		return g.Passes.Authenticate(s, string(text), g.Coordinator.Latest())
@@ -98,9 +98,9 @@ func (g *Gate) authenticate(ctx context.Context, s *state.State, header []byte) 
 }
 
 // NoPII says why this node shows no PII to anyone just now, if so.
-func (g *Gate) NoPII() error { return cmp.Or(g.Health.CanShowPII(), g.Audit.HasRoom()) }
+func (g *Service) NoPII() error { return cmp.Or(g.Health.CanShowPII(), g.Audit.HasRoom()) }
 
 // Note adds to the audit log.
-func (g *Gate) Note(c *Caller, action, object, detail string) {
+func (g *Service) Note(c *Caller, action, object, detail string) {
 	g.Audit.Note(audit.Entry{Who: c.Name, Token: c.ID, Role: c.Role, Address: c.Address, Action: action, Object: object, Detail: detail})
 }

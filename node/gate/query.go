@@ -26,7 +26,7 @@ import (
 const auditPatience = 5 * time.Second
 
 // Query runs SQL as the caller. The request needs only its text and parameters.
-func (g *Gate) Query(ctx context.Context, c *Caller, r sql.Request) (*sql.Result, error) {
+func (g *Service) Query(ctx context.Context, c *Caller, r sql.Request) (*sql.Result, error) {
 	if !c.Access.May(model.Read) {
 		return nil, &sql.ForbiddenError{Detail: fmt.Sprintf("role %s may read nothing; ask for a token with role reader", c.Role)}
 	}
@@ -38,7 +38,7 @@ func (g *Gate) Query(ctx context.Context, c *Caller, r sql.Request) (*sql.Result
 	}
 	for {
 		s := g.Coordinator.State()
-		r.Sight, r.Access, r.Tables = s.Sight(), s.Model().Access(c.Role), tablesFor(s, c.Role)
+		r.Visibility, r.Access, r.Tables = s.Visibility(), s.Model().Access(c.Role), tablesFor(s, c.Role)
 		r.System = func(name string, out io.Writer) error { return g.writeSystem(ctx, s, r.Access, name, out) }
 		r.BeforePII = func(relations []string) error {
 			err := g.NoPII()
@@ -82,7 +82,7 @@ func orNull(at time.Time) any {
 	return at
 }
 
-func (g *Gate) writeSystem(ctx context.Context, s *state.State, a *model.Access, name string, out io.Writer) (err error) {
+func (g *Service) writeSystem(ctx context.Context, s *state.State, a *model.Access, name string, out io.Writer) (err error) {
 	// An error may quote a value of any table.
 	encoder, withValues := json.NewEncoder(out), a.PII && slices.Contains(a.Read, model.Everything)
 	row := func(values ...any) {
@@ -127,7 +127,7 @@ func (g *Gate) writeSystem(ctx context.Context, s *state.State, a *model.Access,
 	return err
 }
 
-func (g *Gate) eachDelivery(ctx context.Context, s *state.State, visit func(*catalog.Delivery)) error {
+func (g *Service) eachDelivery(ctx context.Context, s *state.State, visit func(*catalog.Delivery)) error {
 	for _, d := range slices.AppendSeq(slices.Collect(s.Pending.All()), s.Ledger.All()) {
 		if !d.DryRun {
 			visit(d)

@@ -40,7 +40,7 @@ func collectionsOf(s *state.State, document string) []catalog.Collection {
 
 func lacksMark(s *state.State) bool {
 	return s.Cluster.StateVersion() >= 2 && s.Documents.Any(func(d *catalog.Document) bool {
-		return slices.ContainsFunc(collectionsOf(s, d.Name), func(c catalog.Collection) bool { return d.Marks[c] == 0 })
+		return slices.ContainsFunc(collectionsOf(s, d.Name), func(c catalog.Collection) bool { return d.Generations[c] == 0 })
 	})
 }
 
@@ -52,16 +52,16 @@ func (m *Monitor) MendStore(ctx context.Context, thorough bool) (mended int, err
 	if errors.Is(m.store.err(), errUnchecked) {
 		return 0, errUnchecked
 	} else if m.CanLookUp() == nil && lacksMark(m.Coordinator.State()) {
-		_ = m.checkMarks(ctx) // the check below has any failure
+		_ = m.checkGenerations(ctx) // the check below has any failure
 	}
 	mended, mendErr := m.Store.Mend(ctx, thorough)
 	if err = cmp.Or(mendErr, m.CanLookUp()); err == nil {
-		err = m.checkMarks(ctx)
+		err = m.checkGenerations(ctx)
 	}
 	return mended, err
 }
 
-func (m *Monitor) checkMarks(ctx context.Context) (err error) {
+func (m *Monitor) checkGenerations(ctx context.Context) (err error) {
 	s := m.Coordinator.State()
 	if s.Cluster.StateVersion() < 2 {
 		return nil
@@ -70,35 +70,35 @@ func (m *Monitor) checkMarks(ctx context.Context) (err error) {
 		return errors.New("the store is written only once the lake is known to be this cluster's")
 	}
 	for document := range s.Documents.All() {
-		command := plan.MarkCollections{Document: document.Name, Store: s.Cluster.Store, Marks: map[catalog.Collection]uint64{}}
+		command := plan.SetGenerations{Document: document.Name, Store: s.Cluster.Store, Generations: map[catalog.Collection]uint64{}}
 		for _, collection := range collectionsOf(s, document.Name) {
-			mark, markErr := m.remark(ctx, document, collection)
-			if markErr == nil && mark != document.Marks[collection] {
-				command.Marks[collection] = mark
+			mark, markErr := m.newGenerations(ctx, document, collection)
+			if markErr == nil && mark != document.Generations[collection] {
+				command.Generations[collection] = mark
 			}
 			err = cmp.Or(err, markErr)
 		}
-		if len(command.Marks) > 0 {
-			_, doErr := m.Coordinator.Do(ctx, plan.Command{MarkCollections: &command})
+		if len(command.Generations) > 0 {
+			_, doErr := m.Coordinator.Do(ctx, plan.Command{SetGenerations: &command})
 			err = cmp.Or(err, doErr)
 		}
 	}
 	return err
 }
 
-// remark returns the mark that a collection has afterwards. All nodes would choose the same, so two may do this at once.
-func (m *Monitor) remark(ctx context.Context, document *catalog.Document, collection catalog.Collection) (uint64, error) {
-	name, expected := collection.Of(document.Name), document.Marks[collection]
+// newGenerations returns the mark that a collection has afterwards. All nodes would choose the same, so two may do this at once.
+func (m *Monitor) newGenerations(ctx context.Context, document *catalog.Document, collection catalog.Collection) (uint64, error) {
+	name, expected := collection.Of(document.Name), document.Generations[collection]
 	if expected == 0 {
 		first := max(document.Since, document.Refill) + 1
-		return first, m.Store.SetMark(ctx, name, first)
+		return first, m.Store.SetLabel(ctx, name, first)
 	}
-	found, err := m.Store.Mark(ctx, name)
+	found, err := m.Store.Label(ctx, name)
 	if err != nil || found >= expected {
 		return found, err
 	}
 	m.Log.Error("the store has lost records, which are built again", "collection", name)
-	return expected + 1, m.Store.SetMark(ctx, name, expected+1)
+	return expected + 1, m.Store.SetLabel(ctx, name, expected+1)
 }
 
 // Rebuild has a document built again, unless that is under way. It is for a record that fails its checksum, and does not wait.

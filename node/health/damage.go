@@ -17,10 +17,10 @@ const (
 	lossShownFor = 7 * 24 * time.Hour
 )
 
-func damageTroubles(s *state.State) (troubles []catalog.Trouble) {
+func damageAlerts(s *state.State) (troubles []catalog.Alert) {
 	for d := range s.Damage.All() {
 		if table := s.Model().TableByID(d.Table); table != nil && time.Since(d.LeftAt) < lossShownFor && len(troubles) < damageShown {
-			troubles = append(troubles, catalog.Trouble{
+			troubles = append(troubles, catalog.Alert{
 				Text: fmt.Sprintf("table %s has lost the rows of delivery %d, whose original was given up", table.Name, d.Delivery), Minor: true,
 				Remedy: "send that file again if there is a copy; its rows then count as the newest",
 			})
@@ -43,7 +43,7 @@ func damageTroubles(s *state.State) (troubles []catalog.Trouble) {
 			t.Grave = true
 			troubles = append(troubles, t)
 		case d.Lost != 0 && time.Since(lost) < lossShownFor:
-			troubles = append(troubles, catalog.Trouble{
+			troubles = append(troubles, catalog.Alert{
 				Text: fmt.Sprintf("%s was built again at %s, after the store had lost records", subject, lost.Format(time.RFC3339)), Minor: true,
 				Remedy: "earlier versions may be gone, and readers of its feed must start again; check the store's disk, or who dropped its table",
 			})

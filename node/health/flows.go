@@ -10,17 +10,17 @@ import (
 	"dossier/model"
 )
 
-func nodesByFlow(s *state.State) map[string]string {
+func nodesByConnector(s *state.State) map[string]string {
 	nodes := map[string]string{}
-	for shift := range s.Shifts.All() {
-		for _, name := range shift.Flows {
+	for shift := range s.Assignments.All() {
+		for _, name := range shift.Connectors {
 			nodes[name] = shift.Node
 		}
 	}
 	return nodes
 }
 
-func flowOf(f *model.Flow, flow *catalog.Flow, node string) client.Flow {
+func connectorOf(f *model.Connector, flow *catalog.Connector, node string) client.Flow {
 	shown := client.Flow{
 		State: client.FlowIdle, Node: node, Position: flow.Shown, Behind: flow.Behind, MovedAt: flow.MovedAt, Failures: flow.Failures, Error: flow.Error,
 	}
@@ -48,26 +48,26 @@ func flowOf(f *model.Flow, flow *catalog.Flow, node string) client.Flow {
 
 // Sources lists the tables that come from one.
 func Sources(s *state.State) []client.SourceTable {
-	tables, nodes := []client.SourceTable{}, nodesByFlow(s)
+	tables, nodes := []client.SourceTable{}, nodesByConnector(s)
 	for _, t := range s.Model().Tables {
 		if t.From == nil {
 			continue
 		}
-		name := model.FlowOf(t.ID)
-		flow := s.Flows.Get(name)
+		name := model.ConnectorOf(t.ID)
+		flow := s.Connectors.Get(name)
 		dead, _ := catalog.Totals(s.DeadLetters(t.ID))
 		tables = append(tables, client.SourceTable{
-			Source: t.From.Upstream.Name, Kind: string(t.From.Upstream.Kind), Table: t.Name, From: t.From.Object, Flow: flowOf(s.Model().Flow(name), flow, nodes[name]),
+			Source: t.From.Source.Name, Kind: string(t.From.Source.Kind), Table: t.Name, From: t.From.Object, Flow: connectorOf(s.Model().Connector(name), flow, nodes[name]),
 			Late:        t.From.ExpectEvery > 0 && time.Since(cmp.Or(flow.MovedAt, time.UnixMilli(int64(flow.Since)))) > t.From.ExpectEvery,
 			DeadLetters: dead, NewDeadLetters: max(0, dead-flow.Dismissed),
 		})
 		// Nothing runs for a webhook, so nothing else would find this out.
 		if shown := &tables[len(tables)-1]; shown.Kind == string(model.Webhook) && shown.State == client.FlowRunning {
-			if _, err := t.From.Upstream.Secret.Read(); err != nil {
+			if _, err := t.From.Source.Secret.Read(); err != nil {
 				shown.State, shown.Error = client.FlowFailing, err.Error()
 			}
 		}
-		if refusal := s.Refusals.Get(state.RefusalKey("", t.ID)); refusal != nil && !refusal.Over {
+		if refusal := s.Rejections.Get(state.SenderTableKey("", t.ID)); refusal != nil && !refusal.Over {
 			tables[len(tables)-1].Refused = refusal.Last
 		}
 	}
@@ -76,13 +76,13 @@ func Sources(s *state.State) []client.SourceTable {
 
 // Replicas lists each table and document of each.
 func Replicas(s *state.State) []client.Replica {
-	replicas, nodes := []client.Replica{}, nodesByFlow(s)
-	for _, f := range s.Model().Flows {
+	replicas, nodes := []client.Replica{}, nodesByConnector(s)
+	for _, f := range s.Model().Connectors {
 		if f.Replica == nil {
 			continue
 		}
-		flow := s.Flows.Get(f.Name)
-		shown := client.Replica{Name: f.Replica.Name, Kind: string(f.Replica.Kind), Of: f.Subject, Flow: flowOf(f, flow, nodes[f.Name]), Batches: flow.Batches}
+		flow := s.Connectors.Get(f.Name)
+		shown := client.Replica{Name: f.Replica.Name, Kind: string(f.Replica.Kind), Of: f.Subject, Flow: connectorOf(f, flow, nodes[f.Name]), Batches: flow.Batches}
 		// It is late from when it should have had more: at once, or at its next run.
 		due := cmp.Or(flow.CurrentAt, time.UnixMilli(int64(flow.Since)))
 		if f.Schedule != nil {

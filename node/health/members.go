@@ -33,7 +33,7 @@ func (m *Monitor) members() (members []member) {
 	c := m.Coordinator
 	s, contacts, votes, led := c.State(), c.Contacts(), c.Votes(), m.hasLeader() == nil
 	own := contacts[c.Node]
-	own.Pulse, own.Silence = m.Pulse(), 0
+	own.Heartbeat, own.Silence = m.Heartbeat(), 0
 	contacts[c.Node] = own
 	for node := range s.Nodes.All() {
 		contact, heard := contacts[node.ID]
@@ -74,13 +74,13 @@ func (n member) state() string {
 		return "draining"
 	case n.record.Draining:
 		return "drained"
-	case len(n.contact.Trouble) > 0:
+	case len(n.contact.Problems) > 0:
 		return "impaired"
 	}
 	return "up"
 }
 
-func (n member) troubles() (lines []string) {
+func (n member) problems() (lines []string) {
 	say := func(format string, args ...any) {
 		lines = append(lines, fmt.Sprintf("node %s (%s) ", n.ID, n.Host)+fmt.Sprintf(format, args...))
 	}
@@ -88,7 +88,7 @@ func (n member) troubles() (lines []string) {
 		say("is %s; start it or run `dossier doctor`, or if it is gone for good, run `dossier cluster remove %s`", n.State, n.ID)
 		return lines
 	}
-	for _, trouble := range n.contact.Trouble {
+	for _, trouble := range n.contact.Problems {
 		say("has trouble with its %s", trouble)
 	}
 	if n.contact.Skew.Abs() > worryingSkew {

@@ -46,7 +46,7 @@ type Monitor struct {
 	Site
 	Coordinator *coordinator.Coordinator
 	// Self is the part of the node's presence that does not change.
-	Self         catalog.Presence
+	Self         catalog.NodeInfo
 	Version      string
 	SFTPHostKeys []string
 	MaxBacklog   int
@@ -61,12 +61,12 @@ type Monitor struct {
 	disk probe
 	// ownsLake says that the lake has been seen to be this epoch's. Until then the node writes nothing to the store.
 	ownsLake atomic.Bool
-	// storeMark is the mark that the store was last seen to have, and storeAccess the Cluster.Access that it has been told.
-	storeMark   atomic.Pointer[string]
+	// storeLabel is the mark that the store was last seen to have, and storeAccess the Cluster.Access that it has been told.
+	storeLabel  atomic.Pointer[string]
 	storeAccess atomic.Uint64
-	// ownMark is the last that this node gave the store. Only the store's probe uses it.
-	ownMark string
-	mending sync.Mutex
+	// ownLabel is the last that this node gave the store. Only the store's probe uses it.
+	ownLabel string
+	mending  sync.Mutex
 	// rebuilt has, by document, when a damaged record last led to a rebuild.
 	rebuilt sync.Map
 }
@@ -99,7 +99,7 @@ func (m *Monitor) LakeError() error { return m.lake.err() }
 // CanLookUp says why the store may not be read, if so. The cluster's own is
 // always tried, since a failing probe may mean that only one region is down.
 func (m *Monitor) CanLookUp() error {
-	if mark := m.storeMark.Load(); mark == nil || *mark == "" || *mark != m.Coordinator.State().Cluster.Store {
+	if mark := m.storeLabel.Load(); mark == nil || *mark == "" || *mark != m.Coordinator.State().Cluster.Store {
 		return fmt.Errorf("the store is unavailable: %w", cmp.Or(m.store.err(), errUnchecked))
 	}
 	return nil
@@ -154,17 +154,17 @@ func (s Site) CheckDisk(bytes int64) error {
 	return err
 }
 
-// Pulse is what the node has to tell the leader, but for its uploads.
-func (m *Monitor) Pulse() coordinator.Pulse {
-	p := coordinator.Pulse{Presence: m.Self, Version: m.Version, Format: catalog.StateFormat.Latest()}
+// Heartbeat is what the node has to tell the leader, but for its uploads.
+func (m *Monitor) Heartbeat() coordinator.Heartbeat {
+	p := coordinator.Heartbeat{NodeInfo: m.Self, Version: m.Version, Format: catalog.StateFormat.Latest()}
 	p.FreeBytes, p.TotalBytes, _ = lake.Space(m.Spool) // the disk check reports a failure
 	checks := m.ownChecks()
 	if p.Fit = checks[0].OK && checks[2].OK; checks[1].OK {
-		p.Store = *m.storeMark.Load()
+		p.Store = *m.storeLabel.Load()
 	}
 	for _, check := range checks {
 		if !check.OK {
-			p.Trouble = append(p.Trouble, check.Name+": "+check.Detail)
+			p.Problems = append(p.Problems, check.Name+": "+check.Detail)
 		}
 	}
 	for _, certificate := range m.Certificates {
@@ -210,8 +210,8 @@ func (m *Monitor) hasLeader() error {
 
 // isSeated also waits for a vote that is due, so that a cluster whose nodes are all ready can lose one.
 func (m *Monitor) isSeated(s *state.State) error {
-	self, pulse := s.Nodes.Get(m.Coordinator.Node), m.Pulse()
-	if self == nil || self.Presence != pulse.Presence || !self.Present() {
+	self, pulse := s.Nodes.Get(m.Coordinator.Node), m.Heartbeat()
+	if self == nil || self.NodeInfo != pulse.NodeInfo || !self.Present() {
 		return errors.New("the leader has not heard how this node stands yet")
 	}
 	votes, voters := m.Coordinator.Votes(), 0

@@ -16,7 +16,7 @@ import (
 func (m *Monitor) Report() client.Health {
 	s := m.Coordinator.State()
 	h := client.Health{
-		Cluster: s.Cluster.ID, Node: m.Coordinator.Node, Model: s.Cluster.Model, Cut: s.Cluster.Cut, Format: s.Cluster.StateVersion(),
+		Cluster: s.Cluster.ID, Node: m.Coordinator.Node, Model: s.Cluster.Model, Commit: s.Cluster.Commit, Format: s.Cluster.StateVersion(),
 		Lake: storageHealth(m.LakeLocation, m.lake.err()), Store: storageHealth(m.StoreLocation, m.store.err()),
 		Backlog: backlogOf(s), Tables: tablesOf(s), Documents: documentsOf(s), Senders: sendersOf(s), Attention: []string{}, SFTPHostKeys: m.SFTPHostKeys,
 	}
@@ -27,7 +27,7 @@ func (m *Monitor) Report() client.Health {
 	}
 	members := m.members()
 	for _, member := range members {
-		h.Nodes, h.Attention = append(h.Nodes, member.NodeHealth), append(h.Attention, member.troubles()...)
+		h.Nodes, h.Attention = append(h.Nodes, member.NodeHealth), append(h.Attention, member.problems()...)
 	}
 	if s.Cluster.Unconfirmed {
 		h.Attention = append(h.Attention, ErrUnconfirmed.Error())
@@ -43,7 +43,7 @@ func (m *Monitor) Report() client.Health {
 		h.Attention = append(h.Attention, "every node that is up is drained, so no work is done; run `dossier cluster undrain`")
 	}
 	h.FailureTolerance = max(0, plan.Tolerance(m.Coordinator.Votes(), isCurrent(members)))
-	troubles := Troubles(s)
+	troubles := Alerts(s)
 	h.Attention = append(h.Attention, attention(troubles, true)...)
 	// A held delivery blocks nothing, so it asks for attention without making the cluster unhealthy.
 	h.Healthy = len(h.Attention) == 0
@@ -67,7 +67,7 @@ func tablesOf(s *state.State) []client.TableHealth {
 	for _, t := range s.Model().Tables {
 		stored := s.Table(t.ID)
 		files := slices.Clone(stored.History)
-		for _, stack := range stored.Orders {
+		for _, stack := range stored.Indexes {
 			files = append(files, slices.Concat(stack...)...)
 		}
 		historyRows, _ := catalog.Totals(stored.History)

@@ -45,21 +45,21 @@ type Owner struct {
 	Founder string
 }
 
-// marker is the name of an empty file, so it is never half written.
-type marker struct {
+// lakeLabel is the name of an empty file, so it is never half written.
+type lakeLabel struct {
 	Owner
 	format int
 }
 
-func (k marker) name() string {
+func (k lakeLabel) name() string {
 	return markerFolder + "/" + strings.ReplaceAll(fmt.Sprintf(markerFormat, k.Cluster, k.Epoch, k.Founder, k.format), " ", ".")
 }
 
-func (s Site) ownMarker() marker { return marker{s.Owner, catalog.LakeFormat.Latest()} }
+func (s Site) ownLabel() lakeLabel { return lakeLabel{s.Owner, catalog.LakeFormat.Latest()} }
 
-func (s Site) markers(ctx context.Context) (markers []marker, err error) {
+func (s Site) labels(ctx context.Context) (markers []lakeLabel, err error) {
 	err = s.Lake.List(ctx, markerFolder, func(e lake.Entry) {
-		var k marker
+		var k lakeLabel
 		_, _ = fmt.Sscanf(strings.ReplaceAll(path.Base(e.Name), ".", " "), markerFormat, &k.Cluster, &k.Epoch, &k.Founder, &k.format) // any other name is a stranger's
 		markers = append(markers, k)
 	})
@@ -77,15 +77,15 @@ func (s Site) otherLake() error {
 
 // LakeOwner is the latest that the lake is marked with, if any.
 func (s Site) LakeOwner(ctx context.Context) (Owner, error) {
-	markers, err := s.markers(ctx)
-	latest := slices.MaxFunc(append(markers, marker{}), func(a, b marker) int { return cmp.Compare(a.Epoch, b.Epoch) })
+	markers, err := s.labels(ctx)
+	latest := slices.MaxFunc(append(markers, lakeLabel{}), func(a, b lakeLabel) int { return cmp.Compare(a.Epoch, b.Epoch) })
 	return latest.Owner, cmp.Or(catalog.LakeFormat.Check("the lake", latest.format), err)
 }
 
 // CheckOwner is for a node that is about to join that cluster, or with "" to found one.
 func (s Site) CheckOwner(ctx context.Context, cluster string) error {
-	markers, err := s.markers(ctx)
-	switch ours := slices.ContainsFunc(markers, func(k marker) bool { return k.Cluster == cluster }); {
+	markers, err := s.labels(ctx)
+	switch ours := slices.ContainsFunc(markers, func(k lakeLabel) bool { return k.Cluster == cluster }); {
 	case err != nil:
 		return err
 	case !ours && cluster != "":
@@ -94,23 +94,23 @@ func (s Site) CheckOwner(ctx context.Context, cluster string) error {
 		return s.takenLake(markers[0].Cluster)
 	}
 	found, err := s.readStore(ctx, markerKey)
-	return cmp.Or(err, s.checkMark(string(found.Body), cluster))
+	return cmp.Or(err, s.checkLabel(string(found.Body), cluster))
 }
 
-func (s Site) checkMark(mark, cluster string) error {
+func (s Site) checkLabel(mark, cluster string) error {
 	if owner, _, _ := strings.Cut(mark, "."); mark != "" && owner != cluster {
 		return wrongStorage("the store at %s belongs to cluster %s, and the lake does not; give --store this cluster's, or an unused prefix", s.StoreLocation, owner)
 	}
 	return nil
 }
 
-// MarkLake marks the lake as the node's cluster's. If the cluster has claimed one before, it must be this one.
-func (s Site) MarkLake(ctx context.Context, claimed bool) error {
-	marked, err := s.isMarked(ctx, claimed)
+// LabelLake marks the lake as the node's cluster's. If the cluster has claimed one before, it must be this one.
+func (s Site) LabelLake(ctx context.Context, claimed bool) error {
+	marked, err := s.isLabelled(ctx, claimed)
 	if err == nil && !marked {
 		// Of two clusters that mark one lake at once, at least one then sees the other.
-		if err = s.Put(ctx, s.ownMarker().name(), nil); err == nil {
-			_, err = s.isMarked(ctx, claimed)
+		if err = s.Put(ctx, s.ownLabel().name(), nil); err == nil {
+			_, err = s.isLabelled(ctx, claimed)
 		}
 	}
 	return err
@@ -118,13 +118,13 @@ func (s Site) MarkLake(ctx context.Context, claimed bool) error {
 
 // OwnsLake says why the lake is not known to be this epoch's, if so.
 func (s Site) OwnsLake(ctx context.Context) error {
-	_, err := s.isMarked(ctx, true)
+	_, err := s.isLabelled(ctx, true)
 	return err
 }
 
 func (m *Monitor) checkLake(ctx context.Context) error {
 	cluster := m.Coordinator.State().Cluster
-	err := m.MarkLake(ctx, cluster.LakeClaimed)
+	err := m.LabelLake(ctx, cluster.LakeClaimed)
 	if err == nil && !cluster.LakeClaimed {
 		_, err = m.Coordinator.Do(ctx, plan.Command{ClaimLake: &plan.ClaimLake{}})
 	}
@@ -139,9 +139,9 @@ func (m *Monitor) checkLake(ctx context.Context) error {
 	return err
 }
 
-func (s Site) isMarked(ctx context.Context, claimed bool) (marked bool, err error) {
-	markers, err := s.markers(ctx)
-	own, ours := s.ownMarker(), false
+func (s Site) isLabelled(ctx context.Context, claimed bool) (marked bool, err error) {
+	markers, err := s.labels(ctx)
+	own, ours := s.ownLabel(), false
 	for _, k := range markers {
 		switch {
 		case k.Cluster != own.Cluster && !claimed:
@@ -218,10 +218,10 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 		return err
 	}
 	mark := string(found.Body)
-	if err := m.checkMark(mark, m.Owner.Cluster); err != nil {
+	if err := m.checkLabel(mark, m.Owner.Cluster); err != nil {
 		return err
 	}
-	m.storeMark.Store(&mark)
+	m.storeLabel.Store(&mark)
 	for (mark == "" || mark != cluster.Store) && !m.ownsLake.Load() {
 		select {
 		case <-time.After(time.Millisecond):
@@ -230,14 +230,14 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 		}
 	}
 	if mark == "" {
-		m.ownMark = m.Owner.Cluster + "." + auth.NewID()
-		if err := m.writeStore(ctx, markerKey, 1, m.ownMark); err != nil {
+		m.ownLabel = m.Owner.Cluster + "." + auth.NewID()
+		if err := m.writeStore(ctx, markerKey, 1, m.ownLabel); err != nil {
 			return err
 		}
 		return m.checkStore(ctx)
 	}
 	if mark != cluster.Store {
-		claim := plan.ClaimStore{Node: m.Coordinator.Node, Mark: mark, Outdated: mark != m.ownMark}
+		claim := plan.ClaimStore{Node: m.Coordinator.Node, Label: mark, Outdated: mark != m.ownLabel}
 		if _, err := m.Coordinator.Do(ctx, plan.Command{ClaimStore: &claim}); err != nil {
 			return errors.New(err.Error()) // to a lookup this is an outage, not a refusal
 		}

@@ -22,18 +22,18 @@ const (
 	restartPatience = 10 * time.Minute
 )
 
-// Troubles lists what needs a person, for the status and for alerts alike.
-func Troubles(s *state.State) []catalog.Trouble {
-	return slices.Concat(lostNodes(s), damageTroubles(s), failingJobs(s), failedViews(s), refusedDeliveries(s), openRows(s),
-		quietSenders(s), sourceTroubles(s), replicaTroubles(s), failedChecks(s))
+// Alerts lists what needs a person, for the status and for alerts alike.
+func Alerts(s *state.State) []catalog.Alert {
+	return slices.Concat(lostNodes(s), damageAlerts(s), failingJobs(s), failedViews(s), refusedDeliveries(s), openRows(s),
+		quietSenders(s), sourceAlerts(s), replicaAlerts(s), failedChecks(s))
 }
 
 // about starts a trouble of something that the model names.
-func about(kind model.AlertKind, subject, has, remedy, ended string) catalog.Trouble {
-	return catalog.Trouble{Kind: kind, ID: string(kind) + " " + subject + " " + ended, Text: subject + " " + has, Remedy: remedy, Ended: subject + " " + ended}
+func about(kind model.AlertKind, subject, has, remedy, ended string) catalog.Alert {
+	return catalog.Alert{Kind: kind, ID: string(kind) + " " + subject + " " + ended, Text: subject + " " + has, Remedy: remedy, Ended: subject + " " + ended}
 }
 
-func lostNodes(s *state.State) (troubles []catalog.Trouble) {
+func lostNodes(s *state.State) (troubles []catalog.Alert) {
 	for node := range s.Nodes.All() {
 		if !node.AwaySince.IsZero() && (node.Session != "" || time.Since(node.AwaySince) > restartPatience) {
 			t := about(model.NodeAlert, fmt.Sprintf("node %s (%s)", node.ID, node.Host), "is lost",
@@ -45,7 +45,7 @@ func lostNodes(s *state.State) (troubles []catalog.Trouble) {
 	return troubles
 }
 
-func failingJobs(s *state.State) (troubles []catalog.Trouble) {
+func failingJobs(s *state.State) (troubles []catalog.Alert) {
 	for job := range s.Jobs.All() {
 		for task := range s.TasksOf(job.ID) {
 			if task.Result == nil && task.Failures >= worryingFailures && task.After == nil {
@@ -57,7 +57,7 @@ func failingJobs(s *state.State) (troubles []catalog.Trouble) {
 		}
 	}
 	for _, a := range s.Model().Afters {
-		if sequel := s.Sequels.Get(model.Fold(a.Name)); sequel != nil && sequel.Failed != 0 {
+		if sequel := s.Hooks.Get(model.Fold(a.Name)); sequel != nil && sequel.Failed != 0 {
 			troubles = append(troubles, about(model.JobAlert, "after "+a.Name, "has run out of retries",
 				fmt.Sprintf("see `dossier jobs show %d`; it runs again with the next data", sequel.Failed), "has run well again"))
 		}
@@ -65,7 +65,7 @@ func failingJobs(s *state.State) (troubles []catalog.Trouble) {
 	return troubles
 }
 
-func failedViews(s *state.State) (troubles []catalog.Trouble) {
+func failedViews(s *state.State) (troubles []catalog.Alert) {
 	for _, v := range Views(s, false) {
 		if v.Error != "" {
 			t := about(model.JobAlert, "view "+v.Name, "keeps its old rows", "see `dossier views`", "is refreshed again")
@@ -77,7 +77,7 @@ func failedViews(s *state.State) (troubles []catalog.Trouble) {
 }
 
 // failedChecks goes by the last results, so that a new model ends no alert before the checks have run.
-func failedChecks(s *state.State) (troubles []catalog.Trouble) {
+func failedChecks(s *state.State) (troubles []catalog.Alert) {
 	for _, t := range s.Model().Relations() {
 		for _, result := range s.Table(t.ID).Checked.Results {
 			if (result.Failing > 0 || result.Problem != nil) && slices.ContainsFunc(t.Checks, func(c *model.Check) bool { return c.Name == result.Name }) {
@@ -88,7 +88,7 @@ func failedChecks(s *state.State) (troubles []catalog.Trouble) {
 	return troubles
 }
 
-func refusedDeliveries(s *state.State) (troubles []catalog.Trouble) {
+func refusedDeliveries(s *state.State) (troubles []catalog.Alert) {
 	for d := range s.Pending.All() {
 		if d.Status == catalog.Held {
 			t := about(model.DeliveryAlert, fmt.Sprint("delivery ", d.ID), "is held", fmt.Sprintf("see `dossier deliveries show %d`, and release or discard it", d.ID), "is no longer held")
@@ -96,7 +96,7 @@ func refusedDeliveries(s *state.State) (troubles []catalog.Trouble) {
 			troubles = append(troubles, t)
 		}
 	}
-	for key, r := range s.Refusals.Keyed() {
+	for key, r := range s.Rejections.Keyed() {
 		table, whose := s.Model().TableByID(r.Table), ""
 		if table != nil {
 			whose = " to table " + table.Name
@@ -104,7 +104,7 @@ func refusedDeliveries(s *state.State) (troubles []catalog.Trouble) {
 		if name := cmp.Or(r.Sender, r.Source); name != "" {
 			whose = " from " + name + whose
 		}
-		troubles = append(troubles, catalog.Trouble{
+		troubles = append(troubles, catalog.Alert{
 			Kind: model.DeliveryAlert, ID: "rejected " + key, Episode: r.First, Over: r.Over || (table == nil && r.Table != 0), Quiet: r.Source == "",
 			Text: fmt.Sprintf("delivery %d%s was rejected", r.Last, whose), Remedy: fmt.Sprintf("see `dossier deliveries show %d`", r.Last),
 			Ended: fmt.Sprintf("deliveries%s are no longer rejected; `dossier deliveries --status rejected` lists those that were not applied", whose),
@@ -124,7 +124,7 @@ func OpenRows(s *state.State) (rows map[int]int64, deliveries map[int][]uint64) 
 	return rows, deliveries
 }
 
-func openRows(s *state.State) (troubles []catalog.Trouble) {
+func openRows(s *state.State) (troubles []catalog.Alert) {
 	rows, deliveries := OpenRows(s)
 	for _, t := range s.Model().Tables {
 		if ids := slices.Compact(deliveries[t.ID]); ids != nil {
@@ -142,7 +142,7 @@ func lateSince(last time.Time, what string) string {
 	return "is late: " + what + " at " + last.Format(time.RFC3339)
 }
 
-func quietSenders(s *state.State) (troubles []catalog.Trouble) {
+func quietSenders(s *state.State) (troubles []catalog.Alert) {
 	for _, sender := range sendersOf(s) {
 		if sender.Late {
 			troubles = append(troubles, about(model.LateAlert, "sender "+sender.Name, lateSince(sender.DeliveredAt, "it last delivered"), "ask them for their files", "has delivered again"))
@@ -159,7 +159,7 @@ func quietSenders(s *state.State) (troubles []catalog.Trouble) {
 	return troubles
 }
 
-func sourceTroubles(s *state.State) (troubles []catalog.Trouble) {
+func sourceAlerts(s *state.State) (troubles []catalog.Alert) {
 	failing := map[string]int{}
 	for _, table := range Sources(s) {
 		subject := "table " + table.Table
@@ -186,7 +186,7 @@ func sourceTroubles(s *state.State) (troubles []catalog.Trouble) {
 	return troubles
 }
 
-func replicaTroubles(s *state.State) (troubles []catalog.Trouble) {
+func replicaAlerts(s *state.State) (troubles []catalog.Alert) {
 	noted := map[string]int{}
 	for _, r := range Replicas(s) {
 		has := map[string]string{client.FlowStopped: "has stopped for ", client.FlowFailing: "fails for "}[r.State]
@@ -205,16 +205,16 @@ func replicaTroubles(s *state.State) (troubles []catalog.Trouble) {
 			troubles[i] = t
 		}
 	}
-	for _, f := range s.Model().Flows {
-		if flow := s.Flows.Get(f.Name); f.Channel != nil && flow.Error != "" {
-			troubles = append(troubles, catalog.Trouble{Text: f.Subject + " fails", Cause: flow.Error, Remedy: "try it with `dossier alerts test`", Minor: true})
+	for _, f := range s.Model().Connectors {
+		if flow := s.Connectors.Get(f.Name); f.Channel != nil && flow.Error != "" {
+			troubles = append(troubles, catalog.Alert{Text: f.Subject + " fails", Cause: flow.Error, Remedy: "try it with `dossier alerts test`", Minor: true})
 		}
 	}
 	return troubles
 }
 
 // attention puts troubles as the status has them.
-func attention(troubles []catalog.Trouble, grave bool) (lines []string) {
+func attention(troubles []catalog.Alert, grave bool) (lines []string) {
 	for _, t := range troubles {
 		if t.Grave == grave && !t.Quiet && !t.Over {
 			lines = append(lines, strings.TrimSuffix(t.Text+": "+t.Cause, ": ")+"; "+t.Remedy)

@@ -19,7 +19,7 @@ import (
 
 // A batch's files wait in the lake and in the state, so they are durable, and its marker may come to any node.
 
-func (o Office) stage(ctx context.Context, upload *ingest.Upload) error {
+func (o SFTPBackend) stage(ctx context.Context, upload *ingest.Upload) error {
 	if len(o.Waiting(upload.Sender)) >= o.Limits.Files {
 		return &catalog.Problem{Reason: fmt.Sprintf("%d files wait for their marker, which is the limit (--max-files); send it, or remove some", o.Limits.Files)}
 	}
@@ -30,7 +30,7 @@ func (o Office) stage(ctx context.Context, upload *ingest.Upload) error {
 }
 
 // closeBatch lands the files that a marker or manifest stands for. A *catalog.Problem leaves them waiting.
-func (o Office) closeBatch(ctx context.Context, sender, name, local string, isManifest bool) (err error) {
+func (o SFTPBackend) closeBatch(ctx context.Context, sender, name, local string, isManifest bool) (err error) {
 	if err := o.Coordinator.Sync(ctx); err != nil {
 		return err
 	}

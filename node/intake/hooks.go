@@ -13,38 +13,38 @@ import (
 	"dossier/storage/ledger"
 )
 
-// Hooks lands the events of webhooks. Those that come while a table's last are landing go together in its next delivery.
-type Hooks struct {
+// Webhooks lands the events of webhooks. Those that come while a table's last are landing go together in its next delivery.
+type Webhooks struct {
 	*Intake
 
 	queuing sync.Mutex
-	queues  map[string]*hookQueue // by flow
+	queues  map[string]*webhookQueue // by flow
 }
 
-type hookQueue struct {
+type webhookQueue struct {
 	landing sync.Mutex
-	open    *hookBatch
+	open    *webhookBatch
 }
 
-type hookBatch struct {
+type webhookBatch struct {
 	calls []*webhook.Call
 	done  chan struct{}
 	err   error
 }
 
 // Take returns once the call's events are durable.
-func (h *Hooks) Take(ctx context.Context, s *state.State, f *model.Flow, call *webhook.Call) error {
+func (h *Webhooks) Take(ctx context.Context, s *state.State, f *model.Connector, call *webhook.Call) error {
 	h.queuing.Lock()
 	if h.queues == nil {
-		h.queues = map[string]*hookQueue{}
+		h.queues = map[string]*webhookQueue{}
 	}
 	if h.queues[f.Name] == nil {
-		h.queues[f.Name] = &hookQueue{}
+		h.queues[f.Name] = &webhookQueue{}
 	}
 	q := h.queues[f.Name]
 	first := q.open == nil
 	if first {
-		q.open = &hookBatch{done: make(chan struct{})}
+		q.open = &webhookBatch{done: make(chan struct{})}
 	}
 	batch := q.open
 	batch.calls = append(batch.calls, call)
@@ -58,7 +58,7 @@ func (h *Hooks) Take(ctx context.Context, s *state.State, f *model.Flow, call *w
 
 var errLandingCrashed = errors.New("the landing of the events crashed")
 
-func (h *Hooks) landBatch(ctx context.Context, s *state.State, f *model.Flow, q *hookQueue, batch *hookBatch) {
+func (h *Webhooks) landBatch(ctx context.Context, s *state.State, f *model.Connector, q *webhookQueue, batch *webhookBatch) {
 	defer close(batch.done)
 	q.landing.Lock()
 	defer q.landing.Unlock()
@@ -71,17 +71,17 @@ func (h *Hooks) landBatch(ctx context.Context, s *state.State, f *model.Flow, q 
 
 // landCalls leaves out the calls that have come before. A sender that got no answer sends
 // its call again, which must neither add a second row nor undo a later call.
-func (h *Hooks) landCalls(ctx context.Context, s *state.State, f *model.Flow, calls []*webhook.Call) error {
+func (h *Webhooks) landCalls(ctx context.Context, s *state.State, f *model.Connector, calls []*webhook.Call) error {
 	known, err := h.earlierCalls(ctx, f.Table.ID, calls)
 	if err != nil {
 		return err
 	}
-	shift, port := h.newShift(s, s.Model(), []string{f.Name}, 0)
+	shift, port := h.newAssignment(s, s.Model(), []string{f.Name}, 0)
 	port.calls = map[string]string{}
 	repeated := false
 	for _, call := range calls {
 		if call.ID != "" {
-			name, digest := plan.CallMark(f.Table.ID, call.ID, call.Content)
+			name, digest := plan.CallFingerprint(f.Table.ID, call.ID, call.Content)
 			if known[name] == digest {
 				repeated = true
 				continue
@@ -98,21 +98,21 @@ func (h *Hooks) landCalls(ctx context.Context, s *state.State, f *model.Flow, ca
 	if err := shift.Land(ctx); err != nil || !repeated {
 		return err
 	}
-	return h.keep(ctx) // the first call may have gone unanswered because the journal did not take it
+	return h.syncJournal(ctx) // the first call may have gone unanswered because the journal did not take it
 }
 
 // earlierCalls finds what the cluster has of these calls' IDs, in the form of catalog.Delivery.Calls.
-func (h *Hooks) earlierCalls(ctx context.Context, table int, calls []*webhook.Call) (known map[string]string, err error) {
+func (h *Webhooks) earlierCalls(ctx context.Context, table int, calls []*webhook.Call) (known map[string]string, err error) {
 	var names []string
 	for _, call := range calls {
-		name, _ := plan.CallMark(table, call.ID, nil)
+		name, _ := plan.CallFingerprint(table, call.ID, nil)
 		names = append(names, name)
 	}
 	err = h.ReadLedger(ctx, func(s *state.State, archive ledger.Reader) error {
 		known = map[string]string{}
-		archived := archive.Sightings(names)
+		archived := archive.Fingerprints(names)
 		for _, name := range names {
-			known[name] = cmp.Or(s.Sightings.Get(name), new(archived[name])).Digest
+			known[name] = cmp.Or(s.Fingerprints.Get(name), new(archived[name])).Digest
 		}
 		return nil
 	})

@@ -3,8 +3,8 @@ package intake
 import "testing"
 
 func TestACrashedLandingFailsItsBatchAndFreesTheQueue(t *testing.T) {
-	batch := &hookBatch{done: make(chan struct{})}
-	q := &hookQueue{open: batch}
+	batch := &webhookBatch{done: make(chan struct{})}
+	q := &webhookQueue{open: batch}
 	defer func() {
 		if recover() == nil {
 			t.Fatal("a landing without a state was meant to panic")
@@ -21,5 +21,5 @@ func TestACrashedLandingFailsItsBatchAndFreesTheQueue(t *testing.T) {
 			t.Error("no later batch can land")
 		}
 	}()
-	new(Hooks).landBatch(t.Context(), nil, nil, q, batch)
+	new(Webhooks).landBatch(t.Context(), nil, nil, q, batch)
 }

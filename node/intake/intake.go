@@ -96,17 +96,17 @@ func (in *Intake) Land(ctx context.Context, upload *ingest.Upload, command plan.
 
 func (in *Intake) land(ctx context.Context, command plan.Land) (uint64, error) {
 	command.Node = in.Coordinator.Node
-	return in.doRecalling(ctx, plan.Command{Land: &command}, &command.Recall, func(ledger.Reader) (*catalog.Delivery, error) { return command.Delivery(), nil })
+	return in.doWithLookup(ctx, plan.Command{Land: &command}, &command.FingerprintLookup, func(ledger.Reader) (*catalog.Delivery, error) { return command.Delivery(), nil })
 }
 
-// doRecalling fills in what the archive knows of a delivery's marks, and carries out the command.
-func (in *Intake) doRecalling(ctx context.Context, command plan.Command, recall *plan.Recall, subject func(ledger.Reader) (*catalog.Delivery, error)) (id uint64, err error) {
+// doWithLookup fills in what the archive knows of a delivery's marks, and carries out the command.
+func (in *Intake) doWithLookup(ctx context.Context, command plan.Command, recall *plan.FingerprintLookup, subject func(ledger.Reader) (*catalog.Delivery, error)) (id uint64, err error) {
 	err = in.ReadLedger(ctx, func(s *state.State, archive ledger.Reader) error {
 		d, err := subject(archive)
 		if err != nil {
 			return err
 		}
-		if *recall = (plan.Recall{Archived: s.Cluster.Archived, Seen: archive.Sightings(plan.Marks(s.Model(), d))}); archive.Work.Err() == nil {
+		if *recall = (plan.FingerprintLookup{Archived: s.Cluster.Archived, Found: archive.Fingerprints(plan.FingerprintNames(s.Model(), d))}); archive.Work.Err() == nil {
 			id, err = in.do(ctx, command)
 		}
 		return err
@@ -114,10 +114,10 @@ func (in *Intake) doRecalling(ctx context.Context, command plan.Command, recall 
 	return id, err
 }
 
-func (in *Intake) keep(ctx context.Context) error {
+func (in *Intake) syncJournal(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, keepingTimeout)
 	defer cancel()
-	err := in.Coordinator.Keep(ctx)
+	err := in.Coordinator.SyncJournal(ctx)
 	in.journaled.CompareAndSwap(false, err == nil)
 	return err
 }
@@ -125,7 +125,7 @@ func (in *Intake) keep(ctx context.Context) error {
 func (in *Intake) do(ctx context.Context, command plan.Command) (id uint64, err error) {
 	// A state that is an old copy must take nothing, and the journal is what finds that out.
 	if !in.journaled.Load() {
-		err = in.keep(ctx)
+		err = in.syncJournal(ctx)
 	}
 	if err == nil {
 		commitCtx, cancel := context.WithTimeout(ctx, landingTimeout)
@@ -133,7 +133,7 @@ func (in *Intake) do(ctx context.Context, command plan.Command) (id uint64, err 
 		id, err = in.Coordinator.Do(commitCtx, command)
 	}
 	if err == nil {
-		err = in.keep(ctx)
+		err = in.syncJournal(ctx)
 	}
 	if err != nil && !errors.As(err, new(*plan.Refusal)) {
 		err = fmt.Errorf("the cluster did not confirm the delivery: %w; send it again, and it will count once", err)

@@ -96,7 +96,7 @@ func (in *Intake) retryCaptured(ctx context.Context, d *catalog.Delivery, archiv
 		if err = errors.Join(err, original.Close()); err != nil {
 			return err
 		}
-		if parts[i].Raw, err = work.Keep(local); err != nil {
+		if parts[i].Raw, err = work.Save(local); err != nil {
 			return err
 		}
 	}
@@ -107,7 +107,7 @@ func (in *Intake) retryCaptured(ctx context.Context, d *catalog.Delivery, archiv
 // Revert starts undoing a served delivery.
 func (in *Intake) Revert(ctx context.Context, id uint64) error {
 	var command plan.Revert
-	_, err := in.doRecalling(ctx, plan.Command{Revert: &command}, &command.Recall, func(archive ledger.Reader) (*catalog.Delivery, error) {
+	_, err := in.doWithLookup(ctx, plan.Command{Revert: &command}, &command.FingerprintLookup, func(archive ledger.Reader) (*catalog.Delivery, error) {
 		if command.Delivery = findDelivery(in.Coordinator.State(), archive, id); command.Delivery == nil {
 			return nil, ErrNoDelivery
 		}

@@ -21,11 +21,11 @@ import (
 // A receipt lists this many of the rows in quarantine.
 const badRowsInReceipt = 100
 
-// Office is the cluster as an SFTP server sees it.
-type Office struct{ *Intake }
+// SFTPBackend is the cluster as an SFTP server sees it.
+type SFTPBackend struct{ *Intake }
 
 // Sender implements sftp.Office.
-func (o Office) Sender(ctx context.Context, name string) (*model.Sender, error) {
+func (o SFTPBackend) Sender(ctx context.Context, name string) (*model.Sender, error) {
 	_ = o.Coordinator.Sync(ctx) // without a leader, senders can still fetch receipts
 	s := o.Coordinator.State()
 	if s.Cluster.Unconfirmed {
@@ -35,15 +35,15 @@ func (o Office) Sender(ctx context.Context, name string) (*model.Sender, error) 
 }
 
 // CanAccept implements sftp.Office.
-func (o Office) CanAccept(ctx context.Context) error {
+func (o SFTPBackend) CanAccept(ctx context.Context) error {
 	return cmp.Or(o.Coordinator.Sync(ctx), o.Health.CanAccept(0))
 }
 
 // HasRoom implements sftp.Office.
-func (o Office) HasRoom() error { return o.Health.CheckDisk(0) }
+func (o SFTPBackend) HasRoom() error { return o.Health.CheckDisk(0) }
 
 // Take implements sftp.Office.
-func (o Office) Take(ctx context.Context, sender *model.Sender, name, local string) error {
+func (o SFTPBackend) Take(ctx context.Context, sender *model.Sender, name, local string) error {
 	defer os.Remove(local)
 	matches := func(pattern string) bool {
 		matched, _ := path.Match(model.Fold(pattern), model.Fold(path.Base(name)))
@@ -83,7 +83,7 @@ func tableByFolder(m *model.Model, sender, name string) string {
 }
 
 // Waiting implements sftp.Office.
-func (o Office) Waiting(sender string) (files []sftp.File) {
+func (o SFTPBackend) Waiting(sender string) (files []sftp.File) {
 	for staged := range o.Coordinator.State().StagedBy(sender) {
 		files = append(files, sftp.File{Path: staged.Name, Bytes: staged.Raw.Bytes, At: staged.At})
 	}
@@ -91,13 +91,13 @@ func (o Office) Waiting(sender string) (files []sftp.File) {
 }
 
 // Withdraw implements sftp.Office.
-func (o Office) Withdraw(ctx context.Context, sender, name string) error {
+func (o SFTPBackend) Withdraw(ctx context.Context, sender, name string) error {
 	_, err := o.do(ctx, plan.Command{Stage: &plan.Stage{Sender: sender, Part: catalog.Part{Name: name}, Withdraw: true}})
 	return err
 }
 
 // Receipts implements sftp.Office.
-func (o Office) Receipts(ctx context.Context, sender string, only uint64) (receipts []sftp.File, err error) {
+func (o SFTPBackend) Receipts(ctx context.Context, sender string, only uint64) (receipts []sftp.File, err error) {
 	err = o.ReadLedger(ctx, func(s *state.State, archive ledger.Reader) error {
 		receipts = nil
 		for _, id := range cmp.Or(s.Senders.Get(sender), &catalog.Sender{}).Outbox {
@@ -125,7 +125,7 @@ func (o Office) Receipts(ctx context.Context, sender string, only uint64) (recei
 }
 
 // DropReceipt implements sftp.Office.
-func (o Office) DropReceipt(ctx context.Context, sender string, delivery uint64) error {
+func (o SFTPBackend) DropReceipt(ctx context.Context, sender string, delivery uint64) error {
 	_, err := o.do(ctx, plan.Command{DropReceipt: &plan.DropReceipt{Sender: sender, Delivery: delivery}})
 	return err
 }

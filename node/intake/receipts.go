@@ -23,7 +23,7 @@ func (v View) Fault(p *catalog.Problem) *client.Fault {
 	if p == nil {
 		return nil
 	}
-	return &client.Fault{Detail: p.Describe(v.PII || v.State.Sight().ShowsFaults(p.Table)), File: p.File, Line: p.Line, Column: p.Column}
+	return &client.Fault{Detail: p.Describe(v.PII || v.State.Visibility().ShowsFaults(p.Table)), File: p.File, Line: p.Line, Column: p.Column}
 }
 
 func filesOf(parts []catalog.Part) (files []client.DeliveredFile) {

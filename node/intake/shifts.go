@@ -25,37 +25,37 @@ var readers = map[model.SourceKind]source.Reader{
 // port is a source.Port. Without a fence it is a webhook's, which has no position.
 type port struct {
 	*Intake
-	shift       *source.Shift
+	assignment  *source.Assignment
 	fence, step uint64
 	calls       map[string]string
 }
 
-func (in *Intake) newShift(s *state.State, m *model.Model, flows []string, fence uint64) (*source.Shift, *port) {
-	shift := &source.Shift{Convert: convert.Job{Model: m, Limits: in.Limits}, Sizes: in.Files.Sizes}
+func (in *Intake) newAssignment(s *state.State, m *model.Model, flows []string, fence uint64) (*source.Assignment, *port) {
+	shift := &source.Assignment{Convert: convert.Job{Model: m, Limits: in.Limits}, Sizes: in.Files.Sizes}
 	for _, name := range flows {
-		shift.Tables = append(shift.Tables, &source.Table{Table: m.Flow(name).Table, Flow: s.Flows.Get(name)})
+		shift.Tables = append(shift.Tables, &source.Table{Table: m.Connector(name).Table, Connector: s.Connectors.Get(name)})
 	}
-	p := &port{Intake: in, shift: shift, fence: fence}
-	shift.Port, shift.Upstream = p, shift.Tables[0].From.Upstream
+	p := &port{Intake: in, assignment: shift, fence: fence}
+	shift.Port, shift.Source = p, shift.Tables[0].From.Source
 	return shift, p
 }
 
 // Read runs a source's shift, and gives its last word.
-func (in *Intake) Read(ctx context.Context, s *state.State, assigned *catalog.Shift) *plan.Advance {
-	shift, p := in.newShift(s, s.ModelAt(assigned.Model), assigned.Flows, assigned.Fence)
+func (in *Intake) Read(ctx context.Context, s *state.State, assigned *catalog.Assignment) *plan.Advance {
+	shift, p := in.newAssignment(s, s.ModelAt(assigned.Model), assigned.Connectors, assigned.Fence)
 	defer shift.Close()
 	err := table.Guard(func() error {
-		if err := readers[shift.Upstream.Kind](ctx, shift); err != nil {
+		if err := readers[shift.Source.Kind](ctx, shift); err != nil {
 			return err
 		}
 		return shift.Land(ctx)
 	})
-	last := &plan.Advance{Shift: p.fence, Step: p.step + 1, Ends: true}
+	last := &plan.Advance{Assignment: p.fence, Step: p.step + 1, Ends: true}
 	if err != nil {
 		last.Error = shift.Scrub(err.Error())
 	}
 	if crash, crashed := errors.AsType[*table.Crash](err); crashed {
-		in.Health.Log.Error("a source's reader crashed", "source", shift.Upstream.Name, "error", last.Error, "stack", string(crash.Stack))
+		in.Health.Log.Error("a source's reader crashed", "source", shift.Source.Name, "error", last.Error, "stack", string(crash.Stack))
 	}
 	return last
 }
@@ -70,9 +70,9 @@ func (in *Intake) Begin(ctx context.Context) (*table.Workspace, func()) {
 func (p *port) Commit(ctx context.Context, parts []catalog.Part, progress []catalog.Progress) (err error) {
 	var advance *plan.Advance
 	if p.step++; p.fence != 0 {
-		advance = &plan.Advance{Shift: p.fence, Step: p.step, Progress: progress}
+		advance = &plan.Advance{Assignment: p.fence, Step: p.step, Progress: progress}
 	}
-	if name := p.shift.Upstream.Name; parts != nil {
+	if name := p.assignment.Source.Name; parts != nil {
 		_, err = p.land(ctx, plan.Land{Parts: parts, By: "source " + name, Source: name, Advance: advance, Calls: p.calls})
 	} else {
 		_, err = p.Coordinator.Do(ctx, plan.Command{Advance: advance})
@@ -83,7 +83,7 @@ func (p *port) Commit(ctx context.Context, parts []catalog.Part, progress []cata
 func (p *port) Await(ctx context.Context, waiting int) error {
 	_, err := p.Coordinator.Await(ctx, func(s *state.State) bool {
 		unapplied := s.Unapplied()
-		return p.fence == 0 || !slices.ContainsFunc(p.shift.Tables, func(t *source.Table) bool { return unapplied[t.ID] > waiting })
+		return p.fence == 0 || !slices.ContainsFunc(p.assignment.Tables, func(t *source.Table) bool { return unapplied[t.ID] > waiting })
 	})
 	return err
 }

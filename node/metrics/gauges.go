@@ -13,14 +13,14 @@ import (
 )
 
 // Watch adds how things stand, which is read at each scrape.
-func (m *Metrics) Watch(monitor *health.Monitor) { m.registry.MustRegister(standing{monitor}) }
+func (m *Metrics) Watch(monitor *health.Monitor) { m.registry.MustRegister(statusCollector{monitor}) }
 
-type standing struct{ *health.Monitor }
+type statusCollector struct{ *health.Monitor }
 
 // Describe gives nothing, since which gauges there are depends on the node and the model.
-func (standing) Describe(chan<- *prometheus.Desc) {}
+func (statusCollector) Describe(chan<- *prometheus.Desc) {}
 
-func (s standing) Collect(out chan<- prometheus.Metric) {
+func (s statusCollector) Collect(out chan<- prometheus.Metric) {
 	g, h := gauges(out), s.Report()
 	s.collectNode(g, h)
 	collectCluster(g, h)
@@ -52,14 +52,14 @@ func truth(holds bool) float64 {
 	return 0
 }
 
-func (s standing) collectNode(g gauges, h client.Health) {
+func (s statusCollector) collectNode(g gauges, h client.Health) {
 	for _, check := range s.Readiness(false).Checks {
 		g.set("ready", "1 if this check of /readyz passes.", truth(check.OK), "check", check.Name)
 	}
 	if g.set("leader", "1 if this node leads.", truth(h.Leader == h.Node)); h.Leader == h.Node {
-		g.setTime("backup", "When the lake's backup last had all the state. Only the leader has this.", s.Coordinator.KeptAt())
+		g.setTime("backup", "When the lake's backup last had all the state. Only the leader has this.", s.Coordinator.JournaledAt())
 	}
-	own := s.Pulse()
+	own := s.Heartbeat()
 	g.set("disk_free_bytes", "Free space for the data folder.", float64(own.FreeBytes))
 	g.set("disk_size_bytes", "Size of the data folder's file system.", float64(own.TotalBytes))
 	g.setTime("certificate_expiry", "When the first of this node's certificates expires.", own.CertificateExpiry)

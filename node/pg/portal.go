@@ -72,7 +72,7 @@ func (c *session) query(request sql.Request) (result *sql.Result, done func(), e
 	}
 	ctx, cancel := context.WithCancelCause(c.ctx)
 	c.cancel.Store(&cancel)
-	if result, err = c.Gate.Query(ctx, &caller, request); err != nil {
+	if result, err = c.Auth.Query(ctx, &caller, request); err != nil {
 		cancel(nil)
 		return nil, nil, err
 	}

@@ -33,7 +33,7 @@ const (
 
 // Server takes a token as the password, and any user name.
 type Server struct {
-	Gate *gate.Gate
+	Auth *gate.Service
 	// TLS is nil on loopback. Otherwise clients must use it.
 	TLS *tls.Config
 	Log *slog.Logger
@@ -149,5 +149,5 @@ func (c *session) logIn() error {
 
 // identify comes before each query too, so that a revoked token or a changed role holds at once.
 func (c *session) identify() (gate.Caller, error) {
-	return c.Gate.Identify(c.ctx, c.header, c.conn.RemoteAddr(), gate.Latest)
+	return c.Auth.Identify(c.ctx, c.header, c.conn.RemoteAddr(), gate.Latest)
 }

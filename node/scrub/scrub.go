@@ -50,7 +50,7 @@ func (c *Check) Run() (*catalog.Findings, catalog.Tally) {
 	listed := c.State.Files()
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
 		if file := listed[name]; file.Lists > 0 {
-			c.checkBundle(file)
+			c.checkManifest(file)
 		} else if isParquet(file) && c.Wants(name) {
 			c.sum(file, c.inspect(file, catalog.Damage{}))
 		}
@@ -68,11 +68,11 @@ func (c *Check) sum(before, after catalog.File) {
 	}
 }
 
-func (c *Check) checkBundle(bundle catalog.File) {
+func (c *Check) checkManifest(bundle catalog.File) {
 	if c.Wants(bundle.Name) {
 		c.inspect(bundle, catalog.Damage{})
 	}
-	files, err := c.Work.ReadBundle(c.Work.Context(), bundle)
+	files, err := c.Work.ReadManifest(c.Work.Context(), bundle)
 	if c.Wants(bundle.Name) {
 		c.note(bundle.Name, catalog.Damage{}, err)
 	}
@@ -83,12 +83,12 @@ func (c *Check) checkBundle(bundle catalog.File) {
 	rewrites := c.Sums && (bundle.Checksum == "" || slices.ContainsFunc(files, func(f catalog.File) bool { return isParquet(f) && f.Checksum == "" }))
 	for i, file := range files {
 		if isParquet(file) && ((rewrites && c.Wants(bundle.Name)) || (!rewrites && c.Wants(file.Name))) {
-			files[i] = c.inspect(file, catalog.Damage{Bundle: bundle.Name})
+			files[i] = c.inspect(file, catalog.Damage{Manifest: bundle.Name})
 		}
 	}
-	damaged := slices.ContainsFunc(c.findings.Damaged, func(d catalog.Damage) bool { return d.Bundle == bundle.Name })
+	damaged := slices.ContainsFunc(c.findings.Damaged, func(d catalog.Damage) bool { return d.Manifest == bundle.Name })
 	if rewrites && c.Wants(bundle.Name) && !damaged {
-		c.findings.Summed[bundle.Name] = c.Work.Rebundle(bundle, files)
+		c.findings.Summed[bundle.Name] = c.Work.RewriteManifest(bundle, files)
 	}
 }
 

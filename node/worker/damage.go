@@ -108,7 +108,7 @@ func relist(work *table.Workspace, s *state.State, job *catalog.Job) *catalog.Re
 	for _, d := range slices.AppendSeq(slices.Collect(s.Pending.All()), s.Ledger.All()) {
 		recent[d.ID] = d
 	}
-	return ledger.Relist(ledger.Reader{Work: work, Archive: job.Ledger}, recent, func(d *catalog.Delivery) iter.Seq2[string, catalog.Sighting] {
-		return plan.Remembered(s.Model(), d)
+	return ledger.Relist(ledger.Reader{Work: work, Archive: job.Ledger}, recent, func(d *catalog.Delivery) iter.Seq2[string, catalog.FingerprintRecord] {
+		return plan.FingerprintsLeftBy(s.Model(), d)
 	})
 }

@@ -48,7 +48,7 @@ func (w *Worker) SweepEvery(ctx context.Context, interval time.Duration) {
 
 // remove first has the journal catch up, so that a restore never needs the files.
 func (w *Worker) remove(ctx context.Context, names []string) error {
-	if err := w.Coordinator.Keep(ctx); err != nil {
+	if err := w.Coordinator.SyncJournal(ctx); err != nil {
 		return err
 	}
 	removals, ctx := errgroup.WithContext(ctx)
@@ -68,7 +68,7 @@ func (w *Worker) findUnneeded(ctx context.Context) (unneeded []string, unsure bo
 		}
 	}
 	s := w.Coordinator.State()
-	listed, err := w.Files.Unbundled(ctx, s.Files())
+	listed, err := w.Files.ExpandManifests(ctx, s.Files())
 	if err != nil {
 		return nil, false, err
 	}

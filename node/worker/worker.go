@@ -49,8 +49,8 @@ type Worker struct {
 	Commands          program.Commands
 	AfterDir, Scratch string
 	Derive            func(purpose string) []byte
-	// RunShift gives a shift's last word.
-	RunShift func(context.Context, *state.State, *catalog.Shift) *plan.Advance
+	// RunAssignment gives a shift's last word.
+	RunAssignment func(context.Context, *state.State, *catalog.Assignment) *plan.Advance
 	// Failed is told when a task fails for a cause outside itself.
 	Failed func()
 	// CanSweep says why the lake is not known to be this cluster's just now, if so.
@@ -79,7 +79,7 @@ func (w *Worker) Run(ctx context.Context) {
 				start(task.Fence, func(ctx context.Context) { w.attempt(ctx, s, task) })
 			}
 		}
-		for shift := range s.Shifts.All() {
+		for shift := range s.Assignments.All() {
 			if shift.Session == w.Session {
 				start(shift.Fence, func(ctx context.Context) { w.serve(ctx, s, shift) })
 			}
@@ -109,11 +109,11 @@ func (w *Worker) insist(ctx context.Context, command plan.Command) error {
 	return err
 }
 
-func (w *Worker) serve(ctx context.Context, s *state.State, shift *catalog.Shift) {
-	last := w.RunShift(ctx, s, shift)
+func (w *Worker) serve(ctx context.Context, s *state.State, shift *catalog.Assignment) {
+	last := w.RunAssignment(ctx, s, shift)
 	if ctx.Err() != nil {
 		return
-	} else if last.Error != "" && s.Flows.Get(shift.Flows[0]).Failures == 0 {
+	} else if last.Error != "" && s.Connectors.Get(shift.Connectors[0]).Failures == 0 {
 		w.Log.Warn("a shift failed and will be retried; `dossier status` has the cause", "of", shift.Group) // which may quote a value
 	}
 	_ = w.insist(ctx, plan.Command{Advance: last}) // a refusal means that the shift has ended already
@@ -194,7 +194,7 @@ func (w *Worker) execute(work *table.Workspace, s *state.State, job *catalog.Job
 func (w *Worker) unwrap(work *table.Workspace, m *model.Model, job *catalog.Job, d *catalog.Delivery) *catalog.Result {
 	result, err := unwrap.Job{Model: m, Limits: w.Limits, Keys: w.PGPKeys, Commands: w.Commands}.Run(work, d)
 	if !work.Failed(err) && result.Problem == nil {
-		result.Seen = ledger.Reader{Work: work, Archive: job.Ledger}.Sightings(plan.Marks(m, &catalog.Delivery{Sender: d.Sender, Parts: result.Parts}))
+		result.Fingerprints = ledger.Reader{Work: work, Archive: job.Ledger}.Fingerprints(plan.FingerprintNames(m, &catalog.Delivery{Sender: d.Sender, Parts: result.Parts}))
 	}
 	return result
 }
@@ -205,8 +205,8 @@ func archive(work *table.Workspace, s *state.State, task *catalog.ArchiveTask) *
 	for _, id := range task.Deliveries {
 		deliveries = append(deliveries, s.Ledger.Get(id))
 	}
-	return ledger.Archive(work, deliveries, func(yield func(string, *catalog.Sighting) bool) {
-		for name, seen := range s.Sightings.Keyed() {
+	return ledger.Archive(work, deliveries, func(yield func(string, *catalog.FingerprintRecord) bool) {
+		for name, seen := range s.Fingerprints.Keyed() {
 			if seen.Revision < task.Revision && !yield(name, seen) {
 				return
 			}

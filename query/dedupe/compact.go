@@ -9,12 +9,12 @@ import (
 
 // Compact rewrites the task's runs or history files as fewer. No row changes. A nil table is the ledger.
 func Compact(w *table.Workspace, t *model.Table, task *catalog.CompactTask) *catalog.Result {
-	if task.Bundle {
-		return &catalog.Result{History: []catalog.File{w.Bundle(t, task.History)}}
+	if task.Manifest {
+		return &catalog.Result{History: []catalog.File{w.Manifest(t, task.History)}}
 	} else if task.History != nil {
 		return &catalog.Result{History: joinHistory(w, t, task.History)}
 	}
-	out, runs := w.NewWriter(table.OrderLayout(t, task.Order)), w.NewCursor(task.Runs, table.Everything)
+	out, runs := w.NewWriter(table.IndexLayout(t, task.Index)), w.NewCursor(task.Runs, table.Everything)
 	defer runs.Close()
 	for more := runs.Seek(task.Range.From); more && task.Range.Before(runs.Key()); more = runs.Next() {
 		// Deletes are whole rows in key order and stay for good, so that an older row that comes late stays dead.
@@ -22,7 +22,7 @@ func Compact(w *table.Workspace, t *model.Table, task *catalog.CompactTask) *cat
 			out.Add(runs.Key(), row)
 		}
 	}
-	return &catalog.Result{Runs: map[string]catalog.Run{task.Order: out.Close()}}
+	return &catalog.Result{Runs: map[string]catalog.Run{task.Index: out.Close()}}
 }
 
 func joinHistory(w *table.Workspace, t *model.Table, files []catalog.File) []catalog.File {

@@ -17,12 +17,12 @@ import (
 // stored rows. An incremental task seeks to each incoming key, so its cost
 // follows the change; a whole-table task visits every stored key too.
 func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.Result {
-	history := slices.DeleteFunc(w.Unbundle(task.History), func(f catalog.File) bool { return !task.Range.Overlaps(f) })
+	history := slices.DeleteFunc(w.Expand(task.History), func(f catalog.File) bool { return !task.Range.Overlaps(f) })
 	seeks, _ := catalog.Totals(history)
 	if task.Whole {
 		seeks = table.Everything
 	}
-	j := &job{table: t, task: task, stored: w.NewKeyCursor(t, task.Stored, seeks), fold: newFold(t, task), out: newOutput(w, t, task)}
+	j := &job{table: t, task: task, stored: w.NewKeyCursor(t, task.Stored, seeks), resolver: newResolver(t, task), out: newOutput(w, t, task)}
 	defer j.stored.Close()
 	if task.Whole {
 		j.moreStored = j.stored.Seek(task.Range.From)
@@ -41,16 +41,16 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 			key = append(key[:0], row.key...)
 			j.start(key)
 		}
-		j.fold.apply(row)
+		j.resolver.apply(row)
 	}
 	j.finish(key)
 	j.carryStored(nil)
 
-	if j.fold.problem != nil {
-		return &catalog.Result{Problem: j.fold.problem}
+	if j.resolver.problem != nil {
+		return &catalog.Result{Problem: j.resolver.problem}
 	}
 	result := j.out.close()
-	result.Counts, result.InScope, result.Turnover = j.fold.counted(), j.fold.inScope, j.fold.turnover
+	result.Counts, result.InScope, result.Turnover = j.resolver.counted(), j.resolver.inScope, j.resolver.turnover
 	return result
 }
 
@@ -60,7 +60,7 @@ type job struct {
 	stored     *table.Cursor
 	moreStored bool
 	before     version // the stored row of the key in hand
-	fold       *fold
+	resolver   *resolver
 	out        *output
 }
 
@@ -75,7 +75,7 @@ func (j *job) start(key []byte) {
 		j.before.set(j.table, row)
 		break
 	}
-	j.fold.start(&j.before)
+	j.resolver.start(&j.before)
 }
 
 // takeStored starts a key of a whole-table task, with the stored row in hand if it is that key's.
@@ -84,7 +84,7 @@ func (j *job) takeStored(found bool) {
 		j.before.set(j.table, j.stored.Row())
 		j.moreStored = j.stored.Next()
 	}
-	j.fold.start(&j.before)
+	j.resolver.start(&j.before)
 }
 
 // carryStored takes a whole-table task through the stored keys that got no new row, up to the limit.
@@ -99,6 +99,6 @@ func (j *job) carryStored(limit []byte) {
 
 func (j *job) finish(key []byte) {
 	if key != nil {
-		j.out.add(key, &j.before, j.fold.finish())
+		j.out.add(key, &j.before, j.resolver.finish())
 	}
 }

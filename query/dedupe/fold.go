@@ -16,10 +16,10 @@ import (
 	"dossier/storage/table"
 )
 
-// fold applies the rules for rows to one key at a time, in order of arrival.
+// resolver applies the rules for rows to one key at a time, in order of arrival.
 // A batch of deliveries, a single one and a replay of all history go through
 // the same steps, so they cannot disagree.
-type fold struct {
+type resolver struct {
 	table        *model.Table
 	task         *catalog.DedupeTask
 	counts       map[uint64]*catalog.Counts
@@ -48,8 +48,8 @@ type fold struct {
 // Of more scopes than this, some shrink every day, so only their sum is guarded.
 const mostScopesCounted = 64
 
-func newFold(t *model.Table, task *catalog.DedupeTask) *fold {
-	f := &fold{table: t, task: task, counts: map[uint64]*catalog.Counts{}, replacements: replacementsOf(t, task.Replaces), current: &version{}, spare: &version{}}
+func newResolver(t *model.Table, task *catalog.DedupeTask) *resolver {
+	f := &resolver{table: t, task: task, counts: map[uint64]*catalog.Counts{}, replacements: replacementsOf(t, task.Replaces), current: &version{}, spare: &version{}}
 	for _, delivery := range task.Count {
 		f.counts[delivery] = &catalog.Counts{}
 	}
@@ -61,14 +61,14 @@ func newFold(t *model.Table, task *catalog.DedupeTask) *fold {
 	return f
 }
 
-func (f *fold) start(stored *version) {
+func (f *resolver) start(stored *version) {
 	f.delivery, f.rows = 0, 0
 	if f.current.clear(); !f.task.Replay {
 		f.current.set(f.table, stored.row)
 	}
 }
 
-func (f *fold) apply(next *incoming) {
+func (f *resolver) apply(next *incoming) {
 	row, fields := next.bytes, next.fields
 	system := fields[len(f.table.Stored):]
 	if next.delivery != f.delivery || next.by != f.by {
@@ -86,13 +86,13 @@ func (f *fold) apply(next *incoming) {
 }
 
 // finish returns the key's row after all deliveries.
-func (f *fold) finish() *version {
+func (f *resolver) finish() *version {
 	f.moveTo(math.MaxUint64)
 	return f.current
 }
 
 // moveTo ends the delivery in hand. A whole-table delivery on the way, which lacked this key, removes it.
-func (f *fold) moveTo(delivery uint64) {
+func (f *resolver) moveTo(delivery uint64) {
 	f.countDelivery()
 	next, _ := slices.BinarySearchFunc(f.replacements, f.delivery+1, func(r replacement, id uint64) int { return cmp.Compare(r.delivery, id) })
 	if f.turnover != nil && f.current.live && next > 0 && f.replacements[next-1].delivery == f.delivery && f.counts[f.delivery] != nil {
@@ -128,7 +128,7 @@ func (f *fold) moveTo(delivery uint64) {
 }
 
 // checkOwner keeps a sender from taking over the row that another has under the same key.
-func (f *fold) checkOwner(fields tuple.Fields) {
+func (f *resolver) checkOwner(fields tuple.Fields) {
 	for _, slot := range f.table.OwnerSlots {
 		if f.problem != nil || !f.prior.exists() || !slices.Contains(f.task.FromSenders, f.by) {
 			return
@@ -144,7 +144,7 @@ func (f *fold) checkOwner(fields tuple.Fields) {
 }
 
 // keepAbsent fills the columns that the row's file lacked from the key's live row.
-func (f *fold) keepAbsent(row []byte, fields tuple.Fields, absent tuple.Field) []byte {
+func (f *resolver) keepAbsent(row []byte, fields tuple.Fields, absent tuple.Field) []byte {
 	source := f.current
 	if !source.exists() {
 		source = &f.prior
@@ -189,7 +189,7 @@ func keepUnsent(record, earlier []byte) (whole []byte) {
 	return append(whole, '}')
 }
 
-func (f *fold) countDelivery() {
+func (f *resolver) countDelivery() {
 	if f.rows == 0 {
 		return
 	}
@@ -211,7 +211,7 @@ func (f *fold) countDelivery() {
 	}
 }
 
-func (f *fold) countsOf(delivery uint64) *catalog.Counts {
+func (f *resolver) countsOf(delivery uint64) *catalog.Counts {
 	if delivery != f.tallied {
 		if f.tallied, f.tally = delivery, f.counts[delivery]; f.tally == nil {
 			f.tally = &catalog.Counts{} // replayed, and counted long ago
@@ -220,7 +220,7 @@ func (f *fold) countsOf(delivery uint64) *catalog.Counts {
 	return f.tally
 }
 
-func (f *fold) counted() map[uint64]catalog.Counts {
+func (f *resolver) counted() map[uint64]catalog.Counts {
 	counts := map[uint64]catalog.Counts{}
 	for delivery, c := range f.counts {
 		counts[delivery] = *c

@@ -16,8 +16,8 @@ type output struct {
 	// fresh says that nothing was stored, so the run in key order is itself the list of added rows.
 	fresh bool
 
-	inKeyOrder     *table.Writer
-	inOtherOrders  []*table.Sorter
+	keyIndex       *table.Writer
+	otherIndexes   []*table.Sorter
 	added, removed *table.Writer
 	growth         int64
 	was, now       []byte
@@ -26,11 +26,11 @@ type output struct {
 func newOutput(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *output {
 	o := &output{
 		work: w, table: t, whole: task.Whole, fresh: len(task.Stored) == 0,
-		inKeyOrder: w.NewWriter(table.OrderLayout(t, model.KeyOrder)),
-		added:      w.NewWriter(table.WorkLayout), removed: w.NewWriter(table.WorkLayout),
+		keyIndex: w.NewWriter(table.IndexLayout(t, model.KeyIndex)),
+		added:    w.NewWriter(table.WorkLayout), removed: w.NewWriter(table.WorkLayout),
 	}
-	for range t.Orders {
-		o.inOtherOrders = append(o.inOtherOrders, w.NewSorter())
+	for range t.Indexes {
+		o.otherIndexes = append(o.otherIndexes, w.NewSorter())
 	}
 	return o
 }
@@ -38,7 +38,7 @@ func newOutput(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *ou
 func (o *output) add(key []byte, before, after *version) {
 	// A row that won without changing is written too: its later arrival decides the next tie.
 	if after.exists() && (o.whole || !bytes.Equal(before.row, after.row)) {
-		o.inKeyOrder.Add(key, after.row)
+		o.keyIndex.Add(key, after.row)
 	}
 	changed := before.live != after.live || (after.live && !bytes.Equal(before.declared, after.declared))
 	if changed && before.live {
@@ -51,19 +51,19 @@ func (o *output) add(key []byte, before, after *version) {
 		}
 	}
 	if changed || o.whole {
-		o.addToOtherOrders(key, before, after)
+		o.addToOtherIndexes(key, before, after)
 	}
 }
 
-func (o *output) addToOtherOrders(key []byte, before, after *version) {
-	for i, order := range o.table.Orders {
+func (o *output) addToOtherIndexes(key []byte, before, after *version) {
+	for i, order := range o.table.Indexes {
 		if o.now = o.now[:0]; after.live {
 			o.now = append(after.fields.Pick(o.now, order.Slots), key...)
-			o.inOtherOrders[i].Add(o.now, after.declared)
+			o.otherIndexes[i].Add(o.now, after.declared)
 		}
 		if before.live && !o.whole {
 			if o.was = append(before.fields.Pick(o.was[:0], order.Slots), key...); !bytes.Equal(o.was, o.now) {
-				o.inOtherOrders[i].Add(o.was, nil)
+				o.otherIndexes[i].Add(o.was, nil)
 			}
 		}
 	}
@@ -71,14 +71,14 @@ func (o *output) addToOtherOrders(key []byte, before, after *version) {
 
 func (o *output) close() *catalog.Result {
 	result := &catalog.Result{
-		Runs:  map[string]catalog.Run{model.KeyOrder: o.inKeyOrder.Close()},
+		Runs:  map[string]catalog.Run{model.KeyIndex: o.keyIndex.Close()},
 		Added: o.added.Close(), Removed: o.removed.Close(), Growth: o.growth,
 	}
 	if o.fresh && o.growth > 0 {
-		result.Added = result.Runs[model.KeyOrder]
+		result.Added = result.Runs[model.KeyIndex]
 	}
-	for i, order := range o.table.Orders {
-		result.Runs[order.ID] = o.work.WriteSorted(table.OrderLayout(o.table, order.ID), o.inOtherOrders[i])
+	for i, order := range o.table.Indexes {
+		result.Runs[order.ID] = o.work.WriteSorted(table.IndexLayout(o.table, order.ID), o.otherIndexes[i])
 	}
 	return result
 }

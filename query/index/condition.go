@@ -48,7 +48,7 @@ func holds(c model.Condition, column *model.Column, own tuple.Field) bool {
 
 // CheckConditions finds values that are not of their fields' types, which the model's own check cannot read.
 func CheckConditions(m *model.Model) (problems model.Problems) {
-	for _, f := range m.Flows {
+	for _, f := range m.Connectors {
 		if f.Document == nil {
 			continue
 		}

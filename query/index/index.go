@@ -41,12 +41,14 @@ func Fold(text string) string {
 }
 
 // Prefix starts the entries of all terms that start with this one.
-func Prefix(field model.Index, term string) string {
+func Prefix(field model.SearchField, term string) string {
 	return model.Fold(field.Name) + "\x00" + term[:min(len(term), termBytes)]
 }
 
 // Entry says that a document has, or once had, a term.
-func Entry(field model.Index, term, key string) string { return Prefix(field, term) + "\x00" + key }
+func Entry(field model.SearchField, term, key string) string {
+	return Prefix(field, term) + "\x00" + key
+}
 
 // KeyOf is the document's key in an entry.
 func KeyOf(entry string) string { return strings.SplitN(entry, "\x00", 3)[2] }
@@ -63,7 +65,7 @@ func Entries(d *model.Document, key string, body []byte) (entries []string) {
 }
 
 // TermsOf gives the folded values of a field in a document.
-func TermsOf(field model.Index, body []byte) (terms []string) {
+func TermsOf(field model.SearchField, body []byte) (terms []string) {
 	Walk(body, field.Path, func(found []byte) {
 		switch found[0] {
 		case '"':

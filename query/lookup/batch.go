@@ -57,7 +57,7 @@ func (s *Service) compareAll(ctx context.Context, r Request, feed Feed, d *model
 				return changes, i == len(some)-1 && len(listed) == 0, nil
 			}
 		}
-		claim.Keep(before + size)
+		claim.Retain(before + size)
 	}
 	return changes, true, nil
 }

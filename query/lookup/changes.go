@@ -14,14 +14,14 @@ import (
 	"dossier/storage/store"
 )
 
-// Place is how far the changes to the documents of one name have been read.
-type Place struct {
+// Position is how far the changes to the documents of one name have been read.
+type Position struct {
 	// All changes up to Stamp are read, or while Copying, the documents as of then are being.
 	Stamp   uint64 `json:"stamp"`
 	Copying bool   `json:"copying,omitempty"`
 	// After is the last key of the copy, which may be PII. Otherwise it is the list of keys in hand, of which Index are read.
-	After string `json:"after,omitempty"`
-	Index int    `json:"index,omitempty"`
+	After  string `json:"after,omitempty"`
+	Number int    `json:"index,omitempty"`
 }
 
 // Feed is the stamps between which the store has all changes.
@@ -32,8 +32,8 @@ type Feed struct {
 }
 
 // Start is the place for a new reader, with a copy of all documents first or without.
-func (f Feed) Start(copying bool) Place {
-	return Place{Stamp: max(f.Forgotten, f.Written), Copying: copying}
+func (f Feed) Start(copying bool) Position {
+	return Position{Stamp: max(f.Forgotten, f.Written), Copying: copying}
 }
 
 // Changed is a document's new version, as one caller sees it.
@@ -42,11 +42,11 @@ type Changed struct {
 	At  time.Time
 	// Body is nil if there is no document, and Refusal then says why, unless it is removed. Before is nil in a copy.
 	Body, Before []byte
-	Refusal      error
+	Unservable   error
 	// Now and Last are Body and Before for conditions. Last looks past versions that had rows and no document.
 	Now, Last []byte
 	// Next is the place after it.
-	Next Place
+	Next Position
 }
 
 // AppendJSON writes it as the feed and the replicas give it. More is further members, after a comma.
@@ -56,14 +56,14 @@ func (c *Changed) AppendJSON(dst []byte, name string, more []byte) []byte {
 	if dst = fmt.Appendf(dst, `","removed":%t`, c.Body == nil); c.Body != nil {
 		dst = append(append(dst, `,"document":`...), c.Body...)
 	}
-	if c.Refusal != nil {
-		dst = value.AppendString(append(dst, `,"error":`...), c.Refusal.Error())
+	if c.Unservable != nil {
+		dst = value.AppendString(append(dst, `,"error":`...), c.Unservable.Error())
 	}
 	return append(append(dst, more...), '}')
 }
 
 // Changes gives the next, each key at most once, and the place after them. They may be none before the end, which is when that place is the same.
-func (s *Service) Changes(ctx context.Context, r Request, feed Feed, at Place, limit int) ([]Changed, Place, error) {
+func (s *Service) Changes(ctx context.Context, r Request, feed Feed, at Position, limit int) ([]Changed, Position, error) {
 	d, _, err := s.Admit(r)
 	switch {
 	case err != nil:
@@ -88,12 +88,12 @@ func (s *Service) Changes(ctx context.Context, r Request, feed Feed, at Place, l
 	return changes, next, nil
 }
 
-func (s *Service) copy(ctx context.Context, r Request, d *model.Document, at Place, limit int) (changes []Changed, _ Place, _ error) {
+func (s *Service) copy(ctx context.Context, r Request, d *model.Document, at Position, limit int) (changes []Changed, _ Position, _ error) {
 	records, err := s.store(r).Scan(ctx, d.Name, store.Scan{After: at.After, AsOf: at.Stamp, Limit: limit})
 	if err != nil {
 		return nil, at, err
 	} else if len(records) == 0 {
-		return nil, Place{Stamp: at.Stamp}, nil
+		return nil, Position{Stamp: at.Stamp}, nil
 	}
 	for _, record := range records {
 		if at.After = record.Key; !r.mayKnowKey(record) {
@@ -103,7 +103,7 @@ func (s *Service) copy(ctx context.Context, r Request, d *model.Document, at Pla
 		if isFailure(err) {
 			return nil, at, err
 		} else if !isNotFound(err) {
-			changes = append(changes, Changed{Key: record.Key, At: time.UnixMilli(int64(record.Stamp)).UTC(), Body: shown.Body, Now: shown.Body, Refusal: err, Next: at})
+			changes = append(changes, Changed{Key: record.Key, At: time.UnixMilli(int64(record.Stamp)).UTC(), Body: shown.Body, Now: shown.Body, Unservable: err, Next: at})
 			r.give(Document{hasPII: shown.hasPII})
 		}
 	}
@@ -111,7 +111,7 @@ func (s *Service) copy(ctx context.Context, r Request, d *model.Document, at Pla
 }
 
 // listed gives the keys that builds have written, and ends before one that it has already.
-func (s *Service) listed(ctx context.Context, r Request, d *model.Document, feed Feed, at Place, limit int) (listed []Changed, _ Place, _ error) {
+func (s *Service) listed(ctx context.Context, r Request, d *model.Document, feed Feed, at Position, limit int) (listed []Changed, _ Position, _ error) {
 	if at.Stamp == feed.Written {
 		return nil, at, nil
 	}
@@ -132,20 +132,20 @@ func (s *Service) listed(ctx context.Context, r Request, d *model.Document, feed
 			if !list.Intact() {
 				return nil, at, refuse(Expired, "a list of the changes to document %s fails its checksum; start again with a copy", d.Name)
 			} else if list.Key > at.After {
-				at = Place{Stamp: list.Stamp - 1, After: list.Key}
+				at = Position{Stamp: list.Stamp - 1, After: list.Key}
 			}
 			keys := tuple.Fields(nil).Split(list.Body)
-			for list.Key == at.After && at.Index < len(keys) {
-				key := string(keys[at.Index].Text())
+			for list.Key == at.After && at.Number < len(keys) {
+				key := string(keys[at.Number].Text())
 				if seen[key] || len(listed) == limit {
 					return listed, at, nil
 				}
-				at.Index++
+				at.Number++
 				listed, seen[key] = append(listed, Changed{Key: key, At: time.UnixMilli(int64(list.Stamp)).UTC(), Next: at}), true
 			}
 		}
 		if len(lists) == 0 {
-			return listed, Place{Stamp: feed.Written}, nil
+			return listed, Position{Stamp: feed.Written}, nil
 		}
 		scan.After, scan.Limit = lists[len(lists)-1].Key, min(scan.Limit, 64)
 	}
@@ -156,13 +156,13 @@ func (s *Service) compareUnder(ctx context.Context, r Request, under *model.Mode
 		return s.compare(ctx, r, d, c)
 	}
 	then := r
-	then.Rules = &Rules{Sight: model.Sight{Active: under, Proposed: r.Rules.Active}, Version: r.Rules.Version}
+	then.Rules = &Rules{Visibility: model.Visibility{Active: under, Proposed: r.Rules.Active}, Version: r.Rules.Version}
 	if differs, err := s.compare(ctx, then, d, c); !differs || err != nil {
 		return false, err
 	}
-	c.Before, c.Refusal = nil, nil
+	c.Before, c.Unservable = nil, nil
 	shown, err := s.read(ctx, r, d, c.Key, uint64(c.At.UnixMilli()), nil)
-	if c.Body = shown.Body; errors.As(err, new(*Refusal)) {
+	if c.Body = shown.Body; errors.As(err, new(*Unservable)) {
 		return false, nil
 	}
 	return true, err
@@ -180,7 +180,7 @@ func (s *Service) compare(ctx context.Context, r Request, d *model.Document, c *
 			return false, err
 		}
 	}
-	if c.Body, c.Before, c.Refusal = sides[0].Body, sides[1].Body, refusals[0]; bytes.Equal(c.Body, c.Before) && (refusals[0] == nil) == (refusals[1] == nil) {
+	if c.Body, c.Before, c.Unservable = sides[0].Body, sides[1].Body, refusals[0]; bytes.Equal(c.Body, c.Before) && (refusals[0] == nil) == (refusals[1] == nil) {
 		return false, nil
 	}
 	r.give(Document{hasPII: sides[0].hasPII})
@@ -205,7 +205,7 @@ func (s *Service) lastBody(ctx context.Context, r Request, d *model.Document, ke
 			continue
 		}
 		shown, err := s.read(ctx, r, d, key, asOf, nil)
-		if errors.As(err, new(*Refusal)) {
+		if errors.As(err, new(*Unservable)) {
 			err = nil
 		}
 		return shown.Body, err

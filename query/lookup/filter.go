@@ -7,26 +7,26 @@ import (
 	"dossier/model/value"
 )
 
-// sieve says which rows at a place of one model version a role gets. A nil sieve lets all through, and all below them.
-type sieve struct {
+// rowFilter says which rows at a place of one model version a role gets. A nil sieve lets all through, and all below them.
+type rowFilter struct {
 	// none says that nothing can show a row to be the role's.
 	none    bool
-	members []sieveMember
+	members []rowFilterMember
 }
 
-type sieveMember struct {
+type rowFilterMember struct {
 	// allowed has the JSON of the values that a row may have. It is nil for a member that is not tested.
 	allowed []string
-	inner   *sieve
+	inner   *rowFilter
 }
 
-// sieveOf fails closed, since an old version may lack the column that the model's check now demands.
-func sieveOf(shaper *model.Model, p *model.Place, a *model.Access, showsRows func(*model.Table) bool) *sieve {
-	s := &sieve{none: !showsRows(p.Table), members: make([]sieveMember, len(p.Shown))}
+// rowFilterOf fails closed, since an old version may lack the column that the model's check now demands.
+func rowFilterOf(shaper *model.Model, p *model.Place, a *model.Access, showsRows func(*model.Table) bool) *rowFilter {
+	s := &rowFilter{none: !showsRows(p.Table), members: make([]rowFilterMember, len(p.Shown))}
 	needed := s.none
 	for _, f := range a.FiltersOn(p.Table) {
 		switch i := slices.Index(p.Shown, f.In(p.Table)); {
-		case shaper.Blends(a, f, p.Table) || (i < 0 && (f.In(p.Table) != nil || p.Parent == nil)):
+		case shaper.MixesOwners(a, f, p.Table) || (i < 0 && (f.In(p.Table) != nil || p.Parent == nil)):
 			s.none = true
 		case i >= 0:
 			s.members[i].allowed = asJSON(p.Shown[i].Type, f.Values)
@@ -36,8 +36,8 @@ func sieveOf(shaper *model.Model, p *model.Place, a *model.Access, showsRows fun
 		needed = true
 	}
 	for _, child := range p.Nest {
-		inner := sieveOf(shaper, child, a, showsRows)
-		s.members, needed = append(s.members, sieveMember{inner: inner}), needed || inner != nil
+		inner := rowFilterOf(shaper, child, a, showsRows)
+		s.members, needed = append(s.members, rowFilterMember{inner: inner}), needed || inner != nil
 	}
 	if !needed {
 		return nil
@@ -56,7 +56,7 @@ func asJSON(t model.Type, values []string) []string {
 }
 
 // object appends the row at i if it passes, and returns where it ends. Like a mask, it goes by position.
-func (s *sieve) object(dst, text []byte, i int) (_ []byte, end int, passed bool) {
+func (s *rowFilter) object(dst, text []byte, i int) (_ []byte, end int, passed bool) {
 	start, kept := i, len(dst)
 	if s.none {
 		return dst, value.EndOfValue(text, start), false
@@ -72,7 +72,7 @@ func (s *sieve) object(dst, text []byte, i int) (_ []byte, end int, passed bool)
 }
 
 // value appends what is left of the object, array of objects or null at i.
-func (s *sieve) value(dst, text []byte, i int) (_ []byte, end int) {
+func (s *rowFilter) value(dst, text []byte, i int) (_ []byte, end int) {
 	var passed bool
 	switch {
 	case s == nil || text[i] == 'n' || text[i+1] == ']':

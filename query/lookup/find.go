@@ -25,7 +25,7 @@ type Found struct {
 }
 
 type condition struct {
-	field  model.Index
+	field  model.SearchField
 	prefix string
 }
 
@@ -41,7 +41,7 @@ func (c condition) firstMatch(shown Document) (first string) {
 
 func (r Request) conditions(d *model.Document, prefixes map[string]string) (conditions []condition, err error) {
 	for _, name := range slices.Sorted(maps.Keys(prefixes)) {
-		field, found := d.Index(name)
+		field, found := d.SearchField(name)
 		if !found {
 			var names []string
 			for _, f := range d.Find {
@@ -53,7 +53,7 @@ func (r Request) conditions(d *model.Document, prefixes map[string]string) (cond
 		if !r.Access.PII && !r.Rules.Shows(place.Table, column) {
 			return nil, refuse(Forbidden, "%s is PII, so searching by it would reveal it; use a role that may see PII", field.Name)
 		}
-		if r.Indexed == nil || r.Indexed.Document(d.Name) == nil || !slices.ContainsFunc(r.Indexed.Document(d.Name).Find, field.Equal) {
+		if r.SearchModel == nil || r.SearchModel.Document(d.Name) == nil || !slices.ContainsFunc(r.SearchModel.Document(d.Name).Find, field.Equal) {
 			return nil, refuse(NotBuilt, "the index for %s is being built; try again shortly, and see `dossier jobs`", field.Name)
 		}
 		if conditions = append(conditions, condition{field, index.Fold(prefixes[name])}); index.Fold(prefixes[name]) == "" {
@@ -90,7 +90,7 @@ func (s *Service) Find(ctx context.Context, r Request, prefixes map[string]strin
 			} else if found.Last = entry.Key; entry.State == store.Removed {
 				continue
 			}
-			store.ClaimOf(ctx).Keep(bytes)
+			store.ClaimOf(ctx).Retain(bytes)
 			shown, err := s.read(ctx, r, d, index.KeyOf(entry.Key), store.Latest, nil)
 			if isFailure(err) {
 				return Found{}, err

@@ -35,16 +35,16 @@ const (
 	Unreadable
 )
 
-// Refusal is an answer other than a document.
-type Refusal struct {
+// Unservable is an answer other than a document.
+type Unservable struct {
 	Reason Reason
 	Detail string
 }
 
-func (r *Refusal) Error() string { return r.Detail }
+func (r *Unservable) Error() string { return r.Detail }
 
 func refuse(reason Reason, format string, args ...any) error {
-	return &Refusal{reason, fmt.Sprintf(format, args...)}
+	return &Unservable{reason, fmt.Sprintf(format, args...)}
 }
 
 // Service reads documents.
@@ -68,13 +68,13 @@ type Request struct {
 	AsOf  *time.Time // nil for now
 	// Pruned is the stamp before which versions may be gone, whatever the retention is now.
 	Pruned uint64
-	// Marks, Lost and Outdated are as in catalog.Document.
-	Marks          map[catalog.Collection]uint64
+	// Generations, Lost and Outdated are as in catalog.Document.
+	Generations    map[catalog.Collection]uint64
 	Lost, Outdated uint64
 	// NoPII, if set, is why this node shows no PII to anyone just now.
 	NoPII error
-	// Indexed is the model whose `find` the index is complete for, or nil.
-	Indexed *model.Model
+	// SearchModel is the model whose `find` the index is complete for, or nil.
+	SearchModel *model.Model
 	// SawPII is called with the key of each document that is given with PII in it.
 	SawPII func(key string)
 }
@@ -111,9 +111,9 @@ func (s *Service) Admit(r Request) (d *model.Document, asOf uint64, err error) {
 }
 
 // store is how a request reads, so that it never takes a loss for an absence.
-func (s *Service) store(r Request) store.Marked {
-	return store.Marked{Store: s.Store, Expected: func(collection string) uint64 {
-		return r.Marks[catalog.Collection(strings.TrimPrefix(collection, r.Document))]
+func (s *Service) store(r Request) store.Guarded {
+	return store.Guarded{Store: s.Store, Expected: func(collection string) uint64 {
+		return r.Generations[catalog.Collection(strings.TrimPrefix(collection, r.Document))]
 	}}
 }
 
@@ -223,14 +223,14 @@ func (s *Service) present(r Request, d *model.Document, record store.Record, buf
 			d.Name, record.Key, humanize.IBytes(uint64(s.Limits.DocumentBytes)), d.Name)
 
 	}
-	screen, err := r.Rules.screenFor(screenKey{d.Name, record.Model, record.State, r.Access})
+	screen, err := r.Rules.policyFor(policyKey{d.Name, record.Model, record.State, r.Access})
 	if err != nil {
 		return Document{}, err
 	}
 	body, m := record.Body, screen.mask
-	if screen.sieve != nil {
+	if screen.rowFilter != nil {
 		var passed bool
-		if body, _, passed = screen.sieve.object(nil, body, 0); !passed {
+		if body, _, passed = screen.rowFilter.object(nil, body, 0); !passed {
 			return s.present(r, d, store.Record{State: store.Removed}, nil)
 		}
 	}
@@ -240,7 +240,7 @@ func (s *Service) present(r Request, d *model.Document, record store.Record, buf
 	} else if r.Access.PII {
 		m = nil
 	}
-	if shown.Body = m.apply(buffer[:0], body); m != nil || screen.sieve != nil {
+	if shown.Body = m.apply(buffer[:0], body); m != nil || screen.rowFilter != nil {
 		shown.Hash = xxhash.Sum64(shown.Body)
 	}
 	if record.State == store.Conflict {
@@ -251,13 +251,13 @@ func (s *Service) present(r Request, d *model.Document, record store.Record, buf
 }
 
 func isNotFound(err error) bool {
-	refusal, ok := errors.AsType[*Refusal](err)
+	refusal, ok := errors.AsType[*Unservable](err)
 	return ok && refusal.Reason == NotFound
 }
 
 // isFailure tells an error that leaves the answer unknown from a refusal, which is an answer.
 func isFailure(err error) bool {
-	refusal, ok := errors.AsType[*Refusal](err)
+	refusal, ok := errors.AsType[*Unservable](err)
 	return err != nil && (!ok || refusal.Reason == Unreadable)
 }
 

@@ -25,7 +25,7 @@ func maskOf(t *model.Table, columns []*model.Column, nest []*model.Place, shown 
 		members = append(members, member{hidden: !shown(t, c)})
 	}
 	for _, child := range nest {
-		if child.Betrays(shown) {
+		if child.LeaksThroughJoin(shown) {
 			members = append(members, member{hidden: true})
 		} else {
 			members = append(members, member{inner: maskOf(child.Table, child.Shown, child.Nest, shown)})

@@ -44,7 +44,7 @@ func (s *Service) Versions(ctx context.Context, r Request, key []string, limit i
 		if len(versions) == limit || changed > mostChanges || (examined > mostExamined && len(versions) > 0) {
 			return versions, later.Modified, nil
 		}
-		store.ClaimOf(ctx).Keep(len(later.Body))
+		store.ClaimOf(ctx).Retain(len(later.Body))
 		var earlier Document
 		if earlier, err = s.version(ctx, r, d, stored, uint64(later.Modified.UnixMilli()-1)); err == nil && !bytes.Equal(earlier.Body, later.Body) {
 			v := Version{At: later.Modified, Removed: later.Body == nil}

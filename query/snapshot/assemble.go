@@ -31,7 +31,7 @@ func (a *attempt) fragmentsOf(p *model.Place) *fragments {
 	for len(*a.fragments) < len(a.Document.Places) {
 		*a.fragments = append(*a.fragments, fragments{})
 	}
-	f := &(*a.fragments)[p.Index]
+	f := &(*a.fragments)[p.Number]
 	// Clearing a map costs by the size that it once had.
 	if f.text = f.text[:0]; len(f.byValue) < smallMap {
 		f.byValue = map[string]span{}

@@ -32,7 +32,7 @@ type gathering struct {
 	branches sync.WaitGroup
 }
 
-func (g *gathering) held(p *model.Place) records { return recordsIn(g.sorters[p.Index].Drain()) }
+func (g *gathering) held(p *model.Place) records { return recordsIn(g.sorters[p.Number].Drain()) }
 
 func (a *attempt) gather(keys *table.Sorter, perRange int) *gathering {
 	places, count := len(a.Document.Places), int(keys.Len())
@@ -42,7 +42,7 @@ func (a *attempt) gather(keys *table.Sorter, perRange int) *gathering {
 		weights: a.Build.RowsPerDocument(a.Document),
 	}
 	for _, p := range slices.Backward(a.Document.Places[1:]) {
-		g.weights[p.Parent.Index] += g.weights[p.Index]
+		g.weights[p.Parent.Number] += g.weights[p.Number]
 	}
 	defer g.branches.Wait()
 	g.onCore(func() {
@@ -73,8 +73,8 @@ func (g *gathering) descend(p *model.Place, seeks int64, join func(*step)) {
 	}
 	join(s)
 	s.rows.Close()
-	if g.sorters[p.Index], g.reached[p.Index] = s.out.close(), s.reached; g.toLake {
-		g.stored[p.Index] = g.work.WriteSorted(table.WorkLayout, g.sorters[p.Index])
+	if g.sorters[p.Number], g.reached[p.Number] = s.out.close(), s.reached; g.toLake {
+		g.stored[p.Number] = g.work.WriteSorted(table.WorkLayout, g.sorters[p.Number])
 	}
 	if len(p.Nest) == 0 {
 		return
@@ -82,7 +82,7 @@ func (g *gathering) descend(p *model.Place, seeks int64, join func(*step)) {
 	below := func(i int) {
 		g.descend(p.Nest[i], s.wanted[i].Len(), func(next *step) { next.gatherChildren(s.wanted[i]) })
 	}
-	heaviest := slices.MaxFunc(p.Nest, func(x, y *model.Place) int { return cmp.Compare(g.weights[x.Index], g.weights[y.Index]) })
+	heaviest := slices.MaxFunc(p.Nest, func(x, y *model.Place) int { return cmp.Compare(g.weights[x.Number], g.weights[y.Number]) })
 	for i, child := range p.Nest {
 		if child != heaviest {
 			g.branches.Go(func() { g.work.Run(func() { g.onCore(func() { below(i) }) }) })

@@ -16,8 +16,8 @@ func (a *attempt) allOrphans(reached []int64) map[string]int64 {
 	counts := make([]int64, len(a.Document.Places))
 	var steps []func()
 	for _, p := range a.Document.Places[1:] {
-		if p.Many && (reached == nil || reached[p.Index] < a.Build.Tables[p.Table.ID].Rows) {
-			steps = append(steps, func() { a.onCore(func() { counts[p.Index] = a.orphansAt(p) }) })
+		if p.Many && (reached == nil || reached[p.Number] < a.Build.Tables[p.Table.ID].Rows) {
+			steps = append(steps, func() { a.onCore(func() { counts[p.Number] = a.orphansAt(p) }) })
 		}
 	}
 	a.work.Run(steps...)
@@ -35,7 +35,7 @@ func (a *attempt) newOrphans() map[string]int64 {
 	}
 	for _, p := range a.Document.Places {
 		if p.Many {
-			counts[p.Index] = a.newOrphansAt(p)
+			counts[p.Number] = a.newOrphansAt(p)
 		}
 	}
 	return a.byPath(counts)
@@ -44,8 +44,8 @@ func (a *attempt) newOrphans() map[string]int64 {
 func (a *attempt) byPath(counts []int64) map[string]int64 {
 	orphans := map[string]int64{}
 	for _, p := range a.Document.Places {
-		if counts[p.Index] != 0 {
-			orphans[p.Path] = counts[p.Index]
+		if counts[p.Number] != 0 {
+			orphans[p.Path] = counts[p.Number]
 		}
 	}
 	return orphans

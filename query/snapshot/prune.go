@@ -31,7 +31,7 @@ func TrimEntries(ctx context.Context, s store.Store, d *model.Document, task *ca
 		}
 		scan.After = page[len(page)-1].Key
 		page = slices.DeleteFunc(page, func(entry store.Record) bool {
-			declared := slices.ContainsFunc(d.Find, func(f model.Index) bool { return strings.HasPrefix(entry.Key, index.Prefix(f, "")) })
+			declared := slices.ContainsFunc(d.Find, func(f model.SearchField) bool { return strings.HasPrefix(entry.Key, index.Prefix(f, "")) })
 			return entry.Model > modelVersion || (declared && entry.Stamp >= task.Horizon)
 		})
 		for i := range page {

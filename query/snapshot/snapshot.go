@@ -55,7 +55,7 @@ func (a *attempt) onCore(step func()) {
 	step()
 }
 
-func (a *attempt) rows(p *model.Place, order model.Order, seeks int64, slots []int) *table.Rows {
+func (a *attempt) rows(p *model.Place, order model.Index, seeks int64, slots []int) *table.Rows {
 	return a.work.NewRows(p.Table, a.Build.Tables[p.Table.ID], order, seeks, slots)
 }
 
@@ -120,11 +120,11 @@ func (j Job) Assemble(w *table.Workspace, task *catalog.AssembleTask) *catalog.R
 func (a *attempt) assembleStored(task *catalog.AssembleTask) {
 	stored := make([]*table.Cursor, len(a.Build.Gathered))
 	for i, run := range a.Build.Gathered {
-		stored[i] = a.work.NewCursor(catalog.Stack{run}, table.Everything)
+		stored[i] = a.work.NewCursor(catalog.Runs{run}, table.Everything)
 		defer stored[i].Close()
 	}
 	for number := task.From; number < task.To && !a.work.Failed(nil); number++ {
-		a.assemble(func(p *model.Place) records { return recordsIn(stored[p.Index].Prefix(rangeKey(nil, number))) })
+		a.assemble(func(p *model.Place) records { return recordsIn(stored[p.Number].Prefix(rangeKey(nil, number))) })
 	}
 }
 
@@ -151,7 +151,7 @@ func (a *attempt) documentsPerRange() int {
 	rows, bytes := a.Build.RowsPerDocument(a.Document), 1.0
 	for _, p := range a.Document.Places {
 		for _, c := range p.Shown {
-			bytes += rows[p.Index] * float64(len(c.Name)+valueBytes)
+			bytes += rows[p.Number] * float64(len(c.Name)+valueBytes)
 		}
 	}
 	return max(1, int(float64(a.work.Sizes.RangeBytes)/bytes))

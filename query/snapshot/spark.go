@@ -36,14 +36,14 @@ func (a *attempt) gatherOnSpark(keys *table.Sorter, perRange int, task *catalog.
 	}
 	tasks, orphans, err := a.Spark.Gather(a.work.Context(), request)
 	if result.Assemble = tasks; !a.work.Failed(err) && request.CountOrphans {
-		orphans[root.Index] = a.keylessRoots()
+		orphans[root.Number] = a.keylessRoots()
 		result.Orphans = a.byPath(orphans)
 	}
 }
 
 // assembleFromSpark puts each range's rows in the order in which gather finds them.
 func (a *attempt) assembleFromSpark(task *catalog.AssembleTask) {
-	roots := a.work.NewCursor(catalog.Stack{a.Build.Gathered[0]}, table.Everything)
+	roots := a.work.NewCursor(catalog.Runs{a.Build.Gathered[0]}, table.Everything)
 	defer roots.Close()
 	sorters := make([]*table.Sorter, len(a.Document.Places))
 	for i := range sorters {
@@ -59,7 +59,7 @@ func (a *attempt) assembleFromSpark(task *catalog.AssembleTask) {
 				if p.Parent == nil {
 					return recordsIn(roots.Prefix(rangeKey(nil, number)))
 				}
-				return valuesOf(sorters[p.Index])
+				return valuesOf(sorters[p.Number])
 			})
 			for _, sorter := range sorters {
 				sorter.Discard()
@@ -72,7 +72,7 @@ func (a *attempt) assembleFromSpark(task *catalog.AssembleTask) {
 		assembleUpTo(row.Range)
 		fields = fields.Split(row.Record)
 		key = append(fields.Pick(key[:0], row.Place.Own.Slots), row.Key...)
-		sorters[row.Place.Index].Add(key, row.Record)
+		sorters[row.Place.Number].Add(key, row.Record)
 	}
 	assembleUpTo(task.To)
 }

@@ -34,7 +34,7 @@ func (e *Engine) Gather(ctx context.Context, r Request) (tasks []catalog.Assembl
 		case r.hasRows(p) && r.hasRows(p.Parent):
 			counted, queries = append(counted, p), append(queries, orphansAt(p))
 		default:
-			orphans[p.Index] = r.Tables[p.Table.ID].Rows
+			orphans[p.Number] = r.Tables[p.Table.ID].Rows
 		}
 	}
 
@@ -48,7 +48,7 @@ func (e *Engine) Gather(ctx context.Context, r Request) (tasks []catalog.Assembl
 		s.collect(statements.written(r.Folder+"/rows", "min(r) first", "max(r) last"), &files)
 	}
 	for i, count := range statements.count(s, queries) {
-		orphans[counted[i].Index] = count
+		orphans[counted[i].Number] = count
 	}
 	return r.tasksFor(files), orphans, e.close(s)
 }
@@ -71,7 +71,7 @@ func (s *script) count(on *session, more []string) []int64 {
 }
 
 func (r Request) hasRows(p *model.Place) bool {
-	return len(r.Tables[p.Table.ID].Orders[model.KeyOrder]) > 0
+	return len(r.Tables[p.Table.ID].Indexes[model.KeyIndex]) > 0
 }
 
 // script also returns the places below the root that can have rows.
@@ -83,7 +83,7 @@ func (r Request) script(lake string) (s *script, places []*model.Place) {
 	}
 	for _, p := range r.Document.Places {
 		if r.hasRows(p) && !viewed[p.Table.ID] {
-			s.table(p.Table, r.Tables[p.Table.ID].Orders[model.KeyOrder])
+			s.table(p.Table, r.Tables[p.Table.ID].Indexes[model.KeyIndex])
 			viewed[p.Table.ID] = true
 		}
 		if r.hasRows(p) && reached[p.Parent] {

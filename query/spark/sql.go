@@ -56,7 +56,7 @@ func (s *script) files(name, columns string, files []catalog.File) {
 }
 
 // table makes a view of the live rows. The newest run wins each key, and the small new runs are all that has to move.
-func (s *script) table(t *model.Table, stack catalog.Stack) {
+func (s *script) table(t *model.Table, stack catalog.Runs) {
 	runs := make([]string, len(stack))
 	for i, run := range stack {
 		runs[i] = fmt.Sprintf("t%d_%d", t.ID, i)
@@ -83,8 +83,8 @@ func joinOn(p *model.Place) string {
 // place makes a view of the rows that the parent's want, each once for a range.
 func (s *script) place(p *model.Place) {
 	above := slices.Compact(slices.Sorted(slices.Values(p.Above.Slots)))
-	s.view(fmt.Sprint("p", p.Index), fmt.Sprintf("SELECT above.r, own.k, %s FROM (SELECT DISTINCT r, %s FROM p%d) above JOIN t%d own ON %s",
-		columns("own.", p.Used), columns("", above), p.Parent.Index, p.Table.ID, joinOn(p)))
+	s.view(fmt.Sprint("p", p.Number), fmt.Sprintf("SELECT above.r, own.k, %s FROM (SELECT DISTINCT r, %s FROM p%d) above JOIN t%d own ON %s",
+		columns("own.", p.Used), columns("", above), p.Parent.Number, p.Table.ID, joinOn(p)))
 }
 
 func orphansAt(p *model.Place) string {
@@ -105,7 +105,7 @@ func (s *script) output(places []*model.Place, folder string, files int) string 
 			}
 			return fmt.Sprintf("CAST(c%d AS STRING) v%d", p.Used[i], i)
 		})
-		return fmt.Sprintf("SELECT r, %d p, k, %s FROM p%[1]d", p.Index, values)
+		return fmt.Sprintf("SELECT r, %d p, k, %s FROM p%[1]d", p.Number, values)
 	})
 	return fmt.Sprintf("INSERT OVERWRITE DIRECTORY %s USING parquet SELECT * FROM (SELECT /*+ REPARTITION_BY_RANGE(%d, r) */ * FROM (%s)) SORT BY r",
 		quote(s.lake+"/"+folder), files, rows)

@@ -24,9 +24,9 @@ func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", 
 func (e *Engine) Evaluate(ctx context.Context, m *model.Model, view *model.Table, tables map[int]*catalog.Table, folder string) (files []catalog.File, err error) {
 	statements := &script{lake: e.lake}
 	for _, t := range append(m.Expanded(view.View.Reads), view) {
-		stack, names := catalog.Stack(nil), each(t.Columns, ", ", func(_ int, c *model.Column) string { return quoteName(c.Name) })
+		stack, names := catalog.Runs(nil), each(t.Columns, ", ", func(_ int, c *model.Column) string { return quoteName(c.Name) })
 		if stored := tables[t.ID]; stored != nil {
-			stack = stored.Orders[model.KeyOrder]
+			stack = stored.Indexes[model.KeyIndex]
 		}
 		switch {
 		case t == view || !t.IsStored():

@@ -65,7 +65,7 @@ func (r relation) columns() []*model.Column {
 }
 
 // isPII reports whether a caller without PII gets null for a column.
-func (r relation) isPII(sight model.Sight, c *model.Column) bool {
+func (r relation) isPII(sight model.Visibility, c *model.Column) bool {
 	if c.ID == 0 || r.isSystem() {
 		return c.PII
 	}
@@ -125,7 +125,7 @@ func (r relation) storedRows(stored *catalog.Table, history []catalog.File) stri
 		return fmt.Sprintf("SELECT %s FROM %s stored(%s) WHERE %s NOT IN (-1%s)", r.columnList(), readParquet(history), names, model.DeliveryColumn,
 			each(stored.Reverted, "", func(id uint64) string { return fmt.Sprint(", ", id) }))
 	}
-	stack := stored.Orders[model.KeyOrder]
+	stack := stored.Indexes[model.KeyIndex]
 	if len(stack) == 0 {
 		return r.empty()
 	}
@@ -158,7 +158,7 @@ func (r relation) storedRows(stored *catalog.Table, history []catalog.File) stri
 // files lists what storedRows reads.
 func (r relation) files(work *table.Workspace, stored *catalog.Table) []catalog.File {
 	if r.history {
-		return work.Unbundle(stored.History)
+		return work.Expand(stored.History)
 	}
-	return slices.Concat(stored.Orders[model.KeyOrder]...)
+	return slices.Concat(stored.Indexes[model.KeyIndex]...)
 }

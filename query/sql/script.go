@@ -63,7 +63,7 @@ func (s *script) define(r relation) {
 		if f.In(r.Table) != nil {
 			query = matching(f, r.Table, query)
 		} else if asTable {
-			ways := each(s.model.Ways(f, r.Table), " OR ", func(p *model.Place) string { return s.hasParent(f, p) })
+			ways := each(s.model.FilteredPlaces(f, r.Table), " OR ", func(p *model.Place) string { return s.hasParent(f, p) })
 			query = "SELECT * FROM (" + query + ") own WHERE " + cmp.Or(ways, "false")
 		}
 	}

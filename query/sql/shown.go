@@ -12,13 +12,13 @@ import (
 )
 
 func (q *query) newScript() *script {
-	return &script{work: q.work, model: q.Sight.Active, tables: q.Tables}
+	return &script{work: q.work, model: q.Visibility.Active, tables: q.Tables}
 }
 
 // seesWhole reports whether the lake's own files hold nothing of the relation that is hidden from the role.
 func (q *query) seesWhole(r relation) bool {
 	return q.Access.PII && q.Access.Rows == nil &&
-		(r.IsStored() || !slices.ContainsFunc(q.Sight.Active.Ancestors(r.View.Reads), func(t *model.Table) bool { return !q.Access.Reads(t.Name) }))
+		(r.IsStored() || !slices.ContainsFunc(q.Visibility.Active.Ancestors(r.View.Reads), func(t *model.Table) bool { return !q.Access.Reads(t.Name) }))
 }
 
 // define gives the session what the role may see of the relations.
@@ -57,7 +57,7 @@ func (q *query) hand() error {
 // masked selects a relation's columns, with null for those that the role may not see.
 func (q *query) masked(r relation, a *model.Access) string {
 	return each(r.columns(), ", ", func(c *model.Column) string {
-		if !a.PII && r.isPII(q.Sight, c) {
+		if !a.PII && r.isPII(q.Visibility, c) {
 			return nullOf(c)
 		}
 		return quotedName(c)
@@ -75,7 +75,7 @@ func (q *query) copyOf(r relation, a *model.Access) (string, error) {
 		q.handed = outer
 	}()
 	s.filtered, s.whole = a, func(shared relation) string {
-		rows, err := q.copyOf(shared, q.Sight.Active.Access(model.Admin))
+		rows, err := q.copyOf(shared, q.Visibility.Active.Access(model.Admin))
 		q.work.Failed(err)
 		return rows
 	}

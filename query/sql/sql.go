@@ -37,9 +37,9 @@ type Request struct {
 	// Describe asks only for the columns, and for the types of parameters that have none.
 	Describe bool
 
-	Sight  model.Sight
-	Access *model.Access
-	Tables func(id int) *catalog.Table
+	Visibility model.Visibility
+	Access     *model.Access
+	Tables     func(id int) *catalog.Table
 	// System writes the rows of one of the system's tables, as a JSON array on each line.
 	System func(name string, out io.Writer) error
 	// BeforePII is called before a query that reads PII runs. Its error ends the query.
@@ -147,7 +147,7 @@ func (q *query) start(result *Result) error {
 
 // readable lists all that the role may name.
 func (q *query) readable() (all []relation) {
-	for _, t := range q.Sight.Active.Relations() {
+	for _, t := range q.Visibility.Active.Relations() {
 		if !q.Access.Reads(t.Name) {
 			continue
 		}
@@ -176,7 +176,7 @@ func (q *query) resolve(names []string) (reads []relation, err error) {
 				choices = append(choices, r.name())
 			}
 			return nil, engine.Errorf("there is no table or view %q that role %s may read; %s", name, q.Access.Name, model.Suggest(name, choices))
-		case !q.Access.PII && !q.Sight.ShowsRows(readable[i].Table):
+		case !q.Access.PII && !q.Visibility.ShowsRows(readable[i].Table):
 			return nil, &ForbiddenError{fmt.Sprintf("view %s chooses or orders its rows by PII, so it needs a role that may see PII; `dossier lineage %[1]s` shows how", name)}
 		default:
 			reads = append(reads, readable[i])
@@ -190,8 +190,8 @@ func (q *query) withPII(parsed *syntax.Query, reads []relation, columns []engine
 	lineage := trace(parsed, columns, reads)
 	used := slices.Concat(append(lineage.Columns, lineage.Conditions)...)
 	for _, r := range reads {
-		if !q.Sight.ShowsRows(r.Table) || slices.ContainsFunc(r.columns(), func(c *model.Column) bool {
-			return r.isPII(q.Sight, c) && slices.Contains(used, model.Origin{Relation: r.name(), Column: c.Name})
+		if !q.Visibility.ShowsRows(r.Table) || slices.ContainsFunc(r.columns(), func(c *model.Column) bool {
+			return r.isPII(q.Visibility, c) && slices.Contains(used, model.Origin{Relation: r.name(), Column: c.Name})
 		}) {
 			names = append(names, r.name())
 		}

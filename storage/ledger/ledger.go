@@ -26,15 +26,15 @@ var originalPrefix = []byte{byte(catalog.OriginalFormat.Latest())}
 
 // Archive writes deliveries, given newest first, and sightings, given in order
 // of their names. The result's History has the files that were too large to pack.
-func Archive(w *table.Workspace, deliveries []*catalog.Delivery, sightings iter.Seq2[string, *catalog.Sighting]) *catalog.Result {
+func Archive(w *table.Workspace, deliveries []*catalog.Delivery, sightings iter.Seq2[string, *catalog.FingerprintRecord]) *catalog.Result {
 	result := &catalog.Result{Runs: map[string]catalog.Run{}}
 	write := func(order string, fill func(*table.Writer)) {
-		out := w.NewWriter(table.OrderLayout(nil, order))
+		out := w.NewWriter(table.IndexLayout(nil, order))
 		fill(out)
 		result.Runs[order] = out.Close()
 	}
 	small := map[string]catalog.File{}
-	write(catalog.DeliveriesOrder, func(out *table.Writer) {
+	write(catalog.DeliveriesIndex, func(out *table.Writer) {
 		for _, shared := range deliveries {
 			if shared.DryRun {
 				continue
@@ -42,7 +42,7 @@ func Archive(w *table.Workspace, deliveries []*catalog.Delivery, sightings iter.
 			d := *shared
 			d.Parts, d.Received = slices.Clone(d.Parts), slices.Clone(d.Received)
 			stored := d.Stored()
-			for i, file := range d.Kept() {
+			for i, file := range d.RetainedFiles() {
 				switch {
 				case file.Packed: // it was archived before it was reverted
 				case file.Bytes <= w.Sizes.PackBytes && isSound(w, stored[i]):
@@ -56,14 +56,14 @@ func Archive(w *table.Workspace, deliveries []*catalog.Delivery, sightings iter.
 			out.Add(recordKey(d.ID), text)
 		}
 	})
-	write(catalog.OriginalsOrder, func(out *table.Writer) {
+	write(catalog.OriginalsIndex, func(out *table.Writer) {
 		for _, name := range slices.Sorted(maps.Keys(small)) {
 			out.Add([]byte(name), slices.Concat(originalPrefix, readWhole(w, small[name])))
 		}
 	})
-	write(catalog.SightingsOrder, func(out *table.Writer) {
+	write(catalog.FingerprintsIndex, func(out *table.Writer) {
 		for name, seen := range sightings {
-			text, _ := json.Marshal(catalog.Sighting{Delivery: seen.Delivery, Digest: seen.Digest})
+			text, _ := json.Marshal(catalog.FingerprintRecord{Delivery: seen.Delivery, Digest: seen.Digest})
 			out.Add([]byte(name), text)
 		}
 	})
@@ -99,7 +99,7 @@ type Reader struct {
 // Before yields the deliveries with IDs below the limit, newest first.
 func (r Reader) Before(limit uint64) iter.Seq[*catalog.Delivery] {
 	return func(yield func(*catalog.Delivery) bool) {
-		records := r.Work.NewCursor(r.Archive.Orders[catalog.DeliveriesOrder], 1)
+		records := r.Work.NewCursor(r.Archive.Indexes[catalog.DeliveriesIndex], 1)
 		defer records.Close()
 		for more := limit > 0 && records.Seek(recordKey(limit-1)); more; more = records.Next() {
 			var d catalog.Delivery
@@ -121,13 +121,13 @@ func (r Reader) Delivery(id uint64) *catalog.Delivery {
 	return nil
 }
 
-// Sightings returns those of the names that the archive has.
-func (r Reader) Sightings(names []string) map[string]catalog.Sighting {
-	found, sightings := map[string]catalog.Sighting{}, r.Work.NewCursor(r.Archive.Orders[catalog.SightingsOrder], int64(len(names)))
+// Fingerprints returns those of the names that the archive has.
+func (r Reader) Fingerprints(names []string) map[string]catalog.FingerprintRecord {
+	found, sightings := map[string]catalog.FingerprintRecord{}, r.Work.NewCursor(r.Archive.Indexes[catalog.FingerprintsIndex], int64(len(names)))
 	defer sightings.Close()
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		for _, text := range sightings.Prefix([]byte(name)) {
-			var seen catalog.Sighting
+			var seen catalog.FingerprintRecord
 			r.Work.Failed(json.Unmarshal(text, &seen))
 			found[name] = seen
 		}
@@ -157,7 +157,7 @@ func (r Reader) unpack(kept catalog.File) (*os.File, error) {
 		return nil, err
 	}
 	defer os.Remove(local.Name())
-	originals := r.Work.NewCursor(r.Archive.Orders[catalog.OriginalsOrder], 1)
+	originals := r.Work.NewCursor(r.Archive.Indexes[catalog.OriginalsIndex], 1)
 	defer originals.Close()
 	for _, row := range originals.Prefix([]byte(kept.Name)) {
 		_, err = local.Write(row[len(originalPrefix):])

@@ -12,7 +12,7 @@ import (
 
 // Relist derives again what the ledger keeps beside its deliveries: the run of their sightings, and in History, the list of their large files.
 // The recent deliveries are those that the state still has. Their sightings may have been archived before them.
-func Relist(r Reader, recent map[uint64]*catalog.Delivery, sightingsOf func(*catalog.Delivery) iter.Seq2[string, catalog.Sighting]) *catalog.Result {
+func Relist(r Reader, recent map[uint64]*catalog.Delivery, sightingsOf func(*catalog.Delivery) iter.Seq2[string, catalog.FingerprintRecord]) *catalog.Result {
 	result, sorter := &catalog.Result{}, r.Work.NewSorter()
 	sight := func(d *catalog.Delivery) {
 		for name, seen := range sightingsOf(d) {
@@ -27,13 +27,13 @@ func Relist(r Reader, recent map[uint64]*catalog.Delivery, sightingsOf func(*cat
 		if recent[d.ID] == nil {
 			sight(d)
 		}
-		for _, file := range d.Kept() {
+		for _, file := range d.RetainedFiles() {
 			if !file.Packed {
 				result.History = append(result.History, *file)
 			}
 		}
 	}
-	out := r.Work.NewWriter(table.OrderLayout(nil, catalog.SightingsOrder))
+	out := r.Work.NewWriter(table.IndexLayout(nil, catalog.FingerprintsIndex))
 	var last []byte
 	for key, text := range sorter.Drain() {
 		// The newest delivery with a name comes first, and is the one remembered.
@@ -42,9 +42,9 @@ func Relist(r Reader, recent map[uint64]*catalog.Delivery, sightingsOf func(*cat
 			last = append(last[:0], name...)
 		}
 	}
-	result.Runs = map[string]catalog.Run{catalog.SightingsOrder: out.Close()}
+	result.Runs = map[string]catalog.Run{catalog.FingerprintsIndex: out.Close()}
 	if len(result.History) > 0 {
-		result.History = []catalog.File{r.Work.Bundle(nil, result.History)}
+		result.History = []catalog.File{r.Work.Manifest(nil, result.History)}
 	}
 	return result
 }

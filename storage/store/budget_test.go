@@ -55,8 +55,8 @@ func TestLargeReadsWaitAndSmallOnesPass(t *testing.T) {
 
 func TestAnAnswerThatFitsThePoolLetsTheNextReadOverdraw(t *testing.T) {
 	b := NewBudget(64*mib, 0)
-	mustRead(t, b, 40*mib).KeepAnswer(40 * mib)
-	mustRead(t, b, 40*mib).KeepAnswer(40 * mib)
+	mustRead(t, b, 40*mib).RetainAnswer(40 * mib)
+	mustRead(t, b, 40*mib).RetainAnswer(40 * mib)
 	ctx, _ := b.Claim(t.Context())
 	if err := read(ctx, 40*mib); err == nil {
 		t.Fatal("answers that nobody takes pile up")
@@ -83,7 +83,7 @@ func TestClaimsThatGrowNeverWaitForEachOther(t *testing.T) {
 					}
 					b.mu.Unlock()
 					time.Sleep(time.Duration(random.IntN(1000))) // on the test's own clock, to mix the order
-					claim.Keep(random.IntN(2*claim.Read() + 1))
+					claim.Retain(random.IntN(2*claim.Read() + 1))
 				}
 			})
 		}

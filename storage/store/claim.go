@@ -55,8 +55,8 @@ func (c *Claim) Read() int {
 	return c.read
 }
 
-// Keep says that of all the bodies read, only so many bytes are still in use.
-func (c *Claim) Keep(bytes int) {
+// Retain says that of all the bodies read, only so many bytes are still in use.
+func (c *Claim) Retain(bytes int) {
 	if c == nil {
 		return
 	}
@@ -66,11 +66,11 @@ func (c *Claim) Keep(bytes int) {
 	c.budget.shrink(c, roomFor(c.read))
 }
 
-// KeepAnswer says that reading is over, and that all that is left is an answer of so many bytes.
-func (c *Claim) KeepAnswer(bytes int) { c.budget.shrink(c, int64(bytes)) }
+// RetainAnswer says that reading is over, and that all that is left is an answer of so many bytes.
+func (c *Claim) RetainAnswer(bytes int) { c.budget.shrink(c, int64(bytes)) }
 
 // Release gives all room back. It may be repeated.
-func (c *Claim) Release() { c.KeepAnswer(0) }
+func (c *Claim) Release() { c.RetainAnswer(0) }
 
 func roomFor(bodyBytes int) int64 {
 	if bodyBytes <= FreeBytes {

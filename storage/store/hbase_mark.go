@@ -13,8 +13,8 @@ const (
 	markColumn = "mark"
 )
 
-// SetMark implements Store.
-func (h *HBase) SetMark(ctx context.Context, collection string, mark uint64) error {
+// SetLabel implements Store.
+func (h *HBase) SetLabel(ctx context.Context, collection string, mark uint64) error {
 	h.prepared.Delete(collection) // its table may have been dropped
 	if err := h.Prepare(ctx, collection); err != nil {
 		return err
@@ -29,8 +29,8 @@ func (h *HBase) SetMark(ctx context.Context, collection string, mark uint64) err
 	return h.failure(err)
 }
 
-// Mark implements Store.
-func (h *HBase) Mark(ctx context.Context, collection string) (uint64, error) {
+// Label implements Store.
+func (h *HBase) Label(ctx context.Context, collection string) (uint64, error) {
 	cells, err := h.cells(ctx, h.table(collection), markRow, map[string][]string{pieceFamily: {markColumn}}, 0, Latest)
 	if len(cells) == 0 {
 		return 0, err

@@ -194,18 +194,18 @@ func (p *Pebble) Forget(ctx context.Context, collection string, kept []Record) e
 }
 
 // A collection's mark lies before all its documents, whose keys are never empty.
-func markKey(collection string) []byte { return versionKey(documentPrefix(collection, ""), 0) }
+func labelKey(collection string) []byte { return versionKey(documentPrefix(collection, ""), 0) }
 
-// SetMark implements Store.
-func (p *Pebble) SetMark(_ context.Context, collection string, mark uint64) error {
+// SetLabel implements Store.
+func (p *Pebble) SetLabel(_ context.Context, collection string, mark uint64) error {
 	p.writing.RLock()
 	defer p.writing.RUnlock()
-	return p.db.Set(markKey(collection), binary.BigEndian.AppendUint64(nil, mark), pebble.Sync)
+	return p.db.Set(labelKey(collection), binary.BigEndian.AppendUint64(nil, mark), pebble.Sync)
 }
 
-// Mark implements Store.
-func (p *Pebble) Mark(_ context.Context, collection string) (uint64, error) {
-	value, closer, err := p.db.Get(markKey(collection))
+// Label implements Store.
+func (p *Pebble) Label(_ context.Context, collection string) (uint64, error) {
+	value, closer, err := p.db.Get(labelKey(collection))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return 0, nil
 	} else if err != nil {

@@ -174,7 +174,7 @@ func (p *Pebble) cutOut(ctx context.Context, s span) error {
 		p.log.Error("a file of the store is damaged; the documents in its damaged part are built again, without their old versions")
 		// The mark of any later collection that the hole reaches lies inside it.
 		collection, _ := tuple.Next(hole.start)
-		if err := errors.Join(p.witnesses.dismiss(hole.start, hole.end), p.witnesses.sync(), p.db.Delete(markKey(string(collection.Text())), pebble.Sync)); err != nil {
+		if err := errors.Join(p.witnesses.dismiss(hole.start, hole.end), p.witnesses.sync(), p.db.Delete(labelKey(string(collection.Text())), pebble.Sync)); err != nil {
 			return err
 		}
 		kept = []span{{s.start, hole.start}, {hole.end, s.end}}

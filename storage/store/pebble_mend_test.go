@@ -23,7 +23,7 @@ func TestMendKeepsWholeDocumentsOrNone(t *testing.T) {
 		}
 		p, err := OpenPebble(folder, 8<<20, slog.New(slog.DiscardHandler))
 		must(err)
-		must(p.SetMark(ctx, "policy", 7))
+		must(p.SetLabel(ctx, "policy", 7))
 		for stamp := uint64(1); stamp <= versions; stamp++ {
 			var records []Record
 			for key := range documents {
@@ -66,7 +66,7 @@ func TestMendKeepsWholeDocumentsOrNone(t *testing.T) {
 				t.Fatalf("seed %d: document %d has %d versions", seed, key, kept)
 			}
 		}
-		mark, err := p.Mark(ctx, "policy")
+		mark, err := p.Label(ctx, "policy")
 		must(errors.Join(err, p.Close()))
 		if lost > 0 && mark != 0 {
 			t.Fatalf("seed %d: %d documents are lost, and the mark is still there", seed, lost)

@@ -33,10 +33,10 @@ type Store interface {
 	Scan(ctx context.Context, collection string, scan Scan) ([]Record, error)
 	// Forget removes, for each record, the versions of its key with lower stamps. One written later may or may not stay.
 	Forget(ctx context.Context, collection string, kept []Record) error
-	// SetMark gives a collection a number that it loses along with any of its records: when its
+	// SetLabel gives a collection a number that it loses along with any of its records: when its
 	// table is dropped or truncated, or a damaged part is cut out. Mark reads it, and is 0 without one.
-	SetMark(ctx context.Context, collection string, mark uint64) error
-	Mark(ctx context.Context, collection string) (uint64, error)
+	SetLabel(ctx context.Context, collection string, mark uint64) error
+	Label(ctx context.Context, collection string) (uint64, error)
 	// Mend cuts out the damage that reads have met, and counts the files that had it. If it is thorough, it first reads every file.
 	// HBase looks after its own files, so there it does nothing.
 	Mend(ctx context.Context, thorough bool) (mended int, err error)

@@ -18,24 +18,24 @@ import (
 // A bundle stands in the state for many files, so it keeps only this many of their samples.
 const bundleSamples = 256
 
-type bundle struct {
+type manifest struct {
 	Format int            `json:"format"`
 	Files  []catalog.File `json:"files"`
 }
 
-// Bundle writes a list of a table's history files, and returns one File that stands for them all. A nil table is the ledger.
-func (w *Workspace) Bundle(t *model.Table, files []catalog.File) catalog.File {
+// Manifest writes a list of a table's history files, and returns one File that stands for them all. A nil table is the ledger.
+func (w *Workspace) Manifest(t *model.Table, files []catalog.File) catalog.File {
 	// Spark and Hive pass over a folder that starts with an underscore.
-	return w.writeBundle(folderOf(catalog.HistoryZone, t)+"/_bundles", w.Unbundle(files))
+	return w.writeManifest(folderOf(catalog.HistoryZone, t)+"/_bundles", w.Expand(files))
 }
 
-// Rebundle writes a bundle that can take another's place.
-func (w *Workspace) Rebundle(old catalog.File, files []catalog.File) catalog.File {
-	return w.writeBundle(path.Dir(old.Name), files)
+// RewriteManifest writes a bundle that can take another's place.
+func (w *Workspace) RewriteManifest(old catalog.File, files []catalog.File) catalog.File {
+	return w.writeManifest(path.Dir(old.Name), files)
 }
 
-func (w *Workspace) writeBundle(folder string, files []catalog.File) catalog.File {
-	text, _ := json.Marshal(bundle{catalog.BundleFormat.Under(w.StateVersion), files})
+func (w *Workspace) writeManifest(folder string, files []catalog.File) catalog.File {
+	text, _ := json.Marshal(manifest{catalog.ManifestFormat.Under(w.StateVersion), files})
 	local, err := w.TempFile()
 	if err == nil {
 		_, err = local.Write(text)
@@ -60,30 +60,30 @@ func (w *Workspace) writeBundle(folder string, files []catalog.File) catalog.Fil
 	return all
 }
 
-// Unbundle puts in each bundle's place the files that it lists.
-func (w *Workspace) Unbundle(files []catalog.File) (plain []catalog.File) {
+// Expand puts in each bundle's place the files that it lists.
+func (w *Workspace) Expand(files []catalog.File) (plain []catalog.File) {
 	for _, file := range files {
 		if file.Lists == 0 {
 			plain = append(plain, file)
 			continue
 		}
-		listed, err := w.ReadBundle(w.ctx, file)
+		listed, err := w.ReadManifest(w.ctx, file)
 		w.failedReading(file.Name, err)
 		plain = append(plain, listed...)
 	}
 	return plain
 }
 
-// ReadBundle gives the files that one bundle lists.
-func (f *Files) ReadBundle(ctx context.Context, file catalog.File) ([]catalog.File, error) {
+// ReadManifest gives the files that one bundle lists.
+func (f *Files) ReadManifest(ctx context.Context, file catalog.File) ([]catalog.File, error) {
 	local, err := f.Open(ctx, file)
 	if err != nil {
 		return nil, err
 	}
 	defer local.Close()
-	var listed bundle
+	var listed manifest
 	err = json.NewDecoder(local).Decode(&listed)
-	if newer := catalog.BundleFormat.Check(file.Name, listed.Format); newer != nil {
+	if newer := catalog.ManifestFormat.Check(file.Name, listed.Format); newer != nil {
 		return nil, newer
 	}
 	if rows, size := catalog.Totals(listed.Files); err != nil || len(listed.Files) != file.Lists || rows != file.Rows || size != file.Bytes {
@@ -92,10 +92,10 @@ func (f *Files) ReadBundle(ctx context.Context, file catalog.File) ([]catalog.Fi
 	return listed.Files, nil
 }
 
-// Unbundled adds to some files, by name, those that their bundles list.
-func (f *Files) Unbundled(ctx context.Context, listed map[string]catalog.File) (map[string]catalog.File, error) {
+// ExpandManifests adds to some files, by name, those that their bundles list.
+func (f *Files) ExpandManifests(ctx context.Context, listed map[string]catalog.File) (map[string]catalog.File, error) {
 	return listed, f.Read(ctx, func(work *Workspace) {
-		for _, file := range work.Unbundle(slices.Collect(maps.Values(listed))) {
+		for _, file := range work.Expand(slices.Collect(maps.Values(listed))) {
 			listed[file.Name] = file
 		}
 	})

@@ -114,7 +114,7 @@ func isOwnParquetWithoutChecksum(file catalog.File) bool {
 
 // verifyPages is for a Parquet file of the first release, of which only the pages have checksums.
 func verifyPages(local *os.File, file catalog.File) error {
-	index := &fileIndex{name: file.Name}
+	index := &pageIndex{name: file.Name}
 	if err := index.read(local, file); err != nil {
 		return err
 	}
@@ -206,7 +206,7 @@ func (f *Files) Inspect(ctx context.Context, file catalog.File) (catalog.File, e
 	if !isOwnParquetWithoutChecksum(file) {
 		return file, nil
 	}
-	index := &fileIndex{name: file.Name}
+	index := &pageIndex{name: file.Name}
 	if err := index.read(local, file); err != nil {
 		return file, err
 	}

@@ -81,16 +81,16 @@ const pagesPerRead = 2
 
 // NewCursor opens a stack of packed rows for about that many seeks. It scans the runs
 // that are small for them, and reads the others page by page. Close it when done.
-func (w *Workspace) NewCursor(stack catalog.Stack, seeks int64) *Cursor {
+func (w *Workspace) NewCursor(stack catalog.Runs, seeks int64) *Cursor {
 	return w.newCursor(stack, seeks, len(WorkLayout.columns))
 }
 
 // NewKeyCursor is NewCursor for a table in key order, where a seek is a read for each column.
-func (w *Workspace) NewKeyCursor(t *model.Table, stack catalog.Stack, seeks int64) *Cursor {
+func (w *Workspace) NewKeyCursor(t *model.Table, stack catalog.Runs, seeks int64) *Cursor {
 	return w.newCursor(stack, seeks, 1+len(t.Stored)+Extra+1)
 }
 
-func (w *Workspace) newCursor(stack catalog.Stack, seeks int64, columns int) *Cursor {
+func (w *Workspace) newCursor(stack catalog.Runs, seeks int64, columns int) *Cursor {
 	c := &Cursor{runs: make([]runCursor, len(stack)), seeks: seeks}
 	for i, run := range stack {
 		_, bytes := catalog.Totals(run)

@@ -52,7 +52,7 @@ func (f *fileOut) writeTail(bytes []byte) (offset int64, length int32) {
 
 // writeFile lays the finished pages out as one row group, followed by their indexes and the footer.
 // It gives the file its size and checksums, and fills in the index, which spares the first reader its parsing.
-func (w *Writer) writeFile(to io.Writer, file *catalog.File, index *fileIndex) error {
+func (w *Writer) writeFile(to io.Writer, file *catalog.File, index *pageIndex) error {
 	out := &fileOut{Writer: fileBuffers.Get().(*bufio.Writer)}
 	defer fileBuffers.Put(out.Writer)
 	out.Reset(to)

@@ -19,9 +19,9 @@ import (
 	"dossier/model"
 )
 
-// fileIndex is where a file's pages are. Cursors share it, and each opens the file for
+// pageIndex is where a file's pages are. Cursors share it, and each opens the file for
 // itself, so that a file which leaves the cache or the lake also frees its space.
-type fileIndex struct {
+type pageIndex struct {
 	name   string
 	chunks []chunk
 	packed bool
@@ -41,10 +41,10 @@ type chunk struct {
 	offsets []int64
 }
 
-func (f *fileIndex) pages() int { return len(f.starts) - 1 }
+func (f *pageIndex) pages() int { return len(f.starts) - 1 }
 
 // pagesEnd is where the last column ends.
-func (f *fileIndex) pagesEnd() int64 {
+func (f *pageIndex) pagesEnd() int64 {
 	if len(f.chunks) == 0 {
 		return int64(len(magic))
 	}
@@ -53,36 +53,36 @@ func (f *fileIndex) pagesEnd() int64 {
 }
 
 // pageOf finds the first page that may have a key that is not below the target.
-func (f *fileIndex) pageOf(target []byte) int {
+func (f *pageIndex) pageOf(target []byte) int {
 	return sort.Search(f.pages(), func(i int) bool { return bytes.Compare(f.ceilings[f.ceilingEnds[i]:f.ceilingEnds[i+1]], target) >= 0 })
 }
 
-func (f *fileIndex) weight() int64 {
+func (f *pageIndex) weight() int64 {
 	return int64(cap(f.ceilings) + len(f.starts)*(12+8*len(f.chunks)))
 }
 
 const mostIndexes = 1 << 14
 
-// indexCache keeps the indexes last read, within a part of the node's memory.
-type indexCache struct {
+// pageIndexCache keeps the indexes last read, within a part of the node's memory.
+type pageIndexCache struct {
 	mu     sync.Mutex
-	recent *simplelru.LRU[string, *fileIndex]
+	recent *simplelru.LRU[string, *pageIndex]
 	room   int64
 }
 
-func newIndexCache(room int64) *indexCache {
-	o := &indexCache{room: room}
-	o.recent, _ = simplelru.NewLRU(mostIndexes, func(_ string, f *fileIndex) { o.room += f.weight() })
+func newPageIndexCache(room int64) *pageIndexCache {
+	o := &pageIndexCache{room: room}
+	o.recent, _ = simplelru.NewLRU(mostIndexes, func(_ string, f *pageIndex) { o.room += f.weight() })
 	return o
 }
 
-func (o *indexCache) get(name string) (*fileIndex, bool) {
+func (o *pageIndexCache) get(name string) (*pageIndex, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.recent.Get(name)
 }
 
-func (o *indexCache) add(f *fileIndex) {
+func (o *pageIndexCache) add(f *pageIndex) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.recent.Remove(f.name)
@@ -92,21 +92,21 @@ func (o *indexCache) add(f *fileIndex) {
 	}
 }
 
-func (o *indexCache) remove(name string) {
+func (o *pageIndexCache) remove(name string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.recent.Remove(name)
 }
 
 // open returns the file, which the caller must close, and its index.
-func (w *Workspace) open(file catalog.File) (*os.File, *fileIndex, error) {
+func (w *Workspace) open(file catalog.File) (*os.File, *pageIndex, error) {
 	local, err := w.Lake.Open(w.ctx, file.Name)
 	if err != nil {
 		return nil, nil, asDamage(file, err)
 	}
 	index, found := w.indexes.get(file.Name)
 	if !found {
-		index = &fileIndex{name: file.Name}
+		index = &pageIndex{name: file.Name}
 		if err := index.read(local, file); err != nil {
 			return nil, nil, errors.Join(err, local.Close())
 		}
@@ -115,7 +115,7 @@ func (w *Workspace) open(file catalog.File) (*os.File, *fileIndex, error) {
 	return local, index, nil
 }
 
-func (f *fileIndex) read(local *os.File, file catalog.File) error {
+func (f *pageIndex) read(local *os.File, file catalog.File) error {
 	tail, err := readTail(local, file)
 	if err != nil {
 		return asDamage(file, err)
@@ -131,7 +131,7 @@ func (f *fileIndex) read(local *os.File, file catalog.File) error {
 	return err
 }
 
-func (f *fileIndex) parse(local *os.File, file catalog.File) error {
+func (f *pageIndex) parse(local *os.File, file catalog.File) error {
 	parsed, err := parquet.OpenFile(local, file.Bytes, parquet.SkipBloomFilters(true))
 	if err != nil {
 		return err
@@ -151,7 +151,7 @@ func (f *fileIndex) parse(local *os.File, file catalog.File) error {
 	return f.setIndex(footer, indexes, parsed.ColumnIndexes()[0].MaxValues)
 }
 
-func (f *fileIndex) setIndex(footer *format.FileMetaData, indexes []format.OffsetIndex, ceilings [][]byte) error {
+func (f *pageIndex) setIndex(footer *format.FileMetaData, indexes []format.OffsetIndex, ceilings [][]byte) error {
 	columns := footer.Schema[1:]
 	for _, page := range indexes[0].PageLocations {
 		f.starts = append(f.starts, page.FirstRowIndex)

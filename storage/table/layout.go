@@ -100,13 +100,13 @@ func UploadLayout(t *model.Table) *Layout {
 	return layout
 }
 
-// OrderLayout is for a table's runs in one order. The key order has typed
+// IndexLayout is for a table's runs in one order. The key order has typed
 // columns, for SQL engines. The others are only read whole rows at a time, so
 // they pack each row in one value; an empty one marks a row that has left.
 // A nil table is the ledger.
-func OrderLayout(t *model.Table, order string) *Layout {
+func IndexLayout(t *model.Table, order string) *Layout {
 	folder := folderOf(catalog.CurrentZone, t) + "/" + order
-	if order == model.KeyOrder {
+	if order == model.KeyIndex {
 		return &Layout{folder, true, append([]column{keyColumn}, typedColumns(t, Extra)...), format.Snappy, typedPages}
 	}
 	codec := format.Uncompressed // Snappy takes a fifth off small pages of tuples, and doubles the cost of a keyed read

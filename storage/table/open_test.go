@@ -34,7 +34,7 @@ func TestNoFileStaysOpenAfterItsCursor(t *testing.T) {
 		}
 		return count
 	}
-	cursor := w.NewCursor(catalog.Stack{run}, 1)
+	cursor := w.NewCursor(catalog.Runs{run}, 1)
 	found, during := cursor.Seek(nil), open()
 	cursor.Close()
 	if !found || during != 1 || open() != 0 {

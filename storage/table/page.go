@@ -76,7 +76,7 @@ func (c *columnPage) fetch(local io.ReaderAt, number int, ahead int64) ([]byte, 
 	return c.stretch[start-c.stretchAt : end-c.stretchAt], nil
 }
 
-func (c *columnPage) load(local io.ReaderAt, file *fileIndex, number int, ahead int64) error {
+func (c *columnPage) load(local io.ReaderAt, file *pageIndex, number int, ahead int64) error {
 	c.number = -1
 	stored, err := c.fetch(local, number, ahead)
 	if errors.Is(err, io.EOF) {

@@ -22,7 +22,7 @@ type reading struct {
 	wanted []bool
 }
 
-func (how reading) wants(f *fileIndex, slot int) bool {
+func (how reading) wants(f *pageIndex, slot int) bool {
 	return how.wanted == nil || f.packed || (slot < len(how.wanted) && how.wanted[slot])
 }
 
@@ -31,7 +31,7 @@ func (how reading) wants(f *fileIndex, slot int) bool {
 type fileCursor struct {
 	work    *Workspace
 	local   *os.File
-	file    *fileIndex
+	file    *pageIndex
 	ahead   int64
 	columns []*columnPage
 	keys    *columnPage // nil in a history file

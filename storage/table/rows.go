@@ -16,7 +16,7 @@ type Rows struct {
 }
 
 // NewRows opens a table in an order, for about that many seeks. Only the values at the slots can be relied on. Close it when done.
-func (w *Workspace) NewRows(t *model.Table, current catalog.Current, order model.Order, seeks int64, slots []int) *Rows {
+func (w *Workspace) NewRows(t *model.Table, current catalog.Current, order model.Index, seeks int64, slots []int) *Rows {
 	wanted := make([]bool, len(t.Stored))
 	for _, slot := range slots {
 		wanted[slot] = true
@@ -25,7 +25,7 @@ func (w *Workspace) NewRows(t *model.Table, current catalog.Current, order model
 		wanted[t.DeletedSlot] = true
 	}
 	r := &Rows{table: t}
-	if stack := current.Orders[order.ID]; order.ID == model.KeyOrder {
+	if stack := current.Indexes[order.ID]; order.ID == model.KeyIndex {
 		r.cursor = w.NewKeyCursor(t, stack, seeks)
 	} else {
 		r.cursor = w.NewCursor(stack, seeks)

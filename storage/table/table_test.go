@@ -77,7 +77,7 @@ func TestRowsReadBackByScanAndByKeyAndAnotherReaderAgrees(t *testing.T) {
 		sizes.PageBytes, sizes.FileBytes = 1<<random.IntN(12), 2000<<random.IntN(10)
 		declared, keys, rows := randomRows(t, random)
 		writing := workspace(t, folder, sizes)
-		out := writing.NewWriter(OrderLayout(declared, model.KeyOrder))
+		out := writing.NewWriter(IndexLayout(declared, model.KeyIndex))
 		for i := range rows {
 			out.Add(keys[i], rows[i])
 		}
@@ -86,7 +86,7 @@ func TestRowsReadBackByScanAndByKeyAndAnotherReaderAgrees(t *testing.T) {
 
 		for _, w := range []*Workspace{writing, workspace(t, folder, sizes)} {
 			for _, seeks := range []int64{1, fewestExpected, Everything} {
-				cursor := w.NewCursor(catalog.Stack{run}, seeks)
+				cursor := w.NewCursor(catalog.Runs{run}, seeks)
 				cursor.Expect(slices.Values(keys))
 				for _, i := range random.Perm(len(rows))[:min(len(rows), 50)] {
 					if !cursor.Seek(tuple.AppendInt(nil, int64(2*i-random.IntN(2)))) || !bytes.Equal(cursor.Row(), rows[i]) {

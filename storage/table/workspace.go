@@ -28,7 +28,7 @@ type Files struct {
 	Suspect func(name string)
 
 	scratch string
-	indexes *indexCache
+	indexes *pageIndexCache
 	trusted *lru.Cache[string, passed]
 	memory  *memory
 }
@@ -38,7 +38,7 @@ func NewFiles(l lake.Lake, scratch string, sizes catalog.Sizes) *Files {
 	trusted, _ := lru.New[string, passed](mostTrusted) // it fails only on a size below one
 	return &Files{
 		Lake: l, Sizes: sizes, Suspect: func(string) {},
-		scratch: scratch, indexes: newIndexCache(sizes.IndexBytes), trusted: trusted, memory: &memory{limit: sizes.HeldBytes, shares: map[*share]int64{}},
+		scratch: scratch, indexes: newPageIndexCache(sizes.PageIndexBytes), trusted: trusted, memory: &memory{limit: sizes.HeldBytes, shares: map[*share]int64{}},
 	}
 }
 
@@ -128,8 +128,8 @@ func (w *Workspace) Settle() error {
 	return w.Err()
 }
 
-// Keep stores a file from TempFile beside those that were delivered, and closes it.
-func (w *Workspace) Keep(local *os.File) (catalog.File, error) {
+// Save stores a file from TempFile beside those that were delivered, and closes it.
+func (w *Workspace) Save(local *os.File) (catalog.File, error) {
 	size, checksum, err := Measure(local)
 	if err := errors.Join(err, local.Close()); err != nil {
 		return catalog.File{}, err

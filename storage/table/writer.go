@@ -147,7 +147,7 @@ func (w *Writer) finishPage() {
 }
 
 func (w *Writer) finishFile() {
-	file, index := w.file, &fileIndex{name: catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet")}
+	file, index := w.file, &pageIndex{name: catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet")}
 	local, err := w.work.TempFile()
 	if err == nil {
 		err = w.writeFile(local, &file, index)

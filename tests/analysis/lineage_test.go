@@ -73,7 +73,7 @@ func TestPIIMarksFlowAlongTheLineage(t *testing.T) {
 				got = append(got, c.Name)
 			}
 		}
-		if !(model.Sight{Active: m}).ShowsRows(view) {
+		if !(model.Visibility{Active: m}).ShowsRows(view) {
 			got = []string{"rows"}
 		}
 		if strings.Join(got, " ") != marks[query] {

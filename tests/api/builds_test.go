@@ -121,7 +121,7 @@ func TestSmallChangesOvertakeASharedRow(t *testing.T) {
 					return false
 				}
 			}
-			return s.Delivery(d.ID).Cut != 0 && len(s.Documents.Get("policy").Changes) == 0
+			return s.Delivery(d.ID).Commit != 0 && len(s.Documents.Get("policy").Changes) == 0
 		})
 	}
 	// There are more of them than may run at once.

@@ -17,7 +17,9 @@ func TestTheSchedulerGoesOnUnderANewLeader(t *testing.T) {
 	// Nothing listens there, so each run fails, and is counted.
 	url := harness.SecretFile(t, "host="+t.TempDir())
 	c.nodes[0].UseModel("sources: {pas: {postgres: {url_file: " + url + "}}}\ntables: {party: {from: pas}}")
-	failures := func(s *state.State) int { return s.Flows.Get(model.FlowOf(s.Model().Table("party").ID)).Failures }
+	failures := func(s *state.State) int {
+		return s.Connectors.Get(model.ConnectorOf(s.Model().Table("party").ID)).Failures
+	}
 	old := c.leader()
 	before := failures(old.Await("it has run", func(s *state.State) bool { return s.Model().Table("party") != nil && failures(s) > 0 }))
 	old.kill()
@@ -34,7 +36,7 @@ func TestALostNodeIsToldOfWhoeverWasWatching(t *testing.T) {
 	}))
 	defer slack.Close()
 	c.nodes[0].UseModel(book + "alerts: {ops: {slack: {url_file: " + harness.SecretFile(t, slack.URL) + "}}}")
-	shifts := slices.Collect(c.nodes[0].Await("a node watches", func(s *state.State) bool { return s.Shifts.Len() == 1 }).Shifts.All())
+	shifts := slices.Collect(c.nodes[0].Await("a node watches", func(s *state.State) bool { return s.Assignments.Len() == 1 }).Assignments.All())
 	watcher := c.nodes[slices.IndexFunc(c.nodes, func(m *member) bool { return m.id() == shifts[0].Node })]
 	watcher.kill()
 	harness.Has(t, <-messages, "Started: Node "+watcher.id(), "is lost")

@@ -176,7 +176,7 @@ func TestWhatCannotBeDerivedFailsJobsUntilItIsGivenUp(t *testing.T) {
 	lost := n.Load("policy_2.csv", "id,holder\n2,Ben\n").ID
 	s := n.AwaitIdle()
 	stored := s.Table(s.Model().Table("policy").ID)
-	for _, file := range []catalog.File{s.Delivery(lost).Parts[0].Raw, stored.History[1], stored.Orders["key"][1][0]} {
+	for _, file := range []catalog.File{s.Delivery(lost).Parts[0].Raw, stored.History[1], stored.Indexes["key"][1][0]} {
 		harness.Check(t, os.Remove(filepath.Join(n.Config.Data, "lake", file.Name)))
 	}
 	for _, kind := range []catalog.JobKind{catalog.RebuildJob, catalog.VerifyJob} {

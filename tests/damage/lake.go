@@ -89,7 +89,7 @@ func HarmLake(t *testing.T, seed uint64, configure ...func(*node.Config)) {
 
 func (b *Book) choose(files lake.Lake, kind lakeKind) string {
 	s := b.AwaitIdle()
-	listed, err := table.NewFiles(files, b.T.TempDir(), b.Config.Sizes).Unbundled(b.T.Context(), s.Files())
+	listed, err := table.NewFiles(files, b.T.TempDir(), b.Config.Sizes).ExpandManifests(b.T.Context(), s.Files())
 	harness.Check(b.T, err)
 	maps.DeleteFunc(listed, func(_ string, file catalog.File) bool { return file.Packed })
 	names := kind.files(s, slices.Sorted(maps.Keys(listed)))

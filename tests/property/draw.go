@@ -44,7 +44,7 @@ func (d dice) sizes() catalog.Sizes {
 		return catalog.DefaultSizes()
 	}
 	return catalog.Sizes{
-		PageBytes: pick(d, 1, 100, 1000), FileBytes: pick[int64](d, 300, 1<<20), SortBytes: pick[int64](d, 100, 1<<20), HeldBytes: 1 << 20, IndexBytes: 10_000, StoreBytes: 8 << 20, PartitionRows: pick[int64](d, 6, 1000),
+		PageBytes: pick(d, 1, 100, 1000), FileBytes: pick[int64](d, 300, 1<<20), SortBytes: pick[int64](d, 100, 1<<20), HeldBytes: 1 << 20, PageIndexBytes: 10_000, StoreBytes: 8 << 20, PartitionRows: pick[int64](d, 6, 1000),
 		RangeBytes: pick[int64](d, 50, 500, 1<<20), BulkRows: pick[int64](d, 4, 32, 1000), CompactAfter: pick(d, 2, 3),
 		LedgerFiles: pick(d, 1, 3, 100), PackBytes: pick[int64](d, 0, 100, 1<<20),
 	}

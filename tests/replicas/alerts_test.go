@@ -54,7 +54,7 @@ alerts: {ops: {site: test, slack: {url_file: %[4]s}}}`, every, crm.URL, dbt.URL,
 		}
 	}
 	s.UseModel(declared("1s"))
-	harness.Eventually(t, "the channel is watched", func() bool { return s.Running.Coordinator.State().Flows.Get("alerts ops").Position != nil })
+	harness.Eventually(t, "the channel is watched", func() bool { return s.Running.Coordinator.State().Connectors.Get("alerts ops").Position != nil })
 	crm.refuse(all)
 	dbt.refuse(all)
 	harness.Expect(t, s.Request("PUT", "/v1/tables/policy/files/SECRET.csv?wait=true&sender=acme", "id,holder\nSECRET,SECRET\n"), 422)
@@ -98,7 +98,7 @@ func TestAnAlertUnderWayAtAStopIsNotSentAgain(t *testing.T) {
 	t.Parallel()
 	slack := newReceiver(t)
 	s := start(t, "alerts: {ops: {slack: {url_file: "+harness.SecretFile(t, slack.URL)+"}}}")
-	harness.Eventually(t, "the channel is watched", func() bool { return s.Running.Coordinator.State().Flows.Get("alerts ops").Position != nil })
+	harness.Eventually(t, "the channel is watched", func() bool { return s.Running.Coordinator.State().Connectors.Get("alerts ops").Position != nil })
 	arrived, answer := make(chan struct{}, 3), make(chan struct{})
 	slack.refuse(func(string) bool { arrived <- struct{}{}; <-answer; return false })
 	s.Send("claim.csv", "id\n")

@@ -38,10 +38,10 @@ documents: {policy: {table: policy, key: [id]}}`)
 
 // pulls waits until the table has been pulled so many more times.
 func (s site) pulls(table string, times int) {
-	name := model.FlowOf(s.Running.Coordinator.State().Model().Table(table).ID)
+	name := model.ConnectorOf(s.Running.Coordinator.State().Model().Table(table).ID)
 	for range times {
-		last := s.Running.Coordinator.State().Flows.Get(name).RanAt
-		s.Await("it is pulled again", func(now *state.State) bool { return now.Flows.Get(name).RanAt.After(last) })
+		last := s.Running.Coordinator.State().Connectors.Get(name).RanAt
+		s.Await("it is pulled again", func(now *state.State) bool { return now.Connectors.Get(name).RanAt.After(last) })
 	}
 }
 

@@ -82,7 +82,7 @@ func TestAScrubGivesTheReleasesFilesTheirChecksums(t *testing.T) {
 		t.Fatal("the release's files were taken for damaged ones")
 	}
 	// Parquet has no checksum over its footer, which ends eight bytes before the file does.
-	path := filepath.Join(f.Config.Data, "lake", s.Table(s.Model().Table("policy").ID).Orders["key"][0][0].Name)
+	path := filepath.Join(f.Config.Data, "lake", s.Table(s.Model().Table("policy").ID).Indexes["key"][0][0].Name)
 	content, err := os.ReadFile(path)
 	harness.Check(t, err)
 	content[len(content)-12] ^= 1

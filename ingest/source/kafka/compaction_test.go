@@ -20,18 +20,18 @@ func TestAHoleIsPassedOnlyWhileTombstonesAreKept(t *testing.T) {
 		return []byte(`{"topic":"id","partitions":{"0":{"next":5,"remembered":5,"caught_up_at":"` + at.Format(time.RFC3339) + `"}}}`)
 	}
 	for name, c := range map[string]struct {
-		flow catalog.Flow
+		flow catalog.Connector
 		lost bool
 	}{
-		"a new table":             {catalog.Flow{}, false},
-		"a short pause":           {catalog.Flow{Position: dated(recently)}, false},
-		"a long pause":            {catalog.Flow{Position: dated(longAgo)}, true},
-		"a clock that was ahead":  {catalog.Flow{Position: dated(now.AddDate(1, 0, 0))}, true},
-		"a backfill":              {catalog.Flow{Position: dated(longAgo), Backfill: catalog.FromEmpty}, false},
-		"undated, and current":    {catalog.Flow{Position: []byte(undated), Standing: catalog.Standing{CurrentAt: recently}}, false},
-		"undated, and far behind": {catalog.Flow{Position: []byte(undated), Standing: catalog.Standing{CurrentAt: longAgo}}, true},
+		"a new table":             {catalog.Connector{}, false},
+		"a short pause":           {catalog.Connector{Position: dated(recently)}, false},
+		"a long pause":            {catalog.Connector{Position: dated(longAgo)}, true},
+		"a clock that was ahead":  {catalog.Connector{Position: dated(now.AddDate(1, 0, 0))}, true},
+		"a backfill":              {catalog.Connector{Position: dated(longAgo), Backfill: catalog.FromEmpty}, false},
+		"undated, and current":    {catalog.Connector{Position: []byte(undated), ConnectorStatus: catalog.ConnectorStatus{CurrentAt: recently}}, false},
+		"undated, and far behind": {catalog.Connector{Position: []byte(undated), ConnectorStatus: catalog.ConnectorStatus{CurrentAt: longAgo}}, true},
 	} {
-		reading := &topic{Table: &source.Table{Table: &model.Table{}, Flow: &c.flow}}
+		reading := &topic{Table: &source.Table{Table: &model.Table{}, Connector: &c.flow}}
 		reading.Position(&reading.position)
 		extents := map[int32]extent{0: {0, 10, now}}
 		reading.enter("id", extents)

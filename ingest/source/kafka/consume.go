@@ -22,7 +22,7 @@ import (
 const surveyEvery = 5 * time.Second
 
 type consumer struct {
-	*source.Shift
+	*source.Assignment
 	client *kgo.Client
 	topics []*topic
 	// reading has those that exist, by name.
@@ -32,10 +32,10 @@ type consumer struct {
 }
 
 // Consume reads the shift's topics. It returns nil when they have changed, and a new shift should start.
-func Consume(ctx context.Context, s *source.Shift) (err error) {
-	c := &consumer{Shift: s, reading: map[string][]*topic{}, retentions: map[string]time.Duration{}}
+func Consume(ctx context.Context, s *source.Assignment) (err error) {
+	c := &consumer{Assignment: s, reading: map[string][]*topic{}, retentions: map[string]time.Duration{}}
 	// The ends of transactions are kept, so that a position can reach its partition's end.
-	c.client, err = brokers.Connect(s.Upstream.Kafka, &s.Secrets, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
+	c.client, err = brokers.Connect(s.Source.Kafka, &s.Secrets, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxBytes(4<<20), kgo.MaxConcurrentFetches(8), kgo.FetchMaxWait(time.Second))
 	if err != nil {
 		return err
@@ -170,7 +170,7 @@ func (c *consumer) add(ctx context.Context, t *topic, r *kgo.Record, m *event.Me
 		return errWait
 	case m.Op == event.Truncate && len(t.Partitions) == 1:
 		err = c.land(ctx)
-		t.MarkWhole()
+		t.SetWhole()
 	case m.Op == event.Create && t.placeholders.In(m):
 		e.Earlier, err = c.departed(ctx, t, r, &e)
 	}

@@ -70,7 +70,7 @@ func (t *topic) mayWait(r *kgo.Record) bool {
 func (c *consumer) departed(ctx context.Context, t *topic, r *kgo.Record, e *event.Event) (record []byte, err error) {
 	oldKey := header(r, oldKeyHeader)
 	look := func(w *table.Workspace) {
-		record = c.Convert.Departed(w, t.Table.Table, c.Stored(t.ID).Orders[model.KeyOrder], e, oldKey)
+		record = c.Convert.Departed(w, t.Table.Table, c.Stored(t.ID).Indexes[model.KeyIndex], e, oldKey)
 	}
 	if oldKey == nil || (c.Work(ctx).Read(ctx, look) == nil && record != nil) {
 		return record, nil

@@ -23,16 +23,16 @@ const (
 	rememberedFor    = 10 * time.Minute
 )
 
-type mark [16]byte
+type fingerprint [16]byte
 
-func markOf(parts ...[]byte) mark {
+func fingerprintOf(parts ...[]byte) fingerprint {
 	sum := sha256.Sum256(slices.Concat(parts...))
-	return mark(sum[:])
+	return fingerprint(sum[:])
 }
 
 type remembered struct {
 	// position stands for the place in the log, the operation and the key.
-	position       mark
+	position       fingerprint
 	offset, millis int64
 }
 
@@ -41,7 +41,7 @@ type change struct {
 	remembered
 	entry, key string
 	// content stands for the position, and the row before and after.
-	content mark
+	content fingerprint
 }
 
 // changeOf reports false for an event that cannot be told from another like it.
@@ -50,17 +50,17 @@ func changeOf(r *kgo.Record, m *event.Message) (change, bool) {
 	if place == nil || (r.Key == nil && m.Op != event.Truncate) {
 		return change{}, false
 	}
-	position := markOf(place, []byte{m.Op}, r.Key)
+	position := fingerprintOf(place, []byte{m.Op}, r.Key)
 	return change{
 		remembered: remembered{position, r.Offset, m.SourceMillis()},
-		entry:      string(m.LogEntry()), key: string(r.Key), content: markOf(position[:], m.Before, m.After),
+		entry:      string(m.LogEntry()), key: string(r.Key), content: fingerprintOf(position[:], m.Before, m.After),
 	}, true
 }
 
 // repeats is rebuilt, when a shift starts, by reading its events again.
 type repeats struct {
 	events    []remembered
-	positions map[mark]bool
+	positions map[fingerprint]bool
 	latest    latestEntry
 	// forgotten is the newest source time of any event that has left it.
 	forgotten int64
@@ -72,7 +72,7 @@ type repeats struct {
 type latestEntry struct {
 	name     string
 	keys     map[string]bool
-	contents map[mark]bool
+	contents map[fingerprint]bool
 	// owed counts its changes that are yet to come again, once Debezium is known to have gone back to an earlier entry.
 	owed int
 	// doubtful says that a change that may have been a repeat was taken, so that all the rest must be.
@@ -86,7 +86,7 @@ func (e *latestEntry) has(c change) bool {
 
 func (e *latestEntry) add(c change) {
 	if e.name != c.entry {
-		*e = latestEntry{name: c.entry, keys: map[string]bool{}, contents: map[mark]bool{}}
+		*e = latestEntry{name: c.entry, keys: map[string]bool{}, contents: map[fingerprint]bool{}}
 	}
 	e.owed = 0
 	e.doubtful = e.doubtful || e.contents[c.content] || len(e.contents) >= rememberedEvents
@@ -120,7 +120,7 @@ func (r *repeats) skip() {
 // add notes that a change has been taken.
 func (r *repeats) add(c change) {
 	if r.positions == nil {
-		r.positions = map[mark]bool{}
+		r.positions = map[fingerprint]bool{}
 	}
 	if r.skipped {
 		r.forgotten, r.latest, r.skipped = max(r.forgotten, c.millis), latestEntry{}, false

@@ -67,7 +67,7 @@ func (c *consumer) survey(ctx context.Context) (map[string]found, error) {
 
 func (c *consumer) start(ctx context.Context) error {
 	for _, table := range c.Tables {
-		t := &topic{Table: table, plain: table.Flow.Plain, placeholders: event.PlaceholdersOf(table.From)}
+		t := &topic{Table: table, plain: table.Connector.Plain, placeholders: event.PlaceholdersOf(table.From)}
 		t.Position(&t.position)
 		c.topics = append(c.topics, t)
 	}
@@ -78,16 +78,16 @@ func (c *consumer) start(ctx context.Context) error {
 	offsets := map[string]map[int32]kgo.Offset{}
 	for _, t := range c.topics {
 		name, has := t.From.Object, all[t.From.Object]
-		if t.Flow.Backfill != "" {
+		if t.Connector.Backfill != "" {
 			if err := c.backfill(ctx, t); err != nil {
-				t.Report(nil, catalog.Standing{Stopped: true, Plain: t.plain, Error: err.Error()})
+				t.Report(nil, catalog.ConnectorStatus{Stopped: true, Plain: t.plain, Error: err.Error()})
 				continue
 			}
 		}
 		if has.absent != nil {
-			t.Report(nil, catalog.Standing{Plain: t.plain, Error: has.absent.Error()})
+			t.Report(nil, catalog.ConnectorStatus{Plain: t.plain, Error: has.absent.Error()})
 			continue
-		} else if why := t.gap(has.id, has.extents); why != "" && t.Flow.Backfill == "" {
+		} else if why := t.gap(has.id, has.extents); why != "" && t.Connector.Backfill == "" {
 			t.stop(why)
 			continue
 		}
@@ -136,13 +136,13 @@ func (c *consumer) backfill(ctx context.Context, t *topic) error {
 		signal, _ := json.Marshal(map[string]any{"type": "execute-snapshot", "data": map[string]any{"type": "incremental", "data-collections": []string{pattern}}})
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
-		if err := c.client.ProduceSync(ctx, &kgo.Record{Topic: c.Upstream.SignalTopic, Key: []byte(prefix), Value: signal}).FirstErr(); err != nil {
-			return fmt.Errorf("send the signal to topic %s: %w; run `dossier sources backfill %s` again, or `resume` to do without", c.Upstream.SignalTopic, err, t.Name)
+		if err := c.client.ProduceSync(ctx, &kgo.Record{Topic: c.Source.SignalTopic, Key: []byte(prefix), Value: signal}).FirstErr(); err != nil {
+			return fmt.Errorf("send the signal to topic %s: %w; run `dossier sources backfill %s` again, or `resume` to do without", c.Source.SignalTopic, err, t.Name)
 		}
 	}
-	if t.Flow.Backfill == catalog.FromEmpty {
-		t.MarkWhole()
+	if t.Connector.Backfill == catalog.FromEmpty {
+		t.SetWhole()
 	}
-	t.Report(nil, catalog.Standing{}).Backfilled = true
+	t.Report(nil, catalog.ConnectorStatus{}).Backfilled = true
 	return nil
 }

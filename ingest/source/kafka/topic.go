@@ -46,11 +46,11 @@ type topic struct {
 	placeholders event.Placeholders
 	moves        moves
 	moved, plain bool
-	reported     catalog.Standing
+	reported     catalog.ConnectorStatus
 }
 
-func (t *topic) standing() catalog.Standing {
-	s := catalog.Standing{CurrentAt: time.Now(), Plain: t.plain}
+func (t *topic) status() catalog.ConnectorStatus {
+	s := catalog.ConnectorStatus{CurrentAt: time.Now(), Plain: t.plain}
 	var offsets []string
 	for _, number := range slices.Sorted(maps.Keys(t.Partitions)) {
 		p := t.Partitions[number]
@@ -66,8 +66,8 @@ func (t *topic) standing() catalog.Standing {
 
 // report is quiet about a topic of which there is nothing new to say.
 func (t *topic) report() {
-	standing := t.standing()
-	if !t.moved && standing.Behind == t.reported.Behind && standing.CurrentAt.Sub(t.reported.CurrentAt) < source.Heartbeat {
+	standing := t.status()
+	if !t.moved && standing.Behind == t.reported.Behind && standing.CurrentAt.Sub(t.reported.CurrentAt) < source.ReportEvery {
 		return
 	}
 	for _, p := range t.Partitions {
@@ -118,10 +118,10 @@ func (t *topic) enter(id string, extents map[int32]extent) {
 		} else if p.Remembered < has.start {
 			p.Remembered, p.Forgotten = p.Next, time.Now().UnixMilli()
 		}
-		if p.Next == 0 || t.Flow.Backfill != "" {
+		if p.Next == 0 || t.Connector.Backfill != "" {
 			p.CaughtUpAt, p.Lost = has.at, ""
 		} else if p.CaughtUpAt.IsZero() {
-			p.CaughtUpAt = t.Flow.CurrentAt // an earlier release wrote the position
+			p.CaughtUpAt = t.Connector.CurrentAt // an earlier release wrote the position
 		}
 		p.read, p.repeats.forgotten, t.Partitions[number] = p.Remembered, p.Forgotten, p
 		p.surveyed(has)
@@ -130,6 +130,6 @@ func (t *topic) enter(id string, extents map[int32]extent) {
 }
 
 func (t *topic) stop(why string) {
-	t.Report(nil, catalog.Standing{Stopped: true, Plain: t.plain, Error: fmt.Sprintf(
+	t.Report(nil, catalog.ConnectorStatus{Stopped: true, Plain: t.plain, Error: fmt.Sprintf(
 		"events of topic %s are lost: %s; run `dossier sources backfill %s` to go on from what is left, with --from-empty if deletes may be among them", t.From.Object, why, t.Name)})
 }

@@ -36,7 +36,7 @@ type collection struct {
 }
 
 // follow reads one stream for all. It returns nil when a collection has to be copied again.
-func follow(ctx context.Context, s *source.Shift, db *mongo.Database) error {
+func follow(ctx context.Context, s *source.Assignment, db *mongo.Database) error {
 	var all []*collection
 	var oldest token
 	for _, t := range s.Tables {
@@ -56,14 +56,14 @@ func follow(ctx context.Context, s *source.Shift, db *mongo.Database) error {
 	for _, c := range all {
 		// What is held has no position to go with it, and is read again.
 		if c.Discard(); c.at.time().Compare(*oldest.time()) == 0 {
-			c.Report(nil, catalog.Standing{Stopped: true, Error: fmt.Sprintf(
+			c.Report(nil, catalog.ConnectorStatus{Stopped: true, Error: fmt.Sprintf(
 				"changes of collection %s left the oplog before they were read; run `dossier sources backfill %s` to copy it again", c.From.Object, c.Name)})
 		}
 	}
 	return errors.Join(err, s.Land(ctx))
 }
 
-func stream(ctx context.Context, s *source.Shift, db *mongo.Database, changes *mongo.ChangeStream, all []*collection) error {
+func stream(ctx context.Context, s *source.Assignment, db *mongo.Database, changes *mongo.ChangeStream, all []*collection) error {
 	for beatAt := time.Now(); ; {
 		got, over := changes.TryNext(ctx), false
 		if err := changes.Err(); err != nil {
@@ -80,9 +80,9 @@ func stream(ctx context.Context, s *source.Shift, db *mongo.Database, changes *m
 		if !over && !beats && (time.Now().Before(s.DueAt()) || (got && !s.Holds())) {
 			continue
 		} else if beats {
-			beatAt = time.Now().Add(source.Heartbeat)
+			beatAt = time.Now().Add(source.ReportEvery)
 		}
-		standing := at.standing()
+		standing := at.status()
 		if standing.Behind = int64(changes.RemainingBatchLength()); !got {
 			standing.CurrentAt = time.Now()
 		}
@@ -104,7 +104,7 @@ func stream(ctx context.Context, s *source.Shift, db *mongo.Database, changes *m
 }
 
 // take reports whether the change has dropped or renamed a collection.
-func take(s *source.Shift, raw bson.Raw, at token, all []*collection) (over bool, _ error) {
+func take(s *source.Assignment, raw bson.Raw, at token, all []*collection) (over bool, _ error) {
 	var ch change
 	if err := bson.Unmarshal(raw, &ch); err != nil {
 		return false, err
@@ -115,14 +115,14 @@ func take(s *source.Shift, raw bson.Raw, at token, all []*collection) (over bool
 		case at <= c.at || (ch.NS.Coll != name && ch.To.Coll != name && ch.NS.Coll != ""):
 		case op == 0:
 			c.at, over = "", true
-			c.Report(json.RawMessage("null"), catalog.Standing{})
+			c.Report(json.RawMessage("null"), catalog.ConnectorStatus{})
 		default:
 			document, _ := ch.FullDocument.DocumentOK()
-			e, err := eventOf(op, ch.DocumentKey.Document(), document, cmp.Or(ch.WallTime, at.standing().CurrentAt))
+			e, err := eventOf(op, ch.DocumentKey.Document(), document, cmp.Or(ch.WallTime, at.status().CurrentAt))
 			if err != nil {
 				return false, err
 			}
-			e.Position, c.moved = at.standing().Shown, true
+			e.Position, c.moved = at.status().Shown, true
 			s.AddEvent(c.Table, e)
 			c.twins.add(ch.DocumentKey.Document().Lookup("_id"))
 		}

@@ -34,13 +34,13 @@ func (t token) time() *bson.Timestamp {
 	return &bson.Timestamp{T: uint32(both >> 32), I: uint32(both)}
 }
 
-func (t token) standing() catalog.Standing {
-	return catalog.Standing{Shown: fmt.Sprintf("cluster time %d.%d", t.time().T, t.time().I), CurrentAt: time.Unix(int64(t.time().T), 0)}
+func (t token) status() catalog.ConnectorStatus {
+	return catalog.ConnectorStatus{Shown: fmt.Sprintf("cluster time %d.%d", t.time().T, t.time().I), CurrentAt: time.Unix(int64(t.time().T), 0)}
 }
 
 // Read copies a collection that has no position, or else follows the shift's collections.
-func Read(ctx context.Context, s *source.Shift) error {
-	url, err := s.Secret(s.Upstream.Secret)
+func Read(ctx context.Context, s *source.Assignment) error {
+	url, err := s.Secret(s.Source.Secret)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func Read(ctx context.Context, s *source.Shift) error {
 	if !s.Tables[0].Position(new(token)) {
 		read = copyFirst
 	}
-	if err = read(ctx, s, client.Database(s.Upstream.Database)); hasCode(err, notAReplicaSet) {
+	if err = read(ctx, s, client.Database(s.Source.Database)); hasCode(err, notAReplicaSet) {
 		return errors.New("MongoDB has change streams only in a replica set; one member is enough")
 	}
 	return err
@@ -74,7 +74,7 @@ func hasCode(err error, code int) bool {
 	return ok && failure.HasErrorCode(code)
 }
 
-func watch(ctx context.Context, s *source.Shift, db *mongo.Database, from *bson.Timestamp) (*mongo.ChangeStream, error) {
+func watch(ctx context.Context, s *source.Assignment, db *mongo.Database, from *bson.Timestamp) (*mongo.ChangeStream, error) {
 	var names []string
 	for _, t := range s.Tables {
 		names = append(names, t.From.Object)
@@ -87,7 +87,7 @@ func watch(ctx context.Context, s *source.Shift, db *mongo.Database, from *bson.
 }
 
 // copyFirst lands the whole collection as one delivery. What changes meanwhile comes again in the stream.
-func copyFirst(ctx context.Context, s *source.Shift, db *mongo.Database) error {
+func copyFirst(ctx context.Context, s *source.Assignment, db *mongo.Database) error {
 	t := s.Tables[0]
 	// In one session, the copy sees at least all that came before the token.
 	session, err := db.Client().StartSession()
@@ -136,8 +136,8 @@ func copyFirst(ctx context.Context, s *source.Shift, db *mongo.Database) error {
 	if stopped, err := others.stopIfFound(inSession, db, t); stopped || err != nil {
 		return err
 	}
-	t.MarkWhole()
-	t.Report(before, before.standing())
+	t.SetWhole()
+	t.Report(before, before.status())
 	return documents.Err()
 }
 

@@ -56,7 +56,7 @@ func (t *twins) stopIfFound(ctx context.Context, db *mongo.Database, table *sour
 		return false, err
 	}
 	table.Discard()
-	table.Report(nil, catalog.Standing{Stopped: true, Error: fmt.Sprintf(
+	table.Report(nil, catalog.ConnectorStatus{Stopped: true, Error: fmt.Sprintf(
 		`collection %s has had two documents whose _id differs only in type, like 7 and "7"; leave only one, and run `+"`dossier sources backfill %s`",
 		table.From.Object, table.Name)})
 	return true, nil

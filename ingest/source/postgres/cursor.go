@@ -84,7 +84,7 @@ var cursorTypes = map[string]cursorType{
 	"timestamp with time zone":    {"<= now()", "top - overlap"},
 }
 
-func (r *Relation) cursor(from *model.Tap) (*Column, error) {
+func (r *Relation) cursor(from *model.SourceTable) (*Column, error) {
 	c := r.column(from.Cursor)
 	if c == nil {
 		return nil, fmt.Errorf("its cursor: %w", r.lacks(from.Cursor))

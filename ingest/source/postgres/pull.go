@@ -19,7 +19,7 @@ import (
 )
 
 type puller struct {
-	*source.Shift
+	*source.Assignment
 	conn      *pgx.Conn
 	horizon   horizon
 	relations []Relation
@@ -27,12 +27,12 @@ type puller struct {
 }
 
 // Pull reads all the shift's tables from one snapshot. One that fails holds no other up.
-func Pull(ctx context.Context, s *source.Shift) error {
-	url, err := s.Secret(s.Upstream.Secret)
+func Pull(ctx context.Context, s *source.Assignment) error {
+	url, err := s.Secret(s.Source.Secret)
 	if err != nil {
 		return err
 	}
-	p := &puller{Shift: s, startedAt: time.Now()}
+	p := &puller{Assignment: s, startedAt: time.Now()}
 	if p.conn, err = Connect(ctx, url); err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (p *puller) try(ctx context.Context, t *source.Table) error {
 		return failure
 	}
 	t.Discard()
-	t.Report(nil, catalog.Standing{Error: p.explain(failure).Error()})
+	t.Report(nil, catalog.ConnectorStatus{Error: p.explain(failure).Error()})
 	return nil
 }
 
@@ -145,7 +145,7 @@ func (p *puller) pull(ctx context.Context, t *source.Table) error {
 	if at.Low != "" {
 		shown = cursor.Name + " >= " + at.Low
 	}
-	t.Report(at, catalog.Standing{Shown: shown, CurrentAt: p.startedAt})
+	t.Report(at, catalog.ConnectorStatus{Shown: shown, CurrentAt: p.startedAt})
 	return nil
 }
 
@@ -159,13 +159,13 @@ func (p *puller) pullKeyless(ctx context.Context, t *source.Table, query string,
 		return err
 	}
 	rows.Close()
-	t.MarkWhole()
+	t.SetWhole()
 	at.Digest = digest
 	return err
 }
 
 func (p *puller) pullChanges(ctx context.Context, t *source.Table, r *Relation, all selection, cursor *Column, rows *source.Files, at *position) error {
-	sifter := p.Convert.NewSifter(p.Work(ctx), t.Table, all.names)
+	sifter := p.Convert.NewDiffer(p.Work(ctx), t.Table, all.names)
 	defer sifter.Close()
 	where := at.where(cursor)
 	if at.comparisonDue(p.startedAt, t.From.CompareEvery) {
@@ -176,8 +176,8 @@ func (p *puller) pullChanges(ctx context.Context, t *source.Table, r *Relation, 
 	}
 	keys, _ := selectionOf(r, t.Table, t.KeyColumns()) // they are among the others
 	gone := p.NewFiles(ctx, t, catalog.Gone, format.CopyLine(keys.names))
-	err := sifter.Drain(convert.Sifted{
-		Stored: p.Stored(t.ID).Orders[model.KeyOrder], Dead: p.Stored(model.DeadLettersID(t.ID)).History,
+	err := sifter.Drain(convert.Difference{
+		Stored: p.Stored(t.ID).Indexes[model.KeyIndex], Dead: p.Stored(model.DeadLettersID(t.ID)).History,
 		Complete: where == "", Changed: rows.Add, Gone: gone.Add,
 	})
 	rows.Close()

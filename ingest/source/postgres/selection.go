@@ -25,7 +25,7 @@ func (c *Column) expression() string {
 // selectionOf never names a dropped column, so the role needs no right to it.
 func selectionOf(r *Relation, t *model.Table, columns []*model.Column) (s selection, _ error) {
 	for _, c := range columns {
-		name, expression := c.Source().Name, ""
+		name, expression := c.Field().Name, ""
 		taken := slices.IndexFunc(s.names, func(other string) bool { return model.SameName(other, name) })
 		switch found := r.column(name); {
 		case taken >= 0 && found != nil && found != r.column(s.names[taken]):
@@ -34,8 +34,8 @@ func selectionOf(r *Relation, t *model.Table, columns []*model.Column) (s select
 			continue
 		case c.Carries == model.CarriesState:
 			for _, dropped := range t.Columns {
-				if dropped.Drop && !dropped.Optional && r.column(dropped.Source().Name) == nil {
-					return s, fmt.Errorf("only whole columns can be dropped, and %w", r.lacks(dropped.Source().Name))
+				if dropped.Drop && !dropped.Optional && r.column(dropped.Field().Name) == nil {
+					return s, fmt.Errorf("only whole columns can be dropped, and %w", r.lacks(dropped.Field().Name))
 				}
 			}
 			expression = r.wholeRow(t)
@@ -60,7 +60,7 @@ func selectionOf(r *Relation, t *model.Table, columns []*model.Column) (s select
 }
 
 func drops(t *model.Table, name string) bool {
-	return slices.ContainsFunc(t.Columns, func(c *model.Column) bool { return c.Drop && model.SameName(c.Source().Name, name) })
+	return slices.ContainsFunc(t.Columns, func(c *model.Column) bool { return c.Drop && model.SameName(c.Field().Name, name) })
 }
 
 func (r *Relation) wholeRow(t *model.Table) string {
@@ -85,7 +85,7 @@ func (s selection) from(r *Relation, where string) string {
 func (r *Relation) vouchesFor(t *model.Table) bool {
 	inKey := func(name string) bool {
 		return slices.ContainsFunc(t.KeyColumns(), func(c *model.Column) bool {
-			return c.Carries == model.CarriesID || r.column(c.Source().Name) == r.column(name)
+			return c.Carries == model.CarriesID || r.column(c.Field().Name) == r.column(name)
 		})
 	}
 	return slices.ContainsFunc(r.Constraints, func(k Constraint) bool {

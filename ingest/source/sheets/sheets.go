@@ -30,7 +30,7 @@ const (
 )
 
 // Pull lands each sheet that has changed as a delivery of its own, so that a bad cell holds no other up.
-func Pull(ctx context.Context, s *source.Shift) error {
+func Pull(ctx context.Context, s *source.Assignment) error {
 	startedAt := time.Now()
 	grids, err := fetch(ctx, s)
 	if failure, ok := errors.AsType[*googleapi.Error](err); ok {
@@ -45,10 +45,10 @@ func Pull(ctx context.Context, s *source.Shift) error {
 			file := s.NewFiles(ctx, t, "", nil)
 			file.Add(content)
 			if file.Close(); t.Mode == model.Append {
-				t.MarkWhole()
+				t.SetWhole()
 			}
 		}
-		t.Report(digest, catalog.Standing{Shown: "sheet " + sheet.Properties.Title, CurrentAt: startedAt})
+		t.Report(digest, catalog.ConnectorStatus{Shown: "sheet " + sheet.Properties.Title, CurrentAt: startedAt})
 		if err := s.Land(ctx); err != nil {
 			return err
 		}
@@ -65,10 +65,10 @@ func explain(failure *googleapi.Error) error {
 	return fmt.Errorf("the Sheets API answered %d: %s%s", failure.Code, failure.Message, remedy[failure.Code])
 }
 
-func fetch(ctx context.Context, s *source.Shift) (map[*source.Table]*sheets.Sheet, error) {
+func fetch(ctx context.Context, s *source.Assignment) (map[*source.Table]*sheets.Sheet, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	u := s.Upstream
+	u := s.Source
 	service, err := sheets.NewService(ctx, option.WithAuthCredentialsFile(option.ServiceAccount, u.Google.CredentialsFile),
 		option.WithScopes(sheets.SpreadsheetsReadonlyScope), option.WithEndpoint(u.Google.Endpoint), option.WithTelemetryDisabled())
 	if err != nil {
@@ -85,7 +85,7 @@ func fetch(ctx context.Context, s *source.Shift) (map[*source.Table]*sheets.Shee
 	wanted := map[*source.Table]string{}
 	for _, t := range s.Tables {
 		if title, err := titleFor(t.Table, titles); err != nil {
-			t.Report(nil, catalog.Standing{Error: err.Error()})
+			t.Report(nil, catalog.ConnectorStatus{Error: err.Error()})
 		} else {
 			wanted[t], ranges = title, append(ranges, model.QuoteText(title))
 		}

@@ -54,7 +54,7 @@ type Call struct {
 
 // Open checks a call to a table, and gives its events.
 func Open(t *model.Table, header http.Header, body []byte) (*Call, error) {
-	u, call := t.From.Upstream, &Call{Content: body}
+	u, call := t.From.Source, &Call{Content: body}
 	secret, err := u.Secret.Read()
 	if err != nil {
 		return nil, fmt.Errorf("this node cannot read the secret of source %s", u.Name)

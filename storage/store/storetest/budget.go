@@ -30,7 +30,7 @@ func budgetedReads(s *subject) {
 	}
 
 	overdrawn.Release()
-	claim.Keep(0)
+	claim.Retain(0)
 	got, err := s.store.Get(ctx, s.collection, "c", store.Latest)
 	if err != nil || !same(got, records[2]) || claim.Read() != got.Size {
 		s.Fatalf("a read with room gave %d bytes, and claimed %d: %v", len(got.Body), claim.Read(), err)

@@ -180,14 +180,14 @@ func marks(s *subject) {
 	s.put(live("a", 1, "{}"))
 	for _, want := range []uint64{0, 9, 4} {
 		if want != 0 {
-			s.must(s.store.SetMark(s.Context(), s.collection, want))
+			s.must(s.store.SetLabel(s.Context(), s.collection, want))
 		}
-		if got, err := s.store.Mark(s.Context(), s.collection); got != want || err != nil {
+		if got, err := s.store.Label(s.Context(), s.collection); got != want || err != nil {
 			s.Fatalf("the mark is %d, want %d: %v", got, want, err)
 		}
 		s.expectScan(store.Scan{AsOf: store.Latest}, live("a", 1, "{}"))
 	}
-	if got, err := s.store.Mark(s.Context(), "never_prepared"); got != 0 || err != nil {
+	if got, err := s.store.Label(s.Context(), "never_prepared"); got != 0 || err != nil {
 		s.Fatalf("a missing collection has the mark %d: %v", got, err)
 	}
 }
