@@ -49,6 +49,9 @@ type Cluster struct {
 // StateVersion is the version of StateFormat that the cluster uses.
 func (c Cluster) StateVersion() int { return max(1, c.Format) }
 
+// IsStoreOf reports whether the node reaches the cluster's store.
+func (c Cluster) IsStoreOf(node *Node) bool { return node.Store != "" && node.Store == c.Store }
+
 // FirstFence is where an epoch's fences start, far above any that the one before gave out.
 func FirstFence(epoch uint64) uint64 { return epoch << 40 }
 

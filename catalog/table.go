@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"time"
 
 	"dossier/model"
@@ -15,6 +16,9 @@ type Current struct {
 // LedgerTable is the ID under which archived deliveries are held like a table.
 // It has the three orders below, and its History lists the delivered files too large to pack.
 const LedgerTable = 0
+
+// LedgerSubject is the subject of the jobs that work on it.
+const LedgerSubject = "ledger"
 
 // The ledger's orders.
 const (
@@ -95,6 +99,9 @@ type Scope struct {
 	// Dated is the business date or version in the file's name, as text that sorts.
 	Dated string `json:"dated,omitempty"`
 }
+
+// Compare orders scopes by their values.
+func (s Scope) Compare(other Scope) int { return slices.Compare(s.Values, other.Values) }
 
 // Change is what one cut did to one table. An updated row is in both lists, as it is and as it was.
 type Change struct {

@@ -1,6 +1,10 @@
 package catalog
 
-import "time"
+import (
+	"time"
+
+	"dossier/model"
+)
 
 // Lane is a task's priority. Workers take lower lanes first, and keep a slot for the quick one.
 type Lane int
@@ -56,6 +60,22 @@ type Task struct {
 
 // UsesStore reports whether the task can run only where the store is reached.
 func (t *Task) UsesStore() bool { return t.Gather != nil || t.Assemble != nil || t.Prune != nil }
+
+// UsesSpark reports whether the task, of that job, needs a node with a Spark server.
+func (t *Task) UsesSpark(job *Job) bool {
+	return (t.Gather != nil && job.Engine == model.SparkEngine) || (t.Refresh != nil && t.Refresh.Spark)
+}
+
+// OnlyOn names the one node that can run the task, or is "".
+func (t *Task) OnlyOn() string {
+	if t.Scrub == nil {
+		return ""
+	}
+	return t.Scrub.Node
+}
+
+// ReadsDeliveries reports whether the task works on what users have sent, so that its crashes may get a delivery held.
+func (t *Task) ReadsDeliveries() bool { return t.Unwrap != nil || t.Convert != nil || t.Dedupe != nil }
 
 // UnwrapTask turns the wrapped files of its job's delivery into plain ones.
 type UnwrapTask struct{}

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/membership"
+	"dossier/coordinator/plan/planner"
 	"dossier/coordinator/state"
 )
 
@@ -37,7 +39,7 @@ type Log interface {
 	Commit(ctx context.Context, entry *state.Entry) error
 	// Members lists the nodes that get the log, and whether each votes.
 	Members() map[string]bool
-	Reseat(ctx context.Context, move plan.Move) error
+	Reseat(ctx context.Context, move membership.Move) error
 }
 
 // Peers are the other nodes.
@@ -166,7 +168,7 @@ func (c *Coordinator) plan(draft *state.State, command plan.Command) (id uint64,
 			err = &plan.Refusal{Reason: plan.Outdated, Detail: "the leader failed on this command; its log has the cause"}
 		}
 	}()
-	return plan.Run(draft, command, c.now(), c.Settings)
+	return planner.Run(draft, command, c.now(), c.Settings)
 }
 
 // pause reports whether the context still lasts after it.

@@ -7,8 +7,8 @@ import (
 	"dossier/catalog"
 )
 
-// Command is a request to change the cluster. Exactly one field is set, or none
-// to only let time pass. Any command may be sent again after a lost reply.
+// Command is a request to change the cluster. Exactly one field is set, or none to only let time pass.
+// Nodes of different releases send commands to each other, so their JSON must not change.
 type Command struct {
 	Found          *Found            `json:"found,omitempty"`
 	Upgrade        *Upgrade          `json:"upgrade,omitempty" since:"2"`
@@ -42,11 +42,10 @@ type Command struct {
 	PutToken       *PutToken         `json:"put_token,omitempty"`
 	RevokeToken    *RevokeToken      `json:"revoke_token,omitempty"`
 
-	// unreadable is why a command from another node could not be decoded in full.
 	unreadable error
 }
 
-// UnmarshalJSON notes a command or a field that this release does not know, so that Run refuses it.
+// UnmarshalJSON notes a command or a field that this release does not know.
 // Passing over it would acknowledge something that was never done.
 func (c *Command) UnmarshalJSON(text []byte) error {
 	type fields Command
@@ -56,86 +55,20 @@ func (c *Command) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
+// Unreadable says why a command from another node could not be decoded in full, if so.
+func (c Command) Unreadable() error { return c.unreadable }
+
 // For gives the command as it may be sent in a cluster whose state has that version, or a *Refusal.
 func (c Command) For(stateVersion int) (Command, error) {
 	if stateVersion == catalog.StateFormat.Latest() {
 		return c, nil
 	}
-	var own Command // the caller's may share records with the state
+	// Restrict clears fields in place, and the caller's command may share records with the state.
+	var own Command
 	text, _ := json.Marshal(c)
 	_ = json.Unmarshal(text, &own) // it notes a failure
 	if err := catalog.Restrict(&own, stateVersion); err != nil {
-		return own, refuse(Conflict, "%v", err)
+		return own, Refuse(Conflict, "%v", err)
 	}
 	return own, nil
-}
-
-func (p *planner) run(c Command) (uint64, error) {
-	switch {
-	case c.unreadable != nil:
-		return 0, refuse(Invalid, "the leader does not know this command (%v); upgrade every node, and try again", c.unreadable)
-	case c.Land != nil:
-		return p.land(c.Land)
-	case c.Stage != nil:
-		return 0, p.stage(c.Stage)
-	case c.DropReceipt != nil:
-		p.dropReceipt(c.DropReceipt)
-	case c.Revert != nil:
-		return 0, p.revert(c.Revert)
-	case c.Report != nil:
-		return 0, p.report(c.Report)
-	case c.Decide != nil:
-		return 0, p.decide(c.Decide)
-	case c.DismissRows != nil:
-		return 0, p.dismissRows(c.DismissRows)
-	case c.Propose != nil:
-		return p.propose(c.Propose)
-	case c.BuildAll != nil:
-		return p.buildAll(c.BuildAll)
-	case c.Cancel != nil:
-		return 0, p.cancel(c.Cancel)
-	case c.Refresh != nil:
-		return 0, p.refresh(c.Refresh)
-	case c.RunChecks != nil:
-		p.runChecks()
-	case c.Advance != nil:
-		return 0, p.advance(c.Advance)
-	case c.Steer != nil:
-		return p.steer(c.Steer)
-	case c.Audit != nil:
-		return 0, p.audit(c.Audit)
-	case c.RevokeToken != nil:
-		return 0, p.revokeToken(c.RevokeToken)
-	case c.PutToken != nil:
-		p.putToken(c.PutToken)
-	case c.Found != nil:
-		p.found(c.Found)
-	case c.Upgrade != nil:
-		return 0, p.upgrade(c.Upgrade)
-	case c.TrustClock != nil:
-		p.trustClock()
-	case c.ClaimLake != nil:
-		p.Cluster.LakeClaimed = true
-	case c.ClaimStore != nil:
-		return 0, p.claimStore(c.ClaimStore)
-	case c.SetGenerations != nil:
-		p.markCollections(c.SetGenerations)
-	case c.Scrub != nil:
-		return p.scrub(c.Scrub), nil
-	case c.ReportDamage != nil:
-		p.noteFindings(c.ReportDamage)
-	case c.Seal != nil:
-		p.Cluster.Sealed = max(p.Cluster.Sealed, c.Seal.Fence)
-	case c.Admit != nil:
-		return 0, p.admitNode(c.Admit)
-	case c.UpdateNode != nil:
-		return 0, p.attend(c.UpdateNode)
-	case c.Lose != nil:
-		p.lose(c.Lose)
-	case c.Drain != nil:
-		return 0, p.drain(c.Drain)
-	case c.Remove != nil:
-		return 0, p.remove(c.Remove)
-	}
-	return 0, nil
 }

@@ -2,45 +2,53 @@ package plan
 
 import "time"
 
-// The state notes the time at least this often.
-const timeStep = time.Hour
+// The state has two times. Cluster.Seen follows the leader's clock. Cluster.Aged follows it too, but at no more than
+// twice the speed at which the cluster runs, and only that one decides what is old enough to be removed.
+// So if the clock jumps a year ahead, tokens and old versions age by a few hours, and nothing is lost.
 
-// stamp is the time in milliseconds, forced above every earlier stamp.
-func (p *planner) stamp() uint64 {
-	p.noteTime()
-	p.Cluster.Stamp = max(p.Cluster.Stamp+1, uint64(p.now.UnixMilli()))
+// TimeStep is how often the state notes the time when nothing else happens.
+const TimeStep = time.Hour
+
+// NewStamp is the time in milliseconds, forced above every earlier stamp.
+func (p *Draft) NewStamp() uint64 {
+	p.NoteTime()
+	p.Cluster.Stamp = max(p.Cluster.Stamp+1, uint64(p.Now.UnixMilli()))
 	return p.Cluster.Stamp
 }
 
-// noteTime lets the cluster age at up to twice the speed at which it runs. So it
-// catches up after a shutdown, and a clock that jumps ahead adds two steps at most.
-func (p *planner) noteTime() {
-	elapsed := p.now.Sub(p.Cluster.Seen)
-	if !p.has(2) || elapsed <= 0 {
+// NoteTime moves both of the state's times on.
+func (p *Draft) NoteTime() {
+	elapsed := p.Now.Sub(p.Cluster.Seen)
+	if !p.HasVersion(2) || elapsed <= 0 {
 		return
 	}
-	aged := earlier(p.now, p.Cluster.Aged.Add(2*min(elapsed, timeStep)))
-	p.Cluster.Seen, p.Cluster.Aged = p.now, aged
+	p.Cluster.Seen = p.Now
+	p.Cluster.Aged = Earlier(p.Now, p.Cluster.Aged.Add(2*min(elapsed, TimeStep)))
 }
 
-// safeNow is the time by which things are removed for their age.
-func (p *planner) safeNow() time.Time {
-	if !p.has(2) {
-		return p.now
+// SafeNow is the time by which things are removed for their age.
+func (p *Draft) SafeNow() time.Time {
+	if !p.HasVersion(2) {
+		return p.Now
 	}
-	return earlier(p.now, p.Cluster.Aged.Add(2*timeStep))
+	return Earlier(p.Now, p.Cluster.Aged.Add(2*TimeStep))
 }
 
-func earlier(a, b time.Time) time.Time {
+// TrustClock takes the leader's clock for right, however far it is from the cluster's time.
+func (p *Draft) TrustClock() {
+	p.Cluster.Seen = p.Now
+	p.Cluster.Aged = Earlier(p.Now, p.Cluster.Aged)
+}
+
+// RetryAt doubles the first pause for each earlier failure, up to the longest.
+func (p *Draft) RetryAt(failures int, first, longest time.Duration) time.Time {
+	return p.Now.Add(min(first<<min(failures, 10), longest))
+}
+
+// Earlier is min for times.
+func Earlier(a, b time.Time) time.Time {
 	if a.Before(b) {
 		return a
 	}
 	return b
-}
-
-// TrustClock is a person's word that the leader's clock is right, however far it is from the cluster's time.
-type TrustClock struct{}
-
-func (p *planner) trustClock() {
-	p.Cluster.Seen, p.Cluster.Aged = p.now, earlier(p.now, p.Cluster.Aged)
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/membership"
 	"dossier/coordinator/state"
 )
 
@@ -183,16 +183,16 @@ func (l *Log) Members() map[string]bool {
 }
 
 // Reseat implements coordinator.Log.
-func (l *Log) Reseat(ctx context.Context, move plan.Move) error {
+func (l *Log) Reseat(ctx context.Context, move membership.Move) error {
 	id, address := raft.ServerID(move.Node), raft.ServerAddress(move.Node)
 	switch move.Step {
-	case plan.Add:
+	case membership.Add:
 		return wait(ctx, l.raft.AddNonvoter(id, address, 0, 0))
-	case plan.Promote:
+	case membership.Promote:
 		return wait(ctx, l.raft.AddVoter(id, address, 0, 0))
-	case plan.Demote:
+	case membership.Demote:
 		return wait(ctx, l.raft.DemoteVoter(id, 0, 0))
-	case plan.Drop:
+	case membership.Drop:
 		return wait(ctx, l.raft.RemoveServer(id, 0, 0))
 	default:
 		l.handOverDue.Store(new(time.Now().Add(3 * l.callTimeout)))

@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
-	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/membership"
 	"dossier/coordinator/state"
 )
 
@@ -205,9 +205,9 @@ func TestANodeThatOnlyCannotAppendGoesOn(t *testing.T) {
 func TestALeaderWithAStuckHandOverStops(t *testing.T) {
 	s := newSubject(t, true)
 	s.awaitLead()
-	check(t, s.Reseat(t.Context(), plan.Move{Step: plan.Add, Node: silent}))
+	check(t, s.Reseat(t.Context(), membership.Move{Step: membership.Add, Node: silent}))
 	handOver := func() bool {
-		return !errors.Is(s.Reseat(t.Context(), plan.Move{Step: plan.HandOver, Node: silent}), errHandingOver)
+		return !errors.Is(s.Reseat(t.Context(), membership.Move{Step: membership.HandOver, Node: silent}), errHandingOver)
 	}
 	s.until("it gives up", func() bool {
 		if s.Lead(t.Context()) == nil {

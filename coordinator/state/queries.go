@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"slices"
+	"strconv"
 	"time"
 
 	"dossier/catalog"
@@ -38,6 +40,43 @@ func (s *State) AppliedSince(version uint64) []*model.Model {
 		}
 	}
 	return models
+}
+
+// Proposal is the model that is being applied, or nil.
+func (s *State) Proposal() *catalog.ModelVersion { return s.Models.Get(s.Cluster.Proposed) }
+
+// IsBeingAltered reports whether that model changes how a table, or its dead letters, are read or held.
+func (s *State) IsBeingAltered(table int) bool {
+	return s.Cluster.Proposed != 0 && slices.Contains(s.Proposal().Diff.Altered, model.DeadLettersOf(table))
+}
+
+// IsPulled reports whether a table's deliveries are pulls, each of which is compared with what the one before has left.
+func (s *State) IsPulled(table int) bool {
+	c := s.Model().Connector(model.ConnectorOf(table))
+	return c != nil && c.Schedule != nil
+}
+
+// HasSpark reports whether any node has been given a Spark server.
+func (s *State) HasSpark() bool { return s.Nodes.Any(func(n *catalog.Node) bool { return n.Spark }) }
+
+// HasJob reports whether such a job is under way.
+func (s *State) HasJob(kind catalog.JobKind, subject string) bool {
+	return s.Jobs.Any(func(job *catalog.Job) bool { return job.Kind == kind && job.Subject == subject })
+}
+
+// JobOfKind finds the oldest job of a kind that is under way, or returns nil.
+func (s *State) JobOfKind(kind catalog.JobKind) *catalog.Job {
+	for job := range s.Jobs.All() {
+		if job.Kind == kind {
+			return job
+		}
+	}
+	return nil
+}
+
+// RecentDeliveries lists all that have not been archived: the settled ones, and then the pending ones.
+func (s *State) RecentDeliveries() []*catalog.Delivery {
+	return slices.AppendSeq(slices.Collect(s.Ledger.All()), s.Pending.All())
 }
 
 // Delivery finds a delivery that has not been archived.
@@ -107,6 +146,12 @@ func (s *State) QuarantinesOf(delivery uint64) iter.Seq[*catalog.Quarantine] {
 // TaskKey is a task's key in Tasks.
 func TaskKey(job uint64, number int) string { return fmt.Sprintf("%016x/%08x", job, number) }
 
+// JobOfKey reads the job back from a TaskKey.
+func JobOfKey(key string) uint64 {
+	job, _ := strconv.ParseUint(key[:16], 16, 64)
+	return job
+}
+
 // TasksOf yields a job's tasks in order.
 func (s *State) TasksOf(job uint64) iter.Seq[*catalog.Task] {
 	return s.Tasks.WithPrefix(fmt.Sprintf("%016x/", job))
@@ -124,6 +169,11 @@ func (s *State) StagedBy(sender string) iter.Seq[*catalog.Staged] {
 
 // Archive is the part of the ledger that is in the lake.
 func (s *State) Archive() catalog.Current { return s.Table(catalog.LedgerTable).Current }
+
+// ArchivedDeliveries is Archive with only the index of deliveries, for a job that must not pin the others.
+func (s *State) ArchivedDeliveries() catalog.Current {
+	return catalog.Current{Indexes: map[string]catalog.Runs{catalog.DeliveriesIndex: s.Archive().Indexes[catalog.DeliveriesIndex]}}
+}
 
 // Files returns, by name, every lake file that any record lists. It finds
 // them by type, so a new field cannot be forgotten and its files swept.

@@ -10,6 +10,7 @@ import (
 	"dossier/catalog"
 	"dossier/client"
 	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/migration"
 	"dossier/coordinator/state"
 	"dossier/model"
 	"dossier/query/sql"
@@ -39,7 +40,7 @@ func (s *Server) putModel(r *request) error {
 	if err != nil {
 		return err
 	}
-	next, diff, err := plan.Preview(r.State, parsed)
+	next, diff, err := migration.Preview(r.State, parsed)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"dossier/catalog"
-	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/damage"
 	"dossier/coordinator/state"
 	"dossier/model"
 )
@@ -30,8 +30,8 @@ func damageAlerts(s *state.State) (troubles []catalog.Alert) {
 		}
 		t := about(model.DamageAlert, "stored file "+d.Name, "is damaged", "it is being derived again; see `dossier jobs`", "is no longer needed, or is sound again")
 		t.Cause, t.Grave = d.Reason, true
-		if plan.NeedsAPerson(d) {
-			t.Remedy = plan.Remedy(d)
+		if damage.NeedsAPerson(d) {
+			t.Remedy = damage.Remedy(d)
 		}
 		troubles = append(troubles, t)
 	}

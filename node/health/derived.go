@@ -5,7 +5,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/client"
-	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/view"
 	"dossier/coordinator/state"
 )
 
@@ -23,7 +23,7 @@ func Views(s *state.State, withValues bool) []client.View {
 		v := client.View{Name: t.Name, Layer: string(t.View.Layer), Materialized: t.View.Materialize, Current: true}
 		if stored := s.Table(t.ID); v.Materialized {
 			v.Rows, v.RefreshedAt, v.Error = &stored.Rows, stored.UpdatedAt, describe(stored.Problem, withValues)
-			v.Current = stored.Problem == nil && plan.Through(s, t) == s.Cluster.Commit
+			v.Current = stored.Problem == nil && view.Through(s, t) == s.Cluster.Commit
 		}
 		views = append(views, v)
 	}

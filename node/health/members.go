@@ -9,7 +9,7 @@ import (
 	"dossier/catalog"
 	"dossier/client"
 	"dossier/coordinator"
-	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/membership"
 	"dossier/coordinator/state"
 )
 
@@ -148,7 +148,7 @@ func (m *Monitor) CanSpare(node string, forGood bool) error {
 	switch {
 	case len(others) == 0:
 		return errors.New("no other node is up")
-	case plan.Tolerance(votes, isCurrent(others)) < 0:
+	case membership.Tolerance(votes, isCurrent(others)) < 0:
 		return errors.New("the voters that would be left are no quorum; bring back or add a node first, and see `dossier cluster members`")
 	case !slices.ContainsFunc(others, func(n member) bool { return n.State == "up" }):
 		return errors.New("every other node is drained or impaired; see `dossier status`")

@@ -8,7 +8,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/client"
-	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/membership"
 	"dossier/coordinator/state"
 )
 
@@ -42,7 +42,7 @@ func (m *Monitor) Report() client.Health {
 	if !slices.ContainsFunc(members, func(n member) bool { return n.up && !n.record.Draining }) {
 		h.Attention = append(h.Attention, "every node that is up is drained, so no work is done; run `dossier cluster undrain`")
 	}
-	h.FailureTolerance = max(0, plan.Tolerance(m.Coordinator.Votes(), isCurrent(members)))
+	h.FailureTolerance = max(0, membership.Tolerance(m.Coordinator.Votes(), isCurrent(members)))
 	troubles := Alerts(s)
 	h.Attention = append(h.Attention, attention(troubles, true)...)
 	// A held delivery blocks nothing, so it asks for attention without making the cluster unhealthy.

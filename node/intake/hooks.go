@@ -6,7 +6,7 @@ import (
 	"errors"
 	"sync"
 
-	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/delivery"
 	"dossier/coordinator/state"
 	"dossier/ingest/source/webhook"
 	"dossier/model"
@@ -81,7 +81,7 @@ func (h *Webhooks) landCalls(ctx context.Context, s *state.State, f *model.Conne
 	repeated := false
 	for _, call := range calls {
 		if call.ID != "" {
-			name, digest := plan.CallFingerprint(f.Table.ID, call.ID, call.Content)
+			name, digest := delivery.CallFingerprint(f.Table.ID, call.ID, call.Content)
 			if known[name] == digest {
 				repeated = true
 				continue
@@ -105,7 +105,7 @@ func (h *Webhooks) landCalls(ctx context.Context, s *state.State, f *model.Conne
 func (h *Webhooks) earlierCalls(ctx context.Context, table int, calls []*webhook.Call) (known map[string]string, err error) {
 	var names []string
 	for _, call := range calls {
-		name, _ := plan.CallFingerprint(table, call.ID, nil)
+		name, _ := delivery.CallFingerprint(table, call.ID, nil)
 		names = append(names, name)
 	}
 	err = h.ReadLedger(ctx, func(s *state.State, archive ledger.Reader) error {

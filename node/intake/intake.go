@@ -12,6 +12,7 @@ import (
 	"dossier/catalog"
 	"dossier/coordinator"
 	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/delivery"
 	"dossier/coordinator/state"
 	"dossier/ingest"
 	"dossier/node/health"
@@ -96,7 +97,7 @@ func (in *Intake) Land(ctx context.Context, upload *ingest.Upload, command plan.
 
 func (in *Intake) land(ctx context.Context, command plan.Land) (uint64, error) {
 	command.Node = in.Coordinator.Node
-	return in.doWithLookup(ctx, plan.Command{Land: &command}, &command.FingerprintLookup, func(ledger.Reader) (*catalog.Delivery, error) { return command.Delivery(), nil })
+	return in.doWithLookup(ctx, plan.Command{Land: &command}, &command.FingerprintLookup, func(ledger.Reader) (*catalog.Delivery, error) { return delivery.New(&command), nil })
 }
 
 // doWithLookup fills in what the archive knows of a delivery's marks, and carries out the command.
@@ -106,7 +107,7 @@ func (in *Intake) doWithLookup(ctx context.Context, command plan.Command, recall
 		if err != nil {
 			return err
 		}
-		if *recall = (plan.FingerprintLookup{Archived: s.Cluster.Archived, Found: archive.Fingerprints(plan.FingerprintNames(s.Model(), d))}); archive.Work.Err() == nil {
+		if *recall = (plan.FingerprintLookup{Archived: s.Cluster.Archived, Found: archive.Fingerprints(delivery.FingerprintNames(s.Model(), d))}); archive.Work.Err() == nil {
 			id, err = in.do(ctx, command)
 		}
 		return err

@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"dossier/client"
-	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/damage"
 	"dossier/coordinator/state"
 	"dossier/node/health"
 )
@@ -94,7 +94,7 @@ func collectDamage(g gauges, s *state.State) {
 		switch {
 		case d.GivenUp:
 			counts["given_up"]++
-		case plan.NeedsAPerson(d):
+		case damage.NeedsAPerson(d):
 			counts["needs_person"]++
 		default:
 			counts["repairing"]++

@@ -12,6 +12,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/delivery"
 	"dossier/coordinator/state"
 	"dossier/node/scrub"
 	"dossier/storage/ledger"
@@ -109,6 +110,6 @@ func relist(work *table.Workspace, s *state.State, job *catalog.Job) *catalog.Re
 		recent[d.ID] = d
 	}
 	return ledger.Relist(ledger.Reader{Work: work, Archive: job.Ledger}, recent, func(d *catalog.Delivery) iter.Seq2[string, catalog.FingerprintRecord] {
-		return plan.FingerprintsLeftBy(s.Model(), d)
+		return delivery.FingerprintsLeftBy(s.Model(), d)
 	})
 }

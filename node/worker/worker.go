@@ -15,6 +15,7 @@ import (
 	"dossier/catalog"
 	"dossier/coordinator"
 	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/delivery"
 	"dossier/coordinator/state"
 	"dossier/egress"
 	"dossier/egress/after"
@@ -194,7 +195,7 @@ func (w *Worker) execute(work *table.Workspace, s *state.State, job *catalog.Job
 func (w *Worker) unwrap(work *table.Workspace, m *model.Model, job *catalog.Job, d *catalog.Delivery) *catalog.Result {
 	result, err := unwrap.Job{Model: m, Limits: w.Limits, Keys: w.PGPKeys, Commands: w.Commands}.Run(work, d)
 	if !work.Failed(err) && result.Problem == nil {
-		result.Fingerprints = ledger.Reader{Work: work, Archive: job.Ledger}.Fingerprints(plan.FingerprintNames(m, &catalog.Delivery{Sender: d.Sender, Parts: result.Parts}))
+		result.Fingerprints = ledger.Reader{Work: work, Archive: job.Ledger}.Fingerprints(delivery.FingerprintNames(m, &catalog.Delivery{Sender: d.Sender, Parts: result.Parts}))
 	}
 	return result
 }

@@ -1,0 +1,118 @@
+package commit
+
+import (
+	"fmt"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/dedupe"
+	"dossier/coordinator/plan/delivery"
+	"dossier/coordinator/plan/scheduler"
+	"dossier/model"
+)
+
+// openDedupe takes deliveries from Pending.Edit, in order. Only small ones come several at once.
+func openDedupe(p *plan.Draft, deliveries []*catalog.Delivery) *catalog.Job {
+	first := deliveries[0]
+	subject := fmt.Sprintf("delivery %d", first.ID)
+	if first.Reverting {
+		subject = "revert of " + subject
+	} else if len(deliveries) > 1 {
+		subject += fmt.Sprintf(" and %d more", len(deliveries)-1)
+	}
+	job := scheduler.OpenJob(p, catalog.DedupeJob, subject)
+	for _, d := range deliveries {
+		d.Job = job.ID
+		job.Deliveries = append(job.Deliveries, d.ID)
+		job.Tables = plan.SortedUnion(job.Tables, d.Tables())
+	}
+	// An apply may have removed a table while a revert waited.
+	job.Tables = slices.DeleteFunc(job.Tables, func(id int) bool { return p.Model().TableByID(id) == nil })
+	var tasks []catalog.DedupeTask
+	for _, id := range job.Tables {
+		tasks = append(tasks, taskFor(p, p.Model().TableByID(id), deliveries))
+	}
+	if len(deliveries) == 1 {
+		allowOvertaking(p, job, tasks)
+	}
+	dedupe.AddTasks(p, job, tasks...)
+	return job
+}
+
+// taskFor is the dedupe of one table, before it is split by key.
+func taskFor(p *plan.Draft, declared *model.Table, deliveries []*catalog.Delivery) catalog.DedupeTask {
+	stored, first := p.Table(declared.ID), deliveries[0]
+	task := catalog.DedupeTask{Table: declared.ID, Stored: stored.Indexes[model.KeyIndex]}
+	var corrected []uint64
+	for _, d := range deliveries {
+		for _, part := range d.Parts {
+			if part.Table != declared.ID {
+				continue
+			}
+			for _, c := range part.Contents.Corrects {
+				corrected = append(corrected, c.Delivery)
+			}
+			task.History = append(task.History, part.History...)
+			task.Count = slices.Compact(append(task.Count, d.ID))
+			if d.Sender != "" && !d.Reverting {
+				task.FromSenders = slices.Compact(append(task.FromSenders, d.ID))
+			}
+		}
+	}
+	if first.Reverting {
+		task.Reverted = []uint64{first.ID}
+	} else if delivery.IsWhole(p, first, declared.ID) {
+		task.Whole = true
+		task.Replaces = []catalog.Replacement{delivery.ReplacementBy(first, declared)}
+	}
+	if first.Reverting || ranksTooLow(declared, stored, task.Count[0], corrected) {
+		task.Whole, task.Replay = true, true
+		task.History = slices.Concat(stored.History, task.History)
+		task.Reverted = plan.SortedUnion(stored.Reverted, task.Reverted)
+		task.Replaces = slices.DeleteFunc(inOrder(stored.Replaces, task.Replaces), func(r catalog.Replacement) bool {
+			return slices.Contains(task.Reverted, r.Delivery)
+		})
+	}
+	return task
+}
+
+// ranksTooLow reports whether new rows rank below a delivery whose result depended on what was there, so that all history must be replayed.
+// That can happen to a delivery that was held or rejected for a while, and to corrections, which rank with the deliveries that they correct.
+func ranksTooLow(declared *model.Table, stored *catalog.Table, oldest uint64, corrected []uint64) bool {
+	if corrected != nil {
+		return oldest < stored.Latest || slices.Min(corrected) <= stored.Barrier || !declared.Commutes()
+	}
+	return oldest < stored.Barrier || (oldest < stored.Latest && !declared.Commutes())
+}
+
+func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
+	if job.CatchUpFrom != 0 {
+		publish(p, job, dedupe.OutcomesOf(tasks[:job.CatchUpFrom]), dedupe.OutcomesOf(tasks[job.CatchUpFrom:]))
+		return
+	}
+	outcomes, d := dedupe.OutcomesOf(tasks), p.Pending.Edit(job.Deliveries[0])
+	if len(job.Deliveries) == 1 && delivery.Applies(catalog.ShrinkGuard, d) {
+		for _, id := range job.Tables {
+			if reason := shrinksTooMuch(p, d, outcomes[id]); reason != "" {
+				scheduler.EndJob(p, job, "")
+				delivery.Hold(p, d, catalog.ShrinkGuard, reason)
+				return
+			}
+		}
+	}
+	switch {
+	case d.DryRun:
+		scheduler.EndJob(p, job, "")
+		setCounts(d, outcomes)
+		d.Job = 0
+		for i := range d.Parts {
+			d.Parts[i].History, d.Parts[i].Contents = nil, catalog.Contents{} // its bad rows stay, to be listed
+		}
+		delivery.Settle(p, d, catalog.Checked)
+	case len(job.Base) > 0:
+		p.Jobs.Edit(job.ID).CatchUpFrom = len(tasks)
+	default:
+		publish(p, job, outcomes, nil)
+	}
+}

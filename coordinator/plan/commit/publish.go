@@ -1,0 +1,100 @@
+package commit
+
+import (
+	"cmp"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/dedupe"
+	"dossier/coordinator/plan/delivery"
+	"dossier/coordinator/plan/scheduler"
+	"dossier/coordinator/plan/snapshot"
+	"dossier/model"
+)
+
+// A replay treats older whole-table deliveries than this many as plain ones. That can show
+// only in an optional column which every one of the later files has lacked.
+const replacesListed = 200
+
+// publish makes a commit: the new runs of all the job's tables, in one entry. Only a job that was overtaken has catchUps.
+func publish(p *plan.Draft, job *catalog.Job, outcomes, catchUps map[int]*dedupe.Outcome) {
+	if job.Long {
+		snapshot.FlushAll(p)
+	}
+	p.Cluster.Commit++
+	history := map[int][]catalog.File{}
+	for _, id := range job.Deliveries {
+		d := p.Pending.Edit(id)
+		d.Status, d.Job, d.Commit = catalog.Committed, 0, p.Cluster.Commit
+		if d.Reverting {
+			delivery.NoteRevert(p, d)
+			continue
+		}
+		setCounts(d, outcomes)
+		delivery.NoteCommit(p, d)
+		// From here on the tables list its files.
+		for i := range d.Parts {
+			part := &d.Parts[i]
+			history[part.Table] = append(history[part.Table], part.History...)
+			if part.Dead != nil {
+				dead := p.EditTable(model.DeadLettersID(part.Table))
+				dead.History = append(dead.History, part.Dead...)
+			}
+			part.History, part.Dead = nil, nil
+		}
+	}
+	for _, id := range job.Tables {
+		o, stored := outcomes[id], p.EditTable(id)
+		if catchUp := catchUps[id]; catchUp != nil {
+			applyUnderOvertakers(p, job, stored, o, catchUp)
+		} else {
+			o.ApplyTo(p, stored)
+		}
+		noteApplied(p, stored, o.Task)
+		stored.History = append(stored.History, history[id]...)
+		o.Commit, o.Deliveries = p.Cluster.Commit, o.Task.Count
+		snapshot.NoteChange(p, o.Change)
+		noteOvertake(p, job, catalog.Overtake{Change: o.Change, History: history[id]})
+	}
+	scheduler.EndJob(p, job, "")
+}
+
+// noteApplied records what a later replay of the table needs, and what decides whether there must be one.
+func noteApplied(p *plan.Draft, stored *catalog.Table, task *catalog.DedupeTask) {
+	if task.Replay {
+		stored.Replaces, stored.Reverted = nil, task.Reverted
+	}
+	stored.Replaces = trimmed(inOrder(stored.Replaces, task.Replaces))
+	stored.Latest = max(stored.Latest, slices.Max(task.Count))
+	if !p.Model().TableByID(stored.ID).Commutes() {
+		stored.Barrier = stored.Latest
+	}
+	stored.UpdatedAt, stored.Changed = p.Now, p.Cluster.Commit
+}
+
+func setCounts(d *catalog.Delivery, outcomes map[int]*dedupe.Outcome) {
+	d.Counts = map[string]catalog.Counts{}
+	for _, part := range d.Parts {
+		counts := outcomes[part.Table].Counts[d.ID]
+		dead, _ := catalog.Totals(part.Dead)
+		counts.Bad = d.Counts[part.TableName].Bad + part.Quarantine.Rows + dead
+		d.Counts[part.TableName] = counts
+	}
+}
+
+func inOrder(a, b []catalog.Replacement) []catalog.Replacement {
+	return slices.SortedFunc(slices.Values(slices.Concat(a, b)), func(a, b catalog.Replacement) int { return cmp.Compare(a.Delivery, b.Delivery) })
+}
+
+// trimmed drops the oldest replacement that a later one of the same scopes makes needless.
+func trimmed(all []catalog.Replacement) []catalog.Replacement {
+	for i := range len(all) - replacesListed {
+		if slices.ContainsFunc(all[i+1:], func(r catalog.Replacement) bool {
+			return slices.Equal(r.By, all[i].By) && slices.CompareFunc(r.Scopes, all[i].Scopes, catalog.Scope.Compare) == 0
+		}) {
+			return slices.Delete(all, i, i+1)
+		}
+	}
+	return all
+}

@@ -1,0 +1,60 @@
+package commit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/dedupe"
+	"dossier/model"
+)
+
+const (
+	// A replace that removes more than this many rows, and more than this share of them, is held.
+	shrinkRows    = 1000
+	shrinkPercent = 20
+	// So is one that leaves under half as many rows as there were, unless it loses only this many.
+	fewRows = 10
+)
+
+// shrinksTooMuch says why a delivery looks like an incomplete copy of a table. It is the one guard that needs the result of dedupe.
+func shrinksTooMuch(p *plan.Draft, d *catalog.Delivery, o *dedupe.Outcome) string {
+	t, before := p.Model().TableByID(o.Table), o.InScope
+	if t.Mode != model.Replace {
+		removes := func(part catalog.Part) bool {
+			return part.Table == t.ID && (part.Whole || part.Captured == catalog.Gone)
+		}
+		if !p.IsPulled(t.ID) || !slices.ContainsFunc(d.Parts, removes) {
+			return ""
+		}
+		before = p.Table(t.ID).Rows
+	}
+	what, check := "table "+t.Name, "check that the file is complete"
+	if len(t.ReplaceBy) > 0 {
+		what = "its part of " + what
+	}
+	if p.IsPulled(t.ID) {
+		check = "check that its source is complete"
+	}
+	switch removed, lost := min(before, o.Counts[d.ID].Deleted), -o.Growth; {
+	case before > 0 && lost >= before && (t.Mode == model.Replace || lost > fewRows):
+		return fmt.Sprintf("it would empty %s, which has %d rows; %s", what, before, check)
+	case isTooMany(removed, lost, before):
+		return fmt.Sprintf("it would remove %d of the %d rows of %s; %s", removed, before, what, check)
+	}
+	for _, rows := range o.Turnover {
+		// The scope's values stay out of the reason, since every loader can read that.
+		if lost := rows.Before - rows.After; isTooMany(lost, lost, rows.Before) {
+			return fmt.Sprintf("it would leave %d of the %d rows of one %s of table %s; %s",
+				rows.After, rows.Before, strings.Join(t.ReplaceBy, " and "), t.Name, check)
+		}
+	}
+	return ""
+}
+
+// isTooMany takes how many rows would be removed, and how many fewer there would be.
+func isTooMany(removed, lost, before int64) bool {
+	return (removed > shrinkRows && removed*100 > before*shrinkPercent) || (lost > fewRows && 2*lost > before)
+}

@@ -1,0 +1,165 @@
+// Package compaction merges a table's small files into larger ones, so that reads stay quick and the state stays small.
+//
+// It changes no row, and runs beside deliveries. Those only add runs on top, or replace all runs,
+// so a result is used only if the runs that it was made from are still there, and is dropped otherwise.
+package compaction
+
+import (
+	"maps"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/dedupe"
+	"dossier/coordinator/plan/scheduler"
+)
+
+const (
+	// History files are not read on the way to a document, so this many times more of them may pile up first.
+	historyPatience = 4
+	// Rows larger than this, as the ledger's may be, count as several.
+	StoredBytesPerRow = 200
+)
+
+// Work opens a job for each table that has enough to merge.
+var Work = scheduler.Work{Advance: openJobs, Jobs: scheduler.Kinds{catalog.CompactJob: {Conclude: conclude}}}
+
+// weigh gives the work of rewriting the files, in rows.
+func weigh(files []catalog.File) int64 {
+	rows, size := catalog.Totals(files)
+	return max(rows, size/StoredBytesPerRow)
+}
+
+// newestOfLikeSize returns the newest runs that are worth merging: each is at most twice as large as all those after it.
+// Of runs with 900, 40, 20 and 10 thousand rows, those are the last three. So a row is rewritten
+// a logarithmic number of times, and a table has a logarithmic number of runs.
+func newestOfLikeSize(p *plan.Draft, runs catalog.Runs) catalog.Runs {
+	tiny := p.Sizes.BulkRows / 16 // below this, a file costs more than its rows do
+	start, newer := len(runs), int64(0)
+	for ; start > 0; start-- {
+		rows := weigh(runs[start-1])
+		if start < len(runs) && rows > 2*max(newer, tiny) {
+			break
+		}
+		newer += rows
+	}
+	return runs[start:]
+}
+
+func openJobs(p *plan.Draft) {
+	skipped := map[int]bool{}
+	for d := range p.Damage.All() {
+		if d.Delivery == 0 {
+			skipped[d.Table] = true // a merge would only fail
+		}
+	}
+	for job := range p.Jobs.All() {
+		if job.Kind == catalog.CompactJob {
+			skipped[job.Tables[0]] = true
+		}
+	}
+	for stored := range p.Tables.All() {
+		subject := catalog.LedgerSubject
+		if declared := p.Model().TableByID(stored.ID); declared != nil {
+			subject = declared.Name
+		} else if stored.ID != catalog.LedgerTable {
+			continue
+		}
+		if skipped[stored.ID] || p.IsBeingAltered(stored.ID) {
+			continue
+		}
+		if tasks := slices.Concat(runTasks(p, stored), historyTasks(p, stored)); len(tasks) > 0 {
+			job := scheduler.OpenJob(p, catalog.CompactJob, subject)
+			job.Tables = []int{stored.ID}
+			for _, task := range tasks {
+				task.Near = stored.Near
+				scheduler.AddTask(p, job, task)
+			}
+		}
+	}
+}
+
+func laneFor(p *plan.Draft, rows int64) catalog.Lane {
+	if rows > p.Sizes.BulkRows {
+		return catalog.BackgroundLane
+	}
+	return catalog.QuickLane
+}
+
+func runTasks(p *plan.Draft, stored *catalog.Table) (tasks []catalog.Task) {
+	for _, index := range slices.Sorted(maps.Keys(stored.Indexes)) {
+		all := stored.Indexes[index]
+		runs := newestOfLikeSize(p, all)
+		if len(runs) < p.Sizes.CompactAfter {
+			continue
+		}
+		rows := weigh(slices.Concat(runs...))
+		for _, keys := range dedupe.SplitRuns(runs, rows, p.Sizes.PartitionRows) {
+			task := &catalog.CompactTask{Table: stored.ID, Index: index, Runs: runs, Range: keys, Bottom: len(runs) == len(all)}
+			tasks = append(tasks, catalog.Task{Lane: laneFor(p, rows), Compact: task})
+		}
+	}
+	return tasks
+}
+
+// historyTasks join small files, and move the list of the others out of the state, into a manifest.
+func historyTasks(p *plan.Draft, stored *catalog.Table) (tasks []catalog.Task) {
+	var small catalog.Runs
+	var full []catalog.File
+	for i, file := range stored.History {
+		// History compresses well, so a file of this size is near to full.
+		if file.Bytes < p.Sizes.FileBytes/32 && file.Lists == 0 && stored.ID != catalog.LedgerTable {
+			small = append(small, stored.History[i:i+1])
+		} else {
+			full = append(full, file)
+		}
+	}
+	enough := historyPatience * p.Sizes.CompactAfter
+	if files := slices.Concat(newestOfLikeSize(p, small)...); len(files) >= enough {
+		rows, _ := catalog.Totals(files)
+		tasks = append(tasks, catalog.Task{Lane: laneFor(p, rows), Compact: &catalog.CompactTask{Table: stored.ID, History: files}})
+	}
+	if len(full) >= enough {
+		tasks = append(tasks, catalog.Task{Lane: catalog.QuickLane, Compact: &catalog.CompactTask{Table: stored.ID, History: full, Manifest: true}})
+	}
+	return tasks
+}
+
+func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
+	scheduler.EndJob(p, job, "")
+	stored := p.Tables.Edit(job.Tables[0])
+	inputs, merged := map[string]catalog.Runs{}, map[string]catalog.Run{}
+	for _, task := range tasks {
+		if c := task.Compact; c.History == nil {
+			inputs[c.Index] = c.Runs
+			merged[c.Index] = append(merged[c.Index], task.Result.Runs[c.Index]...)
+		} else {
+			stored.History = replaceFiles(stored.History, c.History, task.Result.History)
+		}
+	}
+	same := func(a, b catalog.Run) bool { return a[0].Name == b[0].Name }
+	for index, old := range inputs {
+		runs := stored.Indexes[index]
+		start := slices.IndexFunc(runs, func(run catalog.Run) bool { return same(run, old[0]) })
+		if start >= 0 && slices.EqualFunc(runs[start:min(len(runs), start+len(old))], old, same) {
+			runs = slices.Replace(runs, start, start+len(old), merged[index])
+			stored.Indexes[index] = slices.DeleteFunc(runs, func(run catalog.Run) bool { return len(run) == 0 })
+		}
+	}
+}
+
+// replaceFiles puts the new files where the first old one was.
+func replaceFiles(files, old, replacements []catalog.File) (result []catalog.File) {
+	gone := map[string]bool{}
+	for _, file := range old {
+		gone[file.Name] = true
+	}
+	for _, file := range files {
+		if file.Name == old[0].Name {
+			result = append(result, replacements...)
+		} else if !gone[file.Name] {
+			result = append(result, file)
+		}
+	}
+	return result
+}

@@ -1,0 +1,117 @@
+// Package migration brings a new model into force.
+//
+//  1. A proposal gets a position in the order of deliveries. Those accepted before it are applied under the old model.
+//  2. Later deliveries to the tables that it alters wait. All others go on.
+//  3. One job reads the altered tables' originals again, dedupes them, and then makes the changed views, one after another.
+//  4. One entry switches the model and all those tables, and starts the rebuilds of documents.
+//
+// Invariants:
+//
+//  1. There is at most one proposal, and one migrate job.
+//  2. Until step 4 nothing that is served has changed, so a proposal can be refused at any time.
+package migration
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/connector"
+	"dossier/coordinator/plan/scheduler"
+	"dossier/coordinator/state"
+	"dossier/model"
+)
+
+// Preview numbers a copy of a model for the cluster, and says what applying it would take.
+func Preview(s *state.State, proposed *model.Model) (next *model.Model, _ model.Diff, _ error) {
+	text, _ := json.Marshal(proposed)
+	if err := json.Unmarshal(text, &next); err != nil || next == nil {
+		return nil, model.Diff{}, plan.Refuse(plan.Invalid, "the leader cannot read the model; apply it once all nodes run the same version")
+	}
+	var refused []*model.Model
+	for version := range s.Models.All() {
+		if version.Status == catalog.Refused {
+			refused = append(refused, version.Model)
+		}
+	}
+	next.Identify(s.AppliedSince(0), refused)
+	return next, model.Compare(s.Model(), next), checkEngines(s, next)
+}
+
+func checkEngines(s *state.State, next *model.Model) error {
+	const noSpark = "%s %s has `engine: spark`, and no node has a Spark server; start the nodes with --spark, or take that line out"
+	for _, d := range next.Documents {
+		if d.Engine == model.SparkEngine && !s.HasSpark() {
+			return plan.Refuse(plan.Invalid, noSpark, "document", d.Name)
+		}
+	}
+	for _, t := range next.Views {
+		if t.View.Engine == model.SparkEngine && !s.HasSpark() {
+			return plan.Refuse(plan.Invalid, noSpark, "view", t.Name)
+		}
+	}
+	return nil
+}
+
+// Propose returns the version of the model to wait for. It takes over from a proposal that is still under way.
+func Propose(p *plan.Draft, c *plan.Propose) (uint64, error) {
+	next, changes, err := Preview(p.State, c.Model)
+	if err != nil {
+		return 0, err
+	}
+	if loss := cmp.Or(unmarked(p.Model(), next), displaced(p, next)); loss != "" && !c.Confirmed && p.HasVersion(2) {
+		return 0, plan.Refuse(plan.Invalid, "%s%s", loss, orConfirm)
+	}
+	p.Cluster.Unconfirmed = false
+	if pending := p.Proposal(); pending != nil {
+		if len(model.Compare(pending.Model, next).Changes) == 0 && (pending.Confirmed || !c.Confirmed) {
+			return pending.Version, nil
+		}
+		Refuse(p, &catalog.Problem{Reason: "a later apply by " + c.By + " took its place"})
+		return Propose(p, c) // it is numbered again, so that it shares no new ID with the refused one
+	}
+	if len(changes.Changes) == 0 {
+		return p.Cluster.Model, nil
+	}
+	proposal := openProposal(p, next, changes, c.By)
+	proposal.Confirmed = c.Confirmed
+	return proposal.Version, nil
+}
+
+// Replay reads the events of some connectors' tables again, as a migration to the same model. It returns the version to wait for.
+func Replay(p *plan.Draft, c *plan.Steer) (uint64, error) {
+	var tables []int
+	for _, name := range c.Connectors {
+		declared := p.Model().Connector(name)
+		if declared == nil {
+			return 0, connector.ErrUnknown
+		}
+		tables = append(tables, declared.Table.ID)
+	}
+	if p.Cluster.Proposed != 0 {
+		return 0, plan.Refuse(plan.Conflict, "a model is being applied; replay when it is done")
+	}
+	return openProposal(p, p.Model(), model.Compare(p.Model(), p.Model(), tables...), c.By).Version, nil
+}
+
+func openProposal(p *plan.Draft, next *model.Model, changes model.Diff, by string) *catalog.ModelVersion {
+	p.Cluster.Version++
+	p.Cluster.Proposed = p.Cluster.Version
+	p.Cluster.Access = p.NewStamp() // its new PII marks hold at once
+	proposal := &catalog.ModelVersion{
+		Version: p.Cluster.Version, Status: catalog.Proposed, Model: next, Diff: changes, By: by, ProposedAt: p.Now, After: p.Cluster.Delivery,
+	}
+	p.Models.Put(proposal.Version, proposal)
+	return proposal
+}
+
+// Refuse ends the proposal, and its job if it has one.
+func Refuse(p *plan.Draft, problem *catalog.Problem) {
+	if job := p.JobOfKind(catalog.MigrateJob); job != nil {
+		scheduler.EndJob(p, job, problem.Error())
+	}
+	proposal := p.Models.Edit(p.Cluster.Proposed)
+	proposal.Status, proposal.Problem = catalog.Refused, problem
+	p.Cluster.Proposed = 0
+}

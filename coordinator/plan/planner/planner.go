@@ -1,0 +1,99 @@
+// Package planner wires the kinds of work together: it gives each command to the package that carries
+// it out, and then lets every kind start what it can. The package plan has the rules that all follow.
+package planner
+
+import (
+	"slices"
+	"time"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/archive"
+	"dossier/coordinator/plan/commit"
+	"dossier/coordinator/plan/compaction"
+	"dossier/coordinator/plan/connector"
+	"dossier/coordinator/plan/delivery"
+	"dossier/coordinator/plan/hook"
+	"dossier/coordinator/plan/migration"
+	"dossier/coordinator/plan/repair"
+	"dossier/coordinator/plan/scheduler"
+	"dossier/coordinator/plan/scrub"
+	"dossier/coordinator/plan/snapshot"
+	"dossier/coordinator/plan/tokens"
+	"dossier/coordinator/plan/view"
+	"dossier/coordinator/state"
+)
+
+// stages lists every kind of work, in the order in which they advance after a command. A new kind needs one line here.
+// A stage of several is repeated until nothing moves, because each may clear the way for another.
+var stages = [][]scheduler.Work{
+	// Repairs come first, since they end the jobs that read a damaged file, and later stages then start those again.
+	{repair.Work},
+	// A commit may let a waiting model go ahead, and a model that comes into force lets the deliveries behind it go on.
+	{commit.Overtaken, migration.Work, delivery.Work, commit.Work},
+	// Views and documents follow the commits that were just made.
+	{view.Refreshes},
+	{snapshot.Builds},
+	// A delivery is served once no view or build is left to show it, and only then may the hooks that follow it run.
+	{commit.Served},
+	{view.Checks},
+	{hook.Work},
+	// Upkeep depends on nothing in particular. It is late so that its jobs queue behind those that users wait for.
+	{compaction.Work},
+	{archive.Work},
+	{snapshot.Prunes},
+	{scrub.Work},
+	{tokens.Expiry},
+	{connector.Work},
+}
+
+var kinds = scheduler.KindsOf(slices.Concat(stages...))
+
+// Run carries out the command on a draft of the state, and then starts whatever can start.
+// It returns the ID of what the command made, if anything. After an error the draft must be dropped.
+func Run(draft *state.State, command plan.Command, now time.Time, settings plan.Settings) (id uint64, err error) {
+	p := &plan.Draft{State: draft, Settings: settings, Now: now.UTC()}
+	if id, err = dispatch(p, command); err != nil {
+		return 0, err
+	}
+	if p.Now.Sub(p.Cluster.Seen) >= plan.TimeStep {
+		p.NoteTime()
+	}
+	for _, stage := range stages {
+		advance(p, stage)
+	}
+	kinds.Assign(p)
+	return id, draft.Restrict()
+}
+
+func advance(p *plan.Draft, stage []scheduler.Work) {
+	if len(stage) == 1 {
+		stage[0].Advance(p)
+		return
+	}
+	for {
+		before := progressOf(p)
+		for _, work := range stage {
+			work.Advance(p)
+		}
+		if progressOf(p) == before {
+			return
+		}
+	}
+}
+
+// progress changes whenever a model, a job or a delivery has moved on in a way that another may be waiting for.
+type progress struct {
+	proposed, lastJob uint64
+	accepted          int
+}
+
+func progressOf(p *plan.Draft) progress {
+	now := progress{proposed: p.Cluster.Proposed, lastJob: p.Cluster.Job}
+	for d := range p.Pending.All() {
+		if d.Status == catalog.Accepted {
+			now.accepted++
+		}
+	}
+	return now
+}

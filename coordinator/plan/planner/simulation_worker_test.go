@@ -1,0 +1,249 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/delivery"
+	"dossier/coordinator/state"
+	"dossier/model"
+)
+
+// fakeLake has no rows. It knows of each file only whose rows it would hold, which
+// is enough to tell whether the planner ever loses a delivery or applies one twice.
+type fakeLake struct {
+	holds    map[string][]uint64
+	archived map[uint64]*catalog.Delivery
+	// fingerprints are those in the archive.
+	fingerprints map[string]catalog.FingerprintRecord
+	// store has, for each document, table and delivery, the latest write of whether the document shows its rows.
+	store map[storeKey]storeVersion
+}
+
+type storeKey struct {
+	document string
+	table    int
+	delivery uint64
+}
+
+type storeVersion struct {
+	stamp uint64
+	shown bool
+}
+
+func newFakeLake() *fakeLake {
+	return &fakeLake{map[string][]uint64{}, map[uint64]*catalog.Delivery{}, map[string]catalog.FingerprintRecord{}, map[storeKey]storeVersion{}}
+}
+
+func (l *fakeLake) newFile(folder string, fence uint64, rows int64, deliveries []uint64) catalog.File {
+	var unique [16]byte
+	for i, n := 0, len(l.holds); i < len(unique); i, n = i+1, n/26 {
+		unique[i] = 'a' + byte(n%26)
+	}
+	name := fmt.Sprintf("%s/%d-%s", folder, fence, unique[:])
+	l.holds[name] = deliveries
+	return catalog.File{Name: name, Rows: rows, Bytes: 50 * rows, Low: []byte("a"), High: []byte("z"), Samples: [][]byte{[]byte("b"), []byte("m")}}
+}
+
+// read lists the deliveries in the files, as often as each is there.
+func (l *fakeLake) read(files ...[]catalog.File) (deliveries []uint64) {
+	for _, file := range slices.Concat(files...) {
+		deliveries = append(deliveries, l.holds[file.Name]...)
+	}
+	slices.Sort(deliveries)
+	return deliveries
+}
+
+// readRuns lists each delivery once, since runs may be split by key.
+func (l *fakeLake) readRuns(runs catalog.Runs) []uint64 {
+	return slices.Compact(l.read(slices.Concat(runs...)))
+}
+
+func without(all, some []uint64) []uint64 {
+	return slices.DeleteFunc(slices.Clone(all), func(id uint64) bool { return slices.Contains(some, id) })
+}
+
+// noteChanges archives the records that leave the state.
+func (l *fakeLake) noteChanges(before, after *state.State) {
+	if before.Cluster.Archived == after.Cluster.Archived {
+		return
+	}
+	for d := range before.Ledger.All() {
+		if after.Delivery(d.ID) == nil {
+			l.archived[d.ID] = d
+		}
+	}
+	for name, record := range before.Fingerprints.Keyed() {
+		l.fingerprints[name] = *record
+	}
+}
+
+// deliveries lists all that there have been, in order.
+func (l *fakeLake) deliveries(s *state.State) []*catalog.Delivery {
+	all := maps.Clone(l.archived)
+	for _, d := range slices.AppendSeq(slices.Collect(s.Ledger.All()), s.Pending.All()) {
+		all[d.ID] = d
+	}
+	return slices.SortedFunc(maps.Values(all), func(a, b *catalog.Delivery) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+func (l *fakeLake) lookUp(s *state.State, d *catalog.Delivery) plan.FingerprintLookup {
+	lookup := plan.FingerprintLookup{Archived: s.Cluster.Archived, Found: map[string]catalog.FingerprintRecord{}}
+	for _, name := range delivery.FingerprintNames(s.Model(), d) {
+		if record, found := l.fingerprints[name]; found {
+			lookup.Found[name] = record
+		}
+	}
+	return lookup
+}
+
+// endTask reports on a random one of the tasks that run, if any does.
+func (s *simulation) endTask() bool {
+	task := pick(s, s.state.Tasks.All(), func(t *catalog.Task) bool { return t.Fence != 0 })
+	if task == nil {
+		return false
+	}
+	job := s.state.Jobs.Get(task.Job)
+	report := &plan.Report{Job: task.Job, Task: task.Number, Fence: task.Fence}
+	readsInput := task.Unwrap != nil || task.Convert != nil || task.Refresh != nil || task.After != nil
+	switch {
+	case !s.calm && s.oneIn(15):
+		report.Error = "the lake is down"
+	case !s.calm && (s.oneIn(40) || (task.Crashes > 0 && s.oneIn(2))):
+		report.Error, report.Crashed = "out of memory", true
+	case !s.calm && readsInput && s.oneIn(15):
+		report.Result = &catalog.Result{Problem: &catalog.Problem{Reason: "bad input"}}
+	default:
+		report.Result = s.runTask(job, task)
+	}
+	s.do(plan.Command{Report: report})
+	return true
+}
+
+func (s *simulation) runTask(job *catalog.Job, task *catalog.Task) *catalog.Result {
+	switch {
+	case task.Unwrap != nil:
+		parts := slices.Clone(s.state.Pending.Get(job.Deliveries[0]).Parts)
+		parts[0].Wrapped, parts[0].Unwrapped = false, true
+		return &catalog.Result{Parts: parts, Fingerprints: s.files.lookUp(s.state, &catalog.Delivery{Parts: parts}).Found}
+	case task.Convert != nil:
+		return s.convert(job, task)
+	case task.Dedupe != nil:
+		return s.dedupe(job, task)
+	case task.Compact != nil:
+		return s.compact(task)
+	case task.Gather != nil && task.Lane == catalog.BulkLane && s.oneIn(2):
+		return &catalog.Result{Assemble: []catalog.AssembleTask{{To: 1}, {From: 1, To: 2}}}
+	case task.Gather != nil && task.Lane == catalog.QuickLane && job.Kind == catalog.SnapshotJob && s.oneIn(5):
+		s.writeDocuments(job, job.Build.Changes[1:])
+		return &catalog.Result{Wide: []int{0}}
+	case task.Gather != nil || task.Assemble != nil:
+		s.writeDocuments(job, job.Build.Changes)
+		return &catalog.Result{Passed: s.oneIn(5)}
+	case task.Refresh != nil:
+		input := s.state.ModelAt(job.Model).Table("claim").ID
+		deliveries := s.files.readRuns(task.Refresh.Tables[input].Indexes[model.KeyIndex])
+		return &catalog.Result{History: []catalog.File{s.files.newFile(catalog.WorkZone, task.Fence, 3, deliveries)}}
+	case task.Archive != nil:
+		return &catalog.Result{Runs: map[string]catalog.Run{catalog.DeliveriesIndex: {s.files.newFile(catalog.LedgerZone, task.Fence, 3, task.Archive.Deliveries)}}}
+	}
+	return &catalog.Result{}
+}
+
+func (s *simulation) convert(job *catalog.Job, task *catalog.Task) *catalog.Result {
+	c, result := task.Convert, &catalog.Result{}
+	inputs := slices.Clone(c.Inputs)
+	for _, d := range s.files.deliveries(s.state) {
+		if c.ArchivedFrom <= d.ID && d.ID < c.ArchivedTo && s.files.isIn(job.Ledger, d.ID) {
+			inputs = append(inputs, s.files.archived[d.ID].AppliedInputs(c.Table)...)
+		}
+	}
+	for _, input := range inputs {
+		if !slices.Contains(c.Reverted, input.Delivery) {
+			result.History = append(result.History, s.files.newFile(catalog.HistoryZone, task.Fence, input.Raw.Rows, []uint64{input.Delivery}))
+		}
+	}
+	if job.Kind == catalog.ConvertJob && s.state.ModelAt(job.Model).TableByID(c.Table).Quarantine.Rows > 0 && s.oneIn(4) {
+		result.Quarantine = s.files.newFile(catalog.RawZone, task.Fence, 1, nil)
+	}
+	return result
+}
+
+func (l *fakeLake) isIn(archive catalog.Current, delivery uint64) bool {
+	return slices.Contains(l.readRuns(archive.Indexes[catalog.DeliveriesIndex]), delivery)
+}
+
+func (s *simulation) dedupe(job *catalog.Job, task *catalog.Task) *catalog.Result {
+	d := task.Dedupe
+	stored, incoming := s.files.readRuns(d.Stored), slices.Compact(without(s.files.read(d.History), d.Reverted))
+	written, after := incoming, slices.Concat(stored, incoming)
+	if d.Replay {
+		after = incoming
+	}
+	if d.Whole {
+		written = after
+	}
+	rows, _ := catalog.Totals(d.History)
+	files := func(deliveries []uint64) []catalog.File {
+		if len(deliveries) == 0 {
+			return nil
+		}
+		return []catalog.File{s.files.newFile(catalog.CurrentZone, task.Fence, max(1, rows), deliveries)}
+	}
+	added, removed := without(after, stored), without(stored, after)
+	result := &catalog.Result{Runs: map[string]catalog.Run{model.KeyIndex: files(written)}, Added: files(added), Removed: files(removed)}
+	for _, index := range s.state.ModelAt(job.Model).TableByID(d.Table).Indexes {
+		result.Runs[index.ID] = files(written)
+	}
+	if d.Range.From == nil {
+		result.Growth = int64(len(added) - len(removed))
+	}
+	if job.Kind == catalog.DedupeJob && len(d.Replaces) > 0 && !s.calm && s.oneIn(5) {
+		result.InScope, result.Counts = 5000, map[uint64]catalog.Counts{d.Count[0]: {Deleted: 4000}}
+	}
+	return result
+}
+
+func (s *simulation) compact(task *catalog.Task) *catalog.Result {
+	c, zone := task.Compact, catalog.CurrentZone
+	if c.Table == catalog.LedgerTable {
+		zone = catalog.LedgerZone
+	}
+	if c.History != nil {
+		rows, _ := catalog.Totals(c.History)
+		return &catalog.Result{History: []catalog.File{s.files.newFile(catalog.HistoryZone, task.Fence, rows, s.files.read(c.History))}}
+	}
+	rows, _ := catalog.Totals(slices.Concat(c.Runs...))
+	return &catalog.Result{Runs: map[string]catalog.Run{c.Index: {s.files.newFile(zone, task.Fence, min(rows, 2000), s.files.readRuns(c.Runs))}}}
+}
+
+// writeDocuments writes what the changes touch, or for a rebuild everything. As in a real store, the higher stamp wins.
+func (s *simulation) writeDocuments(job *catalog.Job, changes []catalog.Change) {
+	build := job.Build
+	write := func(table int, delivery uint64) {
+		key := storeKey{build.Document, table, delivery}
+		if s.files.store[key].stamp <= build.Stamp {
+			shown := slices.Contains(s.files.readRuns(build.Tables[table].Indexes[model.KeyIndex]), delivery)
+			s.files.store[key] = storeVersion{build.Stamp, shown}
+		}
+	}
+	switch job.Kind {
+	case catalog.SnapshotJob:
+		for _, change := range changes {
+			for _, delivery := range s.files.read(change.Added, change.Removed) {
+				write(change.Table, delivery)
+			}
+		}
+	case catalog.RebuildJob:
+		for table := range build.Tables {
+			for _, d := range s.files.deliveries(s.state) {
+				write(table, d.ID)
+			}
+		}
+	default:
+	}
+}
