@@ -314,3 +314,15 @@ type Staged struct {
 	Sender string    `json:"sender"`
 	At     time.Time `json:"at"`
 }
+
+// Rejections is the latest run of rejected deliveries by one sender or source to one table.
+type Rejections struct {
+	Sender string `json:"sender,omitempty"`
+	Source string `json:"source,omitempty"`
+	// Table is 0 for a file that fits none.
+	Table int    `json:"table"`
+	First uint64 `json:"first"`
+	Last  uint64 `json:"last"`
+	// Over says that a good delivery has followed, or that a person has taken note.
+	Over bool `json:"over,omitempty"`
+}

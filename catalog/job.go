@@ -133,3 +133,14 @@ func (t Tally) Plus(o Tally) Tally {
 		t.Files + o.Files, t.Bytes + o.Bytes, t.Repaired + o.Repaired,
 	}
 }
+
+// HookState is how a model.After stands.
+type HookState struct {
+	// Tables have new data that it has not been run for, since the cut Cut and the time At.
+	Tables []string  `json:"tables,omitempty"`
+	Commit uint64    `json:"cut,omitempty"`
+	At     time.Time `json:"at,omitzero"`
+	RanAt  time.Time `json:"ran_at,omitzero"`
+	// Failed is its last job, if that ran out of retries.
+	Failed uint64 `json:"failed,omitempty"`
+}

@@ -8,8 +8,8 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
-	"dossier/query/index"
 	"dossier/query/lookup"
+	"dossier/query/search"
 )
 
 const (
@@ -71,7 +71,7 @@ func (r *Replication) chosen(ctx context.Context, feed lookup.Feed, at lookup.Po
 	}
 	changes, next, err := r.Changes(ctx, r.Connector, feed, at, pageChanges)
 	return slices.DeleteFunc(changes, func(c lookup.Changed) bool {
-		return !index.Meets(judge.Document, judge.Replica.When, c.Now) || index.Meets(judge.Document, judge.Replica.When, c.Last)
+		return !search.Meets(judge.Document, judge.Replica.When, c.Now) || search.Meets(judge.Document, judge.Replica.When, c.Last)
 	}), next, err
 }
 

@@ -24,12 +24,12 @@ import (
 	"dossier/coordinator/raftlog"
 	"dossier/coordinator/trust"
 	"dossier/ingest/unwrap"
+	"dossier/jobs/spark"
 	"dossier/model"
 	"dossier/node/auth"
 	"dossier/node/backup"
 	"dossier/node/health"
 	"dossier/node/metrics"
-	"dossier/query/spark"
 	"dossier/storage/lake"
 	"dossier/storage/store"
 )

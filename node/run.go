@@ -18,11 +18,10 @@ import (
 	"dossier/node/audit"
 	"dossier/node/auth"
 	"dossier/node/backup"
-	"dossier/node/gate"
 	"dossier/node/health"
 	"dossier/node/intake"
-	"dossier/node/outlet"
 	"dossier/node/pg"
+	"dossier/node/replica"
 	"dossier/node/worker"
 	"dossier/query/lookup"
 	"dossier/query/sql"
@@ -61,7 +60,7 @@ func (n *Node) Run(ctx context.Context) error {
 	defer door.SQL.Engine.Close()
 	budget := store.NewBudget(c.readBytes(), c.ReadPatience)
 	lookups := &lookup.Service{Store: store.WaitingForRoom(n.site.Store), Limits: c.Limits, Retention: c.Retention, Now: n.Coordinator.Now, Damaged: monitor.Rebuild}
-	out := &outlet.Runner{Coordinator: n.Coordinator, Auth: door, Lookups: lookups, Budget: budget, Files: files, Derive: identity.Keys.Derive}
+	out := &replica.Runner{Coordinator: n.Coordinator, Auth: door, Lookups: lookups, Budget: budget, Files: files, Derive: identity.Keys.Derive}
 	tasks := &worker.Worker{
 		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Journal: n.journal, Files: files, Store: n.site.Store, Spark: n.site.Spark, Limits: c.Limits, Log: c.Log,
 		SQL: door.SQL.Engine, PGPKeys: n.pgpKeys, Commands: c.Preprocess, Failed: monitor.DoubtLake, CanSweep: monitor.LakeError,
@@ -119,9 +118,9 @@ func (n *Node) Run(ctx context.Context) error {
 	return errors.Join(parts.Wait(), n.close())
 }
 
-func (n *Node) newAuth(monitor *health.Monitor, uploads *intake.Intake) *gate.Service {
+func (n *Node) newAuth(monitor *health.Monitor, uploads *intake.Intake) *auth.Service {
 	c := n.config
-	g := &gate.Service{
+	g := &auth.Service{
 		Coordinator: n.Coordinator, Health: monitor, Intake: uploads, Audit: &audit.Log{Append: uploads.AppendAudit, Logger: c.Log, Hurry: make(chan struct{}, 1)},
 		Passes: auth.Passes{Sealer: n.folder.identity.Keys.Sealer("passes")},
 		SQL:    &sql.Service{Engine: &engine.Engine{Folder: n.folder.scratch(), MemoryBytes: c.SQLMemory, Timeout: c.SQLTimeout}, Files: uploads.Files, Turns: make(chan struct{}, c.SQLQueries)},

@@ -12,7 +12,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"dossier/coordinator/state"
-	"dossier/node/gate"
+	"dossier/node/auth"
 	"dossier/query/lookup"
 	"dossier/storage/store"
 )
@@ -68,7 +68,7 @@ func (s *Server) feedCursorOf(r *request) (*feedCursor, error) {
 		}
 	case start == "now":
 		for _, name := range s.followed(r, c) {
-			c.Positions[name] = gate.FeedOf(r.State, name).Start(false)
+			c.Positions[name] = auth.FeedOf(r.State, name).Start(false)
 		}
 	case start != "" && start != "copy":
 		return nil, problem(fasthttp.StatusBadRequest, "start is copy, for all documents first, or now")
@@ -121,7 +121,7 @@ func (s *Server) getChanges(r *request) error {
 			break
 		}
 		// The token may have been revoked meanwhile.
-		if r.Caller, err = s.Auth.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), gate.Local); err != nil {
+		if r.Caller, err = s.Auth.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), auth.Local); err != nil {
 			return err
 		}
 	}
@@ -139,7 +139,7 @@ func (s *Server) readChanges(r *request, c *feedCursor, limit int) (text []byte,
 	}
 	names := s.followed(r, c)
 	for i, name := range names {
-		feed := gate.FeedOf(r.State, name)
+		feed := auth.FeedOf(r.State, name)
 		at, known := c.Positions[name]
 		if !known {
 			at = feed.Start(true)

@@ -10,7 +10,7 @@ import (
 	"dossier/coordinator/plan"
 	"dossier/ingest"
 	"dossier/model"
-	"dossier/node/gate"
+	"dossier/node/auth"
 	"dossier/node/intake"
 	"dossier/query/lookup"
 	"dossier/query/sql"
@@ -60,7 +60,7 @@ func problemOf(err error) *client.Problem {
 		}
 	}
 	switch {
-	case errors.As(err, new(*gate.UnknownError)):
+	case errors.As(err, new(*auth.UnknownError)):
 		status = fasthttp.StatusUnauthorized
 	case errors.As(err, new(*sql.ForbiddenError)):
 		status = fasthttp.StatusForbidden

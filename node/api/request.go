@@ -15,7 +15,7 @@ import (
 
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
-	"dossier/node/gate"
+	"dossier/node/auth"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 // request is one call. fasthttp reuses its bytes afterwards, so all that is kept is copied to strings.
 type request struct {
 	*fasthttp.RequestCtx
-	gate.Caller
+	auth.Caller
 	values []string // the path's variable segments, decoded
 	// reads is the context for reading documents, on the routes that are budgeted.
 	reads context.Context

@@ -9,7 +9,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"dossier/model"
-	"dossier/node/gate"
+	"dossier/node/auth"
 )
 
 // route is one endpoint. In a pattern, {name} is one segment and {name...} is the rest.
@@ -20,7 +20,7 @@ type route struct {
 	// precheck refuses what can be refused before the body is read.
 	precheck func(*Server, *request) error
 	// reads says how new the node's state must be.
-	reads gate.Freshness
+	reads auth.Freshness
 	// audited, if set, is the action that the audit log gets when it succeeds.
 	audited string
 
@@ -29,9 +29,9 @@ type route struct {
 }
 
 var routes = split([]route{
-	{method: "GET", pattern: "/v1/documents/{document}/{key...}", needs: model.Read, handle: budgeted((*Server).getDocument), reads: gate.Local},
+	{method: "GET", pattern: "/v1/documents/{document}/{key...}", needs: model.Read, handle: budgeted((*Server).getDocument), reads: auth.Local},
 	{method: "GET", pattern: "/v1/exports/{document}", needs: model.Read, handle: budgeted((*Server).exportPage)},
-	{method: "GET", pattern: "/v1/documents/{document}", needs: model.Read, handle: budgeted((*Server).getDocuments), reads: gate.Local},
+	{method: "GET", pattern: "/v1/documents/{document}", needs: model.Read, handle: budgeted((*Server).getDocuments), reads: auth.Local},
 	{method: "GET", pattern: "/v1/versions/{document}/{key...}", needs: model.Read, handle: budgeted((*Server).getVersions)},
 	{method: "GET", pattern: "/v1/differences/{document}/{key...}", needs: model.Read, handle: budgeted((*Server).getDifference)},
 	{method: "GET", pattern: "/v1/changes", needs: model.Read, handle: budgeted((*Server).getChanges)},
@@ -72,19 +72,19 @@ var routes = split([]route{
 	{method: "GET", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).listTokens},
 	{method: "POST", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).postToken},
 	{method: "DELETE", pattern: "/v1/admin/tokens/{token}", needs: model.Administer, handle: (*Server).deleteToken, audited: "revoke token"},
-	{method: "GET", pattern: "/v1/admin/health", needs: model.Administer, handle: (*Server).getHealth, reads: gate.Whatever},
-	{method: "GET", pattern: "/v1/admin/activity", needs: model.Administer, handle: (*Server).getActivity, reads: gate.Whatever},
-	{method: "GET", pattern: "/v1/admin/safe-to-stop", needs: model.Administer, handle: (*Server).getSafeToStop, reads: gate.Whatever},
-	{method: "POST", pattern: "/v1/admin/doctor", needs: model.Administer, handle: (*Server).postDoctor, reads: gate.Whatever},
-	{method: "GET", pattern: "/v1/admin/nodes", needs: model.Administer, handle: (*Server).listNodes, reads: gate.Whatever},
+	{method: "GET", pattern: "/v1/admin/health", needs: model.Administer, handle: (*Server).getHealth, reads: auth.Whatever},
+	{method: "GET", pattern: "/v1/admin/activity", needs: model.Administer, handle: (*Server).getActivity, reads: auth.Whatever},
+	{method: "GET", pattern: "/v1/admin/safe-to-stop", needs: model.Administer, handle: (*Server).getSafeToStop, reads: auth.Whatever},
+	{method: "POST", pattern: "/v1/admin/doctor", needs: model.Administer, handle: (*Server).postDoctor, reads: auth.Whatever},
+	{method: "GET", pattern: "/v1/admin/nodes", needs: model.Administer, handle: (*Server).listNodes, reads: auth.Whatever},
 	{method: "DELETE", pattern: "/v1/admin/nodes/{node}", needs: model.Administer, handle: (*Server).deleteNode},
 	{method: "PUT", pattern: "/v1/admin/nodes/{node}/drain", needs: model.Administer, handle: (*Server).drainNode},
 	{method: "DELETE", pattern: "/v1/admin/nodes/{node}/drain", needs: model.Administer, handle: (*Server).drainNode},
 	{method: "POST", pattern: "/v1/admin/trust-clock", needs: model.Administer, handle: (*Server).trustClock, audited: "trust clock"},
 	{method: "POST", pattern: "/v1/admin/join-tokens", needs: model.Administer, handle: (*Server).postJoinToken, audited: "create token"},
 	{method: "GET", pattern: "/v1/admin/backup", needs: model.Administer | model.SeePII, handle: (*Server).getBackup, audited: "backup"},
-	{method: "GET", pattern: "/v1/session", handle: (*Server).getSession, reads: gate.Whatever},
-	{method: "POST", pattern: "/v1/session", handle: (*Server).postSession, reads: gate.Whatever, audited: "sign in"},
+	{method: "GET", pattern: "/v1/session", handle: (*Server).getSession, reads: auth.Whatever},
+	{method: "POST", pattern: "/v1/session", handle: (*Server).postSession, reads: auth.Whatever, audited: "sign in"},
 	{method: "GET", pattern: "/sign-in", handle: (*Server).getSignIn},
 	{method: "POST", pattern: "/sign-in", handle: (*Server).postSignIn},
 	{method: "GET", pattern: "/", handle: (*Server).getConsole},
@@ -129,11 +129,11 @@ func (s *Server) admit(ctx *fasthttp.RequestCtx) (*request, *route, error) {
 			return nil, nil, problem(fasthttp.StatusBadRequest, "the path has a %% that starts no escape; write a percent sign as %%25")
 		}
 	}
-	r := &request{RequestCtx: ctx, Caller: gate.Caller{State: s.Coordinator.State()}}
+	r := &request{RequestCtx: ctx, Caller: auth.Caller{State: s.Coordinator.State()}}
 	found, err := r.findRoute(segments)
 	if len(segments) > 1 && segments[1] == "v1" {
 		var unknown error
-		if r.Caller, unknown = s.Auth.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), cmp.Or(found, &route{reads: gate.Local}).reads); unknown != nil {
+		if r.Caller, unknown = s.Auth.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), cmp.Or(found, &route{reads: auth.Local}).reads); unknown != nil {
 			return nil, found, unknown
 		}
 	}

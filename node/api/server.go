@@ -16,11 +16,11 @@ import (
 	"dossier/catalog"
 	"dossier/coordinator"
 	"dossier/coordinator/state"
-	"dossier/node/gate"
+	"dossier/node/auth"
 	"dossier/node/health"
 	"dossier/node/intake"
 	"dossier/node/metrics"
-	"dossier/node/outlet"
+	"dossier/node/replica"
 	"dossier/query/lookup"
 	"dossier/storage/store"
 )
@@ -47,7 +47,7 @@ type Server struct {
 	Coordinator *coordinator.Coordinator
 	Intake      *intake.Intake
 	Webhooks    *intake.Webhooks
-	Replicas    *outlet.Runner
+	Replicas    *replica.Runner
 	// Cursors seals an export's place, since a stored key may be PII.
 	Cursors cipher.AEAD
 	// Invite turns a token's secret into a join token. It is nil on a node without a cluster port.
@@ -56,7 +56,7 @@ type Server struct {
 	Budget   *store.Budget
 	Health   *health.Monitor
 	Activity *health.Activity
-	Auth     *gate.Service
+	Auth     *auth.Service
 	// Origins are the sites whose pages may call it.
 	Origins []string
 	Metrics *metrics.Metrics
@@ -131,7 +131,7 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 func (s *Server) count(ctx *fasthttp.RequestCtx, found *route) {
 	if found == nil {
 		s.Metrics.NoteResponse("none", ctx.Response.StatusCode())
-	} else if s.Metrics.NoteResponse(found.name, ctx.Response.StatusCode()); found.reads == gate.Local {
+	} else if s.Metrics.NoteResponse(found.name, ctx.Response.StatusCode()); found.reads == auth.Local {
 		s.Metrics.NoteLookup(ctx.Time())
 	}
 }

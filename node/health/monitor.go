@@ -20,7 +20,7 @@ import (
 	"dossier/coordinator"
 	"dossier/coordinator/state"
 	"dossier/coordinator/trust"
-	"dossier/query/spark"
+	"dossier/jobs/spark"
 	"dossier/storage/lake"
 	"dossier/storage/store"
 )

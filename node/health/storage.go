@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -13,7 +14,6 @@ import (
 
 	"dossier/catalog"
 	"dossier/coordinator/plan"
-	"dossier/node/auth"
 	"dossier/storage/lake"
 	"dossier/storage/store"
 )
@@ -230,7 +230,7 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 		}
 	}
 	if mark == "" {
-		m.ownLabel = m.Owner.Cluster + "." + auth.NewID()
+		m.ownLabel = m.Owner.Cluster + "." + strings.ToLower(rand.Text()[:12])
 		if err := m.writeStore(ctx, markerKey, 1, m.ownLabel); err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"dossier/ingest/accept"
-	"dossier/node/gate"
+	"dossier/node/auth"
 	"dossier/query/sql"
 )
 
@@ -33,7 +33,7 @@ const (
 
 // Server takes a token as the password, and any user name.
 type Server struct {
-	Auth *gate.Service
+	Auth *auth.Service
 	// TLS is nil on loopback. Otherwise clients must use it.
 	TLS *tls.Config
 	Log *slog.Logger
@@ -148,6 +148,6 @@ func (c *session) logIn() error {
 }
 
 // identify comes before each query too, so that a revoked token or a changed role holds at once.
-func (c *session) identify() (gate.Caller, error) {
-	return c.Auth.Identify(c.ctx, c.header, c.conn.RemoteAddr(), gate.Latest)
+func (c *session) identify() (auth.Caller, error) {
+	return c.Auth.Identify(c.ctx, c.header, c.conn.RemoteAddr(), auth.Latest)
 }

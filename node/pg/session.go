@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"dossier/node/gate"
+	"dossier/node/auth"
 	"dossier/query/sql"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/syntax"
@@ -50,7 +50,7 @@ func codeOf(err error) string {
 		return r.code
 	}
 	switch {
-	case errors.As(err, new(*gate.UnknownError)):
+	case errors.As(err, new(*auth.UnknownError)):
 		return "28P01"
 	case errors.As(err, new(*sql.ForbiddenError)):
 		return "42501"

@@ -22,12 +22,13 @@ import (
 	"dossier/ingest/convert"
 	"dossier/ingest/program"
 	"dossier/ingest/unwrap"
+	"dossier/jobs/compaction"
+	"dossier/jobs/dedupe"
+	"dossier/jobs/snapshot"
+	"dossier/jobs/spark"
+	"dossier/jobs/view"
 	"dossier/model"
 	"dossier/node/backup"
-	"dossier/query/dedupe"
-	"dossier/query/snapshot"
-	"dossier/query/spark"
-	"dossier/query/sql"
 	"dossier/query/sql/engine"
 	"dossier/storage/ledger"
 	"dossier/storage/store"
@@ -162,11 +163,11 @@ func (w *Worker) execute(work *table.Workspace, s *state.State, job *catalog.Job
 	case task.Dedupe != nil:
 		return dedupe.Run(work, m.TableByID(task.Dedupe.Table), task.Dedupe)
 	case task.Compact != nil:
-		return dedupe.Compact(work, m.TableByID(task.Compact.Table), task.Compact)
+		return compaction.Run(work, m.TableByID(task.Compact.Table), task.Compact)
 	case task.Refresh != nil:
-		return sql.Job{Engine: w.SQL, Spark: w.Spark, Model: m}.Refresh(work, task.Refresh)
+		return view.Job{Engine: w.SQL, Spark: w.Spark, Model: m}.Refresh(work, task.Refresh)
 	case task.Check != nil:
-		return sql.Job{Engine: w.SQL, Model: m}.Check(work, task.Check)
+		return view.Job{Engine: w.SQL, Model: m}.Check(work, task.Check)
 	case task.After != nil:
 		return after.Job{
 			After: m.After(job.Subject), ID: job.ID, Cluster: s.Cluster.ID, Folder: w.AfterDir, Scratch: w.Scratch, OwnKey: egress.OwnKey(w.Derive, job.Subject),

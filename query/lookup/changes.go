@@ -10,7 +10,7 @@ import (
 	"dossier/model"
 	"dossier/model/tuple"
 	"dossier/model/value"
-	"dossier/query/index"
+	"dossier/query/search"
 	"dossier/storage/store"
 )
 
@@ -115,12 +115,12 @@ func (s *Service) listed(ctx context.Context, r Request, d *model.Document, feed
 	if at.Stamp == feed.Written {
 		return nil, at, nil
 	}
-	scan, seen := store.Scan{After: index.ChangesFrom(at.Stamp + 1), AsOf: store.Latest, Limit: 4}, map[string]bool{}
+	scan, seen := store.Scan{After: search.ChangesFrom(at.Stamp + 1), AsOf: store.Latest, Limit: 4}, map[string]bool{}
 	if at.After != "" {
 		scan.After = at.After[:len(at.After)-1]
 	}
 	for ; ; scan.Limit *= 4 {
-		lists, err := s.store(r).Scan(ctx, index.Changes(d.Name), scan)
+		lists, err := s.store(r).Scan(ctx, search.Changes(d.Name), scan)
 		if err != nil {
 			return nil, at, err
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"dossier/model"
-	"dossier/query/index"
+	"dossier/query/search"
 	"dossier/storage/store"
 )
 
@@ -31,8 +31,8 @@ type condition struct {
 
 // firstMatch is the lowest entry by which a document, as the caller sees it, meets the condition, or "".
 func (c condition) firstMatch(shown Document) (first string) {
-	for _, term := range index.TermsOf(c.field, shown.Body) {
-		if entry := index.Entry(c.field, term, shown.Key); strings.HasPrefix(term, c.prefix) && (first == "" || entry < first) {
+	for _, term := range search.TermsOf(c.field, shown.Body) {
+		if entry := search.Entry(c.field, term, shown.Key); strings.HasPrefix(term, c.prefix) && (first == "" || entry < first) {
 			first = entry
 		}
 	}
@@ -56,7 +56,7 @@ func (r Request) conditions(d *model.Document, prefixes map[string]string) (cond
 		if r.SearchModel == nil || r.SearchModel.Document(d.Name) == nil || !slices.ContainsFunc(r.SearchModel.Document(d.Name).Find, field.Equal) {
 			return nil, refuse(NotBuilt, "the index for %s is being built; try again shortly, and see `dossier jobs`", field.Name)
 		}
-		if conditions = append(conditions, condition{field, index.Fold(prefixes[name])}); index.Fold(prefixes[name]) == "" {
+		if conditions = append(conditions, condition{field, search.Fold(prefixes[name])}); search.Fold(prefixes[name]) == "" {
 			return nil, refuse(BadKey, "give %s the start of a value", field.Name)
 		}
 	}
@@ -76,9 +76,9 @@ func (s *Service) Find(ctx context.Context, r Request, prefixes map[string]strin
 	if err != nil {
 		return found, err
 	}
-	start, examined, bytes := index.Prefix(conditions[0].field, conditions[0].prefix), 0, 0
+	start, examined, bytes := search.Prefix(conditions[0].field, conditions[0].prefix), 0, 0
 	for found.Last = max(after, start); ; {
-		entries, err := s.store(r).Scan(ctx, index.Terms(d.Name), store.Scan{After: found.Last, AsOf: store.Latest, NoBodies: true, Limit: max(2*limit, examined)})
+		entries, err := s.store(r).Scan(ctx, search.Terms(d.Name), store.Scan{After: found.Last, AsOf: store.Latest, NoBodies: true, Limit: max(2*limit, examined)})
 		if err != nil || len(entries) == 0 {
 			return Found{Documents: found.Documents}, err
 		}
@@ -91,7 +91,7 @@ func (s *Service) Find(ctx context.Context, r Request, prefixes map[string]strin
 				continue
 			}
 			store.ClaimOf(ctx).Retain(bytes)
-			shown, err := s.read(ctx, r, d, index.KeyOf(entry.Key), store.Latest, nil)
+			shown, err := s.read(ctx, r, d, search.KeyOf(entry.Key), store.Latest, nil)
 			if isFailure(err) {
 				return Found{}, err
 			}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"dossier/model"
-	"dossier/query/index"
+	"dossier/query/search"
 	"dossier/storage/store"
 )
 
@@ -78,7 +78,7 @@ func (s *Service) version(ctx context.Context, r Request, d *model.Document, key
 
 // deliveriesBehind lists those of the version's build that fed the tables whose parts changed, or led to them.
 func (s *Service) deliveriesBehind(ctx context.Context, d *model.Document, v Version) (ids []uint64, err error) {
-	record, err := s.Store.Get(ctx, index.Builds(d.Name), index.BuildKey(uint64(v.At.UnixMilli())), store.Latest)
+	record, err := s.Store.Get(ctx, search.Builds(d.Name), search.BuildKey(uint64(v.At.UnixMilli())), store.Latest)
 	var byTable map[int][]uint64
 	switch {
 	case err == nil && !record.Intact():

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"dossier/model"
-	"dossier/query/index"
+	"dossier/query/search"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/syntax"
 )
@@ -23,7 +23,7 @@ func ParseModel(ctx context.Context, e *engine.Engine, files []model.File) (*mod
 	}
 	if err != nil {
 		return nil, err
-	} else if problems := index.CheckConditions(m); problems != nil {
+	} else if problems := search.CheckConditions(m); problems != nil {
 		return nil, problems
 	}
 	return m, nil
@@ -72,7 +72,7 @@ func (a *analyst) Shape(m *model.Model, text string) (shape model.Shape, err err
 		return shape, err
 	}
 	var reads []relation
-	var s script
+	var s Script
 	for _, name := range parsed.Reads {
 		t, history := m.Read(name)
 		r := relation{t, history}

@@ -19,8 +19,8 @@ import (
 	"dossier/storage/table"
 )
 
-// script defines relations in a session, over the files of one cut. Nothing is masked in it.
-type script struct {
+// Script defines relations in a session, over the files of one cut. Nothing is masked in it.
+type Script struct {
 	work   *table.Workspace
 	model  *model.Model
 	tables func(id int) *catalog.Table
@@ -36,7 +36,7 @@ type script struct {
 	evaluates bool
 }
 
-func (s *script) filtersOn(t *model.Table) []model.Filter {
+func (s *Script) filtersOn(t *model.Table) []model.Filter {
 	if s.filtered == nil {
 		return nil
 	}
@@ -44,7 +44,7 @@ func (s *script) filtersOn(t *model.Table) []model.Filter {
 }
 
 // define adds a relation, after all that it needs.
-func (s *script) define(r relation) {
+func (s *Script) define(r relation) {
 	if slices.Contains(s.defined, r) {
 		return
 	}
@@ -56,7 +56,7 @@ func (s *script) define(r relation) {
 	case filters == nil && s.filtered != nil && s.filtered.Rows != nil:
 		query, s.evaluates = s.whole(r), true
 	default:
-		s.defineAll(r.View.Reads)
+		s.DefineAll(r.View.Reads)
 		query, s.evaluates = typed(r.Table, syntax.Statements(r.View.SQL)[0]), true
 	}
 	for _, f := range s.filtersOn(r.Table) {
@@ -70,18 +70,18 @@ func (s *script) define(r relation) {
 	s.add(r, query)
 }
 
-func (s *script) add(r relation, query string) {
+func (s *Script) add(r relation, query string) {
 	s.defined, s.statements = append(s.defined, r), append(s.statements, "CREATE VIEW "+r.quoted()+" AS "+query)
 }
 
-func (s *script) defineAll(names []string) {
+func (s *Script) DefineAll(names []string) {
 	for _, name := range names {
 		t, history := s.model.Read(name)
 		s.define(relation{t, history})
 	}
 }
 
-func (s *script) stored(r relation) string {
+func (s *Script) stored(r relation) string {
 	stored := s.tables(r.ID)
 	files := r.files(s.work, stored)
 	s.files = append(s.files, files...)
@@ -93,7 +93,7 @@ func matching(f model.Filter, t *model.Table, query string) string {
 }
 
 // hasParent is the condition that a row, called own, is at that place in a document below a row that the filter lets through.
-func (s *script) hasParent(f model.Filter, p *model.Place) string {
+func (s *Script) hasParent(f model.Filter, p *model.Place) string {
 	parent := p.Parent.Table
 	rows := s.stored(relation{Table: parent})
 	if f.In(parent) != nil {
@@ -106,14 +106,14 @@ func (s *script) hasParent(f model.Filter, p *model.Place) string {
 	}) + ")"
 }
 
-func (s *script) text() string {
+func (s *Script) text() string {
 	return strings.Join(append(slices.Clip(s.statements), "SELECT 1"), ";\n")
 }
 
 const fetchesAtOnce = 4
 
-// run hands the session the files, and defines the relations.
-func (s *script) run(session *engine.Session) error {
+// Run hands the session the files, and defines the relations.
+func (s *Script) Run(session *engine.Session) error {
 	slices.SortFunc(s.files, func(a, b catalog.File) int { return cmp.Compare(a.Name, b.Name) })
 	fetches, ctx := errgroup.WithContext(s.work.Context())
 	fetches.SetLimit(fetchesAtOnce)

@@ -11,8 +11,8 @@ import (
 	"dossier/query/sql/engine"
 )
 
-func (q *query) newScript() *script {
-	return &script{work: q.work, model: q.Visibility.Active, tables: q.Tables}
+func (q *query) newScript() *Script {
+	return &Script{work: q.work, model: q.Visibility.Active, tables: q.Tables}
 }
 
 // seesWhole reports whether the lake's own files hold nothing of the relation that is hidden from the role.
@@ -42,7 +42,7 @@ func (q *query) define(reads []relation) error {
 			own.add(r, shown)
 		}
 	}
-	return cmp.Or(q.hand(), own.run(q.session))
+	return cmp.Or(q.hand(), own.Run(q.session))
 }
 
 func (q *query) hand() error {
@@ -90,7 +90,7 @@ func (q *query) copyOf(r relation, a *model.Access) (string, error) {
 		file = q.copies.open(q.Files, slot, s.text())
 	}
 	if file == nil {
-		err := cmp.Or(q.hand(), s.run(q.session))
+		err := cmp.Or(q.hand(), s.Run(q.session))
 		if errors.As(err, new(*engine.Error)) && s.evaluates && q.work.Err() == nil { // its text may quote any row
 			return "", engine.Errorf("view %s failed on its data, or ran out of memory; an admin who selects from it sees the cause", r.Name)
 		} else if err != nil {

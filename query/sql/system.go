@@ -41,7 +41,7 @@ func systemRelation(name string) relation {
 }
 
 // defineSystem writes a system table's rows for the session. The role has no row filters, and System leaves out what it may not see.
-func (q *query) defineSystem(s *script, r relation) error {
+func (q *query) defineSystem(s *Script, r relation) error {
 	file, err := q.work.TempFile()
 	if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"dossier/coordinator/state"
 	"dossier/model"
 	"dossier/node"
-	"dossier/query/index"
+	"dossier/query/search"
 	"dossier/storage/store"
 	"dossier/tests/harness"
 )
@@ -120,7 +120,7 @@ func TestAFieldTakenOutOfFindLeavesTheStore(t *testing.T) {
 		n.Await("the entries are trimmed", func(s *state.State) bool {
 			return s.Documents.Get("policy").Trimmed == s.Cluster.Model && s.Jobs.Len() == 0
 		})
-		entries, err := documents.Scan(t.Context(), index.Terms("policy"), store.Scan{AsOf: store.Latest})
+		entries, err := documents.Scan(t.Context(), search.Terms("policy"), store.Scan{AsOf: store.Latest})
 		var keys []string
 		for _, entry := range entries {
 			keys = append(keys, entry.Key)

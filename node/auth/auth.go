@@ -1,5 +1,5 @@
 // Package gate is where every caller is identified and every read begins, over HTTP and PostgreSQL's protocol alike.
-package gate
+package auth
 
 import (
 	"bytes"
@@ -16,7 +16,6 @@ import (
 	"dossier/coordinator/state"
 	"dossier/model"
 	"dossier/node/audit"
-	"dossier/node/auth"
 	"dossier/node/health"
 	"dossier/node/intake"
 	"dossier/query/sql"
@@ -27,8 +26,8 @@ type Service struct {
 	Coordinator *coordinator.Coordinator
 	Health      *health.Monitor
 	Intake      *intake.Intake
-	OIDC        *auth.OIDC // nil without a provider
-	Passes      auth.Passes
+	OIDC        *OIDC // nil without a provider
+	Passes      Passes
 	Audit       *audit.Log
 	SQL         *sql.Service
 
@@ -76,7 +75,7 @@ func (g *Service) Identify(ctx context.Context, header []byte, from net.Addr, re
 	}
 	if outdated := g.Health.KnowsAccess(c.State); outdated != nil && (reads != Whatever || err != nil) {
 		return c, outdated
-	} else if errors.Is(err, auth.ErrProviderDown) {
+	} else if errors.Is(err, ErrProviderDown) {
 		return c, err
 	} else if err != nil {
 		return c, &UnknownError{err}
@@ -89,12 +88,12 @@ func (g *Service) Identify(ctx context.Context, header []byte, from net.Addr, re
 
 func (g *Service) authenticate(ctx context.Context, s *state.State, header []byte) (*catalog.Token, error) {
 	switch _, text, _ := bytes.Cut(header, []byte(" ")); {
-	case auth.IsPass(text):
+	case IsPass(text):
 		return g.Passes.Authenticate(s, string(text), g.Coordinator.Latest())
 	case g.OIDC != nil && g.OIDC.Takes(string(text)):
 		return g.OIDC.Authenticate(ctx, s.Model(), strings.TrimSpace(string(text)))
 	}
-	return auth.Authenticate(s, header, g.Coordinator.Latest())
+	return Authenticate(s, header, g.Coordinator.Latest())
 }
 
 // NoPII says why this node shows no PII to anyone just now, if so.

@@ -1,17 +1,20 @@
-package sql
+// Package view runs the tasks that evaluate SQL for the cluster: a materialised view's query, and checks.
+//
+// A task reads only the files that it has pinned, so it gives the same rows on any node. A fault in the SQL or
+// the data is the result's Problem. Any other error fails the workspace, and the task is retried.
+package view
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
-	"time"
 
 	"dossier/catalog"
+	"dossier/jobs/spark"
 	"dossier/model"
 	"dossier/model/tuple"
-	"dossier/model/value"
-	"dossier/query/spark"
+	"dossier/query/sql"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/syntax"
 	"dossier/storage/table"
@@ -22,10 +25,6 @@ type Job struct {
 	Engine *engine.Engine
 	Spark  *spark.Engine // nil if the node has none
 	Model  *model.Model
-}
-
-func (j Job) script(w *table.Workspace, task *catalog.QueryTask) *script {
-	return &script{work: w, model: j.Model, tables: func(id int) *catalog.Table { return task.Tables[id] }}
 }
 
 // problemOf fails the workspace for any error but the query's own. That may quote a value, so it is the problem's Output.
@@ -40,55 +39,53 @@ func problemOf(w *table.Workspace, what string, err error) *catalog.Problem {
 // Refresh writes all the rows of a materialised view, as history for a dedupe task.
 func (j Job) Refresh(w *table.Workspace, task *catalog.QueryTask) *catalog.Result {
 	view, result := j.Model.TableByID(task.Table), &catalog.Result{}
-	s, query := j.script(w, task), syntax.Statements(view.View.SQL)[0]
+	s, query := sql.NewScript(w, j.Model, task.Tables), syntax.Statements(view.View.SQL)[0]
 	var session *engine.Session
 	var err error
 	if view.View.Engine == model.SparkEngine {
-		query, err = j.onSpark(s, view, task)
+		query, err = j.onSpark(w, s, view, task)
 	} else {
-		s.defineAll(view.View.Reads)
+		s.DefineAll(view.View.Reads)
 	}
 	if err == nil {
 		session, err = j.Engine.Open(w.Context())
 	}
 	if err == nil {
 		defer session.Close()
-		err = s.run(session)
+		err = s.Run(session)
 	}
 	if err == nil {
-		result.History, err = writeRows(w, session, view, typed(view, query))
+		result.History, err = writeRows(w, session, view, query)
 	}
 	result.Problem = problemOf(w, "the SQL of view "+view.Name, err)
 	return result
 }
 
 // onSpark leaves DuckDB only to read what Spark has written.
-func (j Job) onSpark(s *script, view *model.Table, task *catalog.QueryTask) (query string, err error) {
+func (j Job) onSpark(w *table.Workspace, s *sql.Script, view *model.Table, task *catalog.QueryTask) (query string, err error) {
 	if j.Spark == nil {
 		return "", errors.New("this node has no Spark server; start the nodes with --spark, or take `engine: spark` out of the view")
 	}
-	s.files, err = j.Spark.Evaluate(s.work.Context(), j.Model, view, task.Tables, s.work.NewFolder())
+	files, err := j.Spark.Evaluate(w.Context(), j.Model, view, task.Tables, w.NewFolder())
 	if refused, ok := errors.AsType[*spark.QueryError](err); ok {
 		return "", &engine.Error{Detail: refused.Detail}
-	} else if len(s.files) == 0 {
-		return relation{Table: view}.empty(), err
 	}
-	return "SELECT * FROM " + readParquet(s.files), err
+	return s.ReadFiles(view, files), err
 }
 
 func writeRows(w *table.Workspace, session *engine.Session, view *model.Table, query string) ([]catalog.File, error) {
-	rows, err := session.Stream("SELECT "+each(view.Stored, ", ", quotedName)+" FROM ("+query+")", make([]engine.Column, len(view.Stored)))
+	rows, err := session.Stream(sql.SelectStored(view, query), make([]engine.Column, len(view.Stored)))
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	out, parser := w.NewWriter(table.HistoryLayout(view)), NewParser()
+	out, parser := w.NewWriter(table.HistoryLayout(view)), sql.NewParser()
 	var row, key []byte
 	var fields tuple.Fields
 	for line := int64(1); rows.Next() && !w.Failed(nil); line++ {
 		row = row[:0]
 		for i, c := range view.Stored {
-			if row, err = AppendField(row, parser, c.Type, rows.Values[i]); err != nil {
+			if row, err = sql.AppendField(row, parser, c.Type, rows.Values[i]); err != nil {
 				return nil, engine.Errorf("%q in column %s %v", rows.Values[i], c.Name, err)
 			}
 		}
@@ -103,23 +100,10 @@ func writeRows(w *table.Workspace, session *engine.Session, view *model.Table, q
 	return out.Close(), rows.Err()
 }
 
-// NewParser reads values as DuckDB spells them.
-func NewParser() *value.Parser {
-	return &value.Parser{Exact: true, DecimalMark: '.', Location: time.UTC, MaxJSONDepth: catalog.DefaultLimits().JSONDepth}
-}
-
-// AppendField reads one value of a result. Unlike in a file, empty text is not null.
-func AppendField(dst []byte, parser *value.Parser, t model.Type, text []byte) ([]byte, error) {
-	if text != nil && t.Kind == model.Text {
-		return tuple.AppendText(dst, text), nil
-	}
-	return parser.Append(dst, t, text)
-}
-
 // Check counts the rows at fault for each check of a table or view.
 func (j Job) Check(w *table.Workspace, task *catalog.QueryTask) *catalog.Result {
-	checked, result, s := j.Model.TableByID(task.Table), &catalog.Result{}, j.script(w, task)
-	s.defineAll(checked.CheckReads())
+	checked, result, s := j.Model.TableByID(task.Table), &catalog.Result{}, sql.NewScript(w, j.Model, task.Tables)
+	s.DefineAll(checked.CheckReads())
 	for _, check := range checked.Checks {
 		// Each has its own session, since running out of memory ends one.
 		session, err := j.Engine.Open(w.Context())
@@ -127,7 +111,7 @@ func (j Job) Check(w *table.Workspace, task *catalog.QueryTask) *catalog.Result 
 			return nil
 		}
 		var rows [][]string
-		if err = s.run(session); err == nil {
+		if err = s.Run(session); err == nil {
 			rows, err = session.Run(fmt.Sprintf("SELECT count(*) FROM (%s\n)", syntax.Statements(check.SQL)[0]))
 		}
 		session.Close()

@@ -3,8 +3,6 @@ package catalog
 import (
 	"encoding/json"
 	"time"
-
-	"dossier/model"
 )
 
 // Connector is how a model.Flow stands.
@@ -70,43 +68,6 @@ const (
 	BatchLoaded  BatchStatus = "loaded"
 	BatchFailed  BatchStatus = "failed"
 )
-
-// Rejections is the latest run of rejected deliveries by one sender or source to one table.
-type Rejections struct {
-	Sender string `json:"sender,omitempty"`
-	Source string `json:"source,omitempty"`
-	// Table is 0 for a file that fits none.
-	Table int    `json:"table"`
-	First uint64 `json:"first"`
-	Last  uint64 `json:"last"`
-	// Over says that a good delivery has followed, or that a person has taken note.
-	Over bool `json:"over,omitempty"`
-}
-
-// HookState is how a model.After stands.
-type HookState struct {
-	// Tables have new data that it has not been run for, since the cut Cut and the time At.
-	Tables []string  `json:"tables,omitempty"`
-	Commit uint64    `json:"cut,omitempty"`
-	At     time.Time `json:"at,omitzero"`
-	RanAt  time.Time `json:"ran_at,omitzero"`
-	// Failed is its last job, if that ran out of retries.
-	Failed uint64 `json:"failed,omitempty"`
-}
-
-// Alert is something that needs a person.
-type Alert struct {
-	Kind model.AlertKind
-	// ID is the same for as long as it lasts.
-	ID string
-	// Text, Remedy and Ended name no value, key or file. Cause may.
-	Text, Remedy, Ended, Cause string
-	// Episode tells apart the times of one that may come and go unseen. Over marks the last as ended.
-	Episode uint64
-	Over    bool
-	// Grave makes the cluster unhealthy. Quiet keeps it out of the status, and Minor out of alerts.
-	Grave, Quiet, Minor bool
-}
 
 // ConnectorStatus is what a flow's reader says of it.
 type ConnectorStatus struct {

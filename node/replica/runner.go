@@ -1,5 +1,5 @@
 // Package outlet runs the shifts that lead out: replicas and alerts.
-package outlet
+package replica
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 	"dossier/egress/bigquery"
 	"dossier/egress/sink"
 	"dossier/model"
-	"dossier/node/gate"
+	"dossier/node/auth"
 	"dossier/node/health"
 	"dossier/query/lookup"
 	"dossier/storage/store"
@@ -25,7 +25,7 @@ import (
 // Runner is a node's way out.
 type Runner struct {
 	Coordinator *coordinator.Coordinator
-	Auth        *gate.Service
+	Auth        *auth.Service
 	Lookups     *lookup.Service
 	Budget      *store.Budget
 	Files       *table.Files
@@ -117,7 +117,7 @@ func (p *port) FullRebuilds(document string) []catalog.FullRebuild {
 
 func (p *port) Feed(document string) (lookup.Feed, <-chan struct{}) {
 	s, changed := p.Coordinator.Watch()
-	return gate.FeedOf(s, document), changed
+	return auth.FeedOf(s, document), changed
 }
 
 func (p *port) Changes(ctx context.Context, f *model.Connector, feed lookup.Feed, at lookup.Position, limit int) ([]lookup.Changed, lookup.Position, error) {

@@ -8,15 +8,15 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
-	"dossier/query/index"
+	"dossier/query/search"
 	"dossier/storage/store"
 )
 
 // Prune keeps, of each document, the version that was served at the horizon and all later ones. What is kept beside them goes with them.
 func Prune(ctx context.Context, s store.Store, task *catalog.PruneTask) (catalog.Tally, error) {
-	_, termsErr := prune(ctx, s, index.Terms(task.Document), task, func(r store.Record) bool { return r.State == store.Removed })
-	_, buildsErr := prune(ctx, s, index.Builds(task.Document), task, func(store.Record) bool { return true })
-	_, changesErr := prune(ctx, s, index.Changes(task.Document), task, func(store.Record) bool { return true })
+	_, termsErr := prune(ctx, s, search.Terms(task.Document), task, func(r store.Record) bool { return r.State == store.Removed })
+	_, buildsErr := prune(ctx, s, search.Builds(task.Document), task, func(store.Record) bool { return true })
+	_, changesErr := prune(ctx, s, search.Changes(task.Document), task, func(store.Record) bool { return true })
 	tally, err := prune(ctx, s, task.Document, task, func(store.Record) bool { return false })
 	return tally, errors.Join(termsErr, buildsErr, changesErr, err)
 }
@@ -25,19 +25,19 @@ func Prune(ctx context.Context, s store.Store, task *catalog.PruneTask) (catalog
 // The first release did not note that stamp, and then only entries of fields that are gone can be told.
 func TrimEntries(ctx context.Context, s store.Store, d *model.Document, task *catalog.PruneTask, modelVersion uint64) error {
 	for scan := (store.Scan{AsOf: store.Latest, NoBodies: true}); ; {
-		page, err := s.Scan(ctx, index.Terms(d.Name), scan)
+		page, err := s.Scan(ctx, search.Terms(d.Name), scan)
 		if err != nil || len(page) == 0 {
 			return err
 		}
 		scan.After = page[len(page)-1].Key
 		page = slices.DeleteFunc(page, func(entry store.Record) bool {
-			declared := slices.ContainsFunc(d.Find, func(f model.SearchField) bool { return strings.HasPrefix(entry.Key, index.Prefix(f, "")) })
+			declared := slices.ContainsFunc(d.Find, func(f model.SearchField) bool { return strings.HasPrefix(entry.Key, search.Prefix(f, "")) })
 			return entry.Model > modelVersion || (declared && entry.Stamp >= task.Horizon)
 		})
 		for i := range page {
 			page[i].Stamp++
 		}
-		if err := s.Forget(ctx, index.Terms(d.Name), page); err != nil {
+		if err := s.Forget(ctx, search.Terms(d.Name), page); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"dossier/catalog"
-	"dossier/query/index"
+	"dossier/query/search"
 	"dossier/storage/store"
 	"dossier/storage/table"
 )
@@ -125,7 +125,7 @@ func (s *sink) compare(fresh []store.Record) (tally catalog.Tally) {
 // lacksEntry reports whether a search would miss the document.
 func (s *sink) lacksEntry(fresh store.Record) bool {
 	return slices.ContainsFunc(s.job.entries(fresh), func(key string) bool {
-		entry, err := s.job.Store.Get(s.work.Context(), index.Terms(s.job.Document.Name), key, s.job.Build.Stamp)
+		entry, err := s.job.Store.Get(s.work.Context(), search.Terms(s.job.Document.Name), key, s.job.Build.Stamp)
 		entry.Release()
 		return errors.Is(err, store.ErrNotFound) || s.work.Failed(err) || entry.State != store.Live
 	})

@@ -1,5 +1,5 @@
 // Package index lays out what the store keeps beside a document: the terms that find it, and the deliveries behind its versions.
-package index
+package search
 
 import (
 	"bytes"

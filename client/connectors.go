@@ -2,11 +2,12 @@ package client
 
 import (
 	"context"
-	"dossier/catalog"
 	"encoding/json"
 	"net/http"
 	"net/url"
 	"time"
+
+	"dossier/catalog"
 )
 
 // The states of a flow.

@@ -1,4 +1,4 @@
-package dedupe
+package compaction
 
 import (
 	"dossier/catalog"
@@ -7,8 +7,8 @@ import (
 	"dossier/storage/table"
 )
 
-// Compact rewrites the task's runs or history files as fewer. No row changes. A nil table is the ledger.
-func Compact(w *table.Workspace, t *model.Table, task *catalog.CompactTask) *catalog.Result {
+// Run rewrites the task's runs or history files as fewer. No row changes. A nil table is the ledger.
+func Run(w *table.Workspace, t *model.Table, task *catalog.CompactTask) *catalog.Result {
 	if task.Manifest {
 		return &catalog.Result{History: []catalog.File{w.Manifest(t, task.History)}}
 	} else if task.History != nil {

@@ -12,8 +12,8 @@ import (
 	"slices"
 
 	"dossier/catalog"
+	"dossier/jobs/spark"
 	"dossier/model"
-	"dossier/query/spark"
 	"dossier/storage/store"
 	"dossier/storage/table"
 )

@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"dossier/catalog"
+	"dossier/jobs/spark"
 	"dossier/model"
 	"dossier/model/tuple"
-	"dossier/query/spark"
 	"dossier/storage/table"
 )
 

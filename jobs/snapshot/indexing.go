@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dossier/model/tuple"
-	"dossier/query/index"
+	"dossier/query/search"
 	"dossier/storage/store"
 )
 
@@ -21,8 +21,8 @@ func (j Job) write(ctx context.Context, records []store.Record) error {
 	for _, record := range records {
 		keys = tuple.AppendText(keys, []byte(record.Key))
 	}
-	list, changes := store.NewRecord("", j.Build.Stamp, store.Live, j.Model, keys), index.Changes(j.Document.Name)
-	list.Key = fmt.Sprintf("%s-%016x", index.ChangesFrom(list.Stamp), list.Hash)
+	list, changes := store.NewRecord("", j.Build.Stamp, store.Live, j.Model, keys), search.Changes(j.Document.Name)
+	list.Key = fmt.Sprintf("%s-%016x", search.ChangesFrom(list.Stamp), list.Hash)
 	var both errgroup.Group
 	both.Go(func() error {
 		return cmp.Or(j.Store.Prepare(ctx, changes), j.Store.Put(ctx, changes, []store.Record{list}))
@@ -55,7 +55,7 @@ func (j Job) writeIndexed(ctx context.Context, records []store.Record) error {
 			}
 		}
 	}
-	terms := index.Terms(j.Document.Name)
+	terms := search.Terms(j.Document.Name)
 	if err := errors.Join(j.Store.Prepare(ctx, terms), j.putAny(ctx, terms, added)); err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (j Job) entries(r store.Record) []string {
 	if r.State != store.Live || !r.Intact() {
 		return nil
 	}
-	return index.Entries(j.Document, r.Key, r.Body)
+	return search.Entries(j.Document, r.Key, r.Body)
 }
 
 // readEach visits, side by side, what the store has for the records' keys. A key that it lacks is a removed one.
@@ -109,9 +109,9 @@ func (j Job) noteDeliveries(ctx context.Context) error {
 		return nil
 	}
 	text, _ := json.Marshal(byTable)
-	builds := index.Builds(j.Document.Name)
+	builds := search.Builds(j.Document.Name)
 	if err := j.Store.Prepare(ctx, builds); err != nil {
 		return err
 	}
-	return j.Store.Put(ctx, builds, []store.Record{store.NewRecord(index.BuildKey(j.Build.Stamp), j.Build.Stamp, store.Live, j.Model, text)})
+	return j.Store.Put(ctx, builds, []store.Record{store.NewRecord(search.BuildKey(j.Build.Stamp), j.Build.Stamp, store.Live, j.Model, text)})
 }
