@@ -11,6 +11,7 @@ import (
 	"github.com/tsuna/gohbase/hrpc"
 
 	"dossier/catalog"
+	"dossier/storage/backend"
 	"dossier/storage/store"
 	"dossier/tests/hadoop"
 )
@@ -79,7 +80,7 @@ func concurrently(callers int, call func(n int) (more bool)) float64 {
 // writes hands the store batches as two assemble tasks do.
 func (r *run) writes(location, quorum string, body []byte) {
 	const collection, documents = "writes", 10_000
-	own := must(store.Open(location, 0, slog.Default()))
+	own := must(backend.OpenStore(location, 0, slog.Default()))
 	defer own.Close()
 	check(own.Prepare(ctx, collection))
 	bare := gohbase.NewClient(quorum)

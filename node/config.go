@@ -17,6 +17,7 @@ import (
 	"dossier/coordinator"
 	"dossier/ingest/program"
 	"dossier/storage/lake"
+	"dossier/storage/lake/hdfs"
 	"dossier/storage/store"
 )
 
@@ -44,7 +45,7 @@ type Config struct {
 	AfterDir string
 	// Lake and Store default to folders in Data.
 	Lake, Store string
-	Hadoop      lake.Hadoop
+	Hadoop      hdfs.Site
 	// Spark is a Spark Connect server, if there is one, for builds of SparkRows or more.
 	Spark     string
 	SparkRows int64

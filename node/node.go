@@ -30,8 +30,8 @@ import (
 	"dossier/node/backup"
 	"dossier/node/health"
 	"dossier/node/metrics"
-	"dossier/storage/lake"
-	"dossier/storage/store"
+	"dossier/storage/backend"
+	"dossier/storage/lake/hdfs"
 )
 
 const settlingTimeout = time.Minute
@@ -115,11 +115,11 @@ func (n *Node) openStorage(scratch, cache string) (err error) {
 			return err
 		}
 	}
-	if s.Lake, err = lake.Open(c.Lake, lake.Cache{Folder: cache, Bytes: c.CacheBytes, KeepFree: 4 * c.MinFreeBytes}, c.Hadoop); err != nil {
+	if s.Lake, err = backend.OpenLake(c.Lake, hdfs.Cache{Folder: cache, Bytes: c.CacheBytes, KeepFree: 4 * c.MinFreeBytes}, c.Hadoop); err != nil {
 		return err
 	}
 	n.opened = append(n.opened, s.Lake)
-	if s.Store, err = store.Open(c.Store, c.Sizes.StoreBytes, c.Log); err == nil {
+	if s.Store, err = backend.OpenStore(c.Store, c.Sizes.StoreBytes, c.Log); err == nil {
 		n.opened = append(n.opened, s.Store)
 	}
 	return err

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dossier/storage/lake"
-	"dossier/storage/store"
+	"dossier/storage/store/embedded"
 )
 
 // A start writes to Raft's log and to the embedded store, so it needs some room even to serve lookups. A running node therefore
@@ -95,17 +95,17 @@ func (n *Node) openUnlessFull(ctx context.Context) error {
 			select {
 			case <-ctx.Done():
 			case <-time.After(probeEvery):
-				if err := probeDisk(n.config.Data); store.IsDiskFull(err) {
+				if err := probeDisk(n.config.Data); embedded.IsDiskFull(err) {
 					cancel(err)
 				}
 			}
 		}
 	})
 	err := n.open(ctx)
-	if err != nil && store.IsDiskFull(context.Cause(ctx)) {
+	if err != nil && embedded.IsDiskFull(context.Cause(ctx)) {
 		err = context.Cause(ctx)
 	}
-	if store.IsDiskFull(err) {
+	if embedded.IsDiskFull(err) {
 		return fmt.Errorf("the disk of %s is too full for the node to start (%w); free some space there, or enlarge it, and start the node again; "+
 			"remove nothing from the data folder", n.config.Data, err)
 	}

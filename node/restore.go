@@ -19,7 +19,9 @@ import (
 	"dossier/node/auth"
 	"dossier/node/backup"
 	"dossier/node/health"
+	"dossier/storage/backend"
 	"dossier/storage/lake"
+	"dossier/storage/lake/hdfs"
 	"dossier/storage/table"
 )
 
@@ -69,7 +71,7 @@ func Restore(ctx context.Context, config Config, options RestoreOptions) (Restor
 	}
 	defer os.RemoveAll(scratch)
 	r := &restorer{RestoreOptions: options, config: config, site: health.Site{LakeLocation: config.Lake, Spool: scratch}}
-	if r.site.Lake, err = lake.Open(config.Lake, lake.Cache{Folder: scratch + "/cache", Bytes: config.CacheBytes}, config.Hadoop); err != nil {
+	if r.site.Lake, err = backend.OpenLake(config.Lake, hdfs.Cache{Folder: scratch + "/cache", Bytes: config.CacheBytes}, config.Hadoop); err != nil {
 		return Restored{}, err
 	}
 	defer r.site.Lake.Close()

@@ -13,6 +13,7 @@ import (
 	"dossier/catalog"
 	"dossier/ingest/unwrap"
 	"dossier/model"
+	"dossier/storage/lake"
 	"dossier/storage/ledger"
 	"dossier/storage/table"
 )
@@ -45,7 +46,7 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 		p := &part{Job: j, work: w, table: t, input: input, out: out, dead: dead, result: result, empty: &empty}
 		err := p.read()
 		// The workspace has failed only if the damage is to the ledger, which a later attempt may find repaired.
-		if errors.As(err, new(*table.DamageError)) && w.Err() == nil {
+		if errors.As(err, new(*lake.DamageError)) && w.Err() == nil {
 			return &catalog.Result{Problem: lostInput(input, err)}, nil
 		} else if problem, ok := errors.AsType[*catalog.Problem](err); ok {
 			if problem.Table = t.ID; input.ReadUnder != 0 {

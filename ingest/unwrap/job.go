@@ -18,6 +18,7 @@ import (
 	"dossier/catalog"
 	"dossier/ingest/program"
 	"dossier/model"
+	"dossier/storage/lake"
 	"dossier/storage/table"
 )
 
@@ -61,7 +62,7 @@ type unwrapping struct {
 
 func (u *unwrapping) run() (parts []catalog.Part, err error) {
 	raw, err := u.work.Open(u.work.Context(), u.outer.Stored())
-	if errors.As(err, new(*table.DamageError)) {
+	if errors.As(err, new(*lake.DamageError)) {
 		return nil, &catalog.Problem{File: u.outer.Name, Reason: err.Error() + "; send it again"}
 	} else if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 
 	"dossier/client"
 	"dossier/storage/lake"
+	"dossier/storage/lake/hdfs"
 )
 
 // ExamineCall is the name under which a node must answer other nodes with its Site's Examine.
@@ -44,7 +45,7 @@ func (s Site) examineLake(ctx context.Context, f *findings) {
 	started := time.Now()
 	err := s.tryLake(ctx, func(name string, modified time.Time) {
 		f.add("lake", client.Fine, "%s took a file in %s", s.LakeLocation, time.Since(started).Round(time.Millisecond))
-		hdfs, remote := s.Lake.(*lake.HDFS)
+		hdfs, remote := s.Lake.(*hdfs.Lake)
 		if !remote {
 			return
 		}

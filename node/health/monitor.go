@@ -22,6 +22,7 @@ import (
 	"dossier/coordinator/trust"
 	"dossier/jobs/spark"
 	"dossier/storage/lake"
+	"dossier/storage/lake/hdfs"
 	"dossier/storage/store"
 )
 
@@ -32,7 +33,7 @@ type Site struct {
 	Lake                        lake.Lake
 	Store                       store.Store
 	LakeLocation, StoreLocation string
-	Hadoop                      lake.Hadoop
+	Hadoop                      hdfs.Site
 	Spark                       *spark.Engine // nil without one
 	Spool                       string
 	MinFreeBytes                int64

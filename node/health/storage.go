@@ -230,7 +230,7 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 		}
 	}
 	if mark == "" {
-		m.ownLabel = m.Owner.Cluster + "." + strings.ToLower(rand.Text()[:12])
+		m.ownLabel = m.Owner.Cluster + "." + strings.ToLower(rand.Text()[:10])
 		if err := m.writeStore(ctx, markerKey, 1, m.ownLabel); err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/coordinator/state"
+	"dossier/storage/lake"
 	"dossier/storage/ledger"
 	"dossier/storage/table"
 )
@@ -76,7 +77,7 @@ func (c *Check) checkManifest(bundle catalog.File) {
 	if c.Wants(bundle.Name) {
 		c.note(bundle.Name, catalog.Damage{}, err)
 	}
-	if errors.As(err, new(*table.DamageError)) || c.Work.Failed(err) {
+	if errors.As(err, new(*lake.DamageError)) || c.Work.Failed(err) {
 		return
 	}
 	// One task takes all of a bundle without checksums, and writes it anew with them.
@@ -114,7 +115,7 @@ func (c *Check) inspect(file catalog.File, as catalog.Damage) catalog.File {
 }
 
 func (c *Check) note(name string, damage catalog.Damage, err error) {
-	found, isDamage := errors.AsType[*table.DamageError](err)
+	found, isDamage := errors.AsType[*lake.DamageError](err)
 	switch known := c.State.Damage.Get(name) != nil; {
 	case !isDamage && !c.Work.Failed(err) && known:
 		c.findings.Sound = append(c.findings.Sound, name)
@@ -137,7 +138,7 @@ func (c *Check) checkDeliveries() {
 			}
 		}
 	})
-	if !errors.As(err, new(*table.DamageError)) {
+	if !errors.As(err, new(*lake.DamageError)) {
 		c.Work.Failed(err)
 	}
 }
@@ -162,7 +163,7 @@ func (c *Check) checkPacked(file catalog.File, as catalog.Damage) {
 			own = local.Close()
 		}
 	})
-	if !errors.As(ofLedger, new(*table.DamageError)) {
+	if !errors.As(ofLedger, new(*lake.DamageError)) {
 		c.tally.Files++
 		c.note(file.Name, as, own)
 	}

@@ -15,6 +15,7 @@ import (
 	"dossier/coordinator/plan/delivery"
 	"dossier/coordinator/state"
 	"dossier/node/scrub"
+	"dossier/storage/lake"
 	"dossier/storage/ledger"
 	"dossier/storage/table"
 )
@@ -83,7 +84,7 @@ func (w *Worker) isStillDamaged(s *state.State, d catalog.Damage) (damaged bool)
 				continue
 			}
 			local, err := archive.Open(file)
-			damaged = errors.As(err, new(*table.DamageError)) && work.Err() == nil
+			damaged = errors.As(err, new(*lake.DamageError)) && work.Err() == nil
 			_ = local.Close()
 		}
 	})

@@ -4,10 +4,8 @@ package lake
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/url"
+	"io/fs"
 	"os"
-	"strings"
 	"time"
 )
 
@@ -29,32 +27,15 @@ type Lake interface {
 	Close() error
 }
 
-// ErrCorrupt says that the lake's own checksums refuse every copy of a file.
-var ErrCorrupt = errors.New("every copy of it fails HDFS's checksums")
-
 // Entry is a file that List found.
 type Entry struct {
 	Name     string
 	Modified time.Time
 }
 
-// Cache is the local folder where a remote lake keeps copies. It must be on
-// the same file system as the files given to Put.
-type Cache struct {
-	Folder string
-	Bytes  int64
-	// KeepFree is the space below which copies make way, whatever Bytes allows.
-	KeepFree int64
-}
-
-// Open opens the lake at a folder's path or at hdfs://HOST:PORT/PATH.
-func Open(location string, cache Cache, site Hadoop) (Lake, error) {
-	if !strings.Contains(location, "://") {
-		return OpenLocal(location)
+func UnlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	u, err := url.Parse(location)
-	if err != nil || u.Scheme != "hdfs" || strings.Trim(u.Path, "/") == "" {
-		return nil, fmt.Errorf("--lake %s: give a folder, hdfs://HOST:PORT/PATH or hdfs://NAMESERVICE/PATH", location)
-	}
-	return OpenHDFS(u, cache, site)
+	return err
 }

@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"dossier/catalog"
+	"dossier/storage/lake"
 	"dossier/storage/table"
 )
 
@@ -76,7 +77,7 @@ func isSound(w *table.Workspace, kept catalog.File) bool {
 	if err == nil {
 		err = file.Close()
 	}
-	return !errors.As(err, new(*table.DamageError)) && !w.Failed(err)
+	return !errors.As(err, new(*lake.DamageError)) && !w.Failed(err)
 }
 
 func readWhole(w *table.Workspace, kept catalog.File) []byte {

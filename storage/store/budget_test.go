@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -17,7 +16,7 @@ const mib = 1 << 20
 // read takes room for a body as a store behind WaitingForRoom does.
 func read(ctx context.Context, bytes int) error {
 	for {
-		if err := admit(ctx, bytes); !gotRoomAfter(ctx, err) {
+		if err := Admit(ctx, bytes); !gotRoomAfter(ctx, err) {
 			return err
 		}
 	}
@@ -26,7 +25,7 @@ func read(ctx context.Context, bytes int) error {
 func mustRead(t *testing.T, b *Budget, bytes int) *Claim {
 	t.Helper()
 	ctx, claim := b.Claim(t.Context())
-	if err := admit(ctx, bytes); err != nil {
+	if err := Admit(ctx, bytes); err != nil {
 		t.Fatal(err)
 	}
 	return claim
@@ -95,33 +94,3 @@ func TestClaimsThatGrowNeverWaitForEachOther(t *testing.T) {
 }
 
 // BenchmarkSmallReadsOnABudget reports how many times as long a small read takes with a claim as without.
-func BenchmarkSmallReadsOnABudget(b *testing.B) {
-	plain, err := OpenPebble(b.TempDir(), 64*mib, slog.New(slog.DiscardHandler))
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer plain.Close()
-	body := []byte(strings.Repeat(`{"id":1}`, 2000))
-	if err := plain.Put(b.Context(), "policy", []Record{NewRecord("1", 1, Live, 1, body)}); err != nil {
-		b.Fatal(err)
-	}
-	get := func(ctx context.Context, s Store) {
-		record, err := s.Get(ctx, "policy", "1", Latest)
-		if err != nil {
-			b.Fatal(err)
-		}
-		record.Release()
-	}
-	budget, waiting := NewBudget(64*mib, 0), WaitingForRoom(plain)
-	var without, with time.Duration
-	for b.Loop() {
-		started := time.Now()
-		get(b.Context(), plain)
-		between := time.Now()
-		ctx, claim := budget.Claim(b.Context())
-		get(ctx, waiting)
-		claim.Release()
-		without, with = without+between.Sub(started), with+time.Since(between)
-	}
-	b.ReportMetric(float64(with)/float64(without), "x-plain")
-}

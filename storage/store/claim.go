@@ -95,8 +95,8 @@ func (e *NoRoomError) Error() string {
 		"try again, ask for fewer at once, or raise --memory", humanize.IBytes(uint64(e.Bytes)))
 }
 
-// admit is what a store calls once it knows a body's size. It never waits, since the store has the packed body in memory by then.
-func admit(ctx context.Context, bodyBytes int) error {
+// Admit is what a store calls once it knows a body's size. It never waits, since the store has the packed body in memory by then.
+func Admit(ctx context.Context, bodyBytes int) error {
 	if bodyBytes > FreeBytes {
 		if largest, inBatch := ctx.Value(largestKey{}).(int); inBatch && bodyBytes > largest {
 			return ErrTooLargeForBatch
@@ -115,8 +115,8 @@ func admit(ctx context.Context, bodyBytes int) error {
 	return nil
 }
 
-// endsPage reports whether a scan should give the records that it has, in place of this error. It then holds nothing while it waits.
-func endsPage(err error, page []Record) bool {
+// EndsPage reports whether a scan should give the records that it has, in place of this error. It then holds nothing while it waits.
+func EndsPage(err error, page []Record) bool {
 	_, noRoom := errors.AsType[*NoRoomError](err)
 	return noRoom && len(page) > 0
 }

@@ -36,19 +36,19 @@ type Record struct {
 	// Format is the version of catalog.DocumentFormat to write it in.
 	Format int
 
-	buffer *[]byte // that Body lies in, if it is from the pool
+	Buffer *[]byte // that Body lies in, if it is from the pool
 }
 
-var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+var BodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Release may be called once a record's body is no longer used, and spares the next read an allocation.
 func (r *Record) Release() {
 	const mostKept = 1 << 20
-	if r.buffer != nil && cap(r.Body) <= mostKept {
-		*r.buffer = r.Body
-		bodyBuffers.Put(r.buffer)
+	if r.Buffer != nil && cap(r.Body) <= mostKept {
+		*r.Buffer = r.Body
+		BodyBuffers.Put(r.Buffer)
 	}
-	r.Body, r.buffer = nil, nil
+	r.Body, r.Buffer = nil, nil
 }
 
 // NewRecord fills in what follows from the body.
@@ -56,9 +56,9 @@ func NewRecord(key string, stamp uint64, state State, model uint64, body []byte)
 	return Record{key, stamp, state, model, xxhash.Sum64(body), len(body), body, 1, nil}
 }
 
-// appendMeta writes all but key, stamp and body as one line of text, format version first.
+// AppendMeta writes all but key, stamp and body as one line of text, format version first.
 // From version 2 the line ends in a checksum of itself, the key and the stamp.
-func (r *Record) appendMeta(dst []byte) []byte {
+func (r *Record) AppendMeta(dst []byte) []byte {
 	start := len(dst)
 	dst = fmt.Appendf(dst, "%d %s %d %016x %d", r.Format, r.State, r.Model, r.Hash, r.Size)
 	if r.Format < 2 {
@@ -71,8 +71,8 @@ func (r *Record) lineChecksum(line []byte) uint32 {
 	return uint32(xxhash.Sum64(line) ^ xxhash.Sum64String(r.Key) ^ r.Stamp)
 }
 
-// readMeta needs the key and the stamp. A line that is damaged is no error, so that a rebuild can list its key and write it again.
-func (r *Record) readMeta(meta []byte) error {
+// ReadMeta needs the key and the stamp. A line that is damaged is no error, so that a rebuild can list its key and write it again.
+func (r *Record) ReadMeta(meta []byte) error {
 	words := strings.Fields(string(meta))
 	r.State = Damaged
 	if len(words) < 5 {

@@ -5,11 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"math"
-	"net/url"
-	"strings"
 )
 
 // Latest, as an asOf, reads the newest version.
@@ -54,22 +50,10 @@ type Scan struct {
 	Limit int
 }
 
-func (s Scan) most() int { return min(cmp.Or(s.Limit, pageRecords), pageRecords) }
+func (s Scan) Most() int { return min(cmp.Or(s.Limit, pageRecords), pageRecords) }
 
 // A page ends at this many records, or soon after this many bytes.
 const (
 	pageRecords = 1000
-	pageBytes   = 8 << 20
+	PageBytes   = 8 << 20
 )
-
-// Open opens the store at a folder's path or at hbase://ZOOKEEPER:PORT/PREFIX. Only the first needs memory.
-func Open(location string, memoryBytes int64, log *slog.Logger) (Store, error) {
-	if !strings.Contains(location, "://") {
-		return OpenPebble(location, memoryBytes, log)
-	}
-	u, err := url.Parse(location)
-	if err != nil || u.Scheme != "hbase" || u.Host == "" || !tablePrefix.MatchString(strings.Trim(u.Path, "/")) {
-		return nil, fmt.Errorf("--store %s: give a folder, or hbase://ZOOKEEPER:PORT/PREFIX with a prefix of letters, digits, _ and -", location)
-	}
-	return OpenHBase(u), nil
-}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"hash"
 	"hash/crc32"
 	"io"
@@ -13,7 +12,6 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"dossier/catalog"
@@ -35,30 +33,6 @@ const (
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// DamageError says that a file is missing, or is not as it was written.
-type DamageError struct{ Name, Reason string }
-
-func (e *DamageError) Error() string {
-	return fmt.Sprintf("the stored file %s is damaged: %s", e.Name, e.Reason)
-}
-
-func damaged(file catalog.File, format string, args ...any) error {
-	return &DamageError{file.Name, fmt.Sprintf(format, args...)}
-}
-
-// asDamage tells a file that is gone or unreadable from a lake that is down.
-func asDamage(file catalog.File, err error) error {
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return damaged(file, "it is missing")
-	case errors.Is(err, lake.ErrCorrupt):
-		return damaged(file, "%v", lake.ErrCorrupt)
-	case errors.Is(err, syscall.EIO):
-		return damaged(file, "the disk cannot read it")
-	}
-	return err
-}
 
 var copyBuffers = sync.Pool{New: func() any { return new([blockBytes]byte) }}
 
@@ -88,9 +62,9 @@ func Verify(local *os.File, file catalog.File) error {
 	case file.Checksum == "" && file.Lists > 0: // the first release gave a bundle the size of the files that it lists
 		return nil
 	case info.Size() != file.Bytes && file.Lists == 0:
-		return damaged(file, "it has %d bytes, and %d were written", info.Size(), file.Bytes)
+		return lake.Damaged(file, "it has %d bytes, and %d were written", info.Size(), file.Bytes)
 	case isOwnParquetWithoutChecksum(file):
-		return asDamage(file, verifyPages(local, file))
+		return lake.AsDamage(file, verifyPages(local, file))
 	case file.Checksum == "":
 		return nil
 	}
@@ -100,9 +74,9 @@ func Verify(local *os.File, file catalog.File) error {
 	}
 	found, err := sumOf(sum, local, info.Size())
 	if err == nil && found != file.Checksum {
-		return damaged(file, "its %s is not %s", name, file.Checksum)
+		return lake.Damaged(file, "its %s is not %s", name, file.Checksum)
 	}
-	return asDamage(file, err)
+	return lake.AsDamage(file, err)
 }
 
 // isOwnParquetWithoutChecksum finds the first release's Parquet files. Those that Spark writes
@@ -139,11 +113,11 @@ type passed struct {
 // Open opens a lake file once all its bytes have been checked.
 func (f *Files) Open(ctx context.Context, file catalog.File) (*os.File, error) {
 	local, err := f.openChecked(ctx, file)
-	if errors.As(err, new(*DamageError)) {
+	if errors.As(err, new(*lake.DamageError)) {
 		f.Lake.Evict(file.Name)
 		local, err = f.openChecked(ctx, file)
 	}
-	if errors.As(err, new(*DamageError)) {
+	if errors.As(err, new(*lake.DamageError)) {
 		f.Suspect(file.Name)
 	}
 	return local, err
@@ -152,7 +126,7 @@ func (f *Files) Open(ctx context.Context, file catalog.File) (*os.File, error) {
 func (f *Files) openChecked(ctx context.Context, file catalog.File) (*os.File, error) {
 	local, err := f.Lake.Open(ctx, file.Name)
 	if err != nil {
-		return nil, asDamage(file, err)
+		return nil, lake.AsDamage(file, err)
 	}
 	if err := f.VerifyLocal(local, file); err != nil {
 		return nil, errors.Join(err, local.Close())
@@ -224,7 +198,7 @@ func readTail(local io.ReaderAt, file catalog.File) ([]byte, error) {
 	tail := make([]byte, file.Tail)
 	_, err := local.ReadAt(tail, file.Bytes-file.Tail)
 	if errors.Is(err, io.EOF) {
-		err = damaged(file, "it is cut short")
+		err = lake.Damaged(file, "it is cut short")
 	}
 	return tail, err
 }

@@ -17,6 +17,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/storage/lake"
 )
 
 // pageIndex is where a file's pages are. Cursors share it, and each opens the file for
@@ -102,7 +103,7 @@ func (o *pageIndexCache) remove(name string) {
 func (w *Workspace) open(file catalog.File) (*os.File, *pageIndex, error) {
 	local, err := w.Lake.Open(w.ctx, file.Name)
 	if err != nil {
-		return nil, nil, asDamage(file, err)
+		return nil, nil, lake.AsDamage(file, err)
 	}
 	index, found := w.indexes.get(file.Name)
 	if !found {
@@ -118,15 +119,15 @@ func (w *Workspace) open(file catalog.File) (*os.File, *pageIndex, error) {
 func (f *pageIndex) read(local *os.File, file catalog.File) error {
 	tail, err := readTail(local, file)
 	if err != nil {
-		return asDamage(file, err)
+		return lake.AsDamage(file, err)
 	}
 	if crc32.Checksum(tail, castagnoli) != file.TailChecksum {
-		return damaged(file, "its footer does not match its checksum")
+		return lake.Damaged(file, "its footer does not match its checksum")
 	}
 	// The footer of a file without checksums may hold anything.
 	err = Guard(func() error { return f.parse(local, file) })
 	if err != nil && !errors.As(err, new(*catalog.FormatError)) {
-		return damaged(file, "its footer cannot be read (%v)", err)
+		return lake.Damaged(file, "its footer cannot be read (%v)", err)
 	}
 	return err
 }

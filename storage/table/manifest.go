@@ -13,6 +13,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/storage/lake"
 )
 
 // A bundle stands in the state for many files, so it keeps only this many of their samples.
@@ -87,7 +88,7 @@ func (f *Files) ReadManifest(ctx context.Context, file catalog.File) ([]catalog.
 		return nil, newer
 	}
 	if rows, size := catalog.Totals(listed.Files); err != nil || len(listed.Files) != file.Lists || rows != file.Rows || size != file.Bytes {
-		return nil, damaged(file, "it does not list the %d files that the catalog says", file.Lists)
+		return nil, lake.Damaged(file, "it does not list the %d files that the catalog says", file.Lists)
 	}
 	return listed.Files, nil
 }

@@ -7,13 +7,13 @@ import (
 	"testing"
 
 	"dossier/catalog"
-	"dossier/storage/lake"
+	"dossier/storage/lake/local"
 )
 
 // A file that stays open keeps its space after the cache or the sweeper has removed it.
 func TestNoFileStaysOpenAfterItsCursor(t *testing.T) {
 	folder := t.TempDir()
-	local, err := lake.OpenLocal(folder)
+	local, err := local.Open(folder)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model/tuple"
+	"dossier/storage/lake"
 )
 
 var (
@@ -80,13 +81,13 @@ func (c *columnPage) load(local io.ReaderAt, file *pageIndex, number int, ahead 
 	c.number = -1
 	stored, err := c.fetch(local, number, ahead)
 	if errors.Is(err, io.EOF) {
-		return &DamageError{file.name, "it is cut short"}
+		return &lake.DamageError{file.name, "it is cut short"}
 	} else if err != nil {
-		return asDamage(catalog.File{Name: file.name}, err)
+		return lake.AsDamage(catalog.File{Name: file.name}, err)
 	}
 	rows := int(file.starts[number+1] - file.starts[number])
 	if !c.unpack(stored, rows) || !c.locate(rows) {
-		return &DamageError{file.name, fmt.Sprintf("page %d does not match its checksum", number)}
+		return &lake.DamageError{file.name, fmt.Sprintf("page %d does not match its checksum", number)}
 	}
 	c.number = number
 	return nil

@@ -9,6 +9,7 @@ import (
 	"sort"
 
 	"dossier/catalog"
+	"dossier/storage/lake"
 )
 
 // A scan reads this much of a file at a time, over all its columns.
@@ -67,7 +68,7 @@ func (w *Workspace) newFileCursor(file catalog.File, how reading) *fileCursor {
 }
 
 func (w *Workspace) failedReading(name string, err error) bool {
-	if errors.As(err, new(*DamageError)) {
+	if errors.As(err, new(*lake.DamageError)) {
 		w.Lake.Evict(name) // it may be only this node's copy
 		w.Suspect(name)
 	} else if err != nil {

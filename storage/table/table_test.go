@@ -19,6 +19,7 @@ import (
 	"dossier/model/tuple"
 	"dossier/model/value"
 	"dossier/storage/lake"
+	"dossier/storage/lake/local"
 )
 
 func check(t *testing.T, err error) {
@@ -30,7 +31,7 @@ func check(t *testing.T, err error) {
 
 // workspace has a cache of its own, so it must parse the files that another wrote.
 func workspace(t *testing.T, folder string, sizes catalog.Sizes) *Workspace {
-	local, err := lake.OpenLocal(folder)
+	local, err := local.Open(folder)
 	check(t, err)
 	w := NewFiles(local, t.TempDir(), sizes).NewWorkspace(t.Context(), 1)
 	t.Cleanup(w.Close)
@@ -140,7 +141,7 @@ func TestAFlippedBitIsNeverReadAsARow(t *testing.T) {
 	for row := range w.Scan(files...) {
 		t.Errorf("got %q", row)
 	}
-	if !errors.As(w.Err(), new(*DamageError)) {
+	if !errors.As(w.Err(), new(*lake.DamageError)) {
 		t.Errorf("got %v", w.Err())
 	}
 }

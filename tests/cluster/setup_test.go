@@ -19,6 +19,7 @@ import (
 	"dossier/node"
 	"dossier/storage/lake"
 	"dossier/storage/store"
+	"dossier/storage/store/embedded"
 	"dossier/tests/harness"
 )
 
@@ -57,7 +58,7 @@ type member struct {
 // start forms a cluster with one node for each rack named, and loads policy 1.
 func start(t *testing.T, racks string, configure ...func(*node.Config)) *cluster {
 	t.Parallel()
-	shared, err := store.OpenPebble(t.TempDir(), 64<<20, slog.New(slog.DiscardHandler))
+	shared, err := embedded.Open(t.TempDir(), 64<<20, slog.New(slog.DiscardHandler))
 	harness.Check(t, err)
 	t.Cleanup(func() { _ = shared.Close() })
 	c := &cluster{T: t, lake: t.TempDir(), store: shared, configure: configure}

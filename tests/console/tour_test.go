@@ -21,6 +21,7 @@ import (
 	"dossier/model"
 	"dossier/node"
 	"dossier/storage/store"
+	"dossier/storage/store/embedded"
 	"dossier/tests/harness"
 )
 
@@ -28,7 +29,7 @@ var screenshots = flag.String("screenshots", "", "a folder for a picture of each
 
 // threeRacks gives the nodes of a cluster whose lake and store are local.
 func threeRacks(t *testing.T) (nodes []*harness.Node) {
-	shared, err := store.OpenPebble(t.TempDir(), 64<<20, slog.New(slog.DiscardHandler))
+	shared, err := embedded.Open(t.TempDir(), 64<<20, slog.New(slog.DiscardHandler))
 	harness.Check(t, err)
 	t.Cleanup(func() { _ = shared.Close() })
 	lake := t.TempDir()

@@ -17,7 +17,9 @@ import (
 	"dossier/client"
 	"dossier/coordinator/state"
 	"dossier/node"
+	"dossier/storage/backend"
 	"dossier/storage/lake"
+	"dossier/storage/lake/hdfs"
 	"dossier/storage/table"
 	"dossier/tests/harness"
 )
@@ -63,7 +65,7 @@ var lakeKinds = []lakeKind{
 // HarmLake does each harm to each kind of file in the lake. The node is started again each time, so no cache hides it.
 func HarmLake(t *testing.T, seed uint64, configure ...func(*node.Config)) {
 	b := Fill(t, harness.Start(t, append(configure, Small)...), seed)
-	files, err := lake.Open(cmp.Or(b.Config.Lake, filepath.Join(b.Config.Data, "lake")), lake.Cache{Folder: t.TempDir()}, b.Config.Hadoop)
+	files, err := backend.OpenLake(cmp.Or(b.Config.Lake, filepath.Join(b.Config.Data, "lake")), hdfs.Cache{Folder: t.TempDir()}, b.Config.Hadoop)
 	harness.Check(t, err)
 	defer files.Close()
 	for _, kind := range lakeKinds {

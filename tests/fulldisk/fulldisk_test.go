@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"dossier/node"
-	"dossier/storage/store"
+	"dossier/storage/store/embedded"
 	"dossier/tests/harness"
 	"dossier/tests/sandbox"
 )
@@ -79,7 +79,7 @@ func (d disk) fill() {
 	for block := make([]byte, 1<<20); err == nil; {
 		_, err = file.Write(block)
 	}
-	if !store.IsDiskFull(err) {
+	if !embedded.IsDiskFull(err) {
 		d.t.Fatal(err)
 	}
 }
@@ -125,7 +125,7 @@ func TestANodeStartsOnAFullDiskAndResumes(t *testing.T) {
 func TestAMemberOfAClusterStartsOnAFullDiskAndResumes(t *testing.T) {
 	t.Parallel()
 	d, lake := mountDisk(t), t.TempDir()
-	shared, err := store.OpenPebble(t.TempDir(), 16<<20, slog.New(slog.DiscardHandler))
+	shared, err := embedded.Open(t.TempDir(), 16<<20, slog.New(slog.DiscardHandler))
 	harness.Check(t, err)
 	t.Cleanup(func() { _ = shared.Close() })
 	clustered := func(c *node.Config) {

@@ -12,7 +12,7 @@ import (
 
 	"dossier/client"
 	"dossier/node"
-	"dossier/storage/lake"
+	"dossier/storage/lake/hdfs"
 	"dossier/storage/lake/laketest"
 	"dossier/tests/hadoop"
 	"dossier/tests/harness"
@@ -79,7 +79,7 @@ func TestASecuredSiteWithAStandbyNameNode(t *testing.T) {
 	t.Cleanup(func() { _ = site.Close() })
 	harness.Check(t, site.Shell("-mkdir", "/apps"))
 	harness.Check(t, site.Shell("-chown", "dossier", "/apps"))
-	login := lake.Hadoop{Conf: site.Path("conf"), Keytab: site.Path("dossier.keytab"), Krb5Conf: site.Path("krb5.conf")}
+	login := hdfs.Site{Conf: site.Path("conf"), Keytab: site.Path("dossier.keytab"), Krb5Conf: site.Path("krb5.conf")}
 	attach := func(c *node.Config) { c.Lake, c.Hadoop = site.Lake("apps/node"), login }
 
 	t.Run("HDFS meets the contract", func(t *testing.T) { laketest.Run(t, site.Lake("apps/contract"), login) })
@@ -92,11 +92,11 @@ func TestASecuredSiteWithAStandbyNameNode(t *testing.T) {
 		contains(t, examine(t, attach), "lake ok", "clock ok", "one copy", "synconclose")
 		for want, mistake := range map[string]func(*node.Config){
 			"give --keytab":              func(c *node.Config) { c.Hadoop.Keytab = "" },
-			"has that nameservice":       func(c *node.Config) { c.Hadoop = lake.Hadoop{} },
+			"has that nameservice":       func(c *node.Config) { c.Hadoop = hdfs.Site{} },
 			"export it again":            func(c *node.Config) { c.Hadoop.Keytab = site.Path("stale.keytab") },
 			"check --principal":          func(c *node.Config) { c.Hadoop.Principal = "nobody" },
 			"hdfs dfs -chown":            func(c *node.Config) { c.Lake = site.Lake("elsewhere") },
-			"--hadoop-conf and --keytab": func(c *node.Config) { c.Hadoop, c.Lake = lake.Hadoop{}, "hdfs://"+site.NameNodeAddresses[0]+"/apps" },
+			"--hadoop-conf and --keytab": func(c *node.Config) { c.Hadoop, c.Lake = hdfs.Site{}, "hdfs://"+site.NameNodeAddresses[0]+"/apps" },
 			"HBase requires Kerberos":    func(c *node.Config) { c.Store = site.Store("secured") },
 		} {
 			contains(t, examine(t, attach, mistake), " failure ", want)

@@ -10,7 +10,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"dossier/storage/backend"
 	"dossier/storage/lake"
+	"dossier/storage/lake/hdfs"
 	"dossier/storage/lake/laketest"
 	"dossier/tests/hadoop"
 	"dossier/tests/harness"
@@ -59,7 +61,7 @@ func newRelay(t *testing.T, to string) *relay {
 }
 
 func openLake(t *testing.T, location string) lake.Lake {
-	opened, err := lake.Open(location, lake.Cache{Folder: t.TempDir(), Bytes: 1 << 20}, lake.Hadoop{})
+	opened, err := backend.OpenLake(location, hdfs.Cache{Folder: t.TempDir(), Bytes: 1 << 20}, hdfs.Site{})
 	harness.Check(t, err)
 	t.Cleanup(func() { _ = opened.Close() })
 	return opened
@@ -80,7 +82,7 @@ func TestTheActiveNameNodeIsFoundWhereverItIsListed(t *testing.T) {
 	t.Run("after one that is frozen", func(t *testing.T) {
 		first := newRelay(t, other)
 		first.frozen.Store(true)
-		laketest.Run(t, "hdfs://"+first.address+","+active+"/frozen", lake.Hadoop{})
+		laketest.Run(t, "hdfs://"+first.address+","+active+"/frozen", hdfs.Site{})
 	})
 
 	t.Run("after the one in use freezes", func(t *testing.T) {
@@ -98,7 +100,7 @@ func TestTheActiveNameNodeIsFoundWhereverItIsListed(t *testing.T) {
 		file, err := openLake(t, "hdfs://"+other+","+active+"/observed").Open(harness.Context(t), "new")
 		harness.Check(t, err)
 		harness.Check(t, file.Close())
-		laketest.Run(t, "hdfs://"+other+","+active+"/observer", lake.Hadoop{})
+		laketest.Run(t, "hdfs://"+other+","+active+"/observer", hdfs.Site{})
 		err = putFile(t, openLake(t, "hdfs://"+other+"/observed"), "refused")
 		if err == nil {
 			t.Fatal("the Observer took a write")

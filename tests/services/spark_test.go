@@ -19,7 +19,9 @@ import (
 	"dossier/coordinator/state"
 	"dossier/model"
 	"dossier/node"
+	"dossier/storage/backend"
 	"dossier/storage/lake"
+	"dossier/storage/lake/hdfs"
 	"dossier/tests/daemon"
 	"dossier/tests/hadoop"
 	"dossier/tests/harness"
@@ -116,7 +118,7 @@ func TestSpark(t *testing.T) {
 		}
 	})
 	t.Run("leaves nothing in the lake", func(t *testing.T) {
-		hdfs, err := lake.Open(n.Config.Lake, lake.Cache{Folder: t.TempDir()}, lake.Hadoop{})
+		hdfs, err := backend.OpenLake(n.Config.Lake, hdfs.Cache{Folder: t.TempDir()}, hdfs.Site{})
 		harness.Check(t, err)
 		defer hdfs.Close()
 		harness.Eventually(t, "its files are swept", func() bool {

@@ -10,7 +10,7 @@ import (
 
 	"dossier/model"
 	"dossier/node"
-	"dossier/storage/lake"
+	"dossier/storage/lake/hdfs"
 	"dossier/storage/lake/laketest"
 	"dossier/storage/store/storetest"
 	"dossier/tests/harness"
@@ -18,7 +18,7 @@ import (
 )
 
 func TestHDFSMeetsTheContract(t *testing.T) {
-	laketest.Run(t, servers(t).Lake(unusedName()), lake.Hadoop{})
+	laketest.Run(t, servers(t).Lake(unusedName()), hdfs.Site{})
 }
 
 func TestHBaseMeetsTheContract(t *testing.T) { storetest.Run(t, servers(t).Store(unusedName())) }

@@ -14,11 +14,13 @@ import (
 	"sync"
 	"testing"
 
+	"dossier/storage/backend"
 	"dossier/storage/lake"
+	"dossier/storage/lake/hdfs"
 )
 
 // Run tests the lake at a location that has not been used.
-func Run(t *testing.T, location string, site lake.Hadoop) {
+func Run(t *testing.T, location string, site hdfs.Site) {
 	for name, test := range map[string]func(*subject){
 		"files come back whole, also to another node": filesComeBackWhole,
 		"a name is used once":                         aNameIsUsedOnce,
@@ -36,15 +38,15 @@ type subject struct {
 	*testing.T
 	lake     lake.Lake
 	location string
-	site     lake.Hadoop
+	site     hdfs.Site
 	scratch  string
 }
 
-func open(t *testing.T, location string, site lake.Hadoop) *subject {
+func open(t *testing.T, location string, site hdfs.Site) *subject {
 	s := &subject{T: t, location: location, site: site, scratch: t.TempDir()}
 	var err error
 	// The cache is small, so that copies are evicted too.
-	s.lake, err = lake.Open(location, lake.Cache{Folder: filepath.Join(s.scratch, "cache"), Bytes: 1 << 20}, site)
+	s.lake, err = backend.OpenLake(location, hdfs.Cache{Folder: filepath.Join(s.scratch, "cache"), Bytes: 1 << 20}, site)
 	s.must(err)
 	t.Cleanup(func() { s.must(s.lake.Close()) })
 	return s

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"dossier/storage/backend"
 	"dossier/storage/store"
 )
 
@@ -27,7 +28,7 @@ func Run(t *testing.T, location string) {
 		"marks":             marks,
 	} {
 		t.Run(collection, func(t *testing.T) {
-			opened, err := store.Open(location, 64<<20, slog.New(slog.DiscardHandler))
+			opened, err := backend.OpenStore(location, 64<<20, slog.New(slog.DiscardHandler))
 			s := &subject{t, opened, collection}
 			s.must(err)
 			defer opened.Close()

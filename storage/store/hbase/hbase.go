@@ -1,4 +1,4 @@
-package store
+package hbase
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,8 @@ import (
 	"github.com/tsuna/gohbase"
 	"github.com/tsuna/gohbase/hrpc"
 	"golang.org/x/sync/errgroup"
+
+	"dossier/storage/store"
 )
 
 // A document's row has d:meta and d:json. A body too large for one cell goes
@@ -40,10 +41,8 @@ const (
 	batchedBytes  = 1 << 20 // gohbase batches by count, so large puts would overrun HBase's request size
 )
 
-var tablePrefix = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
-
-// HBase is the store in HBase: a table PREFIX.NAME for each collection, with stamps as cell timestamps.
-type HBase struct {
+// Store is the store in HBase: a table PREFIX.NAME for each collection, with stamps as cell timestamps.
+type Store struct {
 	quorum, prefix, znode string
 	// Reads have their own connection, so that they do not queue behind a rebuild's writes.
 	reads, writes gohbase.Client
@@ -51,12 +50,12 @@ type HBase struct {
 	prepared      sync.Map
 }
 
-// OpenHBase opens the store at hbase://ZOOKEEPER:PORT/PREFIX[?znode=/hbase]. It connects on first use.
-func OpenHBase(location *url.URL) *HBase {
+// Open opens the store at hbase://ZOOKEEPER:PORT/PREFIX[?znode=/hbase]. It connects on first use.
+func Open(location *url.URL) *Store {
 	logrus.SetOutput(io.Discard) // gohbase logs row keys through the global logger
 	znode := cmp.Or(location.Query().Get("znode"), "/hbase")
 	root := gohbase.ZookeeperRoot(znode)
-	return &HBase{
+	return &Store{
 		quorum: location.Host, prefix: strings.Trim(location.Path, "/"), znode: znode,
 		reads:  gohbase.NewClient(location.Host, root, gohbase.FlushInterval(0)),
 		writes: gohbase.NewClient(location.Host, root, gohbase.FlushInterval(4*time.Millisecond)),
@@ -64,10 +63,10 @@ func OpenHBase(location *url.URL) *HBase {
 	}
 }
 
-func (h *HBase) table(collection string) []byte { return []byte(h.prefix + "." + collection) }
+func (h *Store) table(collection string) []byte { return []byte(h.prefix + "." + collection) }
 
 // failure names the store, which a bare timeout does not.
-func (h *HBase) failure(err error) error {
+func (h *Store) failure(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -76,7 +75,7 @@ func (h *HBase) failure(err error) error {
 }
 
 // Prepare implements Store.
-func (h *HBase) Prepare(ctx context.Context, collection string) error {
+func (h *Store) Prepare(ctx context.Context, collection string) error {
 	if _, done := h.prepared.Load(collection); done {
 		return nil
 	}
@@ -101,9 +100,11 @@ func (h *HBase) Prepare(ctx context.Context, collection string) error {
 }
 
 // Put implements Store.
-func (h *HBase) Put(ctx context.Context, collection string, records []Record) error {
+func (h *Store) Put(ctx context.Context, collection string, records []store.Record) error {
 	table := h.table(collection)
-	err := eachAtOnce(ctx, records, func(ctx context.Context, r Record) error { return h.put(ctx, table, r, len(records) < fewestBatched) })
+	err := eachAtOnce(ctx, records, func(ctx context.Context, r store.Record) error {
+		return h.put(ctx, table, r, len(records) < fewestBatched)
+	})
 	if err != nil {
 		h.prepared.Delete(collection) // its table may have been dropped
 	}
@@ -111,7 +112,7 @@ func (h *HBase) Put(ctx context.Context, collection string, records []Record) er
 }
 
 // eachAtOnce keeps its goroutines for all the records. It stops at the first error.
-func eachAtOnce(ctx context.Context, records []Record, write func(context.Context, Record) error) error {
+func eachAtOnce(ctx context.Context, records []store.Record, write func(context.Context, store.Record) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
 	for range min(putsInFlight, len(records)) {
@@ -125,7 +126,7 @@ func eachAtOnce(ctx context.Context, records []Record, write func(context.Contex
 	return group.Wait()
 }
 
-func (h *HBase) put(ctx context.Context, table []byte, r Record, alone bool) error {
+func (h *Store) put(ctx context.Context, table []byte, r store.Record, alone bool) error {
 	write := func(family string, cells map[string][]byte) error {
 		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
@@ -148,12 +149,12 @@ func (h *HBase) put(ctx context.Context, table []byte, r Record, alone bool) err
 		}
 		body = nil
 	}
-	return write(headFamily, map[string][]byte{metaColumn: r.appendMeta(nil), bodyColumn: body})
+	return write(headFamily, map[string][]byte{metaColumn: r.AppendMeta(nil), bodyColumn: body})
 }
 
 // Forget implements Store. A delete hides later writes with lower stamps too, but those are superseded anyway.
-func (h *HBase) Forget(ctx context.Context, collection string, kept []Record) error {
-	return h.failure(eachAtOnce(ctx, kept, func(ctx context.Context, r Record) error {
+func (h *Store) Forget(ctx context.Context, collection string, kept []store.Record) error {
+	return h.failure(eachAtOnce(ctx, kept, func(ctx context.Context, r store.Record) error {
 		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
 		families := map[string]map[string][]byte{headFamily: nil, pieceFamily: nil}
@@ -165,7 +166,7 @@ func (h *HBase) Forget(ctx context.Context, collection string, kept []Record) er
 	}))
 }
 
-func (h *HBase) cells(ctx context.Context, table []byte, key string, columns map[string][]string, from, to uint64) ([]*hrpc.Cell, error) {
+func (h *Store) cells(ctx context.Context, table []byte, key string, columns map[string][]string, from, to uint64) ([]*hrpc.Cell, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	get, err := hrpc.NewGet(ctx, table, []byte(key), hrpc.Families(columns), hrpc.TimeRangeUint64(from, to+1))
@@ -182,23 +183,23 @@ func (h *HBase) cells(ctx context.Context, table []byte, key string, columns map
 }
 
 // Get implements Store.
-func (h *HBase) Get(ctx context.Context, collection, key string, asOf uint64) (Record, error) {
+func (h *Store) Get(ctx context.Context, collection, key string, asOf uint64) (store.Record, error) {
 	cells, err := h.cells(ctx, h.table(collection), key, map[string][]string{headFamily: nil}, 0, asOf)
 	if err != nil || len(cells) == 0 {
-		return Record{}, cmp.Or(err, ErrNotFound)
+		return store.Record{}, cmp.Or(err, store.ErrNotFound)
 	}
 	r, err := readHead(cells)
 	if err != nil {
 		return r, err
 	}
 	if err := h.addPieces(ctx, h.table(collection), &r); err != nil {
-		return Record{}, err // without the body, which has no room
+		return store.Record{}, err // without the body, which has no room
 	}
 	return r, nil
 }
 
-func readHead(cells []*hrpc.Cell) (Record, error) {
-	r := Record{Key: string(cells[0].Row)}
+func readHead(cells []*hrpc.Cell) (store.Record, error) {
+	r := store.Record{Key: string(cells[0].Row)}
 	var meta []byte
 	for _, cell := range cells {
 		switch string(cell.Qualifier) {
@@ -208,11 +209,11 @@ func readHead(cells []*hrpc.Cell) (Record, error) {
 			r.Body = cell.Value
 		}
 	}
-	return r, r.readMeta(meta)
+	return r, r.ReadMeta(meta)
 }
 
-func (h *HBase) addPieces(ctx context.Context, table []byte, r *Record) error {
-	if err := admit(ctx, r.Size); err != nil || r.Size <= pieceBytes {
+func (h *Store) addPieces(ctx context.Context, table []byte, r *store.Record) error {
+	if err := store.Admit(ctx, r.Size); err != nil || r.Size <= pieceBytes {
 		return err
 	}
 	r.Body = make([]byte, 0, r.Size)
@@ -227,7 +228,7 @@ func (h *HBase) addPieces(ctx context.Context, table []byte, r *Record) error {
 }
 
 // Close implements Store.
-func (h *HBase) Close() error {
+func (h *Store) Close() error {
 	h.reads.Close()
 	h.writes.Close()
 	return nil

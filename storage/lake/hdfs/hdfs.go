@@ -1,4 +1,4 @@
-package lake
+package hdfs
 
 import (
 	"context"
@@ -15,24 +15,26 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/colinmarc/hdfs/v2"
+
+	"dossier/storage/lake"
 )
 
-// HDFS is a lake in a folder of HDFS. Reads go through whole local copies,
+// Lake is a lake in a folder of HDFS. Reads go through whole local copies,
 // because Parquet seeks a lot and each seek in HDFS opens a connection.
-type HDFS struct {
+type Lake struct {
 	root    string
 	clients *clientPool
 	copies  *copies
 }
 
-// OpenHDFS opens the lake at hdfs://[USER@]HOST:PORT/PATH or hdfs://NAMESERVICE/PATH. It connects on first use.
-func OpenHDFS(location *url.URL, cache Cache, site Hadoop) (*HDFS, error) {
+// Open opens the lake at hdfs://[USER@]HOST:PORT/PATH or hdfs://NAMESERVICE/PATH. It connects on first use.
+func Open(location *url.URL, cache Cache, site Site) (*Lake, error) {
 	options, err := site.clientOptions(location)
 	if err != nil {
 		return nil, err
 	}
 	copies, err := newCopies(cache)
-	return &HDFS{path.Clean(location.Path), &clientPool{options, make(chan pooledClient, idleClients)}, copies}, err
+	return &Lake{path.Clean(location.Path), &clientPool{options, make(chan pooledClient, idleClients)}, copies}, err
 }
 
 // The NameNode offers a dead DataNode for minutes, and the client can neither
@@ -44,7 +46,7 @@ const (
 )
 
 // Put implements Lake.
-func (h *HDFS) Put(ctx context.Context, name, local string) error {
+func (h *Lake) Put(ctx context.Context, name, local string) error {
 	source, err := os.Open(local)
 	if err != nil {
 		return err
@@ -139,7 +141,7 @@ func copyWithDeadlines(ctx context.Context, to io.Writer, from io.Reader, setDea
 }
 
 // Open implements Lake.
-func (h *HDFS) Open(ctx context.Context, name string) (*os.File, error) {
+func (h *Lake) Open(ctx context.Context, name string) (*os.File, error) {
 	if file := h.copies.open(name); file != nil {
 		return file, nil
 	}
@@ -172,28 +174,28 @@ func download(ctx context.Context, client *hdfs.Client, source string, local io.
 		err = fmt.Errorf("read %d of the %d bytes of %s", size, file.Stat().Size(), source)
 	}
 	if err != nil && strings.Contains(err.Error(), "invalid checksum") { // the client does not export this error
-		err = ErrCorrupt
+		err = lake.ErrCorrupt
 	}
 	return size, err
 }
 
 // Evict implements Lake.
-func (h *HDFS) Evict(name string) { h.copies.forget(name) }
+func (h *Lake) Evict(name string) { h.copies.forget(name) }
 
 // Remove implements Lake.
-func (h *HDFS) Remove(ctx context.Context, name string) error {
+func (h *Lake) Remove(ctx context.Context, name string) error {
 	h.copies.forget(name)
 	return h.clients.with(ctx, func(client *hdfs.Client) error {
-		return unlessMissing(client.RemoveAll(path.Join(h.root, name)))
+		return lake.UnlessMissing(client.RemoveAll(path.Join(h.root, name)))
 	})
 }
 
 // List implements Lake.
-func (h *HDFS) List(ctx context.Context, folder string, visit func(Entry)) error {
+func (h *Lake) List(ctx context.Context, folder string, visit func(lake.Entry)) error {
 	var entries []os.FileInfo
 	err := h.clients.with(ctx, func(client *hdfs.Client) (err error) {
 		entries, err = client.ReadDir(path.Join(h.root, folder))
-		return unlessMissing(err)
+		return lake.UnlessMissing(err)
 	})
 	if err != nil {
 		return err
@@ -201,7 +203,7 @@ func (h *HDFS) List(ctx context.Context, folder string, visit func(Entry)) error
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name())
 		if !entry.IsDir() {
-			visit(Entry{name, entry.ModTime()})
+			visit(lake.Entry{name, entry.ModTime()})
 		} else if err := h.List(ctx, name, visit); err != nil {
 			return err
 		}
@@ -210,7 +212,7 @@ func (h *HDFS) List(ctx context.Context, folder string, visit func(Entry)) error
 }
 
 // Concerns lists what is amiss with HDFS although it works, each with its remedy. It looks at a file just written.
-func (h *HDFS) Concerns(ctx context.Context, name string) (concerns []string, err error) {
+func (h *Lake) Concerns(ctx context.Context, name string) (concerns []string, err error) {
 	err = h.clients.with(ctx, func(client *hdfs.Client) error {
 		concerns = nil
 		space, spaceErr := client.StatFs()
@@ -233,4 +235,4 @@ func (h *HDFS) Concerns(ctx context.Context, name string) (concerns []string, er
 }
 
 // Close implements Lake.
-func (h *HDFS) Close() error { return h.clients.close() }
+func (h *Lake) Close() error { return h.clients.close() }

@@ -1,4 +1,4 @@
-package store
+package embedded
 
 import (
 	"bytes"
@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"dossier/storage/store"
 )
 
 // Pebble takes a log or a manifest that ends early for a write that a crash cut off, and opens
@@ -61,7 +63,7 @@ func (w *witnesses) open(folder string, db *pebble.DB) (err error) {
 }
 
 // note needs no sync and may fail, since an earlier witness is as true.
-func (w *witnesses) note(which int, collection string, r Record) {
+func (w *witnesses) note(which int, collection string, r store.Record) {
 	key := versionKey(documentPrefix(collection, r.Key), r.Stamp)
 	content := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(key)), uint32(len(key)))
 	w.mu.Lock()

@@ -1,4 +1,4 @@
-package store
+package embedded
 
 import (
 	"bytes"
@@ -18,12 +18,13 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"dossier/model/tuple"
+	"dossier/storage/store"
 )
 
-// Pebble is the embedded store. A key is collection, document key and the
+// Store is the embedded store. A key is collection, document key and the
 // stamp's complement, so a document's newest version comes first. A value is
 // the meta line, a line feed and the body in S2.
-type Pebble struct {
+type Store struct {
 	db      *pebble.DB
 	options *pebble.Options
 	folder  string
@@ -35,9 +36,9 @@ type Pebble struct {
 	witnesses witnesses
 }
 
-// OpenPebble opens the store in the folder, making it if need be. If Pebble's own
+// Open opens the store in the folder, making it if need be. If Pebble's own
 // log or manifest is damaged, the files are set aside, and the store starts empty.
-func OpenPebble(folder string, memoryBytes int64, log *slog.Logger) (*Pebble, error) {
+func Open(folder string, memoryBytes int64, log *slog.Logger) (*Store, error) {
 	p, err := openPebble(folder, memoryBytes, log)
 	if err != nil && removeOptionsFiles(folder) {
 		p, err = openPebble(folder, memoryBytes, log)
@@ -54,8 +55,8 @@ func OpenPebble(folder string, memoryBytes int64, log *slog.Logger) (*Pebble, er
 	return p, nil
 }
 
-func openPebble(folder string, memoryBytes int64, log *slog.Logger) (_ *Pebble, err error) {
-	p := &Pebble{folder: folder, log: log}
+func openPebble(folder string, memoryBytes int64, log *slog.Logger) (_ *Store, err error) {
+	p := &Store{folder: folder, log: log}
 	options := &pebble.Options{
 		// By default, a damaged table ends the process, and a missing one keeps the store from opening.
 		EventListener:           &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) { p.damage.add(info.Bounds.Start, info.Bounds.End.Key) }},
@@ -103,45 +104,45 @@ func versionKey(prefix []byte, stamp uint64) []byte {
 func past(prefix []byte) []byte { return append(bytes.Clone(prefix[:len(prefix)-1]), 1) }
 
 // Prepare implements Store.
-func (p *Pebble) Prepare(context.Context, string) error { return nil }
+func (p *Store) Prepare(context.Context, string) error { return nil }
 
 // Get implements Store.
-func (p *Pebble) Get(ctx context.Context, collection, key string, asOf uint64) (Record, error) {
+func (p *Store) Get(ctx context.Context, collection, key string, asOf uint64) (store.Record, error) {
 	prefix := documentPrefix(collection, key)
 	versions, err := p.db.NewIter(&pebble.IterOptions{LowerBound: versionKey(prefix, asOf), UpperBound: past(prefix)})
 	if err != nil {
-		return Record{}, err
+		return store.Record{}, err
 	}
 	defer versions.Close()
 	if !versions.First() {
-		return Record{}, cmp.Or(p.failure(versions.Error()), ErrNotFound)
+		return store.Record{}, cmp.Or(p.failure(versions.Error()), store.ErrNotFound)
 	}
 	return readVersion(ctx, versions, true)
 }
 
 func stampOf(key []byte) uint64 { return ^binary.BigEndian.Uint64(key[len(key)-stampBytes:]) }
 
-func readVersion(ctx context.Context, at *pebble.Iterator, withBody bool) (Record, error) {
+func readVersion(ctx context.Context, at *pebble.Iterator, withBody bool) (store.Record, error) {
 	_, rest := tuple.Next(at.Key())
 	key, _ := tuple.Next(rest)
-	r := Record{Key: string(key.Text()), Stamp: stampOf(at.Key())}
+	r := store.Record{Key: string(key.Text()), Stamp: stampOf(at.Key())}
 	value, err := at.ValueAndErr()
 	if err != nil {
 		return r, err
 	}
 	meta, packed, _ := bytes.Cut(value, []byte("\n"))
-	if err = r.readMeta(meta); err == nil && withBody {
-		if err := admit(ctx, r.Size); err != nil {
-			return Record{}, err
+	if err = r.ReadMeta(meta); err == nil && withBody {
+		if err := store.Admit(ctx, r.Size); err != nil {
+			return store.Record{}, err
 		}
-		r.buffer = bodyBuffers.Get().(*[]byte)
-		r.Body, err = s2.Decode((*r.buffer)[:cap(*r.buffer)], packed)
+		r.Buffer = store.BodyBuffers.Get().(*[]byte)
+		r.Body, err = s2.Decode((*r.Buffer)[:cap(*r.Buffer)], packed)
 	}
 	return r, err
 }
 
 // Scan implements Store.
-func (p *Pebble) Scan(ctx context.Context, collection string, scan Scan) ([]Record, error) {
+func (p *Store) Scan(ctx context.Context, collection string, scan store.Scan) ([]store.Record, error) {
 	versions, err := p.db.NewIter(&pebble.IterOptions{
 		LowerBound: past(documentPrefix(collection, scan.After)), UpperBound: past(collectionPrefix(collection)),
 	})
@@ -149,16 +150,16 @@ func (p *Pebble) Scan(ctx context.Context, collection string, scan Scan) ([]Reco
 		return nil, err
 	}
 	defer versions.Close()
-	var page []Record
+	var page []store.Record
 	size := 0
-	for versions.First(); versions.Valid() && len(page) < scan.most() && size < pageBytes; {
+	for versions.First(); versions.Valid() && len(page) < scan.Most() && size < store.PageBytes; {
 		prefix := versions.Key()[:len(versions.Key())-stampBytes]
 		if stampOf(versions.Key()) > scan.AsOf {
 			versions.SeekGE(versionKey(prefix, scan.AsOf))
 			continue
 		}
 		r, err := readVersion(ctx, versions, !scan.NoBodies)
-		if endsPage(err, page) {
+		if store.EndsPage(err, page) {
 			break
 		} else if err != nil {
 			return nil, err
@@ -170,7 +171,7 @@ func (p *Pebble) Scan(ctx context.Context, collection string, scan Scan) ([]Reco
 }
 
 // Forget implements Store. It deletes version by version, since many range tombstones slow reads down.
-func (p *Pebble) Forget(ctx context.Context, collection string, kept []Record) error {
+func (p *Store) Forget(ctx context.Context, collection string, kept []store.Record) error {
 	p.writing.RLock()
 	defer p.writing.RUnlock()
 	versions, err := p.db.NewIter(nil)
@@ -197,14 +198,14 @@ func (p *Pebble) Forget(ctx context.Context, collection string, kept []Record) e
 func labelKey(collection string) []byte { return versionKey(documentPrefix(collection, ""), 0) }
 
 // SetLabel implements Store.
-func (p *Pebble) SetLabel(_ context.Context, collection string, mark uint64) error {
+func (p *Store) SetLabel(_ context.Context, collection string, mark uint64) error {
 	p.writing.RLock()
 	defer p.writing.RUnlock()
 	return p.db.Set(labelKey(collection), binary.BigEndian.AppendUint64(nil, mark), pebble.Sync)
 }
 
 // Label implements Store.
-func (p *Pebble) Label(_ context.Context, collection string) (uint64, error) {
+func (p *Store) Label(_ context.Context, collection string) (uint64, error) {
 	value, closer, err := p.db.Get(labelKey(collection))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return 0, nil
@@ -216,10 +217,10 @@ func (p *Pebble) Label(_ context.Context, collection string) (uint64, error) {
 }
 
 // Diagnose implements Store. Pebble's errors speak for themselves.
-func (p *Pebble) Diagnose(context.Context) error { return nil }
+func (p *Store) Diagnose(context.Context) error { return nil }
 
 // Close implements Store.
-func (p *Pebble) Close() error { return errors.Join(p.db.Close(), p.witnesses.close()) }
+func (p *Store) Close() error { return errors.Join(p.db.Close(), p.witnesses.close()) }
 
 type pebbleLog struct{ log *slog.Logger }
 

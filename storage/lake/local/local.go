@@ -1,4 +1,4 @@
-package lake
+package local
 
 import (
 	"context"
@@ -11,27 +11,29 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"dossier/storage/lake"
 )
 
-// Local is a lake in a folder.
-type Local struct {
+// Lake is a lake in a folder.
+type Lake struct {
 	root    string
 	folders sync.Map // those known to be on disk
 }
 
-// OpenLocal opens the lake in the folder, making it if need be.
-func OpenLocal(root string) (*Local, error) {
+// Open opens the lake in the folder, making it if need be.
+func Open(root string) (*Lake, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
 		return nil, err
 	}
-	l := &Local{root: root}
+	l := &Lake{root: root}
 	return l, l.makeFolder(root)
 }
 
 // makeFolder also syncs the folder's name into its parent, without which a
 // power cut could lose a synced file along with the folder that held it.
-func (l *Local) makeFolder(folder string) error {
+func (l *Lake) makeFolder(folder string) error {
 	if _, known := l.folders.Load(folder); known {
 		return nil
 	}
@@ -59,10 +61,10 @@ func syncPath(path string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-func (l *Local) path(name string) string { return filepath.Join(l.root, filepath.FromSlash(name)) }
+func (l *Lake) path(name string) string { return filepath.Join(l.root, filepath.FromSlash(name)) }
 
 // Put implements Lake.
-func (l *Local) Put(_ context.Context, name, local string) error {
+func (l *Lake) Put(_ context.Context, name, local string) error {
 	target := l.path(name)
 	if err := l.makeFolder(filepath.Dir(target)); err != nil {
 		return err
@@ -92,10 +94,10 @@ func copyFile(from, to string) error {
 }
 
 // Open implements Lake.
-func (l *Local) Open(_ context.Context, name string) (*os.File, error) { return os.Open(l.path(name)) }
+func (l *Lake) Open(_ context.Context, name string) (*os.File, error) { return os.Open(l.path(name)) }
 
 // Evict implements Lake.
-func (l *Local) Evict(name string) {
+func (l *Lake) Evict(name string) {
 	if file, err := os.Open(l.path(name)); err == nil {
 		_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) // only a hint
 		_ = file.Close()
@@ -103,30 +105,23 @@ func (l *Local) Evict(name string) {
 }
 
 // Remove implements Lake.
-func (l *Local) Remove(_ context.Context, name string) error {
+func (l *Lake) Remove(_ context.Context, name string) error {
 	return os.RemoveAll(l.path(name))
 }
 
-func unlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}
-
 // List implements Lake.
-func (l *Local) List(ctx context.Context, folder string, visit func(Entry)) error {
+func (l *Lake) List(ctx context.Context, folder string, visit func(lake.Entry)) error {
 	return fs.WalkDir(os.DirFS(l.root), folder, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
-			return errors.Join(unlessMissing(err), ctx.Err())
+			return errors.Join(lake.UnlessMissing(err), ctx.Err())
 		}
 		info, err := entry.Info()
 		if err == nil {
-			visit(Entry{name, info.ModTime()})
+			visit(lake.Entry{name, info.ModTime()})
 		}
-		return unlessMissing(err)
+		return lake.UnlessMissing(err)
 	})
 }
 
 // Close implements Lake.
-func (l *Local) Close() error { return nil }
+func (l *Lake) Close() error { return nil }

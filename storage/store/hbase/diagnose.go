@@ -1,4 +1,4 @@
-package store
+package hbase
 
 import (
 	"bytes"
@@ -15,13 +15,13 @@ import (
 
 const diagnosisTimeout = 2 * time.Second
 
-// ErrSecuredHBase is the diagnosis of an HBase that wants a login.
-var ErrSecuredHBase = errors.New("HBase requires Kerberos, and Dossier's HBase client has only simple authentication; " +
+// ErrSecured is the diagnosis of an HBase that wants a login.
+var ErrSecured = errors.New("HBase requires Kerberos, and Dossier's HBase client has only simple authentication; " +
 	"give --store an HBase without Kerberos on a closed network, or set hbase.ipc.server.fallback-to-simple-auth-allowed=true on this one")
 
 // Diagnose implements Store. gohbase retries every failure until its time is up,
 // so all look like a timeout. This goes the client's way, one step at a time.
-func (h *HBase) Diagnose(ctx context.Context) error {
+func (h *Store) Diagnose(ctx context.Context) error {
 	dialer := &net.Dialer{Timeout: diagnosisTimeout}
 	var unreached error
 	for server := range strings.SplitSeq(h.quorum, ",") {
@@ -47,13 +47,13 @@ func (h *HBase) Diagnose(ctx context.Context) error {
 			return fmt.Errorf("the HBase server at %s cannot be reached: %w; check that it runs, and that its name resolves on this node", address, err)
 		}
 		if wantsLogin(conn) {
-			return ErrSecuredHBase
+			return ErrSecured
 		}
 	}
 	return missing
 }
 
-func (h *HBase) locate(ctx context.Context, resource zk.ResourceName) (string, error) {
+func (h *Store) locate(ctx context.Context, resource zk.ResourceName) (string, error) {
 	var address string
 	failure := make(chan error, 1)
 	go func() {

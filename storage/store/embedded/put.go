@@ -1,4 +1,4 @@
-package store
+package embedded
 
 import (
 	"bufio"
@@ -16,6 +16,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/klauspost/compress/s2"
+
+	"dossier/storage/store"
 )
 
 // From this many bytes of documents, a Put is a table of its own. That is written
@@ -23,7 +25,7 @@ import (
 const ingestBytes = 2 << 20
 
 // Put implements Store.
-func (p *Pebble) Put(ctx context.Context, collection string, records []Record) error {
+func (p *Store) Put(ctx context.Context, collection string, records []store.Record) error {
 	p.writing.RLock()
 	defer p.writing.RUnlock()
 	size := 0
@@ -45,11 +47,11 @@ func (p *Pebble) Put(ctx context.Context, collection string, records []Record) e
 	return nil
 }
 
-func encode(collection string, records []Record, set func(key, value []byte) error) error {
+func encode(collection string, records []store.Record, set func(key, value []byte) error) error {
 	var value, packed []byte
 	for _, r := range records {
 		packed = s2.Encode(packed[:cap(packed)], r.Body)
-		value = append(append(r.appendMeta(value[:0]), '\n'), packed...)
+		value = append(append(r.AppendMeta(value[:0]), '\n'), packed...)
 		if err := set(versionKey(documentPrefix(collection, r.Key), r.Stamp), value); err != nil {
 			return err
 		}
@@ -57,12 +59,14 @@ func encode(collection string, records []Record, set func(key, value []byte) err
 	return nil
 }
 
-func (p *Pebble) staging() string { return filepath.Join(p.folder, "staging") }
+func (p *Store) staging() string { return filepath.Join(p.folder, "staging") }
 
 // ingest returns once the table and its place in the manifest are synced.
-func (p *Pebble) ingest(ctx context.Context, collection string, records []Record) error {
-	order := func(a, b Record) int { return cmp.Or(strings.Compare(a.Key, b.Key), cmp.Compare(b.Stamp, a.Stamp)) }
-	records = slices.CompactFunc(slices.SortedFunc(slices.Values(records), order), func(a, b Record) bool { return order(a, b) == 0 })
+func (p *Store) ingest(ctx context.Context, collection string, records []store.Record) error {
+	order := func(a, b store.Record) int {
+		return cmp.Or(strings.Compare(a.Key, b.Key), cmp.Compare(b.Stamp, a.Stamp))
+	}
+	records = slices.CompactFunc(slices.SortedFunc(slices.Values(records), order), func(a, b store.Record) bool { return order(a, b) == 0 })
 	path, out, err := p.newTable()
 	if err != nil {
 		return err
@@ -79,7 +83,7 @@ func (p *Pebble) ingest(ctx context.Context, collection string, records []Record
 }
 
 // newTable starts a table for Pebble to take in.
-func (p *Pebble) newTable() (path string, _ *sstable.Writer, _ error) {
+func (p *Store) newTable() (path string, _ *sstable.Writer, _ error) {
 	path = filepath.Join(p.staging(), rand.Text())
 	file, err := vfs.Default.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {

@@ -1,4 +1,4 @@
-package store
+package embedded
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"dossier/storage/store"
 )
 
 // Whatever happens to one of several tables, each document afterwards has all its versions or none, and a loss takes the mark away.
@@ -21,13 +23,13 @@ func TestMendKeepsWholeDocumentsOrNone(t *testing.T) {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
 		}
-		p, err := OpenPebble(folder, 8<<20, slog.New(slog.DiscardHandler))
+		p, err := Open(folder, 8<<20, slog.New(slog.DiscardHandler))
 		must(err)
 		must(p.SetLabel(ctx, "policy", 7))
 		for stamp := uint64(1); stamp <= versions; stamp++ {
-			var records []Record
+			var records []store.Record
 			for key := range documents {
-				records = append(records, NewRecord(fmt.Sprint(key), stamp, Live, 1, fmt.Appendf(nil, "%x", dice.Perm(20))))
+				records = append(records, store.NewRecord(fmt.Sprint(key), stamp, store.Live, 1, fmt.Appendf(nil, "%x", dice.Perm(20))))
 			}
 			must(errors.Join(p.Put(ctx, "policy", records), p.db.Flush()))
 		}
@@ -46,7 +48,7 @@ func TestMendKeepsWholeDocumentsOrNone(t *testing.T) {
 				must(os.WriteFile(path, content, 0o600))
 			}
 		}
-		p, err = OpenPebble(folder, 8<<20, slog.New(slog.DiscardHandler))
+		p, err = Open(folder, 8<<20, slog.New(slog.DiscardHandler))
 		must(err)
 		_, err = p.Mend(ctx, true)
 		must(err)
@@ -56,7 +58,7 @@ func TestMendKeepsWholeDocumentsOrNone(t *testing.T) {
 			for stamp := uint64(1); stamp <= versions; stamp++ {
 				if r, err := p.Get(ctx, "policy", fmt.Sprint(key), stamp); err == nil && r.Stamp == stamp && r.Intact() {
 					kept++
-				} else if !errors.Is(err, ErrNotFound) {
+				} else if !errors.Is(err, store.ErrNotFound) {
 					t.Fatalf("seed %d: version %d of %d is %+v, %v", seed, stamp, key, r, err)
 				}
 			}

@@ -1,10 +1,12 @@
-package store
+package hbase
 
 import (
 	"context"
 	"strconv"
 
 	"github.com/tsuna/gohbase/hrpc"
+
+	"dossier/storage/store"
 )
 
 // A table's mark is in a column that no read of documents asks for.
@@ -14,7 +16,7 @@ const (
 )
 
 // SetLabel implements Store.
-func (h *HBase) SetLabel(ctx context.Context, collection string, mark uint64) error {
+func (h *Store) SetLabel(ctx context.Context, collection string, mark uint64) error {
 	h.prepared.Delete(collection) // its table may have been dropped
 	if err := h.Prepare(ctx, collection); err != nil {
 		return err
@@ -30,8 +32,8 @@ func (h *HBase) SetLabel(ctx context.Context, collection string, mark uint64) er
 }
 
 // Label implements Store.
-func (h *HBase) Label(ctx context.Context, collection string) (uint64, error) {
-	cells, err := h.cells(ctx, h.table(collection), markRow, map[string][]string{pieceFamily: {markColumn}}, 0, Latest)
+func (h *Store) Label(ctx context.Context, collection string) (uint64, error) {
+	cells, err := h.cells(ctx, h.table(collection), markRow, map[string][]string{pieceFamily: {markColumn}}, 0, store.Latest)
 	if len(cells) == 0 {
 		return 0, err
 	}
@@ -40,4 +42,4 @@ func (h *HBase) Label(ctx context.Context, collection string) (uint64, error) {
 }
 
 // Mend implements Store.
-func (h *HBase) Mend(context.Context, bool) (int, error) { return 0, nil }
+func (h *Store) Mend(context.Context, bool) (int, error) { return 0, nil }

@@ -1,4 +1,4 @@
-package lake
+package hdfs
 
 import (
 	"math"
@@ -6,9 +6,10 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
-	"syscall"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"dossier/storage/lake"
 )
 
 // copies holds local copies of a remote lake's files, up to a size. Files are
@@ -69,19 +70,21 @@ func (c *copies) adopt(name, local string, size int64) error {
 }
 
 func (c *copies) crowded() bool {
-	free, _, err := Space(c.Folder)
+	free, _, err := lake.Space(c.Folder)
 	return err == nil && free < c.KeepFree
-}
-
-// Space gives the free and total bytes of a local folder's file system.
-func Space(folder string) (free, total int64, err error) {
-	var stat syscall.Statfs_t
-	err = syscall.Statfs(folder, &stat)
-	return int64(stat.Bavail) * stat.Bsize, int64(stat.Blocks) * stat.Bsize, err
 }
 
 func (c *copies) forget(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.recent.Remove(name)
+}
+
+// Cache is the local folder where a remote lake keeps copies. It must be on
+// the same file system as the files given to Put.
+type Cache struct {
+	Folder string
+	Bytes  int64
+	// KeepFree is the space below which copies make way, whatever Bytes allows.
+	KeepFree int64
 }

@@ -1,4 +1,4 @@
-package store
+package embedded
 
 import (
 	"bytes"
@@ -83,7 +83,7 @@ func (d *damageList) take() (spans []span, doubted bool) {
 }
 
 // failure words the error of a read, whose own text may quote keys.
-func (p *Pebble) failure(err error) error {
+func (p *Store) failure(err error) error {
 	if pebble.IsCorruptionError(err) {
 		return errors.New("a file of the store is damaged, and is being repaired; try again shortly")
 	} else if err != nil {
@@ -95,7 +95,7 @@ func (p *Pebble) failure(err error) error {
 }
 
 // Mend implements Store.
-func (p *Pebble) Mend(ctx context.Context, thorough bool) (mended int, err error) {
+func (p *Store) Mend(ctx context.Context, thorough bool) (mended int, err error) {
 	known, doubted := p.damage.take()
 	if known == nil && !doubted && !thorough {
 		return 0, nil
@@ -122,7 +122,7 @@ func (p *Pebble) Mend(ctx context.Context, thorough bool) (mended int, err error
 }
 
 // checkTables reads the tables in the spans, or all, past Pebble's caches. It notes those that are damaged.
-func (p *Pebble) checkTables(ctx context.Context, spans []span, all bool) error {
+func (p *Store) checkTables(ctx context.Context, spans []span, all bool) error {
 	// An iterator keeps the tables on disk, although a compaction may replace them.
 	pin, err := p.db.NewIter(nil)
 	if err != nil {
@@ -147,7 +147,7 @@ func (p *Pebble) checkTables(ctx context.Context, spans []span, all bool) error 
 	return errors.Join(err, ctx.Err())
 }
 
-func (p *Pebble) isSound(ctx context.Context, info pebble.SSTableInfo) bool {
+func (p *Store) isSound(ctx context.Context, info pebble.SSTableInfo) bool {
 	file, err := vfs.Default.Open(filepath.Join(p.folder, info.BackingSSTNum.String()+".sst"))
 	if err != nil {
 		return false
@@ -166,7 +166,7 @@ func (p *Pebble) isSound(ctx context.Context, info pebble.SSTableInfo) bool {
 	return reader.ValidateBlockChecksums() == nil
 }
 
-func (p *Pebble) cutOut(ctx context.Context, s span) error {
+func (p *Store) cutOut(ctx context.Context, s span) error {
 	p.writing.Lock()
 	defer p.writing.Unlock()
 	kept := []span{s}
@@ -196,7 +196,7 @@ func (p *Pebble) cutOut(ctx context.Context, s span) error {
 }
 
 // findHole finds none if Pebble's cache still has what the file has lost.
-func (p *Pebble) findHole(s span) (hole span, found bool) {
+func (p *Store) findHole(s span) (hole span, found bool) {
 	before, failed := p.lastReadable(s, (*pebble.Iterator).First, (*pebble.Iterator).Next)
 	if !failed {
 		return s, false
@@ -212,7 +212,7 @@ func (p *Pebble) findHole(s span) (hole span, found bool) {
 	return hole, true
 }
 
-func (p *Pebble) lastReadable(s span, start, step func(*pebble.Iterator) bool) (key []byte, failed bool) {
+func (p *Store) lastReadable(s span, start, step func(*pebble.Iterator) bool) (key []byte, failed bool) {
 	records, err := p.db.NewIter(&pebble.IterOptions{LowerBound: s.start, UpperBound: s.end})
 	if err != nil {
 		return nil, true
@@ -227,7 +227,7 @@ func (p *Pebble) lastReadable(s span, start, step func(*pebble.Iterator) bool) (
 }
 
 // copyOut writes the records of the spans to new tables.
-func (p *Pebble) copyOut(spans []span) (paths []string, err error) {
+func (p *Store) copyOut(spans []span) (paths []string, err error) {
 	var out *sstable.Writer
 	size := 0
 	finish := func() {

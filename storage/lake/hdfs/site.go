@@ -1,4 +1,4 @@
-package lake
+package hdfs
 
 import (
 	"cmp"
@@ -17,8 +17,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/keytab"
 )
 
-// Hadoop says how to reach a site's HDFS. The zero value suits one without HA or Kerberos.
-type Hadoop struct {
+// Site says how to reach a site's HDFS. The zero value suits one without HA or Kerberos.
+type Site struct {
 	// Conf is the folder that has core-site.xml and hdfs-site.xml.
 	Conf string
 	// Principal defaults to the keytab's first. _HOST in it stands for this host's name.
@@ -26,7 +26,7 @@ type Hadoop struct {
 }
 
 // Settings reads the site's configuration. Without a folder it is empty.
-func (h Hadoop) Settings() (hadoopconf.HadoopConf, error) {
+func (h Site) Settings() (hadoopconf.HadoopConf, error) {
 	if h.Conf == "" {
 		return nil, nil
 	}
@@ -40,7 +40,7 @@ func (h Hadoop) Settings() (hadoopconf.HadoopConf, error) {
 	return conf, nil
 }
 
-func (h Hadoop) clientOptions(location *url.URL) (options hdfs.ClientOptions, err error) {
+func (h Site) clientOptions(location *url.URL) (options hdfs.ClientOptions, err error) {
 	conf, err := h.Settings()
 	if err != nil {
 		return options, err
@@ -78,7 +78,7 @@ func (h Hadoop) clientOptions(location *url.URL) (options hdfs.ClientOptions, er
 }
 
 // kerberosClient logs in on first use, and again from the keytab whenever its ticket ends.
-func (h Hadoop) kerberosClient() (*krb.Client, error) {
+func (h Site) kerberosClient() (*krb.Client, error) {
 	keys, err := keytab.Load(h.Keytab)
 	if err != nil || len(keys.Entries) == 0 {
 		return nil, fmt.Errorf("--keytab %s is not a keytab that this user can read; check it with `klist -k`", h.Keytab) // the library's error may quote keys

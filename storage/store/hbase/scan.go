@@ -1,4 +1,4 @@
-package store
+package hbase
 
 import (
 	"context"
@@ -8,11 +8,13 @@ import (
 	"github.com/tsuna/gohbase"
 	"github.com/tsuna/gohbase/hrpc"
 	"github.com/tsuna/gohbase/pb"
+
+	"dossier/storage/store"
 )
 
 // Scan implements Store. Each page is one request that opens and closes its own
 // scanner: gohbase repeats a continuation blindly, so a lost reply would skip rows.
-func (h *HBase) Scan(ctx context.Context, collection string, scan Scan) ([]Record, error) {
+func (h *Store) Scan(ctx context.Context, collection string, scan store.Scan) ([]store.Record, error) {
 	for start := []byte(scan.After + "\x00"); len(start) > 0; {
 		rows, nextRegion, err := h.scanOnce(ctx, h.table(collection), start, scan)
 		if err != nil {
@@ -26,7 +28,7 @@ func (h *HBase) Scan(ctx context.Context, collection string, scan Scan) ([]Recor
 	return nil, nil
 }
 
-func (h *HBase) scanOnce(ctx context.Context, table, start []byte, scan Scan) (rows []*pb.Result, nextRegion []byte, err error) {
+func (h *Store) scanOnce(ctx context.Context, table, start []byte, scan store.Scan) (rows []*pb.Result, nextRegion []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	columns := []string{metaColumn, bodyColumn}
@@ -35,7 +37,7 @@ func (h *HBase) scanOnce(ctx context.Context, table, start []byte, scan Scan) (r
 	}
 	request, err := hrpc.NewScanRange(ctx, table, start, nil,
 		hrpc.Families(map[string][]string{headFamily: columns}), hrpc.TimeRangeUint64(0, scan.AsOf+1),
-		hrpc.NumberOfRows(uint32(scan.most())), hrpc.MaxResultSize(pageBytes), hrpc.CacheBlocks(false), hrpc.CloseScanner())
+		hrpc.NumberOfRows(uint32(scan.Most())), hrpc.MaxResultSize(store.PageBytes), hrpc.CacheBlocks(false), hrpc.CloseScanner())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -52,18 +54,18 @@ func (h *HBase) scanOnce(ctx context.Context, table, start []byte, scan Scan) (r
 	return reply.Results, request.Region().StopKey(), nil
 }
 
-func (h *HBase) readPage(ctx context.Context, collection string, rows []*pb.Result, scan Scan) ([]Record, error) {
-	var page []Record
-	for size := 0; len(page) < len(rows) && size < pageBytes; {
+func (h *Store) readPage(ctx context.Context, collection string, rows []*pb.Result, scan store.Scan) ([]store.Record, error) {
+	var page []store.Record
+	for size := 0; len(page) < len(rows) && size < store.PageBytes; {
 		row := rows[len(page)]
-		var r Record
+		var r store.Record
 		var err error
 		if row.GetPartial() { // the reply filled up in the middle of its last row
 			r, err = h.Get(ctx, collection, string(row.Cell[0].Row), scan.AsOf)
 		} else if r, err = readHead(hrpc.ToLocalResult(row).Cells); err == nil && !scan.NoBodies {
 			err = h.addPieces(ctx, h.table(collection), &r)
 		}
-		if endsPage(err, page) {
+		if store.EndsPage(err, page) {
 			break
 		} else if err != nil {
 			return nil, err

@@ -1,0 +1,42 @@
+package backend
+
+import (
+	"fmt"
+	"log/slog"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"dossier/storage/lake"
+	"dossier/storage/lake/hdfs"
+	"dossier/storage/lake/local"
+	"dossier/storage/store"
+	"dossier/storage/store/embedded"
+	"dossier/storage/store/hbase"
+)
+
+// OpenLake opens the lake at a folder's path or at hdfs://HOST:PORT/PATH.
+func OpenLake(location string, cache hdfs.Cache, site hdfs.Site) (lake.Lake, error) {
+	if !strings.Contains(location, "://") {
+		return local.Open(location)
+	}
+	u, err := url.Parse(location)
+	if err != nil || u.Scheme != "hdfs" || strings.Trim(u.Path, "/") == "" {
+		return nil, fmt.Errorf("--lake %s: give a folder, hdfs://HOST:PORT/PATH or hdfs://NAMESERVICE/PATH", location)
+	}
+	return hdfs.Open(u, cache, site)
+}
+
+var tablePrefix = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// OpenStore opens the store at a folder's path or at hbase://ZOOKEEPER:PORT/PREFIX. Only the first needs memory.
+func OpenStore(location string, memoryBytes int64, log *slog.Logger) (store.Store, error) {
+	if !strings.Contains(location, "://") {
+		return embedded.Open(location, memoryBytes, log)
+	}
+	u, err := url.Parse(location)
+	if err != nil || u.Scheme != "hbase" || u.Host == "" || !tablePrefix.MatchString(strings.Trim(u.Path, "/")) {
+		return nil, fmt.Errorf("--store %s: give a folder, or hbase://ZOOKEEPER:PORT/PREFIX with a prefix of letters, digits, _ and -", location)
+	}
+	return hbase.Open(u), nil
+}
