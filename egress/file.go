@@ -10,6 +10,7 @@ import (
 	"dossier/model"
 	"dossier/model/tuple"
 	"dossier/query/lookup"
+	"dossier/storage/codec"
 	"dossier/storage/table"
 )
 
@@ -35,22 +36,17 @@ type File struct {
 // BigQuery wants row groups of 16 MiB or more.
 const groupBytes = 64 << 20
 
+// nodeOf differs from the lake's types where some readers know only the plainer one.
 func nodeOf(t model.Type) parquet.Node {
 	switch t.Kind {
-	case model.Bigint:
-		return parquet.Int(64)
 	case model.Decimal:
-		return parquet.Decimal(t.Scale, t.Precision, parquet.FixedLenByteArrayType(len(tuple.Wide{})))
-	case model.Double:
-		return parquet.Leaf(parquet.DoubleType)
-	case model.Boolean:
-		return parquet.Leaf(parquet.BooleanType)
-	case model.Date:
-		return parquet.Date()
-	case model.Timestamp, model.Timestamptz:
-		return parquet.Timestamp(parquet.Microsecond)
+		return codec.WideDecimal(t)
+	case model.JSON:
+		t.Kind = model.Text
+	case model.Timestamp:
+		t.Kind = model.Timestamptz
 	}
-	return parquet.String()
+	return codec.NodeOf(t)
 }
 
 // NewFile starts a file.

@@ -18,19 +18,19 @@ type checker struct {
 // check also links a model that has no problems.
 func check(m *Model, analyst Analyst) Problems {
 	c := &checker{model: m}
-	tables, documents := map[string]position{}, map[string]position{}
-	sources := map[string]position{}
+	tables, documents := map[string]Position{}, map[string]Position{}
+	sources := map[string]Position{}
 	for _, u := range m.Sources {
-		c.once(sources, "source", u.Name, u.at)
+		c.once(sources, "source", u.Name, u.DeclaredAt)
 		c.source(u)
 	}
 	for _, t := range m.Tables {
-		if c.once(tables, "table", t.Name, t.at); t.From == nil || c.sourceTable(t) {
+		if c.once(tables, "table", t.Name, t.DeclaredAt); t.From == nil || c.sourceTable(t) {
 			c.table(t)
 		}
 	}
 	for _, t := range m.Views {
-		c.once(tables, "table or view", t.Name, t.at)
+		c.once(tables, "table or view", t.Name, t.DeclaredAt)
 	}
 	// What follows would repeat each problem of a view for all that use it.
 	if len(c.Problems) == 0 {
@@ -40,12 +40,12 @@ func check(m *Model, analyst Analyst) Problems {
 		return c.Problems
 	}
 	for _, d := range m.Documents {
-		c.once(documents, "document", d.Name, d.Root.at)
+		c.once(documents, "document", d.Name, d.Root.DeclaredAt)
 		c.document(d)
 	}
-	senders := map[string]position{}
+	senders := map[string]Position{}
 	for _, s := range m.Senders {
-		c.once(senders, "sender", s.Name, s.at)
+		c.once(senders, "sender", s.Name, s.DeclaredAt)
 		c.sender(s)
 	}
 	if len(c.Problems) > 0 {
@@ -55,16 +55,16 @@ func check(m *Model, analyst Analyst) Problems {
 	for _, d := range m.Documents {
 		c.find(d)
 	}
-	roles := map[string]position{}
+	roles := map[string]Position{}
 	for _, a := range m.Roles {
-		c.once(roles, "role", string(a.Name), a.at)
+		c.once(roles, "role", string(a.Name), a.DeclaredAt)
 		c.role(a)
 	}
 	c.outputs()
 	return c.Problems
 }
 
-func (c *checker) once(seen map[string]position, kind, name string, at position) {
+func (c *checker) once(seen map[string]Position, kind, name string, at Position) {
 	first, taken := seen[Fold(name)]
 	switch {
 	case Fold(name) == "":
@@ -79,71 +79,71 @@ func (c *checker) once(seen map[string]position, kind, name string, at position)
 func (c *checker) table(t *Table) {
 	c.columns(t)
 	if other := first(c.model.Tables, func(other *Table) bool { return SameName(other.Was, t.Was) }); t.Was != "" && other != t {
-		c.add(t.at, "tables %s and %s both have `was: %s`; only one can have its rows", other.Name, t.Name, t.Was)
+		c.add(t.DeclaredAt, "tables %s and %s both have `was: %s`; only one can have its rows", other.Name, t.Name, t.Was)
 	}
 	// A column that senders set need not be in the files, so such a table is checked as each of them feeds it.
 	if feed, _ := c.model.Mapping("", t); !slices.ContainsFunc(c.model.Senders, func(s *Sender) bool { return s.table(t) != nil }) {
-		c.mapping(feed, t.at, "table "+t.Name)
+		c.mapping(feed, t.DeclaredAt, "table "+t.Name)
 	} else if _, _, err := feed.pattern(); err != nil {
-		c.add(t.at, "table %s: files: %v", t.Name, err)
+		c.add(t.DeclaredAt, "table %s: files: %v", t.Name, err)
 	}
-	if c.key(t, t.ReplaceBy, t.at, "replace_by of table "+t.Name); t.Mode == Replace {
+	if c.key(t, t.ReplaceBy, t.DeclaredAt, "replace_by of table "+t.Name); t.Mode == Replace {
 		c.sharedReplace(t)
 	}
 	switch {
 	case !slices.Contains([]Mode{Upsert, Append, Replace}, t.Mode):
-		c.add(t.at, "table %s: unknown mode %q; use upsert, append or replace", t.Name, t.Mode)
+		c.add(t.DeclaredAt, "table %s: unknown mode %q; use upsert, append or replace", t.Name, t.Mode)
 	case t.Mode != Append && len(t.Key) == 0:
-		c.add(t.at, "table %s needs a key; add `key: [column]`, or `mode: append` to keep every row", t.Name)
+		c.add(t.DeclaredAt, "table %s needs a key; add `key: [column]`, or `mode: append` to keep every row", t.Name)
 	case t.Mode == Append && (t.Version != "" || t.Deleted != ""):
-		c.add(t.at, "table %s: an append table keeps every row, so it cannot have `version` or `deleted`; remove them or use upsert", t.Name)
+		c.add(t.DeclaredAt, "table %s: an append table keeps every row, so it cannot have `version` or `deleted`; remove them or use upsert", t.Name)
 	case t.Mode != Replace && len(t.ReplaceBy) > 0:
-		c.add(t.at, "table %s: replace_by needs `mode: replace`", t.Name)
+		c.add(t.DeclaredAt, "table %s: replace_by needs `mode: replace`", t.Name)
 	case t.Mode == Replace && t.Quarantine.Rows > 0:
-		c.add(t.at, "table %s: a replace table would lose the stored row of each one set aside; remove `bad_rows`, or use upsert", t.Name)
+		c.add(t.DeclaredAt, "table %s: a replace table would lose the stored row of each one set aside; remove `bad_rows`, or use upsert", t.Name)
 	}
-	for _, column := range c.key(t, t.Key, t.at, "the key of table "+t.Name) {
+	for _, column := range c.key(t, t.Key, t.DeclaredAt, "the key of table "+t.Name) {
 		if column.Optional {
-			c.add(column.at, "column %s is part of the key, so it cannot be optional", column.Name)
+			c.add(column.DeclaredAt, "column %s is part of the key, so it cannot be optional", column.Name)
 		}
 	}
 	if t.Version != "" {
-		c.comparable(t, t.Version, t.at, "the version of table "+t.Name)
+		c.comparable(t, t.Version, t.DeclaredAt, "the version of table "+t.Name)
 	}
 	if t.Deleted != "" {
-		if column := c.column(t, t.Deleted, t.at, "`deleted` of table "+t.Name); column != nil && column.Type.Kind != Boolean {
-			c.add(column.at, "column %s marks deleted rows, so it must be boolean, not %s", column.Name, column.Type)
+		if column := c.column(t, t.Deleted, t.DeclaredAt, "`deleted` of table "+t.Name); column != nil && column.Type.Kind != Boolean {
+			c.add(column.DeclaredAt, "column %s marks deleted rows, so it must be boolean, not %s", column.Name, column.Type)
 		}
 	}
 }
 
 func (c *checker) columns(t *Table) {
 	if !slices.ContainsFunc(t.Columns, func(c *Column) bool { return !c.Drop }) {
-		c.add(t.at, "table %s has no columns; add `columns: {name: type}`", t.Name)
+		c.add(t.DeclaredAt, "table %s has no columns; add `columns: {name: type}`", t.Name)
 	}
-	names, dropped := map[string]position{}, map[Field]bool{}
+	names, dropped := map[string]Position{}, map[Field]bool{}
 	source := func(column *Column) Field { return Field{Fold(column.Field().Name), column.From.Position} }
 	for _, column := range t.Columns {
 		dropped[source(column)] = dropped[source(column)] || column.Drop
 	}
 	for _, column := range t.Columns {
-		c.once(names, "column", column.Name, column.at)
+		c.once(names, "column", column.Name, column.DeclaredAt)
 		switch {
 		case column.Drop:
 		case column.Type.Kind == 0:
-			c.add(column.at, "column %s needs a type, such as text", column.Name)
+			c.add(column.DeclaredAt, "column %s needs a type, such as text", column.Name)
 		case column.Epoch != "" && (!column.Type.IsTime() || t.From == nil || !t.From.Source.Kind.SendsEvents()):
-			c.add(column.at, "column %s: epoch is for a date or time that comes as a number in an event; remove it", column.Name)
+			c.add(column.DeclaredAt, "column %s: epoch is for a date or time that comes as a number in an event; remove it", column.Name)
 		case dropped[source(column)] || dropped[Field{Name: Fold(strings.Split(column.From.Name, ".")[0])}] && column.From.Name != "":
-			c.add(column.at, "column %s is read from a field that another column drops; remove one of the two", column.Name)
+			c.add(column.DeclaredAt, "column %s is read from a field that another column drops; remove one of the two", column.Name)
 		case slices.Contains(reservedColumns, Fold(column.Name)):
-			c.add(column.at, "Dossier uses the column name %s itself; choose another and add `from: %s`", column.Name, column.Name)
+			c.add(column.DeclaredAt, "Dossier uses the column name %s itself; choose another and add `from: %s`", column.Name, column.Name)
 		}
 	}
 }
 
 // column resolves a reference to a stored column, or reports it and returns nil.
-func (c *checker) column(t *Table, name string, at position, use string) *Column {
+func (c *checker) column(t *Table, name string, at Position, use string) *Column {
 	switch column := t.Column(name); {
 	case column == nil:
 		var names []string
@@ -159,7 +159,7 @@ func (c *checker) column(t *Table, name string, at position, use string) *Column
 	return nil
 }
 
-func (c *checker) comparable(t *Table, name string, at position, use string) *Column {
+func (c *checker) comparable(t *Table, name string, at Position, use string) *Column {
 	column := c.column(t, name, at, use)
 	if column != nil && column.Type.Kind == JSON {
 		c.add(at, "%s: column %s is json, which cannot be compared; use a column of another type", use, name)
@@ -167,7 +167,7 @@ func (c *checker) comparable(t *Table, name string, at position, use string) *Co
 	return column
 }
 
-func (c *checker) key(t *Table, names []string, at position, use string) []*Column {
+func (c *checker) key(t *Table, names []string, at Position, use string) []*Column {
 	var columns []*Column
 	for _, name := range names {
 		if column := c.comparable(t, name, at, use); slices.Contains(columns, column) {
@@ -180,7 +180,7 @@ func (c *checker) key(t *Table, names []string, at position, use string) []*Colu
 }
 
 func (c *checker) document(d *Document) {
-	at, what := d.Root.at, "document "+d.Name
+	at, what := d.Root.DeclaredAt, "document "+d.Name
 	if !documentName.MatchString(d.Name) {
 		c.add(at, "%s: a document's name starts with a letter and has up to 128 letters, digits, _ and -", what)
 	}
@@ -200,22 +200,22 @@ func (c *checker) document(d *Document) {
 func (c *checker) place(p *Place, what string) *Table {
 	t := c.model.Relation(p.TableName)
 	if t == nil {
-		c.add(p.at, "%s: there is no table %q; %s", what, p.TableName, Suggest(p.TableName, c.model.RelationNames()))
+		c.add(p.DeclaredAt, "%s: there is no table %q; %s", what, p.TableName, Suggest(p.TableName, c.model.RelationNames()))
 		return nil
 	} else if t.View != nil && len(t.Key) == 0 {
-		c.add(p.at, "%s: view %s needs `materialize: true` and a `key` to be in a document", what, t.Name)
+		c.add(p.DeclaredAt, "%s: view %s needs `materialize: true` and a `key` to be in a document", what, t.Name)
 		return nil
 	}
 	for _, name := range p.Columns {
-		c.column(t, name, p.at, "the columns of "+what)
+		c.column(t, name, p.DeclaredAt, "the columns of "+what)
 	}
 	for _, sort := range p.Order {
-		c.comparable(t, sort.Column, p.at, "the order of "+what)
+		c.comparable(t, sort.Column, p.DeclaredAt, "the order of "+what)
 	}
 	for _, child := range p.Nest {
 		childWhat := fmt.Sprintf("%s.%s", what, child.Name)
 		if column := t.Column(child.Name); column != nil && column.Name == child.Name && p.shows(column) {
-			c.add(child.at, "%s has the same name as a column of table %s; rename the part, or leave the column out with `columns`", childWhat, t.Name)
+			c.add(child.DeclaredAt, "%s has the same name as a column of table %s; rename the part, or leave the column out with `columns`", childWhat, t.Name)
 		}
 		if childTable := c.place(child, childWhat); childTable != nil {
 			c.join(child, t, childTable, childWhat)
@@ -226,13 +226,13 @@ func (c *checker) place(p *Place, what string) *Table {
 
 func (c *checker) join(p *Place, parent, child *Table, what string) {
 	if len(p.Join) == 0 {
-		c.add(p.at, "%s needs `join: {parent column: child column}`", what)
+		c.add(p.DeclaredAt, "%s needs `join: {parent column: child column}`", what)
 		return
 	}
 	for _, j := range p.Join {
-		above, own := c.comparable(parent, j.Parent, p.at, "the join of "+what), c.comparable(child, j.Child, p.at, "the join of "+what)
+		above, own := c.comparable(parent, j.Parent, p.DeclaredAt, "the join of "+what), c.comparable(child, j.Child, p.DeclaredAt, "the join of "+what)
 		if above != nil && own != nil && above.Type != own.Type {
-			c.add(p.at, "%s joins %s.%s (%s) to %s.%s (%s); give both the same type",
+			c.add(p.DeclaredAt, "%s joins %s.%s (%s) to %s.%s (%s); give both the same type",
 				what, parent.Name, above.Name, above.Type, child.Name, own.Name, own.Type)
 		}
 	}
@@ -240,15 +240,15 @@ func (c *checker) join(p *Place, parent, child *Table, what string) {
 		return
 	}
 	if len(p.Order) > 0 {
-		c.add(p.at, "%s: `order` belongs to a `many`; a `one` has a single row", what)
+		c.add(p.DeclaredAt, "%s: `order` belongs to a `many`; a `one` has a single row", what)
 	}
 	if child.Mode == Append {
-		c.add(p.at, "%s: table %s is an append table, so several rows may match; use `many`", what, child.Name)
+		c.add(p.DeclaredAt, "%s: table %s is an append table, so several rows may match; use `many`", what, child.Name)
 		return
 	}
 	for _, name := range child.Key {
 		if !slices.ContainsFunc(p.Join, func(j Join) bool { return SameName(j.Child, name) }) {
-			c.add(p.at, "%s: a `one` must join on the whole key of table %s, and %s is missing; add it to the join, or use `many`", what, child.Name, name)
+			c.add(p.DeclaredAt, "%s: a `one` must join on the whole key of table %s, and %s is missing; add it to the join, or use `many`", what, child.Name, name)
 		}
 	}
 }

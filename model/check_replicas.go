@@ -15,22 +15,22 @@ var (
 
 // outputs checks all that leads out of the site, in a model that is linked.
 func (c *checker) outputs() {
-	replicas, afters, channels := map[string]position{}, map[string]position{}, map[string]position{}
+	replicas, afters, channels := map[string]Position{}, map[string]Position{}, map[string]Position{}
 	for _, r := range c.model.Replicas {
-		c.once(replicas, "replica", r.Name, r.at)
+		c.once(replicas, "replica", r.Name, r.DeclaredAt)
 		c.replica(r)
 	}
 	for _, a := range c.model.Afters {
-		c.once(afters, "after", a.Name, a.at)
+		c.once(afters, "after", a.Name, a.DeclaredAt)
 		c.after(a)
 	}
 	for _, channel := range c.model.Channels {
-		c.once(channels, "alert channel", channel.Name, channel.at)
+		c.once(channels, "alert channel", channel.Name, channel.DeclaredAt)
 	}
 }
 
 // stored checks names of tables and materialised views.
-func (c *checker) stored(names []string, at position, what string) {
+func (c *checker) stored(names []string, at Position, what string) {
 	for _, name := range names {
 		if t := c.model.Relation(name); t == nil && name != Everything {
 			c.add(at, "%s: there is no table or view %q; %s", what, name, Suggest(name, c.model.RelationNames()))
@@ -44,34 +44,34 @@ func (c *checker) replica(r *Replica) {
 	m, what := c.model, "replica "+r.Name
 	switch {
 	case !documentName.MatchString(r.Name):
-		c.add(r.at, "%s: its name starts with a letter and has up to 128 letters, digits, _ and -", what)
+		c.add(r.DeclaredAt, "%s: its name starts with a letter and has up to 128 letters, digits, _ and -", what)
 	case r.Kind == ToBigQuery && len(r.Tables)+len(r.Documents) == 0:
-		c.add(r.at, `%s needs tables, documents or both; "*" stands for all`, what)
+		c.add(r.DeclaredAt, `%s needs tables, documents or both; "*" stands for all`, what)
 	case r.Kind != ToBigQuery && (len(r.Documents) != 1 || r.Documents[0] == Everything || r.Tables != nil):
-		c.add(r.at, "%s needs `document: NAME`; only BigQuery takes tables, or several documents", what)
+		c.add(r.DeclaredAt, "%s needs `document: NAME`; only BigQuery takes tables, or several documents", what)
 	case r.Kind != ToWebhook && r.Kind != ToKafka && (r.When != nil || !r.Copy):
-		c.add(r.at, "%s is a whole copy; `when` and `copy` are for a webhook or a topic", what)
+		c.add(r.DeclaredAt, "%s is a whole copy; `when` and `copy` are for a webhook or a topic", what)
 	case !r.isScheduled() && r.Schedule != (Schedule{}):
-		c.add(r.at, "%s gets each change as it comes; remove its schedule", what)
+		c.add(r.DeclaredAt, "%s gets each change as it comes; remove its schedule", what)
 	case r.Undeclared && (!r.PII || r.Tables == nil):
-		c.add(r.at, "%s: undeclared columns are in tables, and may hold anything; it needs `tables` and `pii: true`", what)
+		c.add(r.DeclaredAt, "%s: undeclared columns are in tables, and may hold anything; it needs `tables` and `pii: true`", what)
 	case r.Role != "" && r.Tables != nil:
-		c.add(r.at, "%s: a role filters documents only; for tables, replicate a materialised view with a WHERE", what)
+		c.add(r.DeclaredAt, "%s: a role filters documents only; for tables, replicate a materialised view with a WHERE", what)
 	case r.Role != "" && !slices.Contains(m.RoleNames(), string(r.Role)):
-		c.add(r.at, "%s: there is no role %q; %s", what, r.Role, Suggest(string(r.Role), m.RoleNames()))
+		c.add(r.DeclaredAt, "%s: there is no role %q; %s", what, r.Role, Suggest(string(r.Role), m.RoleNames()))
 	case r.Role != "" && r.PII && !m.Access(r.Role).PII:
-		c.add(r.at, "%s: role %s may see no PII; remove `pii`, or choose another role", what, r.Role)
+		c.add(r.DeclaredAt, "%s: role %s may see no PII; remove `pii`, or choose another role", what, r.Role)
 	case r.Exposes(r.URL) || r.Exposes(r.Google.Endpoint):
-		c.add(r.at, "%s would send PII over plain HTTP; use https://", what)
+		c.add(r.DeclaredAt, "%s would send PII over plain HTTP; use https://", what)
 	case r.PII && !r.Brokers.TLS && slices.ContainsFunc(r.Brokers.Addresses, func(address string) bool { return isRemote(&url.URL{Host: address}) }):
-		c.add(r.at, "%s would send PII to Kafka in the clear; add `tls: true`", what)
+		c.add(r.DeclaredAt, "%s would send PII to Kafka in the clear; add `tls: true`", what)
 	case slices.ContainsFunc(m.Replicas, func(other *Replica) bool { return other != r && r.address() != "" && other.address() == r.address() }):
-		c.add(r.at, "%s would write over another replica; give each its own dataset, index or prefix", what)
+		c.add(r.DeclaredAt, "%s would write over another replica; give each its own dataset, index or prefix", what)
 	}
-	c.stored(r.Tables, r.at, what)
+	c.stored(r.Tables, r.DeclaredAt, what)
 	for _, name := range r.Documents {
 		if name != Everything && m.Document(name) == nil {
-			c.add(r.at, "%s: there is no document %q; %s", what, name, Suggest(name, m.DocumentNames()))
+			c.add(r.DeclaredAt, "%s: there is no document %q; %s", what, name, Suggest(name, m.DocumentNames()))
 		}
 	}
 	for _, f := range m.Connectors {
@@ -80,9 +80,9 @@ func (c *checker) replica(r *Replica) {
 		case f.Document != nil:
 			c.replicated(r, f.Document)
 		case !r.PII && !(Visibility{Active: m}).ShowsRows(f.Table):
-			c.add(r.at, "%s: view %s chooses its rows by PII; leave it out, or add `pii: true`", what, f.Table.Name)
+			c.add(r.DeclaredAt, "%s: view %s chooses its rows by PII; leave it out, or add `pii: true`", what, f.Table.Name)
 		case r.Raw && !r.PII && f.Table.Carrier(CarriesState) != nil && f.Table.Carrier(CarriesState).PII:
-			c.add(r.at, "%s: the raw records of table %s are PII; add `pii: true`, or remove `raw`", what, f.Table.Name)
+			c.add(r.DeclaredAt, "%s: the raw records of table %s are PII; add `pii: true`, or remove `raw`", what, f.Table.Name)
 		}
 	}
 }
@@ -114,26 +114,26 @@ func isRemote(u *url.URL) bool {
 func (c *checker) replicated(r *Replica, d *Document) {
 	what := "replica " + r.Name
 	if !r.Access.Reads(d.Name) {
-		c.add(r.at, "%s: role %s may not read document %s", what, r.Role, d.Name)
+		c.add(r.DeclaredAt, "%s: role %s may not read document %s", what, r.Role, d.Name)
 	} else if !r.PII && slices.ContainsFunc(d.KeyColumns, func(c *Column) bool { return c.PII }) {
-		c.add(r.at, "%s: the key of document %s is PII; add `pii: true`, or give it another key", what, d.Name)
+		c.add(r.DeclaredAt, "%s: the key of document %s is PII; add `pii: true`, or give it another key", what, d.Name)
 	}
 	for _, path := range r.Fields {
 		if place, _ := d.At(strings.Split(path, ".")); place == nil {
-			c.add(r.at, "%s: document %s has no field %q; %s", what, d.Name, path, Suggest(path, d.Paths()))
+			c.add(r.DeclaredAt, "%s: document %s has no field %q; %s", what, d.Name, path, Suggest(path, d.Paths()))
 		}
 	}
 	for _, path := range d.Paths() {
 		if _, column := d.At(strings.Split(path, ".")); column != nil && r.Selects(path) && column.Carries == CarriesState && !r.Raw && (r.PII || !column.PII) {
-			c.add(r.at, "%s: %s in document %s is a raw record; add `raw: true`, or leave it out with `fields`", what, path, d.Name)
+			c.add(r.DeclaredAt, "%s: %s in document %s is a raw record; add `raw: true`, or leave it out with `fields`", what, path, d.Name)
 		}
 	}
 	for _, condition := range r.When {
 		switch _, column := d.At(strings.Split(condition.Path, ".")); {
 		case column == nil || column.Type.Kind == JSON:
-			c.add(r.at, "%s: when: document %s has no field %q to compare; %s", what, d.Name, condition.Path, Suggest(condition.Path, d.Paths()))
+			c.add(r.DeclaredAt, "%s: when: document %s has no field %q to compare; %s", what, d.Name, condition.Path, Suggest(condition.Path, d.Paths()))
 		case column.PII && !r.PII:
-			c.add(r.at, "%s: when: %s is PII, and a call would tell of it; add `pii: true`", what, condition.Path)
+			c.add(r.DeclaredAt, "%s: when: %s is PII, and a call would tell of it; add `pii: true`", what, condition.Path)
 		}
 	}
 }
@@ -142,16 +142,16 @@ func (c *checker) after(a *After) {
 	what := "after " + a.Name
 	switch r := c.model.Replica(a.Replica); {
 	case len(a.Tables) == 0:
-		c.add(a.at, "%s needs `tables: [NAME]`", what)
+		c.add(a.DeclaredAt, "%s needs `tables: [NAME]`", what)
 	case (a.Command != "") == a.isSet():
-		c.add(a.at, "%s needs either a `url` or a `command`", what)
+		c.add(a.DeclaredAt, "%s needs either a `url` or a `command`", what)
 	case a.Command != "" && !commandName.MatchString(a.Command):
-		c.add(a.at, "%s: a command is the name of a file in the nodes' --after-dir, without a path or arguments", what)
+		c.add(a.DeclaredAt, "%s: a command is the name of a file in the nodes' --after-dir, without a path or arguments", what)
 	case a.Replica == "":
 	case r == nil || slices.ContainsFunc(a.Tables, func(name string) bool {
 		return !lists(r.Tables, name) && !lists(r.Tables, Everything) && name != Everything
 	}) || r.Tables == nil:
-		c.add(a.at, "%s: %q is not a replica that has these tables", what, a.Replica)
+		c.add(a.DeclaredAt, "%s: %q is not a replica that has these tables", what, a.Replica)
 	}
-	c.stored(a.Tables, a.at, what)
+	c.stored(a.Tables, a.DeclaredAt, what)
 }

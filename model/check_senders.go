@@ -16,51 +16,51 @@ var senderName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
 
 func (c *checker) sender(s *Sender) {
 	if !senderName.MatchString(s.Name) {
-		c.add(s.at, "sender %q: use up to 64 letters, digits, _, . and -", s.Name)
+		c.add(s.DeclaredAt, "sender %q: use up to 64 letters, digits, _, . and -", s.Name)
 	}
 	for _, text := range s.SSHKeys {
 		if _, _, options, rest, err := ssh.ParseAuthorizedKey([]byte(text)); err != nil || len(options)+len(rest) > 0 {
-			c.add(s.at, "sender %s: give each of ssh_keys as the one line of a .pub file, without options; `ssh-keygen -i -f FILE` converts PuTTY's", s.Name)
+			c.add(s.DeclaredAt, "sender %s: give each of ssh_keys as the one line of a .pub file, without options; `ssh-keygen -i -f FILE` converts PuTTY's", s.Name)
 		}
 	}
 	for _, text := range s.PGPKeys {
 		if keys, err := openpgp.ReadArmoredKeyRing(strings.NewReader(text)); err != nil || len(keys) == 0 || keys[0].PrivateKey != nil {
-			c.add(s.at, "sender %s: give each of pgp_keys as `gpg --export --armor` prints it, after a `|`", s.Name)
+			c.add(s.DeclaredAt, "sender %s: give each of pgp_keys as `gpg --export --armor` prints it, after a `|`", s.Name)
 		}
 	}
 	for _, pattern := range []string{s.Marker, s.Manifest} {
 		if _, err := path.Match(pattern, ""); err != nil {
-			c.add(s.at, "sender %s: %q is not a pattern; use *, ? and [a-z]", s.Name, pattern)
+			c.add(s.DeclaredAt, "sender %s: %q is not a pattern; use *, ? and [a-z]", s.Name, pattern)
 		}
 	}
 	if len(s.Tables) == 0 {
-		c.add(s.at, "sender %s may deliver nothing; add `tables: [TABLE]`", s.Name)
+		c.add(s.DeclaredAt, "sender %s may deliver nothing; add `tables: [TABLE]`", s.Name)
 	}
-	unused, listed := maps.Clone(s.Set), map[string]position{}
+	unused, listed := maps.Clone(s.Set), map[string]Position{}
 	for _, own := range s.Tables {
 		t := c.model.Table(own.Table)
-		if c.once(listed, "table", own.Table, own.at); t == nil {
-			c.add(own.at, "sender %s: there is no table %q; %s", s.Name, own.Table, Suggest(own.Table, c.model.TableNames()))
+		if c.once(listed, "table", own.Table, own.DeclaredAt); t == nil {
+			c.add(own.DeclaredAt, "sender %s: there is no table %q; %s", s.Name, own.Table, Suggest(own.Table, c.model.TableNames()))
 			continue
 		} else if t.From != nil {
-			c.add(own.at, "sender %s: table %s comes from source %s, and takes no files; use a table of its own", s.Name, t.Name, t.From.SourceName)
+			c.add(own.DeclaredAt, "sender %s: table %s comes from source %s, and takes no files; use a table of its own", s.Name, t.Name, t.From.SourceName)
 		}
 		for _, name := range slices.Sorted(maps.Keys(own.From)) {
 			if t.Column(name) == nil {
-				c.column(t, name, own.at, "`from` of sender "+s.Name)
+				c.column(t, name, own.DeclaredAt, "`from` of sender "+s.Name)
 			}
 		}
 		maps.DeleteFunc(unused, func(name, _ string) bool { return t.Column(name) != nil })
 		feed, _ := c.model.Mapping(s.Name, t)
-		c.mapping(feed, own.at, "table "+t.Name+" of sender "+s.Name)
+		c.mapping(feed, own.DeclaredAt, "table "+t.Name+" of sender "+s.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(unused)) {
-		c.add(s.at, "sender %s sets %s, which none of its tables has; declare the column, or remove it from `set`", s.Name, name)
+		c.add(s.DeclaredAt, "sender %s sets %s, which none of its tables has; declare the column, or remove it from `set`", s.Name, name)
 	}
 }
 
 // mapping checks that every column can be found in files of its format.
-func (c *checker) mapping(f Mapping, at position, what string) {
+func (c *checker) mapping(f Mapping, at Position, what string) {
 	t := f.Table
 	_, named, err := f.pattern()
 	if err != nil {
@@ -82,7 +82,7 @@ func (c *checker) mapping(f Mapping, at position, what string) {
 		case set || slices.Contains(named, column) || source.Position > 0:
 			continue
 		case f.Format.NoHeader:
-			c.add(column.at, "column %s needs a position, such as `from: 1`, because the files of %s have no header", column.Name, what)
+			c.add(column.DeclaredAt, "column %s needs a position, such as `from: 1`, because the files of %s have no header", column.Name, what)
 		case f.Format.Fields != nil && !column.Optional && !column.Drop && !slices.ContainsFunc(f.Format.Fields, laidOut):
 			c.add(at, "%s: `fields` has no place for %s; add one, or mark the column optional", what, source.Name)
 		}
@@ -99,7 +99,7 @@ func (c *checker) sharedReplace(t *Table) {
 				return one != "" && other != "" && one != other
 			}
 			if !slices.ContainsFunc(t.ReplaceBy, apart) {
-				c.add(t.at, "table %s: a file from sender %s would remove the rows of sender %s; add `replace_by: [COLUMN]`, with a column that each sets to a value of its own",
+				c.add(t.DeclaredAt, "table %s: a file from sender %s would remove the rows of sender %s; add `replace_by: [COLUMN]`, with a column that each sets to a value of its own",
 					t.Name, a.Name, b.Name)
 				return
 			}

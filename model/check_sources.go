@@ -28,17 +28,17 @@ var (
 func (c *checker) source(u *Source) {
 	switch unnamed := u.Secret == (Secret{}); {
 	case unnamed && (u.Kind == Postgres || u.Kind == MongoDB):
-		c.add(u.at, "source %s needs url_env or url_file", u.Name)
+		c.add(u.DeclaredAt, "source %s needs url_env or url_file", u.Name)
 	case unnamed && u.Kind == Webhook:
-		c.add(u.at, "source %s needs secret_env or secret_file, the key that its events are signed with", u.Name)
+		c.add(u.DeclaredAt, "source %s needs secret_env or secret_file, the key that its events are signed with", u.Name)
 	case u.Kind == MongoDB && u.Database == "":
-		c.add(u.at, "source %s needs `database: NAME`", u.Name)
+		c.add(u.DeclaredAt, "source %s needs `database: NAME`", u.Name)
 	case u.Kind == Sheets && u.Spreadsheet == "":
-		c.add(u.at, "source %s needs `spreadsheet`, with its address or its ID", u.Name)
+		c.add(u.DeclaredAt, "source %s needs `spreadsheet`, with its address or its ID", u.Name)
 	case (u.Signature == PlainSignature) != (u.Header != ""):
-		c.add(u.at, "source %s: `signature: %s` and `header` go together", u.Name, PlainSignature)
+		c.add(u.DeclaredAt, "source %s: `signature: %s` and `header` go together", u.Name, PlainSignature)
 	case u.Every != 0 && !u.Kind.IsPulled():
-		c.add(u.at, "source %s is read all the time; remove `every`", u.Name)
+		c.add(u.DeclaredAt, "source %s is read all the time; remove `every`", u.Name)
 	}
 }
 
@@ -50,32 +50,32 @@ func (c *checker) sourceTable(t *Table) bool {
 		for _, u := range c.model.Sources {
 			names = append(names, u.Name)
 		}
-		c.add(from.at, "%s: there is no source %q; %s", what, from.SourceName, Suggest(from.SourceName, names))
+		c.add(from.DeclaredAt, "%s: there is no source %q; %s", what, from.SourceName, Suggest(from.SourceName, names))
 		return false
 	}
 	kind := from.Source.Kind
-	for _, name := range slices.Sorted(maps.Keys(from.given)) {
+	for _, name := range slices.Sorted(maps.Keys(from.Given)) {
 		if allowed := append([]string{"source", "expect_every"}, tapSettings[kind]...); !slices.Contains(allowed, name) {
-			c.add(from.at, "%s: a %s source has no `%s`; choose from %s", what, kind, name, strings.Join(allowed, ", "))
+			c.add(from.DeclaredAt, "%s: a %s source has no `%s`; choose from %s", what, kind, name, strings.Join(allowed, ", "))
 		}
 	}
 	from.fillIn(t)
 	switch {
 	case t.Files != "" || t.Quarantine.Rows > 0 || t.ReplaceBy != nil:
-		c.add(t.at, "%s comes from a source, so files, bad_rows and replace_by do not apply; remove them", what)
+		c.add(t.DeclaredAt, "%s comes from a source, so files, bad_rows and replace_by do not apply; remove them", what)
 	case t.Mode == Replace || (t.Mode == Append && kind != Kafka && kind != Webhook):
-		c.add(t.at, "%s follows its source, which decides what a delivery does; remove `mode`", what)
+		c.add(t.DeclaredAt, "%s follows its source, which decides what a delivery does; remove `mode`", what)
 	case t.Version != "" && kind != Kafka && kind != Webhook:
-		c.add(t.at, "%s: what its source has now is the latest; remove `version`", what)
+		c.add(t.DeclaredAt, "%s: what its source has now is the latest; remove `version`", what)
 	case slices.ContainsFunc(t.Columns, func(c *Column) bool { return c.Drop && SameName(c.Field().Name, from.Cursor) }):
-		c.add(from.at, "%s: its cursor is dropped, and so is never read; choose another", what)
+		c.add(from.DeclaredAt, "%s: its cursor is dropped, and so is never read; choose another", what)
 	case kind == MongoDB && t.Key != nil && (len(t.Key) > 1 || !SameName(cmp.Or(t.Column(t.Key[0]), &Column{Name: t.Key[0]}).Field().Name, string(CarriesID))):
-		c.add(t.at, "%s: MongoDB names a changed or deleted document only by its _id; remove `key`, or key it on a column with `from: _id`", what)
+		c.add(t.DeclaredAt, "%s: MongoDB names a changed or deleted document only by its _id; remove `key`, or key it on a column with `from: _id`", what)
 	case from.Cursor == "" && (from.Overlap != 0 || from.CompareEvery != 0):
-		c.add(from.at, "%s: overlap and compare_keys_every need a `cursor`", what)
+		c.add(from.DeclaredAt, "%s: overlap and compare_keys_every need a `cursor`", what)
 	}
 	if t.complete(); from.Cursor != "" && t.Mode == Append {
-		c.add(from.at, "%s: a cursor needs a `key`, to tell a changed row from a new one", what)
+		c.add(from.DeclaredAt, "%s: a cursor needs a `key`, to tell a changed row from a new one", what)
 	}
 	c.carriers(t)
 	return true
@@ -83,11 +83,11 @@ func (c *checker) sourceTable(t *Table) bool {
 
 func (from *SourceTable) fillIn(t *Table) {
 	u := from.Source
-	if from.Object = from.given[objectSettings[u.Kind]]; u.Kind != Sheets && u.Kind != Webhook {
+	if from.Object = from.Given[objectSettings[u.Kind]]; u.Kind != Sheets && u.Kind != Webhook {
 		from.Object = cmp.Or(from.Object, t.Name)
 	}
 	if u.Kind == Kafka {
-		from.Captured = from.given["table"]
+		from.Captured = from.Given["table"]
 	}
 	if u.Kind.IsPulled() && from.Schedule.Cron == "" {
 		from.Schedule.Every = cmp.Or(from.Schedule.Every, u.Every, usualEvery)
@@ -145,7 +145,7 @@ func (c *Column) carries() Carried {
 func (t *Table) carry(what Carried, usual Column) *Column {
 	i := slices.IndexFunc(t.Columns, func(c *Column) bool { return c.carries() == what })
 	if i < 0 {
-		if usual.Name, usual.at = string(what), t.at; t.Column(usual.Name) != nil && what == CarriesState {
+		if usual.Name, usual.DeclaredAt = string(what), t.DeclaredAt; t.Column(usual.Name) != nil && what == CarriesState {
 			usual.Name = "_" + usual.Name
 		}
 		i, t.Columns = len(t.Columns), append(t.Columns, &usual)
@@ -159,13 +159,13 @@ func (c *checker) carriers(t *Table) {
 	for _, column := range t.Columns {
 		switch {
 		case column.Carries == CarriesState && (column.Type.Kind != JSON || (hasPII && !column.PII)):
-			c.add(column.at, "column %s holds the whole record, so it is json, and is PII if any column is; write {type: json, pii: true}", column.Name)
+			c.add(column.DeclaredAt, "column %s holds the whole record, so it is json, and is PII if any column is; write {type: json, pii: true}", column.Name)
 		case column.Carries == "" && lists(t.Key, column.Name) && t.From.Source.Kind == Postgres && slices.ContainsFunc(t.Columns, func(other *Column) bool {
 			return other != column && lists(t.Key, other.Name) && SameName(other.Field().Name, column.Field().Name)
 		}):
-			c.add(column.at, "column %s: another column of the key is read from the same one; remove one from the key", column.Name)
+			c.add(column.DeclaredAt, "column %s: another column of the key is read from the same one; remove one from the key", column.Name)
 		case column.From.Position > 0 && t.From.Source.Kind != Sheets:
-			c.add(column.at, "column %s: a source's fields have names; give one in `from`", column.Name)
+			c.add(column.DeclaredAt, "column %s: a source's fields have names; give one in `from`", column.Name)
 		}
 	}
 }

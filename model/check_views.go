@@ -10,7 +10,7 @@ func (c *checker) views(analyst Analyst) {
 	m, before := c.model, len(c.Problems)
 	for _, t := range m.Views {
 		if c.viewSettings(t) {
-			t.View.Reads = c.reads(analyst, t.View.SQL, t.at, "view "+t.Name)
+			t.View.Reads = c.reads(analyst, t.View.SQL, t.DeclaredAt, "view "+t.Name)
 		}
 	}
 	if len(c.Problems) == before {
@@ -23,13 +23,13 @@ func (c *checker) views(analyst Analyst) {
 		c.shapeView(analyst, t)
 	}
 	for _, t := range m.Relations() {
-		names := map[string]position{}
+		names := map[string]Position{}
 		for _, check := range t.Checks {
 			what, before := "check "+check.Name+" of "+t.Name, len(c.Problems)
-			c.once(names, "check", check.Name, check.at)
-			if check.Reads = c.reads(analyst, check.SQL, check.at, what); len(c.Problems) == before {
+			c.once(names, "check", check.Name, check.DeclaredAt)
+			if check.Reads = c.reads(analyst, check.SQL, check.DeclaredAt, what); len(c.Problems) == before {
 				if _, err := analyst.Shape(m, check.SQL); err != nil {
-					c.add(check.at, "%s: %v", what, err)
+					c.add(check.DeclaredAt, "%s: %v", what, err)
 				}
 			}
 		}
@@ -43,18 +43,18 @@ func (c *checker) viewSettings(t *Table) bool {
 	}
 	switch {
 	case strings.TrimSpace(v.SQL) == "":
-		c.add(t.at, "view %s needs `sql`, or a file views/LAYER/%[1]s.sql", t.Name)
+		c.add(t.DeclaredAt, "view %s needs `sql`, or a file views/LAYER/%[1]s.sql", t.Name)
 	case !slices.Contains(Layers, v.Layer):
-		c.add(t.at, "view %s: layer is source, foundational, unified or reporting, not %q", t.Name, v.Layer)
+		c.add(t.DeclaredAt, "view %s: layer is source, foundational, unified or reporting, not %q", t.Name, v.Layer)
 	case !v.Materialize && (len(t.Key) > 0 || v.Every > 0 || v.Engine != ""):
-		c.add(t.at, "view %s: `key`, `every` and `engine` need `materialize: true`", t.Name)
+		c.add(t.DeclaredAt, "view %s: `key`, `every` and `engine` need `materialize: true`", t.Name)
 	case v.Engine != "" && v.Engine != SparkEngine && v.Engine != NodeEngine:
-		c.add(t.at, "view %s: engine is node or spark, not %q", t.Name, v.Engine)
+		c.add(t.DeclaredAt, "view %s: engine is node or spark, not %q", t.Name, v.Engine)
 	}
 	return len(c.Problems) == before
 }
 
-func (c *checker) reads(analyst Analyst, sql string, at position, what string) []string {
+func (c *checker) reads(analyst Analyst, sql string, at Position, what string) []string {
 	if analyst == nil {
 		c.add(at, "%s: SQL cannot be checked here", what)
 		return nil
@@ -76,7 +76,7 @@ func (c *checker) orderViews() {
 	var visit func(*Table)
 	visit = func(t *Table) {
 		if start := slices.Index(path, t); start >= 0 {
-			c.add(t.at, "views read each other in a circle: %s → %s; break it", strings.Join(namesOf(path[start:]), " → "), t.Name)
+			c.add(t.DeclaredAt, "views read each other in a circle: %s → %s; break it", strings.Join(namesOf(path[start:]), " → "), t.Name)
 			return
 		} else if slices.Contains(ordered, t) {
 			return
@@ -88,7 +88,7 @@ func (c *checker) orderViews() {
 				continue
 			}
 			if slices.Index(Layers, read.View.Layer) > slices.Index(Layers, t.View.Layer) {
-				c.add(t.at, "view %s, in layer %s, reads %s from the higher layer %s; move one of them", t.Name, t.View.Layer, read.Name, read.View.Layer)
+				c.add(t.DeclaredAt, "view %s, in layer %s, reads %s from the higher layer %s; move one of them", t.Name, t.View.Layer, read.Name, read.View.Layer)
 			}
 			visit(read)
 		}
@@ -103,26 +103,26 @@ func (c *checker) orderViews() {
 func (c *checker) shapeView(analyst Analyst, t *Table) {
 	shape, err := analyst.Shape(c.model, t.View.SQL)
 	if err != nil {
-		c.add(t.at, "view %s: %v", t.Name, err)
+		c.add(t.DeclaredAt, "view %s: %v", t.Name, err)
 		return
 	}
 	t.Columns, t.View.Conditions = shape.Columns, shape.Conditions
 	for i, column := range t.Columns {
-		if column.at = t.at; t.Column(column.Name) != column {
-			c.add(t.at, "view %s has two columns named %s; give column %d another name with AS", t.Name, column.Name, i+1)
+		if column.DeclaredAt = t.DeclaredAt; t.Column(column.Name) != column {
+			c.add(t.DeclaredAt, "view %s has two columns named %s; give column %d another name with AS", t.Name, column.Name, i+1)
 		} else if t.View.Materialize && slices.Contains(reservedColumns, Fold(column.Name)) {
-			c.add(t.at, "view %s: Dossier uses the column name %s itself; give it another with AS", t.Name, column.Name)
+			c.add(t.DeclaredAt, "view %s: Dossier uses the column name %s itself; give it another with AS", t.Name, column.Name)
 		}
 	}
-	for _, declared := range t.View.declared {
-		if column := c.column(t, declared.Name, declared.at, "the columns of view "+t.Name); column != nil {
+	for _, declared := range t.View.DeclaredColumns {
+		if column := c.column(t, declared.Name, declared.DeclaredAt, "the columns of view "+t.Name); column != nil {
 			column.Description, column.Declared = declared.Description, declared.Declared
 		}
 	}
-	c.key(t, t.Key, t.at, "the key of view "+t.Name)
+	c.key(t, t.Key, t.DeclaredAt, "the key of view "+t.Name)
 	for _, read := range append(c.model.Expanded(t.View.Reads), t) {
 		if t.View.Engine == SparkEngine && (read == t || !read.IsStored()) && slices.ContainsFunc(read.View.Reads, func(name string) bool { return c.model.Relation(name) == nil }) {
-			c.add(t.at, "view %s reads a table's history, which Spark is not given; take `engine` out", t.Name)
+			c.add(t.DeclaredAt, "view %s reads a table's history, which Spark is not given; take `engine` out", t.Name)
 		}
 	}
 }

@@ -48,7 +48,7 @@ type Place struct {
 	// Used has the slots that the place shows, joins or orders by, and its table's key. No other value reaches the document.
 	Used []int `json:"-"`
 
-	at position
+	DeclaredAt Position `json:"-"`
 }
 
 // Join pairs a parent's column with a child's.

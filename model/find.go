@@ -76,13 +76,13 @@ func (d *Document) Paths() (paths []string) {
 }
 
 func (c *checker) find(d *Document) {
-	names := map[string]position{}
+	names := map[string]Position{}
 	for _, f := range d.Find {
-		c.once(names, "field to find by", f.Name, d.Root.at)
+		c.once(names, "field to find by", f.Name, d.Root.DeclaredAt)
 		if path := strings.Join(f.Path, "."); !documentName.MatchString(f.Name) || slices.Contains(SearchParameters, Fold(f.Name)) {
-			c.add(d.Root.at, "document %s: %q cannot name a field in a URL; write `find: {NAME: %s}`", d.Name, f.Name, path)
+			c.add(d.Root.DeclaredAt, "document %s: %q cannot name a field in a URL; write `find: {NAME: %s}`", d.Name, f.Name, path)
 		} else if _, column := d.At(f.Path); column == nil || column.Type.Kind == JSON {
-			c.add(d.Root.at, "document %s: find takes a column that the document shows and that is not json, not %q; %s", d.Name, path, Suggest(path, d.Paths()))
+			c.add(d.Root.DeclaredAt, "document %s: find takes a column that the document shows and that is not json, not %q; %s", d.Name, path, Suggest(path, d.Paths()))
 		}
 	}
 }

@@ -29,7 +29,7 @@ func (m *Model) Identify(applied, refused []*Model) {
 			c.ID = n.orNext(n.columns[columnName{t.ID, Fold(c.Name)}])
 		}
 	}
-	m.link()
+	m.Link()
 }
 
 type tableName struct {

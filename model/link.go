@@ -17,8 +17,8 @@ type Index struct {
 	Slots []int
 }
 
-// link fills the derived fields of a model that has passed its check.
-func (m *Model) link() {
+// Link fills the derived fields of a model that has passed its check.
+func (m *Model) Link() {
 	for _, t := range m.Tables {
 		t.link()
 		for _, c := range t.Stored {

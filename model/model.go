@@ -70,7 +70,7 @@ func (m *Model) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, (*declared)(m)); err != nil {
 		return err
 	}
-	m.link()
+	m.Link()
 	return nil
 }
 

@@ -118,7 +118,7 @@ func declarations[T any](r *reader, what string, into *[]T, read func(entry) T) 
 }
 
 func (r *reader) table(e entry) *Table {
-	t := &Table{Name: r.scalar(e.key), Mode: Upsert, at: r.at(e.key)}
+	t := &Table{Name: r.scalar(e.key), Mode: Upsert, DeclaredAt: r.DeclaredAt(e.key)}
 	what, badRows := "table "+t.Name, "reject"
 	r.read(e.value, what, settings{
 		"description": r.text(&t.Description),
@@ -168,7 +168,7 @@ func (r *reader) from(n *yaml.Node) (s Field) {
 }
 
 func (r *reader) column(e entry) *Column {
-	c := &Column{Name: r.scalar(e.key), at: r.at(e.key)}
+	c := &Column{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
 	readType := func(n *yaml.Node) {
 		var err error
 		if c.Type, err = ParseType(r.scalar(n)); err != nil {
@@ -193,7 +193,7 @@ func (r *reader) column(e entry) *Column {
 }
 
 func (r *reader) document(e entry) *Document {
-	root := &Place{at: r.at(e.key)}
+	root := &Place{DeclaredAt: r.DeclaredAt(e.key)}
 	d := &Document{Name: r.scalar(e.key), Root: root}
 	known := r.placeSettings(root)
 	known["table"], known["key"], known["latest"] = r.text(&root.TableName), r.list(&d.Key), r.sorts(&root.Order)
@@ -215,7 +215,7 @@ func (r *reader) placeSettings(p *Place) settings {
 }
 
 func (r *reader) part(e entry) *Place {
-	p := &Place{Name: r.scalar(e.key), at: r.at(e.key)}
+	p := &Place{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
 	var one, many string
 	known := r.placeSettings(p)
 	known["one"], known["many"], known["order"] = r.text(&one), r.text(&many), r.sorts(&p.Order)

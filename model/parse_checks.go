@@ -24,7 +24,7 @@ func quoteEach(names []string, format, separator string) string {
 }
 
 func (r *reader) check(t *Table, n *yaml.Node) *Check {
-	c, own, kinds, named := &Check{at: r.at(n)}, QuoteName(t.Name), 0, ""
+	c, own, kinds, named := &Check{DeclaredAt: r.DeclaredAt(n)}, QuoteName(t.Name), 0, ""
 	is := func(kind string, columns []string, format string, args ...any) {
 		kinds++
 		named, c.SQL = kind+"("+strings.Join(columns, ", ")+")", fmt.Sprintf(format, args...)

@@ -83,7 +83,7 @@ func (r *reader) destinations(d *Destination, what string) settings {
 }
 
 func (r *reader) replica(e entry) *Replica {
-	p := &Replica{Name: r.scalar(e.key), at: r.at(e.key)}
+	p := &Replica{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
 	what := "replica " + p.Name
 	var copies *bool
 	r.oneOf(e, what, "bigquery, webhook, kafka, search and s3", settings{
@@ -121,7 +121,7 @@ func (r *reader) conditions(into *[]Condition) func(*yaml.Node) {
 }
 
 func (r *reader) after(e entry) *After {
-	a := &After{Name: r.scalar(e.key), Timeout: usualTimeout, Retries: usualRetries, at: r.at(e.key)}
+	a := &After{Name: r.scalar(e.key), Timeout: usualTimeout, Retries: usualRetries, DeclaredAt: r.DeclaredAt(e.key)}
 	r.read(e.value, "after "+a.Name, r.secret(r.secret(r.call(settings{
 		"description": r.text(&a.Description), "tables": r.list(&a.Tables), "replica": r.text(&a.Replica), "command": r.text(&a.Command),
 		"every": r.period(&a.Every), "timeout": r.period(&a.Timeout), "retries": r.number(&a.Retries, 0, 100),
@@ -130,7 +130,7 @@ func (r *reader) after(e entry) *After {
 }
 
 func (r *reader) channel(e entry) *Channel {
-	c := &Channel{Name: r.scalar(e.key), at: r.at(e.key)}
+	c := &Channel{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
 	what := "alert channel " + c.Name
 	r.oneOf(e, what, "slack and email", settings{
 		"description": r.text(&c.Description), "site": r.text(&c.Site),

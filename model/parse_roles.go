@@ -3,7 +3,7 @@ package model
 import "go.yaml.in/yaml/v3"
 
 func (r *reader) role(e entry) *Access {
-	a := &Access{Name: Role(r.scalar(e.key)), at: r.at(e.key)}
+	a := &Access{Name: Role(r.scalar(e.key)), DeclaredAt: r.DeclaredAt(e.key)}
 	known := settings{"description": r.text(&a.Description), "groups": r.list(&a.Groups)}
 	if builtIn[a.Name] == nil {
 		known["read"], known["pii"], known["shared"] = r.list(&a.Read), r.flag(&a.PII), r.list(&a.Shared)

@@ -7,7 +7,7 @@ import (
 )
 
 func (r *reader) sender(e entry) *Sender {
-	s := &Sender{Name: Fold(r.scalar(e.key)), Set: map[string]string{}, at: r.at(e.key)}
+	s := &Sender{Name: Fold(r.scalar(e.key)), Set: map[string]string{}, DeclaredAt: r.DeclaredAt(e.key)}
 	what := "sender " + s.Name
 	var format *Format
 	r.read(e.value, what, settings{
@@ -35,12 +35,12 @@ func (r *reader) sender(e entry) *Sender {
 func (r *reader) senderTables(n *yaml.Node, what string) (tables []SenderTable) {
 	if n.Kind != yaml.MappingNode {
 		for _, item := range items(n) {
-			tables = append(tables, SenderTable{Table: r.scalar(item), at: r.at(item)})
+			tables = append(tables, SenderTable{Table: r.scalar(item), DeclaredAt: r.DeclaredAt(item)})
 		}
 		return tables
 	}
 	for _, e := range r.entries(n, "the tables of "+what) {
-		t := SenderTable{Table: r.scalar(e.key), From: map[string]Field{}, at: r.at(e.key)}
+		t := SenderTable{Table: r.scalar(e.key), From: map[string]Field{}, DeclaredAt: r.DeclaredAt(e.key)}
 		r.read(e.value, "table "+t.Table+" of "+what, settings{
 			"description": r.text(new(string)),
 			"files":       r.text(&t.Files),

@@ -16,7 +16,7 @@ var (
 )
 
 func (r *reader) source(e entry) *Source {
-	u := &Source{Name: r.scalar(e.key), Connections: usualConnections, at: r.at(e.key)}
+	u := &Source{Name: r.scalar(e.key), Connections: usualConnections, DeclaredAt: r.DeclaredAt(e.key)}
 	what := "source " + u.Name
 	kinds := settings{}
 	for kind, read := range map[SourceKind]func(*yaml.Node){
@@ -43,7 +43,7 @@ func (r *reader) source(e entry) *Source {
 }
 
 func (r *reader) sourceTable(n *yaml.Node, what string) *SourceTable {
-	t := &SourceTable{given: map[string]string{}, at: r.at(n)}
+	t := &SourceTable{Given: map[string]string{}, DeclaredAt: r.DeclaredAt(n)}
 	if n.Kind == yaml.ScalarNode {
 		t.SourceName = n.Value
 		return t
@@ -57,7 +57,7 @@ func (r *reader) sourceTable(n *yaml.Node, what string) *SourceTable {
 	}
 	r.schedule(n, "`from` of "+what, &t.Schedule, known)
 	for _, e := range (&reader{problems: new(Problems)}).entries(n, what) {
-		t.given[e.key.Value] = e.value.Value
+		t.Given[e.key.Value] = e.value.Value
 	}
 	return t
 }

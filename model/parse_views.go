@@ -24,14 +24,14 @@ func (r *reader) addViewFile(m *Model, text string) {
 	}
 	t := m.Views[i]
 	if t.View.Layer != "" && t.View.Layer != layer {
-		r.problems.add(t.at, "view %s is in layer %s, and its file in %s; take `layer` out, or move the file", name, t.View.Layer, layer)
+		r.problems.add(t.DeclaredAt, "view %s is in layer %s, and its file in %s; take `layer` out, or move the file", name, t.View.Layer, layer)
 	}
-	t.View.Layer, t.View.SQL, t.at = layer, strings.TrimPrefix(text, "\uFEFF"), position{r.file, 1}
+	t.View.Layer, t.View.SQL, t.DeclaredAt = layer, strings.TrimPrefix(text, "\uFEFF"), Position{r.file, 1}
 }
 
 func (r *reader) view(e entry) *Table {
 	v := &View{}
-	t := &Table{Name: r.scalar(e.key), View: v, at: r.at(e.key)}
+	t := &Table{Name: r.scalar(e.key), View: v, DeclaredAt: r.DeclaredAt(e.key)}
 	r.read(e.value, "view "+t.Name, settings{
 		"description": r.text(&t.Description),
 		"layer":       r.text((*string)(&v.Layer)),
@@ -45,9 +45,9 @@ func (r *reader) view(e entry) *Table {
 		"checks":      r.checks(t),
 		"columns": func(n *yaml.Node) {
 			for _, e := range r.entries(n, "the columns of view "+t.Name) {
-				c := &Column{Name: r.scalar(e.key), at: r.at(e.key)}
+				c := &Column{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
 				r.read(e.value, "column "+c.Name, settings{"description": r.text(&c.Description), "pii": r.optionalFlag(&c.Declared)})
-				v.declared = append(v.declared, c)
+				v.DeclaredColumns = append(v.DeclaredColumns, c)
 			}
 		},
 	})

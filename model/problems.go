@@ -7,20 +7,20 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// position is a line of a model file.
-type position struct {
+// Position is a line of a model file.
+type Position struct {
 	file string
 	line int
 }
 
-func (p position) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
+func (p Position) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
 
 // Problems lists everything wrong with a model, each entry starting with file and line.
 type Problems []string
 
 func (p Problems) Error() string { return strings.Join(p, "\n") }
 
-func (p *Problems) add(at position, format string, args ...any) {
+func (p *Problems) add(at Position, format string, args ...any) {
 	*p = append(*p, at.String()+": "+fmt.Sprintf(format, args...))
 }
 

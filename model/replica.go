@@ -43,7 +43,7 @@ type Replica struct {
 	// Access is what it sees.
 	Access *Access `json:"-"`
 
-	at position
+	DeclaredAt Position `json:"-"`
 }
 
 // Destination is where a replica is, and how to reach it. Each kind has its own fields.
@@ -95,7 +95,7 @@ func (r *Replica) Sends(c *Column) bool {
 }
 
 // Where is its file and line.
-func (r *Replica) Where() string { return r.at.String() }
+func (r *Replica) Where() string { return r.DeclaredAt.String() }
 
 // Selects reports whether a document's path is among its fields.
 func (r *Replica) Selects(path string) bool {
@@ -118,7 +118,7 @@ type After struct {
 	Timeout time.Duration `json:"timeout"`
 	Retries int           `json:"retries"`
 
-	at position
+	DeclaredAt Position `json:"-"`
 }
 
 // After finds one by name, or returns nil.
@@ -157,7 +157,7 @@ type Channel struct {
 	Slack Call        `json:"slack,omitzero"`
 	Mail  Mail        `json:"mail,omitzero"`
 
-	at position
+	DeclaredAt Position `json:"-"`
 }
 
 // Mail is an SMTP server, and who gets what it sends.

@@ -51,7 +51,7 @@ type Access struct {
 	Groups []string `json:"groups,omitempty"`
 
 	permissions Permission
-	at          position
+	DeclaredAt  Position `json:"-"`
 }
 
 // Filter lets through the rows that have one of the values in a column.

@@ -22,7 +22,7 @@ type Sender struct {
 	Manifest    string        `json:"manifest,omitempty"`
 	ExpectEvery time.Duration `json:"expect_every,omitempty"`
 
-	at position
+	DeclaredAt Position `json:"-"`
 }
 
 // SenderTable is a table that a sender may feed, and how its files differ from the table's own.
@@ -32,7 +32,7 @@ type SenderTable struct {
 	Format *Format          `json:"format,omitempty"`
 	From   map[string]Field `json:"from,omitempty"` // by folded column name
 
-	at position
+	DeclaredAt Position `json:"-"`
 }
 
 // Sender finds a sender by name, or returns nil.

@@ -54,7 +54,7 @@ type Source struct {
 	Signature string `json:"signature,omitempty"`
 	Header    string `json:"header,omitempty"`
 
-	at position
+	DeclaredAt Position `json:"-"`
 }
 
 // SourceTable is where in a source a table comes from, and when.
@@ -77,8 +77,8 @@ type SourceTable struct {
 
 	Source *Source `json:"-"`
 
-	given map[string]string // the settings as written
-	at    position
+	Given      map[string]string `json:"-"` // the settings as written
+	DeclaredAt Position          `json:"-"`
 }
 
 // Debezium names a topic after its connector's prefix, and the schema and name of the table.

@@ -52,7 +52,7 @@ type Table struct {
 	// OwnerSlots are the columns that senders set and the key lacks. They say whose row it is.
 	OwnerSlots []int `json:"-"`
 
-	at position
+	DeclaredAt Position `json:"-"`
 }
 
 // BadRowLimit is how many bad rows a file may have: no more than Rows, nor than Percent of all if that is set.
@@ -101,7 +101,7 @@ type Column struct {
 	// Marks are the marks that a view's column follows.
 	Marks []Mark `json:"-"`
 
-	at position
+	DeclaredAt Position `json:"-"`
 }
 
 // Field names a field of a delivered file: by name, or by position from 1.

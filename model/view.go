@@ -35,8 +35,8 @@ type View struct {
 
 	// Marks are the marks on which the presence of its rows depends.
 	Marks []Mark `json:"-"`
-	// declared has what the model says of its columns.
-	declared []*Column
+	// DeclaredColumns has what the model says of its columns.
+	DeclaredColumns []*Column `json:"-"`
 }
 
 // Origin is a column that a view's SQL reads.
@@ -191,5 +191,5 @@ type Check struct {
 	SQL         string   `json:"sql"`
 	Reads       []string `json:"reads,omitempty"`
 
-	at position
+	DeclaredAt Position `json:"-"`
 }

@@ -23,10 +23,10 @@ type reader struct {
 	problems *Problems
 }
 
-func (r *reader) at(n *yaml.Node) position { return position{r.file, n.Line} }
+func (r *reader) DeclaredAt(n *yaml.Node) Position { return Position{r.file, n.Line} }
 
 func (r *reader) fail(n *yaml.Node, format string, args ...any) {
-	r.problems.add(r.at(n), format, args...)
+	r.problems.add(r.DeclaredAt(n), format, args...)
 }
 
 // expand replaces aliases by what they stand for. It reports false when the budget runs out.

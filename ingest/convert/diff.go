@@ -12,6 +12,7 @@ import (
 	"dossier/model"
 	"dossier/model/tuple"
 	"dossier/model/value"
+	"dossier/storage/extsort"
 	"dossier/storage/table"
 )
 
@@ -20,9 +21,9 @@ type Differ struct {
 	work   *table.Workspace
 	table  *model.Table
 	rows   *rowBuilder
-	sorter *table.Sorter
+	sorter *extsort.Sorter
 	// bad has the rows that cannot be read, by their fingerprints.
-	bad   *table.Sorter
+	bad   *extsort.Sorter
 	entry []byte
 	cells []format.Cell
 }

@@ -5,6 +5,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/storage/extsort"
 	"dossier/storage/table"
 )
 
@@ -17,7 +18,7 @@ type output struct {
 	fresh bool
 
 	keyIndex       *table.Writer
-	otherIndexes   []*table.Sorter
+	otherIndexes   []*extsort.Sorter
 	added, removed *table.Writer
 	growth         int64
 	was, now       []byte

@@ -9,13 +9,14 @@ import (
 	"dossier/catalog"
 	"dossier/model"
 	"dossier/model/tuple"
+	"dossier/storage/extsort"
 	"dossier/storage/table"
 )
 
 // touchedKeys returns the keys of the documents that the job's changes touch. In the
 // quick lane it leaves out the changes that fan out, as that of a product's name does.
-func (a *attempt) touchedKeys(result *catalog.Result) *table.Sorter {
-	walkUp := func(changes []catalog.Change, bounded bool) (_ *table.Sorter, fitted bool) {
+func (a *attempt) touchedKeys(result *catalog.Result) *extsort.Sorter {
+	walkUp := func(changes []catalog.Change, bounded bool) (_ *extsort.Sorter, fitted bool) {
 		w := &walk{attempt: a, changes: changes, most: math.MaxInt64, passed: &result.Passed}
 		if bounded {
 			w.most = 2*catalog.RowsOf(changes) + a.work.Sizes.BulkRows/8
@@ -54,7 +55,7 @@ type walk struct {
 // It needs only today's tables. On any path that a changed row had to its
 // document, the changed row nearest the root has unchanged rows above it, and
 // its old image is among the changes.
-func (w *walk) touched(p *model.Place) *table.Sorter {
+func (w *walk) touched(p *model.Place) *extsort.Sorter {
 	values := w.work.NewSorter()
 	var joinValue []byte
 	add := func(row tuple.Fields) {

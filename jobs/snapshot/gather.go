@@ -9,6 +9,7 @@ import (
 	"dossier/catalog"
 	"dossier/model"
 	"dossier/model/tuple"
+	"dossier/storage/extsort"
 	"dossier/storage/table"
 )
 
@@ -23,7 +24,7 @@ type gathering struct {
 	ranges int
 	// Rows for one range stay in the sorters; those for several go to the lake. Both are by Place.Index.
 	toLake  bool
-	sorters []*table.Sorter
+	sorters []*extsort.Sorter
 	stored  []catalog.Run
 	// reached counts the rows found, each once.
 	reached []int64
@@ -34,11 +35,11 @@ type gathering struct {
 
 func (g *gathering) held(p *model.Place) records { return recordsIn(g.sorters[p.Number].Drain()) }
 
-func (a *attempt) gather(keys *table.Sorter, perRange int) *gathering {
+func (a *attempt) gather(keys *extsort.Sorter, perRange int) *gathering {
 	places, count := len(a.Document.Places), int(keys.Len())
 	g := &gathering{
 		attempt: a, toLake: count > perRange, ranges: 1 + (count-1)/perRange,
-		sorters: make([]*table.Sorter, places), stored: make([]catalog.Run, places), reached: make([]int64, places),
+		sorters: make([]*extsort.Sorter, places), stored: make([]catalog.Run, places), reached: make([]int64, places),
 		weights: a.Build.RowsPerDocument(a.Document),
 	}
 	for _, p := range slices.Backward(a.Document.Places[1:]) {
@@ -59,7 +60,7 @@ type step struct {
 	// want asks the places below for the row's children, on behalf of a range.
 	want func(row tuple.Fields, inRange []byte)
 	// wanted holds, for each child, join values followed by the range that wants them.
-	wanted  []*table.Sorter
+	wanted  []*extsort.Sorter
 	key     []byte
 	reached int64
 }
@@ -100,7 +101,7 @@ func (s *step) wantChildren(row tuple.Fields, inRange []byte) {
 	}
 }
 
-func (s *step) gatherRoots(keys *table.Sorter, perRange int) (ranges int) {
+func (s *step) gatherRoots(keys *extsort.Sorter, perRange int) (ranges int) {
 	var inRange []byte
 	var fields tuple.Fields
 	count := 0
@@ -152,7 +153,7 @@ func appendRank(dst []byte, order []model.Sort, row tuple.Fields) []byte {
 	return dst
 }
 
-func (s *step) gatherChildren(wanted *table.Sorter) {
+func (s *step) gatherChildren(wanted *extsort.Sorter) {
 	var joinValue, inRanges []byte
 	fetch := func() {
 		if len(inRanges) == 0 {

@@ -7,11 +7,12 @@ import (
 	"dossier/model"
 	"dossier/model/tuple"
 	"dossier/model/value"
+	"dossier/storage/extsort"
 	"dossier/storage/store"
 	"dossier/storage/table"
 )
 
-func (a *attempt) findKeys(result *catalog.Result) *table.Sorter {
+func (a *attempt) findKeys(result *catalog.Result) *extsort.Sorter {
 	if a.Kind == catalog.SnapshotJob {
 		return a.touchedKeys(result)
 	}
@@ -26,7 +27,7 @@ func joins(p *model.Place, row tuple.Fields) bool {
 }
 
 // allKeys returns the keys of all root rows, and those in the store, which may have to go.
-func (a *attempt) allKeys() *table.Sorter {
+func (a *attempt) allKeys() *extsort.Sorter {
 	keys, root := a.work.NewSorter(), a.Document.Root
 	roots := a.rows(root, root.Own, table.Everything, root.Own.Slots)
 	defer roots.Close()
@@ -50,7 +51,7 @@ func (a *attempt) allKeys() *table.Sorter {
 	}
 }
 
-func (a *attempt) addStoredKey(keys *table.Sorter, stored string) {
+func (a *attempt) addStoredKey(keys *extsort.Sorter, stored string) {
 	columns := a.Document.KeyColumns
 	key, err := value.ParseDocumentKey(columns, value.DocumentKeyParts(columns, stored))
 	if err == nil && value.DocumentKey(columns, key) == stored && !bytes.Equal(key, bytes.Repeat(tuple.Null, len(columns))) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 
+	"dossier/storage/extsort"
 	"dossier/storage/table"
 )
 
@@ -23,7 +24,7 @@ const leastChunk, mostChunk = 256, 8 << 10
 
 // dealer deals records out to ranges. They go on in chunks, so what is sorted by range, and stored, is a few large values.
 type dealer struct {
-	chunks     *table.Sorter
+	chunks     *extsort.Sorter
 	open       [][]byte // by range
 	chunkBytes int
 }
@@ -43,7 +44,7 @@ func (d *dealer) add(inRange, record []byte) {
 	}
 }
 
-func (d *dealer) close() *table.Sorter {
+func (d *dealer) close() *extsort.Sorter {
 	for number, chunk := range d.open {
 		if len(chunk) > 0 {
 			d.chunks.Add(rangeKey(nil, number), chunk)

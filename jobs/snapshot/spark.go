@@ -8,13 +8,14 @@ import (
 	"dossier/jobs/spark"
 	"dossier/model"
 	"dossier/model/tuple"
+	"dossier/storage/extsort"
 	"dossier/storage/table"
 )
 
 var errNoSpark = errors.New("the job is for Spark, and this node has none; give the nodes --spark, or take `engine: spark` out of the model")
 
 // gatherOnSpark does the step at the root as gather does, and leaves all below it to Spark.
-func (a *attempt) gatherOnSpark(keys *table.Sorter, perRange int, task *catalog.GatherTask, result *catalog.Result) {
+func (a *attempt) gatherOnSpark(keys *extsort.Sorter, perRange int, task *catalog.GatherTask, result *catalog.Result) {
 	if a.Spark == nil {
 		a.work.Failed(errNoSpark)
 		return
@@ -45,7 +46,7 @@ func (a *attempt) gatherOnSpark(keys *table.Sorter, perRange int, task *catalog.
 func (a *attempt) assembleFromSpark(task *catalog.AssembleTask) {
 	roots := a.work.NewCursor(catalog.Runs{a.Build.Gathered[0]}, table.Everything)
 	defer roots.Close()
-	sorters := make([]*table.Sorter, len(a.Document.Places))
+	sorters := make([]*extsort.Sorter, len(a.Document.Places))
 	for i := range sorters {
 		sorters[i] = a.work.NewSorter()
 	}
@@ -77,7 +78,7 @@ func (a *attempt) assembleFromSpark(task *catalog.AssembleTask) {
 	assembleUpTo(task.To)
 }
 
-func valuesOf(sorter *table.Sorter) records {
+func valuesOf(sorter *extsort.Sorter) records {
 	return func(yield func([]byte) bool) {
 		sorter.Drain()(func(_, record []byte) bool { return yield(record) })
 	}

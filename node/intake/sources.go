@@ -15,6 +15,7 @@ import (
 	"dossier/ingest/source/postgres"
 	"dossier/ingest/source/sheets"
 	"dossier/model"
+	"dossier/storage/attempt"
 	"dossier/storage/table"
 )
 
@@ -44,7 +45,7 @@ func (in *Intake) newAssignment(s *state.State, m *model.Model, flows []string, 
 func (in *Intake) Read(ctx context.Context, s *state.State, assigned *catalog.Assignment) *plan.Advance {
 	shift, p := in.newAssignment(s, s.ModelAt(assigned.Model), assigned.Connectors, assigned.Fence)
 	defer shift.Close()
-	err := table.Guard(func() error {
+	err := attempt.Guard(func() error {
 		if err := readers[shift.Source.Kind](ctx, shift); err != nil {
 			return err
 		}
@@ -54,7 +55,7 @@ func (in *Intake) Read(ctx context.Context, s *state.State, assigned *catalog.As
 	if err != nil {
 		last.Error = shift.Scrub(err.Error())
 	}
-	if crash, crashed := errors.AsType[*table.Crash](err); crashed {
+	if crash, crashed := errors.AsType[*attempt.Crash](err); crashed {
 		in.Health.Log.Error("a source's reader crashed", "source", shift.Source.Name, "error", last.Error, "stack", string(crash.Stack))
 	}
 	return last

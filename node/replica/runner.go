@@ -18,6 +18,7 @@ import (
 	"dossier/node/auth"
 	"dossier/node/health"
 	"dossier/query/lookup"
+	"dossier/storage/attempt"
 	"dossier/storage/store"
 	"dossier/storage/table"
 )
@@ -46,7 +47,7 @@ type port struct {
 func (o *Runner) Run(ctx context.Context, s *state.State, shift *catalog.Assignment) *plan.Advance {
 	p, m := &port{Runner: o, fence: shift.Fence}, s.ModelAt(shift.Model)
 	r, last := o.newRun(s, m.Connector(shift.Connectors[0]), p), &plan.Advance{Assignment: shift.Fence, Ends: true}
-	if err := table.Guard(func() error { return o.serve(ctx, m, r) }); err != nil {
+	if err := attempt.Guard(func() error { return o.serve(ctx, m, r) }); err != nil {
 		failure := r.Failure(err)
 		last.Error, last.Progress = failure.Error, []catalog.Progress{{Connector: r.Name, ConnectorStatus: failure}}
 	}

@@ -30,6 +30,7 @@ import (
 	"dossier/model"
 	"dossier/node/backup"
 	"dossier/query/sql/engine"
+	"dossier/storage/attempt"
 	"dossier/storage/ledger"
 	"dossier/storage/store"
 	"dossier/storage/table"
@@ -132,7 +133,7 @@ func (w *Worker) attempt(ctx context.Context, s *state.State, task *catalog.Task
 	err := work.Settle()
 	work.Close()
 
-	var crash *table.Crash
+	var crash *attempt.Crash
 	switch {
 	case ctx.Err() != nil:
 		return

@@ -92,5 +92,3 @@ func TestClaimsThatGrowNeverWaitForEachOther(t *testing.T) {
 		}
 	})
 }
-
-// BenchmarkSmallReadsOnABudget reports how many times as long a small read takes with a claim as without.

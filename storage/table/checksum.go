@@ -15,7 +15,9 @@ import (
 	"time"
 
 	"dossier/catalog"
+	"dossier/storage/codec"
 	"dossier/storage/lake"
+	"dossier/storage/memory"
 )
 
 // No stored byte counts before it has been checked.
@@ -32,12 +34,10 @@ const (
 	mostTrusted  = 1 << 14
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-var copyBuffers = sync.Pool{New: func() any { return new([blockBytes]byte) }}
+var copyBuffers = sync.Pool{New: func() any { return new([memory.BlockBytes]byte) }}
 
 func sumOf(sum hash.Hash, local io.ReaderAt, size int64) (string, error) {
-	buffer := copyBuffers.Get().(*[blockBytes]byte)
+	buffer := copyBuffers.Get().(*[memory.BlockBytes]byte)
 	defer copyBuffers.Put(buffer)
 	_, err := io.CopyBuffer(sum, io.NewSectionReader(local, 0, size), buffer[:])
 	return hex.EncodeToString(sum.Sum(nil)), err
@@ -49,7 +49,7 @@ func Measure(local *os.File) (size int64, checksum string, err error) {
 	if err != nil {
 		return 0, "", err
 	}
-	checksum, err = sumOf(crc32.New(castagnoli), local, info.Size())
+	checksum, err = sumOf(crc32.New(codec.Castagnoli), local, info.Size())
 	return info.Size(), checksum, err
 }
 
@@ -64,11 +64,11 @@ func Verify(local *os.File, file catalog.File) error {
 	case info.Size() != file.Bytes && file.Lists == 0:
 		return lake.Damaged(file, "it has %d bytes, and %d were written", info.Size(), file.Bytes)
 	case isOwnParquetWithoutChecksum(file):
-		return lake.AsDamage(file, verifyPages(local, file))
+		return lake.AsDamage(file, codec.VerifyPages(local, file))
 	case file.Checksum == "":
 		return nil
 	}
-	sum, name := hash.Hash(crc32.New(castagnoli)), "checksum"
+	sum, name := hash.Hash(crc32.New(codec.Castagnoli)), "checksum"
 	if len(file.Checksum) == 2*sha256.Size {
 		sum, name = sha256.New(), "SHA-256"
 	}
@@ -84,24 +84,6 @@ func Verify(local *os.File, file catalog.File) error {
 func isOwnParquetWithoutChecksum(file catalog.File) bool {
 	_, ownName := catalog.FenceOf(file.Name)
 	return file.Checksum == "" && ownName == file.Name && strings.HasSuffix(file.Name, ".parquet")
-}
-
-// verifyPages is for a Parquet file of the first release, of which only the pages have checksums.
-func verifyPages(local *os.File, file catalog.File) error {
-	index := &pageIndex{name: file.Name}
-	if err := index.read(local, file); err != nil {
-		return err
-	}
-	for _, column := range index.chunks {
-		page := newColumnPage(column)
-		for number := range index.pages() {
-			if err := page.load(local, index, number, scanBytes); err != nil {
-				return err
-			}
-		}
-		page.close()
-	}
-	return nil
 }
 
 // passed is how a local file looked when it was last found to be sound.
@@ -180,25 +162,9 @@ func (f *Files) Inspect(ctx context.Context, file catalog.File) (catalog.File, e
 	if !isOwnParquetWithoutChecksum(file) {
 		return file, nil
 	}
-	index := &pageIndex{name: file.Name}
-	if err := index.read(local, file); err != nil {
+	if file.Tail, file.TailChecksum, err = codec.MeasureTail(local, file); err != nil {
 		return file, err
 	}
-	file.Tail = file.Bytes - index.pagesEnd()
-	tail, err := readTail(local, file)
-	if err != nil {
-		return file, err
-	}
-	file.TailChecksum = crc32.Checksum(tail, castagnoli)
 	_, file.Checksum, err = Measure(local)
 	return file, err
-}
-
-func readTail(local io.ReaderAt, file catalog.File) ([]byte, error) {
-	tail := make([]byte, file.Tail)
-	_, err := local.ReadAt(tail, file.Bytes-file.Tail)
-	if errors.Is(err, io.EOF) {
-		err = lake.Damaged(file, "it is cut short")
-	}
-	return tail, err
 }

@@ -8,15 +8,16 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/storage/codec"
 )
 
 // runCursor is a place in one run.
 type runCursor struct {
 	work *Workspace
 	run  catalog.Run
-	how  reading
+	how  codec.ReadMode
 	at   int
-	file *fileCursor
+	file *codec.Cursor
 	key  []byte // nil at the end
 }
 
@@ -25,7 +26,7 @@ func (r *runCursor) enter(at int) bool {
 		return false
 	}
 	if r.file == nil || at != r.at {
-		r.file.close()
+		r.file.Close()
 		r.at, r.file = at, r.work.newFileCursor(r.run[at], r.how)
 	}
 	return r.file != nil
@@ -48,8 +49,8 @@ func (r *runCursor) seek(target, prefix []byte) {
 		if startsAfter(r.run[at], prefix) || !r.enter(at) {
 			return
 		}
-		if r.file.seek(target) {
-			r.key = r.file.keys.raw(r.file.row)
+		if r.file.Seek(target) {
+			r.key = r.file.Key()
 			return
 		}
 	}
@@ -57,8 +58,8 @@ func (r *runCursor) seek(target, prefix []byte) {
 
 func (r *runCursor) next() {
 	r.key = nil
-	if r.file.next() || (r.enter(r.at+1) && r.file.turnTo(0)) {
-		r.key = r.file.keys.raw(r.file.row)
+	if r.file.Next() || (r.enter(r.at+1) && r.file.First()) {
+		r.key = r.file.Key()
 	}
 }
 
@@ -94,7 +95,7 @@ func (w *Workspace) newCursor(stack catalog.Runs, seeks int64, columns int) *Cur
 	c := &Cursor{runs: make([]runCursor, len(stack)), seeks: seeks}
 	for i, run := range stack {
 		_, bytes := catalog.Totals(run)
-		c.runs[i] = runCursor{work: w, run: run, how: reading{scan: seeks > 1 && seeks*int64(columns)*pagesPerRead >= bytes/int64(w.Sizes.PageBytes)}}
+		c.runs[i] = runCursor{work: w, run: run, how: codec.ReadMode{Scan: seeks > 1 && seeks*int64(columns)*pagesPerRead >= bytes/int64(w.Sizes.PageBytes)}}
 	}
 	return c
 }
@@ -135,7 +136,7 @@ func (c *Cursor) Key() []byte { return c.top.key }
 
 // Row is the row in hand. It lasts until the cursor moves, and is empty for a row that has left, or if reading failed.
 func (c *Cursor) Row() []byte {
-	row, _ := c.top.file.value()
+	row, _ := c.top.file.Value()
 	return row
 }
 
@@ -153,6 +154,6 @@ func (c *Cursor) Prefix(prefix []byte) iter.Seq2[[]byte, []byte] {
 // Close returns the cursor's buffers.
 func (c *Cursor) Close() {
 	for i := range c.runs {
-		c.runs[i].file.close()
+		c.runs[i].file.Close()
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/storage/codec"
 )
 
 // A row is its table's stored columns, then these. Current rows end after
@@ -21,9 +22,6 @@ const (
 	LoadedAt // when the delivery was accepted
 	Absent   // the IDs of optional columns that the file lacked, as a JSON array; or a Correction
 )
-
-// System columns have field IDs above any that a model will reach.
-const firstSystemID = 1_000_000_000
 
 var systemColumns = []model.Column{
 	Delivery:  {Name: model.DeliveryColumn, Type: model.Type{Kind: model.Bigint}},
@@ -38,9 +36,9 @@ var systemColumns = []model.Column{
 type Layout struct {
 	folder string
 	// A sorted file starts with the _key column, whose page index serves keyed reads.
-	sorted  bool
-	columns []column
-	codec   format.CompressionCodec
+	sorted      bool
+	columns     []codec.Column
+	compression format.CompressionCodec
 	// pageFactor times Sizes.PageBytes is the size of its pages.
 	pageFactor int
 }
@@ -52,18 +50,7 @@ const (
 	historyPages = 64
 )
 
-// column is one Parquet column. One without a type holds raw bytes.
-type column struct {
-	name string
-	id   int
-	typ  model.Type
-}
-
-var (
-	keyColumn    = column{name: model.KeyColumn, id: firstSystemID - 1}
-	packedColumn = column{name: "_row", id: firstSystemID - 2}
-	notInPaths   = regexp.MustCompile(`[^a-z0-9_-]+`)
-)
+var notInPaths = regexp.MustCompile(`[^a-z0-9_-]+`)
 
 // folderOf takes nil for the ledger.
 func folderOf(zone string, t *model.Table) string {
@@ -77,13 +64,13 @@ func folderOf(zone string, t *model.Table) string {
 	return zone + "/" + name
 }
 
-func typedColumns(t *model.Table, lastSystem int) []column {
-	var columns []column
+func typedColumns(t *model.Table, lastSystem int) []codec.Column {
+	var columns []codec.Column
 	for _, c := range t.Stored {
-		columns = append(columns, column{c.Name, c.ID, c.Type})
+		columns = append(columns, codec.Column{Name: c.Name, ID: c.ID, Type: c.Type})
 	}
 	for i, c := range systemColumns[:lastSystem+1] {
-		columns = append(columns, column{c.Name, firstSystemID + i, c.Type})
+		columns = append(columns, codec.Column{Name: c.Name, ID: codec.FirstSystemID + i, Type: c.Type})
 	}
 	return columns
 }
@@ -107,20 +94,20 @@ func UploadLayout(t *model.Table) *Layout {
 func IndexLayout(t *model.Table, order string) *Layout {
 	folder := folderOf(catalog.CurrentZone, t) + "/" + order
 	if order == model.KeyIndex {
-		return &Layout{folder, true, append([]column{keyColumn}, typedColumns(t, Extra)...), format.Snappy, typedPages}
+		return &Layout{folder, true, append([]codec.Column{codec.KeyColumn}, typedColumns(t, Extra)...), format.Snappy, typedPages}
 	}
-	codec := format.Uncompressed // Snappy takes a fifth off small pages of tuples, and doubles the cost of a keyed read
+	compression := format.Uncompressed // Snappy takes a fifth off small pages of tuples, and doubles the cost of a keyed read
 	if t == nil {
-		codec = format.Snappy
+		compression = format.Snappy
 	}
-	return &Layout{folder, true, []column{keyColumn, packedColumn}, codec, 1}
+	return &Layout{folder, true, []codec.Column{codec.KeyColumn, codec.PackedColumn}, compression, 1}
 }
 
 // RootsLayout is for a range's number and a root row's declared columns, which Spark joins from.
 func RootsLayout(t *model.Table, folder string) *Layout {
-	inRange := column{model.LineColumn, firstSystemID - 3, model.Type{Kind: model.Bigint}} // a name that no model may use
-	return &Layout{folder, false, append([]column{inRange}, typedColumns(t, -1)...), format.Zstd, historyPages}
+	inRange := codec.Column{Name: model.LineColumn, ID: codec.FirstSystemID - 3, Type: model.Type{Kind: model.Bigint}} // a name that no model may use
+	return &Layout{folder, false, append([]codec.Column{inRange}, typedColumns(t, -1)...), format.Zstd, historyPages}
 }
 
 // WorkLayout is for packed rows that one job hands to the next.
-var WorkLayout = &Layout{catalog.WorkZone, true, []column{keyColumn, packedColumn}, format.Uncompressed, workPages}
+var WorkLayout = &Layout{catalog.WorkZone, true, []codec.Column{codec.KeyColumn, codec.PackedColumn}, format.Uncompressed, workPages}

@@ -13,6 +13,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/storage/codec"
 	"dossier/storage/lake"
 )
 
@@ -47,7 +48,7 @@ func (w *Workspace) writeManifest(folder string, files []catalog.File) catalog.F
 	}
 	all := catalog.File{Name: catalog.NewFileName(folder, w.fence, ".json"), Lists: len(files), Low: files[0].Low}
 	all.Rows, all.Bytes = catalog.Totals(files)
-	all.Checksum = fmt.Sprintf("%08x", crc32.Checksum(text, castagnoli))
+	all.Checksum = fmt.Sprintf("%08x", crc32.Checksum(text, codec.Castagnoli))
 	var samples [][]byte
 	for _, file := range files {
 		all.Low, all.High = slices.MinFunc([][]byte{all.Low, file.Low}, bytes.Compare), slices.MaxFunc([][]byte{all.High, file.High}, bytes.Compare)
@@ -57,7 +58,7 @@ func (w *Workspace) writeManifest(folder string, files []catalog.File) catalog.F
 	for i := range min(len(samples), bundleSamples) {
 		all.Samples = append(all.Samples, samples[i*len(samples)/min(len(samples), bundleSamples)])
 	}
-	w.Failed(w.Lake.Put(w.ctx, all.Name, local.Name()))
+	w.Failed(w.Lake.Put(w.Context(), all.Name, local.Name()))
 	return all
 }
 
@@ -68,7 +69,7 @@ func (w *Workspace) Expand(files []catalog.File) (plain []catalog.File) {
 			plain = append(plain, file)
 			continue
 		}
-		listed, err := w.ReadManifest(w.ctx, file)
+		listed, err := w.ReadManifest(w.Context(), file)
 		w.failedReading(file.Name, err)
 		plain = append(plain, listed...)
 	}

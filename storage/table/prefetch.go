@@ -1,10 +1,6 @@
 package table
 
-import (
-	"iter"
-
-	"golang.org/x/sys/unix"
-)
+import "iter"
 
 // Fewer seeks are not worth a hint, and more would crowd the page cache before they are used.
 const fewestExpected, mostExpected = 16, 50_000
@@ -14,18 +10,18 @@ const fewestExpected, mostExpected = 16, 50_000
 func (c *Cursor) Expect(prefixes iter.Seq[[]byte]) {
 	var keyed []*runCursor
 	for i := range c.runs {
-		if !c.runs[i].how.scan {
+		if !c.runs[i].how.Scan {
 			keyed = append(keyed, &c.runs[i])
 		}
 	}
 	if len(keyed) == 0 || c.seeks < fewestExpected {
 		return
 	}
-	type place struct {
-		file string
-		page int
+	type page struct {
+		file   string
+		number int
 	}
-	asked, count := map[place]bool{}, 0
+	asked, count := map[page]bool{}, 0
 	for prefix := range prefixes {
 		for _, r := range keyed {
 			at := r.fileOf(prefix)
@@ -35,21 +31,13 @@ func (c *Cursor) Expect(prefixes iter.Seq[[]byte]) {
 			if !r.enter(at) {
 				return
 			}
-			if p := (place{r.run[at].Name, r.file.file.pageOf(prefix)}); p.page < r.file.file.pages() && !asked[p] {
+			if p := (page{r.run[at].Name, r.file.PageOf(prefix)}); !asked[p] {
 				asked[p] = true
-				r.file.prefetch(p.page, r.how)
+				r.file.Prefetch(p.number, r.how)
 			}
 		}
 		if count++; count == mostExpected {
 			return
-		}
-	}
-}
-
-func (f *fileCursor) prefetch(page int, how reading) {
-	for i, c := range f.file.chunks {
-		if i == 0 || how.wants(f.file, i-1) {
-			_ = unix.Fadvise(int(f.local.Fd()), c.offsets[page], c.offsets[page+1]-c.offsets[page], unix.FADV_WILLNEED) // only a hint
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"dossier/catalog"
 	"dossier/model"
 	"dossier/model/tuple"
+	"dossier/storage/extsort"
 )
 
 // Rows finds a current table's live rows by the first columns of one order.
@@ -31,7 +32,7 @@ func (w *Workspace) NewRows(t *model.Table, current catalog.Current, order model
 		r.cursor = w.NewCursor(stack, seeks)
 	}
 	for i := range r.cursor.runs {
-		r.cursor.runs[i].how.wanted = wanted
+		r.cursor.runs[i].how.Wanted = wanted
 	}
 	return r
 }
@@ -49,9 +50,9 @@ func (r *Rows) With(value []byte) iter.Seq2[[]byte, tuple.Fields] {
 }
 
 // Expect is the cursor's, for the keys in a sorter, less their last bytes.
-func (r *Rows) Expect(values *Sorter, trim int) {
+func (r *Rows) Expect(values *extsort.Sorter, trim int) {
 	r.cursor.Expect(func(yield func([]byte) bool) {
-		for key := range values.batch.keys {
+		for key := range values.UnsortedKeys {
 			if !yield(key[:len(key)-trim]) {
 				return
 			}

@@ -7,14 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
-	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
 	"dossier/catalog"
+	"dossier/storage/attempt"
+	"dossier/storage/extsort"
 	"dossier/storage/lake"
+	"dossier/storage/memory"
 )
 
 const putsAtOnce = 4
@@ -30,7 +31,7 @@ type Files struct {
 	scratch string
 	indexes *pageIndexCache
 	trusted *lru.Cache[string, passed]
-	memory  *memory
+	memory  *memory.Budget
 }
 
 // NewFiles uses the scratch folder for spills and for files not yet in the lake.
@@ -38,7 +39,7 @@ func NewFiles(l lake.Lake, scratch string, sizes catalog.Sizes) *Files {
 	trusted, _ := lru.New[string, passed](mostTrusted) // it fails only on a size below one
 	return &Files{
 		Lake: l, Sizes: sizes, Suspect: func(string) {},
-		scratch: scratch, indexes: newPageIndexCache(sizes.PageIndexBytes), trusted: trusted, memory: &memory{limit: sizes.HeldBytes, shares: map[*share]int64{}},
+		scratch: scratch, indexes: newPageIndexCache(sizes.PageIndexBytes), trusted: trusted, memory: memory.NewBudget(sizes.HeldBytes),
 	}
 }
 
@@ -48,27 +49,20 @@ func (f *Files) Remove(ctx context.Context, name string) error {
 	return f.Lake.Remove(ctx, name)
 }
 
-// Workspace is one attempt at a task.
-//
-// Its cursors, sorters and writers do not return errors. The first failure
-// cancels the workspace, after which cursors end early and writers do nothing.
-// So whatever a job has computed is valid only if Err is nil afterwards, and a
-// job must check Err before it writes to the store.
+// Workspace is an attempt with access to the lake's tables. Its cursors, sorters and writers do not return errors, but fail the attempt.
 type Workspace struct {
 	*Files
+	*attempt.Attempt
 	// StateVersion is the cluster's, which decides the formats that are written. Zero is the oldest.
 	StateVersion int
 
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	fence  uint64
-	puts   errgroup.Group
+	fence uint64
+	puts  errgroup.Group
 }
 
 // NewWorkspace starts an attempt. Its files are named after the fence.
 func (f *Files) NewWorkspace(ctx context.Context, fence uint64) *Workspace {
-	w := &Workspace{Files: f, fence: fence}
-	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	w := &Workspace{Files: f, Attempt: attempt.New(ctx, f.scratch, f.memory), fence: fence}
 	w.puts.SetLimit(putsAtOnce)
 	return w
 }
@@ -81,32 +75,9 @@ func (f *Files) Read(ctx context.Context, read func(*Workspace)) error {
 	return w.Err()
 }
 
-// Context ends when the workspace fails or is closed.
-func (w *Workspace) Context() context.Context { return w.ctx }
-
-// Failed records err, if there is one, and reports whether the workspace has failed.
-func (w *Workspace) Failed(err error) bool {
-	if err != nil {
-		w.cancel(err)
-	}
-	return w.ctx.Err() != nil
-}
-
-// Err is the first failure.
-func (w *Workspace) Err() error { return context.Cause(w.ctx) }
-
-// TempFile makes a local file that lasts no longer than the workspace.
-func (w *Workspace) TempFile() (*os.File, error) {
-	if err := w.Err(); err != nil {
-		return nil, err
-	}
-	file, err := os.CreateTemp(w.scratch, "task-")
-	if err == nil {
-		context.AfterFunc(w.ctx, func() {
-			_ = errors.Join(file.Close(), os.Remove(file.Name())) // either may be done already
-		})
-	}
-	return file, err
+// NewSorter starts an empty sort.
+func (w *Workspace) NewSorter() *extsort.Sorter {
+	return extsort.New(w.Attempt, w.Sizes.SortBytes)
 }
 
 // NewFolder names a folder of the lake for another program to write in. It is swept once none of its files is listed.
@@ -115,7 +86,7 @@ func (w *Workspace) NewFolder() string { return catalog.NewFileName(catalog.Work
 // put stores a local file in the lake while the task goes on.
 func (w *Workspace) put(name, local string) {
 	w.puts.Go(func() error {
-		if err := w.Lake.Put(w.ctx, name, local); err != nil {
+		if err := w.Lake.Put(w.Context(), name, local); err != nil {
 			w.Failed(fmt.Errorf("write %s: %w", name, err))
 		}
 		return nil
@@ -135,38 +106,5 @@ func (w *Workspace) Save(local *os.File) (catalog.File, error) {
 		return catalog.File{}, err
 	}
 	file := catalog.File{Name: catalog.NewRawName(w.fence), Bytes: size, Checksum: checksum}
-	return file, w.Lake.Put(w.ctx, file.Name, local.Name())
-}
-
-// Close removes the attempt's local files, and gives back its memory.
-func (w *Workspace) Close() {
-	w.cancel(errors.New("the task has ended"))
-	w.memory.reclaim(func(s *share) bool { return s.work == w })
-}
-
-// Crash is a panic in a task.
-type Crash struct {
-	Value any
-	Stack []byte
-}
-
-func (c *Crash) Error() string { return fmt.Sprintf("the task crashed: %v", c.Value) }
-
-// Guard turns a panic into a *Crash.
-func Guard(step func() error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = &Crash{value, debug.Stack()}
-		}
-	}()
-	return step()
-}
-
-// Run runs the steps side by side and waits for them. A panic in one fails the workspace with a *Crash.
-func (w *Workspace) Run(steps ...func()) {
-	var running sync.WaitGroup
-	for _, step := range steps {
-		running.Go(func() { w.Failed(Guard(func() error { step(); return nil })) })
-	}
-	running.Wait()
+	return file, w.Lake.Put(w.Context(), file.Name, local.Name())
 }

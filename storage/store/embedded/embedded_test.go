@@ -14,6 +14,7 @@ import (
 
 func TestPebbleMeetsTheContract(t *testing.T) { storetest.Run(t, t.TempDir()) }
 
+// BenchmarkSmallReadsOnABudget reports how many times as long a small read takes with a claim as without.
 func BenchmarkSmallReadsOnABudget(b *testing.B) {
 	plain, err := embedded.Open(b.TempDir(), 64*(1<<20), slog.New(slog.DiscardHandler))
 	if err != nil {

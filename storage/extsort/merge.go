@@ -1,10 +1,12 @@
-package table
+package extsort
 
 import (
 	"bytes"
 	"encoding/binary"
 	"io"
 	"slices"
+
+	"dossier/storage/memory"
 )
 
 // A merge's buffers share mergeBytes, so its memory does not follow the size of the sort.
@@ -60,7 +62,7 @@ func mergeSpills(file io.ReaderAt, ends []int64, yield func(key, value []byte) b
 	var heap []*spillReader
 	start := int64(0)
 	for _, end := range ends {
-		size := min(end-start, blockBytes, max(leastMergeBuffer, mergeBytes/int64(len(ends))))
+		size := min(end-start, memory.BlockBytes, max(leastMergeBuffer, mergeBytes/int64(len(ends))))
 		source := &spillReader{file: file, at: start, end: end, buffer: make([]byte, size)}
 		if more, err := source.next(); err != nil {
 			return err

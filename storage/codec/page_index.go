@@ -1,4 +1,4 @@
-package table
+package codec
 
 import (
 	"bytes"
@@ -9,21 +9,20 @@ import (
 	"slices"
 	"sort"
 	"strconv"
-	"sync"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/storage/attempt"
 	"dossier/storage/lake"
 )
 
-// pageIndex is where a file's pages are. Cursors share it, and each opens the file for
+// PageIndex is where a file's pages are. Cursors share it, and each opens the file for
 // itself, so that a file which leaves the cache or the lake also frees its space.
-type pageIndex struct {
-	name   string
+type PageIndex struct {
+	Name   string
 	chunks []chunk
 	packed bool
 	// starts has each page's first row, and then the number of rows.
@@ -42,10 +41,10 @@ type chunk struct {
 	offsets []int64
 }
 
-func (f *pageIndex) pages() int { return len(f.starts) - 1 }
+func (f *PageIndex) pages() int { return len(f.starts) - 1 }
 
 // pagesEnd is where the last column ends.
-func (f *pageIndex) pagesEnd() int64 {
+func (f *PageIndex) pagesEnd() int64 {
 	if len(f.chunks) == 0 {
 		return int64(len(magic))
 	}
@@ -54,85 +53,38 @@ func (f *pageIndex) pagesEnd() int64 {
 }
 
 // pageOf finds the first page that may have a key that is not below the target.
-func (f *pageIndex) pageOf(target []byte) int {
+func (f *PageIndex) pageOf(target []byte) int {
 	return sort.Search(f.pages(), func(i int) bool { return bytes.Compare(f.ceilings[f.ceilingEnds[i]:f.ceilingEnds[i+1]], target) >= 0 })
 }
 
-func (f *pageIndex) weight() int64 {
+// Weight is about the memory that it takes.
+func (f *PageIndex) Weight() int64 {
 	return int64(cap(f.ceilings) + len(f.starts)*(12+8*len(f.chunks)))
 }
 
-const mostIndexes = 1 << 14
-
-// pageIndexCache keeps the indexes last read, within a part of the node's memory.
-type pageIndexCache struct {
-	mu     sync.Mutex
-	recent *simplelru.LRU[string, *pageIndex]
-	room   int64
+// ReadPageIndex checks a file's tail, and parses it.
+func ReadPageIndex(local *os.File, file catalog.File) (*PageIndex, error) {
+	index := &PageIndex{Name: file.Name}
+	return index, index.read(local, file)
 }
 
-func newPageIndexCache(room int64) *pageIndexCache {
-	o := &pageIndexCache{room: room}
-	o.recent, _ = simplelru.NewLRU(mostIndexes, func(_ string, f *pageIndex) { o.room += f.weight() })
-	return o
-}
-
-func (o *pageIndexCache) get(name string) (*pageIndex, bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.recent.Get(name)
-}
-
-func (o *pageIndexCache) add(f *pageIndex) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.recent.Remove(f.name)
-	o.recent.Add(f.name, f)
-	for o.room -= f.weight(); o.room < 0 && o.recent.Len() > 1; {
-		o.recent.RemoveOldest()
-	}
-}
-
-func (o *pageIndexCache) remove(name string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.recent.Remove(name)
-}
-
-// open returns the file, which the caller must close, and its index.
-func (w *Workspace) open(file catalog.File) (*os.File, *pageIndex, error) {
-	local, err := w.Lake.Open(w.ctx, file.Name)
-	if err != nil {
-		return nil, nil, lake.AsDamage(file, err)
-	}
-	index, found := w.indexes.get(file.Name)
-	if !found {
-		index = &pageIndex{name: file.Name}
-		if err := index.read(local, file); err != nil {
-			return nil, nil, errors.Join(err, local.Close())
-		}
-		w.indexes.add(index)
-	}
-	return local, index, nil
-}
-
-func (f *pageIndex) read(local *os.File, file catalog.File) error {
+func (f *PageIndex) read(local *os.File, file catalog.File) error {
 	tail, err := readTail(local, file)
 	if err != nil {
 		return lake.AsDamage(file, err)
 	}
-	if crc32.Checksum(tail, castagnoli) != file.TailChecksum {
+	if crc32.Checksum(tail, Castagnoli) != file.TailChecksum {
 		return lake.Damaged(file, "its footer does not match its checksum")
 	}
 	// The footer of a file without checksums may hold anything.
-	err = Guard(func() error { return f.parse(local, file) })
+	err = attempt.Guard(func() error { return f.parse(local, file) })
 	if err != nil && !errors.As(err, new(*catalog.FormatError)) {
 		return lake.Damaged(file, "its footer cannot be read (%v)", err)
 	}
 	return err
 }
 
-func (f *pageIndex) parse(local *os.File, file catalog.File) error {
+func (f *PageIndex) parse(local *os.File, file catalog.File) error {
 	parsed, err := parquet.OpenFile(local, file.Bytes, parquet.SkipBloomFilters(true))
 	if err != nil {
 		return err
@@ -152,12 +104,12 @@ func (f *pageIndex) parse(local *os.File, file catalog.File) error {
 	return f.setIndex(footer, indexes, parsed.ColumnIndexes()[0].MaxValues)
 }
 
-func (f *pageIndex) setIndex(footer *format.FileMetaData, indexes []format.OffsetIndex, ceilings [][]byte) error {
+func (f *PageIndex) setIndex(footer *format.FileMetaData, indexes []format.OffsetIndex, ceilings [][]byte) error {
 	columns := footer.Schema[1:]
 	for _, page := range indexes[0].PageLocations {
 		f.starts = append(f.starts, page.FirstRowIndex)
 	}
-	f.starts, f.packed = append(f.starts, footer.NumRows), columns[len(columns)-1].Name == packedColumn.name
+	f.starts, f.packed = append(f.starts, footer.NumRows), columns[len(columns)-1].Name == PackedColumn.Name
 	for i, column := range footer.RowGroups[0].Columns {
 		meta := column.MetaData
 		c := chunk{meta.Type, meta.Codec, columns[i].RepetitionType.V == format.Optional, make([]int64, 0, len(f.starts))}

@@ -1,4 +1,4 @@
-package table
+package codec
 
 import (
 	"encoding/binary"
@@ -77,17 +77,17 @@ func (c *columnPage) fetch(local io.ReaderAt, number int, ahead int64) ([]byte, 
 	return c.stretch[start-c.stretchAt : end-c.stretchAt], nil
 }
 
-func (c *columnPage) load(local io.ReaderAt, file *pageIndex, number int, ahead int64) error {
+func (c *columnPage) load(local io.ReaderAt, file *PageIndex, number int, ahead int64) error {
 	c.number = -1
 	stored, err := c.fetch(local, number, ahead)
 	if errors.Is(err, io.EOF) {
-		return &lake.DamageError{file.name, "it is cut short"}
+		return &lake.DamageError{file.Name, "it is cut short"}
 	} else if err != nil {
-		return lake.AsDamage(catalog.File{Name: file.name}, err)
+		return lake.AsDamage(catalog.File{Name: file.Name}, err)
 	}
 	rows := int(file.starts[number+1] - file.starts[number])
 	if !c.unpack(stored, rows) || !c.locate(rows) {
-		return &lake.DamageError{file.name, fmt.Sprintf("page %d does not match its checksum", number)}
+		return &lake.DamageError{file.Name, fmt.Sprintf("page %d does not match its checksum", number)}
 	}
 	c.number = number
 	return nil

@@ -1,4 +1,4 @@
-package table
+package extsort
 
 import (
 	"bytes"
@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+
+	"dossier/storage/memory"
 )
 
 // A record is its key's length, its value's length, the key and the value.
@@ -15,7 +17,7 @@ const recordHeader = 8
 
 // batch is records in memory, without a pointer for the garbage collector to follow.
 type batch struct {
-	arena
+	memory.Arena
 	count int
 }
 
@@ -30,7 +32,7 @@ const entryBytes = 16
 var entryPool = sync.Pool{New: func() any { return new([]entry) }}
 
 func (b *batch) add(key, value []byte) {
-	record := b.extend(recordHeader + len(key) + len(value))
+	record := b.Extend(recordHeader + len(key) + len(value))
 	binary.LittleEndian.PutUint64(record, uint64(len(key))|uint64(len(value))<<32)
 	copy(record[recordHeader:], key)
 	copy(record[recordHeader+len(key):], value)
@@ -38,10 +40,10 @@ func (b *batch) add(key, value []byte) {
 }
 
 // weight counts the two entries for each record that sorting will need.
-func (b *batch) weight() int64 { return b.size + 2*entryBytes*int64(b.count) }
+func (b *batch) weight() int64 { return b.Size + 2*entryBytes*int64(b.count) }
 
 func (b *batch) reset() {
-	b.arena.reset()
+	b.Arena.Reset()
 	b.count = 0
 }
 
@@ -51,7 +53,7 @@ func recordAt(bytes []byte) []byte {
 	return bytes[:recordHeader+lengths&math.MaxUint32+lengths>>32]
 }
 
-func (b *batch) record(e entry) []byte { return recordAt(b.blocks[e.block][e.offset:]) }
+func (b *batch) record(e entry) []byte { return recordAt(b.Blocks[e.block][e.offset:]) }
 
 func (b *batch) key(e entry) []byte {
 	key, _ := splitRecord(b.record(e))
@@ -76,7 +78,7 @@ func digitsOf(key []byte) uint64 {
 
 // keys yields each record's key and entry, in the order added.
 func (b *batch) keys(yield func([]byte, entry) bool) {
-	for number, block := range b.blocks {
+	for number, block := range b.Blocks {
 		for offset := 0; offset < len(block); {
 			record := recordAt(block[offset:])
 			if key, _ := splitRecord(record); !yield(key, entry{digitsOf(key), uint32(number), uint32(offset)}) {

@@ -1,4 +1,4 @@
-package table
+package codec
 
 import (
 	"bufio"
@@ -8,12 +8,12 @@ import (
 	"hash/crc32"
 	"io"
 	"strconv"
-	"sync"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"dossier/catalog"
+	"dossier/storage/memory"
 )
 
 const (
@@ -21,7 +21,8 @@ const (
 	magic     = "PAR1"
 )
 
-var fileBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, blockBytes) }}
+// Castagnoli is the table for CRC-32C, with which the catalog sums files.
+var Castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // fileOut counts what it writes. Its first error shows when it is flushed.
 type fileOut struct {
@@ -35,7 +36,7 @@ type fileOut struct {
 func (f *fileOut) write(bytes []byte) (offset int64, length int32) {
 	_, _ = f.Write(bytes)
 	f.size += int64(len(bytes))
-	f.sum = crc32.Update(f.sum, castagnoli, bytes)
+	f.sum = crc32.Update(f.sum, Castagnoli, bytes)
 	return f.size - int64(len(bytes)), int32(len(bytes))
 }
 
@@ -46,41 +47,41 @@ func (f *fileOut) encode(value any) (offset int64, length int32) {
 }
 
 func (f *fileOut) writeTail(bytes []byte) (offset int64, length int32) {
-	f.tailSum = crc32.Update(f.tailSum, castagnoli, bytes)
+	f.tailSum = crc32.Update(f.tailSum, Castagnoli, bytes)
 	return f.write(bytes)
 }
 
-// writeFile lays the finished pages out as one row group, followed by their indexes and the footer.
-// It gives the file its size and checksums, and fills in the index, which spares the first reader its parsing.
-func (w *Writer) writeFile(to io.Writer, file *catalog.File, index *pageIndex) error {
-	out := &fileOut{Writer: fileBuffers.Get().(*bufio.Writer)}
-	defer fileBuffers.Put(out.Writer)
+// WriteFile lays the finished pages out as one row group, followed by their indexes and the footer, in that version of catalog.ParquetFormat.
+// It gives the file's record its size and checksums. The index that it returns spares the first reader its parsing.
+func (e *Encoder) WriteFile(to io.Writer, formatVersion int, file *catalog.File) (*PageIndex, error) {
+	out := &fileOut{Writer: memory.FileBuffers.Get().(*bufio.Writer)}
+	defer memory.FileBuffers.Put(out.Writer)
 	out.Reset(to)
 	out.write([]byte(magic))
-	group := format.RowGroup{NumRows: w.file.Rows, FileOffset: out.size}
-	version := strconv.Itoa(catalog.ParquetFormat.Under(w.work.StateVersion))
+	group := format.RowGroup{NumRows: e.rows, FileOffset: out.size}
+	version := strconv.Itoa(formatVersion)
 	footer := format.FileMetaData{
-		Version: 1, Schema: w.layout.schema(), NumRows: w.file.Rows, CreatedBy: "dossier version " + version + " (build 0)",
+		Version: 1, Schema: elementsOf(e.schema), NumRows: e.rows, CreatedBy: "dossier version " + version + " (build 0)",
 		KeyValueMetadata: []format.KeyValue{{Key: formatKey, Value: version}},
 	}
-	offsets := make([]format.OffsetIndex, len(w.columns))
-	for i := range w.columns {
-		c, start := &w.columns[i], out.size
+	offsets := make([]format.OffsetIndex, len(e.columns))
+	for i := range e.columns {
+		c, start := &e.columns[i], out.size
 		for number, page := range c.pages {
 			offset, length := out.write(page)
-			offsets[i].PageLocations = append(offsets[i].PageLocations, format.PageLocation{Offset: offset, CompressedPageSize: length, FirstRowIndex: w.starts[number]})
+			offsets[i].PageLocations = append(offsets[i].PageLocations, format.PageLocation{Offset: offset, CompressedPageSize: length, FirstRowIndex: e.starts[number]})
 		}
 		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: format.ColumnMetaData{
-			Type: c.storage, Encoding: []format.Encoding{format.Plain, format.RLE}, PathInSchema: []string{w.layout.columns[i].name}, Codec: w.layout.codec,
-			NumValues: w.file.Rows, TotalUncompressedSize: c.plainBytes, TotalCompressedSize: out.size - start, DataPageOffset: start, Statistics: c.statistics(),
+			Type: c.storage, Encoding: []format.Encoding{format.Plain, format.RLE}, PathInSchema: []string{e.schema[i].Name}, Codec: e.compression,
+			NumValues: e.rows, TotalUncompressedSize: c.plainBytes, TotalCompressedSize: out.size - start, DataPageOffset: start, Statistics: c.statistics(),
 		}})
 		group.TotalByteSize += c.plainBytes
 		footer.ColumnOrders = append(footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
 	}
-	if group.TotalCompressedSize = out.size - group.FileOffset; w.layout.sorted {
-		pages := len(w.starts)
-		w.bounds.NullPages, w.bounds.NullCounts, w.bounds.BoundaryOrder = make([]bool, pages), make([]int64, pages), format.Unordered
-		group.Columns[0].ColumnIndexOffset, group.Columns[0].ColumnIndexLength = out.encode(&w.bounds)
+	if group.TotalCompressedSize = out.size - group.FileOffset; e.sorted {
+		pages := len(e.starts)
+		e.bounds.NullPages, e.bounds.NullCounts, e.bounds.BoundaryOrder = make([]bool, pages), make([]int64, pages), format.Unordered
+		group.Columns[0].ColumnIndexOffset, group.Columns[0].ColumnIndexLength = out.encode(&e.bounds)
 	}
 	for i := range offsets {
 		group.Columns[i].OffsetIndexOffset, group.Columns[i].OffsetIndexLength = out.encode(&offsets[i])
@@ -90,7 +91,8 @@ func (w *Writer) writeFile(to io.Writer, file *catalog.File, index *pageIndex) e
 	out.writeTail(append(binary.LittleEndian.AppendUint32(nil, uint32(length)), magic...))
 	file.Bytes, file.Checksum = out.size, fmt.Sprintf("%08x", out.sum)
 	file.Tail, file.TailChecksum = out.size-group.FileOffset-group.TotalCompressedSize, out.tailSum
-	return errors.Join(out.err, out.Flush(), index.setIndex(&footer, offsets, w.bounds.MaxValues))
+	index := &PageIndex{Name: file.Name}
+	return index, errors.Join(out.err, out.Flush(), index.setIndex(&footer, offsets, e.bounds.MaxValues))
 }
 
 // statistics let SQL engines pass over a file by its numbers, dates and times.

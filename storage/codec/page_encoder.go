@@ -1,4 +1,4 @@
-package table
+package codec
 
 import (
 	"bytes"
@@ -14,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"dossier/model/tuple"
+	"dossier/storage/memory"
 )
 
 // Pages go straight between tuples and Parquet's plain encoding. Through parquet-go's
@@ -119,7 +120,7 @@ var pageEncoders = sync.Pool{New: func() any {
 }}
 
 // finishPage moves the column's page, compressed and with its header, to the arena.
-func (e *pageEncoder) finishPage(c *columnWriter, rows int, codec format.CompressionCodec, into *arena) (err error) {
+func (e *pageEncoder) finishPage(c *columnWriter, rows int, codec format.CompressionCodec, into *memory.Arena) (err error) {
 	plain := c.values
 	if !c.raw {
 		e.plain = append(c.appendLevels(e.plain[:0], rows), c.values...)
@@ -147,7 +148,7 @@ func (e *pageEncoder) finishPage(c *columnWriter, rows int, codec format.Compres
 	}
 	e.headerBytes.Reset()
 	err = e.thrift.Encode(&e.header)
-	page := into.extend(e.headerBytes.Len() + len(packed))
+	page := into.Extend(e.headerBytes.Len() + len(packed))
 	copy(page[copy(page, e.headerBytes.Bytes()):], packed)
 	c.pages, c.plainBytes, c.nullsCount = append(c.pages, page), c.plainBytes+int64(e.headerBytes.Len()+len(plain)), c.nullsCount+int64(len(c.nulls))
 	c.values, c.nulls, c.booleans = c.values[:0], c.nulls[:0], 0

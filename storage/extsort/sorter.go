@@ -1,4 +1,4 @@
-package table
+package extsort
 
 import (
 	"bufio"
@@ -8,22 +8,26 @@ import (
 	"iter"
 	"os"
 
-	"dossier/catalog"
+	"dossier/storage/attempt"
+	"dossier/storage/memory"
 )
 
-// Sorter sorts records by key, keeping equal keys in the order added. Past Sizes.SortBytes,
+// Sorter sorts records by key, keeping equal keys in the order added. Past its limit,
 // or when memory is short, it spills sorted batches to a local file and merges them.
 type Sorter struct {
-	work    *Workspace
+	work    *attempt.Attempt
+	limit   int64
 	batch   batch
-	memory  share
+	memory  *memory.Share
 	spill   *os.File
 	spilled []int64 // where each batch ends in the file
 	count   int64
 }
 
-// NewSorter starts an empty sort.
-func (w *Workspace) NewSorter() *Sorter { return &Sorter{work: w, memory: share{work: w}} }
+// New starts an empty sort, which holds at most about that many bytes. Its errors fail the attempt.
+func New(work *attempt.Attempt, limit int64) *Sorter {
+	return &Sorter{work: work, limit: limit, memory: work.NewShare()}
+}
 
 // Len is the number of records added.
 func (s *Sorter) Len() int64 { return s.count }
@@ -32,21 +36,21 @@ func (s *Sorter) Len() int64 { return s.count }
 func (s *Sorter) Add(key, value []byte) {
 	s.count++
 	s.batch.add(key, value)
-	if weight := s.batch.weight(); weight-firstBlockBytes >= s.work.Sizes.SortBytes || !s.memory.cover(weight) {
+	if weight := s.batch.weight(); weight-memory.FirstBlockBytes >= s.limit || !s.memory.Cover(weight) {
 		s.work.Failed(s.spillBatch())
 	}
 }
 
 func (s *Sorter) spillBatch() (err error) {
-	defer s.memory.release()
+	defer s.memory.Release()
 	defer s.batch.reset()
 	if s.spill == nil {
 		if s.spill, err = s.work.TempFile(); err != nil {
 			return err
 		}
 	}
-	out := fileBuffers.Get().(*bufio.Writer)
-	defer fileBuffers.Put(out)
+	out := memory.FileBuffers.Get().(*bufio.Writer)
+	defer memory.FileBuffers.Put(out)
 	out.Reset(s.spill)
 	for record := range s.batch.sorted {
 		_, _ = out.Write(record) // Flush reports the first error
@@ -89,21 +93,21 @@ func (s *Sorter) DrainKeys() iter.Seq[[]byte] {
 	}
 }
 
+// UnsortedKeys yields the keys that are in memory, in the order added.
+func (s *Sorter) UnsortedKeys(yield func([]byte) bool) {
+	for key := range s.batch.keys {
+		if !yield(key) {
+			return
+		}
+	}
+}
+
 // Discard empties the sorter and frees its memory and disk.
 func (s *Sorter) Discard() {
 	if s.spill != nil {
 		_ = errors.Join(s.spill.Close(), os.Remove(s.spill.Name())) // the workspace removes what is left
 	}
 	s.batch.reset()
-	s.memory.release()
+	s.memory.Release()
 	s.spill, s.spilled, s.count = nil, nil, 0
-}
-
-// WriteSorted drains the sorter into a run.
-func (w *Workspace) WriteSorted(layout *Layout, sorter *Sorter) catalog.Run {
-	out := w.NewWriter(layout)
-	for key, row := range sorter.Drain() {
-		out.Add(key, row)
-	}
-	return out.Close()
 }

@@ -1,0 +1,91 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+
+	"dossier/storage/memory"
+)
+
+// Attempt is one run of a task or of a read: its context, its first failure, its local files and its memory.
+type Attempt struct {
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	scratch string
+	budget  *memory.Budget
+}
+
+// New takes the folder for its local files. Close it when done.
+func New(ctx context.Context, scratch string, budget *memory.Budget) *Attempt {
+	a := &Attempt{scratch: scratch, budget: budget}
+	a.ctx, a.cancel = context.WithCancelCause(ctx)
+	return a
+}
+
+// Context ends when the attempt fails or is closed.
+func (a *Attempt) Context() context.Context { return a.ctx }
+
+// Failed records err, if there is one, and reports whether the attempt has failed.
+func (a *Attempt) Failed(err error) bool {
+	if err != nil {
+		a.cancel(err)
+	}
+	return a.ctx.Err() != nil
+}
+
+// Err is the first failure.
+func (a *Attempt) Err() error { return context.Cause(a.ctx) }
+
+// NewShare is an empty share of the node's memory, which Close gives back.
+func (a *Attempt) NewShare() *memory.Share { return a.budget.NewShare(a) }
+
+// TempFile makes a local file that lasts no longer than the attempt.
+func (a *Attempt) TempFile() (*os.File, error) {
+	if err := a.Err(); err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(a.scratch, "task-")
+	if err == nil {
+		context.AfterFunc(a.ctx, func() {
+			_ = errors.Join(file.Close(), os.Remove(file.Name())) // either may be done already
+		})
+	}
+	return file, err
+}
+
+// Close removes the attempt's local files, and gives back its memory.
+func (a *Attempt) Close() {
+	a.cancel(errors.New("the task has ended"))
+	a.budget.ReleaseAll(a)
+}
+
+// Run runs the steps side by side and waits for them. A panic in one fails the attempt with a *Crash.
+func (a *Attempt) Run(steps ...func()) {
+	var running sync.WaitGroup
+	for _, step := range steps {
+		running.Go(func() { a.Failed(Guard(func() error { step(); return nil })) })
+	}
+	running.Wait()
+}
+
+// Crash is a panic in a task.
+type Crash struct {
+	Value any
+	Stack []byte
+}
+
+func (c *Crash) Error() string { return fmt.Sprintf("the task crashed: %v", c.Value) }
+
+// Guard turns a panic into a *Crash.
+func Guard(step func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = &Crash{value, debug.Stack()}
+		}
+	}()
+	return step()
+}

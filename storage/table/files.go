@@ -1,0 +1,65 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+
+	"dossier/catalog"
+	"dossier/storage/codec"
+	"dossier/storage/lake"
+)
+
+// open returns the file, which the caller must close, and its index.
+func (w *Workspace) open(file catalog.File) (*os.File, *codec.PageIndex, error) {
+	local, err := w.Lake.Open(w.Context(), file.Name)
+	if err != nil {
+		return nil, nil, lake.AsDamage(file, err)
+	}
+	index, found := w.indexes.get(file.Name)
+	if !found {
+		if index, err = codec.ReadPageIndex(local, file); err != nil {
+			return nil, nil, errors.Join(err, local.Close())
+		}
+		w.indexes.add(index)
+	}
+	return local, index, nil
+}
+
+// newFileCursor returns nil if the workspace has failed.
+func (w *Workspace) newFileCursor(file catalog.File, how codec.ReadMode) *codec.Cursor {
+	local, opened, err := w.open(file)
+	if w.failedReading(file.Name, err) {
+		return nil
+	}
+	return codec.NewCursor(local, opened, how, func(err error) bool { return w.failedReading(file.Name, err) })
+}
+
+func (w *Workspace) failedReading(name string, err error) bool {
+	if errors.As(err, new(*lake.DamageError)) {
+		w.Lake.Evict(name) // it may be only this node's copy
+		w.Suspect(name)
+	} else if err != nil {
+		err = fmt.Errorf("read %s: %w", name, err)
+	}
+	return w.Failed(err)
+}
+
+// Scan yields every row of the files, in the order stored. A row lasts until the next.
+func (w *Workspace) Scan(files ...catalog.File) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for _, file := range files {
+			c := w.newFileCursor(file, codec.ReadMode{Scan: true})
+			more := c != nil
+			for more && c.Next() {
+				var row []byte
+				row, more = c.Value()
+				more = more && yield(row)
+			}
+			if c.Close(); !more {
+				return
+			}
+		}
+	}
+}
