@@ -11,6 +11,7 @@ import (
 
 	"dossier/client"
 	"dossier/model"
+	"dossier/model/parse"
 )
 
 // Tables are in braces, since the peer has other names for them.
@@ -61,7 +62,7 @@ func (r *run) analysis() {
 		})
 	}
 	day, row := repeat(3, l.day), repeat(21, payment)
-	l.apply(must(model.ReadFiles(exampleModel)))
+	l.apply(must(parse.ReadFiles(exampleModel)))
 	l.awaitIdle()
 	r.times("A day with the example's views and search, over without", repeat(3, l.day), day, target{})
 	r.times("One row that changes a total, over without", repeat(21, payment), row, target{})

@@ -21,6 +21,7 @@ import (
 	"dossier/catalog"
 	"dossier/client"
 	"dossier/model"
+	"dossier/model/parse"
 	"dossier/tests/daemon"
 )
 
@@ -76,9 +77,9 @@ const exampleModel = "examples/model"
 
 // documentsOnly is the example without its views, search and roles, which the peers have no match for.
 func documentsOnly() []model.File {
-	documents := must(model.ReadFiles(exampleModel + "/documents.yaml"))[0]
+	documents := must(parse.ReadFiles(exampleModel + "/documents.yaml"))[0]
 	documents.Text = regexp.MustCompile(`(?m)^ *(find|totals):.*\n`).ReplaceAllString(documents.Text, "")
-	return append(must(model.ReadFiles(exampleModel+"/tables")), documents)
+	return append(must(parse.ReadFiles(exampleModel+"/tables")), documents)
 }
 
 func (n *node) apply(files []model.File) {

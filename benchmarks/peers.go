@@ -12,6 +12,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/model/parse"
 )
 
 // dialect is how a peer spells the scheduled job that Dossier replaces: CSV to Parquet, the
@@ -87,7 +88,7 @@ func (d dialect) column(name string) string { return "t." + d.quote + name + d.q
 
 // steps are the statements for history, for the current tables and for the documents.
 func (d dialect) steps(book, folder string) [][]string {
-	m := must(model.Parse(documentsOnly(), nil))
+	m := must(parse.Model(documentsOnly(), nil))
 	var history, current, documents []string
 	for _, t := range m.Tables {
 		var typed []string

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"dossier/model"
+	"dossier/model/diff"
 )
 
 // Current is a table after dedupe, as of one cut.
@@ -171,7 +172,7 @@ type ModelVersion struct {
 	Version    uint64       `json:"version"`
 	Status     ModelStatus  `json:"status"`
 	Model      *model.Model `json:"model"`
-	Diff       model.Diff   `json:"diff"`
+	Diff       diff.Diff    `json:"diff"`
 	By         string       `json:"by,omitempty"`
 	ProposedAt time.Time    `json:"proposed_at"`
 	// After is the last delivery accepted before it, which the model before it still reads.

@@ -17,6 +17,7 @@ import (
 
 	"dossier/ingest/source/webhook"
 	"dossier/model"
+	"dossier/storage/secret"
 )
 
 // CallTimeout bounds one call, unless its maker knows better.
@@ -33,8 +34,8 @@ type Caller struct {
 }
 
 // NewCaller reads the address and the CA.
-func NewCaller(c model.Call, secrets *model.Secrets) (*Caller, error) {
-	hidden, err := secrets.Secret(c.Hidden)
+func NewCaller(c model.Call, secrets *secret.Reader) (*Caller, error) {
+	hidden, err := secrets.ReadSecret(c.Hidden)
 	if err != nil {
 		return nil, err
 	}
@@ -43,16 +44,16 @@ func NewCaller(c model.Call, secrets *model.Secrets) (*Caller, error) {
 		return nil, fmt.Errorf("%s does not hold a URL", c.Hidden)
 	}
 	caller.Transport.MaxIdleConnsPerHost = 16
-	caller.Transport.TLSClientConfig, err = model.Trusting(c.CAFile)
+	caller.Transport.TLSClientConfig, err = secret.Trusting(c.CAFile)
 	return caller, err
 }
 
 // NewCaller is for the replica's own address, which the model's check cannot see if it is a secret. Only a webhook's calls are signed.
 func (r *Replication) NewCaller() (caller *Caller, err error) {
 	if r.Replica.Kind == model.ToWebhook {
-		caller, err = NewSigningCaller(r.Replica.Call, &r.Secrets, OwnKey(r.Derive, r.Replica.Name))
+		caller, err = NewSigningCaller(r.Replica.Call, &r.Reader, OwnKey(r.Derive, r.Replica.Name))
 	} else {
-		caller, err = NewCaller(r.Replica.Call, &r.Secrets)
+		caller, err = NewCaller(r.Replica.Call, &r.Reader)
 	}
 	if err == nil && r.Replica.Exposes(caller.URL.String()) {
 		return nil, fmt.Errorf("the URL in %s would send PII over plain HTTP; use https://", r.Replica.Hidden)
@@ -66,9 +67,9 @@ func OwnKey(derive func(string) []byte, name string) string {
 }
 
 // NewSigningCaller is NewCaller for calls that are signed, as Standard Webhooks has it.
-func NewSigningCaller(c model.Call, secrets *model.Secrets, ownKey string) (*Caller, error) {
+func NewSigningCaller(c model.Call, secrets *secret.Reader, ownKey string) (*Caller, error) {
 	caller, err := NewCaller(c, secrets)
-	key, keyErr := secrets.Secret(c.Key)
+	key, keyErr := secrets.ReadSecret(c.Key)
 	if err = cmp.Or(err, keyErr); err == nil {
 		caller.signer, err = webhook.Signer(cmp.Or(key, ownKey))
 	}

@@ -10,6 +10,7 @@ import (
 	"dossier/catalog"
 	"dossier/model"
 	"dossier/query/lookup"
+	"dossier/storage/secret"
 	"dossier/storage/table"
 )
 
@@ -30,7 +31,7 @@ type Port interface {
 // Replication is one flow's part in a shift.
 type Replication struct {
 	Port
-	model.Secrets
+	secret.Reader
 	*model.Connector
 	// State is how the flow stood at its last save.
 	State   *catalog.Connector
@@ -64,7 +65,7 @@ func (e *StopError) Error() string { return e.Why }
 func (r *Replication) Failure(err error) catalog.ConnectorStatus {
 	refusal, refused := errors.AsType[*lookup.Unservable](err)
 	if (refused && refusal.Reason == lookup.Expired) || errors.As(err, new(*StopError)) {
-		return catalog.ConnectorStatus{Stopped: true, Error: r.Scrub(fmt.Sprintf("%v; run `dossier replicas resync %s`", err, r.Replica.Name))}
+		return catalog.ConnectorStatus{Stopped: true, Error: r.CleanError(fmt.Sprintf("%v; run `dossier replicas resync %s`", err, r.Replica.Name))}
 	}
-	return catalog.ConnectorStatus{Error: r.Scrub(err.Error())}
+	return catalog.ConnectorStatus{Error: r.CleanError(err.Error())}
 }

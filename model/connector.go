@@ -2,6 +2,7 @@ package model
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -43,7 +44,7 @@ func ConnectorOf(table int) string { return "table " + strconv.Itoa(table) }
 // Connector finds a flow by name, or returns nil.
 func (m *Model) Connector(name string) *Connector { return m.connectors[name] }
 
-func digest(parts ...any) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(describe(parts)))) }
+func digest(parts ...any) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(JSONText(parts)))) }
 
 func (m *Model) linkConnectors() {
 	m.Connectors, m.connectors = nil, map[string]*Connector{}
@@ -96,14 +97,14 @@ func (m *Model) linkReplica(r *Replica) {
 	r.Access.PII = r.PII
 	add := func(kind, name string, f Connector, of ...any) {
 		f.Name, f.Subject, f.Group = fmt.Sprint("replica ", Fold(r.Name), " ", kind, " ", Fold(name)), kind+" "+name, "replica "+r.Name
-		if f.Replica, f.Connections, f.Of = r, loadsAtOnce, digest(r.address(), r.Topic, of); r.isScheduled() {
+		if f.Replica, f.Connections, f.Of = r, loadsAtOnce, digest(r.Address(), r.Topic, of); r.IsScheduled() {
 			f.Schedule = &r.Schedule
 		}
 		f.Settings = digest(f.Of, r, f.Table)
 		m.Connectors = append(m.Connectors, &f)
 	}
 	for _, t := range m.Relations() {
-		if t.IsStored() && (lists(r.Tables, t.Name) || lists(r.Tables, Everything)) {
+		if t.IsStored() && (ContainsName(r.Tables, t.Name) || ContainsName(r.Tables, Everything)) {
 			add("table", t.Name, Connector{Table: t}, t.ID)
 		}
 	}
@@ -126,4 +127,9 @@ func (m *Model) linkReplica(r *Replica) {
 		}
 		add("document", d.Name, Connector{Document: d}, d.Name, r.Access.hiddenIn(d), types, r.Fields, r.Access.Rows, r.Access.Shared)
 	}
+}
+
+func JSONText(value any) string {
+	text, _ := json.Marshal(value)
+	return string(text)
 }

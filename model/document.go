@@ -69,10 +69,3 @@ type Sort struct {
 func (d *Document) Uses(tableID int) bool {
 	return slices.ContainsFunc(d.Places, func(p *Place) bool { return p.Table.ID == tableID })
 }
-
-// LeaksThroughJoin reports whether the place joins a masked column to one that is shown, which would give its value away.
-func (p *Place) LeaksThroughJoin(shown func(*Table, *Column) bool) bool {
-	return slices.ContainsFunc(p.Join, func(j Join) bool {
-		return shown(p.Parent.Table, p.Parent.Table.Column(j.Parent)) != shown(p.Table, p.Table.Column(j.Child))
-	})
-}

@@ -3,8 +3,6 @@ package model
 import (
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // SearchField is a column by which documents can be found.
@@ -21,21 +19,6 @@ func (f SearchField) Equal(other SearchField) bool {
 
 // SearchParameters are those of a search's URL besides its fields.
 var SearchParameters = []string{"key", "cursor", "limit", "fields", "numbers", "as_of"}
-
-func (r *reader) searchFields(into *[]SearchField) func(*yaml.Node) {
-	return func(n *yaml.Node) {
-		if n.Kind == yaml.MappingNode {
-			for _, e := range r.entries(n, "find") {
-				*into = append(*into, SearchField{r.scalar(e.key), strings.Split(r.scalar(e.value), ".")})
-			}
-			return
-		}
-		for _, item := range items(n) {
-			path := strings.Split(r.scalar(item), ".")
-			*into = append(*into, SearchField{path[len(path)-1], path})
-		}
-	}
-}
 
 // SearchField finds one by name.
 func (d *Document) SearchField(name string) (SearchField, bool) {
@@ -73,16 +56,4 @@ func (d *Document) Paths() (paths []string) {
 		}
 	}
 	return paths
-}
-
-func (c *checker) find(d *Document) {
-	names := map[string]Position{}
-	for _, f := range d.Find {
-		c.once(names, "field to find by", f.Name, d.Root.DeclaredAt)
-		if path := strings.Join(f.Path, "."); !documentName.MatchString(f.Name) || slices.Contains(SearchParameters, Fold(f.Name)) {
-			c.add(d.Root.DeclaredAt, "document %s: %q cannot name a field in a URL; write `find: {NAME: %s}`", d.Name, f.Name, path)
-		} else if _, column := d.At(f.Path); column == nil || column.Type.Kind == JSON {
-			c.add(d.Root.DeclaredAt, "document %s: find takes a column that the document shows and that is not json, not %q; %s", d.Name, path, Suggest(path, d.Paths()))
-		}
-	}
 }

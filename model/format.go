@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // a host without zone files must read the same instants
+	_ "time/tzdata"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -78,7 +78,7 @@ var ebcdic = map[string]encoding.Encoding{
 func (f Format) IsEBCDIC() bool { return ebcdic[strings.ReplaceAll(Fold(f.Encoding), "-", "")] != nil }
 
 // A command's name is a file's in the nodes' folder of them, and never a path.
-var commandName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
+var CommandName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 
 func (f Format) checkLayout() (err error) {
 	fail := func(format string, args ...any) { err = errors.Join(err, fmt.Errorf(format, args...)) }
@@ -104,7 +104,7 @@ func (f Format) checkLayout() (err error) {
 	if fixed && (f.Delimiter != "" || f.Sheet != "") {
 		fail("`fields` makes the files fixed width, so remove `delimiter` and `sheet`")
 	}
-	if f.Preprocess != "" && !commandName.MatchString(f.Preprocess) {
+	if f.Preprocess != "" && !CommandName.MatchString(f.Preprocess) {
 		fail("preprocess: give the name of a command in the nodes' --preprocess-dir, with no path or arguments")
 	}
 	return err
@@ -167,7 +167,7 @@ func (f Format) Charset() (encoding.Encoding, error) {
 	return charset, nil
 }
 
-func (f Format) check() error {
+func (f Format) Check() error {
 	if f.Delimiter != "" && (len(f.Delimiter) != 1 || f.Delimiter[0] >= utf8.RuneSelf || strings.ContainsAny(f.Delimiter, "\"\r\n")) {
 		return fmt.Errorf(`delimiter: %q must be one ASCII character other than a quote or a line end, such as "|" or "\t"`, f.Delimiter)
 	}

@@ -36,7 +36,7 @@ func (m *Model) Edges() (edges []Edge) {
 	for _, s := range m.Senders {
 		for _, t := range m.Tables {
 			for _, c := range t.Stored {
-				if s.table(t) != nil {
+				if s.Table(t) != nil {
 					edges = append(edges, Edge{Point{Kind: "sender", Name: s.Name}, m.pointOf(t, c.Name)})
 				}
 			}

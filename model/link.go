@@ -22,7 +22,7 @@ func (m *Model) Link() {
 	for _, t := range m.Tables {
 		t.link()
 		for _, c := range t.Stored {
-			sets := func(s *Sender) bool { _, set := s.Set[Fold(c.Name)]; return set && s.table(t) != nil }
+			sets := func(s *Sender) bool { _, set := s.Set[Fold(c.Name)]; return set && s.Table(t) != nil }
 			if slices.ContainsFunc(m.Senders, sets) && !slices.Contains(t.KeySlots, c.Slot) {
 				t.OwnerSlots = append(t.OwnerSlots, c.Slot)
 			}
@@ -74,7 +74,7 @@ func (m *Model) linkPlace(d *Document, p, parent *Place) {
 	p.Number, p.Path, p.Table, p.Parent, p.Shown = len(d.Places), d.Name, m.Relation(p.TableName), parent, nil
 	d.Places = append(d.Places, p)
 	for _, c := range p.Table.Columns {
-		if p.shows(c) {
+		if p.ShowsColumn(c) {
 			p.Shown = append(p.Shown, c)
 		}
 	}
@@ -105,7 +105,7 @@ func (p *Place) findUsed() {
 	p.Used = slices.Compact(used)
 }
 
-func (p *Place) shows(c *Column) bool {
+func (p *Place) ShowsColumn(c *Column) bool {
 	listed := slices.ContainsFunc(p.Columns, func(name string) bool { return SameName(name, c.Name) })
 	return !c.Drop && ((p.Columns == nil && !c.Hidden) || listed)
 }

@@ -27,7 +27,7 @@ type Model struct {
 	connectors map[string]*Connector
 }
 
-func first[T any](all []*T, matches func(*T) bool) *T {
+func First[T any](all []*T, matches func(*T) bool) *T {
 	if i := slices.IndexFunc(all, matches); i >= 0 {
 		return all[i]
 	}
@@ -36,7 +36,7 @@ func first[T any](all []*T, matches func(*T) bool) *T {
 
 // Table finds a table by name, or returns nil.
 func (m *Model) Table(name string) *Table {
-	return first(m.Tables, func(t *Table) bool { return SameName(t.Name, name) })
+	return First(m.Tables, func(t *Table) bool { return SameName(t.Name, name) })
 }
 
 // TableByID finds a table or view by its permanent ID, or returns nil.
@@ -79,3 +79,9 @@ func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) 
 
 // SameName compares names, ignoring case and outer spaces.
 func SameName(a, b string) bool { return Fold(a) == Fold(b) }
+
+// File is one file of a model: YAML, or a view's SQL.
+type File struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}

@@ -6,14 +6,16 @@ import (
 	"testing"
 
 	"dossier/model"
+	"dossier/model/parse"
+	"dossier/model/diff"
 )
 
-func parse(texts ...string) (*model.Model, error) {
+func parseTexts(texts ...string) (*model.Model, error) {
 	var files []model.File
 	for i, text := range texts {
 		files = append(files, model.File{Name: string(rune('a'+i)) + ".yaml", Text: text})
 	}
-	return model.Parse(files, nil)
+	return parse.Model(files, nil)
 }
 
 const tables = `tables:
@@ -63,14 +65,14 @@ func TestMistakesAreNamedWithFileAndLine(t *testing.T) {
 		nest("{many: claim}"):                                       `b.yaml:6.*needs .join`,
 		nest("{many: claim, join: {id: policy}, order: [x desc]}"):  `b.yaml:6.*no column "x"`,
 	} {
-		if _, err := parse(tables, text); err == nil || !regexp.MustCompile(want).MatchString(err.Error()) {
+		if _, err := parseTexts(tables, text); err == nil || !regexp.MustCompile(want).MatchString(err.Error()) {
 			t.Errorf("%s\ngave %v\nwant %s", text, err, want)
 		}
 	}
 }
 
 func TestFilesFindTheirTables(t *testing.T) {
-	m, err := parse(tables)
+	m, err := parseTexts(tables)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -97,13 +99,13 @@ func TestOnlyWhatAChangeNeedsIsRedone(t *testing.T) {
 		{"number: text", "number: bigint", 1, 1},
 		{"key: [id, part]", "key: [id]", 1, 0},
 	} {
-		before, _ := parse(base)
-		after, err := parse(strings.Replace(base, c.from, c.to, 1))
+		before, _ := parseTexts(base)
+		after, err := parseTexts(strings.Replace(base, c.from, c.to, 1))
 		if err != nil {
 			t.Fatal(err)
 		}
 		after.Identify([]*model.Model{before}, nil)
-		if diff := model.Compare(before, after); len(diff.Changes) == 0 || len(diff.Derive) != c.derive || len(diff.Rebuild) != c.rebuild {
+		if diff := diff.Compare(before, after); len(diff.Changes) == 0 || len(diff.Derive) != c.derive || len(diff.Rebuild) != c.rebuild {
 			t.Errorf("%s: %+v", c.to, diff)
 		}
 	}

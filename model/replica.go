@@ -1,6 +1,8 @@
 package model
 
 import (
+	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -86,7 +88,7 @@ type Condition struct {
 
 // Replica finds one by name, or returns nil.
 func (m *Model) Replica(name string) *Replica {
-	return first(m.Replicas, func(r *Replica) bool { return SameName(r.Name, name) })
+	return First(m.Replicas, func(r *Replica) bool { return SameName(r.Name, name) })
 }
 
 // Sends reports whether a column of a table or view goes to the replica.
@@ -123,12 +125,12 @@ type After struct {
 
 // After finds one by name, or returns nil.
 func (m *Model) After(name string) *After {
-	return first(m.Afters, func(a *After) bool { return SameName(a.Name, name) })
+	return First(m.Afters, func(a *After) bool { return SameName(a.Name, name) })
 }
 
 // Follows reports whether the table or view is among its own.
 func (a *After) Follows(t *Table) bool {
-	return lists(a.Tables, t.Name) || slices.Contains(a.Tables, Everything)
+	return ContainsName(a.Tables, t.Name) || slices.Contains(a.Tables, Everything)
 }
 
 // AlertKind says what an alert is about.
@@ -171,3 +173,31 @@ type Mail struct {
 	User     string `json:"user,omitempty"`
 	Password Secret `json:"password,omitzero"`
 }
+
+// Address is what no two replicas may share, or "".
+func (r *Replica) Address() string {
+	switch r.Kind {
+	case ToBigQuery:
+		return JSONText([]any{r.Google.Endpoint, r.Project, r.Dataset})
+	case ToSearch:
+		return JSONText([]any{r.URL, r.Hidden, r.Index})
+	case ToS3:
+		return JSONText([]any{r.URL, r.Hidden, r.Bucket, r.Prefix, r.Documents})
+	}
+	return ""
+}
+
+// Exposes reports whether its PII would leave the host in the clear on the way to an address.
+func (r *Replica) Exposes(address string) bool {
+	u, err := url.Parse(address)
+	return r.PII && err == nil && u.Host != "" && u.Scheme != "https" && IsRemote(u)
+}
+
+func IsRemote(u *url.URL) bool {
+	host, _ := netip.ParseAddr(u.Hostname())
+	return !host.IsLoopback() && u.Hostname() != "localhost"
+}
+
+func (c Call) IsSet() bool { return c.URL != "" || c.Hidden != Secret{} }
+
+func (r *Replica) IsScheduled() bool { return r.Kind == ToBigQuery || r.Kind == ToS3 }

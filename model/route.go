@@ -65,8 +65,8 @@ var shapes = map[Kind]string{
 	Timestamptz: `\d{4}[-_.]?\d\d[-_.]?\d\d(?:[-_T ]?\d\d[-_.:]?\d\d(?:[-_.:]?\d\d)?Z?)?`,
 }
 
-// pattern compiles Files, with a group for each column that it names.
-func (f Mapping) pattern() (compiled *regexp.Regexp, named []*Column, err error) {
+// Pattern compiles Files, with a group for each column that it names.
+func (f Mapping) Pattern() (compiled *regexp.Regexp, named []*Column, err error) {
 	expression := "(?is)^"
 	for _, piece := range patternPiece.FindAllString(strings.TrimSpace(f.Files), -1) {
 		switch {
@@ -97,7 +97,7 @@ func (f Mapping) Match(fileName string) map[*Column]string {
 	if f.Files == "" {
 		return nil
 	}
-	pattern, named, _ := f.pattern() // the check has passed it
+	pattern, named, _ := f.Pattern() // the check has passed it
 	for _, name := range layers(fileName) {
 		match := pattern.FindStringSubmatch(name)
 		if match == nil {
@@ -134,7 +134,7 @@ func (m *Model) Route(sender, tableName, fileName string) (Mapping, error) {
 		}
 		return []string{t.Name}
 	}
-	byName := func(f Mapping) bool { return lists(names(f.Table), tableName) }
+	byName := func(f Mapping) bool { return ContainsName(names(f.Table), tableName) }
 	byPattern := func(f Mapping) bool { return f.Match(fileName) != nil && !IsCorrections(fileName) }
 	byStem := func(f Mapping) bool {
 		return slices.ContainsFunc(names(f.Table), func(name string) bool {

@@ -37,10 +37,10 @@ type SenderTable struct {
 
 // Sender finds a sender by name, or returns nil.
 func (m *Model) Sender(name string) *Sender {
-	return first(m.Senders, func(s *Sender) bool { return s.Name == Fold(name) })
+	return First(m.Senders, func(s *Sender) bool { return s.Name == Fold(name) })
 }
 
-func (s *Sender) table(t *Table) *SenderTable {
+func (s *Sender) Table(t *Table) *SenderTable {
 	for i := range s.Tables {
 		if SameName(s.Tables[i].Table, t.Name) {
 			return &s.Tables[i]
@@ -62,10 +62,10 @@ type Mapping struct {
 func (m *Model) Mapping(sender string, t *Table) (Mapping, bool) {
 	f := Mapping{Table: t, Files: t.Files, Format: t.Format}
 	s := m.Sender(sender)
-	if s == nil || s.table(t) == nil {
+	if s == nil || s.Table(t) == nil {
 		return f, sender == ""
 	}
-	own := s.table(t)
+	own := s.Table(t)
 	return Mapping{t, cmp.Or(own.Files, t.Files), *cmp.Or(own.Format, &t.Format), own.From, s.Set}, true
 }
 

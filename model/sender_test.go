@@ -35,14 +35,14 @@ func TestTheCheckKeepsSendersApartAndLayoutsWhole(t *testing.T) {
 		{"BOOK_{sent_on}", "BOOK_{day}", "{day} names no column"},
 		{"mode: replace", "mode: replace\n    bad_rows: quarantine", "would lose the stored row"},
 	} {
-		if _, err := parse(strings.Replace(shared, c[0], c[1], 1)); err == nil || !strings.Contains(err.Error(), c[2]) {
+		if _, err := parseTexts(strings.Replace(shared, c[0], c[1], 1)); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("with %s: %v", c[1], err)
 		}
 	}
 }
 
 func TestASendersFilesFindItsTablesAndFillColumns(t *testing.T) {
-	m, err := parse(shared)
+	m, err := parseTexts(shared)
 	if err != nil {
 		t.Fatal(err)
 	}

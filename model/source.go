@@ -108,12 +108,12 @@ const Unsent = "__debezium_unavailable_value"
 
 // Carrier finds the stored column that carries something, or returns nil.
 func (t *Table) Carrier(what Carried) *Column {
-	return first(t.Stored, func(c *Column) bool { return c.Carries == what })
+	return First(t.Stored, func(c *Column) bool { return c.Carries == what })
 }
 
 // Source finds a source by name, or returns nil.
 func (m *Model) Source(name string) *Source {
-	return first(m.Sources, func(u *Source) bool { return SameName(u.Name, name) })
+	return First(m.Sources, func(u *Source) bool { return SameName(u.Name, name) })
 }
 
 // DeadLetters has the columns of the events and rows that could not be read. Each table keeps its own, as the history of a table like this.

@@ -64,8 +64,6 @@ type BadRowLimit struct {
 // MostBadRows bounds any Ceiling.
 const MostBadRows = 1_000_000
 
-const usualBadRows = 1000
-
 func (c BadRowLimit) String() string {
 	switch {
 	case c.Percent > 0:
@@ -127,7 +125,7 @@ func (c *Column) Field() Field {
 
 // Column finds a declared column by name, or returns nil.
 func (t *Table) Column(name string) *Column {
-	return first(t.Columns, func(c *Column) bool { return SameName(c.Name, name) })
+	return First(t.Columns, func(c *Column) bool { return SameName(c.Name, name) })
 }
 
 // KeyColumns lists the columns of the table's key.
@@ -184,4 +182,4 @@ const (
 	AbsentColumn   = "_absent"
 )
 
-var reservedColumns = []string{KeyColumn, DeliveryColumn, FileColumn, LineColumn, ExtraColumn, LoadedAtColumn, AbsentColumn}
+var ReservedColumns = []string{KeyColumn, DeliveryColumn, FileColumn, LineColumn, ExtraColumn, LoadedAtColumn, AbsentColumn}

@@ -50,21 +50,6 @@ func (o Origin) String() string { return o.Relation + "." + o.Column }
 // Mark is a column whose PII mark other columns follow. Column 0 is one that is always PII.
 type Mark struct{ Table, Column int }
 
-// Shape is what a query gives.
-type Shape struct {
-	// Columns have their names, types and origins.
-	Columns    []*Column
-	Conditions []Origin
-}
-
-// Analyst understands SQL, which this package does not.
-type Analyst interface {
-	// Reads lists the relations that a query names.
-	Reads(sql string) ([]string, error)
-	// Shape takes a model in which all that the query reads has its columns.
-	Shape(m *Model, sql string) (Shape, error)
-}
-
 // Relations lists the tables, and then the views, each after those that it reads.
 func (m *Model) Relations() []*Table { return slices.Concat(m.Tables, m.Views) }
 
@@ -73,7 +58,7 @@ func (m *Model) Relation(name string) *Table {
 	if t := m.Table(name); t != nil {
 		return t
 	}
-	return first(m.Views, func(v *Table) bool { return SameName(v.Name, name) })
+	return First(m.Views, func(v *Table) bool { return SameName(v.Name, name) })
 }
 
 // Read finds what a name in SQL stands for, or returns nil.
@@ -92,7 +77,7 @@ func (t *Table) IsStored() bool { return t.View == nil || t.View.Materialize }
 
 // Expanded lists the relations with the names, and those behind each view that is not materialised.
 func (m *Model) Expanded(reads []string) []*Table {
-	return m.behind(reads, func(t *Table) bool { return !t.IsStored() })
+	return m.ReadThrough(reads, func(t *Table) bool { return !t.IsStored() })
 }
 
 // Inputs lists the stored relations among them.
@@ -110,10 +95,10 @@ func (t *Table) CheckReads() (reads []string) {
 
 // Ancestors lists all the tables and views behind the names, each after those that it reads.
 func (m *Model) Ancestors(reads []string) []*Table {
-	return m.behind(reads, func(t *Table) bool { return t.View != nil })
+	return m.ReadThrough(reads, func(t *Table) bool { return t.View != nil })
 }
 
-func (m *Model) behind(reads []string, through func(*Table) bool) (found []*Table) {
+func (m *Model) ReadThrough(reads []string, through func(*Table) bool) (found []*Table) {
 	var visit func([]string)
 	visit = func(names []string) {
 		for _, name := range names {

@@ -7,6 +7,7 @@ import (
 
 	"dossier/client"
 	"dossier/model"
+	"dossier/model/parse"
 	"dossier/node"
 )
 
@@ -15,7 +16,7 @@ type modelPath struct {
 }
 
 func (p modelPath) read(ctx context.Context) ([]model.File, *model.Model, error) {
-	files, err := model.ReadFiles(p.Path)
+	files, err := parse.ReadFiles(p.Path)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/model/access"
 )
 
 var noModel = &model.Model{}
@@ -19,8 +20,8 @@ var noModel = &model.Model{}
 func (s *State) Model() *model.Model { return cmp.Or(s.ModelAt(s.Cluster.Model), noModel) }
 
 // Visibility says what is PII, by the model in force and any that is being applied.
-func (s *State) Visibility() model.Visibility {
-	return model.Visibility{Active: s.Model(), Proposed: s.ModelAt(s.Cluster.Proposed)}
+func (s *State) Visibility() access.Visibility {
+	return access.Visibility{Active: s.Model(), Proposed: s.ModelAt(s.Cluster.Proposed)}
 }
 
 // ModelAt returns a version of the model, or nil.

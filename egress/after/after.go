@@ -12,6 +12,7 @@ import (
 	"dossier/egress"
 	"dossier/ingest/program"
 	"dossier/model"
+	"dossier/storage/secret"
 )
 
 // The cluster's state has this much of what each job said.
@@ -29,19 +30,19 @@ type Job struct {
 
 // Run makes one attempt. Its failure is a result.
 func (j Job) Run(ctx context.Context, task *catalog.AfterTask) *catalog.Result {
-	var secrets model.Secrets
+	var secrets secret.Reader
 	attempt := j.call
 	if j.Command != "" {
 		attempt = j.run
 	}
 	said, err := attempt(ctx, task, &secrets)
 	if err != nil {
-		return &catalog.Result{Problem: &catalog.Problem{Reason: secrets.Scrub(err.Error()), Output: said}}
+		return &catalog.Result{Problem: &catalog.Problem{Reason: secrets.CleanError(err.Error()), Output: said}}
 	}
 	return &catalog.Result{Output: said}
 }
 
-func (j Job) run(ctx context.Context, task *catalog.AfterTask, _ *model.Secrets) (string, error) {
+func (j Job) run(ctx context.Context, task *catalog.AfterTask, _ *secret.Reader) (string, error) {
 	said, err := program.Commands{Folder: j.Folder, Timeout: j.Timeout}.Run(ctx, program.Invocation{
 		Name: j.Command, Scratch: j.Scratch, Kept: keptBytes, Env: []string{"DOSSIER_TABLES=" + strings.Join(task.Tables, ","), fmt.Sprint("DOSSIER_JOB=", j.ID)},
 	})
@@ -56,9 +57,9 @@ func (j Job) run(ctx context.Context, task *catalog.AfterTask, _ *model.Secrets)
 	return said, err
 }
 
-func (j Job) call(ctx context.Context, task *catalog.AfterTask, secrets *model.Secrets) (string, error) {
+func (j Job) call(ctx context.Context, task *catalog.AfterTask, secrets *secret.Reader) (string, error) {
 	caller, err := egress.NewSigningCaller(j.Call, secrets, j.OwnKey)
-	token, tokenErr := secrets.Secret(j.Authorization)
+	token, tokenErr := secrets.ReadSecret(j.Authorization)
 	if err := errors.Join(err, tokenErr); err != nil {
 		return "", err
 	}

@@ -11,14 +11,14 @@ import (
 	"github.com/wneessen/go-mail"
 
 	"dossier/egress"
-	"dossier/model"
+	"dossier/storage/secret"
 )
 
 // Slack would read <…> in a name as a link or a mention.
 var slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 func postToSlack(ctx context.Context, r *egress.Replication, text string) error {
-	caller, err := egress.NewCaller(r.Channel.Slack, &r.Secrets)
+	caller, err := egress.NewCaller(r.Channel.Slack, &r.Reader)
 	if err != nil {
 		return err
 	}
@@ -32,8 +32,8 @@ func sendMail(ctx context.Context, r *egress.Replication, subject, text string) 
 	m, message := r.Channel.Mail, mail.NewMsg()
 	host, portText, _ := net.SplitHostPort(m.Server)
 	port, _ := strconv.Atoi(portText)
-	password, passwordErr := r.Secret(m.Password)
-	trust, trustErr := model.Trusting(m.CAFile)
+	password, passwordErr := r.ReadSecret(m.Password)
+	trust, trustErr := secret.Trusting(m.CAFile)
 	if err := errors.Join(passwordErr, trustErr, message.From(m.From), message.To(m.To...)); err != nil {
 		return err
 	}

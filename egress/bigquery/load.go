@@ -224,7 +224,7 @@ func (l *loader) send(ctx context.Context, content io.Reader) error {
 func (l *loader) batch(status catalog.BatchStatus, failure error) *catalog.Batch {
 	b := &catalog.Batch{Job: l.at.Job.ID, Status: status, At: time.Now().UTC(), Rows: l.at.Job.Rows}
 	if failure != nil {
-		b.Error = l.Scrub(failure.Error())
+		b.Error = l.CleanError(failure.Error())
 	}
 	return b
 }

@@ -22,7 +22,7 @@ type topic struct {
 // Kafka sends each page in a transaction, whose ID shuts out a node that has lost the shift and does not know yet.
 func Kafka(ctx context.Context, r *egress.Replication) error {
 	return r.Follow(ctx, func(ctx context.Context, _ *egress.Replication, _ bool) (egress.Sink, error) {
-		client, err := brokers.Connect(r.Replica.Brokers, &r.Secrets, kgo.DefaultProduceTopic(r.Replica.Topic), kgo.TransactionalID("dossier-"+r.Cluster+"-"+r.Replica.Name))
+		client, err := brokers.Connect(r.Replica.Brokers, &r.Reader, kgo.DefaultProduceTopic(r.Replica.Topic), kgo.TransactionalID("dossier-"+r.Cluster+"-"+r.Replica.Name))
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"dossier/model"
+	"dossier/model/parse"
 )
 
 // today is fixed, so that the files do not depend on when they are made.
@@ -31,11 +32,11 @@ type book struct {
 }
 
 func newBook(modelPath string, seed uint64) (*book, error) {
-	files, err := model.ReadFiles(modelPath)
+	files, err := parse.ReadFiles(modelPath)
 	if err != nil {
 		return nil, err
 	}
-	m, err := model.Parse(files, nil)
+	m, err := parse.Model(files, nil)
 	return &book{Rand: rand.New(rand.NewPCG(seed, 0)), model: m, ids: map[string]int{}}, err
 }
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"dossier/client"
-	"dossier/model"
+	"dossier/model/parse"
 	"dossier/query/sql/duck"
 	"dossier/tests/harness"
 )
@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 func TestTheBookFitsTheModelAndEveryRowHasAParent(t *testing.T) {
 	folder := t.TempDir()
 	harness.Check(t, generate(options{model: "../model/tables", policies: 300, years: 2}, folder))
-	files, err := model.ReadFiles("../model")
+	files, err := parse.ReadFiles("../model")
 	harness.Check(t, err)
 	n := harness.Start(t)
 	change, err := n.Apply(t.Context(), files, false)

@@ -10,11 +10,12 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"dossier/model"
+	"dossier/storage/secret"
 )
 
 // Connect makes a client, which reaches the brokers only when it is used.
-func Connect(b model.Brokers, secrets *model.Secrets, options ...kgo.Opt) (*kgo.Client, error) {
-	password, err := secrets.Secret(b.Password)
+func Connect(b model.Brokers, secrets *secret.Reader, options ...kgo.Opt) (*kgo.Client, error) {
+	password, err := secrets.ReadSecret(b.Password)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +39,7 @@ func Connect(b model.Brokers, secrets *model.Secrets, options ...kgo.Opt) (*kgo.
 }
 
 func tlsOf(b model.Brokers) (*tls.Config, error) {
-	config, err := model.Trusting(b.CAFile)
+	config, err := secret.Trusting(b.CAFile)
 	if err != nil {
 		return nil, err
 	}

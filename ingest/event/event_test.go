@@ -12,6 +12,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/model/parse"
 )
 
 func TestAnyEventsAreReadBackAsTheyCame(t *testing.T) {
@@ -31,7 +32,7 @@ func TestAnyEventsAreReadBackAsTheyCame(t *testing.T) {
 
 // decode gives each row as its operation, its filled cells, and ~ before those that keep their values.
 func decode(t testing.TB, table, key, value string) string {
-	m, err := model.Parse([]model.File{{Name: "m.yaml", Text: "sources: {bus: {kafka: {brokers: [b]}}}\ntables: {t: {" + table + "}}"}}, nil)
+	m, err := parse.Model([]model.File{{Name: "m.yaml", Text: "sources: {bus: {kafka: {brokers: [b]}}}\ntables: {t: {" + table + "}}"}}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

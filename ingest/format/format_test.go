@@ -18,6 +18,7 @@ import (
 	"dossier/ingest/format"
 	"dossier/ingest/unwrap"
 	"dossier/model"
+	"dossier/model/parse"
 	"dossier/tests/harness"
 )
 
@@ -27,7 +28,7 @@ func read(t *testing.T, name, content string) string { return readAs(t, "{}", na
 // readAs takes the format as a model has it.
 func readAs(t testing.TB, yaml, name, content string) string {
 	t.Helper()
-	m, err := model.Parse([]model.File{{Text: "tables: {t: {mode: append, format: " + yaml + ", columns: {n: {type: bigint, from: 1}}}}"}}, nil)
+	m, err := parse.Model([]model.File{{Text: "tables: {t: {mode: append, format: " + yaml + ", columns: {n: {type: bigint, from: 1}}}}"}}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

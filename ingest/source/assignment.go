@@ -14,6 +14,7 @@ import (
 	"dossier/catalog"
 	"dossier/ingest/convert"
 	"dossier/model"
+	"dossier/storage/secret"
 	"dossier/storage/table"
 )
 
@@ -35,7 +36,7 @@ type Reader func(ctx context.Context, s *Assignment) error
 // Assignment is one turn at some tables of a source. It is for one goroutine.
 type Assignment struct {
 	Port
-	model.Secrets
+	secret.Reader
 	Source  *model.Source
 	Tables  []*Table
 	Convert convert.Job
@@ -122,7 +123,7 @@ func (s *Assignment) Land(ctx context.Context) error {
 			parts = append(parts, *part)
 		}
 		if t.Discard(); t.progress != nil {
-			t.progress.Error = s.Scrub(t.progress.Error)
+			t.progress.Error = s.CleanError(t.progress.Error)
 			progress, t.progress = append(progress, *t.progress), nil
 		}
 	}

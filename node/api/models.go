@@ -13,6 +13,7 @@ import (
 	"dossier/coordinator/plan/migration"
 	"dossier/coordinator/state"
 	"dossier/model"
+	"dossier/model/diff"
 	"dossier/query/sql"
 )
 
@@ -66,7 +67,7 @@ func (s *Server) getModelChange(r *request) error {
 	return s.answerChange(r, change)
 }
 
-func describeChange(s *state.State, next *model.Model, diff model.Diff) client.ModelChange {
+func describeChange(s *state.State, next *model.Model, diff diff.Diff) client.ModelChange {
 	change := client.ModelChange{Status: client.ModelPreview, Changes: diff.Changes, Rebuild: diff.Rebuild}
 	for _, id := range diff.Derive {
 		if s.Table(id).Latest != 0 {

@@ -10,6 +10,7 @@ import (
 	"dossier/coordinator/plan"
 	"dossier/ingest"
 	"dossier/model"
+	"dossier/model/check"
 	"dossier/node/auth"
 	"dossier/node/intake"
 	"dossier/query/lookup"
@@ -64,7 +65,7 @@ func problemOf(err error) *client.Problem {
 		status = fasthttp.StatusUnauthorized
 	case errors.As(err, new(*sql.ForbiddenError)):
 		status = fasthttp.StatusForbidden
-	case errors.As(err, new(*engine.Error)), errors.As(err, new(model.Problems)):
+	case errors.As(err, new(*engine.Error)), errors.As(err, new(check.Problems)):
 		status = fasthttp.StatusUnprocessableEntity
 	case errors.As(err, new(*ingest.TooLargeError)):
 		status = fasthttp.StatusRequestEntityTooLarge

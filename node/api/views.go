@@ -11,6 +11,7 @@ import (
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
 	"dossier/model"
+	"dossier/model/access"
 	"dossier/node/health"
 )
 
@@ -97,7 +98,7 @@ func (s *Server) getDictionary(r *request) error {
 			e.Find, e.FindPaths[field.Name] = append(e.Find, field.Name), strings.Join(field.Path, ".")
 		}
 		for _, p := range d.Places {
-			if p.LeaksThroughJoin(sight.Shows) {
+			if access.LeaksThroughJoin(p, sight.Shows) {
 				e.PIIParts = append(e.PIIParts, p.Path[len(d.Name)+1:])
 			}
 			for _, c := range p.Shown {

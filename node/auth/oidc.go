@@ -14,6 +14,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/model/access"
 )
 
 const providerTimeout = 10 * time.Second
@@ -76,7 +77,7 @@ func (o *OIDC) Authenticate(ctx context.Context, m *model.Model, text string) (*
 }
 
 func member(m *model.Model, id, name string, groups []string) (*catalog.Token, error) {
-	role := m.RoleOf(groups)
+	role := access.RoleOf(m, groups)
 	if role == "" {
 		return nil, fmt.Errorf("no role of the model has a group of %s; add the group to a role's `groups`", name)
 	}

@@ -8,6 +8,7 @@ import (
 	"dossier/client"
 	"dossier/coordinator/state"
 	"dossier/model"
+	"dossier/storage/secret"
 )
 
 func nodesByConnector(s *state.State) map[string]string {
@@ -63,7 +64,7 @@ func Sources(s *state.State) []client.SourceTable {
 		})
 		// Nothing runs for a webhook, so nothing else would find this out.
 		if shown := &tables[len(tables)-1]; shown.Kind == string(model.Webhook) && shown.State == client.FlowRunning {
-			if _, err := t.From.Source.Secret.Read(); err != nil {
+			if _, err := secret.Read(t.From.Source.Secret); err != nil {
 				shown.State, shown.Error = client.FlowFailing, err.Error()
 			}
 		}

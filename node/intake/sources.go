@@ -53,7 +53,7 @@ func (in *Intake) Read(ctx context.Context, s *state.State, assigned *catalog.As
 	})
 	last := &plan.Advance{Assignment: p.fence, Step: p.step + 1, Ends: true}
 	if err != nil {
-		last.Error = shift.Scrub(err.Error())
+		last.Error = shift.CleanError(err.Error())
 	}
 	if crash, crashed := errors.AsType[*attempt.Crash](err); crashed {
 		in.Health.Log.Error("a source's reader crashed", "source", shift.Source.Name, "error", last.Error, "stack", string(crash.Stack))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dossier/model"
+	"dossier/model/access"
 	"dossier/model/tuple"
 	"dossier/model/value"
 	"dossier/query/search"
@@ -156,7 +157,7 @@ func (s *Service) compareUnder(ctx context.Context, r Request, under *model.Mode
 		return s.compare(ctx, r, d, c)
 	}
 	then := r
-	then.Rules = &Rules{Visibility: model.Visibility{Active: under, Proposed: r.Rules.Active}, Version: r.Rules.Version}
+	then.Rules = &Rules{Visibility: access.Visibility{Active: under, Proposed: r.Rules.Active}, Version: r.Rules.Version}
 	if differs, err := s.compare(ctx, then, d, c); !differs || err != nil {
 		return false, err
 	}

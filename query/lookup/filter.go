@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"dossier/model"
+	"dossier/model/access"
 	"dossier/model/value"
 )
 
@@ -26,7 +27,7 @@ func rowFilterOf(shaper *model.Model, p *model.Place, a *model.Access, showsRows
 	needed := s.none
 	for _, f := range a.FiltersOn(p.Table) {
 		switch i := slices.Index(p.Shown, f.In(p.Table)); {
-		case shaper.MixesOwners(a, f, p.Table) || (i < 0 && (f.In(p.Table) != nil || p.Parent == nil)):
+		case access.MixesOwners(shaper, a, f, p.Table) || (i < 0 && (f.In(p.Table) != nil || p.Parent == nil)):
 			s.none = true
 		case i >= 0:
 			s.members[i].allowed = asJSON(p.Shown[i].Type, f.Values)

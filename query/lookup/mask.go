@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"dossier/model"
+	"dossier/model/access"
 	"dossier/model/value"
 )
 
@@ -25,7 +26,7 @@ func maskOf(t *model.Table, columns []*model.Column, nest []*model.Place, shown 
 		members = append(members, member{hidden: !shown(t, c)})
 	}
 	for _, child := range nest {
-		if child.LeaksThroughJoin(shown) {
+		if access.LeaksThroughJoin(child, shown) {
 			members = append(members, member{hidden: true})
 		} else {
 			members = append(members, member{inner: maskOf(child.Table, child.Shown, child.Nest, shown)})

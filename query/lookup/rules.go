@@ -5,12 +5,13 @@ import (
 	"sync"
 
 	"dossier/model"
+	"dossier/model/access"
 	"dossier/storage/store"
 )
 
 // Rules are the models that lookups go by. Make new Rules whenever one is proposed, applied or refused.
 type Rules struct {
-	model.Visibility
+	access.Visibility
 	// Version finds the model that shaped a stored document, or nil.
 	Version func(uint64) *model.Model
 
@@ -47,7 +48,7 @@ func (r *Rules) policyFor(key policyKey) (*accessPolicy, error) {
 	s := &accessPolicy{mask: maskOf(root.Table, root.Table.KeyColumns(), nil, r.Shows)}
 	if key.state != store.Conflict {
 		s.mask = maskOf(root.Table, root.Shown, root.Nest, r.Shows).outermost()
-		s.rowFilter = rowFilterOf(shaper, root, key.access.Under(shaper, r.Active), func(t *model.Table) bool { return key.access.PII || r.ShowsRows(t) })
+		s.rowFilter = rowFilterOf(shaper, root, access.Under(key.access, shaper, r.Active), func(t *model.Table) bool { return key.access.PII || r.ShowsRows(t) })
 	}
 	r.policies.Store(key, s)
 	return s, nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"dossier/model"
+	"dossier/model/check"
 	"dossier/model/tuple"
 	"dossier/model/value"
 )
@@ -47,7 +48,7 @@ func holds(c model.Condition, column *model.Column, own tuple.Field) bool {
 }
 
 // CheckConditions finds values that are not of their fields' types, which the model's own check cannot read.
-func CheckConditions(m *model.Model) (problems model.Problems) {
+func CheckConditions(m *model.Model) (problems check.Problems) {
 	for _, f := range m.Connectors {
 		if f.Document == nil {
 			continue

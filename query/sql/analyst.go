@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"dossier/model"
+	"dossier/model/check"
+	"dossier/model/parse"
 	"dossier/query/search"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/syntax"
@@ -14,7 +16,7 @@ import (
 // ParseModel is model.Parse with DuckDB as the analyst, which starts only if there is SQL. An error other than model.Problems is the engine's.
 func ParseModel(ctx context.Context, e *engine.Engine, files []model.File) (*model.Model, error) {
 	a := &analyst{ctx: ctx, engine: e}
-	m, err := model.Parse(files, a)
+	m, err := parse.Model(files, a)
 	if a.session != nil {
 		a.session.Close()
 	}
@@ -66,7 +68,7 @@ func (a *analyst) Reads(text string) ([]string, error) {
 }
 
 // Shape implements model.Analyst.
-func (a *analyst) Shape(m *model.Model, text string) (shape model.Shape, err error) {
+func (a *analyst) Shape(m *model.Model, text string) (shape check.Shape, err error) {
 	parsed, err := a.parse(text)
 	if err != nil {
 		return shape, err

@@ -7,6 +7,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/model/access"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/syntax"
 	"dossier/storage/table"
@@ -65,7 +66,7 @@ func (r relation) columns() []*model.Column {
 }
 
 // isPII reports whether a caller without PII gets null for a column.
-func (r relation) isPII(sight model.Visibility, c *model.Column) bool {
+func (r relation) isPII(sight access.Visibility, c *model.Column) bool {
 	if c.ID == 0 || r.isSystem() {
 		return c.PII
 	}

@@ -14,6 +14,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/model/access"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/syntax"
 	"dossier/storage/table"
@@ -49,7 +50,7 @@ func (s *Script) define(r relation) {
 		return
 	}
 	var query string
-	asTable := r.IsStored() && (s.filtered == nil || s.model.FiltersAsTable(s.filtered, r.Table))
+	asTable := r.IsStored() && (s.filtered == nil || access.FiltersAsTable(s.model, s.filtered, r.Table))
 	switch filters := s.filtersOn(r.Table); {
 	case asTable:
 		query = s.stored(r)
@@ -63,7 +64,7 @@ func (s *Script) define(r relation) {
 		if f.In(r.Table) != nil {
 			query = matching(f, r.Table, query)
 		} else if asTable {
-			ways := each(s.model.FilteredPlaces(f, r.Table), " OR ", func(p *model.Place) string { return s.hasParent(f, p) })
+			ways := each(access.FilteredPlaces(s.model, f, r.Table), " OR ", func(p *model.Place) string { return s.hasParent(f, p) })
 			query = "SELECT * FROM (" + query + ") own WHERE " + cmp.Or(ways, "false")
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/model/access"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/syntax"
 	"dossier/storage/table"
@@ -37,7 +38,7 @@ type Request struct {
 	// Describe asks only for the columns, and for the types of parameters that have none.
 	Describe bool
 
-	Visibility model.Visibility
+	Visibility access.Visibility
 	Access     *model.Access
 	Tables     func(id int) *catalog.Table
 	// System writes the rows of one of the system's tables, as a JSON array on each line.

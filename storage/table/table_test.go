@@ -16,6 +16,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/model/parse"
 	"dossier/model/tuple"
 	"dossier/model/value"
 	"dossier/storage/lake"
@@ -50,7 +51,7 @@ func randomRows(t *testing.T, random *rand.Rand) (declared *model.Table, keys, r
 	for i, kind := range slices.Sorted(maps.Keys(samples)) {
 		yaml += fmt.Sprintf(", c%d: %q", i, kind)
 	}
-	m, err := model.Parse([]model.File{{Text: yaml + "}}}"}}, nil)
+	m, err := parse.Model([]model.File{{Text: yaml + "}}}"}}, nil)
 	check(t, err)
 	declared = m.Tables[0]
 	for id := range 1 + random.IntN(600) {

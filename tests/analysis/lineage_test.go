@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"dossier/model"
+	"dossier/model/access"
 	"dossier/node"
 	"dossier/tests/harness"
 )
@@ -73,7 +74,7 @@ func TestPIIMarksFlowAlongTheLineage(t *testing.T) {
 				got = append(got, c.Name)
 			}
 		}
-		if !(model.Visibility{Active: m}).ShowsRows(view) {
+		if !(access.Visibility{Active: m}).ShowsRows(view) {
 			got = []string{"rows"}
 		}
 		if strings.Join(got, " ") != marks[query] {

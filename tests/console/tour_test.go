@@ -19,6 +19,7 @@ import (
 
 	"dossier/client"
 	"dossier/model"
+	"dossier/model/parse"
 	"dossier/node"
 	"dossier/storage/store"
 	"dossier/storage/store/embedded"
@@ -53,7 +54,7 @@ func (lent) Close() error { return nil }
 func loadExample(t *testing.T, n *harness.Node) {
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(receiver.Close)
-	files, err := model.ReadFiles("../../examples/model")
+	files, err := parse.ReadFiles("../../examples/model")
 	harness.Check(t, err)
 	change, err := n.Apply(t.Context(), append(files, model.File{Name: "more.yaml", Text: `
 senders: {acme: {tables: [claim, endorsement], expect_every: 24h}}

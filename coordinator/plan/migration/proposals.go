@@ -21,13 +21,14 @@ import (
 	"dossier/coordinator/plan/scheduler"
 	"dossier/coordinator/state"
 	"dossier/model"
+	"dossier/model/diff"
 )
 
 // Preview numbers a copy of a model for the cluster, and says what applying it would take.
-func Preview(s *state.State, proposed *model.Model) (next *model.Model, _ model.Diff, _ error) {
+func Preview(s *state.State, proposed *model.Model) (next *model.Model, _ diff.Diff, _ error) {
 	text, _ := json.Marshal(proposed)
 	if err := json.Unmarshal(text, &next); err != nil || next == nil {
-		return nil, model.Diff{}, plan.Refuse(plan.Invalid, "the leader cannot read the model; apply it once all nodes run the same version")
+		return nil, diff.Diff{}, plan.Refuse(plan.Invalid, "the leader cannot read the model; apply it once all nodes run the same version")
 	}
 	var refused []*model.Model
 	for version := range s.Models.All() {
@@ -36,7 +37,7 @@ func Preview(s *state.State, proposed *model.Model) (next *model.Model, _ model.
 		}
 	}
 	next.Identify(s.AppliedSince(0), refused)
-	return next, model.Compare(s.Model(), next), checkEngines(s, next)
+	return next, diff.Compare(s.Model(), next), checkEngines(s, next)
 }
 
 func checkEngines(s *state.State, next *model.Model) error {
@@ -65,7 +66,7 @@ func Propose(p *plan.Draft, c *plan.Propose) (uint64, error) {
 	}
 	p.Cluster.Unconfirmed = false
 	if pending := p.Proposal(); pending != nil {
-		if len(model.Compare(pending.Model, next).Changes) == 0 && (pending.Confirmed || !c.Confirmed) {
+		if len(diff.Compare(pending.Model, next).Changes) == 0 && (pending.Confirmed || !c.Confirmed) {
 			return pending.Version, nil
 		}
 		Refuse(p, &catalog.Problem{Reason: "a later apply by " + c.By + " took its place"})
@@ -92,10 +93,10 @@ func Replay(p *plan.Draft, c *plan.Steer) (uint64, error) {
 	if p.Cluster.Proposed != 0 {
 		return 0, plan.Refuse(plan.Conflict, "a model is being applied; replay when it is done")
 	}
-	return openProposal(p, p.Model(), model.Compare(p.Model(), p.Model(), tables...), c.By).Version, nil
+	return openProposal(p, p.Model(), diff.Compare(p.Model(), p.Model(), tables...), c.By).Version, nil
 }
 
-func openProposal(p *plan.Draft, next *model.Model, changes model.Diff, by string) *catalog.ModelVersion {
+func openProposal(p *plan.Draft, next *model.Model, changes diff.Diff, by string) *catalog.ModelVersion {
 	p.Cluster.Version++
 	p.Cluster.Proposed = p.Cluster.Version
 	p.Cluster.Access = p.NewStamp() // its new PII marks hold at once

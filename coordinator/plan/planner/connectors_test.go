@@ -11,11 +11,12 @@ import (
 	"dossier/catalog"
 	"dossier/coordinator/plan"
 	"dossier/model"
+	"dossier/model/parse"
 )
 
 func scheduled(t *testing.T, connections int, tables string) *bench {
 	b := newBench(t)
-	m, err := model.Parse([]model.File{{Name: "m.yaml", Text: fmt.Sprintf("sources: {pas: {connections: %d, postgres: {url_env: URL}}}\ntables:\n%s", connections, tables)}}, nil)
+	m, err := parse.Model([]model.File{{Name: "m.yaml", Text: fmt.Sprintf("sources: {pas: {connections: %d, postgres: {url_env: URL}}}\ntables:\n%s", connections, tables)}}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"dossier/coordinator/plan/scheduler"
 	"dossier/coordinator/state"
 	"dossier/model"
+	"dossier/model/parse"
 )
 
 // bench runs commands on a state, with nodes a and b and one table.
@@ -26,7 +27,7 @@ func newBench(t *testing.T) *bench {
 		b.must(plan.Command{Admit: &plan.Admit{Node: node, Address: node}})
 		b.attend(node, "first")
 	}
-	m, err := model.Parse([]model.File{{Name: "m.yaml", Text: "tables: {t: {key: [id], columns: {id: bigint}}}"}}, nil)
+	m, err := parse.Model([]model.File{{Name: "m.yaml", Text: "tables: {t: {key: [id], columns: {id: bigint}}}"}}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

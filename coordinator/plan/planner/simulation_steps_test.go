@@ -12,6 +12,8 @@ import (
 	"dossier/coordinator/plan"
 	"dossier/coordinator/plan/delivery"
 	"dossier/model"
+	"dossier/model/check"
+	"dossier/model/parse"
 )
 
 var actions = []struct {
@@ -151,8 +153,8 @@ type fakeAnalyst struct{}
 
 func (fakeAnalyst) Reads(string) ([]string, error) { return []string{"claim"}, nil }
 
-func (fakeAnalyst) Shape(*model.Model, string) (model.Shape, error) {
-	return model.Shape{Columns: []*model.Column{{Name: "id", Type: model.Type{Kind: model.Bigint}}}}, nil
+func (fakeAnalyst) Shape(*model.Model, string) (check.Shape, error) {
+	return check.Shape{Columns: []*model.Column{{Name: "id", Type: model.Type{Kind: model.Bigint}}}}, nil
 }
 
 func (s *simulation) changeModel() {
@@ -167,7 +169,7 @@ func (s *simulation) changeModel() {
 			text.WriteString(line[1:])
 		}
 	}
-	m, err := model.Parse([]model.File{{Name: "model.yaml", Text: text.String()}}, fakeAnalyst{})
+	m, err := parse.Model([]model.File{{Name: "model.yaml", Text: text.String()}}, fakeAnalyst{})
 	require(err == nil, "the simulation's model is wrong: %v", err)
 	s.do(plan.Command{Propose: &plan.Propose{Model: m, Confirmed: s.state.Cluster.StateVersion() > 1 && !s.oneIn(4)}})
 }

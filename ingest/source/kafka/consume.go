@@ -35,7 +35,7 @@ type consumer struct {
 func Consume(ctx context.Context, s *source.Assignment) (err error) {
 	c := &consumer{Assignment: s, reading: map[string][]*topic{}, retentions: map[string]time.Duration{}}
 	// The ends of transactions are kept, so that a position can reach its partition's end.
-	c.client, err = brokers.Connect(s.Source.Kafka, &s.Secrets, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
+	c.client, err = brokers.Connect(s.Source.Kafka, &s.Reader, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxBytes(4<<20), kgo.MaxConcurrentFetches(8), kgo.FetchMaxWait(time.Second))
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ func (t token) status() catalog.ConnectorStatus {
 
 // Read copies a collection that has no position, or else follows the shift's collections.
 func Read(ctx context.Context, s *source.Assignment) error {
-	url, err := s.Secret(s.Source.Secret)
+	url, err := s.ReadSecret(s.Source.Secret)
 	if err != nil {
 		return err
 	}

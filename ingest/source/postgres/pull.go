@@ -28,7 +28,7 @@ type puller struct {
 
 // Pull reads all the shift's tables from one snapshot. One that fails holds no other up.
 func Pull(ctx context.Context, s *source.Assignment) error {
-	url, err := s.Secret(s.Source.Secret)
+	url, err := s.ReadSecret(s.Source.Secret)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 	"dossier/ingest/event"
 	"dossier/model"
 	"dossier/model/value"
+	"dossier/storage/secret"
 )
 
 // MostBytes bounds a body, which is read before it is known who sent it.
@@ -55,7 +56,7 @@ type Call struct {
 // Open checks a call to a table, and gives its events.
 func Open(t *model.Table, header http.Header, body []byte) (*Call, error) {
 	u, call := t.From.Source, &Call{Content: body}
-	secret, err := u.Secret.Read()
+	secret, err := secret.Read(u.Secret)
 	if err != nil {
 		return nil, fmt.Errorf("this node cannot read the secret of source %s", u.Name)
 	}

@@ -1,15 +1,19 @@
-package model
+package parse
 
-import "go.yaml.in/yaml/v3"
+import (
+	"go.yaml.in/yaml/v3"
 
-func (r *reader) role(e entry) *Access {
-	a := &Access{Name: Role(r.scalar(e.key)), DeclaredAt: r.DeclaredAt(e.key)}
+	"dossier/model"
+)
+
+func (r *reader) role(e entry) *model.Access {
+	a := &model.Access{Name: model.Role(r.scalar(e.key)), DeclaredAt: r.DeclaredAt(e.key)}
 	known := settings{"description": r.text(&a.Description), "groups": r.list(&a.Groups)}
-	if builtIn[a.Name] == nil {
+	if model.BuiltInRoles[a.Name] == nil {
 		known["read"], known["pii"], known["shared"] = r.list(&a.Read), r.flag(&a.PII), r.list(&a.Shared)
 		known["rows"] = func(n *yaml.Node) {
 			for _, e := range r.entries(n, "the rows of role "+string(a.Name)) {
-				f := Filter{Column: r.scalar(e.key)}
+				f := model.Filter{Column: r.scalar(e.key)}
 				if r.list(&f.Values)(e.value); len(f.Values) == 0 {
 					r.fail(e.key, "rows: give %s a value, or a list of them", f.Column)
 				}

@@ -1,4 +1,4 @@
-package model
+package parse
 
 import (
 	"cmp"
@@ -14,17 +14,14 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"dossier/model"
+	"dossier/model/check"
 )
 
-// File is one file of a model: YAML, or a view's SQL.
-type File struct {
-	Name string `json:"name"`
-	Text string `json:"text"`
-}
-
 // ReadFiles reads a model file, or every YAML file and view below a folder.
-func ReadFiles(root string) ([]File, error) {
-	var files []File
+func ReadFiles(root string) ([]model.File, error) {
+	var files []model.File
 	start := root
 	if info, err := os.Stat(root); err == nil && info.IsDir() {
 		start += string(filepath.Separator) // follows a link to a folder
@@ -34,7 +31,7 @@ func ReadFiles(root string) ([]File, error) {
 			return err
 		}
 		hidden := path != start && strings.HasPrefix(entry.Name(), ".")
-		isYAML := slices.Contains([]string{".yaml", ".yml"}, Fold(filepath.Ext(path)))
+		isYAML := slices.Contains([]string{".yaml", ".yml"}, model.Fold(filepath.Ext(path)))
 		_, _, isView := viewFile(path)
 		switch {
 		case entry.IsDir() && hidden:
@@ -43,7 +40,7 @@ func ReadFiles(root string) ([]File, error) {
 			return nil
 		}
 		text, err := os.ReadFile(path)
-		files = append(files, File{path, string(text)})
+		files = append(files, model.File{path, string(text)})
 		return err
 	})
 	if err == nil && len(files) == 0 {
@@ -52,10 +49,10 @@ func ReadFiles(root string) ([]File, error) {
 	return files, err
 }
 
-// Parse merges the files into one model and checks it. Its error is a Problems. Only views and checks need an analyst.
-func Parse(files []File, analyst Analyst) (*Model, error) {
-	m := &Model{}
-	var problems Problems
+// Model merges the files into one model and checks it. Its error is a Problems. Only views and checks need an analyst.
+func Model(files []model.File, analyst check.Analyst) (*model.Model, error) {
+	m := &model.Model{}
+	var problems check.Problems
 	for _, views := range []bool{false, true} {
 		for _, file := range files {
 			switch _, _, isView := viewFile(file.Name); {
@@ -68,10 +65,10 @@ func Parse(files []File, analyst Analyst) (*Model, error) {
 		}
 	}
 	if len(problems) == 0 && len(m.Tables) == 0 {
-		problems = Problems{"the model declares no tables; start it with `tables:`"}
+		problems = check.Problems{"the model declares no tables; start it with `tables:`"}
 	}
 	if len(problems) == 0 {
-		problems = check(m, analyst)
+		problems = check.Model(m, analyst)
 	}
 	if len(problems) > 0 {
 		return nil, problems
@@ -79,7 +76,7 @@ func Parse(files []File, analyst Analyst) (*Model, error) {
 	return m, nil
 }
 
-func (r *reader) readFile(m *Model, text string) {
+func (r *reader) readFile(m *model.Model, text string) {
 	decoder, budget := yaml.NewDecoder(strings.NewReader(text)), maxNodes
 	for {
 		var top yaml.Node
@@ -117,8 +114,8 @@ func declarations[T any](r *reader, what string, into *[]T, read func(entry) T) 
 	}
 }
 
-func (r *reader) table(e entry) *Table {
-	t := &Table{Name: r.scalar(e.key), Mode: Upsert, DeclaredAt: r.DeclaredAt(e.key)}
+func (r *reader) table(e entry) *model.Table {
+	t := &model.Table{Name: r.scalar(e.key), Mode: model.Upsert, DeclaredAt: r.DeclaredAt(e.key)}
 	what, badRows := "table "+t.Name, "reject"
 	r.read(e.value, what, settings{
 		"description": r.text(&t.Description),
@@ -133,10 +130,10 @@ func (r *reader) table(e entry) *Table {
 		"checks":      r.checks(t),
 		"max_bad_rows": func(n *yaml.Node) {
 			number, percent := strings.CutSuffix(r.scalar(n), "%")
-			if ceiling, err := strconv.ParseFloat(strings.TrimSpace(number), 64); err != nil || !(ceiling > 0) || ceiling > MostBadRows || (percent && ceiling > 100) {
-				r.fail(n, "max_bad_rows: give a number of rows up to %d, or a share such as 5%%", MostBadRows)
-			} else if t.Quarantine = (BadRowLimit{Rows: int64(math.Ceil(ceiling))}); percent {
-				t.Quarantine = BadRowLimit{Rows: MostBadRows, Percent: ceiling}
+			if ceiling, err := strconv.ParseFloat(strings.TrimSpace(number), 64); err != nil || !(ceiling > 0) || ceiling > model.MostBadRows || (percent && ceiling > 100) {
+				r.fail(n, "max_bad_rows: give a number of rows up to %d, or a share such as 5%%", model.MostBadRows)
+			} else if t.Quarantine = (model.BadRowLimit{Rows: int64(math.Ceil(ceiling))}); percent {
+				t.Quarantine = model.BadRowLimit{Rows: model.MostBadRows, Percent: ceiling}
 			}
 		},
 		"from":   func(n *yaml.Node) { t.From = r.sourceTable(n, what) },
@@ -149,7 +146,7 @@ func (r *reader) table(e entry) *Table {
 	})
 	switch {
 	case badRows == "quarantine":
-		t.Quarantine = cmp.Or(t.Quarantine, BadRowLimit{Rows: usualBadRows})
+		t.Quarantine = cmp.Or(t.Quarantine, model.BadRowLimit{Rows: usualBadRows})
 	case badRows != "reject":
 		r.fail(e.key, "%s: bad_rows is reject or quarantine, not %q", what, badRows)
 	case t.Quarantine.Rows > 0:
@@ -158,7 +155,7 @@ func (r *reader) table(e entry) *Table {
 	return t
 }
 
-func (r *reader) from(n *yaml.Node) (s Field) {
+func (r *reader) from(n *yaml.Node) (s model.Field) {
 	if n.ShortTag() != "!!int" {
 		s.Name = r.scalar(n)
 	} else if s.Position, _ = strconv.Atoi(n.Value); s.Position < 1 {
@@ -167,11 +164,11 @@ func (r *reader) from(n *yaml.Node) (s Field) {
 	return s
 }
 
-func (r *reader) column(e entry) *Column {
-	c := &Column{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
+func (r *reader) column(e entry) *model.Column {
+	c := &model.Column{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
 	readType := func(n *yaml.Node) {
 		var err error
-		if c.Type, err = ParseType(r.scalar(n)); err != nil {
+		if c.Type, err = model.ParseType(r.scalar(n)); err != nil {
 			r.fail(n, "column %s: %v", c.Name, err)
 		}
 	}
@@ -192,9 +189,9 @@ func (r *reader) column(e entry) *Column {
 	return c
 }
 
-func (r *reader) document(e entry) *Document {
-	root := &Place{DeclaredAt: r.DeclaredAt(e.key)}
-	d := &Document{Name: r.scalar(e.key), Root: root}
+func (r *reader) document(e entry) *model.Document {
+	root := &model.Place{DeclaredAt: r.DeclaredAt(e.key)}
+	d := &model.Document{Name: r.scalar(e.key), Root: root}
 	known := r.placeSettings(root)
 	known["table"], known["key"], known["latest"] = r.text(&root.TableName), r.list(&d.Key), r.sorts(&root.Order)
 	known["engine"], known["find"] = r.text((*string)(&d.Engine)), r.searchFields(&d.Find)
@@ -202,7 +199,7 @@ func (r *reader) document(e entry) *Document {
 	return d
 }
 
-func (r *reader) placeSettings(p *Place) settings {
+func (r *reader) placeSettings(p *model.Place) settings {
 	return settings{
 		"description": r.text(&p.Description),
 		"columns":     r.list(&p.Columns),
@@ -214,14 +211,14 @@ func (r *reader) placeSettings(p *Place) settings {
 	}
 }
 
-func (r *reader) part(e entry) *Place {
-	p := &Place{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
+func (r *reader) part(e entry) *model.Place {
+	p := &model.Place{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
 	var one, many string
 	known := r.placeSettings(p)
 	known["one"], known["many"], known["order"] = r.text(&one), r.text(&many), r.sorts(&p.Order)
 	known["join"] = func(n *yaml.Node) {
 		for _, e := range r.entries(n, "the join of "+p.Name) {
-			p.Join = append(p.Join, Join{r.scalar(e.key), r.scalar(e.value)})
+			p.Join = append(p.Join, model.Join{r.scalar(e.key), r.scalar(e.value)})
 		}
 	}
 	r.read(e.value, "part "+p.Name, known)
@@ -232,18 +229,35 @@ func (r *reader) part(e entry) *Place {
 	return p
 }
 
-func (r *reader) sorts(into *[]Sort) func(*yaml.Node) {
+func (r *reader) sorts(into *[]model.Sort) func(*yaml.Node) {
 	return func(n *yaml.Node) {
 		var terms []string
 		r.list(&terms)(n)
 		for _, term := range terms {
-			sort := Sort{Column: strings.TrimSpace(term)}
+			sort := model.Sort{Column: strings.TrimSpace(term)}
 			if space := strings.LastIndexByte(sort.Column, ' '); space > 0 {
-				if word := Fold(sort.Column[space:]); word == "asc" || word == "desc" {
-					sort = Sort{Column: sort.Column[:space], Descending: word == "desc"}
+				if word := model.Fold(sort.Column[space:]); word == "asc" || word == "desc" {
+					sort = model.Sort{Column: sort.Column[:space], Descending: word == "desc"}
 				}
 			}
 			*into = append(*into, sort)
 		}
 	}
 }
+
+func (r *reader) searchFields(into *[]model.SearchField) func(*yaml.Node) {
+	return func(n *yaml.Node) {
+		if n.Kind == yaml.MappingNode {
+			for _, e := range r.entries(n, "find") {
+				*into = append(*into, model.SearchField{r.scalar(e.key), strings.Split(r.scalar(e.value), ".")})
+			}
+			return
+		}
+		for _, item := range items(n) {
+			path := strings.Split(r.scalar(item), ".")
+			*into = append(*into, model.SearchField{path[len(path)-1], path})
+		}
+	}
+}
+
+const usualBadRows = 1000

@@ -1,4 +1,4 @@
-package model
+package parse
 
 import (
 	"maps"
@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"dossier/model"
+	"dossier/model/check"
 )
 
 // YAML aliases can repeat a subtree without end, so a file may expand only so far.
@@ -20,13 +23,13 @@ const (
 // taken as written, so a column may be called `no` or `007`.
 type reader struct {
 	file     string
-	problems *Problems
+	problems *check.Problems
 }
 
-func (r *reader) DeclaredAt(n *yaml.Node) Position { return Position{r.file, n.Line} }
+func (r *reader) DeclaredAt(n *yaml.Node) model.Position { return model.Position{File: r.file, Line: n.Line} }
 
 func (r *reader) fail(n *yaml.Node, format string, args ...any) {
-	r.problems.add(r.DeclaredAt(n), format, args...)
+	r.problems.Add(r.DeclaredAt(n), format, args...)
 }
 
 // expand replaces aliases by what they stand for. It reports false when the budget runs out.
@@ -93,7 +96,7 @@ func (r *reader) read(n *yaml.Node, what string, known settings) {
 		if read := known[e.key.Value]; read != nil {
 			read(e.value)
 		} else {
-			r.fail(e.key, "unknown key %q in %s; %s", e.key.Value, what, Suggest(e.key.Value, slices.Sorted(maps.Keys(known))))
+			r.fail(e.key, "unknown key %q in %s; %s", e.key.Value, what, model.Suggest(e.key.Value, slices.Sorted(maps.Keys(known))))
 		}
 	}
 }
@@ -148,7 +151,7 @@ func (r *reader) optionalFlag(into **bool) func(*yaml.Node) {
 func (r *reader) period(into *time.Duration) func(*yaml.Node) {
 	return func(n *yaml.Node) {
 		var err error
-		if *into, err = ParsePeriod(r.scalar(n)); err != nil {
+		if *into, err = model.ParsePeriod(r.scalar(n)); err != nil {
 			r.fail(n, "%v", err)
 		}
 	}
@@ -169,7 +172,7 @@ func (r *reader) number(into *int, least, most int) func(*yaml.Node) {
 func (r *reader) rejoinDecimals(n *yaml.Node) {
 	for i := 1; n.Kind == yaml.MappingNode && i+2 < len(n.Content); i += 2 {
 		value, next := n.Content[i], n.Content[i+1]
-		if strings.HasPrefix(Fold(value.Value), "decimal(") && !strings.Contains(value.Value, ")") && strings.HasSuffix(next.Value, ")") {
+		if strings.HasPrefix(model.Fold(value.Value), "decimal(") && !strings.Contains(value.Value, ")") && strings.HasSuffix(next.Value, ")") {
 			value.Value += "," + next.Value
 			n.Content = slices.Delete(n.Content, i+1, i+3)
 			r.fail(value, "YAML cuts %s at the comma inside braces; put it in quotes: %q", value.Value, value.Value)
@@ -177,5 +180,13 @@ func (r *reader) rejoinDecimals(n *yaml.Node) {
 	}
 	for _, child := range n.Content {
 		r.rejoinDecimals(child)
+	}
+}
+
+func (r *reader) choice(into *string, choices ...string) func(*yaml.Node) {
+	return func(n *yaml.Node) {
+		if *into = model.Fold(r.scalar(n)); !slices.Contains(choices, *into) {
+			r.fail(n, "%q is not known here; choose from %s", n.Value, strings.Join(choices, ", "))
+		}
 	}
 }

@@ -1,10 +1,12 @@
-package model
+package parse
 
 import (
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"dossier/model"
 )
 
 // No record or number of a sane layout is longer.
@@ -13,8 +15,8 @@ const (
 	mostDecimals  = 38
 )
 
-func (r *reader) format(n *yaml.Node, what string) Format {
-	var f Format
+func (r *reader) format(n *yaml.Node, what string) model.Format {
+	var f model.Format
 	header, quote := true, true
 	r.read(n, what, settings{
 		"description":    r.text(new(string)),
@@ -33,24 +35,24 @@ func (r *reader) format(n *yaml.Node, what string) Format {
 		"trailer_record": func(n *yaml.Node) { f.TrailerRecord = r.control(n, "trailer_record") },
 	})
 	f.NoHeader, f.NoQuotes = !header && f.Fields == nil, !quote
-	if f.Delimiter == `\t` || Fold(f.Delimiter) == "tab" {
+	if f.Delimiter == `\t` || model.Fold(f.Delimiter) == "tab" {
 		f.Delimiter = "\t"
 	}
-	if err := f.check(); err != nil {
+	if err := f.Check(); err != nil {
 		r.fail(n, "%s: %s", what, strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
 	return f
 }
 
-func (r *reader) fields(n *yaml.Node) (fields []FixedField) {
+func (r *reader) fields(n *yaml.Node) (fields []model.FixedField) {
 	for _, e := range r.entries(n, "fields") {
 		fields = append(fields, r.field(r.scalar(e.key), e.value))
 	}
 	return fields
 }
 
-func (r *reader) field(name string, n *yaml.Node) FixedField {
-	f := FixedField{Name: name}
+func (r *reader) field(name string, n *yaml.Node) model.FixedField {
+	f := model.FixedField{Name: name}
 	if n.Kind == yaml.ScalarNode {
 		n = &yaml.Node{Kind: yaml.MappingNode, Line: n.Line, Content: []*yaml.Node{{Value: "at"}, n}}
 	}
@@ -73,8 +75,8 @@ func (r *reader) field(name string, n *yaml.Node) FixedField {
 	return f
 }
 
-func (r *reader) control(n *yaml.Node, what string) *Control {
-	c := &Control{}
+func (r *reader) control(n *yaml.Node, what string) *model.Control {
+	c := &model.Control{}
 	r.read(n, what, settings{
 		"description": r.text(new(string)),
 		"starts":      r.text(&c.Starts),

@@ -1,4 +1,4 @@
-package model
+package parse
 
 import (
 	"cmp"
@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"dossier/model"
+	"dossier/model/check"
 )
 
 const (
@@ -19,7 +22,7 @@ const (
 )
 
 // call adds the settings of an address.
-func (r *reader) call(known settings, c *Call) settings {
+func (r *reader) call(known settings, c *model.Call) settings {
 	r.secret(known, "url", &c.Hidden)
 	known["ca_file"], known["url"] = r.text(&c.CAFile), func(n *yaml.Node) {
 		c.URL = r.scalar(n)
@@ -32,8 +35,6 @@ func (r *reader) call(known settings, c *Call) settings {
 	return known
 }
 
-func (c Call) isSet() bool { return c.URL != "" || c.Hidden != Secret{} }
-
 // oneOf has a mapping take exactly one of some settings.
 func (r *reader) oneOf(e entry, what, choices string, known, alternatives settings, read func(settings)) {
 	given := 0
@@ -45,45 +46,45 @@ func (r *reader) oneOf(e entry, what, choices string, known, alternatives settin
 	}
 }
 
-func (r *reader) destinations(d *Destination, what string) settings {
+func (r *reader) destinations(d *model.Destination, what string) settings {
 	needs := func(n *yaml.Node, met bool, text string) {
 		if !met {
 			r.fail(n, "%s needs %s", what, text)
 		}
 	}
 	return settings{
-		string(ToWebhook): func(n *yaml.Node) {
-			d.Kind = ToWebhook
+		string(model.ToWebhook): func(n *yaml.Node) {
+			d.Kind = model.ToWebhook
 			r.read(n, what, r.secret(r.call(settings{}, &d.Call), "secret", &d.Key))
-			needs(n, d.isSet(), "url, url_env or url_file")
+			needs(n, d.IsSet(), "url, url_env or url_file")
 		},
-		string(ToKafka): func(n *yaml.Node) {
-			d.Kind = ToKafka
+		string(model.ToKafka): func(n *yaml.Node) {
+			d.Kind = model.ToKafka
 			r.brokers(n, what, &d.Brokers, settings{"topic": r.text(&d.Topic)})
 			needs(n, d.Topic != "", "a topic")
 		},
-		string(ToSearch): func(n *yaml.Node) {
-			d.Kind = ToSearch
+		string(model.ToSearch): func(n *yaml.Node) {
+			d.Kind = model.ToSearch
 			r.read(n, what, r.secret(r.call(settings{"index": r.text(&d.Index), "user": r.text(&d.User)}, &d.Call), "password", &d.Password))
-			needs(n, d.isSet() && senderName.MatchString(d.Index), "a url, and an index of small letters, digits, _, . and -")
+			needs(n, d.IsSet() && check.SenderName.MatchString(d.Index), "a url, and an index of small letters, digits, _, . and -")
 		},
-		string(ToS3): func(n *yaml.Node) {
-			d.Kind = ToS3
+		string(model.ToS3): func(n *yaml.Node) {
+			d.Kind = model.ToS3
 			known := settings{"bucket": r.text(&d.Bucket), "prefix": r.text(&d.Prefix), "region": r.text(&d.Location), "access_key": r.text(&d.User)}
 			r.read(n, what, r.secret(r.call(known, &d.Call), "secret_key", &d.Password))
 			d.Prefix = strings.Trim(d.Prefix, "/")
-			needs(n, d.isSet() && d.Bucket != "" && d.User != "" && d.Password != Secret{}, "url, bucket, access_key, and secret_key_env or secret_key_file")
+			needs(n, d.IsSet() && d.Bucket != "" && d.User != "" && d.Password != model.Secret{}, "url, bucket, access_key, and secret_key_env or secret_key_file")
 		},
-		string(ToBigQuery): func(n *yaml.Node) {
-			d.Kind = ToBigQuery
+		string(model.ToBigQuery): func(n *yaml.Node) {
+			d.Kind = model.ToBigQuery
 			r.google(n, what, &d.Google, settings{"project": r.text(&d.Project), "dataset": r.text(&d.Dataset), "location": r.text(&d.Location)})
-			needs(n, projectName.MatchString(d.Project) && datasetName.MatchString(d.Dataset), "a project's ID, and a dataset of letters, digits and _")
+			needs(n, check.ProjectName.MatchString(d.Project) && check.DatasetName.MatchString(d.Dataset), "a project's ID, and a dataset of letters, digits and _")
 		},
 	}
 }
 
-func (r *reader) replica(e entry) *Replica {
-	p := &Replica{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
+func (r *reader) replica(e entry) *model.Replica {
+	p := &model.Replica{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
 	what := "replica " + p.Name
 	var copies *bool
 	r.oneOf(e, what, "bigquery, webhook, kafka, search and s3", settings{
@@ -93,18 +94,16 @@ func (r *reader) replica(e entry) *Replica {
 	}, r.destinations(&p.Destination, what), func(known settings) { r.schedule(e.value, what, &p.Schedule, known) })
 	// A copy would start a campaign for every policy that meets its condition already.
 	p.Copy, p.MaxLag = *cmp.Or(copies, new(p.When == nil)), cmp.Or(p.MaxLag, usualMaxLag)
-	if p.isScheduled() && p.Schedule.Cron == "" {
+	if p.IsScheduled() && p.Schedule.Cron == "" {
 		p.Schedule.Every = cmp.Or(p.Schedule.Every, usualLoadEvery)
 	}
 	return p
 }
 
-func (r *Replica) isScheduled() bool { return r.Kind == ToBigQuery || r.Kind == ToS3 }
-
-func (r *reader) conditions(into *[]Condition) func(*yaml.Node) {
+func (r *reader) conditions(into *[]model.Condition) func(*yaml.Node) {
 	return func(n *yaml.Node) {
 		for _, e := range r.entries(n, "when") {
-			c := Condition{Path: r.scalar(e.key)}
+			c := model.Condition{Path: r.scalar(e.key)}
 			if e.value.Kind == yaml.MappingNode {
 				r.read(e.value, "the condition on "+c.Path, settings{"above": r.text(&c.Above), "below": r.text(&c.Below)})
 			} else {
@@ -120,8 +119,8 @@ func (r *reader) conditions(into *[]Condition) func(*yaml.Node) {
 	}
 }
 
-func (r *reader) after(e entry) *After {
-	a := &After{Name: r.scalar(e.key), Timeout: usualTimeout, Retries: usualRetries, DeclaredAt: r.DeclaredAt(e.key)}
+func (r *reader) after(e entry) *model.After {
+	a := &model.After{Name: r.scalar(e.key), Timeout: usualTimeout, Retries: usualRetries, DeclaredAt: r.DeclaredAt(e.key)}
 	r.read(e.value, "after "+a.Name, r.secret(r.secret(r.call(settings{
 		"description": r.text(&a.Description), "tables": r.list(&a.Tables), "replica": r.text(&a.Replica), "command": r.text(&a.Command),
 		"every": r.period(&a.Every), "timeout": r.period(&a.Timeout), "retries": r.number(&a.Retries, 0, 100),
@@ -129,8 +128,8 @@ func (r *reader) after(e entry) *After {
 	return a
 }
 
-func (r *reader) channel(e entry) *Channel {
-	c := &Channel{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
+func (r *reader) channel(e entry) *model.Channel {
+	c := &model.Channel{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
 	what := "alert channel " + c.Name
 	r.oneOf(e, what, "slack and email", settings{
 		"description": r.text(&c.Description), "site": r.text(&c.Site),
@@ -138,12 +137,12 @@ func (r *reader) channel(e entry) *Channel {
 			for _, item := range items(n) {
 				var kind string
 				r.choice(&kind, "delivery", "job", "late", "source", "dead_letters", "check", "replica", "node", "damage")(item)
-				c.Only = append(c.Only, AlertKind(kind))
+				c.Only = append(c.Only, model.AlertKind(kind))
 			}
 		},
 	}, settings{
 		"slack": func(n *yaml.Node) {
-			if r.read(n, what, r.secret(settings{"ca_file": r.text(&c.Slack.CAFile)}, "url", &c.Slack.Hidden)); !c.Slack.isSet() {
+			if r.read(n, what, r.secret(settings{"ca_file": r.text(&c.Slack.CAFile)}, "url", &c.Slack.Hidden)); !c.Slack.IsSet() {
 				r.fail(n, "%s needs url_env or url_file", what)
 			}
 		},
@@ -152,7 +151,7 @@ func (r *reader) channel(e entry) *Channel {
 	return c
 }
 
-func (r *reader) mail(n *yaml.Node, what string, m *Mail) {
+func (r *reader) mail(n *yaml.Node, what string, m *model.Mail) {
 	r.read(n, what, r.secret(settings{
 		"server": r.text(&m.Server), "from": r.text(&m.From), "to": r.list(&m.To), "user": r.text(&m.User),
 		"tls": r.choice(&m.TLS, "starttls", "implicit", "none"), "ca_file": r.text(&m.CAFile),
@@ -160,7 +159,7 @@ func (r *reader) mail(n *yaml.Node, what string, m *Mail) {
 	_, port, err := net.SplitHostPort(m.Server)
 	if err != nil || len(m.To) == 0 {
 		r.fail(n, "%s needs `server: HOST:PORT`, from and to", what)
-	} else if (m.User == "") != (m.Password == Secret{}) {
+	} else if (m.User == "") != (m.Password == model.Secret{}) {
 		r.fail(n, "%s: user and password_env or password_file go together", what)
 	}
 	if port == "465" {

@@ -1,13 +1,15 @@
-package model
+package parse
 
 import (
 	"fmt"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"dossier/model"
 )
 
-func (r *reader) checks(t *Table) func(*yaml.Node) {
+func (r *reader) checks(t *model.Table) func(*yaml.Node) {
 	return func(list *yaml.Node) {
 		for _, n := range items(list) {
 			t.Checks = append(t.Checks, r.check(t, n))
@@ -18,13 +20,13 @@ func (r *reader) checks(t *Table) func(*yaml.Node) {
 func quoteEach(names []string, format, separator string) string {
 	parts := make([]string, len(names))
 	for i, name := range names {
-		parts[i] = fmt.Sprintf(format, QuoteName(name))
+		parts[i] = fmt.Sprintf(format, model.QuoteName(name))
 	}
 	return strings.Join(parts, separator)
 }
 
-func (r *reader) check(t *Table, n *yaml.Node) *Check {
-	c, own, kinds, named := &Check{DeclaredAt: r.DeclaredAt(n)}, QuoteName(t.Name), 0, ""
+func (r *reader) check(t *model.Table, n *yaml.Node) *model.Check {
+	c, own, kinds, named := &model.Check{DeclaredAt: r.DeclaredAt(n)}, model.QuoteName(t.Name), 0, ""
 	is := func(kind string, columns []string, format string, args ...any) {
 		kinds++
 		named, c.SQL = kind+"("+strings.Join(columns, ", ")+")", fmt.Sprintf(format, args...)
@@ -47,9 +49,9 @@ func (r *reader) check(t *Table, n *yaml.Node) *Check {
 			for _, e := range r.entries(n, "accepted_values") {
 				values := listed(e.value)
 				for i, value := range values {
-					values[i] = QuoteText(value)
+					values[i] = model.QuoteText(value)
 				}
-				columns, terms = append(columns, e.key.Value), append(terms, QuoteName(e.key.Value)+" NOT IN ("+strings.Join(values, ", ")+")")
+				columns, terms = append(columns, e.key.Value), append(terms, model.QuoteName(e.key.Value)+" NOT IN ("+strings.Join(values, ", ")+")")
 			}
 			is("accepted_values", columns, "SELECT * FROM %s WHERE %s", own, strings.Join(terms, " OR "))
 		},
@@ -58,13 +60,13 @@ func (r *reader) check(t *Table, n *yaml.Node) *Check {
 			var other string
 			for _, e := range r.entries(n, "references") {
 				table, column, found := strings.Cut(r.scalar(e.value), ".")
-				if !found || (other != "" && !SameName(other, table)) {
+				if !found || (other != "" && !model.SameName(other, table)) {
 					r.fail(e.value, "references takes {COLUMN: TABLE.COLUMN}, with one table for all its columns")
 				}
-				other, columns, pairs = table, append(columns, e.key.Value), append(pairs, "own."+QuoteName(e.key.Value)+" = other."+QuoteName(column))
+				other, columns, pairs = table, append(columns, e.key.Value), append(pairs, "own."+model.QuoteName(e.key.Value)+" = other."+model.QuoteName(column))
 			}
 			is("references", columns, "SELECT own.* FROM %s own ANTI JOIN %s other ON %s WHERE %s",
-				own, QuoteName(other), strings.Join(pairs, " AND "), quoteEach(columns, "own.%s IS NOT NULL", " AND "))
+				own, model.QuoteName(other), strings.Join(pairs, " AND "), quoteEach(columns, "own.%s IS NOT NULL", " AND "))
 		},
 	})
 	if c.Name == "" {

@@ -1,15 +1,17 @@
-package model
+package parse
 
 import (
 	"cmp"
 
 	"go.yaml.in/yaml/v3"
+
+	"dossier/model"
 )
 
-func (r *reader) sender(e entry) *Sender {
-	s := &Sender{Name: Fold(r.scalar(e.key)), Set: map[string]string{}, DeclaredAt: r.DeclaredAt(e.key)}
+func (r *reader) sender(e entry) *model.Sender {
+	s := &model.Sender{Name: model.Fold(r.scalar(e.key)), Set: map[string]string{}, DeclaredAt: r.DeclaredAt(e.key)}
 	what := "sender " + s.Name
-	var format *Format
+	var format *model.Format
 	r.read(e.value, what, settings{
 		"description": r.text(&s.Description),
 		"ssh_keys":    r.list(&s.SSHKeys),
@@ -20,7 +22,7 @@ func (r *reader) sender(e entry) *Sender {
 		"tables":      func(n *yaml.Node) { s.Tables = r.senderTables(n, what) },
 		"set": func(n *yaml.Node) {
 			for _, e := range r.entries(n, "set") {
-				s.Set[Fold(r.scalar(e.key))] = r.scalar(e.value)
+				s.Set[model.Fold(r.scalar(e.key))] = r.scalar(e.value)
 			}
 		},
 		"expect_every": r.period(&s.ExpectEvery),
@@ -32,22 +34,22 @@ func (r *reader) sender(e entry) *Sender {
 }
 
 // senderTables reads a list of names, or a mapping from names to settings.
-func (r *reader) senderTables(n *yaml.Node, what string) (tables []SenderTable) {
+func (r *reader) senderTables(n *yaml.Node, what string) (tables []model.SenderTable) {
 	if n.Kind != yaml.MappingNode {
 		for _, item := range items(n) {
-			tables = append(tables, SenderTable{Table: r.scalar(item), DeclaredAt: r.DeclaredAt(item)})
+			tables = append(tables, model.SenderTable{Table: r.scalar(item), DeclaredAt: r.DeclaredAt(item)})
 		}
 		return tables
 	}
 	for _, e := range r.entries(n, "the tables of "+what) {
-		t := SenderTable{Table: r.scalar(e.key), From: map[string]Field{}, DeclaredAt: r.DeclaredAt(e.key)}
+		t := model.SenderTable{Table: r.scalar(e.key), From: map[string]model.Field{}, DeclaredAt: r.DeclaredAt(e.key)}
 		r.read(e.value, "table "+t.Table+" of "+what, settings{
 			"description": r.text(new(string)),
 			"files":       r.text(&t.Files),
 			"format":      func(n *yaml.Node) { t.Format = new(r.format(n, "the format of "+what)) },
 			"from": func(n *yaml.Node) {
 				for _, e := range r.entries(n, "from") {
-					t.From[Fold(r.scalar(e.key))] = r.from(e.value)
+					t.From[model.Fold(r.scalar(e.key))] = r.from(e.value)
 				}
 			},
 		})

@@ -1,4 +1,4 @@
-package model
+package diff
 
 import (
 	"bytes"
@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"dossier/model"
 )
 
 // Diff is what moving from one model to another takes.
@@ -27,9 +29,9 @@ type Diff struct {
 }
 
 // Compare works out the move between two models that share their IDs. The tables to replay are derived even if nothing of them changes.
-func Compare(old, next *Model, replay ...int) Diff {
+func Compare(old, next *model.Model, replay ...int) Diff {
 	d := Diff{Changes: []string{}}
-	compareNamed(&d, "source", old.Sources, next.Sources, func(u *Source) string { return u.Name })
+	compareNamed(&d, "source", old.Sources, next.Sources, func(u *model.Source) string { return u.Name })
 	for _, t := range next.Tables {
 		d.compareTable(old.TableByID(t.ID), t, slices.Contains(replay, t.ID))
 	}
@@ -52,7 +54,7 @@ func Compare(old, next *Model, replay ...int) Diff {
 		if before := old.Sender(s.Name); before == nil {
 			d.say("+ sender %s", s.Name)
 		} else {
-			d.compareSettings("sender "+s.Name, before.settings(), s.settings())
+			d.compareSettings("sender "+s.Name, senderSettings(before), senderSettings(s))
 		}
 	}
 	for _, s := range old.Senders {
@@ -61,15 +63,15 @@ func Compare(old, next *Model, replay ...int) Diff {
 		}
 	}
 	d.compareRoles(old, next)
-	compareNamed(&d, "replica", old.Replicas, next.Replicas, func(r *Replica) string { return r.Name })
+	compareNamed(&d, "replica", old.Replicas, next.Replicas, func(r *model.Replica) string { return r.Name })
 	for _, r := range next.Replicas {
 		if before := old.Replica(r.Name); r.PII && (before == nil || !before.PII) {
 			d.say("~ replica %s: PII will leave the site", r.Name)
 		}
 	}
-	compareNamed(&d, "after", old.Afters, next.Afters, func(a *After) string { return a.Name })
-	compareNamed(&d, "alert channel", old.Channels, next.Channels, func(c *Channel) string { return c.Name })
-	if len(d.Changes) == 0 && !bytes.Equal(old.prose(), next.prose()) {
+	compareNamed(&d, "after", old.Afters, next.Afters, func(a *model.After) string { return a.Name })
+	compareNamed(&d, "alert channel", old.Channels, next.Channels, func(c *model.Channel) string { return c.Name })
+	if len(d.Changes) == 0 && !bytes.Equal(prose(old), prose(next)) {
 		d.say("~ descriptions, spelling or order")
 	}
 	return d
@@ -78,12 +80,12 @@ func Compare(old, next *Model, replay ...int) Diff {
 // compareNamed is for declarations whose changes take no work.
 func compareNamed[T any](d *Diff, kind string, old, next []*T, name func(*T) string) {
 	among := func(all []*T, one *T) int {
-		return slices.IndexFunc(all, func(other *T) bool { return SameName(name(other), name(one)) })
+		return slices.IndexFunc(all, func(other *T) bool { return model.SameName(name(other), name(one)) })
 	}
 	for _, one := range next {
 		if i := among(old, one); i < 0 {
 			d.say("+ %s %s", kind, name(one))
-		} else if describe(old[i]) != describe(one) {
+		} else if model.JSONText(old[i]) != model.JSONText(one) {
 			d.say("~ %s %s", kind, name(one))
 		}
 	}
@@ -105,25 +107,25 @@ type setting struct {
 	shapesRows  bool
 }
 
-func (t *Table) settings() []setting {
-	from := cmp.Or(t.From, &SourceTable{})
+func tableSettings(t *model.Table) []setting {
+	from := cmp.Or(t.From, &model.SourceTable{})
 	return []setting{
 		{"source", from.SourceName, false}, {"from", from.Object, false}, {"captured table", from.Captured, false},
 		{"schedule", from.Schedule.String(), false}, {"expect_every", from.ExpectEvery.String(), false},
 		{"cursor", from.Cursor, false}, {"overlap", from.Overlap.String(), false}, {"compare_keys_every", from.CompareEvery.String(), false},
 		{"decimals", from.Decimals, true}, {"placeholder", from.Placeholder, true},
-		{"key", Fold(strings.Join(t.Key, ", ")), true},
-		{"version", Fold(t.Version), true},
-		{"deleted", Fold(t.Deleted), true},
+		{"key", model.Fold(strings.Join(t.Key, ", ")), true},
+		{"version", model.Fold(t.Version), true},
+		{"deleted", model.Fold(t.Deleted), true},
 		{"mode", string(t.Mode), false},
 		{"files", t.Files, false},
-		{"format", describe(t.Format), false},
-		{"replace_by", Fold(strings.Join(t.ReplaceBy, ", ")), false},
+		{"format", model.JSONText(t.Format), false},
+		{"replace_by", model.Fold(strings.Join(t.ReplaceBy, ", ")), false},
 		{"bad rows to quarantine", t.Quarantine.String(), false},
 	}
 }
 
-func (s *Sender) settings() []setting {
+func senderSettings(s *model.Sender) []setting {
 	digests := func(keys []string) (text string) {
 		for _, key := range keys {
 			text += fmt.Sprintf(" #%.4x", sha256.Sum256([]byte(key)))
@@ -132,17 +134,12 @@ func (s *Sender) settings() []setting {
 	}
 	return []setting{
 		{name: "ssh_keys", value: digests(s.SSHKeys)}, {name: "pgp_keys", value: digests(s.PGPKeys)},
-		{name: "tables", value: describe(s.Tables)}, {name: "set", value: fmt.Sprint(s.Set)[len("map"):]},
+		{name: "tables", value: model.JSONText(s.Tables)}, {name: "set", value: fmt.Sprint(s.Set)[len("map"):]},
 		{name: "marker", value: s.Marker}, {name: "manifest", value: s.Manifest}, {name: "expect_every", value: s.ExpectEvery.String()},
 	}
 }
 
-func describe(value any) string {
-	text, _ := json.Marshal(value)
-	return string(text)
-}
-
-func (c *Column) settings() []setting {
+func columnSettings(c *model.Column) []setting {
 	return []setting{
 		{"type", c.Type.String(), true},
 		{"drop", fmt.Sprint(c.Drop), true},
@@ -164,20 +161,20 @@ func (d *Diff) compareSettings(what string, old, next []setting) (changed, shape
 	return changed, shapesRows
 }
 
-func (d *Diff) compareTable(old, t *Table, replay bool) {
+func (d *Diff) compareTable(old, t *model.Table, replay bool) {
 	if old == nil {
 		d.say("+ table %s", t.Name)
 		// It may have been in an earlier model, and have received files then.
 		d.Altered, d.Derive = append(d.Altered, t.ID), append(d.Derive, t.ID)
 		return
 	}
-	altered, derive := d.compareSettings("table "+t.Name, old.settings(), t.settings())
-	if !SameName(old.Name, t.Name) {
+	altered, derive := d.compareSettings("table "+t.Name, tableSettings(old), tableSettings(t))
+	if !model.SameName(old.Name, t.Name) {
 		d.say("~ table %s is now %s, with its rows, history and deliveries", old.Name, t.Name)
 		altered = true
 	}
 	d.compareChecks(old, t)
-	if derive = derive || replay || (old.Mode == Append) != (t.Mode == Append); replay {
+	if derive = derive || replay || (old.Mode == model.Append) != (t.Mode == model.Append); replay {
 		d.say("~ table %s: its events are read again", t.Name)
 	}
 	for _, c := range t.Columns {
@@ -190,7 +187,7 @@ func (d *Diff) compareTable(old, t *Table, replay bool) {
 			derive = true
 			continue
 		}
-		changed, shapesRows := d.compareSettings(what, before.settings(), c.settings())
+		changed, shapesRows := d.compareSettings(what, columnSettings(before), columnSettings(c))
 		altered, derive = altered || changed, derive || shapesRows
 		if before.PII != c.PII {
 			d.say("~ %s: pii %t → %t", what, before.PII, c.PII)
@@ -202,7 +199,7 @@ func (d *Diff) compareTable(old, t *Table, replay bool) {
 			derive = true
 		}
 	}
-	reorder := slices.ContainsFunc(t.Indexes, func(o Index) bool { return !old.HasIndex(o.ID) })
+	reorder := slices.ContainsFunc(t.Indexes, func(o model.Index) bool { return !old.HasIndex(o.ID) })
 	if derive {
 		d.Derive = append(d.Derive, t.ID)
 	} else if reorder {
@@ -213,14 +210,14 @@ func (d *Diff) compareTable(old, t *Table, replay bool) {
 	}
 }
 
-func (d *Diff) compareDocument(old, doc *Document) {
+func (d *Diff) compareDocument(old, doc *model.Document) {
 	if old != nil && old.Engine != doc.Engine {
 		d.say("~ document %s: engine %s → %s", doc.Name, cmp.Or(old.Engine, "by size"), cmp.Or(doc.Engine, "by size"))
 	}
 	switch {
 	case old == nil:
 		d.say("+ document %s", doc.Name)
-	case old.shape() != doc.shape():
+	case shape(old) != shape(doc):
 		d.say("~ document %s", doc.Name)
 	case !slices.ContainsFunc(slices.Concat(d.Derive, d.Refresh), doc.Uses):
 		return
@@ -229,9 +226,9 @@ func (d *Diff) compareDocument(old, doc *Document) {
 }
 
 // shape is everything about a document that decides its bytes and its index, given its tables' rows.
-func (d *Document) shape() string {
+func shape(d *model.Document) string {
 	var s strings.Builder
-	ids := func(t *Table, slots []int) {
+	ids := func(t *model.Table, slots []int) {
 		for _, slot := range slots {
 			fmt.Fprintf(&s, " %d", t.Stored[slot].ID)
 		}
@@ -254,7 +251,7 @@ func (d *Document) shape() string {
 }
 
 // prose is the model as stored, descriptions included.
-func (m *Model) prose() []byte {
+func prose(m *model.Model) []byte {
 	text, _ := json.Marshal(m)
 	return text
 }

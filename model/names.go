@@ -9,20 +9,11 @@ import (
 
 // Position is a line of a model file.
 type Position struct {
-	file string
-	line int
+	File string
+	Line int
 }
 
-func (p Position) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
-
-// Problems lists everything wrong with a model, each entry starting with file and line.
-type Problems []string
-
-func (p Problems) Error() string { return strings.Join(p, "\n") }
-
-func (p *Problems) add(at Position, format string, args ...any) {
-	*p = append(*p, at.String()+": "+fmt.Sprintf(format, args...))
-}
+func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
 
 // Suggest says which name the user may have meant, or lists the choices.
 func Suggest(name string, choices []string) string {
@@ -45,12 +36,12 @@ func Suggest(name string, choices []string) string {
 }
 
 // TableNames lists the tables in declared order.
-func (m *Model) TableNames() []string { return namesOf(m.Tables) }
+func (m *Model) TableNames() []string { return NamesOf(m.Tables) }
 
 // RelationNames lists the tables and the views.
-func (m *Model) RelationNames() []string { return namesOf(m.Relations()) }
+func (m *Model) RelationNames() []string { return NamesOf(m.Relations()) }
 
-func namesOf(tables []*Table) []string {
+func NamesOf(tables []*Table) []string {
 	names := make([]string, len(tables))
 	for i, t := range tables {
 		names[i] = t.Name

@@ -1,0 +1,145 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"dossier/model"
+)
+
+// views gives the views their columns, and puts each after those that it reads.
+func (c *checker) views(analyst Analyst) {
+	m, before := c.model, len(c.Problems)
+	for _, t := range m.Views {
+		if c.viewSettings(t) {
+			t.View.Reads = c.reads(analyst, t.View.SQL, t.DeclaredAt, "view "+t.Name)
+		}
+	}
+	if len(c.Problems) == before {
+		c.orderViews()
+	}
+	for _, t := range m.Views {
+		if len(c.Problems) > before {
+			return
+		}
+		c.shapeView(analyst, t)
+	}
+	for _, t := range m.Relations() {
+		names := map[string]model.Position{}
+		for _, check := range t.Checks {
+			what, before := "check "+check.Name+" of "+t.Name, len(c.Problems)
+			c.once(names, "check", check.Name, check.DeclaredAt)
+			if check.Reads = c.reads(analyst, check.SQL, check.DeclaredAt, what); len(c.Problems) == before {
+				if _, err := analyst.Shape(m, check.SQL); err != nil {
+					c.Add(check.DeclaredAt, "%s: %v", what, err)
+				}
+			}
+		}
+	}
+}
+
+func (c *checker) viewSettings(t *model.Table) bool {
+	v, before := t.View, len(c.Problems)
+	if t.Mode = model.Append; len(t.Key) > 0 {
+		t.Mode = model.Upsert
+	}
+	switch {
+	case strings.TrimSpace(v.SQL) == "":
+		c.Add(t.DeclaredAt, "view %s needs `sql`, or a file views/LAYER/%[1]s.sql", t.Name)
+	case !slices.Contains(model.Layers, v.Layer):
+		c.Add(t.DeclaredAt, "view %s: layer is source, foundational, unified or reporting, not %q", t.Name, v.Layer)
+	case !v.Materialize && (len(t.Key) > 0 || v.Every > 0 || v.Engine != ""):
+		c.Add(t.DeclaredAt, "view %s: `key`, `every` and `engine` need `materialize: true`", t.Name)
+	case v.Engine != "" && v.Engine != model.SparkEngine && v.Engine != model.NodeEngine:
+		c.Add(t.DeclaredAt, "view %s: engine is node or spark, not %q", t.Name, v.Engine)
+	}
+	return len(c.Problems) == before
+}
+
+func (c *checker) reads(analyst Analyst, sql string, at model.Position, what string) []string {
+	if analyst == nil {
+		c.Add(at, "%s: SQL cannot be checked here", what)
+		return nil
+	}
+	names, err := analyst.Reads(sql)
+	if err != nil {
+		c.Add(at, "%s: %v", what, err)
+	}
+	for _, name := range names {
+		if t, _ := c.model.Read(name); t == nil {
+			c.Add(at, "%s: there is no table or view %q; %s", what, name, model.Suggest(name, c.model.RelationNames()))
+		}
+	}
+	return names
+}
+
+func (c *checker) orderViews() {
+	var ordered, path []*model.Table
+	var visit func(*model.Table)
+	visit = func(t *model.Table) {
+		if start := slices.Index(path, t); start >= 0 {
+			c.Add(t.DeclaredAt, "views read each other in a circle: %s → %s; break it", strings.Join(model.NamesOf(path[start:]), " → "), t.Name)
+			return
+		} else if slices.Contains(ordered, t) {
+			return
+		}
+		path = append(path, t)
+		for _, name := range t.View.Reads {
+			read, _ := c.model.Read(name)
+			if read.View == nil {
+				continue
+			}
+			if slices.Index(model.Layers, read.View.Layer) > slices.Index(model.Layers, t.View.Layer) {
+				c.Add(t.DeclaredAt, "view %s, in layer %s, reads %s from the higher layer %s; move one of them", t.Name, t.View.Layer, read.Name, read.View.Layer)
+			}
+			visit(read)
+		}
+		path, ordered = path[:len(path)-1], append(ordered, t)
+	}
+	for _, t := range c.model.Views {
+		visit(t)
+	}
+	c.model.Views = ordered
+}
+
+func (c *checker) shapeView(analyst Analyst, t *model.Table) {
+	shape, err := analyst.Shape(c.model, t.View.SQL)
+	if err != nil {
+		c.Add(t.DeclaredAt, "view %s: %v", t.Name, err)
+		return
+	}
+	t.Columns, t.View.Conditions = shape.Columns, shape.Conditions
+	for i, column := range t.Columns {
+		if column.DeclaredAt = t.DeclaredAt; t.Column(column.Name) != column {
+			c.Add(t.DeclaredAt, "view %s has two columns named %s; give column %d another name with AS", t.Name, column.Name, i+1)
+		} else if t.View.Materialize && slices.Contains(model.ReservedColumns, model.Fold(column.Name)) {
+			c.Add(t.DeclaredAt, "view %s: Dossier uses the column name %s itself; give it another with AS", t.Name, column.Name)
+		}
+	}
+	for _, declared := range t.View.DeclaredColumns {
+		if column := c.column(t, declared.Name, declared.DeclaredAt, "the columns of view "+t.Name); column != nil {
+			column.Description, column.Declared = declared.Description, declared.Declared
+		}
+	}
+	c.key(t, t.Key, t.DeclaredAt, "the key of view "+t.Name)
+	for _, read := range append(c.model.Expanded(t.View.Reads), t) {
+		if t.View.Engine == model.SparkEngine && (read == t || !read.IsStored()) && slices.ContainsFunc(read.View.Reads, func(name string) bool { return c.model.Relation(name) == nil }) {
+			c.Add(t.DeclaredAt, "view %s reads a table's history, which Spark is not given; take `engine` out", t.Name)
+		}
+	}
+}
+
+// Shape is what a query gives.
+type Shape struct {
+	// Columns have their names, types and origins.
+	Columns    []*model.Column
+	Conditions []model.Origin
+}
+
+// Analyst understands SQL, which this package does not.
+type Analyst interface {
+	// Reads lists the relations that a query names.
+	Reads(sql string) ([]string, error)
+	// Shape takes a model in which all that the query reads has its columns.
+	Shape(m *model.Model, sql string) (Shape, error)
+}

@@ -1,0 +1,89 @@
+package secret
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"dossier/model"
+)
+
+// Read gives the secret as it is now, so a file can be changed without a restart. An unnamed secret is "".
+func Read(s model.Secret) (string, error) {
+	text := os.Getenv(s.Env)
+	if s.File != "" {
+		content, err := os.ReadFile(s.File)
+		if err != nil {
+			return "", fmt.Errorf("%w; every node needs the file, and must be able to read it", err)
+		}
+		text = string(content)
+	}
+	if text = strings.TrimSpace(text); text == "" && s != (model.Secret{}) {
+		return "", fmt.Errorf("%s is empty or not set; give it to every node", s)
+	}
+	return text, nil
+}
+
+// Reader reads secrets, and remembers them to keep them out of errors.
+type Reader struct{ known []string }
+
+var urlPassword = regexp.MustCompile(`://[^/:]*:(.+)@|(?i:password)\s*=\s*(?:'(.*?)'|([^\s&]+))`)
+
+// ReadSecret is Read.
+func (s *Reader) ReadSecret(named model.Secret) (string, error) {
+	text, err := Read(named)
+	s.known = append(s.known, text)
+	for _, match := range urlPassword.FindAllStringSubmatch(text, -1) {
+		password := match[1] + match[2] + match[3]
+		plain, _ := url.PathUnescape(password)
+		s.known = append(s.known, password, plain)
+	}
+	s.known = append(s.known, partsOf(text)...)
+	return text, err
+}
+
+// Shorter parts of a URL are such as "v1" and "hooks", and hiding those would garble a text.
+const shortestKey = 6
+
+// partsOf gives what a server may echo of a URL or an Authorization header.
+func partsOf(secret string) (parts []string) {
+	if words := strings.Fields(secret); len(words) == 2 {
+		return words[1:]
+	}
+	u, err := url.Parse(secret)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") {
+		return nil
+	}
+	if password, _ := u.User.Password(); u.User != nil {
+		parts = append(parts, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
+	}
+	parts = slices.Concat(parts, []string{u.RawQuery}, strings.Split(u.EscapedPath(), "/"), strings.Split(u.Path, "/"))
+	for pair := range strings.SplitSeq(u.RawQuery, "&") {
+		written := pair[strings.Index(pair, "=")+1:]
+		plain, _ := url.QueryUnescape(written)
+		parts = append(parts, written, plain)
+	}
+	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortestKey })
+}
+
+const longestError = 1000
+
+// CleanError makes an error's text fit for the cluster's state.
+func (s *Reader) CleanError(text string) string {
+	return fmt.Sprintf("%.*s", longestError, strings.Join(strings.Fields(s.Hide(text)), " "))
+}
+
+// Hide takes the secrets out of a text.
+func (s *Reader) Hide(text string) string {
+	// The longest go first, since one may hold another.
+	for _, secret := range slices.SortedFunc(slices.Values(s.known), func(a, b string) int { return len(b) - len(a) }) {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "***")
+		}
+	}
+	return text
+}
