@@ -197,7 +197,8 @@ func (d *Delivery) IsWrapped() bool {
 func (d *Delivery) RetainedFiles() (files []*File) {
 	for _, parts := range [][]Part{d.Received, d.Parts} {
 		for i := range parts {
-			if files = append(files, &parts[i].Raw); parts[i].Quarantine.Name != "" {
+			files = append(files, &parts[i].Raw)
+			if parts[i].Quarantine.Name != "" {
 				files = append(files, &parts[i].Quarantine)
 			}
 		}
@@ -277,7 +278,8 @@ func (p *Problem) Describe(withValue bool) string {
 		place = append(place, "column "+p.Column)
 	}
 	if p.ColumnID != 0 {
-		if reason = "the value " + p.Reason; withValue && p.Value != "" {
+		reason = "the value " + p.Reason
+		if withValue && p.Value != "" {
 			reason = fmt.Sprintf("%q %s", p.Value, p.Reason)
 		}
 	}

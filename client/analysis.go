@@ -42,10 +42,12 @@ func (c *Client) SQL(ctx context.Context, q Query, start func([]ResultColumn), r
 		return last
 	}
 	var columns []ResultColumn
-	if skip(2); err == nil {
+	skip(2)
+	if err == nil {
 		err = answer.Decode(&columns)
 	}
-	if skip(2); err == nil {
+	skip(2)
+	if err == nil {
 		start(columns)
 	}
 	for err == nil && answer.More() {

@@ -207,7 +207,8 @@ func (c *Client) Export(ctx context.Context, document string, asOf time.Time, ou
 		}
 		count, _ := strconv.Atoi(header.Get(SkippedHeader))
 		why, _ := url.PathUnescape(header.Get(SkippedWhyHeader))
-		if skipped = (Skipped{skipped.Count + count, cmp.Or(skipped.Why, why)}); header.Get(NextHeader) == "" {
+		skipped = (Skipped{skipped.Count + count, cmp.Or(skipped.Why, why)})
+		if header.Get(NextHeader) == "" {
 			return skipped, nil
 		}
 		query = url.Values{"cursor": {header.Get(NextHeader)}}

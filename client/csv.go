@@ -27,7 +27,8 @@ func CSVHeader(columns []ResultColumn) (names []string) {
 func CSVRecord(columns []ResultColumn, cells []json.RawMessage) []string {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
-		if texts[i] = columns[i].Text(cell); columns[i].Type.Kind == model.Text {
+		texts[i] = columns[i].Text(cell)
+		if columns[i].Type.Kind == model.Text {
 			texts[i] = value.Guard(texts[i])
 		}
 	}

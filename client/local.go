@@ -98,7 +98,8 @@ func Connect(address, token, caFile string) (*Client, error) {
 		c.Address = cmp.Or(c.Address, "http://"+DefaultAddress)
 		return c, c.Trust(caFile)
 	}
-	if c.Address = matches[0].Address; c.Token == "" {
+	c.Address = matches[0].Address
+	if c.Token == "" {
 		secret, err := os.ReadFile(matches[0].TokenFile)
 		if err != nil {
 			return nil, fmt.Errorf("read the node's token: %w; set DOSSIER_TOKEN, or restart the node to get a new file", err)
@@ -115,7 +116,8 @@ func (c *Client) Trust(caFile string) error {
 	}
 	roots, rootsErr := x509.SystemCertPool()
 	text, err := os.ReadFile(caFile)
-	if err = errors.Join(err, rootsErr); err == nil && !roots.AppendCertsFromPEM(text) {
+	err = errors.Join(err, rootsErr)
+	if err == nil && !roots.AppendCertsFromPEM(text) {
 		err = errors.New("it holds no PEM certificate")
 	}
 	if err != nil {

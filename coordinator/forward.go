@@ -80,7 +80,8 @@ func (c *Coordinator) ask(ctx context.Context, q Question) (Reply, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.heardLeader = time.Now(); reply.Refusal != nil {
+	c.heardLeader = time.Now()
+	if reply.Refusal != nil {
 		return reply, reply.Refusal
 	}
 	return reply, nil

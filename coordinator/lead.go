@@ -25,7 +25,8 @@ func (c *Coordinator) Run(ctx context.Context) {
 	for ; pause(ctx, tick); last = time.Now() {
 		c.now() // keeps Now current
 		if now := c.log.Leader(); now != leader {
-			if leader = now; c.Peers != nil && leader == "" {
+			leader = now
+			if c.Peers != nil && leader == "" {
 				c.Logger.Warn("there is no leader; lookups go on, and deliveries wait")
 			} else if c.Peers != nil {
 				c.Logger.Info("there is a leader", "node", leader)

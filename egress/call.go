@@ -40,7 +40,8 @@ func NewCaller(c model.Call, secrets *secret.Reader) (*Caller, error) {
 		return nil, err
 	}
 	caller := &Caller{Transport: http.DefaultTransport.(*http.Transport).Clone(), Timeout: CallTimeout, Header: http.Header{"Content-Type": {"application/json"}, "User-Agent": {"dossier"}}}
-	if caller.URL, err = url.Parse(cmp.Or(c.URL, hidden)); err != nil || caller.URL.Host == "" {
+	caller.URL, err = url.Parse(cmp.Or(c.URL, hidden))
+	if err != nil || caller.URL.Host == "" {
 		return nil, fmt.Errorf("%s does not hold a URL", c.Hidden)
 	}
 	caller.Transport.MaxIdleConnsPerHost = 16

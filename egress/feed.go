@@ -84,7 +84,8 @@ func (r *Replication) Collect(ctx context.Context, feed lookup.Feed, at lookup.P
 		}
 		for i := range changes {
 			each(&changes[i])
-			if bytes -= int64(len(changes[i].Body) + len(changes[i].Key)); bytes <= 0 {
+			bytes -= int64(len(changes[i].Body) + len(changes[i].Key))
+			if bytes <= 0 {
 				return changes[i].Next, false, nil
 			}
 		}
@@ -162,7 +163,8 @@ func (r *Replication) Follow(ctx context.Context, open func(ctx context.Context,
 			return err
 		}
 		stalled := next == at
-		if at = next; caughtUp || stalled {
+		at = next
+		if caughtUp || stalled {
 			time.Sleep(time.Until(now.Add(pace)))
 			select {
 			case <-further:
@@ -182,7 +184,8 @@ func (r *Replication) forward(ctx context.Context, sink Sink, feed lookup.Feed, 
 		changes = slices.DeleteFunc(changes, func(c lookup.Changed) bool { return !Absent(&c) }) // the copy has those
 	}
 	for err == nil && len(changes) > 0 {
-		if sent, err = r.send(ctx, sink, at, changes); sent > 0 {
+		sent, err = r.send(ctx, sink, at, changes)
+		if sent > 0 {
 			at.Position, changes = changes[sent-1].Next, changes[sent:]
 		}
 		if err != nil {

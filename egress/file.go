@@ -90,14 +90,16 @@ func (f *File) Add(row []byte) {
 	f.Rows, f.held = f.Rows+1, f.held+len(row)
 	for i, c := range f.columns {
 		var field tuple.Field
-		if field, row = tuple.Next(row); field.IsNull() {
+		field, row = tuple.Next(row)
+		if field.IsNull() {
 			f.row[f.leaves[i]] = parquet.NullValue().Level(0, 0, f.leaves[i])
 		} else {
 			f.row[f.leaves[i]] = valueOf(c.Type, field).Level(0, 1, f.leaves[i])
 		}
 	}
 	_, err := f.out.WriteRows([]parquet.Row{f.row})
-	if f.work.Failed(err); f.held >= groupBytes {
+	f.work.Failed(err)
+	if f.held >= groupBytes {
 		f.held = 0
 		f.work.Failed(f.out.Flush())
 	}

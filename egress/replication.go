@@ -46,7 +46,8 @@ func (r *Replication) Position(into any) bool { return json.Unmarshal(r.State.Po
 
 // Report saves a position, with more to say of the flow.
 func (r *Replication) Report(ctx context.Context, position any, progress catalog.Progress) error {
-	if progress.Connector = r.Name; position != nil {
+	progress.Connector = r.Name
+	if position != nil {
 		progress.Position, _ = json.Marshal(position)
 	}
 	state, err := r.Save(ctx, progress)

@@ -21,7 +21,8 @@ type spooler struct {
 
 func (s *spooler) Write(p []byte) (int, error) {
 	n, err := s.file.Write(p)
-	if s.size += int64(n); s.size-s.underWay >= 4<<20 {
+	s.size += int64(n)
+	if s.size-s.underWay >= 4<<20 {
 		_ = unix.SyncFileRange(int(s.file.Fd()), s.underWay, s.size-s.underWay, unix.SYNC_FILE_RANGE_WRITE) // only a hint; the lake syncs
 		s.underWay = s.size
 	}

@@ -91,13 +91,15 @@ func (t *Table) connector() *Connector {
 const loadsAtOnce = 8
 
 func (m *Model) linkReplica(r *Replica) {
-	if r.Access = (&Access{Name: Role("replica " + r.Name), Read: []string{Everything}}); r.Role != "" {
+	r.Access = (&Access{Name: Role("replica " + r.Name), Read: []string{Everything}})
+	if r.Role != "" {
 		r.Access = new(*m.Access(r.Role))
 	}
 	r.Access.PII = r.PII
 	add := func(kind, name string, f Connector, of ...any) {
 		f.Name, f.Subject, f.Group = fmt.Sprint("replica ", Fold(r.Name), " ", kind, " ", Fold(name)), kind+" "+name, "replica "+r.Name
-		if f.Replica, f.Connections, f.Of = r, loadsAtOnce, digest(r.Address(), r.Topic, of); r.IsScheduled() {
+		f.Replica, f.Connections, f.Of = r, loadsAtOnce, digest(r.Address(), r.Topic, of)
+		if r.IsScheduled() {
 			f.Schedule = &r.Schedule
 		}
 		f.Settings = digest(f.Of, r, f.Table)

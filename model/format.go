@@ -84,7 +84,8 @@ func (f Format) checkLayout() (err error) {
 	fail := func(format string, args ...any) { err = errors.Join(err, fmt.Errorf(format, args...)) }
 	fixed, places := len(f.Fields) > 0, slices.Clone(f.Fields)
 	for _, control := range f.Controls() {
-		if places = append(places, control.Fields()...); control.Starts == "" {
+		places = append(places, control.Fields()...)
+		if control.Starts == "" {
 			fail("a header or trailer record needs `starts`, the text that it begins with")
 		}
 	}

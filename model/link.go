@@ -54,7 +54,8 @@ func (t *Table) link() {
 		c.Slot = slot
 	}
 	t.KeySlots, t.VersionSlot, t.DeletedSlot, t.Indexes, t.OwnerSlots = t.slots(t.Key), NoSlot, NoSlot, nil, nil
-	if t.ReplaceSlots = t.slots(t.ReplaceBy); t.Version != "" {
+	t.ReplaceSlots = t.slots(t.ReplaceBy)
+	if t.Version != "" {
 		t.VersionSlot = t.Column(t.Version).Slot
 	}
 	if t.Deleted != "" {

@@ -181,7 +181,8 @@ func (m *Model) Route(sender, tableName, fileName string) (Mapping, error) {
 func listed(feeds []Mapping, separator string) string {
 	var names []string
 	for _, f := range feeds {
-		if names = append(names, f.Table.Name); f.Files != "" {
+		names = append(names, f.Table.Name)
+		if f.Files != "" {
 			names[len(names)-1] += " (" + f.Files + ")"
 		}
 	}

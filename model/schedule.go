@@ -59,7 +59,8 @@ func ParsePeriod(text string) (time.Duration, error) {
 	d, err := time.ParseDuration(text)
 	// Only a plain number counts as days: another unit would be multiplied too, and a negative one may overflow.
 	if inDays && strings.Trim(days, "+.0123456789") == "" {
-		if d, err = time.ParseDuration(days + "h"); d < math.MaxInt64/24 {
+		d, err = time.ParseDuration(days + "h")
+		if d < math.MaxInt64/24 {
 			d *= 24
 		} else {
 			d = 0

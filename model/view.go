@@ -63,10 +63,12 @@ func (m *Model) Relation(name string) *Table {
 
 // Read finds what a name in SQL stands for, or returns nil.
 func (m *Model) Read(name string) (t *Table, history bool) {
-	if t = m.Relation(name); t != nil {
+	t = m.Relation(name)
+	if t != nil {
 		return t, false
 	}
-	if name, history = strings.CutPrefix(Fold(name), HistoryPrefix); history {
+	name, history = strings.CutPrefix(Fold(name), HistoryPrefix)
+	if history {
 		t = m.Table(name)
 	}
 	return t, history
@@ -122,7 +124,8 @@ func (m *Model) linkView(t *Table) {
 		v.Marks = markedAs(*v.PII)
 	}
 	for _, c := range t.Columns {
-		if c.Marks = m.marksOf(c.Origins); c.Declared != nil {
+		c.Marks = m.marksOf(c.Origins)
+		if c.Declared != nil {
 			c.Marks = markedAs(*c.Declared)
 		}
 		c.Marks = append(c.Marks, v.Marks...)

@@ -134,7 +134,8 @@ func (c Config) BackupPassphrase() ([]byte, error) {
 		return nil, nil
 	}
 	text, err := os.ReadFile(c.BackupPassphraseFile)
-	if text = bytes.TrimSpace(text); err == nil && len(text) < shortestPassphrase {
+	text = bytes.TrimSpace(text)
+	if err == nil && len(text) < shortestPassphrase {
 		err = fmt.Errorf("it needs at least %d characters; make one with `openssl rand -base64 24`", shortestPassphrase)
 	}
 	if err != nil {

@@ -50,7 +50,8 @@ func openFolder(root string) (_ *folder, err error) {
 }
 
 func (f *folder) prepare() (err error) {
-	if f.identity, err = readIdentity(f.root); errors.Is(err, fs.ErrNotExist) {
+	f.identity, err = readIdentity(f.root)
+	if errors.Is(err, fs.ErrNotExist) {
 		f.identity = identity{Format: catalog.FolderFormat.Latest(), Node: auth.NewID()}
 		if err = f.checkUnused(); err == nil {
 			err = f.saveIdentity()

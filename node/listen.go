@@ -66,20 +66,23 @@ func (n *Node) securePorts(tcp *net.TCPListener, credential *trust.Credential) (
 		return address != "" && (credential != nil || client.SchemeFor(address) == "https")
 	}
 	bound, secureAPI, securePG := tcp.Addr().(*net.TCPAddr), needsTLS(n.config.HTTP), needsTLS(n.config.PG)
-	if n.listener, n.URL = api.Lingering(tcp), "http://"+bound.String(); !secureAPI && !securePG {
+	n.listener, n.URL = api.Lingering(tcp), "http://"+bound.String()
+	if !secureAPI && !securePG {
 		return nil
 	}
 	host := hostOf(n.config.HTTP)
 	if bound.IP.IsUnspecified() {
 		host = cmp.Or(hostOf(n.config.Cluster), "localhost")
 	}
-	if n.CAFile = n.config.TLSCA; credential == nil {
+	n.CAFile = n.config.TLSCA
+	if credential == nil {
 		keys := n.folder.identity.Keys
 		if credential, err = trust.BuiltIn(keys, slices.Concat([]string{host, cmp.Or(hostOf(n.config.PG), host)}, n.config.TLSNames, ownNames()), n.config.CertificateLifetime); err != nil {
 			return err
 		}
 		n.CAFile = n.folder.path("ca.pem")
-		if _, err = os.Stat(n.CAFile); errors.Is(err, fs.ErrNotExist) {
+		_, err = os.Stat(n.CAFile)
+		if errors.Is(err, fs.ErrNotExist) {
 			err = renameio.WriteFile(n.CAFile, keys.PEM(), 0o644)
 		}
 	}

@@ -110,7 +110,8 @@ func (n *Node) open(ctx context.Context) (err error) {
 func (n *Node) openStorage(scratch, cache string) (err error) {
 	c, s := n.config, &n.site
 	s.LakeLocation, s.StoreLocation, s.Hadoop, s.Spool, s.MinFreeBytes = c.Lake, c.Store, c.Hadoop, scratch, c.MinFreeBytes
-	if s.Doubted = new(atomic.Bool); c.Spark != "" {
+	s.Doubted = new(atomic.Bool)
+	if c.Spark != "" {
 		if s.Spark, err = spark.Open(c.Spark, c.Lake); err != nil {
 			return err
 		}

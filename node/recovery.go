@@ -46,7 +46,8 @@ func Recover(data string, change bool) (s Survivor, err error) {
 	}
 	defer f.Close()
 	s.Node, s.Cluster = f.identity.Node, f.identity.Cluster
-	if s.Term, s.Index, err = raftlog.Position(f.raft(), s.Node); err != nil || !change {
+	s.Term, s.Index, err = raftlog.Position(f.raft(), s.Node)
+	if err != nil || !change {
 		return s, err
 	}
 	// The epoch comes first: with it alone the node speaks to nobody, and this can be run again.

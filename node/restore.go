@@ -133,7 +133,8 @@ func (r *restorer) readFile() error {
 	if err != nil {
 		return err
 	}
-	if r.keys, r.found.Keys, r.found.FileDelivery = *b.Keys, "from the file", saved.Cluster.Delivery; backup.IsNewer(saved, r.state) {
+	r.keys, r.found.Keys, r.found.FileDelivery = *b.Keys, "from the file", saved.Cluster.Delivery
+	if backup.IsNewer(saved, r.state) {
 		r.state, r.found.At = saved, b.At
 	}
 	return nil
@@ -152,7 +153,8 @@ func (r *restorer) findKeys(sealed []byte) (err error) {
 	case r.found.Keys != "":
 	case sealed != nil && r.config.BackupPassphraseFile != "":
 		passphrase, err := r.config.BackupPassphrase()
-		if r.found.Keys = "from the lake"; err == nil {
+		r.found.Keys = "from the lake"
+		if err == nil {
 			r.keys, err = backup.Unseal(sealed, passphrase)
 		}
 		return err

@@ -150,7 +150,8 @@ func (n *Node) beat(ctx context.Context, pulse func() coordinator.Heartbeat, pro
 		due := time.After(n.config.Lease / 10)
 		for waiting := true; waiting; {
 			now, changed := n.Coordinator.Watch()
-			if waiting = false; now.Cluster.Access != before.Cluster.Access {
+			waiting = false
+			if now.Cluster.Access != before.Cluster.Access {
 				break
 			}
 			select {
@@ -171,7 +172,8 @@ func (n *Node) beat(ctx context.Context, pulse func() coordinator.Heartbeat, pro
 func (n *Node) leave(ctx context.Context, last coordinator.Heartbeat) {
 	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
 	defer cancel()
-	if last.Session = ""; n.Coordinator.Leader() != "" {
+	last.Session = ""
+	if n.Coordinator.Leader() != "" {
 		_ = n.Coordinator.SendHeartbeat(ctx, last)
 		n.Coordinator.StepDown(ctx)
 		_ = n.Coordinator.SyncJournal(ctx)

@@ -63,7 +63,8 @@ func (r *restoreCommand) Run(ctx context.Context) error {
 		if found.Torn != "" {
 			say("%s cannot be read. If the nodes died writing it, nothing is lost; otherwise have senders repeat what they sent after that time.", found.Torn)
 		}
-		if say("The lake has all its %s. The keys are %s.", plural(int64(found.Files), "file"), found.Keys); r.Yes {
+		say("The lake has all its %s. The keys are %s.", plural(int64(found.Files), "file"), found.Keys)
+		if r.Yes {
 			say("Restored into %s. Start this node, apply the model, and join the others as new nodes.", r.Data)
 			say("Then revoke the former nodes' admin tokens, and take a new backup. Their IDs: %s", strings.Join(found.FormerNodes, " "))
 		} else {

@@ -26,7 +26,8 @@ func (f *findCommand) Run(ctx context.Context, c *client.Client) error {
 		for _, found := range page.Documents {
 			fmt.Printf("%s\n", found.Document)
 		}
-		if query.Set("cursor", page.Next); err != nil || page.Next == "" {
+		query.Set("cursor", page.Next)
+		if err != nil || page.Next == "" {
 			return err
 		}
 	}

@@ -29,7 +29,8 @@ func (i *initCommand) Run(ctx context.Context) error {
 		return err
 	}
 	yaml, unread := propose.Model(files)
-	if fmt.Print(yaml); unread != nil && yaml != "" {
+	fmt.Print(yaml)
+	if unread != nil && yaml != "" {
 		return fmt.Errorf("the model leaves out what could not be read:\n%w", unread)
 	}
 	return unread

@@ -29,7 +29,8 @@ func (j *showJobCommand) Run(ctx context.Context, c *client.Client) error {
 		return err
 	}
 	return j.show(job, func() {
-		if printJobs(job); job.Output != "" {
+		printJobs(job)
+		if job.Output != "" {
 			say("\n%s", strings.NewReplacer("\t", "    ", "\r", "").Replace(job.Output))
 		}
 	})

@@ -61,7 +61,8 @@ func (a *applyCommand) Run(ctx context.Context, c *client.Client) error {
 	if err != nil {
 		return err
 	}
-	if printChange(change); a.DryRun {
+	printChange(change)
+	if a.DryRun {
 		return nil
 	}
 	done, err := withProgress(ctx, runningJobs(c), func() (client.ModelChange, error) { return c.AwaitModel(ctx, change.Version) })

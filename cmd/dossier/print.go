@@ -58,7 +58,8 @@ func (g grid) row(cells ...any) {
 		case int64:
 			texts[i] = humanize.Comma(cell)
 		case time.Time:
-			if texts[i] = "-"; !cell.IsZero() {
+			texts[i] = "-"
+			if !cell.IsZero() {
 				texts[i] = cell.Local().Format(time.DateTime)
 			}
 		default:

@@ -112,7 +112,8 @@ type testAlertsCommand struct{}
 func (testAlertsCommand) Run(ctx context.Context, c *client.Client) error {
 	failures, err := c.TestAlerts(ctx)
 	for _, name := range slices.Sorted(maps.Keys(failures)) {
-		if say("%s: %s", name, cmp.Or(failures[name], "sent")); failures[name] != "" {
+		say("%s: %s", name, cmp.Or(failures[name], "sent"))
+		if failures[name] != "" {
 			err = errors.New("not every channel took the message")
 		}
 	}

@@ -26,7 +26,8 @@ func (s *sqlCommand) Run(ctx context.Context, c *client.Client) error {
 	query := client.Query{Query: s.Query}
 	if s.Query == "-" {
 		text, err := io.ReadAll(os.Stdin)
-		if query.Query = string(text); err != nil {
+		query.Query = string(text)
+		if err != nil {
 			return err
 		}
 	}
@@ -64,18 +65,21 @@ func (p *tablePrinter) start(columns []client.ResultColumn) {
 func (p *tablePrinter) row(columns []client.ResultColumn, cells []json.RawMessage) {
 	texts := make([]any, len(cells))
 	for i, cell := range cells {
-		if texts[i] = columns[i].Text(cell); string(cell) == "null" {
+		texts[i] = columns[i].Text(cell)
+		if string(cell) == "null" {
 			texts[i] = "NULL"
 		}
 	}
-	if p.grid.row(texts...); p.rows%alignedRows == alignedRows-1 {
+	p.grid.row(texts...)
+	if p.rows%alignedRows == alignedRows-1 {
 		p.flush()
 	}
 	p.rows++
 }
 
 func (p *tablePrinter) end(whole bool) error {
-	if p.flush(); whole {
+	p.flush()
+	if whole {
 		say("(%s)", plural(p.rows, "row"))
 	}
 	return nil

@@ -120,7 +120,8 @@ func (d *dictionaryCommand) Run(ctx context.Context, c *client.Client) error {
 	if err != nil {
 		return err
 	}
-	if entries = slices.DeleteFunc(entries, func(e client.Entry) bool { return d.Name != "" && !model.SameName(e.Name, d.Name) }); len(entries) == 0 {
+	entries = slices.DeleteFunc(entries, func(e client.Entry) bool { return d.Name != "" && !model.SameName(e.Name, d.Name) })
+	if len(entries) == 0 {
 		return errors.New("there is nothing of that name that you may read; leave the name out to see all")
 	}
 	return d.show(entries, func() {

@@ -40,7 +40,8 @@ func (a *Addresses) set(node, address string) {
 	if a.known[node] == address {
 		return
 	}
-	if a.known[node] = address; address == "" {
+	a.known[node] = address
+	if address == "" {
 		delete(a.known, node)
 	}
 	text, _ := json.Marshal(a.known)

@@ -164,7 +164,8 @@ func TestADeposedLeaderAppendsNothingInTheNewLeadersTerm(t *testing.T) {
 	s.hear(raft.AppendEntriesRequest{Term: 100})
 	_ = s.Commit(t.Context(), entry) // it may have been elected again
 	var last raft.Log
-	if check(t, s.store.GetLog(s.raft.LastIndex(), &last)); last.Term == 100 {
+	check(t, s.store.GetLog(s.raft.LastIndex(), &last))
+	if last.Term == 100 {
 		t.Fatal("it appended an entry in another leader's term")
 	}
 }
@@ -182,7 +183,8 @@ func TestANodeThatCannotReplaceALeftoverStopsAndThenRecovers(t *testing.T) {
 	s, replace := withLeftover(t)
 	s.full.Store(true)
 	s.hear(replace)
-	if s.full.Store(false); !errors.Is(s.Fault(), syscall.ENOSPC) {
+	s.full.Store(false)
+	if !errors.Is(s.Fault(), syscall.ENOSPC) {
 		t.Fatalf("it goes on, and takes the entry now: %v", s.hear(replace))
 	}
 	check(t, s.restart())
@@ -194,7 +196,8 @@ func TestANodeThatOnlyCannotAppendGoesOn(t *testing.T) {
 	s := newSubject(t, false)
 	entry, _ := naming(t, state.New(), "committed")
 	call := raft.AppendEntriesRequest{Term: 1, LeaderCommitIndex: 1, Entries: []*raft.Log{at(1, 1, entry)}}
-	if s.full.Store(true); s.hear(call) {
+	s.full.Store(true)
+	if s.hear(call) {
 		t.Fatal("a full disk took an entry")
 	}
 	s.full.Store(false)
@@ -256,7 +259,8 @@ func TestARestartedNodeHasItsStateAndItsTagWithoutALeader(t *testing.T) {
 	s.awaitLead()
 	for _, name := range []string{"in the snapshot", "in the log"} {
 		entry, want := naming(t, s.state(), name)
-		if check(t, s.Commit(t.Context(), entry)); name == "in the snapshot" {
+		check(t, s.Commit(t.Context(), entry))
+		if name == "in the snapshot" {
 			check(t, s.raft.Snapshot().Error())
 		}
 		check(t, s.restart())

@@ -181,7 +181,8 @@ func (r *Records[K, T]) since(base collection) map[string]json.RawMessage {
 		if !kept || was != is {
 			changes[string(key)] = mustMarshal(is)
 		}
-		if key, is, inNew = after.Next(); kept {
+		key, is, inNew = after.Next()
+		if kept {
 			oldKey, was, inOld = before.Next()
 		}
 	}

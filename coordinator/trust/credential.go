@@ -68,7 +68,8 @@ func (c *Credential) current() (*tls.Certificate, *x509.CertPool, error) {
 	// Certificates live by the wall clock, so a jump of it renews them too.
 	if now := time.Now().Round(0); now.Sub(c.obtainedAt).Abs() >= c.every {
 		certificate, roots, err := c.obtain()
-		if c.obtainedAt, c.failure = now, err; err == nil {
+		c.obtainedAt, c.failure = now, err
+		if err == nil {
 			c.certificate, c.roots = certificate, roots
 		}
 	}

@@ -64,7 +64,8 @@ func (j Job) call(ctx context.Context, task *catalog.AfterTask, secrets *secret.
 		return "", err
 	}
 	defer caller.Close()
-	if caller.Timeout = j.Timeout; token != "" {
+	caller.Timeout = j.Timeout
+	if token != "" {
 		caller.Header.Set("Authorization", token)
 	}
 	// dbt Cloud wants a cause.

@@ -42,7 +42,8 @@ func (l *loader) connect(ctx context.Context) (err error) {
 		return fmt.Errorf("there is no dataset %s; make it, or give the replica a location, such as EU", to.Dataset)
 	} else if hasStatus(err, http.StatusNotFound) {
 		found = &bq.DatasetMetadata{Location: to.Location}
-		if err = l.dataset.Create(ctx, found); hasStatus(err, http.StatusConflict) {
+		err = l.dataset.Create(ctx, found)
+		if hasStatus(err, http.StatusConflict) {
 			err = nil
 		}
 	}
@@ -96,7 +97,8 @@ func (l *loader) prepare(ctx context.Context) error {
 		change.Schema = slices.Concat(found.Schema, added)
 	}
 	// A dataset may give its tables a lifetime.
-	if change.ExpirationTime = bq.NeverExpire; len(added) > 0 || !found.ExpirationTime.IsZero() {
+	change.ExpirationTime = bq.NeverExpire
+	if len(added) > 0 || !found.ExpirationTime.IsZero() {
 		_, err = table.Update(ctx, change, found.ETag)
 	}
 	return err
@@ -140,7 +142,8 @@ func (l *loader) deleteEarlier(ctx context.Context) error {
 			return nil
 		} else if err == nil && generation.MatchString(table.TableID) && table.TableID < l.tableName() {
 			var found *bq.TableMetadata
-			if found, err = table.Metadata(ctx); err == nil && l.owns(found) {
+			found, err = table.Metadata(ctx)
+			if err == nil && l.owns(found) {
 				err = table.Delete(ctx)
 			}
 		}

@@ -272,7 +272,8 @@ func (l *loader) lookUp(ctx context.Context) (*bq.JobStatus, error) {
 
 func (l *loader) moveTo(ctx context.Context, then cursor, loaded *catalog.Batch) error {
 	progress := catalog.Progress{Interim: true, Batch: loaded}
-	if l.at.cursor, l.at.Job = then, nil; !then.InRound && l.Table != nil {
+	l.at.cursor, l.at.Job = then, nil
+	if !then.InRound && l.Table != nil {
 		progress.Pin = catalog.PinSent
 	}
 	return l.Report(ctx, l.at, progress)

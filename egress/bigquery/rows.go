@@ -93,7 +93,8 @@ func (t tableRows) open(w *table.Workspace, pinned catalog.Pinned, columns []col
 		if c.ID == extraID {
 			slot = len(s.table.Stored) + table.Extra
 		}
-		if s.slots = append(s.slots, slot); i >= known {
+		s.slots = append(s.slots, slot)
+		if i >= known {
 			s.slots[i] = model.NoSlot
 		}
 	}
@@ -103,7 +104,8 @@ func (t tableRows) open(w *table.Workspace, pinned catalog.Pinned, columns []col
 
 // at reports whether the key has a live row. Without one, row is all null.
 func (s *side) at(key []byte) (live bool) {
-	if live = s.Seek(key) && bytes.Equal(s.Key(), key) && len(s.Row()) > 0; live {
+	live = s.Seek(key) && bytes.Equal(s.Key(), key) && len(s.Row()) > 0
+	if live {
 		s.fields = s.fields.Split(s.Row())
 		live = !table.IsDeleted(s.table, s.fields)
 	}

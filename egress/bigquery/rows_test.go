@@ -9,7 +9,8 @@ import (
 
 func TestADocumentTooLargeForARowLeavesAnError(t *testing.T) {
 	c := &lookup.Changed{Key: "1", Body: make([]byte, 100_000_000)}
-	if fit(c); egress.Absent(c) || len(egress.AppendChange(nil, c)) > 1000 {
+	fit(c)
+	if egress.Absent(c) || len(egress.AppendChange(nil, c)) > 1000 {
 		t.Errorf("%d bytes, and %v", len(c.Body), c.Unservable)
 	}
 }

@@ -66,7 +66,8 @@ func fieldOf(c egress.Column) *bq.FieldSchema {
 func viewOf(table string, columns []column, within string) string {
 	var selected []string
 	for _, c := range columns {
-		if selected = append(selected, "`"+c.Name+"`"); c.Type.Kind == model.Timestamp {
+		selected = append(selected, "`"+c.Name+"`")
+		if c.Type.Kind == model.Timestamp {
 			selected[len(selected)-1] = fmt.Sprintf("DATETIME(`%s`) AS `%[1]s`", c.Name)
 		}
 	}

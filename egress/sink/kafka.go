@@ -53,7 +53,8 @@ func (t topic) Send(ctx context.Context, changes []lookup.Changed) (int, error) 
 		if len(c.Body) > largestMessage {
 			c.Body, more = []byte("null"), []byte(`,"too_large":true`)
 		}
-		if records[i] = (&kgo.Record{Key: []byte(c.Key)}); !egress.Absent(&c) {
+		records[i] = (&kgo.Record{Key: []byte(c.Key)})
+		if !egress.Absent(&c) {
 			records[i].Value = c.AppendJSON(nil, t.run.Document.Name, more)
 		}
 	}

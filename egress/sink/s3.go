@@ -66,7 +66,8 @@ func putFile(ctx context.Context, r *egress.Replication, client *minio.Client, f
 	var row []byte
 	at.Position, done, err = r.Collect(ctx, feed, at.Position, 16*r.Files.Sizes.FileBytes, func(c *lookup.Changed) { row = egress.AppendChange(row[:0], c); file.Add(row) })
 	content, finishErr := file.Finish()
-	if err = cmp.Or(err, finishErr); err != nil || file.Rows == 0 {
+	err = cmp.Or(err, finishErr)
+	if err != nil || file.Rows == 0 {
 		return done, err
 	}
 	// The name stands for where the file ends, so no attempt can replace a file with one that has less.

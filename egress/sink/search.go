@@ -43,7 +43,8 @@ func openSearch(ctx context.Context, r *egress.Replication, fresh bool) (egress.
 	}
 	s := search{Caller: caller, run: r, index: fmt.Sprint(r.Replica.Index, "-", r.State.Since)}
 	s.writes = s.index + "-writes"
-	if err = s.check(ctx); !fresh || !errors.As(err, new(*egress.StopError)) {
+	err = s.check(ctx)
+	if !fresh || !errors.As(err, new(*egress.StopError)) {
 		return s, err
 	}
 	return s, s.call(ctx, http.MethodPut, s.index, object{
@@ -92,7 +93,8 @@ func (s search) call(ctx context.Context, method, path string, request, answer a
 	path, query, _ := strings.Cut(path, "?")
 	address, header := s.URL.JoinPath(path), s.Header.Clone()
 	body, isBulk := request.([]byte)
-	if address.RawQuery = query; isBulk {
+	address.RawQuery = query
+	if isBulk {
 		header.Set("Content-Type", "application/x-ndjson")
 	} else if request != nil {
 		body, _ = json.Marshal(request)
@@ -124,7 +126,8 @@ func (s search) Send(ctx context.Context, changes []lookup.Changed) (int, error)
 		if len(id) > longestID {
 			id = fmt.Sprintf("%x", sha256.Sum256([]byte(id)))
 		}
-		if bulk = fmt.Appendf(bulk, `{%q:{"_id":%s,"version":%d,"version_type":"external_gte"}}`+"\n", action, value.AppendString(nil, id), c.At.UnixMilli()); !egress.Absent(&c) {
+		bulk = fmt.Appendf(bulk, `{%q:{"_id":%s,"version":%d,"version_type":"external_gte"}}`+"\n", action, value.AppendString(nil, id), c.At.UnixMilli())
+		if !egress.Absent(&c) {
 			bulk = append(c.AppendJSON(bulk, s.run.Document.Name, nil), '\n')
 		}
 	}

@@ -37,7 +37,8 @@ func (w webhook) Send(ctx context.Context, changes []lookup.Changed) (int, error
 	var failed atomic.Bool
 	arrived, slots, started := make([]bool, len(changes)+1), make(chan struct{}, callsAtOnce), time.Now()
 	for i := range changes {
-		if slots <- struct{}{}; failed.Load() || (i > 0 && time.Since(started) > egress.SaveEvery) {
+		slots <- struct{}{}
+		if failed.Load() || (i > 0 && time.Since(started) > egress.SaveEvery) {
 			break
 		}
 		post := func() error {

@@ -31,7 +31,8 @@ type badRows struct {
 }
 
 func (b *badRows) start(p *part, archive ledger.Reader) error {
-	if b.work = p.work; p.input.ReadUnder == 0 {
+	b.work = p.work
+	if p.input.ReadUnder == 0 {
 		b.ceiling = p.table.Quarantine
 	}
 	if p.input.Quarantine.Name == "" {
@@ -58,7 +59,8 @@ func (b *badRows) add(entry quarantine.Entry, fill func(*quarantine.Entry)) (err
 		return nil
 	}
 	b.first = cmp.Or(b.first, new(*entry.Problem))
-	switch b.first.BadRows++; {
+	b.first.BadRows++
+	switch {
 	case b.rejects() && b.first.BadRows == maxCounted:
 		return b.first
 	case b.rejects():

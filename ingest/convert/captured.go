@@ -26,7 +26,8 @@ var errCannotDelete = &catalog.Problem{Reason: "its source has deleted rows, whi
 // newCopyBuilder is for lines of COPY with these names.
 func (j Job) newCopyBuilder(t *model.Table, input catalog.Input, names []string) *rowBuilder {
 	how := j.readingOf(t, input, "", false)
-	if how.again = true; input.Captured == catalog.Gone {
+	how.again = true
+	if input.Captured == catalog.Gone {
 		how.constants[t.Stored[t.DeletedSlot]] = "true"
 	} else if carrier := t.Carrier(model.CarriesDeleted); carrier != nil {
 		how.constants[carrier] = ""
@@ -37,7 +38,8 @@ func (j Job) newCopyBuilder(t *model.Table, input catalog.Input, names []string)
 }
 
 func (b *rowBuilder) buildCopy(text []byte, line int64) (key, row []byte, problem *catalog.Problem) {
-	if b.cells = format.SplitCopy(b.cells, text); len(text) > b.limits.LineBytes {
+	b.cells = format.SplitCopy(b.cells, text)
+	if len(text) > b.limits.LineBytes {
 		return nil, nil, &catalog.Problem{Reason: fmt.Sprintf("the row is longer than %s; raise --max-line-size", humanize.IBytes(uint64(b.limits.LineBytes)))}
 	}
 	return b.build(b.cells, line, line)
@@ -80,7 +82,8 @@ func (j Job) newEventBuilder(t *model.Table, input catalog.Input) *rowBuilder {
 }
 
 func (b *rowBuilder) buildEvent(r *event.Row, line int64) (key, row []byte, problem *catalog.Problem) {
-	if b.binding.absent = b.binding.absent[:0]; len(r.Absent) > 0 {
+	b.binding.absent = b.binding.absent[:0]
+	if len(r.Absent) > 0 {
 		for i, id := range r.Absent {
 			b.binding.absent = strconv.AppendInt(append(b.binding.absent, "[,"[min(i, 1)]), int64(id), 10)
 		}
@@ -121,7 +124,8 @@ func (p *part) readEvents(raw io.Reader) error {
 		return problem
 	}
 	return event.Read(raw, func(e *event.Event) error {
-		if line++; line%1024 == 0 && p.work.Failed(nil) {
+		line++
+		if line%1024 == 0 && p.work.Failed(nil) {
 			return p.work.Err()
 		}
 		if problem := decoder.Decode(e, emit); problem != nil {

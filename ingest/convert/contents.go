@@ -48,7 +48,8 @@ func (p *part) noteBadRow(rows *rowBuilder, cells []format.Cell) {
 	for _, slot := range p.table.KeySlots {
 		cell, _ := rows.cellOf(p.table.Stored[slot], cells)
 		var err error
-		if key, err = rows.appendValue(key, p.table.Stored[slot], cell); err != nil || len(cell.Text) == 0 {
+		key, err = rows.appendValue(key, p.table.Stored[slot], cell)
+		if err != nil || len(cell.Text) == 0 {
 			key = append(key, p.input.Raw.Name...)
 		}
 	}

@@ -49,7 +49,8 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 		if errors.As(err, new(*lake.DamageError)) && w.Err() == nil {
 			return &catalog.Result{Problem: lostInput(input, err)}, nil
 		} else if problem, ok := errors.AsType[*catalog.Problem](err); ok {
-			if problem.Table = t.ID; input.ReadUnder != 0 {
+			problem.Table = t.ID
+			if input.ReadUnder != 0 {
 				problem.File = fmt.Sprintf("%s of delivery %d", problem.File, input.Delivery)
 				problem.Reason, _, _ = strings.Cut(problem.Reason, ";")
 				problem.Reason += "; every file ever accepted is read again, in the format of its time, so keep the old declaration, list the value under `null_if`, or revert that delivery"

@@ -39,7 +39,8 @@ func lettersIn(w *table.Workspace, files []catalog.File) iter.Seq[tuple.Fields] 
 	return func(yield func(tuple.Fields) bool) {
 		var fields tuple.Fields
 		for row := range w.Scan(w.Expand(files)...) {
-			if fields = fields.Split(row); !yield(fields) {
+			fields = fields.Split(row)
+			if !yield(fields) {
 				return
 			}
 		}
@@ -54,7 +55,8 @@ func (d *deadLetters) add(p *part, l letter) error {
 			d.known[string(table.AppendArrival(nil, model.DeadLetters, fields))] = true
 		}
 	}
-	if l.Line = l.line; d.known != nil && !d.known[string(arrival)] {
+	l.Line = l.line
+	if d.known != nil && !d.known[string(arrival)] {
 		if err := p.work.Err(); err != nil {
 			return err
 		}

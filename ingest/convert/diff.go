@@ -94,7 +94,8 @@ func (s *Differ) Drain(to Difference) error {
 	more := to.Complete && stored.Seek(nil)
 	passTo := func(key []byte) {
 		for ; more && (key == nil || bytes.Compare(stored.Key(), key) < 0); more = stored.Next() {
-			if fields = fields.Split(stored.Row()); !s.work.Failed(nil) && !table.IsDeleted(s.table, fields) {
+			fields = fields.Split(stored.Row())
+			if !s.work.Failed(nil) && !table.IsDeleted(s.table, fields) {
 				to.Gone(s.keyLine(fields))
 			}
 		}
@@ -103,12 +104,14 @@ func (s *Differ) Drain(to Difference) error {
 	var hadRow bool
 	for key, entry := range s.sorter.Drain() {
 		if !bytes.Equal(key, last) {
-			if last, hadRow = append(last[:0], key...), false; to.Complete {
+			last, hadRow = append(last[:0], key...), false
+			if to.Complete {
 				passTo(key)
 			} else {
 				more = stored.Seek(key)
 			}
-			if row = row[:0]; more && bytes.Equal(stored.Key(), key) {
+			row = row[:0]
+			if more && bytes.Equal(stored.Key(), key) {
 				row = append(row, stored.Row()...)
 				fields, more = fields.Split(row), stored.Next()
 			}
@@ -118,7 +121,8 @@ func (s *Differ) Drain(to Difference) error {
 		} else if hadRow {
 			return ErrRepeatedKey
 		}
-		if hadRow = true; len(row) == 0 || s.digest(fields, row) != binary.BigEndian.Uint64(entry) {
+		hadRow = true
+		if len(row) == 0 || s.digest(fields, row) != binary.BigEndian.Uint64(entry) {
 			to.Changed(entry[8:])
 		}
 	}

@@ -86,7 +86,8 @@ func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, to
 			}
 		}
 		if entry.Problem != nil {
-			if entry.File, entry.Table = name, p.table.ID; !summed && totals.unsummed == nil {
+			entry.File, entry.Table = name, p.table.ID
+			if !summed && totals.unsummed == nil {
 				totals.unsummed = new(*entry.Problem)
 			}
 			if err := p.bad.add(entry, func(e *quarantine.Entry) { p.setAside(rows, cells, e) }); err != nil {

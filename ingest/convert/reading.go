@@ -71,7 +71,8 @@ func (r *reading) trace(c *model.Column, feeds []model.Mapping, inName []map[*mo
 		if then == nil {
 			continue
 		}
-		if later, sources = then, append(sources, feed.Field(then)); r.corrections {
+		later, sources = then, append(sources, feed.Field(then))
+		if r.corrections {
 			sources[len(sources)-1] = model.Field{Name: then.Name}
 		}
 		constant, set := feed.Set(then)

@@ -36,7 +36,8 @@ func (j Job) RefusedRow(archive ledger.Reader, d *catalog.Delivery) (found *quar
 			}
 			return err
 		})
-		if _ = raw.Close(); err != nil && !errors.As(err, new(*catalog.Problem)) {
+		_ = raw.Close()
+		if err != nil && !errors.As(err, new(*catalog.Problem)) {
 			return nil, err
 		}
 	}

@@ -77,7 +77,8 @@ func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Inp
 func (b *rowBuilder) build(cells []format.Cell, line, place int64) (key, row []byte, problem *catalog.Problem) {
 	absent := b.binding.absent
 	if b.binding.corrections {
-		if absent, problem = b.correction(cells, line, place); problem != nil {
+		absent, problem = b.correction(cells, line, place)
+		if problem != nil {
 			return nil, nil, problem
 		}
 	}
@@ -93,13 +94,15 @@ func (b *rowBuilder) build(cells []format.Cell, line, place int64) (key, row []b
 	}
 	b.declared = row
 	row = tuple.AppendInt(append(row, b.origin...), place)
-	if problem = b.collectExtra(cells, line); problem != nil {
+	problem = b.collectExtra(cells, line)
+	if problem != nil {
 		return nil, nil, problem
 	}
 	row = appendOptional(append(appendOptional(row, b.extra), b.loadedAt...), absent)
 	b.row, b.fields = row, b.fields.Split(row)
 	b.key = table.AppendKey(b.key[:0], b.table, b.fields)
-	if problem = cmp.Or(b.checkKeys(line), b.checkBrands(line)); problem == nil && !b.binding.again {
+	problem = cmp.Or(b.checkKeys(line), b.checkBrands(line))
+	if problem == nil && !b.binding.again {
 		if filled := b.binding.header.Filled; len(filled) > 0 {
 			cells = cells[filled[0]:] // the sums look for the first value
 		}

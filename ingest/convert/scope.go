@@ -49,7 +49,8 @@ func (s *scope) add(t *model.Table, fields tuple.Fields, result *catalog.Result)
 	if s.seen == nil {
 		return nil
 	}
-	if s.picked = fields.Pick(s.picked[:0], t.ReplaceSlots); s.seen[string(s.picked)] {
+	s.picked = fields.Pick(s.picked[:0], t.ReplaceSlots)
+	if s.seen[string(s.picked)] {
 		return nil
 	}
 	s.seen[string(s.picked)] = true
@@ -62,7 +63,8 @@ func (s *scope) add(t *model.Table, fields tuple.Fields, result *catalog.Result)
 	}) {
 		return nil
 	}
-	if result.Scopes = append(result.Scopes, found); len(result.Scopes) > maxScopes {
+	result.Scopes = append(result.Scopes, found)
+	if len(result.Scopes) > maxScopes {
 		return &catalog.Problem{Reason: fmt.Sprintf("the file has more than %d dates, or values of the table's replace_by; split it, or choose wider replace_by columns", maxScopes)}
 	}
 	return nil

@@ -42,7 +42,8 @@ func (r *runningSums) add(t *model.Table, cells []format.Cell, fields tuple.Fiel
 			r.sums[i] += n
 		}
 	}
-	if r.rows++; r.rows < 3 || !addsUp || !startsWithLabel(cells) {
+	r.rows++
+	if r.rows < 3 || !addsUp || !startsWithLabel(cells) {
 		return nil
 	}
 	return &catalog.Problem{Line: line, Reason: "this row is the total of those above it; remove it, or declare it as the table's format.trailer_record"}

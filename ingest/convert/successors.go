@@ -73,7 +73,8 @@ func (p *part) noteSuccessors() {
 	for _, pair := range p.successors.pairs {
 		found[pair.name] = append(found[pair.name], pair.column.ID)
 	}
-	if maps.Copy(found, p.result.Contents.Successors); len(found) > 0 {
+	maps.Copy(found, p.result.Contents.Successors)
+	if len(found) > 0 {
 		p.result.Contents.Successors = found
 	}
 	p.successors = successors{}

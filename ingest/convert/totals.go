@@ -45,7 +45,8 @@ func (t *totals) number(c *model.Column, cell *format.Cell) *big.Rat {
 
 // add reports whether the row had a number for every sum.
 func (t *totals) add(cells []format.Cell) (summed bool) {
-	if t.count, summed = t.count+1, true; len(t.sums) == 0 {
+	t.count, summed = t.count+1, true
+	if len(t.sums) == 0 {
 		return true // starting on even an empty map costs as much as reading a value
 	}
 	for c, sum := range t.sums {

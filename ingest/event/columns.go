@@ -47,7 +47,8 @@ func columnsOf(t *model.Table) columns {
 func (c columns) of(quoted []byte) []pick {
 	picks, known := c.byQuoted[string(quoted)]
 	if !known {
-		if picks = c.byFolded[model.Fold(string(textOf(quoted)))]; len(c.byQuoted) < namesRemembered {
+		picks = c.byFolded[model.Fold(string(textOf(quoted)))]
+		if len(c.byQuoted) < namesRemembered {
 			c.byQuoted[string(quoted)] = picks
 		}
 	}
@@ -67,7 +68,8 @@ func find(text []byte, path []string) []byte {
 				found = inner
 			}
 		}
-		if text = found; text == nil {
+		text = found
+		if text == nil {
 			return nil
 		}
 	}
@@ -79,7 +81,8 @@ func without(dst, text []byte, path []string) []byte {
 	place, notPlace := strconv.Atoi(path[0])
 	index := -1
 	return rewrite(dst, text, func(dst, name, inner []byte) []byte {
-		switch index++; {
+		index++
+		switch {
 		case name == nil && notPlace != nil:
 			return without(dst, inner, path)
 		case (name == nil && index != place) || (name != nil && !model.SameName(string(textOf(name)), path[0])):
@@ -102,7 +105,8 @@ func (d *Decoder) fill(op byte, record []byte, s *schema, isChange bool) (proble
 	row.Op, row.Absent = op, row.Absent[:0]
 	keepsAll, keepsSome := op == Delete || record == nil, false
 	if record == nil {
-		if record, s = d.key, nil; !isObject(record) || op == Truncate {
+		record, s = d.key, nil
+		if !isObject(record) || op == Truncate {
 			record = []byte("{}")
 		}
 	}
@@ -121,7 +125,8 @@ func (d *Decoder) fill(op byte, record []byte, s *schema, isChange bool) (proble
 			keepsSome = true
 			return append(dst, unsent...)
 		default:
-			if dst = append(dst, member(d.event.Earlier, string(name))...); len(dst) == start || bytes.Equal(dst[start:], unsent) {
+			dst = append(dst, member(d.event.Earlier, string(name))...)
+			if len(dst) == start || bytes.Equal(dst[start:], unsent) {
 				problem = refuse("its row's key has changed, the database has not sent all its values, and the row under the old key is not known; run `dossier sources backfill`")
 				return dst
 			}
@@ -153,7 +158,8 @@ func (d *Decoder) fillCarriers(keepsAll, keepsSome bool) {
 		case model.CarriesSourceAt:
 			cell.Text = d.at
 		case model.CarriesState:
-			if cell.Text = d.state; keepsSome && !keepsAll {
+			cell.Text = d.state
+			if keepsSome && !keepsAll {
 				row.Absent = append(row.Absent, -c.ID)
 			}
 		}
@@ -174,7 +180,8 @@ var epochUnits = map[string]time.Duration{"s": time.Second, "ms": time.Milliseco
 
 // setCell never guesses what a number means from its size.
 func (d *Decoder) setCell(c *model.Column, text []byte) *catalog.Problem {
-	if text = notNull(text); text == nil {
+	text = notNull(text)
+	if text == nil {
 		return nil
 	}
 	cell, kind := format.Cell{Text: textOf(text), JSON: text, Exact: !isString(text) || d.raw}, c.Type.Kind

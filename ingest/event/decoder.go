@@ -79,7 +79,8 @@ func (d *Decoder) Decode(e *Event, emit func(*Row) *catalog.Problem) *catalog.Pr
 		record, s = m.row(m.Before), s.of([]byte(`"before"`))
 	case op == Create || op == Update || op == Copy:
 		// MongoDB has no document to give for an update if that is gone by then.
-		if record, s = m.row(m.After), s.of([]byte(`"after"`)); record == nil && (op != Update || !m.isFromMongoDB() || bytes.Contains(m.Payload, []byte(`"patch":"`))) {
+		record, s = m.row(m.After), s.of([]byte(`"after"`))
+		if record == nil && (op != Update || !m.isFromMongoDB() || bytes.Contains(m.Payload, []byte(`"patch":"`))) {
 			return refuse("the change event has no row in `after`; for MongoDB, set capture.mode=change_streams_update_full")
 		}
 	default:
@@ -149,7 +150,8 @@ func (d *Decoder) setKey(key []byte, mongo bool) {
 	if id == nil {
 		id = key
 	}
-	if id = withoutExtensions(id); mongo {
+	id = withoutExtensions(id)
+	if mongo {
 		key = fmt.Appendf(nil, `{"_id":%s}`, id)
 	}
 	d.key, d.id = key, textOf(notNull(id))

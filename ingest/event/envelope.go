@@ -107,7 +107,8 @@ func newMessage(payload []byte, s *schema) Message {
 		case `"after"`:
 			m.After, hasRow = notNull(inner), true
 		case `"source"`, `"transaction"`:
-			if hasOrigin = hasOrigin || isObject(inner) || notNull(inner) == nil; name[1] == 's' {
+			hasOrigin = hasOrigin || isObject(inner) || notNull(inner) == nil
+			if name[1] == 's' {
 				m.Source = inner
 			}
 		case `"ts_ms"`, `"ts_us"`, `"ts_ns"`:

@@ -37,7 +37,8 @@ func Append(frames []byte, e *Event) []byte {
 	parts := [...][]byte{e.Key, e.Value, e.Earlier}
 	frames = strconv.AppendInt(append(append(frames, e.Position...), '\t'), e.At.UnixMicro(), 10)
 	for _, part := range parts {
-		if frames = append(frames, '\t'); part != nil {
+		frames = append(frames, '\t')
+		if part != nil {
 			frames = strconv.AppendInt(frames, int64(len(part)), 10)
 		}
 	}
@@ -89,7 +90,8 @@ func Read(file io.Reader, visit func(*Event) error) error {
 			return fmt.Errorf("%w: %w", errDamaged, err)
 		}
 		for i, part := range [...]*[]byte{&e.Key, &e.Value, &e.Earlier} {
-			if *part = nil; len(fields[2+i]) > 0 {
+			*part = nil
+			if len(fields[2+i]) > 0 {
 				*part = body[ends[i]:ends[i+1]]
 			}
 		}

@@ -79,7 +79,8 @@ func rewrite(dst, text []byte, each func(dst, name, inner []byte) []byte) []byte
 			dst = append(append(dst, name...), ':')
 		}
 		named := len(dst)
-		if dst = each(dst, name, inner); len(dst) == named {
+		dst = each(dst, name, inner)
+		if len(dst) == named {
 			dst = dst[:before]
 		}
 	}

@@ -47,7 +47,8 @@ func openAvro(m *unwrap.Member, limits catalog.Limits) (_ Reader, err error) {
 	}
 	r := &avroFile{records: records, root: records.Schema().Root(), named: map[string]*avro.SchemaNode{}, limits: limits}
 	r.index(r.root)
-	if r.root = r.resolve(r.root, map[string]any{}); r.root.Type != "record" {
+	r.root = r.resolve(r.root, map[string]any{})
+	if r.root.Type != "record" {
 		return nil, problem(0, "the Avro file holds values that are not records; write a record for each row")
 	}
 	if len(r.root.Fields) > limits.Columns {

@@ -33,7 +33,8 @@ func unescapeCopy(text []byte) (plain []byte) {
 	}
 	for {
 		before, after, _ := bytes.Cut(text, []byte(`\`))
-		if plain = append(plain, before...); len(after) == 0 {
+		plain = append(plain, before...)
+		if len(after) == 0 {
 			return plain
 		}
 		plain, text = append(plain, copyUnescapes[after[0]]), after[1:]

@@ -17,7 +17,8 @@ func TestALongRowIsScannedOnlyAsOftenAsItsBufferDoubles(t *testing.T) {
 	scanner, _ := newScanner(iotest.OneByteReader(strings.NewReader(strings.Repeat("x", length)+"\n")), catalog.DefaultLimits())
 	scanned := 0
 	scanner.Split(func(text []byte, atEnd bool) (int, []byte, error) {
-		if scanned += len(text); scanned > 4*length {
+		scanned += len(text)
+		if scanned > 4*length {
 			t.Fatalf("a row of %d bytes has been scanned for %d", length, scanned)
 		}
 		return scanAnyLines(text, atEnd)

@@ -51,7 +51,8 @@ func linesOf(text io.Reader, o Options) source {
 	runsOn := false
 	return func() ([]Cell, int64, error) {
 		for lines.Scan() && in.err == nil {
-			if line, record[0].Text = line+1, bytes.TrimSuffix(lines.Bytes(), []byte{0x1A}); record[0].filled() {
+			line, record[0].Text = line+1, bytes.TrimSuffix(lines.Bytes(), []byte{0x1A})
+			if record[0].filled() {
 				// Text past the last field is filler, unless the whole file is that one line.
 				filled++
 				runsOn = filled == 1 && len(record[0].Text) >= 2*width && utf8.RuneCount(bytes.TrimRight(record[0].Text, " ")) > width
@@ -82,7 +83,8 @@ func blocksOf(content io.Reader, length int) source {
 		number++
 		n, err := io.ReadFull(content, block)
 		if errors.Is(err, io.ErrUnexpectedEOF) {
-			if err = io.EOF; len(bytes.Trim(block[:n], "\r\n\x1A")) > 0 {
+			err = io.EOF
+			if len(bytes.Trim(block[:n], "\r\n\x1A")) > 0 {
 				err = problem(number, "the last record has %d of its %d bytes; send the whole file, in binary mode, or correct the table's format.record_length", n, length)
 			}
 		}
@@ -93,7 +95,8 @@ func blocksOf(content io.Reader, length int) source {
 func (f *fixed) Header() *Header { return &f.header }
 
 func (f *fixed) index(record []byte) {
-	if f.offsets = f.offsets[:0]; f.decoder == nil && utf8.RuneCount(record) != len(record) {
+	f.offsets = f.offsets[:0]
+	if f.decoder == nil && utf8.RuneCount(record) != len(record) {
 		for at := range string(record) {
 			f.offsets = append(f.offsets, at)
 		}

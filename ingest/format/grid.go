@@ -171,7 +171,8 @@ func (g *grid) settleWidth(first []Cell) {
 	for g.header.Line > 0 && named > 0 && g.header.Names[named-1] == "" {
 		named--
 	}
-	if g.width = max(len(first), named); countFilled(first[min(len(first), len(g.header.Names)):]) > 0 {
+	g.width = max(len(first), named)
+	if countFilled(first[min(len(first), len(g.header.Names)):]) > 0 {
 		g.width = len(g.header.Names) // the first row is itself a bad one
 	}
 }

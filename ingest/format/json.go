@@ -47,7 +47,8 @@ func (r *jsonFile) Header() *Header { return &r.header }
 func (r *jsonFile) Next() ([]Cell, int64, error) {
 	for r.lines.Scan() && r.source.err == nil {
 		// A line is also a row's rank, so objects that share one count on from it.
-		if r.line++; r.values != nil {
+		r.line++
+		if r.values != nil {
 			r.line = max(r.line, r.values.start)
 		}
 		if text := bytes.TrimSpace(r.lines.Bytes()); len(text) > 0 {
@@ -85,7 +86,8 @@ func (v *valueSplitter) split(text []byte, atEnd bool) (advance int, object []by
 		case c != '{' || (v.inArray && v.last != '[' && v.last != ','):
 			return 0, nil, problem(v.line, "this is not where a JSON object can be; write an array of objects with commas between them, or one object on each line")
 		default:
-			if object = objectAt(text[advance:]); object != nil {
+			object = objectAt(text[advance:])
+			if object != nil {
 				v.last, v.start, v.line = '}', v.line, v.line+int64(bytes.Count(object, []byte("\n")))
 				return advance + len(object), object, nil
 			}
@@ -111,7 +113,8 @@ func objectAt(text []byte) []byte {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return text[:i+1]
 			}
 		}
@@ -165,7 +168,8 @@ func (r *jsonFile) readMember(text []byte) error {
 	name := r.unquote(quoted)
 	field, known := r.fields[string(name)]
 	if !known {
-		if field = len(r.cells); field == r.limits.Columns {
+		field = len(r.cells)
+		if field == r.limits.Columns {
 			return tooManyColumns(r.line, r.limits)
 		}
 		r.fields[string(name)] = field
@@ -177,7 +181,8 @@ func (r *jsonFile) readMember(text []byte) error {
 	}
 	// The decoder's slice lasts only until its next call; the line's lasts until the next line.
 	end := int(r.decoder.InputOffset())
-	switch raw = text[end-len(raw) : end]; raw.Kind() {
+	raw = text[end-len(raw) : end]
+	switch raw.Kind() {
 	case 'n':
 		return nil
 	case '"':

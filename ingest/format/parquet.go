@@ -96,7 +96,8 @@ func (r *parquetFile) readBatch() error {
 		return nil
 	}
 	n, err := r.rows.ReadRows(r.batch[:min(int64(len(r.batch)), r.groupEnd-r.line)])
-	if r.unread = r.batch[:n]; n == 0 && (err == nil || errors.Is(err, io.EOF)) {
+	r.unread = r.batch[:n]
+	if n == 0 && (err == nil || errors.Is(err, io.EOF)) {
 		return fmt.Errorf("it ends at row %d, and its footer promises %d", r.line, r.groupEnd)
 	} else if errors.Is(err, io.EOF) {
 		return nil

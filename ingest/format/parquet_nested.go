@@ -57,7 +57,8 @@ func newParquetNode(column *parquet.Column) *parquetNode {
 			inner.shape = wrapperShape
 		}
 	case *format.MapType:
-		if n.shape = wrapperShape; len(inner.children) == 2 {
+		n.shape = wrapperShape
+		if len(inner.children) == 2 {
 			inner.shape = entryShape
 		}
 	}
@@ -92,7 +93,8 @@ func (r *parquetRecord) cell(n *parquetNode) Cell {
 		return cell
 	}
 	start := len(r.text)
-	if r.appendField(n); string(r.text[start:]) == "null" {
+	r.appendField(n)
+	if string(r.text[start:]) == "null" {
 		return Cell{}
 	}
 	return Cell{Text: r.text[start:], JSON: r.text[start:]}
@@ -135,7 +137,8 @@ func (r *parquetRecord) appendValue(n *parquetNode) {
 		r.appendField(n.children[0])
 	case entryShape:
 		start := len(r.text)
-		if r.appendField(n.children[0]); r.text[start] != '"' {
+		r.appendField(n.children[0])
+		if r.text[start] != '"' {
 			r.text = value.AppendString(r.text[:start], string(r.text[start:]))
 		}
 		r.text = append(r.text, ':')

@@ -141,7 +141,8 @@ func (s *recordScanner) split(text []byte) (length int, lines int64, err error) 
 func (s *recordScanner) closingQuote(text []byte, i int) (int, error) {
 	for escaped := false; ; i += 2 {
 		found := bytes.IndexByte(text[i:], '"')
-		switch i += found; {
+		i += found
+		switch {
 		case found < 0 && s.in != nil:
 			return 0, errNeedMore
 		case found < 0:

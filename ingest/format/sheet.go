@@ -105,7 +105,8 @@ func (w *workbook) rows(sheet sheetEntry) (source, error) {
 		err = s.each("row", func(start *xml.StartElement) (bool, error) {
 			var row sheetRow
 			err := s.DecodeElement(&row, start)
-			if line = max(line+1, row.Number); err == nil {
+			line = max(line+1, row.Number)
+			if err == nil {
 				cells, err = w.cellsOf(row, line)
 			}
 			return cells == nil || !slices.ContainsFunc(w.filled, func(field int) bool { return cells[field].filled() }), err

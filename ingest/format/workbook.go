@@ -112,7 +112,8 @@ func (w *workbook) decode(part string, into any) error {
 	if err != nil {
 		return err
 	}
-	if err = s.Decode(into); errors.Is(err, io.EOF) {
+	err = s.Decode(into)
+	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	return s.explain(err, w.options)
@@ -135,7 +136,8 @@ func (w *workbook) relations(part string) (map[string]string, error) {
 		if !absolute {
 			target = path.Join(folder, target)
 		}
-		if targets[path.Base(r.Type)] = target; path.Base(r.Type) == "worksheet" {
+		targets[path.Base(r.Type)] = target
+		if path.Base(r.Type) == "worksheet" {
 			targets[r.ID] = target
 		}
 	}
@@ -158,14 +160,16 @@ func (w *workbook) readIndex() error {
 	}
 	parts, err := w.relations(top["officeDocument"])
 	for _, sheet := range index.Sheets {
-		if sheet.part = parts[sheet.ID]; sheet.part != "" {
+		sheet.part = parts[sheet.ID]
+		if sheet.part != "" {
 			w.sheets = append(w.sheets, sheet)
 		}
 	}
 	has := func(part string) bool {
 		return slices.ContainsFunc(w.archive.File, func(f *zip.File) bool { return strings.EqualFold(f.Name, part) })
 	}
-	if w.from1904 = index.Properties.From1904; err == nil && has(parts["styles"]) {
+	w.from1904 = index.Properties.From1904
+	if err == nil && has(parts["styles"]) {
 		err = w.readStyles(parts["styles"])
 	}
 	if err == nil && has(parts["sharedStrings"]) {
@@ -199,7 +203,8 @@ func (w *workbook) readTexts(part string) error {
 		var item richText
 		err := s.DecodeElement(&item, start)
 		w.texts = append(w.texts, item.String()...)
-		if w.textEnds = append(w.textEnds, len(w.texts)); len(w.texts)+8*len(w.textEnds) > 8*w.options.Limits.LineBytes {
+		w.textEnds = append(w.textEnds, len(w.texts))
+		if len(w.texts)+8*len(w.textEnds) > 8*w.options.Limits.LineBytes {
 			err = problem(0, "the workbook's texts take more than 8 times --max-line-size; save it as CSV, or split it")
 		}
 		return true, err
@@ -252,7 +257,8 @@ func (w *workbook) findHeader(sheet sheetEntry) (line, score int64, err error) {
 	var candidates []headerCandidate
 	for n := 0; err == nil && n < headerRows; n++ {
 		var cells []Cell
-		if cells, line, err = rows(); err == nil && (n > 0 || w.options.Format.HeaderRecord == nil) {
+		cells, line, err = rows()
+		if err == nil && (n > 0 || w.options.Format.HeaderRecord == nil) {
 			candidates = append(candidates, candidateOf(cells, line, w.options.Expected))
 		}
 	}
@@ -260,7 +266,8 @@ func (w *workbook) findHeader(sheet sheetEntry) (line, score int64, err error) {
 		err = nil
 	}
 	line, scores := pickHeader(candidates, w.options)
-	if score = int64(min(len(candidates), 1)); w.options.Expected != nil && scores != nil {
+	score = int64(min(len(candidates), 1))
+	if w.options.Expected != nil && scores != nil {
 		score += scores[0]
 	}
 	return line, score, err

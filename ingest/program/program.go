@@ -122,7 +122,8 @@ func (c Commands) Run(ctx context.Context, r Invocation) (said string, err error
 	}
 	err = command.Wait()
 	_ = command.Cancel() // whatever it left running
-	switch said = strings.ToValidUTF8(string(bytes.TrimSpace(words.text)), ""); {
+	said = strings.ToValidUTF8(string(bytes.TrimSpace(words.text)), "")
+	switch {
 	case ctx.Err() != nil:
 		return said, ctx.Err()
 	case late || (copyErr == nil && err != nil && limited.Err() != nil):

@@ -117,7 +117,8 @@ func (c *column) see(cell format.Cell, commaLocale bool) {
 	}
 	c.garbled = c.garbled || (cell.JSON == nil && !utf8.Valid(text))
 	c.nested = c.nested || ((text[0] == '{' || text[0] == '[') && !bytes.HasPrefix(cell.JSON, []byte(`"`)))
-	if c.filled++; c.filled <= sampled && personalValue.Match(text) {
+	c.filled++
+	if c.filled <= sampled && personalValue.Match(text) {
 		c.personalValues++
 	} else if c.filled <= sampled && price.Match(text) {
 		c.priced++
@@ -145,7 +146,8 @@ func (c *column) endFile() {
 
 func (c *column) fits(g *guess, cell format.Cell, text []byte, commaLocale bool) bool {
 	parser := &g.parser
-	if parser.DistrustPoint = commaLocale; cell.Exact || cell.AnyZone {
+	parser.DistrustPoint = commaLocale
+	if cell.Exact || cell.AnyZone {
 		parser = new(g.parser)
 	}
 	if cell.Exact {
@@ -203,7 +205,8 @@ func (t *table) settleTypes() {
 				}
 			}
 			// A value that reads only one way tells how to read those that read two.
-			if options = slices.DeleteFunc(options, func(option string) bool { return option == "" }); len(options) == 1 {
+			options = slices.DeleteFunc(options, func(option string) bool { return option == "" })
+			if len(options) == 1 {
 				settled = cmp.Or(settled, options[0])
 			}
 		}
@@ -240,7 +243,8 @@ func (c *column) settle() {
 			return true
 		}
 	})
-	switch c.typ = (model.Type{Kind: model.Text}); {
+	c.typ = (model.Type{Kind: model.Text})
+	switch {
 	case c.filled == 0:
 		c.note = "no values, so the type is a guess"
 	case c.areMost(c.priced):
@@ -250,7 +254,8 @@ func (c *column) settle() {
 	case at < 0 && len(c.fitting) > 0 && c.fitting[0].decimal != "":
 		c.note = "numbers that read two ways; set format.decimal, and make it a decimal"
 	case at >= 0:
-		if c.typ = c.fitting[at].typ; c.typ.Kind == model.Decimal {
+		c.typ = c.fitting[at].typ
+		if c.typ.Kind == model.Decimal {
 			c.typ.Scale = max(c.fitting[at].places, 2*min(c.fitting[at].places, 1))
 			// It leaves room for larger values than these.
 			if c.fitting[at].whole+c.typ.Scale <= 15 {
@@ -268,7 +273,8 @@ func (c *column) areMost(values int64) bool { return values*2 > min(c.filled, sa
 
 func (c *column) markPII() {
 	byName := (personal.MatchString(c.name) || (c.name == "name" && aboutPeople.MatchString(c.table.name))) && (!endsIn(c.name, keyWords) || personalID.MatchString(c.name))
-	if c.pii = byName || c.areMost(c.personalValues); !c.pii && c.typ.Kind == model.JSON {
+	c.pii = byName || c.areMost(c.personalValues)
+	if !c.pii && c.typ.Kind == model.JSON {
 		c.note = cmp.Or(c.note, "check whether it holds PII")
 	}
 }

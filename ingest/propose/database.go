@@ -44,7 +44,8 @@ func Database(ctx context.Context, url string, schemas []string) (yaml string, _
 	var tables []*table
 	for _, r := range relations {
 		t := tableOf(ctx, conn, &r)
-		if t.source = source; slices.ContainsFunc(relations, func(other postgres.Relation) bool { return other.Name == r.Name && other.Schema != r.Schema }) && !r.Visible {
+		t.source = source
+		if slices.ContainsFunc(relations, func(other postgres.Relation) bool { return other.Name == r.Name && other.Schema != r.Schema }) && !r.Visible {
 			t.name = identifier(r.Schema+"_"+r.Name, "table")
 		}
 		t.name = unusedTable(t.name, tables)
@@ -79,7 +80,8 @@ func tableOf(ctx context.Context, conn *pgx.Conn, r *postgres.Relation) *table {
 		c := &column{table: t, name: unused(identifier(from.Name, "column"), t.hasColumn), source: model.Field{Name: from.Name}, description: from.Description, filled: 1}
 		c.typeFrom(ctx, conn, r, from)
 		c.markPII()
-		if t.columns = append(t.columns, c); c.typ.IsTime() && changeStamp.MatchString(c.name) && r.Key() != nil {
+		t.columns = append(t.columns, c)
+		if c.typ.IsTime() && changeStamp.MatchString(c.name) && r.Key() != nil {
 			t.note("each pull reads all rows; if every change sets %s, add `cursor: %[1]s`", from.Name)
 		}
 	}

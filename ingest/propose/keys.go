@@ -36,7 +36,8 @@ func (t *table) chooseKey() error {
 	}
 	own := t.where(func(c *column) bool { return c.isOwn() && c.canIdentify() && !c.repeatsInAFile })
 	if at := slices.IndexFunc(own, func(c *column) bool { return endsIn(c.name, keyWords) }); len(own) > 0 {
-		if t.key = own[max(at, 0):][:1]; !t.key[0].isUnique() {
+		t.key = own[max(at, 0):][:1]
+		if !t.key[0].isUnique() {
 			t.note("%s is unique only within each file, so a later file's row takes the place of an earlier one's; check that they are exports of the same rows", t.key[0].name)
 		}
 		return nil
@@ -44,7 +45,8 @@ func (t *table) chooseKey() error {
 	identifying := t.where(func(c *column) bool { _, identifies := subject(c.name); return identifies && c.canIdentify() })
 	const enoughToTrust = 20
 	if first := t.columns[0]; first.isUnique() && (len(t.columns) == 1 || (t.rows >= enoughToTrust && (slices.Contains(identifying, first) || len(identifying) == 0))) {
-		if t.key = t.columns[:1]; len(t.columns) > 1 {
+		t.key = t.columns[:1]
+		if len(t.columns) > 1 {
 			t.note("%s is unique in these files; check that it always is", first.name)
 		}
 		return nil

@@ -107,7 +107,8 @@ func (t *table) scan(visit func(*format.Header, []*column, []format.Cell)) error
 			var columns []*column
 			for err == nil {
 				var cells []format.Cell
-				if cells, _, err = records.Next(); errors.Is(err, io.EOF) {
+				cells, _, err = records.Next()
+				if errors.Is(err, io.EOF) {
 					cells = nil
 				} else if err != nil {
 					break

@@ -81,7 +81,8 @@ func write(tables []*table, root *place) string {
 		document.setText("table", root.table.name)
 		// People look a policy up by its number, not by a database's own key.
 		key := root.table.where(func(c *column) bool { return c.isOwn() && c.isUnique() && endsIn(c.name, numberWords) && !c.pii })
-		if key = key[:min(len(key), 1)]; len(key) == 0 {
+		key = key[:min(len(key), 1)]
+		if len(key) == 0 {
 			key = root.table.key
 		}
 		document.set("key", list(namesOf(key)))
@@ -142,7 +143,8 @@ func (t *table) pattern(tables []*table) string {
 
 func (t *table) node(tables []*table) *yaml.Node {
 	n, format, columns := block(), inline(), block()
-	if n.setText("description", t.description); t.key != nil {
+	n.setText("description", t.description)
+	if t.key != nil {
 		n.set("key", list(namesOf(t.key)))
 	} else if t.source == "" {
 		n.setText("mode", string(model.Append))
@@ -156,7 +158,8 @@ func (t *table) node(tables []*table) *yaml.Node {
 	format.setText("sheet", t.format.Sheet)
 	format.setText("encoding", t.format.Encoding)
 	format.setText("dates", t.format.Dates)
-	if format.setText("decimal", t.format.Decimal); len(format.Content) > 0 {
+	format.setText("decimal", t.format.Decimal)
+	if len(format.Content) > 0 {
 		n.set("format", format.Node)
 	}
 	for _, c := range t.columns {
@@ -185,7 +188,8 @@ func (c *column) node() *yaml.Node {
 	if c.nulls != nil {
 		n.set("null_if", list(c.nulls))
 	}
-	if n.setText("description", c.description); len(n.Content) == 2 {
+	n.setText("description", c.description)
+	if len(n.Content) == 2 {
 		return n.Content[1]
 	}
 	return n.Node

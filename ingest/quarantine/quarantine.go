@@ -108,7 +108,8 @@ func (r Rows) each(wanted func(catalog.Part) bool, visit func(*Entry) bool) erro
 
 func (r Rows) identify(e *Entry, own RowID) {
 	var restates bool
-	if e.ID, restates = ParseRowID(e.Mends); !restates {
+	e.ID, restates = ParseRowID(e.Mends)
+	if !restates {
 		e.ID = own
 	}
 	if life := r.Life(e.ID.Delivery, e.ID.File); life != nil {

@@ -273,7 +273,8 @@ func (f *folder) rename(from, target string) error {
 		_ = os.Remove(local)
 		return err
 	}
-	if err = f.deliver(to, local, info.Size()); err == nil || errors.As(err, new(*catalog.Problem)) {
+	err = f.deliver(to, local, info.Size())
+	if err == nil || errors.As(err, new(*catalog.Problem)) {
 		_ = f.root.Remove(from) // or else it is cleared as abandoned
 	}
 	return err

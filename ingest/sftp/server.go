@@ -134,7 +134,8 @@ func (s *Server) serveConnection(ctx context.Context, conn net.Conn) {
 	}
 	tooSlow := time.AfterFunc(loginTimeout, func() { _ = conn.Close() })
 	client, channels, requests, err := ssh.NewServerConn(patientConn{conn}, config)
-	if tooSlow.Stop(); err != nil {
+	tooSlow.Stop()
+	if err != nil {
 		return
 	}
 	go ssh.DiscardRequests(requests)
@@ -162,7 +163,8 @@ func (s *Server) serveSession(ctx context.Context, client *ssh.ServerConn, offer
 	for request := range requests {
 		isSFTP := request.Type == "subsystem" && string(request.Payload) == "\x00\x00\x00\x04sftp"
 		isCommand := request.Type == "exec" || request.Type == "shell"
-		if _ = request.Reply(isSFTP || isCommand, nil); isCommand {
+		_ = request.Reply(isSFTP || isCommand, nil)
+		if isCommand {
 			_, _ = io.WriteString(channel.Stderr(), "This server only speaks SFTP. Use sftp, or scp from OpenSSH 9 or with -s.\n")
 			exit(1)
 			return nil
@@ -180,7 +182,8 @@ func (s *Server) serveSession(ctx context.Context, client *ssh.ServerConn, offer
 			io.ReadWriter
 			io.Closer
 		}{channel, io.NopCloser(nil)}
-		if err = sftp.NewRequestServer(keptOpen, sftp.Handlers{FileGet: f, FilePut: f, FileCmd: f, FileList: f}).Serve(); errors.Is(err, io.EOF) {
+		err = sftp.NewRequestServer(keptOpen, sftp.Handlers{FileGet: f, FilePut: f, FileCmd: f, FileList: f}).Serve()
+		if errors.Is(err, io.EOF) {
 			exit(0)
 			return nil
 		}

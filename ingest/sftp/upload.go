@@ -62,7 +62,8 @@ func (u *upload) WriteAt(p []byte, offset int64) (n int, err error) {
 	defer u.answer(&err)
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.unchecked += int64(len(p)); u.failure == nil && u.unchecked > checkRoomEvery {
+	u.unchecked += int64(len(p))
+	if u.failure == nil && u.unchecked > checkRoomEvery {
 		u.unchecked, u.failure = 0, u.Backend.HasRoom()
 	}
 	switch {
@@ -72,7 +73,8 @@ func (u *upload) WriteAt(p []byte, offset int64) (n int, err error) {
 	case (u.appends && offset < u.kept) || len(u.written) == maxSpans:
 		u.failure = refusal("the writes do not follow on from what the server has; send the file again from its start")
 	default:
-		if n, u.failure = u.file.WriteAt(p, offset); u.failure == nil {
+		n, u.failure = u.file.WriteAt(p, offset)
+		if u.failure == nil {
 			u.note(span{offset, offset + int64(n)})
 		}
 	}

@@ -69,7 +69,8 @@ func (t *Table) Report(position any, standing catalog.ConnectorStatus) *catalog.
 	if t.progress == nil {
 		t.progress = &catalog.Progress{Connector: model.ConnectorOf(t.ID)}
 	}
-	if t.progress.ConnectorStatus = standing; position != nil {
+	t.progress.ConnectorStatus = standing
+	if position != nil {
 		t.progress.Position, _ = json.Marshal(position)
 	}
 	return t.progress
@@ -112,7 +113,8 @@ func (s *Assignment) DueAt() time.Time {
 func (s *Assignment) Land(ctx context.Context) error {
 	defer s.Close()
 	s.Spill(ctx)
-	if _ = s.saving.Wait(); s.work != nil && s.work.Err() != nil {
+	_ = s.saving.Wait()
+	if s.work != nil && s.work.Err() != nil {
 		return fmt.Errorf("store a file in the lake: %w", s.work.Err())
 	}
 	var parts []catalog.Part
@@ -122,7 +124,8 @@ func (s *Assignment) Land(ctx context.Context) error {
 			part.Whole = t.whole
 			parts = append(parts, *part)
 		}
-		if t.Discard(); t.progress != nil {
+		t.Discard()
+		if t.progress != nil {
 			t.progress.Error = s.CleanError(t.progress.Error)
 			progress, t.progress = append(progress, *t.progress), nil
 		}

@@ -46,7 +46,8 @@ func (f *Files) Add(line []byte) {
 		_, _ = f.out.Write(f.header)
 	}
 	_, _ = f.out.Write(line) // Flush reports the first error
-	if f.size += int64(len(line)); f.size >= f.assignment.Sizes.FileBytes/2 {
+	f.size += int64(len(line))
+	if f.size >= f.assignment.Sizes.FileBytes/2 {
 		f.Close()
 	}
 }

@@ -36,7 +36,8 @@ func (w *walk) memberName(archive *Member, name string, regular bool) (string, e
 }
 
 func (w *walk) count(members int) error {
-	if w.members += members; w.members > w.Limits.ArchiveMembers {
+	w.members += members
+	if w.members > w.Limits.ArchiveMembers {
 		return problem("the archive has more than %d members; split it, or raise --max-archive-members", w.Limits.ArchiveMembers)
 	}
 	return nil

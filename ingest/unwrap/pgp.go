@@ -60,7 +60,8 @@ func (w *walk) openPGP(m *Member) error {
 	if err != nil {
 		return err
 	}
-	if _, _, err = inner.File(); err == nil && message.IsSigned && len(w.Signers) > 0 {
+	_, _, err = inner.File()
+	if err == nil && message.IsSigned && len(w.Signers) > 0 {
 		inner.signed, err = true, w.checkSignature(message)
 	}
 	if err != nil {

@@ -85,7 +85,8 @@ func Walk(file *os.File, name string, o Options, visit func(*Member) error) erro
 	}
 	w := &walk{Options: o, visit: visit, size: info.Size(), unpacked: map[int]int64{}}
 	content := bufio.NewReaderSize(io.NewSectionReader(file, 0, w.size), int(min(w.size+1024, peekBytes)))
-	if err = w.open(&Member{Name: name, Reader: content, walk: w, file: file}); err == nil && !w.foundAnyone {
+	err = w.open(&Member{Name: name, Reader: content, walk: w, file: file})
+	if err == nil && !w.foundAnyone {
 		err = &catalog.Problem{File: name, Reason: "the archive holds no files; pack it again"}
 	}
 	return err

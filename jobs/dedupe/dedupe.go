@@ -80,7 +80,8 @@ func (j *job) start(key []byte) {
 
 // takeStored starts a key of a whole-table task, with the stored row in hand if it is that key's.
 func (j *job) takeStored(found bool) {
-	if j.before.clear(); found {
+	j.before.clear()
+	if found {
 		j.before.set(j.table, j.stored.Row())
 		j.moreStored = j.stored.Next()
 	}

@@ -66,7 +66,8 @@ func inOrder(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, histo
 		}
 		row := &incoming{}
 		for _, sorted := range sorter.Drain() {
-			if row.set(t, sorted); !yield(row) {
+			row.set(t, sorted)
+			if !yield(row) {
 				return
 			}
 		}

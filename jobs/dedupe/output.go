@@ -47,7 +47,8 @@ func (o *output) add(key []byte, before, after *version) {
 		o.removed.Add(nil, before.declared)
 	}
 	if changed && after.live {
-		if o.growth++; !o.fresh {
+		o.growth++
+		if !o.fresh {
 			o.added.Add(nil, after.declared)
 		}
 	}
@@ -58,12 +59,14 @@ func (o *output) add(key []byte, before, after *version) {
 
 func (o *output) addToOtherIndexes(key []byte, before, after *version) {
 	for i, order := range o.table.Indexes {
-		if o.now = o.now[:0]; after.live {
+		o.now = o.now[:0]
+		if after.live {
 			o.now = append(after.fields.Pick(o.now, order.Slots), key...)
 			o.otherIndexes[i].Add(o.now, after.declared)
 		}
 		if before.live && !o.whole {
-			if o.was = append(before.fields.Pick(o.was[:0], order.Slots), key...); !bytes.Equal(o.was, o.now) {
+			o.was = append(before.fields.Pick(o.was[:0], order.Slots), key...)
+			if !bytes.Equal(o.was, o.now) {
 				o.otherIndexes[i].Add(o.was, nil)
 			}
 		}

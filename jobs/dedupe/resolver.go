@@ -63,7 +63,8 @@ func newResolver(t *model.Table, task *catalog.DedupeTask) *resolver {
 
 func (f *resolver) start(stored *version) {
 	f.delivery, f.rows = 0, 0
-	if f.current.clear(); !f.task.Replay {
+	f.current.clear()
+	if !f.task.Replay {
 		f.current.set(f.table, stored.row)
 	}
 }
@@ -80,7 +81,8 @@ func (f *resolver) apply(next *incoming) {
 	if absent := system[table.Absent]; !absent.IsNull() {
 		row = f.keepAbsent(row, fields, absent)
 	}
-	if f.spare.adopt(f.table, row, fields); !f.current.exists() || f.spare.outranks(f.table, f.current) {
+	f.spare.adopt(f.table, row, fields)
+	if !f.current.exists() || f.spare.outranks(f.table, f.current) {
 		f.current, f.spare = f.spare, f.current
 	}
 }
@@ -107,22 +109,26 @@ func (f *resolver) moveTo(delivery uint64) {
 		}
 		scope, covered := r.scopeOf(f.current)
 		if covered && f.current.live && f.counts[r.delivery] != nil {
-			if f.inScope++; f.turnover != nil {
+			f.inScope++
+			if f.turnover != nil {
 				f.turnover[scope].Before++
 			}
 		}
-		if whole = r.delivery == delivery; covered && !whole {
+		whole = r.delivery == delivery
+		if covered && !whole {
 			if f.current.live {
 				f.countsOf(r.delivery).Deleted++
 			}
 			f.current.clear()
 		}
 	}
-	if f.delivery, f.rows = delivery, 0; delivery == math.MaxUint64 {
+	f.delivery, f.rows = delivery, 0
+	if delivery == math.MaxUint64 {
 		return
 	}
 	// A whole-table delivery is right whatever version was stored before it.
-	if f.prior.set(f.table, f.current.row); whole {
+	f.prior.set(f.table, f.current.row)
+	if whole {
 		f.current.clear()
 	}
 }
@@ -213,7 +219,8 @@ func (f *resolver) countDelivery() {
 
 func (f *resolver) countsOf(delivery uint64) *catalog.Counts {
 	if delivery != f.tallied {
-		if f.tallied, f.tally = delivery, f.counts[delivery]; f.tally == nil {
+		f.tallied, f.tally = delivery, f.counts[delivery]
+		if f.tally == nil {
 			f.tally = &catalog.Counts{} // replayed, and counted long ago
 		}
 	}

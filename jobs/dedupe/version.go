@@ -25,7 +25,8 @@ func (v *version) exists() bool { return len(v.row) > 0 }
 
 // set copies a current row.
 func (v *version) set(t *model.Table, row []byte) {
-	if v.clear(); len(row) > 0 {
+	v.clear()
+	if len(row) > 0 {
 		v.fields = v.fields.Split(row)
 		v.adopt(t, row, v.fields)
 	}

@@ -33,7 +33,8 @@ func (a *attempt) fragmentsOf(p *model.Place) *fragments {
 	}
 	f := &(*a.fragments)[p.Number]
 	// Clearing a map costs by the size that it once had.
-	if f.text = f.text[:0]; len(f.byValue) < smallMap {
+	f.text = f.text[:0]
+	if len(f.byValue) < smallMap {
 		f.byValue = map[string]span{}
 	}
 	clear(f.byValue)
@@ -77,7 +78,8 @@ func (a *assembler) run() (keys [][]byte, fitted bool) {
 	var body []byte
 	for _, c := range claims {
 		state := store.Live
-		switch body = body[:0]; {
+		body = body[:0]
+		switch {
 		case len(c.roots) == 0:
 			state = store.Removed
 		case len(c.roots) > 1:
@@ -125,7 +127,8 @@ func (a *assembler) rendererFor(p *model.Place) (_ *renderer, fitted bool) {
 	render := newRenderer(p.Shown, p.Nest)
 	for _, child := range p.Nest {
 		part, fitted := a.renderPlace(child)
-		if render.parts = append(render.parts, part); !fitted {
+		render.parts = append(render.parts, part)
+		if !fitted {
 			return render, false
 		}
 	}
@@ -142,11 +145,13 @@ func (a *assembler) renderPlace(p *model.Place) (_ *fragments, fitted bool) {
 	var joinValue []byte
 	for record := range a.gathered(p) {
 		fields = fields.Split(record)
-		if joinValue = fields.Pick(joinValue[:0], p.Own.Slots); !bytes.Equal(joinValue, g.joinValue) {
+		joinValue = fields.Pick(joinValue[:0], p.Own.Slots)
+		if !bytes.Equal(joinValue, g.joinValue) {
 			g.close()
 			g.joinValue = append(g.joinValue[:0], joinValue...)
 		}
-		if g.add(render, fields); len(g.out.text) > a.room {
+		g.add(render, fields)
+		if len(g.out.text) > a.room {
 			return g.out, false
 		}
 	}

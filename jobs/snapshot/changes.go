@@ -30,7 +30,8 @@ func (a *attempt) touchedKeys(result *catalog.Result) *extsort.Sorter {
 	var narrow []catalog.Change
 	for i, change := range a.Build.Changes {
 		keys.Discard()
-		if keys, fitted = walkUp(a.Build.Changes[i:i+1], true); fitted {
+		keys, fitted = walkUp(a.Build.Changes[i:i+1], true)
+		if fitted {
 			narrow = append(narrow, change)
 		} else {
 			result.Wide = append(result.Wide, i)
@@ -75,7 +76,8 @@ func (w *walk) touched(p *model.Place) *extsort.Sorter {
 		parents.Expect(below, 0)
 		for value := range below.DrainKeys() {
 			for _, row := range parents.With(value) {
-				if w.outgrown = w.outgrown || values.Len() >= w.most; w.outgrown {
+				w.outgrown = w.outgrown || values.Len() >= w.most
+				if w.outgrown {
 					break
 				}
 				add(row)
@@ -105,7 +107,8 @@ func (w *walk) visible(p *model.Place, change catalog.Change, add func(tuple.Fie
 	}
 	row, net := slices.Repeat(tuple.Fields{tuple.Null}, len(p.Table.Stored)), 0
 	finish := func() {
-		if *w.passed = *w.passed || (net == 0 && len(image) > 0); net != 0 {
+		*w.passed = *w.passed || (net == 0 && len(image) > 0)
+		if net != 0 {
 			rest := image
 			for _, slot := range p.Used {
 				row[slot], rest = tuple.Next(rest)
@@ -134,7 +137,8 @@ func (a *attempt) changedRows(t *model.Table, changes []catalog.Change) iter.Seq
 			}
 			for i, files := range [][]catalog.File{change.Added, change.Removed} {
 				for row := range a.work.Scan(files...) {
-					if fields = fields.Split(row); !table.IsDeleted(t, fields) && !yield(fields, int64(1-2*i)) {
+					fields = fields.Split(row)
+					if !table.IsDeleted(t, fields) && !yield(fields, int64(1-2*i)) {
 						return
 					}
 				}

@@ -74,7 +74,8 @@ func (g *gathering) descend(p *model.Place, seeks int64, join func(*step)) {
 	}
 	join(s)
 	s.rows.Close()
-	if g.sorters[p.Number], g.reached[p.Number] = s.out.close(), s.reached; g.toLake {
+	g.sorters[p.Number], g.reached[p.Number] = s.out.close(), s.reached
+	if g.toLake {
 		g.stored[p.Number] = g.work.WriteSorted(table.WorkLayout, g.sorters[p.Number])
 	}
 	if len(p.Nest) == 0 {
@@ -134,7 +135,8 @@ func (s *step) chooseRoots(key []byte) (roots [][]byte) {
 			}
 			best, roots = rank, roots[:0]
 		}
-		if roots = append(roots, slices.Concat(key, record)); len(roots) == maxClaimants {
+		roots = append(roots, slices.Concat(key, record))
+		if len(roots) == maxClaimants {
 			break
 		}
 	}

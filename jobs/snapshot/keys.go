@@ -44,7 +44,8 @@ func (a *attempt) allKeys() *extsort.Sorter {
 			return keys
 		}
 		for _, record := range page {
-			if scan.After = record.Key; record.State != store.Removed {
+			scan.After = record.Key
+			if record.State != store.Removed {
 				a.addStoredKey(keys, record.Key)
 			}
 		}

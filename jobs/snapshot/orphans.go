@@ -65,7 +65,8 @@ func (a *attempt) orphansAt(p *model.Place) (orphans int64) {
 	var joinValue, last []byte
 	orphaned := false
 	for _, row := range children.With(nil) {
-		if joinValue = row.Pick(joinValue[:0], p.Own.Slots); !bytes.Equal(joinValue, last) {
+		joinValue = row.Pick(joinValue[:0], p.Own.Slots)
+		if !bytes.Equal(joinValue, last) {
 			orphaned = !joins(p, row) || countUpTo(parents, joinValue, 1) == 0
 			last, joinValue = joinValue, last
 		}
@@ -84,14 +85,16 @@ func (a *attempt) newOrphansAt(p *model.Place) (orphans int64) {
 	}}
 	var joinValue []byte
 	for row, sign := range a.changedRows(p.Table, a.Build.Changes) {
-		if joinValue = row.Pick(joinValue[:0], p.Own.Slots); joins(p, row) {
+		joinValue = row.Pick(joinValue[:0], p.Own.Slots)
+		if joins(p, row) {
 			unsorted.add(joinValue, sign, 0)
 		} else {
 			orphans += sign
 		}
 	}
 	for row, sign := range a.changedRows(p.Parent.Table, a.Build.Changes) {
-		if joinValue = row.Pick(joinValue[:0], p.Above.Slots); row.Nulls(p.Above.Slots) == 0 {
+		joinValue = row.Pick(joinValue[:0], p.Above.Slots)
+		if row.Nulls(p.Above.Slots) == 0 {
 			unsorted.add(joinValue, 0, sign)
 		}
 	}
@@ -122,7 +125,8 @@ func (a *attempt) newOrphansAt(p *model.Place) (orphans int64) {
 
 func countUpTo(rows *table.Rows, joinValue []byte, most int64) (n int64) {
 	for range rows.With(joinValue) {
-		if n++; n == most {
+		n++
+		if n == most {
 			break
 		}
 	}

@@ -38,7 +38,8 @@ func (d *dealer) add(inRange, record []byte) {
 	if *chunk == nil && len(d.open) > 1 {
 		*chunk = make([]byte, 0, d.chunkBytes+d.chunkBytes/8)
 	}
-	if *chunk = append(binary.AppendUvarint(*chunk, uint64(len(record))), record...); len(*chunk) >= d.chunkBytes {
+	*chunk = append(binary.AppendUvarint(*chunk, uint64(len(record))), record...)
+	if len(*chunk) >= d.chunkBytes {
 		d.chunks.Add(inRange, *chunk)
 		*chunk = (*chunk)[:0]
 	}

@@ -83,7 +83,8 @@ func (s *sink) await() {
 func (s *sink) flush() {
 	b := s.filling
 	// After a failure, cursors end early and documents lack rows.
-	if s.await(); b == nil || s.work.Failed(nil) {
+	s.await()
+	if b == nil || s.work.Failed(nil) {
 		s.filling = nil
 		return
 	}

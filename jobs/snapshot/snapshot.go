@@ -87,7 +87,8 @@ func (a *attempt) build(task *catalog.GatherTask, result *catalog.Result) {
 	var reached []int64
 	if count > 0 {
 		g := a.gather(keys, perRange)
-		if reached = g.reached; g.toLake {
+		reached = g.reached
+		if g.toLake {
 			result.Gathered, result.Assemble = g.stored, assembleTasks(g.ranges, task.MostTasks)
 		} else {
 			a.assemble(g.held)

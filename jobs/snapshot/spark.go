@@ -32,11 +32,13 @@ func (a *attempt) gatherOnSpark(keys *extsort.Sorter, perRange int, task *catalo
 	}
 	request.Ranges = s.gatherRoots(keys, perRange)
 	result.Gathered = []catalog.Run{a.work.WriteSorted(table.WorkLayout, s.out.close())}
-	if request.Roots = roots.Close(); a.work.Settle() != nil {
+	request.Roots = roots.Close()
+	if a.work.Settle() != nil {
 		return
 	}
 	tasks, orphans, err := a.Spark.Gather(a.work.Context(), request)
-	if result.Assemble = tasks; !a.work.Failed(err) && request.CountOrphans {
+	result.Assemble = tasks
+	if !a.work.Failed(err) && request.CountOrphans {
 		orphans[root.Number] = a.keylessRoots()
 		result.Orphans = a.byPath(orphans)
 	}

@@ -99,7 +99,8 @@ func (e *Engine) connect(ctx context.Context) *session {
 	dial := func(ctx context.Context, address string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}
-	if s.connection, s.err = grpc.NewClient("passthrough:///"+e.Address(), grpc.WithTransportCredentials(security), grpc.WithContextDialer(dial), grpc.WithUnaryInterceptor(s.noteID)); s.err == nil {
+	s.connection, s.err = grpc.NewClient("passthrough:///"+e.Address(), grpc.WithTransportCredentials(security), grpc.WithContextDialer(dial), grpc.WithUnaryInterceptor(s.noteID))
+	if s.err == nil {
 		s.spark, s.err = sql.NewSessionBuilder().WithChannelBuilder(s).Build(ctx)
 	}
 	for _, setting := range settings {
@@ -152,7 +153,8 @@ func (s *session) collect(query string, into any) {
 		return
 	}
 	rows, err := frame.Collect(s.ctx)
-	if s.err = err; err == nil {
+	s.err = err
+	if err == nil {
 		s.err = json.Unmarshal([]byte(fmt.Sprint(rows[0].At(0))), into)
 	}
 }

@@ -54,7 +54,8 @@ func (e *Engine) Evaluate(ctx context.Context, m *model.Model, view *model.Table
 	}
 	statements.count(s, nil)
 	refused := s.err != nil && queryFault.MatchString(s.err.Error()) && !strings.Contains(s.err.Error(), "PATH_NOT_FOUND")
-	if err = e.close(s); refused {
+	err = e.close(s)
+	if refused {
 		err = &QueryError{err.Error()}
 	}
 	return files, err

@@ -27,7 +27,8 @@ func Model(m *model.Model, analyst Analyst) Problems {
 		c.source(u)
 	}
 	for _, t := range m.Tables {
-		if c.once(tables, "table", t.Name, t.DeclaredAt); t.From == nil || c.sourceTable(t) {
+		c.once(tables, "table", t.Name, t.DeclaredAt)
+		if t.From == nil || c.sourceTable(t) {
 			c.table(t)
 		}
 	}
@@ -89,7 +90,8 @@ func (c *checker) table(t *model.Table) {
 	} else if _, _, err := feed.Pattern(); err != nil {
 		c.Add(t.DeclaredAt, "table %s: files: %v", t.Name, err)
 	}
-	if c.key(t, t.ReplaceBy, t.DeclaredAt, "replace_by of table "+t.Name); t.Mode == model.Replace {
+	c.key(t, t.ReplaceBy, t.DeclaredAt, "replace_by of table "+t.Name)
+	if t.Mode == model.Replace {
 		c.sharedReplace(t)
 	}
 	switch {

@@ -41,7 +41,8 @@ func (c *checker) sender(s *model.Sender) {
 	unused, listed := maps.Clone(s.Set), map[string]model.Position{}
 	for _, own := range s.Tables {
 		t := c.model.Table(own.Table)
-		if c.once(listed, "table", own.Table, own.DeclaredAt); t == nil {
+		c.once(listed, "table", own.Table, own.DeclaredAt)
+		if t == nil {
 			c.Add(own.DeclaredAt, "sender %s: there is no table %q; %s", s.Name, own.Table, model.Suggest(own.Table, c.model.TableNames()))
 			continue
 		} else if t.From != nil {

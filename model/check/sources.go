@@ -47,7 +47,8 @@ func (c *checker) source(u *model.Source) {
 // sourceTable completes a table that comes from a source, and reports whether it has one.
 func (c *checker) sourceTable(t *model.Table) bool {
 	from, what := t.From, "table "+t.Name
-	if from.Source = c.model.Source(from.SourceName); from.Source == nil {
+	from.Source = c.model.Source(from.SourceName)
+	if from.Source == nil {
 		var names []string
 		for _, u := range c.model.Sources {
 			names = append(names, u.Name)
@@ -76,7 +77,8 @@ func (c *checker) sourceTable(t *model.Table) bool {
 	case from.Cursor == "" && (from.Overlap != 0 || from.CompareEvery != 0):
 		c.Add(from.DeclaredAt, "%s: overlap and compare_keys_every need a `cursor`", what)
 	}
-	if complete(t); from.Cursor != "" && t.Mode == model.Append {
+	complete(t)
+	if from.Cursor != "" && t.Mode == model.Append {
 		c.Add(from.DeclaredAt, "%s: a cursor needs a `key`, to tell a changed row from a new one", what)
 	}
 	c.carriers(t)
@@ -85,7 +87,8 @@ func (c *checker) sourceTable(t *model.Table) bool {
 
 func fillIn(from *model.SourceTable, t *model.Table) {
 	u := from.Source
-	if from.Object = from.Given[ObjectSettings[u.Kind]]; u.Kind != model.Sheets && u.Kind != model.Webhook {
+	from.Object = from.Given[ObjectSettings[u.Kind]]
+	if u.Kind != model.Sheets && u.Kind != model.Webhook {
 		from.Object = cmp.Or(from.Object, t.Name)
 	}
 	if u.Kind == model.Kafka {
@@ -104,7 +107,8 @@ func complete(t *model.Table) {
 	kind := t.From.Source.Kind
 	bare := !slices.ContainsFunc(t.Columns, func(c *model.Column) bool { return !c.Drop && carries(c) == "" })
 	if kind == model.Sheets {
-		if t.Format.Delimiter, t.Format.Decimal, t.Mode = ",", ".", model.Replace; t.Key == nil {
+		t.Format.Delimiter, t.Format.Decimal, t.Mode = ",", ".", model.Replace
+		if t.Key == nil {
 			t.Mode = model.Append
 		}
 		return
@@ -147,7 +151,8 @@ func carries(c *model.Column) model.Carried {
 func carry(t *model.Table, what model.Carried, usual model.Column) *model.Column {
 	i := slices.IndexFunc(t.Columns, func(c *model.Column) bool { return carries(c) == what })
 	if i < 0 {
-		if usual.Name, usual.DeclaredAt = string(what), t.DeclaredAt; t.Column(usual.Name) != nil && what == model.CarriesState {
+		usual.Name, usual.DeclaredAt = string(what), t.DeclaredAt
+		if t.Column(usual.Name) != nil && what == model.CarriesState {
 			usual.Name = "_" + usual.Name
 		}
 		i, t.Columns = len(t.Columns), append(t.Columns, &usual)

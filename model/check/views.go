@@ -29,7 +29,8 @@ func (c *checker) views(analyst Analyst) {
 		for _, check := range t.Checks {
 			what, before := "check "+check.Name+" of "+t.Name, len(c.Problems)
 			c.once(names, "check", check.Name, check.DeclaredAt)
-			if check.Reads = c.reads(analyst, check.SQL, check.DeclaredAt, what); len(c.Problems) == before {
+			check.Reads = c.reads(analyst, check.SQL, check.DeclaredAt, what)
+			if len(c.Problems) == before {
 				if _, err := analyst.Shape(m, check.SQL); err != nil {
 					c.Add(check.DeclaredAt, "%s: %v", what, err)
 				}
@@ -40,7 +41,8 @@ func (c *checker) views(analyst Analyst) {
 
 func (c *checker) viewSettings(t *model.Table) bool {
 	v, before := t.View, len(c.Problems)
-	if t.Mode = model.Append; len(t.Key) > 0 {
+	t.Mode = model.Append
+	if len(t.Key) > 0 {
 		t.Mode = model.Upsert
 	}
 	switch {
@@ -110,7 +112,8 @@ func (c *checker) shapeView(analyst Analyst, t *model.Table) {
 	}
 	t.Columns, t.View.Conditions = shape.Columns, shape.Conditions
 	for i, column := range t.Columns {
-		if column.DeclaredAt = t.DeclaredAt; t.Column(column.Name) != column {
+		column.DeclaredAt = t.DeclaredAt
+		if t.Column(column.Name) != column {
 			c.Add(t.DeclaredAt, "view %s has two columns named %s; give column %d another name with AS", t.Name, column.Name, i+1)
 		} else if t.View.Materialize && slices.Contains(model.ReservedColumns, model.Fold(column.Name)) {
 			c.Add(t.DeclaredAt, "view %s: Dossier uses the column name %s itself; give it another with AS", t.Name, column.Name)

@@ -174,7 +174,8 @@ func (d *Diff) compareTable(old, t *model.Table, replay bool) {
 		altered = true
 	}
 	d.compareChecks(old, t)
-	if derive = derive || replay || (old.Mode == model.Append) != (t.Mode == model.Append); replay {
+	derive = derive || replay || (old.Mode == model.Append) != (t.Mode == model.Append)
+	if replay {
 		d.say("~ table %s: its events are read again", t.Name)
 	}
 	for _, c := range t.Columns {

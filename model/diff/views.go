@@ -35,7 +35,8 @@ func (d *Diff) compareViews(old, next *model.Model) {
 		}
 		switch readsRenewed := slices.ContainsFunc(next.Ancestors(t.View.Reads), func(read *model.Table) bool { return slices.Contains(renewed, read.ID) }); {
 		case before == nil || d.compareView(before, t) || readsRenewed:
-			if renewed, d.Altered = append(renewed, t.ID), append(d.Altered, t.ID); t.View.Materialize {
+			renewed, d.Altered = append(renewed, t.ID), append(d.Altered, t.ID)
+			if t.View.Materialize {
 				d.Refresh = append(d.Refresh, t.ID)
 			}
 		case slices.ContainsFunc(t.Indexes, func(o model.Index) bool { return !before.HasIndex(o.ID) }):

@@ -11,12 +11,14 @@ import (
 // secret adds NAME_env and NAME_file, and refuses NAME.
 func (r *reader) secret(known settings, name string, into *model.Secret) settings {
 	known[name+"_env"] = func(n *yaml.Node) {
-		if *into = (model.Secret{Env: r.scalar(n)}); !variableName.MatchString(into.Env) {
+		*into = (model.Secret{Env: r.scalar(n)})
+		if !variableName.MatchString(into.Env) {
 			r.fail(n, "%s_env takes the name of an environment variable, and not its value", name)
 		}
 	}
 	known[name+"_file"] = func(n *yaml.Node) {
-		if *into = (model.Secret{File: r.scalar(n)}); !strings.HasPrefix(into.File, "/") {
+		*into = (model.Secret{File: r.scalar(n)})
+		if !strings.HasPrefix(into.File, "/") {
 			r.fail(n, "%s_file takes the whole path of a file on the nodes", name)
 		}
 	}
@@ -33,7 +35,8 @@ func (r *reader) brokers(n *yaml.Node, what string, b *model.Brokers, more setti
 	more["sasl"] = r.choice(&b.SASL, "plain", "scram-sha-256", "scram-sha-512")
 	r.read(n, what, r.secret(more, "password", &b.Password))
 	// A password goes out in the clear only where the model says so.
-	if b.TLS = b.CAFile != "" || b.CertFile != "" || b.SASL != ""; encrypts != nil {
+	b.TLS = b.CAFile != "" || b.CertFile != "" || b.SASL != ""
+	if encrypts != nil {
 		b.TLS = *encrypts
 	}
 	switch {
@@ -48,7 +51,8 @@ func (r *reader) brokers(n *yaml.Node, what string, b *model.Brokers, more setti
 
 func (r *reader) google(n *yaml.Node, what string, g *model.Google, more settings) {
 	more["credentials_file"], more["endpoint"] = r.text(&g.CredentialsFile), r.text(&g.Endpoint)
-	if r.read(n, what, more); !strings.HasPrefix(g.CredentialsFile, "/") {
+	r.read(n, what, more)
+	if !strings.HasPrefix(g.CredentialsFile, "/") {
 		r.fail(n, "%s needs credentials_file, the whole path of a service account's key on the nodes", what)
 	}
 }

@@ -41,7 +41,8 @@ func (r *reader) oneOf(e entry, what, choices string, known, alternatives settin
 	for name, alternative := range alternatives {
 		known[name] = func(n *yaml.Node) { given++; alternative(n) }
 	}
-	if read(known); given != 1 {
+	read(known)
+	if given != 1 {
 		r.fail(e.key, "%s needs one of %s", what, choices)
 	}
 }
@@ -112,7 +113,8 @@ func (r *reader) conditions(into *[]model.Condition) func(*yaml.Node) {
 					r.text(&c.Values[len(c.Values)-1])(item)
 				}
 			}
-			if *into = append(*into, c); len(c.Values)+len(c.Above)+len(c.Below) == 0 {
+			*into = append(*into, c)
+			if len(c.Values)+len(c.Above)+len(c.Below) == 0 {
 				r.fail(e.key, "when: give %s a value, a list of them, or {above: …, below: …}", c.Path)
 			}
 		}
@@ -142,7 +144,8 @@ func (r *reader) channel(e entry) *model.Channel {
 		},
 	}, settings{
 		"slack": func(n *yaml.Node) {
-			if r.read(n, what, r.secret(settings{"ca_file": r.text(&c.Slack.CAFile)}, "url", &c.Slack.Hidden)); !c.Slack.IsSet() {
+			r.read(n, what, r.secret(settings{"ca_file": r.text(&c.Slack.CAFile)}, "url", &c.Slack.Hidden))
+			if !c.Slack.IsSet() {
 				r.fail(n, "%s needs url_env or url_file", what)
 			}
 		},

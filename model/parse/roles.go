@@ -14,7 +14,8 @@ func (r *reader) role(e entry) *model.Access {
 		known["rows"] = func(n *yaml.Node) {
 			for _, e := range r.entries(n, "the rows of role "+string(a.Name)) {
 				f := model.Filter{Column: r.scalar(e.key)}
-				if r.list(&f.Values)(e.value); len(f.Values) == 0 {
+				r.list(&f.Values)(e.value)
+				if len(f.Values) == 0 {
 					r.fail(e.key, "rows: give %s a value, or a list of them", f.Column)
 				}
 				a.Rows = append(a.Rows, f)

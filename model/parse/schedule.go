@@ -11,7 +11,8 @@ import (
 
 func (r *reader) interval(into *time.Duration) func(*yaml.Node) {
 	return func(n *yaml.Node) {
-		if r.period(into)(n); *into > 0 && (*into < time.Second || *into > 24*time.Hour) {
+		r.period(into)(n)
+		if *into > 0 && (*into < time.Second || *into > 24*time.Hour) {
 			r.fail(n, "every is from 1s to 1d; use `cron` for what is rarer")
 		}
 	}
@@ -23,11 +24,13 @@ func (r *reader) schedule(n *yaml.Node, what string, s *model.Schedule, more set
 	more["priority"] = r.number(&s.Priority, -100, 100)
 	more["start"] = func(n *yaml.Node) {
 		start, err := time.Parse(time.RFC3339, r.scalar(n))
-		if s.Start = start.UTC(); err != nil || start.Year() < 1970 || start.Year() > 2200 {
+		s.Start = start.UTC()
+		if err != nil || start.Year() < 1970 || start.Year() > 2200 {
 			r.fail(n, "start is a time with an offset, such as 2026-01-31T02:00:00Z")
 		}
 	}
-	switch r.read(n, what, more); {
+	r.read(n, what, more)
+	switch {
 	case s.Cron == "" && s.Timezone != "":
 		r.fail(n, "%s: timezone is for `cron`; for values without an offset, use the table's format.timezone", what)
 	case s.Cron == "":

@@ -26,7 +26,9 @@ type reader struct {
 	problems *check.Problems
 }
 
-func (r *reader) DeclaredAt(n *yaml.Node) model.Position { return model.Position{File: r.file, Line: n.Line} }
+func (r *reader) DeclaredAt(n *yaml.Node) model.Position {
+	return model.Position{File: r.file, Line: n.Line}
+}
 
 func (r *reader) fail(n *yaml.Node, format string, args ...any) {
 	r.problems.Add(r.DeclaredAt(n), format, args...)
@@ -34,7 +36,8 @@ func (r *reader) fail(n *yaml.Node, format string, args ...any) {
 
 // expand replaces aliases by what they stand for. It reports false when the budget runs out.
 func expand(n *yaml.Node, depth int, budget *int) bool {
-	if *budget--; *budget < 0 || depth > maxDepth {
+	*budget--
+	if *budget < 0 || depth > maxDepth {
 		return false
 	}
 	for i, child := range n.Content {
@@ -160,7 +163,8 @@ func (r *reader) period(into *time.Duration) func(*yaml.Node) {
 func (r *reader) number(into *int, least, most int) func(*yaml.Node) {
 	return func(n *yaml.Node) {
 		var err error
-		if *into, err = strconv.Atoi(r.scalar(n)); err != nil || *into < least || *into > most {
+		*into, err = strconv.Atoi(r.scalar(n))
+		if err != nil || *into < least || *into > most {
 			r.fail(n, "%q must be a whole number from %d to %d", n.Value, least, most)
 		}
 	}
@@ -185,7 +189,8 @@ func (r *reader) rejoinDecimals(n *yaml.Node) {
 
 func (r *reader) choice(into *string, choices ...string) func(*yaml.Node) {
 	return func(n *yaml.Node) {
-		if *into = model.Fold(r.scalar(n)); !slices.Contains(choices, *into) {
+		*into = model.Fold(r.scalar(n))
+		if !slices.Contains(choices, *into) {
 			r.fail(n, "%q is not known here; choose from %s", n.Value, strings.Join(choices, ", "))
 		}
 	}

@@ -18,7 +18,8 @@ func DocumentKey(columns []*model.Column, key []byte) string {
 	for i, c := range columns {
 		var f tuple.Field
 		f, key = tuple.Next(key)
-		if parts[i] = string(AppendText(nil, c.Type, f)); len(columns) > 1 {
+		parts[i] = string(AppendText(nil, c.Type, f))
+		if len(columns) > 1 {
 			parts[i] = escapeKeyPart.Replace(parts[i])
 		}
 	}

@@ -106,7 +106,8 @@ func (p *Parser) appendExact(dst []byte, t model.Type, text []byte) ([]byte, err
 		}
 		return tuple.AppendInt(dst, v), nil
 	}
-	if text = withLeadingSign(text); t.Kind == model.Bigint && p.DecimalMark == 0 && oneGroup.Match(text) {
+	text = withLeadingSign(text)
+	if t.Kind == model.Bigint && p.DecimalMark == 0 && oneGroup.Match(text) {
 		return dst, errTwoWays
 	}
 	n, err := p.scanNumber(text)
@@ -166,7 +167,8 @@ func (p *Parser) appendDouble(dst, text []byte) ([]byte, error) {
 			if err != nil {
 				return dst, err
 			}
-			if spelled = n.digits + "e" + strconv.Itoa(n.exponent); n.negative {
+			spelled = n.digits + "e" + strconv.Itoa(n.exponent)
+			if n.negative {
 				spelled = "-" + spelled
 			}
 		}

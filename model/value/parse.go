@@ -115,7 +115,8 @@ func CheckDepth(text []byte, limit int) error {
 		case '"':
 			i = EndOfString(text, i) - 1
 		case '{', '[':
-			if depth++; depth > limit {
+			depth++
+			if depth > limit {
 				return fmt.Errorf("nests JSON deeper than %d levels; flatten it, or raise --max-json-depth", limit)
 			}
 		case '}', ']':

@@ -75,7 +75,8 @@ func (p *Parser) appendTime(dst []byte, kind model.Kind, text []byte) ([]byte, e
 			return dst, err
 		}
 	}
-	if seconds -= int64(m.offset); seconds < firstSecond || seconds > lastSecond {
+	seconds -= int64(m.offset)
+	if seconds < firstSecond || seconds > lastSecond {
 		return dst, errors.New("falls outside the years 1 to 9999 in UTC; correct it, or list it under the column's null_if")
 	}
 	return tuple.AppendInt(dst, seconds*microsPerSec+int64(m.micros)), nil
@@ -113,7 +114,8 @@ func (m *moment) scanISO(text []byte) bool {
 	if ok := century|year|m.month|m.day >= 0; !ok || len(text) == 10 {
 		return ok
 	}
-	if m.zoned = text[len(text)-1] == 'Z'; m.zoned {
+	m.zoned = text[len(text)-1] == 'Z'
+	if m.zoned {
 		text = text[:len(text)-1]
 	} else if m.zoned = string(text[len(text)-3:]) == "+00"; m.zoned {
 		text = text[:len(text)-3]
@@ -176,13 +178,16 @@ func (p *Parser) scanSpelled(text string) (moment, error) {
 		if m.hour > 12 {
 			return m, errNotDate
 		}
-		if m.hour %= 12; half == "pm" {
+		m.hour %= 12
+		if half == "pm" {
 			m.hour += 12
 		}
 	}
 	zone := strings.ReplaceAll(match[10], ":", "")
-	if m.zoned = zone != ""; m.zoned && (zone[0] == '+' || zone[0] == '-') {
-		if m.offset = atoi(zone[1:3])*3600 + atoi(zone[3:])*60; zone[0] == '-' {
+	m.zoned = zone != ""
+	if m.zoned && (zone[0] == '+' || zone[0] == '-') {
+		m.offset = atoi(zone[1:3])*3600 + atoi(zone[3:])*60
+		if zone[0] == '-' {
 			m.offset = -m.offset
 		}
 	}

@@ -13,7 +13,8 @@ func EndOfValue(text []byte, i int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 		case ',':
@@ -35,7 +36,8 @@ func Children(text []byte) iter.Seq2[[]byte, []byte] {
 				i += len(name) + len(":")
 			}
 			start := i
-			if i = EndOfValue(text, i); !yield(name, text[start:i]) {
+			i = EndOfValue(text, i)
+			if !yield(name, text[start:i]) {
 				return
 			}
 		}

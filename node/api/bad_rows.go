@@ -44,7 +44,8 @@ func (s *Server) listBadValues(r *request) error {
 		entries, err := s.view(r).Rows(d, archive).Page(skip, limit)
 		if d.Status == catalog.Rejected && skip == 0 {
 			var refused *quarantine.Entry
-			if refused, err = (convert.Job{Model: r.State.Model(), Limits: s.Limits}).RefusedRow(archive, d); refused != nil {
+			refused, err = (convert.Job{Model: r.State.Model(), Limits: s.Limits}).RefusedRow(archive, d)
+			if refused != nil {
 				entries = []*quarantine.Entry{refused}
 			}
 		}

@@ -24,7 +24,8 @@ func whileConnected(ctx context.Context, conn net.Conn) (context.Context, func()
 		for err == nil && ctx.Err() == nil {
 			time.Sleep(hangUpCheckEvery)
 			polled := []unix.PollFd{{Events: unix.POLLRDHUP}}
-			if err = socket.Control(func(fd uintptr) { polled[0].Fd = int32(fd); _, _ = unix.Poll(polled, 0) }); polled[0].Revents != 0 {
+			err = socket.Control(func(fd uintptr) { polled[0].Fd = int32(fd); _, _ = unix.Poll(polled, 0) })
+			if polled[0].Revents != 0 {
 				break
 			}
 		}

@@ -14,7 +14,8 @@ func (s *Server) allowOrigin(ctx *fasthttp.RequestCtx) (answered bool) {
 		return false
 	}
 	header, origin := &ctx.Response.Header, string(ctx.Request.Header.Peek("Origin"))
-	if header.Set("Vary", "Origin"); !slices.Contains(s.Origins, origin) {
+	header.Set("Vary", "Origin")
+	if !slices.Contains(s.Origins, origin) {
 		return false
 	}
 	header.Set("Access-Control-Allow-Origin", origin)

@@ -64,7 +64,8 @@ func (s *Server) getDocument(r *request) error {
 	if err != nil {
 		return err
 	}
-	if s.noteFreshness(r); reshape != nil {
+	s.noteFreshness(r)
+	if reshape != nil {
 		document.Body = reshape(document.Body)
 		document.Hash = xxhash.Sum64(document.Body)
 	}

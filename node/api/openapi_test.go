@@ -34,7 +34,8 @@ func TestTheOpenAPIFileHasExactlyTheRoutesAndTheirTypes(t *testing.T) {
 		delete(file.Paths[path], method)
 	}
 	for path, left := range file.Paths {
-		if delete(left, "parameters"); len(left) > 0 {
+		delete(left, "parameters")
+		if len(left) > 0 {
 			t.Errorf("%s has no route for %v", path, slices.Collect(maps.Keys(left)))
 		}
 	}

@@ -56,7 +56,8 @@ func problemOf(err error) *client.Problem {
 	} else if refusal, ok := errors.AsType[*lookup.Unservable](err); ok {
 		status = lookupStatuses[refusal.Reason]
 	} else if unrouted, ok := errors.AsType[*model.RouteError](err); ok {
-		if status = fasthttp.StatusUnprocessableEntity; unrouted.Forbidden {
+		status = fasthttp.StatusUnprocessableEntity
+		if unrouted.Forbidden {
 			status = fasthttp.StatusForbidden
 		}
 	}

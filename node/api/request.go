@@ -167,7 +167,8 @@ func (s *Server) do(r *request, command plan.Command) (uint64, error) {
 
 // waitIfAsked moves the request on to a state that satisfies the condition, if it has ?wait=true.
 func (s *Server) waitIfAsked(r *request, condition func(*state.State) bool) (asked bool, err error) {
-	if asked, err = r.flag("wait"); asked {
+	asked, err = r.flag("wait")
+	if asked {
 		// A node that is cut off would wait for what it cannot hear of. The answer shows how far things are.
 		for started, timeout := time.Now(), context.DeadlineExceeded; errors.Is(timeout, context.DeadlineExceeded) && time.Since(started) < longestWait; {
 			if s.Coordinator.LeaderSilence() > longestSilence {

@@ -133,7 +133,8 @@ func (s *Server) admit(ctx *fasthttp.RequestCtx) (*request, *route, error) {
 	found, err := r.findRoute(segments)
 	if len(segments) > 1 && segments[1] == "v1" {
 		var unknown error
-		if r.Caller, unknown = s.Auth.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), cmp.Or(found, &route{reads: auth.Local}).reads); unknown != nil {
+		r.Caller, unknown = s.Auth.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), cmp.Or(found, &route{reads: auth.Local}).reads)
+		if unknown != nil {
 			return nil, found, unknown
 		}
 	}

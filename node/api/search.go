@@ -37,7 +37,8 @@ func reshaper(r *request) (func([]byte) []byte, error) {
 		selection, err = lookup.Select(d, strings.Split(fields, ","))
 	}
 	return func(body []byte) []byte {
-		if body = selection.Apply(nil, body); numbers != "" {
+		body = selection.Apply(nil, body)
+		if numbers != "" {
 			return lookup.QuoteNumbers(nil, body)
 		}
 		return body
@@ -106,7 +107,8 @@ func (s *Server) getKeys(r *request, l lookup.Request, keys [][]byte, answer *cl
 	for _, key := range keys {
 		found, err := s.Lookups.Get(r.reads, l, value.DocumentKeyParts(d.KeyColumns, string(key)), nil)
 		keyed := client.Keyed{Key: string(key), Document: found.Body}
-		if bytes += len(found.Body); bytes > mostKeysBytes {
+		bytes += len(found.Body)
+		if bytes > mostKeysBytes {
 			return problem(fasthttp.StatusRequestEntityTooLarge, "these documents are over 64 MiB together; ask for fewer")
 		} else if errors.As(err, new(*lookup.Unservable)) {
 			keyed.Error = problemOf(err)
@@ -179,7 +181,8 @@ func (s *Server) getDifference(r *request) error {
 		if err != nil {
 			return err
 		}
-		if sides[i] = found.Body; reshape != nil {
+		sides[i] = found.Body
+		if reshape != nil {
 			sides[i] = reshape(found.Body)
 		}
 	}

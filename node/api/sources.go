@@ -28,7 +28,8 @@ func (s *Server) steerSource(r *request) error {
 		if t.From == nil {
 			continue
 		}
-		if choices = append(choices, t.Name); t == named || ((named == nil || named.From == nil) && model.SameName(t.From.SourceName, r.values[0])) {
+		choices = append(choices, t.Name)
+		if t == named || ((named == nil || named.From == nil) && model.SameName(t.From.SourceName, r.values[0])) {
 			tables, command.Connectors = append(tables, t.Name), append(command.Connectors, model.ConnectorOf(t.ID))
 		}
 	}

@@ -52,13 +52,15 @@ func (s *Server) postSQL(r *request) error {
 		return err
 	}
 	rows := newRowStream(result, format == "csv", cancel)
-	if rows.fill(heldBytes); result.Ended() && result.Err() != nil {
+	rows.fill(heldBytes)
+	if result.Ended() && result.Err() != nil {
 		_ = rows.Close()
 		return result.Err()
 	}
 	s.noteFreshness(r)
 	r.Response.Header.Set("X-Content-Type-Options", "nosniff")
-	if r.SetContentType("application/json"); rows.csv != nil {
+	r.SetContentType("application/json")
+	if rows.csv != nil {
 		r.SetContentType("text/csv; charset=utf-8")
 	}
 	r.SetStatusCode(fasthttp.StatusOK)
@@ -134,7 +136,8 @@ func (s *rowStream) appendCell(dst []byte, i int) []byte {
 }
 
 func (s *rowStream) Read(p []byte) (int, error) {
-	if s.fill(len(p)); s.ready.Len() > 0 {
+	s.fill(len(p))
+	if s.ready.Len() > 0 {
 		return s.ready.Read(p)
 	} else if s.csv != nil && s.Err() != nil { // CSV has no place for an error, so the answer is broken off
 		return 0, errors.New("the query failed")

@@ -41,7 +41,8 @@ func (s *Server) postToken(r *request) error {
 		if err := checkSender(r, wanted.Sender); err != nil {
 			return err
 		}
-		if wanted.Role = cmp.Or(wanted.Role, model.Loader); wanted.Role != model.Loader {
+		wanted.Role = cmp.Or(wanted.Role, model.Loader)
+		if wanted.Role != model.Loader {
 			return problem(fasthttp.StatusUnprocessableEntity, "a sender's token has the role loader")
 		}
 	}

@@ -68,7 +68,8 @@ func (s *Server) getLineage(r *request) error {
 	}
 	edges := slices.DeleteFunc(append([]model.Edge{}, r.State.Model().Edges()...), func(e model.Edge) bool { return hidden(e.From) || hidden(e.To) })
 	if name := r.query("of"); name != "" {
-		if edges = model.Lineage(edges, name); len(edges) == 0 {
+		edges = model.Lineage(edges, name)
+		if len(edges) == 0 {
 			return r.notFound("nothing leads to or from %q; give a sender, table, view or document, or one of its columns, as `dossier dictionary` lists them", name)
 		}
 	}

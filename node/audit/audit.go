@@ -69,7 +69,8 @@ func (l *Log) add(e Entry, more tally) {
 	if found && before.first.Before(more.first) {
 		more.first = before.first
 	}
-	if l.waiting[e] = (tally{more.first, before.times + more.times}); len(l.waiting) == mostWaiting/4 {
+	l.waiting[e] = (tally{more.first, before.times + more.times})
+	if len(l.waiting) == mostWaiting/4 {
 		l.hurry()
 	}
 }
@@ -98,7 +99,8 @@ func (l *Log) Flush(ctx context.Context) {
 	l.mu.Lock()
 	written := l.written
 	l.mu.Unlock()
-	if l.hurry(); written != nil {
+	l.hurry()
+	if written != nil {
 		select {
 		case <-written:
 		case <-ctx.Done():

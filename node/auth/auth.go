@@ -65,7 +65,8 @@ func (g *Service) Identify(ctx context.Context, header []byte, from net.Addr, re
 	if tcp, ok := from.(*net.TCPAddr); ok {
 		c.Address = tcp.AddrPort().Addr().Unmap()
 	}
-	if c.State = g.Coordinator.State(); reads == Local {
+	c.State = g.Coordinator.State()
+	if reads == Local {
 		c.Token, err = g.authenticate(ctx, c.State, header)
 	}
 	if reads != Local || err != nil || g.Health.KnowsAccess(c.State) != nil {
@@ -80,7 +81,8 @@ func (g *Service) Identify(ctx context.Context, header []byte, from net.Addr, re
 	} else if err != nil {
 		return c, &UnknownError{err}
 	}
-	if c.Access = c.State.Model().Access(c.Role); c.State.Cluster.Unconfirmed && !c.Access.May(model.Administer) {
+	c.Access = c.State.Model().Access(c.Role)
+	if c.State.Cluster.Unconfirmed && !c.Access.May(model.Administer) {
 		return c, health.ErrUnconfirmed
 	}
 	return c, nil

@@ -31,7 +31,8 @@ func TestAPassEndsInTimeAndCannotBeRenewedOrForged(t *testing.T) {
 		t.Error("another cluster's pass was taken")
 	}
 	replaced, _ := New("id", "name", model.Admin, 0)
-	if s.Tokens.Put(token.ID, &replaced); opened(session, time.Hour) != nil {
+	s.Tokens.Put(token.ID, &replaced)
+	if opened(session, time.Hour) != nil {
 		t.Error("a pass outlasts its token")
 	}
 }

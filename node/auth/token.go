@@ -37,7 +37,8 @@ func New(id, name string, role model.Role, ttl time.Duration) (catalog.Token, st
 // Authenticate finds the token that an Authorization header presents.
 func Authenticate(s *state.State, header []byte, now time.Time) (*catalog.Token, error) {
 	scheme, text, _ := bytes.Cut(header, []byte(" "))
-	if text = bytes.TrimSpace(text); !bytes.EqualFold(scheme, []byte("Bearer")) || len(text) == 0 {
+	text = bytes.TrimSpace(text)
+	if !bytes.EqualFold(scheme, []byte("Bearer")) || len(text) == 0 {
 		return nil, errors.New("send a token as `Authorization: Bearer TOKEN`; the first one is in admin.token, in the node's data folder")
 	}
 	id, _, _ := bytes.Cut(bytes.TrimPrefix(text, []byte(prefix)), []byte("_"))

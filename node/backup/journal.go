@@ -111,7 +111,8 @@ func (j *Journal) Write(ctx context.Context, s *state.State, term uint64) error 
 	if err := j.Owns(ctx); err != nil {
 		return err
 	}
-	if j.written, j.term, j.steps = s, term, j.steps+1; b.Entry.Base == 0 {
+	j.written, j.term, j.steps = s, term, j.steps+1
+	if b.Entry.Base == 0 {
 		j.steps, j.wholeAt = 0, time.Now()
 		j.whole.Store(new(positionOf(s)))
 	}

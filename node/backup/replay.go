@@ -42,7 +42,8 @@ func Replay(ctx context.Context, l lake.Lake) (Latest, error) {
 		}
 		base := state.New()
 		if err == nil && b.Entry.Base != 0 {
-			if base = states[position{s.epoch, b.Entry.Base}]; base == nil {
+			base = states[position{s.epoch, b.Entry.Base}]
+			if base == nil {
 				err = fmt.Errorf("the file that ends in to-%d, which comes before it, is missing or damaged", b.Entry.Base)
 			}
 		}

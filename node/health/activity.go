@@ -58,7 +58,8 @@ func rowsTakenIn(before, now *state.State) (rows int64) {
 func (a *Activity) note(at time.Time, backlog client.Backlog, rows int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if at = at.UTC().Truncate(time.Minute); len(a.minutes) == 0 || at.After(a.minutes[len(a.minutes)-1].At) {
+	at = at.UTC().Truncate(time.Minute)
+	if len(a.minutes) == 0 || at.After(a.minutes[len(a.minutes)-1].At) {
 		a.minutes = append(a.minutes[max(0, len(a.minutes)+1-keptMinutes):], client.Minute{At: at})
 	}
 	m := &a.minutes[len(a.minutes)-1]

@@ -40,7 +40,8 @@ func connectorOf(f *model.Connector, flow *catalog.Connector, node string) clien
 		shown.NextAt = flow.NextAt
 	}
 	if lag := max(0, time.Since(flow.CurrentAt).Round(time.Millisecond).Seconds()); !flow.CurrentAt.IsZero() {
-		if shown.LagSeconds = &lag; f.Schedule == nil && shown.State == client.FlowRunning && flow.Behind == 0 && flow.Position != nil {
+		shown.LagSeconds = &lag
+		if f.Schedule == nil && shown.State == client.FlowRunning && flow.Behind == 0 && flow.Position != nil {
 			lag = 0
 		}
 	}

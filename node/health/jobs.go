@@ -24,7 +24,8 @@ func Jobs(s *state.State) []client.Job {
 func RunningJob(s *state.State, job *catalog.Job) client.Job {
 	shown := client.Job{JobSummary: job.JobSummary, Status: client.JobRunning}
 	for task := range s.TasksOf(job.ID) {
-		if shown.Retries += task.Failures; task.Result != nil {
+		shown.Retries += task.Failures
+		if task.Result != nil {
 			shown.TasksDone, shown.Tally = shown.TasksDone+1, shown.Tally.Plus(task.Result.Tally)
 		} else if task.Failures > 0 {
 			shown.Status, shown.LastRetry = client.JobRetrying, task.Error

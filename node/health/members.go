@@ -45,7 +45,8 @@ func (m *Monitor) members() (members []member) {
 		if heard {
 			n.LastContact = time.Now().Add(-contact.Silence).UTC()
 		}
-		if n.up, _ = c.Heard(node.ID); led && node.ID != c.Node {
+		n.up, _ = c.Heard(node.ID)
+		if led && node.ID != c.Node {
 			n.up = node.Present() && heard && contact.Silence < c.Lease/2
 		}
 		if led && node.ID == c.Leader() {

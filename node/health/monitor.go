@@ -160,7 +160,8 @@ func (m *Monitor) Heartbeat() coordinator.Heartbeat {
 	p := coordinator.Heartbeat{NodeInfo: m.Self, Version: m.Version, Format: catalog.StateFormat.Latest()}
 	p.FreeBytes, p.TotalBytes, _ = lake.Space(m.Spool) // the disk check reports a failure
 	checks := m.ownChecks()
-	if p.Fit = checks[0].OK && checks[2].OK; checks[1].OK {
+	p.Fit = checks[0].OK && checks[2].OK
+	if checks[1].OK {
 		p.Store = *m.storeLabel.Load()
 	}
 	for _, check := range checks {

@@ -69,7 +69,8 @@ func (m *Monitor) watch(ctx context.Context, name string, p *probe, check func(c
 			return err
 		}
 		pause := probeEvery
-		if note(err); err != nil {
+		note(err)
+		if err != nil {
 			pause = reprobeAfter
 		}
 		select {

@@ -246,7 +246,8 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if m.storeAccess.Store(access.Stamp); access.Stamp < cluster.Access && m.ownsLake.Load() {
+	m.storeAccess.Store(access.Stamp)
+	if access.Stamp < cluster.Access && m.ownsLake.Load() {
 		return m.writeStore(ctx, accessKey, cluster.Access, "")
 	}
 	return nil

@@ -107,7 +107,8 @@ func (in *Intake) doWithLookup(ctx context.Context, command plan.Command, recall
 		if err != nil {
 			return err
 		}
-		if *recall = (plan.FingerprintLookup{Archived: s.Cluster.Archived, Found: archive.Fingerprints(delivery.FingerprintNames(s.Model(), d))}); archive.Work.Err() == nil {
+		*recall = (plan.FingerprintLookup{Archived: s.Cluster.Archived, Found: archive.Fingerprints(delivery.FingerprintNames(s.Model(), d))})
+		if archive.Work.Err() == nil {
 			id, err = in.do(ctx, command)
 		}
 		return err

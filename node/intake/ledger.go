@@ -21,7 +21,8 @@ func (in *Intake) ReadLedger(ctx context.Context, read func(*state.State, ledger
 		s := in.Coordinator.State()
 		var readErr error
 		err := in.Files.Read(ctx, func(w *table.Workspace) { readErr = read(s, ledger.Reader{Work: w, Archive: s.Archive()}) })
-		if err = cmp.Or(err, readErr); err == nil || ctx.Err() != nil || in.Coordinator.State().Tables.Get(catalog.LedgerTable) == s.Tables.Get(catalog.LedgerTable) {
+		err = cmp.Or(err, readErr)
+		if err == nil || ctx.Err() != nil || in.Coordinator.State().Tables.Get(catalog.LedgerTable) == s.Tables.Get(catalog.LedgerTable) {
 			return err
 		}
 	}
@@ -108,7 +109,8 @@ func (in *Intake) retryCaptured(ctx context.Context, d *catalog.Delivery, archiv
 func (in *Intake) Revert(ctx context.Context, id uint64) error {
 	var command plan.Revert
 	_, err := in.doWithLookup(ctx, plan.Command{Revert: &command}, &command.FingerprintLookup, func(archive ledger.Reader) (*catalog.Delivery, error) {
-		if command.Delivery = findDelivery(in.Coordinator.State(), archive, id); command.Delivery == nil {
+		command.Delivery = findDelivery(in.Coordinator.State(), archive, id)
+		if command.Delivery == nil {
 			return nil, ErrNoDelivery
 		}
 		return command.Delivery, nil

@@ -51,7 +51,8 @@ func (o SFTPBackend) Take(ctx context.Context, sender *model.Sender, name, local
 	}
 	var refusal error
 	if isManifest := matches(sender.Manifest); isManifest || matches(sender.Marker) {
-		if refusal = o.closeBatch(ctx, sender.Name, name, local, isManifest); !errors.As(refusal, new(*catalog.Problem)) {
+		refusal = o.closeBatch(ctx, sender.Name, name, local, isManifest)
+		if !errors.As(refusal, new(*catalog.Problem)) {
 			return refusal
 		}
 	}
@@ -62,7 +63,8 @@ func (o SFTPBackend) Take(ctx context.Context, sender *model.Sender, name, local
 		return err
 	}
 	command := plan.Land{By: catalog.BySFTP(sender.Name)}
-	if refusal = cmp.Or(refusal, err); refusal != nil {
+	refusal = cmp.Or(refusal, err)
+	if refusal != nil {
 		command.Problem = &catalog.Problem{Reason: refusal.Error()}
 	} else if sender.Marker != "" || sender.Manifest != "" {
 		return o.stage(ctx, upload)

@@ -70,7 +70,8 @@ func (in *Intake) Begin(ctx context.Context) (*table.Workspace, func()) {
 
 func (p *port) Commit(ctx context.Context, parts []catalog.Part, progress []catalog.Progress) (err error) {
 	var advance *plan.Advance
-	if p.step++; p.fence != 0 {
+	p.step++
+	if p.fence != 0 {
 		advance = &plan.Advance{Assignment: p.fence, Step: p.step, Progress: progress}
 	}
 	if name := p.assignment.Source.Name; parts != nil {

@@ -56,7 +56,8 @@ func (s statusCollector) collectNode(g gauges, h client.Health) {
 	for _, check := range s.Readiness(false).Checks {
 		g.set("ready", "1 if this check of /readyz passes.", truth(check.OK), "check", check.Name)
 	}
-	if g.set("leader", "1 if this node leads.", truth(h.Leader == h.Node)); h.Leader == h.Node {
+	g.set("leader", "1 if this node leads.", truth(h.Leader == h.Node))
+	if h.Leader == h.Node {
 		g.setTime("backup", "When the lake's backup last had all the state. Only the leader has this.", s.Coordinator.JournaledAt())
 	}
 	own := s.Heartbeat()

@@ -34,7 +34,8 @@ func (c *session) setPortal(name string, p *portal) {
 	if before := c.portals[name]; before != nil && before.done != nil {
 		before.done()
 	}
-	if delete(c.portals, name); p != nil {
+	delete(c.portals, name)
+	if p != nil {
 		c.portals[name] = p
 	}
 }
@@ -83,12 +84,14 @@ func (c *session) start(p *portal) (err error) {
 	if p.started {
 		return p.refusal
 	}
-	if p.started = true; p.text == "" && p.cursor.name != "" {
+	p.started = true
+	if p.text == "" && p.cursor.name != "" {
 		return c.startCursorCommand(p)
 	} else if p.text == "" {
 		return p.refusal
 	}
-	if p.result, p.done, err = c.query(sql.Request{Text: p.text, Parameters: p.parameters}); err != nil || p.columns == nil {
+	p.result, p.done, err = c.query(sql.Request{Text: p.text, Parameters: p.parameters})
+	if err != nil || p.columns == nil {
 		return err
 	}
 	if !slices.EqualFunc(p.columns, p.result.Columns, func(a, b engine.Column) bool { return a.Name == b.Name || len(p.parameters) > 0 }) {
@@ -134,8 +137,10 @@ func (c *session) execute(p *portal, mostRows uint32) error {
 			}
 			unsent += 4 + len(text)
 		}
-		if c.wire.Send(row); unsent > flushBytes {
-			if unsent = 0; c.flush() != nil {
+		c.wire.Send(row)
+		if unsent > flushBytes {
+			unsent = 0
+			if c.flush() != nil {
 				return errHangUp
 			}
 		}

@@ -62,7 +62,8 @@ func (s *Server) refuseConnection(ctx context.Context, conn net.Conn) {
 func (s *Server) serveConnection(ctx context.Context, conn net.Conn) {
 	c := &session{Server: s, ctx: ctx, conn: conn, types: pgtype.NewMap(), statements: map[string]*statement{}, portals: map[string]*portal{}}
 	defer func() {
-		if c.closePortals(); recover() != nil {
+		c.closePortals()
+		if recover() != nil {
 			s.Log.Error("a SQL session crashed", "stack", string(debug.Stack()))
 		}
 	}()

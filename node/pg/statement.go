@@ -39,7 +39,8 @@ func newStatement(text string, oids []uint32) *statement {
 	if len(parts) == 0 {
 		return &statement{}
 	}
-	if s.tag, s.cursor = readCursorCommand(parts[0]); s.tag != "" && len(parts) == 1 {
+	s.tag, s.cursor = readCursorCommand(parts[0])
+	if s.tag != "" && len(parts) == 1 {
 		s.text = ""
 		return s
 	}

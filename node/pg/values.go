@@ -42,7 +42,8 @@ func (c *session) convert(oid uint32, from int16, value []byte) ([]byte, error) 
 }
 
 func (c *session) parameter(oid uint32, format int16, sent []byte) (p syntax.Parameter, err error) {
-	if p.DuckType = duckTypes[oid]; sent == nil {
+	p.DuckType = duckTypes[oid]
+	if sent == nil {
 		return p, nil
 	}
 	if format == pgproto3.BinaryFormat {
@@ -63,7 +64,8 @@ func (c *session) parameter(oid uint32, format int16, sent []byte) (p syntax.Par
 		if !ok {
 			return p, nil
 		}
-		if p.DuckType = cmp.Or(duckTypes[array.ElementType.OID], "VARCHAR") + "[]"; oid == pgtype.NumericArrayOID {
+		p.DuckType = cmp.Or(duckTypes[array.ElementType.OID], "VARCHAR") + "[]"
+		if oid == pgtype.NumericArrayOID {
 			p.DuckType = "DECIMAL(38,18)[]"
 		}
 	}

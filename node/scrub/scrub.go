@@ -159,7 +159,8 @@ func (c *Check) checkPacked(file catalog.File, as catalog.Damage) {
 	var own error
 	ofLedger := c.Work.Read(c.Work.Context(), func(work *table.Workspace) {
 		var local *os.File
-		if local, own = (ledger.Reader{Work: work, Archive: c.State.Archive()}).Open(file); own == nil {
+		local, own = (ledger.Reader{Work: work, Archive: c.State.Archive()}).Open(file)
+		if own == nil {
 			own = local.Close()
 		}
 	})

@@ -70,7 +70,8 @@ func (w *Worker) Run(ctx context.Context) {
 		s, changed := w.Coordinator.Watch()
 		mine, self := map[uint64]context.CancelFunc{}, s.Nodes.Get(w.Node)
 		start := func(fence uint64, run func(context.Context)) {
-			if mine[fence] = running[fence]; mine[fence] == nil {
+			mine[fence] = running[fence]
+			if mine[fence] == nil {
 				attemptCtx, cancel := context.WithCancel(ctx)
 				mine[fence] = cancel
 				attempts.Go(func() { run(attemptCtx) })

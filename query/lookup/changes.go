@@ -54,7 +54,8 @@ type Changed struct {
 func (c *Changed) AppendJSON(dst []byte, name string, more []byte) []byte {
 	dst = value.AppendString(append(value.AppendString(append(dst, `{"name":`...), name), `,"key":`...), c.Key)
 	dst = c.At.AppendFormat(append(dst, `,"at":"`...), "2006-01-02T15:04:05.000Z")
-	if dst = fmt.Appendf(dst, `","removed":%t`, c.Body == nil); c.Body != nil {
+	dst = fmt.Appendf(dst, `","removed":%t`, c.Body == nil)
+	if c.Body != nil {
 		dst = append(append(dst, `,"document":`...), c.Body...)
 	}
 	if c.Unservable != nil {
@@ -97,7 +98,8 @@ func (s *Service) copy(ctx context.Context, r Request, d *model.Document, at Pos
 		return nil, Position{Stamp: at.Stamp}, nil
 	}
 	for _, record := range records {
-		if at.After = record.Key; !r.mayKnowKey(record) {
+		at.After = record.Key
+		if !r.mayKnowKey(record) {
 			continue
 		}
 		shown, err := s.present(r, d, record, nil)
@@ -163,7 +165,8 @@ func (s *Service) compareUnder(ctx context.Context, r Request, under *model.Mode
 	}
 	c.Before, c.Unservable = nil, nil
 	shown, err := s.read(ctx, r, d, c.Key, uint64(c.At.UnixMilli()), nil)
-	if c.Body = shown.Body; errors.As(err, new(*Unservable)) {
+	c.Body = shown.Body
+	if errors.As(err, new(*Unservable)) {
 		return false, nil
 	}
 	return true, err
@@ -181,12 +184,14 @@ func (s *Service) compare(ctx context.Context, r Request, d *model.Document, c *
 			return false, err
 		}
 	}
-	if c.Body, c.Before, c.Unservable = sides[0].Body, sides[1].Body, refusals[0]; bytes.Equal(c.Body, c.Before) && (refusals[0] == nil) == (refusals[1] == nil) {
+	c.Body, c.Before, c.Unservable = sides[0].Body, sides[1].Body, refusals[0]
+	if bytes.Equal(c.Body, c.Before) && (refusals[0] == nil) == (refusals[1] == nil) {
 		return false, nil
 	}
 	r.give(Document{hasPII: sides[0].hasPII})
 	var err error
-	if c.Now, c.Last = c.Body, c.Before; c.Body != nil && c.Before == nil && sides[1].Modified.UnixMilli() > 0 {
+	c.Now, c.Last = c.Body, c.Before
+	if c.Body != nil && c.Before == nil && sides[1].Modified.UnixMilli() > 0 {
 		c.Last, err = s.lastBody(ctx, r, d, c.Key, uint64(c.At.UnixMilli())-1)
 	}
 	return true, err
@@ -201,7 +206,8 @@ func (s *Service) lastBody(ctx context.Context, r Request, d *model.Document, ke
 		} else if err != nil {
 			return nil, err
 		}
-		if record.Release(); record.State == store.Conflict || record.State == store.TooLarge {
+		record.Release()
+		if record.State == store.Conflict || record.State == store.TooLarge {
 			asOf = record.Stamp - 1
 			continue
 		}

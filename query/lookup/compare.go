@@ -51,7 +51,8 @@ func compareObjects(changes []Change, outer Change) []Change {
 	for side, text := range [][]byte{outer.After, outer.Before} {
 		for quoted, inner := range value.Children(text) {
 			var name string
-			if _ = json.Unmarshal(quoted, &name); sides[name] == nil {
+			_ = json.Unmarshal(quoted, &name)
+			if sides[name] == nil {
 				names, sides[name] = append(names, name), &Change{Path: strings.TrimPrefix(outer.Path+"."+name, "."), parts: outer.parts + "." + name}
 			}
 			if side == 0 {
@@ -79,7 +80,8 @@ func unmatched(array, other []byte) (left []element) {
 		counts[string(text)]++
 	}
 	for _, text := range value.Children(array) {
-		if counts[string(text)]--; counts[string(text)] < 0 {
+		counts[string(text)]--
+		if counts[string(text)] < 0 {
 			left = append(left, element{place, text})
 		}
 		place++

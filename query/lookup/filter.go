@@ -65,7 +65,8 @@ func (s *rowFilter) object(dst, text []byte, i int) (_ []byte, end int, passed b
 	for _, member := range s.members {
 		from := value.EndOfString(text, i+1) + len(":")
 		dst = append(dst, text[i:from]...)
-		if dst, i = member.inner.value(dst, text, from); member.allowed != nil && !slices.Contains(member.allowed, string(text[from:i])) {
+		dst, i = member.inner.value(dst, text, from)
+		if member.allowed != nil && !slices.Contains(member.allowed, string(text[from:i])) {
 			return dst[:kept], value.EndOfValue(text, start), false
 		}
 	}
@@ -80,14 +81,16 @@ func (s *rowFilter) value(dst, text []byte, i int) (_ []byte, end int) {
 		end = value.EndOfValue(text, i)
 		return append(dst, text[i:end]...), end
 	case text[i] == '{':
-		if dst, end, passed = s.object(dst, text, i); !passed {
+		dst, end, passed = s.object(dst, text, i)
+		if !passed {
 			dst = append(dst, "null"...)
 		}
 		return dst, end
 	}
 	dst = append(dst, '[')
 	for text[i] != ']' {
-		if dst, i, passed = s.object(dst, text, i+1); passed {
+		dst, i, passed = s.object(dst, text, i+1)
+		if passed {
 			dst = append(dst, ',')
 		}
 	}

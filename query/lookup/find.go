@@ -56,7 +56,8 @@ func (r Request) conditions(d *model.Document, prefixes map[string]string) (cond
 		if r.SearchModel == nil || r.SearchModel.Document(d.Name) == nil || !slices.ContainsFunc(r.SearchModel.Document(d.Name).Find, field.Equal) {
 			return nil, refuse(NotBuilt, "the index for %s is being built; try again shortly, and see `dossier jobs`", field.Name)
 		}
-		if conditions = append(conditions, condition{field, search.Fold(prefixes[name])}); search.Fold(prefixes[name]) == "" {
+		conditions = append(conditions, condition{field, search.Fold(prefixes[name])})
+		if search.Fold(prefixes[name]) == "" {
 			return nil, refuse(BadKey, "give %s the start of a value", field.Name)
 		}
 	}

@@ -91,7 +91,8 @@ type Document struct {
 
 // Admit checks all that needs no key, and gives the stamp to read as of.
 func (s *Service) Admit(r Request) (d *model.Document, asOf uint64, err error) {
-	if d = r.Rules.Active.Document(r.Document); d == nil || !r.Access.Reads(d.Name) {
+	d = r.Rules.Active.Document(r.Document)
+	if d == nil || !r.Access.Reads(d.Name) {
 		names := slices.DeleteFunc(r.Rules.Active.DocumentNames(), func(name string) bool { return !r.Access.Reads(name) })
 		return nil, 0, refuse(NotFound, "the model has no document %q that role %s may read; %s", r.Document, r.Access.Name, model.Suggest(r.Document, names))
 	}
@@ -230,7 +231,8 @@ func (s *Service) present(r Request, d *model.Document, record store.Record, buf
 	body, m := record.Body, screen.mask
 	if screen.rowFilter != nil {
 		var passed bool
-		if body, _, passed = screen.rowFilter.object(nil, body, 0); !passed {
+		body, _, passed = screen.rowFilter.object(nil, body, 0)
+		if !passed {
 			return s.present(r, d, store.Record{State: store.Removed}, nil)
 		}
 	}
@@ -240,7 +242,8 @@ func (s *Service) present(r Request, d *model.Document, record store.Record, buf
 	} else if r.Access.PII {
 		m = nil
 	}
-	if shown.Body = m.apply(buffer[:0], body); m != nil || screen.rowFilter != nil {
+	shown.Body = m.apply(buffer[:0], body)
+	if m != nil || screen.rowFilter != nil {
 		shown.Hash = xxhash.Sum64(shown.Body)
 	}
 	if record.State == store.Conflict {
@@ -290,7 +293,8 @@ func (s *Service) Export(ctx context.Context, r Request, after string) (page Pag
 	records, err := s.store(r).Scan(ctx, d.Name, store.Scan{After: after, AsOf: asOf})
 	var buffer []byte
 	for _, record := range records {
-		if page.Last = record.Key; record.State == store.Removed {
+		page.Last = record.Key
+		if record.State == store.Removed {
 			continue
 		}
 		if !r.mayKnowKey(record) {

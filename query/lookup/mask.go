@@ -75,7 +75,8 @@ func (p *maskPass) value(m *mask, i int) int {
 	}
 	for _, member := range m.members {
 		start := value.EndOfString(p.text, i+1) + len(":")
-		if i = p.value(member.inner, start); member.hidden {
+		i = p.value(member.inner, start)
+		if member.hidden {
 			p.out, p.copied = append(append(p.out, p.text[p.copied:start]...), "null"...), i
 		}
 	}

@@ -46,7 +46,8 @@ func (s *Service) Versions(ctx context.Context, r Request, key []string, limit i
 		}
 		store.ClaimOf(ctx).Retain(len(later.Body))
 		var earlier Document
-		if earlier, err = s.version(ctx, r, d, stored, uint64(later.Modified.UnixMilli()-1)); err == nil && !bytes.Equal(earlier.Body, later.Body) {
+		earlier, err = s.version(ctx, r, d, stored, uint64(later.Modified.UnixMilli()-1))
+		if err == nil && !bytes.Equal(earlier.Body, later.Body) {
 			v := Version{At: later.Modified, Removed: later.Body == nil}
 			if earlier.Body != nil && later.Body != nil {
 				v.Changes = Compare(earlier.Body, later.Body)

@@ -52,7 +52,8 @@ func (a *analyst) parse(text string) (parsed *syntax.Query, err error) {
 			return nil, a.note(err)
 		}
 	}
-	if parsed, err = syntax.Parse(a.session, text); err == nil && parsed.Parameters > 0 {
+	parsed, err = syntax.Parse(a.session, text)
+	if err == nil && parsed.Parameters > 0 {
 		err = engine.Errorf("it must be a SELECT without parameters")
 	}
 	return parsed, a.note(err)
@@ -78,7 +79,8 @@ func (a *analyst) Shape(m *model.Model, text string) (shape check.Shape, err err
 	for _, name := range parsed.Reads {
 		t, history := m.Read(name)
 		r := relation{t, history}
-		if reads = append(reads, r); !slices.Contains(a.defined, r) {
+		reads = append(reads, r)
+		if !slices.Contains(a.defined, r) {
 			a.defined = append(a.defined, r)
 			s.add(r, r.empty())
 		}

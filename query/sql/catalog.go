@@ -47,11 +47,13 @@ var (
 
 // PostgresType gives a type's OID and modifier.
 func PostgresType(c engine.Column) (oid uint32, modifier int32) {
-	if oid = duckOIDs[c.DuckType]; oid != 0 {
+	oid = duckOIDs[c.DuckType]
+	if oid != 0 {
 		return oid, -1
 	}
 	t := c.Type()
-	if modifier = -1; t.Kind == model.Decimal {
+	modifier = -1
+	if t.Kind == model.Decimal {
 		modifier = int32(t.Precision<<16|t.Scale) + 4
 	}
 	return kindOIDs[t.Kind], modifier

@@ -25,7 +25,8 @@ func (q *query) typeParameters(parsed *syntax.Query) (types []string) {
 	// DuckDB cannot type every parameter, and the query may still be right once they have values.
 	expected, _ := q.session.Parameters(parsed.Text)
 	for i := range parsed.Parameters {
-		if types = append(types, expected[fmt.Sprint(i+1)]); i == len(q.Parameters) {
+		types = append(types, expected[fmt.Sprint(i+1)])
+		if i == len(q.Parameters) {
 			q.Parameters = append(q.Parameters, syntax.Parameter{})
 		}
 		if q.Parameters[i].DuckType == "" {

@@ -79,7 +79,8 @@ func (q *query) copyOf(r relation, a *model.Access) (string, error) {
 		q.work.Failed(err)
 		return rows
 	}
-	if s.define(r); q.work.Err() != nil {
+	s.define(r)
+	if q.work.Err() != nil {
 		return "", q.work.Err()
 	}
 	const made = "made.parquet"

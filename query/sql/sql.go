@@ -132,7 +132,8 @@ func (q *query) start(result *Result) error {
 	if err != nil {
 		return err
 	}
-	if result.Columns, err = q.session.Describe(parsed.Text); err != nil || q.Describe {
+	result.Columns, err = q.session.Describe(parsed.Text)
+	if err != nil || q.Describe {
 		return err
 	}
 	if q.Access.PII {
@@ -152,7 +153,8 @@ func (q *query) readable() (all []relation) {
 		if !q.Access.Reads(t.Name) {
 			continue
 		}
-		if all = append(all, relation{Table: t}); t.View == nil {
+		all = append(all, relation{Table: t})
+		if t.View == nil {
 			all = append(all, relation{t, true})
 		}
 	}

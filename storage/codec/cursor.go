@@ -65,7 +65,8 @@ func (c *Cursor) turnTo(page int) bool {
 	if page >= c.file.pages() {
 		return false
 	}
-	if c.row = 0; page == c.page {
+	c.row = 0
+	if page == c.page {
 		return true
 	}
 	c.page, c.rows, c.decoded = page, int(c.file.starts[page+1]-c.file.starts[page]), false

@@ -78,7 +78,8 @@ func (e *Encoder) WriteFile(to io.Writer, formatVersion int, file *catalog.File)
 		group.TotalByteSize += c.plainBytes
 		footer.ColumnOrders = append(footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
 	}
-	if group.TotalCompressedSize = out.size - group.FileOffset; e.sorted {
+	group.TotalCompressedSize = out.size - group.FileOffset
+	if e.sorted {
 		pages := len(e.starts)
 		e.bounds.NullPages, e.bounds.NullCounts, e.bounds.BoundaryOrder = make([]bool, pages), make([]int64, pages), format.Unordered
 		group.Columns[0].ColumnIndexOffset, group.Columns[0].ColumnIndexLength = out.encode(&e.bounds)

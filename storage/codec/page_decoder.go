@@ -101,7 +101,8 @@ func (c *columnPage) unpack(stored []byte, rows int) bool {
 	if err != nil || int(data.NumValues) != rows || data.Encoding != format.Plain || c.header.CRC != int32(crc32.ChecksumIEEE(packed)) {
 		return false
 	}
-	switch c.values = packed; c.codec {
+	c.values = packed
+	switch c.codec {
 	case format.Zstd:
 		c.plain, err = zstdCodec.Decode(c.plain, packed)
 		c.values = c.plain
@@ -118,7 +119,8 @@ func (c *columnPage) locate(rows int) bool {
 	c.positions = c.positions[:0]
 	count := rows
 	if c.optional {
-		if count = c.readLevels(rows); count < 0 {
+		count = c.readLevels(rows)
+		if count < 0 {
 			return false
 		}
 	}
@@ -153,7 +155,8 @@ func (c *columnPage) readLevels(rows int) (count int) {
 		return rows
 	}
 	var err error
-	if c.levels, err = levels.DecodeLevels(c.levels, encoded); err != nil || len(c.levels) < rows {
+	c.levels, err = levels.DecodeLevels(c.levels, encoded)
+	if err != nil || len(c.levels) < rows {
 		return -1
 	}
 	c.positions = slices.Grow(c.positions, rows)[:rows]

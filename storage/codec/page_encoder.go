@@ -64,7 +64,8 @@ func addFields(columns []columnWriter, number int, row []byte) {
 			v, row = tuple.NextInt(row)
 			c.values, c.least, c.most = binary.LittleEndian.AppendUint32(c.values, uint32(v)), min(c.least, v), max(c.most, v)
 		case c.storage == format.Boolean:
-			if v, row = tuple.NextInt(row); c.booleans%8 == 0 {
+			v, row = tuple.NextInt(row)
+			if c.booleans%8 == 0 {
 				c.values = append(c.values, 0)
 			}
 			c.values[len(c.values)-1] |= byte(v) << (c.booleans % 8)

@@ -116,7 +116,8 @@ func (f *PageIndex) setIndex(footer *format.FileMetaData, indexes []format.Offse
 		for _, page := range indexes[i].PageLocations {
 			c.offsets = append(c.offsets, page.Offset)
 		}
-		if c.offsets = append(c.offsets, meta.DataPageOffset+meta.TotalCompressedSize); len(c.offsets) != len(f.starts) {
+		c.offsets = append(c.offsets, meta.DataPageOffset+meta.TotalCompressedSize)
+		if len(c.offsets) != len(f.starts) {
 			return errors.New("its columns' pages do not line up")
 		}
 		if !slices.IsSorted(c.offsets) || c.offsets[0] != f.pagesEnd() {

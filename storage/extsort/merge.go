@@ -42,7 +42,8 @@ func (r *spillReader) next() (bool, error) {
 		kept := len(r.buffer)
 		r.unread = r.buffer[:min(int64(cap(r.buffer)), int64(kept)+r.end-r.at)]
 		n, err := r.file.ReadAt(r.unread[kept:], r.at)
-		if r.at += int64(n); err != nil {
+		r.at += int64(n)
+		if err != nil {
 			return false, err
 		}
 	}

@@ -85,7 +85,8 @@ func (s *Sorter) DrainKeys() iter.Seq[[]byte] {
 		var last []byte
 		for key := range s.Drain() {
 			if last == nil || !bytes.Equal(key, last) {
-				if last = append(last[:0], key...); !yield(key) {
+				last = append(last[:0], key...)
+				if !yield(key) {
 					return
 				}
 			}

@@ -22,7 +22,8 @@ func Read(s model.Secret) (string, error) {
 		}
 		text = string(content)
 	}
-	if text = strings.TrimSpace(text); text == "" && s != (model.Secret{}) {
+	text = strings.TrimSpace(text)
+	if text == "" && s != (model.Secret{}) {
 		return "", fmt.Errorf("%s is empty or not set; give it to every node", s)
 	}
 	return text, nil

@@ -57,7 +57,8 @@ func (w *Workspace) Scan(files ...catalog.File) iter.Seq[[]byte] {
 				row, more = c.Value()
 				more = more && yield(row)
 			}
-			if c.Close(); !more {
+			c.Close()
+			if !more {
 				return
 			}
 		}

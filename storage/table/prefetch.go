@@ -36,7 +36,8 @@ func (c *Cursor) Expect(prefixes iter.Seq[[]byte]) {
 				r.file.Prefetch(p.number, r.how)
 			}
 		}
-		if count++; count == mostExpected {
+		count++
+		if count == mostExpected {
 			return
 		}
 	}

@@ -42,7 +42,8 @@ func (w *Workspace) NewRows(t *model.Table, current catalog.Current, order model
 func (r *Rows) With(value []byte) iter.Seq2[[]byte, tuple.Fields] {
 	return func(yield func([]byte, tuple.Fields) bool) {
 		for _, row := range r.cursor.Prefix(value) {
-			if r.fields = r.fields.Split(row); !IsDeleted(r.table, r.fields) && !yield(row, r.fields) {
+			r.fields = r.fields.Split(row)
+			if !IsDeleted(r.table, r.fields) && !yield(row, r.fields) {
 				return
 			}
 		}

@@ -23,7 +23,8 @@ func (s site) finds(query string, want ...string) {
 		for _, found := range page.Documents {
 			keys = append(keys, found.Key)
 		}
-		if values.Set("cursor", page.Next); page.Next == "" {
+		values.Set("cursor", page.Next)
+		if page.Next == "" {
 			break
 		}
 	}

@@ -70,7 +70,8 @@ func TestAQueryKeepsToItsMemoryAndTime(t *testing.T) {
 	ctx, hangUp := context.WithCancel(t.Context())
 	rows := 0
 	_ = s.SQL(ctx, client.Query{Query: "from range(1000000000000)"}, func([]client.ResultColumn) {}, func([]json.RawMessage) {
-		if rows++; rows == 100_000 {
+		rows++
+		if rows == 100_000 {
 			hangUp()
 		}
 	})

@@ -123,7 +123,8 @@ func TestVerifyFindsAndRebuildRepairsATamperedStore(t *testing.T) {
 		store.NewRecord("P-1", stamp, store.Live, 1, []byte(`{}`)), store.NewRecord("P-9", stamp, store.Live, 1, []byte(`{}`)),
 	}))
 	job, err := n.RunJob(t.Context(), catalog.VerifyJob, "policy")
-	if harness.Check(t, err); job.Tally.Different != 2 {
+	harness.Check(t, err)
+	if job.Tally.Different != 2 {
 		t.Fatalf("verify found %+v", job.Tally)
 	}
 	_, err = n.RunJob(t.Context(), catalog.RebuildJob, "policy")

@@ -24,7 +24,8 @@ func raw(t *testing.T, n *harness.Node, start, rest string, hangUp bool) harness
 	harness.Check(t, err)
 	defer conn.Close()
 	_, err = fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\n%s", start, n.Token, rest)
-	if harness.Check(t, err); hangUp {
+	harness.Check(t, err)
+	if hangUp {
 		harness.Check(t, conn.(*net.TCPConn).CloseWrite())
 	}
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
@@ -114,7 +115,8 @@ func TestAFullDiskIsRefusedBeforeTheBodyIsRead(t *testing.T) {
 	n := start(t, func(c *node.Config) { c.Limits.FileBytes = 1 << 60 })
 	for _, rest := range []string{"\r\npolicy", "Expect: 100-continue\r\n\r\n"} {
 		r := raw(t, n, "PUT /v1/tables/event/files/e.csv", fmt.Sprintf("Content-Length: %d\r\n%s", 1<<55, rest), false)
-		if expect(t, r, 503, "--min-free-disk"); r.Header.Get("Retry-After") == "" {
+		expect(t, r, 503, "--min-free-disk")
+		if r.Header.Get("Retry-After") == "" {
 			t.Error("there is no Retry-After")
 		}
 	}

@@ -169,7 +169,8 @@ func (s *site) upgrade(t *testing.T) {
 func (s *site) badSetting(t *testing.T) {
 	s.write(t, "group_vars/all/settings.yml", "dossier_settings: {pgp-keys: /etc/dossier/missing}")
 	output, err := s.try(t, "upgrade")
-	if contains(t, output, "/etc/dossier/missing"); err == nil || strings.Count(output, "Write the settings]") != 1 {
+	contains(t, output, "/etc/dossier/missing")
+	if err == nil || strings.Count(output, "Write the settings]") != 1 {
 		t.Fatalf("the upgrade did not stop at the first node: %v", err)
 	}
 	s.write(t, "group_vars/all/settings.yml", "dossier_settings: {log-format: json}")

@@ -39,7 +39,8 @@ func (c *callers) inTurn(first int, ask func(context.Context, *client.Client) er
 	for i := range c.nodes {
 		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 		failure := ask(ctx, c.nodes[(first+i)%len(c.nodes)])
-		if cancel(); failure == nil {
+		cancel()
+		if failure == nil {
 			return i > 0, nil
 		}
 		err = errors.Join(err, failure)
@@ -83,7 +84,8 @@ func (c *callers) during(t *testing.T, act func()) {
 			for ; ctx.Err() == nil; time.Sleep(pause) {
 				began := time.Now()
 				moved, err := call(calls)
-				if calls, longest = calls+1, max(longest, time.Since(began)); err != nil {
+				calls, longest = calls+1, max(longest, time.Since(began))
+				if err != nil {
 					t.Errorf("one of the %s failed: %v", name, err)
 				} else if moved {
 					moves++

@@ -71,7 +71,8 @@ func (i *inventory) play(t *testing.T, playbook string, arguments ...string) str
 func (i *inventory) refuses(t *testing.T, complaint, playbook string, arguments ...string) {
 	t.Helper()
 	output, err := i.try(t, playbook, arguments...)
-	if contains(t, output, complaint); err == nil {
+	contains(t, output, complaint)
+	if err == nil {
 		t.Fatalf("%s succeeded", playbook)
 	}
 }

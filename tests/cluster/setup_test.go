@@ -104,7 +104,8 @@ func (m *member) launch() {
 	m.frozen.Store(nil)
 	m.ended, err = m.Launch()
 	harness.Check(m.cluster, err)
-	if m.Config.Cluster = m.Running.Address; m.cluster.token == "" {
+	m.Config.Cluster = m.Running.Address
+	if m.cluster.token == "" {
 		m.cluster.token = m.Token
 	}
 	m.Token = m.cluster.token

@@ -112,7 +112,8 @@ func TestEveryPageFitsALaptopAndAPhoneOnAnyNode(t *testing.T) {
 		{admin, "sql", "sql", "BIRCH", func() { admin.query("select * from loss_ratio order by carrier, line") }},
 		{carrier, "sign-in", "sql", "Sign in to Dossier", func() { carrier.press("Sign out") }},
 	} {
-		if page.open(page.address); page.act != nil {
+		page.open(page.address)
+		if page.act != nil {
 			page.act()
 		}
 		page.sees(page.text)

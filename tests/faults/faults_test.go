@@ -63,7 +63,8 @@ func (s *telling) insist(call func(context.Context) error) {
 		if !s.up || s.injector.alive.Err() != nil {
 			harness.Check(s.t, s.node.Stop())
 			_, err := s.node.Launch()
-			if s.up = err == nil; !s.up {
+			s.up = err == nil
+			if !s.up {
 				return false
 			}
 		}

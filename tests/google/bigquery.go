@@ -70,7 +70,8 @@ func (b *BigQuery) Settings() string {
 
 func (b *BigQuery) insertDataset(w http.ResponseWriter, r *http.Request) {
 	d := &bq.Dataset{}
-	if _ = json.NewDecoder(r.Body).Decode(d); b.datasets[d.DatasetReference.DatasetId] != nil {
+	_ = json.NewDecoder(r.Body).Decode(d)
+	if b.datasets[d.DatasetReference.DatasetId] != nil {
 		Refuse(w, http.StatusConflict, "duplicate", "The dataset exists.")
 		return
 	}
@@ -195,7 +196,8 @@ func (b *BigQuery) Tables() (text string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, id := range slices.Sorted(maps.Keys(b.tables)) {
-		if text += "\n" + id; b.tables[id].Schema != nil {
+		text += "\n" + id
+		if b.tables[id].Schema != nil {
 			for _, f := range b.tables[id].Schema.Fields {
 				text += " " + f.Name + ":" + f.Type
 			}

@@ -113,11 +113,13 @@ func (b *BigQuery) insertJob(w http.ResponseWriter, u *upload) {
 	if b.faults != nil {
 		fault = b.faults()
 	}
-	if b.seen[fault]++; fault == OverQuota {
+	b.seen[fault]++
+	if fault == OverQuota {
 		Refuse(w, http.StatusForbidden, "quotaExceeded", "The table is over its quota for loads.")
 		return
 	}
-	if u.job.Status = (&bq.JobStatus{State: "RUNNING"}); fault != LostCall {
+	u.job.Status = (&bq.JobStatus{State: "RUNNING"})
+	if fault != LostCall {
 		b.jobs[id] = &job{Job: u.job, content: u.content, fails: fault == Failed, late: fault == Late}
 	}
 	if fault != "" && fault != Failed {
@@ -133,9 +135,11 @@ func (b *BigQuery) getJob(w http.ResponseWriter, r *http.Request) {
 		Refuse(w, http.StatusNotFound, "notFound", "No such job.")
 		return
 	}
-	if j.lookups++; j.lookups == 2 {
+	j.lookups++
+	if j.lookups == 2 {
 		rows, err := b.load(j)
-		if j.Status.State, j.Statistics = "DONE", (&bq.JobStatistics{Load: &bq.JobStatistics3{OutputRows: rows}}); err != nil {
+		j.Status.State, j.Statistics = "DONE", (&bq.JobStatistics{Load: &bq.JobStatistics3{OutputRows: rows}})
+		if err != nil {
 			j.Status.ErrorResult = &bq.ErrorProto{Reason: "invalid", Message: err.Error()}
 		}
 	}

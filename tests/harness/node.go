@@ -90,7 +90,8 @@ func (n *Node) Launch() (<-chan struct{}, error) {
 // Stop stops the node, and returns what its Run did.
 func (n *Node) Stop() error {
 	stop := n.stop
-	if n.stop = nil; stop == nil {
+	n.stop = nil
+	if stop == nil {
 		return nil
 	}
 	return stop()
@@ -172,7 +173,8 @@ func (n *Node) ConfirmModel(yaml string) {
 	n.t.Helper()
 	change, err := n.ApplyConfirmed(Context(n.t), []model.File{{Name: "model.yaml", Text: yaml}})
 	Check(n.t, err)
-	if change, err = n.AwaitModel(Context(n.t), change.Version); err != nil || change.Status != client.ModelApplied {
+	change, err = n.AwaitModel(Context(n.t), change.Version)
+	if err != nil || change.Status != client.ModelApplied {
 		n.t.Fatalf("the model is %s: %+v, %v", change.Status, change.Error, err)
 	}
 }

@@ -21,26 +21,26 @@ type mutant struct {
 
 var mutants = []mutant{
 	{
-		"the place that a row has left is not rebuilt", "query/snapshot/changes.go",
+		"the place that a row has left is not rebuilt", "jobs/snapshot/changes.go",
 		"{change.Added, change.Removed}", "{change.Added}", "./tests/property", "differs from|has orphans",
 	},
 	{
-		"changes are not walked up past a row's parent", "query/snapshot/changes.go",
+		"changes are not walked up past a row's parent", "jobs/snapshot/changes.go",
 		"for value := range below.DrainKeys() {", "for value := range below.DrainKeys() {\nif p.Parent != nil { break }",
 		"./tests/property", "differs from",
 	},
 	{
-		"compaction revives rows that have moved", "query/dedupe/compact.go",
+		"compaction revives rows that have moved", "jobs/compaction/compaction.go",
 		"(!task.Bottom && !w.Failed(nil))", "false", "./tests/property", "differs from|has orphans",
 	},
 	{
-		"a failed write to the store counts as done", "query/snapshot/sink.go",
+		"a failed write to the store counts as done", "jobs/snapshot/sink.go",
 		"s.work.Failed(s.job.write(s.work.Context(), b.records))", "_ = s.job.write(s.work.Context(), b.records)",
 		"./tests/faults -run /store-put", "documents differ",
 	},
 	{
 		"a delivery is acknowledged before the journal has it", "node/intake/intake.go",
-		"if err == nil {\n\t\terr = in.keep(ctx)", "if false {\n\t\terr = in.keep(ctx)", "./tests/api -run UntilTheJournalHasIt", "want 503",
+		"if err == nil {\n\t\terr = in.syncJournal(ctx)", "if false {\n\t\terr = in.syncJournal(ctx)", "./tests/api -run UntilTheJournalHasIt", "want 503",
 	},
 	{
 		"heartbeats are handled beside Raft's main loop", "coordinator/raftlog/guards.go",

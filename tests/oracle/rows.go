@@ -98,7 +98,8 @@ func (l *Ledger) forget(d *Delivery, flagOf func(*File) *bool) {
 func (l *Ledger) isLastUnderItsName(f File, deciding *Delivery) (same bool) {
 	past := false
 	for _, d := range l.Deliveries {
-		if past = past || d == deciding; d.Status != "served" && (d.Status != "held" || past) {
+		past = past || d == deciding
+		if d.Status != "served" && (d.Status != "held" || past) {
 			continue
 		}
 		for _, other := range d.Files {
@@ -127,7 +128,8 @@ func (l *Ledger) wouldDouble(d *Delivery, index int) bool {
 
 func (l *Ledger) apply(d *Delivery) {
 	for i := range d.Files {
-		if d.Files[i].whole = l.Model.Table(d.Files[i].Table).Mode == "replace"; l.wouldDouble(d, i) && !d.waived["double"] {
+		d.Files[i].whole = l.Model.Table(d.Files[i].Table).Mode == "replace"
+		if l.wouldDouble(d, i) && !d.waived["double"] {
 			d.Status, d.heldBy = "held", "double"
 			return
 		}
@@ -197,7 +199,8 @@ func (l *Ledger) Current(table string) []Row {
 			}
 			for _, sent := range f.Rows {
 				key := fmt.Sprintf("%q", sent.pick(t.Key))
-				if count++; t.Mode == "append" {
+				count++
+				if t.Mode == "append" {
 					key = fmt.Sprintf("%09d", count)
 				}
 				t.put(rows, before, key, sent)

@@ -82,7 +82,8 @@ func (d dice) chooseDocuments(m *oracle.Model) {
 	m.Documents = nil
 	for i := range 1 + d.IntN(2) {
 		root := d.place(m, fmt.Sprint("doc", i), pick(d, m.Declared()...), 3)
-		if root.Key = pick(d, []string{"id"}, []string{"id"}, []string{"a"}, []string{"id", "part"}, []string{"b", "id"}); d.chance(60) {
+		root.Key = pick(d, []string{"id"}, []string{"id"}, []string{"a"}, []string{"id", "part"}, []string{"b", "id"})
+		if d.chance(60) {
 			root.Order = d.order()
 		}
 		m.Documents = append(m.Documents, root)
@@ -104,7 +105,8 @@ func (d dice) place(m *oracle.Model, name string, t *oracle.Table, depth int) *o
 	for i := range d.IntN(min(depth, 2)+1) + depth/3 {
 		below := pick(d, m.Declared()...)
 		child := d.place(m, fmt.Sprint("part", i), below, depth-1)
-		if child.Many = below.Mode == "append" || d.chance(60); !child.Many {
+		child.Many = below.Mode == "append" || d.chance(60)
+		if !child.Many {
 			child.Own = below.Key
 		} else if child.Own = d.some(links, pick(d, 1, 1, 2)); d.chance(50) {
 			child.Order = d.order()
@@ -191,10 +193,12 @@ func (d dice) file(t *oracle.Table, index int) oracle.File {
 		}
 		f.Rows = append(f.Rows, row)
 	}
-	if f.Bad = len(f.Rows) > 0 && d.chance(5); f.Bad {
+	f.Bad = len(f.Rows) > 0 && d.chance(5)
+	if f.Bad {
 		pick(d, f.Rows...)["id"] = "\xFF"
 	}
-	if f.Bytes = encodeCSV(header, f.Rows); asJSON && !f.Bad {
+	f.Bytes = encodeCSV(header, f.Rows)
+	if asJSON && !f.Bad {
 		f.Name, f.Bytes = strings.TrimSuffix(f.Name, "csv")+"ndjson", encodeNDJSON(f.Rows)
 	} else if d.chance(15) {
 		f.Name, f.Bytes = f.Name+".gz", gzipped(f.Bytes)

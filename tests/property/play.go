@@ -78,7 +78,8 @@ func (g *game) applyAnother() {
 	if reverts {
 		g.revertSome()
 	}
-	if change, err = g.node.AwaitModel(harness.Context(g.t), change.Version); err != nil || change.Status != client.ModelApplied {
+	change, err = g.node.AwaitModel(harness.Context(g.t), change.Version)
+	if err != nil || change.Status != client.ModelApplied {
 		g.t.Fatalf("the model is %s: %+v, %v", change.Status, change.Error, err)
 	}
 	if reverts {

@@ -127,7 +127,8 @@ documents:`, 1) + "replicas: {bq: {tables: '*', documents: '*', every: 1s, bigqu
 		s.load("rate", "id,x,n", rows("%d,%d,%d")...)
 		payments := s.load("payment", "id,x,n", rows("%d,%d,%d")...)
 		harness.Eventually(t, "more is loaded", func() bool { return bq.Seen()[""] > before })
-		if n.Crash(); round%3 == 0 {
+		n.Crash()
+		if round%3 == 0 {
 			_, err := s.Revert(t.Context(), payments.ID)
 			harness.Check(t, err)
 			s.Settled(payments.ID)

@@ -31,7 +31,8 @@ func (f *follower) read() (changes []client.Changed) {
 		page, err := f.Changes(harness.Context(f.t), f.query)
 		harness.Check(f.t, err)
 		f.query.Set("cursor", page.Cursor)
-		if changes = append(changes, page.Changes...); !page.More {
+		changes = append(changes, page.Changes...)
+		if !page.More {
 			return changes
 		}
 	}
@@ -118,7 +119,8 @@ func TestWhoeverFollowsTheFeedEndsWithTheExport(t *testing.T) {
 				if c.At.Before(last[c.Key]) {
 					t.Fatalf("seed %d: key %s went back", seed, c.Key)
 				}
-				if last[c.Key], copied[c.Key] = c.At, string(c.Document)+"\n"; c.Removed {
+				last[c.Key], copied[c.Key] = c.At, string(c.Document)+"\n"
+				if c.Removed {
 					delete(copied, c.Key)
 				}
 			}
@@ -130,7 +132,8 @@ func TestWhoeverFollowsTheFeedEndsWithTheExport(t *testing.T) {
 				claims += fmt.Sprintf("%d,%d,%d\n", random.IntN(50), random.IntN(50), step)
 			}
 			_, err := s.Deliver(t.Context(), harness.Uploads(fmt.Sprintf("policy_%d0.csv", step), policies, fmt.Sprintf("claim_%d0.csv", step), claims)[:1+random.IntN(2)], client.DeliverOptions{})
-			if harness.Check(t, err); step == 20 {
+			harness.Check(t, err)
+			if step == 20 {
 				f = &follower{s.Node, t, url.Values{}}
 			}
 			if f != nil {

@@ -157,7 +157,8 @@ func byKey(changes []client.Changed) string {
 	slices.SortStableFunc(changes, func(a, b client.Changed) int { return strings.Compare(a.Key, b.Key) })
 	var words []string
 	for _, c := range changes {
-		if words = append(words, c.Key+"="+strings.ReplaceAll(string(c.Document), `"`, "")); c.Removed {
+		words = append(words, c.Key+"="+strings.ReplaceAll(string(c.Document), `"`, ""))
+		if c.Removed {
 			words[len(words)-1] = "-" + c.Key
 		}
 	}

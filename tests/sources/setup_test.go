@@ -59,9 +59,11 @@ func (s site) awaitState(table, state, text string) {
 func (s site) steer(name, action string) {
 	s.t.Helper()
 	steered, err := s.SteerSource(harness.Context(s.t), name, action)
-	if harness.Check(s.t, err); steered.Version != 0 {
+	harness.Check(s.t, err)
+	if steered.Version != 0 {
 		change, err := s.AwaitModel(harness.Context(s.t), steered.Version)
-		if harness.Check(s.t, err); change.Error != nil {
+		harness.Check(s.t, err)
+		if change.Error != nil {
 			s.t.Fatal(change.Error.Detail)
 		}
 	}

@@ -31,7 +31,8 @@ func formatted(number float64, kind, shown string) object {
 func (s *spreadsheet) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.Lock()
 	defer s.Unlock()
-	switch s.calls++; {
+	s.calls++
+	switch {
 	case !google.Admit(w, r):
 	case r.URL.Path != "/v4/spreadsheets/book-1":
 		google.Refuse(w, http.StatusNotFound, "notFound", "No such entity.")
@@ -67,7 +68,8 @@ func gridOf(rows [][]any) (grid []object) {
 			}
 			cells = append(cells, cell)
 		}
-		if grid = append(grid, object{"values": cells}); cells == nil {
+		grid = append(grid, object{"values": cells})
+		if cells == nil {
 			grid[len(grid)-1] = object{}
 		}
 	}

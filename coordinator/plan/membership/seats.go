@@ -41,7 +41,8 @@ func Tolerance(votes map[string]bool, up func(node string) bool) int {
 	voters, live := 0, 0
 	for node, votes := range votes {
 		if votes {
-			if voters++; up(node) {
+			voters++
+			if up(node) {
 				live++
 			}
 		}

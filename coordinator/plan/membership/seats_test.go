@@ -15,7 +15,8 @@ func TestMovesKeepTheQuorumAndSettle(t *testing.T) {
 		calm := dice.IntN(2) == 0
 		for i := range dice.IntN(8) {
 			seat := Seat{Node: fmt.Sprint(i + 1), Rack: fmt.Sprint(dice.IntN(4)), Up: calm || dice.IntN(4) > 0, Fit: true, Draining: !calm && dice.IntN(6) == 0}
-			if seat.Gone = !seat.Up && dice.IntN(2) == 0; dice.IntN(3) > 0 {
+			seat.Gone = !seat.Up && dice.IntN(2) == 0
+			if dice.IntN(3) > 0 {
 				votes[seat.Node] = dice.IntN(2) == 0
 			}
 			if dice.IntN(8) > 0 { // or else it has been removed

@@ -128,7 +128,8 @@ func TestAFailedTaskTriesAnotherNode(t *testing.T) {
 	b.must(b.landing("a"))
 	b.must(plan.Command{Report: &plan.Report{Job: b.task().Job, Fence: b.task().Fence, Error: "bad cable"}})
 	b.now = b.now.Add(time.Second)
-	if b.must(plan.Command{}); b.task().Worker != "b" {
+	b.must(plan.Command{})
+	if b.task().Worker != "b" {
 		t.Fatalf("it is on %s again", b.task().Worker)
 	}
 }

@@ -52,7 +52,8 @@ func Consume(ctx context.Context, s *source.Assignment) (err error) {
 		err := c.poll(ctx, until)
 		if now := time.Now(); err == nil && !now.Before(surveyAt) {
 			var changed bool
-			if changed, err = c.resurvey(ctx); changed {
+			changed, err = c.resurvey(ctx)
+			if changed {
 				return c.land(ctx)
 			}
 			surveyAt = now.Add(surveyEvery)
@@ -146,7 +147,8 @@ func (c *consumer) take(ctx context.Context, t *topic, r *kgo.Record) error {
 		if r.Value != nil {
 			t.plain = m.Op == 0
 		}
-		if p.Deleted = 0; m.Op == event.Delete {
+		p.Deleted = 0
+		if m.Op == event.Delete {
 			p.Deleted = xxhash.Sum64(r.Key)
 		}
 	}

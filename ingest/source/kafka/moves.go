@@ -78,7 +78,8 @@ func (c *consumer) departed(ctx context.Context, t *topic, r *kgo.Record, e *eve
 	if err := errors.Join(c.land(ctx), c.Await(ctx, 0)); err != nil {
 		return nil, err
 	}
-	if err = c.Work(ctx).Read(ctx, look); err == nil && record == nil && t.mayWait(r) {
+	err = c.Work(ctx).Read(ctx, look)
+	if err == nil && record == nil && t.mayWait(r) {
 		err = errWait
 	}
 	return record, err

@@ -92,7 +92,8 @@ func (c *consumer) start(ctx context.Context) error {
 			continue
 		}
 		t.enter(has.id, has.extents)
-		if c.reading[name] = append(c.reading[name], t); offsets[name] == nil {
+		c.reading[name] = append(c.reading[name], t)
+		if offsets[name] == nil {
 			offsets[name] = map[int32]kgo.Offset{}
 		}
 		for number, p := range t.Partitions {

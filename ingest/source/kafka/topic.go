@@ -54,8 +54,10 @@ func (t *topic) status() catalog.ConnectorStatus {
 	var offsets []string
 	for _, number := range slices.Sorted(maps.Keys(t.Partitions)) {
 		p := t.Partitions[number]
-		if offsets = append(offsets, fmt.Sprint(number, ":", p.Next)); p.end > p.Next {
-			if s.Behind += p.end - p.Next; p.at.Before(s.CurrentAt) {
+		offsets = append(offsets, fmt.Sprint(number, ":", p.Next))
+		if p.end > p.Next {
+			s.Behind += p.end - p.Next
+			if p.at.Before(s.CurrentAt) {
 				s.CurrentAt = p.at
 			}
 		}
@@ -71,7 +73,8 @@ func (t *topic) report() {
 		return
 	}
 	for _, p := range t.Partitions {
-		if p.Remembered, p.Forgotten = min(p.read, p.Next), p.repeats.forgotten; len(p.repeats.events) > 0 {
+		p.Remembered, p.Forgotten = min(p.read, p.Next), p.repeats.forgotten
+		if len(p.repeats.events) > 0 {
 			p.Remembered = min(p.Remembered, p.repeats.events[0].offset)
 		}
 	}

@@ -55,7 +55,8 @@ func follow(ctx context.Context, s *source.Assignment, db *mongo.Database) error
 	}
 	for _, c := range all {
 		// What is held has no position to go with it, and is read again.
-		if c.Discard(); c.at.time().Compare(*oldest.time()) == 0 {
+		c.Discard()
+		if c.at.time().Compare(*oldest.time()) == 0 {
 			c.Report(nil, catalog.ConnectorStatus{Stopped: true, Error: fmt.Sprintf(
 				"changes of collection %s left the oplog before they were read; run `dossier sources backfill %s` to copy it again", c.From.Object, c.Name)})
 		}
@@ -83,7 +84,8 @@ func stream(ctx context.Context, s *source.Assignment, db *mongo.Database, chang
 			beatAt = time.Now().Add(source.ReportEvery)
 		}
 		standing := at.status()
-		if standing.Behind = int64(changes.RemainingBatchLength()); !got {
+		standing.Behind = int64(changes.RemainingBatchLength())
+		if !got {
 			standing.CurrentAt = time.Now()
 		}
 		for _, c := range all {

@@ -61,7 +61,8 @@ func Read(ctx context.Context, s *source.Assignment) error {
 	if !s.Tables[0].Position(new(token)) {
 		read = copyFirst
 	}
-	if err = read(ctx, s, client.Database(s.Source.Database)); hasCode(err, notAReplicaSet) {
+	err = read(ctx, s, client.Database(s.Source.Database))
+	if hasCode(err, notAReplicaSet) {
 		return errors.New("MongoDB has change streams only in a replica set; one member is enough")
 	}
 	return err
@@ -129,7 +130,8 @@ func copyFirst(ctx context.Context, s *source.Assignment, db *mongo.Database) er
 			return err
 		}
 		e.Position = fmt.Sprint("document ", n, " of a copy")
-		if s.AddEvent(t, e); s.Full() {
+		s.AddEvent(t, e)
+		if s.Full() {
 			s.Spill(ctx)
 		}
 	}

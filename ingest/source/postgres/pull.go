@@ -120,7 +120,8 @@ func (p *puller) pull(ctx context.Context, t *source.Table) error {
 	}
 	var cursor *Column
 	if t.From.Cursor != "" {
-		if cursor, err = r.cursor(t.From); err != nil || p.horizon.unusable != nil {
+		cursor, err = r.cursor(t.From)
+		if err != nil || p.horizon.unusable != nil {
 			return cmp.Or(err, p.horizon.unusable)
 		}
 	}

@@ -44,7 +44,8 @@ func selectionOf(r *Relation, t *model.Table, columns []*model.Column) (s select
 			if key == nil || slices.ContainsFunc(key, func(name string) bool { return drops(t, name) }) {
 				return s, fmt.Errorf("%s.%s has no primary key, or one that is dropped; declare the table's columns, and a `key` if it has one", r.Schema, r.Name)
 			}
-			if expression = model.QuoteName(key[0]); len(key) > 1 {
+			expression = model.QuoteName(key[0])
+			if len(key) > 1 {
 				expression = r.object(func(c *Column) bool { return slices.Contains(key, c.Name) })
 			}
 		case found != nil:

@@ -41,10 +41,12 @@ func Pull(ctx context.Context, s *source.Assignment) error {
 	for t, sheet := range grids {
 		content, last := csvOf(sheet), ""
 		digest := fmt.Sprintf("%.8x", sha256.Sum256(content))
-		if t.Position(&last); digest != last {
+		t.Position(&last)
+		if digest != last {
 			file := s.NewFiles(ctx, t, "", nil)
 			file.Add(content)
-			if file.Close(); t.Mode == model.Append {
+			file.Close()
+			if t.Mode == model.Append {
 				t.SetWhole()
 			}
 		}
@@ -111,7 +113,8 @@ func fetch(ctx context.Context, s *source.Assignment) (map[*source.Table]*sheets
 func titleFor(t *model.Table, titles []string) (string, error) {
 	name := t.From.Object
 	if name == "" {
-		if name = t.Name; len(titles) == 1 {
+		name = t.Name
+		if len(titles) == 1 {
 			return titles[0], nil
 		}
 	}
@@ -129,7 +132,8 @@ func csvOf(sheet *sheets.Sheet) []byte {
 		for _, row := range grid.RowData {
 			var texts []string
 			for _, cell := range row.Values {
-				if texts = append(texts, textOf(cell)); texts[len(texts)-1] != "" {
+				texts = append(texts, textOf(cell))
+				if texts[len(texts)-1] != "" {
 					width = max(width, len(texts))
 				}
 			}

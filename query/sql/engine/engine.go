@@ -149,7 +149,8 @@ func (e *Engine) Open(ctx context.Context) (*Session, error) {
 	e.idle = nil
 	e.mu.Unlock()
 	if c != nil {
-		if c.expiry.Stop(); <-c.ready == nil {
+		c.expiry.Stop()
+		if <-c.ready == nil {
 			return e.newSession(ctx, c), nil
 		}
 		c.end()

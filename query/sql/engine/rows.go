@@ -84,7 +84,8 @@ func (s *Session) Stream(query string, columns []Column) (*Rows, error) {
 	aliases, selected := make([]string, len(columns)), make([]string, len(columns))
 	for i, c := range columns {
 		aliases[i] = fmt.Sprint("c", i)
-		if selected[i] = aliases[i]; c.isNested() {
+		selected[i] = aliases[i]
+		if c.isNested() {
 			selected[i] = "to_json(" + aliases[i] + ")"
 		}
 	}
@@ -116,7 +117,8 @@ func (r *Rows) Next() bool {
 		if rest[0] == '"' {
 			for value = rest[:0]; ; value = append(value, '"') {
 				end := 1 + bytes.IndexByte(rest[1:], '"')
-				if value, rest = append(value, rest[1:end]...), rest[end+1:]; rest[0] != '"' {
+				value, rest = append(value, rest[1:end]...), rest[end+1:]
+				if rest[0] != '"' {
 					break
 				}
 			}
@@ -131,7 +133,8 @@ func (r *Rows) finish(readErr error) {
 		return
 	}
 	_ = r.pipe.Close() // a child that still writes gets an error
-	if r.err, r.done = <-r.done, nil; r.err == nil && !errors.Is(readErr, io.EOF) {
+	r.err, r.done = <-r.done, nil
+	if r.err == nil && !errors.Is(readErr, io.EOF) {
 		r.err = readErr
 	}
 }

@@ -59,7 +59,8 @@ func (q *Query) Bind(parameters []Parameter) (string, error) {
 	var text strings.Builder
 	end := 0
 	for _, h := range slices.Compact(q.holes) {
-		if text.WriteString(q.Text[end:h.start] + parameters[h.number-1].literal(q.Text[end:h.start])); text.Len() > longestQuery {
+		text.WriteString(q.Text[end:h.start] + parameters[h.number-1].literal(q.Text[end:h.start]))
+		if text.Len() > longestQuery {
 			break
 		}
 		end = h.start + h.length

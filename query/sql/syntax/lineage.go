@@ -96,7 +96,8 @@ type tracer struct {
 
 func (t *tracer) stored(name string) (r relation) {
 	spelled, columns := t.columnsOf(name)
-	if r.open = columns == nil; !r.open {
+	r.open = columns == nil
+	if !r.open {
 		r.conditions = flow{{Relation: spelled, Column: model.Presence}}
 	}
 	for _, c := range columns {
@@ -139,7 +140,8 @@ func (t *tracer) setOperation(n node, s *scope) (r relation) {
 		if i == 0 {
 			r.columns = slices.Clone(part.columns)
 		}
-		if r.conditions = union(r.conditions, part.conditions); len(part.columns) != len(r.columns) || n.text("setop_type") == "UNION_BY_NAME" {
+		r.conditions = union(r.conditions, part.conditions)
+		if len(part.columns) != len(r.columns) || n.text("setop_type") == "UNION_BY_NAME" {
 			t.lost = true
 			return r
 		}
@@ -147,7 +149,8 @@ func (t *tracer) setOperation(n node, s *scope) (r relation) {
 			r.columns[i].from = union(r.columns[i].from, c.from)
 		}
 	}
-	if s.selected = r.columns; n.text("setop_type") != "UNION" || n["setop_all"] != true {
+	s.selected = r.columns
+	if n.text("setop_type") != "UNION" || n["setop_all"] != true {
 		r.conditions = union(r.conditions, r.whole())
 	}
 	return r
@@ -169,7 +172,8 @@ func (t *tracer) selection(n node, s *scope) (r relation) {
 		if names := e.names("column_names"); c.name == "" && len(names) > 0 {
 			c.name = names[len(names)-1]
 		}
-		if s.selected = append(s.selected, c); e.text("class") != "FUNCTION" || !slices.Contains(aggregates, model.Fold(e.text("function_name"))) {
+		s.selected = append(s.selected, c)
+		if e.text("class") != "FUNCTION" || !slices.Contains(aggregates, model.Fold(e.text("function_name"))) {
 			grouped = union(grouped, c.from)
 		}
 	}
@@ -184,7 +188,8 @@ func (t *tracer) selection(n node, s *scope) (r relation) {
 func (t *tracer) star(e node, from relation, s *scope) (columns []column) {
 	if alias := model.Fold(e.text("relation_name")); alias != "" {
 		found := s.named(alias)
-		if t.lost = t.lost || len(found) != 1; len(found) == 1 {
+		t.lost = t.lost || len(found) != 1
+		if len(found) == 1 {
 			from = found[0]
 		}
 	}

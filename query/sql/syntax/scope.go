@@ -66,7 +66,8 @@ func (s *scope) resolve(names []string) (all flow, known bool) {
 		}
 	}
 	inTables := sure
-	if match(relation{columns: s.selected}, names[0]); inTables {
+	match(relation{columns: s.selected}, names[0])
+	if inTables {
 		return all, true
 	}
 	further, found := s.outer.resolve(names)
@@ -89,12 +90,14 @@ func (t *tracer) from(ref node, s *scope) (r relation) {
 	case "EMPTY":
 		return r
 	case "JOIN":
-		if r = t.join(ref, s); alias == "" {
+		r = t.join(ref, s)
+		if alias == "" {
 			return r
 		}
 	case "BASE_TABLE":
 		var found bool
-		if r, found = s.cte(relationName(ref)); !found || len(ref.child("qualified_name").list("path")) > 1 {
+		r, found = s.cte(relationName(ref))
+		if !found || len(ref.child("qualified_name").list("path")) > 1 {
 			r = t.stored(relationName(ref))
 		}
 		alias = cmp.Or(alias, ref.text("table_name"))

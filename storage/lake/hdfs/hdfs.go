@@ -134,7 +134,8 @@ func copyWithDeadlines(ctx context.Context, to io.Writer, from io.Reader, setDea
 			return total, err
 		}
 		n, err := io.Copy(to, io.LimitReader(from, step))
-		if total += n; err != nil || n < step {
+		total += n
+		if err != nil || n < step {
 			return total, err
 		}
 	}

@@ -67,7 +67,8 @@ func (h Site) clientOptions(location *url.URL) (options hdfs.ClientOptions, err 
 	case h.Keytab != "":
 		return options, errors.New("--keytab needs --hadoop-conf, with a core-site.xml that sets hadoop.security.authentication to kerberos")
 	}
-	if options.User = cmp.Or(location.User.Username(), os.Getenv("HADOOP_USER_NAME")); options.User == "" {
+	options.User = cmp.Or(location.User.Username(), os.Getenv("HADOOP_USER_NAME"))
+	if options.User == "" {
 		current, err := user.Current()
 		if err != nil {
 			return options, fmt.Errorf("find the HDFS user: %w; name one, as in hdfs://dossier@%s", err, location.Host)

@@ -80,7 +80,8 @@ func (s *subject) expect(name string, want []byte) {
 
 func (s *subject) list(folder string) (names []string) {
 	s.must(s.lake.List(s.Context(), folder, func(e lake.Entry) {
-		if names = append(names, e.Name); e.Modified.IsZero() {
+		names = append(names, e.Name)
+		if e.Modified.IsZero() {
 			s.Errorf("%s has no time", e.Name)
 		}
 	}))

@@ -131,7 +131,8 @@ func readVersion(ctx context.Context, at *pebble.Iterator, withBody bool) (store
 		return r, err
 	}
 	meta, packed, _ := bytes.Cut(value, []byte("\n"))
-	if err = r.ReadMeta(meta); err == nil && withBody {
+	err = r.ReadMeta(meta)
+	if err == nil && withBody {
 		if err := store.Admit(ctx, r.Size); err != nil {
 			return store.Record{}, err
 		}

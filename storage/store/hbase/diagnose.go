@@ -26,7 +26,8 @@ func (h *Store) Diagnose(ctx context.Context) error {
 	var unreached error
 	for server := range strings.SplitSeq(h.quorum, ",") {
 		var conn net.Conn
-		if conn, unreached = dialer.DialContext(ctx, "tcp", server); unreached == nil {
+		conn, unreached = dialer.DialContext(ctx, "tcp", server)
+		if unreached == nil {
 			_ = conn.Close()
 			break
 		}

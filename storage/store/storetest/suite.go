@@ -84,7 +84,8 @@ func (s *subject) expectScan(scan store.Scan, want ...store.Record) {
 	var got []store.Record
 	for {
 		page, err := s.store.Scan(s.Context(), s.collection, scan)
-		if s.must(err); len(page) == 0 {
+		s.must(err)
+		if len(page) == 0 {
 			break
 		}
 		got, scan.After = append(got, page...), page[len(page)-1].Key
