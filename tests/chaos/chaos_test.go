@@ -97,10 +97,14 @@ func TestAPlantedFaultIsCaught(t *testing.T) {
 	if *kindsFlag != "" {
 		t.Skip("only some kinds of fault are asked for")
 	}
-	source, err := filepath.Abs("../../coordinator/plan/nodes.go")
+	source, err := filepath.Abs("../../coordinator/plan/planner/planner.go")
 	harness.Check(t, err)
-	overlay := harness.Plant(t, source, `task.Fence, task.Worker, task.LostOn = 0, "", append(task.LostOn, c.Node)`,
-		`_ = p.report(&Report{Job: task.Job, Task: task.Number, Fence: task.Fence, Result: &catalog.Result{}})`)
+	overlay := harness.Plant(t, source, "if id, err = dispatch(p, command)", `for task := range p.Tasks.All() {
+		if command.Lose != nil && task.Worker == command.Lose.Node {
+			_, _ = dispatch(p, plan.Command{Report: &plan.Report{Job: task.Job, Task: task.Number, Fence: task.Fence, Result: &catalog.Result{}}})
+		}
+	}
+	if id, err = dispatch(p, command)`)
 	violations := weather(t, harness.Build(t, "-overlay", overlay), 1, schedule(t, rand.New(rand.NewPCG(1, 0)), "^pause", 20))
 	if len(violations) == 0 {
 		t.Fatal("the fault went unnoticed")

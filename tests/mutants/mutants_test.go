@@ -34,6 +34,10 @@ var mutants = []mutant{
 		"(!task.Bottom && !w.Failed(nil))", "false", "./tests/property", "differs from|has orphans",
 	},
 	{
+		"a revert dedupes a table that has left the model", "coordinator/plan/commit/jobs.go",
+		"return p.Model().TableByID(id) == nil", "return false", "./coordinator/plan/planner -run TestSimulation", "panicked",
+	},
+	{
 		"a failed write to the store counts as done", "jobs/snapshot/sink.go",
 		"s.work.Failed(s.job.write(s.work.Context(), b.records))", "_ = s.job.write(s.work.Context(), b.records)",
 		"./tests/faults -run /store-put", "documents differ",

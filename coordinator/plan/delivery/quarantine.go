@@ -75,7 +75,8 @@ func correctsAgain(p *plan.Draft, d *catalog.Delivery, part catalog.Part) string
 		for _, q := range correctedBy(p, d, part, c) {
 			for _, earlier := range q.Corrections {
 				if c.Vague || earlier.Vague || c.Rows.Meets(earlier.Rows) {
-					return fmt.Sprintf("%s corrects rows of delivery %d that delivery %d may have corrected already, and append table %s could get them twice; "+
+					return fmt.Sprintf("%s corrects rows of delivery %d that delivery %d may have corrected already, "+
+						"and append table %s could get them twice; "+
 						"download the rows that are still open with `dossier deliveries bad-rows %[2]d --download`, or check that this is meant",
 						part.Name, q.Delivery, earlier.Delivery, part.TableName)
 				}

@@ -94,7 +94,8 @@ func (d derivation) lossAt(before *model.Place) string {
 		return fmt.Sprintf("%s has the %d rows of %s, and %s would have none; if a table was renamed, give it `was` with its former name",
 			before.Path, d.p.Table(before.Table.ID).Rows, before.Table.Name, after.Table.Name)
 	case tableIsGone && model.SameName(after.Table.Name, before.Table.Was):
-		return fmt.Sprintf("%s would get the rows of the table that has taken the name %s, and lose those of %s", before.Path, before.Table.Was, before.Table.Name)
+		return fmt.Sprintf("%s would get the rows of the table that has taken the name %s, and lose those of %s",
+			before.Path, before.Table.Was, before.Table.Name)
 	case after.Table.ID != before.Table.ID || d.p.IsPulled(before.Table.ID): // a pull fills a new column afterwards
 		return ""
 	default:

@@ -29,27 +29,27 @@ func (b *bench) pass(d time.Duration) {
 	b.must(plan.Command{})
 }
 
-// running checks the tables of each shift, with spaces between shifts.
+// running checks the tables of each assignment, with spaces between assignments.
 func (b *bench) running(want string) []*catalog.Assignment {
 	b.Helper()
 	var got []string
-	shifts := slices.Collect(b.state.Assignments.All())
-	for _, shift := range shifts {
+	assignments := slices.Collect(b.state.Assignments.All())
+	for _, assignment := range assignments {
 		got = append(got, "")
-		for _, name := range shift.Connectors {
+		for _, name := range assignment.Connectors {
 			got[len(got)-1] += b.state.Model().Connector(name).Table.Name
 		}
 	}
 	if strings.Join(got, " ") != want {
 		b.Fatalf("at %s %q run, want %q", b.now.UTC(), got, want)
 	}
-	return shifts
+	return assignments
 }
 
 func (b *bench) finish(want, failure string) {
 	b.Helper()
-	for _, shift := range b.running(want) {
-		b.must(plan.Command{Advance: &plan.Advance{Assignment: shift.Fence, Step: shift.Step + 1, Ends: true, Error: failure}})
+	for _, assignment := range b.running(want) {
+		b.must(plan.Command{Advance: &plan.Advance{Assignment: assignment.Fence, Step: assignment.Step + 1, Ends: true, Error: failure}})
 	}
 }
 
@@ -101,12 +101,12 @@ func TestFailuresBackOffAndTryOtherNodes(t *testing.T) {
 	}
 }
 
-func TestALostShiftMovesOnAndItsLateDeliveryIsRefused(t *testing.T) {
+func TestALostAssignmentMovesOnAndItsLateDeliveryIsRefused(t *testing.T) {
 	b := scheduled(t, 2, "  a: {from: pas}")
-	landing := func(shift *catalog.Assignment, step uint64, position string) plan.Command {
-		command := b.landing(shift.Node)
+	landing := func(assignment *catalog.Assignment, step uint64, position string) plan.Command {
+		command := b.landing(assignment.Node)
 		command.Land.Source = "pas"
-		command.Land.Advance = &plan.Advance{Assignment: shift.Fence, Step: step, Progress: []catalog.Progress{{Connector: shift.Connectors[0], Position: json.RawMessage(position)}}}
+		command.Land.Advance = &plan.Advance{Assignment: assignment.Fence, Step: step, Progress: []catalog.Progress{{Connector: assignment.Connectors[0], Position: json.RawMessage(position)}}}
 		return command
 	}
 	lost := b.running("a")[0]
@@ -133,14 +133,14 @@ func TestFiveHundredTablesKeepTheirSchedules(t *testing.T) {
 	b := scheduled(t, 2, tables)
 	for range 60 {
 		for b.state.Assignments.Len() > 0 {
-			shift := slices.Collect(b.state.Assignments.All())[0]
+			assignment := slices.Collect(b.state.Assignments.All())[0]
 			if b.state.Assignments.Len() > 2 {
 				t.Fatalf("%d connections", b.state.Assignments.Len())
 			}
-			for _, name := range shift.Connectors {
+			for _, name := range assignment.Connectors {
 				runs[name]++
 			}
-			b.must(plan.Command{Advance: &plan.Advance{Assignment: shift.Fence, Step: 1, Ends: true}})
+			b.must(plan.Command{Advance: &plan.Advance{Assignment: assignment.Fence, Step: 1, Ends: true}})
 		}
 		b.pass(time.Second)
 	}
@@ -160,8 +160,8 @@ replicas: {bq: {tables: '*', every: 1m, bigquery: {project: p, dataset: d, crede
 after: {dbt: {tables: '*', replica: bq, command: dbt}}`)
 }
 
-func (b *bench) load(shift *catalog.Assignment, failure string) {
-	b.must(plan.Command{Advance: &plan.Advance{Assignment: shift.Fence, Step: 1, Ends: true, Error: failure, Progress: []catalog.Progress{{Connector: shift.Connectors[0], Moved: failure == ""}}}})
+func (b *bench) load(assignment *catalog.Assignment, failure string) {
+	b.must(plan.Command{Advance: &plan.Advance{Assignment: assignment.Fence, Step: 1, Ends: true, Error: failure, Progress: []catalog.Progress{{Connector: assignment.Connectors[0], Moved: failure == ""}}}})
 }
 
 func (b *bench) hasAfters(want int) {
@@ -175,18 +175,18 @@ func TestASlowLoadHoldsUpItsAfterAndNoOtherTable(t *testing.T) {
 	b := replicated(t)
 	b.load(b.running("a b")[1], "")
 	b.pass(time.Minute)
-	shifts := b.running("a b")
+	assignments := b.running("a b")
 	b.hasAfters(0)
-	b.load(shifts[0], "")
+	b.load(assignments[0], "")
 	b.hasAfters(1)
 }
 
 func TestAFailingTableHoldsUpAnAfterUntilItIsPaused(t *testing.T) {
 	b := replicated(t)
-	shifts := b.running("a b")
-	b.load(shifts[0], "no route")
-	b.load(shifts[1], "")
+	assignments := b.running("a b")
+	b.load(assignments[0], "no route")
+	b.load(assignments[1], "")
 	b.hasAfters(0)
-	b.must(plan.Command{Steer: &plan.Steer{Connectors: shifts[0].Connectors, How: plan.Pause}})
+	b.must(plan.Command{Steer: &plan.Steer{Connectors: assignments[0].Connectors, How: plan.Pause}})
 	b.hasAfters(1)
 }
