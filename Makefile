@@ -7,7 +7,7 @@ PROGRAMS := .services/programs
 VERSION ?= 0.1.0$(shell TZ=UTC git log -1 --date=format-local:%Y%m%d%H%M%S --format=+%cd.g%h 2>/dev/null)
 PREFIX ?= /usr/local
 
-.PHONY: build install package demo demo-stop test test-services test-upstream test-console test-ansible test-mutants test-long chaos bench lint
+.PHONY: build install package demo demo-stop test test-race test-services test-upstream test-console test-ansible test-mutants test-long chaos bench lint
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/dossier ./cmd/dossier
@@ -32,6 +32,11 @@ demo-stop:
 # Many tests wait out a retry's backoff, so more run at once than there are cores.
 test:
 	go test -parallel 8 -timeout 30m ./...
+
+# The packages that share memory between goroutines, and whole nodes and clusters under load. The planner runs on one goroutine.
+test-race:
+	go test -race -parallel 8 $$(go list ./coordinator/... ./storage/... ./jobs/... ./query/... ./node/... | grep -v /plan) ./tests/cluster
+	go test -race -parallel 8 ./tests/property -runs 4
 
 # Needs Java 17, Maven, Python 3, MIT's KDC, OpenSSH's client and GnuPG.
 test-services: $(VENV)/installed
@@ -63,6 +68,8 @@ chaos:
 # What takes too long for CI. Needs what test-ansible and chaos do.
 test-long: test-mutants test-ansible
 	$(MAKE) chaos FAULTS=200
+	go test -count=1 -timeout 0 ./coordinator/plan/planner -run 'TestSimulation$$' -runs 2500
+	go test -count=1 -timeout 0 ./tests/longlife -thousands 20
 	go test -count=1 -timeout 0 ./tests/property -runs 500
 	for seed in 2 3 4 5 6; do go test -count=1 ./tests/damage -seed $$seed || exit 1; done
 

@@ -27,21 +27,46 @@ func TestARestrictedRoleFindsNoWayToWhatIsHidden(t *testing.T) {
 	s.Send("party.csv", "id,surname,town\nSECRET FOREIGN,SECRET,FOREIGN\n")
 	s.awaitViews()
 	paths := []string{
-		"exports/policy", "exports/policy?as_of=" + began, "dictionary", "lineage", "model", "views", "checks", "jobs", "deliveries", "deliveries/3", "deliveries/1/files/2",
-		"admin/health", "admin/backup", "documents/policy?town=f", "documents/policy?cause=f", "documents/policy?surname=s", "documents/policy?town=l&surname=s",
+		"exports/policy",
+		"exports/policy?as_of=" + began,
+		"dictionary",
+		"lineage",
+		"model",
+		"views",
+		"checks",
+		"jobs",
+		"deliveries",
+		"deliveries/3",
+		"deliveries/1/files/2",
+		"admin/health",
+		"admin/backup",
+		"documents/policy?town=f",
+		"documents/policy?cause=f",
+		"documents/policy?surname=s",
+		"documents/policy?town=l&surname=s",
 	}
 	for _, key := range []string{"P-1", "P-3", "foreign-2", "foreign-8"} {
 		for _, form := range []string{
-			"documents/policy/%s", "documents/policy/%s?as_of=" + began, "documents/policy/%s?fields=holder,claims.cause&numbers=string", "documents/policy?key=%s",
+			"documents/policy/%s", "documents/policy/%s?as_of=" + began, "documents/policy/%s?fields=holder,claims.cause&numbers=string",
+			"documents/policy?key=%s",
 			"versions/policy/%s", "differences/policy/%s?from=" + began,
 		} {
 			paths = append(paths, strings.Replace(form, "%s", strings.ToUpper(key), 1))
 		}
 	}
-	queries := []string{"from system.audit", "from system.deliveries", "from information_schema.columns", "from parquet_metadata('files/*')", "from 'files/shown-0.parquet'"}
-	for _, name := range []string{"policy", "party", "claim", "payment", "people", "totals", "causes", "silvas", "history.policy", "history.party", "history.claim", "history.payment"} {
+	queries := []string{
+		"from system.audit",
+		"from system.deliveries",
+		"from information_schema.columns",
+		"from parquet_metadata('files/*')",
+		"from 'files/shown-0.parquet'",
+	}
+	for _, name := range []string{
+		"policy", "party", "claim", "payment", "people", "totals", "causes", "silvas", "history.policy", "history.party", "history.claim", "history.payment",
+	} {
 		for _, form := range []string{
-			"from %s", "summarize from %s", "select stats(columns(*)) from %s", "from %s t where error(t::text)", "from %s t where t::text::int > 0", "select columns(*)::text::date from %s where random() < 2",
+			"from %s", "summarize from %s", "select stats(columns(*)) from %s", "from %s t where error(t::text)",
+			"from %s t where t::text::int > 0", "select columns(*)::text::date from %s where random() < 2",
 		} {
 			queries = append(queries, fmt.Sprintf(form, name))
 		}
@@ -79,9 +104,19 @@ func TestARestrictedRoleFindsNoWayToWhatIsHidden(t *testing.T) {
 func TestARoleSeesAllThatIsItsOwn(t *testing.T) {
 	s := start(t)
 	acme := s.as("acme")
-	expect(t, acme.get("documents/policy/P-1"), 200,
-		`{"number":"P-1","carrier":"ACME","note":"own","holder":{"surname":null,"town":"Leeds"},"claims":[{"id":1,"carrier":"ACME","cause":"fire"}],"totals":{"paid":10.75,"payee":"garage"}}`)
-	if other, none := acme.get("documents/policy/FOREIGN-2"), acme.get("documents/policy/P-9"); other.StatusCode != http.StatusNotFound || other.Body != none.Body {
+	expect(
+		t,
+		acme.get("documents/policy/P-1"),
+		200,
+		`{"number":"P-1","carrier":"ACME","note":"own","holder":{"surname":null,"town":"Leeds"},"claims":[{"id":1,"carrier":"ACME","cause":"fire"}],`+
+			`"totals":{"paid":10.75,"payee":"garage"}}`,
+	)
+	if other, none := acme.get(
+		"documents/policy/FOREIGN-2",
+	), acme.get(
+		"documents/policy/P-9",
+	); other.StatusCode != http.StatusNotFound ||
+		other.Body != none.Body {
 		t.Errorf("another's policy gives %s, and none %s", other.Body, none.Body)
 	}
 	acme.gives("select id, town from party order by 1", `[1,"Leeds"] [3,"Łódź"]`)
@@ -111,9 +146,13 @@ func TestTheAuditLogHasWhoReadPIIOrChangedTheModel(t *testing.T) {
 	expect(t, s.get("exports/policy"), 200)
 	expect(t, s.get("deliveries/1/files/2"), 200)
 	s.Restart()
-	s.gives(`select who, address, action, object, if(action in ('read', 'sql'), detail, ''), sum(times) from system.audit where action <> 'create token' group by all order by action`,
-		`["admin","127.0.0.1","apply","model 1","",1] ["admin","127.0.0.1","download","/v1/deliveries/1/files/2","",1] ["admin","127.0.0.1","export","policy","",3] `+
-			`["admin","127.0.0.1","read","policy","P-1",3] ["admin","127.0.0.1","sql","people","select count(*) from people where surname > $1 -- [\"A\"]",1]`)
+	s.gives(
+		`select who, address, action, object, if(action in ('read', 'sql'), detail, ''), sum(times) from system.audit where action <> 'create token' `+
+			`group by all order by action`,
+		`["admin","127.0.0.1","apply","model 1","",1] ["admin","127.0.0.1","download","/v1/deliveries/1/files/2","",1] `+
+			`["admin","127.0.0.1","export","policy","",3] `+
+			`["admin","127.0.0.1","read","policy","P-1",3] ["admin","127.0.0.1","sql","people","select count(*) from people where surname > $1 -- [\"A\"]",1]`,
+	)
 	// Enough writes that their files are merged.
 	for i := range 20 {
 		expect(t, s.get("documents/policy/P-3"), 200)
@@ -133,7 +172,13 @@ func TestAProvidersGroupsGiveRoles(t *testing.T) {
 	provider.SetIssuer(server.URL)
 	s := start(t, func(c *node.Config) { c.OIDCIssuer, c.OIDCAudience = server.URL, "dossier" })
 	bearer := func(signer *rsa.PrivateKey, audience, group string, life time.Duration) site {
-		claims := fmt.Sprintf(`{"iss":%q,"aud":%q,"sub":"7","email":"analyst@example.com","exp":%d,"groups":["staff",%q]}`, server.URL, audience, time.Now().Add(life).Unix(), group)
+		claims := fmt.Sprintf(
+			`{"iss":%q,"aud":%q,"sub":"7","email":"analyst@example.com","exp":%d,"groups":["staff",%q]}`,
+			server.URL,
+			audience,
+			time.Now().Add(life).Unix(),
+			group,
+		)
 		return site{s.WithToken(oidctest.SignIDToken(signer, "k", oidc.RS256, claims)), t}
 	}
 	bearer(key, "dossier", "acme-staff", time.Hour).gives("select count(*), current_user from policy", `[2,"acme"]`)

@@ -45,7 +45,12 @@ func TestASearchGoesByPrefixAndFollowsTheDocuments(t *testing.T) {
 	expect(t, s.get("documents/policy"), 400)
 
 	long := strings.Repeat("é", 100)
-	s.Load("party.csv", "id,surname,town\n1,"+long+"a,Leeds\n3,"+long+"b,York\n", "policy.csv", "id,number,carrier,holder,note,gone\n2,FOREIGN-2,BIRCH,2,,true\n")
+	s.Load(
+		"party.csv",
+		"id,surname,town\n1,"+long+"a,Leeds\n3,"+long+"b,York\n",
+		"policy.csv",
+		"id,number,carrier,holder,note,gone\n2,FOREIGN-2,BIRCH,2,,true\n",
+	)
 	s.finds("surname=s")
 	s.finds("surname="+long+"B", "P-3")
 	s.UseModel(strings.Replace(book, "town: holder.town", "town: note", 1))
@@ -55,15 +60,22 @@ func TestASearchGoesByPrefixAndFollowsTheDocuments(t *testing.T) {
 
 func TestSeveralKeysFieldsAndNumbers(t *testing.T) {
 	s := start(t, func(c *node.Config) { c.CORSOrigins = []string{"https://crm.example.com"} })
-	expect(t, s.get("documents/policy?key=P-3&key=P-9&key=P-1&fields=claims.id,totals,totals.paid&numbers=string"), 200,
-		`{"key":"P-3","document":{"claims":[],"totals":null}},{"key":"P-9","error":{`, `{"key":"P-1","document":{"claims":[{"id":"1"},{"id":"2"}],"totals":{"paid":"10.75","payee":"garage"}}}`)
+	expect(
+		t,
+		s.get("documents/policy?key=P-3&key=P-9&key=P-1&fields=claims.id,totals,totals.paid&numbers=string"),
+		200,
+		`{"key":"P-3","document":{"claims":[],"totals":null}},{"key":"P-9","error":{`,
+		`{"key":"P-1","document":{"claims":[{"id":"1"},{"id":"2"}],"totals":{"paid":"10.75","payee":"garage"}}}`,
+	)
 	whole, part := s.get("documents/policy/P-1"), s.get("documents/policy/P-1?fields=number")
 	if part.Body != `{"number":"P-1"}` || part.Header.Get("ETag") == whole.Header.Get("ETag") || whole.Header.Get("Dossier-Lag") != "0.000" {
 		t.Errorf("got %+v and %+v", part, whole.Header)
 	}
 	expect(t, s.get("documents/policy/P-1?fields=claims.case"), 400, "claims.cause")
 	for origin, allowed := range map[string]string{"https://crm.example.com": "https://crm.example.com", "https://crm.example.com.other.example": ""} {
-		for _, r := range []harness.Response{s.WithToken("").Request("OPTIONS", "/v1/sql", "", "Origin", origin), s.Request("GET", "/v1/documents/policy/P-9", "", "Origin", origin)} {
+		for _, r := range []harness.Response{
+			s.WithToken("").Request("OPTIONS", "/v1/sql", "", "Origin", origin), s.Request("GET", "/v1/documents/policy/P-9", "", "Origin", origin),
+		} {
 			if r.Header.Get("Access-Control-Allow-Origin") != allowed || r.Header.Get("Vary") != "Origin" {
 				t.Errorf("%s: %v", origin, r.Header)
 			}

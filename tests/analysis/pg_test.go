@@ -27,8 +27,10 @@ func TestTheProtocolInEachOfItsModes(t *testing.T) {
 		var large bool
 		var at time.Time
 		var nothing *int64
-		err = tx.QueryRow(ctx, "select number, paid, paid > 10, timestamptz '2024-01-31 10:00+02', null::bigint from policy join totals on policy = id where id = $1 and note = $2 limit $3",
-			1, "own", 5).Scan(&number, &paid, &large, &at, &nothing)
+		err = tx.QueryRow(ctx, "select number, paid, paid > 10, timestamptz '2024-01-31 10:00+02', null::bigint from policy join totals on policy = "+
+			"id where id = $1 and note = $2 limit $3",
+			1, "own", 5).
+			Scan(&number, &paid, &large, &at, &nothing)
 		exact, _ := paid.MarshalJSON()
 		if got := fmt.Sprint(number, " ", string(exact), " ", large, " ", at.UTC().Hour(), nothing); err != nil || got != "P-1 10.75 true 8 <nil>" {
 			t.Errorf("%s: got %s, %v", mode, got, err)

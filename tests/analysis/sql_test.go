@@ -25,7 +25,14 @@ func TestSQLReadsCurrentTablesHistoryAndTheSystems(t *testing.T) {
 		caller.gives("select id, note from Policy order by id desc; -- done", `[2,"again"] [1,"changed"]`)
 		caller.gives("select _delivery, _line, note from history.policy where id in (1, 4) order by all", `[1,2,"own"] [2,2,"changed"]`)
 		caller.gives("select sum(amount), count(*) from dossier.public.payment where amount > $1 and payee = $2", `[10.50,1]`, `0.3`, `"garage"`)
-		caller.gives("select count(*), $3 * 2 from payment where amount > $1 and amount > $2 and payee = any($4)", `[1,2.250]`, `10.495`, `"10.495"`, `1.125`, `["garage"]`)
+		caller.gives(
+			"select count(*), $3 * 2 from payment where amount > $1 and amount > $2 and payee = any($4)",
+			`[1,2.250]`,
+			`10.495`,
+			`"10.495"`,
+			`1.125`,
+			`["garage"]`,
+		)
 		caller.gives("select $1 as text", `["'); drop table policy; --"]`, `"'); drop table policy; --"`)
 		caller.gives(`select $1, 'system.a', "my system".x from (select 1 x) "my system"`, `["\"system\".b","system.a",1]`, `"\"system\".b"`)
 		caller.gives("select * from totals order by 1", `[1,10.75,"garage"] [2,7.00,"FOREIGN"]`)
@@ -34,8 +41,11 @@ func TestSQLReadsCurrentTablesHistoryAndTheSystems(t *testing.T) {
 	s.gives("select status, count(*), sum(new) from system.deliveries group by 1 order by 1", `["reverted",1,1] ["served",3,13]`)
 	s.gives("select count(*) > 0 from system.jobs where kind = 'dedupe' and status = 'done'", `[true]`)
 	s.gives("select rows, is_current from system.views where name = 'totals'", `[2,true]`)
-	s.gives(`select '', null, e'a"\nb,', .5::decimal(2,2), 'nan'::double, 1e30, 170141183460469231731687303715884105727, date '2024-01-31', timestamptz '2024-01-31 10:00:00.5+02', [1, 2], {'a': 'b'}`,
-		`["",null,"a\"\nb,",0.50,"NaN",1e+30,"170141183460469231731687303715884105727","2024-01-31","2024-01-31T08:00:00.500000Z",[1,2],{"a":"b"}]`)
+	s.gives(
+		`select '', null, e'a"\nb,', .5::decimal(2,2), 'nan'::double, 1e30, 170141183460469231731687303715884105727, date '2024-01-31', timestamptz `+
+			`'2024-01-31 10:00:00.5+02', [1, 2], {'a': 'b'}`,
+		`["",null,"a\"\nb,",0.50,"NaN",1e+30,"170141183460469231731687303715884105727","2024-01-31","2024-01-31T08:00:00.500000Z",[1,2],{"a":"b"}]`,
+	)
 	s.gives("select null", `[null]`)
 	expect(t, s.query("select * from polcy"), 422, `did you mean \"policy\"`)
 	expect(t, s.query("select nothing from policy"), 422, "nothing", "!COPY", "!DESCRIBE")
@@ -46,10 +56,13 @@ func TestSQLReadsCurrentTablesHistoryAndTheSystems(t *testing.T) {
 func TestAQueryIsOneSelectAndReachesNothingElse(t *testing.T) {
 	s := start(t)
 	for _, text := range []string{
-		"", "select 1; select 2", "set memory_limit = '1TB'", "create table t as select 1", "copy policy to 'files/out.csv'", "attach ':memory:' as other", "install httpfs", "pragma version",
+		"", "select 1; select 2", "set memory_limit = '1TB'", "create table t as select 1", "copy policy to 'files/out.csv'",
+		"attach ':memory:' as other", "install httpfs", "pragma version",
 		"with gone as (delete from policy returning *) from gone", "select 1) to 'files/out.csv' (format csv) --", "explain analyze select 1",
-		"from read_text('" + s.Running.TokenFile + "')", "from '" + s.Running.TokenFile + "'", "from glob('files/*')", "from query('select 1')", "from duckdb_settings()", "from duckdb_views",
-		"from enable_logging()", "select json_serialize_plan('select 1')", "describe from read_csv('../node.json')", "with a as (from b), b as (select 1) from a", "select 'a\x00'",
+		"from read_text('" + s.Running.TokenFile + "')", "from '" + s.Running.TokenFile + "'", "from glob('files/*')", "from query('select 1')",
+		"from duckdb_settings()", "from duckdb_views",
+		"from enable_logging()", "select json_serialize_plan('select 1')", "describe from read_csv('../node.json')",
+		"with a as (from b), b as (select 1) from a", "select 'a\x00'",
 		"select " + strings.Repeat("(", 100_000) + "1" + strings.Repeat(")", 100_000), "select '" + strings.Repeat("a", 1<<20) + "'",
 	} {
 		if r := s.query(text); r.StatusCode != http.StatusUnprocessableEntity || strings.Contains(r.Body, s.Token) {
@@ -80,7 +93,12 @@ func TestAQueryKeepsToItsMemoryAndTime(t *testing.T) {
 	refused(t, s.SQL(ctx, client.Query{Query: endless}, nil, nil), "deadline")
 	s.gives("select count(*) from policy", "[3]")
 
-	err := s.SQL(harness.Context(t), client.Query{Query: "select if(n < 5000000, n, error('late')) from range(5000001) a(n)"}, func([]client.ResultColumn) {}, func([]json.RawMessage) {})
+	err := s.SQL(
+		harness.Context(t),
+		client.Query{Query: "select if(n < 5000000, n, error('late')) from range(5000001) a(n)"},
+		func([]client.ResultColumn) {},
+		func([]json.RawMessage) {},
+	)
 	refused(t, err, "late")
 
 	s.Config.SQLTimeout = time.Second

@@ -63,8 +63,13 @@ func TestADocumentHasItsTotalOnceTheDeliveryIsServed(t *testing.T) {
 	expect(t, s.get("documents/policy/P-3"), 200, `"paid":-5,`)
 	s.UseModel(strings.Replace(book, `amount: "decimal(8,2)"`, `amount: "decimal(9,3)"`, 1))
 	expect(t, s.get("documents/policy/P-3"), 200, `"paid":5.000,`)
-	for broken, complaint := range map[string]string{"policy, payee, amount": "whose key another row has", "policy having max(payee)::int > 0": "Conversion Error"} {
-		if change := s.TryModel(strings.Replace(book, "group by policy", "group by "+broken, 1)); change.Status != client.ModelRefused || !strings.Contains(change.Error.Detail, complaint) {
+	for broken, complaint := range map[string]string{
+		"policy, payee, amount": "whose key another row has", "policy having max(payee)::int > 0": "Conversion Error",
+	} {
+		if change := s.TryModel(
+			strings.Replace(book, "group by policy", "group by "+broken, 1),
+		); change.Status != client.ModelRefused ||
+			!strings.Contains(change.Error.Detail, complaint) {
 			t.Errorf("got %+v, %+v", change, change.Error)
 		}
 	}
@@ -128,14 +133,25 @@ func TestChecksCountTheRowsAtFault(t *testing.T) {
 	s.awaitViews()
 	_, err := s.RunChecks(harness.Context(t))
 	harness.Check(t, err)
-	s.gives("select name, failing_rows, error is not null from system.checks where status = 'failed'",
-		`["not_null(number, note)",1,false] ["unique(holder)",2,false] ["references(holder)",2,false] ["accepted_values(carrier)",1,false] ["paid_something",1,false] ["broken",0,true]`)
+	s.gives(
+		"select name, failing_rows, error is not null from system.checks where status = 'failed'",
+		`["not_null(number, note)",1,false] ["unique(holder)",2,false] ["references(holder)",2,false] ["accepted_values(carrier)",1,false] `+
+			`["paid_something",1,false] ["broken",0,true]`,
+	)
 	expect(t, s.get("admin/health"), 200, `"healthy":true`, "check unique(holder) of policy fails")
 }
 
 func TestAViewThatNeverEndsHoldsNothingUp(t *testing.T) {
 	s := start(t)
-	s.UseModel(strings.Replace(book, "from payment group by policy", `from payment where amount < 99 or 0 < (with recursive r(n) as (select max(amount) from payment union all from r where n > 99) select count(*) from r) group by policy`, 1))
+	s.UseModel(
+		strings.Replace(
+			book,
+			"from payment group by policy",
+			`from payment where amount < 99 or 0 < (with recursive r(n) as (select max(amount) from payment union all from r where n > 99) select `+
+				`count(*) from r) group by policy`,
+			1,
+		),
+	)
 	stuck := s.Request("PUT", "/v1/tables/payment/files/large.csv", "policy,amount,payee\n1,100,x\n")
 	expect(t, stuck, 202)
 	var refresh uint64

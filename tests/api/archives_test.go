@@ -19,7 +19,14 @@ func TestAnArchiveIsOneDeliveryToItsMembersTables(t *testing.T) {
 	n := start(t)
 	packer, _ := zstd.NewWriter(nil)
 	members := []string{
-		"./out/claim.csv.gz", harness.Gzip("id,policy,amount\n1,1,5\n"), "event-1.csv", "policy,what\n1,a\n", "event-2.csv", "what,policy\nb,1\n", "__MACOSX/._x", "?",
+		"./out/claim.csv.gz",
+		harness.Gzip("id,policy,amount\n1,1,5\n"),
+		"event-1.csv",
+		"policy,what\n1,a\n",
+		"event-2.csv",
+		"what,policy\nb,1\n",
+		"__MACOSX/._x",
+		"?",
 	}
 	nightly := string(packer.EncodeAll([]byte(harness.Tar(members...)), nil))
 	d := n.Load("nightly.tar.zst", nightly)

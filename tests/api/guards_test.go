@@ -159,7 +159,8 @@ func TestAWrongClockDestroysNothingAndIsReported(t *testing.T) {
 	harness.Check(t, err)
 	n.Load("policy.csv", "id,number,holder,ver\n1,P-1,Cy,7\n")
 	s := n.AwaitIdle()
-	if time.Until(clock.Time) < 360*24*time.Hour || s.Cluster.Stamp < uint64(clock.Time.UnixMilli()) || s.Tokens.Get(token.ID) == nil || s.Documents.Get("policy").Pruned != 0 {
+	if time.Until(clock.Time) < 360*24*time.Hour || s.Cluster.Stamp < uint64(clock.Time.UnixMilli()) || s.Tokens.Get(token.ID) == nil ||
+		s.Documents.Get("policy").Pruned != 0 {
 		t.Errorf("at %v the cluster is %+v", clock.Time, s.Cluster)
 	}
 	harness.Eventually(t, "the clock is no longer reported", func() bool { return !strings.Contains(attention(t, n), "clock") })

@@ -62,7 +62,9 @@ func TestPIIIsMaskedEverywhereFromTheMomentItIsMarked(t *testing.T) {
 		t.Error("the state keeps a value that may be PII")
 	}
 
-	n.UseModel(strings.NewReplacer(`amount: "decimal(8,2)"`, `amount: {type: "decimal(8,2)", pii: true}`, "what: text", "what: {type: text, pii: true}").Replace(book))
+	n.UseModel(
+		strings.NewReplacer(`amount: "decimal(8,2)"`, `amount: {type: "decimal(8,2)", pii: true}`, "what: text", "what: {type: text, pii: true}").Replace(book),
+	)
 	for _, path := range []string{"/v1/documents/policy/P-1", "/v1/documents/policy/P-1" + then, "/v1/exports/policy"} {
 		expect(t, reader.Request("GET", path, ""), 200, `"amount":null`, "!Ada", "!Wit")
 		expect(t, n.Request("GET", path, ""), 200, `"amount":77.50`)

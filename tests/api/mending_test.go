@@ -24,7 +24,12 @@ func archive(n *harness.Node, id uint64) {
 
 func TestBadRowsAreSetAsideListedCorrectedAndSentAgain(t *testing.T) {
 	n := start(t, forgetful)
-	lenient := strings.Replace(book, "claim: {key: [id],", `claim: {key: [id], bad_rows: quarantine, max_bad_rows: 3, format: {delimiter: "|", decimal: ","},`, 1)
+	lenient := strings.Replace(
+		book,
+		"claim: {key: [id],",
+		`claim: {key: [id], bad_rows: quarantine, max_bad_rows: 3, format: {delimiter: "|", decimal: ","},`,
+		1,
+	)
 	n.UseModel(lenient)
 	d := n.Load("claim.csv", "id|policy|amount|witness\n1|1|1,5|\n2|one|2,5|=Bo()\n3|1|3,5\n4|1|4,555|\n")
 	if d.Rows != (catalog.Counts{New: 1, Bad: 3}) {
@@ -32,7 +37,16 @@ func TestBadRowsAreSetAsideListedCorrectedAndSentAgain(t *testing.T) {
 	}
 	archive(n, d.ID)
 	loader := n.As(model.Loader)
-	expect(t, loader.Request("GET", "/v1/deliveries/2/bad-rows", ""), 200, "claim.csv, line 3, column policy", "line 4: the row has 3 fields", "line 5", "!Bo", `!\"one`)
+	expect(
+		t,
+		loader.Request("GET", "/v1/deliveries/2/bad-rows", ""),
+		200,
+		"claim.csv, line 3, column policy",
+		"line 4: the row has 3 fields",
+		"line 5",
+		"!Bo",
+		`!\"one`,
+	)
 	expect(t, n.Request("GET", "/v1/deliveries/2/bad-rows", ""), 200, `line 3, column policy: \"one\"`)
 	expect(t, loader.Request("GET", "/v1/deliveries/2/corrections/claim", ""), 403)
 	corrections := n.Request("GET", "/v1/deliveries/2/corrections/claim", "")

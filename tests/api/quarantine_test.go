@@ -74,7 +74,12 @@ func TestARowInQuarantineIsOpenUntilItIsCorrectedOrDismissed(t *testing.T) {
 	}
 	round2 := corrections(n, second, "pay").Body
 	expect(t, put(n, "pay", "blank.csv", strings.Replace(round2, `"2026-09-02,9"`, "", 1)), 422, "has no values")
-	expect(t, put(n, "pay", "filled.csv", strings.NewReplacer("q1-0-4-1-", "q1-0-5-1-", `"2026-09-02,9"`, "", "\n,,,", "\n2026-09-02,9,x,").Replace(round2)), 422, "names no row")
+	expect(
+		t,
+		put(n, "pay", "filled.csv", strings.NewReplacer("q1-0-4-1-", "q1-0-5-1-", `"2026-09-02,9"`, "", "\n,,,", "\n2026-09-02,9,x,").Replace(round2)),
+		422,
+		"names no row",
+	)
 
 	again := isHeld(t, n.Send("pay_77.csv", strings.Replace(round1, "2026-09-30,7", "2026-09-30,8", 1)), "delivery 2 may have corrected already")
 	expect(t, act(n, "release", again.ID), 200, `"changed":1`)

@@ -78,7 +78,10 @@ func TestAnOldBackupIsRestoredWithAllThatCameSince(t *testing.T) {
 
 func TestTheLakeHasTheKeysOnlyUnderAPassphrase(t *testing.T) {
 	passphrase, wrong := filepath.Join(t.TempDir(), "right"), filepath.Join(t.TempDir(), "wrong")
-	harness.Check(t, errors.Join(os.WriteFile(passphrase, []byte("correct horse battery\n"), 0o600), os.WriteFile(wrong, []byte("incorrect horse battery"), 0o600)))
+	harness.Check(
+		t,
+		errors.Join(os.WriteFile(passphrase, []byte("correct horse battery\n"), 0o600), os.WriteFile(wrong, []byte("incorrect horse battery"), 0o600)),
+	)
 	n := start(t, func(c *node.Config) { c.SFTP, c.BackupPassphraseFile = "127.0.0.1:0", passphrase })
 	hostKey := n.HostKey()
 	n.LoseState()

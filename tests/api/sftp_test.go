@@ -169,7 +169,9 @@ func TestASenderSeesOnlyItsOwnFolder(t *testing.T) {
 	_, othersFile := birch.Stat("../acme/up.tmp")
 	_, ownFile := acme.Open("up.tmp")
 	_, token := acme.Open("../../admin.token")
-	for i, err := range []error{othersReceipt, othersFile, ownFile, token, acme.Symlink("/etc", "link"), acme.Put("/outbox/event.csv", ""), acme.Rename("up.tmp", "/outbox/x")} {
+	for i, err := range []error{
+		othersReceipt, othersFile, ownFile, token, acme.Symlink("/etc", "link"), acme.Put("/outbox/event.csv", ""), acme.Rename("up.tmp", "/outbox/x"),
+	} {
 		if err == nil || strings.Contains(err.Error(), o.Config.Data) {
 			t.Errorf("request %d gave %v", i, err)
 		}
@@ -182,7 +184,10 @@ func TestAMarkerOrManifestClosesABatch(t *testing.T) {
 	o := startOffice(t)
 	s := o.login("birch")
 	const claims = "id,policy,amount\n1,1,5\n"
-	harness.Check(t, errors.Join(s.Put("claim.csv", claims), s.Put("event-1.csv", "policy,what\n1,a\n"), s.Put("event-9.csv", "withdrawn"), s.Remove("event-9.csv")))
+	harness.Check(
+		t,
+		errors.Join(s.Put("claim.csv", claims), s.Put("event-1.csv", "policy,what\n1,a\n"), s.Put("event-9.csv", "withdrawn"), s.Remove("event-9.csv")),
+	)
 	o.deliveries(1)
 	o.Restart()
 	s = o.login("birch")
@@ -192,9 +197,20 @@ func TestAMarkerOrManifestClosesABatch(t *testing.T) {
 	has(t, s.Receipt(t, "day.sha256.3.json"), "rejected")
 	expect(t, get(o.Node, "P-1"), 200, firstPolicy)
 
-	harness.Check(t, errors.Join(s.Put("event-2.csv", "policy,what\n1,b\n"), s.Put("event-3.csv", "policy,what\n1,c\n"), s.Put("event-4.csv", "policy,what\n1,d\n")))
+	harness.Check(
+		t,
+		errors.Join(s.Put("event-2.csv", "policy,what\n1,b\n"), s.Put("event-3.csv", "policy,what\n1,c\n"), s.Put("event-4.csv", "policy,what\n1,d\n")),
+	)
 	harness.Check(t, s.Put("day.sha256", fmt.Sprintf("%x *claim.csv\r\nevent-1.csv\r\n", sha256.Sum256([]byte(claims)))))
-	harness.Check(t, errors.Join(s.Mkdir("tomorrow"), s.Put("tomorrow/event-5.csv", "policy,what\n1,e\n"), s.Put("event-4.csv.done", ""), s.Put("rest.done", "finished at 02:00")))
+	harness.Check(
+		t,
+		errors.Join(
+			s.Mkdir("tomorrow"),
+			s.Put("tomorrow/event-5.csv", "policy,what\n1,e\n"),
+			s.Put("event-4.csv.done", ""),
+			s.Put("rest.done", "finished at 02:00"),
+		),
+	)
 	for id, want := range map[uint64]int{4: 2, 5: 1, 6: 2} {
 		if d := o.Settled(id); len(d.Files) != want || d.Rows.New != int64(want) {
 			t.Errorf("got %+v", d)

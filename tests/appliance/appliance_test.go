@@ -46,14 +46,22 @@ type site struct {
 // TestThreeRacks is the life of one cluster, so each step needs those before it.
 func TestThreeRacks(t *testing.T) {
 	key, _ := os.ReadFile(work + "/key.pub")
-	s := &site{inventory: newInventory(t, "racks", "three_racks.yml", book+fmt.Sprintf("senders: {acme: {tables: [policy], ssh_keys: [%q]}}", strings.TrimSpace(string(key))))}
+	s := &site{
+		inventory: newInventory(
+			t,
+			"racks",
+			"three_racks.yml",
+			book+fmt.Sprintf("senders: {acme: {tables: [policy], ssh_keys: [%q]}}", strings.TrimSpace(string(key))),
+		),
+	}
 	s.write(t, "group_vars/all/site.yml", smallHadoop+"dossier_backup_passphrase: "+passphrase)
 	s.hosts, s.spares = []*host{newHost(t, 1), newHost(t, 2), newHost(t, 3)}, []*host{newHost(t, 4), newHost(t, 5)}
 	for _, step := range []struct {
 		name string
 		run  func(*testing.T)
 	}{
-		{"check bare hosts", s.checkBare}, {"install", s.install}, {"run again", s.runAgain}, {"SFTP", s.sendBySFTP}, {"SQL", s.queryByPsql}, {"firewall", s.probePorts},
+		{"check bare hosts", s.checkBare}, {"install", s.install}, {"run again", s.runAgain}, {"SFTP", s.sendBySFTP}, {"SQL", s.queryByPsql},
+		{"firewall", s.probePorts},
 		{"upgrade", s.upgrade}, {"bad setting", s.badSetting}, {"reboot", s.reboot}, {"replace a host", s.replace}, {"change Hadoop", s.changeHadoop},
 		{"restore", s.restore}, {"add a node", s.add}, {"attach to a Hadoop", s.attach},
 	} {
@@ -81,7 +89,15 @@ func (s *site) install(t *testing.T) {
 	if strings.Contains(logs, passphrase) || tokens.MatchString(logs) {
 		t.Error("a secret was logged")
 	}
-	contains(t, s.hosts[2].run(t, "dossier-hadoop dfsadmin -printTopology; dossier-hadoop haadmin -getAllServiceState"), "Rack: /a", "Rack: /b", "Rack: /c", "active", "standby")
+	contains(
+		t,
+		s.hosts[2].run(t, "dossier-hadoop dfsadmin -printTopology; dossier-hadoop haadmin -getAllServiceState"),
+		"Rack: /a",
+		"Rack: /b",
+		"Rack: /c",
+		"active",
+		"standby",
+	)
 	if kept := s.hosts[0].dossier(t, "token list"); strings.Contains(kept, "join") {
 		t.Errorf("a join token is left:\n%s", kept)
 	}
@@ -102,7 +118,20 @@ func (s *site) health(t *testing.T) client.Health {
 func (s *site) sendBySFTP(t *testing.T) {
 	s.write(t, "policy.csv", "number,holder\nP-1,Ada\n")
 	s.write(t, "known_hosts", "[node1.example.com]:2022 "+s.health(t).SFTPHostKeys[0]+"\n")
-	sftp := exec.Command("sftp", "-F", "none", "-i", work+"/key", "-o", "UserKnownHostsFile="+s.folder+"/known_hosts", "-P", "2022", "-b", "-", "acme@node1.example.com")
+	sftp := exec.Command(
+		"sftp",
+		"-F",
+		"none",
+		"-i",
+		work+"/key",
+		"-o",
+		"UserKnownHostsFile="+s.folder+"/known_hosts",
+		"-P",
+		"2022",
+		"-b",
+		"-",
+		"acme@node1.example.com",
+	)
 	sftp.Stdin = strings.NewReader("put " + s.folder + "/policy.csv\n")
 	if output, err := sftp.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
@@ -114,7 +143,13 @@ func (s *site) sendBySFTP(t *testing.T) {
 }
 
 func (s *site) queryByPsql(t *testing.T) {
-	psql := exec.Command("psql", "--no-psqlrc", "host=node2.example.com port=7452 dbname=dossier user=analyst sslmode=verify-full sslrootcert="+s.folder+"/secrets/ca.pem", "-c", "select holder from policy")
+	psql := exec.Command(
+		"psql",
+		"--no-psqlrc",
+		"host=node2.example.com port=7452 dbname=dossier user=analyst sslmode=verify-full sslrootcert="+s.folder+"/secrets/ca.pem",
+		"-c",
+		"select holder from policy",
+	)
 	psql.Env = append(os.Environ(), "PGPASSWORD="+s.nodes[0].Token)
 	output, _ := psql.CombinedOutput()
 	contains(t, string(output), "Ada")
@@ -204,7 +239,13 @@ func (s *site) replace(t *testing.T) {
 	s.play(t, "replace_node")
 	s.deliverSome(t)
 	s.checkAll(t)
-	if health, kept := s.health(t), s.hosts[0].dossier(t, "token list"); len(health.Nodes) != 3 || health.FailureTolerance != 1 || strings.Contains(kept, " admin  admin") {
+	if health, kept := s.health(
+		t,
+	), s.hosts[0].dossier(
+		t,
+		"token list",
+	); len(health.Nodes) != 3 || health.FailureTolerance != 1 ||
+		strings.Contains(kept, " admin  admin") {
 		t.Errorf("the former node or its token is left: %+v\n%s", health.Nodes, kept)
 	}
 }
@@ -263,8 +304,15 @@ func (s *site) attach(t *testing.T) {
 	s.spares[1].run(t, "cat >>/etc/hosts <<END\n"+s.hosts[0].run(t, "grep ^10 /etc/hosts")+"\nEND")
 	other := newInventory(t, "attached", "one_host.yml", book)
 	other.edit(t, "dossier1.example.com", s.spares[1].name)
-	harness.Check(t, script(`cd "$1"; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=site -addext "subjectAltName=DNS:$2" -keyout key.pem -out cert.pem`,
-		other.folder, s.spares[1].name))
+	harness.Check(
+		t,
+		script(
+			`cd "$1"; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=site -addext "subjectAltName=DNS:$2" -keyout `+
+				`key.pem -out cert.pem`,
+			other.folder,
+			s.spares[1].name,
+		),
+	)
 	other.write(t, "group_vars/all/site.yml", `
 dossier_lake: hdfs://node1.example.com:8020,node2.example.com:8020/other
 dossier_store: hbase://node1.example.com:2181,node2.example.com:2181/other
@@ -273,7 +321,14 @@ dossier_tls_key: "{{ inventory_dir }}/key.pem"
 dossier_tls_ca: "{{ inventory_dir }}/cert.pem"
 dossier_dir: /srv/dossier`)
 	other.play(t, "site")
-	contains(t, s.spares[1].dossier(t, "status")+s.spares[1].run(t, "ls /usr/lib/jvm /srv/dossier 2>&1 || true"), "is healthy", "hdfs://", "No such file", "node")
+	contains(
+		t,
+		s.spares[1].dossier(t, "status")+s.spares[1].run(t, "ls /usr/lib/jvm /srv/dossier 2>&1 || true"),
+		"is healthy",
+		"hdfs://",
+		"No such file",
+		"node",
+	)
 }
 
 func TestOneHost(t *testing.T) {

@@ -69,8 +69,24 @@ func (h *host) group() string { return fmt.Sprint("/sys/fs/cgroup/", h.short, "-
 func (h *host) boot() {
 	h.boots++
 	// nspawn mounts /sys before it enters the namespace, so it starts in there.
-	machine := exec.Command("nsenter", "--net=/run/netns/"+h.short, "systemd-nspawn", "--boot", "--quiet", "--directory", h.fs+"/root", "--machine", h.short, "--register=no", "--keep-unit",
-		"--console=passive", "--resolv-conf=off", "--link-journal=no", "--capability=CAP_NET_ADMIN", "--network-namespace-path=/run/netns/"+h.short)
+	machine := exec.Command(
+		"nsenter",
+		"--net=/run/netns/"+h.short,
+		"systemd-nspawn",
+		"--boot",
+		"--quiet",
+		"--directory",
+		h.fs+"/root",
+		"--machine",
+		h.short,
+		"--register=no",
+		"--keep-unit",
+		"--console=passive",
+		"--resolv-conf=off",
+		"--link-journal=no",
+		"--capability=CAP_NET_ADMIN",
+		"--network-namespace-path=/run/netns/"+h.short,
+	)
 	machine.Env, machine.SysProcAttr = append(os.Environ(), "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1"), &syscall.SysProcAttr{}
 	harness.Check(h.t, startIn(h.group(), machine))
 	off := make(chan struct{})

@@ -144,7 +144,10 @@ func openRack() error {
 	for i := 1; i <= hostCount; i++ {
 		names += fmt.Sprintf("%s node%d.example.com\n", addressOf(i), i)
 	}
-	ssh := fmt.Sprintf("User operations\nIdentityFile %[1]s/key\nUserKnownHostsFile /dev/null\nStrictHostKeyChecking no\nLogLevel error\nConnectTimeout 5\nBatchMode yes\n", work)
+	ssh := fmt.Sprintf(
+		"User operations\nIdentityFile %[1]s/key\nUserKnownHostsFile /dev/null\nStrictHostKeyChecking no\nLogLevel error\nConnectTimeout 5\nBatchMode yes\n",
+		work,
+	)
 	return errors.Join(sandbox.OpenRack(names, controlAddress), os.WriteFile(work+"/ssh_config", []byte(ssh), 0o600),
 		script(`umount --lazy /sys/fs/cgroup; mount -t cgroup2 cgroup /sys/fs/cgroup; ssh-keygen -q -t ed25519 -N '' -f "$1/key"`, work))
 }

@@ -46,11 +46,18 @@ func (i *inventory) edit(t *testing.T, before, after string) {
 }
 
 func playbookEnvironment() []string {
-	return []string{"ANSIBLE_HOME=/run/ansible", "ANSIBLE_SSH_CONTROL_PATH_DIR=/run/ansible/cp", "ANSIBLE_SSH_COMMON_ARGS=-F " + work + "/ssh_config", "LC_ALL=C.UTF-8"}
+	return []string{
+		"ANSIBLE_HOME=/run/ansible",
+		"ANSIBLE_SSH_CONTROL_PATH_DIR=/run/ansible/cp",
+		"ANSIBLE_SSH_COMMON_ARGS=-F " + work + "/ssh_config",
+		"LC_ALL=C.UTF-8",
+	}
 }
 
 func (i *inventory) try(t *testing.T, playbook string, arguments ...string) (string, error) {
-	command, began := exec.Command("ansible-playbook", append([]string{"-i", i.folder + "/hosts.yml", "dossier.appliance." + playbook}, arguments...)...), time.Now()
+	command, began := exec.Command(
+		"ansible-playbook",
+		append([]string{"-i", i.folder + "/hosts.yml", "dossier.appliance." + playbook}, arguments...)...), time.Now()
 	command.Dir, command.Env = bundle(i.version), append(os.Environ(), playbookEnvironment()...)
 	output, err := command.CombinedOutput()
 	i.runs++
@@ -110,10 +117,19 @@ func TestHold(t *testing.T) {
 	}
 	own, err := os.Readlink("/proc/self/ns/pid")
 	harness.Check(t, err)
-	enter := fmt.Sprintf("#!/bin/sh\nexec nsenter --all --target \"$(lsns --noheadings --output NS,PID | awk '$1 == %s { print $2 }')\" env -C \"$PWD\" '%s' PATH='%s' \"$@\"\n",
-		strings.Trim(own, "pid:[]"), strings.Join(playbookEnvironment(), "' '"), os.Getenv("PATH"))
+	enter := fmt.Sprintf(
+		"#!/bin/sh\nexec nsenter --all --target \"$(lsns --noheadings --output NS,PID | awk '$1 == %s { print $2 }')\" env -C \"$PWD\" '%s' PATH='%s' \"$@\"\n",
+		strings.Trim(own, "pid:[]"),
+		strings.Join(playbookEnvironment(), "' '"),
+		os.Getenv("PATH"),
+	)
 	harness.Check(t, os.WriteFile(work+"/enter", []byte(enter), 0o700))
-	t.Logf("node1.example.com to node%d.example.com are up. Run commands beside them with %s/enter, such as: ssh -F %[2]s/ssh_config HOST. Remove that file to end them.", hostCount, work)
+	t.Logf(
+		"node1.example.com to node%d.example.com are up. Run commands beside them with %s/enter, such as: ssh -F %[2]s/ssh_config HOST. Remove that "+
+			"file to end them.",
+		hostCount,
+		work,
+	)
 	for end := time.Now().Add(*hold); time.Now().Before(end); time.Sleep(time.Second) {
 		if _, err := os.Stat(work + "/enter"); err != nil {
 			return

@@ -9,7 +9,8 @@ import (
 	"sync"
 )
 
-// Model has each delivery leave its number in three tables, for each of its policies. So a document shows which deliveries it has, and whether it has them whole.
+// Model has each delivery leave its number in three tables, for each of its policies. So a document shows which deliveries it has, and whether it
+// has them whole.
 const Model = `
 tables:
   policy: {key: [id], version: last, columns: {id: bigint, last: bigint}}

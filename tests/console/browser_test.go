@@ -52,7 +52,11 @@ func browse(t testing.TB, n *harness.Node) *tab {
 		}
 	}()
 	t.Cleanup(func() { cancel(); <-ended })
-	_, err := chromedp.CallBrowser(ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: b.downloads})
+	_, err := chromedp.CallBrowser(
+		ctx,
+		browser.SetDownloadBehavior,
+		browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: b.downloads},
+	)
 	harness.Check(t, err)
 	return b
 }
@@ -117,7 +121,12 @@ func (b *tab) sees(texts ...string) {
 
 func (b *tab) open(page string, texts ...string) {
 	b.Helper()
-	b.eval(fmt.Sprintf(`(document.querySelector("main").replaceChildren(), location.hash == %q ? dispatchEvent(new Event("hashchange")) : location.hash = %[1]q)`, "#/"+page))
+	b.eval(
+		fmt.Sprintf(
+			`(document.querySelector("main").replaceChildren(), location.hash == %q ? dispatchEvent(new Event("hashchange")) : location.hash = %[1]q)`,
+			"#/"+page,
+		),
+	)
 	b.sees(texts...)
 }
 
@@ -165,7 +174,9 @@ func (b *tab) drop(name, content string) {
 	b.open("deliveries", "Drop files here")
 	file := filepath.Join(b.TempDir(), name)
 	harness.Check(b, os.WriteFile(file, []byte(content), 0o600))
-	for _, kind := range []input.DispatchDragEventType{input.DispatchDragEventTypeDragEnter, input.DispatchDragEventTypeDragOver, input.DispatchDragEventTypeDrop} {
+	for _, kind := range []input.DispatchDragEventType{
+		input.DispatchDragEventTypeDragEnter, input.DispatchDragEventTypeDragOver, input.DispatchDragEventTypeDrop,
+	} {
 		data := &input.DragData{Items: []*input.DragDataItem{}, Files: []string{file}, DragOperationsMask: 1}
 		_, err := chromedp.Call(b.ctx, input.DispatchDragEvent, input.DispatchDragEventParams{Type: kind, X: 600, Y: 130, Data: data})
 		harness.Check(b, err)

@@ -17,7 +17,8 @@ import (
 
 const book = `
 tables:
-  policy: {key: [id], columns: {id: bigint, number: text, carrier: text, holder: {type: text, pii: true, description: Who is insured.}, premium: "decimal(20,2)"}}
+  policy: {key: [id], columns: {id: bigint, number: text, carrier: text, holder: {type: text, pii: true, description: Who is insured.},
+    premium: "decimal(20,2)"}}
   claim: {key: [id], bad_rows: quarantine, columns: {id: bigint, policy: bigint, cause: text, reserve: "decimal(12,2)"}}
   payment: {mode: append, columns: {claim: bigint, amount: bigint}}
 documents:
@@ -141,7 +142,11 @@ func TestMarkupAndFormulasStayText(t *testing.T) {
 		b.sees(append(texts, markup)...)
 		b.await(`!window.ran && !document.querySelector("main :is(img, b)")`)
 	}
-	harness.Expect(t, n.Request("PUT", "/v1/tables/claim/files/"+url.PathEscape(markup)+"?wait=true", claims+"1,1,"+markup+",1\n2,1,=1+1,2\n3,1,fire,"+markup+"\n"), 200)
+	harness.Expect(
+		t,
+		n.Request("PUT", "/v1/tables/claim/files/"+url.PathEscape(markup)+"?wait=true", claims+"1,1,"+markup+",1\n2,1,=1+1,2\n3,1,fire,"+markup+"\n"),
+		200,
+	)
 	plain("deliveries/2", "in quarantine")
 	plain("deliveries")
 	plain("documents/policy/P%2F1", "Claims 1 · cause")

@@ -73,11 +73,18 @@ func provider(t *testing.T) string {
 	})
 	mux.HandleFunc("/token", func(w http.ResponseWriter, r *http.Request) {
 		_, secret, _ := r.BasicAuth()
-		if challenge, _ := challenges.LoadAndDelete(r.FormValue("code")); secret != "hush" || challenge != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
+		if challenge, _ := challenges.LoadAndDelete(
+			r.FormValue("code"),
+		); secret != "hush" ||
+			challenge != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}
-		claims := fmt.Sprintf(`{"iss":%q,"aud":"dossier","sub":"7","email":"analyst@example.com","exp":%d,"groups":["acme-staff"]}`, server.URL, time.Now().Add(time.Minute).Unix())
+		claims := fmt.Sprintf(
+			`{"iss":%q,"aud":"dossier","sub":"7","email":"analyst@example.com","exp":%d,"groups":["acme-staff"]}`,
+			server.URL,
+			time.Now().Add(time.Minute).Unix(),
+		)
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = fmt.Fprintf(w, `{"access_token":"unused","token_type":"Bearer","id_token":%q}`, oidctest.SignIDToken(key, "k", oidc.RS256, claims))
 	})

@@ -65,7 +65,8 @@ replicas: {portal: {document: claim, copy: false, webhook: {url: "` + receiver.U
 	_, err = n.AwaitModel(t.Context(), change.Version)
 	harness.Check(t, err)
 	folder := filepath.Join(t.TempDir(), "book")
-	if output, err := exec.Command("go", "run", "../../examples/generate", "-model", "../../examples/model/tables", "-policies", "300", "-years", "2", folder).CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "run", "../../examples/generate", "-model", "../../examples/model/tables", "-policies", "300", "-years", "2", folder).
+		CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	var generated []string
@@ -81,11 +82,24 @@ func TestEveryPageFitsALaptopAndAPhoneOnAnyNode(t *testing.T) {
 	nodes := threeRacks(t)
 	n := nodes[0]
 	loadExample(t, n)
-	found := strings.Split(strings.Trim(n.Rows("select policy_id, policy_number from policy join claim using (policy_id) where policy.carrier = 'ACME' group by all order by count(*) desc, 1 limit 1"), "[]\n "), ",")
+	found := strings.Split(
+		strings.Trim(
+			n.Rows(
+				"select policy_id, policy_number from policy join claim using (policy_id) where policy.carrier = 'ACME' group by all order by "+
+					"count(*) desc, 1 limit 1",
+			),
+			"[]\n ",
+		),
+		",",
+	)
 	id, number := found[0], strings.Trim(found[1], `"`)
 	const endorsements = "endorsement_id,policy_id,effective_on,wording\n"
 	for _, wording := range []string{"Cover extended to France", "Cover extended to Europe"} {
-		d, err := n.Deliver(t.Context(), harness.Uploads("endorsement.csv", endorsements+"900000001,"+id+",2026-07-01,"+wording+"\n"), client.DeliverOptions{Sender: "acme"})
+		d, err := n.Deliver(
+			t.Context(),
+			harness.Uploads("endorsement.csv", endorsements+"900000001,"+id+",2026-07-01,"+wording+"\n"),
+			client.DeliverOptions{Sender: "acme"},
+		)
 		harness.Check(t, err)
 		n.Settled(d.ID)
 	}
@@ -128,7 +142,10 @@ func (b *tab) fits(name, theme string, width, height int64) {
 	if b.eval("document.documentElement.scrollWidth <= innerWidth") != "true" {
 		b.Errorf("%s is wider than the screen", name)
 	}
-	if nameless := b.eval(`[...document.querySelectorAll("a, button, input, select, textarea")].filter((e) => !e.hidden && !(e.textContent && e.matches("a, button")) && !e.ariaLabel && !e.labels?.length).map((e) => e.outerHTML)`); nameless != "" {
+	if nameless := b.eval(
+		`[...document.querySelectorAll("a, button, input, select, textarea")].filter((e) => !e.hidden && !(e.textContent && e.matches("a, button")) ` +
+			`&& !e.ariaLabel && !e.labels?.length).map((e) => e.outerHTML)`,
+	); nameless != "" {
 		b.Errorf("%s has controls without a name: %s", name, nameless)
 	}
 	if *screenshots != "" {

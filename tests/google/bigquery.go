@@ -92,7 +92,14 @@ var (
 	reservedName = regexp.MustCompile(`(?i)^(_TABLE_|_FILE_|_PARTITION)`)
 	// DuckDB has no type as wide as BIGNUMERIC, so those are kept as their digits.
 	duckTypes = map[string]string{
-		"STRING": "VARCHAR", "INTEGER": "BIGINT", "FLOAT": "DOUBLE", "BOOLEAN": "BOOLEAN", "DATE": "DATE", "TIMESTAMP": "TIMESTAMPTZ", "NUMERIC": "DECIMAL(38,9)", "BIGNUMERIC": "VARCHAR",
+		"STRING":     "VARCHAR",
+		"INTEGER":    "BIGINT",
+		"FLOAT":      "DOUBLE",
+		"BOOLEAN":    "BOOLEAN",
+		"DATE":       "DATE",
+		"TIMESTAMP":  "TIMESTAMPTZ",
+		"NUMERIC":    "DECIMAL(38,9)",
+		"BIGNUMERIC": "VARCHAR",
 	}
 )
 

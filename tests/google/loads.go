@@ -158,7 +158,8 @@ func loadedAs(duckType string, decimals []string) string {
 		return "NUMERIC"
 	}
 	return map[string]string{
-		"VARCHAR": "STRING", "BIGINT": "INTEGER", "DOUBLE": "FLOAT", "BOOLEAN": "BOOLEAN", "DATE": "DATE", "TIMESTAMP": "TIMESTAMP", "TIMESTAMP WITH TIME ZONE": "TIMESTAMP",
+		"VARCHAR": "STRING", "BIGINT": "INTEGER", "DOUBLE": "FLOAT", "BOOLEAN": "BOOLEAN", "DATE": "DATE", "TIMESTAMP": "TIMESTAMP",
+		"TIMESTAMP WITH TIME ZONE": "TIMESTAMP",
 	}[duckType]
 }
 

@@ -1,9 +1,10 @@
 package hadoop
 
 import (
-	"dossier/tests/daemon"
 	"errors"
 	"fmt"
+
+	"dossier/tests/daemon"
 )
 
 func (c *Cluster) startHBase() error {
@@ -17,15 +18,28 @@ func (c *Cluster) startHBase() error {
 		c.write("conf/zoo.cfg", fmt.Sprintf("dataDir=%s\nclientPortAddress=%s\nclientPort=%d\ntickTime=1000\nmaxClientCnxns=0\nadmin.enableServer=false\n",
 			c.Path("zookeeper"), c.Host, port)),
 		c.writeSite("hbase", settings{
-			"hbase.cluster.distributed": true, "hbase.rootdir": c.fileSystem() + "/hbase", "hbase.tmp.dir": "${self}",
-			"hbase.zookeeper.quorum": c.zooKeeper, "zookeeper.session.timeout": 10_000, "hbase.wal.provider": "filesystem",
-			"hbase.master.hostname": c.Host, "hbase.master.ipc.address": c.Host, "hbase.master.port": c.freePort(), "hbase.master.info.port": -1,
-			"hbase.unsafe.regionserver.hostname": c.Host, "hbase.regionserver.ipc.address": c.Host,
-			"hbase.regionserver.port": "${port}", "hbase.regionserver.info.port": -1,
-			"hbase.security.authentication": authentication, "hbase.master.kerberos.principal": serverPrincipal, "hbase.master.keytab.file": c.Path("server.keytab"),
-			"hbase.regionserver.logroll.period": 60_000, "hbase.master.store.region.walroll.period.ms": 60_000, // a new log has all DataNodes again
-			"ipc.client.rpc-timeout.ms":                  10_000, // or HBase itself waits minutes for a frozen NameNode
-			"hbase.master.wait.on.regionservers.timeout": 500, "hbase.master.wait.on.regionservers.interval": 500,
+			"hbase.cluster.distributed":                   true,
+			"hbase.rootdir":                               c.fileSystem() + "/hbase",
+			"hbase.tmp.dir":                               "${self}",
+			"hbase.zookeeper.quorum":                      c.zooKeeper,
+			"zookeeper.session.timeout":                   10_000,
+			"hbase.wal.provider":                          "filesystem",
+			"hbase.master.hostname":                       c.Host,
+			"hbase.master.ipc.address":                    c.Host,
+			"hbase.master.port":                           c.freePort(),
+			"hbase.master.info.port":                      -1,
+			"hbase.unsafe.regionserver.hostname":          c.Host,
+			"hbase.regionserver.ipc.address":              c.Host,
+			"hbase.regionserver.port":                     "${port}",
+			"hbase.regionserver.info.port":                -1,
+			"hbase.security.authentication":               authentication,
+			"hbase.master.kerberos.principal":             serverPrincipal,
+			"hbase.master.keytab.file":                    c.Path("server.keytab"),
+			"hbase.regionserver.logroll.period":           60_000,
+			"hbase.master.store.region.walroll.period.ms": 60_000, // a new log has all DataNodes again
+			"ipc.client.rpc-timeout.ms":                   10_000, // or HBase itself waits minutes for a frozen NameNode
+			"hbase.master.wait.on.regionservers.timeout":  500,
+			"hbase.master.wait.on.regionservers.interval": 500,
 		}))
 	if err != nil {
 		return err

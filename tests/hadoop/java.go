@@ -1,10 +1,11 @@
 package hadoop
 
 import (
-	"dossier/tests/daemon"
 	"fmt"
 	"os/exec"
 	"path/filepath"
+
+	"dossier/tests/daemon"
 )
 
 // java runs a class with the cluster's settings, and its own on top.
@@ -15,7 +16,9 @@ func (c *Cluster) java(name string, own settings, class string, arguments ...str
 		"-Djava.security.krb5.conf=" + c.Path("krb5.conf"), "-Dorg.apache.hbase.thirdparty.io.netty.tryReflectionSetAccessible=true",
 		"-Dself=" + c.Path(name), "-Dport=0", "-cp", c.Path("conf") + string(filepath.ListSeparator) + c.jars + "/*",
 	}
-	for _, opened := range []string{"java.lang", "java.lang.reflect", "java.nio", "java.util", "java.util.concurrent", "sun.nio.ch", "jdk.internal.misc", "jdk.internal.ref"} {
+	for _, opened := range []string{
+		"java.lang", "java.lang.reflect", "java.nio", "java.util", "java.util.concurrent", "sun.nio.ch", "jdk.internal.misc", "jdk.internal.ref",
+	} {
 		flags = append(flags, "--add-opens=java.base/"+opened+"=ALL-UNNAMED")
 	}
 	for key, value := range own {

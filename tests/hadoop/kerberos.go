@@ -1,12 +1,13 @@
 package hadoop
 
 import (
-	"dossier/tests/daemon"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"time"
+
+	"dossier/tests/daemon"
 )
 
 // TicketLifetime is short, so that a test can outlive a ticket.

@@ -1,11 +1,12 @@
 package hadoop
 
 import (
-	"dossier/tests/daemon"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
+
+	"dossier/tests/daemon"
 )
 
 // Spark is a Spark Connect server with one core, which reads the cluster's HDFS.

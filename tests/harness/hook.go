@@ -18,5 +18,6 @@ func Sign(key, text string) []byte {
 // HookAt calls a table's webhook, signed as Standard Webhooks has it, with no token.
 func (n *Node) HookAt(at time.Time, table, key, id, body string) Response {
 	signature := base64.StdEncoding.EncodeToString(Sign(key, fmt.Sprint(id, ".", at.Unix(), ".", body)))
-	return n.WithToken("").Request("POST", "/hooks/"+table, body, "Webhook-Id", id, "Webhook-Timestamp", fmt.Sprint(at.Unix()), "Webhook-Signature", "v1,old v1,"+signature)
+	return n.WithToken("").
+		Request("POST", "/hooks/"+table, body, "Webhook-Id", id, "Webhook-Timestamp", fmt.Sprint(at.Unix()), "Webhook-Signature", "v1,old v1,"+signature)
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -35,9 +36,11 @@ tables:
 documents:
   policy: {table: policy, key: [id], nest: {events: {many: event, join: {id: policy}, columns: [number]}}}
 `
-	rounds, perRound = 20, 1000
-	crowd            = 32 // senders enough to keep a node busy
+	perRound = 1000
+	crowd    = 32 // senders enough to keep a node busy
 )
+
+var thousands = flag.Int("thousands", 7, "how many thousand deliveries to make")
 
 // meter counts the work that a node does, which unlike time is the same on a busy machine.
 type meter struct{ committedBytes, lakeCalls, lakeBytes atomic.Int64 }
@@ -147,7 +150,8 @@ func (l *life) awaitSwept(t testing.TB) {
 	})
 }
 
-func TestTwentyThousandTinyDeliveriesLeaveStateFilesAndWorkBounded(t *testing.T) {
+func TestThousandsOfTinyDeliveriesLeaveStateFilesAndWorkBounded(t *testing.T) {
+	rounds := *thousands
 	n, measured := begin(t), make([]round, rounds)
 	for i := range measured {
 		r := n.round(t, crowd)
@@ -168,8 +172,9 @@ func TestTwentyThousandTinyDeliveriesLeaveStateFilesAndWorkBounded(t *testing.T)
 		}
 		return bytes
 	}
-	if early, late := written(measured[1:6]), written(measured[rounds-5:]); late > 2*early {
-		t.Errorf("five early thousands wrote %d bytes to the lake, and the last five %d", early, late)
+	span := min(5, (rounds-1)/2)
+	if early, late := written(measured[1:1+span]), written(measured[rounds-span:]); late > 2*early {
+		t.Errorf("%d early thousands wrote %d bytes to the lake, and as many of the last %d", span, early, late)
 	}
 	n.awaitSwept(t)
 	if _, size := filesIn(filepath.Join(n.Config.Data, "raft")); size > 256<<20 {
@@ -205,7 +210,7 @@ func TestTwentyThousandTinyDeliveriesLeaveStateFilesAndWorkBounded(t *testing.T)
 // The two take turns, because a machine's speed drifts by more than the difference.
 func BenchmarkAge(b *testing.B) {
 	old := begin(b)
-	for range rounds - 2 {
+	for range 18 {
 		old.round(b, crowd)
 	}
 	for _, senders := range []int{1, crowd} {

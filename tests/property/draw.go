@@ -44,9 +44,23 @@ func (d dice) sizes() catalog.Sizes {
 		return catalog.DefaultSizes()
 	}
 	return catalog.Sizes{
-		PageBytes: pick(d, 1, 100, 1000), FileBytes: pick[int64](d, 300, 1<<20), SortBytes: pick[int64](d, 100, 1<<20), HeldBytes: 1 << 20, PageIndexBytes: 10_000, StoreBytes: 8 << 20, PartitionRows: pick[int64](d, 6, 1000),
-		RangeBytes: pick[int64](d, 50, 500, 1<<20), BulkRows: pick[int64](d, 4, 32, 1000), CompactAfter: pick(d, 2, 3),
-		LedgerFiles: pick(d, 1, 3, 100), PackBytes: pick[int64](d, 0, 100, 1<<20),
+		PageBytes: pick(
+			d,
+			1,
+			100,
+			1000,
+		),
+		FileBytes:      pick[int64](d, 300, 1<<20),
+		SortBytes:      pick[int64](d, 100, 1<<20),
+		HeldBytes:      1 << 20,
+		PageIndexBytes: 10_000,
+		StoreBytes:     8 << 20,
+		PartitionRows:  pick[int64](d, 6, 1000),
+		RangeBytes:     pick[int64](d, 50, 500, 1<<20),
+		BulkRows:       pick[int64](d, 4, 32, 1000),
+		CompactAfter:   pick(d, 2, 3),
+		LedgerFiles:    pick(d, 1, 3, 100),
+		PackBytes:      pick[int64](d, 0, 100, 1<<20),
 	}
 }
 
@@ -108,8 +122,11 @@ func (d dice) place(m *oracle.Model, name string, t *oracle.Table, depth int) *o
 		child.Many = below.Mode == "append" || d.chance(60)
 		if !child.Many {
 			child.Own = below.Key
-		} else if child.Own = d.some(links, pick(d, 1, 1, 2)); d.chance(50) {
-			child.Order = d.order()
+		} else {
+			child.Own = d.some(links, pick(d, 1, 1, 2))
+			if d.chance(50) {
+				child.Order = d.order()
+			}
 		}
 		for len(child.Parent) != len(child.Own) {
 			child.Parent = d.some(links, 2)

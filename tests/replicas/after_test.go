@@ -81,7 +81,11 @@ func TestAnAnswerThatEchoesTheRequestLeavesNoSecretOrPII(t *testing.T) {
 	t.Parallel()
 	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		http.Error(w, fmt.Sprintln("echo", r.URL, r.URL.Query(), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer"), string(body)), http.StatusBadRequest)
+		http.Error(
+			w,
+			fmt.Sprintln("echo", r.URL, r.URL.Query(), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer"), string(body)),
+			http.StatusBadRequest,
+		)
 	}))
 	t.Cleanup(echo.Close)
 	s := start(t, fmt.Sprintf(`

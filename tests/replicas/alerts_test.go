@@ -176,8 +176,13 @@ func TestAlertsGoByMailOverTLS(t *testing.T) {
 	defer server.Close()
 	ca := harness.SecretFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})))
 	channel := func(only, password string) string {
-		return fmt.Sprintf("{only: [%s], site: test, email: {server: '%s', from: d@example.com, to: [ops@example.com], ca_file: %s, user: dossier, password_file: %s}}",
-			only, port.Addr(), ca, harness.SecretFile(t, password))
+		return fmt.Sprintf(
+			"{only: [%s], site: test, email: {server: '%s', from: d@example.com, to: [ops@example.com], ca_file: %s, user: dossier, password_file: %s}}",
+			only,
+			port.Addr(),
+			ca,
+			harness.SecretFile(t, password),
+		)
 	}
 	s := start(t, "alerts: {mail: "+channel("delivery", "right")+", locked: "+channel("node", "wrong")+"}")
 	failures, err := s.TestAlerts(t.Context())

@@ -23,22 +23,32 @@ const everyType = `
 tables:
   Odd values:
     key: [id]
-    columns: {id: bigint, "größe €": "decimal(38,20)", small: "decimal(4,2)", 1st: double, _table_x: boolean, _batch: date, local: timestamp, zoned: timestamptz, body: json, "select": text}
+    columns: {id: bigint, "größe €": "decimal(38,20)", small: "decimal(4,2)", 1st: double, _table_x: boolean, _batch: date, local: timestamp,
+      zoned: timestamptz, body: json, "select": text}
 `
 
 const everyValue = "id,größe €,small,1st,_table_x,_batch,local,zoned,body,select\n" +
-	`-9223372036854775808,-123456789012345678.12345678901234567891,-0.05,0.1,true,0001-01-01,9999-12-31T23:59:59.999999,2024-01-31T10:00:00+02:00,"{""n"":1.10}",é` + "\n2,,,,,,,,,\n"
+	`-9223372036854775808,-123456789012345678.12345678901234567891,-0.05,0.1,true,0001-01-01,9999-12-31T23:59:59.999999,2024-01-31T10:00:00+02:00,` +
+	`"{""n"":1.10}",é` + "\n2,,,,,,,,,\n"
 
 func TestNamesAndTypesReachBigQueryWithoutLoss(t *testing.T) {
 	t.Parallel()
 	bq, s := google.StartBigQuery(t), site{harness.Start(t), t, new(int)}
 	s.UseModel(everyType + "replicas: {bq: {tables: '*', every: 1s, bigquery: " + bq.Settings() + "}}")
 	s.Load("odd values.csv", everyValue)
-	s.await(`"-9223372036854775808","-123456789012345678.12345678901234567891","-0.050000000","0.1","true","0001-01-01","9999-12-31 23:59:59.999999","2024-01-31 08:00:00+00","{\"n\":1.10}","é" `+
-		`"2",null,null,null,null,null,null,null,null,null`, func() string {
-		return bq.Rows("select columns(* exclude _key)::varchar from {Odd_values_1} order by id")
-	})
-	has(t, bq.Tables(), "gr__e___3:BIGNUMERIC small:NUMERIC c1st_5:FLOAT c_table_x_6:BOOLEAN c_batch_7:DATE local:TIMESTAMP zoned:TIMESTAMP body:STRING select:STRING")
+	s.await(
+		`"-9223372036854775808","-123456789012345678.12345678901234567891","-0.050000000","0.1","true","0001-01-01","9999-12-31 `+
+			`23:59:59.999999","2024-01-31 08:00:00+00","{\"n\":1.10}","é" `+
+			`"2",null,null,null,null,null,null,null,null,null`,
+		func() string {
+			return bq.Rows("select columns(* exclude _key)::varchar from {Odd_values_1} order by id")
+		},
+	)
+	has(
+		t,
+		bq.Tables(),
+		"gr__e___3:BIGNUMERIC small:NUMERIC c1st_5:FLOAT c_table_x_6:BOOLEAN c_batch_7:DATE local:TIMESTAMP zoned:TIMESTAMP body:STRING select:STRING",
+	)
 }
 
 func TestBigQueryGetsOnlyWhatIsAllowedAndFollowsTheModel(t *testing.T) {
@@ -66,7 +76,10 @@ func TestBigQueryGetsOnlyWhatIsAllowedAndFollowsTheModel(t *testing.T) {
 
 	s.UseModel(wider + replica(""))
 	s.await("2 true", func() string {
-		return fmt.Sprint(strings.Count(bq.Tables(), "_changes_"), !strings.Contains(bq.Tables(), "holder") && bq.Rows("select distinct document ->> 'holder' from {policy_documents}") == "null")
+		return fmt.Sprint(
+			strings.Count(bq.Tables(), "_changes_"),
+			!strings.Contains(bq.Tables(), "holder") && bq.Rows("select distinct document ->> 'holder' from {policy_documents}") == "null",
+		)
 	})
 
 	bq.Rows("delete from {" + generations()[0] + "} where id = 1")
@@ -88,7 +101,10 @@ func TestADeletedViewIsMadeAgain(t *testing.T) {
 func TestAKeyWithoutADocumentReachesReplicasWithItsError(t *testing.T) {
 	t.Parallel()
 	bq, crm, s := google.StartBigQuery(t), newReceiver(t), site{harness.Start(t, harness.Quiet), t, new(int)}
-	s.UseModel(byHolder + "replicas: {crm: {document: policy, copy: false, webhook: {url: " + crm.URL + "}}, bq: {documents: [policy], every: 1s, bigquery: " + bq.Settings() + "}}")
+	s.UseModel(
+		byHolder + "replicas: {crm: {document: policy, copy: false, webhook: {url: " + crm.URL + "}}, bq: {documents: [policy], every: 1s, " +
+			"bigquery: " + bq.Settings() + "}}",
+	)
 	s.policies("1,ACME,active,a,", "2,ACME,active,b,")
 	s.policies("3,ACME,active,a,", "2,ACME,active,b,true")
 	s.await(`"a",null,"several rows"`, func() string { return bq.Rows("select key, document, error[:12] from {policy_documents}") })
@@ -134,7 +150,9 @@ documents:`, 1) + "replicas: {bq: {tables: '*', documents: '*', every: 1s, bigqu
 			s.Settled(payments.ID)
 		}
 	}
-	for _, query := range []string{"id, status from {policy}", "id, reserve::bigint from {claim}", "id, n from {rate}", "id, n from {payment}", "id, n from {paid}"} {
+	for _, query := range []string{
+		"id, status from {policy}", "id, reserve::bigint from {claim}", "id, n from {rate}", "id, n from {payment}", "id, n from {paid}",
+	} {
 		query = "select " + query + " order by all"
 		s.await("true", func() string {
 			return fmt.Sprint(bq.Rows(query) == s.Rows(strings.NewReplacer("{", "", "}", "").Replace(query)))
@@ -177,7 +195,8 @@ func TestALargeCopyGoesInBatchesAndChunksAndEachHasItsFate(t *testing.T) {
 	s.UseModel(book + "replicas: {bq: {tables: [policy], every: 1s, bigquery: " + bq.Settings() + "}}")
 	s.await("30000", func() string { return bq.Rows("select count(*) from {policy}") })
 	batches := s.replica("bq", "policy").Batches
-	if len(batches) != 3 || batches[0].Status != catalog.BatchFailed || batches[2].Status != catalog.BatchLoaded || batches[0].Job == batches[1].Job || bq.Seen()["resumable"] == 0 {
+	if len(batches) != 3 || batches[0].Status != catalog.BatchFailed || batches[2].Status != catalog.BatchLoaded || batches[0].Job == batches[1].Job ||
+		bq.Seen()["resumable"] == 0 {
 		t.Errorf("%+v after %v", batches, bq.Seen())
 	}
 	bq.Faults(func() google.Fault { return google.OverQuota })
@@ -197,7 +216,14 @@ func TestRealBigQuery(t *testing.T) {
 	harness.Check(t, err)
 	dataset, s := fmt.Sprint("dossier_test_", time.Now().Unix()), site{harness.Start(t), t, new(int)}
 	defer func() { harness.Check(t, real.Dataset(dataset).DeleteWithContents(t.Context())) }()
-	s.UseModel(everyType + fmt.Sprintf("replicas: {bq: {tables: '*', every: 10s, bigquery: {project: %s, dataset: %s, location: EU, credentials_file: %s}}}", project, dataset, key))
+	s.UseModel(
+		everyType + fmt.Sprintf(
+			"replicas: {bq: {tables: '*', every: 10s, bigquery: {project: %s, dataset: %s, location: EU, credentials_file: %s}}}",
+			project,
+			dataset,
+			key,
+		),
+	)
 	for i, content := range []string{strings.Replace(everyValue, "é", "first", 1), everyValue} {
 		s.Load("odd values.csv", content)
 		loaded := time.Now()
@@ -206,7 +232,9 @@ func TestRealBigQuery(t *testing.T) {
 			return fmt.Sprint(len(r.Batches) > i && r.MovedAt.After(loaded))
 		})
 	}
-	rows, err := real.Query("SELECT STRING_AGG(CONCAT(id, ' ', gr__e___3, ' ', local, ' ', body, ' ', `select`)), COUNT(*) FROM `" + dataset + ".Odd_values_1`").Read(t.Context())
+	rows, err := real.Query("SELECT STRING_AGG(CONCAT(id, ' ', gr__e___3, ' ', local, ' ', body, ' ', `select`)), COUNT(*) FROM " +
+		"`" + dataset + ".Odd_values_1`").
+		Read(t.Context())
 	harness.Check(t, err)
 	var row []bigquery.Value
 	harness.Check(t, rows.Next(&row))

@@ -48,7 +48,19 @@ func (f *follower) gets(want string) {
 func TestTheFeedShowsEachRoleOnlyWhatItCouldLookUp(t *testing.T) {
 	t.Parallel()
 	s := start(t, "")
-	admin, reader, acme := &follower{s.Node, t, url.Values{"start": {"now"}}}, &follower{s.As(model.Reader), t, url.Values{}}, &follower{s.As("acme"), t, url.Values{"document": {"policy"}}}
+	admin, reader, acme := &follower{
+		s.Node,
+		t,
+		url.Values{"start": {"now"}},
+	}, &follower{
+		s.As(model.Reader),
+		t,
+		url.Values{},
+	}, &follower{
+		s.As("acme"),
+		t,
+		url.Values{"document": {"policy"}},
+	}
 	admin.gets("")
 	reader.gets("1={id:1,carrier:ACME,status:active,holder:null,claims:[]} 2={id:2,carrier:BIRCH,status:active,holder:null,claims:[]}")
 	acme.gets("1={id:1,carrier:ACME,status:active,holder:null,claims:[]}")
@@ -131,7 +143,11 @@ func TestWhoeverFollowsTheFeedEndsWithTheExport(t *testing.T) {
 				policies += fmt.Sprintf("%d,ACME,s%d,,%t\n", random.IntN(50), random.IntN(3), random.IntN(6) == 0)
 				claims += fmt.Sprintf("%d,%d,%d\n", random.IntN(50), random.IntN(50), step)
 			}
-			_, err := s.Deliver(t.Context(), harness.Uploads(fmt.Sprintf("policy_%d0.csv", step), policies, fmt.Sprintf("claim_%d0.csv", step), claims)[:1+random.IntN(2)], client.DeliverOptions{})
+			_, err := s.Deliver(
+				t.Context(),
+				harness.Uploads(fmt.Sprintf("policy_%d0.csv", step), policies, fmt.Sprintf("claim_%d0.csv", step), claims)[:1+random.IntN(2)],
+				client.DeliverOptions{},
+			)
 			harness.Check(t, err)
 			if step == 20 {
 				f = &follower{s.Node, t, url.Values{}}

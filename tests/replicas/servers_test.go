@@ -45,8 +45,11 @@ func TestAKafkaTopicGetsEveryVersionInOrder(t *testing.T) {
 	k, err := upstream.StartKafka(t.TempDir())
 	harness.Check(t, err)
 	defer k.Kill()
-	s := start(t, fmt.Sprintf(`replicas: {bus: {%s, kafka: {brokers: ["%s"], topic: policies, ca_file: %s, sasl: scram-sha-512, user: dossier, password_file: %s}}}`,
-		statusOnly, k.Secure, k.CAFile, harness.SecretFile(t, upstream.Password)))
+	s := start(
+		t,
+		fmt.Sprintf(`replicas: {bus: {%s, kafka: {brokers: ["%s"], topic: policies, ca_file: %s, sasl: scram-sha-512, user: dossier, password_file: %s}}}`,
+			statusOnly, k.Secure, k.CAFile, harness.SecretFile(t, upstream.Password)),
+	)
 	s.awaitState("bus", "", client.FlowFailing, "UNKNOWN_TOPIC")
 	_, err = kadm.NewClient(k.Client).CreateTopic(t.Context(), 3, 1, nil, "policies")
 	harness.Check(t, err)

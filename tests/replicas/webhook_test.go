@@ -80,7 +80,11 @@ func TestANewCopyFollowsTheRemovalsThatWereWaiting(t *testing.T) {
 func TestAConditionFiresOnceWhenADocumentComesToMeetIt(t *testing.T) {
 	t.Parallel()
 	campaign := newReceiver(t)
-	s := start(t, `replicas: {campaign: {document: policy, role: acme, fields: [id], when: {status: [active, new], claims.reserve: {above: 999.99}}, webhook: {url: `+campaign.URL+`}}}`)
+	s := start(
+		t,
+		`replicas: {campaign: {document: policy, role: acme, fields: [id], when: {status: [active, new], claims.reserve: {above: 999.99}}, webhook: `+
+			`{url: `+campaign.URL+`}}}`,
+	)
 	s.policies("3,ACME,lapsed,,", "4,ACME,new,,")
 	s.load("claim", "id,policy,reserve", "1,1,999.99", "2,2,5000", "3,3,5000")
 	s.load("claim", "id,policy,reserve", "4,1,1000")
@@ -102,7 +106,10 @@ func TestARenamedColumnFiresNoConditionAndLosesNoBacklog(t *testing.T) {
 	s.steer("campaign", "resume")
 	s.policies("4,ACME,active,,")
 	// A column that is no longer declared counts as PII.
-	s.await("3={id:3,carrier:ACME,status:null,holder:null,claims:[]} 4={id:4,carrier:ACME,state:active,holder:null,claims:[]}", func() string { return byKey(campaign.changes()) })
+	s.await(
+		"3={id:3,carrier:ACME,status:null,holder:null,claims:[]} 4={id:4,carrier:ACME,state:active,holder:null,claims:[]}",
+		func() string { return byKey(campaign.changes()) },
+	)
 }
 
 func TestAResyncWithoutACopyKeepsTheBacklog(t *testing.T) {
@@ -133,7 +140,9 @@ func TestASecondRootRowThatComesAndGoesFiresNoCondition(t *testing.T) {
 	t.Parallel()
 	for _, role := range []string{"", "role: acme,"} {
 		campaign, s := newReceiver(t), site{harness.Start(t, harness.Quiet), t, new(int)}
-		s.UseModel(byHolder + "replicas: {campaign: {document: policy, " + role + " fields: [id], when: {status: active}, webhook: {url: " + campaign.URL + "}}}")
+		s.UseModel(
+			byHolder + "replicas: {campaign: {document: policy, " + role + " fields: [id], when: {status: active}, webhook: {url: " + campaign.URL + "}}}",
+		)
 		s.policies("1,ACME,active,a,", "2,ACME,new,b,")
 		s.policies("3,ACME,active,a,", "4,ACME,new,b,")
 		s.policies("3,ACME,active,a,true", "4,ACME,new,b,true", "2,ACME,active,b,")

@@ -58,7 +58,12 @@ func OpenRack(etcHosts string, addresses ...string) error {
 	if err := os.WriteFile("/run/hosts", []byte("127.0.0.1 localhost\n"+etcHosts), 0o644); err != nil {
 		return err
 	}
-	lines := []string{"mount --bind /run/hosts /etc/hosts", "ip link set lo up", "ip link add rack address 02:00:00:00:00:01 type bridge", "ip link set rack up"}
+	lines := []string{
+		"mount --bind /run/hosts /etc/hosts",
+		"ip link set lo up",
+		"ip link add rack address 02:00:00:00:00:01 type bridge",
+		"ip link set rack up",
+	}
 	for _, address := range addresses {
 		lines = append(lines, "ip addr add "+address+"/24 dev rack")
 	}

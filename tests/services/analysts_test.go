@@ -17,7 +17,8 @@ tables:
   policy:
     description: All policies.
     key: [id]
-    columns: {id: bigint, holder: {type: text, description: Who holds it.}, premium: "decimal(8,2)", starts: date, seen: timestamptz, live: boolean, risk: double, terms: json}
+    columns: {id: bigint, holder: {type: text, description: Who holds it.}, premium: "decimal(8,2)", starts: date, seen: timestamptz, live: boolean,
+      risk: double, terms: json}
 views:
   income: {layer: reporting, materialize: true, key: [id], sql: "select id, premium * 2 as doubled from policy"}
 documents:
@@ -27,7 +28,10 @@ documents:
 func startWithPolicies(t *testing.T, configure ...func(*node.Config)) *harness.Node {
 	n := harness.Start(t, append(configure, func(c *node.Config) { c.PG = "127.0.0.1:0" })...)
 	n.UseModel(analystsModel)
-	n.Load("policy.csv", "id,holder,premium,starts,seen,live,risk,terms\n1,Łucja,10.50,2024-01-31,2024-01-31T08:00:00Z,y,0.5,[1]\n2,Łukasz,10.49,2024-02-01,,n,,\n")
+	n.Load(
+		"policy.csv",
+		"id,holder,premium,starts,seen,live,risk,terms\n1,Łucja,10.50,2024-01-31,2024-01-31T08:00:00Z,y,0.5,[1]\n2,Łukasz,10.49,2024-02-01,,n,,\n",
+	)
 	return n
 }
 
@@ -47,22 +51,45 @@ func TestAnalystsToolsListTablesAndPassParameters(t *testing.T) {
 	url := "postgresql://analyst:" + n.Token + "@" + n.Running.PG + "/dossier"
 	t.Run("psql", func(t *testing.T) {
 		psql := exec.Command("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--set=FETCH_COUNT=1", "--set=name=Łucja", url)
-		psql.Stdin = strings.NewReader("\\l\n\\dn\n\\d\n\\dt history.*\n\\dt+\n\\dv\n\\d policy\n\\d+ policy\n\\d+ income\nselect premium, live from policy where holder = :'name';\n")
+		psql.Stdin = strings.NewReader(
+			"\\l\n\\dn\n\\d\n\\dt history.*\n\\dt+\n\\dv\n\\d policy\n\\d+ policy\n\\d+ income\nselect premium, live from policy where holder = :'name';\n",
+		)
 		prints(t, psql, "public | income | view", "history | policy | table", "All policies.", "premium | numeric(8,2)", "Who holds it.", "10.50 | t (1 row)")
 	})
 	t.Run("psycopg and pandas", func(t *testing.T) {
-		prints(t, exec.Command(python, "query_with_psycopg.py", url),
-			"[('income',), ('policy',)] [(1, 'Łucja', Decimal('10.50'), datetime.date(2024, 1, 31), datetime.datetime(2024, 1, 31, 8, 0, tzinfo=datetime.timezone.utc), True, 0.5, [1])] [(Decimal('10.5'),",
+		prints(
+			t,
+			exec.Command(python, "query_with_psycopg.py", url),
+			"[('income',), ('policy',)] [(1, 'Łucja', Decimal('10.50'), datetime.date(2024, 1, 31), datetime.datetime(2024, 1, 31, 8, 0, "+
+				"tzinfo=datetime.timezone.utc), True, 0.5, [1])] [(Decimal('10.5'),",
 			"datetime.date(2024, 1, 1), datetime.timedelta(days=395))] 499500",
-			"['policy'] ['income']", "'premium NUMERIC(8, 2)'", "(2, 8) [{'id': 2, 'holder': 'Łukasz'}]")
+			"['policy'] ['income']",
+			"'premium NUMERIC(8, 2)'",
+			"(2, 8) [{'id': 2, 'holder': 'Łukasz'}]",
+		)
 	})
 	t.Run("JDBC", func(t *testing.T) {
 		folder := t.TempDir()
-		prints(t, exec.Command("mvn", "--batch-mode", "dependency:copy", "-Dartifact=org.postgresql:postgresql:42.7.15", "-Dmdep.stripVersion", "-DoutputDirectory="+folder), "BUILD SUCCESS")
-		prints(t, exec.Command("java", "-Duser.timezone=Asia/Tokyo", "-Dfile.encoding=UTF-8", "-cp", filepath.Join(folder, "postgresql.jar"), "QueryWithJDBC.java",
-			"jdbc:postgresql://"+n.Running.PG+"/dossier?user=analyst&password="+n.Token),
-			"dossier | history | policy TABLE All policies. | income VIEW null | id int8 | holder text | premium numeric | starts date | seen timestamptz | live bool | risk float8 | terms json | 8 2 |",
-			strings.Repeat("10.50 2024-01-31 2024-01-31T08:00:00Z true Łucja numeric ", 7)+"499500")
+		prints(
+			t,
+			exec.Command(
+				"mvn",
+				"--batch-mode",
+				"dependency:copy",
+				"-Dartifact=org.postgresql:postgresql:42.7.15",
+				"-Dmdep.stripVersion",
+				"-DoutputDirectory="+folder,
+			),
+			"BUILD SUCCESS",
+		)
+		prints(
+			t,
+			exec.Command("java", "-Duser.timezone=Asia/Tokyo", "-Dfile.encoding=UTF-8", "-cp", filepath.Join(folder, "postgresql.jar"), "QueryWithJDBC.java",
+				"jdbc:postgresql://"+n.Running.PG+"/dossier?user=analyst&password="+n.Token),
+			"dossier | history | policy TABLE All policies. | income VIEW null | id int8 | holder text | premium numeric | starts date | seen "+
+				"timestamptz | live bool | risk float8 | terms json | 8 2 |",
+			strings.Repeat("10.50 2024-01-31 2024-01-31T08:00:00Z true Łucja numeric ", 7)+"499500",
+		)
 	})
 }
 
@@ -72,5 +99,10 @@ func TestSQLViewsAndSearchOnHadoop(t *testing.T) {
 	n.Load("policy.csv", "id,holder,premium,starts,seen,live,risk,terms\n1,Maja,1.00,,,,,\n")
 	harness.Expect(t, n.Request("GET", "/v1/documents/policy?holder=%C5%82u", ""), 200, "Łukasz", "!Maja", "!Łucja")
 	harness.Expect(t, n.Request("GET", "/v1/versions/policy/1?limit=1", ""), 200, "income.doubled", `"deliveries":["2"]`)
-	harness.Expect(t, n.As("reader").Request("POST", "/v1/sql", `{"query": "select sum(doubled), (select count(*) from history.policy) from income"}`), 200, "[22.98,3]")
+	harness.Expect(
+		t,
+		n.As("reader").Request("POST", "/v1/sql", `{"query": "select sum(doubled), (select count(*) from history.policy) from income"}`),
+		200,
+		"[22.98,3]",
+	)
 }

@@ -53,7 +53,8 @@ func TestDamageByALostHBaseTableIsAnErrorUntilItIsFilledAgain(t *testing.T) {
 			}
 			harness.Eventually(t, "the answers come back without a scrub", func() bool {
 				b.IsNeverWrong()
-				return b.Ready() && b.Request("GET", b.Lasting[0], "").StatusCode == http.StatusOK && b.Request("GET", b.Lasting[1], "").StatusCode == http.StatusOK
+				return b.Ready() && b.Request("GET", b.Lasting[0], "").StatusCode == http.StatusOK &&
+					b.Request("GET", b.Lasting[1], "").StatusCode == http.StatusOK
 			})
 			b.IsMended()
 			// A delivery writes to each table, so that the next one to be lost is there and has rows.

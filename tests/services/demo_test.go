@@ -3,12 +3,13 @@
 package services
 
 import (
-	"dossier/tests/harness"
 	"os"
 	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
+
+	"dossier/tests/harness"
 )
 
 // shellInCopy runs scripts in a copy of the tree, so that a demo which a developer has running is left alone.
@@ -54,6 +55,8 @@ func TestTheDemoAndTheQuickStartWork(t *testing.T) {
 	_, readme, _ := strings.Cut(shell("cat README.md"), "With your own files")
 	quickStart := regexp.MustCompile(`(?m)(^    .*\n)+`).FindString(readme)
 	// Any free port serves, and the node ends with the script.
-	output := shell("go run ./examples/generate -policies 200 exports; export DOSSIER_HTTP=127.0.0.1:0; trap 'kill $!' EXIT\n" + quickStart + "wc -l policies.ndjson")
+	output := shell(
+		"go run ./examples/generate -policies 200 exports; export DOSSIER_HTTP=127.0.0.1:0; trap 'kill $!' EXIT\n" + quickStart + "wc -l policies.ndjson",
+	)
 	harness.Has(t, output, "200 policies.ndjson", "(1 row)", "/#pass=")
 }

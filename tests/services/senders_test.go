@@ -100,7 +100,11 @@ func sendWithEveryClient(t *testing.T, nodes ...*harness.Node) {
 	private, _ := ssh.MarshalPrivateKey(key.Private, "")
 	d.write("key", string(pem.EncodeToMemory(private)))
 	d.write("known", "cluster "+n.HostKey()+"\n")
-	d.write("config", "IdentityFile key\nIdentitiesOnly yes\nIdentityAgent none\nUser acme\nHostKeyAlias cluster\nUserKnownHostsFile known\nStrictHostKeyChecking yes\nBatchMode yes\n")
+	d.write(
+		"config",
+		"IdentityFile key\nIdentitiesOnly yes\nIdentityAgent none\nUser acme\nHostKeyAlias cluster\nUserKnownHostsFile known\nStrictHostKeyChecking "+
+			"yes\nBatchMode yes\n",
+	)
 	const rows = 30_000
 	for file := range 4 {
 		var content strings.Builder

@@ -71,10 +71,13 @@ documents:
 func loadFleets(n *harness.Node) {
 	const header = "id,fleet,it's ${x}.y,small,money,wide,ratio,day,local,seen,detail,gone\n"
 	values := []string{
-		`"é, ""q""` + "\x00\x01\n" + `",-999.99,-9999999999999999.99,-123456789012345678.01234567890123456789,NaN,0001-01-01,0001-01-01 00:00:00,1582-10-10T00:00:00Z,"{""a"": [1.50, 1e400]}",`,
+		`"é, ""q""` + "\x00\x01\n" + `",-999.99,-9999999999999999.99,-123456789012345678.01234567890123456789,NaN,0001-01-01,0001-01-01 ` +
+			`00:00:00,1582-10-10T00:00:00Z,"{""a"": [1.50, 1e400]}",`,
 		`" a ",0.00,0.01,0.00000000000000000001,-Infinity,1582-10-10,9999-12-31 23:59:59.999999,1969-12-31T23:59:59.5Z,"""\u00e9""",false`,
 		`A,1.5,1234.5,0,5e-324,9999-12-31,2024-03-31 02:30:00.000001,2024-01-31T10:00:00+02:00,7,false`,
-		`a,,,1.234,1.234,,,,,`, `,,,,1.7976931348623157e308,,,,,`, `a,,,,0.1,,,,,true`,
+		`a,,,1.234,1.234,,,,,`,
+		`,,,,1.7976931348623157e308,,,,,`,
+		`a,,,,0.1,,,,,true`,
 	}
 	fleets, vans, trips := "id,number,term,it's ${x}.y,gone\n", header, "van,km\n"
 	for i := range 300 {
@@ -106,7 +109,8 @@ func TestSpark(t *testing.T) {
 	t.Run("gives the same bytes and orphans as a node", func(t *testing.T) {
 		for _, kind := range []catalog.JobKind{catalog.VerifyJob, catalog.RebuildJob} {
 			job, err := n.RunJob(harness.Context(t), kind, "fleet")
-			if err != nil || job.Engine != model.SparkEngine || job.Retries > 0 || job.Tasks < 3 || job.Tally.Different > 0 || job.Tally.Documents != int64(strings.Count(byNode, "\n")) {
+			if err != nil || job.Engine != model.SparkEngine || job.Retries > 0 || job.Tasks < 3 || job.Tally.Different > 0 ||
+				job.Tally.Documents != int64(strings.Count(byNode, "\n")) {
 				t.Fatalf("%+v, %v", job, err)
 			}
 		}
@@ -137,15 +141,36 @@ func TestSpark(t *testing.T) {
 		n := harness.Start(t, onHadoop(t), withSpark)
 		views := fleetModel + `views:
   kept: {layer: source, sql: select * from van where id <> 7}
-  here: {layer: reporting, materialize: true, sql: &sums "select fleet, count(*) as vans, sum(small) as small, max(day) as day, max(seen) as seen, max(local) as local, min(wide) as wide from kept group by fleet"}
+  here: {layer: reporting, materialize: true,
+    sql: &sums "select fleet, count(*) as vans, sum(small) as small, max(day) as day, max(seen) as seen, max(local) as local, min(wide) as wide from ` +
+			`kept group by fleet"}
   there: {layer: reporting, materialize: true, engine: spark, sql: *sums}
 `
 		n.UseModel(views)
 		loadFleets(n)
 		n.AwaitIdle()
-		harness.Expect(t, n.Request("POST", "/v1/sql", `{"query": "select count(*) > 200, (select count(*) from (from here union from there)) = count(*), (select count(*) from here) = count(*) from there"}`), 200, "[true,true,true]")
-		harness.Expect(t, n.Request("POST", "/v1/sql", `{"query": "select distinct engine, status from system.jobs where subject = 'there' and engine is not null"}`), 200, `["spark","done"]`, "!failed")
-		if change := n.TryModel(strings.Replace(views, "sql: *sums", "sql: select epoch_ms(seen) as moment from van", 1)); change.Error == nil || !strings.Contains(change.Error.Detail, "epoch_ms") {
+		harness.Expect(
+			t,
+			n.Request(
+				"POST",
+				"/v1/sql",
+				`{"query": "select count(*) > 200, (select count(*) from (from here union from there)) = count(*), (select count(*) from here) = `+
+					`count(*) from there"}`,
+			),
+			200,
+			"[true,true,true]",
+		)
+		harness.Expect(
+			t,
+			n.Request("POST", "/v1/sql", `{"query": "select distinct engine, status from system.jobs where subject = 'there' and engine is not null"}`),
+			200,
+			`["spark","done"]`,
+			"!failed",
+		)
+		if change := n.TryModel(
+			strings.Replace(views, "sql: *sums", "sql: select epoch_ms(seen) as moment from van", 1),
+		); change.Error == nil ||
+			!strings.Contains(change.Error.Detail, "epoch_ms") {
 			t.Errorf("SQL that only DuckDB knows gives %+v", change)
 		}
 	})

@@ -72,7 +72,10 @@ documents: {policy: {table: policy, key: [id]}}`, b.Secure, b.CAFile, secretFile
 		restart(connect)
 	}, n.Crash)
 	n.AwaitRows(ownPolicies, db.rows(theirPolicies))
-	n.AwaitRows("select _id::bigint, (state ->> 'stamp')::bigint, (state ->> 'premium')::decimal(12,2), md5(coalesce(state ->> 'terms', '')) from named order by 1", db.rows(theirPolicies))
+	n.AwaitRows(
+		"select _id::bigint, (state ->> 'stamp')::bigint, (state ->> 'premium')::decimal(12,2), md5(coalesce(state ->> 'terms', '')) from named order by 1",
+		db.rows(theirPolicies),
+	)
 	n.AwaitRows("select id, _op, if(_op = 'd', 0, stamp) from history.policy where _source_at is not null order by 1, 3",
 		db.rows(`SELECT format('%s,"%s",%s', id, op, stamp) FROM log ORDER BY id, stamp`))
 	ends, err := kadm.NewClient(b.Client).ListEndOffsets(t.Context(), db.name+".public.policy")
@@ -85,9 +88,11 @@ documents: {policy: {table: policy, key: [id]}}`, b.Secure, b.CAFile, secretFile
 func TestDebeziumsTypesTruncatesAndSnapshots(t *testing.T) {
 	b := newBroker(t)
 	db := newDatabase(t, `
-CREATE TABLE cover (id int PRIMARY KEY, premium numeric(12,2), rate numeric, day date, at timestamp, short timestamp(3), zoned timestamptz, clock time, extra jsonb, tags text[], ids uuid[], raw bytea, ends timestamp);
+CREATE TABLE cover (id int PRIMARY KEY, premium numeric(12,2), rate numeric, day date, at timestamp, short timestamp(3), zoned timestamptz,
+  clock time, extra jsonb, tags text[], ids uuid[], raw bytea, ends timestamp);
 ALTER TABLE cover ALTER extra SET STORAGE EXTERNAL, ALTER tags SET STORAGE EXTERNAL, ALTER ids SET STORAGE EXTERNAL, ALTER raw SET STORAGE EXTERNAL;
-INSERT INTO cover VALUES (1, -12.50, 0.1234567890123456789, '1969-12-31', '1960-01-31 10:00:00.123456', '2024-01-31 10:00:00.5', '2024-01-31 10:00+02', '10:00:00.25', '{"a": {"b": 1}}', '{x}', NULL, NULL, 'infinity')`)
+INSERT INTO cover VALUES (1, -12.50, 0.1234567890123456789, '1969-12-31', '1960-01-31 10:00:00.123456', '2024-01-31 10:00:00.5',
+  '2024-01-31 10:00+02', '10:00:00.25', '{"a": {"b": 1}}', '{x}', NULL, NULL, 'infinity')`)
 	b.create(db.name+".public.cover", 1)
 	b.debezium(db, nil)
 	s := start(t, b.source(", signal_topic: "+db.name+"-signals")+`
@@ -97,13 +102,19 @@ tables:
     key: [id]
     columns: {id: bigint, premium: "decimal(12,2)", rate: "decimal(30,19)", day: date, at: timestamp, short: timestamp, zoned: timestamptz, clock: text,
       b: {type: bigint, from: extra.a.b}, tags: json, ids: json, raw: text, ends: {type: timestamp, null_if: [infinity]}}`)
-	s.AwaitRows("select * exclude (state, _source_at, _deleted) from cover",
-		`1,-12.50,0.1234567890123456789,"1969-12-31","1960-01-31T10:00:00.123456","2024-01-31T10:00:00.500000","2024-01-31T08:00:00Z","10:00:00.25",1,["x"],null,null,null,"r"`)
+	s.AwaitRows(
+		"select * exclude (state, _source_at, _deleted) from cover",
+		`1,-12.50,0.1234567890123456789,"1969-12-31","1960-01-31T10:00:00.123456","2024-01-31T10:00:00.500000","2024-01-31T08:00:00Z","10:00:00.25",`+
+			`1,["x"],null,null,null,"r"`,
+	)
 	db.run(`UPDATE cover SET extra = jsonb_build_object('a', '{"b": 2}'::jsonb, 'pad', repeat('x', 5000)), tags = array_fill('tag'::text, '{1000}'),
 		ids = array_fill(gen_random_uuid(), '{500}'), raw = convert_to(repeat('x', 6000), 'UTF8')`)
 	db.run("UPDATE cover SET premium = 1")
 	db.run("UPDATE cover SET id = 2")
-	s.AwaitRows("select id, premium, b, json_array_length(tags)::int, json_array_length(ids)::int, length(raw), length(state ->> '$.extra.pad') from cover", "2,1.00,2,1000,500,8000,5000")
+	s.AwaitRows(
+		"select id, premium, b, json_array_length(tags)::int, json_array_length(ids)::int, length(raw), length(state ->> '$.extra.pad') from cover",
+		"2,1.00,2,1000,500,8000,5000",
+	)
 	s.steer("cover", "refill")
 	s.AwaitRows("select id, _op from cover", `2,"r"`)
 	db.run("BEGIN; TRUNCATE cover; INSERT INTO cover (id) VALUES (3); COMMIT")

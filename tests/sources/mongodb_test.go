@@ -89,14 +89,26 @@ func TestACollectionNeedsOnlyItsNameAndSurvivesDropsButNotALostOplog(t *testing.
 	id, _ := bson.ObjectIDFromHex("596e275826f08b2730779e1f")
 	amount, _ := bson.ParseDecimal128("12.50")
 	insert("claim", bson.D{
-		{Key: "_id", Value: id}, {Key: "paid", Value: amount}, {Key: "big", Value: int64(1) << 60}, {Key: "at", Value: time.Date(1960, 1, 2, 3, 4, 5, 0, time.UTC)},
-		{Key: "ref", Value: bson.Binary{Subtype: 4, Data: make([]byte, 16)}}, {Key: "parts", Value: bson.A{1.5, bson.M{"n": 1}}},
+		{
+			Key:   "_id",
+			Value: id,
+		},
+		{Key: "paid", Value: amount},
+		{Key: "big", Value: int64(1) << 60},
+		{Key: "at", Value: time.Date(1960, 1, 2, 3, 4, 5, 0, time.UTC)},
+		{Key: "ref", Value: bson.Binary{Subtype: 4, Data: make([]byte, 16)}},
+		{Key: "parts", Value: bson.A{1.5, bson.M{"n": 1}}},
 	})
 	insert("note", bson.M{"_id": "a"})
 	s := start(t, source+"tables: {claim: {from: docs}, note: {from: docs}, typo: {from: docs}}\ndocuments: {claim: {table: claim, key: [_id]}}")
 	s.AwaitRows("select count(*) from system.deliveries where status = 'served'", "2")
-	harness.Expect(t, s.Request("GET", "/v1/documents/claim/"+id.Hex(), ""), 200, `{"_id":"596e275826f08b2730779e1f","state":{"_id":"596e275826f08b2730779e1f","paid":12.50,`+
-		`"big":1152921504606846976,"at":"1960-01-02T03:04:05Z","ref":"00000000-0000-0000-0000-000000000000","parts":[1.5,{"n":1}]}}`)
+	harness.Expect(
+		t,
+		s.Request("GET", "/v1/documents/claim/"+id.Hex(), ""),
+		200,
+		`{"_id":"596e275826f08b2730779e1f","state":{"_id":"596e275826f08b2730779e1f","paid":12.50,`+
+			`"big":1152921504606846976,"at":"1960-01-02T03:04:05Z","ref":"00000000-0000-0000-0000-000000000000","parts":[1.5,{"n":1}]}}`,
+	)
 	s.awaitState("typo", client.FlowFailing, "no collection typo")
 
 	insert("staged", bson.M{"_id": "b"})

@@ -83,10 +83,13 @@ func TestComparingKeysFindsDeletesAndRowsFromThePast(t *testing.T) {
 func TestValuesArriveAsTheyAreAndDroppedColumnsAreNeverSelected(t *testing.T) {
 	db := newDatabase(t, `
 CREATE DOMAIN amount AS numeric(30,10); CREATE TYPE place AS (town text, zip int); CREATE TYPE mood AS ENUM ('calm');
-CREATE TABLE "Odd ""Name" (id uuid PRIMARY KEY, big amount, tags text[], grid int[][], extra jsonb, home place, cash money, ratio float8, small real, at timestamptz, local timestamp,
+CREATE TABLE "Odd ""Name" (id uuid PRIMARY KEY, big amount, tags text[], grid int[][], extra jsonb, home place, cash money, ratio float8,
+  small real, at timestamptz, local timestamp,
   day date, span interval, raw bytea, mood mood, note text, ok boolean, ssn text);
-INSERT INTO "Odd ""Name" VALUES ('a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', 12345678901234567890.0123456789, '{a,"b,c",NULL}', '{{1,2},{3,4}}', '{"n": 1.10, "big": 12345678901234567890123}',
-  ('Łódź', 90), 1234.56, 0.30000000000000004, 1.1, '2024-01-31 10:00:00.123456+02', '9999-12-31 23:59:59', '2024-02-03', '1 day 2 hours', '\x00ff', 'calm', E'\\N\t"x"\r\n', true, 'SECRET');
+INSERT INTO "Odd ""Name" VALUES ('a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', 12345678901234567890.0123456789, '{a,"b,c",NULL}', '{{1,2},{3,4}}',
+  '{"n": 1.10, "big": 12345678901234567890123}',
+  ('Łódź', 90), 1234.56, 0.30000000000000004, 1.1, '2024-01-31 10:00:00.123456+02', '9999-12-31 23:59:59', '2024-02-03', '1 day 2 hours', '\x00ff',
+    'calm', E'\\N\t"x"\r\n', true, 'SECRET');
 CREATE TABLE tally (n int, ssn text); INSERT INTO tally VALUES (1, 'SECRET'), (1, 'SECRET');
 CREATE TABLE bare (a int, b text, ssn text, tags int[], PRIMARY KEY (a, b)); INSERT INTO bare VALUES (1, 'x', 'SECRET', '{1}');
 CREATE ROLE narrow LOGIN PASSWORD '`+upstream.Password+`';
@@ -97,7 +100,8 @@ tables:
   odd:
     from: {source: pas, table: 'public.Odd "Name'}
     key: [id]
-    columns: {id: text, big: "decimal(30,10)", tags: json, grid: json, extra: json, home: json, cash: "decimal(19,2)", ratio: double, small: double, at: timestamptz, local: timestamp,
+    columns: {id: text, big: "decimal(30,10)", tags: json, grid: json, extra: json, home: json, cash: "decimal(19,2)", ratio: double, small: double,
+      at: timestamptz, local: timestamp,
       day: date, span: text, raw: text, mood: text, remark: {type: text, from: NOTE}, ok: boolean, later: {type: text, optional: true}, ssn: {drop: true}}
   tally: {from: pas, columns: {n: bigint}}
   bare: {from: pas, columns: {ssn: {drop: true}}}
@@ -107,9 +111,13 @@ tables:
   leaky: {from: {source: pas, table: bare}, columns: {snn: {drop: true}}}
   twice: {from: {source: pas, table: tally}, key: [n], columns: {n: bigint}}
   nothing: {from: pas}`)
-	s.AwaitRows("select * exclude (_deleted) from odd", `"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",12345678901234567890.0123456789,["a","b,c",null],[[1,2],[3,4]],`+
-		`{"n":1.10,"big":12345678901234567890123},{"town":"Łódź","zip":90},1234.56,0.30000000000000004,1.1,"2024-01-31T08:00:00.123456Z","9999-12-31T23:59:59",`+
-		`"2024-02-03","P1DT2H","\\x00ff","calm","\\N\t\"x\"\r\n",true,null`)
+	s.AwaitRows(
+		"select * exclude (_deleted) from odd",
+		`"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",12345678901234567890.0123456789,["a","b,c",null],[[1,2],[3,4]],`+
+			`{"n":1.10,"big":12345678901234567890123},{"town":"Łódź","zip":90},1234.56,0.30000000000000004,1.1,"2024-01-31T08:00:00.123456Z",`+
+			`"9999-12-31T23:59:59",`+
+			`"2024-02-03","P1DT2H","\\x00ff","calm","\\N\t\"x\"\r\n",true,null`,
+	)
 	s.AwaitRows("select _id, state from bare", `"{\"a\":1,\"b\":\"x\"}",{"a":1,"b":"x","tags":[1]}`)
 	s.AwaitRows("from tally", "1 1")
 	s.awaitState("greedy", client.FlowFailing, "permission denied")

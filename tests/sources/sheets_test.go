@@ -86,9 +86,17 @@ func TestASheetIsFollowedThroughRaggedRowsQuotasAndBadCells(t *testing.T) {
 	t.Parallel()
 	book := &spreadsheet{busy: 2, sheets: map[string][][]any{
 		"Broker's rates": {
-			{"Rates for the year"}, {},
+			{"Rates for the year"},
+			{},
 			{"Code", "Rate", "Starts", "Seen", "Open", "Note"},
-			{formatted(7, "NUMBER", "007"), formatted(0.1+0.2, "PERCENT", "30,00 %"), formatted(45322, "DATE", "31.01.24"), formatted(45322.5, "DATE_TIME", "31.01.24 12:00"), true, "a, \"b\"\nc"},
+			{
+				formatted(7, "NUMBER", "007"),
+				formatted(0.1+0.2, "PERCENT", "30,00 %"),
+				formatted(45322, "DATE", "31.01.24"),
+				formatted(45322.5, "DATE_TIME", "31.01.24 12:00"),
+				true,
+				"a, \"b\"\nc",
+			},
 			{},
 			{"B", formatted(1234.5, "CURRENCY", "1.235 €")},
 			{"C", nil, nil, nil, false, nil, nil, nil},
@@ -108,7 +116,10 @@ tables:
   other: {from: {source: rates, sheet: nots}, columns: {text: text}}
 `, google.Credentials(t, server.URL), server.URL))
 	s.awaitState("rate", client.FlowFailing, "429")
-	s.AwaitRows("from rate order by 1", `"007",0.30,"2024-01-31","2024-01-31T12:00:00",true,"a, \"b\"\nc" "B",1234.50,null,null,null,null "C",null,null,null,false,null`)
+	s.AwaitRows(
+		"from rate order by 1",
+		`"007",0.30,"2024-01-31","2024-01-31T12:00:00",true,"a, \"b\"\nc" "B",1234.50,null,null,null,null "C",null,null,null,false,null`,
+	)
 	s.AwaitRows("from notes", `"one" "one"`)
 	s.awaitState("other", client.FlowFailing, `did you mean "notes"`)
 

@@ -46,7 +46,13 @@ tables: {quote: {from: web}, charge: {from: stripe}, push: {from: git}, lost: {f
 	s.hook("quote", "a", `{"n": 1}`)
 	s.hook("quote", "b", `[{"n": 2}, {"n": 3}]`)
 	stripe := func(at time.Time) harness.Response {
-		return s.Request("POST", "/hooks/charge", `{"id":"evt_1"}`, "Stripe-Signature", fmt.Sprintf("t=%d,v1=%x,v0=0", at.Unix(), sign(fmt.Sprint(at.Unix(), `.{"id":"evt_1"}`))))
+		return s.Request(
+			"POST",
+			"/hooks/charge",
+			`{"id":"evt_1"}`,
+			"Stripe-Signature",
+			fmt.Sprintf("t=%d,v1=%x,v0=0", at.Unix(), sign(fmt.Sprint(at.Unix(), `.{"id":"evt_1"}`))),
+		)
 	}
 	harness.Expect(t, stripe(time.Now()), 200)
 	harness.Expect(t, s.Request("POST", "/hooks/push", `{}`, "X-Hub-Signature-256", fmt.Sprintf("sha256=%x", sign(`{}`))), 200)
@@ -133,13 +139,22 @@ roles: {operator: {read: [system.dead_letters, quote]}, outsider: {read: [system
 	}
 	s := start(t, declared("bigint"))
 	for i, body := range []string{
-		`{"id": 1, "premium": 10.5}`, `{"id": 2, "premium": 20.5, "holder": "SECRET"}`, `{"ID": 1, "premium": 11, "address": {"State": "NY"}}`, `not JSON`, `{"premium": 1}`, `7`,
+		`{"id": 1, "premium": 10.5}`, `{"id": 2, "premium": 20.5, "holder": "SECRET"}`, `{"ID": 1, "premium": 11, "address": {"State": "NY"}}`,
+		`not JSON`, `{"premium": 1}`, `7`,
 	} {
 		s.hook("quote", fmt.Sprint(i), body)
 	}
 	s.AwaitRows("select count(*) from system.dead_letters", "5")
 	s.AwaitRows("select id, state, premium, _op from quote", `1,"NY",11,"c"`)
-	has(t, s.Rows("select column_name, reason, event from system.dead_letters"), `"premium","the value is not a whole number`, "not valid JSON", "key is empty", "not a JSON object", "SECRET")
+	has(
+		t,
+		s.Rows("select column_name, reason, event from system.dead_letters"),
+		`"premium","the value is not a whole number`,
+		"not valid JSON",
+		"key is empty",
+		"not a JSON object",
+		"SECRET",
+	)
 	has(t, site{s.As("operator"), t}.Rows("from system.dead_letters"), "whole number", "!SECRET")
 	has(t, site{s.As("outsider"), t}.Rows("from system.dead_letters"), "!quote")
 	has(t, s.attention(), "table quote has dead letters: 5")
@@ -170,7 +185,8 @@ roles: {operator: {read: [system.dead_letters, quote]}, outsider: {read: [system
 func TestWhatIsDroppedIsInNoTable(t *testing.T) {
 	t.Parallel()
 	s := start(t, hookSource(t)+`
-tables: {quote: {from: web, columns: {ssn: {drop: true}, card: {drop: true, from: payers.card}, payers: json, first: {type: text, from: payers.0.name}, n: bigint}}}`)
+tables: {quote: {from: web, columns: {ssn: {drop: true}, card: {drop: true, from: payers.card}, payers: json, first: {type: text,
+  from: payers.0.name}, n: bigint}}}`)
 	s.hook("quote", "a", `{"SSN": "SECRET", "payers": [{"name": "Ada", "card": "SECRET"}, {"card": "SECRET"}]}`)
 	s.hook("quote", "b", `{"ssn": "SECRET", "n": "x"}`)
 	s.AwaitRows("select first, payers, state from history.quote", `"Ada",[{"name":"Ada"},{}],{"payers":[{"name":"Ada"},{}]}`)

@@ -51,20 +51,33 @@ func StartKafka(folder string) (k *Kafka, err error) {
 	}
 	controller, keys := address(), filepath.Join(folder, "keys.p12")
 	settings := k.write("kafka", Properties{
-		"process.roles": "broker,controller", "node.id": 1, "controller.quorum.voters": "1@" + controller, "controller.listener.names": "CONTROLLER",
-		"listeners": "PLAINTEXT://" + k.Address + ",SASL_SSL://" + k.Secure + ",CONTROLLER://" + controller, "log.dirs": filepath.Join(folder, "kafka"),
-		"listener.security.protocol.map":   "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
-		"offsets.topic.replication.factor": 1, "offsets.topic.num.partitions": 1, "group.initial.rebalance.delay.ms": 0, "num.partitions": 3,
+		"process.roles":                            "broker,controller",
+		"node.id":                                  1,
+		"controller.quorum.voters":                 "1@" + controller,
+		"controller.listener.names":                "CONTROLLER",
+		"listeners":                                "PLAINTEXT://" + k.Address + ",SASL_SSL://" + k.Secure + ",CONTROLLER://" + controller,
+		"log.dirs":                                 filepath.Join(folder, "kafka"),
+		"listener.security.protocol.map":           "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
+		"offsets.topic.replication.factor":         1,
+		"offsets.topic.num.partitions":             1,
+		"group.initial.rebalance.delay.ms":         0,
+		"num.partitions":                           3,
 		"log.cleaner.backoff.ms":                   200,
-		"transaction.state.log.replication.factor": 1, "transaction.state.log.min.isr": 1, "transaction.state.log.num.partitions": 1,
-		"ssl.keystore.location": keys, "ssl.keystore.password": Password, "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
-		"listener.name.sasl_ssl.plain.sasl.jaas.config":         `org.apache.kafka.common.security.plain.PlainLoginModule required user_dossier="` + Password + `";`,
+		"transaction.state.log.replication.factor": 1,
+		"transaction.state.log.min.isr":            1,
+		"transaction.state.log.num.partitions":     1,
+		"ssl.keystore.location":                    keys,
+		"ssl.keystore.password":                    Password,
+		"sasl.enabled.mechanisms":                  "PLAIN,SCRAM-SHA-512",
+		"listener.name.sasl_ssl.plain.sasl.jaas.config": `org.apache.kafka.common.security.plain.PlainLoginModule required ` +
+			`user_dossier="` + Password + `";`,
 		"listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": "org.apache.kafka.common.security.scram.ScramLoginModule required;",
 	})
 	for _, command := range []*exec.Cmd{
 		exec.Command("keytool", "-genkeypair", "-keyalg", "EC", "-dname", "CN=kafka", "-ext", "san=ip:127.0.0.1", "-keystore", keys, "-storepass", Password),
 		exec.Command("keytool", "-exportcert", "-rfc", "-file", k.CAFile, "-keystore", keys, "-storepass", Password),
-		k.java("kafka.tools.StorageTool", "format", "-t", "ZG9zc2llci10ZXN0LWthZg", "-c", settings, "--add-scram", "SCRAM-SHA-512=[name=dossier,password="+Password+"]"),
+		k.java("kafka.tools.StorageTool", "format", "-t", "ZG9zc2llci10ZXN0LWthZg", "-c", settings, "--add-scram",
+			"SCRAM-SHA-512=[name=dossier,password="+Password+"]"),
 	} {
 		if err := daemon.Run(command); err != nil {
 			return nil, err
@@ -85,12 +98,28 @@ func (k *Kafka) Debezium(p *Postgres, database string, more Properties) *daemon.
 		"offset.storage.file.filename": filepath.Join(k.folder, database+".offsets"), "offset.flush.interval.ms": 3000, "plugin.discovery": "service_load",
 	})
 	settings := Properties{
-		"name": database, "connector.class": "io.debezium.connector.postgresql.PostgresConnector", "topic.prefix": database, "slot.name": database, "plugin.name": "pgoutput",
-		"database.hostname": "127.0.0.1", "database.port": p.Port, "database.user": "postgres", "database.password": Password, "database.dbname": database,
-		"skipped.operations": "none", "poll.interval.ms": 20, "retriable.restart.connector.wait.ms": 500, "read.only": true,
-		"value.converter": json, "value.converter.replace.null.with.default": false,
-		"signal.enabled.channels": "kafka", "signal.kafka.topic": database + "-signals", "signal.kafka.bootstrap.servers": k.Address, "signal.poll.interval.ms": 200,
-		"signal.kafka.groupId": database, "signal.consumer.auto.offset.reset": "earliest",
+		"name":                                database,
+		"connector.class":                     "io.debezium.connector.postgresql.PostgresConnector",
+		"topic.prefix":                        database,
+		"slot.name":                           database,
+		"plugin.name":                         "pgoutput",
+		"database.hostname":                   "127.0.0.1",
+		"database.port":                       p.Port,
+		"database.user":                       "postgres",
+		"database.password":                   Password,
+		"database.dbname":                     database,
+		"skipped.operations":                  "none",
+		"poll.interval.ms":                    20,
+		"retriable.restart.connector.wait.ms": 500,
+		"read.only":                           true,
+		"value.converter":                     json,
+		"value.converter.replace.null.with.default": false,
+		"signal.enabled.channels":                   "kafka",
+		"signal.kafka.topic":                        database + "-signals",
+		"signal.kafka.bootstrap.servers":            k.Address,
+		"signal.poll.interval.ms":                   200,
+		"signal.kafka.groupId":                      database,
+		"signal.consumer.auto.offset.reset":         "earliest",
 	}
 	maps.Copy(settings, more)
 	connector := k.write(database+"-connector", settings)

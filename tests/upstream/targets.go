@@ -35,14 +35,35 @@ func StartOpenSearch(folder string) (*daemon.Daemon, string, error) {
 // StartS3 gives SeaweedFS's address. It takes the access key dossier with Password, and needs weed on the path.
 func StartS3(folder string) (*daemon.Daemon, string, error) {
 	identities := filepath.Join(folder, "s3.json")
-	err := os.WriteFile(identities, []byte(`{"identities": [{"name": "dossier", "actions": ["Admin"], "credentials": [{"accessKey": "dossier", "secretKey": "`+Password+`"}]}]}`), 0o600)
+	err := os.WriteFile(
+		identities,
+		[]byte(`{"identities": [{"name": "dossier", "actions": ["Admin"], "credentials": [{"accessKey": "dossier", "secretKey": "`+Password+`"}]}]}`),
+		0o600,
+	)
 	if err != nil {
 		return nil, "", err
 	}
 	port := daemon.FreePort()
 	arguments := []string{
-		"server", "-dir", folder, "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1", "-master.volumeSizeLimitMB", "64", "-volume.max", "30", "-master.telemetry=false",
-		"-s3", "-s3.config", identities, "-s3.port", fmt.Sprint(port), "-s3.port.iceberg", "0",
+		"server",
+		"-dir",
+		folder,
+		"-ip",
+		"127.0.0.1",
+		"-ip.bind",
+		"127.0.0.1",
+		"-master.volumeSizeLimitMB",
+		"64",
+		"-volume.max",
+		"30",
+		"-master.telemetry=false",
+		"-s3",
+		"-s3.config",
+		identities,
+		"-s3.port",
+		fmt.Sprint(port),
+		"-s3.port.iceberg",
+		"0",
 	}
 	for _, name := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
 		arguments = append(arguments, "-"+name, fmt.Sprint(daemon.FreePort()))

@@ -74,8 +74,21 @@ func StartPostgres() (*Postgres, error) {
 	p := &Postgres{Port: daemon.FreePort(), folder: folder}
 	p.Daemon = daemon.New(folder, "postgres", "ready to accept connections", func() *exec.Cmd {
 		// Dossier must not depend on the last three.
-		return command("postgres", "-p", strconv.Itoa(p.Port), "-h", "127.0.0.1", "-k", "", "--wal_level=logical", "--fsync=off", "--max_prepared_transactions=2",
-			"--timezone=Asia/Kathmandu", "--datestyle=German", "--extra_float_digits=-3")
+		return command(
+			"postgres",
+			"-p",
+			strconv.Itoa(p.Port),
+			"-h",
+			"127.0.0.1",
+			"-k",
+			"",
+			"--wal_level=logical",
+			"--fsync=off",
+			"--max_prepared_transactions=2",
+			"--timezone=Asia/Kathmandu",
+			"--datestyle=German",
+			"--extra_float_digits=-3",
+		)
 	})
 	return p, daemon.Start(p.Daemon)
 }

@@ -16,7 +16,10 @@ import (
 
 func scheduled(t *testing.T, connections int, tables string) *bench {
 	b := newBench(t)
-	m, err := parse.Model([]model.File{{Name: "m.yaml", Text: fmt.Sprintf("sources: {pas: {connections: %d, postgres: {url_env: URL}}}\ntables:\n%s", connections, tables)}}, nil)
+	m, err := parse.Model(
+		[]model.File{{Name: "m.yaml", Text: fmt.Sprintf("sources: {pas: {connections: %d, postgres: {url_env: URL}}}\ntables:\n%s", connections, tables)}},
+		nil,
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,7 +109,11 @@ func TestALostAssignmentMovesOnAndItsLateDeliveryIsRefused(t *testing.T) {
 	landing := func(assignment *catalog.Assignment, step uint64, position string) plan.Command {
 		command := b.landing(assignment.Node)
 		command.Land.Source = "pas"
-		command.Land.Advance = &plan.Advance{Assignment: assignment.Fence, Step: step, Progress: []catalog.Progress{{Connector: assignment.Connectors[0], Position: json.RawMessage(position)}}}
+		command.Land.Advance = &plan.Advance{
+			Assignment: assignment.Fence,
+			Step:       step,
+			Progress:   []catalog.Progress{{Connector: assignment.Connectors[0], Position: json.RawMessage(position)}},
+		}
 		return command
 	}
 	lost := b.running("a")[0]
@@ -116,7 +123,10 @@ func TestALostAssignmentMovesOnAndItsLateDeliveryIsRefused(t *testing.T) {
 	first := landing(next, 1, "2")
 	id := b.must(first)
 	b.must(landing(next, 2, "3"))
-	if again := b.must(first); again != id || next.Node == lost.Node || b.state.Pending.Len() != 2 || string(b.state.Connectors.Get(next.Connectors[0]).Position) != "3" {
+	if again := b.must(
+		first,
+	); again != id || next.Node == lost.Node || b.state.Pending.Len() != 2 ||
+		string(b.state.Connectors.Get(next.Connectors[0]).Position) != "3" {
 		t.Errorf("%d and %d, %+v", id, again, b.state.Connectors.Get(next.Connectors[0]))
 	}
 	b.refused(plan.Command{Advance: first.Land.Advance}, plan.Conflict)
@@ -161,7 +171,17 @@ after: {dbt: {tables: '*', replica: bq, command: dbt}}`)
 }
 
 func (b *bench) load(assignment *catalog.Assignment, failure string) {
-	b.must(plan.Command{Advance: &plan.Advance{Assignment: assignment.Fence, Step: 1, Ends: true, Error: failure, Progress: []catalog.Progress{{Connector: assignment.Connectors[0], Moved: failure == ""}}}})
+	b.must(
+		plan.Command{
+			Advance: &plan.Advance{
+				Assignment: assignment.Fence,
+				Step:       1,
+				Ends:       true,
+				Error:      failure,
+				Progress:   []catalog.Progress{{Connector: assignment.Connectors[0], Moved: failure == ""}},
+			},
+		},
+	)
 }
 
 func (b *bench) hasAfters(want int) {

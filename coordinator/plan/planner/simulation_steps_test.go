@@ -74,7 +74,14 @@ func (s *simulation) addNode() {
 // updateNode is a node's heartbeat. Without a session, its process is a new one.
 func (s *simulation) updateNode(id, session string) {
 	s.sessions++
-	info := catalog.NodeInfo{Address: id, Session: cmp.Or(session, fmt.Sprint(s.sessions)), Slots: 2, Fit: true, Store: s.state.Cluster.Store, Spark: id != "first"}
+	info := catalog.NodeInfo{
+		Address: id,
+		Session: cmp.Or(session, fmt.Sprint(s.sessions)),
+		Slots:   2,
+		Fit:     true,
+		Store:   s.state.Cluster.Store,
+		Spark:   id != "first",
+	}
 	if !s.calm && s.oneIn(12) {
 		info.Fit = false
 	}

@@ -149,7 +149,9 @@ func (s *simulation) runTask(job *catalog.Job, task *catalog.Task) *catalog.Resu
 		deliveries := s.files.readRuns(task.Refresh.Tables[input].Indexes[model.KeyIndex])
 		return &catalog.Result{History: []catalog.File{s.files.newFile(catalog.WorkZone, task.Fence, 3, deliveries)}}
 	case task.Archive != nil:
-		return &catalog.Result{Runs: map[string]catalog.Run{catalog.DeliveriesIndex: {s.files.newFile(catalog.LedgerZone, task.Fence, 3, task.Archive.Deliveries)}}}
+		return &catalog.Result{
+			Runs: map[string]catalog.Run{catalog.DeliveriesIndex: {s.files.newFile(catalog.LedgerZone, task.Fence, 3, task.Archive.Deliveries)}},
+		}
 	}
 	return &catalog.Result{}
 }
