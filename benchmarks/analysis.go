@@ -58,7 +58,8 @@ func (r *run) analysis() {
 
 	payment := func() time.Duration {
 		return timed(func() {
-			l.send("claim_payment", fmt.Sprintf("claim_payment_id,claim_id,supplier_id,paid_on,amount\n%d,%d,1,2026-07-01,1.00\n", int(1e12)+l.requests, 1+l.random.IntN(l.policies/2)))
+			l.send("claim_payment", fmt.Sprintf("claim_payment_id,claim_id,supplier_id,paid_on,amount\n%d,%d,1,2026-07-01,1.00\n",
+				int(1e12)+l.requests, 1+l.random.IntN(l.policies/2)))
 		})
 	}
 	day, row := repeat(3, l.day), repeat(21, payment)
@@ -70,5 +71,6 @@ func (r *run) analysis() {
 	lookup := func() {
 		_, _ = l.Get(ctx, "policy", []string{policyNumber(1 + l.random.IntN(l.policies))}, time.Time{})
 	}
-	r.times("A search for 20 policies over one lookup", repeat(21, func() time.Duration { return timed(find) }), repeat(21, func() time.Duration { return timed(lookup) }), target{})
+	typical := func(action func()) time.Duration { return repeat(21, func() time.Duration { return timed(action) }) }
+	r.times("A search for 20 policies over one lookup", typical(find), typical(lookup), target{})
 }

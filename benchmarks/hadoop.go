@@ -30,7 +30,7 @@ func (r *run) hadoop() {
 	bare := gohbase.NewClient(quorum, gohbase.FlushInterval(0))
 	defer bare.Close()
 	gets := func() float64 {
-		deadline := time.Now().Add(spell)
+		deadline := time.Now().Add(roundDuration)
 		return concurrently(connections, func(n int) bool {
 			found := must(bare.Get(must(hrpc.NewGetStr(ctx, prefix+".policy", tenKB[n%len(tenKB)].key))))
 			expect(len(found.Cells) > 0, "a document is missing")
@@ -44,7 +44,7 @@ func (r *run) hadoop() {
 	go func() { rebuilt <- l.command("rebuild", "policy") }()
 	var worst time.Duration
 	for building := true; building; {
-		_, p99 := r.wrk(l.Address, l.Token, tenKB, spell)
+		_, p99 := r.wrk(l.Address, l.Token, tenKB, roundDuration)
 		select {
 		case <-rebuilt:
 			building = false
@@ -77,7 +77,7 @@ func concurrently(callers int, call func(n int) (more bool)) float64 {
 	return float64(made.Load()) / took.Seconds()
 }
 
-// writes hands the store batches as two assemble tasks do.
+// writes compares writing batches through the store, as two assemble tasks would, with bare puts.
 func (r *run) writes(location, quorum string, body []byte) {
 	const collection, documents = "writes", 10_000
 	own := must(backend.OpenStore(location, 0, slog.Default()))

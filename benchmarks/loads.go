@@ -77,17 +77,17 @@ func policyNumber(id int) string { return fmt.Sprintf("P-%08d", id) }
 
 // row is the time from sending one row until a lookup has shown it.
 func (l *loaded) row() time.Duration {
-	id, mark := 1+l.random.IntN(l.policies), fmt.Sprint("mark ", l.requests)
+	id, wording := 1+l.random.IntN(l.policies), fmt.Sprint("mark ", l.requests)
 	var document []byte
 	var err error
 	took := timed(func() {
-		l.send("endorsement", fmt.Sprintf("endorsement_id,policy_id,effective_on,wording\n%d,%d,2026-07-01,%s\n", int(1e12)+l.requests, id, mark))
+		l.send("endorsement", fmt.Sprintf("endorsement_id,policy_id,effective_on,wording\n%d,%d,2026-07-01,%s\n", int(1e12)+l.requests, id, wording))
 		document, err = l.Get(ctx, "policy", []string{policyNumber(id)}, time.Time{})
 	})
 	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusNotFound { // a day has deleted it
 		return l.row()
 	}
-	expect(bytes.Contains(document, []byte(mark)), "the row is not served: %v", err)
+	expect(bytes.Contains(document, []byte(wording)), "the row is not served: %v", err)
 	return took
 }
 
@@ -144,10 +144,10 @@ func (l *loaded) inSlowLane() bool {
 // cold is the first row, day and lookup after a start.
 func (l *loaded) cold() (row, day, lookup time.Duration) {
 	l.awaitIdle()
-	l.chill()
+	l.restartCold()
 	lookup = timed(func() { must(l.Get(ctx, "policy", []string{policyNumber(l.policies / 2)}, time.Time{})) })
 	row = l.row()
-	l.chill()
+	l.restartCold()
 	return row, l.day(), lookup
 }
 

@@ -22,9 +22,9 @@ import (
 )
 
 const (
-	connections = 32
-	spell       = 4 * time.Second
-	rounds      = 5
+	connections   = 32
+	roundDuration = 4 * time.Second
+	rounds        = 5
 )
 
 // serveBare answers every request with the same bytes, through buffers of a node's size.
@@ -104,7 +104,7 @@ func inTurn(measures ...func() float64) []float64 {
 
 func (r *run) rateOf(address, token string, documents []document) func() float64 {
 	return func() float64 {
-		rate, _ := r.wrk(address, token, documents, spell)
+		rate, _ := r.wrk(address, token, documents, roundDuration)
 		return rate
 	}
 }

@@ -1,4 +1,7 @@
-// Command benchmarks measures Dossier beside its peers, on one machine and in one run. `make bench` runs it, and docs/performance.md gives the method.
+// Command benchmarks measures Dossier beside its peers, on one machine and in one run.
+// `make bench` runs it, and docs/performance.md gives the method.
+//
+// Every figure is a ratio of two measures, so that it means the same on another machine. Each entry of sections can be run alone, with -only.
 package main
 
 import (
@@ -26,7 +29,8 @@ var sections = []struct {
 	measure func(*run)
 }{
 	{"peers", (*run).peers}, {"changes", (*run).changes}, {"growth", (*run).growth},
-	{"memory", (*run).memory}, {"lookups", (*run).lookups}, {"analysis", (*run).analysis}, {"sources", (*run).sources}, {"replicas", (*run).replicas}, {"hadoop", (*run).hadoop},
+	{"memory", (*run).memory}, {"lookups", (*run).lookups}, {"analysis", (*run).analysis},
+	{"sources", (*run).sources}, {"replicas", (*run).replicas}, {"hadoop", (*run).hadoop},
 }
 
 func main() {

@@ -39,7 +39,7 @@ type node struct {
 
 func freeAddress() string { return fmt.Sprint("127.0.0.1:", daemon.FreePort()) }
 
-// command dies with the benchmark, and has none of the caller's DOSSIER_ variables, which may name a real cluster.
+// command makes a process that dies with the benchmark. It gets none of the caller's DOSSIER_ variables, which may name a real cluster.
 func command(name string, arguments ...string) *exec.Cmd {
 	c := exec.Command(name, arguments...)
 	c.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "DOSSIER_") })
@@ -124,7 +124,7 @@ func (n *node) took(kind catalog.JobKind) time.Duration {
 	return job.EndedAt.Sub(job.OpenedAt)
 }
 
-// peakMemory is all there is to count, since a node starts no process unless it runs SQL or a preprocess command.
+// peakMemory is that of the node's own process. It starts no other unless it runs SQL or a preprocess command.
 func (n *node) peakMemory() int64 {
 	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", n.process.Process.Pid)))
 	return must(strconv.ParseInt(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 10, 64)) << 10
@@ -146,8 +146,8 @@ func bytesIn(folder string) (size int64) {
 	return size
 }
 
-// chill starts the node again with none of its files in the page cache.
-func (n *node) chill() {
+// restartCold starts the node again with none of its files in the page cache.
+func (n *node) restartCold() {
 	n.stop()
 	unix.Sync()
 	eachFile(n.data, func(file *os.File) { check(unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED)) })

@@ -23,7 +23,7 @@ type dialect struct {
 	// csv makes a view of a file, from its name, path and typed columns. save makes one of a query's rows, through Parquet.
 	csv  func(view, path string, columns []string) string
 	save func(view, path, query string) []string
-	// object takes names and values in turn. array aggregates objects in an order. json turns an object into text.
+	// object takes names and values in turn. array aggregates objects in an order. empty is an array of none.
 	object func(members []string) string
 	array  func(object string, order []string) string
 	empty  string
@@ -37,7 +37,10 @@ var duckDB = dialect{
 			view, path, join(columns, func(c string) string { return typed(c) + "'" }))
 	},
 	save: func(view, path, query string) []string {
-		return []string{fmt.Sprintf("COPY (%s) TO '%s' (FORMAT parquet, COMPRESSION zstd)", query, path), fmt.Sprintf("CREATE VIEW %s AS FROM read_parquet('%s')", view, path)}
+		return []string{
+			fmt.Sprintf("COPY (%s) TO '%s' (FORMAT parquet, COMPRESSION zstd)", query, path),
+			fmt.Sprintf("CREATE VIEW %s AS FROM read_parquet('%s')", view, path),
+		}
 	},
 	object: func(members []string) string {
 		var pairs []string
@@ -59,7 +62,10 @@ var sparkSQL = dialect{
 			view, strings.Join(columns, ", "), path, strings.HasSuffix(path, "claim_note.csv"))
 	},
 	save: func(view, path, query string) []string {
-		return []string{fmt.Sprintf("INSERT OVERWRITE DIRECTORY '%s' USING parquet %s", path, query), fmt.Sprintf("CREATE TEMPORARY VIEW %s USING parquet OPTIONS (path '%s')", view, path)}
+		return []string{
+			fmt.Sprintf("INSERT OVERWRITE DIRECTORY '%s' USING parquet %s", path, query),
+			fmt.Sprintf("CREATE TEMPORARY VIEW %s USING parquet OPTIONS (path '%s')", view, path),
+		}
 	},
 	object: func(members []string) string { return "named_struct(" + strings.Join(members, ", ") + ")" },
 	array: func(object string, order []string) string {
@@ -103,7 +109,8 @@ func (d dialect) steps(book, folder string) [][]string {
 			continue
 		}
 		history = append(history, d.save("history_"+t.Name, filepath.Join(folder, t.Name), "SELECT "+kept+" FROM csv_"+t.Name+" t")...)
-		latest := fmt.Sprintf("SELECT %s FROM (SELECT *, row_number() OVER (PARTITION BY %s ORDER BY %s DESC) age FROM history_%s t) t WHERE age = 1 AND NOT %s",
+		latest := fmt.Sprintf("SELECT %s FROM (SELECT *, row_number() OVER (PARTITION BY %s ORDER BY %s DESC) age FROM history_%s t) t "+
+			"WHERE age = 1 AND NOT %s",
 			kept, join(t.Key, d.column), d.column(cmp.Or(t.Version, t.Key[0])), t.Name, cmp.Or(t.Deleted, "false"))
 		current = append(current, d.save("current_"+t.Name, filepath.Join(folder, "current_"+t.Name), latest)...)
 	}
@@ -135,7 +142,8 @@ func (d dialect) rows(p *model.Place) (object, from string) {
 			}
 			inner, part, grouping = d.array(inner, order), fmt.Sprintf("coalesce(%s, %s)", part, d.empty), " GROUP BY 1"
 		}
-		from += fmt.Sprintf(" LEFT JOIN (SELECT %s AS k, %s AS v FROM %s%s) p%d ON p%[5]d.k = %s", d.column(child.Join[0].Child), inner, innerFrom, grouping, i, d.column(child.Join[0].Parent))
+		from += fmt.Sprintf(" LEFT JOIN (SELECT %s AS k, %s AS v FROM %s%s) p%d ON p%[5]d.k = %s",
+			d.column(child.Join[0].Child), inner, innerFrom, grouping, i, d.column(child.Join[0].Parent))
 		members = append(members, "'"+child.Name+"'", part)
 	}
 	return d.object(members), from
@@ -175,5 +183,6 @@ func (r *run) peers() {
 	r.times("Files to documents, DuckDB over Dossier", median(duck), median(first), atLeast(2))
 	r.times("Files to documents, Spark over Dossier", spark, median(first), atLeast(5))
 	r.times("CSV to history, DuckDB over Dossier", median(duckConvert), median(convert), atLeast(1))
-	r.bars = append(r.bars, bar{"Spark SQL, everything", spark, true}, bar{"DuckDB, everything", median(duck), true}, bar{label: "Dossier, first load", took: median(first)})
+	r.bars = append(r.bars, bar{"Spark SQL, everything", spark, true}, bar{"DuckDB, everything", median(duck), true},
+		bar{label: "Dossier, first load", took: median(first)})
 }

@@ -29,7 +29,8 @@ func (r *run) replicas() {
 	rows() // the first are quicker, with little to compact
 	without := rows()
 	declare := func(copies string) {
-		l.apply(append(documentsOnly(), model.File{Name: "replicas.yaml", Text: "replicas: {crm: {document: policy, copy: " + copies + ", webhook: {url: " + receiver.URL + "}}}"}))
+		text := "replicas: {crm: {document: policy, copy: " + copies + ", webhook: {url: " + receiver.URL + "}}}"
+		l.apply(append(documentsOnly(), model.File{Name: "replicas.yaml", Text: text}))
 	}
 	caughtUp := func(want int64) time.Duration {
 		return timed(func() { await("the replica has all", func() bool { return calls.Load() >= want }) })

@@ -54,7 +54,7 @@ func (r *report) sizes(measure string, over, under int64, t target) {
 	r.row(measure, fmt.Sprint(over>>20), fmt.Sprint(under>>20, " MiB"), float64(over)/float64(under), t)
 }
 
-// digits keeps three.
+// digits writes a number with three significant digits, or whole from 1,000 up.
 func digits(n float64) string {
 	if n >= 1000 {
 		return fmt.Sprintf("%.0f", n)
@@ -84,7 +84,8 @@ func (r *report) chart() string {
 	const left, decade, decades, step = 270, 78, 6, 26
 	height := step*len(r.bars) + 40
 	var svg strings.Builder
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">`+"\n", left+decade*decades+40, height)
+	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">`+"\n",
+		left+decade*decades+40, height)
 	svg.WriteString(`<rect width="100%" height="100%" fill="white"/>` + "\n")
 	for i := range decades + 1 {
 		fmt.Fprintf(&svg, `<path d="M%d 4V%d" stroke="#ddd"/><text x="%[1]d" y="%[3]d" text-anchor="middle" fill="#666">%s</text>`+"\n",
@@ -95,7 +96,8 @@ func (r *report) chart() string {
 		if b.peer {
 			colour = "#999"
 		}
-		fmt.Fprintf(&svg, `<text x="%d" y="%d" text-anchor="end">%s</text><rect x="%d" y="%d" width="%.0f" height="18" fill="%s"/><text x="%.0f" y="%[2]d">%[9]s</text>`+"\n",
+		fmt.Fprintf(&svg, `<text x="%d" y="%d" text-anchor="end">%s</text>`+
+			`<rect x="%d" y="%d" width="%.0f" height="18" fill="%s"/><text x="%.0f" y="%[2]d">%[9]s</text>`+"\n",
 			left-8, y+14, b.label, left, y, width, colour, left+width+6, seconds(b.took))
 	}
 	return svg.String() + "</svg>\n"

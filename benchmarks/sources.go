@@ -20,17 +20,19 @@ import (
 )
 
 const (
-	claimsSQL = `CREATE TABLE claim (id bigint PRIMARY KEY, policy_id bigint, number text, status text, cause text, loss_on date, reserve numeric(12,2), paid numeric(12,2),
-		disputed boolean, handler uuid, note text, updated_at timestamptz);
-	INSERT INTO claim SELECT n, n / 3, 'C-' || n, (ARRAY['open', 'closed', 'denied'])[1 + n %% 3], (ARRAY['fire', 'theft', 'water', 'storm'])[1 + n %% 4], date '2020-01-01' + n %% 2000,
-		n::bigint * 7919 %% 1000000 / 100.0, n::bigint * 104729 %% 1000000 / 100.0, n %% 17 = 0, md5((n %% 500)::text)::uuid, 'Reported by phone, reference ' || left(md5(n::text), 12),
+	claimsSQL = `CREATE TABLE claim (id bigint PRIMARY KEY, policy_id bigint, number text, status text, cause text, loss_on date,
+		reserve numeric(12,2), paid numeric(12,2), disputed boolean, handler uuid, note text, updated_at timestamptz);
+	INSERT INTO claim SELECT n, n / 3, 'C-' || n, (ARRAY['open', 'closed', 'denied'])[1 + n %% 3],
+		(ARRAY['fire', 'theft', 'water', 'storm'])[1 + n %% 4], date '2020-01-01' + n %% 2000,
+		n::bigint * 7919 %% 1000000 / 100.0, n::bigint * 104729 %% 1000000 / 100.0, n %% 17 = 0, md5((n %% 500)::text)::uuid,
+		'Reported by phone, reference ' || left(md5(n::text), 12),
 		timestamptz '2020-01-01' + n * interval '61.000123s' FROM generate_series(1, %d) n;
 	CREATE TABLE live (id bigint PRIMARY KEY, n bigint, updated_at timestamptz); INSERT INTO live VALUES (1, 0, now())`
-	claimColumns = `key: [id], columns: {id: bigint, policy_id: bigint, number: text, status: text, cause: text, loss_on: date, reserve: "decimal(12,2)", paid: "decimal(12,2)",
-      disputed: boolean, handler: text, note: text, updated_at: timestamptz}`
+	claimColumns = `key: [id], columns: {id: bigint, policy_id: bigint, number: text, status: text, cause: text, loss_on: date,
+      reserve: "decimal(12,2)", paid: "decimal(12,2)", disputed: boolean, handler: text, note: text, updated_at: timestamptz}`
 )
 
-type upstreams struct {
+type sourceServers struct {
 	*run
 	postgres *upstream.Postgres
 	kafka    *upstream.Kafka
@@ -40,37 +42,37 @@ type upstreams struct {
 
 // sources measures pulls and topics beside the simplest programs that read the same.
 func (r *run) sources() {
-	u := &upstreams{run: r, postgres: must(upstream.StartPostgres()), kafka: must(upstream.StartKafka(must(os.MkdirTemp(r.folder, "kafka"))))}
-	defer u.postgres.Close()
-	defer u.kafka.Kill()
+	s := &sourceServers{run: r, postgres: must(upstream.StartPostgres()), kafka: must(upstream.StartKafka(must(os.MkdirTemp(r.folder, "kafka"))))}
+	defer s.postgres.Close()
+	defer s.kafka.Kill()
 	url := filepath.Join(r.folder, "url")
-	check(os.WriteFile(url, []byte(u.postgres.URL("postgres")), 0o600))
-	u.sources = fmt.Sprintf("sources: {pas: {postgres: {url_file: %s}}, bus: {kafka: {brokers: [\"%s\"]}}}\n", url, u.kafka.Address)
-	u.db = must(pgx.Connect(ctx, u.postgres.URL("postgres")))
-	must(u.db.Exec(ctx, fmt.Sprintf(claimsSQL, 30*r.policies)))
-	must(u.db.Exec(ctx, "VACUUM FREEZE claim"))
-	u.pulls()
-	u.topics()
+	check(os.WriteFile(url, []byte(s.postgres.URL("postgres")), 0o600))
+	s.sources = fmt.Sprintf("sources: {pas: {postgres: {url_file: %s}}, bus: {kafka: {brokers: [\"%s\"]}}}\n", url, s.kafka.Address)
+	s.db = must(pgx.Connect(ctx, s.postgres.URL("postgres")))
+	must(s.db.Exec(ctx, fmt.Sprintf(claimsSQL, 30*r.policies)))
+	must(s.db.Exec(ctx, "VACUUM FREEZE claim"))
+	s.pulls()
+	s.topics()
 }
 
 // fill starts a node with one table, and times it until that has so many rows.
-func (u *upstreams) fill(table string, rows int) (n *node, started time.Time, took time.Duration) {
-	n = &node{data: must(os.MkdirTemp(u.folder, "node-"))}
+func (s *sourceServers) fill(table string, rows int) (n *node, started time.Time, took time.Duration) {
+	n = &node{data: must(os.MkdirTemp(s.folder, "node-"))}
 	n.start()
 	unix.Sync()
 	started = time.Now()
-	n.apply([]model.File{{Name: "model.yaml", Text: u.sources + "tables:\n  " + table}})
+	n.apply([]model.File{{Name: "model.yaml", Text: s.sources + "tables:\n  " + table}})
 	await("the table is full", func() bool { return must(n.Health(ctx)).Tables[0].Rows == int64(rows) })
 	return n, started, time.Since(started)
 }
 
-func (u *upstreams) pulls() {
+func (s *sourceServers) pulls() {
 	var copies, histories, currents []time.Duration
 	for range 3 {
-		file := filepath.Join(u.folder, "claim.tsv")
-		copies = append(copies, timed(func() { output(command("psql", u.postgres.URL("postgres"), "-c", `\copy claim to `+file)) }))
+		file := filepath.Join(s.folder, "claim.tsv")
+		copies = append(copies, timed(func() { output(command("psql", s.postgres.URL("postgres"), "-c", `\copy claim to `+file)) }))
 		check(os.Remove(file))
-		n, started, took := u.fill("claim: {from: pas, "+claimColumns+"}", 30*u.policies)
+		n, started, took := s.fill("claim: {from: pas, "+claimColumns+"}", 30*s.policies)
 		for _, job := range must(n.Jobs(ctx, 500)) {
 			if job.Kind == catalog.ConvertJob {
 				histories, currents = append(histories, job.EndedAt.Sub(started)), append(currents, took)
@@ -78,35 +80,35 @@ func (u *upstreams) pulls() {
 		}
 		n.close()
 	}
-	u.times("COPY to a file with psql, over a first pull into history", median(copies), median(histories), atLeast(0.5))
-	u.times("COPY to a file with psql, over a first pull into the current table", median(copies), median(currents), target{})
+	s.times("COPY to a file with psql, over a first pull into history", median(copies), median(histories), atLeast(0.5))
+	s.times("COPY to a file with psql, over a first pull into the current table", median(copies), median(currents), target{})
 }
 
-func (u *upstreams) topics() {
-	events := 5 * u.policies
-	rows, _ := u.db.Query(ctx, "SELECT id::text, to_json(claim)::text FROM claim LIMIT $1", events)
+func (s *sourceServers) topics() {
+	events := 5 * s.policies
+	rows, _ := s.db.Query(ctx, "SELECT id::text, to_json(claim)::text FROM claim LIMIT $1", events)
 	var key, value string
 	must(pgx.ForEachRow(rows, []any{&key, &value}, func() error {
-		u.kafka.Client.Produce(ctx, &kgo.Record{Topic: "claim", Key: []byte(key), Value: []byte(value)}, func(_ *kgo.Record, err error) { check(err) })
+		s.kafka.Client.Produce(ctx, &kgo.Record{Topic: "claim", Key: []byte(key), Value: []byte(value)}, func(_ *kgo.Record, err error) { check(err) })
 		return nil
 	}))
-	check(u.kafka.Client.Flush(ctx))
-	u.intake("plain events", "claim", events)
+	check(s.kafka.Client.Flush(ctx))
+	s.intake("plain events", "claim", events)
 
-	must(u.db.Exec(ctx, "DELETE FROM claim WHERE id > $1", events))
-	connect := u.kafka.Debezium(u.postgres, "postgres", upstream.Properties{"signal.enabled.channels": "source"})
+	must(s.db.Exec(ctx, "DELETE FROM claim WHERE id > $1", events))
+	connect := s.kafka.Debezium(s.postgres, "postgres", upstream.Properties{"signal.enabled.channels": "source"})
 	defer connect.Kill()
 	check(daemon.Start(connect))
-	u.latencies()
+	s.latencies()
 	connect.Kill()
-	u.intake("Debezium's events with schemas", "postgres.public.claim", events)
+	s.intake("Debezium's events with schemas", "postgres.public.claim", events)
 }
 
-func (u *upstreams) intake(what, topic string, events int) {
+func (s *sourceServers) intake(what, topic string, events int) {
 	var bare, own []time.Duration
 	for range 3 {
 		bare = append(bare, timed(func() {
-			consumer := must(kgo.NewClient(kgo.SeedBrokers(u.kafka.Address), kgo.ConsumeTopics(topic)))
+			consumer := must(kgo.NewClient(kgo.SeedBrokers(s.kafka.Address), kgo.ConsumeTopics(topic)))
 			defer consumer.Close()
 			for left := events; left > 0; {
 				consumer.PollFetches(ctx).EachRecord(func(r *kgo.Record) {
@@ -116,17 +118,20 @@ func (u *upstreams) intake(what, topic string, events int) {
 				})
 			}
 		}))
-		n, _, took := u.fill("claim: {from: {source: bus, topic: "+topic+"}, "+claimColumns+"}", events)
+		n, _, took := s.fill("claim: {from: {source: bus, topic: "+topic+"}, "+claimColumns+"}", events)
 		own = append(own, took)
 		n.close()
 	}
-	u.rates("Kafka into the current table over a bare consumer, "+what, float64(events)/median(own).Seconds(), float64(events)/median(bare).Seconds(), atLeast(0.5))
+	rate := func(took []time.Duration) float64 { return float64(events) / median(took).Seconds() }
+	s.rates("Kafka into the current table over a bare consumer, "+what, rate(own), rate(bare), atLeast(0.5))
 }
 
 // latencies times a commit until a lookup shows it, beside the same change as a file.
-func (u *upstreams) latencies() {
+func (s *sourceServers) latencies() {
 	const live = "key: [id], columns: {id: bigint, n: bigint}}\n"
-	n, _, _ := u.fill("streamed: {from: {source: bus, topic: postgres.public.live}, "+live+"  pulled: {from: {source: pas, table: live, cursor: updated_at, every: 1s}, "+live+"  sent: {"+live+
+	n, _, _ := s.fill("streamed: {from: {source: bus, topic: postgres.public.live}, "+live+
+		"  pulled: {from: {source: pas, table: live, cursor: updated_at, every: 1s}, "+live+
+		"  sent: {"+live+
 		"documents: {streamed: {table: streamed, key: [id]}, pulled: {table: pulled, key: [id]}, sent: {table: sent, key: [id]}}", 1)
 	defer n.close()
 	changes := 0
@@ -143,10 +148,10 @@ func (u *upstreams) latencies() {
 			})
 		})
 	}
-	commit := func() { must(u.db.Exec(ctx, "UPDATE live SET n = $1, updated_at = now()", changes)) }
+	commit := func() { must(s.db.Exec(ctx, "UPDATE live SET n = $1, updated_at = now()", changes)) }
 	file := shown("sent", func() {
 		must(n.Deliver(ctx, []client.Upload{client.Bytes("sent.csv", fmt.Appendf(nil, "id,n\n1,%d\n", changes))}, client.DeliverOptions{}))
 	})
-	u.times("From a commit to its document through Debezium, over a file", shown("streamed", commit), file, target{})
-	u.times("From a commit to its document with a pull each second, over a file", shown("pulled", commit), file, target{})
+	s.times("From a commit to its document through Debezium, over a file", shown("streamed", commit), file, target{})
+	s.times("From a commit to its document with a pull each second, over a file", shown("pulled", commit), file, target{})
 }

@@ -2,42 +2,42 @@ package catalog
 
 import "time"
 
-// Cluster holds the counters and pointers that there is one of.
+// Cluster is the one record for the whole cluster: its identity, its clock and its counters.
 type Cluster struct {
 	ID string `json:"id"`
 	// Format is the version of the state that all members know. Read it with StateVersion.
 	Format int `json:"format,omitempty" since:"2"`
 	// Seen is the last time at which the cluster is known to have run, to within an hour.
 	Seen time.Time `json:"seen,omitzero" since:"2"`
-	// Aged follows Seen, but cannot jump. It decides what is old enough to be removed.
+	// Aged follows Seen at a bounded pace, and decides what is old enough to remove. So a clock that jumps ahead removes nothing early.
 	Aged time.Time `json:"aged,omitzero" since:"2"`
 	// Epoch counts recoveries from a lost quorum.
 	Epoch uint64 `json:"epoch,omitempty"`
-	// Unconfirmed says that a recovery may have lost changes to the model, which has not been applied since.
+	// Unconfirmed says that a recovery may have lost changes to the model, and that nobody has applied the model since.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
-	// Resuming, after a recovery, is an ID above all the deliveries from before it, until those have been applied.
+	// Resuming is set by a recovery to one above the last delivery's ID. It returns to 0 once the deliveries below it have been applied.
 	Resuming uint64 `json:"resuming,omitempty"`
-	// LakeClaimed says that the lake carries this cluster's ID, so one without it is the wrong lake.
+	// LakeClaimed says that the lake has been labelled with this cluster's ID. From then on, a lake without that label is the wrong one.
 	LakeClaimed bool `json:"lake_claimed,omitempty"`
-	// Store is the mark of the store that holds the documents.
+	// Store is the label of the store that holds the documents.
 	Store string `json:"store,omitempty"`
-	// Access is a stamp that grows whenever who may see what may have narrowed.
+	// Access is a stamp that rises whenever someone may have lost access to something, so that a node which has missed that can tell.
 	Access uint64 `json:"access,omitempty"`
-	// Sealed is the fence below which no upload can land any more.
+	// Sealed is a fence. An upload with a lower one can no longer land, so the sweeper may remove its files.
 	Sealed uint64 `json:"sealed,omitempty"`
-	// Archived is the revision at which the ledger in the lake last took records from the state.
+	// Archived is the state's revision when deliveries were last moved from the state to the archive.
 	Archived uint64 `json:"archived,omitempty"`
 
 	// ScrubBeganAt is when the latest scrub began, and ScrubbedAt when one last went through to its end.
 	ScrubBeganAt time.Time `json:"scrub_began_at,omitzero" since:"2"`
 	ScrubbedAt   time.Time `json:"scrubbed_at,omitzero" since:"2"`
-	// Repairs counts the damage that has been mended.
+	// Repairs counts all repairs so far.
 	Repairs int64 `json:"repairs,omitempty" since:"2,optional"`
 	// Model is the version in force, and Proposed the one being applied, if any.
 	Model    uint64 `json:"model,omitempty"`
 	Proposed uint64 `json:"proposed,omitempty"`
 
-	// The last of each that was given out.
+	// The last number of each kind that was given out. Version is the model's.
 	Version  uint64 `json:"version,omitempty"`
 	Delivery uint64 `json:"delivery,omitempty"`
 	Job      uint64 `json:"job,omitempty"`
@@ -85,6 +85,6 @@ type NodeInfo struct {
 	Fit bool `json:"fit,omitempty"`
 	// Spark says that it has been given a Spark server.
 	Spark bool `json:"spark,omitempty"`
-	// Store is the mark of the store that it reaches, if it reaches one.
+	// Store is the label of the store that it reaches, or "" if it reaches none.
 	Store string `json:"store,omitempty"`
 }

@@ -5,9 +5,10 @@ import (
 	"time"
 )
 
-// Connector is how a model.Flow stands.
+// Connector is the stored progress of a model.Connector.
 type Connector struct {
-	// Position is how far it has come, in its reader's own terms, under the settings that Of stands for.
+	// Position is how far it has come, such as a topic's offsets. Only its own kind of connector understands it.
+	// It is valid only while Of equals the model.Connector's Of.
 	Position json.RawMessage `json:"position,omitempty"`
 	Of       string          `json:"of"`
 
@@ -21,36 +22,37 @@ type Connector struct {
 	ConnectorStatus
 	// MovedAt is when it last had something to move.
 	MovedAt time.Time `json:"moved_at,omitzero"`
-	// Dismissed is how many dead letters a person has seen.
+	// Dismissed is how many of its dead letters a person has acknowledged.
 	Dismissed int64 `json:"dismissed,omitempty"`
 
-	// Since is the stamp at which it began, or began again.
+	// Since is the stamp at which it started, or last started over.
 	Since uint64 `json:"since,omitempty"`
-	// Sent is a table as its replica has it, and Sending as it is getting it. Their files are kept for the comparison.
+	// Sent is the table as the replica has it, and Sending the table as it is being loaded.
+	// Their files stay in the lake, so that only the difference between the two need be sent.
 	Sent    Pinned `json:"sent,omitzero"`
 	Sending Pinned `json:"sending,omitzero"`
 	// Batches are the latest loads into BigQuery.
 	Batches []Batch `json:"batches,omitempty"`
 }
 
-// Pinned is a table in key order, under one version of the model.
+// Pinned is a table's key index at one moment, with the version of the model that it was written under.
 type Pinned struct {
 	Model uint64    `json:"model"`
 	Rows  Runs      `json:"rows,omitempty"`
 	At    time.Time `json:"at"`
 }
 
-// Pin says what to do with a flow's pinned tables.
+// Pin says how to change a connector's Sent and Sending.
 type Pin string
 
-// The steps.
+// The ways to change them.
 const (
 	PinCurrent Pin = "current" // Sending becomes the table as it is
-	PinAfresh  Pin = "afresh"  // that, and nothing counts as Sent
+	PinAfresh  Pin = "afresh"  // the same, and Sent is cleared, so that every row is sent
 	PinSent    Pin = "sent"    // Sent becomes Sending
 )
 
-// Batch is one load job.
+// Batch is one load job in BigQuery.
 type Batch struct {
 	Job    string      `json:"job"`
 	Status BatchStatus `json:"status"`
@@ -69,7 +71,7 @@ const (
 	BatchFailed  BatchStatus = "failed"
 )
 
-// ConnectorStatus is what a flow's reader says of it.
+// ConnectorStatus is what the node that runs a connector reports about it.
 type ConnectorStatus struct {
 	// Shown is the position, for people.
 	Shown string `json:"shown,omitempty"`
@@ -77,13 +79,13 @@ type ConnectorStatus struct {
 	CurrentAt time.Time `json:"current_at,omitzero"`
 	Behind    int64     `json:"behind,omitempty"`
 	Error     string    `json:"error,omitempty"`
-	// Plain says that a topic's last event was not one of Debezium's.
+	// Plain says that the topic's last event was plain JSON, and not a change event from Debezium.
 	Plain bool `json:"plain,omitempty"`
 	// Stopped says that going on would lose data, so it waits for a person.
 	Stopped bool `json:"stopped,omitempty"`
 }
 
-// Backfill is a person's wish to have everything moved again.
+// Backfill is a person's request to move everything again: on top of the rows that are there, or after emptying the table.
 type Backfill string
 
 // The kinds of backfill.
@@ -92,13 +94,13 @@ const (
 	FromEmpty Backfill = "from empty"
 )
 
-// Progress is a reader's word on one flow.
+// Progress is one report on a connector, from the node that runs it.
 type Progress struct {
 	Connector string `json:"Flow"`
-	// Position, if set, is the new one. JSON's null starts it afresh.
+	// Position, if set, replaces the stored one. JSON's null makes the connector start over.
 	Position json.RawMessage `json:",omitempty"`
 	ConnectorStatus
-	// Interim says that its standing is as it was.
+	// Interim says to ignore the ConnectorStatus here, and keep the stored one. Backfilled says that the backfill is done.
 	Interim    bool   `json:",omitempty"`
 	Backfilled bool   `json:",omitempty"`
 	Moved      bool   `json:",omitempty"`
@@ -106,7 +108,7 @@ type Progress struct {
 	Batch      *Batch `json:",omitempty"`
 }
 
-// Assignment is one node's turn at some flows of a group. What it says counts only while it is in the state.
+// Assignment is one node's turn at some connectors of a group. The node's reports count only while this record is in the state.
 type Assignment struct {
 	Fence      uint64    `json:"fence"`
 	Node       string    `json:"node"`
@@ -115,6 +117,17 @@ type Assignment struct {
 	Group      string    `json:"group"`
 	Connectors []string  `json:"flows"`
 	StartedAt  time.Time `json:"started_at"`
-	// Step numbers its latest word, so that an earlier one which comes late has no effect.
+	// Step is the number of its latest report, so that an earlier one which arrives late has no effect.
 	Step uint64 `json:"step,omitempty"`
+}
+
+// HookState is what a hook, a model.After, has yet to run for, and how it last ran.
+type HookState struct {
+	// Tables have had new data since it last ran. Commit and At say since when.
+	Tables []string  `json:"tables,omitempty"`
+	Commit uint64    `json:"cut,omitempty"`
+	At     time.Time `json:"at,omitzero"`
+	RanAt  time.Time `json:"ran_at,omitzero"`
+	// Failed is its last job, if that ran out of retries.
+	Failed uint64 `json:"failed,omitempty"`
 }

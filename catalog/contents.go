@@ -2,36 +2,38 @@ package catalog
 
 import "slices"
 
-// Contents is what reading some files has shown of them, by which the planner judges whether they are safe to apply.
+// Contents is what reading some files has shown about them. The planner's guards judge by it whether they are safe to apply.
 type Contents struct {
 	// Empty has the IDs of the columns that no row has a value for.
 	Empty []int `json:"empty,omitempty"`
-	// Lacked has those that no row of a JSON file even names, if that file has undeclared fields.
+	// Lacked has the IDs of the columns that no row of a JSON file even names. It is set only if that file has undeclared fields.
 	Lacked []int `json:"lacked,omitempty"`
-	// Unended says that a text file's last line has no line end. Ended says that it has one.
+	// Unended says that a text file's last line has no line end, as if its upload had been cut off. Ended says that it has one.
 	Unended bool `json:"unended,omitempty"`
 	Ended   bool `json:"ended,omitempty"`
-	// Successors has the undeclared fields of a JSON file that may be taking the place of columns, with those columns' IDs.
+	// Successors maps each undeclared field of a JSON file to the IDs of the columns that it may be a new name for.
+	// For example, if surname appears where last_name no longer does, it maps "surname" to the ID of last_name.
 	Successors map[string][]int `json:"successors,omitempty"`
 	// Sample is taken only for append tables.
 	Sample Sample `json:"sample,omitzero"`
-	// Keys is the sum of the hashes of all rows' keys, the bad rows' too, where a table with a key has a quarantine.
+	// Keys is the sum of the hashes of all rows' keys, bad rows included. It is taken only for a table with a key and a quarantine.
+	// A later file with the same sum is taken to be this one, corrected.
 	Keys uint64 `json:"keys,omitempty"`
-	// CopiedBy is a later delivery in the ledger's archive with the same rows.
+	// CopiedBy is a later, archived delivery that has the same rows.
 	CopiedBy uint64 `json:"copied_by,omitempty"`
 
-	// Corrects lists the rows in quarantine that its good rows take the place of.
+	// Corrects lists the rows in earlier quarantines that its good rows correct.
 	Corrects []Correction `json:"corrects,omitempty"`
-	// Restated are its own rows in quarantine that were meant as such corrections.
+	// Restated are those of its own bad rows that were meant as corrections.
 	Restated RowSet `json:"restated,omitempty"`
 }
 
-// Fields is what a sender's files to one table have had so far.
+// Fields is what one sender's files to one table have looked like so far. The guards compare each new file with it.
 type Fields struct {
-	// Came has the IDs of the columns that have come with values. Undeclared has the latest other names.
+	// Came has the IDs of the columns that have had values. Undeclared has the latest field names that the model does not declare.
 	Came       []int    `json:"came,omitempty"`
 	Undeclared []string `json:"undeclared,omitempty"`
-	// Successors are as in Contents, of the last file that had each name beside its columns.
+	// Successors is as in Contents, carried over from earlier files.
 	Successors map[string][]int `json:"successors,omitempty"`
 	// Ended says that the last text file ended its last line.
 	Ended bool `json:"ended,omitempty"`
@@ -40,7 +42,9 @@ type Fields struct {
 // MostUndeclared is how many of a part's undeclared names the catalog lists. History keeps all their values.
 const MostUndeclared = 100
 
-// Sample stands for a file's rows. Their Values outlast saving the file in another way, and their Cells a change of the model.
+// Sample is a sketch of a file's rows, by which a file with mostly the same rows is recognised.
+// Values hashes the parsed values, so it still matches if the file is saved in another format.
+// Cells hashes the text as it was written, so it still matches after the model has changed.
 type Sample struct {
 	Values Hashes `json:"values,omitempty"`
 	Cells  Hashes `json:"cells,omitempty"`
@@ -49,7 +53,7 @@ type Sample struct {
 // In says whether at least half of these rows seem to be among the other's.
 func (s Sample) In(other Sample) bool { return s.Values.in(other.Values) || s.Cells.in(other.Cells) }
 
-// Hashes is the smallest hashes of some rows, in order. Two files that share most of their rows share most of them.
+// Hashes is a MinHash sketch: the smallest hashes of some rows, in order. Two files that share most of their rows share most of these.
 type Hashes []uint32
 
 const sampleSize = 16

@@ -1,13 +1,11 @@
 package catalog
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
-// Status is where a delivery stands.
+// Status is how far a delivery has come.
 type Status string
 
 // The statuses.
@@ -52,48 +50,43 @@ type Delivery struct {
 	// Received has the files as they came, if some were unwrapped into Parts.
 	Received []Part `json:"received,omitempty"`
 	Sender   string `json:"sender,omitempty"`
-	// Source is the one that it came from, if any. Its position keeps repeats out.
+	// Source is the source that it came from, if any. The connector's position, and not a fingerprint, then keeps repeats out.
 	Source string `json:"source,omitempty"`
-	// Calls has, for a webhook's delivery, a digest of each call's ID and one of its body, by which a call that is sent again is known.
+	// Calls is for a webhook's delivery. It maps a digest of each call's ID to a digest of its body, to recognise a call that is sent again.
 	Calls map[string]string `json:"calls,omitempty" since:"2,optional"`
-	// KeyDigest is what its IdempotencyKey stands for.
+	// KeyDigest is a digest of what was sent under its IdempotencyKey, to notice when that key comes again with other files.
 	KeyDigest string `json:"key_digest,omitempty"`
-	// DryRun goes as far as counting its rows, and leaves no trace.
+	// DryRun makes it stop once its rows are counted, so that it changes no table.
 	DryRun    bool `json:"dry_run,omitempty"`
 	Reverting bool `json:"reverting,omitempty"`
-	// Node took it in, and so has its files at hand.
+	// Node is the node that received it, and so has local copies of its files.
 	Node string `json:"node,omitempty"`
 
-	// Model is the version that its files were read under; 0 until they are.
+	// Model is the version of the model that its files were read under, or 0 until they are read.
 	Model uint64 `json:"model,omitempty"`
-	// Format is the version of the state under which they were read, which decides how a corrections file is known. 0 is the first.
+	// Format is the version of the state that they were read under, which decides how a corrections file is recognised. 0 means version 1.
 	Format int `json:"format,omitempty" since:"2,optional"`
 	// Late says that it was retried or released, so a copy of it may have been sent meanwhile.
 	Late bool `json:"late,omitempty" since:"2,optional"`
 	// Job is the job that is working on it.
 	Job uint64 `json:"job,omitempty"`
-	// Commit is the cut that first included it.
+	// Commit is the commit that first included it, or 0.
 	Commit uint64 `json:"cut,omitempty"`
 	// Admitted says that it is known not to be a repeat.
 	Admitted bool `json:"admitted,omitempty"`
 	// HeldBy is the guard that holds it. Waived are those that a person has let it past.
 	HeldBy Guard   `json:"held_by,omitempty"`
 	Waived []Guard `json:"waived,omitempty"`
-	// Trails says that a row of it may look as an earlier cut left it, so that it is served only when that cut is.
+	// Trails says that it is served only once the earlier commits to its tables are.
+	// Some of its rows made no difference to a document, so they show only when the builds for those commits have written it.
 	Trails bool `json:"trails,omitempty"`
-	// Alone keeps it out of batches, after a batch that it was in crashed.
+	// Alone gives it a job of its own, after a job that it shared with other deliveries has crashed.
 	Alone bool `json:"alone,omitempty"`
 
 	DuplicateOf uint64            `json:"duplicate_of,omitempty"`
 	Counts      map[string]Counts `json:"counts,omitempty"`  // by table name
 	Problem     *Problem          `json:"problem,omitempty"` // why it is held or rejected
 }
-
-// MayShareFiles reports whether two senders' deliveries may bring the same file. One without a sender may bring anyone's.
-func MayShareFiles(sender, other string) bool { return sender == other || sender == "" || other == "" }
-
-// BySFTP is the By of a sender's deliveries over SFTP.
-func BySFTP(sender string) string { return sender + " (SFTP)" }
 
 // Part is one file of a delivery.
 type Part struct {
@@ -104,13 +97,13 @@ type Part struct {
 	SHA256    string `json:"sha256"`
 	// Named says that the caller chose the table, and not the file's name.
 	Named bool `json:"named,omitempty"`
-	// Wrapped says that it must be unwrapped first, and may have no table until then.
+	// Wrapped says that it is an archive, is encrypted or needs a preprocess command. It may have no table until it is unwrapped.
 	Wrapped bool `json:"wrapped,omitempty"`
-	// Unwrapped says that Raw is Dossier's own archive of what came out of a wrapped file for this table.
+	// Unwrapped says that Raw is a parcel: Dossier's own archive of what came out of a wrapped file for this table.
 	Unwrapped bool `json:"unwrapped,omitempty"`
-	// Captured, for what a source brought, says how Raw is written.
+	// Captured is the format of Raw, if it came from a source.
 	Captured Capture `json:"captured,omitempty"`
-	// Whole says that the delivery stands for all of the table.
+	// Whole says that the delivery has all of the table's rows, so that any row which it lacks is removed.
 	Whole bool `json:"whole,omitempty"`
 
 	Rows       int64    `json:"rows,omitempty"`
@@ -120,11 +113,11 @@ type Part struct {
 	Scopes     []Scope `json:"scopes,omitempty"`
 	// Contents keeps only its Sample once the delivery has committed.
 	Contents Contents `json:"contents,omitzero" since:"2,optional"`
-	// Corrects is the delivery that its name says it corrects. It counts for rows that do not say which one they mend.
+	// Corrects is the delivery in a name such as claim_12.corrections.csv. It applies to the rows that do not say which row they correct.
 	Corrects uint64 `json:"corrects,omitempty" since:"2,optional"`
 	// History holds its rows until the delivery commits and the table takes them over.
 	History []File `json:"history,omitempty"`
-	// Dead is the same for its dead letters.
+	// Dead holds its dead letters in the same way.
 	Dead []File `json:"dead,omitempty"`
 }
 
@@ -148,7 +141,7 @@ const (
 	Gone Capture = "gone"
 )
 
-// IsWhole reports whether it stands for all of a table that is not a replace table.
+// IsWhole reports whether the delivery has all the rows of a table that is not a replace table, as a full pull from a source does.
 func (d *Delivery) IsWhole(table int) bool {
 	return slices.ContainsFunc(d.Parts, func(p Part) bool { return p.Whole && p.Table == table })
 }
@@ -161,7 +154,7 @@ func (d *Delivery) Total() (total Counts) {
 	return total
 }
 
-// Tables lists the tables that the delivery feeds.
+// Tables lists the IDs of the tables that the delivery has files for.
 func (d *Delivery) Tables() []int {
 	var tables []int
 	for _, part := range d.Parts {
@@ -175,7 +168,8 @@ func (d *Delivery) Tables() []int {
 func (d *Delivery) Input(index int) Input {
 	part := d.Parts[index]
 	return Input{
-		Delivery: d.ID, Part: index, Sender: d.Sender, Name: part.Name, Raw: part.Stored(), Unwrapped: part.Unwrapped, Captured: part.Captured, Whole: part.Whole,
+		Delivery: d.ID, Part: index, Sender: d.Sender, Name: part.Name, Raw: part.Stored(),
+		Unwrapped: part.Unwrapped, Captured: part.Captured, Whole: part.Whole,
 		AcceptedAt: d.AcceptedAt, ReadUnder: d.Model, Quarantine: part.Quarantine, Format: d.Format, Corrects: part.Corrects,
 	}
 }
@@ -206,7 +200,7 @@ func (d *Delivery) RetainedFiles() (files []*File) {
 	return files
 }
 
-// Stored lists the same files as Kept, each with its checksum.
+// Stored lists the same files as RetainedFiles, each with its checksum.
 func (d *Delivery) Stored() (files []File) {
 	for _, part := range slices.Concat(d.Received, d.Parts) {
 		files = append(files, part.Stored())
@@ -240,91 +234,4 @@ type Counts struct {
 // Plus adds two counts.
 func (c Counts) Plus(o Counts) Counts {
 	return Counts{c.New + o.New, c.Changed + o.Changed, c.Unchanged + o.Unchanged, c.Deleted + o.Deleted, c.Superseded + o.Superseded, c.Bad + o.Bad}
-}
-
-// Problem is a fault in what a user sent, with its place and remedy.
-type Problem struct {
-	File   string `json:"file,omitempty"`
-	Line   int64  `json:"line,omitempty"`
-	Column string `json:"column,omitempty"`
-	// Reason never holds a value. Value is kept apart, and only for a column
-	// that was not PII, so that it can be withheld if the column is marked later.
-	Reason   string `json:"reason"`
-	Value    string `json:"value,omitempty"`
-	Table    int    `json:"table,omitempty"`
-	ColumnID int    `json:"column_id,omitempty"`
-	// Output is what a preprocess command said. It may hold any value.
-	Output string `json:"output,omitempty"`
-	// Delivery is the one at fault, where a job has several.
-	Delivery uint64 `json:"delivery,omitempty"`
-	// BadRows counts the bad rows found before reading stopped.
-	BadRows int64 `json:"bad_rows,omitempty"`
-}
-
-// Error describes the problem without the value.
-func (p *Problem) Error() string { return p.Describe(false) }
-
-// Describe puts the problem in one sentence.
-func (p *Problem) Describe(withValue bool) string {
-	var place []string
-	if p.File != "" {
-		place = append(place, p.File)
-	}
-	if p.Line > 0 {
-		place = append(place, fmt.Sprintf("line %d", p.Line))
-	}
-	reason := p.Reason
-	if p.Column != "" {
-		place = append(place, "column "+p.Column)
-	}
-	if p.ColumnID != 0 {
-		reason = "the value " + p.Reason
-		if withValue && p.Value != "" {
-			reason = fmt.Sprintf("%q %s", p.Value, p.Reason)
-		}
-	}
-	if withValue && p.Output != "" {
-		reason += "; it said: " + p.Output
-	}
-	if len(place) == 0 {
-		return reason
-	}
-	return strings.Join(place, ", ") + ": " + reason
-}
-
-// FingerprintRecord is what the ledger remembers of a file name, an idempotency key or
-// some bytes, to recognise them when they come again.
-type FingerprintRecord struct {
-	Delivery uint64 `json:"delivery"`
-	Digest   string `json:"digest,omitempty"`
-	// Revision is the state's when it was noted, which shows whether an archive job has it.
-	Revision uint64 `json:"revision,omitempty"`
-}
-
-// Sender is what is remembered of a sender of the model.
-type Sender struct {
-	LastAt time.Time `json:"last_at"`
-	// DeclaredAt is when it came into the model.
-	DeclaredAt time.Time `json:"declared_at,omitzero"`
-	// Outbox lists its latest deliveries, but for those whose receipts it has removed.
-	Outbox []uint64 `json:"outbox,omitempty"`
-}
-
-// Staged is a durable file that waits for its batch's marker.
-type Staged struct {
-	Part
-	Sender string    `json:"sender"`
-	At     time.Time `json:"at"`
-}
-
-// Rejections is the latest run of rejected deliveries by one sender or source to one table.
-type Rejections struct {
-	Sender string `json:"sender,omitempty"`
-	Source string `json:"source,omitempty"`
-	// Table is 0 for a file that fits none.
-	Table int    `json:"table"`
-	First uint64 `json:"first"`
-	Last  uint64 `json:"last"`
-	// Over says that a good delivery has followed, or that a person has taken note.
-	Over bool `json:"over,omitempty"`
 }

@@ -2,7 +2,7 @@ package catalog
 
 import "dossier/model"
 
-// RowsOf counts the rows in some changes, as they are and as they were.
+// RowsOf counts the rows that some changes add and remove. An updated row counts twice.
 func RowsOf(changes []Change) (rows int64) {
 	for _, change := range changes {
 		added, _ := Totals(change.Added)

@@ -1,5 +1,3 @@
-// Package catalog is what Dossier records about itself, as plain data: files,
-// tables, deliveries, jobs and tasks. Its JSON form is a stored format.
 package catalog
 
 import (
@@ -35,11 +33,11 @@ type File struct {
 	High []byte `json:"high,omitempty"`
 	// Ascending says that each key in a history file is above the one before, so its rows need no sort.
 	Ascending bool `json:"ascending,omitempty"`
-	// Samples are the keys of evenly spaced rows, for splitting work.
+	// Samples are the keys of evenly spaced rows, at which work on the file can be split.
 	Samples [][]byte `json:"samples,omitempty"`
-	// Lists, if not 0, makes this a bundle: a list of that many files, for all of which the other fields stand.
+	// Lists, if not 0, makes this a manifest of that many files. The other fields then describe all those files together.
 	Lists int `json:"lists,omitempty"`
-	// Packed says that a delivery's small file has moved into the ledger, under its name.
+	// Packed says that this small file of a delivery is now stored inside the archive, where it is found by its name.
 	Packed bool `json:"packed,omitempty"`
 	// Checksum is of all its bytes, in hex: a CRC-32C, or for a file as it was received, its SHA-256. The first release wrote none.
 	Checksum string `json:"checksum,omitempty" since:"2,optional"`
@@ -52,7 +50,7 @@ type File struct {
 // Run is rows sorted by key, in files that do not overlap.
 type Run []File
 
-// Runs is a table in one order: runs from oldest to newest. For each key, the newest run wins.
+// Runs is one index of a table, from the oldest run to the newest. For each key, the newest run wins.
 type Runs []Run
 
 // Totals adds up the files' rows and bytes.
@@ -84,7 +82,7 @@ func NewFileName(folder string, fence uint64, extension string) string {
 	return fmt.Sprintf("%s/%d-%s%s", folder, fence, strings.ToLower(rand.Text()[:16]), extension)
 }
 
-// NewRawName names a file of a delivery's. Folders by day keep each below the NameNode's limit.
+// NewRawName names a file of a delivery. A folder for each day keeps folders below the HDFS NameNode's limit on entries.
 func NewRawName(fence uint64) string {
 	return NewFileName(RawZone+"/"+time.Now().UTC().Format(time.DateOnly), fence, "")
 }

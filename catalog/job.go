@@ -14,7 +14,7 @@ type JobKind string
 const (
 	UnwrapJob   JobKind = "unwrap"   // archives, PGP and preprocess commands to plain files
 	ConvertJob  JobKind = "convert"  // a delivery's files to history
-	DedupeJob   JobKind = "dedupe"   // history to current tables, ending in a cut
+	DedupeJob   JobKind = "dedupe"   // history to current tables, ending in a commit
 	CompactJob  JobKind = "compact"  // many small files to few
 	MigrateJob  JobKind = "migrate"  // tables derived for a new model
 	SnapshotJob JobKind = "snapshot" // the documents that some changes touch
@@ -56,32 +56,32 @@ type Job struct {
 	JobSummary
 	Model      uint64   `json:"model"`
 	Deliveries []uint64 `json:"deliveries,omitempty"`
-	// Tables are those whose stacks the job will change.
+	// Tables are those whose runs the job will change.
 	Tables []int  `json:"tables,omitempty"`
 	Build  *Build `json:"build,omitempty"`
-	// ForModel marks a rebuild that an apply waits for.
+	// ForModel says that it is a rebuild that an apply waits for.
 	ForModel bool `json:"for_model,omitempty"`
-	// Asked marks a rebuild or verify job that a person started, and that nothing else depends on.
+	// Asked says that it is a rebuild or verify job that a person started, and that nothing else depends on.
 	Asked bool `json:"asked,omitempty"`
-	// Ledger pins the archived deliveries that the job reads. It has the sightings from before the revision Archived.
+	// Ledger pins the archive as the job reads it. That has the fingerprints from before the revision Archived.
 	Ledger   Current `json:"ledger,omitzero"`
 	Archived uint64  `json:"archived,omitempty"`
 
-	// Slow marks a scrub that nobody waits for, and its verify jobs.
+	// Slow says that it is a scrub that nobody waits for, or one of that scrub's verify jobs.
 	Slow  bool   `json:"slow,omitempty" since:"2"`
 	Scrub *Scrub `json:"scrub,omitempty" since:"2"`
-	// Repairs marks a view's refresh that takes the place of damaged runs.
+	// Repairs says that it refreshes a view to replace damaged runs.
 	Repairs bool `json:"repairs,omitempty" since:"2"`
 
-	// Long marks a dedupe job that small deliveries should not wait for.
+	// Long says that it is a dedupe job so large that small deliveries may overtake it. See coordinator/plan/commit.
 	Long bool `json:"long,omitempty"`
-	// Base has the tables on which they may overtake it, as they were when it opened.
+	// Base has the tables on which they may, as they were when the job opened.
 	Base map[int]Current `json:"base,omitempty"`
-	// CatchUpFrom, once its own tasks are done, is the number of the first task that folds the overtakers in again.
+	// CatchUpFrom is the number of its first catch-up task, or 0 until its own tasks are done. Those dedupe the overtakers' rows again.
 	CatchUpFrom int `json:"catch_up_from,omitempty"`
 }
 
-// Overtake is what a cut did to a table while a long dedupe job was at work on it.
+// Overtake is what a commit did to a table while a long dedupe job was working on it.
 type Overtake struct {
 	Change
 	History []File `json:"history,omitempty"`
@@ -96,13 +96,13 @@ type Build struct {
 	Stamp   uint64          `json:"stamp"`
 	Tables  map[int]Current `json:"tables"`
 	Changes []Change        `json:"changes,omitempty"`
-	// Wide says that Changes are those that a quick job left out. That job has counted their orphans.
+	// Wide says that Changes are those that a quick job left out, because they reach too many documents. That job has counted their orphans.
 	Wide bool `json:"wide,omitempty"`
 	// First says that the store has none of these documents yet.
 	First bool `json:"first,omitempty"`
-	// Gathered holds, for each place in the tree, its rows by range.
+	// Gathered has a run for each place in the document's tree, with the rows that the assemble tasks read.
 	Gathered []Run `json:"gathered,omitempty"`
-	// LaterOrphans is what later jobs have added to the orphan counts while a rebuild runs.
+	// LaterOrphans is what later jobs have added to the orphan counts while this rebuild runs, to be added to its own.
 	LaterOrphans map[string]int64 `json:"later_orphans,omitempty"`
 }
 
@@ -132,15 +132,4 @@ func (t Tally) Plus(o Tally) Tally {
 		t.Different + o.Different, examples[:min(len(examples), maxExamples)],
 		t.Files + o.Files, t.Bytes + o.Bytes, t.Repaired + o.Repaired,
 	}
-}
-
-// HookState is how a model.After stands.
-type HookState struct {
-	// Tables have new data that it has not been run for, since the cut Cut and the time At.
-	Tables []string  `json:"tables,omitempty"`
-	Commit uint64    `json:"cut,omitempty"`
-	At     time.Time `json:"at,omitzero"`
-	RanAt  time.Time `json:"ran_at,omitzero"`
-	// Failed is its last job, if that ran out of retries.
-	Failed uint64 `json:"failed,omitempty"`
 }

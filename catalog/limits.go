@@ -25,8 +25,8 @@ func DefaultLimits() Limits {
 	}
 }
 
-// Sizes say how work is cut up. They change speed and memory, never results;
-// tests shrink them so that a few rows take the paths that billions would.
+// Sizes say how work is divided. They change speed and memory, never results.
+// Tests shrink them so that a few rows take the paths that billions would.
 type Sizes struct {
 	PageBytes      int   // rows in a page of a sorted run: the least that a keyed read decodes
 	FileBytes      int64 // rows in a file, before compression

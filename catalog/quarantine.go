@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// Quarantine is the life of the rows that one part of a delivery has set aside. Each is open until a delivery corrects it or a person dismisses it.
-// They are numbered from 0, in the order of their file.
+// Quarantine tracks the bad rows that one part of a delivery has set aside. They are numbered from 0, in the order of their file.
+// Each is open until a delivery corrects it or a person dismisses it.
 type Quarantine struct {
 	Delivery uint64 `json:"delivery"`
 	File     int    `json:"file,omitempty"`
@@ -20,9 +20,9 @@ type Quarantine struct {
 	Loaded int64  `json:"loaded"`
 	Sample Sample `json:"sample,omitzero"`
 	Keys   uint64 `json:"keys,omitempty"`
-	// Recurs says that a person has released a later file with the same rows, as standing orders have.
+	// Recurs says that a person has released a later file with the same rows. So they repeat on purpose, as a standing order's payments do.
 	Recurs bool `json:"recurs,omitempty"`
-	// Restated are corrections that have failed again. They stay open in the quarantine that they came from.
+	// Restated are rows that were sent as corrections and are still bad. They count as open in the earlier quarantine, and not here.
 	Restated    RowSet       `json:"restated,omitempty"`
 	Corrections []Correction `json:"corrections,omitempty"`
 	DismissedBy string       `json:"dismissed_by,omitempty"`
@@ -30,7 +30,8 @@ type Quarantine struct {
 
 // Correction is rows of a quarantine that one delivery corrects.
 type Correction struct {
-	// Delivery and File name the quarantine, where a part lists what it corrects. In a Quarantine, Delivery is the one that corrects.
+	// In Contents.Corrects, Delivery and File name the quarantine that is corrected.
+	// In Quarantine.Corrections, Delivery is the one that made the correction.
 	Delivery uint64 `json:"delivery"`
 	File     int    `json:"file,omitempty"`
 	Rows     RowSet `json:"rows,omitempty"`
@@ -38,7 +39,7 @@ type Correction struct {
 	Vague bool `json:"vague,omitempty"`
 }
 
-// RowStatus is where a row in quarantine stands.
+// RowStatus is what has become of a row in quarantine.
 type RowStatus string
 
 // The statuses of such a row.
@@ -49,7 +50,7 @@ const (
 	RowClosed    RowStatus = "closed" // one of the last two, too long ago to tell which
 )
 
-// Status also gives the latest delivery that has corrected the row.
+// Status gives a row's status, and the latest delivery that has corrected it, if any.
 func (q *Quarantine) Status(number int) (_ RowStatus, by uint64) {
 	for _, c := range slices.Backward(q.Corrections) {
 		if c.Rows.Has(number) {
@@ -82,7 +83,7 @@ func (q *Quarantine) Open() int64 {
 // RowSet has a bit for each row's number.
 type RowSet []byte
 
-// AllRows is the set of the first so many.
+// AllRows is the set of the rows from 0 to count-1.
 func AllRows(count int64) (set RowSet) {
 	for number := range int(count) {
 		set.Add(number)
@@ -107,7 +108,7 @@ func (s RowSet) Len() (count int64) {
 	return count
 }
 
-// Union is a new set.
+// Union returns a new set with the rows of both.
 func (s RowSet) Union(other RowSet) RowSet {
 	union := make(RowSet, max(len(s), len(other)))
 	copy(union, s)

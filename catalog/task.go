@@ -44,7 +44,7 @@ type Task struct {
 	// Near is a node that likely has its inputs in its cache. FailedOn is where it failed last.
 	Near     string `json:"near,omitempty"`
 	FailedOn string `json:"failed_on,omitempty"`
-	// LostOn lists nodes that fell silent while running it. Whether they crashed shows when they return.
+	// LostOn lists the nodes that fell silent while running it. Only when one returns does it show whether it had crashed.
 	LostOn []string `json:"lost_on,omitempty"`
 
 	// Fence numbers the attempt that is running, and is 0 when none is. A result with another fence is refused.
@@ -89,19 +89,19 @@ type ConvertTask struct {
 	ArchivedTo   uint64 `json:"archived_to,omitempty"`
 	// Reverted deliveries are left out.
 	Reverted []uint64 `json:"reverted,omitempty"`
-	// Dead has the table's dead letters so far. No other event may fail when it is read again.
+	// Dead has the table's dead letters so far. When its events are read again, only those may fail.
 	Dead []File `json:"dead,omitempty"`
 	// Repairs lets any event fail, since the dead letters may be what is damaged.
 	Repairs bool `json:"repairs,omitempty" since:"2"`
 }
 
-// ArchiveTask writes settled deliveries to the ledger in the lake, with every sighting from before Revision.
+// ArchiveTask moves settled deliveries to the archive, with every fingerprint from before Revision.
 type ArchiveTask struct {
 	Deliveries []uint64 `json:"deliveries"`
 	Revision   uint64   `json:"revision"`
 }
 
-// PruneTask removes the versions that no read as of Horizon or later can give. Done is the horizon before.
+// PruneTask removes the versions of documents that no read as of Horizon or later can return. Done is the previous prune's horizon.
 type PruneTask struct {
 	Document string `json:"document"`
 	Done     uint64 `json:"done,omitempty"`
@@ -113,7 +113,7 @@ type PruneTask struct {
 // QueryTask runs the SQL of a view, or of the checks on a table or view.
 type QueryTask struct {
 	Table int `json:"table"`
-	// Tables has the files that it reads, as of Cut. Through is as in Refreshed.
+	// Tables has the files that it reads, as of Commit. Through is as in ViewStatus.
 	Tables  map[int]*Table `json:"tables"`
 	Commit  uint64         `json:"cut"`
 	Through uint64         `json:"through,omitempty"`
@@ -125,7 +125,7 @@ type AfterTask struct {
 	Tables []string `json:"tables"`
 }
 
-// Input is a delivered file and its place in the ledger.
+// Input is a delivered file to read, with what a task needs to know about its delivery.
 type Input struct {
 	Delivery   uint64    `json:"delivery"`
 	Part       int       `json:"index"` // among the delivery's files
@@ -138,39 +138,39 @@ type Input struct {
 	AcceptedAt time.Time `json:"accepted_at"`
 	// ReadUnder is the model version that first read the file, when it is read again for a new one.
 	ReadUnder uint64 `json:"read_under,omitempty"`
-	// Quarantine has the rows that were set aside then, and stay aside.
+	// Quarantine has the rows that were set aside when it was first read. They stay aside.
 	Quarantine File `json:"quarantine,omitzero"`
 	// Format and Corrects are those of the delivery and its part.
 	Format   int    `json:"format,omitempty" since:"2,optional"`
 	Corrects uint64 `json:"corrects,omitempty" since:"2,optional"`
 }
 
-// DedupeTask folds history into one key range of a table.
+// DedupeTask merges history into one key range of a table, keeping the row of the highest rank for each key.
 type DedupeTask struct {
 	Table    int           `json:"table"`
 	Range    KeyRange      `json:"range"`
 	History  []File        `json:"history,omitempty"`
 	Replaces []Replacement `json:"replaces,omitempty"`
 	Reverted []uint64      `json:"reverted,omitempty"`
-	// Stored is the table before, in key order.
+	// Stored is the table's key index before this job.
 	Stored Runs `json:"stored,omitempty"`
-	// Whole asks for every row, to take the place of Stored. Otherwise only rows that won are written, to go on top of it.
+	// Whole asks for a run with every row, to replace Stored. Otherwise the run has only the rows that won, and goes on top of Stored.
 	Whole bool `json:"whole,omitempty"`
-	// Replay says that History is all the table's history, and Stored only shows what changed.
+	// Replay says that History is all the table's history. Stored then serves only to find out what has changed.
 	Replay bool `json:"replay,omitempty"`
 	// Count lists the deliveries whose rows are counted.
 	Count []uint64 `json:"count,omitempty"`
-	// FromSenders lists those of them that may not take over another sender's row.
+	// FromSenders lists those of them that came from a sender, and so may not overwrite another sender's row.
 	FromSenders []uint64 `json:"from_senders,omitempty"`
 }
 
-// CompactTask merges some of a table's runs in one key range, joins small history files, or bundles large ones.
+// CompactTask merges some of a table's runs in one key range, joins small history files, or lists large ones in a manifest.
 type CompactTask struct {
 	Table int      `json:"table"`
 	Index string   `json:"order,omitempty"`
 	Runs  Runs     `json:"runs,omitempty"`
 	Range KeyRange `json:"range"`
-	// Bottom says that no older run lies below, so marks for moved rows can go.
+	// Bottom says that no older run lies below these, so the tombstones of moved rows can be dropped.
 	Bottom   bool   `json:"bottom,omitempty"`
 	History  []File `json:"history,omitempty"`
 	Manifest bool   `json:"bundle,omitempty"`
@@ -190,7 +190,7 @@ type AssembleTask struct {
 	Files []File `json:"files,omitempty"`
 }
 
-// Turnover is the live rows of a scope, before and after a replace delivery.
+// Turnover counts the live rows of a scope, before and after a replace delivery.
 type Turnover struct {
 	Before int64 `json:"before,omitempty"`
 	After  int64 `json:"after,omitempty"`
@@ -208,23 +208,23 @@ type Result struct {
 	Scopes     []Scope  `json:"scopes,omitempty"`
 	Contents   Contents `json:"contents,omitzero" since:"2,optional"`
 
-	// Parts are a delivery's once unwrapped, and Seen their archived sightings.
+	// Parts are the delivery's parts after unwrapping, and Fingerprints what the archive has on record for them.
 	Parts        []Part                       `json:"parts,omitempty"`
 	Fingerprints map[string]FingerprintRecord `json:"seen,omitempty"`
 
-	Runs    map[string]Run    `json:"runs,omitempty"` // by order
+	Runs    map[string]Run    `json:"runs,omitempty"` // by index
 	Added   []File            `json:"added,omitempty"`
 	Removed []File            `json:"removed,omitempty"`
 	Growth  int64             `json:"growth,omitempty"` // in live rows
 	Counts  map[uint64]Counts `json:"counts,omitempty"` // by delivery
-	// InScope counts the rows that a replace delivery stood to replace.
+	// InScope counts the stored rows that lie in the scopes of a replace delivery.
 	InScope int64 `json:"in_scope,omitempty"`
 
-	// Turnover has, for a replace delivery of a few scopes, how each would change, in their order.
+	// Turnover has an entry for each scope of a replace delivery, in order, if it has only a few.
 	Turnover []Turnover `json:"turnover,omitempty" since:"2,optional"`
 
 	Findings *Findings `json:"findings,omitempty" since:"2"`
-	// Without lists the originals that were not read again, since they have been given up.
+	// Without lists the originals that were left out, because a person has accepted their loss.
 	Without []Input `json:"without,omitempty" since:"2,optional"`
 
 	Checks []CheckResult `json:"checks,omitempty"`
@@ -234,7 +234,7 @@ type Result struct {
 	Gathered []Run          `json:"gathered,omitempty"`
 	// Wide lists the changes of the Build that reach too many documents for the quick lane, and were left out.
 	Wide []int `json:"wide,omitempty"`
-	// Passed says that some changed rows touched no document, since they look the same in it.
+	// Passed says that some changed rows were skipped, because they make no difference to any document.
 	Passed bool `json:"passed,omitempty"`
 	// Orphans is the count for a full build, and the difference for an incremental one.
 	Orphans map[string]int64 `json:"orphans,omitempty"`

@@ -16,6 +16,6 @@ type Token struct {
 	SHA256    []byte    `json:"sha256"`
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
-	// Groups are those of an identity provider's token, which is never stored.
+	// Groups is set only for a token from the identity provider. Such a token is never stored.
 	Groups []string `json:"-"`
 }

@@ -20,13 +20,14 @@ type Query struct {
 	Parameters []json.RawMessage `json:"parameters,omitempty"`
 }
 
-// ResultColumn is one of a query's answer.
+// ResultColumn is a column of a query's result.
 type ResultColumn struct {
 	Name string     `json:"name"`
 	Type model.Type `json:"type"`
 }
 
-// SQL runs a query, and passes on its columns and then each row as it comes.
+// SQL runs a query. It calls start with the columns, and then row with each row as it arrives.
+// The answer is {"columns": […], "rows": […]}, with a last member "error" if the query failed after some rows.
 func (c *Client) SQL(ctx context.Context, q Query, start func([]ResultColumn), row func([]json.RawMessage)) error {
 	text, _ := json.Marshal(q)
 	response, err := c.send(ctx, http.MethodPost, "/v1/sql", bytes.NewReader(text), nil)
@@ -59,13 +60,14 @@ func (c *Client) SQL(ctx context.Context, q Query, start func([]ResultColumn), r
 	if skip(2) == "error" {
 		problem := &Problem{}
 		return errors.Join(answer.Decode(problem), problem)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("the answer was cut short: %w", err)
 	}
 	return nil
 }
 
-// View is how one stands.
+// View is the status of a view.
 type View struct {
 	Name         string    `json:"name"`
 	Layer        string    `json:"layer"`
@@ -77,12 +79,12 @@ type View struct {
 	Error   string `json:"error,omitempty"`
 }
 
-// Views lists the model's.
+// Views lists the model's views.
 func (c *Client) Views(ctx context.Context) ([]View, error) {
 	return call[[]View](ctx, c, http.MethodGet, "/v1/views", nil)
 }
 
-// Refresh works a materialised view out now, and waits.
+// Refresh computes a materialised view now, and waits.
 func (c *Client) Refresh(ctx context.Context, view string) (View, error) {
 	return call[View](ctx, c, http.MethodPost, "/v1/views/"+url.PathEscape(view)+"/refresh?wait=true", nil)
 }
@@ -94,7 +96,7 @@ const (
 	CheckFailed  = "failed"
 )
 
-// CheckResult is the latest of one check.
+// CheckResult is the latest result of one check.
 type CheckResult struct {
 	Relation    string    `json:"relation"`
 	Name        string    `json:"name"`
@@ -111,7 +113,7 @@ func (c *Client) RunChecks(ctx context.Context) ([]CheckResult, error) {
 	return call[[]CheckResult](ctx, c, http.MethodPost, "/v1/checks?wait=true", nil)
 }
 
-// Lineage gives the edges that lead to or from a name, or with "" all.
+// Lineage gives the edges that lead to or from a name, or all edges for "".
 func (c *Client) Lineage(ctx context.Context, name string) ([]model.Edge, error) {
 	return call[[]model.Edge](ctx, c, http.MethodGet, "/v1/lineage?of="+url.QueryEscape(name), nil)
 }
@@ -143,44 +145,4 @@ type EntryColumn struct {
 // Dictionary describes all that the caller may read.
 func (c *Client) Dictionary(ctx context.Context) ([]Entry, error) {
 	return call[[]Entry](ctx, c, http.MethodGet, "/v1/dictionary", nil)
-}
-
-// Documents is the answer to a search, or to several keys.
-type Documents struct {
-	Documents []Keyed `json:"documents"`
-	// Next is the cursor of the next page, if there may be one.
-	Next string `json:"next,omitempty"`
-}
-
-// Keyed is a document, or why its key has none.
-type Keyed struct {
-	Key      string          `json:"key"`
-	Document json.RawMessage `json:"document,omitempty"`
-	Error    *Problem        `json:"error,omitempty"`
-}
-
-// Find gives one page of a search.
-func (c *Client) Find(ctx context.Context, document string, query url.Values) (Documents, error) {
-	return call[Documents](ctx, c, http.MethodGet, "/v1/documents/"+url.PathEscape(document)+"?"+query.Encode(), nil)
-}
-
-// Versions is a page of a document's past, newest first.
-type Versions struct {
-	Versions []Version `json:"versions"`
-	// Next is the as_of of the next page, if there may be one.
-	Next time.Time `json:"next,omitzero"`
-}
-
-// Version is a moment at which a document changed.
-type Version struct {
-	At      time.Time `json:"at"`
-	Removed bool      `json:"removed,omitempty"`
-	// Changed has the paths that differ from the version before, if there was one.
-	Changed    []string `json:"changed,omitempty"`
-	Deliveries []string `json:"deliveries"`
-}
-
-// Versions lists a document's, up to a time, or if that is zero, now.
-func (c *Client) Versions(ctx context.Context, document string, key []string, asOf time.Time) (Versions, error) {
-	return call[Versions](ctx, c, http.MethodGet, keyPath("/v1/versions/", document, key, asOf), nil)
 }

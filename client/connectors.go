@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"time"
@@ -10,7 +9,7 @@ import (
 	"dossier/catalog"
 )
 
-// The states of a flow.
+// The states of a connector.
 const (
 	FlowStarting = "starting" // it has yet to run
 	FlowRunning  = "running"
@@ -20,7 +19,7 @@ const (
 	FlowPaused   = "paused"
 )
 
-// Flow is how something stands that Dossier moves by itself.
+// Flow is the status of a connector.
 type Flow struct {
 	State    string `json:"state"`
 	Node     string `json:"node,omitempty"`
@@ -47,18 +46,18 @@ type SourceTable struct {
 	DeadLetters int64 `json:"dead_letters"`
 	// NewDeadLetters have not been dismissed.
 	NewDeadLetters int64 `json:"new_dead_letters"`
-	// Refused is a delivery of its that was rejected, and has not been made good.
+	// Refused is a delivery from the source that was rejected, and has not been made good.
 	Refused uint64 `json:"refused,string,omitempty"`
 }
 
 // Steered is the answer to an action on a source.
 type Steered struct {
 	Tables []SourceTable `json:"tables"`
-	// Version is the model that a replay is done with.
+	// Version, for a replay, is the version of the model that carries it out. AwaitModel waits for it.
 	Version uint64 `json:"version,omitempty"`
 }
 
-// Sources lists the tables that come from one.
+// Sources lists the tables that come from a source.
 func (c *Client) Sources(ctx context.Context) ([]SourceTable, error) {
 	return call[[]SourceTable](ctx, c, http.MethodGet, "/v1/sources", nil)
 }
@@ -79,7 +78,7 @@ type Replica struct {
 	Batches []catalog.Batch `json:"batches,omitempty"`
 }
 
-// Replicas lists them.
+// Replicas lists each table and document of each replica.
 func (c *Client) Replicas(ctx context.Context) ([]Replica, error) {
 	return call[[]Replica](ctx, c, http.MethodGet, "/v1/replicas", nil)
 }
@@ -95,31 +94,7 @@ func (c *Client) SigningKey(ctx context.Context, name string) (string, error) {
 	return answer["secret"], err
 }
 
-// TestAlerts sends a message to each channel, and gives its error, or "".
+// TestAlerts sends a message to each alert channel, and gives each channel's error, or "" if it took the message.
 func (c *Client) TestAlerts(ctx context.Context) (map[string]string, error) {
 	return call[map[string]string](ctx, c, http.MethodPost, "/v1/admin/test-alert", nil)
-}
-
-// Changes is a page of the change feed.
-type Changes struct {
-	Changes []Changed `json:"changes"`
-	Cursor  string    `json:"cursor"`
-	// More says that the next page need not be waited for.
-	More bool `json:"more"`
-}
-
-// Changed is a new version of a document.
-type Changed struct {
-	Name     string          `json:"name"`
-	Key      string          `json:"key"`
-	At       time.Time       `json:"at"`
-	Removed  bool            `json:"removed"`
-	Document json.RawMessage `json:"document,omitempty"`
-	// Error says why a key that has rows has no document.
-	Error string `json:"error,omitempty"`
-}
-
-// Changes gives a page of the change feed.
-func (c *Client) Changes(ctx context.Context, query url.Values) (Changes, error) {
-	return call[Changes](ctx, c, http.MethodGet, "/v1/changes?"+query.Encode(), nil)
 }

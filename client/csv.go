@@ -15,7 +15,7 @@ func (c ResultColumn) Text(cell json.RawMessage) (text string) {
 	return text
 }
 
-// CSVHeader names the columns so that a spreadsheet runs nothing.
+// CSVHeader gives the columns' names, guarded so that a spreadsheet does not run them as formulas.
 func CSVHeader(columns []ResultColumn) (names []string) {
 	for _, c := range columns {
 		names = append(names, value.Guard(c.Name))
@@ -23,7 +23,7 @@ func CSVHeader(columns []ResultColumn) (names []string) {
 	return names
 }
 
-// CSVRecord does the same for a row.
+// CSVRecord gives a row's cells, with text guarded in the same way.
 func CSVRecord(columns []ResultColumn, cells []json.RawMessage) []string {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {

@@ -1,6 +1,10 @@
 package client
 
-import "time"
+import (
+	"context"
+	"net/http"
+	"time"
+)
 
 // Check is one thing that a node needs.
 type Check struct {
@@ -63,7 +67,7 @@ type Health struct {
 	// FailureTolerance is how many more voters can be lost before the cluster stops taking deliveries.
 	FailureTolerance int          `json:"failure_tolerance"`
 	Nodes            []NodeHealth `json:"nodes"`
-	// SFTPHostKeys are the cluster's, as lines for known_hosts but for the host.
+	// SFTPHostKeys are the cluster's. Each becomes a line of known_hosts once the host's name is put before it.
 	SFTPHostKeys []string         `json:"sftp_host_keys,omitempty"`
 	Lake         StorageHealth    `json:"lake"`
 	Store        StorageHealth    `json:"store"`
@@ -143,7 +147,7 @@ type SenderHealth struct {
 	Late               bool      `json:"late,omitempty"`
 }
 
-// Minute is one of /v1/admin/activity.
+// Minute is one minute of /v1/admin/activity.
 type Minute struct {
 	At time.Time `json:"at"`
 	// Rows were added to the tables' history.
@@ -151,4 +155,9 @@ type Minute struct {
 	// Backlog is the most deliveries that waited at once, and OldestSeconds the longest that one had waited.
 	Backlog       int     `json:"backlog"`
 	OldestSeconds float64 `json:"oldest_seconds"`
+}
+
+// Health describes the cluster.
+func (c *Client) Health(ctx context.Context) (Health, error) {
+	return call[Health](ctx, c, http.MethodGet, "/v1/admin/health", nil)
 }

@@ -10,41 +10,43 @@ import (
 
 // Connector is something that Dossier moves by itself: a table from its source, a table or document to a replica, or alerts to people.
 type Connector struct {
-	// Name is permanent, and Subject is for people.
+	// Name is its key in the state, and so must not change. Subject describes it in messages.
 	Name, Subject string
-	// Flows of one Group can share a connection, of which they may have Connections at once.
+	// Connectors of one Group have the same source or replica. Connections bounds how many assignments of a group run at once.
 	Group       string
 	Connections int
-	// Schedule is nil for one that runs all the time, or that is Passive: any node takes what is sent to it.
+	// Schedule is nil if it runs all the time, or is Passive. A Passive one, a webhook source, is never assigned: any node takes its calls.
 	Schedule *Schedule
 	Passive  bool
-	// CopiesFirst says that without a position it runs alone, so that its first copy holds no other up.
+	// CopiesFirst gives it an assignment of its own until it has a position, so that its long first copy does not hold up the others.
 	CopiesFirst bool
-	// Of stands for the settings that its position is good for, and Settings for all that it has.
+	// Of is a digest of the settings under which a saved position is valid. When it changes, the connector starts over.
+	// Settings is a digest of all its settings.
 	Of, Settings string
 
-	// With a Replica or a Channel it leads out.
+	// An outgoing connector has a Replica or a Channel. Table or Document is what it moves.
 	Replica  *Replica
 	Channel  *Channel
 	Table    *Table
 	Document *Document
 }
 
-// IsSource reports whether it leads in.
-func (f *Connector) IsSource() bool { return f.Replica == nil && f.Channel == nil }
+// IsSource reports whether the connector brings data in.
+func (c *Connector) IsSource() bool { return c.Replica == nil && c.Channel == nil }
 
-// Accumulates reports whether it leads to a receiver that keeps what it got before a new copy.
-func (f *Connector) Accumulates() bool {
-	return f != nil && f.Replica != nil && (f.Replica.Kind == ToWebhook || f.Replica.Kind == ToKafka)
+// Accumulates reports whether the receiver, a webhook or a topic, still has what it was sent before when a new copy starts.
+func (c *Connector) Accumulates() bool {
+	return c != nil && c.Replica != nil && (c.Replica.Kind == ToWebhook || c.Replica.Kind == ToKafka)
 }
 
-// ConnectorOf is the name of a table's flow.
+// ConnectorOf is the name of a source table's connector.
 func ConnectorOf(table int) string { return "table " + strconv.Itoa(table) }
 
-// Connector finds a flow by name, or returns nil.
+// Connector finds a connector by name, or returns nil.
 func (m *Model) Connector(name string) *Connector { return m.connectors[name] }
 
-func digest(parts ...any) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(JSONText(parts)))) }
+// digest hashes the JSON of its parts. The state stores such digests, so changing their parts or order makes connectors start over.
+func digest(parts ...any) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(jsonText(parts)))) }
 
 func (m *Model) linkConnectors() {
 	m.Connectors, m.connectors = nil, map[string]*Connector{}
@@ -61,49 +63,55 @@ func (m *Model) linkConnectors() {
 		name := "alerts " + Fold(c.Name)
 		m.Connectors = append(m.Connectors, &Connector{Name: name, Subject: "alert channel " + c.Name, Group: name, Settings: digest(c), Channel: c})
 	}
-	for _, f := range m.Connectors {
-		m.connectors[f.Name] = f
+	for _, c := range m.Connectors {
+		m.connectors[c.Name] = c
 	}
 }
 
 func (t *Table) connector() *Connector {
-	from, u := t.From, t.From.Source
-	f := &Connector{
-		Name: ConnectorOf(t.ID), Subject: "table " + t.Name, Group: "source " + u.Name, Connections: u.Connections, Table: t,
-		Passive: u.Kind == Webhook, CopiesFirst: u.Kind == MongoDB, Of: digest(u.Kind, u.Database, from.Object), Settings: digest(u, t),
+	from, source := t.From, t.From.Source
+	connector := &Connector{
+		Name: ConnectorOf(t.ID), Subject: "table " + t.Name, Table: t,
+		Group: "source " + source.Name, Connections: source.Connections,
+		Passive: source.Kind == Webhook, CopiesFirst: source.Kind == MongoDB,
+		Of: digest(source.Kind, source.Database, from.Object), Settings: digest(source, t),
 	}
-	// Only Kafka can tell by itself that it is another one.
-	if u.Kind != Kafka {
-		f.Of = digest(f.Of, Fold(u.Name), u.Secret)
+	// A Kafka reader notices by itself that it has reached another cluster. For the other kinds, a new name or secret may mean another server.
+	if source.Kind != Kafka {
+		connector.Of = digest(connector.Of, Fold(source.Name), source.Secret)
 	}
-	// What was pulled for other columns lacks the new ones.
-	if u.Kind.IsPulled() {
-		read := []any{f.Of, u.Spreadsheet, from.Cursor, t.Key, t.Format}
+	// A pull reads only the declared columns, so it must start over when they change.
+	if source.Kind.IsPulled() {
+		read := []any{connector.Of, source.Spreadsheet, from.Cursor, t.Key, t.Format}
 		for _, c := range t.Columns {
 			read = append(read, c.ID, c.Type, c.From, c.Drop, c.NullIf, c.Optional)
 		}
-		f.Schedule, f.Of = &from.Schedule, digest(read...)
+		connector.Schedule = &from.Schedule
+		connector.Of = digest(read...)
 	}
-	return f
+	return connector
 }
 
-// They mostly wait for BigQuery.
-const loadsAtOnce = 8
+// A replica's connectors mostly wait for the receiver, such as BigQuery, so many can run at once.
+const replicaConnections = 8
 
 func (m *Model) linkReplica(r *Replica) {
-	r.Access = (&Access{Name: Role("replica " + r.Name), Read: []string{Everything}})
+	r.Access = &Access{Name: Role("replica " + r.Name), Read: []string{Everything}}
 	if r.Role != "" {
 		r.Access = new(*m.Access(r.Role))
 	}
 	r.Access.PII = r.PII
-	add := func(kind, name string, f Connector, of ...any) {
-		f.Name, f.Subject, f.Group = fmt.Sprint("replica ", Fold(r.Name), " ", kind, " ", Fold(name)), kind+" "+name, "replica "+r.Name
-		f.Replica, f.Connections, f.Of = r, loadsAtOnce, digest(r.Address(), r.Topic, of)
+	add := func(kind, name string, c Connector, of ...any) {
+		c.Name = fmt.Sprint("replica ", Fold(r.Name), " ", kind, " ", Fold(name))
+		c.Subject = kind + " " + name
+		c.Group, c.Connections = "replica "+r.Name, replicaConnections
+		c.Replica = r
+		c.Of = digest(r.Address(), r.Topic, of)
 		if r.IsScheduled() {
-			f.Schedule = &r.Schedule
+			c.Schedule = &r.Schedule
 		}
-		f.Settings = digest(f.Of, r, f.Table)
-		m.Connectors = append(m.Connectors, &f)
+		c.Settings = digest(c.Of, r, c.Table)
+		m.Connectors = append(m.Connectors, &c)
 	}
 	for _, t := range m.Relations() {
 		if t.IsStored() && (ContainsName(r.Tables, t.Name) || ContainsName(r.Tables, Everything)) {
@@ -113,15 +121,15 @@ func (m *Model) linkReplica(r *Replica) {
 	for _, d := range m.Documents {
 		if !slices.Contains(r.Documents, d.Name) && !slices.Contains(r.Documents, Everything) {
 			continue
-		} else if !r.Copy {
+		}
+		if !r.Copy {
 			add("document", d.Name, Connector{Document: d}, d.Name)
 			continue
 		}
-		// A copy is made anew when what it may hold changes, since no document need change with that.
+		// A copy starts over when what it may hold changes, because that gives no document a new version for the feed to carry.
 		var types []string
 		for _, p := range d.Places {
 			for _, c := range p.Table.Stored {
-
 				if r.Kind == ToSearch && slices.Contains(p.Shown, c) {
 					types = append(types, p.Path+"."+c.Name+" "+c.Type.String())
 				}
@@ -131,7 +139,7 @@ func (m *Model) linkReplica(r *Replica) {
 	}
 }
 
-func JSONText(value any) string {
+func jsonText(value any) string {
 	text, _ := json.Marshal(value)
 	return string(text)
 }

@@ -7,9 +7,10 @@ type Document struct {
 	Name string   `json:"name"`
 	Key  []string `json:"key"`
 	Root *Place   `json:"root"`
-	// Engine, if set, gathers all its large builds, whatever their size.
-	Engine Engine        `json:"engine,omitempty"`
-	Find   []SearchField `json:"find,omitempty"`
+	// Engine, if set, gathers the rows of its large builds. Otherwise each build's size decides.
+	Engine Engine `json:"engine,omitempty"`
+	// Find lists the fields that the documents can be searched by.
+	Find []SearchField `json:"find,omitempty"`
 
 	// Places lists the tree, parents before children.
 	Places     []*Place  `json:"-"`
@@ -42,10 +43,10 @@ type Place struct {
 	Table  *Table    `json:"-"`
 	Parent *Place    `json:"-"`
 	Shown  []*Column `json:"-"`
-	// Own finds this place's rows by their join value; at the root, by the
-	// document's key. Above finds the parent's rows by the same value.
+	// Own is the index that finds this place's rows by their join value, or at the root by the document's key.
+	// Above is the index that finds the parent's rows by the same join value.
 	Own, Above Index `json:"-"`
-	// Used has the slots that the place shows, joins or orders by, and its table's key. No other value reaches the document.
+	// Used has the slots that the place shows, joins or sorts by, and its table's key. A change to any other slot cannot change the document.
 	Used []int `json:"-"`
 
 	DeclaredAt Position `json:"-"`
@@ -68,4 +69,10 @@ type Sort struct {
 // Uses reports whether the table appears anywhere in the document.
 func (d *Document) Uses(tableID int) bool {
 	return slices.ContainsFunc(d.Places, func(p *Place) bool { return p.Table.ID == tableID })
+}
+
+// ShowsColumn reports whether the document has the column at this place. Unlike Shown, it works before the model is linked.
+func (p *Place) ShowsColumn(c *Column) bool {
+	listed := slices.ContainsFunc(p.Columns, func(name string) bool { return SameName(name, c.Name) })
+	return !c.Drop && ((p.Columns == nil && !c.Hidden) || listed)
 }

@@ -31,3 +31,15 @@ type Google struct {
 	CredentialsFile string `json:"credentials_file,omitempty"`
 	Endpoint        string `json:"endpoint,omitempty"`
 }
+
+// Call is an HTTP endpoint. Its address is in URL, or in the secret Hidden if the address itself holds a key.
+type Call struct {
+	URL    string `json:"url,omitempty"`
+	Hidden Secret `json:"hidden,omitzero"`
+	CAFile string `json:"ca_file,omitempty"`
+	// Key signs the calls.
+	Key Secret `json:"key,omitzero"`
+}
+
+// IsSet reports whether it has an address.
+func (c Call) IsSet() bool { return c.URL != "" || c.Hidden != Secret{} }

@@ -12,12 +12,12 @@ type SearchField struct {
 	Path []string `json:"path"`
 }
 
-// Equal reports whether two give the same entries.
+// Equal reports whether the two fields give the same search entries.
 func (f SearchField) Equal(other SearchField) bool {
 	return SameName(f.Name, other.Name) && slices.Equal(f.Path, other.Path)
 }
 
-// SearchParameters are those of a search's URL besides its fields.
+// SearchParameters are the query parameters that a search's URL has besides its fields, so no field may have such a name.
 var SearchParameters = []string{"key", "cursor", "limit", "fields", "numbers", "as_of"}
 
 // SearchField finds one by name.
@@ -33,13 +33,15 @@ func (d *Document) SearchField(name string) (SearchField, bool) {
 func (d *Document) At(path []string) (p *Place, c *Column) {
 	p = d.Root
 	for depth, name := range path {
-		if i := slices.IndexFunc(p.Nest, func(child *Place) bool { return child.Name == name }); i >= 0 {
-			p = p.Nest[i]
-		} else if i = slices.IndexFunc(p.Shown, func(c *Column) bool { return c.Name == name }); i >= 0 && depth == len(path)-1 {
-			return p, p.Shown[i]
-		} else {
+		if child := first(p.Nest, func(child *Place) bool { return child.Name == name }); child != nil {
+			p = child
+			continue
+		}
+		c = first(p.Shown, func(c *Column) bool { return c.Name == name })
+		if c == nil || depth < len(path)-1 {
 			return nil, nil
 		}
+		return p, c
 	}
 	return p, nil
 }

@@ -1,15 +1,12 @@
 package model
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
@@ -26,17 +23,17 @@ type Format struct {
 	NoHeader  bool   `json:"no_header,omitempty"`
 	NoQuotes  bool   `json:"no_quotes,omitempty"`
 	Sheet     string `json:"sheet,omitempty"`
-	// Fields makes the files fixed width. With RecordLength they have no line ends, and places count bytes.
+	// Fields makes the files fixed width. With RecordLength they have no line ends, and positions count bytes instead of characters.
 	Fields       []FixedField `json:"fields,omitempty"`
 	RecordLength int          `json:"record_length,omitempty"`
-	// HeaderRecord and TrailerRecord are a file's first and last, and hold no data.
+	// HeaderRecord and TrailerRecord describe a file's first and last records, which hold counts and totals instead of data.
 	HeaderRecord  *Control `json:"header_record,omitempty"`
 	TrailerRecord *Control `json:"trailer_record,omitempty"`
 	// Preprocess names a command that the nodes allow.
 	Preprocess string `json:"preprocess,omitempty"`
 }
 
-// FixedField is a place in a record, counted from 1: characters From to To, or in a delimited record the field From.
+// FixedField locates a value in a record, counting from 1: characters From to To, or in a delimited record field number From.
 type FixedField struct {
 	Name string `json:"name,omitempty"`
 	From int    `json:"from"`
@@ -46,7 +43,7 @@ type FixedField struct {
 	Packed   bool `json:"packed,omitempty"`
 }
 
-// Control is a record that says what its file holds.
+// Control is a header or trailer record. It begins with Starts, and states a count or totals against which its file is checked.
 type Control struct {
 	Starts string      `json:"starts"`
 	Count  *FixedField `json:"count,omitempty"`
@@ -76,40 +73,6 @@ var ebcdic = map[string]encoding.Encoding{
 
 // IsEBCDIC reports whether the encoding is a mainframe's.
 func (f Format) IsEBCDIC() bool { return ebcdic[strings.ReplaceAll(Fold(f.Encoding), "-", "")] != nil }
-
-// A command's name is a file's in the nodes' folder of them, and never a path.
-var CommandName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
-
-func (f Format) checkLayout() (err error) {
-	fail := func(format string, args ...any) { err = errors.Join(err, fmt.Errorf(format, args...)) }
-	fixed, places := len(f.Fields) > 0, slices.Clone(f.Fields)
-	for _, control := range f.Controls() {
-		places = append(places, control.Fields()...)
-		if control.Starts == "" {
-			fail("a header or trailer record needs `starts`, the text that it begins with")
-		}
-	}
-	for _, field := range places {
-		switch name := cmp.Or(field.Name, "count"); {
-		case !fixed && field.From != field.To:
-			fail("%s: in a delimited record, give the field's number, not a range", name)
-		case field.Packed && f.RecordLength == 0:
-			fail("%s: a packed number may hold the bytes of a line end, so give `record_length`", name)
-		case f.RecordLength > 0 && field.To > f.RecordLength:
-			fail("%s ends at %d, past the record_length", name, field.To)
-		}
-	}
-	if f.RecordLength != 0 && !fixed {
-		fail("record_length needs `fields`")
-	}
-	if fixed && (f.Delimiter != "" || f.Sheet != "") {
-		fail("`fields` makes the files fixed width, so remove `delimiter` and `sheet`")
-	}
-	if f.Preprocess != "" && !CommandName.MatchString(f.Preprocess) {
-		fail("preprocess: give the name of a command in the nodes' --preprocess-dir, with no path or arguments")
-	}
-	return err
-}
 
 // DateOrder says which part of a date such as 03/04/2024 is the day.
 type DateOrder int
@@ -166,17 +129,4 @@ func (f Format) Charset() (encoding.Encoding, error) {
 		return encoding.Nop, nil
 	}
 	return charset, nil
-}
-
-func (f Format) Check() error {
-	if f.Delimiter != "" && (len(f.Delimiter) != 1 || f.Delimiter[0] >= utf8.RuneSelf || strings.ContainsAny(f.Delimiter, "\"\r\n")) {
-		return fmt.Errorf(`delimiter: %q must be one ASCII character other than a quote or a line end, such as "|" or "\t"`, f.Delimiter)
-	}
-	if f.Decimal != "" && f.Decimal != "." && f.Decimal != "," {
-		return fmt.Errorf(`decimal: %q must be "." or ","`, f.Decimal)
-	}
-	_, dates := f.DateOrder()
-	_, zone := f.Location()
-	_, charset := f.Charset()
-	return errors.Join(dates, zone, charset, f.checkLayout())
 }

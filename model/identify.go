@@ -2,21 +2,31 @@ package model
 
 import "cmp"
 
-// Identify numbers the model's tables and columns, given the models that have been in force, oldest first, and those that were refused.
-// A name that an earlier model had keeps its number, and no number is used twice, so stored files and old
-// documents outlive changes to the model. Call it before the model is shared.
+// Identify gives the model's tables, views and columns their IDs, and then links the model. Call it before the model is shared.
+// It takes the models that have been in force, oldest first, and those that were refused.
+//
+// A table takes the first of these that no other has taken:
+//
+//  1. The ID of the table that its `was` names.
+//  2. The ID whose latest name is the table's name.
+//  3. The ID that its name last had, even if that ID has been renamed since.
+//  4. A new ID, above all that any model has used.
+//
+// A column takes the ID that its name has had in that table, or else a new one. So stored files and old documents outlive changes to the model.
+//
+// For example, policy has ID 1. A model with `contract: {was: policy}` and a new policy gives contract ID 1, and policy a new one.
 func (m *Model) Identify(applied, refused []*Model) {
-	n := numbers{tables: map[tableName]*Table{}, latest: map[int]tableName{}, columns: map[columnName]int{}}
+	a := idAllocator{tables: map[tableName]*Table{}, latest: map[int]tableName{}, columns: map[columnName]int{}}
 	for _, old := range refused {
-		n.reserve(old)
+		a.reserve(old)
 	}
 	for _, old := range applied {
-		n.reserve(old)
-		n.learn(old)
+		a.reserve(old)
+		a.learn(old)
 	}
-	// Two tables may have a claim to one number, and the stronger gets it.
+	// Two tables may have a claim to one ID, so all the stronger claims are settled first.
 	ids, taken := map[*Table]int{}, map[int]bool{}
-	for _, claim := range []func(*Table) int{n.byRename, n.byLatestName, n.byAnyName} {
+	for _, claim := range []func(*Table) int{a.byRename, a.byLatestName, a.byAnyName} {
 		for _, t := range m.Relations() {
 			if id := claim(t); id != 0 && ids[t] == 0 && !taken[id] {
 				ids[t], taken[id] = id, true
@@ -24,12 +34,12 @@ func (m *Model) Identify(applied, refused []*Model) {
 		}
 	}
 	for _, t := range m.Relations() {
-		t.ID = n.orNext(ids[t])
+		t.ID = a.orNext(ids[t])
 		for _, c := range t.Columns {
-			c.ID = n.orNext(n.columns[columnName{t.ID, Fold(c.Name)}])
+			c.ID = a.orNext(a.columns[columnName{t.ID, Fold(c.Name)}])
 		}
 	}
-	m.Link()
+	m.link()
 }
 
 type tableName struct {
@@ -45,55 +55,55 @@ type columnName struct {
 	name  string
 }
 
-// numbers has the IDs that names stand for.
-type numbers struct {
-	// tables has the last table of each name, and latest the last name of each number.
+// idAllocator knows the IDs that names had in earlier models, and gives out new ones.
+type idAllocator struct {
+	// tables has the last table of each name, and latest the last name of each ID.
 	tables  map[tableName]*Table
 	latest  map[int]tableName
 	columns map[columnName]int
 	highest int
 }
 
-func (n *numbers) reserve(m *Model) {
+func (a *idAllocator) reserve(m *Model) {
 	for _, t := range m.Relations() {
-		n.highest = max(n.highest, t.ID)
+		a.highest = max(a.highest, t.ID)
 		for _, c := range t.Columns {
-			n.highest = max(n.highest, c.ID)
+			a.highest = max(a.highest, c.ID)
 		}
 	}
 }
 
-func (n *numbers) learn(m *Model) {
+func (a *idAllocator) learn(m *Model) {
 	for _, t := range m.Relations() {
-		n.tables[nameOf(t)], n.latest[t.ID] = t, nameOf(t)
+		a.tables[nameOf(t)], a.latest[t.ID] = t, nameOf(t)
 		for _, c := range t.Columns {
-			n.columns[columnName{t.ID, Fold(c.Name)}] = c.ID
+			a.columns[columnName{t.ID, Fold(c.Name)}] = c.ID
 		}
 	}
 }
 
-// byRename counts a `was` only once, since another table may have taken the former name by now.
-func (n *numbers) byRename(t *Table) int {
-	if t.Was == "" || (n.byLatestName(t) != 0 && SameName(n.tables[nameOf(t)].Was, t.Was)) {
+// byRename ignores a `was` that has already taken effect, since another table may have taken the former name by now.
+func (a *idAllocator) byRename(t *Table) int {
+	if t.Was == "" || (a.byLatestName(t) != 0 && SameName(a.tables[nameOf(t)].Was, t.Was)) {
 		return 0
 	}
-	return n.byAnyName(&Table{Name: t.Was})
+	return a.byAnyName(&Table{Name: t.Was})
 }
 
-func (n *numbers) byLatestName(t *Table) int {
-	if id := n.byAnyName(t); n.latest[id] == nameOf(t) {
+func (a *idAllocator) byLatestName(t *Table) int {
+	if id := a.byAnyName(t); a.latest[id] == nameOf(t) {
 		return id
 	}
 	return 0
 }
 
 // byAnyName lets the model from before a rename be applied again.
-func (n *numbers) byAnyName(t *Table) int { return cmp.Or(n.tables[nameOf(t)], &Table{}).ID }
+func (a *idAllocator) byAnyName(t *Table) int { return cmp.Or(a.tables[nameOf(t)], &Table{}).ID }
 
-func (n *numbers) orNext(id int) int {
+func (a *idAllocator) orNext(id int) int {
 	if id == 0 {
-		n.highest++
-		return n.highest
+		a.highest++
+		return a.highest
 	}
 	return id
 }

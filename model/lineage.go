@@ -5,11 +5,11 @@ import (
 	"strings"
 )
 
-// Point is a sender, a source, a replica, or a column of a table, view or document.
+// Point is one end of a lineage edge: a sender, a source, a replica, or a column of a table, view or document.
 type Point struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	// Column is a path in a document, and Presence for which rows a view has.
+	// Column is a column's name, or a path in a document. For a view it may be Presence.
 	Column string `json:"column,omitempty"`
 	PII    bool   `json:"pii,omitempty"`
 }
@@ -65,7 +65,8 @@ func (m *Model) Edges() (edges []Edge) {
 	for _, d := range m.Documents {
 		for _, p := range d.Places {
 			for _, c := range p.Shown {
-				edges = append(edges, Edge{m.pointOf(p.Table, c.Name), Point{"document", d.Name, strings.TrimPrefix(p.Path+"."+c.Name, d.Name+"."), c.PII}})
+				path := strings.TrimPrefix(p.Path+"."+c.Name, d.Name+".")
+				edges = append(edges, Edge{m.pointOf(p.Table, c.Name), Point{Kind: "document", Name: d.Name, Column: path, PII: c.PII}})
 			}
 		}
 	}
@@ -73,21 +74,21 @@ func (m *Model) Edges() (edges []Edge) {
 }
 
 func (m *Model) edgesOut(within []Edge) (edges []Edge) {
-	for _, f := range m.Connectors {
-		if f.Replica == nil {
+	for _, connector := range m.Connectors {
+		if connector.Replica == nil {
 			continue
 		}
-		r, to := f.Replica, Point{Kind: "replica", Name: f.Replica.Name}
-		if f.Document == nil {
-			for _, c := range f.Table.Stored {
+		r, to := connector.Replica, Point{Kind: "replica", Name: connector.Replica.Name}
+		if connector.Document == nil {
+			for _, c := range connector.Table.Stored {
 				if r.Sends(c) {
-					edges = append(edges, Edge{m.pointOf(f.Table, c.Name), to})
+					edges = append(edges, Edge{m.pointOf(connector.Table, c.Name), to})
 				}
 			}
 			continue
 		}
 		for _, e := range within {
-			if e.To.Kind == "document" && e.To.Name == f.Document.Name && (r.PII || !e.To.PII) && r.Selects(e.To.Column) {
+			if e.To.Kind == "document" && e.To.Name == connector.Document.Name && (r.PII || !e.To.PII) && r.Selects(e.To.Column) {
 				edges = append(edges, Edge{e.To, to})
 			}
 		}
@@ -95,25 +96,27 @@ func (m *Model) edgesOut(within []Edge) (edges []Edge) {
 	return edges
 }
 
-// Lineage keeps the edges that lead to or from a name such as acme, policy or policy.premium.
+// Lineage returns the edges that lead to or from a name such as acme, policy or policy.premium, directly or not.
 func Lineage(edges []Edge, name string) []Edge {
 	named := func(p Point) bool { return strings.HasPrefix(Fold(p.String())+".", Fold(name)+".") }
 	// Each column of a view depends on which rows it has.
-	feeds := func(into, from Point) bool {
+	leadsTo := func(into, from Point) bool {
 		return into == from || (into.Column == Presence && into.Kind == from.Kind && into.Name == from.Name)
 	}
 	kept := make([]bool, len(edges))
 	var after, before []Point
-	// An edge comes after all that lead to it.
+	// Edges lists each edge after those that lead to it, so one pass in each direction finds them all.
 	for i, e := range edges {
-		if named(e.From) || slices.ContainsFunc(after, func(p Point) bool { return feeds(p, e.From) }) {
-			kept[i], after = true, append(after, e.To)
+		if named(e.From) || slices.ContainsFunc(after, func(p Point) bool { return leadsTo(p, e.From) }) {
+			kept[i] = true
+			after = append(after, e.To)
 		}
 	}
 	for i, e := range slices.Backward(edges) {
-		if named(e.To) || slices.ContainsFunc(before, func(p Point) bool { return feeds(e.To, p) }) ||
+		if named(e.To) || slices.ContainsFunc(before, func(p Point) bool { return leadsTo(e.To, p) }) ||
 			(e.To.Column == Presence && strings.HasPrefix(Fold(name), Fold(e.To.Name)+".")) {
-			kept[i], before = true, append(before, e.From)
+			kept[i] = true
+			before = append(before, e.From)
 		}
 	}
 	found := []Edge{}
@@ -125,7 +128,7 @@ func Lineage(edges []Edge, name string) []Edge {
 	return found
 }
 
-// Describe gives a column's description. A view's column that is only another's has that one's.
+// Describe gives a column's description. A view's column that has none, and comes from one column of the same name, inherits that one's.
 func (m *Model) Describe(c *Column) string {
 	if c.Description != "" || len(c.Origins) != 1 || !SameName(c.Origins[0].Column, c.Name) {
 		return c.Description

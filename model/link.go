@@ -7,18 +7,18 @@ import (
 	"strings"
 )
 
-// KeyIndex is the ID of the order that every table has: by its key.
+// KeyIndex is the ID of the index that every table has: by its key.
 const KeyIndex = "key"
 
-// Index is a way to find a table's rows by some of their columns. Rows in an
-// order are sorted by those columns, then by the table's key.
+// Index is a way to find a table's rows by some of their columns. Its rows are sorted by those columns, and then by the table's key.
 type Index struct {
 	ID    string
 	Slots []int
 }
 
-// Link fills the derived fields of a model that has passed its check.
-func (m *Model) Link() {
+// link fills the derived fields of a model that has passed its check.
+// Views follow tables, and documents follow both, since each reads the former.
+func (m *Model) link() {
 	for _, t := range m.Tables {
 		t.link()
 		for _, c := range t.Stored {
@@ -53,8 +53,9 @@ func (t *Table) link() {
 	for slot, c := range t.Stored {
 		c.Slot = slot
 	}
-	t.KeySlots, t.VersionSlot, t.DeletedSlot, t.Indexes, t.OwnerSlots = t.slots(t.Key), NoSlot, NoSlot, nil, nil
-	t.ReplaceSlots = t.slots(t.ReplaceBy)
+	t.KeySlots, t.ReplaceSlots = t.slots(t.Key), t.slots(t.ReplaceBy)
+	t.Indexes, t.OwnerSlots = nil, nil // documents and senders add these
+	t.VersionSlot, t.DeletedSlot = NoSlot, NoSlot
 	if t.Version != "" {
 		t.VersionSlot = t.Column(t.Version).Slot
 	}
@@ -72,8 +73,10 @@ func (t *Table) slots(names []string) []int {
 }
 
 func (m *Model) linkPlace(d *Document, p, parent *Place) {
-	p.Number, p.Path, p.Table, p.Parent, p.Shown = len(d.Places), d.Name, m.Relation(p.TableName), parent, nil
+	p.Number, p.Path, p.Parent = len(d.Places), d.Name, parent
 	d.Places = append(d.Places, p)
+	p.Table = m.Relation(p.TableName)
+	p.Shown = nil
 	for _, c := range p.Table.Columns {
 		if p.ShowsColumn(c) {
 			p.Shown = append(p.Shown, c)
@@ -106,13 +109,8 @@ func (p *Place) findUsed() {
 	p.Used = slices.Compact(used)
 }
 
-func (p *Place) ShowsColumn(c *Column) bool {
-	listed := slices.ContainsFunc(p.Columns, func(name string) bool { return SameName(name, c.Name) })
-	return !c.Drop && ((p.Columns == nil && !c.Hidden) || listed)
-}
-
-// linkJoin puts the join's pairs in the order of a key where it can, which
-// saves that table a second copy of its rows.
+// linkJoin chooses the indexes for both sides of the join.
+// It sorts the join's pairs like a table's key where it can, because that table's key index then serves, and it needs no second copy of its rows.
 func (p *Place) linkJoin() {
 	type pair struct{ own, above int }
 	child, parent := p.Table, p.Parent.Table
@@ -139,7 +137,7 @@ func (p *Place) linkJoin() {
 	p.Own, p.Above = child.indexBy(own), parent.indexBy(above)
 }
 
-// indexBy returns an order that starts with the slots, adding it to the table if it is new.
+// indexBy returns an index that starts with the slots, adding it to the table if it is new.
 func (t *Table) indexBy(slots []int) Index {
 	if len(slots) <= len(t.KeySlots) && slices.Equal(slots, t.KeySlots[:len(slots)]) {
 		return Index{KeyIndex, slots}
@@ -148,14 +146,14 @@ func (t *Table) indexBy(slots []int) Index {
 	for i, slot := range slots {
 		ids[i] = strconv.Itoa(t.Stored[slot].ID)
 	}
-	order := Index{"by-" + strings.Join(ids, "-"), slots}
-	if !t.HasIndex(order.ID) {
-		t.Indexes = append(t.Indexes, order)
+	index := Index{"by-" + strings.Join(ids, "-"), slots}
+	if !t.HasIndex(index.ID) {
+		t.Indexes = append(t.Indexes, index)
 	}
-	return order
+	return index
 }
 
-// HasIndex reports whether the table is kept in the order with this ID.
+// HasIndex reports whether the table has the index with this ID.
 func (t *Table) HasIndex(id string) bool {
-	return id == KeyIndex || slices.ContainsFunc(t.Indexes, func(o Index) bool { return o.ID == id })
+	return id == KeyIndex || slices.ContainsFunc(t.Indexes, func(index Index) bool { return index.ID == id })
 }

@@ -1,16 +1,23 @@
-// Package model holds what the user declares: tables, their columns and the
-// document trees built from them. It parses and checks the YAML, and derives
-// the row layouts and sort orders that the rest of Dossier works with.
+// Package model holds what users declare: tables, views, documents, roles, senders, sources, replicas, hooks and alert channels.
+// It derives from them the row layouts, indexes, PII marks and connectors that the rest of Dossier works with.
+//
+// Below it, parse reads YAML into these types, check validates them, diff compares two models, and access applies roles and PII marks.
+//
+//   - A Model's JSON is a stored format. A field that is derived, or only needed for checking, has the tag `json:"-"`.
+//   - Reading that JSON derives the same layouts, indexes, marks and connectors again.
+//   - Once Identify or json.Unmarshal has finished with a Model and it is shared, it never changes, so it needs no lock.
+//   - A table's or column's ID is permanent and never reused. Stored files refer to IDs, not to names.
+//   - Names are compared without letter case and outer spaces, except those of documents and roles.
+//   - A model says where a secret is, and never holds one. This package does no I/O.
 package model
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
-	"strings"
 )
 
-// Model is a checked set of tables and documents. It is never changed once
-// Parse or json.Unmarshal has returned it.
+// Model is all that users have declared, as of one version.
 type Model struct {
 	Tables    []*Table    `json:"tables"`
 	Documents []*Document `json:"documents"`
@@ -23,11 +30,12 @@ type Model struct {
 	Afters   []*After   `json:"afters,omitempty"`
 	Channels []*Channel `json:"channels,omitempty"`
 
+	// Connectors are derived from the source tables, replicas and alert channels.
 	Connectors []*Connector `json:"-"`
 	connectors map[string]*Connector
 }
 
-func First[T any](all []*T, matches func(*T) bool) *T {
+func first[T any](all []*T, matches func(*T) bool) *T {
 	if i := slices.IndexFunc(all, matches); i >= 0 {
 		return all[i]
 	}
@@ -36,10 +44,10 @@ func First[T any](all []*T, matches func(*T) bool) *T {
 
 // Table finds a table by name, or returns nil.
 func (m *Model) Table(name string) *Table {
-	return First(m.Tables, func(t *Table) bool { return SameName(t.Name, name) })
+	return first(m.Tables, func(t *Table) bool { return SameName(t.Name, name) })
 }
 
-// TableByID finds a table or view by its permanent ID, or returns nil.
+// TableByID finds a table or view by its permanent ID, or returns nil. It also knows Audit and each table's dead letters.
 func (m *Model) TableByID(id int) *Table {
 	if DeadLettersOf(id) != id {
 		return DeadLetters
@@ -56,12 +64,7 @@ func (m *Model) TableByID(id int) *Table {
 
 // Document finds a document by its exact name, or returns nil.
 func (m *Model) Document(name string) *Document {
-	for _, d := range m.Documents {
-		if d.Name == name {
-			return d
-		}
-	}
-	return nil
+	return first(m.Documents, func(d *Document) bool { return d.Name == name })
 }
 
 // UnmarshalJSON reads a stored model and derives its layouts again.
@@ -70,18 +73,28 @@ func (m *Model) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, (*declared)(m)); err != nil {
 		return err
 	}
-	m.Link()
+	m.link()
 	return nil
 }
-
-// Fold gives the form in which names are compared.
-func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
-
-// SameName compares names, ignoring case and outer spaces.
-func SameName(a, b string) bool { return Fold(a) == Fold(b) }
 
 // File is one file of a model: YAML, or a view's SQL.
 type File struct {
 	Name string `json:"name"`
 	Text string `json:"text"`
 }
+
+// ColumnByID finds a declared column by its permanent ID, or returns nil.
+func (m *Model) ColumnByID(tableID, columnID int) *Column {
+	if t := m.TableByID(tableID); t != nil {
+		return first(t.Columns, func(c *Column) bool { return c.ID == columnID })
+	}
+	return nil
+}
+
+// Position is a line of a model file.
+type Position struct {
+	File string
+	Line int
+}
+
+func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }

@@ -2,18 +2,11 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 )
-
-// Position is a line of a model file.
-type Position struct {
-	File string
-	Line int
-}
-
-func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
 
 // Suggest says which name the user may have meant, or lists the choices.
 func Suggest(name string, choices []string) string {
@@ -36,12 +29,12 @@ func Suggest(name string, choices []string) string {
 }
 
 // TableNames lists the tables in declared order.
-func (m *Model) TableNames() []string { return NamesOf(m.Tables) }
+func (m *Model) TableNames() []string { return namesOf(m.Tables) }
 
 // RelationNames lists the tables and the views.
-func (m *Model) RelationNames() []string { return NamesOf(m.Relations()) }
+func (m *Model) RelationNames() []string { return namesOf(m.Relations()) }
 
-func NamesOf(tables []*Table) []string {
+func namesOf(tables []*Table) []string {
 	names := make([]string, len(tables))
 	for i, t := range tables {
 		names[i] = t.Name
@@ -56,4 +49,15 @@ func (m *Model) DocumentNames() []string {
 		names[i] = d.Name
 	}
 	return names
+}
+
+// Fold gives the form in which names are compared.
+func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// SameName compares names, ignoring case and outer spaces.
+func SameName(a, b string) bool { return Fold(a) == Fold(b) }
+
+// ContainsName is slices.Contains with SameName.
+func ContainsName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(listed string) bool { return SameName(listed, name) })
 }

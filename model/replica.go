@@ -20,7 +20,7 @@ const (
 	ToS3       ReplicaKind = "s3"
 )
 
-// Replica is a copy that is kept in another system.
+// Replica is a copy of tables or documents in another system.
 type Replica struct {
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
@@ -28,21 +28,22 @@ type Replica struct {
 	Tables    []string `json:"tables,omitempty"`
 	Documents []string `json:"documents,omitempty"`
 
-	// What may leave the site.
+	// These allow PII, undeclared columns and a source's raw records to leave the site.
 	PII        bool `json:"pii,omitempty"`
 	Undeclared bool `json:"undeclared,omitempty"`
 	Raw        bool `json:"raw,omitempty"`
 	// Role gives its documents that role's row filters.
 	Role   Role     `json:"role,omitempty"`
 	Fields []string `json:"fields,omitempty"`
-	// When keeps it to documents that have just come to meet all the conditions.
+	// When limits it to documents that have just come to meet all the conditions.
 	When []Condition `json:"when,omitempty"`
-	Copy bool        `json:"copy,omitempty"`
+	// Copy says that it starts with all the documents that exist, and not only with later changes.
+	Copy bool `json:"copy,omitempty"`
 
 	Schedule Schedule      `json:"schedule,omitzero"`
 	MaxLag   time.Duration `json:"max_lag"`
 
-	// Access is what it sees.
+	// Access is what it may see: its Role, or everything, with its own PII setting.
 	Access *Access `json:"-"`
 
 	DeclaredAt Position `json:"-"`
@@ -69,15 +70,6 @@ type Destination struct {
 	Location string `json:"location,omitempty"`
 }
 
-// Call is an address for HTTP. It is either written out, or Hidden since it holds a key.
-type Call struct {
-	URL    string `json:"url,omitempty"`
-	Hidden Secret `json:"hidden,omitzero"`
-	CAFile string `json:"ca_file,omitempty"`
-	// Key signs the calls.
-	Key Secret `json:"key,omitzero"`
-}
-
 // Condition holds if any value at a document's path is one of Values, or lies between the bounds.
 type Condition struct {
 	Path   string   `json:"path"`
@@ -88,7 +80,7 @@ type Condition struct {
 
 // Replica finds one by name, or returns nil.
 func (m *Model) Replica(name string) *Replica {
-	return First(m.Replicas, func(r *Replica) bool { return SameName(r.Name, name) })
+	return first(m.Replicas, func(r *Replica) bool { return SameName(r.Name, name) })
 }
 
 // Sends reports whether a column of a table or view goes to the replica.
@@ -96,7 +88,7 @@ func (r *Replica) Sends(c *Column) bool {
 	return !c.Drop && c.Carries != CarriesDeleted && (r.PII || !c.PII) && (r.Raw || c.Carries != CarriesState)
 }
 
-// Where is its file and line.
+// Where is the file and line that declare the replica.
 func (r *Replica) Where() string { return r.DeclaredAt.String() }
 
 // Selects reports whether a document's path is among its fields.
@@ -104,100 +96,34 @@ func (r *Replica) Selects(path string) bool {
 	return r.Fields == nil || slices.ContainsFunc(r.Fields, func(field string) bool { return strings.HasPrefix(path+".", field+".") })
 }
 
-// After is something to do when tables have new data: a call, or a command that the nodes allow.
-type After struct {
-	Name        string   `json:"name"`
-	Description string   `json:"description,omitempty"`
-	Tables      []string `json:"tables"`
-	// Replica, if set, is where the data must have arrived.
-	Replica string `json:"replica,omitempty"`
-	Call
-	// Authorization is the whole header, if the call needs one.
-	Authorization Secret `json:"authorization,omitzero"`
-	Command       string `json:"command,omitempty"`
-	// Every is the least time between two starts.
-	Every   time.Duration `json:"every,omitempty"`
-	Timeout time.Duration `json:"timeout"`
-	Retries int           `json:"retries"`
-
-	DeclaredAt Position `json:"-"`
-}
-
-// After finds one by name, or returns nil.
-func (m *Model) After(name string) *After {
-	return First(m.Afters, func(a *After) bool { return SameName(a.Name, name) })
-}
-
-// Follows reports whether the table or view is among its own.
-func (a *After) Follows(t *Table) bool {
-	return ContainsName(a.Tables, t.Name) || slices.Contains(a.Tables, Everything)
-}
-
-// AlertKind says what an alert is about.
-type AlertKind string
-
-// The kinds of alert.
-const (
-	DeliveryAlert    AlertKind = "delivery"
-	JobAlert         AlertKind = "job"
-	LateAlert        AlertKind = "late"
-	SourceAlert      AlertKind = "source"
-	DeadLettersAlert AlertKind = "dead_letters"
-	CheckAlert       AlertKind = "check"
-	ReplicaAlert     AlertKind = "replica"
-	NodeAlert        AlertKind = "node"
-	DamageAlert      AlertKind = "damage"
-)
-
-// Channel is a way to reach people: Slack's kind of webhook, or e-mail.
-type Channel struct {
-	Name        string `json:"name"`
-	Description string `json:"description,omitempty"`
-	// Site says in each message which installation it is from.
-	Site  string      `json:"site,omitempty"`
-	Only  []AlertKind `json:"only,omitempty"`
-	Slack Call        `json:"slack,omitzero"`
-	Mail  Mail        `json:"mail,omitzero"`
-
-	DeclaredAt Position `json:"-"`
-}
-
-// Mail is an SMTP server, and who gets what it sends.
-type Mail struct {
-	Server string   `json:"server,omitempty"`
-	From   string   `json:"from,omitempty"`
-	To     []string `json:"to,omitempty"`
-	// TLS is starttls, implicit or none.
-	TLS      string `json:"tls,omitempty"`
-	CAFile   string `json:"ca_file,omitempty"`
-	User     string `json:"user,omitempty"`
-	Password Secret `json:"password,omitzero"`
-}
-
-// Address is what no two replicas may share, or "".
+// Address identifies what the replica writes to, which no two may share. It is "" for a webhook or a topic, which can be shared.
 func (r *Replica) Address() string {
 	switch r.Kind {
 	case ToBigQuery:
-		return JSONText([]any{r.Google.Endpoint, r.Project, r.Dataset})
+		return jsonText([]any{r.Google.Endpoint, r.Project, r.Dataset})
 	case ToSearch:
-		return JSONText([]any{r.URL, r.Hidden, r.Index})
+		return jsonText([]any{r.URL, r.Hidden, r.Index})
 	case ToS3:
-		return JSONText([]any{r.URL, r.Hidden, r.Bucket, r.Prefix, r.Documents})
+		return jsonText([]any{r.URL, r.Hidden, r.Bucket, r.Prefix, r.Documents})
 	}
 	return ""
 }
 
-// Exposes reports whether its PII would leave the host in the clear on the way to an address.
+// Exposes reports whether calling the address would send the replica's PII to another host without TLS.
 func (r *Replica) Exposes(address string) bool {
 	u, err := url.Parse(address)
-	return r.PII && err == nil && u.Host != "" && u.Scheme != "https" && IsRemote(u)
+	return r.PII && err == nil && u.Host != "" && u.Scheme != "https" && isRemote(u)
 }
 
-func IsRemote(u *url.URL) bool {
+// ExposesToBrokers reports whether the replica would send PII to a Kafka broker on another host without TLS.
+func (r *Replica) ExposesToBrokers() bool {
+	return r.PII && !r.Brokers.TLS && slices.ContainsFunc(r.Brokers.Addresses, func(address string) bool { return isRemote(&url.URL{Host: address}) })
+}
+
+func isRemote(u *url.URL) bool {
 	host, _ := netip.ParseAddr(u.Hostname())
 	return !host.IsLoopback() && u.Hostname() != "localhost"
 }
 
-func (c Call) IsSet() bool { return c.URL != "" || c.Hidden != Secret{} }
-
+// IsScheduled reports whether the replica is loaded on a schedule, instead of getting each change as it comes.
 func (r *Replica) IsScheduled() bool { return r.Kind == ToBigQuery || r.Kind == ToS3 }

@@ -28,21 +28,16 @@ const (
 // Everything, in a role's list, stands for all documents, tables and views, but not the system's tables.
 const Everything = "*"
 
-// SystemPrefix starts the names of Dossier's own tables.
-const SystemPrefix = "system."
-
-// SystemTables are those, without the prefix.
-var SystemTables = []string{"audit", "checks", "dead_letters", "deliveries", "jobs", "views"}
-
-// Access is all that a role may do and see. Every way out of Dossier asks it, and nothing else.
+// Access is all that a role may do and see.
 type Access struct {
 	Name        Role   `json:"name"`
 	Description string `json:"description,omitempty"`
 	// Read names documents, tables with their histories, and views.
 	Read []string `json:"read,omitempty"`
 	PII  bool     `json:"pii,omitempty"`
+	// Rows are its row filters. A row must pass them all.
 	Rows []Filter `json:"rows,omitempty"`
-	// Shared names the tables and views whose rows no filter holds back.
+	// Shared names the tables and views that the row filters do not apply to.
 	Shared []string `json:"shared,omitempty"`
 	// Groups are those of the identity provider whose members have the role.
 	Groups []string `json:"groups,omitempty"`
@@ -51,23 +46,26 @@ type Access struct {
 	DeclaredAt  Position `json:"-"`
 }
 
-// Filter lets through the rows that have one of the values in a column.
+// Filter is a row filter. It passes the rows that have one of the values in a column.
 type Filter struct {
 	Column string   `json:"column"`
 	Values []string `json:"values"`
 }
 
-var BuiltInRoles = map[Role]*Access{
+var builtInRoles = map[Role]*Access{
 	Admin:  {Name: Admin, Read: []string{Everything}, PII: true, permissions: Deliver | Administer},
 	Loader: {Name: Loader, permissions: Deliver},
 	Reader: {Name: Reader, Read: []string{Everything}},
 }
 
+// IsBuiltIn reports whether every model has the role. A model may give such a role groups, but not change what it may do.
+func (r Role) IsBuiltIn() bool { return builtInRoles[r] != nil }
+
 var nobody = &Access{}
 
 // Access gives what a role may do. An unknown one may do nothing.
 func (m *Model) Access(role Role) *Access {
-	if a := BuiltInRoles[role]; a != nil {
+	if a := builtInRoles[role]; a != nil {
 		return a
 	}
 	for _, a := range m.Roles {
@@ -82,7 +80,7 @@ func (m *Model) Access(role Role) *Access {
 func (m *Model) RoleNames() []string {
 	names := []string{string(Admin), string(Loader), string(Reader)}
 	for _, a := range m.Roles {
-		if BuiltInRoles[a.Name] == nil {
+		if !a.Name.IsBuiltIn() {
 			names = append(names, string(a.Name))
 		}
 	}
@@ -101,10 +99,6 @@ func (a *Access) May(p Permission) bool {
 	return has&p == p
 }
 
-func ContainsName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(listed string) bool { return SameName(listed, name) })
-}
-
 // Reads reports whether the role may read the document, table or view with that name.
 func (a *Access) Reads(name string) bool {
 	return slices.Contains(a.Read, Everything) || ContainsName(a.Read, name)
@@ -115,7 +109,7 @@ func (a *Access) ReadsSystem(name string) bool {
 	return a.May(Administer) || ContainsName(a.Read, SystemPrefix+name)
 }
 
-// FiltersOn lists the filters that hold for a table or view.
+// FiltersOn lists the row filters that apply to a table or view.
 func (a *Access) FiltersOn(t *Table) []Filter {
 	if ContainsName(a.Shared, t.Name) {
 		return nil
@@ -123,7 +117,8 @@ func (a *Access) FiltersOn(t *Table) []Filter {
 	return a.Rows
 }
 
-// RulesDigest stands for the rules by which the role sees a document. When it changes, what the role sees changes without any new version.
+// RulesDigest is a digest of the masks and row filters through which the role sees a document.
+// When it changes, the role sees other content although no document has a new version.
 func (a *Access) RulesDigest(d *Document) string { return digest(a.hiddenIn(d), a.Rows, a.Shared) }
 
 func (a *Access) hiddenIn(d *Document) (paths []string) {
@@ -141,24 +136,6 @@ func (a *Access) hiddenIn(d *Document) (paths []string) {
 func (f Filter) In(t *Table) *Column {
 	if c := t.Column(f.Column); c != nil && !c.Drop {
 		return c
-	}
-	return nil
-}
-
-// Shows reports whether the model stores the column and lets anyone see it.
-// A column that is no longer declared counts as PII.
-func (m *Model) Shows(tableID, columnID int) bool {
-	c := m.ColumnByID(tableID, columnID)
-	return c != nil && !c.PII && !c.Drop
-}
-
-func (m *Model) ColumnByID(tableID, columnID int) *Column {
-	if t := m.TableByID(tableID); t != nil {
-		for _, c := range t.Columns {
-			if c.ID == columnID {
-				return c
-			}
-		}
 	}
 	return nil
 }

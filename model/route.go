@@ -24,8 +24,8 @@ var (
 	packedTime      = regexp.MustCompile(`(?i)^(\d{4})[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_T ]?(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)?(Z?))?$`)
 )
 
-// layers gives a file's name without its folder, and then without each ending such as .gz.
-func layers(name string) []string {
+// unwrappedNames lists a file's names as each wrapping comes off. For in/a.csv.gz.pgp they are a.csv.gz.pgp, a.csv.gz and a.csv.
+func unwrappedNames(name string) []string {
 	names := []string{strings.TrimSpace(path.Base(name))}
 	for wrapping.MatchString(names[len(names)-1]) {
 		names = append(names, wrapping.ReplaceAllString(names[len(names)-1], ""))
@@ -35,7 +35,7 @@ func layers(name string) []string {
 
 // Unpacked is a file's name, folded, without its folder and endings such as .gz.
 func Unpacked(name string) string {
-	names := layers(name)
+	names := unwrappedNames(name)
 	return Fold(names[len(names)-1])
 }
 
@@ -57,8 +57,8 @@ func CorrectedDelivery(name string) uint64 {
 // MayHoldFiles reports whether the name is like an archive's, which needs no table since its members have theirs.
 func MayHoldFiles(name string) bool { return archive.MatchString(name) }
 
-// What a {column} in a pattern matches. Types that have a shape let it stand next to a * or another.
-var shapes = map[Kind]string{
+// placeholderShapes says what a {column} in a pattern matches, by its type. A fixed shape lets it stand right next to a * or another column.
+var placeholderShapes = map[Kind]string{
 	Bigint:      `\d+`,
 	Date:        `\d{4}[-_.]?\d\d[-_.]?\d\d|\d\d[-.]\d\d[-.]\d{4}`,
 	Timestamp:   `\d{4}[-_.]?\d\d[-_.]?\d\d(?:[-_T ]?\d\d[-_.:]?\d\d(?:[-_.:]?\d\d)?)?`,
@@ -66,9 +66,9 @@ var shapes = map[Kind]string{
 }
 
 // Pattern compiles Files, with a group for each column that it names.
-func (f Mapping) Pattern() (compiled *regexp.Regexp, named []*Column, err error) {
+func (m Mapping) Pattern() (compiled *regexp.Regexp, named []*Column, err error) {
 	expression := "(?is)^"
-	for _, piece := range patternPiece.FindAllString(strings.TrimSpace(f.Files), -1) {
+	for _, piece := range patternPiece.FindAllString(strings.TrimSpace(m.Files), -1) {
 		switch {
 		case piece == "*":
 			expression += ".*"
@@ -77,28 +77,29 @@ func (f Mapping) Pattern() (compiled *regexp.Regexp, named []*Column, err error)
 		case piece[0] == '[':
 			expression += piece
 		case piece[0] == '{':
-			column := f.Table.Column(strings.Trim(piece, "{}"))
+			column := m.Table.Column(strings.Trim(piece, "{}"))
 			if column == nil || column.Drop {
 				return nil, nil, fmt.Errorf("%s names no column of the table; declare the column that it fills", piece)
 			}
-			expression, named = expression+"("+cmp.Or(shapes[column.Type.Kind], ".+?")+")", append(named, column)
+			expression += "(" + cmp.Or(placeholderShapes[column.Type.Kind], ".+?") + ")"
+			named = append(named, column)
 		default:
 			expression += regexp.QuoteMeta(strings.TrimPrefix(piece, `\`))
 		}
 	}
 	if compiled, err = regexp.Compile(expression + "$"); err != nil {
-		return nil, nil, fmt.Errorf("%q is not a pattern; use *, ?, [a-z] and {column}", f.Files)
+		return nil, nil, fmt.Errorf("%q is not a pattern; use *, ?, [a-z] and {column}", m.Files)
 	}
 	return compiled, named, nil
 }
 
 // Match gives the values that a file's name has for columns, or nil if it does not match the pattern.
-func (f Mapping) Match(fileName string) map[*Column]string {
-	if f.Files == "" {
+func (m Mapping) Match(fileName string) map[*Column]string {
+	if m.Files == "" {
 		return nil
 	}
-	pattern, named, _ := f.Pattern() // the check has passed it
-	for _, name := range layers(fileName) {
+	pattern, named, _ := m.Pattern() // the check has passed it
+	for _, name := range unwrappedNames(fileName) {
 		match := pattern.FindStringSubmatch(name)
 		if match == nil {
 			continue
@@ -106,7 +107,7 @@ func (f Mapping) Match(fileName string) map[*Column]string {
 		values := map[*Column]string{}
 		for i, column := range named {
 			values[column] = match[i+1]
-			if t := packedTime.FindStringSubmatch(match[i+1]); t != nil && column.Type.Kind != Bigint && shapes[column.Type.Kind] != "" && t[2] <= "12" {
+			if t := packedTime.FindStringSubmatch(match[i+1]); t != nil && column.Type.IsTime() && t[2] <= "12" {
 				values[column] = fmt.Sprintf("%s-%s-%sT%s:%s:%s%s", t[1], t[2], t[3], cmp.Or(t[4], "00"), cmp.Or(t[5], "00"), cmp.Or(t[6], "00"), t[7])
 			}
 		}
@@ -118,13 +119,18 @@ func (f Mapping) Match(fileName string) map[*Column]string {
 // RouteError says why a file has no table.
 type RouteError struct {
 	Detail string
-	// Unknown says that nothing matched at all. Forbidden says that the sender may not feed the table.
+	// Unknown says that nothing matched at all. Forbidden says that the table is not among the sender's.
 	Unknown, Forbidden bool
 }
 
 func (e *RouteError) Error() string { return e.Detail }
 
-// Route finds the table for a sender's file: the one named, or else by the file's name. The error is a *RouteError.
+// Route finds the mapping for a sender's file. The error is a *RouteError.
+//
+// If tableName is given, that decides. Otherwise the first of these rules that matches any of the sender's tables must match only one:
+//
+//  1. The file's name matches the table's `files` pattern, as CL_march.csv matches CL_*.csv.
+//  2. The file is named after the table, as are claim.csv and claim_2026-01-31.csv.gz, but not claim_notes.csv.
 func (m *Model) Route(sender, tableName, fileName string) (Mapping, error) {
 	plain := Unpacked(fileName)
 	// Senders may go on using a table's former name, unless another table has taken it.
@@ -134,10 +140,10 @@ func (m *Model) Route(sender, tableName, fileName string) (Mapping, error) {
 		}
 		return []string{t.Name}
 	}
-	byName := func(f Mapping) bool { return ContainsName(names(f.Table), tableName) }
-	byPattern := func(f Mapping) bool { return f.Match(fileName) != nil && !IsCorrections(fileName) }
-	byStem := func(f Mapping) bool {
-		return slices.ContainsFunc(names(f.Table), func(name string) bool {
+	byName := func(mapping Mapping) bool { return ContainsName(names(mapping.Table), tableName) }
+	byPattern := func(mapping Mapping) bool { return mapping.Match(fileName) != nil && !IsCorrections(fileName) }
+	byStem := func(mapping Mapping) bool {
+		return slices.ContainsFunc(names(mapping.Table), func(name string) bool {
 			rest, found := strings.CutPrefix(plain, Fold(name))
 			return found && afterTableName.MatchString(rest)
 		})
@@ -148,42 +154,50 @@ func (m *Model) Route(sender, tableName, fileName string) (Mapping, error) {
 	}
 	var own, others []Mapping
 	for _, t := range m.Tables {
-		if feed, allowed := m.Mapping(sender, t); allowed {
-			own = append(own, feed)
+		if mapping, allowed := m.Mapping(sender, t); allowed {
+			own = append(own, mapping)
 		} else {
-			others = append(others, feed)
+			others = append(others, mapping)
 		}
 	}
 	for _, matches := range rules {
-		switch found := slices.DeleteFunc(slices.Clone(own), func(f Mapping) bool { return !matches(f) }); {
+		switch found := slices.DeleteFunc(slices.Clone(own), func(mapping Mapping) bool { return !matches(mapping) }); {
 		case len(found) == 1 && found[0].Table.From != nil:
-			return Mapping{}, &RouteError{Detail: fmt.Sprintf("table %s comes from source %s, and takes no files; change the row there, or load %s into a table of its own",
-				found[0].Table.Name, found[0].Table.From.SourceName, fileName)}
+			t := found[0].Table
+			return Mapping{}, &RouteError{Detail: fmt.Sprintf(
+				"table %s comes from source %s, and takes no files; change the row there, or load %s into a table of its own",
+				t.Name, t.From.SourceName, fileName)}
 		case len(found) == 1:
 			return found[0], nil
 		case len(found) > 1:
-			return Mapping{}, &RouteError{Detail: fmt.Sprintf("%s matches tables %s; name its table, or give the tables `files` patterns that do not overlap", fileName, listed(found, " and "))}
+			return Mapping{}, &RouteError{Detail: fmt.Sprintf("%s matches tables %s; name its table, or give the tables `files` patterns that do not overlap",
+				fileName, describeMappings(found, " and "))}
 		}
 	}
+	forbidden := slices.ContainsFunc(others, func(mapping Mapping) bool {
+		return slices.ContainsFunc(rules, func(matches func(Mapping) bool) bool { return matches(mapping) })
+	})
+	err := &RouteError{Forbidden: forbidden, Unknown: !forbidden}
 	switch {
-	case slices.ContainsFunc(others, func(f Mapping) bool {
-		return slices.ContainsFunc(rules, func(matches func(Mapping) bool) bool { return matches(f) })
-	}):
-		return Mapping{}, &RouteError{Forbidden: true, Detail: fmt.Sprintf("%s is for a table that sender %s may not feed; it may feed %s", fileName, sender, listed(own, ", "))}
+	case forbidden:
+		err.Detail = fmt.Sprintf("%s is for a table that sender %s may not feed; it may feed %s", fileName, sender, describeMappings(own, ", "))
 	case sender != "":
-		return Mapping{}, &RouteError{Unknown: true, Detail: fmt.Sprintf("%s matches none of the tables of sender %s; name it after one of %s", fileName, sender, listed(own, ", "))}
+		err.Detail = fmt.Sprintf("%s matches none of the tables of sender %s; name it after one of %s", fileName, sender, describeMappings(own, ", "))
 	case tableName != "":
-		return Mapping{}, &RouteError{Unknown: true, Detail: fmt.Sprintf("the model has no table %q; %s", tableName, Suggest(tableName, m.TableNames()))}
+		err.Detail = fmt.Sprintf("the model has no table %q; %s", tableName, Suggest(tableName, m.TableNames()))
+	default:
+		err.Detail = fileName + " matches no table; call it TABLE.csv or TABLE_2026-01-31.csv, " +
+			"give a table a `files` pattern, or name its table when you send it"
 	}
-	return Mapping{}, &RouteError{Unknown: true, Detail: fileName + " matches no table; call it TABLE.csv or TABLE_2026-01-31.csv, give a table a `files` pattern, or name its table when you send it"}
+	return Mapping{}, err
 }
 
-func listed(feeds []Mapping, separator string) string {
+func describeMappings(mappings []Mapping, separator string) string {
 	var names []string
-	for _, f := range feeds {
-		names = append(names, f.Table.Name)
-		if f.Files != "" {
-			names[len(names)-1] += " (" + f.Files + ")"
+	for _, mapping := range mappings {
+		names = append(names, mapping.Table.Name)
+		if mapping.Files != "" {
+			names[len(names)-1] += " (" + mapping.Files + ")"
 		}
 	}
 	return strings.Join(names, separator)

@@ -26,8 +26,8 @@ func (s Schedule) ParseCron() (cron.Schedule, error) {
 	return cron.ParseStandard("CRON_TZ=" + cmp.Or(s.Timezone, "UTC") + " " + s.Cron)
 }
 
-// Next is the first run after one at that time, or after none. Intervals count
-// from Start or from 1970, so that tables with one interval are due together.
+// Next is when the run after last is due. A zero last asks for the first run.
+// Intervals count from Start or from 1970, so that tables with the same interval are due together.
 func (s Schedule) Next(last time.Time) time.Time {
 	switch {
 	case last.IsZero() || last.Before(s.Start):

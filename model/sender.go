@@ -15,7 +15,7 @@ type Sender struct {
 	// PGPKeys, if there are any, must have signed every file.
 	PGPKeys []string      `json:"pgp_keys,omitempty"`
 	Tables  []SenderTable `json:"tables"`
-	// Set fills columns, by their folded names, whatever its files say.
+	// Set gives columns fixed values, whatever its files say. With `set: {carrier: ACME}`, all its rows are ACME's. The keys are folded.
 	Set map[string]string `json:"set,omitempty"`
 	// With a Marker or Manifest pattern, files sent by SFTP wait for such a file, and are then one delivery.
 	Marker      string        `json:"marker,omitempty"`
@@ -25,7 +25,7 @@ type Sender struct {
 	DeclaredAt Position `json:"-"`
 }
 
-// SenderTable is a table that a sender may feed, and how its files differ from the table's own.
+// SenderTable is a table that a sender may deliver to, and how the sender's files differ from what the table declares.
 type SenderTable struct {
 	Table  string           `json:"table"`
 	Files  string           `json:"files,omitempty"`
@@ -37,9 +37,10 @@ type SenderTable struct {
 
 // Sender finds a sender by name, or returns nil.
 func (m *Model) Sender(name string) *Sender {
-	return First(m.Senders, func(s *Sender) bool { return s.Name == Fold(name) })
+	return first(m.Senders, func(s *Sender) bool { return s.Name == Fold(name) })
 }
 
+// Table finds the sender's entry for a table, or returns nil if it may not deliver to it.
 func (s *Sender) Table(t *Table) *SenderTable {
 	for i := range s.Tables {
 		if SameName(s.Tables[i].Table, t.Name) {
@@ -58,39 +59,40 @@ type Mapping struct {
 	set    map[string]string
 }
 
-// Mapping reports false, and gives the table's own way, if the sender may not feed the table. No sender, "", may feed any.
+// Mapping gives how the sender's files fill the table.
+// If the sender may not deliver to it, it reports false and gives the table's own settings.
+// A delivery without a sender, "", may go to any table.
 func (m *Model) Mapping(sender string, t *Table) (Mapping, bool) {
-	f := Mapping{Table: t, Files: t.Files, Format: t.Format}
 	s := m.Sender(sender)
 	if s == nil || s.Table(t) == nil {
-		return f, sender == ""
+		return Mapping{Table: t, Files: t.Files, Format: t.Format}, sender == ""
 	}
 	own := s.Table(t)
-	return Mapping{t, cmp.Or(own.Files, t.Files), *cmp.Or(own.Format, &t.Format), own.From, s.Set}, true
+	return Mapping{Table: t, Files: cmp.Or(own.Files, t.Files), Format: *cmp.Or(own.Format, &t.Format), from: own.From, set: s.Set}, true
 }
 
-// OtherSenders lists the other senders' feeds of the table whose rows this one could pass its own off as: each sets a column that this one does not.
-func (m *Model) OtherSenders(sender string, t *Table) (rivals []Mapping) {
+// OtherSenders lists the mappings of the senders that this one could pose as in the table: each sets a column that this one fills from its files.
+func (m *Model) OtherSenders(sender string, t *Table) (others []Mapping) {
 	own, _ := m.Mapping(sender, t)
 	for _, s := range m.Senders {
 		other, _ := m.Mapping(s.Name, t)
 		if sender != "" && slices.ContainsFunc(t.Stored, func(c *Column) bool { return other.sets(c) && !own.sets(c) }) {
-			rivals = append(rivals, other)
+			others = append(others, other)
 		}
 	}
-	return rivals
+	return others
 }
 
-func (f Mapping) sets(c *Column) bool {
-	_, set := f.Set(c)
+func (m Mapping) sets(c *Column) bool {
+	_, set := m.Set(c)
 	return set
 }
 
 // Field is the field that fills a column.
-func (f Mapping) Field(c *Column) Field { return cmp.Or(f.from[Fold(c.Name)], c.Field()) }
+func (m Mapping) Field(c *Column) Field { return cmp.Or(m.from[Fold(c.Name)], c.Field()) }
 
 // Set gives the value that the sender sets a column to, if it does.
-func (f Mapping) Set(c *Column) (value string, set bool) {
-	value, set = f.set[Fold(c.Name)]
+func (m Mapping) Set(c *Column) (value string, set bool) {
+	value, set = m.set[Fold(c.Name)]
 	return value, set
 }

@@ -31,7 +31,7 @@ const (
 	PlainSignature    = "hmac-sha256"
 )
 
-// Source is a source: a database, stream or service that tables come from.
+// Source is a database, stream or service that tables come from.
 type Source struct {
 	Name        string     `json:"name"`
 	Description string     `json:"description,omitempty"`
@@ -62,7 +62,7 @@ type SourceTable struct {
 	SourceName string `json:"source"`
 	// Object is the table, topic, collection or sheet.
 	Object string `json:"object,omitempty"`
-	// Captured is the table behind a topic, where the topic's name does not say.
+	// Captured names the database table behind a Debezium topic, where the topic's name does not.
 	Captured string `json:"captured,omitempty"`
 
 	Schedule     Schedule      `json:"schedule,omitzero"`
@@ -84,14 +84,14 @@ type SourceTable struct {
 // Debezium names a topic after its connector's prefix, and the schema and name of the table.
 var topicName = regexp.MustCompile(`^(.+)\.([^.]+\.[^.]+)$`)
 
-// Signal says whom to ask for a snapshot of which table, and whether that can be done.
+// Signal gives the Debezium connector's topic prefix and the table's name, to ask for a snapshot with. It reports whether that is possible.
 func (t *SourceTable) Signal() (prefix, captured string, known bool) {
 	parts := append(topicName.FindStringSubmatch(t.Object), "", "", "")
 	prefix, captured = cmp.Or(t.Source.TopicPrefix, parts[1]), cmp.Or(t.Captured, parts[2])
 	return prefix, captured, t.Source.SignalTopic != "" && prefix != "" && captured != ""
 }
 
-// Carried is what a column of a source's table holds, where that is not a field of the record.
+// Carried is what Dossier fills a column of a source table with, instead of a field of the record.
 type Carried string
 
 // What columns may carry. Each is also the column's usual name.
@@ -103,39 +103,15 @@ const (
 	CarriesDeleted  Carried = "_deleted"
 )
 
-// Unsent stands in a stored record for a value that its event left out.
+// Unsent is the placeholder that a stored record has for a value which its event left out.
 const Unsent = "__debezium_unavailable_value"
 
 // Carrier finds the stored column that carries something, or returns nil.
 func (t *Table) Carrier(what Carried) *Column {
-	return First(t.Stored, func(c *Column) bool { return c.Carries == what })
+	return first(t.Stored, func(c *Column) bool { return c.Carries == what })
 }
 
 // Source finds a source by name, or returns nil.
 func (m *Model) Source(name string) *Source {
-	return First(m.Sources, func(u *Source) bool { return SameName(u.Name, name) })
-}
-
-// DeadLetters has the columns of the events and rows that could not be read. Each table keeps its own, as the history of a table like this.
-var DeadLetters = func() *Table {
-	t := &Table{ID: -3, Name: "_dead_letters", Mode: Append, Description: "The events and rows from sources that could not be read."}
-	for i, name := range []string{"table_name", "delivery", "accepted_at", "position", "column_name", "reason", "event", "fingerprint"} {
-		t.Columns = append(t.Columns, &Column{ID: i + 1, Name: name, Type: Type{Kind: Text}, PII: name == "event" || name == "fingerprint"})
-	}
-	t.Column("delivery").Type.Kind, t.Column("accepted_at").Type.Kind = Bigint, Timestamptz
-	t.link()
-	return t
-}()
-
-const deadLettersBelow = -10
-
-// DeadLettersID is the ID under which a table's dead letters are kept.
-func DeadLettersID(table int) int { return deadLettersBelow - table }
-
-// DeadLettersOf is the inverse of DeadLettersID. Any other ID is its own.
-func DeadLettersOf(id int) int {
-	if id < deadLettersBelow {
-		return deadLettersBelow - id
-	}
-	return id
+	return first(m.Sources, func(s *Source) bool { return SameName(s.Name, name) })
 }

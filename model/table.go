@@ -18,11 +18,11 @@ const (
 // NoSlot stands for a version or deleted column that a table does not have.
 const NoSlot = -1
 
-// Table is one normalised source table, or a view.
+// Table is a declared table, or a view if View is set.
 type Table struct {
 	ID   int    `json:"id"`
 	Name string `json:"name"`
-	// Was is its former name, whose rows, history and deliveries it has.
+	// Was is its former name. It takes over the rows, history and deliveries of the table that had that name.
 	Was         string    `json:"was,omitempty" since:"2"`
 	Description string    `json:"description,omitempty"`
 	Key         []string  `json:"key,omitempty"`
@@ -32,24 +32,25 @@ type Table struct {
 	Files       string    `json:"files,omitempty"`
 	Format      Format    `json:"format,omitzero"`
 	Columns     []*Column `json:"columns"`
-	// ReplaceBy narrows a replace delivery to the rows that share these columns' values with it.
+	// ReplaceBy narrows what a delivery to a replace table replaces.
+	// With `replace_by: [carrier]`, a file of ACME's rows replaces all of ACME's rows and leaves other carriers' alone.
 	ReplaceBy []string `json:"replace_by,omitempty"`
-	// Quarantine is zero where one bad row rejects its delivery.
+	// Quarantine is how many bad rows of a file may be set aside. If it is zero, one bad row rejects the delivery.
 	Quarantine BadRowLimit  `json:"quarantine,omitzero"`
 	Checks     []*Check     `json:"checks,omitempty"`
 	View       *View        `json:"view,omitempty"`
 	From       *SourceTable `json:"from,omitempty"`
 
-	// Stored lists the columns that a row holds, by ID, so that reordering
-	// them in the model leaves stored rows valid. A column's place here is its slot.
+	// Stored lists the columns that a row holds. A column's position here is its slot.
+	// They are sorted by ID, so that reordering them in the model leaves stored rows valid.
 	Stored       []*Column `json:"-"`
 	KeySlots     []int     `json:"-"`
 	ReplaceSlots []int     `json:"-"`
 	VersionSlot  int       `json:"-"`
 	DeletedSlot  int       `json:"-"`
-	// Indexes are the sort orders that documents need besides the key's.
+	// Indexes are those that documents need besides the key's.
 	Indexes []Index `json:"-"`
-	// OwnerSlots are the columns that senders set and the key lacks. They say whose row it is.
+	// OwnerSlots are the columns outside the key that senders set. They say which sender a row belongs to.
 	OwnerSlots []int `json:"-"`
 
 	DeclaredAt Position `json:"-"`
@@ -61,15 +62,15 @@ type BadRowLimit struct {
 	Percent float64 `json:"percent,omitempty"`
 }
 
-// MostBadRows bounds any Ceiling.
+// MostBadRows bounds any BadRowLimit.
 const MostBadRows = 1_000_000
 
-func (c BadRowLimit) String() string {
+func (l BadRowLimit) String() string {
 	switch {
-	case c.Percent > 0:
-		return strconv.FormatFloat(c.Percent, 'f', -1, 64) + "%"
-	case c.Rows > 0:
-		return strconv.FormatInt(c.Rows, 10)
+	case l.Percent > 0:
+		return strconv.FormatFloat(l.Percent, 'f', -1, 64) + "%"
+	case l.Rows > 0:
+		return strconv.FormatInt(l.Rows, 10)
 	}
 	return ""
 }
@@ -88,15 +89,15 @@ type Column struct {
 	// Epoch is the unit of a time that comes as a number: s, ms, us or ns.
 	Epoch   string  `json:"epoch,omitempty"`
 	Carries Carried `json:"carries,omitempty"`
-	// Hidden keeps a column that Dossier has added out of documents that do not list it.
+	// Hidden is for a column that Dossier has added. A document shows it only if it lists it by name.
 	Hidden bool `json:"hidden,omitempty"`
 
-	// A view's column has Origins, and is PII if one of them is, unless the model has Declared otherwise.
+	// Origins are the columns that a view's column is computed from. It is PII if one of them is, unless Declared says otherwise.
 	Origins  []Origin `json:"origins,omitempty"`
 	Declared *bool    `json:"declared_pii,omitempty"`
 
 	Slot int `json:"-"`
-	// Marks are the marks that a view's column follows.
+	// Marks, for a view's column, are the table columns that make it PII if any of them is.
 	Marks []Mark `json:"-"`
 
 	DeclaredAt Position `json:"-"`
@@ -108,11 +109,11 @@ type Field struct {
 	Position int    `json:"position,omitempty"`
 }
 
-func (s Field) String() string {
-	if s.Position > 0 {
-		return "position " + strconv.Itoa(s.Position)
+func (f Field) String() string {
+	if f.Position > 0 {
+		return "position " + strconv.Itoa(f.Position)
 	}
-	return s.Name
+	return f.Name
 }
 
 // Field is the field that fills the column.
@@ -125,7 +126,7 @@ func (c *Column) Field() Field {
 
 // Column finds a declared column by name, or returns nil.
 func (t *Table) Column(name string) *Column {
-	return First(t.Columns, func(c *Column) bool { return SameName(c.Name, name) })
+	return first(t.Columns, func(c *Column) bool { return SameName(c.Name, name) })
 }
 
 // KeyColumns lists the columns of the table's key.
@@ -143,30 +144,17 @@ func (t *Table) Predecessor(later *Column) *Column {
 	if same := t.Column(later.Name); same != nil {
 		return same
 	}
-	source := later.Field()
+	field := later.Field()
 	for _, c := range t.Columns {
-		if own := c.Field(); own.Position == source.Position && SameName(own.Name, source.Name) {
+		if own := c.Field(); own.Position == field.Position && SameName(own.Name, field.Name) {
 			return c
 		}
 	}
-	return t.Column(source.Name)
+	return t.Column(field.Name)
 }
 
-// Unmarked finds the column whose values a new one of a later model would show to everyone, although they were PII or dropped.
-func (t *Table) Unmarked(later *Column) *Column {
-	if renamed := t.Predecessor(later); t.Column(later.Name) == nil && renamed != nil && (renamed.PII || renamed.Drop) && !later.PII && !later.Drop {
-		return renamed
-	}
-	return nil
-}
-
-// HasPII reports whether any column is PII or dropped.
-func (t *Table) HasPII() bool {
-	return slices.ContainsFunc(t.Columns, func(c *Column) bool { return c.PII || c.Drop })
-}
-
-// Commutes reports whether deliveries to the table give the same result in
-// any order. Whole-table and partial rows, which any source may bring, depend on what came before them.
+// Commutes reports whether deliveries to the table give the same result in any order.
+// They do not if one may replace the table or bring partial rows, which optional columns and every source allow.
 func (t *Table) Commutes() bool {
 	return t.Mode != Replace && t.From == nil && !slices.ContainsFunc(t.Stored, func(c *Column) bool { return c.Optional })
 }
@@ -182,4 +170,25 @@ const (
 	AbsentColumn   = "_absent"
 )
 
-var ReservedColumns = []string{KeyColumn, DeliveryColumn, FileColumn, LineColumn, ExtraColumn, LoadedAtColumn, AbsentColumn}
+// IsReservedColumn reports whether the name is one of those, which no declared column may have.
+func IsReservedColumn(name string) bool {
+	return slices.Contains([]string{KeyColumn, DeliveryColumn, FileColumn, LineColumn, ExtraColumn, LoadedAtColumn, AbsentColumn}, Fold(name))
+}
+
+// Check is a query that gives the rows at fault.
+type Check struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	SQL         string   `json:"sql"`
+	Reads       []string `json:"reads,omitempty"`
+
+	DeclaredAt Position `json:"-"`
+}
+
+// CheckReads lists what the checks of a table or view read.
+func (t *Table) CheckReads() (reads []string) {
+	for _, check := range t.Checks {
+		reads = append(reads, check.Reads...)
+	}
+	return reads
+}

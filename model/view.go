@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Layer is where a view stands between the tables and the reports. It reads its own layer and those before it.
+// Layer is a view's level between the tables and the reports. A view may read its own layer and those before it.
 type Layer string
 
 // Layers lists them in order.
@@ -23,7 +23,7 @@ type View struct {
 	// Every, if set, is when it is refreshed. Otherwise that is whenever its inputs change.
 	Every  time.Duration `json:"every,omitempty"`
 	Engine Engine        `json:"engine,omitempty"`
-	// Per names columns, such as carrier, that the model vouches for: each of its rows is made from rows with one value of them.
+	// Per names columns by which the model promises that rows are not mixed. With `per: [carrier]`, each row is made from one carrier's rows.
 	Per []string `json:"per,omitempty"`
 	// PII, if set, says whether the mere presence of a row is PII, whatever its conditions read.
 	PII *bool `json:"pii,omitempty"`
@@ -33,9 +33,9 @@ type View struct {
 	// Conditions are the columns that decide which rows it has, or their order.
 	Conditions []Origin `json:"conditions,omitempty"`
 
-	// Marks are the marks on which the presence of its rows depends.
+	// Marks are the table columns that make the mere presence of its rows PII, if any of them is.
 	Marks []Mark `json:"-"`
-	// DeclaredColumns has what the model says of its columns.
+	// DeclaredColumns has the descriptions and PII marks that the YAML gives its columns, until the check has merged them in.
 	DeclaredColumns []*Column `json:"-"`
 }
 
@@ -47,9 +47,6 @@ type Origin struct {
 
 func (o Origin) String() string { return o.Relation + "." + o.Column }
 
-// Mark is a column whose PII mark other columns follow. Column 0 is one that is always PII.
-type Mark struct{ Table, Column int }
-
 // Relations lists the tables, and then the views, each after those that it reads.
 func (m *Model) Relations() []*Table { return slices.Concat(m.Tables, m.Views) }
 
@@ -58,7 +55,7 @@ func (m *Model) Relation(name string) *Table {
 	if t := m.Table(name); t != nil {
 		return t
 	}
-	return First(m.Views, func(v *Table) bool { return SameName(v.Name, name) })
+	return first(m.Views, func(v *Table) bool { return SameName(v.Name, name) })
 }
 
 // Read finds what a name in SQL stands for, or returns nil.
@@ -77,22 +74,14 @@ func (m *Model) Read(name string) (t *Table, history bool) {
 // IsStored reports whether the lake has the relation's rows.
 func (t *Table) IsStored() bool { return t.View == nil || t.View.Materialize }
 
-// Expanded lists the relations with the names, and those behind each view that is not materialised.
+// Expanded lists the named relations, and in turn what each view among them reads unless it is materialised.
 func (m *Model) Expanded(reads []string) []*Table {
 	return m.ReadThrough(reads, func(t *Table) bool { return !t.IsStored() })
 }
 
-// Inputs lists the stored relations among them.
+// Inputs lists the tables and materialised views that a query on the named relations ends up reading.
 func (m *Model) Inputs(reads []string) []*Table {
 	return slices.DeleteFunc(m.Expanded(reads), func(t *Table) bool { return !t.IsStored() })
-}
-
-// CheckReads lists what the checks of a table or view read.
-func (t *Table) CheckReads() (reads []string) {
-	for _, check := range t.Checks {
-		reads = append(reads, check.Reads...)
-	}
-	return reads
 }
 
 // Ancestors lists all the tables and views behind the names, each after those that it reads.
@@ -100,6 +89,7 @@ func (m *Model) Ancestors(reads []string) []*Table {
 	return m.ReadThrough(reads, func(t *Table) bool { return t.View != nil })
 }
 
+// ReadThrough lists the named relations, and in turn what each view reads for which through is true. Each comes after those that it reads.
 func (m *Model) ReadThrough(reads []string, through func(*Table) bool) (found []*Table) {
 	var visit func([]string)
 	visit = func(names []string) {
@@ -116,68 +106,5 @@ func (m *Model) ReadThrough(reads []string, through func(*Table) bool) (found []
 	return found
 }
 
-// linkView has PII marks flow into a view. All that it reads is linked.
-func (m *Model) linkView(t *Table) {
-	v := t.View
-	v.Marks = m.marksOf(v.Conditions)
-	if v.PII != nil {
-		v.Marks = markedAs(*v.PII)
-	}
-	for _, c := range t.Columns {
-		c.Marks = m.marksOf(c.Origins)
-		if c.Declared != nil {
-			c.Marks = markedAs(*c.Declared)
-		}
-		c.Marks = append(c.Marks, v.Marks...)
-		c.PII = !m.showsAll(c.Marks)
-	}
-}
-
-func markedAs(pii bool) []Mark {
-	if pii {
-		return []Mark{{}}
-	}
-	return nil
-}
-
-func (m *Model) marksOf(origins []Origin) (marks []Mark) {
-	for _, o := range origins {
-		t, _ := m.Read(o.Relation)
-		switch c := t.Column(o.Column); {
-		case c == nil && SameName(o.Column, ExtraColumn):
-			marks = append(marks, Mark{})
-		case c == nil && t.View != nil: // the presence of its rows
-			marks = append(marks, t.View.Marks...)
-		case c == nil:
-		case t.View != nil:
-			marks = append(marks, c.Marks...)
-		default:
-			marks = append(marks, Mark{t.ID, c.ID})
-		}
-	}
-	slices.SortFunc(marks, func(a, b Mark) int { return a.Column - b.Column })
-	return slices.Compact(marks)
-}
-
-func (m *Model) showsAll(marks []Mark) bool {
-	return !slices.ContainsFunc(marks, func(k Mark) bool { return !m.Shows(k.Table, k.Column) })
-}
-
-// Presence, as an origin's column, stands for which rows a relation has.
+// Presence, in place of a column's name, stands for which rows a relation has.
 const Presence = "*"
-
-// QuoteName writes a name as SQL wants it.
-func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-// QuoteText writes text as a SQL literal.
-func QuoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
-// Check is a query that gives the rows at fault.
-type Check struct {
-	Name        string   `json:"name"`
-	Description string   `json:"description,omitempty"`
-	SQL         string   `json:"sql"`
-	Reads       []string `json:"reads,omitempty"`
-
-	DeclaredAt Position `json:"-"`
-}

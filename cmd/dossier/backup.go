@@ -54,7 +54,8 @@ func (r *restoreCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return r.show(found, func() {
-		say("Cluster %s as of %s: model version %d, deliveries up to ID %d.", found.Cluster, found.At.Local().Format(time.DateTime), found.Model, found.LastDelivery)
+		say("Cluster %s as of %s: model version %d, deliveries up to ID %d.",
+			found.Cluster, found.At.Local().Format(time.DateTime), found.Model, found.LastDelivery)
 		if r.File != "" && !found.HasJournal {
 			say("The lake has no backup of its own, so deliveries after the file's are not known. Have senders repeat them.")
 		} else if r.File != "" && found.LastDelivery > found.FileDelivery {

@@ -73,7 +73,7 @@ func (b *badRowsCommand) download(ctx context.Context, c *client.Client) error {
 		if d.Tables[table].Bad == 0 {
 			continue
 		}
-		// It must not take the place of one that has been corrected already.
+		// An existing file may hold corrections that someone has made, so it is never overwritten.
 		path := filepath.Join(b.Download, model.CorrectionsName(url.PathEscape(table), d.ID))
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
@@ -109,7 +109,8 @@ func (d *dismissCommand) Run(ctx context.Context, c *client.Client) error {
 func printQuarantine(d client.Delivery) {
 	switch q := d.Quarantine; {
 	case q != nil && q.Open+q.Corrected+q.Dismissed > 0:
-		say("Of its rows in quarantine, %d are open, %d corrected and %d dismissed; see `dossier deliveries bad-rows %d`.", q.Open, q.Corrected, q.Dismissed, d.ID)
+		say("Of its rows in quarantine, %d are open, %d corrected and %d dismissed; see `dossier deliveries bad-rows %d`.",
+			q.Open, q.Corrected, q.Dismissed, d.ID)
 	case d.Rows.Bad > 0:
 		say("Its bad rows are in quarantine; see `dossier deliveries bad-rows %d`.", d.ID)
 	}

@@ -111,7 +111,8 @@ func (r *recoverCommand) Run() error {
 	switch {
 	case err != nil:
 	case r.Yes:
-		say("Node %s is now the only member of cluster %s. Start it and apply the model again; then empty the other nodes' data folders, and join them again.", s.Node, s.Cluster)
+		say("Node %s is now the only member of cluster %s. Start it and apply the model again; "+
+			"then empty the other nodes' data folders, and join them again.", s.Node, s.Cluster)
 	default:
 		say("Node %s of cluster %s has its log up to term %d, entry %d. Nothing was changed.", s.Node, s.Cluster, s.Term, s.Index)
 		say("Of the nodes that are left, take the one with the highest term, and then entry, and run this there with --yes.")

@@ -46,7 +46,8 @@ func (v *versionsCommand) Run(ctx context.Context, c *client.Client) error {
 		if err != nil {
 			return err
 		}
-		all, next = append(all, page.Versions...), page.Next
+		all = append(all, page.Versions...)
+		next = page.Next
 	}
 	return v.show(all, func() {
 		g := newGrid("AS OF", "DELIVERIES", "CHANGED")

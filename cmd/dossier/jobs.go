@@ -66,7 +66,8 @@ func printJobs(jobs ...client.Job) {
 	defer g.flush()
 	for _, job := range jobs {
 		elapsed := cmp.Or(job.EndedAt, time.Now()).Sub(job.OpenedAt)
-		g.row(job.ID, job.Kind, job.Subject, job.Status, job.OpenedAt, took(elapsed), fmt.Sprintf("%d/%d", job.TasksDone, job.Tasks), cmp.Or(job.Engine, model.NodeEngine), jobNote(job))
+		tasks := fmt.Sprintf("%d/%d", job.TasksDone, job.Tasks)
+		g.row(job.ID, job.Kind, job.Subject, job.Status, job.OpenedAt, took(elapsed), tasks, cmp.Or(job.Engine, model.NodeEngine), jobNote(job))
 	}
 }
 

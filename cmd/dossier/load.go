@@ -31,7 +31,8 @@ func (l *loadCommand) Run(ctx context.Context, c *client.Client) error {
 	var files []client.Upload
 	var total int64
 	err := findFiles(l.Paths, func(path, name string, size int64) {
-		total, files = total+size, append(files, client.Upload{Name: name, Size: size, Open: func() (io.ReadCloser, error) {
+		total += size
+		files = append(files, client.Upload{Name: name, Size: size, Open: func() (io.ReadCloser, error) {
 			file, err := os.Open(path)
 			return counted{file, &sent}, err
 		}})

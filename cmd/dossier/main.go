@@ -1,4 +1,10 @@
-// Command dossier runs a node, and is the client for one.
+// Command dossier runs a node, and is the client for one. It holds only flags and printing.
+//
+// Each subcommand is a struct, whose tags declare its flags to kong, and whose Run method gets a *client.Client if it asks for one.
+// To add one, add a field to commands.
+//
+//   - It exits with 1 if the command failed, and with 2 if it was called wrongly.
+//   - say and grid replace control characters, so that text from a delivered file cannot steer the terminal.
 package main
 
 import (
@@ -48,10 +54,22 @@ type commands struct {
 	Scrub      scrubCommand      `cmd:"" help:"Read every stored file, and repair what can be derived again; exit 1 if anything stays damaged."`
 	Token      tokenCommand      `cmd:"" help:"Create, list and revoke API tokens."`
 	Cluster    clusterCommand    `cmd:"" help:"Add, list, drain and remove nodes."`
-	Doctor     doctorCommand     `cmd:"" help:"Check HDFS, HBase, clocks, certificates and disks, and say how to mend them. With a node's settings, it checks from here and needs no node."`
+	Doctor     doctorCommand     `cmd:"" help:"${doctorHelp}"`
 	Backup     backupCommand     `cmd:"" help:"Save the cluster's state and keys in a file."`
 	Restore    restoreCommand    `cmd:"" help:"Bring back a cluster whose nodes are all lost, with every delivery that it acknowledged."`
 	Version    versionCommand    `cmd:"" help:"Print this program's version."`
+}
+
+// longHelp has the help texts that do not fit on the line of their struct tag, which cannot be split.
+var longHelp = kong.Vars{
+	"preprocessDirHelp": "Folder of the commands that a model may name in format.preprocess. Default: none is allowed.",
+	"pgHelp":            "Address for PostgreSQL's protocol. Any but loopback gets TLS. Default: none.",
+	"audienceHelp":      "The audience that they must have, which is also the console's client ID.",
+	"originsHelp":       "Sites whose pages may call the API, such as https://crm.example.com, with commas.",
+	"certHelp":          "The site's PEM certificate chain, read again when it changes. Default: the built-in CA's.",
+	"memoryHelp":        "Memory that the node keeps to. The default is 1 GiB for each core and one more, within half of the machine's.",
+	"doctorHelp": "Check HDFS, HBase, clocks, certificates and disks, and say how to mend them. " +
+		"With a node's settings, it checks from here and needs no node.",
 }
 
 // usageError is a mistake in how a command was called.
@@ -71,7 +89,7 @@ func run(arguments []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	parser := kong.Must(&commands{}, append(serveOptions(),
+	parser := kong.Must(&commands{}, append(serveOptions(), longHelp,
 		kong.Name("dossier"), kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Description("Dossier turns normalised tables into one JSON document for each policy, and keeps it current.\n\n"+
 			"Commands find a node that you run by themselves. For any other, set DOSSIER_ADDR and DOSSIER_TOKEN, and DOSSIER_CA to its ca.pem."),
@@ -82,7 +100,10 @@ func run(arguments []string) int {
 	command, err := parser.Parse(arguments)
 	if err != nil {
 		err = usageError{err}
-	} else if err = command.Run(); err == nil {
+	} else {
+		err = command.Run()
+	}
+	if err == nil {
 		return 0
 	}
 	if errors.As(err, new(usageError)) {

@@ -18,7 +18,7 @@ func defaultMemory() int64 {
 	return max(catalog.LeastMemory, min(int64(available/2), int64(1+runtime.GOMAXPROCS(0))<<30))
 }
 
-// workers is one for each core, as far as the memory goes.
+// workers is --workers, or else one for each core, as far as the memory goes.
 func (s *settings) workers() int {
 	if s.Workers != nil {
 		return *s.Workers
@@ -36,7 +36,7 @@ func (s *settings) checkMemory() error {
 	return nil
 }
 
-// heapLimit is the budget, less what lies outside Go's heap: the embedded store, the program itself, and an eighth for what the limit does not see.
+// heapLimit is --memory less what lies outside Go's heap: the embedded store, the program itself, and an eighth as a margin.
 func (s *settings) heapLimit(sizes catalog.Sizes) int64 {
 	const programBytes = 96 << 20
 	return int64(s.Memory-s.Memory/8) - 2*sizes.StoreBytes - programBytes

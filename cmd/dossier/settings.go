@@ -15,7 +15,7 @@ import (
 	"dossier/node"
 )
 
-// settings are a node's. Each flag also comes from DOSSIER_ and its name in capitals, or from the configuration file.
+// settings are a node's flags. Each can also come from a variable, such as DOSSIER_MAX_FILES for --max-files, or from the configuration file.
 type settings struct {
 	Config string `help:"YAML file of settings, by flag name. Flags and DOSSIER_ variables override it." placeholder:"FILE"`
 
@@ -27,21 +27,21 @@ type settings struct {
 	SFTP              string `group:"Senders" name:"sftp" help:"Address of the SFTP server. Default: none." placeholder:"HOST:PORT"`
 	PGPKeys           string `group:"Senders" name:"pgp-keys" help:"Private keys that decrypt files, from gpg --export-secret-keys." placeholder:"FILE"`
 	PGPPassphraseFile string `group:"Senders" name:"pgp-passphrase-file" help:"File with their passphrase." placeholder:"FILE"`
-	PreprocessDir     string `group:"Senders" help:"Folder of the commands that a model may name in format.preprocess. Default: none is allowed." placeholder:"DIR"`
+	PreprocessDir     string `group:"Senders" help:"${preprocessDirHelp}" placeholder:"DIR"`
 	PreprocessTimeout period `group:"Senders" help:"How long one may run." default:"${preprocessTime}"`
 	PreprocessMemory  size   `group:"Senders" help:"How much memory each of its processes may take." default:"${preprocessMemory}"`
 
 	AfterDir string `help:"Folder of the commands that a model may name in after. Default: none is allowed." placeholder:"DIR"`
 
-	PG              string `group:"SQL and access" name:"pg" help:"Address for PostgreSQL's protocol. Any but loopback gets TLS. Default: none." placeholder:"HOST:PORT"`
+	PG              string `group:"SQL and access" name:"pg" help:"${pgHelp}" placeholder:"HOST:PORT"`
 	SQLMemory       size   `group:"SQL and access" name:"sql-memory" help:"Memory of each query, view and check, on top of --memory." default:"${sqlMemory}"`
 	SQLTimeout      period `group:"SQL and access" name:"sql-timeout" help:"How long a query, view or check may take." default:"${sqlTimeout}"`
 	SQLQueries      int    `group:"SQL and access" name:"sql-queries" help:"Queries to run at once. Others wait." default:"${sqlQueries}"`
 	OIDCIssuer      string `group:"SQL and access" name:"oidc-issuer" help:"Identity provider whose tokens are taken." placeholder:"URL"`
-	OIDCAudience    string `group:"SQL and access" name:"oidc-audience" help:"The audience that they must have, which is also the console's client ID." placeholder:"NAME"`
+	OIDCAudience    string `group:"SQL and access" name:"oidc-audience" help:"${audienceHelp}" placeholder:"NAME"`
 	OIDCSecretFile  string `group:"SQL and access" name:"oidc-secret-file" help:"The console's client secret, if the provider wants one." placeholder:"FILE"`
 	OIDCGroupsClaim string `group:"SQL and access" name:"oidc-groups-claim" help:"The claim that has the bearer's groups." default:"${groupsClaim}"`
-	CORSOrigins     string `group:"SQL and access" name:"cors-origins" help:"Sites whose pages may call the API, such as https://crm.example.com, with commas." placeholder:"ORIGINS"`
+	CORSOrigins     string `group:"SQL and access" name:"cors-origins" help:"${originsHelp}" placeholder:"ORIGINS"`
 
 	Cluster       string `group:"Cluster" help:"Address at which other nodes reach this one, over TCP and UDP." placeholder:"HOST:PORT"`
 	Join          string `group:"Cluster" help:"Cluster addresses of members, with commas. It counts only on a first start." placeholder:"HOST:PORT"`
@@ -49,7 +49,7 @@ type settings struct {
 	Rack          string `group:"Cluster" help:"Where this node stands. Voters are spread over racks." default:"${rack}"`
 	Lease         period `group:"Cluster" help:"How long a node may be silent before its tasks move on. Give all nodes the same." default:"${lease}"`
 
-	TLSCert  string `group:"TLS" name:"tls-cert" help:"The site's PEM certificate chain, read again when it changes. Default: the built-in CA's." placeholder:"FILE"`
+	TLSCert  string `group:"TLS" name:"tls-cert" help:"${certHelp}" placeholder:"FILE"`
 	TLSKey   string `group:"TLS" name:"tls-key" help:"PEM key of that certificate." placeholder:"FILE"`
 	TLSCA    string `group:"TLS" name:"tls-ca" help:"The site's PEM CA. With it, nodes use that certificate between them too." placeholder:"FILE"`
 	TLSNames string `group:"TLS" name:"tls-names" help:"More names for the built-in certificate, such as a load balancer's, with commas." placeholder:"NAMES"`
@@ -62,7 +62,7 @@ type settings struct {
 	Spark         string `group:"Hadoop" help:"Spark Connect server for the largest builds. Default: none." placeholder:"sc://HOST:PORT"`
 	SparkFromRows int64  `group:"Hadoop" help:"How many rows a build must have to go to Spark." default:"${sparkRows}"`
 
-	Memory     size       `help:"Memory that the node keeps to. The default is 1 GiB for each core and one more, within half of the machine's." default:"${memory}"`
+	Memory     size       `help:"${memoryHelp}" default:"${memory}"`
 	Workers    *int       `help:"Large tasks to run at once. Default: one for each core, as far as the memory goes." placeholder:"N"`
 	CacheSize  size       `help:"Local copies of HDFS files to keep." default:"${cache}"`
 	Retention  period     `help:"How far back as_of reaches." default:"${retention}"`
@@ -88,17 +88,19 @@ type settings struct {
 	MinFreeDisk       size  `group:"Limits" help:"Disk to keep free, below which deliveries get 503." default:"${free}"`
 }
 
+// serveOptions gives kong the settings' defaults, and the names of their environment variables.
 func serveOptions() []kong.Option {
 	c := node.DefaultConfig()
 	l, vars := c.Limits, kong.Vars{}
 	for name, value := range map[string]any{
-		"http": c.HTTP, "rack": c.Rack, "lease": period(c.Lease), "memory": fmt.Sprint(defaultMemory()>>20, "MiB"), "sparkRows": c.SparkRows, "cache": size(c.CacheBytes), "retention": period(c.Retention),
-		"scrubEvery": period(c.ScrubEvery),
-		"file":       size(l.FileBytes), "files": l.Files, "unpacked": size(l.UnpackedBytes), "ratio": l.UnpackRatio, "depth": l.ArchiveDepth,
-		"columns": l.Columns, "line": size(l.LineBytes), "json": l.JSONDepth, "key": size(l.KeyBytes), "document": size(l.DocumentBytes),
-		"members": l.ArchiveMembers, "preprocessTime": period(c.Preprocess.Timeout), "preprocessMemory": size(c.Preprocess.MemoryBytes),
+		"http": c.HTTP, "rack": c.Rack, "lease": period(c.Lease), "sparkRows": c.SparkRows,
+		"memory": fmt.Sprint(defaultMemory()>>20, "MiB"), "cache": size(c.CacheBytes),
+		"retention": period(c.Retention), "scrubEvery": period(c.ScrubEvery), "backupEvery": period(c.BackupEvery),
+		"preprocessTime": period(c.Preprocess.Timeout), "preprocessMemory": size(c.Preprocess.MemoryBytes),
 		"sqlMemory": size(c.SQLMemory), "sqlTimeout": period(c.SQLTimeout), "sqlQueries": c.SQLQueries, "groupsClaim": c.OIDCGroupsClaim,
-		"backupEvery": period(c.BackupEvery), "backlog": c.MaxBacklog, "free": size(c.MinFreeBytes),
+		"file": size(l.FileBytes), "files": l.Files, "backlog": c.MaxBacklog, "free": size(c.MinFreeBytes),
+		"unpacked": size(l.UnpackedBytes), "ratio": l.UnpackRatio, "depth": l.ArchiveDepth, "members": l.ArchiveMembers,
+		"columns": l.Columns, "line": size(l.LineBytes), "json": l.JSONDepth, "key": size(l.KeyBytes), "document": size(l.DocumentBytes),
 	} {
 		vars[name] = fmt.Sprint(value)
 	}
@@ -130,24 +132,37 @@ func commaList(text string) []string { return strings.Fields(strings.ReplaceAll(
 
 func (s *settings) nodeConfig() node.Config {
 	c := node.DefaultConfig()
+	c.Version = version
 	c.Data, c.HTTP, c.Lake, c.Store = s.Data, s.HTTP, s.Lake, s.Store
-	c.Cluster, c.Join, c.JoinTokenFile, c.Rack, c.Lease = s.Cluster, commaList(s.Join), s.JoinTokenFile, s.Rack, time.Duration(s.Lease)
+
+	c.SFTP, c.PGPKeys, c.PGPPassphraseFile = s.SFTP, s.PGPKeys, s.PGPPassphraseFile
+	c.Preprocess.Folder, c.AfterDir = s.PreprocessDir, s.AfterDir
+	c.Preprocess.Timeout, c.Preprocess.MemoryBytes = time.Duration(s.PreprocessTimeout), int64(s.PreprocessMemory)
+
+	c.PG, c.CORSOrigins = s.PG, commaList(s.CORSOrigins)
+	c.SQLMemory, c.SQLTimeout, c.SQLQueries = int64(s.SQLMemory), time.Duration(s.SQLTimeout), s.SQLQueries
+	c.OIDCIssuer, c.OIDCAudience, c.OIDCGroupsClaim, c.OIDCSecretFile = s.OIDCIssuer, s.OIDCAudience, s.OIDCGroupsClaim, s.OIDCSecretFile
+
+	c.Cluster, c.Join, c.JoinTokenFile = s.Cluster, commaList(s.Join), s.JoinTokenFile
+	c.Rack, c.Lease = s.Rack, time.Duration(s.Lease)
 	c.TLSCert, c.TLSKey, c.TLSCA, c.TLSNames = s.TLSCert, s.TLSKey, s.TLSCA, commaList(s.TLSNames)
-	c.Hadoop.Conf, c.Hadoop.Krb5Conf = cmp.Or(s.HadoopConf, os.Getenv("HADOOP_CONF_DIR")), cmp.Or(s.Krb5Conf, os.Getenv("KRB5_CONFIG"))
+
+	c.Hadoop.Conf = cmp.Or(s.HadoopConf, os.Getenv("HADOOP_CONF_DIR"))
+	c.Hadoop.Krb5Conf = cmp.Or(s.Krb5Conf, os.Getenv("KRB5_CONFIG"))
 	c.Hadoop.Keytab, c.Hadoop.Principal = s.Keytab, s.Principal
-	c.Slots, c.CacheBytes, c.Retention = s.workers(), int64(s.CacheSize), time.Duration(s.Retention)
-	c.ScrubEvery = time.Duration(s.ScrubEvery)
-	c.Sizes, c.Spark, c.SparkRows = catalog.SizesFor(int64(s.Memory), c.Slots), s.Spark, s.SparkFromRows
-	c.Version, c.BackupEvery, c.BackupPassphraseFile = version, time.Duration(s.BackupEvery), s.BackupPassphraseFile
-	c.PG, c.SQLMemory, c.SQLTimeout, c.SQLQueries = s.PG, int64(s.SQLMemory), time.Duration(s.SQLTimeout), s.SQLQueries
-	c.OIDCIssuer, c.OIDCAudience, c.OIDCGroupsClaim, c.CORSOrigins = s.OIDCIssuer, s.OIDCAudience, s.OIDCGroupsClaim, commaList(s.CORSOrigins)
+	c.Spark, c.SparkRows = s.Spark, s.SparkFromRows
+
+	c.Slots, c.CacheBytes = s.workers(), int64(s.CacheSize)
+	c.Sizes = catalog.SizesFor(int64(s.Memory), c.Slots)
+	c.Retention, c.ScrubEvery = time.Duration(s.Retention), time.Duration(s.ScrubEvery)
+	c.BackupEvery, c.BackupPassphraseFile = time.Duration(s.BackupEvery), s.BackupPassphraseFile
+
 	c.MaxBacklog, c.MinFreeBytes = s.MaxBacklog, int64(s.MinFreeDisk)
-	c.SFTP, c.PGPKeys, c.PGPPassphraseFile, c.OIDCSecretFile = s.SFTP, s.PGPKeys, s.PGPPassphraseFile, s.OIDCSecretFile
-	c.AfterDir = s.AfterDir
-	c.Preprocess.Folder, c.Preprocess.Timeout, c.Preprocess.MemoryBytes = s.PreprocessDir, time.Duration(s.PreprocessTimeout), int64(s.PreprocessMemory)
 	l := &c.Limits
-	l.ArchiveMembers = s.MaxArchiveMembers
-	l.FileBytes, l.Files, l.UnpackedBytes, l.UnpackRatio, l.ArchiveDepth = int64(s.MaxFileSize), s.MaxFiles, int64(s.MaxUnpackedSize), s.MaxUnpackRatio, s.MaxArchiveDepth
-	l.Columns, l.LineBytes, l.JSONDepth, l.KeyBytes, l.DocumentBytes = s.MaxColumns, int(s.MaxLineSize), s.MaxJSONDepth, int(s.MaxKeySize), int(s.MaxDocumentSize)
+	l.FileBytes, l.Files = int64(s.MaxFileSize), s.MaxFiles
+	l.UnpackedBytes, l.UnpackRatio = int64(s.MaxUnpackedSize), s.MaxUnpackRatio
+	l.ArchiveDepth, l.ArchiveMembers = s.MaxArchiveDepth, s.MaxArchiveMembers
+	l.Columns, l.LineBytes, l.JSONDepth = s.MaxColumns, int(s.MaxLineSize), s.MaxJSONDepth
+	l.KeyBytes, l.DocumentBytes = int(s.MaxKeySize), int(s.MaxDocumentSize)
 	return c
 }

@@ -18,8 +18,10 @@ const (
 	largestKey = 8 << 10
 )
 
+// Validate is called by kong, once all the settings have their values.
 func (s *settings) Validate() error {
-	if min(int64(s.workers()), s.SparkFromRows, int64(s.MaxFileSize), int64(s.MaxFiles), int64(s.MaxUnpackedSize), s.MaxUnpackRatio, int64(s.MaxArchiveDepth), int64(s.MaxArchiveMembers), int64(s.MaxColumns),
+	if min(int64(s.workers()), s.SparkFromRows, int64(s.MaxFileSize), int64(s.MaxFiles), int64(s.MaxUnpackedSize), s.MaxUnpackRatio,
+		int64(s.MaxArchiveDepth), int64(s.MaxArchiveMembers), int64(s.MaxColumns),
 		int64(s.MaxLineSize), int64(s.MaxJSONDepth), int64(s.MaxKeySize), int64(s.MaxDocumentSize), int64(s.MaxBacklog)) < 1 {
 		return errors.New("--workers, --spark-from-rows and every --max- setting must be at least 1")
 	}

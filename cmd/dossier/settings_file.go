@@ -16,7 +16,7 @@ import (
 // BeforeResolve gives flags their values from the configuration file.
 func (s *settings) BeforeResolve(ctx *kong.Context) error {
 	flags := slices.DeleteFunc(slices.Clone(ctx.Selected().Flags), (*kong.Flag).IsBool)
-	path := fmt.Sprint(ctx.FlagValue(flags[0]))
+	path := fmt.Sprint(ctx.FlagValue(flags[0])) // --config is the first of the settings
 	if path == "" {
 		return nil
 	}

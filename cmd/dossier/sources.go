@@ -23,13 +23,13 @@ type sourcesCommand struct {
 
 type listSourcesCommand struct{ output }
 
-func lagText(f client.Flow) string {
-	if f.LagSeconds == nil {
+func lagText(status client.Flow) string {
+	if status.LagSeconds == nil {
 		return "-"
 	}
-	text := time.Duration(*f.LagSeconds * float64(time.Second)).Round(time.Second).String()
-	if f.Behind > 0 {
-		text += fmt.Sprintf(" (%d behind)", f.Behind)
+	text := time.Duration(*status.LagSeconds * float64(time.Second)).Round(time.Second).String()
+	if status.Behind > 0 {
+		text += fmt.Sprintf(" (%d behind)", status.Behind)
 	}
 	return text
 }
@@ -123,13 +123,13 @@ func (d *deadLettersCommand) Run(ctx context.Context, c *client.Client) error {
 	g := newGrid("TABLE", "DELIVERY", "POSITION", "COLUMN", "REASON")
 	defer say("\nThe events are in `dossier sql 'select * from system.dead_letters'`.")
 	defer g.flush()
-	return c.SQL(ctx, client.Query{Parameters: []json.RawMessage{table}, Query: fmt.Sprintf(`SELECT table_name, delivery::text, position, coalesce(column_name, '-'), reason
-		FROM system.dead_letters d WHERE lower($1::text) IN ('', lower(table_name)) ORDER BY d.delivery DESC, position LIMIT %d`, d.Limit)},
-		func([]client.ResultColumn) {}, func(values []json.RawMessage) {
-			cells := make([]any, len(values))
-			for i, value := range values {
-				_ = json.Unmarshal(value, &cells[i]) // they are all text
-			}
-			g.row(cells...)
-		})
+	text := fmt.Sprintf(`SELECT table_name, delivery::text, position, coalesce(column_name, '-'), reason
+		FROM system.dead_letters d WHERE lower($1::text) IN ('', lower(table_name)) ORDER BY d.delivery DESC, position LIMIT %d`, d.Limit)
+	return c.SQL(ctx, client.Query{Query: text, Parameters: []json.RawMessage{table}}, func([]client.ResultColumn) {}, func(values []json.RawMessage) {
+		cells := make([]any, len(values))
+		for i, value := range values {
+			_ = json.Unmarshal(value, &cells[i]) // they are all text
+		}
+		g.row(cells...)
+	})
 }

@@ -34,9 +34,13 @@ func (s *sqlCommand) Run(ctx context.Context, c *client.Client) error {
 	for _, text := range s.Parameters {
 		query.Parameters = append(query.Parameters, value.AppendString(nil, text))
 	}
-	out := map[string]rowPrinter{"table": &tablePrinter{}, "csv": &csvPrinter{csv.NewWriter(os.Stdout)}, "json": &jsonPrinter{out: bufio.NewWriter(os.Stdout)}}[s.Format]
+	out := newRowPrinter(s.Format)
 	var columns []client.ResultColumn
-	err := c.SQL(ctx, query, func(found []client.ResultColumn) { columns = found; out.start(columns) }, func(cells []json.RawMessage) { out.row(columns, cells) })
+	start := func(found []client.ResultColumn) {
+		columns = found
+		out.start(columns)
+	}
+	err := c.SQL(ctx, query, start, func(cells []json.RawMessage) { out.row(columns, cells) })
 	if columns == nil {
 		return err
 	}
@@ -47,6 +51,16 @@ type rowPrinter interface {
 	start([]client.ResultColumn)
 	row([]client.ResultColumn, []json.RawMessage)
 	end(whole bool) error
+}
+
+func newRowPrinter(format string) rowPrinter {
+	switch format {
+	case "csv":
+		return &csvPrinter{csv.NewWriter(os.Stdout)}
+	case "json":
+		return &jsonPrinter{out: bufio.NewWriter(os.Stdout)}
+	}
+	return &tablePrinter{}
 }
 
 type tablePrinter struct {

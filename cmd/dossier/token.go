@@ -33,7 +33,8 @@ func (t *createTokenCommand) Validate() error {
 }
 
 func (t *createTokenCommand) Run(ctx context.Context, c *client.Client) error {
-	token, err := c.CreateToken(ctx, client.NewToken{Role: t.Role, Sender: t.Sender, Name: t.Name, TTLSeconds: int64(math.Ceil(time.Duration(t.TTL).Seconds()))})
+	seconds := int64(math.Ceil(time.Duration(t.TTL).Seconds()))
+	token, err := c.CreateToken(ctx, client.NewToken{Role: t.Role, Sender: t.Sender, Name: t.Name, TTLSeconds: seconds})
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,9 @@ func (b *book) write(folder string, fill func()) error {
 
 func (b *book) startTable(name string) {
 	file, err := os.Create(filepath.Join(b.folder, name+".csv"))
-	b.files, b.tables[name], b.err = append(b.files, file), csv.NewWriter(file), cmp.Or(b.err, err)
+	b.err = cmp.Or(b.err, err)
+	b.files = append(b.files, file)
+	b.tables[name] = csv.NewWriter(file)
 	var header []any
 	for _, c := range b.model.Table(name).Columns {
 		header = append(header, c.Name)

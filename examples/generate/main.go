@@ -1,4 +1,6 @@
 // Command generate writes a made-up book of motor and home policies, as CSV files that fit examples/model.
+//
+// The same options always give the same files. With -days it also writes folders of daily changes, to load after the book.
 package main
 
 import (

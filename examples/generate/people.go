@@ -6,8 +6,10 @@ import (
 )
 
 var (
-	givenNames  = strings.Fields("Aisha Alun Bethan Callum Chloé Daniel Eilidh Farhan Grace Hamza Imogen Jakub Kwame Leah Mei Niamh Oliver Priya Rhys Siobhán Tomasz Zara")
-	familyNames = strings.Fields("Adeyemi Baker Campbell Chen Davies Evans Fraser Green Hussain Jones Kowalski MacLeod Murphy O'Brien Patel Roberts Singh Taylor Walker Wright")
+	givenNames = strings.Fields("Aisha Alun Bethan Callum Chloé Daniel Eilidh Farhan Grace Hamza Imogen " +
+		"Jakub Kwame Leah Mei Niamh Oliver Priya Rhys Siobhán Tomasz Zara")
+	familyNames = strings.Fields("Adeyemi Baker Campbell Chen Davies Evans Fraser Green Hussain Jones " +
+		"Kowalski MacLeod Murphy O'Brien Patel Roberts Singh Taylor Walker Wright")
 	towns       = strings.Fields("Bath Belfast Bristol Cardiff Derby Dundee Exeter Glasgow Leeds Lincoln Norwich Oxford Preston Swansea York")
 	streets     = []string{"Church Lane", "High Street", "Mill Road", "Orchard Close", "Park Avenue", "Station Road", "The Green", "Victoria Terrace"}
 	occupations = []string{"accountant", "bus driver", "chef", "electrician", "engineer", "nurse", "retired", "shop manager", "student", "teacher"}
@@ -33,7 +35,8 @@ func (b *book) reference() {
 	}
 	agencies := 1 + b.staff/4
 	for range agencies {
-		b.identified("agency", pick(b, familyNames...)+pick(b, " & Co", " Brokers", " Insurance Services"), pick(b, towns...), pick(b, "0.1000", "0.1250", "0.1500"))
+		b.identified("agency", pick(b, familyNames...)+pick(b, " & Co", " Brokers", " Insurance Services"),
+			pick(b, towns...), pick(b, "0.1000", "0.1250", "0.1500"))
 	}
 	for i := range b.staff {
 		b.identified("agent", b.between(1, agencies), b.name(), fmt.Sprintf("agent%d@example.com", i+1))

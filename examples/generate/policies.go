@@ -59,7 +59,8 @@ func carrierOf(policy int) string { return []string{"ACME", "BIRCH", "CEDAR"}[po
 
 func (b *book) policyRow(id int, status string, updated time.Time, deleted bool) {
 	t := b.terms[id-1]
-	b.row("policy", id, fmt.Sprintf("P-%08d", id), carrierOf(id), t.product, b.between(1, b.staff), status, date(t.starts), date(t.starts.AddDate(1, 0, -1)), t.premium, b.during(updated), deleted)
+	b.row("policy", id, fmt.Sprintf("P-%08d", id), carrierOf(id), t.product, b.between(1, b.staff), status,
+		date(t.starts), date(t.starts.AddDate(1, 0, -1)), t.premium, b.during(updated), deleted)
 }
 
 // year writes what happened to every policy in one term, so a policy's rows are scattered over each file as they are in life.
@@ -67,7 +68,8 @@ func (b *book) year(ago int) {
 	for i, t := range b.terms {
 		id := i + 1
 		t.starts = t.starts.AddDate(-ago, 0, 0)
-		b.row("policy_event", id, b.during(t.starts.AddDate(0, 0, -b.between(2, 20))), "quoted", fmt.Sprintf(`{"channel":%q}`, pick(b, "web", "phone", "branch")))
+		b.row("policy_event", id, b.during(t.starts.AddDate(0, 0, -b.between(2, 20))), "quoted",
+			fmt.Sprintf(`{"channel":%q}`, pick(b, "web", "phone", "branch")))
 		b.row("policy_event", id, b.during(t.starts), "issued", fmt.Sprintf(`{"premium":%s}`, t.premium))
 		for b.chance(20) {
 			b.endorsement(id, b.dayBetween(t.starts, t.lastDay()))
@@ -97,7 +99,8 @@ func (b *book) household(policy int, line string) {
 	for first := true; first || b.chance(15); first = false {
 		year := b.between(2012, 2025)
 		b.identified("vehicle", policy, fmt.Sprintf("%s%02d %s", b.letters(2), year%100, b.letters(3)),
-			pick(b, "Ford Focus", "Kia Sportage", "Nissan Qashqai", "Škoda Octavia", "Toyota Yaris", "VW Golf"), year, b.pounds(2_000, 4_000)*pence(year-2011)/2)
+			pick(b, "Ford Focus", "Kia Sportage", "Nissan Qashqai", "Škoda Octavia", "Toyota Yaris", "VW Golf"),
+			year, b.pounds(2_000, 4_000)*pence(year-2011)/2)
 	}
 }
 
@@ -132,7 +135,8 @@ func (b *book) claim(policy int, line string, loss time.Time) {
 	if settled.After(today) {
 		status, updated = "open", loss
 	}
-	claim := b.identified("claim", fmt.Sprintf("C-%08d", b.ids["claim"]+1), policy, carrierOf(policy), b.between(1, b.staff), cause, status, date(loss), b.during(updated))
+	claim := b.identified("claim", fmt.Sprintf("C-%08d", b.ids["claim"]+1), policy, carrierOf(policy),
+		b.between(1, b.staff), cause, status, date(loss), b.during(updated))
 	b.row("claim_note", claim, b.during(loss), fmt.Sprintf("Customer rang to report %s.\nPhotographs requested.", cause))
 	if status == "settled" {
 		b.identified("claim_payment", claim, b.between(1, b.staff), date(settled), cost)

@@ -6,40 +6,32 @@ import (
 	"dossier/model"
 )
 
-// Under gives the role with its shared tables named as an earlier model had them.
-func Under(a *model.Access, earlier, active *model.Model) *model.Access {
-	then := *a
-	then.Shared = nil
-	for _, t := range earlier.Relations() {
-		if now := active.TableByID(t.ID); now != nil && model.ContainsName(a.Shared, now.Name) {
-			then.Shared = append(then.Shared, t.Name)
-		}
-	}
-	return &then
-}
-
-// FilteredPlaces lists the places through which a table without the filter's column gets its rows: those below a place that has it.
-func FilteredPlaces(m *model.Model, f model.Filter, t *model.Table) (ways []*model.Place) {
+// FilteredPlaces lists the table's places that lie below a place with the filter's column.
+// A table without that column is filtered through them: a claim passes if the policy that it is nested in does.
+func FilteredPlaces(m *model.Model, f model.Filter, t *model.Table) (places []*model.Place) {
 	for _, d := range m.Documents {
 		for _, p := range d.Places {
 			if p.Table == t && isBelowFilter(p, f) {
-				ways = append(ways, p)
+				places = append(places, p)
 			}
 		}
 	}
-	return ways
+	return places
 }
 
 func isBelowFilter(p *model.Place, f model.Filter) bool {
 	return p.Parent != nil && (f.In(p.Parent.Table) != nil || isBelowFilter(p.Parent, f))
 }
 
-// MixesOwners reports whether a view's row may be made from several owners' rows. Its SQL cannot prove otherwise: a window or a join mixes them even where it has the column.
+// MixesOwners reports whether one row of a view may be made from rows that pass the filter and rows that do not.
+// Having the filter's column proves nothing, since a window or a join can still mix them. Only the view's `per` rules it out.
 func MixesOwners(m *model.Model, a *model.Access, f model.Filter, t *model.Table) bool {
-	return t.View != nil && !model.ContainsName(t.View.Per, f.Column) && slices.ContainsFunc(m.Ancestors(t.View.Reads), func(read *model.Table) bool { return read.View == nil && a.FiltersOn(read) != nil })
+	isFilteredTable := func(read *model.Table) bool { return read.View == nil && a.FiltersOn(read) != nil }
+	return t.View != nil && !model.ContainsName(t.View.Per, f.Column) && slices.ContainsFunc(m.Ancestors(t.View.Reads), isFilteredTable)
 }
 
-// FiltersAsTable reports whether the role's filters pick a relation's stored rows. Otherwise it is a view, and is worked out from the rows that they pick.
+// FiltersAsTable reports whether the role's filters are applied to the relation's stored rows.
+// Otherwise the relation is a view, which is computed for the role from its filtered inputs.
 func FiltersAsTable(m *model.Model, a *model.Access, t *model.Table) bool {
 	return t.IsStored() && (t.View == nil || !slices.ContainsFunc(a.FiltersOn(t), func(f model.Filter) bool {
 		return f.In(t) != nil || FilteredPlaces(m, f, t) == nil || MixesOwners(m, a, f, t)

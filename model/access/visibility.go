@@ -1,3 +1,9 @@
+// Package access works out what a role may see: which columns, from the PII marks, and which rows, from the role's row filters.
+// It only decides. Lookups, SQL and the API apply its answers, and model.Access says what a role may do.
+//
+//   - The marks in force today decide, also for documents and rows that were written under an earlier model.
+//   - A column that the model no longer declares counts as PII.
+//   - A proposed model can hide a column before it is in force, but never show one.
 package access
 
 import (
@@ -20,28 +26,30 @@ type Visibility struct {
 	Proposed *model.Model
 }
 
-func (s Visibility) showsAll(marks []model.Mark) bool {
-	return !slices.ContainsFunc(marks, func(k model.Mark) bool { return !s.ShowsID(k.Table, k.Column) })
+func (v Visibility) showsAll(marks []model.Mark) bool {
+	return !slices.ContainsFunc(marks, func(mark model.Mark) bool { return !v.ShowsID(mark.Table, mark.Column) })
 }
 
-// ShowsID goes by today's mark alone.
-func (s Visibility) ShowsID(tableID, columnID int) bool {
-	return s.Active.Shows(tableID, columnID) && (s.Proposed == nil || !hides(s.Proposed, tableID, columnID))
+// ShowsID reports whether the column is visible by its current mark alone.
+func (v Visibility) ShowsID(tableID, columnID int) bool {
+	return v.Active.Shows(tableID, columnID) && (v.Proposed == nil || !hides(v.Proposed, tableID, columnID))
 }
 
-// Shows takes a column of any version of the model. A view's is also hidden if what it was made from then is PII today.
-func (s Visibility) Shows(t *model.Table, c *model.Column) bool {
-	return s.ShowsID(t.ID, c.ID) && s.showsAll(c.Marks)
+// Shows reports whether a column of any version of the model is visible.
+// A view's column is also hidden if a column that it was made from in that version is PII today.
+func (v Visibility) Shows(t *model.Table, c *model.Column) bool {
+	return v.ShowsID(t.ID, c.ID) && v.showsAll(c.Marks)
 }
 
-// ShowsFaults reports whether a table's bad values may be quoted. In a bad row, any column may hold another's value.
-func (s Visibility) ShowsFaults(tableID int) bool {
-	t := s.Active.TableByID(tableID)
-	return t != nil && !slices.ContainsFunc(t.Columns, func(c *model.Column) bool { return !s.ShowsID(t.ID, c.ID) })
+// ShowsFaults reports whether a table's bad values may be quoted.
+// That takes a table with no hidden column, because in a bad row any column may hold another's value.
+func (v Visibility) ShowsFaults(tableID int) bool {
+	t := v.Active.TableByID(tableID)
+	return t != nil && !slices.ContainsFunc(t.Columns, func(c *model.Column) bool { return !v.ShowsID(t.ID, c.ID) })
 }
 
-// ShowsRows reports whether it may be known which rows a table or view has.
-func (s Visibility) ShowsRows(t *model.Table) bool { return t.View == nil || s.showsAll(t.View.Marks) }
+// ShowsRows reports whether the caller may know which rows a relation has. A view that chooses its rows by PII would give that PII away.
+func (v Visibility) ShowsRows(t *model.Table) bool { return t.View == nil || v.showsAll(t.View.Marks) }
 
 // hides reports whether the model marks the column as PII, or drops it.
 func hides(m *model.Model, tableID, columnID int) bool {

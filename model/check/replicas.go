@@ -1,8 +1,6 @@
 package check
 
 import (
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,28 +8,23 @@ import (
 	"dossier/model/access"
 )
 
-var (
-	ProjectName = regexp.MustCompile(`^[a-z0-9][a-z0-9:.-]{0,127}$`)
-	DatasetName = regexp.MustCompile(`^\w{1,1000}$`)
-)
-
 // outputs checks all that leads out of the site, in a model that is linked.
 func (c *checker) outputs() {
 	replicas, afters, channels := map[string]model.Position{}, map[string]model.Position{}, map[string]model.Position{}
 	for _, r := range c.model.Replicas {
-		c.once(replicas, "replica", r.Name, r.DeclaredAt)
+		c.unique(replicas, "replica", r.Name, r.DeclaredAt)
 		c.replica(r)
 	}
 	for _, a := range c.model.Afters {
-		c.once(afters, "after", a.Name, a.DeclaredAt)
+		c.unique(afters, "after", a.Name, a.DeclaredAt)
 		c.after(a)
 	}
 	for _, channel := range c.model.Channels {
-		c.once(channels, "alert channel", channel.Name, channel.DeclaredAt)
+		c.unique(channels, "alert channel", channel.Name, channel.DeclaredAt)
 	}
 }
 
-// stored checks names of tables and materialised views.
+// stored requires each name to be a table or a materialised view.
 func (c *checker) stored(names []string, at model.Position, what string) {
 	for _, name := range names {
 		if t := c.model.Relation(name); t == nil && name != model.Everything {
@@ -45,7 +38,7 @@ func (c *checker) stored(names []string, at model.Position, what string) {
 func (c *checker) replica(r *model.Replica) {
 	m, what := c.model, "replica "+r.Name
 	switch {
-	case !documentName.MatchString(r.Name):
+	case !identifier.MatchString(r.Name):
 		c.Add(r.DeclaredAt, "%s: its name starts with a letter and has up to 128 letters, digits, _ and -", what)
 	case r.Kind == model.ToBigQuery && len(r.Tables)+len(r.Documents) == 0:
 		c.Add(r.DeclaredAt, `%s needs tables, documents or both; "*" stands for all`, what)
@@ -65,7 +58,7 @@ func (c *checker) replica(r *model.Replica) {
 		c.Add(r.DeclaredAt, "%s: role %s may see no PII; remove `pii`, or choose another role", what, r.Role)
 	case r.Exposes(r.URL) || r.Exposes(r.Google.Endpoint):
 		c.Add(r.DeclaredAt, "%s would send PII over plain HTTP; use https://", what)
-	case r.PII && !r.Brokers.TLS && slices.ContainsFunc(r.Brokers.Addresses, func(address string) bool { return model.IsRemote(&url.URL{Host: address}) }):
+	case r.ExposesToBrokers():
 		c.Add(r.DeclaredAt, "%s would send PII to Kafka in the clear; add `tls: true`", what)
 	case slices.ContainsFunc(m.Replicas, func(other *model.Replica) bool {
 		return other != r && r.Address() != "" && other.Address() == r.Address()
@@ -78,15 +71,15 @@ func (c *checker) replica(r *model.Replica) {
 			c.Add(r.DeclaredAt, "%s: there is no document %q; %s", what, name, model.Suggest(name, m.DocumentNames()))
 		}
 	}
-	for _, f := range m.Connectors {
+	for _, connector := range m.Connectors {
 		switch {
-		case f.Replica != r:
-		case f.Document != nil:
-			c.replicated(r, f.Document)
-		case !r.PII && !(access.Visibility{Active: m}).ShowsRows(f.Table):
-			c.Add(r.DeclaredAt, "%s: view %s chooses its rows by PII; leave it out, or add `pii: true`", what, f.Table.Name)
-		case r.Raw && !r.PII && f.Table.Carrier(model.CarriesState) != nil && f.Table.Carrier(model.CarriesState).PII:
-			c.Add(r.DeclaredAt, "%s: the raw records of table %s are PII; add `pii: true`, or remove `raw`", what, f.Table.Name)
+		case connector.Replica != r:
+		case connector.Document != nil:
+			c.replicated(r, connector.Document)
+		case !r.PII && !(access.Visibility{Active: m}).ShowsRows(connector.Table):
+			c.Add(r.DeclaredAt, "%s: view %s chooses its rows by PII; leave it out, or add `pii: true`", what, connector.Table.Name)
+		case r.Raw && !r.PII && connector.Table.Carrier(model.CarriesState) != nil && connector.Table.Carrier(model.CarriesState).PII:
+			c.Add(r.DeclaredAt, "%s: the raw records of table %s are PII; add `pii: true`, or remove `raw`", what, connector.Table.Name)
 		}
 	}
 }
@@ -104,7 +97,8 @@ func (c *checker) replicated(r *model.Replica, d *model.Document) {
 		}
 	}
 	for _, path := range d.Paths() {
-		if _, column := d.At(strings.Split(path, ".")); column != nil && r.Selects(path) && column.Carries == model.CarriesState && !r.Raw && (r.PII || !column.PII) {
+		_, column := d.At(strings.Split(path, "."))
+		if column != nil && r.Selects(path) && column.Carries == model.CarriesState && !r.Raw && (r.PII || !column.PII) {
 			c.Add(r.DeclaredAt, "%s: %s in document %s is a raw record; add `raw: true`, or leave it out with `fields`", what, path, d.Name)
 		}
 	}
@@ -125,7 +119,7 @@ func (c *checker) after(a *model.After) {
 		c.Add(a.DeclaredAt, "%s needs `tables: [NAME]`", what)
 	case (a.Command != "") == a.IsSet():
 		c.Add(a.DeclaredAt, "%s needs either a `url` or a `command`", what)
-	case a.Command != "" && !model.CommandName.MatchString(a.Command):
+	case a.Command != "" && !commandName.MatchString(a.Command):
 		c.Add(a.DeclaredAt, "%s: a command is the name of a file in the nodes' --after-dir, without a path or arguments", what)
 	case a.Replica == "":
 	case r == nil || slices.ContainsFunc(a.Tables, func(name string) bool {

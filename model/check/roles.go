@@ -11,10 +11,11 @@ import (
 
 func (c *checker) role(a *model.Access) {
 	m, what := c.model, "role "+string(a.Name)
-	if model.BuiltInRoles[a.Name] != nil {
+	if a.Name.IsBuiltIn() {
 		return
 	}
-	if !documentName.MatchString(string(a.Name)) || model.Role(model.Fold(string(a.Name))) == model.Joiner || model.BuiltInRoles[model.Role(model.Fold(string(a.Name)))] != nil {
+	folded := model.Role(model.Fold(string(a.Name)))
+	if !identifier.MatchString(string(a.Name)) || folded == model.Joiner || folded.IsBuiltIn() {
 		c.Add(a.DeclaredAt, "%s: choose another name, of letters, digits, _ and -", what)
 	}
 	if len(a.Read) == 0 {
@@ -41,7 +42,7 @@ func (c *checker) role(a *model.Access) {
 	}
 }
 
-// filterInSQL requires that each table behind what the role reads can tell whose a row is.
+// filterInSQL requires that the filter can be applied to each table behind what the role reads, by its own column or through a document.
 func (c *checker) filterInSQL(a *model.Access, f model.Filter, what string) {
 	m := c.model
 	for _, t := range m.Relations() {
@@ -52,7 +53,9 @@ func (c *checker) filterInSQL(a *model.Access, f model.Filter, what string) {
 	read := slices.DeleteFunc(m.RelationNames(), func(name string) bool { return !a.Reads(name) })
 	for _, t := range m.ReadThrough(read, func(t *model.Table) bool { return a.FiltersOn(t) != nil && !access.FiltersAsTable(m, a, t) }) {
 		if t.View == nil && a.FiltersOn(t) != nil && f.In(t) == nil && access.FilteredPlaces(m, f, t) == nil {
-			c.Add(a.DeclaredAt, "%s: table %s has no column %s, and no document nests it below a table that has; if the role may see all its rows, add `shared: [%[2]s]`", what, t.Name, f.Column)
+			c.Add(a.DeclaredAt, "%s: table %s has no column %s, and no document nests it below a table that has; "+
+				"if the role may see all its rows, add `shared: [%[2]s]`",
+				what, t.Name, f.Column)
 		}
 	}
 }
@@ -64,7 +67,7 @@ func fitsFilter(t model.Type, values []string) bool {
 	}))
 }
 
-// filterInDocuments requires the column wherever a lookup must test it, since that has only the document to go by.
+// filterInDocuments requires that documents show the filter's column, because a lookup has only the document to test.
 func (c *checker) filterInDocuments(a *model.Access, f model.Filter, what string) {
 	for _, d := range c.model.Documents {
 		for _, p := range d.Places {
@@ -75,7 +78,8 @@ func (c *checker) filterInDocuments(a *model.Access, f model.Filter, what string
 			case column == nil && p.Parent == nil:
 				c.Add(a.DeclaredAt, "%s: the root of document %s has no column %s; add one, or leave the document out of `read`", what, d.Name, f.Column)
 			case access.MixesOwners(c.model, a, f, p.Table):
-				c.Add(a.DeclaredAt, "%s: view %s, at %s, may mix the rows of every %s; if none of its rows does, give it `per: [%[4]s]`; if the role may see them all the same, add `shared: [%[2]s]`",
+				c.Add(a.DeclaredAt, "%s: view %s, at %s, may mix the rows of every %s; if none of its rows does, give it `per: [%[4]s]`; "+
+					"if the role may see them all the same, add `shared: [%[2]s]`",
 					what, p.Table.Name, p.Path, f.Column)
 			}
 		}

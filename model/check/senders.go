@@ -14,15 +14,16 @@ import (
 )
 
 // A sender's name is also an SSH user's and a folder's.
-var SenderName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
+var senderName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
 
 func (c *checker) sender(s *model.Sender) {
-	if !SenderName.MatchString(s.Name) {
+	if !senderName.MatchString(s.Name) {
 		c.Add(s.DeclaredAt, "sender %q: use up to 64 letters, digits, _, . and -", s.Name)
 	}
 	for _, text := range s.SSHKeys {
 		if _, _, options, rest, err := ssh.ParseAuthorizedKey([]byte(text)); err != nil || len(options)+len(rest) > 0 {
-			c.Add(s.DeclaredAt, "sender %s: give each of ssh_keys as the one line of a .pub file, without options; `ssh-keygen -i -f FILE` converts PuTTY's", s.Name)
+			c.Add(s.DeclaredAt, "sender %s: give each of ssh_keys as the one line of a .pub file, without options; "+
+				"`ssh-keygen -i -f FILE` converts PuTTY's", s.Name)
 		}
 	}
 	for _, text := range s.PGPKeys {
@@ -41,11 +42,12 @@ func (c *checker) sender(s *model.Sender) {
 	unused, listed := maps.Clone(s.Set), map[string]model.Position{}
 	for _, own := range s.Tables {
 		t := c.model.Table(own.Table)
-		c.once(listed, "table", own.Table, own.DeclaredAt)
+		c.unique(listed, "table", own.Table, own.DeclaredAt)
 		if t == nil {
 			c.Add(own.DeclaredAt, "sender %s: there is no table %q; %s", s.Name, own.Table, model.Suggest(own.Table, c.model.TableNames()))
 			continue
-		} else if t.From != nil {
+		}
+		if t.From != nil {
 			c.Add(own.DeclaredAt, "sender %s: table %s comes from source %s, and takes no files; use a table of its own", s.Name, t.Name, t.From.SourceName)
 		}
 		for _, name := range slices.Sorted(maps.Keys(own.From)) {
@@ -54,8 +56,8 @@ func (c *checker) sender(s *model.Sender) {
 			}
 		}
 		maps.DeleteFunc(unused, func(name, _ string) bool { return t.Column(name) != nil })
-		feed, _ := c.model.Mapping(s.Name, t)
-		c.mapping(feed, own.DeclaredAt, "table "+t.Name+" of sender "+s.Name)
+		mapping, _ := c.model.Mapping(s.Name, t)
+		c.mapping(mapping, own.DeclaredAt, "table "+t.Name+" of sender "+s.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(unused)) {
 		c.Add(s.DeclaredAt, "sender %s sets %s, which none of its tables has; declare the column, or remove it from `set`", s.Name, name)
@@ -63,46 +65,48 @@ func (c *checker) sender(s *model.Sender) {
 }
 
 // mapping checks that every column can be found in files of its format.
-func (c *checker) mapping(f model.Mapping, at model.Position, what string) {
-	t := f.Table
-	_, named, err := f.Pattern()
+func (c *checker) mapping(mapping model.Mapping, at model.Position, what string) {
+	t := mapping.Table
+	_, named, err := mapping.Pattern()
 	if err != nil {
 		c.Add(at, "%s: files: %v", what, err)
 	}
-	for _, control := range f.Format.Controls() {
+	for _, control := range mapping.Format.Controls() {
 		for _, total := range control.Totals {
-			if column := c.column(t, total.Name, at, "a total of "+what); column != nil && column.Type.Kind != model.Bigint && column.Type.Kind != model.Decimal {
+			column := c.column(t, total.Name, at, "a total of "+what)
+			if column != nil && column.Type.Kind != model.Bigint && column.Type.Kind != model.Decimal {
 				c.Add(at, "%s: a total needs a bigint or decimal column, and %s is %s", what, column.Name, column.Type)
 			}
 		}
 	}
 	for _, column := range t.Columns {
-		source := f.Field(column)
-		laidOut := func(field model.FixedField) bool { return model.SameName(field.Name, source.Name) }
-		switch value, set := f.Set(column); {
+		field := mapping.Field(column)
+		laidOut := func(fixed model.FixedField) bool { return model.SameName(fixed.Name, field.Name) }
+		switch value, set := mapping.Set(column); {
 		case set && strings.TrimSpace(value) == "":
 			c.Add(at, "%s: `set` gives column %s no value", what, column.Name)
-		case set || slices.Contains(named, column) || source.Position > 0:
+		case set || slices.Contains(named, column) || field.Position > 0:
 			continue
-		case f.Format.NoHeader:
+		case mapping.Format.NoHeader:
 			c.Add(column.DeclaredAt, "column %s needs a position, such as `from: 1`, because the files of %s have no header", column.Name, what)
-		case f.Format.Fields != nil && !column.Optional && !column.Drop && !slices.ContainsFunc(f.Format.Fields, laidOut):
-			c.Add(at, "%s: `fields` has no place for %s; add one, or mark the column optional", what, source.Name)
+		case mapping.Format.Fields != nil && !column.Optional && !column.Drop && !slices.ContainsFunc(mapping.Format.Fields, laidOut):
+			c.Add(at, "%s: `fields` has no place for %s; add one, or mark the column optional", what, field.Name)
 		}
 	}
 }
 
-// sharedReplace demands that no sender's whole file can remove another's rows.
+// sharedReplace requires that no sender's file can replace another sender's rows.
 func (c *checker) sharedReplace(t *model.Table) {
-	feeders := slices.DeleteFunc(slices.Clone(c.model.Senders), func(s *model.Sender) bool { return s.Table(t) == nil })
-	for i, a := range feeders {
-		for _, b := range feeders[:i] {
+	senders := slices.DeleteFunc(slices.Clone(c.model.Senders), func(s *model.Sender) bool { return s.Table(t) == nil })
+	for i, a := range senders {
+		for _, b := range senders[:i] {
 			apart := func(name string) bool {
 				one, other := a.Set[model.Fold(name)], b.Set[model.Fold(name)]
 				return one != "" && other != "" && one != other
 			}
 			if !slices.ContainsFunc(t.ReplaceBy, apart) {
-				c.Add(t.DeclaredAt, "table %s: a file from sender %s would remove the rows of sender %s; add `replace_by: [COLUMN]`, with a column that each sets to a value of its own",
+				c.Add(t.DeclaredAt, "table %s: a file from sender %s would remove the rows of sender %s; "+
+					"add `replace_by: [COLUMN]`, with a column that each sets to a value of its own",
 					t.Name, a.Name, b.Name)
 				return
 			}

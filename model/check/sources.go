@@ -11,15 +11,15 @@ import (
 )
 
 const (
-	usualEvery        = 15 * time.Minute
-	usualOverlap      = time.Minute
-	usualCompareEvery = time.Hour
+	defaultEvery        = 15 * time.Minute
+	defaultOverlap      = time.Minute
+	defaultCompareEvery = time.Hour
 )
 
 var (
-	ObjectSettings   = map[model.SourceKind]string{model.Postgres: "table", model.Kafka: "topic", model.MongoDB: "collection", model.Sheets: "sheet"}
+	objectSetting    = map[model.SourceKind]string{model.Postgres: "table", model.Kafka: "topic", model.MongoDB: "collection", model.Sheets: "sheet"}
 	scheduleSettings = []string{"every", "cron", "timezone", "start", "priority"}
-	tapSettings      = map[model.SourceKind][]string{
+	settingsByKind   = map[model.SourceKind][]string{
 		model.Postgres: append([]string{"table", "cursor", "overlap", "compare_keys_every"}, scheduleSettings...),
 		model.Sheets:   append([]string{"sheet"}, scheduleSettings...),
 		model.Kafka:    {"topic", "table", "decimals", "placeholder"},
@@ -27,42 +27,42 @@ var (
 	}
 )
 
-func (c *checker) source(u *model.Source) {
-	switch unnamed := u.Secret == (model.Secret{}); {
-	case unnamed && (u.Kind == model.Postgres || u.Kind == model.MongoDB):
-		c.Add(u.DeclaredAt, "source %s needs url_env or url_file", u.Name)
-	case unnamed && u.Kind == model.Webhook:
-		c.Add(u.DeclaredAt, "source %s needs secret_env or secret_file, the key that its events are signed with", u.Name)
-	case u.Kind == model.MongoDB && u.Database == "":
-		c.Add(u.DeclaredAt, "source %s needs `database: NAME`", u.Name)
-	case u.Kind == model.Sheets && u.Spreadsheet == "":
-		c.Add(u.DeclaredAt, "source %s needs `spreadsheet`, with its address or its ID", u.Name)
-	case (u.Signature == model.PlainSignature) != (u.Header != ""):
-		c.Add(u.DeclaredAt, "source %s: `signature: %s` and `header` go together", u.Name, model.PlainSignature)
-	case u.Every != 0 && !u.Kind.IsPulled():
-		c.Add(u.DeclaredAt, "source %s is read all the time; remove `every`", u.Name)
+func (c *checker) source(source *model.Source) {
+	switch unnamed := source.Secret == (model.Secret{}); {
+	case unnamed && (source.Kind == model.Postgres || source.Kind == model.MongoDB):
+		c.Add(source.DeclaredAt, "source %s needs url_env or url_file", source.Name)
+	case unnamed && source.Kind == model.Webhook:
+		c.Add(source.DeclaredAt, "source %s needs secret_env or secret_file, the key that its events are signed with", source.Name)
+	case source.Kind == model.MongoDB && source.Database == "":
+		c.Add(source.DeclaredAt, "source %s needs `database: NAME`", source.Name)
+	case source.Kind == model.Sheets && source.Spreadsheet == "":
+		c.Add(source.DeclaredAt, "source %s needs `spreadsheet`, with its address or its ID", source.Name)
+	case (source.Signature == model.PlainSignature) != (source.Header != ""):
+		c.Add(source.DeclaredAt, "source %s: `signature: %s` and `header` go together", source.Name, model.PlainSignature)
+	case source.Every != 0 && !source.Kind.IsPulled():
+		c.Add(source.DeclaredAt, "source %s is read all the time; remove `every`", source.Name)
 	}
 }
 
-// sourceTable completes a table that comes from a source, and reports whether it has one.
+// sourceTable checks and completes a table that comes from a source. It reports false if there is no such source.
 func (c *checker) sourceTable(t *model.Table) bool {
 	from, what := t.From, "table "+t.Name
 	from.Source = c.model.Source(from.SourceName)
 	if from.Source == nil {
 		var names []string
-		for _, u := range c.model.Sources {
-			names = append(names, u.Name)
+		for _, source := range c.model.Sources {
+			names = append(names, source.Name)
 		}
 		c.Add(from.DeclaredAt, "%s: there is no source %q; %s", what, from.SourceName, model.Suggest(from.SourceName, names))
 		return false
 	}
 	kind := from.Source.Kind
 	for _, name := range slices.Sorted(maps.Keys(from.Given)) {
-		if allowed := append([]string{"source", "expect_every"}, tapSettings[kind]...); !slices.Contains(allowed, name) {
+		if allowed := append([]string{"source", "expect_every"}, settingsByKind[kind]...); !slices.Contains(allowed, name) {
 			c.Add(from.DeclaredAt, "%s: a %s source has no `%s`; choose from %s", what, kind, name, strings.Join(allowed, ", "))
 		}
 	}
-	fillIn(from, t)
+	fillDefaults(from, t)
 	switch {
 	case t.Files != "" || t.Quarantine.Rows > 0 || t.ReplaceBy != nil:
 		c.Add(t.DeclaredAt, "%s comes from a source, so files, bad_rows and replace_by do not apply; remove them", what)
@@ -72,12 +72,12 @@ func (c *checker) sourceTable(t *model.Table) bool {
 		c.Add(t.DeclaredAt, "%s: what its source has now is the latest; remove `version`", what)
 	case slices.ContainsFunc(t.Columns, func(c *model.Column) bool { return c.Drop && model.SameName(c.Field().Name, from.Cursor) }):
 		c.Add(from.DeclaredAt, "%s: its cursor is dropped, and so is never read; choose another", what)
-	case kind == model.MongoDB && t.Key != nil && (len(t.Key) > 1 || !model.SameName(cmp.Or(t.Column(t.Key[0]), &model.Column{Name: t.Key[0]}).Field().Name, string(model.CarriesID))):
+	case kind == model.MongoDB && t.Key != nil && !isKeyedByID(t):
 		c.Add(t.DeclaredAt, "%s: MongoDB names a changed or deleted document only by its _id; remove `key`, or key it on a column with `from: _id`", what)
 	case from.Cursor == "" && (from.Overlap != 0 || from.CompareEvery != 0):
 		c.Add(from.DeclaredAt, "%s: overlap and compare_keys_every need a `cursor`", what)
 	}
-	complete(t)
+	addModeAndColumns(t)
 	if from.Cursor != "" && t.Mode == model.Append {
 		c.Add(from.DeclaredAt, "%s: a cursor needs a `key`, to tell a changed row from a new one", what)
 	}
@@ -85,29 +85,40 @@ func (c *checker) sourceTable(t *model.Table) bool {
 	return true
 }
 
-func fillIn(from *model.SourceTable, t *model.Table) {
-	u := from.Source
-	from.Object = from.Given[ObjectSettings[u.Kind]]
-	if u.Kind != model.Sheets && u.Kind != model.Webhook {
+// isKeyedByID reports whether the table's key is one column that is read from the field _id. That column need not be declared.
+func isKeyedByID(t *model.Table) bool {
+	if len(t.Key) != 1 {
+		return false
+	}
+	column := cmp.Or(t.Column(t.Key[0]), &model.Column{Name: t.Key[0]})
+	return model.SameName(column.Field().Name, string(model.CarriesID))
+}
+
+func fillDefaults(from *model.SourceTable, t *model.Table) {
+	source := from.Source
+	from.Object = from.Given[objectSetting[source.Kind]]
+	if source.Kind != model.Sheets && source.Kind != model.Webhook {
 		from.Object = cmp.Or(from.Object, t.Name)
 	}
-	if u.Kind == model.Kafka {
+	if source.Kind == model.Kafka {
 		from.Captured = from.Given["table"]
 	}
-	if u.Kind.IsPulled() && from.Schedule.Cron == "" {
-		from.Schedule.Every = cmp.Or(from.Schedule.Every, u.Every, usualEvery)
+	if source.Kind.IsPulled() && from.Schedule.Cron == "" {
+		from.Schedule.Every = cmp.Or(from.Schedule.Every, source.Every, defaultEvery)
 	}
 	if from.Cursor != "" {
-		from.Overlap, from.CompareEvery = cmp.Or(from.Overlap, usualOverlap), cmp.Or(from.CompareEvery, usualCompareEvery)
+		from.Overlap, from.CompareEvery = cmp.Or(from.Overlap, defaultOverlap), cmp.Or(from.CompareEvery, defaultCompareEvery)
 	}
 }
 
-// complete gives a source's table its mode, and the columns that Dossier fills.
-func complete(t *model.Table) {
+// addModeAndColumns gives a source table its mode, its default key, and the columns that Dossier fills.
+// A bare table, which declares no fields of its own, shows the whole record instead.
+func addModeAndColumns(t *model.Table) {
 	kind := t.From.Source.Kind
 	bare := !slices.ContainsFunc(t.Columns, func(c *model.Column) bool { return !c.Drop && carries(c) == "" })
 	if kind == model.Sheets {
-		t.Format.Delimiter, t.Format.Decimal, t.Mode = ",", ".", model.Replace
+		t.Format.Delimiter, t.Format.Decimal = ",", "."
+		t.Mode = model.Replace
 		if t.Key == nil {
 			t.Mode = model.Append
 		}
@@ -118,24 +129,25 @@ func complete(t *model.Table) {
 			t.Key = []string{string(model.CarriesID)}
 		}
 		if t.Mode == model.Append || model.ContainsName(t.Key, string(model.CarriesID)) || t.Column(string(model.CarriesID)) != nil {
-			// Which columns the key has is known only to the source.
+			// Only the source knows which columns make up its key, so _id is PII if any column is.
 			personal := slices.ContainsFunc(t.Columns, func(c *model.Column) bool { return c.PII && carries(c) == "" })
-			carry(t, model.CarriesID, model.Column{Type: model.Type{Kind: model.Text}, PII: personal, Hidden: !bare, Description: "The record's key in its source."})
+			ensureCarrier(t, model.CarriesID, model.Text, model.Column{PII: personal, Hidden: !bare, Description: "The record's key in its source."})
 		}
-		carry(t, model.CarriesState, model.Column{Type: model.Type{Kind: model.JSON}, PII: true, Hidden: !bare, Description: "The whole record."})
+		ensureCarrier(t, model.CarriesState, model.JSON, model.Column{PII: true, Hidden: !bare, Description: "The whole record."})
 	} else if t.Key == nil {
 		t.Mode = model.Append
 	}
 	if kind.SendsEvents() {
-		carry(t, model.CarriesOp, model.Column{Type: model.Type{Kind: model.Text}, Hidden: true, Description: "What happened: c, u, d, r for a copy, or t for a truncate."})
-		carry(t, model.CarriesSourceAt, model.Column{Type: model.Type{Kind: model.Timestamptz}, Hidden: true, Description: "When it happened in the source."})
+		ensureCarrier(t, model.CarriesOp, model.Text, model.Column{Hidden: true, Description: "What happened: c, u, d, r for a copy, or t for a truncate."})
+		ensureCarrier(t, model.CarriesSourceAt, model.Timestamptz, model.Column{Hidden: true, Description: "When it happened in the source."})
 	}
 	if t.Mode != model.Append && t.Deleted == "" {
-		t.Deleted = carry(t, model.CarriesDeleted, model.Column{Type: model.Type{Kind: model.Boolean}, Hidden: true, Description: "Whether the source has removed the row."}).Name
+		deleted := ensureCarrier(t, model.CarriesDeleted, model.Boolean, model.Column{Hidden: true, Description: "Whether the source has removed the row."})
+		t.Deleted = deleted.Name
 	}
 }
 
-// carries is what a declared column would carry. A `state` that is not json is a field, such as an address's.
+// carries is what a declared column would carry, going by its name. A `state` that is not json is an ordinary field, as in an address.
 func carries(c *model.Column) model.Carried {
 	name := model.Carried(model.Fold(c.Name))
 	switch {
@@ -148,14 +160,16 @@ func carries(c *model.Column) model.Carried {
 	return ""
 }
 
-func carry(t *model.Table, what model.Carried, usual model.Column) *model.Column {
+// ensureCarrier returns the column that carries something. If the model declares none, it adds the standard one.
+func ensureCarrier(t *model.Table, what model.Carried, kind model.Kind, standard model.Column) *model.Column {
 	i := slices.IndexFunc(t.Columns, func(c *model.Column) bool { return carries(c) == what })
 	if i < 0 {
-		usual.Name, usual.DeclaredAt = string(what), t.DeclaredAt
-		if t.Column(usual.Name) != nil && what == model.CarriesState {
-			usual.Name = "_" + usual.Name
+		standard.Name, standard.Type.Kind, standard.DeclaredAt = string(what), kind, t.DeclaredAt
+		if t.Column(standard.Name) != nil && what == model.CarriesState {
+			standard.Name = "_" + standard.Name
 		}
-		i, t.Columns = len(t.Columns), append(t.Columns, &usual)
+		i = len(t.Columns)
+		t.Columns = append(t.Columns, &standard)
 	}
 	t.Columns[i].Carries = what
 	return t.Columns[i]
@@ -164,12 +178,14 @@ func carry(t *model.Table, what model.Carried, usual model.Column) *model.Column
 func (c *checker) carriers(t *model.Table) {
 	hasPII := slices.ContainsFunc(t.Columns, func(c *model.Column) bool { return c.PII })
 	for _, column := range t.Columns {
+		sharesKeyField := func(other *model.Column) bool {
+			return other != column && model.ContainsName(t.Key, other.Name) && model.SameName(other.Field().Name, column.Field().Name)
+		}
 		switch {
 		case column.Carries == model.CarriesState && (column.Type.Kind != model.JSON || (hasPII && !column.PII)):
 			c.Add(column.DeclaredAt, "column %s holds the whole record, so it is json, and is PII if any column is; write {type: json, pii: true}", column.Name)
-		case column.Carries == "" && model.ContainsName(t.Key, column.Name) && t.From.Source.Kind == model.Postgres && slices.ContainsFunc(t.Columns, func(other *model.Column) bool {
-			return other != column && model.ContainsName(t.Key, other.Name) && model.SameName(other.Field().Name, column.Field().Name)
-		}):
+		case column.Carries == "" && model.ContainsName(t.Key, column.Name) && t.From.Source.Kind == model.Postgres &&
+			slices.ContainsFunc(t.Columns, sharesKeyField):
 			c.Add(column.DeclaredAt, "column %s: another column of the key is read from the same one; remove one from the key", column.Name)
 		case column.From.Position > 0 && t.From.Source.Kind != model.Sheets:
 			c.Add(column.DeclaredAt, "column %s: a source's fields have names; give one in `from`", column.Name)

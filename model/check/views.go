@@ -28,7 +28,7 @@ func (c *checker) views(analyst Analyst) {
 		names := map[string]model.Position{}
 		for _, check := range t.Checks {
 			what, before := "check "+check.Name+" of "+t.Name, len(c.Problems)
-			c.once(names, "check", check.Name, check.DeclaredAt)
+			c.unique(names, "check", check.Name, check.DeclaredAt)
 			check.Reads = c.reads(analyst, check.SQL, check.DeclaredAt, what)
 			if len(c.Problems) == before {
 				if _, err := analyst.Shape(m, check.SQL); err != nil {
@@ -80,9 +80,14 @@ func (c *checker) orderViews() {
 	var visit func(*model.Table)
 	visit = func(t *model.Table) {
 		if start := slices.Index(path, t); start >= 0 {
-			c.Add(t.DeclaredAt, "views read each other in a circle: %s → %s; break it", strings.Join(model.NamesOf(path[start:]), " → "), t.Name)
+			var circle []string
+			for _, view := range path[start:] {
+				circle = append(circle, view.Name)
+			}
+			c.Add(t.DeclaredAt, "views read each other in a circle: %s → %s; break it", strings.Join(circle, " → "), t.Name)
 			return
-		} else if slices.Contains(ordered, t) {
+		}
+		if slices.Contains(ordered, t) {
 			return
 		}
 		path = append(path, t)
@@ -92,11 +97,13 @@ func (c *checker) orderViews() {
 				continue
 			}
 			if slices.Index(model.Layers, read.View.Layer) > slices.Index(model.Layers, t.View.Layer) {
-				c.Add(t.DeclaredAt, "view %s, in layer %s, reads %s from the higher layer %s; move one of them", t.Name, t.View.Layer, read.Name, read.View.Layer)
+				c.Add(t.DeclaredAt, "view %s, in layer %s, reads %s from the higher layer %s; move one of them",
+					t.Name, t.View.Layer, read.Name, read.View.Layer)
 			}
 			visit(read)
 		}
-		path, ordered = path[:len(path)-1], append(ordered, t)
+		path = path[:len(path)-1]
+		ordered = append(ordered, t)
 	}
 	for _, t := range c.model.Views {
 		visit(t)
@@ -115,7 +122,7 @@ func (c *checker) shapeView(analyst Analyst, t *model.Table) {
 		column.DeclaredAt = t.DeclaredAt
 		if t.Column(column.Name) != column {
 			c.Add(t.DeclaredAt, "view %s has two columns named %s; give column %d another name with AS", t.Name, column.Name, i+1)
-		} else if t.View.Materialize && slices.Contains(model.ReservedColumns, model.Fold(column.Name)) {
+		} else if t.View.Materialize && model.IsReservedColumn(column.Name) {
 			c.Add(t.DeclaredAt, "view %s: Dossier uses the column name %s itself; give it another with AS", t.Name, column.Name)
 		}
 	}
@@ -125,14 +132,15 @@ func (c *checker) shapeView(analyst Analyst, t *model.Table) {
 		}
 	}
 	c.key(t, t.Key, t.DeclaredAt, "the key of view "+t.Name)
+	isHistory := func(name string) bool { return c.model.Relation(name) == nil }
 	for _, read := range append(c.model.Expanded(t.View.Reads), t) {
-		if t.View.Engine == model.SparkEngine && (read == t || !read.IsStored()) && slices.ContainsFunc(read.View.Reads, func(name string) bool { return c.model.Relation(name) == nil }) {
+		if t.View.Engine == model.SparkEngine && (read == t || !read.IsStored()) && slices.ContainsFunc(read.View.Reads, isHistory) {
 			c.Add(t.DeclaredAt, "view %s reads a table's history, which Spark is not given; take `engine` out", t.Name)
 		}
 	}
 }
 
-// Shape is what a query gives.
+// Shape describes the result of a query.
 type Shape struct {
 	// Columns have their names, types and origins.
 	Columns    []*model.Column
@@ -143,6 +151,6 @@ type Shape struct {
 type Analyst interface {
 	// Reads lists the relations that a query names.
 	Reads(sql string) ([]string, error)
-	// Shape takes a model in which all that the query reads has its columns.
+	// Shape gives the query's columns. Every relation that the query reads must have its own columns already.
 	Shape(m *model.Model, sql string) (Shape, error)
 }

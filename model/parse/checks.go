@@ -25,11 +25,14 @@ func quoteEach(names []string, format, separator string) string {
 	return strings.Join(parts, separator)
 }
 
+// check reads one check, and turns each shorthand such as not_null into SQL that gives the rows at fault.
 func (r *reader) check(t *model.Table, n *yaml.Node) *model.Check {
-	c, own, kinds, named := &model.Check{DeclaredAt: r.DeclaredAt(n)}, model.QuoteName(t.Name), 0, ""
+	c, own := &model.Check{DeclaredAt: r.position(n)}, model.QuoteName(t.Name)
+	kinds, defaultName := 0, ""
 	is := func(kind string, columns []string, format string, args ...any) {
 		kinds++
-		named, c.SQL = kind+"("+strings.Join(columns, ", ")+")", fmt.Sprintf(format, args...)
+		defaultName = kind + "(" + strings.Join(columns, ", ") + ")"
+		c.SQL = fmt.Sprintf(format, args...)
 	}
 	listed := func(n *yaml.Node) (names []string) { r.list(&names)(n); return names }
 	r.read(n, "a check of "+t.Name, settings{
@@ -42,7 +45,8 @@ func (r *reader) check(t *model.Table, n *yaml.Node) *model.Check {
 		},
 		"unique": func(n *yaml.Node) {
 			columns := listed(n)
-			is("unique", columns, "SELECT * FROM %s WHERE %s QUALIFY count(*) OVER (PARTITION BY %s) > 1", own, quoteEach(columns, "%s IS NOT NULL", " AND "), quoteEach(columns, "%s", ", "))
+			is("unique", columns, "SELECT * FROM %s WHERE %s QUALIFY count(*) OVER (PARTITION BY %s) > 1",
+				own, quoteEach(columns, "%s IS NOT NULL", " AND "), quoteEach(columns, "%s", ", "))
 		},
 		"accepted_values": func(n *yaml.Node) {
 			var columns, terms []string
@@ -51,7 +55,8 @@ func (r *reader) check(t *model.Table, n *yaml.Node) *model.Check {
 				for i, value := range values {
 					values[i] = model.QuoteText(value)
 				}
-				columns, terms = append(columns, e.key.Value), append(terms, model.QuoteName(e.key.Value)+" NOT IN ("+strings.Join(values, ", ")+")")
+				columns = append(columns, e.key.Value)
+				terms = append(terms, model.QuoteName(e.key.Value)+" NOT IN ("+strings.Join(values, ", ")+")")
 			}
 			is("accepted_values", columns, "SELECT * FROM %s WHERE %s", own, strings.Join(terms, " OR "))
 		},
@@ -63,14 +68,16 @@ func (r *reader) check(t *model.Table, n *yaml.Node) *model.Check {
 				if !found || (other != "" && !model.SameName(other, table)) {
 					r.fail(e.value, "references takes {COLUMN: TABLE.COLUMN}, with one table for all its columns")
 				}
-				other, columns, pairs = table, append(columns, e.key.Value), append(pairs, "own."+model.QuoteName(e.key.Value)+" = other."+model.QuoteName(column))
+				other = table
+				columns = append(columns, e.key.Value)
+				pairs = append(pairs, "own."+model.QuoteName(e.key.Value)+" = other."+model.QuoteName(column))
 			}
 			is("references", columns, "SELECT own.* FROM %s own ANTI JOIN %s other ON %s WHERE %s",
 				own, model.QuoteName(other), strings.Join(pairs, " AND "), quoteEach(columns, "own.%s IS NOT NULL", " AND "))
 		},
 	})
 	if c.Name == "" {
-		c.Name = named
+		c.Name = defaultName
 	}
 	if kinds != 1 || c.Name == "" {
 		r.fail(n, "a check has one of not_null, unique, references, accepted_values, or else `sql` and a `name`")

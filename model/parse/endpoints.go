@@ -1,6 +1,8 @@
 package parse
 
 import (
+	"net/url"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -8,16 +10,18 @@ import (
 	"dossier/model"
 )
 
-// secret adds NAME_env and NAME_file, and refuses NAME.
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// secret adds the settings NAME_env and NAME_file, and makes NAME itself a problem, since that would put the secret in the model.
 func (r *reader) secret(known settings, name string, into *model.Secret) settings {
 	known[name+"_env"] = func(n *yaml.Node) {
-		*into = (model.Secret{Env: r.scalar(n)})
+		*into = model.Secret{Env: r.scalar(n)}
 		if !variableName.MatchString(into.Env) {
 			r.fail(n, "%s_env takes the name of an environment variable, and not its value", name)
 		}
 	}
 	known[name+"_file"] = func(n *yaml.Node) {
-		*into = (model.Secret{File: r.scalar(n)})
+		*into = model.Secret{File: r.scalar(n)}
 		if !strings.HasPrefix(into.File, "/") {
 			r.fail(n, "%s_file takes the whole path of a file on the nodes", name)
 		}
@@ -55,4 +59,19 @@ func (r *reader) google(n *yaml.Node, what string, g *model.Google, more setting
 	if !strings.HasPrefix(g.CredentialsFile, "/") {
 		r.fail(n, "%s needs credentials_file, the whole path of a service account's key on the nodes", what)
 	}
+}
+
+// call adds the settings of an address.
+func (r *reader) call(known settings, c *model.Call) settings {
+	r.secret(known, "url", &c.Hidden)
+	known["ca_file"] = r.text(&c.CAFile)
+	known["url"] = func(n *yaml.Node) {
+		c.URL = r.scalar(n)
+		if u, err := url.Parse(c.URL); err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {
+			r.fail(n, "url starts with https:// or http://, and then a host")
+		} else if u.User != nil {
+			r.fail(n, "a model holds no secrets; name the URL with url_env or url_file")
+		}
+	}
+	return known
 }

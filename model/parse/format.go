@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"dossier/model"
+	"dossier/model/check"
 )
 
 // No record or number of a sane layout is longer.
@@ -29,7 +30,7 @@ func (r *reader) format(n *yaml.Node, what string) model.Format {
 		"quote":          r.flag(&quote),
 		"sheet":          r.text(&f.Sheet),
 		"preprocess":     r.text(&f.Preprocess),
-		"fields":         func(n *yaml.Node) { f.Fields = r.fields(n) },
+		"fields":         func(n *yaml.Node) { f.Fields = r.fixedFields(n) },
 		"record_length":  r.number(&f.RecordLength, 1, longestRecord),
 		"header_record":  func(n *yaml.Node) { f.HeaderRecord = r.control(n, "header_record") },
 		"trailer_record": func(n *yaml.Node) { f.TrailerRecord = r.control(n, "trailer_record") },
@@ -38,20 +39,20 @@ func (r *reader) format(n *yaml.Node, what string) model.Format {
 	if f.Delimiter == `\t` || model.Fold(f.Delimiter) == "tab" {
 		f.Delimiter = "\t"
 	}
-	if err := f.Check(); err != nil {
+	if err := check.Format(f); err != nil {
 		r.fail(n, "%s: %s", what, strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
 	return f
 }
 
-func (r *reader) fields(n *yaml.Node) (fields []model.FixedField) {
+func (r *reader) fixedFields(n *yaml.Node) (fields []model.FixedField) {
 	for _, e := range r.entries(n, "fields") {
-		fields = append(fields, r.field(r.scalar(e.key), e.value))
+		fields = append(fields, r.fixedField(r.scalar(e.key), e.value))
 	}
 	return fields
 }
 
-func (r *reader) field(name string, n *yaml.Node) model.FixedField {
+func (r *reader) fixedField(name string, n *yaml.Node) model.FixedField {
 	f := model.FixedField{Name: name}
 	if n.Kind == yaml.ScalarNode {
 		n = &yaml.Node{Kind: yaml.MappingNode, Line: n.Line, Content: []*yaml.Node{{Value: "at"}, n}}
@@ -81,8 +82,8 @@ func (r *reader) control(n *yaml.Node, what string) *model.Control {
 		"description": r.text(new(string)),
 		"starts":      r.text(&c.Starts),
 		"counts_all":  r.flag(&c.CountsAll),
-		"count":       func(n *yaml.Node) { c.Count = new(r.field("", n)) },
-		"totals":      func(n *yaml.Node) { c.Totals = r.fields(n) },
+		"count":       func(n *yaml.Node) { c.Count = new(r.fixedField("", n)) },
+		"totals":      func(n *yaml.Node) { c.Totals = r.fixedFields(n) },
 	})
 	return c
 }

@@ -4,48 +4,27 @@ import (
 	"cmp"
 	"net"
 	"net/mail"
-	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"dossier/model"
-	"dossier/model/check"
 )
 
 const (
-	usualLoadEvery = 5 * time.Minute
-	usualMaxLag    = 15 * time.Minute
-	usualTimeout   = time.Hour
-	usualRetries   = 5
+	defaultLoadEvery = 5 * time.Minute
+	defaultMaxLag    = 15 * time.Minute
+	defaultTimeout   = time.Hour
+	defaultRetries   = 5
 )
 
-// call adds the settings of an address.
-func (r *reader) call(known settings, c *model.Call) settings {
-	r.secret(known, "url", &c.Hidden)
-	known["ca_file"], known["url"] = r.text(&c.CAFile), func(n *yaml.Node) {
-		c.URL = r.scalar(n)
-		if u, err := url.Parse(c.URL); err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {
-			r.fail(n, "url starts with https:// or http://, and then a host")
-		} else if u.User != nil {
-			r.fail(n, "a model holds no secrets; name the URL with url_env or url_file")
-		}
-	}
-	return known
-}
-
-// oneOf has a mapping take exactly one of some settings.
-func (r *reader) oneOf(e entry, what, choices string, known, alternatives settings, read func(settings)) {
-	given := 0
-	for name, alternative := range alternatives {
-		known[name] = func(n *yaml.Node) { given++; alternative(n) }
-	}
-	read(known)
-	if given != 1 {
-		r.fail(e.key, "%s needs one of %s", what, choices)
-	}
-}
+var (
+	projectName = regexp.MustCompile(`^[a-z0-9][a-z0-9:.-]{0,127}$`)
+	datasetName = regexp.MustCompile(`^\w{1,1000}$`)
+	indexName   = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
+)
 
 func (r *reader) destinations(d *model.Destination, what string) settings {
 	needs := func(n *yaml.Node, met bool, text string) {
@@ -67,38 +46,42 @@ func (r *reader) destinations(d *model.Destination, what string) settings {
 		string(model.ToSearch): func(n *yaml.Node) {
 			d.Kind = model.ToSearch
 			r.read(n, what, r.secret(r.call(settings{"index": r.text(&d.Index), "user": r.text(&d.User)}, &d.Call), "password", &d.Password))
-			needs(n, d.IsSet() && check.SenderName.MatchString(d.Index), "a url, and an index of small letters, digits, _, . and -")
+			needs(n, d.IsSet() && indexName.MatchString(d.Index), "a url, and an index of small letters, digits, _, . and -")
 		},
 		string(model.ToS3): func(n *yaml.Node) {
 			d.Kind = model.ToS3
 			known := settings{"bucket": r.text(&d.Bucket), "prefix": r.text(&d.Prefix), "region": r.text(&d.Location), "access_key": r.text(&d.User)}
 			r.read(n, what, r.secret(r.call(known, &d.Call), "secret_key", &d.Password))
 			d.Prefix = strings.Trim(d.Prefix, "/")
-			needs(n, d.IsSet() && d.Bucket != "" && d.User != "" && d.Password != model.Secret{}, "url, bucket, access_key, and secret_key_env or secret_key_file")
+			needs(n, d.IsSet() && d.Bucket != "" && d.User != "" && d.Password != model.Secret{},
+				"url, bucket, access_key, and secret_key_env or secret_key_file")
 		},
 		string(model.ToBigQuery): func(n *yaml.Node) {
 			d.Kind = model.ToBigQuery
 			r.google(n, what, &d.Google, settings{"project": r.text(&d.Project), "dataset": r.text(&d.Dataset), "location": r.text(&d.Location)})
-			needs(n, check.ProjectName.MatchString(d.Project) && check.DatasetName.MatchString(d.Dataset), "a project's ID, and a dataset of letters, digits and _")
+			needs(n, projectName.MatchString(d.Project) && datasetName.MatchString(d.Dataset), "a project's ID, and a dataset of letters, digits and _")
 		},
 	}
 }
 
 func (r *reader) replica(e entry) *model.Replica {
-	p := &model.Replica{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
-	what := "replica " + p.Name
+	replica := &model.Replica{Name: r.scalar(e.key), DeclaredAt: r.position(e.key)}
+	what := "replica " + replica.Name
 	var copies *bool
 	r.oneOf(e, what, "bigquery, webhook, kafka, search and s3", settings{
-		"description": r.text(&p.Description), "tables": r.list(&p.Tables), "document": r.list(&p.Documents), "documents": r.list(&p.Documents),
-		"pii": r.flag(&p.PII), "undeclared": r.flag(&p.Undeclared), "raw": r.flag(&p.Raw), "role": r.text((*string)(&p.Role)),
-		"fields": r.list(&p.Fields), "when": r.conditions(&p.When), "copy": r.optionalFlag(&copies), "max_lag": r.period(&p.MaxLag),
-	}, r.destinations(&p.Destination, what), func(known settings) { r.schedule(e.value, what, &p.Schedule, known) })
-	// A copy would start a campaign for every policy that meets its condition already.
-	p.Copy, p.MaxLag = *cmp.Or(copies, new(p.When == nil)), cmp.Or(p.MaxLag, usualMaxLag)
-	if p.IsScheduled() && p.Schedule.Cron == "" {
-		p.Schedule.Every = cmp.Or(p.Schedule.Every, usualLoadEvery)
+		"description": r.text(&replica.Description),
+		"tables":      r.list(&replica.Tables), "document": r.list(&replica.Documents), "documents": r.list(&replica.Documents),
+		"pii": r.flag(&replica.PII), "undeclared": r.flag(&replica.Undeclared), "raw": r.flag(&replica.Raw),
+		"role": r.text((*string)(&replica.Role)), "fields": r.list(&replica.Fields), "when": r.conditions(&replica.When),
+		"copy": r.optionalFlag(&copies), "max_lag": r.period(&replica.MaxLag),
+	}, r.destinations(&replica.Destination, what), func(known settings) { r.schedule(e.value, what, &replica.Schedule, known) })
+	// With `when` there is no first copy by default, since that would call the receiver for every document that meets the condition already.
+	replica.Copy = *cmp.Or(copies, new(replica.When == nil))
+	replica.MaxLag = cmp.Or(replica.MaxLag, defaultMaxLag)
+	if replica.IsScheduled() && replica.Schedule.Cron == "" {
+		replica.Schedule.Every = cmp.Or(replica.Schedule.Every, defaultLoadEvery)
 	}
-	return p
+	return replica
 }
 
 func (r *reader) conditions(into *[]model.Condition) func(*yaml.Node) {
@@ -122,7 +105,7 @@ func (r *reader) conditions(into *[]model.Condition) func(*yaml.Node) {
 }
 
 func (r *reader) after(e entry) *model.After {
-	a := &model.After{Name: r.scalar(e.key), Timeout: usualTimeout, Retries: usualRetries, DeclaredAt: r.DeclaredAt(e.key)}
+	a := &model.After{Name: r.scalar(e.key), Timeout: defaultTimeout, Retries: defaultRetries, DeclaredAt: r.position(e.key)}
 	r.read(e.value, "after "+a.Name, r.secret(r.secret(r.call(settings{
 		"description": r.text(&a.Description), "tables": r.list(&a.Tables), "replica": r.text(&a.Replica), "command": r.text(&a.Command),
 		"every": r.period(&a.Every), "timeout": r.period(&a.Timeout), "retries": r.number(&a.Retries, 0, 100),
@@ -131,7 +114,7 @@ func (r *reader) after(e entry) *model.After {
 }
 
 func (r *reader) channel(e entry) *model.Channel {
-	c := &model.Channel{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
+	c := &model.Channel{Name: r.scalar(e.key), DeclaredAt: r.position(e.key)}
 	what := "alert channel " + c.Name
 	r.oneOf(e, what, "slack and email", settings{
 		"description": r.text(&c.Description), "site": r.text(&c.Site),

@@ -7,9 +7,9 @@ import (
 )
 
 func (r *reader) role(e entry) *model.Access {
-	a := &model.Access{Name: model.Role(r.scalar(e.key)), DeclaredAt: r.DeclaredAt(e.key)}
+	a := &model.Access{Name: model.Role(r.scalar(e.key)), DeclaredAt: r.position(e.key)}
 	known := settings{"description": r.text(&a.Description), "groups": r.list(&a.Groups)}
-	if model.BuiltInRoles[a.Name] == nil {
+	if !a.Name.IsBuiltIn() {
 		known["read"], known["pii"], known["shared"] = r.list(&a.Read), r.flag(&a.PII), r.list(&a.Shared)
 		known["rows"] = func(n *yaml.Node) {
 			for _, e := range r.entries(n, "the rows of role "+string(a.Name)) {

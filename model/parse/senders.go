@@ -9,7 +9,7 @@ import (
 )
 
 func (r *reader) sender(e entry) *model.Sender {
-	s := &model.Sender{Name: model.Fold(r.scalar(e.key)), Set: map[string]string{}, DeclaredAt: r.DeclaredAt(e.key)}
+	s := &model.Sender{Name: model.Fold(r.scalar(e.key)), Set: map[string]string{}, DeclaredAt: r.position(e.key)}
 	what := "sender " + s.Name
 	var format *model.Format
 	r.read(e.value, what, settings{
@@ -37,19 +37,19 @@ func (r *reader) sender(e entry) *model.Sender {
 func (r *reader) senderTables(n *yaml.Node, what string) (tables []model.SenderTable) {
 	if n.Kind != yaml.MappingNode {
 		for _, item := range items(n) {
-			tables = append(tables, model.SenderTable{Table: r.scalar(item), DeclaredAt: r.DeclaredAt(item)})
+			tables = append(tables, model.SenderTable{Table: r.scalar(item), DeclaredAt: r.position(item)})
 		}
 		return tables
 	}
 	for _, e := range r.entries(n, "the tables of "+what) {
-		t := model.SenderTable{Table: r.scalar(e.key), From: map[string]model.Field{}, DeclaredAt: r.DeclaredAt(e.key)}
+		t := model.SenderTable{Table: r.scalar(e.key), From: map[string]model.Field{}, DeclaredAt: r.position(e.key)}
 		r.read(e.value, "table "+t.Table+" of "+what, settings{
 			"description": r.text(new(string)),
 			"files":       r.text(&t.Files),
 			"format":      func(n *yaml.Node) { t.Format = new(r.format(n, "the format of "+what)) },
 			"from": func(n *yaml.Node) {
 				for _, e := range r.entries(n, "from") {
-					t.From[model.Fold(r.scalar(e.key))] = r.from(e.value)
+					t.From[model.Fold(r.scalar(e.key))] = r.sourceField(e.value)
 				}
 			},
 		})

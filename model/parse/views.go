@@ -22,18 +22,20 @@ func (r *reader) addViewFile(m *model.Model, text string) {
 	layer, name, _ := viewFile(r.file)
 	i := slices.IndexFunc(m.Views, func(t *model.Table) bool { return model.SameName(t.Name, name) && t.View.SQL == "" })
 	if i < 0 {
-		i, m.Views = len(m.Views), append(m.Views, &model.Table{Name: name, View: &model.View{}})
+		i = len(m.Views)
+		m.Views = append(m.Views, &model.Table{Name: name, View: &model.View{}})
 	}
 	t := m.Views[i]
 	if t.View.Layer != "" && t.View.Layer != layer {
 		r.problems.Add(t.DeclaredAt, "view %s is in layer %s, and its file in %s; take `layer` out, or move the file", name, t.View.Layer, layer)
 	}
-	t.View.Layer, t.View.SQL, t.DeclaredAt = layer, strings.TrimPrefix(text, "\uFEFF"), model.Position{File: r.file, Line: 1}
+	t.View.Layer, t.View.SQL = layer, strings.TrimPrefix(text, "\uFEFF")
+	t.DeclaredAt = model.Position{File: r.file, Line: 1}
 }
 
 func (r *reader) view(e entry) *model.Table {
 	v := &model.View{}
-	t := &model.Table{Name: r.scalar(e.key), View: v, DeclaredAt: r.DeclaredAt(e.key)}
+	t := &model.Table{Name: r.scalar(e.key), View: v, DeclaredAt: r.position(e.key)}
 	r.read(e.value, "view "+t.Name, settings{
 		"description": r.text(&t.Description),
 		"layer":       r.text((*string)(&v.Layer)),
@@ -47,7 +49,7 @@ func (r *reader) view(e entry) *model.Table {
 		"checks":      r.checks(t),
 		"columns": func(n *yaml.Node) {
 			for _, e := range r.entries(n, "the columns of view "+t.Name) {
-				c := &model.Column{Name: r.scalar(e.key), DeclaredAt: r.DeclaredAt(e.key)}
+				c := &model.Column{Name: r.scalar(e.key), DeclaredAt: r.position(e.key)}
 				r.read(e.value, "column "+c.Name, settings{"description": r.text(&c.Description), "pii": r.optionalFlag(&c.Declared)})
 				v.DeclaredColumns = append(v.DeclaredColumns, c)
 			}

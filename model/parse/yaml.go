@@ -26,12 +26,12 @@ type reader struct {
 	problems *check.Problems
 }
 
-func (r *reader) DeclaredAt(n *yaml.Node) model.Position {
+func (r *reader) position(n *yaml.Node) model.Position {
 	return model.Position{File: r.file, Line: n.Line}
 }
 
 func (r *reader) fail(n *yaml.Node, format string, args ...any) {
-	r.problems.Add(r.DeclaredAt(n), format, args...)
+	r.problems.Add(r.position(n), format, args...)
 }
 
 // expand replaces aliases by what they stand for. It reports false when the budget runs out.
@@ -67,7 +67,8 @@ func (r *reader) entries(n *yaml.Node, what string) []entry {
 	index, own := map[string]int{}, map[string]*yaml.Node{}
 	put := func(e entry, override bool) {
 		if i, found := index[e.key.Value]; !found {
-			index[e.key.Value], list = len(list), append(list, e)
+			index[e.key.Value] = len(list)
+			list = append(list, e)
 		} else if override {
 			list[i] = e
 		}
@@ -193,5 +194,17 @@ func (r *reader) choice(into *string, choices ...string) func(*yaml.Node) {
 		if !slices.Contains(choices, *into) {
 			r.fail(n, "%q is not known here; choose from %s", n.Value, strings.Join(choices, ", "))
 		}
+	}
+}
+
+// oneOf reads a mapping that must have exactly one of the alternatives, beside any of the known settings.
+func (r *reader) oneOf(e entry, what, choices string, known, alternatives settings, read func(settings)) {
+	given := 0
+	for name, alternative := range alternatives {
+		known[name] = func(n *yaml.Node) { given++; alternative(n) }
+	}
+	read(known)
+	if given != 1 {
+		r.fail(e.key, "%s needs one of %s", what, choices)
 	}
 }

@@ -177,7 +177,9 @@ func (fs Fields) Split(tuple []byte) Fields {
 	for start, end := 0, 0; start < len(tuple); start = end {
 		if tag := tuple[start]; tag-tagZero <= 8 {
 			end += int(tag) - tagZero + 1
-		} else if end += int(lengths[tag]); end == start {
+		} else if n := lengths[tag]; n != 0 {
+			end += int(n)
+		} else {
 			end += 1 + bytes.IndexByte(tuple[start:], 0)
 		}
 		fs = append(fs, tuple[start:end])

@@ -43,5 +43,6 @@ func TestTexts(t *testing.T) {
 		}
 		return text
 	}
-	checkOrder(t, draw, func(dst []byte, text string) []byte { return tuple.AppendText(dst, []byte(text)) }, func(f tuple.Field) string { return string(f.Text()) })
+	encode := func(dst []byte, text string) []byte { return tuple.AppendText(dst, []byte(text)) }
+	checkOrder(t, draw, encode, func(f tuple.Field) string { return string(f.Text()) })
 }

@@ -17,15 +17,17 @@ import (
 // maxInt64Digits is how many digits always fit an int64.
 const maxInt64Digits = 18
 
+const exponentPart = `(?:[eE]([-+]?\d{1,4}))?$`
+
 var (
 	errNotNumber = errors.New("is not a number; correct it, list it under the column's null_if, or declare the column as text")
 	errTwoWays   = errors.New(`reads two ways, as thousands or as a fraction; set the table's format.decimal to "." or ","`)
 
-	// 1,234 and 1.234: one mark, placed as a thousands separator would be.
+	// 1,234 and 1.234: one separator, placed as a thousands separator would be.
 	oneGroup = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
-	// Groups of two are the Indian lakh and crore.
-	withPoint = regexp.MustCompile(`^([-+]?)(\d*|[1-9]\d{0,2}(?:[, '’\x{A0}\x{202F}]\d{2,3})*[, '’\x{A0}\x{202F}]\d{3})(?:\.(\d*))?(?:[eE]([-+]?\d{1,4}))?$`)
-	withComma = regexp.MustCompile(`^([-+]?)(\d*|[1-9]\d{0,2}(?:[. '’\x{A0}\x{202F}]\d{3})+)(?:,(\d*))?(?:[eE]([-+]?\d{1,4}))?$`)
+	// These two capture the sign, whole part, fraction and exponent. Groups of two are the Indian lakh and crore.
+	withPoint = regexp.MustCompile(`^([-+]?)(\d*|[1-9]\d{0,2}(?:[, '’\x{A0}\x{202F}]\d{2,3})*[, '’\x{A0}\x{202F}]\d{3})(?:\.(\d*))?` + exponentPart)
+	withComma = regexp.MustCompile(`^([-+]?)(\d*|[1-9]\d{0,2}(?:[. '’\x{A0}\x{202F}]\d{3})+)(?:,(\d*))?` + exponentPart)
 )
 
 // number is digits × 10^exponent.
@@ -72,7 +74,7 @@ func (p *Parser) scanNumber(text []byte) (number, error) {
 
 // scanPlain is the quick way for nearly every number: few digits, no groups, no exponent.
 func (p *Parser) scanPlain(text []byte) (v int64, digits, places int, ok bool) {
-	mark, point := cmp.Or(p.DecimalMark, '.'), -1
+	separator, point := cmp.Or(p.DecimalMark, '.'), -1
 	unsigned := text
 	if text[0] == '-' {
 		unsigned = text[1:]
@@ -81,7 +83,7 @@ func (p *Parser) scanPlain(text []byte) (v int64, digits, places int, ok bool) {
 		switch {
 		case b >= '0' && b <= '9':
 			v, digits = v*10+int64(b-'0'), digits+1
-		case b == mark && point < 0:
+		case b == separator && point < 0:
 			point, places = i, len(unsigned)-i-1
 		default:
 			return 0, 0, 0, false

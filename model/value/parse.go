@@ -1,5 +1,8 @@
-// Package value turns text into typed tuple fields, and fields into JSON.
-// Nothing passes through a float or the host's time zone on the way.
+// Package value turns text into typed tuple fields, and fields into text and JSON.
+//
+//   - Integers, decimals and times never pass through a float or the host's time zone.
+//   - A value that would have to be rounded, or that reads two ways such as 01/02/2024, is an error unless the table's format decides.
+//   - A Parser's errors never quote the value, which may be PII.
 package value
 
 import (
@@ -22,7 +25,7 @@ import (
 type Parser struct {
 	Dates    model.DateOrder
 	Location *time.Location // for a timestamptz without an offset
-	// DecimalMark is '.' or ',', or 0 when each number must make it plain.
+	// DecimalMark is '.' or ','. With 0, a number is accepted only if its own spelling shows which it uses.
 	DecimalMark byte
 	// DistrustPoint treats 1.234 as ambiguous, for files whose writers often mean 1234.
 	DistrustPoint bool
@@ -30,11 +33,11 @@ type Parser struct {
 	Exact        bool
 	MaxJSONDepth int
 
-	// What it has read without a DecimalMark: a number like 1,5, and one like 1.234.
+	// Without a DecimalMark, these note that it has read a number like 1,5, and one like 1.234.
 	readComma, readPointGroup bool
 }
 
-// MixesMarks reports whether a decimal comma has cast doubt on a number like 1.234, read as a fraction.
+// MixesMarks reports whether it has read 1.234 as a fraction, and also a number with a decimal comma, so that 1234 may have been meant.
 func (p *Parser) MixesMarks() bool { return p.readComma && p.readPointGroup }
 
 // NewParser follows a table's format, which the model's check has passed.

@@ -94,7 +94,8 @@ func AppendScaled(dst []byte, unscaled int64, scale int) []byte {
 	start, rest := len(dst), uint64(unscaled)
 	dst = slices.Grow(dst, size+1)[:start+size+min(scale, 1)]
 	if scale > 0 {
-		rest, dst[len(dst)-scale-1] = fillDigits(dst[len(dst)-scale:], rest), '.'
+		rest = fillDigits(dst[len(dst)-scale:], rest)
+		dst[len(dst)-scale-1] = '.'
 	}
 	fillDigits(dst[start:start+size-scale], rest)
 	return dst
@@ -157,8 +158,8 @@ func AppendFloat(dst []byte, v float64, bits int) []byte {
 
 // AppendDate appends a count of days since 1970 as a date.
 func AppendDate(dst []byte, days int64) []byte {
-	var stamp [40]byte
-	text := time.Unix(days*secondsPerDay, 0).UTC().AppendFormat(stamp[:0], time.RFC3339) // the one layout that Go formats quickly
+	var buffer [40]byte
+	text := time.Unix(days*secondsPerDay, 0).UTC().AppendFormat(buffer[:0], time.RFC3339) // the one layout that Go formats quickly
 	return append(dst, text[:len(text)-len("T00:00:00Z")]...)
 }
 

@@ -7,7 +7,8 @@ import (
 
 var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
 
-// needsGuard reports whether a spreadsheet would run the text as a formula, or whether it only looks guarded.
+// needsGuard reports whether a spreadsheet would run the text as a formula.
+// It looks past leading apostrophes, so that Unguard restores a value which had one of its own.
 func needsGuard(text []byte) bool {
 	text = bytes.TrimLeft(text, "'")
 	return len(text) > 0 && bytes.IndexByte([]byte("=+-@\t\r"), text[0]) >= 0 && !negativeNumber.Match(text)

@@ -54,7 +54,7 @@ func (p *Parser) appendTime(dst []byte, kind model.Kind, text []byte) ([]byte, e
 	var m moment
 	if !m.scanISO(text) {
 		var err error
-		if m, err = p.scanSpelled(string(text)); err != nil {
+		if m, err = p.scanOtherSpellings(string(text)); err != nil {
 			return dst, err
 		}
 	}
@@ -114,12 +114,13 @@ func (m *moment) scanISO(text []byte) bool {
 	if ok := century|year|m.month|m.day >= 0; !ok || len(text) == 10 {
 		return ok
 	}
-	m.zoned = text[len(text)-1] == 'Z'
-	if m.zoned {
-		text = text[:len(text)-1]
-	} else if m.zoned = string(text[len(text)-3:]) == "+00"; m.zoned {
-		text = text[:len(text)-3]
+	whole := len(text)
+	if text[whole-1] == 'Z' {
+		text = text[:whole-1]
+	} else if string(text[whole-3:]) == "+00" {
+		text = text[:whole-3]
 	}
+	m.zoned = len(text) < whole
 	if len(text) < 19 || len(text) > 26 || (text[10] != 'T' && text[10] != ' ') || text[13] != ':' || text[16] != ':' {
 		return false
 	}
@@ -151,8 +152,8 @@ var (
 	errNotDate = errors.New("is not a date; write it as 2024-01-31 or 2024-01-31T10:00:00, or list it under the column's null_if")
 )
 
-// scanSpelled reads the other spellings that have only one meaning.
-func (p *Parser) scanSpelled(text string) (moment, error) {
+// scanOtherSpellings reads the other spellings that have only one meaning.
+func (p *Parser) scanOtherSpellings(text string) (moment, error) {
 	match := spelledTime.FindStringSubmatch(text)
 	if match == nil {
 		return moment{}, errNotDate

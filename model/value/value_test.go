@@ -40,10 +40,13 @@ func TestNumbersKeepEveryDigit(t *testing.T) {
 		{"bigint", "9223372036854775808", "!too large"}, {"bigint", " +007 ", "7"}, {"bigint", "12.0", "12"}, {"bigint", "12.5", "!whole"},
 		{"bigint", "1.23E+15", "!scientific"}, {"bigint", "1,234,567", "1234567"}, {"bigint", "1,234", "!two ways"}, {"bigint", "-", "!not a number"},
 		{"decimal(6,2)", "1200.5", "1200.50"}, {"decimal(6,2)", "-.05", "-0.05"}, {"decimal(6,2)", "1.500", "1.50"}, {"decimal(6,2)", "-0", "0.00"},
-		{"decimal(6,2)", "1.005", "!rounding"}, {"decimal(6,2)", "10000", "!too large"}, {"decimal(6,2)", "1.200,5", "1200.50"}, {"decimal(6,2)", "12,5", "12.50"},
-		{"decimal(6,2)", "(1,200.5)", "-1200.50"}, {"double", "3.25-", "-3.25"}, {"bigint", "−7", "-7"}, {"bigint", "(1.000)", "!two ways"}, {"bigint", "(-1)", "!not a number"},
+		{"decimal(6,2)", "1.005", "!rounding"}, {"decimal(6,2)", "10000", "!too large"},
+		{"decimal(6,2)", "1.200,5", "1200.50"}, {"decimal(6,2)", "12,5", "12.50"},
+		{"decimal(6,2)", "(1,200.5)", "-1200.50"}, {"double", "3.25-", "-3.25"}, {"bigint", "−7", "-7"},
+		{"bigint", "(1.000)", "!two ways"}, {"bigint", "(-1)", "!not a number"},
 		{"decimal(38,0)", "-" + strings.Repeat("9", 38), "-" + strings.Repeat("9", 38)},
-		{"double", "0.1", "0.1"}, {"double", "nan", `"NaN"`}, {"double", "-Inf", `"-Infinity"`}, {"double", "1e999", "!range"}, {"double", "0x10", "!not a number"},
+		{"double", "0.1", "0.1"}, {"double", "nan", `"NaN"`}, {"double", "-Inf", `"-Infinity"`},
+		{"double", "1e999", "!range"}, {"double", "0x10", "!not a number"},
 	})
 	check(t, model.Format{Decimal: ","}, [][3]string{{"decimal(8,3)", "1,234", "1.234"}, {"decimal(8,3)", "1.234", "1234.000"}, {"double", "1,5", "1.5"}})
 }
@@ -52,9 +55,11 @@ func TestTimesAreNeverShiftedOrGuessed(t *testing.T) {
 	check(t, model.Format{}, [][3]string{
 		{"date", "0001-01-01", `"0001-01-01"`}, {"date", "9999-12-31", `"9999-12-31"`}, {"date", "2023-02-29", "!exists"}, {"date", "0000-00-00", "!"},
 		{"date", "31/01/2024", `"2024-01-31"`}, {"date", "Jan 31, 2024", `"2024-01-31"`}, {"date", "20240131", `"2024-01-31"`},
-		{"date", "01/02/2024", "!format.dates"}, {"date", "31/01/24", "!century"}, {"date", "2024-01-31 00:00:00", `"2024-01-31"`}, {"date", "2024-01-31 10:00", "!time of day"},
+		{"date", "01/02/2024", "!format.dates"}, {"date", "31/01/24", "!century"},
+		{"date", "2024-01-31 00:00:00", `"2024-01-31"`}, {"date", "2024-01-31 10:00", "!time of day"},
 		{"timestamp", "2024-01-31 10:00:00.000", `"2024-01-31T10:00:00"`}, {"timestamp", "1969-12-31T23:59:59.999999", `"1969-12-31T23:59:59.999999"`},
-		{"timestamp", "2024-01-31 12:05 AM", `"2024-01-31T00:05:00"`}, {"timestamp", "2024-01-31T10:00:00Z", "!timestamptz"}, {"timestamp", "2024-01-31T10:00:00.0000001", "!microsecond"},
+		{"timestamp", "2024-01-31 12:05 AM", `"2024-01-31T00:05:00"`},
+		{"timestamp", "2024-01-31T10:00:00Z", "!timestamptz"}, {"timestamp", "2024-01-31T10:00:00.0000001", "!microsecond"},
 		{"timestamptz", "2024-01-31T10:00:00+02:00", `"2024-01-31T08:00:00Z"`}, {"timestamptz", "2024-01-31 10:00:00", "!format.timezone"},
 	})
 	check(t, model.Format{Dates: "mm/dd/yyyy", Timezone: "Europe/London"}, [][3]string{
@@ -65,9 +70,11 @@ func TestTimesAreNeverShiftedOrGuessed(t *testing.T) {
 
 func TestOtherValuesStayAsSent(t *testing.T) {
 	check(t, model.Format{}, [][3]string{
-		{"text", "007", `"007"`}, {"text", "NA", `"NA"`}, {"text", " a\"\\\n\x00", `" a\"\\\n\u0000"`}, {"text", "", "null"}, {"text", "\xE9", "!format.encoding"},
+		{"text", "007", `"007"`}, {"text", "NA", `"NA"`}, {"text", " a\"\\\n\x00", `" a\"\\\n\u0000"`}, {"text", "", "null"},
+		{"text", "\xE9", "!format.encoding"},
 		{"boolean", "YES", "true"}, {"boolean", "f", "false"}, {"boolean", "2", "!boolean"},
-		{"json", `{"b": 1.50, "a": 12345678901234567890}`, `{"b":1.50,"a":12345678901234567890}`}, {"json", "{", "!valid JSON"}, {"json", "[[[[[[[[[1]]]]]]]]]", "!--max-json-depth"},
+		{"json", `{"b": 1.50, "a": 12345678901234567890}`, `{"b":1.50,"a":12345678901234567890}`},
+		{"json", "{", "!valid JSON"}, {"json", "[[[[[[[[[1]]]]]]]]]", "!--max-json-depth"},
 	})
 }
 

@@ -1,4 +1,7 @@
-// Package jars names the ZooKeeper, HDFS and HBase that the offline bundle ships and the tests run.
+// Package jars names, in pom.xml, the ZooKeeper, HDFS and HBase that the offline bundle ships and the tests run.
+//
+// Maven fetches them into the user's cache, in a folder named after the hash of pom.xml.
+// That folder appears by a rename, so one that exists is complete.
 package jars
 
 import (

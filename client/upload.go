@@ -37,7 +37,7 @@ type DeliverOptions struct {
 
 // Deliver sends files as one delivery, and returns once they are durable.
 func (c *Client) Deliver(ctx context.Context, files []Upload, options DeliverOptions) (Delivery, error) {
-	// A dry run gives the exact length, so that a node without room can say so before anything is sent.
+	// Writing the form without its content gives the exact length, so that a node without room can say so before anything is sent.
 	var framing bytes.Buffer
 	measure := multipart.NewWriter(&framing)
 	length := int64(0)

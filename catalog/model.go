@@ -1,0 +1,33 @@
+package catalog
+
+import (
+	"time"
+
+	"dossier/model"
+	"dossier/model/diff"
+)
+
+// ModelStatus is whether a version of the model has come into force.
+type ModelStatus string
+
+// The statuses of a version.
+const (
+	Proposed ModelStatus = "proposed" // waiting for its tables to be derived
+	Applied  ModelStatus = "applied"
+	Refused  ModelStatus = "refused"
+)
+
+// ModelVersion is one version of the model.
+type ModelVersion struct {
+	Version    uint64       `json:"version"`
+	Status     ModelStatus  `json:"status"`
+	Model      *model.Model `json:"model"`
+	Diff       diff.Diff    `json:"diff"`
+	By         string       `json:"by,omitempty"`
+	ProposedAt time.Time    `json:"proposed_at"`
+	// After is the last delivery that was accepted before this version was proposed. Deliveries up to it are read under the earlier model.
+	After uint64 `json:"after,omitempty"`
+	// Confirmed says that a person has allowed it to empty documents or columns that are served.
+	Confirmed bool     `json:"confirmed,omitempty" since:"2,optional"`
+	Problem   *Problem `json:"problem,omitempty"`
+}

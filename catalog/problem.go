@@ -1,0 +1,56 @@
+package catalog
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Problem is a fault in what a user sent: where it is, and what to do about it.
+type Problem struct {
+	File   string `json:"file,omitempty"`
+	Line   int64  `json:"line,omitempty"`
+	Column string `json:"column,omitempty"`
+	// Reason never holds a value. Value does, but only for a column that was not PII.
+	// They are apart so that the value can be withheld if the column is marked as PII later.
+	Reason   string `json:"reason"`
+	Value    string `json:"value,omitempty"`
+	Table    int    `json:"table,omitempty"`
+	ColumnID int    `json:"column_id,omitempty"`
+	// Output is what a preprocess command said. It may hold any value.
+	Output string `json:"output,omitempty"`
+	// Delivery is the one at fault, where a job has several.
+	Delivery uint64 `json:"delivery,omitempty"`
+	// BadRows counts the bad rows found before reading stopped.
+	BadRows int64 `json:"bad_rows,omitempty"`
+}
+
+// Error describes the problem without the value.
+func (p *Problem) Error() string { return p.Describe(false) }
+
+// Describe puts the problem in one sentence.
+func (p *Problem) Describe(withValue bool) string {
+	var where []string
+	if p.File != "" {
+		where = append(where, p.File)
+	}
+	if p.Line > 0 {
+		where = append(where, fmt.Sprintf("line %d", p.Line))
+	}
+	reason := p.Reason
+	if p.Column != "" {
+		where = append(where, "column "+p.Column)
+	}
+	if p.ColumnID != 0 {
+		reason = "the value " + p.Reason
+		if withValue && p.Value != "" {
+			reason = fmt.Sprintf("%q %s", p.Value, p.Reason)
+		}
+	}
+	if withValue && p.Output != "" {
+		reason += "; it said: " + p.Output
+	}
+	if len(where) == 0 {
+		return reason
+	}
+	return strings.Join(where, ", ") + ": " + reason
+}

@@ -1,0 +1,35 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// After is a hook: an HTTP call, or a command that the nodes allow, to run when some tables have new data.
+type After struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Tables      []string `json:"tables"`
+	// Replica, if set, makes it wait until that replica has the data.
+	Replica string `json:"replica,omitempty"`
+	Call
+	// Authorization is the whole header, if the call needs one.
+	Authorization Secret `json:"authorization,omitzero"`
+	Command       string `json:"command,omitempty"`
+	// Every is the least time between two starts.
+	Every   time.Duration `json:"every,omitempty"`
+	Timeout time.Duration `json:"timeout"`
+	Retries int           `json:"retries"`
+
+	DeclaredAt Position `json:"-"`
+}
+
+// After finds one by name, or returns nil.
+func (m *Model) After(name string) *After {
+	return first(m.Afters, func(a *After) bool { return SameName(a.Name, name) })
+}
+
+// Follows reports whether new data in the table or view makes the hook due.
+func (a *After) Follows(t *Table) bool {
+	return ContainsName(a.Tables, t.Name) || slices.Contains(a.Tables, Everything)
+}

@@ -1,0 +1,97 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"dossier/model"
+)
+
+func (d *Diff) compareTable(old, t *model.Table, replay bool) {
+	if old == nil {
+		d.describe("+ table %s", t.Name)
+		// It may have been in an earlier model, and have received files then.
+		d.Derive = append(d.Derive, t.ID)
+		d.Altered = append(d.Altered, t.ID)
+		return
+	}
+	altered, derive := d.compareSettings("table "+t.Name, tableSettings(old), tableSettings(t))
+	if !model.SameName(old.Name, t.Name) {
+		d.describe("~ table %s is now %s, with its rows, history and deliveries", old.Name, t.Name)
+		altered = true
+	}
+	d.compareChecks(old, t)
+	derive = derive || replay || (old.Mode == model.Append) != (t.Mode == model.Append)
+	if replay {
+		d.describe("~ table %s: its events are read again", t.Name)
+	}
+	for _, c := range t.Columns {
+		what, before := "column "+t.Name+"."+c.Name, old.Column(c.Name)
+		if before == nil {
+			d.describe("+ %s", what)
+			if renamed := old.Unmarked(c); renamed != nil {
+				d.describe("~ %s: pii true → false, for the values of %s", what, renamed.Name)
+			}
+			derive = true
+			continue
+		}
+		changed, shapesRows := d.compareSettings(what, columnSettings(before), columnSettings(c))
+		altered, derive = altered || changed, derive || shapesRows
+		if before.PII != c.PII {
+			d.describe("~ %s: pii %t → %t", what, before.PII, c.PII)
+		}
+	}
+	for _, c := range old.Columns {
+		if t.Column(c.Name) == nil {
+			d.describe("- column %s.%s (its values are kept, undeclared)", t.Name, c.Name)
+			derive = true
+		}
+	}
+	reindex := slices.ContainsFunc(t.Indexes, func(index model.Index) bool { return !old.HasIndex(index.ID) })
+	if derive {
+		d.Derive = append(d.Derive, t.ID)
+	} else if reindex {
+		d.Reindex = append(d.Reindex, t.ID)
+	}
+	if altered || derive || reindex {
+		d.Altered = append(d.Altered, t.ID)
+	}
+}
+
+func tableSettings(t *model.Table) []setting {
+	from := cmp.Or(t.From, &model.SourceTable{})
+	return []setting{
+		{"source", from.SourceName, false}, {"from", from.Object, false}, {"captured table", from.Captured, false},
+		{"schedule", from.Schedule.String(), false}, {"expect_every", from.ExpectEvery.String(), false},
+		{"cursor", from.Cursor, false}, {"overlap", from.Overlap.String(), false}, {"compare_keys_every", from.CompareEvery.String(), false},
+		{"decimals", from.Decimals, true}, {"placeholder", from.Placeholder, true},
+		{"key", model.Fold(strings.Join(t.Key, ", ")), true},
+		{"version", model.Fold(t.Version), true},
+		{"deleted", model.Fold(t.Deleted), true},
+		{"mode", string(t.Mode), false},
+		{"files", t.Files, false},
+		{"format", jsonText(t.Format), false},
+		{"replace_by", model.Fold(strings.Join(t.ReplaceBy, ", ")), false},
+		{"bad rows to quarantine", t.Quarantine.String(), false},
+	}
+}
+
+func columnSettings(c *model.Column) []setting {
+	return []setting{
+		{"type", c.Type.String(), true},
+		{"drop", fmt.Sprint(c.Drop), true},
+		{"from", c.From.String(), true},
+		{"null_if", fmt.Sprintf("%q", c.NullIf), true},
+		{"epoch", c.Epoch, true},
+		{"carries", string(c.Carries), true},
+		{"optional", fmt.Sprint(c.Optional), false},
+	}
+}
+
+func (d *Diff) compareChecks(old, t *model.Table) {
+	if !slices.EqualFunc(old.Checks, t.Checks, func(a, b *model.Check) bool { return a.Name == b.Name && a.SQL == b.SQL }) {
+		d.describe("~ checks of %s", t.Name)
+	}
+}

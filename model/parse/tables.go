@@ -1,0 +1,97 @@
+package parse
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"dossier/model"
+)
+
+const defaultMaxBadRows = 1000
+
+func (r *reader) table(e entry) *model.Table {
+	t := &model.Table{Name: r.scalar(e.key), Mode: model.Upsert, DeclaredAt: r.position(e.key)}
+	what, badRows := "table "+t.Name, "reject"
+	r.read(e.value, what, settings{
+		"description":  r.text(&t.Description),
+		"was":          r.text(&t.Was),
+		"key":          r.list(&t.Key),
+		"version":      r.text(&t.Version),
+		"deleted":      r.text(&t.Deleted),
+		"mode":         r.text((*string)(&t.Mode)),
+		"files":        r.text(&t.Files),
+		"replace_by":   r.list(&t.ReplaceBy),
+		"bad_rows":     r.text(&badRows),
+		"checks":       r.checks(t),
+		"max_bad_rows": func(n *yaml.Node) { t.Quarantine = r.badRowLimit(n) },
+		"from":         func(n *yaml.Node) { t.From = r.sourceTable(n, what) },
+		"format":       func(n *yaml.Node) { t.Format = r.format(n, "the format of "+what) },
+		"columns": func(n *yaml.Node) {
+			for _, e := range r.entries(n, "the columns of "+what) {
+				t.Columns = append(t.Columns, r.column(e))
+			}
+		},
+	})
+	switch {
+	case badRows == "quarantine":
+		t.Quarantine = cmp.Or(t.Quarantine, model.BadRowLimit{Rows: defaultMaxBadRows})
+	case badRows != "reject":
+		r.fail(e.key, "%s: bad_rows is reject or quarantine, not %q", what, badRows)
+	case t.Quarantine.Rows > 0:
+		r.fail(e.key, "%s: max_bad_rows needs `bad_rows: quarantine`", what)
+	}
+	return t
+}
+
+func (r *reader) badRowLimit(n *yaml.Node) model.BadRowLimit {
+	number, percent := strings.CutSuffix(r.scalar(n), "%")
+	limit, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	switch {
+	case err != nil || !(limit > 0) || limit > model.MostBadRows || (percent && limit > 100): // NaN is not above 0 either
+		r.fail(n, "max_bad_rows: give a number of rows up to %d, or a share such as 5%%", model.MostBadRows)
+		return model.BadRowLimit{}
+	case percent:
+		return model.BadRowLimit{Rows: model.MostBadRows, Percent: limit}
+	}
+	return model.BadRowLimit{Rows: int64(math.Ceil(limit))}
+}
+
+func (r *reader) column(e entry) *model.Column {
+	c := &model.Column{Name: r.scalar(e.key), DeclaredAt: r.position(e.key)}
+	readType := func(n *yaml.Node) {
+		var err error
+		if c.Type, err = model.ParseType(r.scalar(n)); err != nil {
+			r.fail(n, "column %s: %v", c.Name, err)
+		}
+	}
+	if e.value.Kind == yaml.ScalarNode && !isNull(e.value) {
+		readType(e.value)
+		return c
+	}
+	r.read(e.value, "column "+c.Name, settings{
+		"description": r.text(&c.Description),
+		"type":        readType,
+		"pii":         r.flag(&c.PII),
+		"optional":    r.flag(&c.Optional),
+		"drop":        r.flag(&c.Drop),
+		"null_if":     r.list(&c.NullIf),
+		"epoch":       r.choice(&c.Epoch, "s", "ms", "us", "ns"),
+		"from":        func(n *yaml.Node) { c.From = r.sourceField(n) },
+	})
+	return c
+}
+
+func (r *reader) sourceField(n *yaml.Node) model.Field {
+	if n.ShortTag() != "!!int" {
+		return model.Field{Name: r.scalar(n)}
+	}
+	position, _ := strconv.Atoi(n.Value)
+	if position < 1 {
+		r.fail(n, "positions count from 1")
+	}
+	return model.Field{Position: position}
+}
