@@ -8,9 +8,9 @@ import (
 const (
 	// A wall clock that moves more than this against the monotonic one has jumped.
 	maxJump = time.Minute
-	// A jump that lasts this long was a correction.
+	// A jump that lasts this long is taken to be a correction of the clock, and is accepted.
 	jumpPatience = time.Hour
-	// A larger jump, or a longer shutdown, is believed only on a person's word.
+	// A larger jump, or a longer shutdown, is accepted only when an operator confirms it.
 	longestGap = 7 * 24 * time.Hour
 )
 
@@ -23,13 +23,14 @@ type clock struct {
 	at      time.Duration
 	// doubtedSince is when the wall clock was first seen to be off, or 0.
 	doubtedSince time.Duration
-	// settled is false while the time rests on the state that the node started with, which may be behind its log.
-	settled bool
+	// synced is false while the time comes only from the state that the node started with, which may be behind its log.
+	synced bool
 }
 
 // trust sets the time. A follower takes the leader's, so that it doubts a wrong clock of its own when it comes to lead.
 func (c *clock) trust(now time.Time, monotonic time.Duration) {
-	c.trusted, c.at, c.doubtedSince = now, monotonic, 0
+	c.trusted, c.at = now, monotonic
+	c.doubtedSince = 0
 }
 
 // start sets the time when a node starts. A clock that is far from when the cluster last ran may be wrong, so time goes on from then.
@@ -40,7 +41,7 @@ func (c *clock) start(wall, lastSeen time.Time, monotonic time.Duration) {
 	c.trust(wall, monotonic)
 }
 
-// now takes both clocks' readings. The monotonic one is above zero.
+// now gives the cluster's time from a reading of each clock. The monotonic reading must be above zero, since 0 in doubtedSince means no doubt.
 func (c *clock) now(wall time.Time, monotonic time.Duration) time.Time {
 	expected := c.trusted.Add(monotonic - c.at)
 	if jump := wall.Sub(expected).Abs(); jump > maxJump {
@@ -62,9 +63,9 @@ func (c *Coordinator) takeLead(ctx context.Context) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.clock.settled {
+	if !c.clock.synced {
 		c.clock.start(c.wall(), c.State().LastSeen(), c.monotonic())
-		c.clock.settled = true
+		c.clock.synced = true
 	}
 	return nil
 }
@@ -86,7 +87,7 @@ func (c *Coordinator) now() time.Time {
 // Now is the cluster's time, as of the last reading of the wall clock. It takes no lock.
 func (c *Coordinator) Now() time.Time { return time.Unix(0, c.origin.Load()).Add(c.monotonic()) }
 
-// Latest is the later of the cluster's time and the node's own. Tokens expire by it, so that no wrong clock brings one back.
+// Latest is the later of the cluster's time and the node's own. Tokens expire by it, so that neither clock, by running behind, can make an expired token valid.
 func (c *Coordinator) Latest() time.Time {
 	now, wall := c.Now(), c.wall()
 	if wall.After(now) {

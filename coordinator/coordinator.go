@@ -1,6 +1,13 @@
 // Package coordinator makes the cluster's decisions, one at a time. Any node
 // takes a command and passes it to the leader, which plans it on the latest
-// state and commits the outcome to the replicated log.
+// state and commits the outcome to the replicated log. The package also owns
+// the cluster's time, the leases that heartbeats renew, and when the journal is written.
+//
+// Invariants:
+//   - A leader plans only once its state has every committed entry, and plans one command at a time.
+//   - A refusal, or a panic in the planner, changes nothing, because the draft is dropped.
+//   - When Do succeeds, the calling node's own state has the outcome.
+//   - Heartbeats stay in the leader's memory. Only a change in what a node is, or in whether it is present, goes into the log.
 package coordinator
 
 import (
@@ -19,7 +26,7 @@ import (
 	"dossier/coordinator/state"
 )
 
-// Raft ends a commit sooner if the leader loses its quorum.
+// commitTimeout is a last resort: Raft ends a commit sooner if the leader loses its quorum.
 const commitTimeout = 15 * time.Second
 
 // Log is the replicated state.
@@ -39,6 +46,7 @@ type Log interface {
 	Commit(ctx context.Context, entry *state.Entry) error
 	// Members lists the nodes that get the log, and whether each votes.
 	Members() map[string]bool
+	// Reseat makes one change to the membership, or hands the leadership over.
 	Reseat(ctx context.Context, move membership.Move) error
 }
 
@@ -71,9 +79,10 @@ type Coordinator struct {
 	started time.Time
 	turn    chan struct{} // held while planning and committing
 
-	journalTurn              chan struct{} // held while writing the journal, and for kept
-	journaled, journaledTerm uint64
-	journaledAt              atomic.Pointer[time.Time]
+	journalTurn chan struct{} // held while writing the journal, and guards the next two fields
+	// journaledRevision is the latest that this node has written to the journal, and journaledTerm the Raft term in which it did.
+	journaledRevision, journaledTerm uint64
+	journaledAt                      atomic.Pointer[time.Time]
 
 	// origin is the cluster's time, in nanoseconds, at which the monotonic clock read zero.
 	origin atomic.Int64
@@ -87,7 +96,10 @@ type Coordinator struct {
 
 // New returns a coordinator on the log.
 func New(log Log, options Options) *Coordinator {
-	c := &Coordinator{Options: options, log: log, started: time.Now(), turn: make(chan struct{}, 1), journalTurn: make(chan struct{}, 1), contacts: map[string]Contact{}}
+	c := &Coordinator{
+		Options: options, log: log, started: time.Now(), contacts: map[string]Contact{},
+		turn: make(chan struct{}, 1), journalTurn: make(chan struct{}, 1),
+	}
 	c.journaledAt.Store(&c.started)
 	c.clock.start(c.wall(), c.State().LastSeen(), c.monotonic())
 	c.now()
@@ -149,7 +161,8 @@ func (c *Coordinator) decide(ctx context.Context, command plan.Command) (uint64,
 		if entry := draft.EntryFrom(base); entry != nil {
 			// A worker's context ends as soon as its report shows in the state, which is before Commit returns.
 			commitCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
-			if err = c.log.Commit(commitCtx, entry); err == nil {
+			err = c.log.Commit(commitCtx, entry)
+			if err == nil {
 				c.Decided(base, draft)
 			}
 			cancel()
@@ -160,7 +173,7 @@ func (c *Coordinator) decide(ctx context.Context, command plan.Command) (uint64,
 	}
 }
 
-// plan survives a fault in the planner. The draft is dropped, so the state is sound, and lookups go on.
+// plan turns a panic in the planner into a refusal. The draft is dropped, so the state is sound, and lookups go on.
 func (c *Coordinator) plan(draft *state.State, command plan.Command) (id uint64, err error) {
 	defer func() {
 		if value := recover(); value != nil {
@@ -171,7 +184,7 @@ func (c *Coordinator) plan(draft *state.State, command plan.Command) (id uint64,
 	return planner.Run(draft, command, c.now(), c.Settings)
 }
 
-// pause reports whether the context still lasts after it.
+// pause sleeps, and returns false if the context ends first.
 func pause(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():

@@ -16,7 +16,7 @@ const LeaderCall = "leader"
 
 const retryAfter = 10 * time.Millisecond
 
-// Question is for the leader. With none of its last four fields it only asks how far the log is.
+// Question is a request to the leader. At most one of its last four fields is set; with none, it asks only for the leader's revision.
 type Question struct {
 	// Revision is the asker's. A leader that has less has been replaced, and does not know it yet.
 	Revision  uint64
@@ -28,7 +28,7 @@ type Question struct {
 	SyncJournal bool `json:"Keep,omitempty"`
 }
 
-// Reply is the leader's.
+// Reply is the leader's answer to a Question. Contacts and Time come only with the answer to a heartbeat.
 type Reply struct {
 	Revision uint64
 	ID       uint64             `json:",omitempty"`
@@ -95,7 +95,7 @@ func (c *Coordinator) askOnce(ctx context.Context, q Question) (reply Reply, err
 	case c.Node:
 		return c.Answer(ctx, q)
 	}
-	// A leader that is frozen or cut off neither answers nor hangs up.
+	// A leader that is frozen or unreachable neither answers nor hangs up, so the call is cancelled once Raft no longer names it.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {

@@ -12,8 +12,8 @@ import (
 // An upload to the lake survives a silence of its node this long.
 const uploadPatience = 10 * time.Minute
 
-// Heartbeat is what a node tells the leader ten times in a lease, and so keeps its
-// tasks. Only a change of its Presence goes into the log.
+// Heartbeat is what a node tells the leader ten times in a lease, to renew that lease and so hold on to
+// its tasks. It leads to a log entry only if its NodeInfo has changed, or the node had been away.
 type Heartbeat struct {
 	Node    string
 	Version string
@@ -21,7 +21,7 @@ type Heartbeat struct {
 	Format int `json:",omitempty"`
 	catalog.NodeInfo
 	Revision uint64
-	// OldestUpload is a fence that none of its uploads, under way or to come, is below.
+	// OldestUpload is a lower bound on the fences of the node's uploads, both those under way and those to come.
 	OldestUpload uint64
 	Clock        time.Time
 	// Problems lists what it cannot do, and why.
@@ -30,7 +30,7 @@ type Heartbeat struct {
 	CertificateExpiry     time.Time `json:",omitzero"`
 }
 
-// Contact is a node's latest pulse. The leader passes all of them on, so any node can describe the cluster.
+// Contact is a node's latest heartbeat. The leader passes all of them on, so any node can describe the cluster.
 type Contact struct {
 	Heartbeat
 	Silence time.Duration
@@ -41,28 +41,28 @@ type Contact struct {
 	at time.Time
 }
 
-// SendHeartbeat sends this node's pulse.
-func (c *Coordinator) SendHeartbeat(ctx context.Context, pulse Heartbeat) error {
-	pulse.Node, pulse.Revision, pulse.Clock = c.Node, c.State().Revision, c.wall()
-	pulse.Format = catalog.StateFormat.Latest()
-	_, err := c.ask(ctx, Question{Heartbeat: &pulse})
+// SendHeartbeat sends this node's heartbeat.
+func (c *Coordinator) SendHeartbeat(ctx context.Context, heartbeat Heartbeat) error {
+	heartbeat.Node, heartbeat.Revision, heartbeat.Clock = c.Node, c.State().Revision, c.wall()
+	heartbeat.Format = catalog.StateFormat.Latest()
+	_, err := c.ask(ctx, Question{Heartbeat: &heartbeat})
 	return err
 }
 
-func (c *Coordinator) takeHeartbeat(ctx context.Context, pulse Heartbeat) error {
+func (c *Coordinator) takeHeartbeat(ctx context.Context, heartbeat Heartbeat) error {
 	s, now := c.State(), c.now()
 	c.mu.Lock()
-	c.contacts[pulse.Node] = Contact{Heartbeat: pulse, Skew: pulse.Clock.Sub(now), Lag: s.Revision - pulse.Revision, at: time.Now()}
+	c.contacts[heartbeat.Node] = Contact{Heartbeat: heartbeat, Skew: heartbeat.Clock.Sub(now), Lag: s.Revision - heartbeat.Revision, at: time.Now()}
 	maps.DeleteFunc(c.contacts, func(node string, _ Contact) bool { return s.Nodes.Get(node) == nil })
 	c.mu.Unlock()
-	if node := s.Nodes.Get(pulse.Node); node != nil && node.NodeInfo == pulse.NodeInfo && node.Present() {
+	if node := s.Nodes.Get(heartbeat.Node); node != nil && node.NodeInfo == heartbeat.NodeInfo && node.Present() {
 		return nil
 	}
-	_, err := c.decide(ctx, plan.Command{UpdateNode: &plan.UpdateNode{Node: pulse.Node, NodeInfo: pulse.NodeInfo}})
+	_, err := c.decide(ctx, plan.Command{UpdateNode: &plan.UpdateNode{Node: heartbeat.Node, NodeInfo: heartbeat.NodeInfo}})
 	return err
 }
 
-// follow takes over the leader's view.
+// follow copies the leader's time and contacts from its answer to a heartbeat.
 func (c *Coordinator) follow(reply Reply) {
 	if c.log.Leader() == c.Node {
 		return
@@ -70,7 +70,7 @@ func (c *Coordinator) follow(reply Reply) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.clock.trust(reply.Time, c.monotonic())
-	c.clock.settled = true
+	c.clock.synced = true
 	clear(c.contacts)
 	for node, contact := range reply.Contacts {
 		contact.at = time.Now().Add(-contact.Silence)
@@ -78,7 +78,7 @@ func (c *Coordinator) follow(reply Reply) {
 	}
 }
 
-// Contacts has the latest pulse that this node knows of from each node.
+// Contacts has the latest heartbeat that this node knows of from each node.
 func (c *Coordinator) Contacts() map[string]Contact {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -116,7 +116,8 @@ func (c *Coordinator) awaitSpread(ctx context.Context, revision uint64) error {
 	return ctx.Err()
 }
 
-// SealUploads ends, as the leader, all uploads but those that some node is still at.
+// SealUploads raises the fence below which no upload can land, as far as the oldest upload that a node
+// may still be working on. The sweeper can then remove the files of abandoned ones. Only the leader may call it.
 func (c *Coordinator) SealUploads(ctx context.Context) error {
 	s, contacts := c.State(), c.Contacts()
 	fence := s.Cluster.Fence

@@ -13,11 +13,11 @@ const (
 	// A voter that has been away for this many leases gives its vote to a worker, if there is one.
 	leasesUntilGone = 12
 	// A worker that is more entries behind than this would slow commits down as a voter.
-	votersLag = 250
+	maxVoterLag = 250
 )
 
 // Run does what the leader must do unasked, whenever this node leads: it ends
-// leases, keeps the voters right, and lets time pass for the planner.
+// leases, adjusts who votes, and runs the planner so that it acts on timeouts and schedules.
 func (c *Coordinator) Run(ctx context.Context) {
 	var leader string
 	// Leases count from when this node began to listen: at its election, or after a pause of its own.
@@ -64,7 +64,7 @@ func (c *Coordinator) lead(ctx context.Context, listening time.Time) {
 		}
 		seats = append(seats, membership.Seat{
 			Node: node.ID, Rack: node.Rack, Draining: node.Draining, Fit: node.Fit && c.State().Cluster.IsStoreOf(node),
-			Up:   node.ID == c.Node || (node.Present() && found && contact.Silence < c.Lease/2 && contact.Lag < votersLag),
+			Up:   node.ID == c.Node || (node.Present() && found && contact.Silence < c.Lease/2 && contact.Lag < maxVoterLag),
 			Gone: !node.AwaySince.IsZero() && time.Since(node.AwaySince) > leasesUntilGone*c.Lease,
 		})
 	}

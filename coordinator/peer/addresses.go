@@ -9,7 +9,7 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// Addresses says where nodes were last seen. It is kept in a file, because a
+// Addresses says where nodes were last seen. It is saved in a file, because a
 // node that starts has to find the others before it can learn the state from them.
 type Addresses struct {
 	path  string
@@ -33,7 +33,7 @@ func (a *Addresses) All() map[string]string {
 	return maps.Clone(a.known)
 }
 
-// set forgets the node if the address is "".
+// set records a node's address, or forgets the node if the address is "".
 func (a *Addresses) set(node, address string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

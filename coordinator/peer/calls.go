@@ -74,7 +74,7 @@ func (n *Network) newCallClient() *http.Client {
 func (n *Network) serveCalls() {
 	server := &http.Server{
 		Handler: n.calls, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(n.Log.Handler(), slog.LevelWarn),
-		BaseContext: func(net.Listener) context.Context { return n.open },
+		BaseContext: func(net.Listener) context.Context { return n.ctx },
 	}
 	_ = server.Serve(callListener{n.streams[callProtocol]}) // it ends when the network does
 }

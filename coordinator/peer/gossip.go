@@ -13,7 +13,7 @@ import (
 )
 
 // gossip finds nodes and says which of them answer, with or without a leader.
-// It is only a hint: no vote is given or taken on its word alone.
+// It is only a hint: gossip alone never gives a node a vote or takes one away.
 type gossip struct {
 	*Network
 	list    *memberlist.Memberlist
@@ -39,8 +39,9 @@ func (g *gossip) start() (err error) {
 	config.SuspicionMaxTimeoutMult, config.DeadNodeReclaimTime = 2, time.Millisecond
 	config.Logger = slog.NewLogLogger(g.Log.Handler(), slog.LevelDebug)
 	g.running.Go(g.receivePackets)
-	if g.list, err = memberlist.Create(config); err == nil {
-		g.running.Go(g.seek)
+	g.list, err = memberlist.Create(config)
+	if err == nil {
+		g.running.Go(g.rejoinSilentNodes)
 	}
 	return err
 }
@@ -52,8 +53,8 @@ func (g *gossip) stop() error {
 	return g.list.Shutdown()
 }
 
-// seek keeps calling on silent nodes, since memberlist forgets them and would never heal a partition.
-func (g *gossip) seek() {
+// rejoinSilentNodes calls silent nodes again and again, since memberlist forgets them and would never heal a partition.
+func (g *gossip) rejoinSilentNodes() {
 	for open := true; open; open = g.pause(g.Lease / 5) {
 		var calls sync.WaitGroup
 		for node, address := range g.Addresses.All() {
@@ -106,7 +107,7 @@ func (g *gossip) receivePackets() {
 		}
 		select {
 		case g.packets <- &memberlist.Packet{Buf: bytes.Clone(buffer[:size]), From: from, Timestamp: time.Now()}:
-		case <-g.open.Done():
+		case <-g.ctx.Done():
 			return
 		}
 	}
@@ -129,7 +130,7 @@ func (g *gossip) WriteToAddress(packet []byte, to memberlist.Address) (time.Time
 }
 
 func (g *gossip) DialAddressTimeout(to memberlist.Address, timeout time.Duration) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(g.open, timeout)
+	ctx, cancel := context.WithTimeout(g.ctx, timeout)
 	defer cancel()
 	return g.dial(ctx, to.Name, gossipProtocol)
 }

@@ -38,13 +38,14 @@ type hello struct {
 	Proof                    []byte
 }
 
+// answer is the reply to a hello or to a JoinRequest.
 type answer struct {
 	Refusal string   `json:",omitempty"`
 	Removed bool     `json:",omitempty"`
 	Welcome *Welcome `json:",omitempty"`
 }
 
-// proof is bound to the TLS session, so it is of no use on another.
+// proof shows that this node has the cluster's secret. It is bound to the TLS session, so it cannot be replayed on another.
 func (n *Network) proof(conn *tls.Conn) ([]byte, error) {
 	state := conn.ConnectionState()
 	session, err := state.ExportKeyingMaterial("EXPORTER-dossier-member", nil, 32)
@@ -53,13 +54,13 @@ func (n *Network) proof(conn *tls.Conn) ([]byte, error) {
 	return mac.Sum(nil), err
 }
 
-// Greetings go in lock-step, so a decoder never reads into what follows.
 func send(conn net.Conn, message any) error {
 	text, _ := json.Marshal(message)
 	_, err := conn.Write(text)
 	return err
 }
 
+// receive can drop its decoder's buffer, because each side waits for the other's message before it sends more.
 func receive(conn net.Conn, message any) error {
 	return json.NewDecoder(io.LimitReader(conn, maxGreeting)).Decode(message)
 }
@@ -105,7 +106,7 @@ func (n *Network) greet(conn *tls.Conn) error {
 	select {
 	case n.streams[agreed].accepted <- conn:
 		return nil
-	case <-n.open.Done():
+	case <-n.ctx.Done():
 		return net.ErrClosed
 	}
 }
@@ -140,7 +141,8 @@ func (n *Network) dial(ctx context.Context, node string, p protocol) (net.Conn, 
 	var a answer
 	proof, err := n.proof(conn)
 	if err == nil {
-		err = errors.Join(send(conn, hello{n.label(), n.Node, n.port.Address, node, proof}), receive(conn, &a), conn.SetDeadline(time.Time{}))
+		greeting := hello{Label: n.label(), From: n.Node, Address: n.port.Address, To: node, Proof: proof}
+		err = errors.Join(send(conn, greeting), receive(conn, &a), conn.SetDeadline(time.Time{}))
 	}
 	if a.Removed {
 		n.expel.Do(func() { close(n.Expelled) })
@@ -155,7 +157,7 @@ func (n *Network) dial(ctx context.Context, node string, p protocol) (net.Conn, 
 	return conn, nil
 }
 
-// Raft is the network as Raft's transport wants it.
+// Raft adapts the network to Raft's transport.
 func (n *Network) Raft() raft.StreamLayer { return raftStreams{n.streams[raftProtocol]} }
 
 type raftStreams struct{ *streams }
@@ -163,7 +165,7 @@ type raftStreams struct{ *streams }
 // Dial keeps trying until its time is up. Raft backs off for up to ten seconds
 // after quick failures, and would leave a node that has come back waiting as long.
 func (s raftStreams) Dial(node raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(s.network.open, timeout)
+	ctx, cancel := context.WithTimeout(s.network.ctx, timeout)
 	defer cancel()
 	for {
 		conn, err := s.network.dial(ctx, string(node), raftProtocol)

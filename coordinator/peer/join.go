@@ -38,7 +38,7 @@ type Welcome struct {
 	Addresses map[string]string
 }
 
-// RefusedError is a cluster's final word on a node that asks to join.
+// RefusedError says that a node may not join, and that asking again will not help.
 type RefusedError struct{ Reason string }
 
 func (e *RefusedError) Error() string { return e.Reason }
@@ -73,13 +73,13 @@ func Join(ctx context.Context, address string, invitation Invitation, site *trus
 	return a.Welcome.Membership, nil
 }
 
-// answerJoin hangs up on a failure that may pass, so that the node asks again.
+// answerJoin sends a welcome or a refusal. After a temporary failure it sends neither, so that the node asks again.
 func (n *Network) answerJoin(conn net.Conn) error {
 	var request JoinRequest
 	if err := receive(conn, &request); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(n.open, handshakeTimeout)
+	ctx, cancel := context.WithTimeout(n.ctx, handshakeTimeout)
 	defer cancel()
 	if err := n.host.Admit(ctx, request); errors.As(err, new(*RefusedError)) {
 		return send(conn, answer{Refusal: err.Error()})

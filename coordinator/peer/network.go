@@ -1,5 +1,11 @@
 // Package peer connects the nodes of a cluster. Each has one port: TCP with
 // mutual TLS for Raft, calls and gossip, and UDP for gossip's encrypted probes.
+//
+// Invariants:
+//   - A connection reaches Raft, gossip or a call only after the caller has shown a certificate, proved that it has
+//     the cluster's secret, and named the same cluster and epoch. A removed node is refused.
+//   - Only a request to join needs no certificate. It must bring a join token instead.
+//   - Nodes are dialled by ID, so a node may change its address without a change of membership.
 package peer
 
 import (
@@ -90,8 +96,8 @@ type Network struct {
 	client  *http.Client
 	gossip  *gossip
 
-	open    context.Context
-	close   context.CancelFunc
+	ctx     context.Context // ends when the network is closed
+	cancel  context.CancelFunc
 	running sync.WaitGroup
 	expel   sync.Once
 	// Expelled closes when another node says that this one has been removed.
@@ -101,7 +107,7 @@ type Network struct {
 // New prepares the network. It can dial at once, and answers from Start on.
 func New(port *Port, options Options) *Network {
 	n := &Network{Options: options, port: port, calls: http.NewServeMux(), streams: map[protocol]*streams{}, Expelled: make(chan struct{})}
-	n.open, n.close = context.WithCancel(context.Background())
+	n.ctx, n.cancel = context.WithCancel(context.Background())
 	for _, p := range []protocol{raftProtocol, gossipProtocol, callProtocol} {
 		n.streams[p] = &streams{network: n, accepted: make(chan net.Conn)}
 	}
@@ -120,7 +126,7 @@ func (n *Network) Start(host Host) error {
 // Close ends every connection.
 func (n *Network) Close() error {
 	err := n.gossip.stop()
-	n.close()
+	n.cancel()
 	n.client.CloseIdleConnections()
 	err = errors.Join(err, n.port.Close())
 	n.running.Wait()
@@ -128,7 +134,7 @@ func (n *Network) Close() error {
 }
 
 func (n *Network) accept() {
-	for n.open.Err() == nil {
+	for n.ctx.Err() == nil {
 		conn, err := n.port.tcp.Accept()
 		if err != nil {
 			n.pause(50 * time.Millisecond) // out of files, or closed
@@ -144,10 +150,10 @@ func (n *Network) accept() {
 	}
 }
 
-// pause reports whether the network is still open after it.
+// pause sleeps, and returns false if the network closes first.
 func (n *Network) pause(d time.Duration) bool {
 	select {
-	case <-n.open.Done():
+	case <-n.ctx.Done():
 		return false
 	case <-time.After(d):
 		return true
@@ -161,7 +167,7 @@ type ownedConn struct {
 }
 
 func (n *Network) closingWithNetwork(conn net.Conn) net.Conn {
-	return ownedConn{conn, context.AfterFunc(n.open, func() { _ = conn.Close() })}
+	return ownedConn{conn, context.AfterFunc(n.ctx, func() { _ = conn.Close() })}
 }
 
 func (c ownedConn) Close() error {
@@ -179,7 +185,7 @@ func (s *streams) Accept() (net.Conn, error) {
 	select {
 	case conn := <-s.accepted:
 		return conn, nil
-	case <-s.network.open.Done():
+	case <-s.network.ctx.Done():
 		return nil, net.ErrClosed
 	}
 }

@@ -46,7 +46,7 @@ func (d disk) check(folder string) (unsummed []*raft.Log, err error) {
 	return unsummed, err
 }
 
-// surviveFaults is for bbolt, which trusts its pages, and maps its file into memory.
+// surviveFaults turns a panic or a memory fault into an error. A damaged file causes both in bbolt, which maps it and does not check its pages.
 func surviveFaults(read func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -90,11 +90,10 @@ func (d disk) checkContent(applied progress) (unsummed []*raft.Log, _ error) {
 		return nil, fmt.Errorf("it ends before entry %d, which the node had applied", applied.index)
 	}
 	var entry raft.Log
-
-	// After a snapshot from the leader, Raft leaves a gap before it.
 	for index := first; index <= last && last > 0; index++ {
 		switch summed, err := d.store.read(index, &entry); {
 		case errors.Is(err, raft.ErrLogNotFound) && index <= snapshot.Index && index != first:
+			// After a snapshot from the leader, Raft leaves a gap before it.
 		case err != nil:
 			return nil, fmt.Errorf("entry %d: %w", index, err)
 		case !summed:
@@ -129,7 +128,7 @@ func (d disk) usableSnapshot() (raft.SnapshotMeta, error) {
 	return raft.SnapshotMeta{}, err
 }
 
-// Mend checks a running node's folder. If that is damaged, a snapshot of the state in memory takes the place of its entries.
+// Mend checks a running node's folder. If that is damaged, a snapshot of the state in memory replaces its entries.
 func (l *Log) Mend() (mended bool, err error) {
 	l.mending.Lock()
 	defer l.mending.Unlock()
@@ -139,7 +138,8 @@ func (l *Log) Mend() (mended bool, err error) {
 	usual := l.raft.ReloadableConfig()
 	keepNone := usual
 	keepNone.TrailingLogs = 0
-	if err = checkFile(l.folder); err == nil {
+	err = checkFile(l.folder)
+	if err == nil {
 		err = errors.Join(l.raft.ReloadConfig(keepNone), l.raft.Snapshot().Error(), l.raft.ReloadConfig(usual), l.checkRunning())
 	}
 	if err != nil {
@@ -169,7 +169,7 @@ func (l *Log) checkRunning() (err error) {
 
 const appliedFile = "applied"
 
-// progress is the content of that file: the index last applied. It is never synced, since any earlier index is as true.
+// progress is the content of appliedFile: the index last applied. The file is never synced, since it is used only as a lower bound.
 type progress struct {
 	index uint64
 	// sure is false for a file of the first release, which has no checksum.
@@ -182,7 +182,7 @@ func writeApplied(file io.WriterAt, index uint64) {
 }
 
 func readApplied(folder string) (p progress) {
-	text, _ := os.ReadFile(filepath.Join(folder, appliedFile)) // no file says that nothing was
+	text, _ := os.ReadFile(filepath.Join(folder, appliedFile)) // without the file, nothing is known to have been applied
 	var sum uint32
 	fields, _ := fmt.Sscan(string(text), &p.index, &sum)
 	p.sure = fields == 2 && sum == crc32.ChecksumIEEE(fmt.Appendf(nil, "%20d\n", p.index))

@@ -11,8 +11,9 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 )
 
-// checkedStore adds the checksums that bbolt lacks, where the first release does not look: in an entry's extensions, and after
-// a number's eight bytes. What has none is taken as it is. One flipped bit cannot both remove a checksum and change what it covers.
+// checkedStore adds the checksums that bbolt lacks. They go where the first release does not look, so that it can still read the log:
+// in an entry's extensions, and after a number's eight bytes. A value without a checksum is accepted. That is safe against
+// one flipped bit, which cannot both remove a checksum and change what it covers.
 type checkedStore struct {
 	*raftboltdb.BoltStore
 	// damaged is called when an entry fails its checksum.

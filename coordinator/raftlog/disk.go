@@ -25,7 +25,7 @@ type disk struct {
 	snapshots checkedSnapshots
 }
 
-// newDisk has all but the log itself.
+// newDisk sets up the configuration and the snapshots. The log itself is left for openLog, so that it can be checked first.
 func newDisk(folder, node string, log *slog.Logger) (d disk, err error) {
 	d.config = raft.DefaultConfig()
 	d.config.LocalID = raft.ServerID(node)
@@ -39,11 +39,12 @@ func newDisk(folder, node string, log *slog.Logger) (d disk, err error) {
 }
 
 func (d *disk) openLog(folder string) error {
-	opened, err := raftboltdb.New(raftboltdb.Options{Path: filepath.Join(folder, logFile), BoltOptions: &bbolt.Options{Timeout: time.Second, NoFreelistSync: true}})
+	options := &bbolt.Options{Timeout: time.Second, NoFreelistSync: true}
+	opened, err := raftboltdb.New(raftboltdb.Options{Path: filepath.Join(folder, logFile), BoltOptions: options})
 	if err != nil {
 		return fmt.Errorf("open the Raft log: %w", err)
 	}
-	d.store = &checkedStore{opened, func() {}}
+	d.store = &checkedStore{BoltStore: opened, damaged: func() {}}
 	return nil
 }
 
@@ -58,7 +59,8 @@ func openDisk(folder, node string, log *slog.Logger) (disk, error) {
 // openExisting never starts afresh: a voter that has forgotten its log and its votes could undo what was committed.
 func openExisting(folder, node string, log *slog.Logger) (disk, error) {
 	if _, err := os.Stat(filepath.Join(folder, logFile)); err != nil {
-		return disk{}, fmt.Errorf("the Raft log is lost: %w; empty the data folder and join the cluster as a new node, or if there is no other, see `dossier restore --help`", err)
+		return disk{}, fmt.Errorf("the Raft log is lost: %w; empty the data folder and join the cluster as a new node, "+
+			"or if there is no other, see `dossier restore --help`", err)
 	}
 	d, err := newDisk(folder, node, log)
 	if err != nil {
@@ -74,6 +76,7 @@ func openExisting(folder, node string, log *slog.Logger) (disk, error) {
 	return d, err
 }
 
+// alone gives the transport and the membership of a cluster that has only this node.
 func alone(node string) (raft.Transport, raft.Configuration) {
 	address, transport := raft.NewInmemTransport(raft.ServerAddress(node))
 	return transport, raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(node), Address: address}}}

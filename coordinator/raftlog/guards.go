@@ -21,8 +21,8 @@ func newTransport(streams raft.StreamLayer, timeout time.Duration, logger hclog.
 // leader that is about to append, whose entry then passes for the new leader's (hashicorp/raft#695).
 func (guardedTransport) SetHeartbeatHandler(func(raft.RPC)) {}
 
-// AppendEntries claims a commit only for what the call shows to match. A follower would
-// commit up to the end of its own log, where a deposed leader's entries may be left.
+// AppendEntries lowers the commit index to the last entry that this call proves the follower to share. Otherwise
+// the follower would commit up to the end of its own log, where a deposed leader's entries may be left.
 func (t guardedTransport) AppendEntries(id raft.ServerID, target raft.ServerAddress, call *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
 	call.LeaderCommitIndex = min(call.LeaderCommitIndex, call.PrevLogEntry+uint64(len(call.Entries)))
 	return t.NetworkTransport.AppendEntries(id, target, call, reply)

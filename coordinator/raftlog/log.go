@@ -1,4 +1,11 @@
-// Package raftlog keeps the cluster's state with hashicorp/raft.
+// Package raftlog replicates the cluster's state with hashicorp/raft, and owns a node's Raft folder.
+//
+// Invariants:
+//   - A voter never starts with less than it had. A folder that is lost or damaged stops the start, since a voter that has
+//     forgotten entries or votes could undo what was committed. Only a running node mends its log, from the state in memory.
+//   - Entries, terms and snapshots' members are written with checksums, and checked when they are read.
+//   - A node starts with the state that it had applied, without waiting for a leader, so lookups work without a quorum.
+//   - After an entry that it cannot apply, other than a stale one, a node applies nothing more and takes no snapshot.
 package raftlog
 
 import (
@@ -74,22 +81,10 @@ func run(d disk, entries raft.LogStore, o Options) (*Log, error) {
 	applied := readApplied(o.Folder).index
 	started := make(chan struct{})
 	defer close(started)
-	var doubted atomic.Bool
-	d.store.damaged = func() {
-		if doubted.Swap(true) {
-			return
-		}
-		go func() {
-			defer doubted.Store(false)
-			<-started
-			if l.raft != nil {
-				mended, err := l.Mend()
-				o.Log.Error("an entry of the Raft log is damaged", "repaired", mended, "error", err)
-			}
-		}()
-	}
+	d.store.damaged = l.mendInBackground(started, o.Log)
 	last, _ := entries.LastIndex() // Raft reports a failure
-	if l.raft, err = raft.NewRaft(d.config, l.machine, &guardedStore{entries, last, l.machine.fail}, d.store, d.snapshots, transport); err != nil {
+	guarded := &guardedStore{LogStore: entries, last: last, fail: l.machine.fail}
+	if l.raft, err = raft.NewRaft(d.config, l.machine, guarded, d.store, d.snapshots, transport); err != nil {
 		return nil, errors.Join(l.machine.fault(), err, d.store.Close(), progress.Close())
 	}
 	l.replay(applied)
@@ -97,6 +92,25 @@ func run(d disk, entries raft.LogStore, o Options) (*Log, error) {
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
+}
+
+// mendInBackground returns a function that starts a Mend, unless one is under way. Raft reads
+// entries before its constructor returns, so the Mend waits until started is closed.
+func (l *Log) mendInBackground(started <-chan struct{}, log *slog.Logger) func() {
+	var running atomic.Bool
+	return func() {
+		if running.Swap(true) {
+			return
+		}
+		go func() {
+			defer running.Store(false)
+			<-started
+			if l.raft != nil {
+				mended, err := l.Mend()
+				log.Error("an entry of the Raft log is damaged", "repaired", mended, "error", err)
+			}
+		}()
+	}
 }
 
 // replay brings back the state that the node had when it stopped. Raft would

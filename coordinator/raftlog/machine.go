@@ -24,6 +24,7 @@ type machine struct {
 	broken atomic.Pointer[error]
 }
 
+// view is a state, with the channel that closes when a newer one replaces it.
 type view struct {
 	state   *state.State
 	changed chan struct{}

@@ -30,7 +30,9 @@ func (s checkedSnapshots) sumFile(id string) string {
 }
 
 // Create implements raft.SnapshotStore.
-func (s checkedSnapshots) Create(version raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64, via raft.Transport) (raft.SnapshotSink, error) {
+func (s checkedSnapshots) Create(
+	version raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64, via raft.Transport,
+) (raft.SnapshotSink, error) {
 	sink, err := s.FileSnapshotStore.Create(version, index, term, members, membersIndex, via)
 	if err != nil {
 		return nil, err

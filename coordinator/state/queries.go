@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -26,8 +25,8 @@ func (s *State) Visibility() access.Visibility {
 
 // ModelAt returns a version of the model, or nil.
 func (s *State) ModelAt(version uint64) *model.Model {
-	if revision := s.Models.Get(version); revision != nil {
-		return revision.Model
+	if stored := s.Models.Get(version); stored != nil {
+		return stored.Model
 	}
 	return nil
 }
@@ -35,9 +34,9 @@ func (s *State) ModelAt(version uint64) *model.Model {
 // AppliedSince lists the models that have been in force, from that version on.
 func (s *State) AppliedSince(version uint64) []*model.Model {
 	var models []*model.Model
-	for revision := range s.Models.All() {
-		if revision.Version >= version && revision.Status == catalog.Applied {
-			models = append(models, revision.Model)
+	for stored := range s.Models.All() {
+		if stored.Version >= version && stored.Status == catalog.Applied {
+			models = append(models, stored.Model)
 		}
 	}
 	return models
@@ -46,7 +45,7 @@ func (s *State) AppliedSince(version uint64) []*model.Model {
 // Proposal is the model that is being applied, or nil.
 func (s *State) Proposal() *catalog.ModelVersion { return s.Models.Get(s.Cluster.Proposed) }
 
-// IsBeingAltered reports whether that model changes how a table, or its dead letters, are read or held.
+// IsBeingAltered reports whether the model that is being applied changes how a table, or its dead letters, are read or held.
 func (s *State) IsBeingAltered(table int) bool {
 	return s.Cluster.Proposed != 0 && slices.Contains(s.Proposal().Diff.Altered, model.DeadLettersOf(table))
 }
@@ -131,7 +130,7 @@ func (s *State) LastSeen() time.Time {
 	return last
 }
 
-// SenderTableKey is a key in Refusals and Fields.
+// SenderTableKey is a key in Rejections and Fields.
 func SenderTableKey(sender string, table int) string { return fmt.Sprint(table, " ", sender) }
 
 // QuarantineKey is a key in Quarantines.
@@ -139,7 +138,7 @@ func QuarantineKey(delivery uint64, file int) string {
 	return fmt.Sprintf("%016x/%08x", delivery, file)
 }
 
-// QuarantinesOf yields those of a delivery.
+// QuarantinesOf yields a delivery's quarantines, in the order of its files.
 func (s *State) QuarantinesOf(delivery uint64) iter.Seq[*catalog.Quarantine] {
 	return s.Quarantines.WithPrefix(fmt.Sprintf("%016x/", delivery))
 }
@@ -174,53 +173,4 @@ func (s *State) Archive() catalog.Current { return s.Table(catalog.LedgerTable).
 // ArchivedDeliveries is Archive with only the index of deliveries, for a job that must not pin the others.
 func (s *State) ArchivedDeliveries() catalog.Current {
 	return catalog.Current{Indexes: map[string]catalog.Runs{catalog.DeliveriesIndex: s.Archive().Indexes[catalog.DeliveriesIndex]}}
-}
-
-// Files returns, by name, every lake file that any record lists. It finds
-// them by type, so a new field cannot be forgotten and its files swept.
-func (s *State) Files() map[string]catalog.File {
-	names := map[string]catalog.File{}
-	for name, c := range s.collections() {
-		if name != "models" { // they list no files, and their trees point back up
-			c.each(func(record any) { collectFiles(reflect.ValueOf(record), names) })
-		}
-	}
-	return names
-}
-
-// FilesOf is Files for some records.
-func FilesOf(records ...any) map[string]catalog.File {
-	names := map[string]catalog.File{}
-	for _, record := range records {
-		collectFiles(reflect.ValueOf(record), names)
-	}
-	return names
-}
-
-func collectFiles(v reflect.Value, names map[string]catalog.File) {
-	switch v.Kind() {
-	case reflect.Pointer:
-		if !v.IsNil() {
-			collectFiles(v.Elem(), names)
-		}
-	case reflect.Slice, reflect.Map:
-		if v.Type().Elem().Kind() != reflect.Uint8 {
-			for _, element := range v.Seq2() {
-				collectFiles(element, names)
-			}
-		}
-	case reflect.Struct:
-		if v.Type() == reflect.TypeFor[catalog.File]() {
-			if file := v.Interface().(catalog.File); file.Name != "" {
-				names[file.Name] = file
-			}
-			return
-		}
-		for field, value := range v.Fields() {
-			if field.IsExported() {
-				collectFiles(value, names)
-			}
-		}
-	default:
-	}
 }

@@ -8,12 +8,12 @@ import (
 	"iter"
 	"reflect"
 
-	"dossier/catalog"
-
 	iradix "github.com/hashicorp/go-immutable-radix/v2"
+
+	"dossier/catalog"
 )
 
-// Key is what records are found by. Numbers sort by value.
+// Key is what records are found by. Strings sort by their bytes, and numbers from 0 up by value. Negative numbers come before those, from -1 down.
 type Key interface{ uint64 | int | string }
 
 func encodeKey[K Key](key K) []byte {
@@ -161,7 +161,7 @@ func (r *Records[K, T]) changes() map[string]json.RawMessage {
 	return changes
 }
 
-// since compares addresses, because a record never changes in place.
+// since walks both trees in key order. It compares records by address, which is enough because a record never changes in place.
 func (r *Records[K, T]) since(base collection) map[string]json.RawMessage {
 	changes, old := map[string]json.RawMessage{}, base.(*Records[K, T]).tree
 	if old == r.tree {
@@ -177,12 +177,12 @@ func (r *Records[K, T]) since(base collection) map[string]json.RawMessage {
 			oldKey, was, inOld = before.Next()
 			continue
 		}
-		kept := inOld && order == 0
-		if !kept || was != is {
+		inBoth := inOld && order == 0
+		if !inBoth || was != is {
 			changes[string(key)] = mustMarshal(is)
 		}
 		key, is, inNew = after.Next()
-		if kept {
+		if inBoth {
 			oldKey, was, inOld = before.Next()
 		}
 	}

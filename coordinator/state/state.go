@@ -3,6 +3,12 @@
 // An entry carries the records that the leader decided on, not the request that
 // led to them. Applying one takes no clock, no settings and no planning, so it
 // gives the same state on every node and in every later release.
+//
+// Invariants:
+//   - A published State never changes. A draft shares its base's records, and copies one before it edits it.
+//   - For a draft d of s, s.Apply(d.EntryFrom(s)) has the records of d, and the next revision.
+//   - An entry applies only to the state that it was made from. Otherwise Apply gives ErrStale or ErrDiverged.
+//   - Files finds every catalog.File in the records, so the sweeper never removes a file that the state lists.
 package state
 
 import (
@@ -19,11 +25,11 @@ import (
 // State is the cluster's records at one revision. It never changes, so readers need no lock.
 type State struct {
 	Revision uint64
-	// Tag is drawn with each revision, so that two states of one revision can be told apart. 0 is unknown.
+	// Tag is a random number drawn with each revision, so that two states of one revision can be told apart. 0 is unknown.
 	Tag     uint64
 	Cluster catalog.Cluster
 
-	// The tags are the names under which entries have them.
+	// The JSON tags are the collections' stored names in an Entry, and must not change.
 	Nodes     Records[string, catalog.Node]         `json:"nodes"`
 	Removed   Records[string, catalog.Node]         `json:"removed"`
 	Tokens    Records[string, catalog.Token]        `json:"tokens"`
@@ -112,7 +118,7 @@ func (s *State) Draft() *State {
 	return &draft
 }
 
-// Restrict keeps a draft to what the cluster's version of the state can hold; see catalog.Restrict.
+// Restrict makes what a draft has written fit the cluster's version of the state, or says why it cannot; see catalog.Restrict.
 func (s *State) Restrict() error {
 	version := s.Cluster.StateVersion()
 	if version == catalog.StateFormat.Latest() {
@@ -146,17 +152,20 @@ func (s *State) Since(base *State) *Entry {
 	return s.entry(base.Revision, s.Revision, func(name string, c collection) map[string]json.RawMessage { return c.since(before[name]) })
 }
 
-func (s *State) entry(base, revision uint64, of func(string, collection) map[string]json.RawMessage) *Entry {
-	entry := &Entry{Format: s.Cluster.StateVersion(), Base: base, Revision: revision, Tag: s.Tag, Cluster: s.Cluster, Records: map[string]map[string]json.RawMessage{}}
+func (s *State) entry(base, revision uint64, changesOf func(string, collection) map[string]json.RawMessage) *Entry {
+	entry := &Entry{
+		Format: s.Cluster.StateVersion(), Base: base, Revision: revision, Tag: s.Tag,
+		Cluster: s.Cluster, Records: map[string]map[string]json.RawMessage{},
+	}
 	for name, c := range s.collections() {
-		if records := of(name, c); len(records) > 0 {
+		if records := changesOf(name, c); len(records) > 0 {
 			entry.Records[name] = records
 		}
 	}
 	return entry
 }
 
-// Apply returns the state after the entry.
+// Apply returns the state after the entry, and leaves this one as it is.
 func (s *State) Apply(entry *Entry) (*State, error) {
 	if err := catalog.StateFormat.Check("the cluster's state", entry.Format); err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// rereadAfter spares the disk on a busy port.
+// rereadAfter is how often a site's PEM files are read at most, so that a busy port does not read them for each connection.
 const rereadAfter = time.Second
 
 // Credential is a certificate that keeps itself current, and the CA that peers must have theirs from.
@@ -108,7 +108,8 @@ func (c *Credential) SuitsPeers(host string) error {
 		}
 	}
 	for _, use := range []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth} {
-		if _, err := certificate.Leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: chain, KeyUsages: []x509.ExtKeyUsage{use}}); err != nil {
+		options := x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: chain, KeyUsages: []x509.ExtKeyUsage{use}}
+		if _, err := certificate.Leaf.Verify(options); err != nil {
 			return fmt.Errorf("other nodes would refuse --tls-cert: %w; it must come from --tls-ca, name %s, and allow both server and client use", err, host)
 		}
 	}
@@ -119,7 +120,7 @@ func (c *Credential) SuitsPeers(host string) error {
 func PinnedConfig(pin string) *tls.Config {
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS13,
-		InsecureSkipVerify: true, // the usual check wants the CA beforehand; the one below takes its place
+		InsecureSkipVerify: true, // the usual check wants the CA beforehand; the one below replaces it
 		VerifyConnection: func(connection tls.ConnectionState) error {
 			chain, roots := connection.PeerCertificates, x509.NewCertPool()
 			ca := chain[len(chain)-1]
@@ -134,4 +135,5 @@ func PinnedConfig(pin string) *tls.Config {
 }
 
 // ErrWrongCA says that a server is not from the pinned CA.
-var ErrWrongCA = errors.New("its certificate is not from the cluster that made the token; check --join, and give --tls-ca if that cluster uses the site's certificates")
+var ErrWrongCA = errors.New("its certificate is not from the cluster that made the token; " +
+	"check --join, and give --tls-ca if that cluster uses the site's certificates")

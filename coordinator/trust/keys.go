@@ -1,4 +1,8 @@
 // Package trust holds a cluster's keys, and the certificates that nodes present to each other and to clients.
+//
+// Invariants:
+//   - Every member has the same Keys. A key for any one purpose is derived from their secret, and serves no other.
+//   - A Credential renews itself when it is used. If a renewal fails, the last good certificate stays in use.
 package trust
 
 import (
@@ -53,7 +57,7 @@ func NewKeys(cluster string) (Keys, error) {
 // PEM is the CA's certificate, as clients want it.
 func (k Keys) PEM() []byte { return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: k.CA}) }
 
-// Pin names the CA, so that a node which has yet to join can tell the cluster from an impostor.
+// Pin is a hash of the CA, so that a node which has yet to join can tell the cluster from an impostor.
 func (k Keys) Pin() string {
 	sum := sha256.Sum256(k.CA)
 	return hex.EncodeToString(sum[:16])

@@ -1,4 +1,10 @@
-// Package backup keeps the cluster's state outside Raft: in a file, and in a journal in the lake.
+// Package backup saves the cluster's state outside Raft: in a file, and in a journal in the lake. Both hold a Backup,
+// as JSON in zstd, and neither holds any data. journal.go explains how the journal is written and recovered from.
+//
+// Invariants:
+//   - The cluster's keys are in the clear only in a backup file. In the lake they are sealed with a passphrase, or absent.
+//   - A file that is truncated or damaged is never read as a state.
+//   - Replay gives the latest state that the journal can prove, or an error. It never skips a step that a later one needs.
 package backup
 
 import (
@@ -34,14 +40,15 @@ type Site struct {
 	Store string `json:"store"`
 }
 
-var encoder, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20)) // it fails only on an option
+// NewWriter fails only on a bad option.
+var encoder, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
 
 // File is the content of a backup file.
 func File(s *state.State, keys trust.Keys) []byte {
 	return Backup{Keys: &keys, Entry: s.Snapshot()}.encode()
 }
 
-// encode relies on zstd's checksum to show a file that is cut short or damaged.
+// encode relies on zstd's checksum to reveal a file that is truncated or damaged.
 func (b Backup) encode() []byte {
 	b.Format, b.At = catalog.BackupFormat.Under(b.Entry.Format), time.Now().UTC()
 	text, _ := json.Marshal(b)
@@ -83,7 +90,7 @@ func Seal(keys trust.Keys, passphrase []byte) ([]byte, error) {
 func Unseal(sealed, passphrase []byte) (keys trust.Keys, err error) {
 	tried := false
 	message, err := openpgp.ReadMessage(bytes.NewReader(sealed), nil, func([]openpgp.Key, bool) ([]byte, error) {
-		if tried { // it would ask for ever
+		if tried { // the library would otherwise ask again without end
 			return nil, errors.New("wrong passphrase")
 		}
 		tried = true

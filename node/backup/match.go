@@ -14,15 +14,16 @@ const remedy = "; stop all nodes, and either put the later one back or run `doss
 
 // checkMatch finds a data folder or a lake that was put back from a copy. Going on would sweep away what only the other has.
 func (j *Journal) checkMatch(ctx context.Context, s *state.State) error {
-	steps, err := listSteps(ctx, j.Lake)
-	if err != nil || len(steps) == 0 || steps[len(steps)-1].epoch != s.Cluster.Epoch {
+	files, err := listJournal(ctx, j.Lake)
+	if err != nil || len(files) == 0 || files[len(files)-1].epoch != s.Cluster.Epoch {
 		return err
 	}
-	last := steps[len(steps)-1]
-	// Each start adds revisions, so those alone would let an old copy through in the end.
+	last := files[len(files)-1]
+	// Deliveries are compared too, because each start adds revisions, so an old copy would catch up on those after enough restarts.
 	if last.revision > s.Revision || last.delivery > s.Cluster.Delivery {
 		return coordinator.MismatchError("the data folder is older than the lake" + remedy)
 	}
+	// The files that the state has gained since the journal's end must all be in the lake.
 	later, folders := map[string]bool{}, map[string]bool{}
 	for name, file := range s.Files() {
 		if fence, _ := catalog.FenceOf(name); fence > last.fence && !file.Packed {

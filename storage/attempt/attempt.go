@@ -1,3 +1,10 @@
+// Package attempt holds what one try at a task owns: its context, its first error, its temporary files and its memory.
+// Code in a row loop reports an error with Failed instead of returning it, and the task checks Err once, at its end.
+//
+// Invariants:
+//   - The first error wins, and cancels the context, so that all other steps stop. What they produce after it is not to be used.
+//   - A temporary file is removed soon after the context ends. Memory is given back by Close.
+//   - A panic in a step of Run fails the attempt, and not the process.
 package attempt
 
 import (
@@ -11,7 +18,7 @@ import (
 	"dossier/storage/memory"
 )
 
-// Attempt is one run of a task or of a read: its context, its first failure, its local files and its memory.
+// Attempt is one try at a task, or one read. It is safe for concurrent use.
 type Attempt struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
@@ -19,7 +26,7 @@ type Attempt struct {
 	budget  *memory.Budget
 }
 
-// New takes the folder for its local files. Close it when done.
+// New starts an attempt whose temporary files go in the scratch folder. Close it when done.
 func New(ctx context.Context, scratch string, budget *memory.Budget) *Attempt {
 	a := &Attempt{scratch: scratch, budget: budget}
 	a.ctx, a.cancel = context.WithCancelCause(ctx)
@@ -37,7 +44,7 @@ func (a *Attempt) Failed(err error) bool {
 	return a.ctx.Err() != nil
 }
 
-// Err is the first failure.
+// Err is the first failure, or nil. After Close it is never nil.
 func (a *Attempt) Err() error { return context.Cause(a.ctx) }
 
 // NewShare is an empty share of the node's memory, which Close gives back.

@@ -1,3 +1,7 @@
+// Package backend opens the lake or the store that a --lake or --store location names.
+//
+// It is where a back end is chosen, so that other packages need only lake.Lake and store.Store.
+// A remote back end connects on first use, so opening one does not show that it can be reached.
 package backend
 
 import (
@@ -29,7 +33,7 @@ func OpenLake(location string, cache hdfs.Cache, site hdfs.Site) (lake.Lake, err
 
 var tablePrefix = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
-// OpenStore opens the store at a folder's path or at hbase://ZOOKEEPER:PORT/PREFIX. Only the first needs memory.
+// OpenStore opens the store at a folder's path or at hbase://ZOOKEEPER:PORT/PREFIX. Only a store in a folder uses memoryBytes.
 func OpenStore(location string, memoryBytes int64, log *slog.Logger) (store.Store, error) {
 	if !strings.Contains(location, "://") {
 		return embedded.Open(location, memoryBytes, log)

@@ -19,41 +19,43 @@ type ReadMode struct {
 	Wanted []bool
 }
 
-func (how ReadMode) wants(f *PageIndex, slot int) bool {
-	return how.Wanted == nil || f.packed || (slot < len(how.Wanted) && how.Wanted[slot])
+func (mode ReadMode) wants(index *PageIndex, slot int) bool {
+	return mode.Wanted == nil || index.packed || (slot < len(mode.Wanted) && mode.Wanted[slot])
 }
 
-// Cursor is a place in one file. It decodes a page's other columns only
+// Cursor is a position in one file. It decodes a page's other columns only
 // when a row of that page is asked for, so a key that is absent costs one column.
 type Cursor struct {
 	failed  func(error) bool
 	local   *os.File
-	file    *PageIndex
-	ahead   int64
+	index   *PageIndex
+	ahead   int64 // the least number of bytes to read of a column at once
 	columns []*columnPage
 	keys    *columnPage // nil in a history file
 
+	// The current page's number, its number of rows, and the current row in it.
 	page, rows, row int
-	decoded         bool
+	decoded         bool // whether the columns other than the key are at that page
 	buffer          []byte
 }
 
 // NewCursor takes the file over, and stands before its first row. It gives each error, or
 // nil, to failed, and ends early once that returns true.
-func NewCursor(local *os.File, opened *PageIndex, how ReadMode, failed func(error) bool) *Cursor {
-	c, chunks := &Cursor{failed: failed, local: local, file: opened, page: -1}, opened.chunks
-	if how.Scan {
+func NewCursor(local *os.File, index *PageIndex, mode ReadMode, failed func(error) bool) *Cursor {
+	c := &Cursor{failed: failed, local: local, index: index, page: -1}
+	chunks := index.chunks
+	if mode.Scan {
 		c.ahead = scanBytes / int64(len(chunks))
 	}
-	if opened.ceilingEnds != nil {
+	if index.ceilingEnds != nil {
 		c.keys, chunks = newColumnPage(chunks[0]), chunks[1:]
 	}
-	if how.Wanted != nil && !opened.packed {
-		chunks = chunks[:len(how.Wanted)]
+	if mode.Wanted != nil && !index.packed {
+		chunks = chunks[:len(mode.Wanted)]
 	}
 	c.columns = make([]*columnPage, len(chunks))
 	for i, chunk := range chunks {
-		if how.wants(opened, i) {
+		if mode.wants(index, i) {
 			c.columns[i] = newColumnPage(chunk)
 		}
 	}
@@ -62,19 +64,20 @@ func NewCursor(local *os.File, opened *PageIndex, how ReadMode, failed func(erro
 
 // turnTo moves to the first row of a page, and reports whether there is one.
 func (c *Cursor) turnTo(page int) bool {
-	if page >= c.file.pages() {
+	if page >= c.index.pages() {
 		return false
 	}
 	c.row = 0
 	if page == c.page {
 		return true
 	}
-	c.page, c.rows, c.decoded = page, int(c.file.starts[page+1]-c.file.starts[page]), false
+	c.page, c.rows = page, c.index.rowsIn(page)
+	c.decoded = false
 	return c.load(c.keys)
 }
 
 func (c *Cursor) load(column *columnPage) bool {
-	if column != nil && column.number != c.page && c.failed(column.load(c.local, c.file, c.page, c.ahead)) {
+	if column != nil && column.number != c.page && c.failed(column.load(c.local, c.index, c.page, c.ahead)) {
 		c.page, c.rows = -1, 0
 		return false
 	}
@@ -84,7 +87,7 @@ func (c *Cursor) load(column *columnPage) bool {
 // First moves to the first row, and reports whether there is one.
 func (c *Cursor) First() bool { return c.turnTo(0) }
 
-// Key is that of the row in hand, in a sorted file.
+// Key is the current row's key. Only a sorted file has keys.
 func (c *Cursor) Key() []byte { return c.keys.raw(c.row) }
 
 // Next moves on one row, and reports whether there is one.
@@ -99,7 +102,7 @@ func (c *Cursor) Next() bool {
 // Seek moves to the first row whose key is not below the target.
 func (c *Cursor) Seek(target []byte) bool {
 	reached := func(row int) bool { return bytes.Compare(c.keys.raw(row), target) >= 0 }
-	// In a dense join the target is nearly always the row in hand, or the next.
+	// In a dense join the target is nearly always the current row, or the next.
 	for row := max(c.row, 1); row < min(c.row+2, c.rows); row++ {
 		if reached(row) && !reached(row-1) {
 			c.row = row
@@ -108,7 +111,7 @@ func (c *Cursor) Seek(target []byte) bool {
 	}
 	page := c.page
 	if c.rows == 0 || reached(0) || !reached(c.rows-1) {
-		page = c.file.pageOf(target)
+		page = c.index.pageOf(target)
 	}
 	for ; c.turnTo(page); page++ {
 		if row := sort.Search(c.rows, reached); row < c.rows {
@@ -119,7 +122,7 @@ func (c *Cursor) Seek(target []byte) bool {
 	return false
 }
 
-// Value returns the row in hand, which lasts until the cursor moves. It is false if reading failed.
+// Value returns the current row, which lasts until the cursor moves. It is false if reading failed.
 func (c *Cursor) Value() ([]byte, bool) {
 	if !c.decoded {
 		for _, column := range c.columns {
@@ -129,14 +132,14 @@ func (c *Cursor) Value() ([]byte, bool) {
 		}
 		c.decoded = true
 	}
-	if c.file.packed {
+	if c.index.packed {
 		return c.columns[0].raw(c.row), true
 	}
 	c.buffer = appendFields(c.buffer[:0], c.columns, c.row)
 	return c.buffer, true
 }
 
-// Close also takes nil.
+// Close closes the file, and returns the buffers to their pool. A nil cursor may be closed.
 func (c *Cursor) Close() {
 	if c == nil {
 		return
@@ -151,16 +154,17 @@ func (c *Cursor) Close() {
 }
 
 // PageOf finds the page on which a seek to the key would land, which may be past the last.
-func (c *Cursor) PageOf(key []byte) int { return c.file.pageOf(key) }
+func (c *Cursor) PageOf(key []byte) int { return c.index.pageOf(key) }
 
 // Prefetch asks the disk for a page's wanted columns, and does not wait.
-func (f *Cursor) Prefetch(page int, how ReadMode) {
-	if page >= f.file.pages() {
+func (c *Cursor) Prefetch(page int, mode ReadMode) {
+	if page >= c.index.pages() {
 		return
 	}
-	for i, c := range f.file.chunks {
-		if i == 0 || how.wants(f.file, i-1) {
-			_ = unix.Fadvise(int(f.local.Fd()), c.offsets[page], c.offsets[page+1]-c.offsets[page], unix.FADV_WILLNEED) // only a hint
+	for i, column := range c.index.chunks {
+		if i == 0 || mode.wants(c.index, i-1) {
+			start, end := column.offsets[page], column.offsets[page+1]
+			_ = unix.Fadvise(int(c.local.Fd()), start, end-start, unix.FADV_WILLNEED) // only a hint
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 const (
 	// boundBytes is how much of a key goes into indexes and the catalog.
 	boundBytes = 128
-	// What is held for a column's page besides its bytes, until the file ends.
+	// pageOverhead is about the memory that each page of each column takes besides its bytes, until the file is written.
 	pageOverhead = 64
 )
 
@@ -44,8 +44,11 @@ func (e *Encoder) Reset() {
 	e.pages.Reset()
 	e.starts, e.bounds, e.rows = nil, format.ColumnIndex{}, 0
 	for i, c := range e.schema {
-		before := &e.columns[i]
-		*before = columnWriter{storage: storageOf(c.Type), raw: c.raw(), values: before.values, nulls: before.nulls, least: math.MaxInt64, most: math.MinInt64}
+		old := &e.columns[i]
+		e.columns[i] = columnWriter{
+			storage: storageOf(c.Type), raw: c.raw(), least: math.MaxInt64, most: math.MinInt64,
+			values: old.values, nulls: old.nulls, // empty buffers, to be used again
+		}
 	}
 }
 
@@ -91,10 +94,10 @@ func (e *Encoder) Held() int64 {
 	return e.pages.Size + int64(pageOverhead*len(e.starts)*len(e.columns))
 }
 
-// Floor is a short key that is not above this one.
+// Floor shortens a long key to a lower bound of it.
 func Floor(key []byte) []byte { return bytes.Clone(key[:min(len(key), boundBytes)]) }
 
-// Ceiling is a short key that is not below this one.
+// Ceiling shortens a long key to an upper bound of it.
 func Ceiling(key []byte) []byte {
 	for n := boundBytes; n < len(key); n++ {
 		if key[n] < 0xFF {

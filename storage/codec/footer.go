@@ -24,7 +24,7 @@ const (
 // Castagnoli is the table for CRC-32C, with which the catalog sums files.
 var Castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// fileOut counts what it writes. Its first error shows when it is flushed.
+// fileOut counts and sums what it writes. An error in writing shows only when it is flushed, and one in encoding is left in err.
 type fileOut struct {
 	*bufio.Writer
 	size int64
@@ -52,7 +52,7 @@ func (f *fileOut) writeTail(bytes []byte) (offset int64, length int32) {
 }
 
 // WriteFile lays the finished pages out as one row group, followed by their indexes and the footer, in that version of catalog.ParquetFormat.
-// It gives the file's record its size and checksums. The index that it returns spares the first reader its parsing.
+// It gives the file's record its size and checksums. It also returns the file's index, so that the first reader need not parse the footer.
 func (e *Encoder) WriteFile(to io.Writer, formatVersion int, file *catalog.File) (*PageIndex, error) {
 	out := &fileOut{Writer: memory.FileBuffers.Get().(*bufio.Writer)}
 	defer memory.FileBuffers.Put(out.Writer)
@@ -69,7 +69,8 @@ func (e *Encoder) WriteFile(to io.Writer, formatVersion int, file *catalog.File)
 		c, start := &e.columns[i], out.size
 		for number, page := range c.pages {
 			offset, length := out.write(page)
-			offsets[i].PageLocations = append(offsets[i].PageLocations, format.PageLocation{Offset: offset, CompressedPageSize: length, FirstRowIndex: e.starts[number]})
+			location := format.PageLocation{Offset: offset, CompressedPageSize: length, FirstRowIndex: e.starts[number]}
+			offsets[i].PageLocations = append(offsets[i].PageLocations, location)
 		}
 		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: format.ColumnMetaData{
 			Type: c.storage, Encoding: []format.Encoding{format.Plain, format.RLE}, PathInSchema: []string{e.schema[i].Name}, Codec: e.compression,
@@ -93,7 +94,7 @@ func (e *Encoder) WriteFile(to io.Writer, formatVersion int, file *catalog.File)
 	file.Bytes, file.Checksum = out.size, fmt.Sprintf("%08x", out.sum)
 	file.Tail, file.TailChecksum = out.size-group.FileOffset-group.TotalCompressedSize, out.tailSum
 	index := &PageIndex{Name: file.Name}
-	return index, errors.Join(out.err, out.Flush(), index.setIndex(&footer, offsets, e.bounds.MaxValues))
+	return index, errors.Join(out.err, out.Flush(), index.fill(&footer, offsets, e.bounds.MaxValues))
 }
 
 // statistics let SQL engines pass over a file by its numbers, dates and times.

@@ -28,9 +28,9 @@ var (
 // columnPage is the decoded page of one column, with random access to its rows.
 type columnPage struct {
 	chunk
-	number int // of the page in hand, or -1
+	number int // of the page that is decoded, or -1
 
-	// stretch is bytes of the file, from stretchAt on.
+	// stretch is the part of the file that was last read, which starts at offset stretchAt.
 	stretch   []byte
 	stretchAt int64
 	header    format.PageHeader
@@ -77,22 +77,23 @@ func (c *columnPage) fetch(local io.ReaderAt, number int, ahead int64) ([]byte, 
 	return c.stretch[start-c.stretchAt : end-c.stretchAt], nil
 }
 
-func (c *columnPage) load(local io.ReaderAt, file *PageIndex, number int, ahead int64) error {
+func (c *columnPage) load(local io.ReaderAt, index *PageIndex, number int, ahead int64) error {
 	c.number = -1
 	stored, err := c.fetch(local, number, ahead)
 	if errors.Is(err, io.EOF) {
-		return &lake.DamageError{file.Name, "it is cut short"}
+		return &lake.DamageError{Name: index.Name, Reason: "it is cut short"}
 	} else if err != nil {
-		return lake.AsDamage(catalog.File{Name: file.Name}, err)
+		return lake.AsDamage(catalog.File{Name: index.Name}, err)
 	}
-	rows := int(file.starts[number+1] - file.starts[number])
+	rows := index.rowsIn(number)
 	if !c.unpack(stored, rows) || !c.locate(rows) {
-		return &lake.DamageError{file.Name, fmt.Sprintf("page %d does not match its checksum", number)}
+		return &lake.DamageError{Name: index.Name, Reason: fmt.Sprintf("page %d does not match its checksum", number)}
 	}
 	c.number = number
 	return nil
 }
 
+// unpack checks a stored page's header and CRC, and decompresses it into values.
 func (c *columnPage) unpack(stored []byte, rows int) bool {
 	c.source.ResetBytes(stored)
 	c.header = format.PageHeader{}
@@ -102,7 +103,7 @@ func (c *columnPage) unpack(stored []byte, rows int) bool {
 		return false
 	}
 	c.values = packed
-	switch c.codec {
+	switch c.compression {
 	case format.Zstd:
 		c.plain, err = zstdCodec.Decode(c.plain, packed)
 		c.values = c.plain
@@ -151,6 +152,7 @@ func (c *columnPage) readLevels(rows int) (count int) {
 	end := 4 + binary.LittleEndian.Uint32(c.values)
 	encoded := c.values[4:end]
 	c.values = c.values[end:]
+	// The usual case is one repeat of level 1, which says that no row is null.
 	if run, n := binary.Uvarint(encoded); run == uint64(rows)<<1 && len(encoded) == n+1 && encoded[n] == 1 {
 		return rows
 	}
@@ -161,7 +163,8 @@ func (c *columnPage) readLevels(rows int) (count int) {
 	}
 	c.positions = slices.Grow(c.positions, rows)[:rows]
 	for row, level := range c.levels[:rows] {
-		c.positions[row], count = int32(count)|(int32(level)-1), count+int(level)
+		c.positions[row] = int32(count) | (int32(level) - 1) // -1 for level 0, without a branch
+		count += int(level)
 	}
 	return count
 }

@@ -45,7 +45,7 @@ func (c *columnWriter) addBytes(value []byte) {
 	c.values = append(binary.LittleEndian.AppendUint32(c.values, uint32(len(value))), value...)
 }
 
-// addFields deals a row's fields out to the columns.
+// addFields appends each field of a row to its column. The number is the row's within the page.
 func addFields(columns []columnWriter, number int, row []byte) {
 	for i := range columns {
 		c := &columns[i]
@@ -53,16 +53,19 @@ func addFields(columns []columnWriter, number int, row []byte) {
 		var v int64
 		switch {
 		case tuple.Field(row).IsNull():
-			c.nulls, row = append(c.nulls, int32(number)), row[1:]
+			c.nulls = append(c.nulls, int32(number))
+			row = row[1:]
 		case c.storage == format.Int64:
 			v, row = tuple.NextInt(row)
-			c.values, c.least, c.most = binary.LittleEndian.AppendUint64(c.values, uint64(v)), min(c.least, v), max(c.most, v)
+			c.values = binary.LittleEndian.AppendUint64(c.values, uint64(v))
+			c.least, c.most = min(c.least, v), max(c.most, v)
 		case c.storage == format.ByteArray:
 			field, row = tuple.Next(row)
 			c.addBytes(field.Text())
 		case c.storage == format.Int32:
 			v, row = tuple.NextInt(row)
-			c.values, c.least, c.most = binary.LittleEndian.AppendUint32(c.values, uint32(v)), min(c.least, v), max(c.most, v)
+			c.values = binary.LittleEndian.AppendUint32(c.values, uint32(v))
+			c.least, c.most = min(c.least, v), max(c.most, v)
 		case c.storage == format.Boolean:
 			v, row = tuple.NextInt(row)
 			if c.booleans%8 == 0 {
@@ -121,14 +124,14 @@ var pageEncoders = sync.Pool{New: func() any {
 }}
 
 // finishPage moves the column's page, compressed and with its header, to the arena.
-func (e *pageEncoder) finishPage(c *columnWriter, rows int, codec format.CompressionCodec, into *memory.Arena) (err error) {
+func (e *pageEncoder) finishPage(c *columnWriter, rows int, compression format.CompressionCodec, into *memory.Arena) (err error) {
 	plain := c.values
 	if !c.raw {
 		e.plain = append(c.appendLevels(e.plain[:0], rows), c.values...)
 		plain = e.plain
 	}
 	packed := plain
-	switch codec {
+	switch compression {
 	case format.Zstd:
 		e.packed, err = zstdCodec.Encode(e.packed, plain)
 		packed = e.packed
@@ -151,7 +154,9 @@ func (e *pageEncoder) finishPage(c *columnWriter, rows int, codec format.Compres
 	err = e.thrift.Encode(&e.header)
 	page := into.Extend(e.headerBytes.Len() + len(packed))
 	copy(page[copy(page, e.headerBytes.Bytes()):], packed)
-	c.pages, c.plainBytes, c.nullsCount = append(c.pages, page), c.plainBytes+int64(e.headerBytes.Len()+len(plain)), c.nullsCount+int64(len(c.nulls))
+	c.pages = append(c.pages, page)
+	c.plainBytes += int64(e.headerBytes.Len() + len(plain))
+	c.nullsCount += int64(len(c.nulls))
 	c.values, c.nulls, c.booleans = c.values[:0], c.nulls[:0], 0
 	return err
 }

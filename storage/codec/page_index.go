@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"os"
 	"slices"
 	"sort"
@@ -24,42 +25,44 @@ import (
 type PageIndex struct {
 	Name   string
 	chunks []chunk
-	packed bool
+	packed bool // each row is one value, in PackedColumn
 	// starts has each page's first row, and then the number of rows.
 	starts []int64
-	// ceilings has, in a sorted file, a bound on each page's last key, end to end.
+	// In a sorted file, ceilings[ceilingEnds[i]:ceilingEnds[i+1]] is an upper bound on the keys of page i.
 	ceilings    []byte
 	ceilingEnds []uint32
 }
 
 // chunk is one column of a file.
 type chunk struct {
-	storage  format.Type
-	codec    format.CompressionCodec
-	optional bool
+	storage     format.Type
+	compression format.CompressionCodec
+	optional    bool
 	// offsets has where each page starts, and then where the last ends.
 	offsets []int64
 }
 
-func (f *PageIndex) pages() int { return len(f.starts) - 1 }
+func (p *PageIndex) pages() int { return len(p.starts) - 1 }
+
+func (p *PageIndex) rowsIn(page int) int { return int(p.starts[page+1] - p.starts[page]) }
 
 // pagesEnd is where the last column ends.
-func (f *PageIndex) pagesEnd() int64 {
-	if len(f.chunks) == 0 {
+func (p *PageIndex) pagesEnd() int64 {
+	if len(p.chunks) == 0 {
 		return int64(len(magic))
 	}
-	offsets := f.chunks[len(f.chunks)-1].offsets
+	offsets := p.chunks[len(p.chunks)-1].offsets
 	return offsets[len(offsets)-1]
 }
 
 // pageOf finds the first page that may have a key that is not below the target.
-func (f *PageIndex) pageOf(target []byte) int {
-	return sort.Search(f.pages(), func(i int) bool { return bytes.Compare(f.ceilings[f.ceilingEnds[i]:f.ceilingEnds[i+1]], target) >= 0 })
+func (p *PageIndex) pageOf(target []byte) int {
+	return sort.Search(p.pages(), func(i int) bool { return bytes.Compare(p.ceilings[p.ceilingEnds[i]:p.ceilingEnds[i+1]], target) >= 0 })
 }
 
 // Weight is about the memory that it takes.
-func (f *PageIndex) Weight() int64 {
-	return int64(cap(f.ceilings) + len(f.starts)*(12+8*len(f.chunks)))
+func (p *PageIndex) Weight() int64 {
+	return int64(cap(p.ceilings) + len(p.starts)*(12+8*len(p.chunks)))
 }
 
 // ReadPageIndex checks a file's tail, and parses it.
@@ -68,7 +71,7 @@ func ReadPageIndex(local *os.File, file catalog.File) (*PageIndex, error) {
 	return index, index.read(local, file)
 }
 
-func (f *PageIndex) read(local *os.File, file catalog.File) error {
+func (p *PageIndex) read(local *os.File, file catalog.File) error {
 	tail, err := readTail(local, file)
 	if err != nil {
 		return lake.AsDamage(file, err)
@@ -76,15 +79,24 @@ func (f *PageIndex) read(local *os.File, file catalog.File) error {
 	if crc32.Checksum(tail, Castagnoli) != file.TailChecksum {
 		return lake.Damaged(file, "its footer does not match its checksum")
 	}
-	// The footer of a file without checksums may hold anything.
-	err = attempt.Guard(func() error { return f.parse(local, file) })
+	// A file of the first release has no checksum of its tail, so a damaged footer can get this far, and make the parser panic.
+	err = attempt.Guard(func() error { return p.parse(local, file) })
 	if err != nil && !errors.As(err, new(*catalog.FormatError)) {
 		return lake.Damaged(file, "its footer cannot be read (%v)", err)
 	}
 	return err
 }
 
-func (f *PageIndex) parse(local *os.File, file catalog.File) error {
+func readTail(local io.ReaderAt, file catalog.File) ([]byte, error) {
+	tail := make([]byte, file.Tail)
+	_, err := local.ReadAt(tail, file.Bytes-file.Tail)
+	if errors.Is(err, io.EOF) {
+		err = lake.Damaged(file, "it is cut short")
+	}
+	return tail, err
+}
+
+func (p *PageIndex) parse(local *os.File, file catalog.File) error {
 	parsed, err := parquet.OpenFile(local, file.Bytes, parquet.SkipBloomFilters(true))
 	if err != nil {
 		return err
@@ -101,35 +113,37 @@ func (f *PageIndex) parse(local *os.File, file catalog.File) error {
 	if len(indexes) != len(footer.Schema)-1 {
 		return errors.New("it has no page index")
 	}
-	return f.setIndex(footer, indexes, parsed.ColumnIndexes()[0].MaxValues)
+	return p.fill(footer, indexes, parsed.ColumnIndexes()[0].MaxValues)
 }
 
-func (f *PageIndex) setIndex(footer *format.FileMetaData, indexes []format.OffsetIndex, ceilings [][]byte) error {
+func (p *PageIndex) fill(footer *format.FileMetaData, indexes []format.OffsetIndex, ceilings [][]byte) error {
 	columns := footer.Schema[1:]
 	for _, page := range indexes[0].PageLocations {
-		f.starts = append(f.starts, page.FirstRowIndex)
+		p.starts = append(p.starts, page.FirstRowIndex)
 	}
-	f.starts, f.packed = append(f.starts, footer.NumRows), columns[len(columns)-1].Name == PackedColumn.Name
+	p.starts = append(p.starts, footer.NumRows)
+	p.packed = columns[len(columns)-1].Name == PackedColumn.Name
 	for i, column := range footer.RowGroups[0].Columns {
 		meta := column.MetaData
-		c := chunk{meta.Type, meta.Codec, columns[i].RepetitionType.V == format.Optional, make([]int64, 0, len(f.starts))}
+		c := chunk{storage: meta.Type, compression: meta.Codec, optional: columns[i].RepetitionType.V == format.Optional}
+		c.offsets = make([]int64, 0, len(p.starts))
 		for _, page := range indexes[i].PageLocations {
 			c.offsets = append(c.offsets, page.Offset)
 		}
 		c.offsets = append(c.offsets, meta.DataPageOffset+meta.TotalCompressedSize)
-		if len(c.offsets) != len(f.starts) {
+		if len(c.offsets) != len(p.starts) {
 			return errors.New("its columns' pages do not line up")
 		}
-		if !slices.IsSorted(c.offsets) || c.offsets[0] != f.pagesEnd() {
+		if !slices.IsSorted(c.offsets) || c.offsets[0] != p.pagesEnd() {
 			return errors.New("its pages do not follow one another")
 		}
-		f.chunks = append(f.chunks, c)
+		p.chunks = append(p.chunks, c)
 	}
 	if columns[0].Name == model.KeyColumn {
-		f.ceilingEnds = []uint32{0}
+		p.ceilingEnds = []uint32{0}
 		for _, bound := range ceilings {
-			f.ceilings = append(f.ceilings, bound...)
-			f.ceilingEnds = append(f.ceilingEnds, uint32(len(f.ceilings)))
+			p.ceilings = append(p.ceilings, bound...)
+			p.ceilingEnds = append(p.ceilingEnds, uint32(len(p.ceilings)))
 		}
 	}
 	return nil

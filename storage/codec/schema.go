@@ -1,3 +1,14 @@
+// Package codec turns tuples into Parquet files and back. It knows one local file at a time, and nothing of runs or tables.
+//
+// A file is one row group: all pages of the first column, then all of the second, and so on. After them comes
+// the tail, which is the page indexes and the footer. A sorted file's first column is the key, so a keyed read is a
+// binary search in the PageIndex, and then one page of each column that is wanted.
+//
+// Invariants:
+//   - All columns end their pages at the same rows, so one page number serves for all.
+//   - Pages are of version 1 and in plain encoding, which every Parquet reader knows.
+//   - Each page is checked against its own CRC, and the tail against the checksum in the file's catalog.File, if that has one.
+//     A mismatch is a *lake.DamageError, and never a row.
 package codec
 
 import (
@@ -26,7 +37,7 @@ var (
 	PackedColumn = Column{Name: "_row", ID: FirstSystemID - 2}
 )
 
-// NodeOf is the Parquet type of a value, or of raw bytes for the zero type.
+// NodeOf gives the Parquet type of a value, or of raw bytes for the zero type.
 func NodeOf(t model.Type) parquet.Node {
 	switch t.Kind {
 	case model.Text:

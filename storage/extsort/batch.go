@@ -12,6 +12,16 @@ import (
 	"dossier/storage/memory"
 )
 
+// A batch is sorted by radix, eight bytes of key at a time:
+//
+//  1. Each record gets an entry, with the first eight bytes of its key as a number: its digits.
+//  2. The entries are sorted by their digits, without touching the records.
+//  3. Each group that ties takes the next eight bytes as its digits, and goes back to step 2.
+//     A group that is small, or still ties after 64 bytes, is sorted by comparing whole keys instead.
+//
+// For example, step 2 puts all keys like "claim-7" before "policy-0042" and "policy-0017", which tie on "policy-0".
+// Step 3 then sorts that group by "042" and "017".
+
 // A record is its key's length, its value's length, the key and the value.
 const recordHeader = 8
 
@@ -47,7 +57,7 @@ func (b *batch) reset() {
 	b.count = 0
 }
 
-// recordAt cuts the first record off the bytes.
+// recordAt returns the record with which the bytes start.
 func recordAt(bytes []byte) []byte {
 	lengths := binary.LittleEndian.Uint64(bytes)
 	return bytes[:recordHeader+lengths&math.MaxUint32+lengths>>32]
@@ -144,8 +154,10 @@ func (b *batch) sortFrom(entries, spare []entry, depth int) {
 		for i := range ties {
 			key := b.key(ties[i])
 			ties[i].digits = digitsOf(key[min(len(key), depth+8):])
-			sameLength, longer = sameLength && len(key) == length, longer || len(key) > depth+8
+			sameLength = sameLength && len(key) == length
+			longer = longer || len(key) > depth+8
 		}
+		// Digits are padded with zeros, so keys that have ended here are equal only if their lengths are too.
 		if longer || !sameLength {
 			b.sortFrom(ties, spare[start:end], depth+8)
 		}

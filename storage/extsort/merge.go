@@ -9,7 +9,7 @@ import (
 	"dossier/storage/memory"
 )
 
-// A merge's buffers share mergeBytes, so its memory does not follow the size of the sort.
+// A merge's buffers share mergeBytes, so that its memory hardly grows with the size of the sort.
 const (
 	mergeBytes       = 8 << 20
 	leastMergeBuffer = 4 << 10
@@ -33,7 +33,8 @@ func (r *spillReader) next() (bool, error) {
 		}
 		if len(r.unread) >= size {
 			r.key, r.value = splitRecord(r.unread[:size])
-			r.digits, r.unread = digitsOf(r.key), r.unread[size:]
+			r.digits = digitsOf(r.key)
+			r.unread = r.unread[size:]
 			return true, nil
 		} else if r.at == r.end {
 			return false, nil

@@ -1,3 +1,14 @@
+// Package extsort sorts more records than fit in memory. A record is a key and a value, and keys compare as bytes.
+//
+//  1. Records are copied into a batch in memory.
+//  2. When the batch reaches the sorter's limit, or the node's memory budget refuses it more, it is sorted and appended to a spill file.
+//  3. Drain merges all batches in one pass. If nothing was spilled, it only sorts the batch, and touches no disk.
+//
+// With room for two records, c a | d b | a spills [a c] [b d] [a], which merge to a a b c d.
+//
+// Invariants:
+//   - The sort is stable: records with equal keys come out in the order added.
+//   - An error fails the attempt, and may end the output early. So check the attempt's Err before using the result.
 package extsort
 
 import (
@@ -12,8 +23,7 @@ import (
 	"dossier/storage/memory"
 )
 
-// Sorter sorts records by key, keeping equal keys in the order added. Past its limit,
-// or when memory is short, it spills sorted batches to a local file and merges them.
+// Sorter is one sort. It is for one goroutine.
 type Sorter struct {
 	work    *attempt.Attempt
 	limit   int64
@@ -106,7 +116,7 @@ func (s *Sorter) UnsortedKeys(yield func([]byte) bool) {
 // Discard empties the sorter and frees its memory and disk.
 func (s *Sorter) Discard() {
 	if s.spill != nil {
-		_ = errors.Join(s.spill.Close(), os.Remove(s.spill.Name())) // the workspace removes what is left
+		_ = errors.Join(s.spill.Close(), os.Remove(s.spill.Name())) // the attempt removes what is left
 	}
 	s.batch.reset()
 	s.memory.Release()

@@ -19,11 +19,12 @@ func (e *DamageError) Error() string {
 	return fmt.Sprintf("the stored file %s is damaged: %s", e.Name, e.Reason)
 }
 
+// Damaged returns a *DamageError for the file, with a reason in the manner of fmt.Sprintf.
 func Damaged(file catalog.File, format string, args ...any) error {
 	return &DamageError{file.Name, fmt.Sprintf(format, args...)}
 }
 
-// AsDamage tells a file that is gone or unreadable from a lake that is down.
+// AsDamage turns an error that says a file is gone or unreadable into a *DamageError. Any other, such as a lake that is down, stays as it is.
 func AsDamage(file catalog.File, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

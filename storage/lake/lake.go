@@ -1,4 +1,10 @@
-// Package lake keeps immutable files, in a local folder or in HDFS.
+// Package lake is the interface to Dossier's immutable files, and the errors that say when one is damaged.
+// The back ends are local and hdfs, and laketest has the contract that both must meet.
+//
+// Invariants:
+//   - A name is written once. A file is never changed or renamed, so a copy of it is never stale.
+//   - A file that exists may still be incomplete. Only one whose Put has returned nil may be listed in the state.
+//   - A file counts as damaged only if it is missing, unreadable or not as written. A timeout or a refusal is not damage.
 package lake
 
 import (
@@ -33,6 +39,7 @@ type Entry struct {
 	Modified time.Time
 }
 
+// UnlessMissing returns the error, or nil if it says only that a file does not exist.
 func UnlessMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -1,6 +1,12 @@
-// Package ledger keeps old deliveries in the lake, in three stacks of sorted
-// runs: their records, the bytes of their small files, and the sightings by
-// which repeats are recognised. The runs are compacted like any table's.
+// Package ledger writes and reads the archive: the older part of the ledger, which has left the state for the lake.
+//
+// The archive has three indexes, whose runs are compacted like any table's: deliveries by ID, newest first;
+// the bytes of their small files, by name; and the fingerprints by which repeats are recognised.
+//
+// Invariants:
+//   - A small file is checked before it is packed, and again when it is read. A damaged one is not packed.
+//   - Every retained file that is not packed is listed in the archive's History, so that the sweeper leaves it.
+//   - The fingerprints and History can be derived again from the deliveries; see Relist.
 package ledger
 
 import (
@@ -25,14 +31,14 @@ func recordKey(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, ^id
 // An original starts with the format's number, which also keeps an empty file from reading as no row.
 var originalPrefix = []byte{byte(catalog.OriginalFormat.Latest())}
 
-// Archive writes deliveries, given newest first, and sightings, given in order
+// Archive writes deliveries, given newest first, and fingerprints, given in order
 // of their names. The result's History has the files that were too large to pack.
-func Archive(w *table.Workspace, deliveries []*catalog.Delivery, sightings iter.Seq2[string, *catalog.FingerprintRecord]) *catalog.Result {
+func Archive(w *table.Workspace, deliveries []*catalog.Delivery, fingerprints iter.Seq2[string, *catalog.FingerprintRecord]) *catalog.Result {
 	result := &catalog.Result{Runs: map[string]catalog.Run{}}
-	write := func(order string, fill func(*table.Writer)) {
-		out := w.NewWriter(table.IndexLayout(nil, order))
+	write := func(index string, fill func(*table.Writer)) {
+		out := w.NewWriter(table.IndexLayout(nil, index))
 		fill(out)
-		result.Runs[order] = out.Close()
+		result.Runs[index] = out.Close()
 	}
 	small := map[string]catalog.File{}
 	write(catalog.DeliveriesIndex, func(out *table.Writer) {
@@ -63,25 +69,25 @@ func Archive(w *table.Workspace, deliveries []*catalog.Delivery, sightings iter.
 		}
 	})
 	write(catalog.FingerprintsIndex, func(out *table.Writer) {
-		for name, seen := range sightings {
-			text, _ := json.Marshal(catalog.FingerprintRecord{Delivery: seen.Delivery, Digest: seen.Digest})
+		for name, record := range fingerprints {
+			text, _ := json.Marshal(catalog.FingerprintRecord{Delivery: record.Delivery, Digest: record.Digest})
 			out.Add([]byte(name), text)
 		}
 	})
 	return result
 }
 
-// isSound keeps a damaged file out of the ledger, in a place where it can be put back.
-func isSound(w *table.Workspace, kept catalog.File) bool {
-	file, err := w.Open(w.Context(), kept)
+// isSound checks a file before it is packed. A damaged one stays a file of its own, so that an operator can put a good copy back.
+func isSound(w *table.Workspace, retained catalog.File) bool {
+	file, err := w.Open(w.Context(), retained)
 	if err == nil {
 		err = file.Close()
 	}
 	return !errors.As(err, new(*lake.DamageError)) && !w.Failed(err)
 }
 
-func readWhole(w *table.Workspace, kept catalog.File) []byte {
-	file, err := Reader{Work: w}.Open(kept)
+func readWhole(w *table.Workspace, retained catalog.File) []byte {
+	file, err := Reader{Work: w}.Open(retained)
 	if w.Failed(err) {
 		return nil
 	}
@@ -124,35 +130,36 @@ func (r Reader) Delivery(id uint64) *catalog.Delivery {
 
 // Fingerprints returns those of the names that the archive has.
 func (r Reader) Fingerprints(names []string) map[string]catalog.FingerprintRecord {
-	found, sightings := map[string]catalog.FingerprintRecord{}, r.Work.NewCursor(r.Archive.Indexes[catalog.FingerprintsIndex], int64(len(names)))
-	defer sightings.Close()
+	found := map[string]catalog.FingerprintRecord{}
+	fingerprints := r.Work.NewCursor(r.Archive.Indexes[catalog.FingerprintsIndex], int64(len(names)))
+	defer fingerprints.Close()
 	for _, name := range slices.Sorted(slices.Values(names)) {
-		for _, text := range sightings.Prefix([]byte(name)) {
-			var seen catalog.FingerprintRecord
-			r.Work.Failed(json.Unmarshal(text, &seen))
-			found[name] = seen
+		for _, text := range fingerprints.Prefix([]byte(name)) {
+			var record catalog.FingerprintRecord
+			r.Work.Failed(json.Unmarshal(text, &record))
+			found[name] = record
 		}
 	}
 	return found
 }
 
-// Open opens a file that a delivery keeps, wherever its bytes are now, and checks them. It outlasts the workspace.
-func (r Reader) Open(kept catalog.File) (*os.File, error) {
-	if !kept.Packed {
-		return r.Work.Open(r.Work.Context(), kept)
+// Open opens a file that a delivery retains, packed or not, and checks its bytes. The file stays readable after the workspace is closed.
+func (r Reader) Open(retained catalog.File) (*os.File, error) {
+	if !retained.Packed {
+		return r.Work.Open(r.Work.Context(), retained)
 	}
-	file, err := r.unpack(kept)
+	file, err := r.unpack(retained)
 	if err != nil {
 		return nil, err
 	}
-	if err := table.Verify(file, kept); err != nil {
-		r.Work.Suspect(kept.Name)
+	if err := table.Verify(file, retained); err != nil {
+		r.Work.Suspect(retained.Name)
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
 }
 
-func (r Reader) unpack(kept catalog.File) (*os.File, error) {
+func (r Reader) unpack(retained catalog.File) (*os.File, error) {
 	local, err := r.Work.TempFile()
 	if err != nil {
 		return nil, err
@@ -160,9 +167,9 @@ func (r Reader) unpack(kept catalog.File) (*os.File, error) {
 	defer os.Remove(local.Name())
 	originals := r.Work.NewCursor(r.Archive.Indexes[catalog.OriginalsIndex], 1)
 	defer originals.Close()
-	for _, row := range originals.Prefix([]byte(kept.Name)) {
+	for _, row := range originals.Prefix([]byte(retained.Name)) {
 		_, err = local.Write(row[len(originalPrefix):])
-		err = cmp.Or(catalog.OriginalFormat.Check(kept.Name, int(row[0])), err)
+		err = cmp.Or(catalog.OriginalFormat.Check(retained.Name, int(row[0])), err)
 	}
 	if err := errors.Join(err, local.Close(), r.Work.Err()); err != nil {
 		return nil, err

@@ -10,22 +10,24 @@ import (
 	"dossier/storage/table"
 )
 
-// Relist derives again what the ledger keeps beside its deliveries: the run of their sightings, and in History, the list of their large files.
-// The recent deliveries are those that the state still has. Their sightings may have been archived before them.
-func Relist(r Reader, recent map[uint64]*catalog.Delivery, sightingsOf func(*catalog.Delivery) iter.Seq2[string, catalog.FingerprintRecord]) *catalog.Result {
+// Relist derives again what the ledger keeps beside its deliveries: the run of their fingerprints, and in History, the list of their large files.
+// The recent deliveries are those that the state still has. Their fingerprints may have been archived before them.
+func Relist(
+	r Reader, recent map[uint64]*catalog.Delivery, fingerprintsOf func(*catalog.Delivery) iter.Seq2[string, catalog.FingerprintRecord],
+) *catalog.Result {
 	result, sorter := &catalog.Result{}, r.Work.NewSorter()
-	sight := func(d *catalog.Delivery) {
-		for name, seen := range sightingsOf(d) {
-			text, _ := json.Marshal(seen)
+	addFingerprints := func(d *catalog.Delivery) {
+		for name, record := range fingerprintsOf(d) {
+			text, _ := json.Marshal(record)
 			sorter.Add(append([]byte(name), recordKey(d.ID)...), text)
 		}
 	}
 	for _, d := range recent {
-		sight(d)
+		addFingerprints(d)
 	}
 	for d := range r.Before(math.MaxUint64) {
 		if recent[d.ID] == nil {
-			sight(d)
+			addFingerprints(d)
 		}
 		for _, file := range d.RetainedFiles() {
 			if !file.Packed {

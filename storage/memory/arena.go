@@ -8,16 +8,16 @@ import (
 // BlockBytes is the size of an arena's blocks, and of the buffers for files.
 const BlockBytes = 256 << 10
 
-// FileBuffers has *bufio.Writers of that size.
+// FileBuffers is a pool of *bufio.Writer, each with a buffer of BlockBytes.
 var FileBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, BlockBytes) }}
 
 // Arena holds bytes in blocks that are used again, so that growing copies nothing and faults in no new memory.
 type Arena struct {
 	Blocks [][]byte
-	Size   int64
+	Size   int64 // the capacity of all blocks
 }
 
-// Most arenas hold a few rows, so the first block is a small one.
+// FirstBlockBytes is the size of an arena's first block, which is small because most arenas hold only a few rows.
 const FirstBlockBytes = 8 << 10
 
 var firstBlocks, laterBlocks = blockPool(FirstBlockBytes), blockPool(BlockBytes)
@@ -39,7 +39,9 @@ func (a *Arena) Extend(n int) []byte {
 		default:
 			block = make([]byte, 0, n)
 		}
-		a.Blocks, a.Size, last = append(a.Blocks, block), a.Size+int64(cap(block)), last+1
+		a.Blocks = append(a.Blocks, block)
+		a.Size += int64(cap(block))
+		last++
 	}
 	start := len(a.Blocks[last])
 	a.Blocks[last] = a.Blocks[last][:start+n]

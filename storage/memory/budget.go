@@ -1,3 +1,11 @@
+// Package memory bounds what a node's sorts and writers hold together, and pools their buffers.
+//
+// Each holder has a Share of the node's Budget, and asks Cover as it grows. Nobody waits for memory:
+// a holder that is refused spills or finishes its file, releases its share, and goes on.
+//
+// Invariants:
+//   - Used never exceeds the limit. The first megabyte of a holder is never refused, and is counted only once it asks for more.
+//   - Bytes from an Arena stay where they are until its Reset, and must not be used after it.
 package memory
 
 import "sync"
@@ -9,7 +17,7 @@ type Budget struct {
 	shares      map[*Share]int64
 }
 
-// NewBudget has that many bytes to give.
+// NewBudget makes a budget of so many bytes.
 func NewBudget(limit int64) *Budget { return &Budget{limit: limit, shares: map[*Share]int64{}} }
 
 // Used is how much of it the shares hold.
@@ -26,7 +34,7 @@ type Share struct {
 	held   int64
 }
 
-// NewShare starts empty. The owner is what ReleaseAll knows it by.
+// NewShare makes an empty share. ReleaseAll finds it by its owner, which must be comparable.
 func (b *Budget) NewShare(owner any) *Share { return &Share{budget: b, owner: owner} }
 
 // leastShare is never refused, or spills and files could shrink to nothing.
@@ -38,7 +46,8 @@ func (s *Share) Cover(bytes int64) bool {
 	if bytes <= max(s.held, leastShare) {
 		return true
 	}
-	b, want := s.budget, bytes+BlockBytes
+	b := s.budget
+	want := bytes + BlockBytes // a block ahead, so that most calls take no lock
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	used := b.used - s.held + want

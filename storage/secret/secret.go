@@ -1,3 +1,7 @@
+// Package secret reads the passwords, keys and CA files that a model names, from the node's own files and environment.
+//
+// The model and the state hold only a secret's name. Its value is read at each use, and a Reader
+// takes the values that it has read out of an error's text before that is logged or stored.
 package secret
 
 import (
@@ -34,20 +38,20 @@ type Reader struct{ known []string }
 
 var urlPassword = regexp.MustCompile(`://[^/:]*:(.+)@|(?i:password)\s*=\s*(?:'(.*?)'|([^\s&]+))`)
 
-// ReadSecret is Read.
-func (s *Reader) ReadSecret(named model.Secret) (string, error) {
+// ReadSecret is Read, and also remembers the secret, and the parts of it that an error might quote.
+func (r *Reader) ReadSecret(named model.Secret) (string, error) {
 	text, err := Read(named)
-	s.known = append(s.known, text)
+	r.known = append(r.known, text)
 	for _, match := range urlPassword.FindAllStringSubmatch(text, -1) {
 		password := match[1] + match[2] + match[3]
 		plain, _ := url.PathUnescape(password)
-		s.known = append(s.known, password, plain)
+		r.known = append(r.known, password, plain)
 	}
-	s.known = append(s.known, partsOf(text)...)
+	r.known = append(r.known, partsOf(text)...)
 	return text, err
 }
 
-// Shorter parts of a URL are such as "v1" and "hooks", and hiding those would garble a text.
+// A part of a URL that is shorter than this, such as "v1" or "hooks", is no key, and hiding it would garble the text.
 const shortestKey = 6
 
 // partsOf gives what a server may echo of a URL or an Authorization header.
@@ -73,15 +77,15 @@ func partsOf(secret string) (parts []string) {
 
 const longestError = 1000
 
-// CleanError makes an error's text fit for the cluster's state.
-func (s *Reader) CleanError(text string) string {
-	return fmt.Sprintf("%.*s", longestError, strings.Join(strings.Fields(s.Hide(text)), " "))
+// CleanError hides the secrets in an error's text, and makes it one short line, so that it can be stored in the state.
+func (r *Reader) CleanError(text string) string {
+	return fmt.Sprintf("%.*s", longestError, strings.Join(strings.Fields(r.Hide(text)), " "))
 }
 
 // Hide takes the secrets out of a text.
-func (s *Reader) Hide(text string) string {
+func (r *Reader) Hide(text string) string {
 	// The longest go first, since one may hold another.
-	for _, secret := range slices.SortedFunc(slices.Values(s.known), func(a, b string) int { return len(b) - len(a) }) {
+	for _, secret := range slices.SortedFunc(slices.Values(r.known), func(a, b string) int { return len(b) - len(a) }) {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "***")
 		}

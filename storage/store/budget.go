@@ -54,7 +54,8 @@ func (b *Budget) growLocked(c *Claim, bytes int64) bool {
 	case b.fits(bytes, b.used-held):
 		b.used += bytes - held
 	case b.overdrawn == nil:
-		b.overdrawn, b.used = c, b.used-held
+		b.overdrawn = c
+		b.used -= held
 	default:
 		return false
 	}
@@ -106,7 +107,8 @@ func (b *Budget) shrink(c *Claim, bytes int64) {
 func (b *Budget) grantLocked() {
 	// The overdrawn claim goes back to the pool as soon as it fits, so that a slow client does not keep others from overdrawing.
 	if c := b.overdrawn; c != nil && (c.held.Load() == 0 || b.fits(c.held.Load(), b.used)) {
-		b.overdrawn, b.used = nil, b.used+c.held.Load()
+		b.overdrawn = nil
+		b.used += c.held.Load()
 	}
 	b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
 		granted := b.growLocked(w.claim, w.bytes)

@@ -39,7 +39,7 @@ func (b *Budget) Claim(ctx context.Context) (context.Context, *Claim) {
 	return context.WithValue(ctx, claimKey{}, c), c
 }
 
-// ClaimOf is nil for a context without one. Read and Keep accept that.
+// ClaimOf returns the context's claim, or nil. Read and Retain may be called on nil.
 func ClaimOf(ctx context.Context) *Claim {
 	c, _ := ctx.Value(claimKey{}).(*Claim)
 	return c
@@ -115,7 +115,8 @@ func Admit(ctx context.Context, bodyBytes int) error {
 	return nil
 }
 
-// EndsPage reports whether a scan should give the records that it has, in place of this error. It then holds nothing while it waits.
+// EndsPage reports whether a scan should drop this error and return the records that it has.
+// The caller can then release those before its next scan waits for room.
 func EndsPage(err error, page []Record) bool {
 	_, noRoom := errors.AsType[*NoRoomError](err)
 	return noRoom && len(page) > 0

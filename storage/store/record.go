@@ -36,9 +36,11 @@ type Record struct {
 	// Format is the version of catalog.DocumentFormat to write it in.
 	Format int
 
-	Buffer *[]byte // that Body lies in, if it is from the pool
+	// Buffer is set by a back end that has decoded Body into one of BodyBuffers. Release gives it back.
+	Buffer *[]byte
 }
 
+// BodyBuffers is a pool of *[]byte, for back ends to decode bodies into.
 var BodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Release may be called once a record's body is no longer used, and spares the next read an allocation.
@@ -53,7 +55,7 @@ func (r *Record) Release() {
 
 // NewRecord fills in what follows from the body.
 func NewRecord(key string, stamp uint64, state State, model uint64, body []byte) Record {
-	return Record{key, stamp, state, model, xxhash.Sum64(body), len(body), body, 1, nil}
+	return Record{Key: key, Stamp: stamp, State: state, Model: model, Hash: xxhash.Sum64(body), Size: len(body), Body: body, Format: 1}
 }
 
 // AppendMeta writes all but key, stamp and body as one line of text, format version first.
@@ -71,7 +73,8 @@ func (r *Record) lineChecksum(line []byte) uint32 {
 	return uint32(xxhash.Sum64(line) ^ xxhash.Sum64String(r.Key) ^ r.Stamp)
 }
 
-// ReadMeta needs the key and the stamp. A line that is damaged is no error, so that a rebuild can list its key and write it again.
+// ReadMeta parses what AppendMeta wrote. Key and Stamp must be set first, since the checksum covers them.
+// A damaged line gives the state Damaged and no error, so that a rebuild can list its key and write it again.
 func (r *Record) ReadMeta(meta []byte) error {
 	words := strings.Fields(string(meta))
 	r.State = Damaged

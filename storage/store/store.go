@@ -1,4 +1,10 @@
-// Package store keeps every version of every document, in Pebble or in HBase.
+// Package store is the interface to the versions of documents that lookups read, and the memory budget for those reads.
+// The back ends are embedded (Pebble) and hbase, and storetest has the contract that both must meet.
+//
+// Invariants:
+//   - The highest stamp wins, in whatever order versions are written. So a write may be repeated, and a late writer loses.
+//   - A removal is a record like any other. Only Forget deletes versions, apart from the repair of damage.
+//   - A failure is never reported as ErrNotFound. Through Guarded, neither is a record that the store has lost with its label.
 package store
 
 import (
@@ -23,17 +29,19 @@ type Store interface {
 	// Put writes the records, each whole or not at all, and returns when they
 	// are durable. Writing a key and stamp again must give the same record.
 	Put(ctx context.Context, collection string, records []Record) error
+	// Get returns the key's version as of a stamp, which may be a removal, or ErrNotFound.
 	Get(ctx context.Context, collection, key string, asOf uint64) (Record, error)
 	// Scan returns the next records in byte order of their keys, removed ones
 	// included. It returns none only at the end.
 	Scan(ctx context.Context, collection string, scan Scan) ([]Record, error)
 	// Forget removes, for each record, the versions of its key with lower stamps. One written later may or may not stay.
-	Forget(ctx context.Context, collection string, kept []Record) error
-	// SetLabel gives a collection a number that it loses along with any of its records: when its
-	// table is dropped or truncated, or a damaged part is cut out. Mark reads it, and is 0 without one.
-	SetLabel(ctx context.Context, collection string, mark uint64) error
+	Forget(ctx context.Context, collection string, oldestKept []Record) error
+	// SetLabel stores a collection's generation with it. The label is lost along with any of the collection's
+	// records: when its table is dropped or truncated, or a damaged part is removed.
+	SetLabel(ctx context.Context, collection string, label uint64) error
+	// Label reads that number back. It is 0 for a collection without one.
 	Label(ctx context.Context, collection string) (uint64, error)
-	// Mend cuts out the damage that reads have met, and counts the files that had it. If it is thorough, it first reads every file.
+	// Mend removes the damage that reads have met, and counts the files that had it. If it is thorough, it first reads every file.
 	// HBase looks after its own files, so there it does nothing.
 	Mend(ctx context.Context, thorough bool) (mended int, err error)
 	// Diagnose looks for the cause of a failure, and gives it with its remedy. It returns nil if it finds none.
@@ -50,6 +58,7 @@ type Scan struct {
 	Limit int
 }
 
+// Most is the largest number of records that the page may have.
 func (s Scan) Most() int { return min(cmp.Or(s.Limit, pageRecords), pageRecords) }
 
 // A page ends at this many records, or soon after this many bytes.

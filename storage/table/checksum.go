@@ -53,13 +53,13 @@ func Measure(local *os.File) (size int64, checksum string, err error) {
 	return info.Size(), checksum, err
 }
 
-// Verify reads a whole local file, and returns a *DamageError unless it is the one described.
+// Verify reads a whole local file, and returns a *lake.DamageError unless it is the one described.
 func Verify(local *os.File, file catalog.File) error {
 	info, err := local.Stat()
 	switch {
 	case err != nil:
 		return err
-	case file.Checksum == "" && file.Lists > 0: // the first release gave a bundle the size of the files that it lists
+	case file.Checksum == "" && file.Lists > 0: // the first release gave a manifest the size of the files that it lists
 		return nil
 	case info.Size() != file.Bytes && file.Lists == 0:
 		return lake.Damaged(file, "it has %d bytes, and %d were written", info.Size(), file.Bytes)
@@ -86,8 +86,8 @@ func isOwnParquetWithoutChecksum(file catalog.File) bool {
 	return file.Checksum == "" && ownName == file.Name && strings.HasSuffix(file.Name, ".parquet")
 }
 
-// passed is how a local file looked when it was last found to be sound.
-type passed struct {
+// verification is how a local file looked when it was last found to be sound.
+type verification struct {
 	info fs.FileInfo
 	at   time.Time
 }
@@ -125,7 +125,7 @@ func (f *Files) VerifyLocal(local *os.File, file catalog.File) error {
 	if err := Verify(local, file); err != nil {
 		return err
 	}
-	f.trusted.Add(file.Name, passed{info, time.Now()})
+	f.trusted.Add(file.Name, verification{info, time.Now()})
 	return nil
 }
 
@@ -142,7 +142,7 @@ func (f *Files) Trust(ctx context.Context, file catalog.File) {
 	}
 	if local, err := f.Lake.Open(ctx, file.Name); err == nil {
 		if info, err := local.Stat(); err == nil {
-			f.trusted.Add(file.Name, passed{info, time.Now()})
+			f.trusted.Add(file.Name, verification{info, time.Now()})
 		}
 		_ = local.Close()
 	}

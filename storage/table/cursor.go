@@ -11,23 +11,46 @@ import (
 	"dossier/storage/codec"
 )
 
-// runCursor is a place in one run.
+// An index is a list of runs, oldest first. A commit never rewrites one, but adds a run with the rows that have changed.
+// A Cursor merges them into one sorted list, in which the newest run wins each key:
+//
+//  1. Each run has a runCursor. A seek moves all of them: a binary search in the catalog's bounds finds the file,
+//     one in the file's page index finds the page, and one in that page's keys finds the row.
+//  2. The top is the runCursor with the least key, and of those the newest. Its key and row are the cursor's.
+//  3. Next moves on every runCursor that is at the top's key, which passes over the older versions, and picks the top again.
+//  4. A page's rows are decoded only when the top is on it and its row is asked for. The other runs cost just their keys.
+//
+// In a packed index, an empty row is a tombstone: it hides the older rows with its key. For example:
+//
+//	run 0, oldest    a=1   b=1   c=1
+//	run 1                  b=2         d=2
+//	run 2, newest                c=
+//	Seek and Next    a=1   b=2   c=    d=2
+//	Prefix           a=1   b=2         d=2
+//
+// Invariants:
+//   - Each key comes once, in ascending order between seeks. A seek may go backward.
+//   - A runCursor has at most one file open.
+//   - A run that cannot be read looks as if it had ended, and fails the workspace. Older rows may then show, so check Err.
+
+// runCursor is a position in one run.
 type runCursor struct {
-	work *Workspace
-	run  catalog.Run
-	how  codec.ReadMode
-	at   int
-	file *codec.Cursor
-	key  []byte // nil at the end
+	work       *Workspace
+	run        catalog.Run
+	mode       codec.ReadMode
+	fileNumber int
+	file       *codec.Cursor
+	key        []byte // nil at the end
 }
 
-func (r *runCursor) enter(at int) bool {
+// openFile makes that file of the run the current one. It is false past the last file, or if the workspace has failed.
+func (r *runCursor) openFile(at int) bool {
 	if at >= len(r.run) {
 		return false
 	}
-	if r.file == nil || at != r.at {
+	if r.file == nil || at != r.fileNumber {
 		r.file.Close()
-		r.at, r.file = at, r.work.newFileCursor(r.run[at], r.how)
+		r.fileNumber, r.file = at, r.work.newFileCursor(r.run[at], r.mode)
 	}
 	return r.file != nil
 }
@@ -37,6 +60,7 @@ func (r *runCursor) fileOf(target []byte) int {
 	return sort.Search(len(r.run), func(i int) bool { return bytes.Compare(r.run[i].High, target) >= 0 })
 }
 
+// startsAfter reports whether all the file's keys are above every key that starts with the prefix.
 func startsAfter(file catalog.File, prefix []byte) bool {
 	return bytes.Compare(file.Low[:min(len(file.Low), len(prefix))], prefix) > 0
 }
@@ -46,7 +70,7 @@ func startsAfter(file catalog.File, prefix []byte) bool {
 func (r *runCursor) seek(target, prefix []byte) {
 	r.key = nil
 	for at := r.fileOf(target); at < len(r.run); at++ {
-		if startsAfter(r.run[at], prefix) || !r.enter(at) {
+		if startsAfter(r.run[at], prefix) || !r.openFile(at) {
 			return
 		}
 		if r.file.Seek(target) {
@@ -58,12 +82,12 @@ func (r *runCursor) seek(target, prefix []byte) {
 
 func (r *runCursor) next() {
 	r.key = nil
-	if r.file.Next() || (r.enter(r.at+1) && r.file.First()) {
+	if r.file.Next() || (r.openFile(r.fileNumber+1) && r.file.First()) {
 		r.key = r.file.Key()
 	}
 }
 
-// Cursor reads a stack as one sorted list, in which the newest run wins each key.
+// Cursor reads an index's runs as one sorted list, in which the newest run wins each key.
 //
 // It is the only way that current rows are read. A seek decodes just the pages
 // that it lands on and keeps them, so seeks in key order cost what a scan costs
@@ -77,25 +101,26 @@ type Cursor struct {
 // Everything stands for the number of seeks of a cursor that goes through whole stretches of keys.
 const Everything = math.MaxInt32
 
-// One more read costs as much as this many pages more in a scan.
+// One separate read costs about as much as scanning this many pages.
 const pagesPerRead = 2
 
-// NewCursor opens a stack of packed rows for about that many seeks. It scans the runs
-// that are small for them, and reads the others page by page. Close it when done.
-func (w *Workspace) NewCursor(stack catalog.Runs, seeks int64) *Cursor {
-	return w.newCursor(stack, seeks, len(WorkLayout.columns))
+// NewCursor opens runs of packed rows, for about that many seeks. It scans a run if that
+// is cheaper than so many separate reads, and otherwise reads it page by page. Close it when done.
+func (w *Workspace) NewCursor(runs catalog.Runs, seeks int64) *Cursor {
+	return w.newCursor(runs, seeks, len(WorkLayout.columns))
 }
 
-// NewKeyCursor is NewCursor for a table in key order, where a seek is a read for each column.
-func (w *Workspace) NewKeyCursor(t *model.Table, stack catalog.Runs, seeks int64) *Cursor {
-	return w.newCursor(stack, seeks, 1+len(t.Stored)+Extra+1)
+// NewKeyCursor is NewCursor for a table's key index, which has typed columns, so that a seek costs a read for each column.
+func (w *Workspace) NewKeyCursor(t *model.Table, runs catalog.Runs, seeks int64) *Cursor {
+	return w.newCursor(runs, seeks, 1+len(t.Stored)+Extra+1)
 }
 
-func (w *Workspace) newCursor(stack catalog.Runs, seeks int64, columns int) *Cursor {
-	c := &Cursor{runs: make([]runCursor, len(stack)), seeks: seeks}
-	for i, run := range stack {
-		_, bytes := catalog.Totals(run)
-		c.runs[i] = runCursor{work: w, run: run, how: codec.ReadMode{Scan: seeks > 1 && seeks*int64(columns)*pagesPerRead >= bytes/int64(w.Sizes.PageBytes)}}
+func (w *Workspace) newCursor(runs catalog.Runs, seeks int64, columns int) *Cursor {
+	c := &Cursor{runs: make([]runCursor, len(runs)), seeks: seeks}
+	for i, run := range runs {
+		_, size := catalog.Totals(run)
+		scan := seeks > 1 && seeks*int64(columns)*pagesPerRead >= size/int64(w.Sizes.PageBytes)
+		c.runs[i] = runCursor{work: w, run: run, mode: codec.ReadMode{Scan: scan}}
 	}
 	return c
 }
@@ -104,10 +129,11 @@ func (c *Cursor) seek(target, prefix []byte) bool {
 	for i := range c.runs {
 		c.runs[i].seek(target, prefix)
 	}
-	return c.settle()
+	return c.pickTop()
 }
 
-func (c *Cursor) settle() bool {
+// pickTop reports whether any run has a key left. Of runs with equal keys it picks the last, which is the newest.
+func (c *Cursor) pickTop() bool {
 	c.top = nil
 	for i := range c.runs {
 		if r := &c.runs[i]; r.key != nil && (c.top == nil || bytes.Compare(r.key, c.top.key) <= 0) {
@@ -120,7 +146,7 @@ func (c *Cursor) settle() bool {
 // Seek moves to the first key that is not below the target, and reports whether there is one.
 func (c *Cursor) Seek(target []byte) bool { return c.seek(target, nil) }
 
-// Next moves on one key.
+// Next moves on one key, and reports whether there is one. The cursor must be at a key.
 func (c *Cursor) Next() bool {
 	for i := range c.runs {
 		if r := &c.runs[i]; r != c.top && r.key != nil && bytes.Equal(r.key, c.top.key) {
@@ -128,19 +154,19 @@ func (c *Cursor) Next() bool {
 		}
 	}
 	c.top.next()
-	return c.settle()
+	return c.pickTop()
 }
 
-// Key is the key in hand. It lasts until the cursor moves.
+// Key is the current key. It lasts until the cursor moves.
 func (c *Cursor) Key() []byte { return c.top.key }
 
-// Row is the row in hand. It lasts until the cursor moves, and is empty for a row that has left, or if reading failed.
+// Row is the current row. It lasts until the cursor moves, and is empty for a tombstone, or if reading failed.
 func (c *Cursor) Row() []byte {
 	row, _ := c.top.file.Value()
 	return row
 }
 
-// Prefix yields the keys that start with the prefix, and their rows.
+// Prefix yields the keys that start with the prefix, and their rows. It skips tombstones.
 func (c *Cursor) Prefix(prefix []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, row []byte) bool) {
 		for more := c.seek(prefix, prefix); more && bytes.HasPrefix(c.Key(), prefix); more = c.Next() {

@@ -13,7 +13,7 @@ import (
 )
 
 // A row is its table's stored columns, then these. Current rows end after
-// Extra, history rows after Absent, and rows in other orders have none of them.
+// Extra, history rows after Absent, and rows in other indexes have none of them.
 const (
 	Delivery = iota // the delivery's ID
 	FileIndex
@@ -52,7 +52,7 @@ const (
 
 var notInPaths = regexp.MustCompile(`[^a-z0-9_-]+`)
 
-// folderOf takes nil for the ledger.
+// folderOf gives a table's folder in a zone. A nil table is the ledger.
 func folderOf(zone string, t *model.Table) string {
 	if t == nil {
 		return catalog.LedgerZone
@@ -64,6 +64,9 @@ func folderOf(zone string, t *model.Table) string {
 	return zone + "/" + name
 }
 
+var packedColumns = []codec.Column{codec.KeyColumn, codec.PackedColumn}
+
+// typedColumns gives a table's stored columns, and then the system columns up to lastSystem, which is -1 for none.
 func typedColumns(t *model.Table, lastSystem int) []codec.Column {
 	var columns []codec.Column
 	for _, c := range t.Stored {
@@ -77,7 +80,7 @@ func typedColumns(t *model.Table, lastSystem int) []codec.Column {
 
 // HistoryLayout is for rows as received, in typed columns.
 func HistoryLayout(t *model.Table) *Layout {
-	return &Layout{folderOf(catalog.HistoryZone, t), false, typedColumns(t, Absent), format.Zstd, historyPages}
+	return &Layout{folder: folderOf(catalog.HistoryZone, t), columns: typedColumns(t, Absent), compression: format.Zstd, pageFactor: historyPages}
 }
 
 // UploadLayout is HistoryLayout for rows that no task writes. They lie among the uploads, whose files the sweeper spares until they can no longer land.
@@ -87,27 +90,29 @@ func UploadLayout(t *model.Table) *Layout {
 	return layout
 }
 
-// IndexLayout is for a table's runs in one order. The key order has typed
+// IndexLayout is for the runs of one of a table's indexes. The key index has typed
 // columns, for SQL engines. The others are only read whole rows at a time, so
-// they pack each row in one value; an empty one marks a row that has left.
+// they pack each row in one value; an empty one is the tombstone of a row that has moved or gone.
 // A nil table is the ledger.
-func IndexLayout(t *model.Table, order string) *Layout {
-	folder := folderOf(catalog.CurrentZone, t) + "/" + order
-	if order == model.KeyIndex {
-		return &Layout{folder, true, append([]codec.Column{codec.KeyColumn}, typedColumns(t, Extra)...), format.Snappy, typedPages}
+func IndexLayout(t *model.Table, index string) *Layout {
+	folder := folderOf(catalog.CurrentZone, t) + "/" + index
+	if index == model.KeyIndex {
+		columns := append([]codec.Column{codec.KeyColumn}, typedColumns(t, Extra)...)
+		return &Layout{folder: folder, sorted: true, columns: columns, compression: format.Snappy, pageFactor: typedPages}
 	}
 	compression := format.Uncompressed // Snappy takes a fifth off small pages of tuples, and doubles the cost of a keyed read
 	if t == nil {
 		compression = format.Snappy
 	}
-	return &Layout{folder, true, []codec.Column{codec.KeyColumn, codec.PackedColumn}, compression, 1}
+	return &Layout{folder: folder, sorted: true, columns: packedColumns, compression: compression, pageFactor: 1}
 }
 
 // RootsLayout is for a range's number and a root row's declared columns, which Spark joins from.
 func RootsLayout(t *model.Table, folder string) *Layout {
 	inRange := codec.Column{Name: model.LineColumn, ID: codec.FirstSystemID - 3, Type: model.Type{Kind: model.Bigint}} // a name that no model may use
-	return &Layout{folder, false, append([]codec.Column{inRange}, typedColumns(t, -1)...), format.Zstd, historyPages}
+	columns := append([]codec.Column{inRange}, typedColumns(t, -1)...)
+	return &Layout{folder: folder, columns: columns, compression: format.Zstd, pageFactor: historyPages}
 }
 
 // WorkLayout is for packed rows that one job hands to the next.
-var WorkLayout = &Layout{catalog.WorkZone, true, []codec.Column{codec.KeyColumn, codec.PackedColumn}, format.Uncompressed, workPages}
+var WorkLayout = &Layout{folder: catalog.WorkZone, sorted: true, columns: packedColumns, compression: format.Uncompressed, pageFactor: workPages}

@@ -17,8 +17,8 @@ import (
 	"dossier/storage/lake"
 )
 
-// A bundle stands in the state for many files, so it keeps only this many of their samples.
-const bundleSamples = 256
+// A manifest stands in the state for many files, so it keeps only this many of their samples.
+const manifestSamples = 256
 
 type manifest struct {
 	Format int            `json:"format"`
@@ -31,7 +31,7 @@ func (w *Workspace) Manifest(t *model.Table, files []catalog.File) catalog.File 
 	return w.writeManifest(folderOf(catalog.HistoryZone, t)+"/_bundles", w.Expand(files))
 }
 
-// RewriteManifest writes a bundle that can take another's place.
+// RewriteManifest writes a manifest that can replace another.
 func (w *Workspace) RewriteManifest(old catalog.File, files []catalog.File) catalog.File {
 	return w.writeManifest(path.Dir(old.Name), files)
 }
@@ -51,18 +51,19 @@ func (w *Workspace) writeManifest(folder string, files []catalog.File) catalog.F
 	all.Checksum = fmt.Sprintf("%08x", crc32.Checksum(text, codec.Castagnoli))
 	var samples [][]byte
 	for _, file := range files {
-		all.Low, all.High = slices.MinFunc([][]byte{all.Low, file.Low}, bytes.Compare), slices.MaxFunc([][]byte{all.High, file.High}, bytes.Compare)
+		all.Low = slices.MinFunc([][]byte{all.Low, file.Low}, bytes.Compare)
+		all.High = slices.MaxFunc([][]byte{all.High, file.High}, bytes.Compare)
 		samples = append(samples, file.Samples...)
 	}
 	slices.SortFunc(samples, bytes.Compare)
-	for i := range min(len(samples), bundleSamples) {
-		all.Samples = append(all.Samples, samples[i*len(samples)/min(len(samples), bundleSamples)])
+	for i := range min(len(samples), manifestSamples) {
+		all.Samples = append(all.Samples, samples[i*len(samples)/min(len(samples), manifestSamples)])
 	}
 	w.Failed(w.Lake.Put(w.Context(), all.Name, local.Name()))
 	return all
 }
 
-// Expand puts in each bundle's place the files that it lists.
+// Expand replaces each manifest with the files that it lists.
 func (w *Workspace) Expand(files []catalog.File) (plain []catalog.File) {
 	for _, file := range files {
 		if file.Lists == 0 {
@@ -76,7 +77,7 @@ func (w *Workspace) Expand(files []catalog.File) (plain []catalog.File) {
 	return plain
 }
 
-// ReadManifest gives the files that one bundle lists.
+// ReadManifest gives the files that one manifest lists.
 func (f *Files) ReadManifest(ctx context.Context, file catalog.File) ([]catalog.File, error) {
 	local, err := f.Open(ctx, file)
 	if err != nil {
@@ -94,7 +95,7 @@ func (f *Files) ReadManifest(ctx context.Context, file catalog.File) ([]catalog.
 	return listed.Files, nil
 }
 
-// ExpandManifests adds to some files, by name, those that their bundles list.
+// ExpandManifests adds to some files, by name, those that their manifests list.
 func (f *Files) ExpandManifests(ctx context.Context, listed map[string]catalog.File) (map[string]catalog.File, error) {
 	return listed, f.Read(ctx, func(work *Workspace) {
 		for _, file := range work.Expand(slices.Collect(maps.Values(listed))) {

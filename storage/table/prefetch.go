@@ -10,7 +10,7 @@ const fewestExpected, mostExpected = 16, 50_000
 func (c *Cursor) Expect(prefixes iter.Seq[[]byte]) {
 	var keyed []*runCursor
 	for i := range c.runs {
-		if !c.runs[i].how.Scan {
+		if !c.runs[i].mode.Scan {
 			keyed = append(keyed, &c.runs[i])
 		}
 	}
@@ -28,12 +28,12 @@ func (c *Cursor) Expect(prefixes iter.Seq[[]byte]) {
 			if at == len(r.run) || startsAfter(r.run[at], prefix) {
 				continue
 			}
-			if !r.enter(at) {
+			if !r.openFile(at) {
 				return
 			}
 			if p := (page{r.run[at].Name, r.file.PageOf(prefix)}); !asked[p] {
 				asked[p] = true
-				r.file.Prefetch(p.number, r.how)
+				r.file.Prefetch(p.number, r.mode)
 			}
 		}
 		count++

@@ -25,7 +25,7 @@ func AppendArrival(dst []byte, t *model.Table, row tuple.Fields) []byte {
 	return row[len(t.Stored)+Delivery : len(t.Stored)+Line+1].Append(dst)
 }
 
-// Correction is what the history row of a correction has in the place of its list of absent columns.
+// Correction is what the history row of a correction has instead of its list of absent columns.
 type Correction struct {
 	// Mends is the delivery, file and line of the row in quarantine.
 	Mends  [3]int64        `json:"mends"`

@@ -9,15 +9,15 @@ import (
 	"dossier/storage/extsort"
 )
 
-// Rows finds a current table's live rows by the first columns of one order.
+// Rows finds a current table's live rows by the first columns of one index.
 type Rows struct {
 	cursor *Cursor
 	table  *model.Table
 	fields tuple.Fields
 }
 
-// NewRows opens a table in an order, for about that many seeks. Only the values at the slots can be relied on. Close it when done.
-func (w *Workspace) NewRows(t *model.Table, current catalog.Current, order model.Index, seeks int64, slots []int) *Rows {
+// NewRows opens one of a table's indexes, for about that many seeks. Only the values at the slots can be relied on. Close it when done.
+func (w *Workspace) NewRows(t *model.Table, current catalog.Current, index model.Index, seeks int64, slots []int) *Rows {
 	wanted := make([]bool, len(t.Stored))
 	for _, slot := range slots {
 		wanted[slot] = true
@@ -26,13 +26,13 @@ func (w *Workspace) NewRows(t *model.Table, current catalog.Current, order model
 		wanted[t.DeletedSlot] = true
 	}
 	r := &Rows{table: t}
-	if stack := current.Indexes[order.ID]; order.ID == model.KeyIndex {
-		r.cursor = w.NewKeyCursor(t, stack, seeks)
+	if runs := current.Indexes[index.ID]; index.ID == model.KeyIndex {
+		r.cursor = w.NewKeyCursor(t, runs, seeks)
 	} else {
-		r.cursor = w.NewCursor(stack, seeks)
+		r.cursor = w.NewCursor(runs, seeks)
 	}
 	for i := range r.cursor.runs {
-		r.cursor.runs[i].how.Wanted = wanted
+		r.cursor.runs[i].mode.Wanted = wanted
 	}
 	return r
 }
@@ -50,7 +50,7 @@ func (r *Rows) With(value []byte) iter.Seq2[[]byte, tuple.Fields] {
 	}
 }
 
-// Expect is the cursor's, for the keys in a sorter, less their last bytes.
+// Expect is Cursor.Expect for the keys that a sorter has in memory, each without its last trim bytes.
 func (r *Rows) Expect(values *extsort.Sorter, trim int) {
 	r.cursor.Expect(func(yield func([]byte) bool) {
 		for key := range values.UnsortedKeys {

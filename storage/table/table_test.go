@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -12,13 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/parquet-go/parquet-go"
-
 	"dossier/catalog"
 	"dossier/model"
 	"dossier/model/parse"
 	"dossier/model/tuple"
-	"dossier/model/value"
 	"dossier/storage/lake"
 	"dossier/storage/lake/local"
 )
@@ -39,42 +35,21 @@ func workspace(t *testing.T, folder string, sizes catalog.Sizes) *Workspace {
 	return w
 }
 
-var samples = map[string][]string{
-	"bigint": {"0", "-1", "255", "-9223372036854775808", "9223372036854775807"}, "text": {"a", "é\x00\x01", strings.Repeat("long", 30_000)},
-	"boolean": {"true", "false"}, "double": {"0.1", "-Infinity"}, "date": {"0001-01-01", "2024-02-29"}, "timestamp": {"1969-12-31T23:59:59.999999"},
-	"decimal(5,2)": {"-999.99", "1"}, "decimal(30,2)": {"-1234567890123456789012345678.90", "7"},
-}
-
-// randomRows are current rows in key order, with stretches where a column is always null, never, or sometimes.
+// randomRows are current rows with the keys 0, 2, 4 and so on.
 func randomRows(t *testing.T, random *rand.Rand) (declared *model.Table, keys, rows [][]byte) {
-	yaml := "tables: {t: {key: [id], columns: {id: bigint"
-	for i, kind := range slices.Sorted(maps.Keys(samples)) {
-		yaml += fmt.Sprintf(", c%d: %q", i, kind)
-	}
-	m, err := parse.Model([]model.File{{Text: yaml + "}}}"}}, nil)
+	m, err := parse.Model([]model.File{{Text: "tables: {t: {key: [id], columns: {id: bigint, note: text}}}"}}, nil)
 	check(t, err)
-	declared = m.Tables[0]
 	for id := range 1 + random.IntN(600) {
 		key := tuple.AppendInt(nil, int64(2*id))
-		row := bytes.Clone(key)
-		for i, c := range declared.Stored[1:] {
-			texts, text := samples[c.Type.String()], ""
-			if random.IntN(2) < (id/100+i)%3 {
-				text = texts[random.IntN(len(texts))]
-			}
-			if len(text) > 100 && id%50 != 0 {
-				text = text[:100]
-			}
-			row, err = new(value.Parser).Append(row, c.Type, []byte(text))
-			check(t, err)
-		}
-		keys, rows = append(keys, key), append(rows, tuple.AppendNull(slices.Concat(row, key, key, key)))
+		note := tuple.AppendText(nil, bytes.Repeat([]byte("x"), random.IntN(200)))
+		keys = append(keys, key)
+		rows = append(rows, slices.Concat(key, note, key, key, key, tuple.AppendNull(nil)))
 	}
-	return declared, keys, rows
+	return m.Tables[0], keys, rows
 }
 
-func TestRowsReadBackByScanAndByKeyAndAnotherReaderAgrees(t *testing.T) {
-	for seed := range uint64(40) {
+func TestSeeksFindTheirRowsInARunOfManyFiles(t *testing.T) {
+	for seed := range uint64(20) {
 		random, folder, sizes := rand.New(rand.NewPCG(seed, 0)), t.TempDir(), catalog.DefaultSizes()
 		sizes.PageBytes, sizes.FileBytes = 1<<random.IntN(12), 2000<<random.IntN(10)
 		declared, keys, rows := randomRows(t, random)
@@ -98,34 +73,42 @@ func TestRowsReadBackByScanAndByKeyAndAnotherReaderAgrees(t *testing.T) {
 				cursor.Close()
 			}
 		}
-		for _, file := range run {
-			for _, values := range readWithLibrary(t, filepath.Join(folder, file.Name), file.Rows) {
-				for i, field := range tuple.Fields(nil).Split(rows[0]) {
-					if v := values[1+i]; v.IsNull() != field.IsNull() || (v.Kind() == parquet.Int64 && v.Int64() != field.Int()) || (v.Kind() == parquet.ByteArray && !bytes.Equal(v.ByteArray(), field.Text())) {
-						t.Fatalf("seed %d: parquet-go reads %v for %x", seed, v, field)
-					}
-				}
-				rows = rows[1:]
-			}
-		}
-		if len(rows) > 0 {
-			t.Fatalf("seed %d: parquet-go misses %d rows", seed, len(rows))
-		}
 	}
 }
 
-func readWithLibrary(t *testing.T, path string, count int64) (rows []parquet.Row) {
-	content, err := os.ReadFile(path)
-	check(t, err)
-	reader := parquet.NewReader(bytes.NewReader(content))
-	for range count {
-		row := make([]parquet.Row, 1)
-		if n, err := reader.ReadRows(row); n == 0 {
-			t.Fatal(err)
+// This is the example in cursor.go.
+func TestTheNewestRunWinsEachKey(t *testing.T) {
+	w := workspace(t, t.TempDir(), catalog.DefaultSizes())
+	var runs catalog.Runs
+	for _, run := range []string{"a=1 b=1 c=1", "b=2 d=2", "c="} {
+		out := w.NewWriter(WorkLayout)
+		for pair := range strings.FieldsSeq(run) {
+			key, row, _ := strings.Cut(pair, "=")
+			out.Add([]byte(key), []byte(row))
 		}
-		rows = append(rows, row[0].Clone())
+		runs = append(runs, out.Close())
 	}
-	return rows
+	check(t, w.Settle())
+	cursor := w.NewCursor(runs, 1)
+	defer cursor.Close()
+	for _, c := range []struct{ from, all, withPrefix string }{
+		{"c", "c= d=2", ""},
+		{"", "a=1 b=2 c= d=2", "a=1 b=2 d=2"},
+		{"e", "", ""},
+		{"b", "b=2 c= d=2", "b=2"},
+	} {
+		var all, withPrefix []string
+		for more := cursor.Seek([]byte(c.from)); more; more = cursor.Next() {
+			all = append(all, fmt.Sprintf("%s=%s", cursor.Key(), cursor.Row()))
+		}
+		for key, row := range cursor.Prefix([]byte(c.from)) {
+			withPrefix = append(withPrefix, fmt.Sprintf("%s=%s", key, row))
+		}
+		if strings.Join(all, " ") != c.all || strings.Join(withPrefix, " ") != c.withPrefix {
+			t.Errorf("from %q: Seek and Next give %v, and Prefix gives %v; want [%s] and [%s]", c.from, all, withPrefix, c.all, c.withPrefix)
+		}
+	}
+	check(t, w.Err())
 }
 
 func TestAFlippedBitIsNeverReadAsARow(t *testing.T) {

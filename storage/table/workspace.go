@@ -1,5 +1,13 @@
-// Package table reads and writes rows in the lake: Parquet files, sorted runs,
-// stacks of runs, and sorts that outgrow memory. Rows are tuples throughout.
+// Package table reads and writes tables in the lake: history files, runs and manifests. Rows are tuples throughout.
+//
+// Files is a node's access to them, and a Workspace is one attempt's. A Writer makes files in a Layout, and a Cursor
+// reads an index's runs as one sorted list. Parquet itself is in codec, and sorting in extsort.
+//
+// Invariants:
+//   - A workspace's first error ends it. Cursors and writers return none, so nothing that they give counts until Err or Settle is nil.
+//   - A file's name has its attempt's fence. It may be read or committed only after Settle.
+//   - No stored byte counts before it has been checked; see checksum.go.
+//   - Within a run, keys ascend and files do not overlap. Among runs, the newest wins each key; see cursor.go.
 package table
 
 import (
@@ -30,13 +38,13 @@ type Files struct {
 
 	scratch string
 	indexes *pageIndexCache
-	trusted *lru.Cache[string, passed]
+	trusted *lru.Cache[string, verification]
 	memory  *memory.Budget
 }
 
 // NewFiles uses the scratch folder for spills and for files not yet in the lake.
 func NewFiles(l lake.Lake, scratch string, sizes catalog.Sizes) *Files {
-	trusted, _ := lru.New[string, passed](mostTrusted) // it fails only on a size below one
+	trusted, _ := lru.New[string, verification](mostTrusted) // it fails only on a size below one
 	return &Files{
 		Lake: l, Sizes: sizes, Suspect: func(string) {},
 		scratch: scratch, indexes: newPageIndexCache(sizes.PageIndexBytes), trusted: trusted, memory: memory.NewBudget(sizes.HeldBytes),

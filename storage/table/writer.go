@@ -20,12 +20,12 @@ type Writer struct {
 	files     []catalog.File
 
 	// The file being filled.
-	file      catalog.File
-	fileBytes int64
-	encoder   *codec.Encoder
-	memory    *memory.Share
-	low, high []byte
-	untilNext int64 // rows to the next sample
+	file        catalog.File
+	fileBytes   int64
+	encoder     *codec.Encoder
+	memory      *memory.Share
+	low, high   []byte
+	sinceSample int64 // rows since the last sample
 
 	// filled is the size of the rows in the page being filled.
 	filled int
@@ -62,7 +62,8 @@ func (w *Writer) Add(key, row []byte) {
 	}
 }
 
-// fullAt makes a typed run's first files small, since SQL engines give each file one core.
+// fullAt is the size at which the current file ends. A typed run's first files are small, since SQL engines give each file one core:
+// eight files at an eighth of the full size, eight at a quarter, and eight at a half.
 func (w *Writer) fullAt() int64 {
 	if w.layout.pageFactor == typedPages {
 		return w.work.Sizes.FileBytes >> max(0, 3-len(w.files)/8)
@@ -80,9 +81,10 @@ func (w *Writer) noteUnsorted(key []byte) {
 			w.low = append(w.low[:0], key...)
 		}
 	}
-	w.untilNext++
-	if w.untilNext*samplesPerPartition >= w.work.Sizes.PartitionRows {
-		w.file.Samples, w.untilNext = append(w.file.Samples, codec.Floor(key)), 0
+	w.sinceSample++
+	if w.sinceSample*samplesPerPartition >= w.work.Sizes.PartitionRows {
+		w.file.Samples = append(w.file.Samples, codec.Floor(key))
+		w.sinceSample = 0
 	}
 }
 
@@ -105,7 +107,8 @@ func (w *Writer) finishPage() {
 
 func (w *Writer) finishFile() {
 	file := w.file
-	file.Name, file.Low, file.High = catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet"), codec.Floor(w.low), codec.Ceiling(w.high)
+	file.Name = catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet")
+	file.Low, file.High = codec.Floor(w.low), codec.Ceiling(w.high)
 	var index *codec.PageIndex
 	local, err := w.work.TempFile()
 	if err == nil {

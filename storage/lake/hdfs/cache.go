@@ -12,9 +12,18 @@ import (
 	"dossier/storage/lake"
 )
 
-// copies holds local copies of a remote lake's files, up to a size. Files are
+// Cache is the local folder where a remote lake keeps copies. It must be on
+// the same file system as the files given to Put.
+type Cache struct {
+	Folder string
+	Bytes  int64
+	// KeepFree is the free space on its disk below which copies are evicted, whatever Bytes allows.
+	KeepFree int64
+}
+
+// localCopies holds local copies of a remote lake's files, up to a size. Files are
 // immutable, so a copy is never stale.
-type copies struct {
+type localCopies struct {
 	Cache
 	mu     sync.Mutex
 	recent *simplelru.LRU[string, localCopy]
@@ -27,12 +36,12 @@ type localCopy struct {
 	size int64
 }
 
-// newCopies starts empty: copies are not synced, so those from before a crash cannot be trusted.
-func newCopies(cache Cache) (*copies, error) {
+// newLocalCopies starts empty: copies are not synced, so those from before a crash cannot be trusted.
+func newLocalCopies(cache Cache) (*localCopies, error) {
 	if err := os.RemoveAll(cache.Folder); err != nil {
 		return nil, err
 	}
-	c := &copies{Cache: cache}
+	c := &localCopies{Cache: cache}
 	c.recent, _ = simplelru.NewLRU(math.MaxInt, func(_ string, evicted localCopy) {
 		c.used -= evicted.size
 		_ = os.Remove(evicted.path) // at worst it stays until the next start
@@ -41,7 +50,7 @@ func newCopies(cache Cache) (*copies, error) {
 }
 
 // open returns the copy, or nil if there is none.
-func (c *copies) open(name string) *os.File {
+func (c *localCopies) open(name string) *os.File {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	held, found := c.recent.Get(name)
@@ -53,7 +62,7 @@ func (c *copies) open(name string) *os.File {
 }
 
 // adopt moves a local file in as the copy of name. The newest copy is kept whatever its size.
-func (c *copies) adopt(name, local string, size int64) error {
+func (c *localCopies) adopt(name, local string, size int64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.serial++
@@ -63,28 +72,20 @@ func (c *copies) adopt(name, local string, size int64) error {
 	}
 	c.recent.Remove(name)
 	c.recent.Add(name, localCopy{path, size})
-	for c.used += size; c.recent.Len() > 1 && (c.used > c.Bytes || c.crowded()); {
+	c.used += size
+	for c.recent.Len() > 1 && (c.used > c.Bytes || c.diskIsLow()) {
 		c.recent.RemoveOldest()
 	}
 	return nil
 }
 
-func (c *copies) crowded() bool {
+func (c *localCopies) diskIsLow() bool {
 	free, _, err := lake.Space(c.Folder)
 	return err == nil && free < c.KeepFree
 }
 
-func (c *copies) forget(name string) {
+func (c *localCopies) forget(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.recent.Remove(name)
-}
-
-// Cache is the local folder where a remote lake keeps copies. It must be on
-// the same file system as the files given to Put.
-type Cache struct {
-	Folder string
-	Bytes  int64
-	// KeepFree is the space below which copies make way, whatever Bytes allows.
-	KeepFree int64
 }

@@ -38,7 +38,7 @@ func (c pooledClient) discard() {
 }
 
 // with runs an operation that may be repeated. An idle client may have lost its
-// NameNode since its last use, so its failure is not the operation's yet.
+// NameNode since its last use, so if it fails, the operation is tried once more on a new client.
 func (p *clientPool) with(ctx context.Context, operation func(*hdfs.Client) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -77,7 +77,7 @@ func (p *clientPool) run(client pooledClient, operation func(*hdfs.Client) error
 	return err
 }
 
-// The client passes on most causes as text only.
+// remedies pairs a part of an error's text with what to do about it. The client passes on most causes as text only.
 var remedies = [][2]string{
 	{"SIMPLE authentication is not enabled", "HDFS requires Kerberos, so give --hadoop-conf and --keytab"},
 	{"KDC_ERR_C_PRINCIPAL_UNKNOWN", "the KDC does not know this principal, so check --principal against `klist -k`"},

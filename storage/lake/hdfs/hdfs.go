@@ -1,3 +1,10 @@
+// Package hdfs is the lake in HDFS, with Kerberos and with failover between NameNodes. It needs no JVM.
+//
+// Invariants:
+//   - Put returns once every block is synced on the DataNodes, the file is closed, and the NameNode gives its full size.
+//   - Reads are of whole local copies. The cache starts empty, and Evict or Remove drops a copy.
+//   - Each operation has a client to itself, and a client that has failed is not used again.
+//   - Among several NameNodes, a client is used only while a recent probe shows that it has the active one.
 package hdfs
 
 import (
@@ -24,7 +31,7 @@ import (
 type Lake struct {
 	root    string
 	clients *clientPool
-	copies  *copies
+	copies  *localCopies
 }
 
 // Open opens the lake at hdfs://[USER@]HOST:PORT/PATH or hdfs://NAMESERVICE/PATH. It connects on first use.
@@ -33,8 +40,9 @@ func Open(location *url.URL, cache Cache, site Site) (*Lake, error) {
 	if err != nil {
 		return nil, err
 	}
-	copies, err := newCopies(cache)
-	return &Lake{path.Clean(location.Path), &clientPool{options, make(chan pooledClient, idleClients)}, copies}, err
+	copies, err := newLocalCopies(cache)
+	clients := &clientPool{options: options, idle: make(chan pooledClient, idleClients)}
+	return &Lake{root: path.Clean(location.Path), clients: clients, copies: copies}, err
 }
 
 // The NameNode offers a dead DataNode for minutes, and the client can neither
@@ -45,20 +53,20 @@ const (
 	fewestCopies  = 2
 )
 
-// Put implements Lake.
-func (h *Lake) Put(ctx context.Context, name, local string) error {
+// Put implements lake.Lake.
+func (l *Lake) Put(ctx context.Context, name, local string) error {
 	source, err := os.Open(local)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
 	var size int64
-	err = h.clients.with(ctx, func(client *hdfs.Client) error {
+	err = l.clients.with(ctx, func(client *hdfs.Client) error {
 		defaults, err := client.ServerDefaults()
 		if err != nil {
 			return err
 		}
-		target, copies := path.Join(h.root, name), defaults.Replication
+		target, copies := path.Join(l.root, name), defaults.Replication
 		for attempt := 1; ; attempt++ {
 			size, err = upload(ctx, client, io.NewSectionReader(source, 0, math.MaxInt64), target, copies, defaults.BlockSize)
 			if err == nil && copies < defaults.Replication {
@@ -67,7 +75,7 @@ func (h *Lake) Put(ctx context.Context, name, local string) error {
 			if attempt == 1 && errors.Is(err, fs.ErrExist) {
 				return err
 			}
-			// If the NameNode cannot even remove what was begun, the DataNodes are not the trouble.
+			// If the NameNode cannot even remove what was begun, the fault is not the DataNodes', and trying others would not help.
 			if err == nil || client.Remove(target) != nil || attempt == writeAttempts || ctx.Err() != nil {
 				return err
 			}
@@ -77,7 +85,7 @@ func (h *Lake) Put(ctx context.Context, name, local string) error {
 	if err != nil {
 		return err
 	}
-	return h.copies.adopt(name, local, size)
+	return l.copies.adopt(name, local, size)
 }
 
 func upload(ctx context.Context, client *hdfs.Client, source io.Reader, target string, copies int, blockSize int64) (int64, error) {
@@ -141,22 +149,22 @@ func copyWithDeadlines(ctx context.Context, to io.Writer, from io.Reader, setDea
 	}
 }
 
-// Open implements Lake.
-func (h *Lake) Open(ctx context.Context, name string) (*os.File, error) {
-	if file := h.copies.open(name); file != nil {
+// Open implements lake.Lake.
+func (l *Lake) Open(ctx context.Context, name string) (*os.File, error) {
+	if file := l.copies.open(name); file != nil {
 		return file, nil
 	}
-	local, err := os.CreateTemp(h.copies.Folder, "download-")
+	local, err := os.CreateTemp(l.copies.Folder, "download-")
 	if err != nil {
 		return nil, err
 	}
 	var size int64
-	err = h.clients.with(ctx, func(client *hdfs.Client) (err error) {
-		size, err = download(ctx, client, path.Join(h.root, name), io.NewOffsetWriter(local, 0))
+	err = l.clients.with(ctx, func(client *hdfs.Client) (err error) {
+		size, err = download(ctx, client, path.Join(l.root, name), io.NewOffsetWriter(local, 0))
 		return err
 	})
 	if err == nil {
-		err = h.copies.adopt(name, local.Name(), size)
+		err = l.copies.adopt(name, local.Name(), size)
 	}
 	if err != nil {
 		return nil, errors.Join(err, local.Close(), os.Remove(local.Name()))
@@ -180,22 +188,22 @@ func download(ctx context.Context, client *hdfs.Client, source string, local io.
 	return size, err
 }
 
-// Evict implements Lake.
-func (h *Lake) Evict(name string) { h.copies.forget(name) }
+// Evict implements lake.Lake.
+func (l *Lake) Evict(name string) { l.copies.forget(name) }
 
-// Remove implements Lake.
-func (h *Lake) Remove(ctx context.Context, name string) error {
-	h.copies.forget(name)
-	return h.clients.with(ctx, func(client *hdfs.Client) error {
-		return lake.UnlessMissing(client.RemoveAll(path.Join(h.root, name)))
+// Remove implements lake.Lake.
+func (l *Lake) Remove(ctx context.Context, name string) error {
+	l.copies.forget(name)
+	return l.clients.with(ctx, func(client *hdfs.Client) error {
+		return lake.UnlessMissing(client.RemoveAll(path.Join(l.root, name)))
 	})
 }
 
-// List implements Lake.
-func (h *Lake) List(ctx context.Context, folder string, visit func(lake.Entry)) error {
+// List implements lake.Lake.
+func (l *Lake) List(ctx context.Context, folder string, visit func(lake.Entry)) error {
 	var entries []os.FileInfo
-	err := h.clients.with(ctx, func(client *hdfs.Client) (err error) {
-		entries, err = client.ReadDir(path.Join(h.root, folder))
+	err := l.clients.with(ctx, func(client *hdfs.Client) (err error) {
+		entries, err = client.ReadDir(path.Join(l.root, folder))
 		return lake.UnlessMissing(err)
 	})
 	if err != nil {
@@ -204,8 +212,8 @@ func (h *Lake) List(ctx context.Context, folder string, visit func(lake.Entry)) 
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name())
 		if !entry.IsDir() {
-			visit(lake.Entry{name, entry.ModTime()})
-		} else if err := h.List(ctx, name, visit); err != nil {
+			visit(lake.Entry{Name: name, Modified: entry.ModTime()})
+		} else if err := l.List(ctx, name, visit); err != nil {
 			return err
 		}
 	}
@@ -213,19 +221,21 @@ func (h *Lake) List(ctx context.Context, folder string, visit func(lake.Entry)) 
 }
 
 // Concerns lists what is amiss with HDFS although it works, each with its remedy. It looks at a file just written.
-func (h *Lake) Concerns(ctx context.Context, name string) (concerns []string, err error) {
-	err = h.clients.with(ctx, func(client *hdfs.Client) error {
+func (l *Lake) Concerns(ctx context.Context, name string) (concerns []string, err error) {
+	err = l.clients.with(ctx, func(client *hdfs.Client) error {
 		concerns = nil
 		space, spaceErr := client.StatFs()
-		info, err := client.Stat(path.Join(h.root, name))
+		info, err := client.Stat(path.Join(l.root, name))
 		if err := errors.Join(spaceErr, err); err != nil {
 			return err
 		}
 		if copies := info.(*hdfs.FileInfo).Replication(); copies < fewestCopies {
-			concerns = append(concerns, "files have one copy, so a lost disk loses data; set dfs.replication to 3, and keep erasure coding off the lake's folder")
+			concerns = append(concerns, "files have one copy, so a lost disk loses data; "+
+				"set dfs.replication to 3, and keep erasure coding off the lake's folder")
 		}
 		if space.MissingBlocks > 0 {
-			concerns = append(concerns, fmt.Sprintf("%d blocks are missing; start the DataNodes that are down, and see `hdfs fsck %s`", space.MissingBlocks, h.root))
+			missing := fmt.Sprintf("%d blocks are missing; start the DataNodes that are down, and see `hdfs fsck %s`", space.MissingBlocks, l.root)
+			concerns = append(concerns, missing)
 		}
 		if space.Remaining < space.Capacity/20 {
 			concerns = append(concerns, "it has under 5% of its space left; add DataNodes, or free some")
@@ -235,5 +245,5 @@ func (h *Lake) Concerns(ctx context.Context, name string) (concerns []string, er
 	return concerns, err
 }
 
-// Close implements Lake.
-func (h *Lake) Close() error { return h.clients.close() }
+// Close implements lake.Lake.
+func (l *Lake) Close() error { return l.clients.close() }

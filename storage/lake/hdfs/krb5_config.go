@@ -93,7 +93,8 @@ func (p profile) realms() (realms []krbconfig.Realm) {
 		}
 		i := slices.IndexFunc(realms, func(realm krbconfig.Realm) bool { return realm.Realm == r.path[1] })
 		if i < 0 {
-			i, realms = len(realms), append(realms, krbconfig.Realm{Realm: r.path[1]})
+			i = len(realms)
+			realms = append(realms, krbconfig.Realm{Realm: r.path[1]})
 		}
 		realms[i].KDC = append(realms[i].KDC, address)
 	}

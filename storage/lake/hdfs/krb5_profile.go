@@ -117,7 +117,7 @@ func (p *profile) readLine(within []string, line string) ([]string, error) {
 	if !ok {
 		return nil, errors.New("is neither a section nor TAG = VALUE")
 	}
-	// No value that is used here can have a comment's mark in it, or a star, which marks it as final.
+	// No value that Dossier uses can contain # or ;, which start a comment, or a star, which makes a setting final. So those are dropped.
 	if comment := strings.IndexAny(value, "#;"); comment >= 0 {
 		value = value[:comment]
 	}

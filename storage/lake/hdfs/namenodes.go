@@ -21,7 +21,7 @@ const (
 	headStart = 250 * time.Millisecond
 	// probeEvery is how long a probe's answer holds. A failover takes longer.
 	probeEvery = time.Second
-	// probePatience is how long an idle client has to answer before a new one takes its place.
+	// probePatience is how long an idle client has to answer before a new one replaces it.
 	probePatience = 2 * time.Second
 	// probedPath is never made.
 	probedPath = "/.dossier-probe/absent"
@@ -83,14 +83,16 @@ func (p *clientPool) connect(ctx context.Context) (pooledClient, error) {
 		var next <-chan time.Time
 		if begun < len(p.options.Addresses) {
 			go try(begun)
-			begun, next = begun+1, time.After(headStart)
+			begun++
+			next = time.After(headStart)
 		}
 		select {
 		case a := <-attempts:
 			if a.err == nil {
 				return a.client, nil
 			}
-			failed, failure = failed+1, cmp.Or(failure, a.err)
+			failed++
+			failure = cmp.Or(failure, a.err)
 		case <-next:
 		case <-ctx.Done():
 			return pooledClient{}, ctx.Err()

@@ -1,4 +1,6 @@
 // Package laketest is the contract that every lake must meet.
+//
+// A back end's test calls Run with a location. The suite opens it more than once, to see what another node would.
 package laketest
 
 import (

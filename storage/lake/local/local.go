@@ -1,3 +1,7 @@
+// Package local is the lake in a folder of the host's file system.
+//
+// Put makes a hard link, or across file systems a copy, and so never replaces a file.
+// It returns once the file, and the name of every folder from the root down to it, are synced.
 package local
 
 import (
@@ -63,7 +67,7 @@ func syncPath(path string) error {
 
 func (l *Lake) path(name string) string { return filepath.Join(l.root, filepath.FromSlash(name)) }
 
-// Put implements Lake.
+// Put implements lake.Lake.
 func (l *Lake) Put(_ context.Context, name, local string) error {
 	target := l.path(name)
 	if err := l.makeFolder(filepath.Dir(target)); err != nil {
@@ -93,10 +97,10 @@ func copyFile(from, to string) error {
 	return errors.Join(err, target.Close())
 }
 
-// Open implements Lake.
+// Open implements lake.Lake.
 func (l *Lake) Open(_ context.Context, name string) (*os.File, error) { return os.Open(l.path(name)) }
 
-// Evict implements Lake.
+// Evict implements lake.Lake.
 func (l *Lake) Evict(name string) {
 	if file, err := os.Open(l.path(name)); err == nil {
 		_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) // only a hint
@@ -104,12 +108,12 @@ func (l *Lake) Evict(name string) {
 	}
 }
 
-// Remove implements Lake.
+// Remove implements lake.Lake.
 func (l *Lake) Remove(_ context.Context, name string) error {
 	return os.RemoveAll(l.path(name))
 }
 
-// List implements Lake.
+// List implements lake.Lake.
 func (l *Lake) List(ctx context.Context, folder string, visit func(lake.Entry)) error {
 	return fs.WalkDir(os.DirFS(l.root), folder, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -117,11 +121,11 @@ func (l *Lake) List(ctx context.Context, folder string, visit func(lake.Entry)) 
 		}
 		info, err := entry.Info()
 		if err == nil {
-			visit(lake.Entry{name, info.ModTime()})
+			visit(lake.Entry{Name: name, Modified: info.ModTime()})
 		}
 		return lake.UnlessMissing(err)
 	})
 }
 
-// Close implements Lake.
+// Close implements lake.Lake.
 func (l *Lake) Close() error { return nil }

@@ -1,3 +1,10 @@
+// Package embedded is the store in a local folder, on Pebble. Here a table and a manifest are Pebble's own files of those names.
+//
+// Invariants:
+//   - Put returns once its records are synced.
+//   - A damaged table costs only the documents that cannot be read from it. Each of those loses
+//     all its versions, so that an old one cannot pass for the latest, and its collection loses its label. See mend.go.
+//   - A store that has lost its latest synced writes is set aside when it is opened, and starts empty. See witness.go.
 package embedded
 
 import (
@@ -11,6 +18,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -30,7 +38,7 @@ type Store struct {
 	folder  string
 	log     *slog.Logger
 
-	// writing is shared by writers, and held alone while damage is cut out.
+	// writing is shared by writers, and held alone while damage is removed.
 	writing   sync.RWMutex
 	damage    damageList
 	witnesses witnesses
@@ -39,27 +47,30 @@ type Store struct {
 // Open opens the store in the folder, making it if need be. If Pebble's own
 // log or manifest is damaged, the files are set aside, and the store starts empty.
 func Open(folder string, memoryBytes int64, log *slog.Logger) (*Store, error) {
-	p, err := openPebble(folder, memoryBytes, log)
+	s, err := openPebble(folder, memoryBytes, log)
 	if err != nil && removeOptionsFiles(folder) {
-		p, err = openPebble(folder, memoryBytes, log)
+		s, err = openPebble(folder, memoryBytes, log)
 	}
 	if pebble.IsCorruptionError(err) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, errLostWrites) {
-		log.Error("the store is damaged, so all documents are built again, without their old versions", "error", err, "kept_in", filepath.Join(folder, asideFolder))
-		if err = setAside(folder); err == nil {
-			p, err = openPebble(folder, memoryBytes, log)
+		log.Error("the store is damaged, so all documents are built again, without their old versions",
+			"error", err, "kept_in", filepath.Join(folder, asideFolder))
+		err = setAside(folder)
+		if err == nil {
+			s, err = openPebble(folder, memoryBytes, log)
 		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the store in %s: %w; if it is damaged, move that folder away, and all documents are built again", folder, err)
 	}
-	return p, nil
+	return s, nil
 }
 
 func openPebble(folder string, memoryBytes int64, log *slog.Logger) (_ *Store, err error) {
-	p := &Store{folder: folder, log: log}
+	s := &Store{folder: folder, log: log}
+	noteDamage := func(info pebble.DataCorruptionInfo) { s.damage.add(info.Bounds.Start, info.Bounds.End.Key) }
 	options := &pebble.Options{
 		// By default, a damaged table ends the process, and a missing one keeps the store from opening.
-		EventListener:           &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) { p.damage.add(info.Bounds.Start, info.Bounds.End.Key) }},
+		EventListener:           &pebble.EventListener{DataCorruption: noteDamage},
 		DisableConsistencyCheck: true,
 		FormatMajorVersion:      pebble.FormatTableFormatV6,
 		Logger:                  pebbleLog{log},
@@ -76,16 +87,43 @@ func openPebble(folder string, memoryBytes int64, log *slog.Logger) (_ *Store, e
 		options.Levels[level].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	}
 	limitLargeReads(options, memoryBytes)
-	if p.db, err = openUnlessFull(folder, options); err != nil {
+	if s.db, err = openUnlessFull(folder, options); err != nil {
 		return nil, err
 	}
 	options.EnsureDefaults()
-	p.options = options
-	if err := errors.Join(p.witnesses.open(folder, p.db), os.RemoveAll(p.staging()), os.Mkdir(p.staging(), 0o700)); err != nil {
-		_ = p.Close() // the first error says more
+	s.options = options
+	if err := errors.Join(s.witnesses.open(folder, s.db), os.RemoveAll(s.staging()), os.Mkdir(s.staging(), 0o700)); err != nil {
+		_ = s.Close() // the first error says more
 		return nil, err
 	}
-	return p, nil
+	return s, nil
+}
+
+const asideFolder = "damaged"
+
+// setAside moves the files of a store that cannot be opened to asideFolder, replacing any that were set aside before.
+func setAside(folder string) error {
+	aside := filepath.Join(folder, asideFolder)
+	if err := os.RemoveAll(aside); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(folder)
+	err = errors.Join(err, os.Mkdir(aside, 0o700))
+	for _, entry := range entries {
+		err = errors.Join(err, os.Rename(filepath.Join(folder, entry.Name()), filepath.Join(aside, entry.Name())))
+	}
+	return err
+}
+
+// removeOptionsFiles reports whether there were any. They may be damaged unnoticed, having no checksum, and Pebble writes a new one at each start.
+func removeOptionsFiles(folder string) (removed bool) {
+	entries, _ := os.ReadDir(folder) // opening the store says what is wrong with the folder
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "OPTIONS-") && os.Remove(filepath.Join(folder, entry.Name())) == nil {
+			removed = true
+		}
+	}
+	return removed
 }
 
 const stampBytes = 8
@@ -103,19 +141,19 @@ func versionKey(prefix []byte, stamp uint64) []byte {
 // past is the least key after all that start with the prefix, which ends in text's zero byte.
 func past(prefix []byte) []byte { return append(bytes.Clone(prefix[:len(prefix)-1]), 1) }
 
-// Prepare implements Store.
-func (p *Store) Prepare(context.Context, string) error { return nil }
+// Prepare implements store.Store.
+func (s *Store) Prepare(context.Context, string) error { return nil }
 
-// Get implements Store.
-func (p *Store) Get(ctx context.Context, collection, key string, asOf uint64) (store.Record, error) {
+// Get implements store.Store.
+func (s *Store) Get(ctx context.Context, collection, key string, asOf uint64) (store.Record, error) {
 	prefix := documentPrefix(collection, key)
-	versions, err := p.db.NewIter(&pebble.IterOptions{LowerBound: versionKey(prefix, asOf), UpperBound: past(prefix)})
+	versions, err := s.db.NewIter(&pebble.IterOptions{LowerBound: versionKey(prefix, asOf), UpperBound: past(prefix)})
 	if err != nil {
 		return store.Record{}, err
 	}
 	defer versions.Close()
 	if !versions.First() {
-		return store.Record{}, cmp.Or(p.failure(versions.Error()), store.ErrNotFound)
+		return store.Record{}, cmp.Or(s.failure(versions.Error()), store.ErrNotFound)
 	}
 	return readVersion(ctx, versions, true)
 }
@@ -142,9 +180,9 @@ func readVersion(ctx context.Context, at *pebble.Iterator, withBody bool) (store
 	return r, err
 }
 
-// Scan implements Store.
-func (p *Store) Scan(ctx context.Context, collection string, scan store.Scan) ([]store.Record, error) {
-	versions, err := p.db.NewIter(&pebble.IterOptions{
+// Scan implements store.Store.
+func (s *Store) Scan(ctx context.Context, collection string, scan store.Scan) ([]store.Record, error) {
+	versions, err := s.db.NewIter(&pebble.IterOptions{
 		LowerBound: past(documentPrefix(collection, scan.After)), UpperBound: past(collectionPrefix(collection)),
 	})
 	if err != nil {
@@ -165,63 +203,64 @@ func (p *Store) Scan(ctx context.Context, collection string, scan store.Scan) ([
 		} else if err != nil {
 			return nil, err
 		}
-		page, size = append(page, r), size+len(r.Body)
+		page = append(page, r)
+		size += len(r.Body)
 		versions.SeekGE(past(prefix))
 	}
-	return page, errors.Join(p.failure(versions.Error()), ctx.Err())
+	return page, errors.Join(s.failure(versions.Error()), ctx.Err())
 }
 
-// Forget implements Store. It deletes version by version, since many range tombstones slow reads down.
-func (p *Store) Forget(ctx context.Context, collection string, kept []store.Record) error {
-	p.writing.RLock()
-	defer p.writing.RUnlock()
-	versions, err := p.db.NewIter(nil)
+// Forget implements store.Store. It deletes version by version, since many range tombstones slow reads down.
+func (s *Store) Forget(ctx context.Context, collection string, oldestKept []store.Record) error {
+	s.writing.RLock()
+	defer s.writing.RUnlock()
+	versions, err := s.db.NewIter(nil)
 	if err != nil {
 		return err
 	}
 	defer versions.Close()
-	batch := p.db.NewBatch()
+	batch := s.db.NewBatch()
 	defer batch.Close()
-	for _, r := range kept {
+	for _, r := range oldestKept {
 		prefix := documentPrefix(collection, r.Key)
 		for versions.SeekGE(versionKey(prefix, r.Stamp-1)); versions.Valid() && bytes.HasPrefix(versions.Key(), prefix); versions.Next() {
-			err = errors.Join(err, p.witnesses.dismiss(versions.Key(), append(bytes.Clone(versions.Key()), 0)), batch.Delete(versions.Key(), nil))
+			err = errors.Join(err, s.witnesses.dismiss(versions.Key(), append(bytes.Clone(versions.Key()), 0)), batch.Delete(versions.Key(), nil))
 		}
-		err = cmp.Or(err, p.failure(versions.Error())) // the next seek clears it
+		err = cmp.Or(err, s.failure(versions.Error())) // the next seek clears it
 	}
-	if err := errors.Join(err, p.witnesses.sync(), ctx.Err()); err != nil {
+	if err := errors.Join(err, s.witnesses.sync(), ctx.Err()); err != nil {
 		return err
 	}
 	return batch.Commit(pebble.Sync)
 }
 
-// A collection's mark lies before all its documents, whose keys are never empty.
+// A collection's label lies before all its documents, whose keys are never empty.
 func labelKey(collection string) []byte { return versionKey(documentPrefix(collection, ""), 0) }
 
-// SetLabel implements Store.
-func (p *Store) SetLabel(_ context.Context, collection string, mark uint64) error {
-	p.writing.RLock()
-	defer p.writing.RUnlock()
-	return p.db.Set(labelKey(collection), binary.BigEndian.AppendUint64(nil, mark), pebble.Sync)
+// SetLabel implements store.Store.
+func (s *Store) SetLabel(_ context.Context, collection string, label uint64) error {
+	s.writing.RLock()
+	defer s.writing.RUnlock()
+	return s.db.Set(labelKey(collection), binary.BigEndian.AppendUint64(nil, label), pebble.Sync)
 }
 
-// Label implements Store.
-func (p *Store) Label(_ context.Context, collection string) (uint64, error) {
-	value, closer, err := p.db.Get(labelKey(collection))
+// Label implements store.Store.
+func (s *Store) Label(_ context.Context, collection string) (uint64, error) {
+	value, closer, err := s.db.Get(labelKey(collection))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return 0, nil
 	} else if err != nil {
-		return 0, p.failure(err)
+		return 0, s.failure(err)
 	}
 	defer closer.Close()
 	return binary.BigEndian.Uint64(value), nil
 }
 
-// Diagnose implements Store. Pebble's errors speak for themselves.
-func (p *Store) Diagnose(context.Context) error { return nil }
+// Diagnose implements store.Store. Pebble's errors speak for themselves.
+func (s *Store) Diagnose(context.Context) error { return nil }
 
-// Close implements Store.
-func (p *Store) Close() error { return errors.Join(p.db.Close(), p.witnesses.close()) }
+// Close implements store.Store.
+func (s *Store) Close() error { return errors.Join(s.db.Close(), s.witnesses.close()) }
 
 type pebbleLog struct{ log *slog.Logger }
 

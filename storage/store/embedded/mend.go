@@ -23,8 +23,11 @@ import (
 //
 //  1. The table's span is read forward and backward, each way until a read fails. What lies between is the hole.
 //  2. The hole grows to whole documents, so that no old version is left to pass for the latest.
-//  3. Its collection loses its mark, which has the cluster build the documents again.
-//  4. The rest of the span is copied to new tables, and those take the span's place in one step.
+//  3. Its collection loses its label, which has the cluster build the documents again.
+//  4. The rest of the span is copied to new tables, and those replace the span in one step.
+//
+// For example, a table has versions 2 and 1 of documents A to E, and the block with C2 is damaged. Reading forward ends at B1, and
+// reading backward at C1. So the hole is B and C with all their versions, and A, D and E are copied.
 
 // salvagedBytes is the size of those new tables.
 const salvagedBytes = 64 << 20
@@ -39,7 +42,7 @@ func documentsFrom(first, last []byte) span {
 	return span{documentOf(first), past(documentOf(last))}
 }
 
-// documentOf cuts the stamp off a key. A table's bound may have none.
+// documentOf returns a key without its stamp. A table's bound may have none.
 func documentOf(key []byte) []byte {
 	end := 0
 	for range 2 {
@@ -56,80 +59,82 @@ func documentOf(key []byte) []byte {
 type damageList struct {
 	mu    sync.Mutex
 	spans []span
-	// doubted says that a read has failed without naming a table.
-	doubted bool
+	// suspected says that a read has failed without naming a table.
+	suspected bool
 }
 
 func (d *damageList) add(first, last []byte) { d.addSpan(documentsFrom(first, last)) }
 
-func (d *damageList) addSpan(s span) {
+func (d *damageList) addSpan(keys span) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.spans = slices.DeleteFunc(d.spans, func(other span) bool {
-		overlaps := bytes.Compare(other.start, s.end) < 0 && bytes.Compare(s.start, other.end) < 0
+		overlaps := bytes.Compare(other.start, keys.end) < 0 && bytes.Compare(keys.start, other.end) < 0
 		if overlaps {
-			s = span{slices.MinFunc([][]byte{s.start, other.start}, bytes.Compare), slices.MaxFunc([][]byte{s.end, other.end}, bytes.Compare)}
+			keys = span{slices.MinFunc([][]byte{keys.start, other.start}, bytes.Compare), slices.MaxFunc([][]byte{keys.end, other.end}, bytes.Compare)}
 		}
 		return overlaps
 	})
-	d.spans = append(d.spans, s)
+	d.spans = append(d.spans, keys)
 }
 
-func (d *damageList) take() (spans []span, doubted bool) {
+func (d *damageList) take() (spans []span, suspected bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	spans, doubted, d.spans, d.doubted = d.spans, d.doubted, nil, false
-	return spans, doubted
+	spans, suspected = d.spans, d.suspected
+	d.spans, d.suspected = nil, false
+	return spans, suspected
 }
 
-// failure words the error of a read, whose own text may quote keys.
-func (p *Store) failure(err error) error {
+// failure replaces the text of a corruption error, which may quote keys. After any other error, the next Mend checks all tables.
+func (s *Store) failure(err error) error {
 	if pebble.IsCorruptionError(err) {
 		return errors.New("a file of the store is damaged, and is being repaired; try again shortly")
 	} else if err != nil {
-		p.damage.mu.Lock()
-		defer p.damage.mu.Unlock()
-		p.damage.doubted = true
+		s.damage.mu.Lock()
+		defer s.damage.mu.Unlock()
+		s.damage.suspected = true
 	}
 	return err
 }
 
-// Mend implements Store.
-func (p *Store) Mend(ctx context.Context, thorough bool) (mended int, err error) {
-	known, doubted := p.damage.take()
-	if known == nil && !doubted && !thorough {
+// Mend implements store.Store.
+func (s *Store) Mend(ctx context.Context, thorough bool) (mended int, err error) {
+	known, suspected := s.damage.take()
+	if known == nil && !suspected && !thorough {
 		return 0, nil
 	}
-	// Cutting one table out may meet another that is damaged, and the next round then takes both.
+	// Removing one table may meet another that is damaged, and the next round then takes both.
 	for range mendingRounds {
-		// Reads go on reporting a table until it is gone. So what is cut out is what a check finds.
-		if err := p.checkTables(ctx, known, thorough || doubted); err != nil {
+		// Reads go on reporting a table until it is gone. So a report only says where to look, and what is removed is what the check finds.
+		if err := s.checkTables(ctx, known, thorough || suspected); err != nil {
 			return mended, err
 		}
-		known, _ = p.damage.take()
+		known, _ = s.damage.take()
 		if known == nil {
 			return mended, nil
 		}
-		for _, s := range known {
-			if err = p.cutOut(ctx, s); err == nil {
+		for _, keys := range known {
+			err = s.excise(ctx, keys)
+			if err == nil {
 				mended++
 			} else {
-				p.damage.addSpan(s)
+				s.damage.addSpan(keys)
 			}
 		}
 	}
-	return mended, fmt.Errorf("repair the store: %w", cmp.Or(p.failure(err), errors.New("more of it is damaged")))
+	return mended, fmt.Errorf("repair the store: %w", cmp.Or(s.failure(err), errors.New("more of it is damaged")))
 }
 
 // checkTables reads the tables in the spans, or all, past Pebble's caches. It notes those that are damaged.
-func (p *Store) checkTables(ctx context.Context, spans []span, all bool) error {
+func (s *Store) checkTables(ctx context.Context, spans []span, all bool) error {
 	// An iterator keeps the tables on disk, although a compaction may replace them.
-	pin, err := p.db.NewIter(nil)
+	pin, err := s.db.NewIter(nil)
 	if err != nil {
 		return err
 	}
 	defer pin.Close()
-	levels, err := p.db.SSTables()
+	levels, err := s.db.SSTables()
 	if errors.Is(err, fs.ErrNotExist) {
 		// Pebble lists no tables while one is missing. A read that reaches it reports its span.
 		for more := pin.First(); more && ctx.Err() == nil; {
@@ -139,16 +144,18 @@ func (p *Store) checkTables(ctx context.Context, spans []span, all bool) error {
 	}
 	for _, info := range slices.Concat(levels...) {
 		first, last := info.Smallest.UserKey, info.Largest.UserKey
-		inSpan := func(s span) bool { return bytes.Compare(first, s.end) < 0 && bytes.Compare(s.start, last) <= 0 }
-		if ctx.Err() == nil && (all || slices.ContainsFunc(spans, inSpan)) && !p.isSound(ctx, info) {
-			p.damage.add(first, last)
+		inSpan := func(keys span) bool {
+			return bytes.Compare(first, keys.end) < 0 && bytes.Compare(keys.start, last) <= 0
+		}
+		if ctx.Err() == nil && (all || slices.ContainsFunc(spans, inSpan)) && !s.isSound(ctx, info) {
+			s.damage.add(first, last)
 		}
 	}
 	return errors.Join(err, ctx.Err())
 }
 
-func (p *Store) isSound(ctx context.Context, info pebble.SSTableInfo) bool {
-	file, err := vfs.Default.Open(filepath.Join(p.folder, info.BackingSSTNum.String()+".sst"))
+func (s *Store) isSound(ctx context.Context, info pebble.SSTableInfo) bool {
+	file, err := vfs.Default.Open(filepath.Join(s.folder, info.BackingSSTNum.String()+".sst"))
 	if err != nil {
 		return false
 	}
@@ -157,7 +164,7 @@ func (p *Store) isSound(ctx context.Context, info pebble.SSTableInfo) bool {
 		_ = file.Close()
 		return false
 	}
-	reader, err := sstable.NewReader(ctx, readable, p.options.MakeReaderOptions())
+	reader, err := sstable.NewReader(ctx, readable, s.options.MakeReaderOptions())
 	if err != nil {
 		_ = readable.Close()
 		return false
@@ -166,43 +173,45 @@ func (p *Store) isSound(ctx context.Context, info pebble.SSTableInfo) bool {
 	return reader.ValidateBlockChecksums() == nil
 }
 
-func (p *Store) cutOut(ctx context.Context, s span) error {
-	p.writing.Lock()
-	defer p.writing.Unlock()
-	kept := []span{s}
-	if hole, found := p.findHole(s); found {
-		p.log.Error("a file of the store is damaged; the documents in its damaged part are built again, without their old versions")
-		// The mark of any later collection that the hole reaches lies inside it.
+// excise carries out steps 1 to 4 on one span.
+func (s *Store) excise(ctx context.Context, keys span) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	kept := []span{keys}
+	if hole, found := s.findHole(keys); found {
+		s.log.Error("a file of the store is damaged; the documents in its damaged part are built again, without their old versions")
+		// The label of any later collection that the hole reaches lies inside it.
 		collection, _ := tuple.Next(hole.start)
-		if err := errors.Join(p.witnesses.dismiss(hole.start, hole.end), p.witnesses.sync(), p.db.Delete(labelKey(string(collection.Text())), pebble.Sync)); err != nil {
+		label := labelKey(string(collection.Text()))
+		if err := errors.Join(s.witnesses.dismiss(hole.start, hole.end), s.witnesses.sync(), s.db.Delete(label, pebble.Sync)); err != nil {
 			return err
 		}
-		kept = []span{{s.start, hole.start}, {hole.end, s.end}}
+		kept = []span{{keys.start, hole.start}, {hole.end, keys.end}}
 	}
-	paths, err := p.copyOut(kept)
+	paths, err := s.copyOut(kept)
 	defer func() {
 		for _, path := range paths {
 			_ = os.Remove(path) // gone already if it was taken in
 		}
 	}()
-	switch whole := (pebble.KeyRange{Start: s.start, End: s.end}); {
+	switch whole := (pebble.KeyRange{Start: keys.start, End: keys.end}); {
 	case err != nil:
 	case paths == nil:
-		err = p.db.Excise(ctx, whole)
+		err = s.db.Excise(ctx, whole)
 	default:
-		_, err = p.db.IngestAndExcise(ctx, paths, nil, nil, whole)
+		_, err = s.db.IngestAndExcise(ctx, paths, nil, nil, whole)
 	}
 	return err
 }
 
 // findHole finds none if Pebble's cache still has what the file has lost.
-func (p *Store) findHole(s span) (hole span, found bool) {
-	before, failed := p.lastReadable(s, (*pebble.Iterator).First, (*pebble.Iterator).Next)
+func (s *Store) findHole(keys span) (hole span, found bool) {
+	before, failed := s.lastReadable(keys, (*pebble.Iterator).First, (*pebble.Iterator).Next)
 	if !failed {
-		return s, false
+		return keys, false
 	}
-	after, _ := p.lastReadable(s, (*pebble.Iterator).Last, (*pebble.Iterator).Prev)
-	hole = s
+	after, _ := s.lastReadable(keys, (*pebble.Iterator).Last, (*pebble.Iterator).Prev)
+	hole = keys
 	if before != nil {
 		hole.start = documentOf(before)
 	}
@@ -212,8 +221,8 @@ func (p *Store) findHole(s span) (hole span, found bool) {
 	return hole, true
 }
 
-func (p *Store) lastReadable(s span, start, step func(*pebble.Iterator) bool) (key []byte, failed bool) {
-	records, err := p.db.NewIter(&pebble.IterOptions{LowerBound: s.start, UpperBound: s.end})
+func (s *Store) lastReadable(keys span, start, step func(*pebble.Iterator) bool) (key []byte, failed bool) {
+	records, err := s.db.NewIter(&pebble.IterOptions{LowerBound: keys.start, UpperBound: keys.end})
 	if err != nil {
 		return nil, true
 	}
@@ -227,32 +236,34 @@ func (p *Store) lastReadable(s span, start, step func(*pebble.Iterator) bool) (k
 }
 
 // copyOut writes the records of the spans to new tables.
-func (p *Store) copyOut(spans []span) (paths []string, err error) {
+func (s *Store) copyOut(spans []span) (paths []string, err error) {
 	var out *sstable.Writer
 	size := 0
 	finish := func() {
 		if out != nil {
-			out, size, err = nil, 0, errors.Join(err, out.Close())
+			err = errors.Join(err, out.Close())
+			out, size = nil, 0
 		}
 	}
 	defer finish()
-	for _, s := range spans {
-		if bytes.Compare(s.start, s.end) >= 0 {
+	for _, keys := range spans {
+		if bytes.Compare(keys.start, keys.end) >= 0 {
 			continue
 		}
-		records, openErr := p.db.NewIter(&pebble.IterOptions{LowerBound: s.start, UpperBound: s.end})
+		records, openErr := s.db.NewIter(&pebble.IterOptions{LowerBound: keys.start, UpperBound: keys.end})
 		if openErr != nil {
 			return paths, openErr
 		}
 		for more := records.First(); more && err == nil; more = records.Next() {
 			if out == nil {
 				var path string
-				if path, out, err = p.newTable(); err != nil {
+				if path, out, err = s.newTable(); err != nil {
 					break
 				}
 				paths = append(paths, path)
 			}
-			err, size = out.Set(records.Key(), records.Value()), size+len(records.Value())
+			err = out.Set(records.Key(), records.Value())
+			size += len(records.Value())
 			if size >= salvagedBytes {
 				finish()
 			}

@@ -12,7 +12,7 @@ import (
 	"dossier/storage/store"
 )
 
-// Whatever happens to one of several tables, each document afterwards has all its versions or none, and a loss takes the mark away.
+// Whatever happens to one of several tables, each document afterwards has all its versions or none, and a loss takes the label away.
 func TestMendKeepsWholeDocumentsOrNone(t *testing.T) {
 	const documents, versions = 300, 3
 	for seed := range uint64(30) {
@@ -23,17 +23,17 @@ func TestMendKeepsWholeDocumentsOrNone(t *testing.T) {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
 		}
-		p, err := Open(folder, 8<<20, slog.New(slog.DiscardHandler))
+		s, err := Open(folder, 8<<20, slog.New(slog.DiscardHandler))
 		must(err)
-		must(p.SetLabel(ctx, "policy", 7))
+		must(s.SetLabel(ctx, "policy", 7))
 		for stamp := uint64(1); stamp <= versions; stamp++ {
 			var records []store.Record
 			for key := range documents {
 				records = append(records, store.NewRecord(fmt.Sprint(key), stamp, store.Live, 1, fmt.Appendf(nil, "%x", dice.Perm(20))))
 			}
-			must(errors.Join(p.Put(ctx, "policy", records), p.db.Flush()))
+			must(errors.Join(s.Put(ctx, "policy", records), s.db.Flush()))
 		}
-		must(p.Close())
+		must(s.Close())
 		tables, _ := filepath.Glob(folder + "/*.sst")
 		for range 1 + seed%2 {
 			path := tables[dice.IntN(len(tables))]
@@ -48,15 +48,15 @@ func TestMendKeepsWholeDocumentsOrNone(t *testing.T) {
 				must(os.WriteFile(path, content, 0o600))
 			}
 		}
-		p, err = Open(folder, 8<<20, slog.New(slog.DiscardHandler))
+		s, err = Open(folder, 8<<20, slog.New(slog.DiscardHandler))
 		must(err)
-		_, err = p.Mend(ctx, true)
+		_, err = s.Mend(ctx, true)
 		must(err)
 		lost := 0
 		for key := range documents {
 			kept := 0
 			for stamp := uint64(1); stamp <= versions; stamp++ {
-				if r, err := p.Get(ctx, "policy", fmt.Sprint(key), stamp); err == nil && r.Stamp == stamp && r.Intact() {
+				if r, err := s.Get(ctx, "policy", fmt.Sprint(key), stamp); err == nil && r.Stamp == stamp && r.Intact() {
 					kept++
 				} else if !errors.Is(err, store.ErrNotFound) {
 					t.Fatalf("seed %d: version %d of %d is %+v, %v", seed, stamp, key, r, err)
@@ -68,10 +68,10 @@ func TestMendKeepsWholeDocumentsOrNone(t *testing.T) {
 				t.Fatalf("seed %d: document %d has %d versions", seed, key, kept)
 			}
 		}
-		mark, err := p.Label(ctx, "policy")
-		must(errors.Join(err, p.Close()))
-		if lost > 0 && mark != 0 {
-			t.Fatalf("seed %d: %d documents are lost, and the mark is still there", seed, lost)
+		label, err := s.Label(ctx, "policy")
+		must(errors.Join(err, s.Close()))
+		if lost > 0 && label != 0 {
+			t.Fatalf("seed %d: %d documents are lost, and the label is still there", seed, lost)
 		}
 	}
 }

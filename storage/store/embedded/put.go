@@ -24,18 +24,18 @@ import (
 // once, where a batch goes to the log, then to a table, and then down the levels.
 const ingestBytes = 2 << 20
 
-// Put implements Store.
-func (p *Store) Put(ctx context.Context, collection string, records []store.Record) error {
-	p.writing.RLock()
-	defer p.writing.RUnlock()
+// Put implements store.Store.
+func (s *Store) Put(ctx context.Context, collection string, records []store.Record) error {
+	s.writing.RLock()
+	defer s.writing.RUnlock()
 	size := 0
 	for _, r := range records {
 		size += len(r.Body)
 	}
 	if size >= ingestBytes {
-		return p.ingest(ctx, collection, records)
+		return s.ingest(ctx, collection, records)
 	}
-	batch := p.db.NewBatch()
+	batch := s.db.NewBatch()
 	defer batch.Close()
 	if err := encode(collection, records, func(key, value []byte) error { return batch.Set(key, value, nil) }); err != nil || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
@@ -43,7 +43,7 @@ func (p *Store) Put(ctx context.Context, collection string, records []store.Reco
 	if err := batch.Commit(pebble.Sync); err != nil || len(records) == 0 {
 		return err
 	}
-	p.witnesses.note(lastBatch, collection, records[0])
+	s.witnesses.note(lastBatch, collection, records[0])
 	return nil
 }
 
@@ -59,15 +59,15 @@ func encode(collection string, records []store.Record, set func(key, value []byt
 	return nil
 }
 
-func (p *Store) staging() string { return filepath.Join(p.folder, "staging") }
+func (s *Store) staging() string { return filepath.Join(s.folder, "staging") }
 
-// ingest returns once the table and its place in the manifest are synced.
-func (p *Store) ingest(ctx context.Context, collection string, records []store.Record) error {
+// ingest returns once the table and its entry in the manifest are synced.
+func (s *Store) ingest(ctx context.Context, collection string, records []store.Record) error {
 	order := func(a, b store.Record) int {
 		return cmp.Or(strings.Compare(a.Key, b.Key), cmp.Compare(b.Stamp, a.Stamp))
 	}
 	records = slices.CompactFunc(slices.SortedFunc(slices.Values(records), order), func(a, b store.Record) bool { return order(a, b) == 0 })
-	path, out, err := p.newTable()
+	path, out, err := s.newTable()
 	if err != nil {
 		return err
 	}
@@ -75,22 +75,22 @@ func (p *Store) ingest(ctx context.Context, collection string, records []store.R
 	if err := errors.Join(encode(collection, records, out.Set), out.Close(), ctx.Err()); err != nil {
 		return err
 	}
-	if err := p.db.Ingest(ctx, []string{path}); err != nil {
-		return p.failure(err)
+	if err := s.db.Ingest(ctx, []string{path}); err != nil {
+		return s.failure(err)
 	}
-	p.witnesses.note(lastTable, collection, records[0])
+	s.witnesses.note(lastTable, collection, records[0])
 	return nil
 }
 
 // newTable starts a table for Pebble to take in.
-func (p *Store) newTable() (path string, _ *sstable.Writer, _ error) {
-	path = filepath.Join(p.staging(), rand.Text())
+func (s *Store) newTable() (path string, _ *sstable.Writer, _ error) {
+	path = filepath.Join(s.staging(), rand.Text())
 	file, err := vfs.Default.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return "", nil, err
 	}
 	buffered := objstorageprovider.NewFileWritable(bufferedFile{file, bufio.NewWriterSize(file, 256<<10)})
-	return path, sstable.NewWriter(buffered, p.options.MakeWriterOptions(0, p.db.TableFormat())), nil
+	return path, sstable.NewWriter(buffered, s.options.MakeWriterOptions(0, s.db.TableFormat())), nil
 }
 
 // bufferedFile spares a system call for each document.

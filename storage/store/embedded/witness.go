@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -16,9 +15,9 @@ import (
 	"dossier/storage/store"
 )
 
-// Pebble takes a log or a manifest that ends early for a write that a crash cut off, and opens
-// without it. It would then serve old versions as the latest. So a key of the last batch, which is
-// in the log, and one of the last table, which is in the manifest, are noted beside it. A store that lacks one has lost writes.
+// If Pebble's log or manifest is truncated, Pebble assumes that a crash interrupted a write, and opens without what is missing.
+// It would then serve old versions as the latest. So two keys are noted in files beside it, as witnesses: one of the last batch,
+// which is in the log, and one of the last table, which is in the manifest. A store that lacks either key has lost writes.
 
 var errLostWrites = errors.New("it lacks writes that were synced")
 
@@ -62,7 +61,7 @@ func (w *witnesses) open(folder string, db *pebble.DB) (err error) {
 	return nil
 }
 
-// note needs no sync and may fail, since an earlier witness is as true.
+// note makes a record the witness. It needs no sync and may fail, since the store must also still have the earlier witness.
 func (w *witnesses) note(which int, collection string, r store.Record) {
 	key := versionKey(documentPrefix(collection, r.Key), r.Stamp)
 	content := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(key)), uint32(len(key)))
@@ -73,13 +72,14 @@ func (w *witnesses) note(which int, collection string, r store.Record) {
 	}
 }
 
-// dismiss must come before keys are removed from a range.
+// dismiss forgets the witnesses in a range. Call it before removing keys there, or the removal would look like lost writes.
 func (w *witnesses) dismiss(from, to []byte) (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for i, key := range w.keys {
 		if bytes.Compare(key, from) >= 0 && bytes.Compare(key, to) < 0 {
-			w.keys[i], err = nil, errors.Join(err, w.files[i].Truncate(0))
+			w.keys[i] = nil
+			err = errors.Join(err, w.files[i].Truncate(0))
 		}
 	}
 	return err
@@ -92,31 +92,4 @@ func (w *witnesses) sync() error {
 
 func (w *witnesses) close() error {
 	return errors.Join(w.files[lastBatch].Close(), w.files[lastTable].Close())
-}
-
-const asideFolder = "damaged"
-
-// setAside keeps the files of a store that cannot be opened, in the place of any that were set aside before.
-func setAside(folder string) error {
-	aside := filepath.Join(folder, asideFolder)
-	if err := os.RemoveAll(aside); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(folder)
-	err = errors.Join(err, os.Mkdir(aside, 0o700))
-	for _, entry := range entries {
-		err = errors.Join(err, os.Rename(filepath.Join(folder, entry.Name()), filepath.Join(aside, entry.Name())))
-	}
-	return err
-}
-
-// removeOptionsFiles reports whether there were any. They have no checksum, and Pebble writes one at each start.
-func removeOptionsFiles(folder string) (removed bool) {
-	entries, _ := os.ReadDir(folder) // opening the store says what is wrong with the folder
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), "OPTIONS-") && os.Remove(filepath.Join(folder, entry.Name())) == nil {
-			removed = true
-		}
-	}
-	return removed
 }

@@ -19,12 +19,12 @@ const diagnosisTimeout = 2 * time.Second
 var ErrSecured = errors.New("HBase requires Kerberos, and Dossier's HBase client has only simple authentication; " +
 	"give --store an HBase without Kerberos on a closed network, or set hbase.ipc.server.fallback-to-simple-auth-allowed=true on this one")
 
-// Diagnose implements Store. gohbase retries every failure until its time is up,
-// so all look like a timeout. This goes the client's way, one step at a time.
-func (h *Store) Diagnose(ctx context.Context) error {
+// Diagnose implements store.Store. gohbase retries every failure until its time is up,
+// so all look like a timeout. This takes the client's steps one at a time, to find the one that fails.
+func (s *Store) Diagnose(ctx context.Context) error {
 	dialer := &net.Dialer{Timeout: diagnosisTimeout}
 	var unreached error
-	for server := range strings.SplitSeq(h.quorum, ",") {
+	for server := range strings.SplitSeq(s.quorum, ",") {
 		var conn net.Conn
 		conn, unreached = dialer.DialContext(ctx, "tcp", server)
 		if unreached == nil {
@@ -33,14 +33,14 @@ func (h *Store) Diagnose(ctx context.Context) error {
 		}
 	}
 	if unreached != nil {
-		return fmt.Errorf("ZooKeeper at %s cannot be reached: %w; start it, or correct --store", h.quorum, unreached)
+		return fmt.Errorf("ZooKeeper at %s cannot be reached: %w; start it, or correct --store", s.quorum, unreached)
 	}
 	var missing error
 	for _, resource := range []zk.ResourceName{zk.Master, zk.Meta} {
-		address, err := h.locate(ctx, resource)
+		address, err := s.locate(ctx, resource)
 		if err != nil {
 			missing = fmt.Errorf("ZooKeeper at %s names no HBase server at %s; start HBase, or add ?znode= to --store with its zookeeper.znode.parent",
-				h.quorum, resource.Prepend(h.znode))
+				s.quorum, resource.Prepend(s.znode))
 			continue
 		}
 		conn, err := dialer.DialContext(ctx, "tcp", address)
@@ -54,12 +54,12 @@ func (h *Store) Diagnose(ctx context.Context) error {
 	return missing
 }
 
-func (h *Store) locate(ctx context.Context, resource zk.ResourceName) (string, error) {
+func (s *Store) locate(ctx context.Context, resource zk.ResourceName) (string, error) {
 	var address string
 	failure := make(chan error, 1)
 	go func() {
 		var err error
-		address, err = zk.NewClient(h.quorum, diagnosisTimeout).LocateResource(resource.Prepend(h.znode))
+		address, err = zk.NewClient(s.quorum, diagnosisTimeout).LocateResource(resource.Prepend(s.znode))
 		failure <- err
 	}()
 	select {

@@ -1,3 +1,9 @@
+// Package hbase is the store in HBase, which all nodes of a cluster share. It needs no JVM, and has only simple authentication.
+//
+// Invariants:
+//   - A version's stamp is its cells' timestamp, and tables retain all versions, so the order of writes does not matter.
+//   - A large body's pieces are written before the head that makes them visible.
+//   - A missing table reads as an empty collection without a label, by which store.Guarded knows that it was dropped.
 package hbase
 
 import (
@@ -63,55 +69,55 @@ func Open(location *url.URL) *Store {
 	}
 }
 
-func (h *Store) table(collection string) []byte { return []byte(h.prefix + "." + collection) }
+func (s *Store) table(collection string) []byte { return []byte(s.prefix + "." + collection) }
 
 // failure names the store, which a bare timeout does not.
-func (h *Store) failure(err error) error {
+func (s *Store) failure(err error) error {
 	if err == nil {
 		return nil
 	}
 	firstLine, _, _ := strings.Cut(err.Error(), "\n") // the rest is a Java stack
-	return fmt.Errorf("HBase at %s: %s", h.quorum, firstLine)
+	return fmt.Errorf("HBase at %s: %s", s.quorum, firstLine)
 }
 
-// Prepare implements Store.
-func (h *Store) Prepare(ctx context.Context, collection string) error {
-	if _, done := h.prepared.Load(collection); done {
+// Prepare implements store.Store.
+func (s *Store) Prepare(ctx context.Context, collection string) error {
+	if _, done := s.prepared.Load(collection); done {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	// Only making a table needs the master, and HBase serves on without one.
-	probe, _ := hrpc.NewGet(ctx, h.table(collection), []byte{0}) // it fails only on an option
-	if _, err := h.reads.Get(probe); !errors.Is(err, gohbase.TableNotFound) {
+	probe, _ := hrpc.NewGet(ctx, s.table(collection), []byte{0}) // it fails only on an option
+	if _, err := s.reads.Get(probe); !errors.Is(err, gohbase.TableNotFound) {
 		if err == nil {
-			h.prepared.Store(collection, true)
+			s.prepared.Store(collection, true)
 		}
-		return h.failure(err)
+		return s.failure(err)
 	}
 	allVersions := map[string]string{"VERSIONS": "2147483647"}
 	families := map[string]map[string]string{headFamily: allVersions, pieceFamily: allVersions}
-	err := h.admin.CreateTable(hrpc.NewCreateTable(ctx, h.table(collection), families))
+	err := s.admin.CreateTable(hrpc.NewCreateTable(ctx, s.table(collection), families))
 	if err != nil && !strings.Contains(err.Error(), "TableExistsException") {
-		return h.failure(err)
+		return s.failure(err)
 	}
-	h.prepared.Store(collection, true)
+	s.prepared.Store(collection, true)
 	return nil
 }
 
-// Put implements Store.
-func (h *Store) Put(ctx context.Context, collection string, records []store.Record) error {
-	table := h.table(collection)
+// Put implements store.Store.
+func (s *Store) Put(ctx context.Context, collection string, records []store.Record) error {
+	table := s.table(collection)
 	err := eachAtOnce(ctx, records, func(ctx context.Context, r store.Record) error {
-		return h.put(ctx, table, r, len(records) < fewestBatched)
+		return s.put(ctx, table, r, len(records) < fewestBatched)
 	})
 	if err != nil {
-		h.prepared.Delete(collection) // its table may have been dropped
+		s.prepared.Delete(collection) // its table may have been dropped
 	}
-	return h.failure(err)
+	return s.failure(err)
 }
 
-// eachAtOnce keeps its goroutines for all the records. It stops at the first error.
+// eachAtOnce writes the records from a fixed set of goroutines, instead of starting one for each. It stops at the first error.
 func eachAtOnce(ctx context.Context, records []store.Record, write func(context.Context, store.Record) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
@@ -126,7 +132,7 @@ func eachAtOnce(ctx context.Context, records []store.Record, write func(context.
 	return group.Wait()
 }
 
-func (h *Store) put(ctx context.Context, table []byte, r store.Record, alone bool) error {
+func (s *Store) put(ctx context.Context, table []byte, r store.Record, alone bool) error {
 	write := func(family string, cells map[string][]byte) error {
 		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
@@ -136,7 +142,7 @@ func (h *Store) put(ctx context.Context, table []byte, r store.Record, alone boo
 		}
 		put, err := hrpc.NewPut(ctx, table, []byte(r.Key), map[string]map[string][]byte{family: cells}, options...)
 		if err == nil {
-			_, err = h.writes.Put(put)
+			_, err = s.writes.Put(put)
 		}
 		return err
 	}
@@ -152,39 +158,39 @@ func (h *Store) put(ctx context.Context, table []byte, r store.Record, alone boo
 	return write(headFamily, map[string][]byte{metaColumn: r.AppendMeta(nil), bodyColumn: body})
 }
 
-// Forget implements Store. A delete hides later writes with lower stamps too, but those are superseded anyway.
-func (h *Store) Forget(ctx context.Context, collection string, kept []store.Record) error {
-	return h.failure(eachAtOnce(ctx, kept, func(ctx context.Context, r store.Record) error {
+// Forget implements store.Store. A delete hides later writes with lower stamps too, but those are superseded anyway.
+func (s *Store) Forget(ctx context.Context, collection string, oldestKept []store.Record) error {
+	return s.failure(eachAtOnce(ctx, oldestKept, func(ctx context.Context, r store.Record) error {
 		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
 		families := map[string]map[string][]byte{headFamily: nil, pieceFamily: nil}
-		older, err := hrpc.NewDel(ctx, h.table(collection), []byte(r.Key), families, hrpc.TimestampUint64(r.Stamp-1))
+		older, err := hrpc.NewDel(ctx, s.table(collection), []byte(r.Key), families, hrpc.TimestampUint64(r.Stamp-1))
 		if err == nil {
-			_, err = h.writes.Delete(older)
+			_, err = s.writes.Delete(older)
 		}
 		return err
 	}))
 }
 
-func (h *Store) cells(ctx context.Context, table []byte, key string, columns map[string][]string, from, to uint64) ([]*hrpc.Cell, error) {
+func (s *Store) cells(ctx context.Context, table []byte, key string, columns map[string][]string, from, to uint64) ([]*hrpc.Cell, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	get, err := hrpc.NewGet(ctx, table, []byte(key), hrpc.Families(columns), hrpc.TimeRangeUint64(from, to+1))
 	if err != nil {
 		return nil, err
 	}
-	result, err := h.reads.Get(get)
+	result, err := s.reads.Get(get)
 	if errors.Is(err, gohbase.TableNotFound) {
 		return nil, nil
 	} else if err != nil {
-		return nil, h.failure(err)
+		return nil, s.failure(err)
 	}
 	return result.Cells, nil
 }
 
-// Get implements Store.
-func (h *Store) Get(ctx context.Context, collection, key string, asOf uint64) (store.Record, error) {
-	cells, err := h.cells(ctx, h.table(collection), key, map[string][]string{headFamily: nil}, 0, asOf)
+// Get implements store.Store.
+func (s *Store) Get(ctx context.Context, collection, key string, asOf uint64) (store.Record, error) {
+	cells, err := s.cells(ctx, s.table(collection), key, map[string][]string{headFamily: nil}, 0, asOf)
 	if err != nil || len(cells) == 0 {
 		return store.Record{}, cmp.Or(err, store.ErrNotFound)
 	}
@@ -192,7 +198,7 @@ func (h *Store) Get(ctx context.Context, collection, key string, asOf uint64) (s
 	if err != nil {
 		return r, err
 	}
-	if err := h.addPieces(ctx, h.table(collection), &r); err != nil {
+	if err := s.addPieces(ctx, s.table(collection), &r); err != nil {
 		return store.Record{}, err // without the body, which has no room
 	}
 	return r, nil
@@ -212,13 +218,13 @@ func readHead(cells []*hrpc.Cell) (store.Record, error) {
 	return r, r.ReadMeta(meta)
 }
 
-func (h *Store) addPieces(ctx context.Context, table []byte, r *store.Record) error {
+func (s *Store) addPieces(ctx context.Context, table []byte, r *store.Record) error {
 	if err := store.Admit(ctx, r.Size); err != nil || r.Size <= pieceBytes {
 		return err
 	}
 	r.Body = make([]byte, 0, r.Size)
 	for i := 0; len(r.Body) < r.Size; i++ {
-		cells, err := h.cells(ctx, table, r.Key, map[string][]string{pieceFamily: {strconv.Itoa(i)}}, r.Stamp, r.Stamp)
+		cells, err := s.cells(ctx, table, r.Key, map[string][]string{pieceFamily: {strconv.Itoa(i)}}, r.Stamp, r.Stamp)
 		if err != nil || len(cells) == 0 {
 			return err // without a piece, the record is not intact
 		}
@@ -227,9 +233,12 @@ func (h *Store) addPieces(ctx context.Context, table []byte, r *store.Record) er
 	return nil
 }
 
-// Close implements Store.
-func (h *Store) Close() error {
-	h.reads.Close()
-	h.writes.Close()
+// Mend implements store.Store. HBase repairs its own files.
+func (s *Store) Mend(context.Context, bool) (int, error) { return 0, nil }
+
+// Close implements store.Store.
+func (s *Store) Close() error {
+	s.reads.Close()
+	s.writes.Close()
 	return nil
 }

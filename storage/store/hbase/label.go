@@ -9,37 +9,34 @@ import (
 	"dossier/storage/store"
 )
 
-// A table's mark is in a column that no read of documents asks for.
+// A table's label is in a column that no read of documents asks for.
 const (
-	markRow    = "\x00"
-	markColumn = "mark"
+	labelRow    = "\x00"
+	labelColumn = "mark"
 )
 
-// SetLabel implements Store.
-func (h *Store) SetLabel(ctx context.Context, collection string, mark uint64) error {
-	h.prepared.Delete(collection) // its table may have been dropped
-	if err := h.Prepare(ctx, collection); err != nil {
+// SetLabel implements store.Store.
+func (s *Store) SetLabel(ctx context.Context, collection string, label uint64) error {
+	s.prepared.Delete(collection) // its table may have been dropped
+	if err := s.Prepare(ctx, collection); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	cells := map[string]map[string][]byte{pieceFamily: {markColumn: strconv.AppendUint(nil, mark, 10)}}
-	put, err := hrpc.NewPut(ctx, h.table(collection), []byte(markRow), cells, hrpc.SkipBatch())
+	cells := map[string]map[string][]byte{pieceFamily: {labelColumn: strconv.AppendUint(nil, label, 10)}}
+	put, err := hrpc.NewPut(ctx, s.table(collection), []byte(labelRow), cells, hrpc.SkipBatch())
 	if err == nil {
-		_, err = h.writes.Put(put)
+		_, err = s.writes.Put(put)
 	}
-	return h.failure(err)
+	return s.failure(err)
 }
 
-// Label implements Store.
-func (h *Store) Label(ctx context.Context, collection string) (uint64, error) {
-	cells, err := h.cells(ctx, h.table(collection), markRow, map[string][]string{pieceFamily: {markColumn}}, 0, store.Latest)
+// Label implements store.Store.
+func (s *Store) Label(ctx context.Context, collection string) (uint64, error) {
+	cells, err := s.cells(ctx, s.table(collection), labelRow, map[string][]string{pieceFamily: {labelColumn}}, 0, store.Latest)
 	if len(cells) == 0 {
 		return 0, err
 	}
-	mark, _ := strconv.ParseUint(string(cells[0].Value), 10, 64) // anything else is no mark
-	return mark, nil
+	label, _ := strconv.ParseUint(string(cells[0].Value), 10, 64) // anything else is no label
+	return label, nil
 }
-
-// Mend implements Store.
-func (h *Store) Mend(context.Context, bool) (int, error) { return 0, nil }

@@ -12,23 +12,23 @@ import (
 	"dossier/storage/store"
 )
 
-// Scan implements Store. Each page is one request that opens and closes its own
+// Scan implements store.Store. Each page is one request that opens and closes its own
 // scanner: gohbase repeats a continuation blindly, so a lost reply would skip rows.
-func (h *Store) Scan(ctx context.Context, collection string, scan store.Scan) ([]store.Record, error) {
+func (s *Store) Scan(ctx context.Context, collection string, scan store.Scan) ([]store.Record, error) {
 	for start := []byte(scan.After + "\x00"); len(start) > 0; {
-		rows, nextRegion, err := h.scanOnce(ctx, h.table(collection), start, scan)
+		rows, nextRegion, err := s.scanOnce(ctx, s.table(collection), start, scan)
 		if err != nil {
-			return nil, h.failure(err)
+			return nil, s.failure(err)
 		}
 		if len(rows) > 0 {
-			return h.readPage(ctx, collection, rows, scan)
+			return s.readPage(ctx, collection, rows, scan)
 		}
 		start = nextRegion
 	}
 	return nil, nil
 }
 
-func (h *Store) scanOnce(ctx context.Context, table, start []byte, scan store.Scan) (rows []*pb.Result, nextRegion []byte, err error) {
+func (s *Store) scanOnce(ctx context.Context, table, start []byte, scan store.Scan) (rows []*pb.Result, nextRegion []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	columns := []string{metaColumn, bodyColumn}
@@ -41,7 +41,7 @@ func (h *Store) scanOnce(ctx context.Context, table, start []byte, scan store.Sc
 	if err != nil {
 		return nil, nil, err
 	}
-	message, err := h.writes.(gohbase.RPCClient).SendRPC(request)
+	message, err := s.writes.(gohbase.RPCClient).SendRPC(request)
 	if errors.Is(err, gohbase.TableNotFound) {
 		return nil, nil, nil
 	} else if err != nil {
@@ -54,23 +54,27 @@ func (h *Store) scanOnce(ctx context.Context, table, start []byte, scan store.Sc
 	return reply.Results, request.Region().StopKey(), nil
 }
 
-func (h *Store) readPage(ctx context.Context, collection string, rows []*pb.Result, scan store.Scan) ([]store.Record, error) {
+func (s *Store) readPage(ctx context.Context, collection string, rows []*pb.Result, scan store.Scan) ([]store.Record, error) {
 	var page []store.Record
 	for size := 0; len(page) < len(rows) && size < store.PageBytes; {
 		row := rows[len(page)]
 		var r store.Record
 		var err error
 		if row.GetPartial() { // the reply filled up in the middle of its last row
-			r, err = h.Get(ctx, collection, string(row.Cell[0].Row), scan.AsOf)
-		} else if r, err = readHead(hrpc.ToLocalResult(row).Cells); err == nil && !scan.NoBodies {
-			err = h.addPieces(ctx, h.table(collection), &r)
+			r, err = s.Get(ctx, collection, string(row.Cell[0].Row), scan.AsOf)
+		} else {
+			r, err = readHead(hrpc.ToLocalResult(row).Cells)
+			if err == nil && !scan.NoBodies {
+				err = s.addPieces(ctx, s.table(collection), &r)
+			}
 		}
 		if store.EndsPage(err, page) {
 			break
 		} else if err != nil {
 			return nil, err
 		}
-		page, size = append(page, r), size+len(r.Body)
+		page = append(page, r)
+		size += len(r.Body)
 	}
 	return page, nil
 }

@@ -1,4 +1,6 @@
 // Package storetest is the contract that every store must meet.
+//
+// A back end's test calls Run with a location. Each case opens the store anew, and has a collection of its own.
 package storetest
 
 import (
@@ -25,7 +27,7 @@ func Run(t *testing.T, location string) {
 		"budgeted_reads":    budgetedReads,
 		"forgetting":        forgetting,
 		"long_scans":        longScans,
-		"marks":             marks,
+		"labels":            labels,
 	} {
 		t.Run(collection, func(t *testing.T) {
 			opened, err := backend.OpenStore(location, 64<<20, slog.New(slog.DiscardHandler))
@@ -62,7 +64,8 @@ func (s *subject) put(records ...store.Record) {
 }
 
 func same(a, b store.Record) bool {
-	return a.Key == b.Key && a.Stamp == b.Stamp && a.State == b.State && a.Model == b.Model && a.Hash == b.Hash && a.Size == b.Size && bytes.Equal(a.Body, b.Body)
+	return a.Key == b.Key && a.Stamp == b.Stamp && a.State == b.State && a.Model == b.Model &&
+		a.Hash == b.Hash && a.Size == b.Size && bytes.Equal(a.Body, b.Body)
 }
 
 func (s *subject) expect(asOf uint64, want store.Record) {
@@ -178,18 +181,18 @@ func forgetting(s *subject) {
 	}
 }
 
-func marks(s *subject) {
+func labels(s *subject) {
 	s.put(live("a", 1, "{}"))
 	for _, want := range []uint64{0, 9, 4} {
 		if want != 0 {
 			s.must(s.store.SetLabel(s.Context(), s.collection, want))
 		}
 		if got, err := s.store.Label(s.Context(), s.collection); got != want || err != nil {
-			s.Fatalf("the mark is %d, want %d: %v", got, want, err)
+			s.Fatalf("the label is %d, want %d: %v", got, want, err)
 		}
 		s.expectScan(store.Scan{AsOf: store.Latest}, live("a", 1, "{}"))
 	}
 	if got, err := s.store.Label(s.Context(), "never_prepared"); got != 0 || err != nil {
-		s.Fatalf("a missing collection has the mark %d: %v", got, err)
+		s.Fatalf("a missing collection has the label %d: %v", got, err)
 	}
 }

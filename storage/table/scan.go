@@ -11,8 +11,8 @@ import (
 	"dossier/storage/lake"
 )
 
-// open returns the file, which the caller must close, and its index.
-func (w *Workspace) open(file catalog.File) (*os.File, *codec.PageIndex, error) {
+// openParquet returns the file, which the caller must close, and its index.
+func (w *Workspace) openParquet(file catalog.File) (*os.File, *codec.PageIndex, error) {
 	local, err := w.Lake.Open(w.Context(), file.Name)
 	if err != nil {
 		return nil, nil, lake.AsDamage(file, err)
@@ -28,14 +28,15 @@ func (w *Workspace) open(file catalog.File) (*os.File, *codec.PageIndex, error) 
 }
 
 // newFileCursor returns nil if the workspace has failed.
-func (w *Workspace) newFileCursor(file catalog.File, how codec.ReadMode) *codec.Cursor {
-	local, opened, err := w.open(file)
+func (w *Workspace) newFileCursor(file catalog.File, mode codec.ReadMode) *codec.Cursor {
+	local, index, err := w.openParquet(file)
 	if w.failedReading(file.Name, err) {
 		return nil
 	}
-	return codec.NewCursor(local, opened, how, func(err error) bool { return w.failedReading(file.Name, err) })
+	return codec.NewCursor(local, index, mode, func(err error) bool { return w.failedReading(file.Name, err) })
 }
 
+// failedReading is Failed for an error in reading a file. It also reports the file if it looks damaged.
 func (w *Workspace) failedReading(name string, err error) bool {
 	if errors.As(err, new(*lake.DamageError)) {
 		w.Lake.Evict(name) // it may be only this node's copy

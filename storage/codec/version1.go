@@ -1,16 +1,13 @@
 package codec
 
 import (
-	"errors"
 	"hash/crc32"
-	"io"
 	"os"
 
 	"dossier/catalog"
-	"dossier/storage/lake"
 )
 
-// VerifyPages is for a Parquet file of the first release, of which only the pages have checksums.
+// VerifyPages reads and checks every page. It is for a file of the first release, in which only the pages have checksums.
 func VerifyPages(local *os.File, file catalog.File) error {
 	index, err := ReadPageIndex(local, file)
 	if err != nil {
@@ -37,13 +34,4 @@ func MeasureTail(local *os.File, file catalog.File) (size int64, checksum uint32
 	file.Tail = file.Bytes - index.pagesEnd()
 	tail, err := readTail(local, file)
 	return file.Tail, crc32.Checksum(tail, Castagnoli), err
-}
-
-func readTail(local io.ReaderAt, file catalog.File) ([]byte, error) {
-	tail := make([]byte, file.Tail)
-	_, err := local.ReadAt(tail, file.Bytes-file.Tail)
-	if errors.Is(err, io.EOF) {
-		err = lake.Damaged(file, "it is cut short")
-	}
-	return tail, err
 }
