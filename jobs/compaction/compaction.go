@@ -1,3 +1,10 @@
+// Package compaction rewrites a table's files as fewer: it merges runs, joins small history files, or lists large ones in a manifest.
+//
+// Invariants:
+//
+//  1. A reader finds the same rows before and after.
+//  2. A row that deletes its key is never dropped, so that an older row that comes late still loses to it.
+//  3. A tombstone is dropped only when no older run lies below, since it must go on hiding the row there.
 package compaction
 
 import (
@@ -7,22 +14,27 @@ import (
 	"dossier/storage/table"
 )
 
-// Run rewrites the task's runs or history files as fewer. No row changes. A nil table is the ledger.
+// Run carries out the task. A nil table is the ledger.
 func Run(w *table.Workspace, t *model.Table, task *catalog.CompactTask) *catalog.Result {
-	if task.Manifest {
+	switch {
+	case task.Manifest:
 		return &catalog.Result{History: []catalog.File{w.Manifest(t, task.History)}}
-	} else if task.History != nil {
+	case task.History != nil:
 		return &catalog.Result{History: joinHistory(w, t, task.History)}
 	}
+	return &catalog.Result{Runs: map[string]catalog.Run{task.Index: mergeRuns(w, t, task)}}
+}
+
+func mergeRuns(w *table.Workspace, t *model.Table, task *catalog.CompactTask) catalog.Run {
 	out, runs := w.NewWriter(table.IndexLayout(t, task.Index)), w.NewCursor(task.Runs, table.Everything)
 	defer runs.Close()
 	for more := runs.Seek(task.Range.From); more && task.Range.Before(runs.Key()); more = runs.Next() {
-		// Deletes are whole rows in key order and stay for good, so that an older row that comes late stays dead.
+		// An empty row is a tombstone, unless reading it has failed.
 		if row := runs.Row(); len(row) > 0 || (!task.Bottom && !w.Failed(nil)) {
 			out.Add(runs.Key(), row)
 		}
 	}
-	return &catalog.Result{Runs: map[string]catalog.Run{task.Index: out.Close()}}
+	return out.Close()
 }
 
 func joinHistory(w *table.Workspace, t *model.Table, files []catalog.File) []catalog.File {

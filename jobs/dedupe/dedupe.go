@@ -1,5 +1,12 @@
-// Package dedupe holds the jobs that keep current tables: folding history into
-// sorted runs, and compacting runs and history files.
+// Package dedupe applies a table's history to its current rows. A task makes a new run in each index, and the change.
+//
+// Invariants:
+//
+//  1. A task decides the keys of its range, and no others.
+//  2. Deliveries give the same rows whether they are applied one at a time in order, as one batch, or in a replay.
+//  3. A row that deletes its key stays in the key index with its rank, so that an older row that comes late loses to it.
+//     The other indexes have only live rows, and a tombstone where a row has left.
+//  4. The change has exactly the live rows whose declared columns differ from before: as they were, and as they are.
 package dedupe
 
 import (
@@ -11,7 +18,7 @@ import (
 	"dossier/storage/table"
 )
 
-// Run folds the task's history into its key range of the table.
+// Run applies the task's history to its key range of the table.
 //
 // It sorts the incoming rows by key and arrival and walks them beside the
 // stored rows. An incremental task seeks to each incoming key, so its cost
@@ -22,84 +29,90 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 	if task.Whole {
 		seeks = table.Everything
 	}
-	j := &job{table: t, task: task, stored: w.NewKeyCursor(t, task.Stored, seeks), resolver: newResolver(t, task), out: newOutput(w, t, task)}
-	defer j.stored.Close()
-	if task.Whole {
-		j.moreStored = j.stored.Seek(task.Range.From)
+	m := &merge{
+		table: t, task: task, stored: w.NewKeyCursor(t, task.Stored, seeks),
+		resolver: newResolver(t, task), out: newOutput(w, t, task),
 	}
-	j.stored.Expect(func(yield func([]byte) bool) {
-		for row := range rowsOf(w, t, task, history) {
+	defer m.stored.Close()
+	if task.Whole {
+		m.moreStored = m.stored.Seek(task.Range.From)
+	}
+	m.stored.Expect(func(yield func([]byte) bool) {
+		for row := range unsortedRows(w, t, task, history) {
 			if !yield(row.key) {
 				return
 			}
 		}
 	})
 	var key []byte
-	for row := range inOrder(w, t, task, history) {
+	for row := range sortedRows(w, t, task, history) {
 		if !bytes.Equal(row.key, key) {
-			j.finish(key)
+			m.finish(key)
 			key = append(key[:0], row.key...)
-			j.start(key)
+			m.start(key)
 		}
-		j.resolver.apply(row)
+		m.resolver.apply(row)
 	}
-	j.finish(key)
-	j.carryStored(nil)
+	m.finish(key)
+	m.carryStored(nil)
 
-	if j.resolver.problem != nil {
-		return &catalog.Result{Problem: j.resolver.problem}
+	if m.resolver.problem != nil {
+		return &catalog.Result{Problem: m.resolver.problem}
 	}
-	result := j.out.close()
-	result.Counts, result.InScope, result.Turnover = j.resolver.counted(), j.resolver.inScope, j.resolver.turnover
+	result := m.out.close()
+	result.Counts = m.resolver.counted()
+	result.InScope, result.Turnover = m.resolver.inScope, m.resolver.turnover
 	return result
 }
 
-type job struct {
+// merge pairs each key with its stored row, and passes the resolver's decision to the output.
+type merge struct {
 	table      *model.Table
 	task       *catalog.DedupeTask
 	stored     *table.Cursor
 	moreStored bool
-	before     version // the stored row of the key in hand
+	before     currentRow // the stored row of the key being resolved
 	resolver   *resolver
 	out        *output
 }
 
-func (j *job) start(key []byte) {
-	if j.task.Whole {
-		j.carryStored(key)
-		j.takeStored(j.moreStored && bytes.Equal(j.stored.Key(), key))
+func (m *merge) start(key []byte) {
+	if m.task.Whole {
+		m.carryStored(key)
+		m.takeStored(m.moreStored && bytes.Equal(m.stored.Key(), key))
 		return
 	}
-	j.before.clear()
-	for _, row := range j.stored.Prefix(key) {
-		j.before.set(j.table, row)
+	m.before.clear()
+	for _, row := range m.stored.Prefix(key) {
+		m.before.set(m.table, row)
 		break
 	}
-	j.resolver.start(&j.before)
+	m.resolver.start(&m.before)
 }
 
-// takeStored starts a key of a whole-table task, with the stored row in hand if it is that key's.
-func (j *job) takeStored(found bool) {
-	j.before.clear()
+// takeStored starts a key of a whole-table task, and consumes the row under the cursor if that has the key.
+func (m *merge) takeStored(found bool) {
+	m.before.clear()
 	if found {
-		j.before.set(j.table, j.stored.Row())
-		j.moreStored = j.stored.Next()
+		m.before.set(m.table, m.stored.Row())
+		m.moreStored = m.stored.Next()
 	}
-	j.resolver.start(&j.before)
+	m.resolver.start(&m.before)
 }
 
-// carryStored takes a whole-table task through the stored keys that got no new row, up to the limit.
-func (j *job) carryStored(limit []byte) {
+// carryStored resolves the stored keys below the limit that got no new row, since a whole-table task must copy or remove those too.
+// A nil limit is the end of the task's range.
+func (m *merge) carryStored(limit []byte) {
 	var key []byte
-	for j.moreStored && j.task.Range.Before(j.stored.Key()) && (catalog.KeyRange{To: limit}).Before(j.stored.Key()) {
-		key = append(key[:0], j.stored.Key()...)
-		j.takeStored(true)
-		j.finish(key)
+	for m.moreStored && m.task.Range.Before(m.stored.Key()) && (catalog.KeyRange{To: limit}).Before(m.stored.Key()) {
+		key = append(key[:0], m.stored.Key()...)
+		m.takeStored(true)
+		m.finish(key)
 	}
 }
 
-func (j *job) finish(key []byte) {
+func (m *merge) finish(key []byte) {
 	if key != nil {
-		j.out.add(key, &j.before, j.resolver.finish())
+		m.out.add(key, &m.before, m.resolver.finish())
 	}
 }

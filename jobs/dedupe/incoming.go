@@ -11,37 +11,42 @@ import (
 	"dossier/storage/table"
 )
 
-// incoming is a history row, which lasts until the next. A correction is made to look like the row that it mends, had that been good.
+// incoming is a history row. It is valid until the next is read.
+//
+// A correction must rank as the quarantined row would have, had it been good. So it takes that row's delivery, file and line.
 type incoming struct {
-	stored, bytes, key []byte
+	// original is the row as history has it. row and fields differ from it only for a correction.
+	original, row, key []byte
 	fields             tuple.Fields
-	// by is the delivery that brought it, and delivery the one with which it ranks.
-	by, delivery uint64
+	// broughtBy is the delivery that brought it, and delivery the one with which it ranks.
+	broughtBy, delivery uint64
 }
 
 func (r *incoming) set(t *model.Table, row []byte) {
-	r.stored, r.bytes, r.fields = row, row, r.fields.Split(row)
+	r.original, r.row = row, row
+	r.fields = r.fields.Split(row)
 	system := r.fields[len(t.Stored):]
-	r.by = uint64(system[table.Delivery].Int())
-	r.delivery = r.by
+	r.broughtBy = uint64(system[table.Delivery].Int())
+	r.delivery = r.broughtBy
 	if note, corrects := table.CorrectionOf(t, r.fields); corrects {
 		copy(system[table.Delivery:], tuple.Fields(nil).Split(note.AppendArrival(nil)))
 		system[table.Absent] = tuple.Null
 		if note.Absent != nil {
 			system[table.Absent] = tuple.AppendText(nil, note.Absent)
 		}
-		r.bytes, r.delivery = r.fields.Append(nil), uint64(note.Mends[0])
+		r.row = r.fields.Append(nil)
+		r.delivery = uint64(note.Mends[0])
 	}
 	r.key = table.AppendKey(r.key[:0], t, r.fields)
 }
 
-// rowsOf yields the task's rows of these files, as they are stored.
-func rowsOf(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, history []catalog.File) iter.Seq[*incoming] {
+// unsortedRows yields the files' rows that are in the task's range and not reverted. Reverting a delivery reverts its corrections too.
+func unsortedRows(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, history []catalog.File) iter.Seq[*incoming] {
 	row := &incoming{}
 	return func(yield func(*incoming) bool) {
 		for stored := range w.Scan(history...) {
 			row.set(t, stored)
-			reverted := slices.Contains(task.Reverted, row.by) || (row.delivery != row.by && slices.Contains(task.Reverted, row.delivery))
+			reverted := slices.Contains(task.Reverted, row.broughtBy) || (row.delivery != row.broughtBy && slices.Contains(task.Reverted, row.delivery))
 			if !reverted && task.Range.Contains(row.key) && !yield(row) {
 				return
 			}
@@ -49,9 +54,9 @@ func rowsOf(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, histor
 	}
 }
 
-// inOrder is rowsOf by key, and then by arrival.
-func inOrder(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, history []catalog.File) iter.Seq[*incoming] {
-	inTask := rowsOf(w, t, task, history)
+// sortedRows yields the same rows by key, and then by arrival: delivery, file and line.
+func sortedRows(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, history []catalog.File) iter.Seq[*incoming] {
+	inTask := unsortedRows(w, t, task, history)
 	if ascending(history) {
 		return inTask
 	}
@@ -59,10 +64,10 @@ func inOrder(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, histo
 		sorter := w.NewSorter()
 		for row := range inTask {
 			row.key = table.AppendArrival(row.key, t, row.fields)
-			if row.delivery != row.by { // two may correct one row
-				row.key = tuple.AppendInt(row.key, int64(row.by))
+			if row.delivery != row.broughtBy { // of two corrections of one row, the later must come last
+				row.key = tuple.AppendInt(row.key, int64(row.broughtBy))
 			}
-			sorter.Add(row.key, row.stored)
+			sorter.Add(row.key, row.original)
 		}
 		row := &incoming{}
 		for _, sorted := range sorter.Drain() {

@@ -9,24 +9,24 @@ import (
 	"dossier/storage/table"
 )
 
-// output writes what a dedupe task decides: a run in each of the table's orders, and the rows that changed.
+// output writes what a dedupe task decides: a run in each of the table's indexes, and the rows that changed.
 type output struct {
 	work  *table.Workspace
 	table *model.Table
 	whole bool
-	// fresh says that nothing was stored, so the run in key order is itself the list of added rows.
-	fresh bool
+	// wasEmpty says that nothing was stored, so the key index's run is itself the list of added rows.
+	wasEmpty bool
 
 	keyIndex       *table.Writer
 	otherIndexes   []*extsort.Sorter
 	added, removed *table.Writer
 	growth         int64
-	was, now       []byte
+	oldKey, newKey []byte
 }
 
 func newOutput(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *output {
 	o := &output{
-		work: w, table: t, whole: task.Whole, fresh: len(task.Stored) == 0,
+		work: w, table: t, whole: task.Whole, wasEmpty: len(task.Stored) == 0,
 		keyIndex: w.NewWriter(table.IndexLayout(t, model.KeyIndex)),
 		added:    w.NewWriter(table.WorkLayout), removed: w.NewWriter(table.WorkLayout),
 	}
@@ -36,7 +36,7 @@ func newOutput(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *ou
 	return o
 }
 
-func (o *output) add(key []byte, before, after *version) {
+func (o *output) add(key []byte, before, after *currentRow) {
 	// A row that won without changing is written too: its later arrival decides the next tie.
 	if after.exists() && (o.whole || !bytes.Equal(before.row, after.row)) {
 		o.keyIndex.Add(key, after.row)
@@ -48,7 +48,7 @@ func (o *output) add(key []byte, before, after *version) {
 	}
 	if changed && after.live {
 		o.growth++
-		if !o.fresh {
+		if !o.wasEmpty {
 			o.added.Add(nil, after.declared)
 		}
 	}
@@ -57,17 +57,19 @@ func (o *output) add(key []byte, before, after *version) {
 	}
 }
 
-func (o *output) addToOtherIndexes(key []byte, before, after *version) {
-	for i, order := range o.table.Indexes {
-		o.now = o.now[:0]
+// addToOtherIndexes writes the row under its new values, and a tombstone under its old ones if those differ.
+// A whole-table task needs no tombstones, because its runs replace all the old ones.
+func (o *output) addToOtherIndexes(key []byte, before, after *currentRow) {
+	for i, index := range o.table.Indexes {
+		o.newKey = o.newKey[:0]
 		if after.live {
-			o.now = append(after.fields.Pick(o.now, order.Slots), key...)
-			o.otherIndexes[i].Add(o.now, after.declared)
+			o.newKey = append(after.fields.Pick(o.newKey, index.Slots), key...)
+			o.otherIndexes[i].Add(o.newKey, after.declared)
 		}
 		if before.live && !o.whole {
-			o.was = append(before.fields.Pick(o.was[:0], order.Slots), key...)
-			if !bytes.Equal(o.was, o.now) {
-				o.otherIndexes[i].Add(o.was, nil)
+			o.oldKey = append(before.fields.Pick(o.oldKey[:0], index.Slots), key...)
+			if !bytes.Equal(o.oldKey, o.newKey) {
+				o.otherIndexes[i].Add(o.oldKey, nil)
 			}
 		}
 	}
@@ -78,11 +80,11 @@ func (o *output) close() *catalog.Result {
 		Runs:  map[string]catalog.Run{model.KeyIndex: o.keyIndex.Close()},
 		Added: o.added.Close(), Removed: o.removed.Close(), Growth: o.growth,
 	}
-	if o.fresh && o.growth > 0 {
+	if o.wasEmpty && o.growth > 0 {
 		result.Added = result.Runs[model.KeyIndex]
 	}
-	for i, order := range o.table.Indexes {
-		result.Runs[order.ID] = o.work.WriteSorted(table.IndexLayout(o.table, order.ID), o.otherIndexes[i])
+	for i, index := range o.table.Indexes {
+		result.Runs[index.ID] = o.work.WriteSorted(table.IndexLayout(o.table, index.ID), o.otherIndexes[i])
 	}
 	return result
 }

@@ -8,11 +8,11 @@ import (
 	"dossier/model/value"
 )
 
-// replacement is a catalog.Replacement in the table's types of today.
+// replacement is a catalog.Replacement, with the values of its scopes parsed in the types that the columns have now.
 type replacement struct {
 	delivery uint64
 	slots    []int
-	scopes   map[string]int // their places in the record
+	scopes   map[string]int // from a scope's values to its position in Replacement.Scopes
 }
 
 func replacementsOf(t *model.Table, recorded []catalog.Replacement) (replacements []replacement) {
@@ -27,7 +27,8 @@ func replacementsOf(t *model.Table, recorded []catalog.Replacement) (replacement
 			}
 			own.slots = append(own.slots, slot)
 			for n, scope := range r.Scopes {
-				scopes[n], _ = (&value.Parser{}).Append(scopes[n], t.Stored[slot].Type, []byte(scope.Values[i])) // what does not fit the type matches no row
+				// A value that does not fit the type leaves its scope incomplete, so that it matches no row.
+				scopes[n], _ = (&value.Parser{}).Append(scopes[n], t.Stored[slot].Type, []byte(scope.Values[i]))
 			}
 		}
 		for n, scope := range scopes {
@@ -38,7 +39,8 @@ func replacementsOf(t *model.Table, recorded []catalog.Replacement) (replacement
 	return replacements
 }
 
-func (r replacement) scopeOf(row *version) (scope int, covered bool) {
+// scopeOf reports whether the delivery replaces the row, and in which of its scopes. Without replace_by it replaces every row.
+func (r replacement) scopeOf(row *currentRow) (scope int, covered bool) {
 	if !row.exists() || len(r.slots) == 0 {
 		return 0, row.exists()
 	}

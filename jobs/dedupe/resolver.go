@@ -16,172 +16,197 @@ import (
 	"dossier/storage/table"
 )
 
-// resolver applies the rules for rows to one key at a time, in order of arrival.
-// A batch of deliveries, a single one and a replay of all history go through
-// the same steps, so they cannot disagree.
+// resolver decides one key at a time. A single delivery, a batch and a replay all take the same steps, so they cannot disagree:
+//
+//  1. start takes the stored row as the current one. A replay starts with none.
+//  2. apply takes each incoming row, in order of arrival. At the first row of a delivery, advanceTo counts the delivery before.
+//     It also drops the current row if a replace delivery in between covered it, since that delivery lacked the key.
+//     If the new delivery is itself a replace delivery, the current row is set aside, so that its version cannot win.
+//  3. Optional columns that the row's file lacked are filled from the key's live row.
+//  4. The row becomes the current one if it outranks that.
+//  5. finish advances past the last delivery, and returns the current row.
+//
+// For example, with a version column, and a key that is stored with version 5:
+//
+//	delivery  brings                          current row  counted as
+//	7         version 4                       version 5    superseded
+//	8         version 6, twice                the second   superseded, changed
+//	9         a whole table, without the key  none         deleted
+//	10        version 1                       version 1    new
 type resolver struct {
 	table        *model.Table
 	task         *catalog.DedupeTask
-	counts       map[uint64]*catalog.Counts
 	replacements []replacement
-	inScope      int64
-	turnover     []catalog.Turnover
-	problem      *catalog.Problem
 
-	current *version // the key's row so far
-	spare   *version
-	// The delivery in hand, the key's row before it, and how many rows it has brought for the key.
-	delivery uint64
-	by       uint64 // brought them, and is a later one for a correction
-	prior    version
-	rows     int64
-	tally    *catalog.Counts
-	tallied  uint64 // the delivery that tally belongs to
+	// These add up over all keys, for the task's result.
+	counts   map[uint64]*catalog.Counts
+	inScope  int64
+	turnover []catalog.Turnover
+	problem  *catalog.Problem
 
+	current *currentRow // the key's row so far
+	spare   *currentRow // the buffer for the next candidate
+
+	// The delivery being applied, as in incoming; the key's row before it; and how many rows it has brought for the key.
+	delivery, broughtBy uint64
+	prior               currentRow
+	rows                int64
+
+	// cachedCounts are those of the delivery cachedFor, which saves a map lookup for each row.
+	cachedCounts *catalog.Counts
+	cachedFor    uint64
+
+	// absentText is the last list of absent columns, and absentSlots and partialSlot what was parsed from it.
 	absentText  []byte
 	absentSlots []int
-	// partialSlot is a record of which only some members are absent.
+	// partialSlot is a JSON column of which only some members are absent.
 	partialSlot int
 	merged      []byte
 }
 
-// Of more scopes than this, some shrink every day, so only their sum is guarded.
+// Turnover is counted for up to this many scopes. Among more, some shrink every day, so the guard looks only at their sum.
 const mostScopesCounted = 64
 
 func newResolver(t *model.Table, task *catalog.DedupeTask) *resolver {
-	f := &resolver{table: t, task: task, counts: map[uint64]*catalog.Counts{}, replacements: replacementsOf(t, task.Replaces), current: &version{}, spare: &version{}}
-	for _, delivery := range task.Count {
-		f.counts[delivery] = &catalog.Counts{}
+	r := &resolver{
+		table: t, task: task, replacements: replacementsOf(t, task.Replaces),
+		counts: map[uint64]*catalog.Counts{}, current: &currentRow{}, spare: &currentRow{},
 	}
-	for _, r := range task.Replaces {
-		if f.counts[r.Delivery] != nil && len(r.Scopes) > 1 && len(r.Scopes) <= mostScopesCounted {
-			f.turnover = make([]catalog.Turnover, len(r.Scopes))
+	for _, delivery := range task.Count {
+		r.counts[delivery] = &catalog.Counts{}
+	}
+	for _, replace := range task.Replaces {
+		if r.counts[replace.Delivery] != nil && len(replace.Scopes) > 1 && len(replace.Scopes) <= mostScopesCounted {
+			r.turnover = make([]catalog.Turnover, len(replace.Scopes))
 		}
 	}
-	return f
+	return r
 }
 
-func (f *resolver) start(stored *version) {
-	f.delivery, f.rows = 0, 0
-	f.current.clear()
-	if !f.task.Replay {
-		f.current.set(f.table, stored.row)
+func (r *resolver) start(stored *currentRow) {
+	r.delivery, r.rows = 0, 0
+	r.current.clear()
+	if !r.task.Replay {
+		r.current.set(r.table, stored.row)
 	}
 }
 
-func (f *resolver) apply(next *incoming) {
-	row, fields := next.bytes, next.fields
-	system := fields[len(f.table.Stored):]
-	if next.delivery != f.delivery || next.by != f.by {
-		f.moveTo(next.delivery)
-		f.by = next.by
+func (r *resolver) apply(next *incoming) {
+	row, fields := next.row, next.fields
+	system := fields[len(r.table.Stored):]
+	if next.delivery != r.delivery || next.broughtBy != r.broughtBy {
+		r.advanceTo(next.delivery)
+		r.broughtBy = next.broughtBy
 	}
-	f.rows++
-	f.checkOwner(fields)
+	r.rows++
+	r.checkOwner(fields)
 	if absent := system[table.Absent]; !absent.IsNull() {
-		row = f.keepAbsent(row, fields, absent)
+		row = r.fillAbsent(row, fields, absent)
 	}
-	f.spare.adopt(f.table, row, fields)
-	if !f.current.exists() || f.spare.outranks(f.table, f.current) {
-		f.current, f.spare = f.spare, f.current
+	r.spare.adopt(r.table, row, fields)
+	if !r.current.exists() || r.spare.outranks(r.table, r.current) {
+		r.current, r.spare = r.spare, r.current
 	}
 }
 
 // finish returns the key's row after all deliveries.
-func (f *resolver) finish() *version {
-	f.moveTo(math.MaxUint64)
-	return f.current
+func (r *resolver) finish() *currentRow {
+	r.advanceTo(math.MaxUint64)
+	return r.current
 }
 
-// moveTo ends the delivery in hand. A whole-table delivery on the way, which lacked this key, removes it.
-func (f *resolver) moveTo(delivery uint64) {
-	f.countDelivery()
-	next, _ := slices.BinarySearchFunc(f.replacements, f.delivery+1, func(r replacement, id uint64) int { return cmp.Compare(r.delivery, id) })
-	if f.turnover != nil && f.current.live && next > 0 && f.replacements[next-1].delivery == f.delivery && f.counts[f.delivery] != nil {
-		if scope, covered := f.replacements[next-1].scopeOf(f.current); covered {
-			f.turnover[scope].After++
+// advanceTo ends the delivery being applied, and starts a later one. It is step 2.
+func (r *resolver) advanceTo(delivery uint64) {
+	r.countDelivery()
+	next, _ := slices.BinarySearchFunc(r.replacements, r.delivery+1, func(replace replacement, id uint64) int {
+		return cmp.Compare(replace.delivery, id)
+	})
+	if r.turnover != nil && r.current.live && next > 0 && r.replacements[next-1].delivery == r.delivery && r.counts[r.delivery] != nil {
+		if scope, covered := r.replacements[next-1].scopeOf(r.current); covered {
+			r.turnover[scope].After++
 		}
 	}
-	whole := false
-	for _, r := range f.replacements[next:] {
-		if r.delivery > delivery {
+	replaces := false
+	for _, replace := range r.replacements[next:] {
+		if replace.delivery > delivery {
 			break
 		}
-		scope, covered := r.scopeOf(f.current)
-		if covered && f.current.live && f.counts[r.delivery] != nil {
-			f.inScope++
-			if f.turnover != nil {
-				f.turnover[scope].Before++
+		scope, covered := replace.scopeOf(r.current)
+		if covered && r.current.live && r.counts[replace.delivery] != nil {
+			r.inScope++
+			if r.turnover != nil {
+				r.turnover[scope].Before++
 			}
 		}
-		whole = r.delivery == delivery
-		if covered && !whole {
-			if f.current.live {
-				f.countsOf(r.delivery).Deleted++
+		replaces = replace.delivery == delivery
+		if covered && !replaces {
+			if r.current.live {
+				r.countsOf(replace.delivery).Deleted++
 			}
-			f.current.clear()
+			r.current.clear()
 		}
 	}
-	f.delivery, f.rows = delivery, 0
+	r.delivery, r.rows = delivery, 0
 	if delivery == math.MaxUint64 {
 		return
 	}
-	// A whole-table delivery is right whatever version was stored before it.
-	f.prior.set(f.table, f.current.row)
-	if whole {
-		f.current.clear()
+	r.prior.set(r.table, r.current.row)
+	if replaces { // its rows win even over a higher version
+		r.current.clear()
 	}
 }
 
-// checkOwner keeps a sender from taking over the row that another has under the same key.
-func (f *resolver) checkOwner(fields tuple.Fields) {
-	for _, slot := range f.table.OwnerSlots {
-		if f.problem != nil || !f.prior.exists() || !slices.Contains(f.task.FromSenders, f.by) {
+// checkOwner reports a problem if a sender would take over the row that another has under the same key.
+func (r *resolver) checkOwner(fields tuple.Fields) {
+	for _, slot := range r.table.OwnerSlots {
+		if r.problem != nil || !r.prior.exists() || !slices.Contains(r.task.FromSenders, r.broughtBy) {
 			return
 		}
-		if owner := f.prior.fields[slot]; !owner.IsNull() && !bytes.Equal(owner, fields[slot]) {
-			name := f.table.Stored[slot].Name
-			f.problem = &catalog.Problem{
-				Delivery: f.by, Table: f.table.ID, Line: fields[len(f.table.Stored)+table.Line].Int(), Column: strings.Join(f.table.Key, ", "),
-				Reason: fmt.Sprintf("a row with this key belongs to another %s; if senders may use the same keys, add %[1]s to the key of table %s", name, f.table.Name),
+		if owner := r.prior.fields[slot]; !owner.IsNull() && !bytes.Equal(owner, fields[slot]) {
+			const reason = "a row with this key belongs to another %s; if senders may use the same keys, add %[1]s to the key of table %s"
+			r.problem = &catalog.Problem{
+				Delivery: r.broughtBy, Table: r.table.ID, Line: fields[len(r.table.Stored)+table.Line].Int(),
+				Column: strings.Join(r.table.Key, ", "), Reason: fmt.Sprintf(reason, r.table.Stored[slot].Name, r.table.Name),
 			}
 		}
 	}
 }
 
-// keepAbsent fills the columns that the row's file lacked from the key's live row.
-func (f *resolver) keepAbsent(row []byte, fields tuple.Fields, absent tuple.Field) []byte {
-	source := f.current
+// fillAbsent fills the columns that the row's file lacked from the key's live row.
+// absent lists their IDs. A negative ID is that of a JSON column which lacks only some members.
+func (r *resolver) fillAbsent(row []byte, fields tuple.Fields, absent tuple.Field) []byte {
+	source := r.current
 	if !source.exists() {
-		source = &f.prior
+		source = &r.prior
 	}
 	if !source.live {
 		return row
 	}
-	if !bytes.Equal(absent, f.absentText) {
+	if !bytes.Equal(absent, r.absentText) {
 		var ids []int
 		_ = json.Unmarshal(absent.Text(), &ids) // convert wrote it, and the page has a checksum
-		f.absentText, f.absentSlots, f.partialSlot = bytes.Clone(absent), nil, model.NoSlot
-		for _, c := range f.table.Stored {
+		r.absentText = bytes.Clone(absent)
+		r.absentSlots, r.partialSlot = nil, model.NoSlot
+		for _, c := range r.table.Stored {
 			if slices.Contains(ids, c.ID) {
-				f.absentSlots = append(f.absentSlots, c.Slot)
+				r.absentSlots = append(r.absentSlots, c.Slot)
 			} else if slices.Contains(ids, -c.ID) {
-				f.partialSlot = c.Slot
+				r.partialSlot = c.Slot
 			}
 		}
 	}
-	for _, slot := range f.absentSlots {
+	for _, slot := range r.absentSlots {
 		fields[slot] = source.fields[slot]
 	}
-	if slot := f.partialSlot; slot != model.NoSlot && !source.fields[slot].IsNull() {
-		fields[slot] = tuple.AppendText(nil, keepUnsent(fields[slot].Text(), source.fields[slot].Text()))
+	if slot := r.partialSlot; slot != model.NoSlot && !source.fields[slot].IsNull() {
+		fields[slot] = tuple.AppendText(nil, fillUnsent(fields[slot].Text(), source.fields[slot].Text()))
 	}
-	f.merged = fields.Append(f.merged[:0])
-	return f.merged
+	r.merged = fields.Append(r.merged[:0])
+	return r.merged
 }
 
-// keepUnsent gives a record's unsent members the values that they had.
-func keepUnsent(record, earlier []byte) (whole []byte) {
+// fillUnsent gives each member that a source's event left out of a JSON record the value that it had earlier.
+func fillUnsent(record, earlier []byte) (whole []byte) {
 	for name, inner := range value.Children(record) {
 		if string(inner) == `"`+model.Unsent+`"` {
 			for other, had := range value.Children(earlier) {
@@ -190,19 +215,21 @@ func keepUnsent(record, earlier []byte) (whole []byte) {
 				}
 			}
 		}
-		whole = append(append(append(append(whole, "{,"[min(len(whole), 1)]), name...), ':'), inner...)
+		whole = append(whole, "{,"[min(len(whole), 1)])
+		whole = append(append(append(whole, name...), ':'), inner...)
 	}
 	return append(whole, '}')
 }
 
-func (f *resolver) countDelivery() {
-	if f.rows == 0 {
+// countDelivery counts the rows that the delivery brought for the key. At most one of them has won, and the rest are superseded.
+func (r *resolver) countDelivery() {
+	if r.rows == 0 {
 		return
 	}
-	counts, now, before := f.countsOf(f.by), f.current, &f.prior
-	counts.Superseded += f.rows - 1
+	counts, now, before := r.countsOf(r.broughtBy), r.current, &r.prior
+	counts.Superseded += r.rows - 1
 	switch {
-	case now.delivery != f.delivery:
+	case now.delivery != r.delivery:
 		counts.Superseded++
 	case !now.live && before.exists() && !before.live:
 		counts.Unchanged++
@@ -217,19 +244,19 @@ func (f *resolver) countDelivery() {
 	}
 }
 
-func (f *resolver) countsOf(delivery uint64) *catalog.Counts {
-	if delivery != f.tallied {
-		f.tallied, f.tally = delivery, f.counts[delivery]
-		if f.tally == nil {
-			f.tally = &catalog.Counts{} // replayed, and counted long ago
+func (r *resolver) countsOf(delivery uint64) *catalog.Counts {
+	if delivery != r.cachedFor {
+		r.cachedFor, r.cachedCounts = delivery, r.counts[delivery]
+		if r.cachedCounts == nil {
+			r.cachedCounts = &catalog.Counts{} // thrown away: a replayed delivery was counted when it was first applied
 		}
 	}
-	return f.tally
+	return r.cachedCounts
 }
 
-func (f *resolver) counted() map[uint64]catalog.Counts {
+func (r *resolver) counted() map[uint64]catalog.Counts {
 	counts := map[uint64]catalog.Counts{}
-	for delivery, c := range f.counts {
+	for delivery, c := range r.counts {
 		counts[delivery] = *c
 	}
 	return counts

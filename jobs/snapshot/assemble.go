@@ -26,14 +26,14 @@ var fragmentPool = sync.Pool{New: func() any { return new([]fragments) }}
 
 const smallMap = 32
 
-// fragmentsOf gives a place the memory that it had for the range before, which is of the right size.
+// fragmentsOf returns a place's fragments, emptied. It reuses the memory of the range before, since ranges are of a like size.
 func (a *attempt) fragmentsOf(p *model.Place) *fragments {
 	for len(*a.fragments) < len(a.Document.Places) {
 		*a.fragments = append(*a.fragments, fragments{})
 	}
 	f := &(*a.fragments)[p.Number]
-	// Clearing a map costs by the size that it once had.
 	f.text = f.text[:0]
+	// Clearing a map takes time by the largest size that it has had, so one that held little last time is replaced.
 	if len(f.byValue) < smallMap {
 		f.byValue = map[string]span{}
 	}
@@ -41,13 +41,17 @@ func (a *attempt) fragmentsOf(p *model.Place) *fragments {
 	return f
 }
 
-// assembler builds one range's documents from the leaves up, rendering each
-// row once and copying finished children into their parents.
+// assembler builds one range's documents from the leaves up:
+//
+//  1. It renders each row of a place once, and groups the text by join value into fragments: an array, or for `one` an object.
+//  2. A row of the parent place copies in the fragment that has its join value, or else gets [] or null.
+//
+// For example, the claims' fragments are {P1: `[{"id":10},{"id":11}]`}. So P1 gets that text as its "claims", and P2 gets [].
 type assembler struct {
 	*attempt
 	gathered func(*model.Place) records
-	// room is how many bytes one place may take.
-	room int
+	// maxBytes is how many bytes one place may take.
+	maxBytes int
 }
 
 // claim is a document key and the root rows that have it.
@@ -57,18 +61,18 @@ type claim struct {
 }
 
 func (a *attempt) newAssembler(gathered func(*model.Place) records) *assembler {
-	return &assembler{attempt: a, gathered: gathered, room: int(rangeSlack * a.work.Sizes.RangeBytes)}
+	return &assembler{attempt: a, gathered: gathered, maxBytes: int(rangeSlack * a.work.Sizes.RangeBytes)}
 }
 
 // run hands the range's documents to the sink. If they do not fit, it hands over none and returns their keys.
-func (a *assembler) run() (keys [][]byte, fitted bool) {
+func (a *assembler) run() (keys [][]byte, fits bool) {
 	claims, root := a.readClaims(), a.Document.Root
 	if len(claims) == 1 {
-		// All that a place holds is in this one document, so outgrowing the room proves it too large.
-		a.room = a.Limits.DocumentBytes
+		// All that a place holds is in this one document, so a place beyond the limit proves the document too large.
+		a.maxBytes = a.Limits.DocumentBytes
 	}
-	render, fitted := a.rendererFor(root)
-	if !fitted && len(claims) > 1 {
+	render, fits := a.rendererFor(root)
+	if !fits && len(claims) > 1 {
 		for _, c := range claims {
 			keys = append(keys, c.key)
 		}
@@ -84,11 +88,11 @@ func (a *assembler) run() (keys [][]byte, fitted bool) {
 			state = store.Removed
 		case len(c.roots) > 1:
 			state, body = store.Conflict, appendClaimants(body, root.Table, c.roots)
-		case fitted:
+		case fits:
 			fields = fields.Split(c.roots[0])
 			body = render.appendRow(body, fields)
 		}
-		if !fitted || len(body) > a.Limits.DocumentBytes {
+		if !fits || len(body) > a.Limits.DocumentBytes {
 			state, body = store.TooLarge, nil
 		}
 		a.out.add(value.DocumentKey(a.Document.KeyColumns, c.key), state, body)
@@ -123,22 +127,22 @@ func appendClaimants(dst []byte, t *model.Table, rows [][]byte) []byte {
 	return append(dst, ']')
 }
 
-func (a *assembler) rendererFor(p *model.Place) (_ *renderer, fitted bool) {
+func (a *assembler) rendererFor(p *model.Place) (_ *renderer, fits bool) {
 	render := newRenderer(p.Shown, p.Nest)
 	for _, child := range p.Nest {
-		part, fitted := a.renderPlace(child)
+		part, fits := a.renderPlace(child)
 		render.parts = append(render.parts, part)
-		if !fitted {
+		if !fits {
 			return render, false
 		}
 	}
 	return render, true
 }
 
-func (a *assembler) renderPlace(p *model.Place) (_ *fragments, fitted bool) {
-	render, fitted := a.rendererFor(p)
+func (a *assembler) renderPlace(p *model.Place) (_ *fragments, fits bool) {
+	render, fits := a.rendererFor(p)
 	g := &group{place: p, out: a.fragmentsOf(p)}
-	if !fitted {
+	if !fits {
 		return g.out, false
 	}
 	var fields tuple.Fields
@@ -151,7 +155,7 @@ func (a *assembler) renderPlace(p *model.Place) (_ *fragments, fitted bool) {
 			g.joinValue = append(g.joinValue[:0], joinValue...)
 		}
 		g.add(render, fields)
-		if len(g.out.text) > a.room {
+		if len(g.out.text) > a.maxBytes {
 			return g.out, false
 		}
 	}
@@ -166,24 +170,24 @@ type group struct {
 	joinValue []byte
 	start     int
 	rows      int
-	// For an array with an order: each element's text and rank.
+	// For an array with an order: each element's text and sort key.
 	elements []element
-	ranks    []byte
+	sortKeys []byte
 	unsorted []byte
 }
 
-type element struct{ text, rank span }
+type element struct{ text, sortKey span }
 
 func (g *group) add(render *renderer, row tuple.Fields) {
 	if g.place.Many {
 		g.out.text = append(g.out.text, "[,"[min(g.rows, 1)])
 	}
 	g.rows++
-	text, rank := len(g.out.text), len(g.ranks)
+	text, sortKey := len(g.out.text), len(g.sortKeys)
 	g.out.text = render.appendRow(g.out.text, row)
 	if len(g.place.Order) > 0 {
-		g.ranks = appendRank(g.ranks, g.place.Order, row)
-		g.elements = append(g.elements, element{span{text - g.start, len(g.out.text) - g.start}, span{rank, len(g.ranks)}})
+		g.sortKeys = appendSortKey(g.sortKeys, g.place.Order, row)
+		g.elements = append(g.elements, element{span{text - g.start, len(g.out.text) - g.start}, span{sortKey, len(g.sortKeys)}})
 	}
 }
 
@@ -194,9 +198,10 @@ func (g *group) close() {
 	if len(g.elements) > 1 {
 		// Rows come in key order, so a stable sort leaves ties in it.
 		slices.SortStableFunc(g.elements, func(x, y element) int {
-			return bytes.Compare(g.ranks[x.rank.start:x.rank.end], g.ranks[y.rank.start:y.rank.end])
+			return bytes.Compare(g.sortKeys[x.sortKey.start:x.sortKey.end], g.sortKeys[y.sortKey.start:y.sortKey.end])
 		})
-		g.unsorted, g.out.text = append(g.unsorted[:0], g.out.text[g.start:]...), g.out.text[:g.start]
+		g.unsorted = append(g.unsorted[:0], g.out.text[g.start:]...)
+		g.out.text = g.out.text[:g.start]
 		for i, e := range g.elements {
 			g.out.text = append(append(g.out.text, "[,"[min(i, 1)]), g.unsorted[e.text.start:e.text.end]...)
 		}
@@ -205,5 +210,6 @@ func (g *group) close() {
 		g.out.text = append(g.out.text, ']')
 	}
 	g.out.byValue[string(g.joinValue)] = span{g.start, len(g.out.text)}
-	g.start, g.rows, g.elements, g.ranks = len(g.out.text), 0, g.elements[:0], g.ranks[:0]
+	g.start, g.rows = len(g.out.text), 0
+	g.elements, g.sortKeys = g.elements[:0], g.sortKeys[:0]
 }

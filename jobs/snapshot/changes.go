@@ -13,25 +13,44 @@ import (
 	"dossier/storage/table"
 )
 
-// touchedKeys returns the keys of the documents that the job's changes touch. In the
-// quick lane it leaves out the changes that fan out, as that of a product's name does.
-func (a *attempt) touchedKeys(result *catalog.Result) *extsort.Sorter {
-	walkUp := func(changes []catalog.Change, bounded bool) (_ *extsort.Sorter, fitted bool) {
-		w := &walk{attempt: a, changes: changes, most: math.MaxInt64, passed: &result.Passed}
+// The walk finds the documents that some changes affect. It goes through the document's places from the leaves up, and at each one:
+//
+//  1. It takes the changed rows of the place's table, both as they were and as they are.
+//     An old and a new row cancel out if they agree in every column that the place uses.
+//  2. For each join value that a child place has passed up, it adds the rows here that have that value.
+//  3. It passes up the values by which all those rows join their parent. At the root, those are document keys.
+//
+// For example, payments nest in claims, and claims in policies. Payment 5 moves from claim 10 to claim 20:
+//
+//	place     changed rows         rows found from below   passes up
+//	payments  (5, 10), (5, 20)                             claims 10, 20
+//	claims                         (10, P1), (20, P2)      policies P1, P2
+//	policy                         P1, P2                  the keys P1, P2
+//
+// Step 2 reads only the tables as they are now, and that is enough. Had claim 10 also moved, to P3, step 2 would miss P1.
+// But then the old row (10, P1) would be among the changes, and step 1 would find it. The same holds for the highest changed row of any old path.
+
+// affectedKeys returns the keys of the documents that the job's changes affect.
+//
+// A change may fan out, as a product's new name reaches all its policies. In the quick lane, such changes
+// are left out and listed in result.Wide, for a bulk job to take.
+func (a *attempt) affectedKeys(result *catalog.Result) *extsort.Sorter {
+	walkUp := func(changes []catalog.Change, bounded bool) (_ *extsort.Sorter, fits bool) {
+		w := &walk{attempt: a, changes: changes, maxRows: math.MaxInt64, cancelledOut: &result.Passed}
 		if bounded {
-			w.most = 2*catalog.RowsOf(changes) + a.work.Sizes.BulkRows/8
+			w.maxRows = 2*catalog.RowsOf(changes) + a.work.Sizes.BulkRows/8
 		}
-		return w.touched(a.Document.Root), !w.outgrown
+		return w.affected(a.Document.Root), !w.overLimit
 	}
-	keys, fitted := walkUp(a.Build.Changes, a.Quick)
-	if fitted {
+	keys, fits := walkUp(a.Build.Changes, a.Quick)
+	if fits {
 		return keys
 	}
 	var narrow []catalog.Change
 	for i, change := range a.Build.Changes {
 		keys.Discard()
-		keys, fitted = walkUp(a.Build.Changes[i:i+1], true)
-		if fitted {
+		keys, fits = walkUp(a.Build.Changes[i:i+1], true)
+		if fits {
 			narrow = append(narrow, change)
 		} else {
 			result.Wide = append(result.Wide, i)
@@ -42,21 +61,17 @@ func (a *attempt) touchedKeys(result *catalog.Result) *extsort.Sorter {
 	return keys
 }
 
-// walk takes changes up the tree. It gives up once a place has more than the most rows.
+// walk is one pass up the tree. It gives up once step 2 takes a place beyond maxRows.
 type walk struct {
 	*attempt
-	changes  []catalog.Change
-	most     int64
-	outgrown bool
-	passed   *bool
+	changes      []catalog.Change
+	maxRows      int64
+	overLimit    bool
+	cancelledOut *bool
 }
 
-// touched returns the join values of the rows at this place that changed or have a change below them: at the root, document keys.
-//
-// It needs only today's tables. On any path that a changed row had to its
-// document, the changed row nearest the root has unchanged rows above it, and
-// its old image is among the changes.
-func (w *walk) touched(p *model.Place) *extsort.Sorter {
+// affected returns the join values of the rows at this place that changed or have a change below them: at the root, document keys.
+func (w *walk) affected(p *model.Place) *extsort.Sorter {
 	values := w.work.NewSorter()
 	var joinValue []byte
 	add := func(row tuple.Fields) {
@@ -67,17 +82,17 @@ func (w *walk) touched(p *model.Place) *extsort.Sorter {
 	}
 	for _, change := range w.changes {
 		if change.Table == p.Table.ID {
-			w.visible(p, change, add)
+			w.addNetRows(p, change, add)
 		}
 	}
 	for _, child := range p.Nest {
-		below := w.touched(child)
+		below := w.affected(child)
 		parents := w.rows(p, child.Above, below.Len(), p.Own.Slots)
 		parents.Expect(below, 0)
 		for value := range below.DrainKeys() {
 			for _, row := range parents.With(value) {
-				w.outgrown = w.outgrown || values.Len() >= w.most
-				if w.outgrown {
+				w.overLimit = w.overLimit || values.Len() >= w.maxRows
+				if w.overLimit {
 					break
 				}
 				add(row)
@@ -88,11 +103,11 @@ func (w *walk) touched(p *model.Place) *extsort.Sorter {
 	return values
 }
 
-// visible passes on a change's rows, but for those that the place sees the same before and after.
-// Only one cut's rows cancel out: a document may have been written between two cuts.
-func (w *walk) visible(p *model.Place, change catalog.Change, add func(tuple.Fields)) {
+// addNetRows is step 1. Only rows of one commit cancel out, because a document may have been written between two commits.
+func (w *walk) addNetRows(p *model.Place, change catalog.Change, add func(tuple.Fields)) {
 	rows := w.changedRows(p.Table, []catalog.Change{change})
-	// Rows of an append table also differ by their arrival, which a change does not have.
+	// Nothing cancels if the place uses every column, or if the change only adds or only removes.
+	// Nor in an append table: its rows are ordered by arrival, which a change does not record, so equal rows may still have moved.
 	if len(p.Used) == len(p.Table.Stored) || len(change.Added) == 0 || len(change.Removed) == 0 || p.Table.Mode == model.Append {
 		for row := range rows {
 			add(row)
@@ -107,7 +122,7 @@ func (w *walk) visible(p *model.Place, change catalog.Change, add func(tuple.Fie
 	}
 	row, net := slices.Repeat(tuple.Fields{tuple.Null}, len(p.Table.Stored)), 0
 	finish := func() {
-		*w.passed = *w.passed || (net == 0 && len(image) > 0)
+		*w.cancelledOut = *w.cancelledOut || (net == 0 && len(image) > 0)
 		if net != 0 {
 			rest := image
 			for _, slot := range p.Used {
@@ -120,7 +135,8 @@ func (w *walk) visible(p *model.Place, change catalog.Change, add func(tuple.Fie
 	for next, sign := range images.Drain() {
 		if !bytes.Equal(next, image) {
 			finish()
-			image, net = append(image[:0], next...), 0
+			image = append(image[:0], next...)
+			net = 0
 		}
 		net += int(int8(sign[0]))
 	}

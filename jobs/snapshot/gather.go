@@ -16,16 +16,28 @@ import (
 // A conflict names this many of the root rows that claim a key.
 const maxClaimants = 10
 
-// gathering walks down the tree from sorted keys, with one merge join for each
-// place. Siblings are never joined to each other, so rows add up and do not multiply.
+// gathering collects the rows of some documents. It goes down the tree from their sorted keys, with one merge join for each place:
+//
+//  1. The keys are split into ranges of perRange documents. Each key's root row is looked up, and goes to its range.
+//  2. For each child place, a row that is found asks for its children: it adds its join value and its range to the child's sorter.
+//  3. The child drains that sorter. It looks each value up once, and gives the rows to every range that has asked. Those rows then do step 2.
+//
+// For example, P1 and P2 are in range 0, and P3 in range 1. All three have product A:
+//
+//	place    asked for                   range 0 gets      range 1 gets
+//	policy   P1, P2, P3                  P1, P2            P3
+//	product  (A, 0), (A, 1)              A, once           A
+//	claims   (P1, 0), (P2, 0), (P3, 1)   P1's, P2's        P3's
+//
+// Siblings are never joined to each other, so rows add up and do not multiply.
 type gathering struct {
 	*attempt
 	// ranges is a bound at first, and exact once the root is done.
 	ranges int
-	// Rows for one range stay in the sorters; those for several go to the lake. Both are by Place.Index.
+	// Rows for one range stay in the sorters; those for several go to the lake. Both are by Place.Number.
 	toLake  bool
 	sorters []*extsort.Sorter
-	stored  []catalog.Run
+	runs    []catalog.Run
 	// reached counts the rows found, each once.
 	reached []int64
 	// weights has the rows of a document at and below each place.
@@ -33,13 +45,15 @@ type gathering struct {
 	branches sync.WaitGroup
 }
 
-func (g *gathering) held(p *model.Place) records { return recordsIn(g.sorters[p.Number].Drain()) }
+func (g *gathering) fromSorters(p *model.Place) records {
+	return recordsIn(g.sorters[p.Number].Drain())
+}
 
 func (a *attempt) gather(keys *extsort.Sorter, perRange int) *gathering {
 	places, count := len(a.Document.Places), int(keys.Len())
 	g := &gathering{
 		attempt: a, toLake: count > perRange, ranges: 1 + (count-1)/perRange,
-		sorters: make([]*extsort.Sorter, places), stored: make([]catalog.Run, places), reached: make([]int64, places),
+		sorters: make([]*extsort.Sorter, places), runs: make([]catalog.Run, places), reached: make([]int64, places),
 		weights: a.Build.RowsPerDocument(a.Document),
 	}
 	for _, p := range slices.Backward(a.Document.Places[1:]) {
@@ -56,7 +70,7 @@ func (a *attempt) gather(keys *extsort.Sorter, perRange int) *gathering {
 type step struct {
 	place *model.Place
 	rows  *table.Rows
-	out   *dealer
+	out   *partitioner
 	// want asks the places below for the row's children, on behalf of a range.
 	want func(row tuple.Fields, inRange []byte)
 	// wanted holds, for each child, join values followed by the range that wants them.
@@ -65,18 +79,20 @@ type step struct {
 	reached int64
 }
 
-// descend keeps its core for the heaviest child, since the longest chain of joins sets the time. The others wait for one.
+// descend runs the join at a place, and then those below it. The child with the most rows goes on
+// with this core, since the longest chain of joins sets the time. The other children each wait for a free one.
 func (g *gathering) descend(p *model.Place, seeks int64, join func(*step)) {
-	s := &step{place: p, rows: g.rows(p, p.Own, seeks, p.Used), out: newDealer(g.work, g.ranges)}
+	s := &step{place: p, rows: g.rows(p, p.Own, seeks, p.Used), out: newPartitioner(g.work, g.ranges)}
 	s.want = s.wantChildren
 	for range p.Nest {
 		s.wanted = append(s.wanted, g.work.NewSorter())
 	}
 	join(s)
 	s.rows.Close()
-	g.sorters[p.Number], g.reached[p.Number] = s.out.close(), s.reached
+	g.sorters[p.Number] = s.out.close()
+	g.reached[p.Number] = s.reached
 	if g.toLake {
-		g.stored[p.Number] = g.work.WriteSorted(table.WorkLayout, g.sorters[p.Number])
+		g.runs[p.Number] = g.work.WriteSorted(table.WorkLayout, g.sorters[p.Number])
 	}
 	if len(p.Nest) == 0 {
 		return
@@ -102,13 +118,15 @@ func (s *step) wantChildren(row tuple.Fields, inRange []byte) {
 	}
 }
 
+// gatherRoots is step 1. It gathers nothing below a key that has no root row, or several.
 func (s *step) gatherRoots(keys *extsort.Sorter, perRange int) (ranges int) {
 	var inRange []byte
 	var fields tuple.Fields
 	count := 0
 	s.rows.Expect(keys, 0)
 	for key := range keys.DrainKeys() {
-		ranges, count = count/perRange+1, count+1
+		ranges = count/perRange + 1
+		count++
 		inRange = rangeKey(inRange[:0], ranges-1)
 		roots := s.chooseRoots(key)
 		for _, record := range roots {
@@ -129,11 +147,12 @@ func (s *step) chooseRoots(key []byte) (roots [][]byte) {
 	var best []byte
 	for record, row := range s.rows.With(key) {
 		if len(s.place.Order) > 0 {
-			rank := appendRank(nil, s.place.Order, row)
-			if best != nil && bytes.Compare(rank, best) >= 0 {
+			sortKey := appendSortKey(nil, s.place.Order, row)
+			if best != nil && bytes.Compare(sortKey, best) >= 0 {
 				continue
 			}
-			best, roots = rank, roots[:0]
+			best = sortKey
+			roots = roots[:0]
 		}
 		roots = append(roots, slices.Concat(key, record))
 		if len(roots) == maxClaimants {
@@ -143,8 +162,8 @@ func (s *step) chooseRoots(key []byte) (roots [][]byte) {
 	return roots
 }
 
-// appendRank appends bytes that compare as the rows are to be ordered.
-func appendRank(dst []byte, order []model.Sort, row tuple.Fields) []byte {
+// appendSortKey appends bytes that compare as the rows are to be ordered.
+func appendSortKey(dst []byte, order []model.Sort, row tuple.Fields) []byte {
 	for _, sort := range order {
 		if sort.Descending {
 			dst = tuple.AppendReversed(dst, row[sort.Slot])
@@ -155,6 +174,7 @@ func appendRank(dst []byte, order []model.Sort, row tuple.Fields) []byte {
 	return dst
 }
 
+// gatherChildren is step 3.
 func (s *step) gatherChildren(wanted *extsort.Sorter) {
 	var joinValue, inRanges []byte
 	fetch := func() {
@@ -174,7 +194,8 @@ func (s *step) gatherChildren(wanted *extsort.Sorter) {
 		next, inRange := key[:len(key)-rangeKeyBytes], key[len(key)-rangeKeyBytes:]
 		if !bytes.Equal(next, joinValue) {
 			fetch()
-			joinValue, inRanges = append(joinValue[:0], next...), inRanges[:0]
+			joinValue = append(joinValue[:0], next...)
+			inRanges = inRanges[:0]
 		}
 		inRanges = append(inRanges, inRange...)
 	}

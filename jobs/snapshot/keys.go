@@ -14,7 +14,7 @@ import (
 
 func (a *attempt) findKeys(result *catalog.Result) *extsort.Sorter {
 	if a.Kind == catalog.SnapshotJob {
-		return a.touchedKeys(result)
+		return a.affectedKeys(result)
 	}
 	return a.allKeys()
 }
@@ -26,7 +26,7 @@ func joins(p *model.Place, row tuple.Fields) bool {
 	return nulls == 0 || (p.Parent == nil && nulls < len(p.Own.Slots))
 }
 
-// allKeys returns the keys of all root rows, and those in the store, which may have to go.
+// allKeys returns the keys of all root rows, and those in the store, since a document whose root row is gone must be removed.
 func (a *attempt) allKeys() *extsort.Sorter {
 	keys, root := a.work.NewSorter(), a.Document.Root
 	roots := a.rows(root, root.Own, table.Everything, root.Own.Slots)
@@ -52,12 +52,13 @@ func (a *attempt) allKeys() *extsort.Sorter {
 	}
 }
 
+// addStoredKey adds a key from the store, if a row could have it under this model. If none could, it removes the document at once.
 func (a *attempt) addStoredKey(keys *extsort.Sorter, stored string) {
 	columns := a.Document.KeyColumns
 	key, err := value.ParseDocumentKey(columns, value.DocumentKeyParts(columns, stored))
 	if err == nil && value.DocumentKey(columns, key) == stored && !bytes.Equal(key, bytes.Repeat(tuple.Null, len(columns))) {
 		keys.Add(key, nil)
 	} else {
-		a.out.add(stored, store.Removed, nil) // an earlier model's key, which no row can have now
+		a.out.add(stored, store.Removed, nil)
 	}
 }

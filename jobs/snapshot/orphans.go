@@ -25,8 +25,8 @@ func (a *attempt) allOrphans(reached []int64) map[string]int64 {
 	return a.byPath(counts)
 }
 
-// newOrphans works out the difference that the job's changes make.
-func (a *attempt) newOrphans() map[string]int64 {
+// orphanDeltas works out by how much the job's changes have moved each count.
+func (a *attempt) orphanDeltas() map[string]int64 {
 	counts, root := make([]int64, len(a.Document.Places)), a.Document.Root
 	for row, sign := range a.changedRows(root.Table, a.Build.Changes) {
 		if !joins(root, row) {
@@ -35,7 +35,7 @@ func (a *attempt) newOrphans() map[string]int64 {
 	}
 	for _, p := range a.Document.Places {
 		if p.Many {
-			counts[p.Number] = a.newOrphansAt(p)
+			counts[p.Number] = a.orphanDeltaAt(p)
 		}
 	}
 	return a.byPath(counts)
@@ -77,7 +77,15 @@ func (a *attempt) orphansAt(p *model.Place) (orphans int64) {
 	return orphans
 }
 
-func (a *attempt) newOrphansAt(p *model.Place) (orphans int64) {
+// orphanDeltaAt needs only the changes and the tables as they are now:
+//
+//  1. It adds up, for each join value, how many children and how many parents the changes have added, less those removed.
+//  2. It looks up the value's parents now. Those less the parents gained are the parents that it had before.
+//  3. With no parent either time, the children gained are new orphans. With the last parent lost, all the children are.
+//     With the first parent gained, the children from before are orphans no more.
+//
+// For example, P1 arrives with one new claim, and has three now. It had no parent before, so the count falls by 3 - 1.
+func (a *attempt) orphanDeltaAt(p *model.Place) (orphans int64) {
 	sorter := a.work.NewSorter()
 	unsorted := netChanges{emit: func(joinValue []byte, children, parents int64) {
 		var counts [18]byte
@@ -145,7 +153,8 @@ func (n *netChanges) add(joinValue []byte, children, parents int64) {
 		n.flush()
 		n.joinValue = append(n.joinValue[:0], joinValue...)
 	}
-	n.children, n.parents = n.children+children, n.parents+parents
+	n.children += children
+	n.parents += parents
 }
 
 func (n *netChanges) flush() {

@@ -12,7 +12,8 @@ import (
 	"dossier/storage/store"
 )
 
-// Prune keeps, of each document, the version that was served at the horizon and all later ones. What is kept beside them goes with them.
+// Prune removes each document's versions before the one that was served at the horizon.
+// It also removes the search entries, lists of keys and lists of deliveries from up to the horizon that are no longer needed.
 func Prune(ctx context.Context, s store.Store, task *catalog.PruneTask) (catalog.Tally, error) {
 	_, termsErr := prune(ctx, s, search.Terms(task.Document), task, func(r store.Record) bool { return r.State == store.Removed })
 	_, buildsErr := prune(ctx, s, search.Builds(task.Document), task, func(store.Record) bool { return true })
@@ -21,8 +22,8 @@ func Prune(ctx context.Context, s store.Store, task *catalog.PruneTask) (catalog
 	return tally, errors.Join(termsErr, buildsErr, changesErr, err)
 }
 
-// TrimEntries removes the search entries that the document's last full build did not write, which was at the task's horizon.
-// The first release did not note that stamp, and then only entries of fields that are gone can be told.
+// TrimEntries removes the search entries that the document's last full build did not write. The task's horizon is that build's stamp.
+// The first release did not record the stamp. Without it, only the entries of fields that are no longer declared are removed.
 func TrimEntries(ctx context.Context, s store.Store, d *model.Document, task *catalog.PruneTask, modelVersion uint64) error {
 	for scan := (store.Scan{AsOf: store.Latest, NoBodies: true}); ; {
 		page, err := s.Scan(ctx, search.Terms(d.Name), scan)
@@ -43,7 +44,8 @@ func TrimEntries(ctx context.Context, s store.Store, d *model.Document, task *ca
 	}
 }
 
-func prune(ctx context.Context, s store.Store, collection string, task *catalog.PruneTask, goesToo func(store.Record) bool) (tally catalog.Tally, _ error) {
+// prune removes each key's versions before the one at the horizon, and that one too where forgetsAll says so.
+func prune(ctx context.Context, s store.Store, collection string, task *catalog.PruneTask, forgetsAll func(store.Record) bool) (tally catalog.Tally, _ error) {
 	for scan := (store.Scan{AsOf: task.Horizon, NoBodies: true}); ; {
 		page, err := s.Scan(ctx, collection, scan)
 		if err != nil || len(page) == 0 {
@@ -52,7 +54,7 @@ func prune(ctx context.Context, s store.Store, collection string, task *catalog.
 		scan.After = page[len(page)-1].Key
 		page = slices.DeleteFunc(page, func(r store.Record) bool { return r.Stamp <= task.Done })
 		for i := range page {
-			if goesToo(page[i]) {
+			if forgetsAll(page[i]) {
 				page[i].Stamp++
 			}
 		}

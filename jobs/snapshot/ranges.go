@@ -19,40 +19,41 @@ func rangeKey(dst []byte, number int) []byte {
 	return binary.BigEndian.AppendUint32(dst, uint32(number))
 }
 
-// A dealer's open chunks share Sizes.RangeBytes, within these bounds.
+// A partitioner's open chunks share Sizes.RangeBytes, within these bounds.
 const leastChunk, mostChunk = 256, 8 << 10
 
-// dealer deals records out to ranges. They go on in chunks, so what is sorted by range, and stored, is a few large values.
-type dealer struct {
+// partitioner groups records by range. It packs each range's records into chunks, so that a few large values are sorted and stored, not many small ones.
+type partitioner struct {
 	chunks     *extsort.Sorter
 	open       [][]byte // by range
 	chunkBytes int
 }
 
-func newDealer(w *table.Workspace, ranges int) *dealer {
-	return &dealer{w.NewSorter(), make([][]byte, ranges), min(mostChunk, max(leastChunk, int(w.Sizes.RangeBytes)/ranges))}
+func newPartitioner(w *table.Workspace, ranges int) *partitioner {
+	chunkBytes := min(mostChunk, max(leastChunk, int(w.Sizes.RangeBytes)/ranges))
+	return &partitioner{chunks: w.NewSorter(), open: make([][]byte, ranges), chunkBytes: chunkBytes}
 }
 
-func (d *dealer) add(inRange, record []byte) {
-	chunk := &d.open[binary.BigEndian.Uint32(inRange)]
-	if *chunk == nil && len(d.open) > 1 {
-		*chunk = make([]byte, 0, d.chunkBytes+d.chunkBytes/8)
+func (p *partitioner) add(inRange, record []byte) {
+	chunk := &p.open[binary.BigEndian.Uint32(inRange)]
+	if *chunk == nil && len(p.open) > 1 {
+		*chunk = make([]byte, 0, p.chunkBytes+p.chunkBytes/8)
 	}
 	*chunk = append(binary.AppendUvarint(*chunk, uint64(len(record))), record...)
-	if len(*chunk) >= d.chunkBytes {
-		d.chunks.Add(inRange, *chunk)
+	if len(*chunk) >= p.chunkBytes {
+		p.chunks.Add(inRange, *chunk)
 		*chunk = (*chunk)[:0]
 	}
 }
 
-func (d *dealer) close() *extsort.Sorter {
-	for number, chunk := range d.open {
+func (p *partitioner) close() *extsort.Sorter {
+	for number, chunk := range p.open {
 		if len(chunk) > 0 {
-			d.chunks.Add(rangeKey(nil, number), chunk)
+			p.chunks.Add(rangeKey(nil, number), chunk)
 		}
 	}
-	d.open = nil
-	return d.chunks
+	p.open = nil
+	return p.chunks
 }
 
 func recordsIn(chunks iter.Seq2[[]byte, []byte]) records {

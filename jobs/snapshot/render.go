@@ -10,26 +10,26 @@ import (
 type renderer struct {
 	columns []*model.Column
 	nest    []*model.Place
-	// labels has `"name":` for each column and then each part, with a comma before all but the first.
-	labels    [][]byte
+	// names has `"name":` for each column and then each part, with a comma before all but the first.
+	names     [][]byte
 	parts     []*fragments
 	joinValue []byte
 }
 
 func newRenderer(columns []*model.Column, nest []*model.Place) *renderer {
 	r := &renderer{columns: columns, nest: nest}
-	label := func(name string) {
+	addName := func(name string) {
 		var comma []byte
-		if len(r.labels) > 0 {
+		if len(r.names) > 0 {
 			comma = []byte{','}
 		}
-		r.labels = append(r.labels, append(value.AppendString(comma, name), ':'))
+		r.names = append(r.names, append(value.AppendString(comma, name), ':'))
 	}
 	for _, c := range columns {
-		label(c.Name)
+		addName(c.Name)
 	}
 	for _, child := range nest {
-		label(child.Name)
+		addName(child.Name)
 	}
 	return r
 }
@@ -37,10 +37,10 @@ func newRenderer(columns []*model.Column, nest []*model.Place) *renderer {
 func (r *renderer) appendRow(dst []byte, row tuple.Fields) []byte {
 	dst = append(dst, '{')
 	for i, c := range r.columns {
-		dst = value.AppendJSON(append(dst, r.labels[i]...), c.Type, row[c.Slot])
+		dst = value.AppendJSON(append(dst, r.names[i]...), c.Type, row[c.Slot])
 	}
 	for i, child := range r.nest {
-		dst = append(dst, r.labels[len(r.columns)+i]...)
+		dst = append(dst, r.names[len(r.columns)+i]...)
 		r.joinValue = row.Pick(r.joinValue[:0], child.Above.Slots)
 		switch at, found := r.parts[i].byValue[string(r.joinValue)]; {
 		case found:

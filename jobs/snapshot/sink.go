@@ -36,7 +36,7 @@ type batch struct {
 
 var batches = sync.Pool{New: func() any { return &batch{} }}
 
-// add copies the body.
+// add counts a document and copies it into the batch. One whose key is too long to be looked up is only counted.
 func (s *sink) add(key string, state store.State, body []byte) {
 	reachable := len(key) <= s.job.Limits.KeyBytes
 	switch {
@@ -53,13 +53,15 @@ func (s *sink) add(key string, state store.State, body []byte) {
 	if s.filling == nil {
 		s.filling = batches.Get().(*batch)
 	}
-	b, start, full := s.filling, len(s.filling.bodies), max(leastSinkBytes, int(s.work.Sizes.RangeBytes))
+	b := s.filling
+	start, full := len(b.bodies), max(leastSinkBytes, int(s.work.Sizes.RangeBytes))
 	if start+len(body) > cap(b.bodies) {
 		// Earlier records keep the buffer that they point into, so nothing is copied.
 		b.bodies = make([]byte, 0, max(len(body), min(full+full/8, 8*cap(b.bodies))))
 		start = 0
 	}
-	b.bodies, b.bytes = append(b.bodies, body...), b.bytes+len(body)
+	b.bodies = append(b.bodies, body...)
+	b.bytes += len(body)
 	record := store.NewRecord(key, s.job.Build.Stamp, state, s.job.Model, slices.Clip(b.bodies[start:]))
 	record.Format = catalog.DocumentFormat.Under(s.work.StateVersion)
 	b.records = append(b.records, record)
@@ -76,20 +78,21 @@ func (s *sink) close() catalog.Tally {
 
 func (s *sink) await() {
 	if s.written != nil {
-		s.tally, s.written = s.tally.Plus(<-s.written), nil
+		s.tally = s.tally.Plus(<-s.written)
+		s.written = nil
 	}
 }
 
 func (s *sink) flush() {
 	b := s.filling
-	// After a failure, cursors end early and documents lack rows.
+	s.filling = nil
 	s.await()
+	// After a failure, cursors end early and documents lack rows, so the batch must not be written.
 	if b == nil || s.work.Failed(nil) {
-		s.filling = nil
 		return
 	}
 	written := make(chan catalog.Tally, 1)
-	s.filling, s.written = nil, written
+	s.written = written
 	go func() {
 		var tally catalog.Tally
 		s.work.Run(func() {

@@ -1,10 +1,15 @@
-// Package snapshot holds the jobs that build documents from current tables.
+// Package snapshot builds documents from current tables, and prunes their old versions. Every build has three steps:
 //
-// Every build has three steps. It finds keys: those that some changes touch, or
-// all. It gathers their rows by range. It assembles each range and hands the
-// documents to the store, or compares them with it. Only gathering reads
-// tables in bulk, and assembly sees only its output, so Spark can take
-// over gathering without changing a byte of any document.
+//  1. Find keys: those that some changes affect (changes.go), or all (keys.go).
+//  2. Gather their rows, split into ranges of keys (gather.go, or spark.go).
+//  3. Assemble each range (assemble.go), and write its documents to the store or compare them with it (sink.go).
+//
+// Invariants:
+//
+//  1. A build reads only the runs that it has pinned, and writes only under its own stamp, so any task may run twice.
+//  2. Snapshots, rebuilds and verify jobs share the gather and the assembly, so they give a key the same bytes.
+//  3. Assembly sees only what was gathered, so Spark can take over step 2 without changing a byte of any document.
+//  4. No batch goes to the store once the workspace has failed, since its documents may lack rows.
 package snapshot
 
 import (
@@ -29,18 +34,21 @@ type Job struct {
 	Quick bool
 }
 
-// attempt is one run of one of the job's tasks.
+// attempt is one try at one of the job's tasks.
 type attempt struct {
 	Job
 	work      *table.Workspace
 	out       *sink
 	cores     chan struct{}
-	fragments *[]fragments // by Place.Index
+	fragments *[]fragments // by Place.Number
 }
 
 func (j Job) start(w *table.Workspace) *attempt {
 	w.Failed(j.Store.Prepare(w.Context(), j.Document.Name))
-	return &attempt{j, w, &sink{job: j, work: w}, make(chan struct{}, runtime.GOMAXPROCS(0)), fragmentPool.Get().(*[]fragments)}
+	return &attempt{
+		Job: j, work: w, out: &sink{job: j, work: w},
+		cores: make(chan struct{}, runtime.GOMAXPROCS(0)), fragments: fragmentPool.Get().(*[]fragments),
+	}
 }
 
 func (a *attempt) finish() catalog.Tally {
@@ -48,27 +56,27 @@ func (a *attempt) finish() catalog.Tally {
 	return a.out.close()
 }
 
-// onCore runs one of many steps that could go side by side, and so bounds the memory that they hold.
+// onCore waits for a free core, and runs the step. That bounds how many steps hold memory at once.
 func (a *attempt) onCore(step func()) {
 	a.cores <- struct{}{}
 	defer func() { <-a.cores }()
 	step()
 }
 
-func (a *attempt) rows(p *model.Place, order model.Index, seeks int64, slots []int) *table.Rows {
-	return a.work.NewRows(p.Table, a.Build.Tables[p.Table.ID], order, seeks, slots)
+func (a *attempt) rows(p *model.Place, index model.Index, seeks int64, slots []int) *table.Rows {
+	return a.work.NewRows(p.Table, a.Build.Tables[p.Table.ID], index, seeks, slots)
 }
 
-// Up to this many ranges are assembled as one by the gather task, which spares them the lake.
+// Up to this many ranges are assembled as one by the gather task, which saves writing their rows to the lake and reading them back.
 const rangesAtOnce = 4
 
 // Gather runs the job's first task. A few keys are assembled at once; more are left in the lake for assemble tasks.
 func (j Job) Gather(w *table.Workspace, task *catalog.GatherTask) *catalog.Result {
 	a := j.start(w)
 	result := &catalog.Result{}
-	steps := []func(){func() { a.build(task, result) }, func() { w.Failed(j.noteDeliveries(w.Context())) }}
+	steps := []func(){func() { a.build(task, result) }, func() { w.Failed(j.recordDeliveries(w.Context())) }}
 	if j.Kind == catalog.SnapshotJob && !j.Build.Wide {
-		steps = append(steps, func() { result.Orphans = a.newOrphans() })
+		steps = append(steps, func() { result.Orphans = a.orphanDeltas() })
 	}
 	w.Run(steps...)
 	result.Tally = a.finish()
@@ -81,7 +89,8 @@ func (a *attempt) build(task *catalog.GatherTask, result *catalog.Result) {
 	if count > 0 && a.Engine == model.SparkEngine {
 		a.gatherOnSpark(keys, perRange, task, result)
 		return
-	} else if count <= rangesAtOnce*perRange {
+	}
+	if count <= rangesAtOnce*perRange {
 		perRange = count
 	}
 	var reached []int64
@@ -89,9 +98,10 @@ func (a *attempt) build(task *catalog.GatherTask, result *catalog.Result) {
 		g := a.gather(keys, perRange)
 		reached = g.reached
 		if g.toLake {
-			result.Gathered, result.Assemble = g.stored, assembleTasks(g.ranges, task.MostTasks)
+			result.Gathered = g.runs
+			result.Assemble = assembleTasks(g.ranges, task.MostTasks)
 		} else {
-			a.assemble(g.held)
+			a.assemble(g.fromSorters)
 		}
 	}
 	if a.Kind == catalog.RebuildJob {
@@ -113,12 +123,12 @@ func (j Job) Assemble(w *table.Workspace, task *catalog.AssembleTask) *catalog.R
 	if j.Engine == model.SparkEngine {
 		a.assembleFromSpark(task)
 	} else {
-		a.assembleStored(task)
+		a.assembleFromLake(task)
 	}
 	return &catalog.Result{Tally: a.finish()}
 }
 
-func (a *attempt) assembleStored(task *catalog.AssembleTask) {
+func (a *attempt) assembleFromLake(task *catalog.AssembleTask) {
 	stored := make([]*table.Cursor, len(a.Build.Gathered))
 	for i, run := range a.Build.Gathered {
 		stored[i] = a.work.NewCursor(catalog.Runs{run}, table.Everything)
@@ -133,8 +143,8 @@ func (a *attempt) assembleStored(task *catalog.AssembleTask) {
 // out too large for memory; its keys are then gathered again in smaller parts.
 func (a *attempt) assemble(gathered func(*model.Place) records) {
 	const parts = 8
-	keys, fitted := a.newAssembler(gathered).run()
-	if fitted {
+	keys, fits := a.newAssembler(gathered).run()
+	if fits {
 		return
 	}
 	for part := range slices.Chunk(keys, (len(keys)+parts-1)/parts) {
@@ -142,7 +152,7 @@ func (a *attempt) assemble(gathered func(*model.Place) records) {
 		for _, key := range part {
 			sorter.Add(key, nil)
 		}
-		a.assemble(a.gather(sorter, len(part)).held)
+		a.assemble(a.gather(sorter, len(part)).fromSorters)
 	}
 }
 

@@ -21,9 +21,12 @@ func (a *attempt) gatherOnSpark(keys *extsort.Sorter, perRange int, task *catalo
 		return
 	}
 	root, count := a.Document.Root, int(keys.Len())
-	request := spark.Request{Document: a.Document, Tables: a.Build.Tables, Folder: a.work.NewFolder(), MostTasks: task.MostTasks, CountOrphans: a.Kind == catalog.RebuildJob}
+	request := spark.Request{
+		Document: a.Document, Tables: a.Build.Tables, Folder: a.work.NewFolder(),
+		MostTasks: task.MostTasks, CountOrphans: a.Kind == catalog.RebuildJob,
+	}
 	roots := a.work.NewWriter(table.RootsLayout(root.Table, request.Folder))
-	s := &step{place: root, rows: a.rows(root, root.Own, int64(count), root.Used), out: newDealer(a.work, 1+(count-1)/perRange)}
+	s := &step{place: root, rows: a.rows(root, root.Own, int64(count), root.Used), out: newPartitioner(a.work, 1+(count-1)/perRange)}
 	defer s.rows.Close()
 	var record []byte
 	s.want = func(row tuple.Fields, inRange []byte) {
@@ -44,7 +47,8 @@ func (a *attempt) gatherOnSpark(keys *extsort.Sorter, perRange int, task *catalo
 	}
 }
 
-// assembleFromSpark puts each range's rows in the order in which gather finds them.
+// assembleFromSpark builds the task's ranges from Spark's files. Those are sorted only by range,
+// so it first sorts each place's rows as a node would have gathered them.
 func (a *attempt) assembleFromSpark(task *catalog.AssembleTask) {
 	roots := a.work.NewCursor(catalog.Runs{a.Build.Gathered[0]}, table.Everything)
 	defer roots.Close()

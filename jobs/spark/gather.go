@@ -10,7 +10,7 @@ import (
 	"dossier/model"
 )
 
-// Request is a build whose root rows are chosen.
+// Request asks for the rest of a build's rows, once the node has chosen the root rows.
 type Request struct {
 	Document *model.Document
 	Tables   map[int]catalog.Current
@@ -22,7 +22,7 @@ type Request struct {
 	CountOrphans      bool
 }
 
-// Gather collects the rows below the root, and returns the tasks that assemble them. Orphans are by Place.Index.
+// Gather collects the rows below the root, and returns the tasks that assemble them. Orphans are by Place.Number.
 func (e *Engine) Gather(ctx context.Context, r Request) (tasks []catalog.AssembleTask, orphans []int64, err error) {
 	statements, places := r.script(e.lake)
 	orphans = make([]int64, len(r.Document.Places))
@@ -32,7 +32,8 @@ func (e *Engine) Gather(ctx context.Context, r Request) (tasks []catalog.Assembl
 		switch {
 		case !r.CountOrphans || !p.Many:
 		case r.hasRows(p) && r.hasRows(p.Parent):
-			counted, queries = append(counted, p), append(queries, orphansAt(p))
+			counted = append(counted, p)
+			queries = append(queries, orphansAt(p))
 		default:
 			orphans[p.Number] = r.Tables[p.Table.ID].Rows
 		}
@@ -53,18 +54,21 @@ func (e *Engine) Gather(ctx context.Context, r Request) (tasks []catalog.Assembl
 	return r.tasksFor(files), orphans, e.close(s)
 }
 
-// count gives the results of more counting queries. It also counts the files' rows, since a pattern passes over a file that is missing.
+// count runs the counting queries in more, and returns their results.
+// It also checks how many rows each set of files has, because Spark silently skips a missing file that a pattern names.
 func (s *script) count(on *session, more []string) []int64 {
 	queries, results := slices.Concat(s.counts, more), make([]int64, len(more))
 	var counts []struct{ I, N int64 }
 	if len(queries) > 0 {
-		on.collect(each(queries, " UNION ALL ", func(i int, query string) string { return fmt.Sprintf("SELECT %d i, n FROM (%s) counted(n)", i, query) }), &counts)
+		numbered := func(i int, query string) string { return fmt.Sprintf("SELECT %d i, n FROM (%s) counted(n)", i, query) }
+		on.collect(joinEach(queries, " UNION ALL ", numbered), &counts)
 	}
 	for _, count := range counts {
-		if i := int(count.I); i >= len(s.listed) {
-			results[i-len(s.listed)] = count.N
-		} else if count.N != s.listed[i] {
-			on.err = fmt.Errorf("it found %d rows in files that have %d; check that it reads the same HDFS, and that no file is missing", count.N, s.listed[i])
+		if i := int(count.I); i >= len(s.wantRows) {
+			results[i-len(s.wantRows)] = count.N
+		} else if count.N != s.wantRows[i] {
+			const mismatch = "it found %d rows in files that have %d; check that it reads the same HDFS, and that no file is missing"
+			on.err = fmt.Errorf(mismatch, count.N, s.wantRows[i])
 		}
 	}
 	return results
@@ -74,21 +78,22 @@ func (r Request) hasRows(p *model.Place) bool {
 	return len(r.Tables[p.Table.ID].Indexes[model.KeyIndex]) > 0
 }
 
-// script also returns the places below the root that can have rows.
+// script defines a view for each table and place. It also returns the places below the root that can have rows.
 func (r Request) script(lake string) (s *script, places []*model.Place) {
 	s = &script{lake: lake}
 	reached, viewed := map[*model.Place]bool{r.Document.Root: len(r.Roots) > 0}, map[int]bool{}
 	if len(r.Roots) > 0 {
-		s.files("p0", "r, "+allColumns(r.Document.Root.Table), r.Roots)
+		s.addFiles("p0", "r, "+allColumns(r.Document.Root.Table), r.Roots)
 	}
 	for _, p := range r.Document.Places {
 		if r.hasRows(p) && !viewed[p.Table.ID] {
-			s.table(p.Table, r.Tables[p.Table.ID].Indexes[model.KeyIndex])
+			s.addTable(p.Table, r.Tables[p.Table.ID].Indexes[model.KeyIndex])
 			viewed[p.Table.ID] = true
 		}
 		if r.hasRows(p) && reached[p.Parent] {
-			s.place(p)
-			reached[p], places = true, append(places, p)
+			s.addPlace(p)
+			reached[p] = true
+			places = append(places, p)
 		}
 	}
 	return s, places
@@ -104,7 +109,7 @@ func (f writtenFile) in(folder string) catalog.File {
 	return catalog.File{Name: folder + "/" + f.Name, Bytes: f.Bytes, Rows: f.Rows}
 }
 
-// tasksFor gives each file to the task that starts at its first range.
+// tasksFor makes an assemble task for each file, or one for several files that share a range. Together the tasks cover all ranges.
 func (r Request) tasksFor(files []writtenFile) []catalog.AssembleTask {
 	slices.SortFunc(files, func(a, b writtenFile) int { return cmp.Compare(a.First, b.First) })
 	tasks := []catalog.AssembleTask{{To: r.Ranges}}

@@ -16,11 +16,11 @@ import (
 	"dossier/storage/table"
 )
 
-// Row is a row that Spark gathered. It lasts until the next.
+// Row is a row that Spark gathered. It is valid until the next is read.
 type Row struct {
 	Range int
 	Place *model.Place
-	// Key is its table's. Record is its declared columns, of which those that the place does not use are null.
+	// Key is its key in its table. Record is its declared columns, of which those that the place does not use are null.
 	Key, Record []byte
 }
 
@@ -51,7 +51,8 @@ func readFile(w *table.Workspace, d *model.Document, file catalog.File, yield fu
 	}
 	rows := parquet.NewReader(parsed)
 	defer rows.Close()
-	parser, batch, row := &value.Parser{Exact: true, DecimalMark: '.', Location: time.UTC}, make([]parquet.Row, 256), &Row{}
+	parser := &value.Parser{Exact: true, DecimalMark: '.', Location: time.UTC}
+	batch, row := make([]parquet.Row, 256), &Row{}
 	for err == nil && !w.Failed(nil) {
 		var n int
 		n, err = rows.ReadRows(batch)
@@ -67,8 +68,10 @@ func readFile(w *table.Workspace, d *model.Document, file catalog.File, yield fu
 	return false, err
 }
 
+// set reads a row as script.output has laid it out.
 func (r *Row) set(parser *value.Parser, d *model.Document, values parquet.Row) (err error) {
-	r.Range, r.Place, r.Key, r.Record = int(values[0].Int64()), d.Places[values[1].Int32()], values[2].ByteArray(), r.Record[:0]
+	r.Range, r.Place, r.Key = int(values[0].Int64()), d.Places[values[1].Int32()], values[2].ByteArray()
+	r.Record = r.Record[:0]
 	used, texts := r.Place.Used, values[3:]
 	for slot, c := range r.Place.Table.Stored {
 		if len(used) == 0 || used[0] != slot {

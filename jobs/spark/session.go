@@ -1,7 +1,12 @@
-// Package spark has a Spark cluster gather the rows of a build that outgrows a node.
+// Package spark has a Spark cluster do work that outgrows a node: gathering the rows of a build, and evaluating a view.
 //
-// Spark only joins. The node before it chooses the keys and their root rows, and the
-// nodes after it order and render what it found, so no byte of a document depends on it.
+// Invariants:
+//
+//  1. In a build, Spark only joins and counts. A node chooses the keys and their root rows before it, and nodes
+//     sort and render what it found, so no byte of a document depends on it.
+//  2. Spark reads a table as a node does: the newest run wins each key, and a missing file is an error.
+//  3. It writes only below the work folder that it is given.
+//  4. Each call has a session of its own, which is released at the end so that nothing goes on running.
 package spark
 
 import (
@@ -68,7 +73,7 @@ type session struct {
 	connection *grpc.ClientConn
 	spark      sql.SparkSession
 	err        error
-	// id is the library's, which shows only in its requests.
+	// id names the session on the server. The library does not expose it, so captureID takes it from a request.
 	id string
 }
 
@@ -99,7 +104,8 @@ func (e *Engine) connect(ctx context.Context) *session {
 	dial := func(ctx context.Context, address string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}
-	s.connection, s.err = grpc.NewClient("passthrough:///"+e.Address(), grpc.WithTransportCredentials(security), grpc.WithContextDialer(dial), grpc.WithUnaryInterceptor(s.noteID))
+	s.connection, s.err = grpc.NewClient("passthrough:///"+e.Address(),
+		grpc.WithTransportCredentials(security), grpc.WithContextDialer(dial), grpc.WithUnaryInterceptor(s.captureID))
 	if s.err == nil {
 		s.spark, s.err = sql.NewSessionBuilder().WithChannelBuilder(s).Build(ctx)
 	}
@@ -111,7 +117,10 @@ func (e *Engine) connect(ctx context.Context) *session {
 	return s
 }
 
-func (s *session) noteID(ctx context.Context, method string, request, reply any, c *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+// captureID intercepts each unary call, to learn the session's ID and to add the token.
+func (s *session) captureID(
+	ctx context.Context, method string, request, reply any, c *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
 	if named, ok := request.(interface{ GetSessionId() string }); ok {
 		s.id = named.GetSessionId()
 	}
@@ -119,7 +128,7 @@ func (s *session) noteID(ctx context.Context, method string, request, reply any,
 }
 
 // release stops what the session still runs, which a lost connection does not. The library
-// has no call for it, and keeps its message types to itself, so they are found by name.
+// has no call for it, and does not export its message types, so they are found by name.
 func (s *session) release() error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), releaseTimeout)
 	defer cancel()
@@ -159,7 +168,7 @@ func (s *session) collect(query string, into any) {
 	}
 }
 
-// close gives the first failure, in one line: the rest is a plan or a Java stack.
+// close ends the session, and returns the first line of its first failure. The other lines are a query plan or a Java stack trace.
 func (e *Engine) close(s *session) error {
 	if s.connection != nil {
 		_ = errors.Join(s.release(), s.connection.Close()) // at worst Spark ends the session by itself, and the sweeper removes its files

@@ -11,14 +11,14 @@ import (
 	"dossier/storage/table"
 )
 
-// No name from the model goes into a statement. A table is tID, and its columns are k for
-// the sort key and cSLOT. A place is pINDEX, and has r too: the range that wants the row.
+// No name from the model goes into a build's statements. A table is tID, and its columns are k for
+// the sort key and cSLOT. A place is pNUMBER, and has r too: the range that wants the row.
 
 func quote(text string) string {
 	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text) + "'"
 }
 
-func each[T any](items []T, separator string, text func(int, T) string) string {
+func joinEach[T any](items []T, separator string, text func(int, T) string) string {
 	texts := make([]string, len(items))
 	for i, item := range items {
 		texts[i] = text(i, item)
@@ -27,63 +27,68 @@ func each[T any](items []T, separator string, text func(int, T) string) string {
 }
 
 func columns(prefix string, slots []int) string {
-	return each(slots, ", ", func(_, slot int) string { return fmt.Sprint(prefix, "c", slot) })
+	return joinEach(slots, ", ", func(_, slot int) string { return fmt.Sprint(prefix, "c", slot) })
 }
 
 func allColumns(t *model.Table) string {
-	return each(t.Stored, ", ", func(slot int, _ *model.Column) string { return fmt.Sprint("c", slot) })
+	return joinEach(t.Stored, ", ", func(slot int, _ *model.Column) string { return fmt.Sprint("c", slot) })
 }
 
 // script is the statements of one build.
 type script struct {
 	lake string
-	// views come first. counts are queries for the rows of each set of files, which must equal listed.
+	// views come first. counts are queries for the rows of each set of files, which must equal wantRows.
 	views, counts []string
-	listed        []int64
+	wantRows      []int64
 }
 
-func (s *script) view(name, query string) {
+func (s *script) addView(name, query string) {
 	s.views = append(s.views, "CREATE TEMPORARY VIEW "+name+" AS "+query)
 }
 
-// files makes a view of files that one job wrote. Their columns go by position, as they do on a node.
-func (s *script) files(name, columns string, files []catalog.File) {
-	pattern := s.lake + "/" + path.Dir(files[0].Name) + "/{" + each(files, ",", func(_ int, f catalog.File) string { return path.Base(f.Name) }) + "}"
-	s.views = append(s.views, fmt.Sprintf("CREATE TEMPORARY VIEW %s_files USING parquet OPTIONS (path %s, `parquet.page.verify-checksum.enabled` 'true')", name, quote(pattern)))
-	s.view(name+" ("+columns+")", "SELECT * FROM "+name+"_files")
+// addFiles makes a view of files that one job wrote. Their columns go by position, as they do on a node.
+func (s *script) addFiles(name, columns string, files []catalog.File) {
+	names := joinEach(files, ",", func(_ int, f catalog.File) string { return path.Base(f.Name) })
+	pattern := s.lake + "/" + path.Dir(files[0].Name) + "/{" + names + "}"
+	options := "path " + quote(pattern) + ", `parquet.page.verify-checksum.enabled` 'true'"
+	s.views = append(s.views, fmt.Sprintf("CREATE TEMPORARY VIEW %s_files USING parquet OPTIONS (%s)", name, options))
+	s.addView(name+" ("+columns+")", "SELECT * FROM "+name+"_files")
 	rows, _ := catalog.Totals(files)
-	s.counts, s.listed = append(s.counts, "SELECT count(*) FROM "+name), append(s.listed, rows)
+	s.counts = append(s.counts, "SELECT count(*) FROM "+name)
+	s.wantRows = append(s.wantRows, rows)
 }
 
-// table makes a view of the live rows. The newest run wins each key, and the small new runs are all that has to move.
-func (s *script) table(t *model.Table, stack catalog.Runs) {
-	runs := make([]string, len(stack))
-	for i, run := range stack {
-		runs[i] = fmt.Sprintf("t%d_%d", t.ID, i)
-		s.files(runs[i], "k, "+allColumns(t)+", "+each(make([]int, table.Extra+1), ", ", func(i, _ int) string { return fmt.Sprint("s", i) }), run)
+// addTable makes a view of the live rows. The newest run wins each key, so each run is anti-joined with the keys of the newer ones.
+// Those are usually small, so Spark need not shuffle the large old runs. viewtest.NewestRunWins tests that the other engines agree.
+func (s *script) addTable(t *model.Table, runs catalog.Runs) {
+	systemColumns := joinEach(make([]int, table.Extra+1), ", ", func(i, _ int) string { return fmt.Sprint("s", i) })
+	names := make([]string, len(runs))
+	for i, run := range runs {
+		names[i] = fmt.Sprintf("t%d_%d", t.ID, i)
+		s.addFiles(names[i], "k, "+allColumns(t)+", "+systemColumns, run)
 	}
-	rows := each(runs, " UNION ALL ", func(i int, run string) string {
-		if i == len(runs)-1 {
+	rows := joinEach(names, " UNION ALL ", func(i int, run string) string {
+		if i == len(names)-1 {
 			return "SELECT * FROM " + run
 		}
-		newer := each(runs[i+1:], " UNION ALL ", func(_ int, run string) string { return "SELECT k FROM " + run })
+		newer := joinEach(names[i+1:], " UNION ALL ", func(_ int, run string) string { return "SELECT k FROM " + run })
 		return fmt.Sprintf("SELECT * FROM %s a LEFT ANTI JOIN (%s) b ON a.k = b.k", run, newer)
 	})
 	live := "true"
 	if t.DeletedSlot != model.NoSlot {
 		live = fmt.Sprintf("c%d IS NOT TRUE", t.DeletedSlot)
 	}
-	s.view(fmt.Sprint("t", t.ID), fmt.Sprintf("SELECT * FROM (%s) WHERE %s", rows, live))
+	s.addView(fmt.Sprint("t", t.ID), fmt.Sprintf("SELECT * FROM (%s) WHERE %s", rows, live))
 }
 
 func joinOn(p *model.Place) string {
-	return each(p.Own.Slots, " AND ", func(i, slot int) string { return fmt.Sprintf("own.c%d = above.c%d", slot, p.Above.Slots[i]) })
+	return joinEach(p.Own.Slots, " AND ", func(i, slot int) string { return fmt.Sprintf("own.c%d = above.c%d", slot, p.Above.Slots[i]) })
 }
 
-// place makes a view of the rows that the parent's want, each once for a range.
-func (s *script) place(p *model.Place) {
+// addPlace makes a view of the rows that join the parent place's rows, each once for every range that needs it.
+func (s *script) addPlace(p *model.Place) {
 	above := slices.Compact(slices.Sorted(slices.Values(p.Above.Slots)))
-	s.view(fmt.Sprint("p", p.Number), fmt.Sprintf("SELECT above.r, own.k, %s FROM (SELECT DISTINCT r, %s FROM p%d) above JOIN t%d own ON %s",
+	s.addView(fmt.Sprint("p", p.Number), fmt.Sprintf("SELECT above.r, own.k, %s FROM (SELECT DISTINCT r, %s FROM p%d) above JOIN t%d own ON %s",
 		columns("own.", p.Used), columns("", above), p.Parent.Number, p.Table.ID, joinOn(p)))
 }
 
@@ -98,8 +103,8 @@ func (s *script) output(places []*model.Place, folder string, files int) string 
 	for _, p := range places {
 		width = max(width, len(p.Used))
 	}
-	rows := each(places, " UNION ALL ", func(_ int, p *model.Place) string {
-		values := each(make([]int, width), ", ", func(i, _ int) string {
+	rows := joinEach(places, " UNION ALL ", func(_ int, p *model.Place) string {
+		values := joinEach(make([]int, width), ", ", func(i, _ int) string {
 			if i >= len(p.Used) {
 				return fmt.Sprintf("CAST(NULL AS STRING) v%d", i)
 			}

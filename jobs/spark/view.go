@@ -21,21 +21,24 @@ var queryFault = regexp.MustCompile(`SQLSTATE: (22|21|42|0A)`)
 func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
 // Evaluate has Spark write a view's rows into a folder of the lake.
-func (e *Engine) Evaluate(ctx context.Context, m *model.Model, view *model.Table, tables map[int]*catalog.Table, folder string) (files []catalog.File, err error) {
+func (e *Engine) Evaluate(ctx context.Context, m *model.Model, view *model.Table, tables map[int]*catalog.Table, folder string) ([]catalog.File, error) {
 	statements := &script{lake: e.lake}
 	for _, t := range append(m.Expanded(view.View.Reads), view) {
-		stack, names := catalog.Runs(nil), each(t.Columns, ", ", func(_ int, c *model.Column) string { return quoteName(c.Name) })
+		var runs catalog.Runs
 		if stored := tables[t.ID]; stored != nil {
-			stack = stored.Indexes[model.KeyIndex]
+			runs = stored.Indexes[model.KeyIndex]
 		}
 		switch {
 		case t == view || !t.IsStored():
-			statements.view(quoteName(t.Name)+" ("+names+")", strings.TrimRight(t.View.SQL, "; \n\r\t"))
-		case len(stack) == 0:
-			statements.view(quoteName(t.Name), "SELECT "+declared(t, func(c *model.Column) string { return "CAST(NULL AS " + typeName(c.Type) + ")" })+" LIMIT 0")
+			names := joinEach(t.Columns, ", ", func(_ int, c *model.Column) string { return quoteName(c.Name) })
+			statements.addView(quoteName(t.Name)+" ("+names+")", strings.TrimRight(t.View.SQL, "; \n\r\t"))
+		case len(runs) == 0:
+			nulls := declared(t, func(c *model.Column) string { return "CAST(NULL AS " + typeName(c.Type) + ")" })
+			statements.addView(quoteName(t.Name), "SELECT "+nulls+" LIMIT 0")
 		default:
-			statements.table(t, stack)
-			statements.view(quoteName(t.Name), fmt.Sprintf("SELECT %s FROM t%d", declared(t, func(c *model.Column) string { return fmt.Sprint("c", c.Slot) }), t.ID))
+			statements.addTable(t, runs)
+			values := declared(t, func(c *model.Column) string { return fmt.Sprint("c", c.Slot) })
+			statements.addView(quoteName(t.Name), fmt.Sprintf("SELECT %s FROM t%d", values, t.ID))
 		}
 	}
 	s := e.connect(ctx)
@@ -46,15 +49,16 @@ func (e *Engine) Evaluate(ctx context.Context, m *model.Model, view *model.Table
 		s.run(statement)
 	}
 	s.run(fmt.Sprintf("INSERT OVERWRITE DIRECTORY %s USING parquet SELECT %s FROM %s", quote(e.lake+"/"+folder+"/rows"),
-		each(view.Columns, ", ", func(i int, c *model.Column) string { return fmt.Sprintf("%s c%d", quoteName(c.Name), i) }), quoteName(view.Name)))
+		joinEach(view.Columns, ", ", func(i int, c *model.Column) string { return fmt.Sprintf("%s c%d", quoteName(c.Name), i) }), quoteName(view.Name)))
 	var written []writtenFile
 	s.collect(statements.written(folder+"/rows"), &written)
+	var files []catalog.File
 	for _, f := range written {
 		files = append(files, f.in(folder+"/rows"))
 	}
 	statements.count(s, nil)
 	refused := s.err != nil && queryFault.MatchString(s.err.Error()) && !strings.Contains(s.err.Error(), "PATH_NOT_FOUND")
-	err = e.close(s)
+	err := e.close(s)
 	if refused {
 		err = &QueryError{err.Error()}
 	}

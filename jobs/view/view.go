@@ -20,14 +20,15 @@ import (
 	"dossier/storage/table"
 )
 
-// Job works out a view or some checks, from the tables that its task pins.
+// Job evaluates a view or some checks, from the tables that its task pins.
 type Job struct {
 	Engine *engine.Engine
 	Spark  *spark.Engine // nil if the node has none
 	Model  *model.Model
 }
 
-// problemOf fails the workspace for any error but the query's own. That may quote a value, so it is the problem's Output.
+// problemOf turns a fault of the query into a problem, and fails the workspace for any other error.
+// The fault's text may quote a value, so it goes in Output and not in Reason.
 func problemOf(w *table.Workspace, what string, err error) *catalog.Problem {
 	if fault, ok := errors.AsType[*engine.Error](err); ok && w.Err() == nil {
 		return &catalog.Problem{Reason: what + " failed", Output: fault.Detail}
@@ -38,30 +39,32 @@ func problemOf(w *table.Workspace, what string, err error) *catalog.Problem {
 
 // Refresh writes all the rows of a materialised view, as history for a dedupe task.
 func (j Job) Refresh(w *table.Workspace, task *catalog.QueryTask) *catalog.Result {
-	view, result := j.Model.TableByID(task.Table), &catalog.Result{}
+	view := j.Model.TableByID(task.Table)
+	history, err := j.evaluate(w, view, task)
+	return &catalog.Result{History: history, Problem: problemOf(w, "the SQL of view "+view.Name, err)}
+}
+
+func (j Job) evaluate(w *table.Workspace, view *model.Table, task *catalog.QueryTask) (_ []catalog.File, err error) {
 	s, query := sql.NewScript(w, j.Model, task.Tables), syntax.Statements(view.View.SQL)[0]
-	var session *engine.Session
-	var err error
 	if view.View.Engine == model.SparkEngine {
-		query, err = j.onSpark(w, s, view, task)
+		if query, err = j.onSpark(w, s, view, task); err != nil {
+			return nil, err
+		}
 	} else {
 		s.DefineAll(view.View.Reads)
 	}
-	if err == nil {
-		session, err = j.Engine.Open(w.Context())
+	session, err := j.Engine.Open(w.Context())
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		defer session.Close()
-		err = s.Run(session)
+	defer session.Close()
+	if err := s.Run(session); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		result.History, err = writeRows(w, session, view, query)
-	}
-	result.Problem = problemOf(w, "the SQL of view "+view.Name, err)
-	return result
+	return writeRows(w, session, view, query)
 }
 
-// onSpark leaves DuckDB only to read what Spark has written.
+// onSpark has Spark evaluate the view, and returns the query with which DuckDB reads Spark's files.
 func (j Job) onSpark(w *table.Workspace, s *sql.Script, view *model.Table, task *catalog.QueryTask) (query string, err error) {
 	if j.Spark == nil {
 		return "", errors.New("this node has no Spark server; start the nodes with --spark, or take `engine: spark` out of the view")
@@ -89,6 +92,7 @@ func writeRows(w *table.Workspace, session *engine.Session, view *model.Table, q
 				return nil, engine.Errorf("%q in column %s %v", rows.Values[i], c.Name, err)
 			}
 		}
+		// A history row ends in its delivery, file and line, and three fields that a view has no use for.
 		for _, number := range []int64{catalog.ViewDelivery, 0, line} {
 			row = tuple.AppendInt(row, number)
 		}
@@ -102,7 +106,8 @@ func writeRows(w *table.Workspace, session *engine.Session, view *model.Table, q
 
 // Check counts the rows at fault for each check of a table or view.
 func (j Job) Check(w *table.Workspace, task *catalog.QueryTask) *catalog.Result {
-	checked, result, s := j.Model.TableByID(task.Table), &catalog.Result{}, sql.NewScript(w, j.Model, task.Tables)
+	checked, result := j.Model.TableByID(task.Table), &catalog.Result{}
+	s := sql.NewScript(w, j.Model, task.Tables)
 	s.DefineAll(checked.CheckReads())
 	for _, check := range checked.Checks {
 		// Each has its own session, since running out of memory ends one.

@@ -27,12 +27,12 @@ func (j Job) write(ctx context.Context, records []store.Record) error {
 	both.Go(func() error {
 		return cmp.Or(j.Store.Prepare(ctx, changes), j.Store.Put(ctx, changes, []store.Record{list}))
 	})
-	return errors.Join(j.writeIndexed(ctx, records), both.Wait())
+	return errors.Join(j.writeWithEntries(ctx, records), both.Wait())
 }
 
-// writeIndexed stores documents between their new entries and the removal of their old ones. A search checks each
-// entry against the document, so one too many does no harm, and none is ever missing.
-func (j Job) writeIndexed(ctx context.Context, records []store.Record) error {
+// writeWithEntries stores the new search entries, then the documents, and then removes the old entries. In that order no entry
+// is ever missing, and one too many does no harm, because a search checks each entry against the document.
+func (j Job) writeWithEntries(ctx context.Context, records []store.Record) error {
 	if len(j.Document.Find) == 0 {
 		return j.Store.Put(ctx, j.Document.Name, records)
 	}
@@ -56,16 +56,16 @@ func (j Job) writeIndexed(ctx context.Context, records []store.Record) error {
 		}
 	}
 	terms := search.Terms(j.Document.Name)
-	if err := errors.Join(j.Store.Prepare(ctx, terms), j.putAny(ctx, terms, added)); err != nil {
+	if err := errors.Join(j.Store.Prepare(ctx, terms), j.putIfAny(ctx, terms, added)); err != nil {
 		return err
 	}
 	if err := j.Store.Put(ctx, j.Document.Name, records); err != nil {
 		return err
 	}
-	return j.putAny(ctx, terms, removed)
+	return j.putIfAny(ctx, terms, removed)
 }
 
-func (j Job) putAny(ctx context.Context, collection string, records []store.Record) error {
+func (j Job) putIfAny(ctx context.Context, collection string, records []store.Record) error {
 	if len(records) == 0 {
 		return nil
 	}
@@ -99,8 +99,8 @@ func (j Job) readEach(ctx context.Context, records []store.Record, asOf uint64, 
 	return gets.Wait()
 }
 
-// noteDeliveries records, by table, which deliveries the job's stamp stands for.
-func (j Job) noteDeliveries(ctx context.Context) error {
+// recordDeliveries records, by table, which deliveries the job's stamp stands for.
+func (j Job) recordDeliveries(ctx context.Context) error {
 	byTable := map[int][]uint64{}
 	for _, change := range j.Build.Changes {
 		byTable[change.Table] = append(byTable[change.Table], change.Deliveries...)

@@ -1,0 +1,65 @@
+package dedupe
+
+import (
+	"bytes"
+	"slices"
+
+	"dossier/model"
+	"dossier/model/tuple"
+	"dossier/storage/table"
+)
+
+// currentRow is a copy of one key's row, or empty if the key has none. A row that deletes its key exists, but is not live.
+type currentRow struct {
+	row    []byte
+	fields tuple.Fields
+	live   bool
+	// The row is its declared columns, its arrival and its undeclared values.
+	declared, extra []byte
+	delivery        uint64
+}
+
+func (c *currentRow) clear() { c.row, c.live = c.row[:0], false }
+
+func (c *currentRow) exists() bool { return len(c.row) > 0 }
+
+// set copies a current row.
+func (c *currentRow) set(t *model.Table, row []byte) {
+	c.clear()
+	if len(row) > 0 {
+		c.fields = c.fields.Split(row)
+		c.adopt(t, row, c.fields)
+	}
+}
+
+// adopt copies a row that is already split into fields. Of a history row, it leaves out the fields that current rows lack.
+func (c *currentRow) adopt(t *model.Table, row []byte, fields tuple.Fields) {
+	stored := len(t.Stored)
+	c.row = append(c.row[:0], row...)
+	c.fields = slices.Grow(c.fields[:0], stored+table.Extra+1)[:stored+table.Extra+1]
+	end := 0
+	for slot := range c.fields {
+		if slot == stored {
+			c.declared = c.row[:end]
+		}
+		start := end
+		end += len(fields[slot])
+		c.fields[slot] = c.row[start:end]
+	}
+	c.row, c.extra = c.row[:end], c.fields[stored+table.Extra]
+	c.live = !table.IsDeleted(t, c.fields)
+	c.delivery = uint64(c.fields[stored+table.Delivery].Int())
+}
+
+// outranks applies "latest wins": the higher version, with null lowest; then the later delivery, file and line.
+// Only corrections of one row can tie, and the one that is applied later wins.
+func (c *currentRow) outranks(t *model.Table, other *currentRow) bool {
+	if slot := t.VersionSlot; slot != model.NoSlot {
+		if mine, theirs := c.fields[slot], other.fields[slot]; !bytes.Equal(mine, theirs) {
+			return theirs.IsNull() || (!mine.IsNull() && bytes.Compare(mine, theirs) > 0)
+		}
+	}
+	return bytes.Compare(c.arrival(), other.arrival()) >= 0
+}
+
+func (c *currentRow) arrival() []byte { return c.row[len(c.declared) : len(c.row)-len(c.extra)] }
