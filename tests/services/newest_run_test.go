@@ -22,7 +22,7 @@ func TestTheNewestRunWinsInSpark(t *testing.T) {
 	engine, err := spark.Open(server.Address, location)
 	harness.Check(t, err)
 	open := func(cache string) (lake.Lake, error) {
-		return backend.OpenLake(location, hdfs.Cache{Folder: cache}, hdfs.Site{})
+		return backend.OpenLake(location, hdfs.Cache{Folder: cache, Bytes: 64 << 20}, hdfs.Site{})
 	}
 	viewtest.NewestRunWins(t, open, viewtest.Spark(engine))
 }
