@@ -20,7 +20,7 @@ import (
 	"dossier/storage/secret"
 )
 
-// CallTimeout bounds one call, unless its maker knows better.
+// CallTimeout bounds one call, unless the Caller is given another Timeout.
 const CallTimeout = 30 * time.Second
 
 // Caller calls one address. Its errors do not quote that, since it may hold a key.
@@ -39,7 +39,10 @@ func NewCaller(c model.Call, secrets *secret.Reader) (*Caller, error) {
 	if err != nil {
 		return nil, err
 	}
-	caller := &Caller{Transport: http.DefaultTransport.(*http.Transport).Clone(), Timeout: CallTimeout, Header: http.Header{"Content-Type": {"application/json"}, "User-Agent": {"dossier"}}}
+	caller := &Caller{
+		Transport: http.DefaultTransport.(*http.Transport).Clone(), Timeout: CallTimeout,
+		Header: http.Header{"Content-Type": {"application/json"}, "User-Agent": {"dossier"}},
+	}
 	caller.URL, err = url.Parse(cmp.Or(c.URL, hidden))
 	if err != nil || caller.URL.Host == "" {
 		return nil, fmt.Errorf("%s does not hold a URL", c.Hidden)
@@ -49,7 +52,8 @@ func NewCaller(c model.Call, secrets *secret.Reader) (*Caller, error) {
 	return caller, err
 }
 
-// NewCaller is for the replica's own address, which the model's check cannot see if it is a secret. Only a webhook's calls are signed.
+// NewCaller gives a Caller for the replica's own address. Only a webhook's calls are signed.
+// It refuses to send PII over plain HTTP, which the model's check cannot do for an address that is a secret.
 func (r *Replication) NewCaller() (caller *Caller, err error) {
 	if r.Replica.Kind == model.ToWebhook {
 		caller, err = NewSigningCaller(r.Replica.Call, &r.Reader, OwnKey(r.Derive, r.Replica.Name))
@@ -62,7 +66,7 @@ func (r *Replication) NewCaller() (caller *Caller, err error) {
 	return caller, err
 }
 
-// OwnKey is what signs the calls of a replica or an `after` that names no secret.
+// OwnKey is the key that signs the calls of a replica or a hook that names no secret.
 func OwnKey(derive func(string) []byte, name string) string {
 	return "whsec_" + base64.StdEncoding.EncodeToString(derive("calls of "+model.Fold(name)))
 }
@@ -98,13 +102,15 @@ func (c *Caller) Post(ctx context.Context, id string, body []byte) ([]byte, erro
 
 const longestAnswer = 16 << 20
 
-// Do follows no redirect, which would send the data where the model does not say.
+// Do makes one request. It follows no redirect, which would send the data to an address that the model does not name.
 func (c *Caller) Do(ctx context.Context, method string, address *url.URL, header http.Header, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
 	var response *http.Response
 	if err == nil {
 		request.Header = header
-		response, err = (&http.Client{Transport: c.Transport, Timeout: c.Timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}).Do(request)
+		client := http.Client{Transport: c.Transport, Timeout: c.Timeout}
+		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		response, err = client.Do(request)
 	}
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("no answer from %s: %w", address.Host, quoting.Err)

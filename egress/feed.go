@@ -16,13 +16,13 @@ const (
 	pageChanges = 1000
 	// Small changes gather for this long, so that a replica adds few entries to the log.
 	pace = 100 * time.Millisecond
-	// heartbeat is how often a quiet replica says that it is current.
-	heartbeat = time.Minute
+	// idleSaveEvery is how often a replica without changes saves that it is current.
+	idleSaveEvery = time.Minute
 	// SaveEvery is about how long a slow sink goes on before its progress and its lag are saved.
 	SaveEvery = 2 * time.Second
 )
 
-// Start is a new replica's place. Its copy waits for the builds of the model that brought it.
+// Start is a new replica's position. Its copy waits for the builds of the model that brought it.
 func (r *Replication) Start() lookup.Position {
 	if feed, _ := r.Feed(r.Document.Name); r.Replica.Copy {
 		return lookup.Position{Stamp: max(feed.Written, r.State.Since), Copying: true}
@@ -32,7 +32,7 @@ func (r *Replication) Start() lookup.Position {
 
 // Page is the next changes as the replica gets them: with its fields, and by its conditions.
 func (r *Replication) Page(ctx context.Context, feed lookup.Feed, at lookup.Position) ([]lookup.Changed, lookup.Position, error) {
-	changes, next, err := r.chosen(ctx, feed, at)
+	changes, next, err := r.matchingChanges(ctx, feed, at)
 	if r.Replica.Fields == nil {
 		return changes, next, err
 	}
@@ -49,24 +49,24 @@ func (r *Replication) Page(ctx context.Context, feed lookup.Feed, at lookup.Posi
 	}), next, err
 }
 
-// chosen keeps to documents that come to meet the conditions. It passes over remakes, which bring no new data.
-func (r *Replication) chosen(ctx context.Context, feed lookup.Feed, at lookup.Position) ([]lookup.Changed, lookup.Position, error) {
+// matchingChanges gives all changes, or with `when`, those by which a document comes to meet the conditions.
+// It then skips full rebuilds, which change documents without any new data.
+func (r *Replication) matchingChanges(ctx context.Context, feed lookup.Feed, at lookup.Position) ([]lookup.Changed, lookup.Position, error) {
 	if r.Replica.When == nil {
 		return r.Changes(ctx, r.Connector, feed, at, pageChanges)
 	}
-	judge, remakes := r.Connector, r.FullRebuilds(r.Document.Name)
-	if i := slices.IndexFunc(remakes, func(m catalog.FullRebuild) bool { return m.Stamp > at.Stamp }); i >= 0 && !at.Copying && at.Stamp >= feed.Forgotten {
-		stamp, then := remakes[i].Stamp, r.Model(remakes[i].Before)
+	judge, rebuilds := r.Connector, r.FullRebuilds(r.Document.Name)
+	i := slices.IndexFunc(rebuilds, func(rebuild catalog.FullRebuild) bool { return rebuild.Stamp > at.Stamp })
+	if i >= 0 && !at.Copying && at.Stamp >= feed.Forgotten {
+		stamp, earlier := rebuilds[i].Stamp, r.Model(rebuilds[i].Before)
 		if at.Stamp == stamp-1 && stamp <= feed.Written {
 			return nil, lookup.Position{Stamp: stamp}, nil
 		}
-		// Changes from before it may lack a field of today's conditions, so those of their own time must do.
 		feed.Written = min(feed.Written, stamp-1)
-		if was := then.Connector(r.Name); was != nil && was.Replica.When != nil && slices.ContainsFunc(r.Replica.When, func(c model.Condition) bool {
-			_, column := was.Document.At(strings.Split(c.Path, "."))
-			return column == nil
-		}) {
-			judge, feed.Under = was, then
+		// Documents from before the rebuild may lack a field that today's conditions test. Then the conditions of their own time apply.
+		if was := earlier.Connector(r.Name); was != nil && was.Replica.When != nil && lacksField(was.Document, r.Replica.When) {
+			judge = was
+			feed.Under = earlier
 		}
 	}
 	changes, next, err := r.Changes(ctx, r.Connector, feed, at, pageChanges)
@@ -75,8 +75,17 @@ func (r *Replication) chosen(ctx context.Context, feed lookup.Feed, at lookup.Po
 	}), next, err
 }
 
+func lacksField(d *model.Document, when []model.Condition) bool {
+	return slices.ContainsFunc(when, func(c model.Condition) bool {
+		_, column := d.At(strings.Split(c.Path, "."))
+		return column == nil
+	})
+}
+
 // Collect passes changes on, up to the feed's end or about so many bytes. The same bounds always give the same changes.
-func (r *Replication) Collect(ctx context.Context, feed lookup.Feed, at lookup.Position, bytes int64, each func(*lookup.Changed)) (_ lookup.Position, done bool, _ error) {
+func (r *Replication) Collect(
+	ctx context.Context, feed lookup.Feed, at lookup.Position, bytes int64, each func(*lookup.Changed),
+) (_ lookup.Position, done bool, _ error) {
 	for {
 		changes, next, err := r.Page(ctx, feed, at)
 		if err != nil || next == at {
@@ -93,7 +102,7 @@ func (r *Replication) Collect(ctx context.Context, feed lookup.Feed, at lookup.P
 	}
 }
 
-// StatusAt describes a place. One that has caught up is current as of a time before the feed was read.
+// StatusAt gives the status of a replica at a position. If it has caught up, it is current as of asOf, which must be from before the feed was read.
 func StatusAt(at lookup.Position, caughtUp bool, asOf time.Time) catalog.ConnectorStatus {
 	stamp := time.UnixMilli(int64(at.Stamp)).UTC()
 	switch {
@@ -105,7 +114,7 @@ func StatusAt(at lookup.Position, caughtUp bool, asOf time.Time) catalog.Connect
 	return catalog.ConnectorStatus{Shown: stamp.Format(time.RFC3339), CurrentAt: stamp, Behind: 1}
 }
 
-// Absent reports whether a key is gone. One that has rows and no document is not, and its replicas are told why.
+// Absent reports whether the change removes its key. A conflict or a document that is too large is no removal: replicas get its error instead.
 func Absent(c *lookup.Changed) bool { return c.Body == nil && c.Unservable == nil }
 
 // Sink takes changes as they come.
@@ -117,13 +126,20 @@ type Sink interface {
 	Close()
 }
 
-// position is a follower's. While Since is not yet the flow's, a new copy is due, and Place is among the removals that go first.
+// position is what Follow saves. If Since differs from the connector's, a new copy is due, and Position is in the removals that are sent before it.
 type position struct {
 	lookup.Position
 	Since uint64 `json:"since"`
 }
 
-// Follow sends a document's changes, page by page, until it fails. A page that is sent again starts at the same place and has the same versions, so no key goes back.
+// Follow sends a document's changes to a sink, until it fails or the context ends:
+//
+//  1. It opens the sink, and saves its position. That fails if the assignment has passed to another node.
+//  2. It sends a page, and saves the position after what has arrived. With nothing to send, it waits for the feed.
+//  3. If a new copy is due, it sends only removals until it has caught up, since a copy does not say what is gone. Then it starts the copy.
+//
+// A page that is sent again starts at the same position and has the same versions. So if P1 at stamp 10 has arrived but was not saved,
+// it is sent again before P1 at stamp 20, and never after it.
 func (r *Replication) Follow(ctx context.Context, open func(ctx context.Context, r *Replication, fresh bool) (Sink, error)) error {
 	var at position
 	fresh := !r.Position(&at)
@@ -137,26 +153,28 @@ func (r *Replication) Follow(ctx context.Context, open func(ctx context.Context,
 	} else if at.Since != r.State.Since && at.Copying {
 		at.Position = lookup.Position{Stamp: at.Stamp}
 	}
-	// Only a person may give up on changes that are gone.
+	// Changes that the store no longer has are skipped only if a person has asked for that.
 	if feed, _ := r.Feed(r.Document.Name); r.State.Backfill != "" && at.Stamp < feed.Forgotten {
 		at.Position = lookup.Position{Stamp: feed.Forgotten}
 	}
-	// This also shows that the shift still stands, now that the sink has shut out any before it.
+	// Opening the sink has fenced off earlier writers. This save proves that the assignment was still this node's after that.
 	if err := r.Report(ctx, at, catalog.Progress{Interim: true, Backfilled: true}); err != nil {
 		return err
 	}
 	for savedAt, behind := (time.Time{}), false; ; {
 		now := time.Now()
 		feed, further := r.Feed(r.Document.Name)
-		next, sent, err := r.forward(ctx, sink, feed, at)
+		next, sent, err := r.sendPage(ctx, sink, feed, at)
 		caughtUp := next.Stamp >= feed.Written && !next.Copying
 		if err == nil && caughtUp && r.owesCopy(at) && next.Stamp >= r.State.Since {
-			next, caughtUp = position{lookup.Position{Stamp: next.Stamp, Copying: true}, r.State.Since}, false
+			next = position{lookup.Position{Stamp: next.Stamp, Copying: true}, r.State.Since}
+			caughtUp = false
 		}
 		if err != nil && sent > 0 {
 			_ = r.Report(ctx, next, catalog.Progress{Interim: true, Moved: true}) // at worst they are sent again
-		} else if err == nil && (sent > 0 || (behind && caughtUp) || now.Sub(savedAt) >= heartbeat) {
-			savedAt, behind = now, !caughtUp
+		} else if err == nil && (sent > 0 || (behind && caughtUp) || now.Sub(savedAt) >= idleSaveEvery) {
+			savedAt = now
+			behind = !caughtUp
 			err = r.Report(ctx, next, catalog.Progress{ConnectorStatus: StatusAt(next.Position, caughtUp, now), Moved: sent > 0})
 		}
 		if err != nil {
@@ -168,7 +186,7 @@ func (r *Replication) Follow(ctx context.Context, open func(ctx context.Context,
 			time.Sleep(time.Until(now.Add(pace)))
 			select {
 			case <-further:
-			case <-time.After(heartbeat):
+			case <-time.After(idleSaveEvery):
 			case <-ctx.Done():
 				return ctx.Err()
 			}
@@ -178,15 +196,17 @@ func (r *Replication) Follow(ctx context.Context, open func(ctx context.Context,
 
 func (r *Replication) owesCopy(at position) bool { return r.Replica.Copy && at.Since != r.State.Since }
 
-func (r *Replication) forward(ctx context.Context, sink Sink, feed lookup.Feed, at position) (_ position, sent int, _ error) {
+// sendPage sends the next page, and gives the position after what has arrived, also with an error.
+func (r *Replication) sendPage(ctx context.Context, sink Sink, feed lookup.Feed, at position) (_ position, sent int, _ error) {
 	changes, next, err := r.Page(ctx, feed, at.Position)
 	if r.owesCopy(at) {
-		changes = slices.DeleteFunc(changes, func(c lookup.Changed) bool { return !Absent(&c) }) // the copy has those
+		changes = slices.DeleteFunc(changes, func(c lookup.Changed) bool { return !Absent(&c) }) // the copy will bring the others
 	}
 	for err == nil && len(changes) > 0 {
 		sent, err = r.send(ctx, sink, at, changes)
 		if sent > 0 {
-			at.Position, changes = changes[sent-1].Next, changes[sent:]
+			at.Position = changes[sent-1].Next
+			changes = changes[sent:]
 		}
 		if err != nil {
 			return at, sent, err
@@ -203,17 +223,17 @@ func (r *Replication) forward(ctx context.Context, sink Sink, feed lookup.Feed, 
 	return position{next, at.Since}, sent, nil
 }
 
-// send says that the replica is behind if the sink takes long, since one that has caught up is shown without lag.
+// send calls the sink. If that takes long, it saves that the replica is behind, which would otherwise still be shown as caught up.
 func (r *Replication) send(ctx context.Context, sink Sink, at position, changes []lookup.Changed) (int, error) {
 	if r.State.Error == "" && r.State.Behind == 0 {
-		said := make(chan struct{})
+		saved := make(chan struct{})
 		timer := time.AfterFunc(SaveEvery, func() {
-			defer close(said)
+			defer close(saved)
 			_, _ = r.Save(ctx, catalog.Progress{Connector: r.Name, ConnectorStatus: statusBefore(at, changes)}) // the next save would fail too
 		})
 		defer func() {
 			if !timer.Stop() {
-				<-said
+				<-saved
 			}
 		}()
 	}

@@ -14,7 +14,7 @@ import (
 	"dossier/storage/table"
 )
 
-// Column is one of a file's.
+// Column is a column of a File.
 type Column struct {
 	Name string     `json:"name"`
 	Type model.Type `json:"type"`
@@ -24,13 +24,13 @@ type Column struct {
 type File struct {
 	Rows int64
 
-	work    *table.Workspace
-	local   *os.File
-	out     *parquet.GenericWriter[any]
-	columns []Column
-	leaves  []int
-	row     parquet.Row
-	held    int
+	work     *table.Workspace
+	local    *os.File
+	out      *parquet.GenericWriter[any]
+	columns  []Column
+	leaves   []int
+	row      parquet.Row
+	buffered int
 }
 
 // BigQuery wants row groups of 16 MiB or more.
@@ -55,7 +55,8 @@ func NewFile(work *table.Workspace, columns []Column) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, group := &File{work: work, local: local, columns: columns, row: make(parquet.Row, len(columns))}, parquet.Group{}
+	f := &File{work: work, local: local, columns: columns, row: make(parquet.Row, len(columns))}
+	group := parquet.Group{}
 	for _, c := range columns {
 		group[c.Name] = parquet.Optional(nodeOf(c.Type))
 	}
@@ -64,7 +65,8 @@ func NewFile(work *table.Workspace, columns []Column) (*File, error) {
 		leaf, _ := schema.Lookup(c.Name)
 		f.leaves = append(f.leaves, leaf.ColumnIndex)
 	}
-	f.out = parquet.NewGenericWriter[any](local, schema, parquet.Compression(&parquet.Zstd), parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain))
+	f.out = parquet.NewGenericWriter[any](local, schema,
+		parquet.Compression(&parquet.Zstd), parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain))
 	return f, nil
 }
 
@@ -87,7 +89,8 @@ func valueOf(t model.Type, field tuple.Field) parquet.Value {
 
 // Add takes a tuple with a field for each column.
 func (f *File) Add(row []byte) {
-	f.Rows, f.held = f.Rows+1, f.held+len(row)
+	f.Rows++
+	f.buffered += len(row)
 	for i, c := range f.columns {
 		var field tuple.Field
 		field, row = tuple.Next(row)
@@ -99,8 +102,8 @@ func (f *File) Add(row []byte) {
 	}
 	_, err := f.out.WriteRows([]parquet.Row{f.row})
 	f.work.Failed(err)
-	if f.held >= groupBytes {
-		f.held = 0
+	if f.buffered >= groupBytes {
+		f.buffered = 0
 		f.work.Failed(f.out.Flush())
 	}
 }
@@ -112,9 +115,12 @@ func (f *File) Finish() (*io.SectionReader, error) {
 	return io.NewSectionReader(f.local, 0, size), errors.Join(err, seekErr)
 }
 
-// ChangeColumns are those of a file of documents. A removed one is null, and has no error.
+// ChangeColumns are those of a file of documents. A removal has null for both document and error.
 var ChangeColumns = []Column{
-	{"key", model.Type{Kind: model.Text}}, {"changed_at", model.Type{Kind: model.Timestamptz}}, {"document", model.Type{Kind: model.JSON}}, {"error", model.Type{Kind: model.Text}},
+	{"key", model.Type{Kind: model.Text}},
+	{"changed_at", model.Type{Kind: model.Timestamptz}},
+	{"document", model.Type{Kind: model.JSON}},
+	{"error", model.Type{Kind: model.Text}},
 }
 
 // AppendChange appends a row with those columns.

@@ -1,4 +1,9 @@
-// Package egress is what the ways out share: a replica's position, its changes, and calls to other systems.
+// Package egress has what replicas, hooks and alerts share: a connector's saved position, its changes, Parquet files, and calls to other systems.
+//
+// Invariants:
+//   - A position moves past a change only after the change has arrived. So a change may be sent twice, but is never skipped by a failure.
+//   - Documents come from package lookup, already masked and filtered for the replica.
+//   - A call follows no redirect, and its errors quote neither the URL's path nor the answer's body.
 package egress
 
 import (
@@ -14,9 +19,9 @@ import (
 	"dossier/storage/table"
 )
 
-// Port is a flow's way to its cluster.
+// Port is what a connector needs from its cluster.
 type Port interface {
-	// Save commits the progress, and gives the flow as it then stands. After an error the run must end.
+	// Save commits the progress, and gives the connector's new state. After an error the run must end.
 	Save(ctx context.Context, progress catalog.Progress) (*catalog.Connector, error)
 	// SyncJournal returns once what is saved would also outlast a restore.
 	SyncJournal(ctx context.Context) error
@@ -25,15 +30,15 @@ type Port interface {
 	FullRebuilds(document string) []catalog.FullRebuild
 	// Feed says how far a document's changes go, with a channel that closes when that may be further.
 	Feed(document string) (lookup.Feed, <-chan struct{})
-	Changes(ctx context.Context, f *model.Connector, feed lookup.Feed, at lookup.Position, limit int) ([]lookup.Changed, lookup.Position, error)
+	Changes(ctx context.Context, c *model.Connector, feed lookup.Feed, at lookup.Position, limit int) ([]lookup.Changed, lookup.Position, error)
 }
 
-// Replication is one flow's part in a shift.
+// Replication is one connector's run within an assignment.
 type Replication struct {
 	Port
 	secret.Reader
 	*model.Connector
-	// State is how the flow stood at its last save.
+	// State is the connector's state as of its last save.
 	State   *catalog.Connector
 	Files   *table.Files
 	Cluster string
@@ -44,7 +49,7 @@ type Replication struct {
 // Position reads the saved position, and reports whether there is one.
 func (r *Replication) Position(into any) bool { return json.Unmarshal(r.State.Position, into) == nil }
 
-// Report saves a position, with more to say of the flow.
+// Report saves a position, along with the rest of the connector's progress.
 func (r *Replication) Report(ctx context.Context, position any, progress catalog.Progress) error {
 	progress.Connector = r.Name
 	if position != nil {
@@ -62,10 +67,10 @@ type StopError struct{ Why string }
 
 func (e *StopError) Error() string { return e.Why }
 
-// Failure is how an error leaves the flow.
+// Failure gives the connector's status after an error. It is stopped if only a resync can help.
 func (r *Replication) Failure(err error) catalog.ConnectorStatus {
-	refusal, refused := errors.AsType[*lookup.Unservable](err)
-	if (refused && refusal.Reason == lookup.Expired) || errors.As(err, new(*StopError)) {
+	unservable, ok := errors.AsType[*lookup.Unservable](err)
+	if (ok && unservable.Reason == lookup.Expired) || errors.As(err, new(*StopError)) {
 		return catalog.ConnectorStatus{Stopped: true, Error: r.CleanError(fmt.Sprintf("%v; run `dossier replicas resync %s`", err, r.Replica.Name))}
 	}
 	return catalog.ConnectorStatus{Error: r.CleanError(err.Error())}

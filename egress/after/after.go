@@ -1,4 +1,7 @@
-// Package after makes the calls and runs the commands that follow new data.
+// Package after runs hooks: the calls and commands under `after`, which follow new data.
+//
+// A hook may run twice for one job. A call then has the same ID, and a command the same DOSSIER_JOB.
+// Only commands in the node's own folder can run, and the secrets of a call are taken out of its answer before that is recorded.
 package after
 
 import (
@@ -15,10 +18,10 @@ import (
 	"dossier/storage/secret"
 )
 
-// The cluster's state has this much of what each job said.
+// The cluster's state keeps this much of each job's output.
 const keptBytes = 4000
 
-// Job is one run of an `after`.
+// Job is one run of a hook.
 type Job struct {
 	*model.After
 	ID      uint64
@@ -28,23 +31,24 @@ type Job struct {
 	OwnKey          string
 }
 
-// Run makes one attempt. Its failure is a result.
+// Run makes one attempt. A failure is reported as the result's Problem.
 func (j Job) Run(ctx context.Context, task *catalog.AfterTask) *catalog.Result {
 	var secrets secret.Reader
 	attempt := j.call
 	if j.Command != "" {
 		attempt = j.run
 	}
-	said, err := attempt(ctx, task, &secrets)
+	output, err := attempt(ctx, task, &secrets)
 	if err != nil {
-		return &catalog.Result{Problem: &catalog.Problem{Reason: secrets.CleanError(err.Error()), Output: said}}
+		return &catalog.Result{Problem: &catalog.Problem{Reason: secrets.CleanError(err.Error()), Output: output}}
 	}
-	return &catalog.Result{Output: said}
+	return &catalog.Result{Output: output}
 }
 
 func (j Job) run(ctx context.Context, task *catalog.AfterTask, _ *secret.Reader) (string, error) {
-	said, err := program.Commands{Folder: j.Folder, Timeout: j.Timeout}.Run(ctx, program.Invocation{
-		Name: j.Command, Scratch: j.Scratch, Kept: keptBytes, Env: []string{"DOSSIER_TABLES=" + strings.Join(task.Tables, ","), fmt.Sprint("DOSSIER_JOB=", j.ID)},
+	output, err := program.Commands{Folder: j.Folder, Timeout: j.Timeout}.Run(ctx, program.Invocation{
+		Name: j.Command, Scratch: j.Scratch, Kept: keptBytes,
+		Env: []string{"DOSSIER_TABLES=" + strings.Join(task.Tables, ","), fmt.Sprint("DOSSIER_JOB=", j.ID)},
 	})
 	switch {
 	case errors.Is(err, program.ErrNotAllowed):
@@ -54,7 +58,7 @@ func (j Job) run(ctx context.Context, task *catalog.AfterTask, _ *secret.Reader)
 	case err != nil:
 		err = fmt.Errorf("%s failed (%w)", j.Command, err)
 	}
-	return said, err
+	return output, err
 }
 
 func (j Job) call(ctx context.Context, task *catalog.AfterTask, secrets *secret.Reader) (string, error) {
@@ -68,9 +72,9 @@ func (j Job) call(ctx context.Context, task *catalog.AfterTask, secrets *secret.
 	if token != "" {
 		caller.Header.Set("Authorization", token)
 	}
-	// dbt Cloud wants a cause.
+	// dbt Cloud refuses a call without a cause.
 	body, _ := json.Marshal(map[string]any{"after": j.Name, "job": j.ID, "tables": task.Tables, "cause": "Dossier has new data"})
 	answer, err := caller.Post(ctx, fmt.Sprint("job_", j.Cluster, "_", j.ID), body)
-	said := secrets.Hide(string(answer)) // first, or the cut could leave part of a secret
-	return strings.ToValidUTF8(said[max(0, len(said)-keptBytes):], ""), err
+	output := secrets.Hide(string(answer)) // before it is shortened, which could leave part of a secret unrecognised
+	return strings.ToValidUTF8(output[max(0, len(output)-keptBytes):], ""), err
 }

@@ -1,4 +1,7 @@
-// Package alert tells people when a trouble starts and when it ends.
+// Package alert tells people, by mail or Slack, when an alert starts and when it ends.
+//
+// Each channel is a connector, whose position is what it has been told. That is saved after a message is sent,
+// so a crash may repeat a message but does not lose it.
 package alert
 
 import (
@@ -21,34 +24,34 @@ const (
 	stopGrace = 5 * time.Second
 )
 
-// told is what a channel has been told of a trouble.
-type told struct {
+// notified is what a channel has been told of one alert.
+type notified struct {
 	Episode uint64 `json:"episode,omitempty"`
 	// Ended is what to say at its end. It is "" once that has been said.
 	Ended string `json:"ended,omitempty"`
 }
 
 // Watch sends what has started or ended since it last looked, as one message, until it fails.
-func Watch(ctx context.Context, r *egress.Replication, troubles func() []catalog.Alert) error {
-	// A message that is sent but not recorded would be sent again.
-	telling, cancel := context.WithCancel(context.WithoutCancel(ctx))
+func Watch(ctx context.Context, r *egress.Replication, alerts func() []catalog.Alert) error {
+	// Sending and saving outlast ctx by stopGrace, since a message that is sent but not saved would be sent again.
+	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancel) })()
 
-	known := map[string]told{}
+	known := map[string]notified{}
 	for fresh, saved := !r.Position(&known), false; ; fresh, saved = false, true {
-		now := slices.DeleteFunc(troubles(), func(t catalog.Alert) bool {
-			return t.Minor || (r.Channel.Only != nil && !slices.Contains(r.Channel.Only, t.Kind))
+		now := slices.DeleteFunc(alerts(), func(a catalog.Alert) bool {
+			return a.Minor || (r.Channel.Only != nil && !slices.Contains(r.Channel.Only, a.Kind))
 		})
 		next, started, ended := compare(known, now, fresh)
 		news := len(started)+len(ended) > 0
 		if news {
-			if err := send(telling, r, started, ended); err != nil {
+			if err := send(sending, r, started, ended); err != nil {
 				return err
 			}
 		}
 		if !saved || !maps.Equal(known, next) {
-			if err := r.Report(telling, next, catalog.Progress{Moved: news}); err != nil {
+			if err := r.Report(sending, next, catalog.Progress{Moved: news}); err != nil {
 				return err
 			}
 		}
@@ -61,22 +64,23 @@ func Watch(ctx context.Context, r *egress.Replication, troubles func() []catalog
 	}
 }
 
-// compare spares a new channel what is over already.
-func compare(known map[string]told, troubles []catalog.Alert, fresh bool) (next map[string]told, started, ended []string) {
-	next = map[string]told{}
-	for _, t := range troubles {
-		before, found := known[t.ID]
-		if (!found || before.Episode != t.Episode) && (!fresh || !t.Over) {
-			// A new episode of what they know to be open is no news.
+// compare gives what to tell a channel, and what it knows afterwards. A fresh channel is not told of alerts that are already over.
+func compare(known map[string]notified, alerts []catalog.Alert, fresh bool) (next map[string]notified, started, ended []string) {
+	next = map[string]notified{}
+	for _, a := range alerts {
+		before, found := known[a.ID]
+		if (!found || before.Episode != a.Episode) && (!fresh || !a.Over) {
+			// A new episode is not announced while the channel takes the last one to be open.
 			if before.Ended == "" {
-				started = append(started, sentence(t.Text)+" "+sentence(t.Remedy))
+				started = append(started, sentence(a.Text)+" "+sentence(a.Remedy))
 			}
-			before.Ended = t.Ended
+			before.Ended = a.Ended
 		}
-		if t.Over && before.Ended != "" {
-			ended, before.Ended = append(ended, sentence(before.Ended)), ""
+		if a.Over && before.Ended != "" {
+			ended = append(ended, sentence(before.Ended))
+			before.Ended = ""
 		}
-		next[t.ID] = told{t.Episode, before.Ended}
+		next[a.ID] = notified{a.Episode, before.Ended}
 	}
 	for _, id := range slices.Sorted(maps.Keys(known)) {
 		if _, lasts := next[id]; !lasts && known[id].Ended != "" {
@@ -88,7 +92,7 @@ func compare(known map[string]told, troubles []catalog.Alert, fresh bool) (next 
 
 func sentence(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." }
 
-// Test sends a message that is about nothing.
+// Test sends a test message to the channel.
 func Test(ctx context.Context, r *egress.Replication) error {
 	return deliver(ctx, r, "Test", "Alerts reach this channel.")
 }

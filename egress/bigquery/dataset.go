@@ -17,7 +17,7 @@ import (
 	"dossier/egress"
 )
 
-// The label marks what Dossier has made. It changes and deletes nothing else.
+// Dossier puts this BigQuery label on what it makes. It replaces no view and deletes no table that lacks it.
 const ownerLabel = "dossier"
 
 func hasStatus(err error, status int) bool {
@@ -25,14 +25,15 @@ func hasStatus(err error, status int) bool {
 	return ok && failure.Code == status
 }
 
-// connect makes the dataset if the model says where.
+// connect opens the client, once. It makes a missing dataset if the model gives a location.
 func (l *loader) connect(ctx context.Context) (err error) {
 	if l.client != nil {
 		return nil
 	}
 	to := l.Replica
 	l.client, err = bq.NewClient(context.WithoutCancel(ctx), to.Project,
-		option.WithAuthCredentialsFile(option.ServiceAccount, to.Google.CredentialsFile), option.WithEndpoint(to.Google.Endpoint), option.WithTelemetryDisabled())
+		option.WithAuthCredentialsFile(option.ServiceAccount, to.Google.CredentialsFile),
+		option.WithEndpoint(to.Google.Endpoint), option.WithTelemetryDisabled())
 	if err != nil {
 		return fmt.Errorf("credentials_file: %w", err)
 	}
@@ -50,7 +51,8 @@ func (l *loader) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	} else if to.Location != "" && !strings.EqualFold(to.Location, found.Location) {
-		return fmt.Errorf("dataset %s is in %s, and the model says %s; choose another dataset, or correct the location", to.Dataset, found.Location, to.Location)
+		return fmt.Errorf("dataset %s is in %s, and the model says %s; choose another dataset, or correct the location",
+			to.Dataset, found.Location, to.Location)
 	}
 	l.client.Location = found.Location
 	return nil
@@ -104,8 +106,8 @@ func (l *loader) prepare(ctx context.Context) error {
 	return err
 }
 
-// show points the view at the table, and if that is new, deletes the tables of earlier copies.
-func (l *loader) show(ctx context.Context, query string, isNew bool) error {
+// publishView points the view at the table. If its query is new, it also deletes the tables of earlier copies.
+func (l *loader) publishView(ctx context.Context, query string, isNew bool) error {
 	if err := l.prepare(ctx); err != nil {
 		return err
 	}

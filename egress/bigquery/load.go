@@ -1,5 +1,12 @@
-// Package bigquery keeps tables and documents in BigQuery. Each has a table that only grows, by
-// Parquet load jobs, and a view of each key's latest row. A new copy goes into a new table.
+// Package bigquery replicates tables and documents to BigQuery. Each has a table there that only grows, by Parquet load jobs,
+// and a view of each key's latest row. A new copy goes into a new table, and the view moves to that once it is complete.
+//
+// Each batch is loaded exactly once:
+//
+//  1. A round pins one state of the table or the feed, so that a batch has the same rows whenever it is written.
+//  2. The load job's ID is saved, and is in the journal, before the job is sent.
+//  3. The position moves past the batch only when BigQuery says that the job has succeeded.
+//  4. After a crash, the saved job is looked up. If BigQuery has not heard of it, it is sent under the same ID, which BigQuery accepts only once.
 package bigquery
 
 import (
@@ -24,8 +31,8 @@ import (
 	"dossier/storage/table"
 )
 
-// A table takes 1,500 loads a day and a project 100,000, failed ones too. Each load uses up
-// some time, and no more than a burst of them may be ahead of the clock: 1,400 in any day.
+// BigQuery allows 1,500 loads a day for a table and 100,000 for a project, failed ones included. So each load moves position.PaidTo on
+// by loadCost, and loads wait while that is more than a burst ahead of the clock. That makes at most 1,200 + 200 in any day.
 const (
 	loadCost     = 72 * time.Second
 	burst        = 200
@@ -37,7 +44,7 @@ const (
 type position struct {
 	Generation int64    `json:"generation"`
 	Columns    []column `json:"columns"`
-	// Key stands for what identifies a row.
+	// Key describes the table's key. If that changes, a new copy is needed.
 	Key string `json:"key,omitempty"`
 	// Batch is the last that was loaded, and Rows counts all in the table.
 	Batch int64 `json:"batch,omitempty"`
@@ -45,7 +52,7 @@ type position struct {
 	// View is a digest of the view's query, once that is in place.
 	View   string    `json:"view,omitempty"`
 	PaidTo time.Time `json:"paid_to,omitzero"`
-	// Unannounced says that rows have been loaded which `after` has not been told of.
+	// Unannounced says that rows have been loaded which hooks have not been told of.
 	Unannounced bool `json:"unannounced,omitempty"`
 
 	cursor
@@ -53,11 +60,11 @@ type position struct {
 	Job *job `json:"job,omitempty"`
 }
 
-// cursor is a place in a round: the batches that lead to one fixed state of the table or documents.
+// cursor is a position in a round, which is the batches that lead to one fixed state of the table or documents.
 type cursor struct {
 	InRound bool   `json:"in_round,omitempty"`
 	After   []byte `json:"after,omitempty"`
-	// Known is how many of the columns the rows before the round have.
+	// Known is how many of the columns existed before this round. Rows of earlier rounds have null in the others.
 	Known    int             `json:"known,omitempty"`
 	Position lookup.Position `json:"place,omitzero"`
 	Until    uint64          `json:"until,omitempty"`
@@ -69,13 +76,13 @@ type job struct {
 	Then cursor `json:"then"`
 }
 
-// rows are what a flow loads.
-type rows interface {
+// rowSource is what a connector loads: a table or documents.
+type rowSource interface {
 	name() string
-	// within orders a key's rows in one batch.
-	within() string
-	// fits reports whether the table in BigQuery can go on.
-	fits(at *position) bool
+	// tieBreak is what the view's ORDER BY needs to find the latest of a key's rows in one batch.
+	tieBreak() string
+	// canContinue reports whether the table in BigQuery can take further rows. Otherwise a new copy starts.
+	canContinue(at *position) bool
 	// begin starts a round, unless there is nothing new. It gives what to pin.
 	begin(at *position) catalog.Pin
 	// fill passes on the next batch, which is the same each time.
@@ -84,16 +91,16 @@ type rows interface {
 
 type loader struct {
 	*egress.Replication
-	rows    rows
+	rows    rowSource
 	at      position
 	client  *bq.Client
 	dataset *bq.Dataset
 	cost    time.Duration
 }
 
-// Load brings one table or document up to date, as far as the quota allows. The replica has so many of them.
-func Load(ctx context.Context, r *egress.Replication, flows int) error {
-	l := &loader{Replication: r, rows: tableRows{r}, cost: max(loadCost, time.Duration(flows)*24*time.Hour/projectLoads)}
+// Load brings one table or document up to date, as far as the quota allows. So many connectors share the project's quota.
+func Load(ctx context.Context, r *egress.Replication, connectors int) error {
+	l := &loader{Replication: r, rows: tableRows{r}, cost: max(loadCost, time.Duration(connectors)*24*time.Hour/projectLoads)}
 	if r.Document != nil {
 		l.rows = documentRows{r}
 	}
@@ -102,7 +109,7 @@ func Load(ctx context.Context, r *egress.Replication, flows int) error {
 			_ = l.client.Close()
 		}
 	}()
-	if !r.Position(&l.at) || !l.rows.fits(&l.at) {
+	if !r.Position(&l.at) || !l.rows.canContinue(&l.at) {
 		l.at = position{Generation: max(time.Now().UnixMilli(), l.at.Generation+1, int64(r.State.Since))}
 	}
 	if err := l.finishRound(ctx); err != nil {
@@ -110,7 +117,8 @@ func Load(ctx context.Context, r *egress.Replication, flows int) error {
 	}
 	now := time.Now()
 	if !l.at.InRound && !l.isAtQuota() {
-		if pin := l.rows.begin(&l.at); l.at.InRound {
+		pin := l.rows.begin(&l.at)
+		if l.at.InRound {
 			if err := l.Report(ctx, l.at, catalog.Progress{Interim: true, Pin: pin}); err != nil {
 				return err
 			}
@@ -125,16 +133,19 @@ func Load(ctx context.Context, r *egress.Replication, flows int) error {
 	return l.Report(ctx, l.at, catalog.Progress{ConnectorStatus: catalog.ConnectorStatus{Shown: "waiting for a build, or for the daily quota", Behind: 1}})
 }
 
+// conclude makes sure of the view, and saves that the replica is current.
 func (l *loader) conclude(ctx context.Context, asOf time.Time) error {
-	query := viewOf(l.Replica.Project+"."+l.Replica.Dataset+"."+l.tableName(), l.at.Columns, l.rows.within())
+	query := viewOf(l.Replica.Project+"."+l.Replica.Dataset+"."+l.tableName(), l.at.Columns, l.rows.tieBreak())
 	digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(query)))
 	moved := l.at.View != digest || l.at.Unannounced
 	// Someone may have deleted the view, so each run looks.
-	if err := l.show(ctx, query, l.at.View != digest); err != nil {
+	if err := l.publishView(ctx, query, l.at.View != digest); err != nil {
 		return err
 	}
-	l.at.View, l.at.Unannounced = digest, false
-	return l.Report(ctx, l.at, catalog.Progress{Moved: moved, ConnectorStatus: catalog.ConnectorStatus{Shown: fmt.Sprintf("batch %d, %d rows in %s", l.at.Batch, l.at.Rows, l.tableName()), CurrentAt: asOf}})
+	l.at.View = digest
+	l.at.Unannounced = false
+	status := catalog.ConnectorStatus{Shown: fmt.Sprintf("batch %d, %d rows in %s", l.at.Batch, l.at.Rows, l.tableName()), CurrentAt: asOf}
+	return l.Report(ctx, l.at, catalog.Progress{Moved: moved, ConnectorStatus: status})
 }
 
 func (l *loader) isAtQuota() bool { return time.Until(l.at.PaidTo) > burst*loadCost }
@@ -152,7 +163,7 @@ func (l *loader) loadBatch(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, jobTimeout)
 	defer cancel()
 	if l.at.Job != nil {
-		if known, err := l.settle(ctx); known || err != nil {
+		if known, err := l.awaitJob(ctx); known || err != nil {
 			return err
 		}
 	}
@@ -166,7 +177,7 @@ func (l *loader) loadBatch(ctx context.Context) error {
 	} else if err := l.prepare(ctx); err != nil {
 		return err
 	}
-	// One that BigQuery has not heard of goes again under the same ID, so at most one of the two counts.
+	// A saved job that BigQuery has not heard of keeps its ID, in case the first request is still on its way.
 	if l.at.Job == nil {
 		l.at.Job = &job{ID: fmt.Sprint("dossier_", l.tableName(), "_", l.at.Batch+1, "_", rand.Text()[:8]), Rows: file.Rows, Then: then}
 		l.at.PaidTo = time.Now().Add(max(0, time.Until(l.at.PaidTo)) + l.cost)
@@ -178,7 +189,7 @@ func (l *loader) loadBatch(ctx context.Context) error {
 		return err
 	}
 	sendErr := l.send(ctx, content)
-	if known, err := l.settle(ctx); known || err != nil {
+	if known, err := l.awaitJob(ctx); known || err != nil {
 		return err
 	}
 	return fmt.Errorf("the load did not start: %w", sendErr)
@@ -192,7 +203,12 @@ func (l *loader) write(work *table.Workspace) (_ *egress.File, _ io.Reader, then
 	var buffer []byte
 	mac := hmac.New(sha256.New, l.Derive("keys in replica "+l.Name))
 	then, err = l.rows.fill(work, &l.at, func(key []byte, removed bool, row []byte) {
-		buffer = tuple.AppendInt(tuple.AppendInt(tuple.AppendText(buffer[:0], digestOf(mac, key)), l.at.Batch+1), map[bool]int64{true: 1}[removed])
+		var removedFlag int64
+		if removed {
+			removedFlag = 1
+		}
+		buffer = tuple.AppendText(buffer[:0], digestOf(mac, key))
+		buffer = tuple.AppendInt(tuple.AppendInt(buffer, l.at.Batch+1), removedFlag)
 		buffer = append(buffer, row...)
 		file.Add(buffer)
 	})
@@ -229,8 +245,8 @@ func (l *loader) batch(status catalog.BatchStatus, failure error) *catalog.Batch
 	return b
 }
 
-// settle waits for the recorded job's end, and reports false if BigQuery has no such job.
-func (l *loader) settle(ctx context.Context) (known bool, _ error) {
+// awaitJob waits for the recorded job's end, and reports false if BigQuery has no such job.
+func (l *loader) awaitJob(ctx context.Context) (known bool, _ error) {
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
 		status, err := l.lookUp(ctx)
 		switch {
@@ -252,7 +268,9 @@ func (l *loader) settle(ctx context.Context) (known bool, _ error) {
 		if counted, ok := status.Statistics.Details.(*bq.LoadStatistics); ok && counted.OutputRows != l.at.Job.Rows {
 			return true, &egress.StopError{Why: fmt.Sprintf("job %s loaded %d of its %d rows", l.at.Job.ID, counted.OutputRows, l.at.Job.Rows)}
 		}
-		l.at.Batch, l.at.Rows, l.at.Unannounced = l.at.Batch+1, l.at.Rows+l.at.Job.Rows, true
+		l.at.Batch++
+		l.at.Rows += l.at.Job.Rows
+		l.at.Unannounced = true
 		return true, l.moveTo(ctx, l.at.Job.Then, l.batch(catalog.BatchLoaded, nil))
 	}
 }
@@ -272,7 +290,8 @@ func (l *loader) lookUp(ctx context.Context) (*bq.JobStatus, error) {
 
 func (l *loader) moveTo(ctx context.Context, then cursor, loaded *catalog.Batch) error {
 	progress := catalog.Progress{Interim: true, Batch: loaded}
-	l.at.cursor, l.at.Job = then, nil
+	l.at.cursor = then
+	l.at.Job = nil
 	if !then.InRound && l.Table != nil {
 		progress.Pin = catalog.PinSent
 	}

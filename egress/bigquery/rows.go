@@ -19,14 +19,15 @@ import (
 // A batch has about this many times Sizes.FileBytes, before compression.
 const batchFiles = 32
 
-// tableRows are the difference between a table as it was sent and as it is. So whatever changed it, be that a whole file, a revert or a new model, the replica follows.
+// tableRows are the difference between a table as it was sent and as it is now.
+// So the replica follows whatever changed the table, be that a delivery, a revert or a new model.
 type tableRows struct{ *egress.Replication }
 
 func (t tableRows) name() string {
 	return safeName(t.Table.Name, t.Table.ID, func(name string) bool { return strings.HasSuffix(name, documentSuffix) })
 }
 
-func (tableRows) within() string { return "" }
+func (tableRows) tieBreak() string { return "" }
 
 func (t tableRows) key() string {
 	key := fmt.Sprint(t.Table.Mode == model.Append)
@@ -39,17 +40,17 @@ func (t tableRows) key() string {
 func (t tableRows) wanted() (columns []column) {
 	for _, c := range t.Table.Columns {
 		if t.Replica.Sends(c) {
-			columns = append(columns, column{egress.Column{Name: c.Name, Type: c.Type}, c.ID})
+			columns = append(columns, column{Column: egress.Column{Name: c.Name, Type: c.Type}, ID: c.ID})
 		}
 	}
 	if t.Replica.Undeclared && t.Table.View == nil {
-		columns = append(columns, column{egress.Column{Name: model.ExtraColumn, Type: model.Type{Kind: model.JSON}}, extraID})
+		columns = append(columns, column{Column: egress.Column{Name: model.ExtraColumn, Type: model.Type{Kind: model.JSON}}, ID: extraID})
 	}
 	return columns
 }
 
-// fits is false once a column has another type, or may no longer be there.
-func (t tableRows) fits(at *position) bool {
+// canContinue is false once the key has changed, or a column that was sent has another type or may no longer be sent.
+func (t tableRows) canContinue(at *position) bool {
 	wanted := t.wanted()
 	return at.Key == t.key() && !slices.ContainsFunc(at.Columns, func(had column) bool {
 		return !slices.ContainsFunc(wanted, func(c column) bool { return c.ID == had.ID && c.Type == had.Type })
@@ -66,7 +67,8 @@ func (t tableRows) begin(at *position) catalog.Pin {
 			at.Columns = append(at.Columns, c)
 		}
 	}
-	at.Key, at.Known = t.key(), len(had)
+	at.Key = t.key()
+	at.Known = len(had)
 	at.InRound = fresh || len(at.Columns) > len(had) || !reflect.DeepEqual(t.State.Sent.Rows, t.Stored(t.Table.ID).Indexes[model.KeyIndex])
 	if fresh {
 		return catalog.PinAfresh
@@ -74,8 +76,8 @@ func (t tableRows) begin(at *position) catalog.Pin {
 	return catalog.PinCurrent
 }
 
-// side reads one state of the table, as the columns that are sent.
-type side struct {
+// stateReader reads one state of the table, as the columns that are sent.
+type stateReader struct {
 	*table.Cursor
 	table  *model.Table
 	slots  []int // by column, or NoSlot
@@ -83,8 +85,8 @@ type side struct {
 	row    []byte
 }
 
-func (t tableRows) open(w *table.Workspace, pinned catalog.Pinned, columns []column, known int, seeks int64) *side {
-	s := &side{table: t.Table}
+func (t tableRows) open(w *table.Workspace, pinned catalog.Pinned, columns []column, known int, seeks int64) *stateReader {
+	s := &stateReader{table: t.Table}
 	if pinned.Model != 0 {
 		s.table = t.Model(pinned.Model).TableByID(t.Table.ID)
 	}
@@ -102,8 +104,8 @@ func (t tableRows) open(w *table.Workspace, pinned catalog.Pinned, columns []col
 	return s
 }
 
-// at reports whether the key has a live row. Without one, row is all null.
-func (s *side) at(key []byte) (live bool) {
+// load reads a key's row into s.row, and reports whether it is live. If it is not, s.row is all null.
+func (s *stateReader) load(key []byte) (live bool) {
 	live = s.Seek(key) && bytes.Equal(s.Key(), key) && len(s.Row()) > 0
 	if live {
 		s.fields = s.fields.Split(s.Row())
@@ -128,7 +130,9 @@ func (t tableRows) fill(w *table.Workspace, at *position, add func(key []byte, r
 	}
 	differing := slices.Concat(sent.Rows[shared:], sending.Rows[shared:])
 	seeks, _ := catalog.Totals(slices.Concat(differing...))
-	keys, was, is := w.NewKeyCursor(t.Table, differing, table.Everything), t.open(w, sent, at.Columns, at.Known, seeks), t.open(w, sending, at.Columns, len(at.Columns), seeks)
+	keys := w.NewKeyCursor(t.Table, differing, table.Everything)
+	was := t.open(w, sent, at.Columns, at.Known, seeks)
+	is := t.open(w, sending, at.Columns, len(at.Columns), seeks)
 	defer keys.Close()
 	defer was.Close()
 	defer is.Close()
@@ -137,7 +141,8 @@ func (t tableRows) fill(w *table.Workspace, at *position, add func(key []byte, r
 		if room <= 0 {
 			return cursor{InRound: true, After: bytes.Clone(keys.Key()), Known: at.Known}, w.Err()
 		}
-		if lived, lives := was.at(keys.Key()), is.at(keys.Key()); lived != lives || !bytes.Equal(was.row, is.row) {
+		lived, lives := was.load(keys.Key()), is.load(keys.Key())
+		if lived != lives || !bytes.Equal(was.row, is.row) {
 			add(keys.Key(), !lives, is.row)
 			room -= int64(len(keys.Key()) + len(is.row))
 		}
@@ -154,9 +159,9 @@ func (d documentRows) name() string {
 	return strings.ReplaceAll(d.Document.Name, "-", "__") + documentSuffix
 }
 
-func (documentRows) within() string { return ", changed_at DESC" }
+func (documentRows) tieBreak() string { return ", changed_at DESC" }
 
-func (documentRows) fits(*position) bool { return true }
+func (documentRows) canContinue(*position) bool { return true }
 
 func (d documentRows) begin(at *position) catalog.Pin {
 	if at.Columns == nil {
@@ -166,7 +171,8 @@ func (d documentRows) begin(at *position) catalog.Pin {
 		}
 	}
 	feed, _ := d.Feed(d.Document.Name)
-	at.InRound, at.Until = true, feed.Written
+	at.InRound = true
+	at.Until = feed.Written
 	return ""
 }
 
@@ -175,7 +181,7 @@ func (d documentRows) fill(w *table.Workspace, at *position, add func(key []byte
 	feed, _ := d.Feed(d.Document.Name)
 	feed.Written = at.Until
 	next, done, err := d.Collect(w.Context(), feed, at.Position, batchFiles*w.Sizes.FileBytes, func(c *lookup.Changed) {
-		fit(c)
+		dropIfTooLarge(c)
 		row = egress.AppendChange(row[:0], c)
 		add([]byte(c.Key), egress.Absent(c), row)
 	})
@@ -187,7 +193,7 @@ const largestDocument = 90_000_000
 
 var errTooLarge = errors.New("the document is too large for a row in BigQuery; look it up")
 
-func fit(c *lookup.Changed) {
+func dropIfTooLarge(c *lookup.Changed) {
 	if len(c.Body) > largestDocument {
 		c.Body, c.Unservable = nil, errTooLarge
 	}

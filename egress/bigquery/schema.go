@@ -13,7 +13,7 @@ import (
 	"dossier/model"
 )
 
-// column is one of a table's in BigQuery. Its ID is that in the model.
+// column is a column of a table in BigQuery, with the ID that it has in the model.
 type column struct {
 	egress.Column
 	ID int `json:"id,omitempty"`
@@ -22,7 +22,11 @@ type column struct {
 const extraID = -1
 
 // Every row has these first: a digest of its key, its batch, and whether it removes the key.
-var ownColumns = []egress.Column{{Name: "_key", Type: model.Type{Kind: model.Text}}, {Name: "_batch", Type: model.Type{Kind: model.Bigint}}, {Name: "_removed", Type: model.Type{Kind: model.Boolean}}}
+var ownColumns = []egress.Column{
+	{Name: "_key", Type: model.Type{Kind: model.Text}},
+	{Name: "_batch", Type: model.Type{Kind: model.Bigint}},
+	{Name: "_removed", Type: model.Type{Kind: model.Boolean}},
+}
 
 func fileColumns(columns []column) []egress.Column {
 	all := slices.Clone(ownColumns)
@@ -37,7 +41,7 @@ var (
 	reserved = regexp.MustCompile(`(?i)^(\d|_(table_|file_|partition|row_timestamp|_root__|colidentifier|change_)|_(key|batch|removed|rank)$)`)
 )
 
-// safeName is the name itself where BigQuery allows that. Otherwise it ends in an ID, so that no two meet.
+// safeName is the name itself where BigQuery allows that. Otherwise it ends in an ID, so that no two names become the same.
 func safeName(name string, id int, taken func(string) bool) string {
 	safe := fmt.Sprintf("%.250s", unsafe.ReplaceAllString(name, "_"))
 	if reserved.MatchString(safe) {
@@ -63,7 +67,7 @@ func fieldOf(c egress.Column) *bq.FieldSchema {
 }
 
 // viewOf gives each key's latest row. A time without a zone loads only as TIMESTAMP, so the view makes it a DATETIME again.
-func viewOf(table string, columns []column, within string) string {
+func viewOf(table string, columns []column, tieBreak string) string {
 	var selected []string
 	for _, c := range columns {
 		selected = append(selected, "`"+c.Name+"`")
@@ -71,6 +75,8 @@ func viewOf(table string, columns []column, within string) string {
 			selected[len(selected)-1] = fmt.Sprintf("DATETIME(`%s`) AS `%[1]s`", c.Name)
 		}
 	}
-	return fmt.Sprintf("SELECT %s\nFROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY _key ORDER BY _batch DESC%s) AS _rank FROM `%s`)\nWHERE _rank = 1 AND NOT _removed",
-		strings.Join(append(selected, "_key"), ", "), within, table)
+	return fmt.Sprintf("SELECT %s\n"+
+		"FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY _key ORDER BY _batch DESC%s) AS _rank FROM `%s`)\n"+
+		"WHERE _rank = 1 AND NOT _removed",
+		strings.Join(append(selected, "_key"), ", "), tieBreak, table)
 }

@@ -14,25 +14,29 @@ import (
 // A broker takes a megabyte by default.
 const largestMessage = 900_000
 
-type topic struct {
+type kafkaSink struct {
 	*kgo.Client
 	run *egress.Replication
 }
 
-// Kafka sends each page in a transaction, whose ID shuts out a node that has lost the shift and does not know yet.
+// Kafka sends each page in a transaction, whose ID fences off a node that has lost the assignment and does not know it yet.
 func Kafka(ctx context.Context, r *egress.Replication) error {
 	return r.Follow(ctx, func(ctx context.Context, _ *egress.Replication, _ bool) (egress.Sink, error) {
-		client, err := brokers.Connect(r.Replica.Brokers, &r.Reader, kgo.DefaultProduceTopic(r.Replica.Topic), kgo.TransactionalID("dossier-"+r.Cluster+"-"+r.Replica.Name))
+		id := kgo.TransactionalID("dossier-" + r.Cluster + "-" + r.Replica.Name)
+		client, err := brokers.Connect(r.Replica.Brokers, &r.Reader, kgo.DefaultProduceTopic(r.Replica.Topic), id)
 		if err != nil {
 			return nil, err
 		}
-		t := topic{client, r}
-		return t, t.within(ctx, func() error { _, _, err := client.ProducerID(ctx); return err })
+		t := kafkaSink{client, r}
+		return t, t.withTimeout(ctx, func() error {
+			_, _, err := client.ProducerID(ctx)
+			return err
+		})
 	})
 }
 
-// within closes the client after a failure or too long, since a producer would go on trying.
-func (t topic) within(ctx context.Context, step func() error) error {
+// withTimeout runs a step, and closes the client if that fails or takes too long, since a producer would otherwise go on trying.
+func (t kafkaSink) withTimeout(ctx context.Context, step func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, egress.CallTimeout)
 	defer cancel()
 	stop := context.AfterFunc(ctx, t.Close)
@@ -46,19 +50,19 @@ func (t topic) within(ctx context.Context, step func() error) error {
 	return nil
 }
 
-func (t topic) Send(ctx context.Context, changes []lookup.Changed) (int, error) {
+func (t kafkaSink) Send(ctx context.Context, changes []lookup.Changed) (int, error) {
 	records := make([]*kgo.Record, len(changes))
 	for i, c := range changes {
 		var more []byte
 		if len(c.Body) > largestMessage {
 			c.Body, more = []byte("null"), []byte(`,"too_large":true`)
 		}
-		records[i] = (&kgo.Record{Key: []byte(c.Key)})
+		records[i] = &kgo.Record{Key: []byte(c.Key)}
 		if !egress.Absent(&c) {
 			records[i].Value = c.AppendJSON(nil, t.run.Document.Name, more)
 		}
 	}
-	err := t.within(ctx, func() error {
+	err := t.withTimeout(ctx, func() error {
 		err := t.BeginTransaction()
 		if err == nil {
 			err = t.ProduceSync(ctx, records...).FirstErr()
@@ -74,4 +78,4 @@ func (t topic) Send(ctx context.Context, changes []lookup.Changed) (int, error) 
 	return len(changes), nil
 }
 
-func (topic) Copied(context.Context) error { return nil }
+func (kafkaSink) Copied(context.Context) error { return nil }

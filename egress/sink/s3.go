@@ -33,7 +33,8 @@ func S3(ctx context.Context, r *egress.Replication) error {
 	}
 	defer caller.Close()
 	client, err := minio.New(caller.URL.Host, &minio.Options{
-		Creds: credentials.NewStaticV4(r.Replica.User, secret, ""), Secure: caller.URL.Scheme == "https", Transport: caller.Transport, Region: r.Replica.Location, MaxRetries: 2,
+		Creds: credentials.NewStaticV4(r.Replica.User, secret, ""), Secure: caller.URL.Scheme == "https",
+		Transport: caller.Transport, Region: r.Replica.Location, MaxRetries: 2,
 	})
 	if err != nil {
 		return err
@@ -64,18 +65,23 @@ func putFile(ctx context.Context, r *egress.Replication, client *minio.Client, f
 		return false, err
 	}
 	var row []byte
-	at.Position, done, err = r.Collect(ctx, feed, at.Position, 16*r.Files.Sizes.FileBytes, func(c *lookup.Changed) { row = egress.AppendChange(row[:0], c); file.Add(row) })
+	at.Position, done, err = r.Collect(ctx, feed, at.Position, 16*r.Files.Sizes.FileBytes, func(c *lookup.Changed) {
+		row = egress.AppendChange(row[:0], c)
+		file.Add(row)
+	})
 	content, finishErr := file.Finish()
 	err = cmp.Or(err, finishErr)
 	if err != nil || file.Rows == 0 {
 		return done, err
 	}
-	// The name stands for where the file ends, so no attempt can replace a file with one that has less.
+	// The name has a hash of the position where the file ends, so a late attempt cannot replace a file with one that has fewer changes.
 	at.Files++
-	name := path.Join(r.Replica.Prefix, r.Document.Name, fmt.Sprint("copy=", r.State.Since), fmt.Sprintf("%09d-%.4x.parquet", at.Files, sha256.Sum256(fmt.Append(nil, at.Position))))
+	base := fmt.Sprintf("%09d-%.4x.parquet", at.Files, sha256.Sum256(fmt.Append(nil, at.Position)))
+	name := path.Join(r.Replica.Prefix, r.Document.Name, fmt.Sprint("copy=", r.State.Since), base)
 	ctx, cancel := context.WithTimeout(ctx, putTimeout)
 	defer cancel()
-	if _, err := client.PutObject(ctx, r.Replica.Bucket, name, content, content.Size(), minio.PutObjectOptions{ContentType: "application/vnd.apache.parquet"}); err != nil {
+	options := minio.PutObjectOptions{ContentType: "application/vnd.apache.parquet"}
+	if _, err := client.PutObject(ctx, r.Replica.Bucket, name, content, content.Size(), options); err != nil {
 		return false, fmt.Errorf("bucket %s: %w", r.Replica.Bucket, err)
 	}
 	return done, nil

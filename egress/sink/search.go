@@ -19,15 +19,15 @@ import (
 
 type object = map[string]any
 
-// search fills an index of its own for each copy, and gives it the replica's name as an alias once that is complete.
-type search struct {
+// searchSink fills an index of its own for each copy, and gives it the replica's name as an alias once that is complete.
+type searchSink struct {
 	*egress.Caller
 	run *egress.Replication
 	// Writes go through a second alias, or a deleted index would be made anew and lack its documents.
 	index, writes string
 }
 
-// Search keeps an index of Elasticsearch or OpenSearch.
+// Search replicates documents to an index of Elasticsearch or OpenSearch.
 func Search(ctx context.Context, r *egress.Replication) error { return r.Follow(ctx, openSearch) }
 
 func openSearch(ctx context.Context, r *egress.Replication, fresh bool) (egress.Sink, error) {
@@ -41,7 +41,7 @@ func openSearch(ctx context.Context, r *egress.Replication, fresh bool) (egress.
 	} else if password != "" {
 		caller.Header.Set("Authorization", "ApiKey "+password)
 	}
-	s := search{Caller: caller, run: r, index: fmt.Sprint(r.Replica.Index, "-", r.State.Since)}
+	s := searchSink{Caller: caller, run: r, index: fmt.Sprint(r.Replica.Index, "-", r.State.Since)}
 	s.writes = s.index + "-writes"
 	err = s.check(ctx)
 	if !fresh || !errors.As(err, new(*egress.StopError)) {
@@ -50,11 +50,14 @@ func openSearch(ctx context.Context, r *egress.Replication, fresh bool) (egress.
 	return s, s.call(ctx, http.MethodPut, s.index, object{
 		"aliases":  object{s.writes: object{}},
 		"settings": object{"index.mapping.ignore_malformed": true, "index.mapping.total_fields.limit": 1000 + 2*len(r.Document.Paths())},
-		"mappings": object{"dynamic": false, "properties": object{"key": object{"type": "keyword"}, "at": object{"type": "date"}, "error": object{"type": "text"}, "document": mappingOf(r.Document.Root)}},
+		"mappings": object{"dynamic": false, "properties": object{
+			"key": object{"type": "keyword"}, "at": object{"type": "date"}, "error": object{"type": "text"},
+			"document": mappingOf(r.Document.Root),
+		}},
 	}, nil)
 }
 
-func (s search) check(ctx context.Context) error {
+func (s searchSink) check(ctx context.Context) error {
 	err := s.call(ctx, http.MethodHead, s.index+"/_alias/"+s.writes, nil, nil)
 	if refused, ok := errors.AsType[*egress.StatusError](err); ok && refused.Status == http.StatusNotFound {
 		return &egress.StopError{Why: "index " + s.index + " has been deleted"}
@@ -63,7 +66,8 @@ func (s search) check(ctx context.Context) error {
 }
 
 var searchTypes = map[model.Kind]string{
-	model.Bigint: "long", model.Decimal: "double", model.Double: "double", model.Boolean: "boolean", model.Date: "date", model.Timestamp: "date", model.Timestamptz: "date",
+	model.Bigint: "long", model.Decimal: "double", model.Double: "double", model.Boolean: "boolean",
+	model.Date: "date", model.Timestamp: "date", model.Timestamptz: "date",
 }
 
 // mappingOf leaves out JSON columns, whose shape may differ between rows. They are stored, and cannot be searched.
@@ -89,7 +93,7 @@ func mappingOf(p *model.Place) object {
 type searchError struct{ Type string }
 
 // call takes JSON, or bytes for a bulk request.
-func (s search) call(ctx context.Context, method, path string, request, answer any) error {
+func (s searchSink) call(ctx context.Context, method, path string, request, answer any) error {
 	path, query, _ := strings.Cut(path, "?")
 	address, header := s.URL.JoinPath(path), s.Header.Clone()
 	body, isBulk := request.([]byte)
@@ -112,8 +116,8 @@ func (s search) call(ctx context.Context, method, path string, request, answer a
 const longestID = 512
 
 // Send gives each document its stamp as a version, so that a late write loses.
-func (s search) Send(ctx context.Context, changes []lookup.Changed) (int, error) {
-	// A delete takes no notice of require_alias.
+func (s searchSink) Send(ctx context.Context, changes []lookup.Changed) (int, error) {
+	// A delete ignores require_alias and would make a missing index anew, so the index is checked first.
 	if err := s.check(ctx); err != nil {
 		return 0, err
 	}
@@ -152,12 +156,16 @@ func (s search) Send(ctx context.Context, changes []lookup.Changed) (int, error)
 	return len(changes), nil
 }
 
-func (s search) Copied(ctx context.Context) error {
+// Copied moves the alias to this copy's index, and deletes the indexes of earlier copies in the same request.
+func (s searchSink) Copied(ctx context.Context) error {
 	name, indexes := s.run.Replica.Index, object{}
-	if err := errors.Join(s.call(ctx, http.MethodPost, s.index+"/_refresh", nil, nil), s.call(ctx, http.MethodGet, name+"-*/_alias", nil, &indexes)); err != nil {
+	refreshErr := s.call(ctx, http.MethodPost, s.index+"/_refresh", nil, nil)
+	listErr := s.call(ctx, http.MethodGet, name+"-*/_alias", nil, &indexes)
+	if err := errors.Join(refreshErr, listErr); err != nil {
 		return err
 	}
-	actions, own := []object{{"add": object{"index": s.index, "alias": name}}}, regexp.MustCompile("^"+regexp.QuoteMeta(name)+`-\d{13}$`)
+	actions := []object{{"add": object{"index": s.index, "alias": name}}}
+	own := regexp.MustCompile("^" + regexp.QuoteMeta(name) + `-\d{13}$`)
 	for index, found := range indexes {
 		if text, _ := json.Marshal(found); own.MatchString(index) && index < s.index && strings.Contains(string(text), index+"-writes") {
 			actions = append(actions, object{"remove_index": object{"index": index}})

@@ -1,4 +1,7 @@
 // Package sink has the replicas that take documents: webhooks, Kafka, search and S3.
+//
+// A change may be sent twice, also by a node that has lost its assignment. Each sink allows for that in its own way: a webhook call keeps its ID,
+// Kafka fences off the earlier producer, a search index keeps the higher stamp, and an S3 file is named for where it ends.
 package sink
 
 import (
@@ -18,7 +21,7 @@ import (
 // A page has each key once, so its calls may overlap.
 const callsAtOnce = 8
 
-type webhook struct {
+type webhookSink struct {
 	*egress.Caller
 	run *egress.Replication
 }
@@ -27,12 +30,12 @@ type webhook struct {
 func Webhook(ctx context.Context, r *egress.Replication) error {
 	return r.Follow(ctx, func(context.Context, *egress.Replication, bool) (egress.Sink, error) {
 		caller, err := r.NewCaller()
-		return webhook{caller, r}, err
+		return webhookSink{caller, r}, err
 	})
 }
 
 // Send starts no call after a failure, or once it is time to save.
-func (w webhook) Send(ctx context.Context, changes []lookup.Changed) (int, error) {
+func (w webhookSink) Send(ctx context.Context, changes []lookup.Changed) (int, error) {
 	var calls errgroup.Group
 	var failed atomic.Bool
 	arrived, slots, started := make([]bool, len(changes)+1), make(chan struct{}, callsAtOnce), time.Now()
@@ -50,7 +53,7 @@ func (w webhook) Send(ctx context.Context, changes []lookup.Changed) (int, error
 			<-slots
 			return err
 		}
-		// After a failure, the first is the one that failed. If it does again, no other need be repeated.
+		// After a failure, the page starts with the change that failed. It goes alone, so that the others are not sent again each time that it fails.
 		if i > 0 || w.run.State.Error == "" {
 			calls.Go(post)
 		} else if err := post(); err != nil {
@@ -61,4 +64,4 @@ func (w webhook) Send(ctx context.Context, changes []lookup.Changed) (int, error
 	return slices.Index(arrived, false), err
 }
 
-func (webhook) Copied(context.Context) error { return nil }
+func (webhookSink) Copied(context.Context) error { return nil }

@@ -22,7 +22,7 @@ type Change struct {
 	parts string
 }
 
-// touches reports whether a row of the place with that path, such as .claims, may be the cause.
+// touches reports whether a row at a place, such as .claims, may have caused the change. It may if either path leads to the other.
 func (c Change) touches(place string) bool {
 	return strings.HasPrefix(c.parts+".", place+".") || strings.HasPrefix(place+".", c.parts+".")
 }
@@ -53,7 +53,8 @@ func compareObjects(changes []Change, outer Change) []Change {
 			var name string
 			_ = json.Unmarshal(quoted, &name)
 			if sides[name] == nil {
-				names, sides[name] = append(names, name), &Change{Path: strings.TrimPrefix(outer.Path+"."+name, "."), parts: outer.parts + "." + name}
+				names = append(names, name)
+				sides[name] = &Change{Path: strings.TrimPrefix(outer.Path+"."+name, "."), parts: outer.parts + "." + name}
 			}
 			if side == 0 {
 				sides[name].After = inner
@@ -69,22 +70,22 @@ func compareObjects(changes []Change, outer Change) []Change {
 }
 
 type element struct {
-	place int
+	index int
 	text  []byte
 }
 
 // unmatched lists the elements of one array that the other does not have as they are.
 func unmatched(array, other []byte) (left []element) {
-	counts, place := map[string]int{}, 0
+	counts, index := map[string]int{}, 0
 	for _, text := range value.Children(other) {
 		counts[string(text)]++
 	}
 	for _, text := range value.Children(array) {
 		counts[string(text)]--
 		if counts[string(text)] < 0 {
-			left = append(left, element{place, text})
+			left = append(left, element{index, text})
 		}
-		place++
+		index++
 	}
 	return left
 }
@@ -96,10 +97,16 @@ func firstMember(object []byte) string {
 	return ""
 }
 
-// compareArrays takes two rows with the same first value for one that has changed, since a document need not show its keys.
+// compareArrays has no keys by which to pair rows, since a document need not show them. So it goes by content:
+//
+//  1. Rows that both arrays have, byte for byte, are unchanged, wherever they stand.
+//  2. Of the rest, an earlier and a later row with the same first value are taken for one row that has changed, and are compared.
+//  3. What is left was added or removed.
+//
+// From [{"id":1,"paid":5},{"id":2,"paid":7}] to [{"id":2,"paid":9}], the changes are [0].paid from 7 to 9, and the removal of the earlier [0].
 func compareArrays(changes []Change, outer Change) []Change {
-	at := func(place int, before, after []byte) Change {
-		return Change{fmt.Sprintf("%s[%d]", outer.Path, place), before, after, outer.parts}
+	at := func(index int, before, after []byte) Change {
+		return Change{fmt.Sprintf("%s[%d]", outer.Path, index), before, after, outer.parts}
 	}
 	gone, byFirst := unmatched(outer.Before, outer.After), map[string][]int{}
 	for i, e := range gone {
@@ -111,13 +118,16 @@ func compareArrays(changes []Change, outer Change) []Change {
 	}
 	for _, e := range added {
 		var before []byte
-		if like := byFirst[firstMember(e.text)]; len(like) > 0 {
-			before, gone[like[0]].text, byFirst[firstMember(e.text)] = gone[like[0]].text, nil, like[1:]
+		first := firstMember(e.text)
+		if like := byFirst[first]; len(like) > 0 {
+			before = gone[like[0]].text
+			gone[like[0]].text = nil
+			byFirst[first] = like[1:]
 		}
-		changes = compare(changes, at(e.place, before, e.text))
+		changes = compare(changes, at(e.index, before, e.text))
 	}
 	for _, e := range slices.DeleteFunc(gone, func(e element) bool { return e.text == nil }) {
-		changes = append(changes, at(e.place, e.text, nil))
+		changes = append(changes, at(e.index, e.text, nil))
 	}
 	return changes
 }

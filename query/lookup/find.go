@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A page ends after this many entries or bytes, however few documents it has.
+	// A page ends after this many search entries or bytes, however few documents it has.
 	mostExamined = 10_000
 	mostBytes    = 16 << 20
 )
@@ -39,6 +39,7 @@ func (c condition) firstMatch(shown Document) (first string) {
 	return first
 }
 
+// conditions checks that the role may search by each field. The first condition is the one whose entries to scan.
 func (r Request) conditions(d *model.Document, prefixes map[string]string) (conditions []condition, err error) {
 	for _, name := range slices.Sorted(maps.Keys(prefixes)) {
 		field, found := d.SearchField(name)
@@ -56,18 +57,25 @@ func (r Request) conditions(d *model.Document, prefixes map[string]string) (cond
 		if r.SearchModel == nil || r.SearchModel.Document(d.Name) == nil || !slices.ContainsFunc(r.SearchModel.Document(d.Name).Find, field.Equal) {
 			return nil, refuse(NotBuilt, "the index for %s is being built; try again shortly, and see `dossier jobs`", field.Name)
 		}
-		conditions = append(conditions, condition{field, search.Fold(prefixes[name])})
-		if search.Fold(prefixes[name]) == "" {
+		prefix := search.Fold(prefixes[name])
+		if prefix == "" {
 			return nil, refuse(BadKey, "give %s the start of a value", field.Name)
 		}
+		conditions = append(conditions, condition{field, prefix})
 	}
 	// The longest prefix is likely to have the fewest entries.
 	slices.SortStableFunc(conditions, func(a, b condition) int { return len(b.prefix) - len(a.prefix) })
 	return conditions, nil
 }
 
-// Find gives the documents whose fields start with the prefixes, ignoring case. Entries only propose: each document
-// is judged as the caller sees it, so a search reveals nothing that a lookup would not.
+// isHit reports whether a document that an entry has led to meets all conditions.
+// Several of its entries may match the first condition. Only the lowest counts, so that no later page repeats the document.
+func isHit(conditions []condition, shown Document, entry string) bool {
+	return conditions[0].firstMatch(shown) == entry && !slices.ContainsFunc(conditions[1:], func(c condition) bool { return c.firstMatch(shown) == "" })
+}
+
+// Find gives the documents whose fields start with the prefixes, ignoring case. Search entries only name candidates, and may be stale.
+// Each candidate is judged as the caller sees it, so a search reveals nothing that a lookup would not.
 func (s *Service) Find(ctx context.Context, r Request, prefixes map[string]string, after string, limit int) (found Found, err error) {
 	d, _, err := s.Admit(r)
 	if err != nil {
@@ -79,16 +87,21 @@ func (s *Service) Find(ctx context.Context, r Request, prefixes map[string]strin
 	}
 	start, examined, bytes := search.Prefix(conditions[0].field, conditions[0].prefix), 0, 0
 	for found.Last = max(after, start); ; {
-		entries, err := s.store(r).Scan(ctx, search.Terms(d.Name), store.Scan{After: found.Last, AsOf: store.Latest, NoBodies: true, Limit: max(2*limit, examined)})
+		scan := store.Scan{After: found.Last, AsOf: store.Latest, NoBodies: true, Limit: max(2*limit, examined)}
+		entries, err := s.guardedStore(r).Scan(ctx, search.Terms(d.Name), scan)
 		if err != nil || len(entries) == 0 {
 			return Found{Documents: found.Documents}, err
 		}
 		for _, entry := range entries {
 			if !strings.HasPrefix(entry.Key, start) {
 				return Found{Documents: found.Documents}, nil
-			} else if examined++; len(found.Documents) == limit || examined > mostExamined || bytes > mostBytes {
+			}
+			examined++
+			if len(found.Documents) == limit || examined > mostExamined || bytes > mostBytes {
 				return found, nil
-			} else if found.Last = entry.Key; entry.State == store.Removed {
+			}
+			found.Last = entry.Key
+			if entry.State == store.Removed {
 				continue
 			}
 			store.ClaimOf(ctx).Retain(bytes)
@@ -96,9 +109,10 @@ func (s *Service) Find(ctx context.Context, r Request, prefixes map[string]strin
 			if isFailure(err) {
 				return Found{}, err
 			}
-			if err == nil && conditions[0].firstMatch(shown) == entry.Key && !slices.ContainsFunc(conditions[1:], func(c condition) bool { return c.firstMatch(shown) == "" }) {
-				r.give(shown)
-				found.Documents, bytes = append(found.Documents, shown), bytes+len(shown.Body)
+			if err == nil && isHit(conditions, shown, entry.Key) {
+				r.auditPII(shown)
+				found.Documents = append(found.Documents, shown)
+				bytes += len(shown.Body)
 			}
 		}
 	}

@@ -1,11 +1,17 @@
-// Package lookup serves stored documents to callers. It is the one way out of
-// the store, so it is where a role's access is enforced.
+// Package lookup serves stored documents: by key, by search, as an export, as a list of versions, and as a feed of changes.
+// Callers get documents only through it, so it is where a role's access to them is enforced.
+//
+// Invariants:
+//   - Every body goes through Service.present, which checks its hash and then masks and filters it.
+//   - A record is read by the shape of the model that built it, and masked by the PII marks of today.
+//   - Hashes, search hits, versions and changes are judged on the document as the caller sees it, so they reveal no hidden value.
+//   - A document that a row filter hides is answered like one that does not exist.
+//   - A key counts as absent only once its collection's generation has been checked.
 package lookup
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -18,34 +24,6 @@ import (
 	"dossier/model/value"
 	"dossier/storage/store"
 )
-
-// Reason says why a document is not given.
-type Reason int
-
-// The reasons. Any other error is the store's.
-const (
-	NotFound Reason = iota + 1
-	BadKey
-	KeyTooLong
-	Forbidden
-	Conflict
-	TooLarge
-	Expired
-	NotBuilt
-	Unreadable
-)
-
-// Unservable is an answer other than a document.
-type Unservable struct {
-	Reason Reason
-	Detail string
-}
-
-func (r *Unservable) Error() string { return r.Detail }
-
-func refuse(reason Reason, format string, args ...any) error {
-	return &Unservable{reason, fmt.Sprintf(format, args...)}
-}
 
 // Service reads documents.
 type Service struct {
@@ -71,9 +49,9 @@ type Request struct {
 	// Generations, Lost and Outdated are as in catalog.Document.
 	Generations    map[catalog.Collection]uint64
 	Lost, Outdated uint64
-	// NoPII, if set, is why this node shows no PII to anyone just now.
+	// NoPII, if set, is the reason why this node shows PII to nobody at present.
 	NoPII error
-	// SearchModel is the model whose `find` the index is complete for, or nil.
+	// SearchModel is the model for whose `find` fields all search entries have been written, or nil.
 	SearchModel *model.Model
 	// SawPII is called with the key of each document that is given with PII in it.
 	SawPII func(key string)
@@ -89,12 +67,13 @@ type Document struct {
 	hasPII bool
 }
 
-// Admit checks all that needs no key, and gives the stamp to read as of.
+// Admit makes the checks that do not depend on a key. It gives the document's declaration, and the stamp to read as of.
 func (s *Service) Admit(r Request) (d *model.Document, asOf uint64, err error) {
 	d = r.Rules.Active.Document(r.Document)
 	if d == nil || !r.Access.Reads(d.Name) {
 		names := slices.DeleteFunc(r.Rules.Active.DocumentNames(), func(name string) bool { return !r.Access.Reads(name) })
-		return nil, 0, refuse(NotFound, "the model has no document %q that role %s may read; %s", r.Document, r.Access.Name, model.Suggest(r.Document, names))
+		hint := model.Suggest(r.Document, names)
+		return nil, 0, refuse(NotFound, "the model has no document %q that role %s may read; %s", r.Document, r.Access.Name, hint)
 	}
 	if !r.Access.PII && r.Rules.hidesKey(d) {
 		return nil, 0, refuse(Forbidden, "the key of document %s is PII, so asking for one would reveal it; use a role that may see PII", d.Name)
@@ -111,8 +90,8 @@ func (s *Service) Admit(r Request) (d *model.Document, asOf uint64, err error) {
 	return d, uint64(max(0, r.AsOf.UnixMilli())), nil
 }
 
-// store is how a request reads, so that it never takes a loss for an absence.
-func (s *Service) store(r Request) store.Guarded {
+// guardedStore checks the collection's generation before it reports a key as absent, since the store may have lost it.
+func (s *Service) guardedStore(r Request) store.Guarded {
 	return store.Guarded{Store: s.Store, Expected: func(collection string) uint64 {
 		return r.Generations[catalog.Collection(strings.TrimPrefix(collection, r.Document))]
 	}}
@@ -125,7 +104,8 @@ func (r Request) lostVersions() error {
 
 func (s *Service) damaged(d *model.Document) error {
 	s.Damaged(d.Name)
-	return refuse(Unreadable, "a stored record of %s fails its checksum, so the documents are being built again; try again shortly, and see `dossier jobs`", d.Name)
+	return refuse(Unreadable, "a stored record of %s fails its checksum, so the documents are being built again; "+
+		"try again shortly, and see `dossier jobs`", d.Name)
 }
 
 func (s *Service) oldest(r Request) time.Time {
@@ -144,7 +124,7 @@ func (s *Service) Get(ctx context.Context, r Request, key []string, buffer []byt
 	}
 	shown, err := s.read(ctx, r, d, stored, asOf, buffer)
 	if err == nil {
-		r.give(shown)
+		r.auditPII(shown)
 	}
 	return shown, err
 }
@@ -163,11 +143,11 @@ func (s *Service) storedKey(d *model.Document, key []string) (string, error) {
 	return stored, nil
 }
 
-// read gives the time of the version that it found, also with a refusal.
+// read gets one version and presents it. It sets Modified even with an *Unservable, so that a caller can step to the version before.
 func (s *Service) read(ctx context.Context, r Request, d *model.Document, key string, asOf uint64, buffer []byte) (shown Document, err error) {
 	record := store.Record{State: store.Removed}
 	if key != "" {
-		record, err = s.store(r).Get(ctx, d.Name, key, asOf)
+		record, err = s.guardedStore(r).Get(ctx, d.Name, key, asOf)
 		if err == nil && record.Stamp < r.Outdated {
 			record.Release()
 			record, err = store.Record{}, store.ErrNotFound
@@ -182,7 +162,7 @@ func (s *Service) read(ctx context.Context, r Request, d *model.Document, key st
 		}
 	}
 	if !r.mayKnowKey(record) {
-		record.State = store.Removed // or asking would reveal it
+		record.State = store.Removed // any other answer would confirm a key that is PII
 	}
 	defer record.Release()
 	shown, err = s.present(r, d, record, buffer)
@@ -190,126 +170,66 @@ func (s *Service) read(ctx context.Context, r Request, d *model.Document, key st
 	return shown, err
 }
 
-// give is for each document that leaves.
-func (r Request) give(shown Document) {
+// auditPII must be called for each document that the caller gets.
+func (r Request) auditPII(shown Document) {
 	if shown.hasPII {
 		r.SawPII(shown.Key)
 	}
 }
 
-// mayKnowKey goes by the model that made the record, whose documents may have had another key.
+// mayKnowKey reports whether the caller may learn that the record's key exists.
+// It asks the model that built the record, in which the document may have had another key, and one that is PII.
 func (r Request) mayKnowKey(record store.Record) bool {
 	if record.State == store.Removed || (r.Access.PII && r.NoPII == nil) {
 		return true
 	}
-	shaper := r.Rules.Version(record.Model)
-	return shaper == nil || shaper.Document(r.Document) == nil || !r.Rules.hidesKey(shaper.Document(r.Document))
+	builtBy := r.Rules.Version(record.Model)
+	return builtBy == nil || builtBy.Document(r.Document) == nil || !r.Rules.hidesKey(builtBy.Document(r.Document))
 }
 
-// present is the one step from what is stored to what a caller gets.
+// present turns a stored record into what the caller may see, with its body in the buffer if that has room.
 func (s *Service) present(r Request, d *model.Document, record store.Record, buffer []byte) (Document, error) {
 	if record.State != store.Removed && !record.Intact() {
 		return Document{}, s.damaged(d)
 	}
 	if r.Access.Rows != nil && record.State != store.Live {
-		record.State = store.Removed // nothing shows whose it is
+		record.State = store.Removed // without a document, the row filters cannot tell whose key it is
 	}
-	switch {
-	case record.State == store.Removed && !r.Built:
-		return Document{}, stillBuilding(d)
-	case record.State == store.Removed:
-		return Document{}, refuse(NotFound, "there is no %s with this key", d.Name)
-	case record.State == store.TooLarge:
-		return Document{}, refuse(TooLarge, "%s %s is larger than %s; show less of it with `columns`, or raise --max-document-size and run `dossier rebuild %s`",
+	switch record.State {
+	case store.Removed:
+		return Document{}, r.absent(d)
+	case store.TooLarge:
+		return Document{}, refuse(TooLarge, "%s %s is larger than %s; "+
+			"show less of it with `columns`, or raise --max-document-size and run `dossier rebuild %s`",
 			d.Name, record.Key, humanize.IBytes(uint64(s.Limits.DocumentBytes)), d.Name)
-
 	}
-	screen, err := r.Rules.policyFor(policyKey{d.Name, record.Model, record.State, r.Access})
+	policy, err := r.Rules.policyFor(policyKey{d.Name, record.Model, record.State, r.Access})
 	if err != nil {
 		return Document{}, err
 	}
-	body, m := record.Body, screen.mask
-	if screen.rowFilter != nil {
-		var passed bool
-		body, _, passed = screen.rowFilter.object(nil, body, 0)
-		if !passed {
-			return s.present(r, d, store.Record{State: store.Removed}, nil)
-		}
+	body, passed := policy.apply(buffer[:0], record.Body)
+	if !passed {
+		return Document{}, r.absent(d)
 	}
-	shown := Document{Key: record.Key, Hash: record.Hash, hasPII: r.Access.PII && (m != nil || r.Rules.hidesKey(d))}
+	shown := Document{Key: record.Key, Body: body, Hash: record.Hash, hasPII: r.Access.PII && (policy.hasPII || r.Rules.hidesKey(d))}
 	if shown.hasPII && r.NoPII != nil {
-		return Document{}, r.NoPII // masking would pass nulls off as the values
-	} else if r.Access.PII {
-		m = nil
+		return Document{}, r.NoPII // if it were masked instead, this role would take the nulls for the values
 	}
-	shown.Body = m.apply(buffer[:0], body)
-	if m != nil || screen.rowFilter != nil {
+	if policy.root != nil {
 		shown.Hash = xxhash.Sum64(shown.Body)
 	}
 	if record.State == store.Conflict {
-		return Document{}, refuse(Conflict, "several rows of table %s have the %s %s: %s; correct the rows, or add `latest: [COLUMN desc]` to document %s to say which one counts",
+		return Document{}, refuse(Conflict, "several rows of table %s have the %s %s: %s; "+
+			"correct the rows, or add `latest: [COLUMN desc]` to document %s to say which one counts",
 			d.Root.Table.Name, strings.Join(d.Key, "/"), record.Key, shown.Body, d.Name)
 	}
 	return shown, nil
 }
 
-func isNotFound(err error) bool {
-	refusal, ok := errors.AsType[*Unservable](err)
-	return ok && refusal.Reason == NotFound
-}
-
-// isFailure tells an error that leaves the answer unknown from a refusal, which is an answer.
-func isFailure(err error) bool {
-	refusal, ok := errors.AsType[*Unservable](err)
-	return err != nil && (!ok || refusal.Reason == Unreadable)
-}
-
-func stillBuilding(d *model.Document) error {
-	return refuse(NotBuilt, "the %s documents are being built for the first time; try again shortly, and see `dossier jobs`", d.Name)
-}
-
-// Page is part of an export.
-type Page struct {
-	// Lines holds documents, each followed by a line feed.
-	Lines []byte
-	// Skipped says why other keys on this page have no document to give.
-	Skipped []string
-	// Last is the last key covered. It may be PII. It is empty when the export is complete.
-	Last string
-}
-
-// Export returns the documents that follow a stored key, in byte order of their keys.
-func (s *Service) Export(ctx context.Context, r Request, after string) (page Page, err error) {
-	d, asOf, err := s.Admit(r)
-	if err != nil {
-		return page, err
-	}
+// absent is the answer for a key that has no document, or none that the caller may know of.
+func (r Request) absent(d *model.Document) error {
 	if !r.Built {
-		return page, stillBuilding(d)
+		return stillBuilding(d)
 	}
-	if asOf < r.Lost {
-		return page, r.lostVersions()
-	}
-	records, err := s.store(r).Scan(ctx, d.Name, store.Scan{After: after, AsOf: asOf})
-	var buffer []byte
-	for _, record := range records {
-		page.Last = record.Key
-		if record.State == store.Removed {
-			continue
-		}
-		if !r.mayKnowKey(record) {
-			record.Key = "(hidden)"
-		}
-		switch shown, err := s.present(r, d, record, buffer); {
-		case isFailure(err):
-			return Page{}, err
-		case isNotFound(err): // it is not this role's
-		case err != nil:
-			page.Skipped = append(page.Skipped, err.Error())
-		default:
-			page.Lines, buffer = append(append(page.Lines, shown.Body...), '\n'), shown.Body
-			r.give(Document{hasPII: shown.hasPII}) // an export is one entry, not one for each key
-		}
-	}
-	return page, err
+	return refuse(NotFound, "there is no %s with this key", d.Name)
 }

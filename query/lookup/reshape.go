@@ -14,7 +14,7 @@ type Selection map[string]Selection
 // Select reads paths such as claims.reserve.
 func Select(d *model.Document, paths []string) (Selection, error) {
 	root := Selection{}
-	// A whole part wins over some of its members, so the short paths go last.
+	// Given both claims and claims.reserve, all of claims is kept. So shorter paths go last, and overwrite the longer.
 	for _, path := range slices.SortedFunc(slices.Values(paths), func(a, b string) int { return len(b) - len(a) }) {
 		names := strings.Split(path, ".")
 		if place, _ := d.At(names); place == nil {

@@ -12,21 +12,14 @@ import (
 // Rules are the models that lookups go by. Make new Rules whenever one is proposed, applied or refused.
 type Rules struct {
 	access.Visibility
-	// Version finds the model that shaped a stored document, or nil.
+	// Version finds a model by its version, or gives nil.
 	Version func(uint64) *model.Model
 
-	policies sync.Map
+	policies sync.Map // of *accessPolicy, by policyKey
 }
 
 func (r *Rules) hidesKey(d *model.Document) bool {
 	return slices.ContainsFunc(d.KeyColumns, func(c *model.Column) bool { return !r.Shows(d.Root.Table, c) })
-}
-
-// accessPolicy is what stands between the documents of one model version and one role.
-type accessPolicy struct {
-	// mask is that of a role without PII, whichever this one is. It is nil if the documents have no PII.
-	mask      *mask
-	rowFilter *rowFilter
 }
 
 type policyKey struct {
@@ -37,19 +30,19 @@ type policyKey struct {
 }
 
 func (r *Rules) policyFor(key policyKey) (*accessPolicy, error) {
-	if s, found := r.policies.Load(key); found {
-		return s.(*accessPolicy), nil
+	if policy, found := r.policies.Load(key); found {
+		return policy.(*accessPolicy), nil
 	}
-	shaper := r.Version(key.version)
-	if shaper == nil || shaper.Document(key.document) == nil {
+	builtBy := r.Version(key.version)
+	if builtBy == nil || builtBy.Document(key.document) == nil {
 		return nil, refuse(Unreadable, "the document was built by model version %d, which this node does not know yet; try again", key.version)
 	}
-	root := shaper.Document(key.document).Root
-	s := &accessPolicy{mask: maskOf(root.Table, root.Table.KeyColumns(), nil, r.Shows)}
-	if key.state != store.Conflict {
-		s.mask = maskOf(root.Table, root.Shown, root.Nest, r.Shows).outermost()
-		s.rowFilter = rowFilterOf(shaper, root, access.Under(key.access, shaper, r.Active), func(t *model.Table) bool { return key.access.PII || r.ShowsRows(t) })
+	builder := policyBuilder{visibility: r.Visibility, builtBy: builtBy, role: access.Under(key.access, builtBy, r.Active)}
+	build := builder.forDocument
+	if key.state == store.Conflict {
+		build = builder.forConflict
 	}
-	r.policies.Store(key, s)
-	return s, nil
+	policy := build(builtBy.Document(key.document).Root)
+	r.policies.Store(key, policy)
+	return policy, nil
 }

@@ -27,8 +27,8 @@ type Version struct {
 	Deliveries []uint64
 }
 
-// Versions lists the newest, up to AsOf and back to the retention. A stored version that looks to the caller like the one before is none.
-// Next, unless it is zero, is the AsOf to go on from.
+// Versions lists a document's versions, newest first, from AsOf back to the retention. It leaves out those that look to the caller like the one before.
+// Next, unless it is zero, is the AsOf of the next page.
 func (s *Service) Versions(ctx context.Context, r Request, key []string, limit int) (versions []Version, next time.Time, err error) {
 	d, asOf, err := s.Admit(r)
 	if err != nil {
@@ -56,19 +56,20 @@ func (s *Service) Versions(ctx context.Context, r Request, key []string, limit i
 				v.Changes[i].Before, v.Changes[i].After = nil, nil
 			}
 			v.Deliveries, err = s.deliveriesBehind(ctx, d, v)
-			versions, changed = append(versions, v), changed+len(v.Changes)
-			r.give(later)
-			r.give(earlier)
+			versions = append(versions, v)
+			changed += len(v.Changes)
+			r.auditPII(later)
+			r.auditPII(earlier)
 		}
 		later = earlier
 	}
 	if err == nil && len(versions) == 0 && later.Body == nil && r.AsOf == nil {
-		_, err = s.present(r, d, store.Record{State: store.Removed}, nil)
+		err = r.absent(d)
 	}
 	return versions, next, err
 }
 
-// version has no body where a lookup would have given none.
+// version is read, but gives a Document without a body where a lookup would answer that there is none to give.
 func (s *Service) version(ctx context.Context, r Request, d *model.Document, key string, asOf uint64) (Document, error) {
 	shown, err := s.read(ctx, r, d, key, asOf, nil)
 	if !isFailure(err) {
@@ -77,13 +78,14 @@ func (s *Service) version(ctx context.Context, r Request, d *model.Document, key
 	return shown, err
 }
 
-// deliveriesBehind lists those of the version's build that fed the tables whose parts changed, or led to them.
+// deliveriesBehind lists the deliveries that may have caused a version: those of its build whose tables are at, above or below a changed part.
 func (s *Service) deliveriesBehind(ctx context.Context, d *model.Document, v Version) (ids []uint64, err error) {
 	record, err := s.Store.Get(ctx, search.Builds(d.Name), search.BuildKey(uint64(v.At.UnixMilli())), store.Latest)
 	var byTable map[int][]uint64
 	switch {
 	case err == nil && !record.Intact():
-		return nil, refuse(Unreadable, "the record of the deliveries behind a version of %s fails its checksum; ask for the versions before or after it", d.Name)
+		return nil, refuse(Unreadable, "the record of the deliveries behind a version of %s fails its checksum; "+
+			"ask for the versions before or after it", d.Name)
 	case err == nil:
 		err = json.Unmarshal(record.Body, &byTable)
 	case errors.Is(err, store.ErrNotFound): // a rebuild for a new model

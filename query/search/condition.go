@@ -27,11 +27,11 @@ func Meets(d *model.Document, when []model.Condition, body []byte) bool {
 	return !slices.ContainsFunc(when, func(c model.Condition) bool {
 		path, met := strings.Split(c.Path, "."), false
 		_, column := d.At(path)
-		Walk(body, path, func(found []byte) {
+		walk(body, path, func(found []byte) {
 			text := string(found)
 			if found[0] == '"' || found[0] == 'n' {
 				text = ""
-				_ = json.Unmarshal(found, &text) // the renderer wrote it
+				_ = json.Unmarshal(found, &text) // the renderer's JSON is valid, and null leaves the text empty
 			}
 			met = met || holds(c, column, fieldOf(column, text))
 		})
@@ -49,15 +49,17 @@ func holds(c model.Condition, column *model.Column, own tuple.Field) bool {
 
 // CheckConditions finds values that are not of their fields' types, which the model's own check cannot read.
 func CheckConditions(m *model.Model) (problems check.Problems) {
-	for _, f := range m.Connectors {
-		if f.Document == nil {
+	for _, connector := range m.Connectors {
+		if connector.Document == nil {
 			continue
 		}
-		for _, c := range f.Replica.When {
-			_, column := f.Document.At(strings.Split(c.Path, "."))
+		replica := connector.Replica
+		for _, c := range replica.When {
+			_, column := connector.Document.At(strings.Split(c.Path, "."))
 			for _, text := range append([]string{c.Above, c.Below}, c.Values...) {
 				if fieldOf(column, text) == nil {
-					problems = append(problems, fmt.Sprintf("%s: replica %s: when: %s is %s, and %q is not; write it as documents show it", f.Replica.Where(), f.Replica.Name, c.Path, column.Type, text))
+					problems = append(problems, fmt.Sprintf("%s: replica %s: when: %s is %s, and %q is not; write it as documents show it",
+						replica.Where(), replica.Name, c.Path, column.Type, text))
 				}
 			}
 		}

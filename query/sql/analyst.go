@@ -13,7 +13,7 @@ import (
 	"dossier/query/sql/syntax"
 )
 
-// ParseModel is model.Parse with DuckDB as the analyst, which starts only if there is SQL. An error other than model.Problems is the engine's.
+// ParseModel is parse.Model with DuckDB as the analyst, which starts only if the model has SQL. An error other than check.Problems is the engine's.
 func ParseModel(ctx context.Context, e *engine.Engine, files []model.File) (*model.Model, error) {
 	a := &analyst{ctx: ctx, engine: e}
 	m, err := parse.Model(files, a)
@@ -39,7 +39,8 @@ type analyst struct {
 	failure error
 }
 
-func (a *analyst) note(err error) error {
+// noteFailure remembers an error that is not the SQL's fault, which the model's check would otherwise report as a problem of the model.
+func (a *analyst) noteFailure(err error) error {
 	if err != nil && !errors.As(err, new(*engine.Error)) {
 		a.failure = err
 	}
@@ -49,17 +50,17 @@ func (a *analyst) note(err error) error {
 func (a *analyst) parse(text string) (parsed *syntax.Query, err error) {
 	if a.session == nil {
 		if a.session, err = a.engine.Open(a.ctx); err != nil {
-			return nil, a.note(err)
+			return nil, a.noteFailure(err)
 		}
 	}
 	parsed, err = syntax.Parse(a.session, text)
 	if err == nil && parsed.Parameters > 0 {
 		err = engine.Errorf("it must be a SELECT without parameters")
 	}
-	return parsed, a.note(err)
+	return parsed, a.noteFailure(err)
 }
 
-// Reads implements model.Analyst.
+// Reads implements check.Analyst.
 func (a *analyst) Reads(text string) ([]string, error) {
 	parsed, err := a.parse(text)
 	if err != nil {
@@ -68,7 +69,7 @@ func (a *analyst) Reads(text string) ([]string, error) {
 	return parsed.Reads, nil
 }
 
-// Shape implements model.Analyst.
+// Shape implements check.Analyst.
 func (a *analyst) Shape(m *model.Model, text string) (shape check.Shape, err error) {
 	parsed, err := a.parse(text)
 	if err != nil {
@@ -86,12 +87,12 @@ func (a *analyst) Shape(m *model.Model, text string) (shape check.Shape, err err
 		}
 	}
 	if _, err := a.session.Run(s.text()); err != nil {
-		return shape, a.note(err)
+		return shape, a.noteFailure(err)
 	}
-	// The text runs as it was written, and not as it would be translated for a caller.
+	// A view runs as it was written, so this describes that text, and not parsed.Text with its PostgreSQL spellings translated.
 	columns, err := a.session.Describe(syntax.Statements(text)[0])
 	if err != nil {
-		return shape, a.note(err)
+		return shape, a.noteFailure(err)
 	}
 	lineage := trace(parsed, columns, reads)
 	for i, c := range columns {

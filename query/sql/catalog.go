@@ -25,21 +25,23 @@ var catalogNames = func() map[string]bool {
 	return names
 }()
 
-// usesCatalog spares other queries the time that defining it takes.
+// usesCatalog reports whether the query needs PostgreSQL's catalog, which takes too long to define for every query.
 func usesCatalog(q *syntax.Query) bool {
 	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(q.Reads), maps.Keys(q.Names)), func(name string) bool { return catalogNames[name] })
 }
 
 // Settings are those that Dossier has as a PostgreSQL server. None can be changed.
 var Settings = map[string]string{
-	"server_version": "15.0", "server_version_num": "150000", "server_encoding": "UTF8", "client_encoding": "UTF8", "DateStyle": "ISO, MDY", "IntervalStyle": "postgres",
-	"TimeZone": "UTC", "integer_datetimes": "on", "standard_conforming_strings": "on", "is_superuser": "off", "search_path": "public",
+	"server_version": "15.0", "server_version_num": "150000", "server_encoding": "UTF8", "client_encoding": "UTF8",
+	"DateStyle": "ISO, MDY", "IntervalStyle": "postgres", "TimeZone": "UTC", "integer_datetimes": "on",
+	"standard_conforming_strings": "on", "is_superuser": "off", "search_path": "public",
 	"transaction_isolation": "read committed", "transaction_read_only": "on", "max_identifier_length": "255", "max_index_keys": "32",
 }
 
 var (
 	kindOIDs = map[model.Kind]uint32{
-		model.Text: 25, model.Bigint: 20, model.Decimal: 1700, model.Double: 701, model.Boolean: 16, model.Date: 1082, model.Timestamp: 1114, model.Timestamptz: 1184, model.JSON: 114,
+		model.Text: 25, model.Bigint: 20, model.Decimal: 1700, model.Double: 701, model.Boolean: 16, model.JSON: 114,
+		model.Date: 1082, model.Timestamp: 1114, model.Timestamptz: 1184,
 	}
 	// Types of results that the model has no match for.
 	duckOIDs = map[string]uint32{"SMALLINT": 21, "INTEGER": 23, "HUGEINT": 1700, "UBIGINT": 1700, "TIME": 1083, "INTERVAL": 1186, "UUID": 2950}
@@ -61,7 +63,7 @@ func PostgresType(c engine.Column) (oid uint32, modifier int32) {
 
 const firstOID = 16384
 
-// catalog describes only what the role may read.
+// catalog gives the SQL that defines PostgreSQL's catalog, with only the relations that the role may read.
 func (q *query) catalog() string {
 	var s strings.Builder
 	s.WriteString(`CREATE TABLE pg.relations (oid BIGINT, schema VARCHAR, name VARCHAR, kind VARCHAR, description VARCHAR);
@@ -81,10 +83,11 @@ func (q *query) catalog() string {
 		if r.schema() == "public" {
 			name = r.Name
 		}
-		relations = append(relations, fmt.Sprintf("(%d, '%s', %s, '%s', %s)", firstOID+i, r.schema(), model.QuoteText(name), kind, model.QuoteText(r.Description)))
+		id := firstOID + i
+		relations = append(relations, fmt.Sprintf("(%d, '%s', %s, '%s', %s)", id, r.schema(), model.QuoteText(name), kind, model.QuoteText(r.Description)))
 		for n, c := range r.columns() {
-			oid, modifier := PostgresType(engine.Column{DuckType: strings.Replace(DuckType(c.Type), "TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE", 1)})
-			fields = append(fields, fmt.Sprintf("(%d, %d, %s, %d, %d, %s)", firstOID+i, n+1, model.QuoteText(c.Name), oid, modifier, model.QuoteText(c.Description)))
+			oid, modifier := PostgresType(engine.Column{DuckType: strings.Replace(duckType(c.Type), "TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE", 1)})
+			fields = append(fields, fmt.Sprintf("(%d, %d, %s, %d, %d, %s)", id, n+1, model.QuoteText(c.Name), oid, modifier, model.QuoteText(c.Description)))
 		}
 	}
 	if relations != nil {

@@ -11,13 +11,14 @@ import (
 )
 
 func (q *query) bind(parsed *syntax.Query) (*syntax.Query, error) {
-	text, err := parsed.Bind(q.fitted(parsed))
+	text, err := parsed.Bind(q.coerced(parsed))
 	if err != nil {
 		return nil, err
 	}
 	return syntax.Parse(q.session, text)
 }
 
+// typeParameters gives the types that DuckDB expects, and lets each parameter that has no type take that one.
 func (q *query) typeParameters(parsed *syntax.Query) (types []string) {
 	if parsed.Parameters == 0 {
 		return nil
@@ -41,9 +42,10 @@ var (
 	fraction = regexp.MustCompile(`^[+-]?\d*\.\d+$`)
 )
 
-// fitted reads text by the place that it is for. A number must not be rounded to that place's type.
-// JDBC sends each date and time with its zone, which a place that has none must ignore, as in PostgreSQL.
-func (q *query) fitted(parsed *syntax.Query) []syntax.Parameter {
+// coerced adjusts the parameters that DuckDB's own cast to the expected type would read differently from PostgreSQL:
+//   - A fraction keeps all its digits. Otherwise paid > $1, with 1.005, would first round it to the scale of paid.
+//   - JDBC sends each date and time with a zone, which must be ignored where a date or a plain timestamp is expected.
+func (q *query) coerced(parsed *syntax.Query) []syntax.Parameter {
 	var expected map[string]string
 	parameters := slices.Clone(q.Parameters)
 	for i, p := range parameters {
@@ -53,12 +55,13 @@ func (q *query) fitted(parsed *syntax.Query) []syntax.Parameter {
 		if expected == nil && p.DuckType == "" {
 			expected, _ = q.session.Parameters(parsed.Text)
 		}
-		switch parts, place := zoned.FindStringSubmatch(*p.Value), cmp.Or(p.DuckType, expected[fmt.Sprint(i+1)]); {
-		case parts == nil && (place == "DECIMAL" || place == "BIGINT" || place == "INTEGER"):
+		parts, wanted := zoned.FindStringSubmatch(*p.Value), cmp.Or(p.DuckType, expected[fmt.Sprint(i+1)])
+		switch {
+		case parts == nil && (wanted == "DECIMAL" || wanted == "BIGINT" || wanted == "INTEGER"):
 			parameters[i] = syntax.Number(*p.Value)
-		case parts != nil && (place == "DATE" || place == "TIMESTAMP"):
+		case parts != nil && (wanted == "DATE" || wanted == "TIMESTAMP"):
 			parameters[i].Value = new(parts[1] + parts[2])
-		case parts != nil && strings.HasPrefix(place, "TIMESTAMP"):
+		case parts != nil && strings.HasPrefix(wanted, "TIMESTAMP"):
 			parameters[i].Value = new(parts[1] + cmp.Or(parts[2], " 00:00:00") + parts[3])
 		}
 	}

@@ -66,22 +66,23 @@ func (r relation) columns() []*model.Column {
 }
 
 // isPII reports whether a caller without PII gets null for a column.
-func (r relation) isPII(sight access.Visibility, c *model.Column) bool {
+func (r relation) isPII(visibility access.Visibility, c *model.Column) bool {
 	if c.ID == 0 || r.isSystem() {
 		return c.PII
 	}
-	return !sight.Shows(r.Table, c)
+	return !visibility.Shows(r.Table, c)
 }
 
-// DuckType spells a type of the model.
-func DuckType(t model.Type) string {
+// duckType spells a type of the model.
+func duckType(t model.Type) string {
 	if t.Kind == model.Text {
 		return "VARCHAR"
 	}
 	return strings.ToUpper(t.String())
 }
 
-func each[T any](items []T, separator string, text func(T) string) string {
+// joinEach joins the texts of the items.
+func joinEach[T any](items []T, separator string, text func(T) string) string {
 	texts := make([]string, len(items))
 	for i, item := range items {
 		texts[i] = text(item)
@@ -91,43 +92,43 @@ func each[T any](items []T, separator string, text func(T) string) string {
 
 func quotedName(c *model.Column) string { return model.QuoteName(c.Name) }
 
-func (r relation) columnList() string { return each(r.columns(), ", ", quotedName) }
+func (r relation) columnList() string { return joinEach(r.columns(), ", ", quotedName) }
 
 func nullOf(c *model.Column) string {
-	return "CAST(NULL AS " + DuckType(c.Type) + ") AS " + quotedName(c)
+	return "CAST(NULL AS " + duckType(c.Type) + ") AS " + quotedName(c)
 }
 
 // empty is a query with the relation's columns and no rows.
-func (r relation) empty() string { return "SELECT " + each(r.columns(), ", ", nullOf) + " LIMIT 0" }
+func (r relation) empty() string { return "SELECT " + joinEach(r.columns(), ", ", nullOf) + " LIMIT 0" }
 
 // typed gives a query's columns the names and types of a view's.
 func typed(view *model.Table, query string) string {
-	casts := each(view.Columns, ", ", func(c *model.Column) string {
-		return "CAST(" + quotedName(c) + " AS " + DuckType(c.Type) + ") AS " + quotedName(c)
+	casts := joinEach(view.Columns, ", ", func(c *model.Column) string {
+		return "CAST(" + quotedName(c) + " AS " + duckType(c.Type) + ") AS " + quotedName(c)
 	})
-	return fmt.Sprintf("SELECT %s FROM (%s\n) typed(%s)", casts, query, each(view.Columns, ", ", quotedName))
+	return fmt.Sprintf("SELECT %s FROM (%s\n) typed(%s)", casts, query, joinEach(view.Columns, ", ", quotedName))
 }
 
-// localName is a lake file's in a session.
+// localName is the name that a lake file has in a session.
 func localName(f catalog.File) string { return strings.ReplaceAll(f.Name, "/", "-") }
 
 func readParquet(files []catalog.File) string {
-	return "read_parquet([" + each(files, ", ", func(f catalog.File) string { return engine.Path(localName(f)) }) + "], hive_partitioning = false)"
+	return "read_parquet([" + joinEach(files, ", ", func(f catalog.File) string { return engine.Path(localName(f)) }) + "], hive_partitioning = false)"
 }
 
-// storedRows is a query for all that the files have of a table. Their columns go by position, as they do on a node.
+// storedRows is a query for all rows of a table or its history. It names the files' columns by position, since a column may have been renamed.
 func (r relation) storedRows(stored *catalog.Table, history []catalog.File) string {
-	names := each(r.Stored, ", ", quotedName)
+	names := joinEach(r.Stored, ", ", quotedName)
 	if r.history {
 		if len(history) == 0 {
 			return r.empty()
 		}
 		// No delivery has the ID -1, and a list cannot be empty.
 		return fmt.Sprintf("SELECT %s FROM %s stored(%s) WHERE %s NOT IN (-1%s)", r.columnList(), readParquet(history), names, model.DeliveryColumn,
-			each(stored.Reverted, "", func(id uint64) string { return fmt.Sprint(", ", id) }))
+			joinEach(stored.Reverted, "", func(id uint64) string { return fmt.Sprint(", ", id) }))
 	}
-	stack := stored.Indexes[model.KeyIndex]
-	if len(stack) == 0 {
+	runs := stored.Indexes[model.KeyIndex]
+	if len(runs) == 0 {
 		return r.empty()
 	}
 	// The typed key is cheaper to compare than its bytes, and most queries read it anyway.
@@ -142,11 +143,12 @@ func (r relation) storedRows(stored *catalog.Table, history []catalog.File) stri
 		return fmt.Sprintf("%s %s(%s, %s)", readParquet(files), alias, model.KeyColumn, names)
 	}
 	var parts []string
-	for i, run := range stack {
+	for i, run := range runs {
 		part := "SELECT " + r.columnList() + " FROM " + read(run, "run")
 		span := catalog.KeyRange{From: run[0].Low, To: append(slices.Clip(run[len(run)-1].High), 0)}
-		if newer := slices.DeleteFunc(slices.Concat(stack[i+1:]...), func(f catalog.File) bool { return !span.Overlaps(f) }); len(newer) > 0 {
-			part += " ANTI JOIN " + read(newer, "newer") + " ON " + each(key, " AND ", func(c string) string { return "run." + c + " IS NOT DISTINCT FROM newer." + c })
+		if newer := slices.DeleteFunc(slices.Concat(runs[i+1:]...), func(f catalog.File) bool { return !span.Overlaps(f) }); len(newer) > 0 {
+			sameKey := joinEach(key, " AND ", func(c string) string { return "run." + c + " IS NOT DISTINCT FROM newer." + c })
+			part += " ANTI JOIN " + read(newer, "newer") + " ON " + sameKey
 		}
 		if r.DeletedSlot != model.NoSlot {
 			part += " WHERE run." + quotedName(r.Stored[r.DeletedSlot]) + " IS NOT TRUE"

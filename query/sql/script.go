@@ -20,28 +20,28 @@ import (
 	"dossier/storage/table"
 )
 
-// Script defines relations in a session, over the files of one cut. Nothing is masked in it.
+// Script defines relations in a session, over the files of one commit. Nothing is masked in it.
 type Script struct {
 	work   *table.Workspace
 	model  *model.Model
 	tables func(id int) *catalog.Table
-	// filtered, if set, is the role whose row filters hold.
-	filtered *model.Access
-	// whole gives the query for a view that is shared, and so is made of unfiltered rows.
-	whole func(relation) string
+	// filterRole, if set, is the role whose row filters apply.
+	filterRole *model.Access
+	// sharedView gives the query for a view that the role's filters exempt, and which must therefore be made from unfiltered rows.
+	sharedView func(relation) string
 
 	defined    []relation
 	statements []string
 	files      []catalog.File
-	// evaluates says that it runs a view's SQL, which need not give the same rows twice.
-	evaluates bool
+	// runsViewSQL says that the result cannot be cached, since a view's SQL need not give the same rows twice.
+	runsViewSQL bool
 }
 
 func (s *Script) filtersOn(t *model.Table) []model.Filter {
-	if s.filtered == nil {
+	if s.filterRole == nil {
 		return nil
 	}
-	return s.filtered.FiltersOn(t)
+	return s.filterRole.FiltersOn(t)
 }
 
 // define adds a relation, after all that it needs.
@@ -50,21 +50,23 @@ func (s *Script) define(r relation) {
 		return
 	}
 	var query string
-	asTable := r.IsStored() && (s.filtered == nil || access.FiltersAsTable(s.model, s.filtered, r.Table))
+	asTable := r.IsStored() && (s.filterRole == nil || access.FiltersAsTable(s.model, s.filterRole, r.Table))
 	switch filters := s.filtersOn(r.Table); {
 	case asTable:
 		query = s.stored(r)
-	case filters == nil && s.filtered != nil && s.filtered.Rows != nil:
-		query, s.evaluates = s.whole(r), true
+	case filters == nil && s.filterRole != nil && s.filterRole.Rows != nil:
+		query = s.sharedView(r)
+		s.runsViewSQL = true
 	default:
 		s.DefineAll(r.View.Reads)
-		query, s.evaluates = typed(r.Table, syntax.Statements(r.View.SQL)[0]), true
+		query = typed(r.Table, syntax.Statements(r.View.SQL)[0])
+		s.runsViewSQL = true
 	}
 	for _, f := range s.filtersOn(r.Table) {
 		if f.In(r.Table) != nil {
 			query = matching(f, r.Table, query)
 		} else if asTable {
-			ways := each(access.FilteredPlaces(s.model, f, r.Table), " OR ", func(p *model.Place) string { return s.hasParent(f, p) })
+			ways := joinEach(access.FilteredPlaces(s.model, f, r.Table), " OR ", func(p *model.Place) string { return s.hasParent(f, p) })
 			query = "SELECT * FROM (" + query + ") own WHERE " + cmp.Or(ways, "false")
 		}
 	}
@@ -72,9 +74,11 @@ func (s *Script) define(r relation) {
 }
 
 func (s *Script) add(r relation, query string) {
-	s.defined, s.statements = append(s.defined, r), append(s.statements, "CREATE VIEW "+r.quoted()+" AS "+query)
+	s.defined = append(s.defined, r)
+	s.statements = append(s.statements, "CREATE VIEW "+r.quoted()+" AS "+query)
 }
 
+// DefineAll adds the tables, histories and views with these names, and all that they read.
 func (s *Script) DefineAll(names []string) {
 	for _, name := range names {
 		t, history := s.model.Read(name)
@@ -90,7 +94,7 @@ func (s *Script) stored(r relation) string {
 }
 
 func matching(f model.Filter, t *model.Table, query string) string {
-	return "SELECT * FROM (" + query + ") WHERE " + quotedName(f.In(t)) + " IN (" + each(f.Values, ", ", model.QuoteText) + ")"
+	return "SELECT * FROM (" + query + ") WHERE " + quotedName(f.In(t)) + " IN (" + joinEach(f.Values, ", ", model.QuoteText) + ")"
 }
 
 // hasParent is the condition that a row, called own, is at that place in a document below a row that the filter lets through.
@@ -102,7 +106,7 @@ func (s *Script) hasParent(f model.Filter, p *model.Place) string {
 	} else {
 		rows = "SELECT * FROM (" + rows + ") own WHERE " + s.hasParent(f, p.Parent)
 	}
-	return "EXISTS (SELECT 1 FROM (" + rows + ") above WHERE " + each(p.Join, " AND ", func(j model.Join) string {
+	return "EXISTS (SELECT 1 FROM (" + rows + ") above WHERE " + joinEach(p.Join, " AND ", func(j model.Join) string {
 		return "above." + quotedName(parent.Column(j.Parent)) + " = own." + quotedName(p.Table.Column(j.Child))
 	}) + ")"
 }
@@ -134,7 +138,7 @@ func (s *Script) Run(session *engine.Session) error {
 	return err
 }
 
-// linkOrCopy makes the file outlast the sweeper and the cache. A lake on another file system cannot be linked to.
+// linkOrCopy gives the session its own name for a file, which the sweeper and the cache cannot remove. Across file systems it has to copy.
 func linkOrCopy(source *os.File, path string) error {
 	if linkOpen(source, path) == nil {
 		return nil

@@ -1,8 +1,10 @@
-// Package sql answers queries over one cut, and works out views and checks.
+// Package sql answers queries over one commit, and gives jobs and the model's check what they need to run the SQL of views and checks.
 //
-// A caller's SQL runs in a database that has been handed only files of what the caller may see.
-// For a restricted role those are copies, made first by SQL of Dossier's own. So no filter, join,
-// error text or statistic can tell of a masked value or of another's row: it is not there.
+// Invariants:
+//   - A caller's SQL runs in a database that has only files of what the caller may see. For a restricted role those are copies,
+//     made first by Dossier's own SQL. So no filter, join, error text or statistic can reveal a masked value or another's row.
+//   - A relation that the role may not read is answered like one that does not exist.
+//   - A query whose result depends on PII runs only after Request.BeforePII has succeeded.
 package sql
 
 import (
@@ -28,10 +30,10 @@ type Service struct {
 	// Turns holds a token for each query that runs.
 	Turns chan struct{}
 
-	copies copies
+	copies copyCache
 }
 
-// Request is a query, and who asks it of which cut.
+// Request is a query, and who asks it of which commit.
 type Request struct {
 	Text       string
 	Parameters []syntax.Parameter
@@ -70,8 +72,8 @@ type query struct {
 	Request
 	work    *table.Workspace
 	session *engine.Session
-	// handed are the copies that the session is yet to get, by their names there.
-	handed map[string]*os.File
+	// pending has the local files that the session is yet to get, by their names there.
+	pending map[string]*os.File
 }
 
 // Query starts a query. An *engine.Error is the query's own fault.
@@ -83,7 +85,8 @@ func (s *Service) Query(ctx context.Context, r Request) (*Result, error) {
 		cancel()
 		return nil, errors.New("other queries took every turn for as long as a query may run; try again, or raise --sql-queries")
 	}
-	q, result := &query{Service: s, Request: r, work: s.Files.NewWorkspace(ctx, 0), handed: map[string]*os.File{}}, &Result{}
+	q := &query{Service: s, Request: r, work: s.Files.NewWorkspace(ctx, 0), pending: map[string]*os.File{}}
+	result := &Result{}
 	result.close = func() {
 		result.close = func() {}
 		if result.Rows != nil && !result.Ended() {
@@ -93,7 +96,7 @@ func (s *Service) Query(ctx context.Context, r Request) (*Result, error) {
 		if q.session != nil {
 			q.session.Close()
 		}
-		for _, file := range q.handed {
+		for _, file := range q.pending {
 			_ = file.Close()
 		}
 		q.work.Close()
@@ -166,13 +169,13 @@ func (q *query) readable() (all []relation) {
 	return all
 }
 
-// resolve does not tell a name that the role may not read from one that does not exist.
+// resolve finds the relations that a query names. One that the role may not read gets the same error as one that does not exist.
 func (q *query) resolve(names []string) (reads []relation, err error) {
 	readable := q.readable()
 	for _, name := range names {
 		i := slices.IndexFunc(readable, func(r relation) bool { return model.SameName(r.name(), name) })
 		switch {
-		case i < 0 && catalogNames[name]:
+		case i < 0 && catalogNames[name]: // the catalog is defined separately
 		case i < 0:
 			var choices []string
 			for _, r := range readable {
@@ -180,7 +183,8 @@ func (q *query) resolve(names []string) (reads []relation, err error) {
 			}
 			return nil, engine.Errorf("there is no table or view %q that role %s may read; %s", name, q.Access.Name, model.Suggest(name, choices))
 		case !q.Access.PII && !q.Visibility.ShowsRows(readable[i].Table):
-			return nil, &ForbiddenError{fmt.Sprintf("view %s chooses or orders its rows by PII, so it needs a role that may see PII; `dossier lineage %[1]s` shows how", name)}
+			return nil, &ForbiddenError{fmt.Sprintf("view %s chooses or orders its rows by PII, so it needs a role that may see PII; "+
+				"`dossier lineage %[1]s` shows how", name)}
 		default:
 			reads = append(reads, readable[i])
 		}

@@ -11,6 +11,7 @@ import (
 	"dossier/query/sql/engine"
 )
 
+// systemTable takes its columns as "name type" or "name type pii", with commas between them.
 func systemTable(name, description, columns string) *model.Table {
 	t := &model.Table{ID: -2, Name: name, Description: description}
 	for column := range strings.SplitSeq(columns, ", ") {
@@ -21,7 +22,7 @@ func systemTable(name, description, columns string) *model.Table {
 	return t
 }
 
-// Request.System gives their rows, with the values in this order.
+// Request.System must write each row's values in the order of these columns.
 var systemTables = map[string]*model.Table{
 	"audit": model.Audit, "dead_letters": model.DeadLetters,
 	"checks": systemTable("checks", "The latest result of each check.",
@@ -30,12 +31,13 @@ var systemTables = map[string]*model.Table{
 		"id bigint, status text, sender text, sent_by text, accepted_at timestamptz, settled_at timestamptz, files json pii, tables json, "+
 			"new bigint, changed bigint, unchanged bigint, deleted bigint, superseded bigint, bad bigint, error text pii"),
 	"jobs": systemTable("jobs", "Running and recent jobs.",
-		"id bigint, kind text, subject text, status text, engine text, opened_at timestamptz, ended_at timestamptz, tasks bigint, retries bigint, error text pii"),
+		"id bigint, kind text, subject text, status text, engine text, opened_at timestamptz, ended_at timestamptz, "+
+			"tasks bigint, retries bigint, error text pii"),
 	"views": systemTable("views", "The model's views, and how fresh the materialised ones are.",
 		"name text, layer text, materialized boolean, rows bigint, refreshed_at timestamptz, is_current boolean, error text pii"),
 }
 
-// Those that Dossier stores as a history have columns with IDs.
+// systemRelation reads a system table as a history if it is stored in the lake, as the audit log is. The others come from Request.System.
 func systemRelation(name string) relation {
 	return relation{systemTables[name], systemTables[name].Stored != nil}
 }
@@ -51,12 +53,12 @@ func (q *query) defineSystem(s *Script, r relation) error {
 		return err
 	}
 	name := r.Name + ".json"
-	if q.handed[name], err = os.Open(file.Name()); err != nil {
+	if q.pending[name], err = os.Open(file.Name()); err != nil {
 		return err
 	}
 	var values []string
 	for i, c := range r.Columns {
-		values = append(values, fmt.Sprintf("CAST(json ->> %d AS %s) AS %s", i, DuckType(c.Type), quotedName(c)))
+		values = append(values, fmt.Sprintf("CAST(json ->> %d AS %s) AS %s", i, duckType(c.Type), quotedName(c)))
 	}
 	s.add(r, fmt.Sprintf("SELECT %s FROM (SELECT %s FROM read_ndjson_objects(%s))", q.masked(r, q.Access), strings.Join(values, ", "), engine.Path(name)))
 	return nil

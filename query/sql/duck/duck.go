@@ -1,4 +1,6 @@
-// Package duck is the child process that runs DuckDB. Only a program's main package imports it, since it is slow to link.
+// Package duck is the child process that runs DuckDB. It answers each engine.Request on standard input with one engine.Reply, in order.
+//
+// DuckDB is slow to link, so only main packages and tests that run SQL import this. They must call ServeIfChild before anything else.
 package duck
 
 import (
@@ -21,7 +23,7 @@ func ServeIfChild() {
 	if len(os.Args) != 2 || os.Args[1] != engine.Argument {
 		return
 	}
-	signal.Ignore(os.Interrupt, syscall.SIGTERM)                    // they are for the node, which gives queries time to end
+	signal.Ignore(os.Interrupt, syscall.SIGTERM)                    // the node handles these, and gives queries time to end
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // the kernel should end this before the node
 	requests, replies := make(chan engine.Request), json.NewEncoder(os.Stdout)
 	go func() {
@@ -61,13 +63,16 @@ type instance struct {
 
 func (i *instance) reset() (err error) {
 	if i.Conn != nil {
-		err = i.Close()
-	} else if i.database, err = sql.Open("duckdb", "?autoinstall_known_extensions=false&autoload_known_extensions=false"); err == nil {
-		i.database.SetMaxIdleConns(0)
+		if err := i.Close(); err != nil {
+			return err
+		}
+	} else {
+		if i.database, err = sql.Open("duckdb", "?autoinstall_known_extensions=false&autoload_known_extensions=false"); err != nil {
+			return err
+		}
+		i.database.SetMaxIdleConns(0) // so that a closed connection is not used again
 	}
-	if err == nil {
-		i.Conn, err = i.database.Conn(context.Background())
-	}
+	i.Conn, err = i.database.Conn(context.Background())
 	return err
 }
 
@@ -99,7 +104,7 @@ var typeNames = map[duckdb.Type]string{
 	duckdb.TYPE_DATE: "DATE", duckdb.TYPE_TIMESTAMP: "TIMESTAMP", duckdb.TYPE_TIMESTAMP_TZ: "TIMESTAMP WITH TIME ZONE",
 }
 
-// parameters gives each one's name, and its type or "".
+// parameters gives the name of each of a query's parameters, and its type or "".
 func (i *instance) parameters(query string) (found [][]string, err error) {
 	err = i.Raw(func(connection any) error {
 		prepared, err := connection.(*duckdb.Conn).Prepare(query)
@@ -110,7 +115,8 @@ func (i *instance) parameters(query string) (found [][]string, err error) {
 		for n := range prepared.NumInput() {
 			name, nameErr := prepared.(*duckdb.Stmt).ParamName(n + 1)
 			kind, kindErr := prepared.(*duckdb.Stmt).ParamType(n + 1)
-			found, err = append(found, []string{name, typeNames[kind]}), errors.Join(err, nameErr, kindErr)
+			found = append(found, []string{name, typeNames[kind]})
+			err = errors.Join(err, nameErr, kindErr)
 		}
 		return err
 	})

@@ -1,4 +1,9 @@
 // Package engine runs SQL in child processes, so that no query can take the node's memory or crash it.
+//
+// Invariants:
+//   - A child serves one session at a time, and its database and files are emptied before the next.
+//   - SQL can reach only the session's own folder, and cannot change that setting. A child has none of the node's environment.
+//   - A child that outgrows its memory, or whose context ends during a call, is killed.
 package engine
 
 import (
@@ -74,12 +79,13 @@ type child struct {
 }
 
 func (e *Engine) start() (_ *child, err error) {
-	c := &child{Cmd: exec.Command("/proc/self/exe", Argument), ready: make(chan error, 1)} // that outlasts an upgrade of the package
+	// This path still leads to the running program after an upgrade has replaced its file.
+	c := &child{Cmd: exec.Command("/proc/self/exe", Argument), ready: make(chan error, 1)}
 	if c.Dir, err = os.MkdirTemp(e.Folder, "sql-"); err != nil {
 		return nil, err
 	}
 	c.Args[0] = os.Args[0]
-	c.Env = []string{"TZ=UTC"} // the node's may hold secrets
+	c.Env = []string{"TZ=UTC"} // the node's own environment may hold secrets
 	output, outputErr := c.StdoutPipe()
 	c.input, err = c.StdinPipe()
 	if err = errors.Join(err, outputErr); err == nil {
@@ -92,7 +98,7 @@ func (e *Engine) start() (_ *child, err error) {
 	c.replies = json.NewDecoder(output)
 	if err := e.confine(c); err != nil {
 		c.end()
-		return nil, fmt.Errorf("start the SQL engine: %s", err.Error()) // that is no fault of the query
+		return nil, fmt.Errorf("start the SQL engine: %s", err.Error()) // not wrapped, since an *Error would blame the query
 	}
 	return c, nil
 }
@@ -100,7 +106,7 @@ func (e *Engine) start() (_ *child, err error) {
 func (c *child) end() {
 	_ = c.Process.Kill()
 	_ = c.Wait()
-	_ = os.RemoveAll(c.Dir) // or the node's next start does
+	_ = os.RemoveAll(c.Dir) // the node's next start removes what is left
 }
 
 func (c *child) residentBytes() int64 {
@@ -134,7 +140,8 @@ func (e *Engine) call(ctx context.Context, c *child, request Request) ([][]strin
 			stopped = context.Cause(ctx)
 		}
 	}
-	_, _ = c.Process.Kill(), <-done
+	_ = c.Process.Kill()
+	<-done
 	return nil, stopped
 }
 
@@ -162,15 +169,16 @@ func (e *Engine) Open(ctx context.Context) (*Session, error) {
 	return e.newSession(ctx, c), nil
 }
 
-// keep takes a child back, unless one is idle already.
-func (e *Engine) keep(c *child) {
+// putIdle resets a child for the next session, or ends it if one is idle already.
+func (e *Engine) putIdle(c *child) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.idle != nil || e.closed {
 		c.end()
 		return
 	}
-	e.idle, c.expiry = c, time.AfterFunc(idleTime, func() { e.release(c) })
+	e.idle = c
+	c.expiry = time.AfterFunc(idleTime, func() { e.release(c) })
 	go func() { c.ready <- e.reset(context.Background(), c) }()
 }
 
@@ -179,7 +187,8 @@ func (e *Engine) release(c *child) {
 	defer e.mu.Unlock()
 	if c != nil && e.idle == c {
 		e.idle = nil
-		_, _ = c.Process.Kill(), <-c.ready
+		_ = c.Process.Kill()
+		<-c.ready
 		c.end()
 	}
 }

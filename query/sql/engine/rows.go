@@ -13,7 +13,7 @@ import (
 	"dossier/model"
 )
 
-// Column is one of a result.
+// Column is a column of a result.
 type Column struct {
 	Name string
 	// DuckType is as DESCRIBE gives it.
@@ -21,8 +21,9 @@ type Column struct {
 }
 
 var modelKinds = map[string]model.Kind{
-	"BOOLEAN": model.Boolean, "DATE": model.Date, "FLOAT": model.Double, "DOUBLE": model.Double, "JSON": model.JSON, "TIMESTAMP WITH TIME ZONE": model.Timestamptz,
-	"TIMESTAMP": model.Timestamp, "TIMESTAMP_S": model.Timestamp, "TIMESTAMP_MS": model.Timestamp, "TIMESTAMP_NS": model.Timestamp,
+	"BOOLEAN": model.Boolean, "DATE": model.Date, "FLOAT": model.Double, "DOUBLE": model.Double, "JSON": model.JSON,
+	"TIMESTAMP WITH TIME ZONE": model.Timestamptz,
+	"TIMESTAMP":                model.Timestamp, "TIMESTAMP_S": model.Timestamp, "TIMESTAMP_MS": model.Timestamp, "TIMESTAMP_NS": model.Timestamp,
 	"TINYINT": model.Bigint, "SMALLINT": model.Bigint, "INTEGER": model.Bigint, "BIGINT": model.Bigint, "HUGEINT": model.Bigint,
 	"UTINYINT": model.Bigint, "USMALLINT": model.Bigint, "UINTEGER": model.Bigint, "UBIGINT": model.Bigint,
 }
@@ -53,10 +54,10 @@ func (s *Session) Describe(query string) (columns []Column, err error) {
 	return columns, err
 }
 
-// Rows is a result on its way. The driver would hold all of it first, so it comes as CSV through a pipe.
+// Rows streams a result. It comes as CSV through a named pipe, because DuckDB's driver would first hold all of it in memory.
 type Rows struct {
 	Columns []Column
-	// Values are the row's, as DuckDB spells them. A null is nil.
+	// Values has the current row, as DuckDB spells it. A null is nil.
 	Values [][]byte
 
 	pipe  *os.File
@@ -72,7 +73,7 @@ func (s *Session) Stream(query string, columns []Column) (*Rows, error) {
 	if err := syscall.Mkfifo(s.Local(name), 0o600); err != nil {
 		return nil, err
 	}
-	// With a writer of this process's own, the reader sees the end only once the child has replied.
+	// This process holds the pipe open for writing until the child has replied. Otherwise the reader would see its end before the child had opened it.
 	pipe, err := os.OpenFile(s.Local(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
@@ -109,7 +110,8 @@ func (r *Rows) Next() bool {
 			r.finish(err)
 			return false
 		}
-		r.line, quotes = append(r.line, part...), quotes+bytes.Count(part, []byte{'"'})
+		r.line = append(r.line, part...)
+		quotes += bytes.Count(part, []byte{'"'})
 	}
 	r.Values = r.Values[:0]
 	for rest := r.line; len(rest) > 0; rest = rest[1:] {
@@ -133,7 +135,8 @@ func (r *Rows) finish(readErr error) {
 		return
 	}
 	_ = r.pipe.Close() // a child that still writes gets an error
-	r.err, r.done = <-r.done, nil
+	r.err = <-r.done
+	r.done = nil
 	if r.err == nil && !errors.Is(readErr, io.EOF) {
 		r.err = readErr
 	}

@@ -15,8 +15,8 @@ import (
 	"dossier/storage/lake"
 )
 
-// Files is the only folder that a session's SQL can reach. Paths are relative, so errors show nothing of the host.
-const Files = "files"
+// filesFolder is the only folder that a session's SQL can reach. Paths are relative, so errors show nothing of the host.
+const filesFolder = "files"
 
 // Session is one database in a child.
 type Session struct {
@@ -36,7 +36,7 @@ func (e *Engine) newSession(ctx context.Context, c *child) *Session {
 	return &Session{ctx, e, c, cancel}
 }
 
-// confine sets a new child's limits for good.
+// confine sets a new child's limits, and locks them so that no SQL can change them.
 func (e *Engine) confine(c *child) error {
 	free, _, err := lake.Space(c.Dir)
 	if err == nil {
@@ -46,7 +46,8 @@ func (e *Engine) confine(c *child) error {
 		_, err = e.call(context.Background(), c, Request{SQL: fmt.Sprintf(`
 			SET memory_limit = '%dB'; SET threads = %d; SET temp_directory = 'spill'; SET max_temp_directory_size = '%dB';
 			SET GLOBAL TimeZone = 'UTC'; SET enable_external_file_cache = false;
-			SET allowed_directories = ['%s/']; SET enable_external_access = false; SET lock_configuration = true`, e.MemoryBytes, runtime.GOMAXPROCS(0), free/4, Files)})
+			SET allowed_directories = ['%s/']; SET enable_external_access = false; SET lock_configuration = true`,
+			e.MemoryBytes, runtime.GOMAXPROCS(0), free/4, filesFolder)})
 	}
 	if err != nil {
 		return err
@@ -57,7 +58,7 @@ func (e *Engine) confine(c *child) error {
 // reset empties the database and the folder.
 func (e *Engine) reset(ctx context.Context, c *child) error {
 	_, err := e.call(ctx, c, Request{Reset: true})
-	if err := errors.Join(err, os.RemoveAll(filepath.Join(c.Dir, Files)), os.Mkdir(filepath.Join(c.Dir, Files), 0o700)); err != nil {
+	if err := errors.Join(err, os.RemoveAll(filepath.Join(c.Dir, filesFolder)), os.Mkdir(filepath.Join(c.Dir, filesFolder), 0o700)); err != nil {
 		return err
 	}
 	_, err = e.call(ctx, c, Request{SQL: `DETACH DATABASE IF EXISTS dossier; ATTACH ':memory:' AS dossier; USE dossier;
@@ -84,22 +85,22 @@ func (s *Session) Parameters(query string) (map[string]string, error) {
 }
 
 // Local is where this process finds a file that SQL knows as Path(name).
-func (s *Session) Local(name string) string { return filepath.Join(s.child.Dir, Files, name) }
+func (s *Session) Local(name string) string { return filepath.Join(s.child.Dir, filesFolder, name) }
 
-// Path is a file of the session's, as a SQL literal.
-func Path(name string) string { return model.QuoteText(Files + "/" + name) }
+// Path is the SQL literal for a file in the session's folder.
+func Path(name string) string { return model.QuoteText(filesFolder + "/" + name) }
 
-// Close keeps the child for the next session, if it is still well.
+// Close keeps the child for the next session, unless it has died or the context has ended.
 func (s *Session) Close() {
 	defer s.cancel()
 	if s.ctx.Err() != nil || s.child.Process.Signal(syscall.Signal(0)) != nil {
 		s.child.end()
 	} else {
-		s.engine.keep(s.child)
+		s.engine.putIdle(s.child)
 	}
 }
 
-// What follows a message is the statement, in Dossier's own wrapping.
+// DuckDB quotes the statement after a message. That is left out, since it would show the SQL that Dossier has put around the caller's.
 var quotedStatement = regexp.MustCompile(`(?s)\s*\nLINE \d+:.*`)
 
 func (e *Engine) explain(message string) error {

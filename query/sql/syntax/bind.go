@@ -11,7 +11,7 @@ import (
 	"dossier/query/sql/engine"
 )
 
-// Parameter is a value for a query. Without a type it takes the one that its place wants, as a literal does.
+// Parameter is a value for a query. Without a type it takes the one that the query expects there, as a literal does.
 type Parameter struct {
 	Value    *string
 	DuckType string
@@ -19,16 +19,16 @@ type Parameter struct {
 	List string
 }
 
-// Number types a number so that it keeps all its digits. As a literal it would be rounded to the places of what it is compared with.
+// Number types a number so that it keeps all its digits. As a literal it would be rounded to the scale of what it is compared with.
 func Number(text string) Parameter {
-	whole, places, _ := strings.Cut(strings.TrimLeft(text, "+-"), ".")
-	p := Parameter{Value: &text, DuckType: fmt.Sprintf("DECIMAL(%d,%d)", len(whole)+len(places), len(places))}
+	whole, fraction, _ := strings.Cut(strings.TrimLeft(text, "+-"), ".")
+	p := Parameter{Value: &text, DuckType: fmt.Sprintf("DECIMAL(%d,%d)", len(whole)+len(fraction), len(fraction))}
 	switch {
-	case len(whole)+len(places) > 38 || strings.Trim(whole+places, "0123456789") != "":
+	case len(whole)+len(fraction) > 38 || strings.Trim(whole+fraction, "0123456789") != "":
 		p.DuckType = "DOUBLE"
-	case places == "" && len(whole) < 10:
+	case fraction == "" && len(whole) < 10:
 		p.DuckType = "INTEGER"
-	case places == "" && len(whole) < 19:
+	case fraction == "" && len(whole) < 19:
 		p.DuckType = "BIGINT"
 	}
 	return p
@@ -42,7 +42,8 @@ func (p Parameter) literal(before string) string {
 		text = model.QuoteText(*p.Value)
 	}
 	if p.List != "" && (p.DuckType != "" || beforeList.MatchString(before)) {
-		text, p.DuckType = model.QuoteText(p.List)+"::JSON", cmp.Or(p.DuckType, "VARCHAR[]")
+		text = model.QuoteText(p.List) + "::JSON"
+		p.DuckType = cmp.Or(p.DuckType, "VARCHAR[]")
 	}
 	if p.DuckType != "" {
 		text = "CAST(" + text + " AS " + p.DuckType + ")"
@@ -55,12 +56,12 @@ func (q *Query) Bind(parameters []Parameter) (string, error) {
 	if len(parameters) < q.Parameters {
 		return "", engine.Errorf("the query has %d parameter(s), and %d were given", q.Parameters, len(parameters))
 	}
-	slices.SortFunc(q.holes, func(a, b hole) int { return a.start - b.start })
+	slices.SortFunc(q.placeholders, func(a, b placeholder) int { return a.start - b.start })
 	var text strings.Builder
 	end := 0
-	for _, h := range slices.Compact(q.holes) {
+	for _, h := range slices.Compact(q.placeholders) {
 		text.WriteString(q.Text[end:h.start] + parameters[h.number-1].literal(q.Text[end:h.start]))
-		if text.Len() > longestQuery {
+		if text.Len() > longestQuery { // Parse will refuse it
 			break
 		}
 		end = h.start + h.length

@@ -9,12 +9,21 @@ import (
 	"dossier/model"
 )
 
-// flow is the columns on which something depends.
-type flow []model.Origin
+// Lineage decides which of a view's columns are PII, so it may name too many origins but never too few. It follows the parser's tree:
+//
+//  1. Each table in FROM becomes a relation, whose columns each have themselves as their origin.
+//  2. An expression has the origins of every column that one of its names could mean.
+//  3. The select list gives the result's columns. Whatever chooses, groups, orders or multiplies rows adds to its conditions.
+//  4. If the SQL has a form that is not handled, or the columns found are not those that DuckDB gives, everything depends on all that is read.
+//
+// In SELECT upper(name) AS n FROM party WHERE born > '2000-01-01', n comes from party.name. The conditions are party.born and party's rows.
 
-// union keeps flows small, however often a query repeats itself.
-func union(flows ...flow) flow {
-	all := slices.Concat(flows...)
+// origins is the stored columns on which something depends.
+type origins []model.Origin
+
+// union removes duplicates, so that the sets stay small however often a query repeats itself.
+func union(sets ...origins) origins {
+	all := slices.Concat(sets...)
 	slices.SortFunc(all, func(a, b model.Origin) int {
 		return cmp.Or(cmp.Compare(a.Relation, b.Relation), cmp.Compare(a.Column, b.Column))
 	})
@@ -23,26 +32,26 @@ func union(flows ...flow) flow {
 
 type column struct {
 	name string // folded; "" if DuckDB makes one up
-	from flow
+	from origins
 }
 
 // relation is a table, a subquery or a join, as far as lineage goes.
 type relation struct {
 	columns    []column
-	conditions flow
+	conditions origins
 	// open says that it has more columns, which depend on nothing but its conditions.
 	open bool
 }
 
-func (r relation) whole() (all flow) {
+func (r relation) whole() (all origins) {
 	for _, c := range r.columns {
 		all = union(all, c.from)
 	}
 	return all
 }
 
-// madeUp has the columns that DuckDB names itself, and so that any name may mean: those without a name, and those that share one.
-func (r relation) madeUp() (found relation) {
+// autoNamed has the columns for which DuckDB makes up a name: those without one, and those that repeat one. Any name may refer to them.
+func (r relation) autoNamed() (found relation) {
 	for i, c := range r.columns {
 		if c.name == "" || slices.ContainsFunc(r.columns[:i], func(earlier column) bool { return earlier.name == c.name }) {
 			found.columns = append(found.columns, c)
@@ -70,11 +79,12 @@ type Lineage struct {
 	Conditions []model.Origin
 }
 
-// Trace takes the names of the query's columns, and a way to find those of a relation. Where it cannot follow the SQL, everything depends on all that is read.
+// Trace works out the query's lineage. It takes the names of the result's columns, and a way to find the columns of a relation.
 func (q *Query) Trace(names []string, columnsOf func(relation string) (spelled string, columns []string)) Lineage {
 	t := &tracer{columnsOf: columnsOf}
 	r := t.query(q.tree, &scope{})
-	if t.lost || len(r.columns) != len(names) || !slices.EqualFunc(r.columns, names, func(c column, name string) bool { return c.name == "" || c.name == model.Fold(name) }) {
+	sameName := func(c column, name string) bool { return c.name == "" || c.name == model.Fold(name) }
+	if t.gaveUp || !slices.EqualFunc(r.columns, names, sameName) {
 		r = relation{}
 		for _, name := range q.Reads {
 			read := t.stored(name)
@@ -91,17 +101,18 @@ func (q *Query) Trace(names []string, columnsOf func(relation string) (spelled s
 
 type tracer struct {
 	columnsOf func(string) (string, []string)
-	lost      bool
+	// gaveUp says that step 4 applies.
+	gaveUp bool
 }
 
 func (t *tracer) stored(name string) (r relation) {
 	spelled, columns := t.columnsOf(name)
 	r.open = columns == nil
 	if !r.open {
-		r.conditions = flow{{Relation: spelled, Column: model.Presence}}
+		r.conditions = origins{{Relation: spelled, Column: model.Presence}}
 	}
 	for _, c := range columns {
-		r.columns = append(r.columns, column{model.Fold(c), flow{{Relation: spelled, Column: c}}})
+		r.columns = append(r.columns, column{model.Fold(c), origins{{Relation: spelled, Column: c}}})
 	}
 	return r
 }
@@ -118,7 +129,7 @@ func (t *tracer) query(n node, outer *scope) (r relation) {
 	case "SET_OPERATION_NODE":
 		r = t.setOperation(n, s)
 	default:
-		t.lost = true
+		t.gaveUp = true
 	}
 	for _, item := range n.list("modifiers") {
 		modifier := asNode(item)
@@ -142,7 +153,7 @@ func (t *tracer) setOperation(n node, s *scope) (r relation) {
 		}
 		r.conditions = union(r.conditions, part.conditions)
 		if len(part.columns) != len(r.columns) || n.text("setop_type") == "UNION_BY_NAME" {
-			t.lost = true
+			t.gaveUp = true
 			return r
 		}
 		for i, c := range part.columns {
@@ -160,7 +171,7 @@ func (t *tracer) setOperation(n node, s *scope) (r relation) {
 var aggregates = []string{"any_value", "avg", "count", "list", "max", "median", "min", "string_agg", "sum"}
 
 func (t *tracer) selection(n node, s *scope) (r relation) {
-	from, grouped := t.from(n.child("from_table"), s), flow{}
+	from, grouped := t.from(n.child("from_table"), s), origins{}
 	for _, item := range n.list("select_list") {
 		e := asNode(item)
 		if e.text("class") == "STAR" {
@@ -178,7 +189,9 @@ func (t *tracer) selection(n node, s *scope) (r relation) {
 		}
 	}
 	r.columns = s.selected
-	r.conditions = union(from.conditions, t.terms(n.list("group_expressions"), s), t.expression([]any{n["where_clause"], n["having"], n["qualify"]}, s), s.multipliers)
+	groups := t.terms(n.list("group_expressions"), s)
+	filters := t.expression([]any{n["where_clause"], n["having"], n["qualify"]}, s)
+	r.conditions = union(from.conditions, groups, filters, s.multipliers)
 	if n.text("aggregate_handling") != "STANDARD_HANDLING" { // GROUP BY ALL
 		r.conditions = union(r.conditions, grouped)
 	}
@@ -188,13 +201,13 @@ func (t *tracer) selection(n node, s *scope) (r relation) {
 func (t *tracer) star(e node, from relation, s *scope) (columns []column) {
 	if alias := model.Fold(e.text("relation_name")); alias != "" {
 		found := s.named(alias)
-		t.lost = t.lost || len(found) != 1
+		t.gaveUp = t.gaveUp || len(found) != 1
 		if len(found) == 1 {
 			from = found[0]
 		}
 	}
-	t.lost = t.lost || from.open || e["columns"] == true || e["expr"] != nil || len(e.list("rename_list"))+len(e.list("qualified_exclude_list")) > 0
-	t.lost = t.lost || (from.madeUp().columns != nil && len(e.list("exclude_list"))+len(e.list("replace_list")) > 0)
+	t.gaveUp = t.gaveUp || from.open || e["columns"] == true || e["expr"] != nil || len(e.list("rename_list"))+len(e.list("qualified_exclude_list")) > 0
+	t.gaveUp = t.gaveUp || (from.autoNamed().columns != nil && len(e.list("exclude_list"))+len(e.list("replace_list")) > 0)
 	for _, c := range from.columns {
 		for _, entry := range e.list("replace_list") {
 			if model.Fold(asNode(entry).text("key")) == c.name {
@@ -209,24 +222,27 @@ func (t *tracer) star(e node, from relation, s *scope) (columns []column) {
 }
 
 // terms are of GROUP BY or ORDER BY, where a number stands for a selected column.
-func (t *tracer) terms(terms []any, s *scope) (all flow) {
+func (t *tracer) terms(terms []any, s *scope) (all origins) {
 	for _, term := range terms {
 		e := asNode(term)
 		for e.text("class") == "COLLATE" {
 			e = e.child("child")
 		}
-		if place, _ := strconv.Atoi(e.child("literal").text("text")); place > 0 && place <= len(s.selected) {
-			all = union(all, s.selected[place-1].from)
+		if position, _ := strconv.Atoi(e.child("literal").text("text")); position > 0 && position <= len(s.selected) {
+			all = union(all, s.selected[position-1].from)
 		}
 		all = union(all, t.expression(term, s))
 	}
 	return all
 }
 
-// Words that the parser takes for columns.
-var niladic = []string{"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp", "current_user", "session_user", "current_schema", "current_catalog"}
+// Functions that are written without parentheses, and which the parser therefore takes for columns.
+var niladic = []string{
+	"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp",
+	"current_user", "session_user", "current_schema", "current_catalog",
+}
 
-func (t *tracer) expression(value any, s *scope) (all flow) {
+func (t *tracer) expression(value any, s *scope) (all origins) {
 	if list, ok := value.([]any); ok {
 		for _, item := range list {
 			all = union(all, t.expression(item, s))
@@ -238,7 +254,7 @@ func (t *tracer) expression(value any, s *scope) (all flow) {
 	case "COLUMN_REF":
 		names := e.names("column_names")
 		found, known := s.resolve(names)
-		t.lost = t.lost || (!known && !s.inLambda && !slices.Contains(niladic, names[0]))
+		t.gaveUp = t.gaveUp || (!known && !s.inLambda && !slices.Contains(niladic, names[0]))
 		return found
 	case "SUBQUERY":
 		r := t.query(e.child("subquery").child("node"), s)
@@ -250,7 +266,7 @@ func (t *tracer) expression(value any, s *scope) (all flow) {
 		defer func(before bool) { s.inLambda = before }(s.inLambda)
 		s.inLambda = true
 	case "STAR", "POSITIONAL_REFERENCE":
-		t.lost = true
+		t.gaveUp = true
 	}
 	for _, key := range slices.Sorted(maps.Keys(e)) {
 		all = union(all, t.expression(e[key], s))

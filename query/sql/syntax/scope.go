@@ -15,8 +15,8 @@ type scope struct {
 	aliases  []string
 	tables   []relation
 	selected []column
-	// multipliers decide how many rows the select list makes of one.
-	multipliers flow
+	// multipliers are the origins of calls such as unnest in the select list, which decide how many rows come of one.
+	multipliers origins
 	inLambda    bool
 }
 
@@ -33,7 +33,7 @@ func (s *scope) named(alias string) (found []relation) {
 var numbered = regexp.MustCompile(`[_:]\d+$`)
 
 // resolve joins every meaning that a dotted name could have, so that it need not copy DuckDB's precedence.
-func (s *scope) resolve(names []string) (all flow, known bool) {
+func (s *scope) resolve(names []string) (all origins, known bool) {
 	if s == nil {
 		return nil, false
 	}
@@ -41,11 +41,13 @@ func (s *scope) resolve(names []string) (all flow, known bool) {
 	match := func(r relation, name string) {
 		for _, c := range r.columns {
 			if c.name == name {
-				all, sure = union(all, c.from), true
+				all = union(all, c.from)
+				sure = true
 			}
 		}
 		if r.open {
-			all, known = union(all, r.conditions), true
+			all = union(all, r.conditions)
+			known = true
 		}
 	}
 	for _, r := range s.tables {
@@ -56,13 +58,14 @@ func (s *scope) resolve(names []string) (all flow, known bool) {
 			if i+1 < len(names) {
 				match(r, names[i+1])
 			} else if !sure { // the whole row
-				all, known = union(all, r.whole()), true
+				all = union(all, r.whole())
+				known = true
 			}
 		}
 	}
 	for _, r := range s.tables {
 		if !sure || slices.ContainsFunc(names, numbered.MatchString) {
-			all = union(all, r.madeUp().whole())
+			all = union(all, r.autoNamed().whole())
 		}
 	}
 	inTables := sure
@@ -111,7 +114,7 @@ func (t *tracer) from(ref node, s *scope) (r relation) {
 			r.columns = append(r.columns, column{from: t.expression(ref["values"], s)})
 		}
 	default:
-		t.lost = true
+		t.gaveUp = true
 	}
 	r = r.renamed(ref.names("column_name_alias"))
 	s.aliases, s.tables = append(s.aliases, model.Fold(alias)), append(s.tables, r)
@@ -120,20 +123,22 @@ func (t *tracer) from(ref node, s *scope) (r relation) {
 
 func (t *tracer) join(ref node, s *scope) relation {
 	left, right := t.from(ref.child("left"), s), t.from(ref.child("right"), s)
-	r := relation{slices.Clone(left.columns), union(left.conditions, right.conditions, t.expression(ref["condition"], s)), left.open || right.open}
+	on := t.expression(ref["condition"], s)
+	r := relation{columns: slices.Clone(left.columns), conditions: union(left.conditions, right.conditions, on), open: left.open || right.open}
 	kind, using := ref.text("ref_type"), ref.names("using_columns")
-	t.lost = t.lost || !slices.Contains([]string{"REGULAR", "CROSS", "ASOF", "NATURAL"}, kind) || (r.open && (kind == "NATURAL" || using != nil))
+	t.gaveUp = t.gaveUp || !slices.Contains([]string{"REGULAR", "CROSS", "ASOF", "NATURAL"}, kind) || (r.open && (kind == "NATURAL" || using != nil))
 	merged := 0
 	for _, c := range right.columns {
 		i := slices.IndexFunc(left.columns, func(l column) bool { return l.name == c.name })
 		if i >= 0 && (kind == "NATURAL" || slices.Contains(using, c.name)) {
-			r.columns[i].from, merged = union(r.columns[i].from, c.from), merged+1
+			merged++
+			r.columns[i].from = union(r.columns[i].from, c.from)
 			r.conditions = union(r.conditions, r.columns[i].from)
 		} else if how := ref.text("join_type"); how != "SEMI" && how != "ANTI" {
 			r.columns = append(r.columns, c)
 		}
 	}
-	byMadeUp := (kind == "NATURAL" || slices.ContainsFunc(using, numbered.MatchString)) && len(left.madeUp().columns)+len(right.madeUp().columns) > 0
-	t.lost = t.lost || byMadeUp || (using != nil && merged != len(using))
+	byAutoName := (kind == "NATURAL" || slices.ContainsFunc(using, numbered.MatchString)) && len(left.autoNamed().columns)+len(right.autoNamed().columns) > 0
+	t.gaveUp = t.gaveUp || byAutoName || (using != nil && merged != len(using))
 	return r
 }

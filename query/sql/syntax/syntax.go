@@ -1,4 +1,9 @@
 // Package syntax reads a query with DuckDB's parser, and finds what it names and where its columns come from.
+//
+// Invariants:
+//   - Parse passes only a single SELECT, whose table functions read nothing but their arguments.
+//   - Whatever rewrites a query's text, as Bind does, is followed by Parse. So what is checked is what runs.
+//   - A Lineage may name too many origins, but never too few.
 package syntax
 
 import (
@@ -42,12 +47,13 @@ type Query struct {
 	// Parameters is the highest number after a dollar sign.
 	Parameters int
 
-	tree    node
-	holes   []hole
-	refusal error
+	tree         node
+	placeholders []placeholder
+	err          error
 }
 
-type hole struct{ start, length, number int }
+// placeholder is where a parameter, such as $1, stands in the text.
+type placeholder struct{ start, length, number int }
 
 const (
 	longestQuery   = 1 << 20
@@ -87,7 +93,7 @@ func Parse(s *engine.Session, text string) (*Query, error) {
 	q.visit(map[string]any(q.tree), nil)
 	slices.Sort(q.Reads)
 	q.Reads = slices.Compact(q.Reads)
-	return q, q.refusal
+	return q, q.err
 }
 
 var errOnlySelect = engine.Errorf("only SELECT is allowed, and a PIVOT needs its IN list; data comes in by deliveries, and views are declared in the model")
@@ -110,6 +116,7 @@ func isOneOf(ref node, ctes []string) bool {
 	return len(ref.child("qualified_name").list("path")) == 1 && slices.Contains(ctes, relationName(ref))
 }
 
+// visit collects the relations, names and parameters below a node, and notes anything that is not allowed. Ctes are the WITH names in scope.
 func (q *Query) visit(value any, ctes []string) {
 	if list, ok := value.([]any); ok {
 		for _, item := range list {
@@ -126,16 +133,17 @@ func (q *Query) visit(value any, ctes []string) {
 	case kind == "RECURSIVE_CTE_NODE":
 		ctes = append(slices.Clip(ctes), model.Fold(n.text("cte_name")))
 	case strings.HasSuffix(kind, "_NODE") && kind != "SELECT_NODE" && kind != "SET_OPERATION_NODE":
-		q.refusal = errOnlySelect
+		q.err = errOnlySelect
 	case kind == "BASE_TABLE" && !isOneOf(n, ctes):
 		q.Reads = append(q.Reads, relationName(n))
 	case kind == "TABLE_FUNCTION" && !slices.Contains(pureFunctions, model.Fold(n.child("function").text("function_name"))),
 		slices.Contains(engineFunctions, model.Fold(n.text("function_name"))):
-		q.refusal = engine.Errorf("%s is not available: a query reaches only the model's tables and views", cmp.Or(n.text("function_name"), n.child("function").text("function_name")))
+		name := cmp.Or(n.text("function_name"), n.child("function").text("function_name"))
+		q.err = engine.Errorf("%s is not available: a query reaches only the model's tables and views", name)
 	case kind == "SHOW_REF" && n.child("query") == nil:
-		q.refusal = engine.Errorf("to list tables, select from information_schema.tables; to see one's columns, use DESCRIBE")
+		q.err = engine.Errorf("to list tables, select from information_schema.tables; to see one's columns, use DESCRIBE")
 	case kind == "VALUE_PARAMETER":
-		q.noteHole(n)
+		q.notePlaceholder(n)
 	}
 	q.Names[model.Fold(cmp.Or(n.text("function_name"), n.text("type_name")))] = true
 	if names := n.names("column_names"); len(names) == 1 && slices.Contains(niladic, names[0]) {
@@ -148,13 +156,14 @@ func (q *Query) visit(value any, ctes []string) {
 	}
 }
 
-func (q *Query) noteHole(n node) {
+func (q *Query) notePlaceholder(n node) {
 	start, _ := n["query_location"].(float64)
 	length, _ := n["query_location_length"].(float64)
 	number, _ := strconv.Atoi(n.text("identifier"))
 	if number < 1 || number > mostParameters || start+length > float64(len(q.Text)) {
-		q.refusal = engine.Errorf("write parameters as $1, $2 and so on")
+		q.err = engine.Errorf("write parameters as $1, $2 and so on")
 		return
 	}
-	q.holes, q.Parameters = append(q.holes, hole{int(start), int(length), number}), max(q.Parameters, number)
+	q.placeholders = append(q.placeholders, placeholder{int(start), int(length), number})
+	q.Parameters = max(q.Parameters, number)
 }

@@ -5,18 +5,20 @@ import (
 	"strings"
 )
 
-// Tokens that may hold any text. DuckDB's own parser judges the outcome, so a mistake here can only make a query fail.
+// Strings, quoted names and comments, inside which nothing may be split or translated.
+// DuckDB's own parser judges the outcome, so a mistake here can only make a query fail.
 const quoted = `\b[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\$\$.*?\$\$|--[^\n]*|/\*.*?\*/`
 
 var (
 	separators = regexp.MustCompile(`(?s)` + quoted + `|;`)
 	comments   = regexp.MustCompile(`(?s)^(?:\s|--[^\n]*|/\*.*?\*/)*`)
-	postgres   = regexp.MustCompile(`(?is)('[^']*')::(?:pg_catalog\.)?regclass\b|(\b(?:information_schema|system|pg_catalog)|"(?:information_schema|system|pg_catalog)")\.|` +
+	postgres   = regexp.MustCompile(`(?is)('[^']*')::(?:pg_catalog\.)?regclass\b|` +
+		`(\b(?:information_schema|system|pg_catalog)|"(?:information_schema|system|pg_catalog)")\.|` +
 		`\boperator\(pg_catalog\.([^)\s]+)\)|\bcollate (?:pg_catalog\.)?(?:default\b|"default"|"C")|\bjsonb?_build_object\(|` +
 		`'\{([^'{}]*)\}'::(?:pg_catalog\.)?(\w+\[\])|` + quoted)
 )
 
-// Statements cuts text at its semicolons, and leaves out the comments before each part.
+// Statements splits text at its semicolons, and leaves out the comments before each part.
 func Statements(text string) (statements []string) {
 	start := 0
 	for _, at := range append(separators.FindAllStringIndex(text, -1), []int{len(text), len(text)}) {
@@ -32,13 +34,13 @@ func Statements(text string) (statements []string) {
 
 // DuckDB keeps these names for schemas of its own, so Dossier's have others.
 const (
-	InformationSchema = "information_tables"
+	informationSchema = "information_tables"
 	SystemSchema      = "system_tables"
 )
 
-var renamed = map[string]string{"information_schema": InformationSchema + ".", "system": SystemSchema + "."}
+var renamed = map[string]string{"information_schema": informationSchema + ".", "system": SystemSchema + "."}
 
-// translate leads PostgreSQL's spellings to Dossier's catalog.
+// translate rewrites what PostgreSQL's tools send and DuckDB lacks, such as 'policy'::regclass, to what catalog.sql defines.
 func translate(text string) string {
 	return postgres.ReplaceAllStringFunc(text, func(token string) string {
 		switch match, lower := postgres.FindStringSubmatch(token), strings.ToLower(token); {

@@ -22,5 +22,5 @@ func (s *Script) ReadFiles(view *model.Table, files []catalog.File) string {
 
 // SelectStored makes a view's query give the columns that its rows are stored with, in their order and types.
 func SelectStored(view *model.Table, query string) string {
-	return "SELECT " + each(view.Stored, ", ", quotedName) + " FROM (" + typed(view, query) + ")"
+	return "SELECT " + joinEach(view.Stored, ", ", quotedName) + " FROM (" + typed(view, query) + ")"
 }

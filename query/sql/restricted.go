@@ -11,6 +11,19 @@ import (
 	"dossier/query/sql/engine"
 )
 
+// A role that may not see all of a relation never has the lake's files in its session. It gets a copy:
+//
+//  1. A Script defines the relation over the lake's files, with the role's row filters.
+//  2. The session writes those rows to a Parquet file, with null in the masked columns.
+//  3. The file moves to the cache, and the session is emptied.
+//  4. When all copies are made, the session gets them, and each relation is defined as a view of its copy. Only then does the caller's SQL run.
+//
+// For example, a role with the filter carrier = 'A' and without PII gets, as policy:
+//
+//	COPY (SELECT id, carrier, NULL AS holder FROM policy WHERE carrier IN ('A')) TO 'made.parquet'
+//
+// Steps 2 and 3 are skipped if the cache has a copy that the same script made, unless the script runs a view's SQL.
+
 func (q *query) newScript() *Script {
 	return &Script{work: q.work, model: q.Visibility.Active, tables: q.Tables}
 }
@@ -42,11 +55,12 @@ func (q *query) define(reads []relation) error {
 			own.add(r, shown)
 		}
 	}
-	return cmp.Or(q.hand(), own.Run(q.session))
+	return cmp.Or(q.linkPending(), own.Run(q.session))
 }
 
-func (q *query) hand() error {
-	for name, file := range q.handed {
+// linkPending puts the pending files where the session can read them.
+func (q *query) linkPending() error {
+	for name, file := range q.pending {
 		if err := linkOrCopy(file, q.session.Local(name)); err != nil {
 			return err
 		}
@@ -56,7 +70,7 @@ func (q *query) hand() error {
 
 // masked selects a relation's columns, with null for those that the role may not see.
 func (q *query) masked(r relation, a *model.Access) string {
-	return each(r.columns(), ", ", func(c *model.Column) string {
+	return joinEach(r.columns(), ", ", func(c *model.Column) string {
 		if !a.PII && r.isPII(q.Visibility, c) {
 			return nullOf(c)
 		}
@@ -64,17 +78,19 @@ func (q *query) masked(r relation, a *model.Access) string {
 	})
 }
 
-// copyOf makes a file of what a role sees of a relation, notes it in handed, and gives a query for it. It leaves the session empty.
+// copyOf is steps 1 to 3. It adds the copy to the pending files, and gives a query that reads it.
+// Meanwhile it has pending files of its own, the copies of shared views, which the caller's SQL must not get.
 func (q *query) copyOf(r relation, a *model.Access) (string, error) {
-	s, outer := q.newScript(), q.handed
-	q.handed = map[string]*os.File{}
+	s, outer := q.newScript(), q.pending
+	q.pending = map[string]*os.File{}
 	defer func() {
-		for _, file := range q.handed {
+		for _, file := range q.pending {
 			_ = file.Close()
 		}
-		q.handed = outer
+		q.pending = outer
 	}()
-	s.filtered, s.whole = a, func(shared relation) string {
+	s.filterRole = a
+	s.sharedView = func(shared relation) string {
 		rows, err := q.copyOf(shared, q.Visibility.Active.Access(model.Admin))
 		q.work.Failed(err)
 		return rows
@@ -85,19 +101,19 @@ func (q *query) copyOf(r relation, a *model.Access) (string, error) {
 	}
 	const made = "made.parquet"
 	s.statements = append(s.statements, fmt.Sprintf("COPY (SELECT %s FROM %s) TO %s (FORMAT parquet)", q.masked(r, a), r.quoted(), engine.Path(made)))
-	slot := fmt.Sprint(a.Name, " ", r.name())
+	key := fmt.Sprint(a.Name, " ", r.name())
 	var file *os.File
-	if !s.evaluates {
-		file = q.copies.open(q.Files, slot, s.text())
+	if !s.runsViewSQL {
+		file = q.copies.open(q.Files, key, s.text())
 	}
 	if file == nil {
-		err := cmp.Or(q.hand(), s.Run(q.session))
-		if errors.As(err, new(*engine.Error)) && s.evaluates && q.work.Err() == nil { // its text may quote any row
+		err := cmp.Or(q.linkPending(), s.Run(q.session))
+		if errors.As(err, new(*engine.Error)) && s.runsViewSQL && q.work.Err() == nil { // the error's text may quote a row that the role may not see
 			return "", engine.Errorf("view %s failed on its data, or ran out of memory; an admin who selects from it sees the cause", r.Name)
 		} else if err != nil {
 			return "", err
 		}
-		if file, err = q.copies.keep(q.Engine.Folder, slot, s.text(), q.session.Local(made)); err != nil {
+		if file, err = q.copies.put(q.Engine.Folder, key, s.text(), q.session.Local(made)); err != nil {
 			return "", err
 		}
 		if err := q.session.Reset(); err != nil {

@@ -1,0 +1,160 @@
+package lookup
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"dossier/model"
+	"dossier/query/search"
+	"dossier/storage/store"
+)
+
+// newHistory has changes that only some roles can see.
+func newHistory(t *testing.T) *fixture {
+	f := newFixture(t)
+	f.build(10, "P1", policy("A", "Ann"), "P2", policy("B", "Bo"))
+	f.build(20, "P1", policy("A", "Anna"))
+	f.build(30, "P1", policy("A", "Anna", "B1"), "P2", policy("A", "Bo"))
+	f.build(40, "P1", "", "P2", `[{"id":1},{"id":2}]`)
+	return f
+}
+
+func TestVersionsAreThoseThatTheRoleCanTellApart(t *testing.T) {
+	f := newHistory(t)
+	byTable := fmt.Appendf(nil, `{"%d":[7],"%d":[8]}`, f.active().Table("claim").ID, f.active().Table("broker").ID)
+	f.put(search.Builds("policy"), store.NewRecord(search.BuildKey(30), 30, store.Live, 1, byTable))
+	for role, want := range map[model.Role]string{
+		model.Admin: "40 removed, 30 claims[0] by 7, 20 holder, 10",
+		"plain":     "40 removed, 30 claims[0] by 7, 10",
+		"acme":      "40 removed, 10",
+	} {
+		for _, limit := range []int{1, 10} {
+			var got []string
+			for r := f.as(role); r.AsOf == nil || !r.AsOf.IsZero(); {
+				versions, next, err := f.Versions(t.Context(), r, []string{"P1"}, limit)
+				check(t, err)
+				for _, v := range versions {
+					got = append(got, describeVersion(v))
+				}
+				r.AsOf = &next
+			}
+			if strings.Join(got, ", ") != want {
+				t.Errorf("%s got %q by %d, want %s", role, got, limit, want)
+			}
+		}
+	}
+}
+
+func describeVersion(v Version) string {
+	text := fmt.Sprint(v.At.UnixMilli())
+	if v.Removed {
+		text += " removed"
+	}
+	for _, c := range v.Changes {
+		text += " " + c.Path
+	}
+	for _, id := range v.Deliveries {
+		text += fmt.Sprint(" by ", id)
+	}
+	return text
+}
+
+func TestCompareNamesEachDifference(t *testing.T) {
+	for _, c := range []struct{ before, after, want string }{
+		{`{"a":1}`, `{"a":1}`, ``},
+		{`{"a":1,"b":{"c":"x"}}`, `{"a":2,"b":{"c":null}}`, `a 1>2, b.c "x">null`},
+		{`{"a":1}`, `{"b":1}`, `b >1, a 1>`},
+		{`{"a":null}`, `{"a":{"b":1}}`, `a null>{"b":1}`},
+		{`{"r":[{"id":2}]}`, `{"r":[{"id":1},{"id":2}]}`, `r[0] >{"id":1}`},
+		{`{"r":[{"id":1,"n":5},{"id":2,"n":7}]}`, `{"r":[{"id":2,"n":9}]}`, `r[0].n 7>9, r[0] {"id":1,"n":5}>`},
+		{`{"r":[1,2]}`, `{"r":[2,1]}`, `r [1,2]>[2,1]`},
+	} {
+		var got []string
+		for _, change := range Compare([]byte(c.before), []byte(c.after)) {
+			got = append(got, fmt.Sprintf("%s %s>%s", change.Path, []byte(change.Before), []byte(change.After)))
+		}
+		if strings.Join(got, ", ") != c.want {
+			t.Errorf("from %s to %s: got %q, want %s", c.before, c.after, got, c.want)
+		}
+	}
+}
+
+// readFeed reads to the end. It spells a change as P1@10, with - for a removal and ! for an error, and gives the position after each.
+func (f *fixture) readFeed(role model.Role, feed Feed, at Position, limit int) (got []string, after []Position) {
+	for {
+		changes, next, err := f.Changes(f.t.Context(), f.as(role), feed, at, limit)
+		check(f.t, err)
+		if next == at {
+			return got, after
+		}
+		seen := map[string]bool{}
+		for _, c := range changes {
+			r := f.as(role)
+			r.AsOf = &c.At
+			if seen[c.Key] || (c.Body != nil && string(c.Body) != f.get(r, c.Key)) {
+				f.t.Errorf("%s is twice on a page, or a lookup does not give %s", c.Key, c.Body)
+			}
+			seen[c.Key] = true
+			text := fmt.Sprint(c.Key, "@", c.At.UnixMilli())
+			if c.Unservable != nil {
+				text += "!"
+			} else if c.Body == nil {
+				text += "-"
+			}
+			got, after = append(got, text), append(after, c.Next)
+		}
+		at = next
+	}
+}
+
+func TestTheFeedHasWhatTheRoleCanSeeAndResumesAfterAnyChange(t *testing.T) {
+	f := newHistory(t)
+	for _, c := range []struct {
+		role    model.Role
+		from    Position
+		written uint64
+		want    string
+	}{
+		{model.Admin, Position{}, 40, "P1@10 P2@10 P1@20 P1@30 P2@30 P1@40- P2@40!"},
+		{"plain", Position{}, 40, "P1@10 P2@10 P1@30 P2@30 P1@40- P2@40!"},
+		{"acme", Position{}, 40, "P1@10 P2@30 P1@40- P2@40-"},
+		{model.Admin, Position{Stamp: 10}, 29, "P1@20"},
+		{"plain", Feed{Written: 20}.Start(true), 30, "P1@20 P2@10 P1@30 P2@30"},
+		{"acme", Feed{Written: 20}.Start(true), 30, "P1@20 P2@30"},
+		{"plain", Feed{Written: 40}.Start(false), 40, ""},
+	} {
+		for _, limit := range []int{1, 2, 100} {
+			got, after := f.readFeed(c.role, Feed{Written: c.written}, c.from, limit)
+			if strings.Join(got, " ") != c.want {
+				t.Errorf("%+v by %d: got %v", c, limit, got)
+			}
+			for i, at := range after {
+				if rest, _ := f.readFeed(c.role, Feed{Written: c.written}, at, limit); !slices.Equal(rest, got[i+1:]) {
+					t.Errorf("%+v by %d: after %s came %v", c, limit, got[i], rest)
+				}
+			}
+		}
+	}
+}
+
+func TestAPositionBeforeTheForgottenChangesHasExpired(t *testing.T) {
+	f := newHistory(t)
+	for stamp, want := range map[uint64]string{19: "expired", 20: "read"} {
+		if _, _, err := f.Changes(t.Context(), f.as("plain"), Feed{Forgotten: 20, Written: 40}, Position{Stamp: stamp}, 10); outcome("read", err) != want {
+			t.Errorf("from %d: %v, want %s", stamp, err, want)
+		}
+	}
+}
+
+func TestConditionsLookPastAConflict(t *testing.T) {
+	f := newHistory(t)
+	f.build(50, "P2", policy("A", "Bob"))
+	changes, _, err := f.Changes(t.Context(), f.as("acme_pii"), Feed{Written: 50}, Position{Stamp: 40}, 10)
+	check(t, err)
+	if c := changes[0]; !c.At.Equal(time.UnixMilli(50)) || c.Before != nil || string(c.Last) != policy("A", "Bo") {
+		t.Errorf("at %v, before is %s and last is %s", c.At, c.Before, c.Last)
+	}
+}
