@@ -1,5 +1,7 @@
 // Package accept runs a TCP server's connections, up to a limit. A client past the limit is told so at once,
 // where a listener that stopped accepting would leave it waiting in the kernel's queue.
+//
+// Every connection is closed when its handler returns or the context ends, and no handler outlives [Serve].
 package accept
 
 import (
@@ -18,7 +20,7 @@ const (
 // Handler speaks on one connection. The connection is closed when it returns, or when the context ends.
 type Handler func(ctx context.Context, conn net.Conn)
 
-// Serve gives so many connections at once to serve, and further ones to refuse. It returns once the context has ended, and all handlers.
+// Serve passes up to most connections at once to serve, and further ones to refuse. It returns once the context and all handlers have ended.
 // Refusing takes a few messages, so it has the same limit; past that too, connections are only closed.
 func Serve(ctx context.Context, listener net.Listener, most int, serve, refuse Handler) {
 	var running sync.WaitGroup

@@ -1,4 +1,7 @@
-// Package brokers connects to Kafka.
+// Package brokers makes a Kafka client from the model's settings: addresses, SASL and TLS.
+//
+// Sources and replicas both use it, so those settings mean the same for each.
+// The password and certificates are read when the client is made.
 package brokers
 
 import (

@@ -3,7 +3,9 @@ package convert
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"dossier/catalog"
@@ -18,44 +20,45 @@ const maxCounted = 1000
 
 // badRows counts a part's bad rows, and sets them aside if its table says so.
 type badRows struct {
-	work    *table.Workspace
-	ceiling model.BadRowLimit
-	first   *catalog.Problem
-	good    int64
-	local   *os.File
-	out     *bufio.Writer
-	// before has the places of those that were set aside when the part was first read. They may have been sent again since.
-	before map[int64]bool
-	// forgotten says that the list of those is lost, so whatever cannot be read now is taken for one of them.
-	forgotten bool
+	work  *table.Workspace
+	limit model.BadRowLimit
+	first *catalog.Problem
+	good  int64
+	local *os.File
+	out   *bufio.Writer
+	// earlier has the locations of the rows that were set aside when the part was first read. They may have been sent again since.
+	earlier map[int64]bool
+	// earlierLost says that the list of those is lost, so whatever cannot be read now is taken for one of them.
+	earlierLost bool
 }
 
 func (b *badRows) start(p *part, archive ledger.Reader) error {
 	b.work = p.work
 	if p.input.ReadUnder == 0 {
-		b.ceiling = p.table.Quarantine
+		b.limit = p.table.Quarantine
 	}
 	if p.input.Quarantine.Name == "" {
 		return nil
 	}
-	b.forgotten = p.GivenUp != nil && p.GivenUp(p.input.Quarantine.Name)
-	if b.forgotten {
+	b.earlierLost = p.GivenUp != nil && p.GivenUp(p.input.Quarantine.Name)
+	if b.earlierLost {
 		return nil
 	}
-	b.before = map[int64]bool{}
+	b.earlier = map[int64]bool{}
 	return quarantine.Read(archive, p.input.Quarantine, func(e *quarantine.Entry) bool {
-		b.before[e.Location] = true
+		b.earlier[e.Location] = true
 		return true
 	})
 }
 
-func (b *badRows) wasSetAside(place int64) bool { return b.before != nil && b.before[place] }
+func (b *badRows) wasSetAside(location int64) bool { return b.earlier != nil && b.earlier[location] }
 
-// rejects reports whether the delivery is lost already.
-func (b *badRows) rejects() bool { return b.first != nil && b.ceiling.Rows == 0 }
+// rejects reports whether the delivery is sure to be rejected: it has a bad row, and its table has no quarantine.
+func (b *badRows) rejects() bool { return b.first != nil && b.limit.Rows == 0 }
 
+// add counts a bad row, and returns an error if reading should stop. It calls fill only for a row that goes to quarantine.
 func (b *badRows) add(entry quarantine.Entry, fill func(*quarantine.Entry)) (err error) {
-	if b.forgotten {
+	if b.earlierLost {
 		return nil
 	}
 	b.first = cmp.Or(b.first, new(*entry.Problem))
@@ -65,7 +68,7 @@ func (b *badRows) add(entry quarantine.Entry, fill func(*quarantine.Entry)) (err
 		return b.first
 	case b.rejects():
 		return nil
-	case b.first.BadRows > b.ceiling.Rows:
+	case b.first.BadRows > b.limit.Rows:
 		return b.tooMany()
 	case b.local == nil:
 		if b.local, err = b.work.TempFile(); err != nil {
@@ -78,17 +81,31 @@ func (b *badRows) add(entry quarantine.Entry, fill func(*quarantine.Entry)) (err
 }
 
 func (b *badRows) tooMany() error {
-	b.first.Reason += fmt.Sprintf(" (this is the first of more bad rows than the table's max_bad_rows, %s, lets it set aside)", b.ceiling)
+	b.first.Reason += fmt.Sprintf(" (this is the first of more bad rows than the table's max_bad_rows, %s, lets it set aside)", b.limit)
 	return b.first
 }
 
+// fileError chooses what to report when err ends a file, which is nothing for io.EOF. An earlier bad row goes before
+// a problem on a later line. A problem without a line, such as damage, goes first, since it may have caused the bad rows.
+func (b *badRows) fileError(err error) error {
+	problem, ok := errors.AsType[*catalog.Problem](err)
+	switch {
+	case !ok && errors.Is(err, io.EOF):
+		return nil
+	case ok && problem.Line > 0 && b.rejects():
+		return b.first
+	}
+	return err
+}
+
+// finish saves the part's quarantine, or returns the problem that rejects its delivery.
 func (b *badRows) finish() (catalog.File, error) {
 	switch {
 	case b.first == nil:
 		return catalog.File{}, nil
 	case b.rejects() || b.good == 0:
 		return catalog.File{}, b.first
-	case b.ceiling.Percent > 0 && float64(b.first.BadRows)*100 > b.ceiling.Percent*float64(b.first.BadRows+b.good):
+	case b.limit.Percent > 0 && float64(b.first.BadRows)*100 > b.limit.Percent*float64(b.first.BadRows+b.good):
 		return catalog.File{}, b.tooMany()
 	}
 	if err := b.out.Flush(); err != nil {

@@ -26,10 +26,10 @@ type binding struct {
 
 	absent []byte // the IDs of the columns that the header lacks, as JSON
 
-	// These are kept between updates, so that a new name costs the same however many came before it.
+	// These last between updates, so that a new name costs the same however many came before it.
 	byName map[string][]int
 	taken  map[string]bool // the names of the undeclared fields
-	found  [][]int         // for each of the table's columns, the fields of its best source
+	found  [][]int         // for each of the table's columns, the fields of its best candidate
 
 	inRecord []undeclaredField // the buffer of undeclaredIn
 }
@@ -40,7 +40,7 @@ type undeclaredField struct {
 	quoted []byte
 }
 
-// update binds the names that the header has gained.
+// update binds the names that the header has gained. It runs before every record, since a JSON file's header grows as it is read.
 func (b *binding) update() *catalog.Problem {
 	names := b.header.Names
 	if len(names) == b.bound || len(names) == 0 {
@@ -48,9 +48,12 @@ func (b *binding) update() *catalog.Problem {
 	}
 	known := max(b.bound, 0)
 	if known == 0 {
-		b.byName, b.taken, b.found, b.undeclared = map[string][]int{}, map[string]bool{}, make([][]int, len(b.table.Columns)), nil
+		b.byName, b.taken = map[string][]int{}, map[string]bool{}
+		b.found = make([][]int, len(b.table.Columns))
+		b.undeclared = nil
 	}
-	b.bound, b.fields = len(names), make([][]int, len(b.table.Stored))
+	b.bound = len(names)
+	b.fields = make([][]int, len(b.table.Stored))
 	for i := known; i < len(names); i++ {
 		b.byName[model.Fold(names[i])] = append(b.byName[model.Fold(names[i])], i)
 	}
@@ -65,14 +68,13 @@ func (b *binding) update() *catalog.Problem {
 		for _, name := range quarantine.NoteColumns {
 			declare(b.byName[name])
 		}
-
 	}
 	var absent []int
 	var missing []string
 	for i, c := range b.table.Columns {
-		fields := b.find(b.sources[i], b.byName)
+		fields := b.find(b.candidates[i])
 		if b.found[i] != nil && b.found[i][0] != fields[0] {
-			// A better source has come, which leaves an earlier field undeclared.
+			// A better candidate has come, which leaves an earlier field undeclared.
 			b.bound = -1
 			return b.update()
 		}
@@ -89,20 +91,15 @@ func (b *binding) update() *catalog.Problem {
 		case len(fields) > 1:
 			return &catalog.Problem{Line: b.header.Line, Column: c.Name, Reason: fmt.Sprintf(
 				"the header has this name twice, as fields %d and %d; rename one, or pick one with `from: %d`", fields[0]+1, fields[1]+1, fields[0]+1)}
-		case len(fields) == 0 && (c.Optional || b.again):
+		case len(fields) == 0 && (c.Optional || b.lenient):
 			absent = append(absent, c.ID)
 		case len(fields) == 0:
-			missing = append(missing, b.sources[i][0].String())
+			missing = append(missing, b.candidates[i][0].String())
 		}
 		b.fields[c.Slot] = fields
 	}
-	if len(missing) > 0 && len(b.named) == 0 && strings.Contains(b.pattern, "{") && !b.corrections {
-		return &catalog.Problem{Line: b.header.Line, Reason: fmt.Sprintf("the header lacks %s, and the file's name is not like %s; rename it, or add what is missing",
-			strings.Join(missing, ", "), b.pattern)}
-	} else if len(missing) > 0 {
-		return &catalog.Problem{Line: b.header.Line, Reason: fmt.Sprintf(
-			"the header lacks %s, which table %s declares; add what is missing, give its name in the file with `from`, or mark it `optional`",
-			strings.Join(missing, ", "), b.table.Name)}
+	if len(missing) > 0 {
+		return b.lacks(strings.Join(missing, ", "))
 	}
 	if absent != nil {
 		b.absent, _ = json.Marshal(absent)
@@ -111,20 +108,33 @@ func (b *binding) update() *catalog.Problem {
 	return nil
 }
 
-// unmatched finds JSON that has nothing for the table, which no header could give away.
+// lacks explains missing columns. If the file's name should have given some values and gave none, the name may be the fault.
+func (b *binding) lacks(missing string) *catalog.Problem {
+	if len(b.named) == 0 && strings.Contains(b.pattern, "{") && !b.corrections {
+		return &catalog.Problem{Line: b.header.Line, Reason: fmt.Sprintf(
+			"the header lacks %s, and the file's name is not like %s; rename it, or add what is missing", missing, b.pattern)}
+	}
+	return &catalog.Problem{Line: b.header.Line, Reason: fmt.Sprintf(
+		"the header lacks %s, which table %s declares; add what is missing, give its name in the file with `from`, or mark it `optional`",
+		missing, b.table.Name)}
+}
+
+// unmatched refuses a JSON file none of whose fields is declared. JSON has no header, so that shows only at its end.
 func (b *binding) unmatched() *catalog.Problem {
 	if !b.header.Grows || len(b.undeclared) == 0 || len(b.undeclared) < len(b.header.Names) {
 		return nil
 	}
-	return &catalog.Problem{Reason: fmt.Sprintf("no object has a field that table %s declares; if the rows are an array inside another object, send that array alone", b.table.Name)}
+	return &catalog.Problem{Reason: fmt.Sprintf(
+		"no object has a field that table %s declares; if the rows are an array inside another object, send that array alone", b.table.Name)}
 }
 
-func (b *binding) find(sources []model.Field, byName map[string][]int) []int {
-	for _, source := range sources {
-		if source.Position > 0 && source.Position <= len(b.header.Names) && !b.header.Grows {
-			return []int{source.Position - 1}
+// find returns the header's fields for the first candidate that it has.
+func (b *binding) find(candidates []model.Field) []int {
+	for _, field := range candidates {
+		if field.Position > 0 && field.Position <= len(b.header.Names) && !b.header.Grows {
+			return []int{field.Position - 1}
 		}
-		if fields := byName[model.Fold(source.Name)]; source.Name != "" && fields != nil {
+		if fields := b.byName[model.Fold(field.Name)]; field.Name != "" && fields != nil {
 			return fields
 		}
 	}
@@ -164,7 +174,8 @@ func (b *binding) undeclaredIn(cells []format.Cell) []undeclaredField {
 	return b.inRecord
 }
 
-// filledAmong narrows a column's fields to those of the record in hand, where a file has spelled its name in more ways than that.
+// filledAmong narrows a column's fields to those that the record in hand fills.
+// A JSON file may spell one name in thousands of ways, and each record must not cost that much.
 func (b *binding) filledAmong(fields []int) (filled []int) {
 	if b.header.Filled == nil || len(fields) <= len(b.header.Filled) {
 		return fields

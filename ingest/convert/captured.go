@@ -19,14 +19,14 @@ import (
 	"dossier/model"
 )
 
-// What a source has brought is read like a file, but for this: what cannot be read becomes a dead letter, and the rest goes on.
+// A source's rows and events are read much like a file. But one that cannot be read becomes a dead letter, and the rest go on.
 
 var errCannotDelete = &catalog.Problem{Reason: "its source has deleted rows, which the table needs a column for; keep `from`, or declare `deleted`"}
 
-// newCopyBuilder is for lines of COPY with these names.
+// newCopyBuilder returns a builder for lines in the format of PostgreSQL's COPY, whose fields have these names.
 func (j Job) newCopyBuilder(t *model.Table, input catalog.Input, names []string) *rowBuilder {
 	how := j.readingOf(t, input, "", false)
-	how.again = true
+	how.lenient = true
 	if input.Captured == catalog.Gone {
 		how.constants[t.Stored[t.DeletedSlot]] = "true"
 	} else if carrier := t.Carrier(model.CarriesDeleted); carrier != nil {
@@ -61,19 +61,19 @@ func (p *part) readRows(raw io.Reader) error {
 	for line := int64(2); lines.Scan() && (line%1024 != 0 || !p.work.Failed(nil)); line++ {
 		key, row, problem := rows.buildCopy(lines.Bytes(), line)
 		if problem == nil {
-			p.noteRow(rows, nil)
+			p.observeRow(rows, nil)
 			p.out.Add(key, row)
-		} else if err := p.dead.add(p, letter{problem, line, "line " + strconv.FormatInt(line, 10), lines.Bytes()}); err != nil {
+		} else if err := p.dead.add(p, deadLetter{problem, line, "line " + strconv.FormatInt(line, 10), lines.Bytes()}); err != nil {
 			return err
 		}
 	}
 	return cmp.Or(lines.Err(), p.work.Err())
 }
 
-// newEventBuilder is for the cells of an event.Row.
+// newEventBuilder returns a builder for the cells of an event.Row, which are in slot order already.
 func (j Job) newEventBuilder(t *model.Table, input catalog.Input) *rowBuilder {
 	how := j.readingOf(t, input, "", false)
-	how.again = true
+	how.lenient = true
 	rows := j.newRowBuilder(how, &format.Header{}, input)
 	for slot := range t.Stored {
 		rows.binding.fields[slot] = []int{slot}
@@ -107,18 +107,21 @@ func (p *part) sourceTable() *model.SourceTable {
 }
 
 func (p *part) readEvents(raw io.Reader) error {
-	decoder, rows, line := event.NewDecoder(p.table, p.sourceTable(), p.Limits), p.newEventBuilder(p.table, p.input), int64(0)
+	decoder := event.NewDecoder(p.table, p.sourceTable(), p.Limits)
+	rows := p.newEventBuilder(p.table, p.input)
+	var line int64
 	emit := func(r *event.Row) *catalog.Problem {
 		switch {
 		case p.table.Mode == model.Append:
 		case r.Op == event.Truncate && !p.input.Whole:
-			return &catalog.Problem{Reason: "the table was truncated, and a topic with several partitions does not say which events came before that; run `dossier sources backfill --from-empty`"}
+			return &catalog.Problem{Reason: "the table was truncated, and a topic with several partitions does not say which events came before that; " +
+				"run `dossier sources backfill --from-empty`"}
 		case p.table.DeletedSlot == model.NoSlot && (r.Op == event.Delete || r.Op == event.Truncate):
 			return new(*errCannotDelete)
 		}
 		key, row, problem := rows.buildEvent(r, line)
 		if problem == nil {
-			p.noteRow(rows, nil)
+			p.observeRow(rows, nil)
 			p.out.Add(key, row)
 		}
 		return problem
@@ -129,7 +132,7 @@ func (p *part) readEvents(raw io.Reader) error {
 			return p.work.Err()
 		}
 		if problem := decoder.Decode(e, emit); problem != nil {
-			return p.dead.add(p, letter{problem, line, e.Position, bytes.TrimSpace(e.Value)})
+			return p.dead.add(p, deadLetter{problem, line, e.Position, bytes.TrimSpace(e.Value)})
 		}
 		return nil
 	})

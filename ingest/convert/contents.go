@@ -14,8 +14,8 @@ import (
 	"dossier/storage/ledger"
 )
 
-// noteRow keeps up what the task's good rows show of their files.
-func (p *part) noteRow(rows *rowBuilder, cells []format.Cell) {
+// observeRow adds a good row to the result's Contents, from which the planner finds repeats and likely mistakes.
+func (p *part) observeRow(rows *rowBuilder, cells []format.Cell) {
 
 	if len(*p.empty) > 0 {
 		*p.empty = slices.DeleteFunc(*p.empty, func(c *model.Column) bool { return !rows.fields[c.Slot].IsNull() })
@@ -32,15 +32,15 @@ func (p *part) noteRow(rows *rowBuilder, cells []format.Cell) {
 			p.hashed = append(append(p.hashed, cell.Text...), 0)
 		}
 		contents.Sample.Values.Add(uint32(xxhash.Sum64(rows.declared)))
-		contents.Sample.Cells.Add(uint32(xxhash.Sum64(p.hashed) + p.constants))
+		contents.Sample.Cells.Add(uint32(xxhash.Sum64(p.hashed) + p.constantsHash))
 	} else if p.table.Quarantine.Rows > 0 {
 		p.hashed = rows.fields.Pick(p.hashed[:0], p.table.KeySlots)
 		contents.Keys += xxhash.Sum64(p.hashed)
 	}
 }
 
-// noteBadRow counts its key among the file's. A key that cannot be read makes the sum one that no other file has.
-func (p *part) noteBadRow(rows *rowBuilder, cells []format.Cell) {
+// observeBadRow adds a bad row's key to Contents.Keys. A key that cannot be read makes the sum one that no other file has.
+func (p *part) observeBadRow(rows *rowBuilder, cells []format.Cell) {
 	if p.table.Mode == model.Append {
 		return
 	}
@@ -56,8 +56,8 @@ func (p *part) noteBadRow(rows *rowBuilder, cells []format.Cell) {
 	p.result.Contents.Keys += xxhash.Sum64(key)
 }
 
-// noteLacked finds the columns that a JSON file never names. With a header, that would be an error.
-func (p *part) noteLacked(b *binding) {
+// reportLacked finds the columns that a JSON file never names. With a header, that would be an error.
+func (p *part) reportLacked(b *binding) {
 	if !b.header.Grows || len(b.undeclared) == 0 {
 		return
 	}
@@ -69,13 +69,14 @@ func (p *part) noteLacked(b *binding) {
 	}
 }
 
-// The other formats cannot be cut short without an error.
+// selfEnding are the formats in which a truncated row fails to parse, so that the last byte tells nothing more.
 var selfEnding = []string{".json", ".ndjson", ".jsonl", ".parquet", ".avro", ".xlsx"}
 
-// noteEnd looks at the last byte of a plain text file.
-func (p *part) noteEnd(raw io.ReaderAt) {
-	feed, _ := p.Model.Mapping(p.input.Sender, p.table)
-	if p.input.Unwrapped || feed.Format.RecordLength > 0 || feed.Format.Encoding != "" || slices.Contains(selfEnding, path.Ext(model.Unpacked(p.input.Name))) {
+// reportLineEnd reports whether a plain text file ends in a line end. One that does not may have been truncated.
+func (p *part) reportLineEnd(raw io.ReaderAt) {
+	mapping, _ := p.Model.Mapping(p.input.Sender, p.table)
+	extension := path.Ext(model.Unpacked(p.input.Name))
+	if p.input.Unwrapped || mapping.Format.RecordLength > 0 || mapping.Format.Encoding != "" || slices.Contains(selfEnding, extension) {
 		return
 	}
 	var last [1]byte

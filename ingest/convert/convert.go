@@ -1,5 +1,16 @@
 // Package convert is the job that reads delivered files into history: it binds
 // a file's fields to a table's columns, and checks every value against its type.
+//
+// [Job.Run] reads each input as a part. For each file of a part, a reading says which settings apply, a binding matches
+// the header to the columns, and a rowBuilder turns records into history rows. [Differ] uses the same builder to compare a pull with its table.
+//
+// Invariants:
+//
+//  1. A fault in the data is a result, with a *catalog.Problem and no history. An error is the machine's, and the task is tried again.
+//  2. No row is skipped unnoticed. A bad one rejects its delivery, goes to quarantine, or, if a source brought it, becomes a dead letter.
+//  3. A problem's Reason quotes no value of a row, and Run leaves its Value out wherever that could be PII.
+//  4. A dropped column's values reach no row of history.
+//  5. A file that is read again has the format of the model that first read it, and the rows that were set aside then stay aside.
 package convert
 
 import (
@@ -34,30 +45,24 @@ type Job struct {
 func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result, error) {
 	t := j.Model.TableByID(task.Table)
 	out := w.NewWriter(table.HistoryLayout(t))
-	result, dead := &catalog.Result{}, &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs}
+	result := &catalog.Result{}
+	dead := &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs}
 	empty := slices.Clone(t.Stored)
 	for input := range j.inputs(w, task) {
 		if slices.Contains(task.Reverted, input.Delivery) {
 			continue
-		} else if j.isGivenUp(input) {
+		}
+		if j.isGivenUp(input) {
 			result.Without = append(result.Without, input)
 			continue
 		}
 		p := &part{Job: j, work: w, table: t, input: input, out: out, dead: dead, result: result, empty: &empty}
 		err := p.read()
-		// The workspace has failed only if the damage is to the ledger, which a later attempt may find repaired.
+		// A damaged original is a result. Damage to the ledger fails the workspace instead, since a later attempt may find that repaired.
 		if errors.As(err, new(*lake.DamageError)) && w.Err() == nil {
 			return &catalog.Result{Problem: lostInput(input, err)}, nil
 		} else if problem, ok := errors.AsType[*catalog.Problem](err); ok {
-			problem.Table = t.ID
-			if input.ReadUnder != 0 {
-				problem.File = fmt.Sprintf("%s of delivery %d", problem.File, input.Delivery)
-				problem.Reason, _, _ = strings.Cut(problem.Reason, ";")
-				problem.Reason += "; every file ever accepted is read again, in the format of its time, so keep the old declaration, list the value under `null_if`, or revert that delivery"
-			}
-			if p.mayShiftPII() {
-				problem.Value = "" // the state keeps a problem for good, and shows it to every loader
-			}
+			p.completeProblem(problem)
 			return &catalog.Result{Problem: problem}, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("convert %s: %w", input.Raw.Name, err)
@@ -84,6 +89,7 @@ func lostInput(input catalog.Input, damage error) *catalog.Problem {
 	}
 }
 
+// inputs yields the task's own inputs, and then those of its archived deliveries.
 func (j Job) inputs(w *table.Workspace, task *catalog.ConvertTask) iter.Seq[catalog.Input] {
 	return func(yield func(catalog.Input) bool) {
 		more := func(inputs []catalog.Input) bool {
@@ -113,15 +119,15 @@ type part struct {
 	empty *[]*model.Column
 	// undeclared says that one of its files has fields that the table does not declare.
 	undeclared bool
-	// lines is how many the files before the one in hand had.
+	// lines counts those of the part's earlier files. With a row's own line, it makes the row's location.
 	lines int64
 	bad   badRows
 	scope scope
-	// successors are undeclared fields of the JSON file in hand that may be taking a column's place.
+	// successors are undeclared fields of the JSON file in hand that may be a column's new name.
 	successors successors
-	// constants is a hash of the values that the file's name and sender give to every row.
-	constants uint64
-	hashed    []byte
+	// constantsHash is a hash of the values that the file's name and sender give to every row.
+	constantsHash uint64
+	hashed        []byte
 }
 
 func (p *part) read() error {
@@ -141,12 +147,29 @@ func (p *part) read() error {
 		return err
 	}
 	if p.input.ReadUnder == 0 {
-		p.noteEnd(raw)
+		p.reportLineEnd(raw)
 		p.findCopy(archive)
 	}
 	p.result.Quarantine, err = p.bad.finish()
 	return err
 }
 
-// mayShiftPII reports whether a bad value may be PII that has slipped into another column. Undeclared fields count as PII.
-func (p *part) mayShiftPII() bool { return p.undeclared || p.input.Captured != "" || p.table.HasPII() }
+// completeProblem makes a problem fit to be stored and shown.
+func (p *part) completeProblem(problem *catalog.Problem) {
+	problem.Table = p.table.ID
+	if p.input.ReadUnder != 0 {
+		// The sender cannot mend a file that was accepted long ago, so the remedy after the semicolon is replaced.
+		problem.File = fmt.Sprintf("%s of delivery %d", problem.File, p.input.Delivery)
+		problem.Reason, _, _ = strings.Cut(problem.Reason, ";")
+		problem.Reason += "; every file ever accepted is read again, in the format of its time, " +
+			"so keep the old declaration, list the value under `null_if`, or revert that delivery"
+	}
+	if p.mayMisplacePII() {
+		problem.Value = "" // the state has a problem for good, and shows it to every loader
+	}
+}
+
+// mayMisplacePII reports whether a bad value may be PII that has slipped into another column. Undeclared fields count as PII.
+func (p *part) mayMisplacePII() bool {
+	return p.undeclared || p.input.Captured != "" || p.table.HasPII()
+}

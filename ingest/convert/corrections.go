@@ -14,7 +14,8 @@ import (
 	"dossier/storage/table"
 )
 
-// open knows a corrections file by its name or its header. What the first release accepted is read as it was then, by its name alone.
+// open opens a file, and recognises a corrections file by its name or its header.
+// In a delivery of format 1 only the name counts, so that it is read again as it was at first.
 func (p *part) open(m *unwrap.Member) (reading, format.Reader, error) {
 	corrections := strings.HasSuffix(model.Unpacked(m.Name), model.CorrectionsSuffix)
 	byContent := p.input.Format >= 2
@@ -36,7 +37,7 @@ func hasSignature(has func(name string) bool) bool {
 	return !slices.ContainsFunc(quarantine.Signature, func(name string) bool { return !has(name) })
 }
 
-// note gives a cell of a corrections file that is not data, or nil.
+// note returns a record's value in one of quarantine.NoteColumns. It is nil outside a corrections file.
 func (b *binding) note(cells []format.Cell, column string) []byte {
 	if fields := b.byName[column]; b.corrections && fields != nil && fields[0] < len(cells) {
 		return cells[fields[0]].Text
@@ -44,29 +45,31 @@ func (b *binding) note(cells []format.Cell, column string) []byte {
 	return nil
 }
 
-// A row that does not say which it mends ranks after all the files of the delivery that its file's name gives.
+// A correction without a row ID ranks after all the files of the delivery that it corrects.
+// To that end its file number is made from its own delivery's ID, times this.
 const filesPerDelivery = 1 << 20
 
-// correction gives the note that a correction's history row has in the place of its absent columns.
-func (b *rowBuilder) correction(cells []format.Cell, line, place int64) ([]byte, *catalog.Problem) {
+// correction returns the table.Correction that such a row stores instead of its list of absent columns. A row that was added stores only that list.
+func (b *rowBuilder) correction(cells []format.Cell, line, location int64) ([]byte, *catalog.Problem) {
 	refuse := func(column, reason string) ([]byte, *catalog.Problem) {
 		return nil, &catalog.Problem{Line: line, Column: column, Reason: reason}
 	}
 	text := bytes.TrimSpace(b.binding.note(cells, quarantine.IDColumn))
 	id, valid := quarantine.ParseRowID(string(text))
 	note := table.Correction{Mends: [3]int64{int64(id.Delivery), int64(id.File), id.Location}, Absent: b.binding.absent}
-	b.mends = nil
+	hasValue := func(field int) bool { return len(textOf(cells, field)) > 0 }
+	b.corrects = nil
 	switch {
 	case len(b.binding.note(cells, quarantine.RowColumn)) > 0:
 		return refuse(quarantine.RowColumn, "the row has yet to be put into its columns; do that, and empty this one")
-	case !b.binding.again && !slices.ContainsFunc(slices.Concat(b.binding.fields...), func(field int) bool { return field < len(cells) && len(cells[field].Text) > 0 }):
+	case !b.binding.lenient && !slices.ContainsFunc(slices.Concat(b.binding.fields...), hasValue):
 		return refuse("", "the row has no values; fill its columns in, or remove the row")
 	case len(text) > 0 && !valid:
 		return refuse(quarantine.IDColumn, "this names no row in quarantine; leave it as it was downloaded, or empty it for a row that you have added")
 	case valid:
-		b.mends = &id
+		b.corrects = &id
 	case b.input.Corrects != 0:
-		note.Mends = [3]int64{int64(b.input.Corrects), int64(b.input.Delivery)*filesPerDelivery + int64(b.input.Part), place}
+		note.Mends = [3]int64{int64(b.input.Corrects), int64(b.input.Delivery)*filesPerDelivery + int64(b.input.Part), location}
 	default:
 		return b.binding.absent, nil
 	}
@@ -74,13 +77,13 @@ func (b *rowBuilder) correction(cells []format.Cell, line, place int64) ([]byte,
 	return encoded, nil
 }
 
-// noteCorrection lists the row in hand among those that the part corrects.
-func (p *part) noteCorrection(rows *rowBuilder, line int64) *catalog.Problem {
+// reportCorrection lists the row in hand among those that the part corrects.
+func (p *part) reportCorrection(rows *rowBuilder, line int64) *catalog.Problem {
 	which := catalog.Correction{Delivery: p.input.Corrects, Vague: true}
-	if rows.mends != nil {
-		which = catalog.Correction{Delivery: rows.mends.Delivery, File: rows.mends.File}
+	if rows.corrects != nil {
+		which = catalog.Correction{Delivery: rows.corrects.Delivery, File: rows.corrects.File}
 	}
-	if which.Delivery == 0 || rows.binding.again {
+	if which.Delivery == 0 || rows.binding.lenient {
 		return nil
 	}
 	all := &p.result.Contents.Corrects
@@ -88,14 +91,16 @@ func (p *part) noteCorrection(rows *rowBuilder, line int64) *catalog.Problem {
 		return c.Delivery == which.Delivery && c.File == which.File && c.Vague == which.Vague
 	})
 	if i < 0 {
-		i, *all = len(*all), append(*all, which)
+		i = len(*all)
+		*all = append(*all, which)
 	}
 	if which.Vague {
 		return nil
 	}
-	if (*all)[i].Rows.Has(rows.mends.Number) {
-		return &catalog.Problem{Line: line, Column: quarantine.IDColumn, Reason: "an earlier row corrects the same one; empty this for a row that you have added"}
+	if (*all)[i].Rows.Has(rows.corrects.Number) {
+		return &catalog.Problem{Line: line, Column: quarantine.IDColumn,
+			Reason: "an earlier row corrects the same one; empty this for a row that you have added"}
 	}
-	(*all)[i].Rows.Add(rows.mends.Number)
+	(*all)[i].Rows.Add(rows.corrects.Number)
 	return nil
 }

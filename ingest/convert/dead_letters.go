@@ -16,20 +16,21 @@ import (
 // A dead letter shows this much of its event. All of it stays with its delivery.
 const maxLetterBytes = 64 << 10
 
-type letter struct {
+type deadLetter struct {
 	*catalog.Problem
 	line     int64
 	position string
 	text     []byte
 }
 
-// deadLetters writes those of one task.
+// deadLetters writes one task's rows of the table model.DeadLetters.
 type deadLetters struct {
 	out *table.Writer
-	// earlier are the table's when its events are read again, and known has their arrivals.
+	// earlier are the table's dead letters so far, and known has the delivery, part and line of each.
+	// When events are read again, only those may fail: a new model must not lose rows that the old one could read.
 	earlier []catalog.File
 	known   map[string]bool
-	// anyMayFail says that the earlier ones cannot be trusted.
+	// anyMayFail lifts that rule for a repair, in which the earlier dead letters may be what is damaged.
 	anyMayFail bool
 }
 
@@ -47,7 +48,7 @@ func lettersIn(w *table.Workspace, files []catalog.File) iter.Seq[tuple.Fields] 
 	}
 }
 
-func (d *deadLetters) add(p *part, l letter) error {
+func (d *deadLetters) add(p *part, l deadLetter) error {
 	arrival := tuple.AppendInt(tuple.AppendInt(tuple.AppendInt(nil, int64(p.input.Delivery)), int64(p.input.Part)), l.line)
 	if p.input.ReadUnder != 0 && d.known == nil && !d.anyMayFail {
 		d.known = map[string]bool{}
@@ -64,7 +65,7 @@ func (d *deadLetters) add(p *part, l letter) error {
 	}
 	shown := strings.ToValidUTF8(string(l.text[:min(len(l.text), maxLetterBytes)]), "\uFFFD")
 	if p.input.Captured == catalog.Events && slices.ContainsFunc(p.table.Columns, func(c *model.Column) bool { return c.Drop }) {
-		shown = "" // it may have what is dropped
+		shown = "" // the event may hold a dropped column's value
 	}
 	reason := catalog.Problem{Reason: l.Reason, ColumnID: l.ColumnID}
 	row := tuple.AppendInt(tuple.AppendInt(tuple.AppendText(nil, []byte(p.table.Name)), int64(p.input.Delivery)), p.input.AcceptedAt.UnixMicro())

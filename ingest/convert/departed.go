@@ -11,7 +11,8 @@ import (
 	"dossier/storage/table"
 )
 
-// Departed gives the record that an event's row had under its old key. It is nil unless that key's last event is the delete of the same moment.
+// Departed returns the record that a row had under its old key, given the create event that has moved it to a new one.
+// It is nil unless the stored row under the old key was deleted at the same source time as that event.
 func (j Job) Departed(w *table.Workspace, t *model.Table, stored catalog.Runs, e *event.Event, oldKey []byte) []byte {
 	r, problem := event.NewDecoder(t, t.From, j.Limits).KeyRow(e, oldKey)
 	if problem != nil {
@@ -22,8 +23,9 @@ func (j Job) Departed(w *table.Workspace, t *model.Table, stored catalog.Runs, e
 	if problem != nil {
 		return nil
 	}
-	rows, at, state := w.NewKeyCursor(t, stored, 1), t.Carrier(model.CarriesSourceAt).Slot, t.Carrier(model.CarriesState)
+	rows := w.NewKeyCursor(t, stored, 1)
 	defer rows.Close()
+	at, state := t.Carrier(model.CarriesSourceAt).Slot, t.Carrier(model.CarriesState)
 	for _, row := range rows.Prefix(key) {
 		if fields := tuple.Fields(nil).Split(row); table.IsDeleted(t, fields) && bytes.Equal(fields[at], builder.fields[at]) {
 			return value.AppendText(nil, state.Type, fields[state.Slot])

@@ -16,147 +16,163 @@ import (
 	"dossier/storage/table"
 )
 
+// The diff of a pull is a merge join of the pulled rows with the table's key index:
+//
+//  1. Add converts each line as a delivery would, so that 1.5 and 1.50 are equal. It sorts the line by key, with a hash of its values.
+//  2. A line that cannot be converted is sorted apart. Its key, if that can be read, still joins the others, so that its row is not taken for deleted.
+//  3. Drain reports as changed each bad line that is not a dead letter yet. Convert then makes it one.
+//  4. It walks the sorted keys beside the stored rows. A line is changed if its key is new, or the stored row has another hash.
+//  5. If the pull was complete, each live stored row that the walk passes without a match is gone.
+//
+// For example, in a complete pull:
+//
+//	stored    1 a    2 b        3 c     4 d
+//	pulled    1 a    2 B                4 (bad)                5 e
+//	result           changed    gone    changed, only once     changed
+
 // Differ compares pulled rows with a table, so that history gets only what has changed.
 type Differ struct {
-	work   *table.Workspace
-	table  *model.Table
-	rows   *rowBuilder
+	work  *table.Workspace
+	table *model.Table
+	rows  *rowBuilder
+	// sorter has, by key, the hash and then the line of each good row, and an empty entry for each bad one.
 	sorter *extsort.Sorter
 	// bad has the rows that cannot be read, by their fingerprints.
 	bad   *extsort.Sorter
 	entry []byte
-	cells []format.Cell
 }
 
-// NewDiffer takes the names of the fields in the lines to come.
+// NewDiffer starts a diff of lines whose fields have these names. The caller must close it.
 func (j Job) NewDiffer(w *table.Workspace, t *model.Table, names []string) *Differ {
 	return &Differ{work: w, table: t, rows: j.newCopyBuilder(t, catalog.Input{}, names), sorter: w.NewSorter(), bad: w.NewSorter()}
 }
 
-// Add takes a line of COPY, with its end.
-func (s *Differ) Add(line []byte) {
-	key, _, problem := s.rows.buildCopy(line[:len(line)-1], 0)
+// Add takes a line in the format of PostgreSQL's COPY, with its line end.
+func (d *Differ) Add(line []byte) {
+	key, _, problem := d.rows.buildCopy(line[:len(line)-1], 0)
 	if problem == nil {
-		s.entry = append(binary.BigEndian.AppendUint64(s.entry[:0], s.digest(s.rows.fields, s.rows.row)), line...)
-		s.sorter.Add(key, s.entry)
+		d.entry = append(binary.BigEndian.AppendUint64(d.entry[:0], d.digest(d.rows.fields, d.rows.row)), line...)
+		d.sorter.Add(key, d.entry)
 		return
 	}
-	s.bad.Add([]byte(fingerprint(line[:len(line)-1])), line)
-	s.cells = s.cells[:0]
-	for _, c := range s.table.KeyColumns() {
-		cell, _ := s.rows.cellOf(c, s.rows.cells)
-		s.cells = append(s.cells, *cell)
-	}
-	s.addKey()
+	d.bad.Add([]byte(fingerprint(line[:len(line)-1])), line)
+	d.addBadRowsKey()
 }
 
-func (s *Differ) addKey() {
-	s.entry = s.entry[:0]
-	for i, slot := range s.table.KeySlots {
+func (d *Differ) addBadRowsKey() {
+	d.entry = d.entry[:0]
+	for _, c := range d.table.KeyColumns() {
+		cell, _ := d.rows.cellOf(c, d.rows.cells)
 		var err error
-		if s.entry, err = s.rows.appendValue(s.entry, s.table.Stored[slot], &s.cells[i]); err != nil {
+		if d.entry, err = d.rows.appendValue(d.entry, c, cell); err != nil {
 			return
 		}
 	}
-	s.sorter.Add(s.entry, nil)
+	d.sorter.Add(d.entry, nil)
 }
 
-func (s *Differ) digest(fields tuple.Fields, row []byte) uint64 {
+// digest hashes a row's declared columns. The system columns after them differ from one delivery to the next.
+func (d *Differ) digest(fields tuple.Fields, row []byte) uint64 {
 	end := 0
-	for _, field := range fields[:len(s.table.Stored)] {
+	for _, field := range fields[:len(d.table.Stored)] {
 		end += len(field)
 	}
 	return xxhash.Sum64(row[:end])
 }
 
-// Difference says where a sifter's findings go.
-type Difference struct {
+// DiffOptions says what a pull is compared with, and where the differences go.
+type DiffOptions struct {
+	// Stored is the table's key index, and Dead its dead letters.
 	Stored catalog.Runs
 	Dead   []catalog.File
 	// Complete says that every key of the source was added, so that any other is Gone.
-	Complete      bool
+	Complete bool
+	// Changed gets a line as it was added. Gone gets a line with only the key's columns.
 	Changed, Gone func(line []byte)
 }
 
-// ErrRepeatedKey says that a table's key is not one.
+// ErrRepeatedKey says that the declared key is not unique in the source.
 var ErrRepeatedKey = errors.New("two of its rows have the same key; declare a `key` that tells them apart")
 
-// Drain passes on what differs.
-func (s *Differ) Drain(to Difference) error {
-	s.drainBad(to)
-	seeks := s.sorter.Len()
-	if to.Complete {
+// Drain reports the differences, once all lines have been added.
+func (d *Differ) Drain(o DiffOptions) error {
+	d.drainBad(o)
+	seeks := d.sorter.Len()
+	if o.Complete {
 		seeks = table.Everything
 	}
-	stored := s.work.NewKeyCursor(s.table, to.Stored, seeks)
+	stored := d.work.NewKeyCursor(d.table, o.Stored, seeks)
 	defer stored.Close()
 	var fields tuple.Fields
-	more := to.Complete && stored.Seek(nil)
-	passTo := func(key []byte) {
+	more := o.Complete && stored.Seek(nil)
+	reportGoneBefore := func(key []byte) {
 		for ; more && (key == nil || bytes.Compare(stored.Key(), key) < 0); more = stored.Next() {
 			fields = fields.Split(stored.Row())
-			if !s.work.Failed(nil) && !table.IsDeleted(s.table, fields) {
-				to.Gone(s.keyLine(fields))
+			if !d.work.Failed(nil) && !table.IsDeleted(d.table, fields) {
+				o.Gone(d.keyLine(fields))
 			}
 		}
 	}
 	var last, row []byte
 	var hadRow bool
-	for key, entry := range s.sorter.Drain() {
+	for key, entry := range d.sorter.Drain() {
 		if !bytes.Equal(key, last) {
-			last, hadRow = append(last[:0], key...), false
-			if to.Complete {
-				passTo(key)
+			last = append(last[:0], key...)
+			hadRow = false
+			if o.Complete {
+				reportGoneBefore(key)
 			} else {
 				more = stored.Seek(key)
 			}
 			row = row[:0]
 			if more && bytes.Equal(stored.Key(), key) {
 				row = append(row, stored.Row()...)
-				fields, more = fields.Split(row), stored.Next()
+				fields = fields.Split(row)
+				more = stored.Next()
 			}
 		}
 		if len(entry) == 0 {
-			continue
-		} else if hadRow {
+			continue // a bad row, which drainBad has reported
+		}
+		if hadRow {
 			return ErrRepeatedKey
 		}
 		hadRow = true
-		if len(row) == 0 || s.digest(fields, row) != binary.BigEndian.Uint64(entry) {
-			to.Changed(entry[8:])
+		if len(row) == 0 || d.digest(fields, row) != binary.BigEndian.Uint64(entry) {
+			o.Changed(entry[8:])
 		}
 	}
-	if to.Complete {
-		passTo(nil)
+	if o.Complete {
+		reportGoneBefore(nil)
 	}
-	return s.work.Err()
+	return d.work.Err()
 }
 
-// drainBad passes each bad row on once, however often it is pulled.
-func (s *Differ) drainBad(to Difference) {
-	if s.bad.Len() == 0 {
+// drainBad leaves out the bad rows that are dead letters already, so that each becomes one only once, however often it is pulled.
+func (d *Differ) drainBad(o DiffOptions) {
+	if d.bad.Len() == 0 {
 		return
 	}
 	known := map[string]bool{}
-	for fields := range lettersIn(s.work, to.Dead) {
+	for fields := range lettersIn(d.work, o.Dead) {
 		known[string(fields[model.DeadLetters.Column("fingerprint").Slot].Text())] = true
 	}
-	for mark, line := range s.bad.Drain() {
-		if !known[string(mark)] {
-			to.Changed(line)
+	for hash, line := range d.bad.Drain() {
+		if !known[string(hash)] {
+			o.Changed(line)
 		}
 	}
 }
 
-// Close frees what it holds.
-func (s *Differ) Close() {
-	s.sorter.Discard()
-	s.bad.Discard()
+// Close frees the memory and files of the sorts.
+func (d *Differ) Close() {
+	d.sorter.Discard()
+	d.bad.Discard()
 }
 
-func (s *Differ) keyLine(fields tuple.Fields) []byte {
+func (d *Differ) keyLine(fields tuple.Fields) []byte {
 	var texts []string
-	for _, c := range s.table.KeyColumns() {
+	for _, c := range d.table.KeyColumns() {
 		texts = append(texts, string(value.AppendText(nil, c.Type, fields[c.Slot])))
 	}
 	return format.CopyLine(texts)

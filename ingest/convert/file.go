@@ -3,7 +3,6 @@ package convert
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -15,12 +14,13 @@ import (
 	"dossier/model/value"
 )
 
+// readFile converts one plain file, and then checks what only the whole file shows.
 func (p *part) readFile(m *unwrap.Member) error {
 	how, records, err := p.open(m)
 	if err != nil {
 		return err
 	}
-	if how.corrections && !how.again && p.table.Quarantine.Rows == 0 {
+	if how.corrections && !how.lenient && p.table.Quarantine.Rows == 0 {
 		return &catalog.Problem{Reason: fmt.Sprintf(
 			"this file corrects rows in quarantine, and table %s has no `bad_rows: quarantine`; mend the rows in the whole file, and send that", p.table.Name)}
 	}
@@ -28,18 +28,18 @@ func (p *part) readFile(m *unwrap.Member) error {
 	if err := p.scope.startFile(rows, p.result); err != nil {
 		return err
 	}
-	p.constants = 0
+	p.constantsHash = 0
 	for _, text := range how.constants {
-		p.constants += xxhash.Sum64String(text)
+		p.constantsHash += xxhash.Sum64String(text)
 	}
 	totals := newTotals(rows)
 	err = p.copyRows(m.Name, records, rows, totals)
 	p.undeclared = p.undeclared || len(rows.binding.undeclared) > 0
-	if err != nil || how.again {
+	if err != nil || how.lenient {
 		return err
 	}
-	p.noteLacked(&rows.binding)
-	p.noteSuccessors()
+	p.reportLacked(&rows.binding)
+	p.reportSuccessors()
 	if problem := rows.binding.unmatched(); problem != nil {
 		return problem
 	}
@@ -48,7 +48,7 @@ func (p *part) readFile(m *unwrap.Member) error {
 			p.result.Undeclared = append(p.result.Undeclared, name)
 		}
 	}
-	// A bad row explains a wrong total better than the other way round.
+	// A bad row may be why a total is wrong, so it is reported instead.
 	if p.bad.rejects() {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, to
 		if err != nil {
 			broken, ok := errors.AsType[*format.BadRecord](err)
 			if !ok {
-				return p.bad.blame(err)
+				return p.bad.fileError(err)
 			}
 			cells, entry.Problem, entry.Row = nil, broken.Problem, broken.Text
 		}
@@ -100,11 +100,11 @@ func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, to
 
 func (p *part) setAside(rows *rowBuilder, cells []format.Cell, e *quarantine.Entry) {
 	rows.setAside(cells, e)
-	p.noteBadRow(rows, cells)
+	p.observeBadRow(rows, cells)
 	if len(rows.binding.undeclared) > 0 {
 		e.Value = "" // it may be one of those, which count as PII
 	}
-	// A second row with one ID is a row of its own.
+	// A correction that is bad again takes over the ID of the row that it was to correct, unless that ID is its fault.
 	id, valid := quarantine.ParseRowID(string(rows.binding.note(cells, quarantine.IDColumn)))
 	if valid && e.Column != quarantine.IDColumn {
 		e.Mends = id.String()
@@ -119,29 +119,18 @@ func (p *part) addRow(rows *rowBuilder, cells []format.Cell, line int64) (bad *c
 		}
 	}
 	key, row, bad := rows.build(cells, line, p.lines+line)
-	if rows.typed.MixesMarks() && !rows.binding.again {
-		return nil, &catalog.Problem{Line: line, Reason: `by this line the file has both decimal commas and numbers like 1.234, which then read two ways; set the table's format.decimal to "." or ","`}
+	if rows.typed.MixesMarks() && !rows.binding.lenient {
+		return nil, &catalog.Problem{Line: line, Reason: "by this line the file has both decimal commas and numbers like 1.234, " +
+			`which then read two ways; set the table's format.decimal to "." or ","`}
 	}
 	if bad == nil && rows.binding.corrections {
-		bad = p.noteCorrection(rows, line)
+		bad = p.reportCorrection(rows, line)
 	}
 	if bad != nil || p.bad.rejects() {
 		return bad, nil
 	}
 	p.bad.good++
-	p.noteRow(rows, cells)
+	p.observeRow(rows, cells)
 	p.out.Add(key, row)
 	return nil, p.scope.add(p.table, rows.fields, p.result)
-}
-
-// blame chooses between the error that ends a file and the bad rows before it. Damage explains them.
-func (b *badRows) blame(err error) error {
-	problem, ok := errors.AsType[*catalog.Problem](err)
-	switch {
-	case !ok && errors.Is(err, io.EOF):
-		return nil
-	case ok && problem.Line > 0 && b.rejects():
-		return b.first
-	}
-	return err
 }

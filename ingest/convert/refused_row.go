@@ -12,13 +12,13 @@ import (
 )
 
 // A person waits for RefusedRow, so it reads no further than this.
-const lastLineSought = 1_000_000
+const maxRefusedLine = 1_000_000
 
-// RefusedRow reads the row that rejected a delivery from its file again, since no value that may be PII is kept with a problem.
+// RefusedRow reads the row that rejected a delivery from its file again, since no value that may be PII is stored with a problem.
 // It is nil unless that row shows the same fault again: two files may have one name, and the model may have changed.
 func (j Job) RefusedRow(archive ledger.Reader, d *catalog.Delivery) (found *quarantine.Entry, _ error) {
 	t := j.Model.TableByID(d.Problem.Table)
-	if t == nil || d.Problem.Line == 0 || d.Problem.Line > lastLineSought {
+	if t == nil || d.Problem.Line == 0 || d.Problem.Line > maxRefusedLine {
 		return nil, nil
 	}
 	for i, stored := range d.Parts {
@@ -66,11 +66,17 @@ func (p *part) rowOf(m *unwrap.Member, problem *catalog.Problem) (*quarantine.En
 			_, _, again = rows.build(cells, line, line)
 			rows.setAside(cells, entry)
 		}
-		if again == nil || again.Column != problem.Column || (problem.Value != "" && again.Value != problem.Value) || !strings.HasPrefix(problem.Reason, again.Reason) {
+		if !isSameFault(problem, again) {
 			return nil, nil
 		}
 		entry.Problem = new(*problem)
 		entry.Value = again.Value
 		return entry, nil
 	}
+}
+
+// isSameFault allows for a stored problem's value having been withheld, and its reason extended.
+func isSameFault(stored, again *catalog.Problem) bool {
+	return again != nil && again.Column == stored.Column &&
+		(stored.Value == "" || again.Value == stored.Value) && strings.HasPrefix(stored.Reason, again.Reason)
 }

@@ -24,11 +24,11 @@ const maxQuotedRunes = 60
 
 // rowBuilder turns one file's records into history rows.
 type rowBuilder struct {
-	binding binding
-	table   *model.Table
-	limits  catalog.Limits
-	roots   []*model.Document // those that take their key from this table
-	brands  []brand
+	binding      binding
+	table        *model.Table
+	limits       catalog.Limits
+	roots        []*model.Document // those that take their key from this table
+	otherSenders []senderValues
 	// One parser for what people typed, one for what programs wrote, one for times that may be UTC.
 	typed, exact, utc value.Parser
 
@@ -39,7 +39,7 @@ type rowBuilder struct {
 
 	// Of the row in hand: its declared columns, and the row in quarantine that it mends, if any.
 	declared []byte
-	mends    *quarantine.RowID
+	corrects *quarantine.RowID
 	cells    []format.Cell
 
 	row, key, extra []byte
@@ -61,8 +61,8 @@ func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Inp
 	b.exact.Exact, b.exact.DecimalMark = true, '.'
 	b.utc = b.exact
 	b.utc.Location = time.UTC
-	if !how.again {
-		b.brands = b.brandsOf(j.Model.OtherSenders(input.Sender, how.table))
+	if !how.lenient {
+		b.otherSenders = b.senderValuesOf(j.Model.OtherSenders(input.Sender, how.table))
 	}
 	for _, d := range j.Model.Documents {
 		if d.Root.Table == how.table {
@@ -73,11 +73,11 @@ func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Inp
 }
 
 // build returns a row and its key, which last until the next call.
-// Its place orders it among the rows of all the part's files.
-func (b *rowBuilder) build(cells []format.Cell, line, place int64) (key, row []byte, problem *catalog.Problem) {
+// The location orders it among the rows of all the part's files.
+func (b *rowBuilder) build(cells []format.Cell, line, location int64) (key, row []byte, problem *catalog.Problem) {
 	absent := b.binding.absent
 	if b.binding.corrections {
-		absent, problem = b.correction(cells, line, place)
+		absent, problem = b.correction(cells, line, location)
 		if problem != nil {
 			return nil, nil, problem
 		}
@@ -93,22 +93,31 @@ func (b *rowBuilder) build(cells []format.Cell, line, place int64) (key, row []b
 		}
 	}
 	b.declared = row
-	row = tuple.AppendInt(append(row, b.origin...), place)
+	row = tuple.AppendInt(append(row, b.origin...), location)
 	problem = b.collectExtra(cells, line)
 	if problem != nil {
 		return nil, nil, problem
 	}
 	row = appendOptional(append(appendOptional(row, b.extra), b.loadedAt...), absent)
-	b.row, b.fields = row, b.fields.Split(row)
+	b.row = row
+	b.fields = b.fields.Split(row)
 	b.key = table.AppendKey(b.key[:0], b.table, b.fields)
-	problem = cmp.Or(b.checkKeys(line), b.checkBrands(line))
-	if problem == nil && !b.binding.again {
+	problem = cmp.Or(b.checkKeys(line), b.checkSender(line))
+	if problem == nil && !b.binding.lenient {
 		if filled := b.binding.header.Filled; len(filled) > 0 {
 			cells = cells[filled[0]:] // the sums look for the first value
 		}
 		problem = b.sums.add(b.table, cells, b.fields, line)
 	}
 	return b.key, row, problem
+}
+
+// textOf returns a field's text, or nil if the record ends before it.
+func textOf(cells []format.Cell, field int) []byte {
+	if field < len(cells) {
+		return cells[field].Text
+	}
+	return nil
 }
 
 func appendOptional(dst, text []byte) []byte {
@@ -122,6 +131,7 @@ var errTwice = errors.New("is given twice, under names that differ only in lette
 
 var noCell = &format.Cell{}
 
+// cellOf returns a column's cell in a record, or else its constant, which lasts until the next call.
 func (b *rowBuilder) cellOf(c *model.Column, cells []format.Cell) (*format.Cell, error) {
 	fields, cell := b.binding.fields[c.Slot], noCell
 	if len(fields) == 0 {
@@ -158,7 +168,8 @@ func (b *rowBuilder) appendValue(dst []byte, c *model.Column, cell *format.Cell)
 	return parser.Append(dst, c.Type, text)
 }
 
-// setAside spells a bad row's good values as Dossier does, so that it reads the same in any format.
+// setAside copies a bad row's values to its quarantine entry. The good ones get
+// Dossier's own spelling, since the corrections file will be read without the sender's format.
 func (b *rowBuilder) setAside(cells []format.Cell, entry *quarantine.Entry) {
 	if text := b.binding.note(cells, quarantine.RowColumn); len(text) > 0 {
 		entry.Row = text

@@ -10,7 +10,7 @@ import (
 	"dossier/model/value"
 )
 
-// Scopes are kept in the cluster's state.
+// Scopes go into the cluster's state, so their number is bounded.
 const maxScopes = 1000
 
 // scope finds which rows the files of a replace table stand for, and as of when.
@@ -24,7 +24,7 @@ type scope struct {
 // startFile notes what even a file without rows says, by its sender and its name.
 func (s *scope) startFile(rows *rowBuilder, result *catalog.Result) error {
 	t := rows.table
-	if t.Mode != model.Replace || rows.binding.again {
+	if t.Mode != model.Replace || rows.binding.lenient {
 		return nil
 	}
 	fields := make(tuple.Fields, len(t.Stored))
@@ -65,7 +65,8 @@ func (s *scope) add(t *model.Table, fields tuple.Fields, result *catalog.Result)
 	}
 	result.Scopes = append(result.Scopes, found)
 	if len(result.Scopes) > maxScopes {
-		return &catalog.Problem{Reason: fmt.Sprintf("the file has more than %d dates, or values of the table's replace_by; split it, or choose wider replace_by columns", maxScopes)}
+		return &catalog.Problem{Reason: fmt.Sprintf(
+			"the file has more than %d dates, or values of the table's replace_by; split it, or choose wider replace_by columns", maxScopes)}
 	}
 	return nil
 }
@@ -78,7 +79,7 @@ func dated(how reading, fields tuple.Fields) (text string) {
 			text = string(value.AppendText(nil, c.Type, fields[c.Slot]))
 		}
 		if isVersion && c.Type.Kind == model.Bigint {
-			return fmt.Sprintf("%19s", text)
+			return fmt.Sprintf("%19s", text) // padded, so that numbers sort as text
 		} else if isVersion {
 			return text
 		}

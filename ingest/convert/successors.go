@@ -14,7 +14,7 @@ import (
 
 const (
 	// Each row is checked against this many pairs at most.
-	mostSuccessors = 64
+	maxSuccessors = 64
 	// A field that first comes where a column is absent counts only after this many rows, or sparse JSON would be full of them.
 	rowsBeforeSuccessor = 3
 )
@@ -24,38 +24,33 @@ type successor struct {
 	column *model.Column
 }
 
-// successors keeps the pairs of which every row so far has lacked the column, or given both one value.
+// successors tracks pairs of an undeclared field and a column. A pair lasts while every row lacks the column, or gives both the same value.
 type successors struct {
 	pairs []successor
 	// waiting are the fields that have only been null so far.
 	waiting []undeclaredField
-	// rows have been seen, and names are how many undeclared fields they had.
+	// rows counts the rows so far, and names their undeclared fields.
 	rows, names int
-}
-
-func textOf(cells []format.Cell, field int) []byte {
-	if field < len(cells) {
-		return cells[field].Text
-	}
-	return nil
 }
 
 func (s *successors) add(rows *rowBuilder, cells []format.Cell) {
 	undeclared := rows.binding.undeclared
-	s.waiting = append(s.waiting, undeclared[min(s.names, len(undeclared)):min(len(undeclared), mostSuccessors)]...)
+	s.waiting = append(s.waiting, undeclared[min(s.names, len(undeclared)):min(len(undeclared), maxSuccessors)]...)
 	s.waiting = slices.DeleteFunc(s.waiting, func(field undeclaredField) bool {
 		if len(textOf(cells, field.index)) == 0 {
 			return false
 		}
 		for _, c := range rows.table.Stored {
 			cell, _ := rows.cellOf(c, cells) // the row has been built, so it has no fault
-			if len(rows.binding.fields[c.Slot]) > 0 && (cell.Text != nil || s.rows >= rowsBeforeSuccessor) && len(s.pairs) < mostSuccessors && s.fits(rows, cells, successor{field, c}) {
-				s.pairs = append(s.pairs, successor{field, c})
+			hasEvidence := len(rows.binding.fields[c.Slot]) > 0 && (cell.Text != nil || s.rows >= rowsBeforeSuccessor)
+			if pair := (successor{field, c}); hasEvidence && len(s.pairs) < maxSuccessors && s.fits(rows, cells, pair) {
+				s.pairs = append(s.pairs, pair)
 			}
 		}
 		return true
 	})
-	s.rows, s.names = s.rows+1, min(len(undeclared), mostSuccessors)
+	s.rows++
+	s.names = min(len(undeclared), maxSuccessors)
 	s.pairs = slices.DeleteFunc(s.pairs, func(pair successor) bool { return !s.fits(rows, cells, pair) })
 }
 
@@ -64,8 +59,8 @@ func (s *successors) fits(rows *rowBuilder, cells []format.Cell, pair successor)
 	return cell.Text == nil || bytes.Equal(cell.Text, textOf(cells, pair.index))
 }
 
-// noteSuccessors ends a file. A field without a value is listed with no column, so that a later file decides.
-func (p *part) noteSuccessors() {
+// reportSuccessors ends a file. A field without a value is listed with no column, so that a later file decides.
+func (p *part) reportSuccessors() {
 	found := map[string][]int{}
 	for _, field := range p.successors.waiting {
 		found[field.name] = []int{}

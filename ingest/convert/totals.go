@@ -23,7 +23,7 @@ func newTotals(rows *rowBuilder) *totals {
 	t := &totals{rows: rows, sums: map[*model.Column]*big.Rat{}}
 	for _, control := range rows.binding.format.Controls() {
 		for _, total := range control.Totals {
-			if !rows.binding.again {
+			if !rows.binding.lenient {
 				t.sums[rows.table.Column(total.Name)] = new(big.Rat)
 			}
 		}
@@ -45,7 +45,8 @@ func (t *totals) number(c *model.Column, cell *format.Cell) *big.Rat {
 
 // add reports whether the row had a number for every sum.
 func (t *totals) add(cells []format.Cell) (summed bool) {
-	t.count, summed = t.count+1, true
+	t.count++
+	summed = true
 	if len(t.sums) == 0 {
 		return true // starting on even an empty map costs as much as reading a value
 	}
@@ -70,7 +71,8 @@ func (t *totals) check(stated []format.Statement) *catalog.Problem {
 		}
 		switch said := t.number(c, &s.Value); {
 		case said == nil:
-			return &catalog.Problem{Line: s.Line, Reason: fmt.Sprintf("the %s record has no number for the %s; check its place in the table's format.%[1]s_record", s.Record, what)}
+			return &catalog.Problem{Line: s.Line, Reason: fmt.Sprintf(
+				"the %s record has no number for the %s; check its place in the table's format.%[1]s_record", s.Record, what)}
 		case said.Cmp(actual) != 0 && s.Column != "" && t.unsummed != nil:
 			t.unsummed.Reason += fmt.Sprintf(" (the row cannot be set aside, since the %s record's %s does not add up without it)", s.Record, what)
 			return t.unsummed

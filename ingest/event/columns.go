@@ -55,7 +55,7 @@ func (c columns) of(quoted []byte) []pick {
 	return picks
 }
 
-// find follows names, in any letter case, and places in arrays, from 0.
+// find follows names, in any letter case, and indexes in arrays, from 0.
 func find(text []byte, path []string) []byte {
 	for _, step := range path {
 		var found []byte
@@ -76,16 +76,16 @@ func find(text []byte, path []string) []byte {
 	return text
 }
 
-// without removes what is at a path. Unless the path names a place in an array, it goes through each element.
+// without removes what is at a path. Unless the path names an index in an array, it goes through each element.
 func without(dst, text []byte, path []string) []byte {
-	place, notPlace := strconv.Atoi(path[0])
+	wanted, notIndex := strconv.Atoi(path[0])
 	index := -1
 	return rewrite(dst, text, func(dst, name, inner []byte) []byte {
 		index++
 		switch {
-		case name == nil && notPlace != nil:
+		case name == nil && notIndex != nil:
 			return without(dst, inner, path)
-		case (name == nil && index != place) || (name != nil && !model.SameName(string(textOf(name)), path[0])):
+		case (name == nil && index != wanted) || (name != nil && !model.SameName(string(textOf(name)), path[0])):
 			return append(dst, inner...)
 		case len(path) > 1:
 			return without(dst, inner, path[1:])
@@ -127,7 +127,8 @@ func (d *Decoder) fill(op byte, record []byte, s *schema, isChange bool) (proble
 		default:
 			dst = append(dst, member(d.event.Earlier, string(name))...)
 			if len(dst) == start || bytes.Equal(dst[start:], unsent) {
-				problem = refuse("its row's key has changed, the database has not sent all its values, and the row under the old key is not known; run `dossier sources backfill`")
+				problem = refuse("its row's key has changed, the database has not sent all its values, " +
+					"and the row under the old key is not known; run `dossier sources backfill`")
 				return dst
 			}
 		}
@@ -164,7 +165,8 @@ func (d *Decoder) fillCarriers(keepsAll, keepsSome bool) {
 			}
 		}
 		// A deleted row keeps its values, for the event that may bring it back under another key.
-		if keepsAll && (c.Carries == "" || c.Carries == model.CarriesState) && !slices.Contains(t.KeySlots, slot) && (slot != t.DeletedSlot || row.Op != Delete) {
+		holdsData := c.Carries == "" || c.Carries == model.CarriesState
+		if keepsAll && holdsData && !slices.Contains(t.KeySlots, slot) && (slot != t.DeletedSlot || row.Op != Delete) {
 			row.Absent = append(row.Absent, c.ID)
 		}
 	}
@@ -178,7 +180,7 @@ func (d *Decoder) fillCarriers(keepsAll, keepsSome bool) {
 
 var epochUnits = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
 
-// setCell never guesses what a number means from its size.
+// setCell fills a column's cell from a JSON value. It never guesses what a number means from its size.
 func (d *Decoder) setCell(c *model.Column, text []byte) *catalog.Problem {
 	text = notNull(text)
 	if text == nil {
@@ -194,7 +196,8 @@ func (d *Decoder) setCell(c *model.Column, text []byte) *catalog.Problem {
 		if n, err := strconv.ParseInt(string(cell.Text), 10, 64); err == nil && unit != 0 {
 			cell.Text = appendInstant(nil, n, unit, kind == model.Timestamptz)
 		} else if err == nil && !isString(text) {
-			return &catalog.Problem{Column: c.Name, Reason: "the value is a number, and the event does not say of what; give the column `epoch: s`, ms, us or ns"}
+			return &catalog.Problem{Column: c.Name, Reason: "the value is a number, and the event does not say of what; " +
+				"give the column `epoch: s`, ms, us or ns"}
 		}
 	case !d.raw:
 	case kind == model.JSON && isString(text):

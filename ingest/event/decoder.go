@@ -22,7 +22,8 @@ type Row struct {
 	Op byte
 	// Cells are by slot.
 	Cells []format.Cell
-	// Absent has the IDs of the columns that keep their values. A negative one is a record of which only the unsent members do.
+	// Absent has the IDs of the columns that keep their values.
+	// A negated ID is that of a record column in which only the unsent members do.
 	Absent []int
 }
 
@@ -46,7 +47,7 @@ type Decoder struct {
 	state []byte
 }
 
-// NewDecoder takes the settings under which the table has its events.
+// NewDecoder returns a decoder for a table's events. The source's settings are passed apart, since the table may have left its source.
 func NewDecoder(t *model.Table, from *model.SourceTable, limits catalog.Limits) *Decoder {
 	asIs := from.Source != nil && from.Source.Kind == model.Webhook
 	return &Decoder{table: t, from: from, limits: limits, values: Opener{AsIs: asIs},
@@ -98,7 +99,7 @@ func (d *Decoder) Decode(e *Event, emit func(*Row) *catalog.Problem) *catalog.Pr
 	return emit(&d.row)
 }
 
-// KeyRow gives a row with only the key that another event of the topic would have, if it had this one.
+// KeyRow returns the row that a delete of the given key would make, at e's time and with the schema of e's key.
 func (d *Decoder) KeyRow(e *Event, key []byte) (*Row, *catalog.Problem) {
 	if _, problem := d.open(e); problem != nil {
 		return nil, problem
@@ -129,7 +130,10 @@ func (d *Decoder) open(e *Event) (m Message, _ *catalog.Problem) {
 	if millis := m.SourceMillis(); m.Op != 0 && millis > 0 {
 		at = time.UnixMilli(millis)
 	}
-	d.event, d.at, d.raw, d.key, d.id = e, value.AppendTime(d.at[:0], at, true), m.Op != 0 && m.schema == nil && !mongo, nil, nil
+	d.event = e
+	d.at = value.AppendTime(d.at[:0], at, true)
+	d.raw = m.Op != 0 && m.schema == nil && !mongo
+	d.key, d.id = nil, nil
 	switch key, err := d.keys.Open(e.Key); {
 	case len(e.Key) == 0:
 	case err != nil && utf8.Valid(e.Key) && e.Key[0] != 0:

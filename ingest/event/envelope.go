@@ -144,7 +144,7 @@ func (m *Message) LogEntry() []byte {
 	return nil
 }
 
-// LogPosition is a change's place in the log, which is the same when Debezium sends it again. Changes of one entry may share it.
+// LogPosition is a change's position in the log, which is the same when Debezium sends it again. Changes of one entry may share it.
 func (m *Message) LogPosition() []byte {
 	entry := m.LogEntry()
 	if entry == nil {

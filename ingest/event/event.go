@@ -1,4 +1,12 @@
-// Package event holds what streams and webhooks send: how it is kept, and how it becomes a table's rows.
+// Package event owns what streams and webhooks send: the file in which events are stored, and how each becomes a table's rows.
+//
+// [Append], [Pack] and [Read] are the file's format. An [Opener] takes off Kafka Connect's wrapping, and a [Decoder] makes the rows.
+//
+// Invariants:
+//
+//  1. An event's key and value are stored as they came, so a corrected model can decode them again.
+//  2. What a number means comes from the event's schema or from the model, and is never guessed from its size.
+//  3. What is dropped is in no [Row]'s record.
 package event
 
 import (
@@ -16,12 +24,12 @@ import (
 
 // Event is one message, as it came.
 type Event struct {
-	// Position is its place in its source, without tabs or line ends.
+	// Position says where it is in its source, without tabs or line ends.
 	Position string
 	At       time.Time
 	// A nil Value is a tombstone.
 	Key, Value []byte
-	// Earlier is the record that its row had under another key, if it leaves values of that out.
+	// Earlier is set for a row whose key has changed, if the event lacks some of its values. It is the record under the old key.
 	Earlier []byte
 }
 

@@ -24,7 +24,8 @@ func TestAnyEventsAreReadBackAsTheyCame(t *testing.T) {
 			e := &Event{"0:1", time.UnixMicro(rapid.Int64Range(-1, 1<<52).Draw(t, "at")), part.Draw(t, "key"), part.Draw(t, "value"), part.Draw(t, "earlier")}
 			frames, want = Append(frames, e), append(want, fmt.Sprintf("%#v", e))
 		}
-		if err := Read(bytes.NewReader(Pack(frames)), func(e *Event) error { got = append(got, fmt.Sprintf("%#v", e)); return nil }); err != nil || !reflect.DeepEqual(got, want) {
+		collect := func(e *Event) error { got = append(got, fmt.Sprintf("%#v", e)); return nil }
+		if err := Read(bytes.NewReader(Pack(frames)), collect); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("%v\n%q\n%q", err, got, want)
 		}
 	})
@@ -60,7 +61,8 @@ func change(connector, op, before, after string) string {
 }
 
 func described(field, payload string) string {
-	return `{"schema":{"type":"struct","fields":[{"field":"after","type":"struct","fields":[{"field":"v",` + field + `}]}]},"payload":` + change("mysql", "c", "null", `{"v":`+payload+`}`) + `}`
+	return `{"schema":{"type":"struct","fields":[{"field":"after","type":"struct","fields":[{"field":"v",` + field + `}]}]},"payload":` +
+		change("mysql", "c", "null", `{"v":`+payload+`}`) + `}`
 }
 
 func TestEventsBecomeRows(t *testing.T) {
@@ -107,7 +109,8 @@ func TestEventsBecomeRows(t *testing.T) {
 
 		{bare, `{"id":"{\"$oid\": \"0a\"}"}`, change("mongodb", "d", "null", "null"), `d _id=0a state={"_id":"0a"}`},
 		{bare, `{"id":"\"a\""}`, change("mongodb", "u", "null", "null"), `u _id=a state={"_id":"a"}`},
-		{bare, "", change("mongodb", "r", "null", `"{\"_id\": {\"$numberLong\": \"7\"}, \"v\": [{\"$date\": 0}, {\"$date\": {\"$numberLong\": \"-1000\"}}, {\"$numberDouble\": \"NaN\"}, {\"$minKey\": 1}]}"`),
+		{bare, "", change("mongodb", "r", "null", `"{\"_id\": {\"$numberLong\": \"7\"}, \"v\": [{\"$date\": 0}, {\"$date\": {\"$numberLong\": \"-1000\"}}, `+
+			`{\"$numberDouble\": \"NaN\"}, {\"$minKey\": 1}]}"`),
 			`r _id=7 state={"_id":7,"v":["1970-01-01T00:00:00Z","1969-12-31T23:59:59Z","NaN",{"$minKey":1}]}`},
 	} {
 		if got := decode(t, c[0], c[1], c[2]); got != c[3] && (!strings.HasPrefix(got, "dead: ") || !strings.HasPrefix(got, c[3])) {

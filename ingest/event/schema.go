@@ -91,14 +91,14 @@ func (s *schema) appendPlain(dst, text []byte) []byte {
 }
 
 // PostgreSQL allows no more places.
-const mostScale = 16383
+const maxScale = 16383
 
 // decimalOf reads the base64 of a big-endian integer, or gives nil.
 func decimalOf(text, scaleText []byte) []byte {
 	unscaled, err := base64.StdEncoding.AppendDecode(nil, textOf(text))
 	scale, scaleErr := strconv.Atoi(string(scaleText))
 	switch {
-	case !isString(text) || err != nil || scaleErr != nil || len(unscaled) > mostScale || max(scale, -scale) > mostScale:
+	case !isString(text) || err != nil || scaleErr != nil || len(unscaled) > maxScale || max(scale, -scale) > maxScale:
 		return nil
 	case scale < 0:
 		return fmt.Appendf(value.AppendScaledBytes(nil, unscaled, 0), "e%d", -scale)

@@ -38,7 +38,7 @@ type avroFile struct {
 }
 
 func openAvro(m *unwrap.Member, limits catalog.Limits) (_ Reader, err error) {
-	defer blameFile(&err)
+	defer asFileFault(&err)
 	records, err := ocf.NewReader(m, ocf.WithMaxBlockBytes(int64(limits.LineBytes)), ocf.WithMaxDecompressedBlockBytes(int64(limits.LineBytes)),
 		ocf.WithCodec(readCodec{"bzip2", func(packed io.Reader) (io.Reader, error) { return bzip2.NewReader(packed), nil }}),
 		ocf.WithCodec(readCodec{"xz", func(packed io.Reader) (io.Reader, error) { return xz.NewReader(packed) }}))
@@ -112,7 +112,8 @@ func (r *avroFile) resolve(node *avro.SchemaNode, v any) *avro.SchemaNode {
 		switch v := v.(type) {
 		case map[string]any:
 			absent := func(f avro.SchemaField) bool { _, found := v[f.Name]; return !found }
-			fits = branch.Type == "map" || (branch.Type == "record" && (len(v) == 0 || (len(v) == len(branch.Fields) && !slices.ContainsFunc(branch.Fields, absent))))
+			hasFields := len(v) == 0 || (len(v) == len(branch.Fields) && !slices.ContainsFunc(branch.Fields, absent))
+			fits = branch.Type == "map" || (branch.Type == "record" && hasFields)
 		case []any:
 			fits = branch.Type == "array"
 		case time.Time:
@@ -130,7 +131,7 @@ func (r *avroFile) resolve(node *avro.SchemaNode, v any) *avro.SchemaNode {
 func (r *avroFile) Header() *Header { return &r.header }
 
 func (r *avroFile) Next() (_ []Cell, _ int64, err error) {
-	defer blameFile(&err)
+	defer asFileFault(&err)
 	var decoded any
 	if err := r.records.Decode(&decoded); err != nil {
 		return nil, r.line, err
@@ -143,10 +144,6 @@ func (r *avroFile) Next() (_ []Cell, _ int64, err error) {
 	}
 	return r.cells, r.line, nil
 }
-
-func textCell(text string) Cell { return Cell{Text: []byte(text), JSON: value.AppendString(nil, text)} }
-
-func exactCell(text []byte) Cell { return Cell{Text: text, JSON: text, Exact: true} }
 
 func floatCell(v float64, bits int) Cell {
 	text := appendFloat(nil, v, bits)

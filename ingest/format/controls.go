@@ -42,14 +42,15 @@ func cloneCells(cells []Cell) []Cell {
 
 // withoutControls takes a file's first and last record out, if its format has
 // them, and notes what they state. Only the last is the trailer, since a row may start with the same text.
-func withoutControls(next source, f model.Format, header *Header, read fieldReader) source {
+func withoutControls(next recordSource, f model.Format, header *Header, read fieldReader) recordSource {
 	if len(f.Controls()) == 0 {
 		return next
 	}
 	take := func(kind string, control *model.Control, record []Cell, line int64) error {
 		start, _ := read(record, model.FixedField{From: 1, To: len(control.Starts)})
 		if !bytes.HasPrefix(start.Text, []byte(control.Starts)) {
-			return problem(line, "the %s record, which starts with %q, is missing; send the whole file, or correct the table's format.%[1]s_record", kind, control.Starts)
+			return problem(line, "the %s record, which starts with %q, is missing; "+
+				"send the whole file, or correct the table's format.%[1]s_record", kind, control.Starts)
 		}
 		for _, field := range control.Fields() {
 			value, err := read(record, field)

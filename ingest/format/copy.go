@@ -10,7 +10,7 @@ var (
 	copyEscapes   = strings.NewReplacer("\\", `\\`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
 )
 
-// SplitCopy cuts a line as PostgreSQL's COPY writes it, without its end. The cells point into it.
+// SplitCopy splits a line as PostgreSQL's COPY writes it, without its end. The cells point into it.
 func SplitCopy(cells []Cell, line []byte) []Cell {
 	cells, start, escaped := cells[:0], 0, false
 	for i := 0; i <= len(line); i++ {
@@ -22,7 +22,8 @@ func SplitCopy(cells []Cell, line []byte) []Cell {
 		if escaped {
 			text = unescapeCopy(text)
 		}
-		cells, start, escaped = append(cells, Cell{Text: text, Exact: true}), i+1, false
+		cells = append(cells, Cell{Text: text, Exact: true})
+		start, escaped = i+1, false
 	}
 	return cells
 }

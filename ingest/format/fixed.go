@@ -17,17 +17,17 @@ import (
 
 // fixed reads fixed-width records, which its source gives as one cell each.
 type fixed struct {
-	next   source
+	next   recordSource
 	fields []model.FixedField
 	header Header
-	// decoder is set where places count bytes, and each field is decoded by itself.
+	// decoder is set where positions count bytes, and each field is decoded by itself.
 	decoder *encoding.Decoder
 	cells   []Cell
 	// offsets has where each character of the record in hand starts, unless all are one byte.
 	offsets []int
 }
 
-func openFixed(records source, decoder *encoding.Decoder, o Options) *fixed {
+func openFixed(records recordSource, decoder *encoding.Decoder, o Options) *fixed {
 	f := &fixed{fields: o.Format.Fields, decoder: decoder}
 	for _, field := range f.fields {
 		f.header.Names = append(f.header.Names, field.Name)
@@ -42,7 +42,7 @@ func openFixed(records source, decoder *encoding.Decoder, o Options) *fixed {
 	return f
 }
 
-func linesOf(text io.Reader, o Options) source {
+func linesOf(text io.Reader, o Options) recordSource {
 	lines, in := newScanner(text, o.Limits)
 	record := make([]Cell, 1)
 	lines.Split(scanAnyLines)
@@ -51,7 +51,8 @@ func linesOf(text io.Reader, o Options) source {
 	runsOn := false
 	return func() ([]Cell, int64, error) {
 		for lines.Scan() && in.err == nil {
-			line, record[0].Text = line+1, bytes.TrimSuffix(lines.Bytes(), []byte{0x1A})
+			line++
+			record[0].Text = bytes.TrimSuffix(lines.Bytes(), []byte{0x1A})
 			if record[0].filled() {
 				// Text past the last field is filler, unless the whole file is that one line.
 				filled++
@@ -63,7 +64,8 @@ func linesOf(text io.Reader, o Options) source {
 		case errors.Is(lines.Err(), bufio.ErrTooLong):
 			return nil, line + 1, lineTooLong(line+1, o.Limits)
 		case runsOn && in.err == nil:
-			return nil, line, problem(line, "the file is one line, with room for several records; if it has several, set the table's format.record_length, or else add a field that reaches the line's end")
+			return nil, line, problem(line, "the file is one line, with room for several records; "+
+				"if it has several, set the table's format.record_length, or else add a field that reaches the line's end")
 		}
 		return nil, line, cmp.Or(in.err, io.EOF)
 	}
@@ -77,7 +79,7 @@ func scanAnyLines(text []byte, atEnd bool) (advance int, line []byte, err error)
 	return bufio.ScanLines(text, atEnd)
 }
 
-func blocksOf(content io.Reader, length int) source {
+func blocksOf(content io.Reader, length int) recordSource {
 	block, number := make([]byte, length), int64(0)
 	return func() ([]Cell, int64, error) {
 		number++
@@ -85,7 +87,8 @@ func blocksOf(content io.Reader, length int) source {
 		if errors.Is(err, io.ErrUnexpectedEOF) {
 			err = io.EOF
 			if len(bytes.Trim(block[:n], "\r\n\x1A")) > 0 {
-				err = problem(number, "the last record has %d of its %d bytes; send the whole file, in binary mode, or correct the table's format.record_length", n, length)
+				err = problem(number, "the last record has %d of its %d bytes; "+
+					"send the whole file, in binary mode, or correct the table's format.record_length", n, length)
 			}
 		}
 		return []Cell{{Text: block}}, number, err
@@ -103,11 +106,11 @@ func (f *fixed) index(record []byte) {
 	}
 }
 
-func (f *fixed) offset(record []byte, place int) int {
+func (f *fixed) offset(record []byte, position int) int {
 	if len(f.offsets) == 0 {
-		return min(place, len(record))
-	} else if place < len(f.offsets) {
-		return f.offsets[place]
+		return min(position, len(record))
+	} else if position < len(f.offsets) {
+		return f.offsets[position]
 	}
 	return len(record)
 }

@@ -1,6 +1,9 @@
 // Package format reads plain files as records of untyped cells: delimited and
 // fixed-width text, JSON, Parquet, Avro and Excel workbooks.
 //
+// A format is a [Reader], and a case in [Open]. It knows no column's type: even a typed
+// file's values are spelled out as text, so that all pass through the same checks in convert.
+//
 // A fault in the file comes back as a *catalog.Problem, and one that spoils only
 // a record as a *BadRecord. Any other error is the machine's.
 package format
@@ -10,6 +13,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"iter"
 	"path"
 	"regexp"
@@ -23,9 +27,10 @@ import (
 	"dossier/catalog"
 	"dossier/ingest/unwrap"
 	"dossier/model"
+	"dossier/model/value"
 )
 
-// BadRecord is a record that cannot be cut into its fields. Reading can go on after it.
+// BadRecord is a record that cannot be split into its fields. Reading can go on after it.
 type BadRecord struct {
 	*catalog.Problem
 	Text []byte
@@ -38,10 +43,20 @@ type Cell struct {
 	Text []byte
 	// JSON is the value as JSON, where the format knows more about it than its text.
 	JSON []byte
-	// Exact marks a number that a program wrote, which no locale applies to.
+	// Exact is set for a number that a program wrote, which no locale applies to.
 	Exact bool
-	// AnyZone marks a time that is UTC to some writers and zoneless to others.
+	// AnyZone is set for a time that is UTC to some writers and zoneless to others.
 	AnyZone bool
+}
+
+func textCell(text string) Cell { return Cell{Text: []byte(text), JSON: value.AppendString(nil, text)} }
+
+func exactCell(text []byte) Cell { return Cell{Text: text, JSON: text, Exact: true} }
+
+// filled reports whether the cell has more than spaces, or the byte 1A with which old systems end a file.
+func (c Cell) filled() bool {
+	text := bytes.TrimSpace(c.Text)
+	return len(text) > 1 || (len(text) == 1 && text[0] != 0x1A)
 }
 
 // Reader yields a file's records.
@@ -148,4 +163,14 @@ func tooManyColumns(line int64, limits catalog.Limits) *catalog.Problem {
 func lineTooLong(line int64, limits catalog.Limits) *catalog.Problem {
 	return problem(line, "the row is longer than %s; look for a missing line end or closing quote, or raise --max-line-size",
 		humanize.IBytes(uint64(limits.LineBytes)))
+}
+
+// asFileFault is deferred to turn a library's error into a problem of the file. It covers panics too, which some malformed files cause.
+func asFileFault(err *error) {
+	if recovered := recover(); recovered != nil {
+		*err = fmt.Errorf("it breaks its format: %v", recovered)
+	}
+	if *err != nil && *err != io.EOF { //nolint:errorlint // a wrapped EOF is damage
+		*err = unwrap.Damaged(*err)
+	}
 }

@@ -41,7 +41,8 @@ func readAs(t testing.TB, yaml, name, content string) string {
 	limits := catalog.DefaultLimits()
 	limits.LineBytes, limits.UnpackedBytes = 4<<20, 64<<20
 	var text strings.Builder
-	err = unwrap.Walk(file, name, unwrap.Options{Limits: limits, TempFile: func() (*os.File, error) { return os.CreateTemp(folder, "") }}, func(member *unwrap.Member) error {
+	options := unwrap.Options{Limits: limits, TempFile: func() (*os.File, error) { return os.CreateTemp(folder, "") }}
+	err = unwrap.Walk(file, name, options, func(member *unwrap.Member) error {
 		records, err := format.Open(member, format.Options{Format: m.Tables[0].Format, Expected: map[string]bool{"id": true, "note": true}, Limits: limits})
 		for err == nil && text.Len() < 8<<20 {
 			var cells []format.Cell
@@ -130,7 +131,8 @@ func TestParquetValuesKeepTheirMeaning(t *testing.T) {
 		Parts []note    `parquet:"parts,list"`
 	}
 	got := read(t, "a.parquet", asParquet(row{-120050, 19753, time.UnixMilli(1500), 1 << 63, []note{{1, "a"}, {2, "b"}}}))
-	if want := `money=-1200.50;day=2024-01-31;at=1970-01-01T00:00:01.500000Z;big=9223372036854775808;parts=[{"id":1,"note":"a"},{"id":2,"note":"b"}];`; got != want {
+	const want = `money=-1200.50;day=2024-01-31;at=1970-01-01T00:00:01.500000Z;big=9223372036854775808;parts=[{"id":1,"note":"a"},{"id":2,"note":"b"}];`
+	if got != want {
 		t.Errorf("got %s", got)
 	}
 }

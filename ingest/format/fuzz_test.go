@@ -13,7 +13,10 @@ import (
 // readAs fails the test on a panic, and on any error that does not blame the file.
 
 func FuzzAnyBytes(f *testing.F) {
-	layouts := []string{"{}", "{header: false, quote: false}", fixedLayout, mainframe, "{header_record: {starts: H}, trailer_record: {starts: T, count: {at: 2, decimals: 0}}}"}
+	layouts := []string{
+		"{}", "{header: false, quote: false}", fixedLayout, mainframe,
+		"{header_record: {starts: H}, trailer_record: {starts: T, count: {at: 2, decimals: 0}}}",
+	}
 	for layout := range layouts {
 		for _, content := range []string{
 			"Title\nid;note\n1;\"a\"\"\n\"\n", "H\nid,note\n1,a\nT,1", fixedFile, ebcdic("001Ash ") + "\x00\x25\x0C", `[{"id":1,"note":["a"]}]`, "{\"id\":1}\n",
@@ -30,9 +33,11 @@ func FuzzAnyBytes(f *testing.F) {
 // Random bytes never pass a zip's checksum, so this puts them inside one.
 func FuzzSheet(f *testing.F) {
 	book := asWorkbook(styled("d/m/yy"), []any{"id", "note"}, []any{1, "MARK"})
-	f.Add(`<row r="9"><c r="B9" s="1"><v>45322.5</v></c><c t="s"><v>1</v></c><c r="E9" t="inlineStr"><is><r><t>a_x000D_</t></r></is></c><c t="b"><f/><v>1</v></c></row>`)
+	f.Add(`<row r="9"><c r="B9" s="1"><v>45322.5</v></c><c t="s"><v>1</v></c>` +
+		`<c r="E9" t="inlineStr"><is><r><t>a_x000D_</t></r></is></c><c t="b"><f/><v>1</v></c></row>`)
 	f.Fuzz(func(t *testing.T, rows string) {
-		got := readAs(t, "{sheet: Data}", "a.xlsx", rezipped(book, func(text string) string { return strings.Replace(text, "</sheetData>", rows+"</sheetData>", 1) }))
+		withRows := func(text string) string { return strings.Replace(text, "</sheetData>", rows+"</sheetData>", 1) }
+		got := readAs(t, "{sheet: Data}", "a.xlsx", rezipped(book, withRows))
 		if !strings.HasPrefix(got, "!") && !strings.HasPrefix(got, "id=1;note=MARK;") {
 			t.Errorf("got %s", got)
 		}

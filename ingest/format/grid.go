@@ -15,12 +15,12 @@ import (
 // The header is looked for in this many rows.
 const headerRows = 30
 
-// source yields the records that have anything in them, and then io.EOF. A record lasts until the next.
-type source func() (cells []Cell, line int64, err error)
+// recordSource yields the records that have anything in them, and then io.EOF. A record lasts until the next.
+type recordSource func() (cells []Cell, line int64, err error)
 
 // grid reads rows under a header, which may have a title above it: delimited text, or a sheet.
 type grid struct {
-	next   source
+	next   recordSource
 	header Header
 	// delimiter is 0 in a sheet, whose rows end at their last value.
 	delimiter byte
@@ -64,7 +64,8 @@ func pickHeader(candidates []headerCandidate, o Options) (line int64, score []in
 		isTitle := func(title headerCandidate) bool {
 			full := slices.DeleteFunc(slices.Clone(candidates), func(c headerCandidate) bool { return c.filled <= title.filled })
 			// Several words above a row of numbers are a header that leaves some columns unnamed.
-			return title.filled*2 <= fullest && len(full) >= 2 && len(full)*2 >= len(candidates) && (title.filled == 1 || title.hasNumber || slices.ContainsFunc(full, isWords))
+			return title.filled*2 <= fullest && len(full) >= 2 && len(full)*2 >= len(candidates) &&
+				(title.filled == 1 || title.hasNumber || slices.ContainsFunc(full, isWords))
 		}
 		own := []int64{c.expected, -c.line, c.cells}
 		if o.Expected == nil && !isTitle(c) {
@@ -143,8 +144,9 @@ func (g *grid) Next() ([]Cell, int64, error) {
 	}
 	names := len(g.header.Names)
 	if len(cells) != g.width || (len(cells) > names && countFilled(cells[names:]) > 0) {
-		return nil, line, &BadRecord{problem(line, "the row has %d fields where %d are expected; put quotes around a value that holds %q or a line end, and give every row all its fields",
-			len(cells), min(g.width, names), g.delimiter), joinCells(cells, g.delimiter)}
+		fault := problem(line, "the row has %d fields where %d are expected; "+
+			"put quotes around a value that holds %q or a line end, and give every row all its fields", len(cells), min(g.width, names), g.delimiter)
+		return nil, line, &BadRecord{fault, joinCells(cells, g.delimiter)}
 	}
 	return cells[:min(len(cells), names)], line, nil
 }

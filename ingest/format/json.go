@@ -69,7 +69,7 @@ func (r *jsonFile) Next() ([]Cell, int64, error) {
 // then checks it; by itself it would buffer a value of any length.
 type valueSplitter struct {
 	inArray bool
-	// last is the last mark passed: 0, '[', ',', ']', or '}' for an object.
+	// last is the last token passed: 0, '[', ',', ']', or '}' for an object.
 	last byte
 	// line is where the unread text starts, and start where the last object did.
 	line, start int64
@@ -84,11 +84,14 @@ func (v *valueSplitter) split(text []byte, atEnd bool) (advance int, object []by
 		case v.inArray && ((c == '[' && v.last == 0) || (c == ',' && v.last == '}') || (c == ']' && (v.last == '[' || v.last == '}'))):
 			v.last = c
 		case c != '{' || (v.inArray && v.last != '[' && v.last != ','):
-			return 0, nil, problem(v.line, "this is not where a JSON object can be; write an array of objects with commas between them, or one object on each line")
+			return 0, nil, problem(v.line, "this is not where a JSON object can be; "+
+				"write an array of objects with commas between them, or one object on each line")
 		default:
 			object = objectAt(text[advance:])
 			if object != nil {
-				v.last, v.start, v.line = '}', v.line, v.line+int64(bytes.Count(object, []byte("\n")))
+				v.last = '}'
+				v.start = v.line
+				v.line += int64(bytes.Count(object, []byte("\n")))
 				return advance + len(object), object, nil
 			}
 			return advance, nil, v.cutShortIf(atEnd)

@@ -29,7 +29,7 @@ type parquetFile struct {
 }
 
 func openParquet(m *unwrap.Member, limits catalog.Limits) (_ Reader, err error) {
-	defer blameFile(&err)
+	defer asFileFault(&err)
 	file, size, err := m.File()
 	if err != nil {
 		return nil, err
@@ -51,20 +51,10 @@ func openParquet(m *unwrap.Member, limits catalog.Limits) (_ Reader, err error) 
 	return r, nil
 }
 
-// blameFile also covers panics, which is how libraries meet some malformed files.
-func blameFile(err *error) {
-	if recovered := recover(); recovered != nil {
-		*err = fmt.Errorf("it breaks its format: %v", recovered)
-	}
-	if *err != nil && *err != io.EOF { //nolint:errorlint // a wrapped EOF is damage
-		*err = unwrap.Damaged(*err)
-	}
-}
-
 func (r *parquetFile) Header() *Header { return &r.header }
 
 func (r *parquetFile) Next() (_ []Cell, _ int64, err error) {
-	defer blameFile(&err)
+	defer asFileFault(&err)
 	for len(r.unread) == 0 {
 		if err := r.readBatch(); err != nil {
 			return nil, r.line, err
@@ -92,7 +82,9 @@ func (r *parquetFile) readBatch() error {
 		if len(r.groups) == 0 {
 			return io.EOF
 		}
-		r.rows, r.groupEnd, r.groups = r.groups[0].Rows(), r.groupEnd+r.groups[0].NumRows(), r.groups[1:]
+		r.rows = r.groups[0].Rows()
+		r.groupEnd += r.groups[0].NumRows()
+		r.groups = r.groups[1:]
 		return nil
 	}
 	n, err := r.rows.ReadRows(r.batch[:min(int64(len(r.batch)), r.groupEnd-r.line)])

@@ -52,7 +52,7 @@ func newParquetNode(column *parquet.Column) *parquetNode {
 	switch logicalType(column.Type()).(type) {
 	case *format.ListType:
 		n.shape = wrapperShape
-		// Older writers made the repeated group the element itself, and marked that by these names.
+		// Older writers made the repeated group the element itself, and showed that by these names.
 		if len(inner.children) == 1 && !inner.children[0].repeated && inner.name != "array" && !strings.HasSuffix(inner.name, "_tuple") {
 			inner.shape = wrapperShape
 		}

@@ -9,7 +9,7 @@ import (
 	"dossier/catalog"
 )
 
-// recordScanner splits delimited text into records. It is here in place of
+// recordScanner splits delimited text into records. It is used instead of
 // encoding/csv because that has no limit on a line, rewrites line ends inside
 // quotes, and can accept a bare quote (5" pipe) only by also accepting a
 // quoted field that never closes.
@@ -74,12 +74,6 @@ func (s *recordScanner) next() ([]Cell, int64, error) {
 	}
 }
 
-// Old systems end a file with the byte 1A.
-func (c Cell) filled() bool {
-	text := bytes.TrimSpace(c.Text)
-	return len(text) > 1 || (len(text) == 1 && text[0] != 0x1A)
-}
-
 func (s *recordScanner) fill() error {
 	if len(s.unread) > s.limits.LineBytes+len("\r\n") {
 		return lineTooLong(s.line, s.limits)
@@ -96,9 +90,10 @@ func (s *recordScanner) fill() error {
 	return err
 }
 
-// split cuts the first record of the text into cells, and says how many bytes and lines it took.
+// split parses the first record of the text into cells, and says how many bytes and lines it took.
 func (s *recordScanner) split(text []byte) (length int, lines int64, err error) {
-	s.cells, s.escaped, s.padding, lines = s.cells[:0], s.escaped[:0], 0, 1
+	s.cells, s.escaped, s.padding = s.cells[:0], s.escaped[:0], 0
+	lines = 1
 	for i := 0; ; i++ {
 		if len(s.cells) == s.limits.Columns {
 			return 0, 0, tooManyColumns(s.line, s.limits)
@@ -133,7 +128,8 @@ func (s *recordScanner) split(text []byte) (length int, lines int64, err error) 
 		case s.endsField[text[i]]:
 			return i + 1, lines, nil
 		default:
-			return 0, 0, problem(s.line+lines-1, `field %d has text after its closing quote; write a quote inside a quoted field twice, as "", or if the file quotes nothing, set the table's format.quote to false`, len(s.cells))
+			return 0, 0, problem(s.line+lines-1, `field %d has text after its closing quote; write a quote inside a quoted field twice, as "", `+
+				`or if the file quotes nothing, set the table's format.quote to false`, len(s.cells))
 		}
 	}
 }
@@ -150,7 +146,8 @@ func (s *recordScanner) closingQuote(text []byte, i int) (int, error) {
 		case i+1 == len(text) || text[i+1] != '"':
 			return i, nil
 		case !escaped:
-			s.escaped, escaped = append(s.escaped, len(s.cells)), true
+			s.escaped = append(s.escaped, len(s.cells))
+			escaped = true
 		}
 	}
 }

@@ -88,7 +88,7 @@ func (w *workbook) readStyles(part string) error {
 type sheetRow struct {
 	Number int64 `xml:"r,attr"`
 	Cells  []struct {
-		Place   string    `xml:"r,attr"`
+		Ref     string    `xml:"r,attr"`
 		Type    string    `xml:"t,attr"`
 		Style   uint      `xml:"s,attr"`
 		Value   *string   `xml:"v"`
@@ -97,11 +97,11 @@ type sheetRow struct {
 	} `xml:"c"`
 }
 
-func (w *workbook) rows(sheet sheetEntry) (source, error) {
+func (w *workbook) rows(sheet sheetEntry) (recordSource, error) {
 	s, err := w.open(sheet.part)
 	var line int64
 	return func() (cells []Cell, _ int64, err error) {
-		defer blameFile(&err)
+		defer asFileFault(&err)
 		err = s.each("row", func(start *xml.StartElement) (bool, error) {
 			var row sheetRow
 			err := s.DecodeElement(&row, start)
@@ -124,7 +124,7 @@ func (w *workbook) cellsOf(row sheetRow, line int64) (_ []Cell, err error) {
 	column := 0
 	for _, c := range row.Cells {
 		column++
-		if letters := strings.TrimRight(c.Place, "0123456789"); letters != "" {
+		if letters := strings.TrimRight(c.Ref, "0123456789"); letters != "" {
 			column = 0
 			for _, letter := range []byte(strings.ToUpper(letters)) {
 				column = min(column*26+int(letter-'A')+1, math.MaxInt32)
@@ -134,7 +134,8 @@ func (w *workbook) cellsOf(row sheetRow, line int64) (_ []Cell, err error) {
 		cell := Cell{Text: []byte(text)}
 		switch {
 		case c.Formula != nil && text == "" && c.Type != "str" && c.Type != "inlineStr":
-			return nil, &BadRecord{Problem: problem(line, "cell %.12s has a formula that was never worked out; open the workbook in Excel and save it", c.Place)}
+			fault := problem(line, "cell %.12s has a formula that was never worked out; open the workbook in Excel and save it", c.Ref)
+			return nil, &BadRecord{Problem: fault}
 		case c.Type == "inlineStr":
 			cell.Text = []byte(c.Inline.String())
 		case text == "":
@@ -159,7 +160,8 @@ func (w *workbook) cellsOf(row sheetRow, line int64) (_ []Cell, err error) {
 			return nil, fmt.Errorf("the cells of row %d are out of order", line)
 		default:
 			w.cells = slices.Grow(w.cells, column-len(w.cells))[:column]
-			w.cells[column-1], w.filled = cell, append(w.filled, column-1)
+			w.cells[column-1] = cell
+			w.filled = append(w.filled, column-1)
 		}
 	}
 	return w.cells, nil

@@ -35,13 +35,15 @@ var avroSample = asAvro(`{"type": "record", "name": "r", "fields": [
   {"name": "first", "type": {"type": "record", "name": "part", "fields": [{"name": "z", "type": "long"}, {"name": "a", "type": ["null", "string"]}]}},
   {"name": "parts", "type": ["null", {"type": "array", "items": "part"}]}]}`,
 	map[string]any{
-		"money": big.NewRat(-120050, 100), "day": time.Date(2024, 1, 31, 0, 0, 0, 0, time.UTC), "at": time.UnixMilli(1500), "wall": time.UnixMilli(0).UTC(), "ratio": float32(0.1),
+		"money": big.NewRat(-120050, 100), "day": time.Date(2024, 1, 31, 0, 0, 0, 0, time.UTC),
+		"at": time.UnixMilli(1500), "wall": time.UnixMilli(0).UTC(), "ratio": float32(0.1),
 		"first": map[string]any{"z": 1, "a": nil}, "parts": []any{map[string]any{"z": 9007199254740993, "a": "b"}},
 	})
 
 func TestAvroValuesKeepTheirMeaning(t *testing.T) {
 	check(t, [][4]string{
-		{"{}", "a", avroSample, `money=-1200.50;day=2024-01-31;at=1970-01-01T00:00:01.5Z;wall=1970-01-01T00:00:00;ratio=0.1;first={"z":1,"a":null};parts=[{"z":9007199254740993,"a":"b"}];`},
+		{"{}", "a", avroSample, `money=-1200.50;day=2024-01-31;at=1970-01-01T00:00:01.5Z;wall=1970-01-01T00:00:00;ratio=0.1;` +
+			`first={"z":1,"a":null};parts=[{"z":9007199254740993,"a":"b"}];`},
 		{"{}", "a", avroSample[:len(avroSample)-20], "!cut short"},
 		{"{}", "a", asAvro(`"long"`, 1), "!not records"},
 	})
@@ -55,8 +57,8 @@ func asWorkbook(change func(*excelize.File), rows ...[]any) string {
 	change(book)
 	_ = book.SetCellValue("Data", "B1", "Monthly export")
 	for i, row := range rows {
-		place, _ := excelize.CoordinatesToCellName(2, i+3)
-		_ = book.SetSheetRow("Data", place, &row)
+		cell, _ := excelize.CoordinatesToCellName(2, i+3)
+		_ = book.SetSheetRow("Data", cell, &row)
 	}
 	file, _ := book.WriteToBuffer()
 	return file.String()

@@ -40,7 +40,7 @@ type sheetEntry struct {
 }
 
 func openWorkbook(m *unwrap.Member, o Options) (_ Reader, err error) {
-	defer blameFile(&err)
+	defer asFileFault(&err)
 	file, size, err := m.File()
 	if err != nil {
 		return nil, err
@@ -221,7 +221,8 @@ func (w *workbook) chooseSheet() (chosen sheetEntry, headerLine int64, err error
 	best := int64(-1)
 	for _, sheet := range w.sheets {
 		names = append(names, sheet.Name)
-		if wanted := w.options.Format.Sheet; (wanted != "" && !model.SameName(sheet.Name, wanted)) || (wanted == "" && strings.Contains(model.Fold(sheet.State), "hidden")) {
+		wanted, hidden := w.options.Format.Sheet, strings.Contains(model.Fold(sheet.State), "hidden")
+		if (wanted != "" && !model.SameName(sheet.Name, wanted)) || (wanted == "" && hidden) {
 			continue
 		}
 		line, score, err := w.findHeader(sheet)
@@ -251,7 +252,7 @@ type SheetsError struct {
 
 func (e *SheetsError) Unwrap() error { return e.error }
 
-// findHeader scores an empty sheet 0.
+// findHeader returns the line of a sheet's header, and a score: 0 for an empty sheet, or else 1 more than the expected names that it has.
 func (w *workbook) findHeader(sheet sheetEntry) (line, score int64, err error) {
 	rows, err := w.rows(sheet)
 	var candidates []headerCandidate

@@ -1,4 +1,9 @@
 // Package program runs a site's own commands. A model only names one: what may run is what a node's folder holds.
+//
+// Invariants:
+//
+//  1. A command gets no arguments, none of the node's environment, and a home folder that is removed afterwards.
+//  2. Its process group is killed when it ends, when it times out, and when the node dies.
 package program
 
 import (
@@ -36,20 +41,20 @@ type Invocation struct {
 	Scratch string
 	Env     []string
 	Input   io.Reader
-	// Output takes its standard output. Without it, that counts as said, like its standard error.
+	// Output reads its standard output. If it is nil, that is joined with its standard error.
 	Output func(io.Reader) error
-	// Kept is how many of the last bytes that it says are returned.
+	// Kept is how many bytes from the end of its standard error Run returns.
 	Kept int
 }
 
 type tail struct {
-	text []byte
-	kept int
+	text  []byte
+	limit int
 }
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-t.kept):]
+	t.text = t.text[max(0, len(t.text)-t.limit):]
 	return len(p), nil
 }
 
@@ -67,7 +72,7 @@ func newGroup() (id int, end func(), _ error) {
 	return leader.Process.Pid, func() { _, _ = pipe.Close(), leader.Wait() }, nil
 }
 
-// Run returns once the command and all that it started have ended.
+// Run returns the end of the command's standard error, once the command and all that it started have ended.
 func (c Commands) Run(ctx context.Context, r Invocation) (said string, err error) {
 	program, err := filepath.Abs(filepath.Join(c.Folder, r.Name))
 	if err == nil {
@@ -93,8 +98,11 @@ func (c Commands) Run(ctx context.Context, r Invocation) (said string, err error
 		limits += fmt.Sprint(" && ulimit -d ", c.MemoryBytes>>10)
 	}
 	// The shell is there only to set limits before the program starts, which Go cannot.
-	command, words := exec.CommandContext(limited, "/bin/sh", "-c", limits+` && exec "$0"`, program), &tail{kept: r.Kept}
-	command.Dir, command.Stdin, command.Stderr, command.WaitDelay = home, r.Input, words, time.Second
+	command := exec.CommandContext(limited, "/bin/sh", "-c", limits+` && exec "$0"`, program)
+	stderr := &tail{limit: r.Kept}
+	command.Dir = home
+	command.Stdin, command.Stderr = r.Input, stderr
+	command.WaitDelay = time.Second
 	command.Env = append([]string{"PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8", "HOME=" + home, "TMPDIR=" + home}, r.Env...)
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group, Pdeathsig: syscall.SIGKILL}
 	command.Cancel = func() error {
@@ -103,7 +111,7 @@ func (c Commands) Run(ctx context.Context, r Invocation) (said string, err error
 	}
 	var output io.ReadCloser
 	if r.Output == nil {
-		command.Stdout = words
+		command.Stdout = stderr
 	} else if output, err = command.StdoutPipe(); err != nil {
 		return "", err
 	}
@@ -122,7 +130,7 @@ func (c Commands) Run(ctx context.Context, r Invocation) (said string, err error
 	}
 	err = command.Wait()
 	_ = command.Cancel() // whatever it left running
-	said = strings.ToValidUTF8(string(bytes.TrimSpace(words.text)), "")
+	said = strings.ToValidUTF8(string(bytes.TrimSpace(stderr.text)), "")
 	switch {
 	case ctx.Err() != nil:
 		return said, ctx.Err()

@@ -26,8 +26,8 @@ type guess struct {
 	whole, places int
 }
 
-// Doubles are for what only a program's floating point can have written.
-const mostPlaces = 9
+// A number with more decimal places than this is taken for a double.
+const maxScale = 9
 
 // What a column is about is judged by this many values.
 const sampled = 1000
@@ -37,13 +37,13 @@ func guesses() (all []guess) {
 	add := func(kind model.Kind, f model.Format) {
 		g := guess{typ: model.Type{Kind: kind}, dates: f.Dates, decimal: f.Decimal, parser: value.NewParser(f, catalog.DefaultLimits().JSONDepth)}
 		if kind == model.Decimal {
-			g.typ.Precision, g.typ.Scale = 38, mostPlaces
+			g.typ.Precision, g.typ.Scale = 38, maxScale
 		}
 		all = append(all, g)
 	}
 	add(model.Bigint, model.Format{})
-	for _, mark := range []string{"", ".", ","} {
-		add(model.Decimal, model.Format{Decimal: mark})
+	for _, separator := range []string{"", ".", ","} {
+		add(model.Decimal, model.Format{Decimal: separator})
 	}
 	add(model.Double, model.Format{})
 	add(model.Boolean, model.Format{})
@@ -96,7 +96,7 @@ func (g *guess) isNumber() bool {
 
 var (
 	aboutAmount = regexp.MustCompile(`salary|income|latitude|longitude|year|count|amount`)
-	standIns    = []string{"NULL", "null", "N/A", "n/a", "NA", "#N/A", `\N`}
+	nullWords   = []string{"NULL", "null", "N/A", "n/a", "NA", "#N/A", `\N`}
 	flagWords   = []string{"true", "false", "yes", "no", "y", "n"}
 	// A number would lose a zero or a plus at its start.
 	spelledOut = regexp.MustCompile(`^(\+|-?0\d)`)
@@ -104,12 +104,12 @@ var (
 	price      = regexp.MustCompile(`^[-(]?(\p{Sc}\pZ?-?[\d.,]+|[\d.,\pZ]+\p{Sc})\)?$`)
 )
 
-func (c *column) see(cell format.Cell, commaLocale bool) {
+func (c *column) observe(cell format.Cell, commaLocale bool) {
 	text := bytes.TrimSpace(cell.Text)
 	if len(text) == 0 {
 		return
 	}
-	if word := string(text); len(text) <= 4 && slices.Contains(standIns, word) {
+	if word := string(text); len(text) <= 4 && slices.Contains(nullWords, word) {
 		if !slices.Contains(c.nulls, word) {
 			c.nulls = append(c.nulls, word)
 		}
@@ -177,8 +177,8 @@ func (c *column) fits(g *guess, cell format.Cell, text []byte, commaLocale bool)
 		whole, fraction, _ := strings.Cut(strings.TrimPrefix(string(value.AppendText(nil, g.typ, field)), "-"), ".")
 		g.whole, g.places = max(g.whole, len(whole)), max(g.places, len(strings.TrimRight(fraction, "0")))
 		// 12.50 has two places, although one would hold it.
-		if mark := bytes.LastIndexAny(text, ".,"); mark >= 0 && strings.HasPrefix(fraction, string(text[mark+1:])) && len(text)-mark != 4 {
-			g.places = max(g.places, len(text)-mark-1)
+		if separator := bytes.LastIndexAny(text, ".,"); separator >= 0 && strings.HasPrefix(fraction, string(text[separator+1:])) && len(text)-separator != 4 {
+			g.places = max(g.places, len(text)-separator-1)
 		}
 	}
 	return true
@@ -194,7 +194,7 @@ func significantDigits(text []byte) (n int) {
 	return n
 }
 
-// settleTypes finds the one order of dates, and the one decimal mark, that the table's values leave possible.
+// settleTypes finds the one order of dates, and the one decimal separator, that the table's values leave possible.
 func (t *table) settleTypes() {
 	only := func(setting func(guess) string) (settled string) {
 		for _, c := range t.columns {
@@ -243,7 +243,7 @@ func (c *column) settle() {
 			return true
 		}
 	})
-	c.typ = (model.Type{Kind: model.Text})
+	c.typ = model.Type{Kind: model.Text}
 	switch {
 	case c.filled == 0:
 		c.note = "no values, so the type is a guess"
@@ -272,7 +272,8 @@ func (c *column) settle() {
 func (c *column) areMost(values int64) bool { return values*2 > min(c.filled, sampled) }
 
 func (c *column) markPII() {
-	byName := (personal.MatchString(c.name) || (c.name == "name" && aboutPeople.MatchString(c.table.name))) && (!endsIn(c.name, keyWords) || personalID.MatchString(c.name))
+	soundsPersonal := personal.MatchString(c.name) || (c.name == "name" && aboutPeople.MatchString(c.table.name))
+	byName := soundsPersonal && (!endsIn(c.name, keyWords) || personalID.MatchString(c.name))
 	c.pii = byName || c.areMost(c.personalValues)
 	if !c.pii && c.typ.Kind == model.JSON {
 		c.note = cmp.Or(c.note, "check whether it holds PII")

@@ -17,10 +17,12 @@ import (
 
 var (
 	postgresKinds = map[string]model.Kind{
-		"smallint": model.Bigint, "integer": model.Bigint, "bigint": model.Bigint, "real": model.Double, "double precision": model.Double, "boolean": model.Boolean,
-		"date": model.Date, "timestamp without time zone": model.Timestamp, "timestamp with time zone": model.Timestamptz, "json": model.JSON, "jsonb": model.JSON,
+		"smallint": model.Bigint, "integer": model.Bigint, "bigint": model.Bigint,
+		"real": model.Double, "double precision": model.Double, "boolean": model.Boolean,
+		"date": model.Date, "timestamp without time zone": model.Timestamp, "timestamp with time zone": model.Timestamptz,
+		"json": model.JSON, "jsonb": model.JSON,
 	}
-	changeStamp = regexp.MustCompile(`^(last_|date_)?(updated?|modified|changed)(_at|_on|_time|_date|_ts)?$`)
+	updatedAtName = regexp.MustCompile(`^(last_|date_)?(updated?|modified|changed)(_at|_on|_time|_date|_ts)?$`)
 )
 
 // Database proposes the model for the tables that the role may read, in some schemas or in all.
@@ -53,8 +55,12 @@ func Database(ctx context.Context, url string, schemas []string) (yaml string, _
 	}
 	for i, r := range relations {
 		for _, k := range r.Constraints {
-			if to := slices.IndexFunc(tables, func(t *table) bool { return t.object == k.ToSchema+"."+k.ToTable }); k.Kind == "f" && to >= 0 && len(tables[i].named(k.Columns))+len(tables[to].named(k.ToColumns)) == 2*len(k.Columns) {
-				tables[i].links = append(tables[i].links, &link{from: tables[i].named(k.Columns), to: tables[to].named(k.ToColumns)})
+			target := slices.IndexFunc(tables, func(t *table) bool { return t.object == k.ToSchema+"."+k.ToTable })
+			if k.Kind != "f" || target < 0 {
+				continue
+			}
+			if from, to := tables[i].named(k.Columns), tables[target].named(k.ToColumns); len(from)+len(to) == 2*len(k.Columns) {
+				tables[i].links = append(tables[i].links, &link{from: from, to: to})
 			}
 		}
 	}
@@ -69,7 +75,8 @@ func (t *table) named(names []string) (columns []*column) {
 	return columns
 }
 
-// tableOf gives the table one row, which has every column filled, and a value of its own in each unique one.
+// tableOf describes a relation as if a file with one row had been read: every column is filled, and each unique one has a hash.
+// So the code that chooses a document serves databases too.
 func tableOf(ctx context.Context, conn *pgx.Conn, r *postgres.Relation) *table {
 	t := &table{name: identifier(r.Name, "table"), object: r.Schema + "." + r.Name, description: r.Description, rows: 1}
 	for _, from := range r.Columns {
@@ -77,11 +84,12 @@ func tableOf(ctx context.Context, conn *pgx.Conn, r *postgres.Relation) *table {
 			t.note("%s is left out, since another column differs from it only in letter case; pull a view that renames it", from.Name)
 			continue
 		}
-		c := &column{table: t, name: unused(identifier(from.Name, "column"), t.hasColumn), source: model.Field{Name: from.Name}, description: from.Description, filled: 1}
+		name := unused(identifier(from.Name, "column"), t.hasColumn)
+		c := &column{table: t, name: name, source: model.Field{Name: from.Name}, description: from.Description, filled: 1}
 		c.typeFrom(ctx, conn, r, from)
 		c.markPII()
 		t.columns = append(t.columns, c)
-		if c.typ.IsTime() && changeStamp.MatchString(c.name) && r.Key() != nil {
+		if c.typ.IsTime() && updatedAtName.MatchString(c.name) && r.Key() != nil {
 			t.note("each pull reads all rows; if every change sets %s, add `cursor: %[1]s`", from.Name)
 		}
 	}
@@ -116,16 +124,18 @@ func (c *column) typeFrom(ctx context.Context, conn *pgx.Conn, r *postgres.Relat
 		c.typ = model.Type{Kind: model.Decimal, Precision: precision, Scale: scale}
 	default:
 		const sampled, mostPlaces = 100_000, 20
-		query := fmt.Sprintf("SELECT greatest(2, max(scale(n))) FROM (SELECT %s::numeric n FROM %s LIMIT %d) sample", model.QuoteName(from.Name), r.Quoted(), sampled)
+		query := fmt.Sprintf("SELECT greatest(2, max(scale(n))) FROM (SELECT %s::numeric n FROM %s LIMIT %d) sample",
+			model.QuoteName(from.Name), r.Quoted(), sampled)
 		if conn.QueryRow(ctx, query).Scan(&scale) != nil || scale > mostPlaces || precision > model.MaxPrecision {
 			c.note = "it is text, since its numbers may not fit a decimal"
 			return
 		}
-		c.typ, c.note = model.Type{Kind: model.Decimal, Precision: model.MaxPrecision, Scale: scale}, "the database does not bound its places, so they are from a sample"
+		c.typ = model.Type{Kind: model.Decimal, Precision: model.MaxPrecision, Scale: scale}
+		c.note = "the database does not bound its places, so they are from a sample"
 	}
 }
 
-func sourcesNode(name string) mapping {
+func sourcesNode(name string) yamlMap {
 	all, source, postgres := block(), inline(), inline()
 	postgres.setText("url_env", strings.ToUpper(strings.TrimLeft(notInADocumentName.ReplaceAllString(name, "")+"_url", "0123456789_")))
 	source.set("postgres", postgres.Node)

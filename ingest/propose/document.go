@@ -66,13 +66,15 @@ func (p *place) addChildren(tables []*table, placed map[*table]bool) (added []*p
 	for _, t := range tables {
 		if at := slices.IndexFunc(t.links, func(l *link) bool { return l.target() == p.table && l.from[0].filled > 0 }); at >= 0 && !placed[t] {
 			l := t.links[at]
-			placed[t], added = true, append(added, p.add(t.name, &place{table: t, many: !t.hasKey(l.from), above: l.to, own: l.from, note: l.note}))
+			placed[t] = true
+			added = append(added, p.add(t.name, &place{table: t, many: !t.hasKey(l.from), above: l.to, own: l.from, note: l.note}))
 		}
 	}
 	return added
 }
 
-// addLookups returns those that a linking table leads to. Below any other, a shared row would bring in rows of other policies.
+// addLookups nests the rows that p's table points to. It returns only those reached through a linking table,
+// to be nested further: below any other, a shared row would bring in rows of other policies.
 func (p *place) addLookups(root *place, placed map[*table]bool) (further []*place) {
 	for _, l := range p.table.links {
 		t := l.target()
@@ -82,7 +84,8 @@ func (p *place) addLookups(root *place, placed map[*table]bool) (further []*plac
 		name, _ := subject(l.from[len(l.from)-1].name)
 		lookup := p.add(cmp.Or(name, t.name), &place{table: t, above: l.from, own: l.to, note: l.note})
 		if len(p.table.key) > 1 && slices.Contains(p.table.key, l.from[len(l.from)-1]) && !placed[t] {
-			placed[t], further = true, append(further, lookup)
+			placed[t] = true
+			further = append(further, lookup)
 		}
 	}
 	return further

@@ -21,11 +21,11 @@ func (c *column) isUnique() bool { return c.canIdentify() && int64(len(c.hashes)
 // isOwn reports whether the column is named as its table's own identifier.
 func (c *column) isOwn() bool {
 	about, identifies := subject(c.name)
-	return identifies && (about == "" || names(c.table.name, about))
+	return identifies && (about == "" || isNamedFor(c.table.name, about))
 }
 
-func (t *table) where(keep func(*column) bool) []*column {
-	return slices.DeleteFunc(slices.Clone(t.columns), func(c *column) bool { return !keep(c) })
+func (t *table) where(wanted func(*column) bool) []*column {
+	return slices.DeleteFunc(slices.Clone(t.columns), func(c *column) bool { return !wanted(c) })
 }
 
 // chooseKey wants both a name that says so and values that bear it out: a column that is unique by chance would lose rows later.
@@ -38,13 +38,16 @@ func (t *table) chooseKey() error {
 	if at := slices.IndexFunc(own, func(c *column) bool { return endsIn(c.name, keyWords) }); len(own) > 0 {
 		t.key = own[max(at, 0):][:1]
 		if !t.key[0].isUnique() {
-			t.note("%s is unique only within each file, so a later file's row takes the place of an earlier one's; check that they are exports of the same rows", t.key[0].name)
+			t.note("%s is unique only within each file, so a later file's row takes the place of an earlier one's; "+
+				"check that they are exports of the same rows", t.key[0].name)
 		}
 		return nil
 	}
 	identifying := t.where(func(c *column) bool { _, identifies := subject(c.name); return identifies && c.canIdentify() })
 	const enoughToTrust = 20
-	if first := t.columns[0]; first.isUnique() && (len(t.columns) == 1 || (t.rows >= enoughToTrust && (slices.Contains(identifying, first) || len(identifying) == 0))) {
+	first := t.columns[0]
+	likelyKey := t.rows >= enoughToTrust && (slices.Contains(identifying, first) || len(identifying) == 0)
+	if first.isUnique() && (len(t.columns) == 1 || likelyKey) {
 		t.key = t.columns[:1]
 		if len(t.columns) > 1 {
 			t.note("%s is unique in these files; check that it always is", first.name)

@@ -20,8 +20,8 @@ func (t *table) hasKey(columns []*column) bool {
 	return len(t.key) == len(columns) && !slices.ContainsFunc(columns, func(c *column) bool { return !slices.Contains(t.key, c) })
 }
 
-// found is the share of a column's distinct values that the target has.
-func found(c, target *column) float64 {
+// shareFound is the share of a column's distinct values that the target has.
+func shareFound(c, target *column) float64 {
 	n := 0
 	for _, hash := range c.hashes {
 		if _, ok := slices.BinarySearch(target.hashes, hash); ok {
@@ -39,7 +39,7 @@ func affinity(c, target *column) int {
 	}
 	// It may have a role before it, as in parent_location_id.
 	for rest, score := about, 100; rest != ""; score-- {
-		if names(target.table.name, rest) {
+		if isNamedFor(target.table.name, rest) {
 			return score
 		}
 		_, rest, _ = strings.Cut(rest, "_")
@@ -57,7 +57,7 @@ func findLinks(tables []*table) {
 		for _, c := range t.where(func(c *column) bool { _, identifies := subject(c.name); return identifies && !c.isOwn() }) {
 			best, bestScore := &link{from: []*column{c}}, 0
 			for _, target := range targets {
-				score, share, note := affinity(c, target), found(c, target), ""
+				score, share, note := affinity(c, target), shareFound(c, target), ""
 				switch {
 				case target == c || (score > 0 && c.filled > 0 && share < 0.5):
 					continue
@@ -90,9 +90,11 @@ func agreeOnTypes(tables []*table) {
 			for _, l := range t.links {
 				for i, from := range l.from {
 					if to := l.to[i]; from.typ != to.typ && from.filled == 0 {
-						from.typ, from.note, changed = to.typ, "", true
+						from.typ, from.note = to.typ, ""
+						changed = true
 					} else if from.typ != to.typ {
-						from.typ, to.typ, changed = model.Type{Kind: model.Text}, model.Type{Kind: model.Text}, true
+						from.typ, to.typ = model.Type{Kind: model.Text}, model.Type{Kind: model.Text}
+						changed = true
 					}
 				}
 			}

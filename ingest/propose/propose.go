@@ -1,4 +1,11 @@
 // Package propose reads a set of files, or a database's catalog, and proposes the whole model for them, with a comment wherever it is unsure.
+//
+// For files, [Model] takes these steps. [Database] gets the types, keys and links from the catalog instead.
+//
+//  1. Group the files into tables by their names.
+//  2. Read every row, and rule out each type that a value does not fit. The parser that loads files decides that.
+//  3. Choose a key for each table, and find the links between tables, from names that the values bear out.
+//  4. Choose a root table, and nest the others below it as a document.
 package propose
 
 import (
@@ -66,7 +73,8 @@ func walk(file File, visit func(*unwrap.Member) error) error {
 		return err
 	}
 	defer local.Close()
-	return unwrap.Walk(local, file.Name, unwrap.Options{Limits: catalog.DefaultLimits(), TempFile: func() (*os.File, error) { return os.CreateTemp("", "dossier-") }}, visit)
+	tempFile := func() (*os.File, error) { return os.CreateTemp("", "dossier-") }
+	return unwrap.Walk(local, file.Name, unwrap.Options{Limits: catalog.DefaultLimits(), TempFile: tempFile}, visit)
 }
 
 // What follows a table's name in a file's: an extension, and before it perhaps a date or a number.
@@ -138,7 +146,7 @@ func (t *table) survey() error {
 		if cells != nil {
 			t.rows++
 			for field, cell := range header.Values(cells) {
-				columns[field].see(cell, header.CommaLocale)
+				columns[field].observe(cell, header.CommaLocale)
 			}
 			return
 		}

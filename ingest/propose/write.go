@@ -29,19 +29,19 @@ func list(values []string) *yaml.Node {
 	return n
 }
 
-type mapping struct{ *yaml.Node }
+type yamlMap struct{ *yaml.Node }
 
-func block() mapping { return mapping{&yaml.Node{Kind: yaml.MappingNode}} }
+func block() yamlMap { return yamlMap{&yaml.Node{Kind: yaml.MappingNode}} }
 
-func inline() mapping { return mapping{&yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}} }
+func inline() yamlMap { return yamlMap{&yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}} }
 
 // set returns the key, which takes comments above it.
-func (m mapping) set(key string, value *yaml.Node) *yaml.Node {
+func (m yamlMap) set(key string, value *yaml.Node) *yaml.Node {
 	m.Content = append(m.Content, text(key), value)
 	return m.Content[len(m.Content)-2]
 }
 
-func (m mapping) setText(key, value string) {
+func (m yamlMap) setText(key, value string) {
 	if value != "" {
 		m.set(key, text(value))
 	}
@@ -114,7 +114,7 @@ func unplaced(tables []*table, root *place) string {
 	return "no join leads from " + root.table.name + " to " + strings.Join(left, ", ")
 }
 
-var patternMark = regexp.MustCompile(`[*?\[\]{}\\]`)
+var patternSyntax = regexp.MustCompile(`[*?\[\]{}\\]`)
 
 // pattern is "" where the files' names find the table by themselves.
 func (t *table) pattern(tables []*table) string {
@@ -123,13 +123,13 @@ func (t *table) pattern(tables []*table) string {
 		named.Tables = append(named.Tables, &model.Table{Name: other.name})
 	}
 	if !slices.ContainsFunc(t.members, func(name string) bool {
-		feed, err := named.Route("", "", name)
-		return err != nil || feed.Table.Name != t.name
+		route, err := named.Route("", "", name)
+		return err != nil || route.Table.Name != t.name
 	}) {
 		return ""
 	}
 	stem := stemOf(t.members[0])
-	quoted := patternMark.ReplaceAllString(stem, `\$0`)
+	quoted := patternSyntax.ReplaceAllString(stem, `\$0`)
 	if slices.ContainsFunc(tables, func(other *table) bool {
 		return other != t && strings.HasPrefix(model.Unpacked(other.members[0]), stem)
 	}) {
@@ -195,7 +195,7 @@ func (c *column) node() *yaml.Node {
 	return n.Node
 }
 
-func (p *place) nestIn(n mapping) {
+func (p *place) nestIn(n yamlMap) {
 	if len(p.nest) == 0 {
 		return
 	}

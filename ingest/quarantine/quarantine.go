@@ -1,4 +1,9 @@
-// Package quarantine keeps the rows that were set aside, and gives them back as a file to correct and send again.
+// Package quarantine stores the bad rows that were set aside, and gives them back as a file to correct and send again.
+//
+// Invariants:
+//
+//  1. A part's bad rows are one file in the lake, which never changes. What became of each row is recorded apart, in a catalog.Quarantine.
+//  2. A row has one [RowID] for good: a correction that is bad again has the ID of the row that it was to correct.
 package quarantine
 
 import (
@@ -19,7 +24,7 @@ import (
 )
 
 const (
-	// RowColumn has the text of a row that could not be cut into fields.
+	// RowColumn has the text of a row that could not be split into fields.
 	RowColumn = "_row"
 	// IDColumn has a RowID.
 	IDColumn = "_mends"
@@ -42,7 +47,7 @@ type Entry struct {
 	// Mends is the RowID of the row that this one was meant to correct.
 	Mends string `json:"mends,omitempty"`
 
-	// ID is that, or else its own. Status is "" for a row of the first release, whose life nothing has followed.
+	// ID is Mends, or else the row's own ID. Status is "" for a row of the first release, which did not track corrections.
 	ID          RowID             `json:"-"`
 	Status      catalog.RowStatus `json:"-"`
 	CorrectedBy uint64            `json:"-"`
@@ -53,6 +58,7 @@ func (e *Entry) Add(name string, value []byte) {
 	e.Names, e.Values = append(e.Names, name), append(e.Values, value)
 }
 
+// Write appends the entry to a quarantine file, in the format that the cluster's state version allows.
 func (e *Entry) Write(out io.Writer, stateVersion int) error {
 	e.Format = catalog.QuarantineFormat.Under(stateVersion)
 	return json.NewEncoder(out).Encode(e)
@@ -81,7 +87,7 @@ func Read(archive ledger.Reader, file catalog.File, visit func(*Entry) bool) err
 type Rows struct {
 	Archive  ledger.Reader
 	Delivery *catalog.Delivery
-	// Life finds the record of a delivery's part, or nil.
+	// Life finds the record of which rows of a delivery's part have been corrected, or nil.
 	Life func(delivery uint64, file int) *catalog.Quarantine
 }
 
@@ -119,7 +125,7 @@ func (r Rows) identify(e *Entry, own RowID) {
 	}
 }
 
-// Page lists some of them, after skipping some.
+// Page returns up to limit rows, after the first skip.
 func (r Rows) Page(skip, limit int) (entries []*Entry, err error) {
 	err = r.each(func(catalog.Part) bool { return true }, func(e *Entry) bool {
 		if skip > 0 {
@@ -135,7 +141,7 @@ func (r Rows) Page(skip, limit int) (entries []*Entry, err error) {
 // WriteCorrections writes a table's open rows as CSV that a spreadsheet opens as it is, and counts them.
 func (r Rows) WriteCorrections(table string, out io.Writer) (count int, err error) {
 	var names []string
-	places := map[string]int{}
+	positions := map[string]int{}
 	each := func(visit func(*Entry) bool) {
 		err = errors.Join(err, r.each(func(part catalog.Part) bool { return model.SameName(part.TableName, table) }, func(e *Entry) bool {
 			return (e.Status != "" && e.Status != catalog.RowOpen) || visit(e)
@@ -143,8 +149,9 @@ func (r Rows) WriteCorrections(table string, out io.Writer) (count int, err erro
 	}
 	each(func(e *Entry) bool {
 		for _, name := range e.Names {
-			if _, found := places[name]; !found {
-				places[name], names = len(names), append(names, name)
+			if _, found := positions[name]; !found {
+				positions[name] = len(names)
+				names = append(names, name)
 			}
 		}
 		return true
@@ -161,7 +168,7 @@ func (r Rows) WriteCorrections(table string, out io.Writer) (count int, err erro
 	each(func(e *Entry) bool {
 		row := make([]string, len(names))
 		for i, name := range e.Names {
-			row[places[name]] = string(e.Values[i])
+			row[positions[name]] = string(e.Values[i])
 		}
 		fault := *e.Problem
 		fault.File, fault.Line = "", 0

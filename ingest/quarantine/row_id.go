@@ -12,12 +12,13 @@ import (
 type RowID struct {
 	Delivery uint64
 	File     int
-	// Location is its line among all the files of its part, and Number its place in the quarantine.
+	// Location is its line among all the files of its part, and Number its position in the quarantine.
 	Location int64
 	Number   int
 }
 
-// String starts with a letter, so that a spreadsheet leaves it alone. It ends in check digits, because one that is filled down counts on.
+// String starts with a letter, so that a spreadsheet leaves it alone.
+// It ends in check digits, because a spreadsheet increments an ID that is filled down, which would name another row.
 func (id RowID) String() string {
 	text := fmt.Sprintf("q%d-%d-%d-%d", id.Delivery, id.File, id.Location, id.Number)
 	return fmt.Sprintf("%s-%04x", text, uint16(crc32.ChecksumIEEE([]byte(text))))

@@ -30,7 +30,7 @@ const (
 	maxOpenFiles  = 64
 	longestPath   = 1024
 	// An unfinished file is kept this long after its last byte.
-	keepUnfinished = 48 * time.Hour
+	unfinishedRetention = 48 * time.Hour
 )
 
 // A file in a sender's folder either was closed under a temporary name, or
@@ -65,11 +65,11 @@ func (s *Server) openFolder(ctx context.Context, sender string, key []byte) (*fo
 }
 
 // locate gives a client's path as a name in the inbox or the outbox. The top folder is the inbox too, for clients that are told no path.
-func locate(clients string) (name string, inOutbox bool, err error) {
-	if len(clients) > longestPath || !utf8.ValidString(clients) || strings.ContainsFunc(clients, unicode.IsControl) {
+func locate(clientPath string) (name string, inOutbox bool, err error) {
+	if len(clientPath) > longestPath || !utf8.ValidString(clientPath) || strings.ContainsFunc(clientPath, unicode.IsControl) {
 		return "", false, refusal("a path must be UTF-8 text of at most %d bytes, without control characters", longestPath)
 	}
-	name = strings.TrimPrefix(path.Clean("/"+clients), "/")
+	name = strings.TrimPrefix(path.Clean("/"+clientPath), "/")
 	if box, rest, _ := strings.Cut(name, "/"); box == inbox || box == outbox {
 		name, inOutbox = rest, box == outbox
 	}
@@ -80,8 +80,8 @@ func refusal(format string, args ...any) error {
 	return &catalog.Problem{Reason: fmt.Sprintf(format, args...)}
 }
 
-// answer keeps hosts and local paths out of what a client is told, and a panic from ending the node.
-func (f *folder) answer(err *error) {
+// sanitize keeps hosts and local paths out of what a client is told, and a panic from ending the node.
+func (f *folder) sanitize(err *error) {
 	if value := recover(); value != nil {
 		*err = fmt.Errorf("a request crashed: %v\n%s", value, debug.Stack())
 	}
@@ -97,7 +97,7 @@ func (f *folder) answer(err *error) {
 	}
 }
 
-// withoutName is for the log: senders put customers' names in those of files.
+// withoutName takes the file's name out of an error for the log, since senders put customers' names in file names.
 func withoutName(err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("%s: %w", failed.Op, failed.Err)
@@ -111,7 +111,7 @@ func (f *folder) authorised() (*model.Sender, error) { return f.authorise(f.ctx,
 
 // Filewrite implements sftp.FileWriter.
 func (f *folder) Filewrite(r *sftp.Request) (_ io.WriterAt, err error) {
-	defer f.answer(&err)
+	defer f.sanitize(&err)
 	name, inOutbox, err := locate(r.Filepath)
 	if err != nil {
 		return nil, err
@@ -162,7 +162,7 @@ func (f *folder) deliver(name, local string, size int64) error {
 
 // Filecmd implements sftp.FileCmder.
 func (f *folder) Filecmd(r *sftp.Request) (err error) {
-	defer f.answer(&err)
+	defer f.sanitize(&err)
 	name, inOutbox, err := locate(r.Filepath)
 	if err != nil {
 		return err
@@ -197,7 +197,7 @@ func (f *folder) Filecmd(r *sftp.Request) (err error) {
 	return sftp.ErrSSHFxOpUnsupported
 }
 
-// setSize takes times and modes without keeping them.
+// setSize answers Setstat. Only a size has an effect; times and modes are accepted and ignored.
 func (f *folder) setSize(r *sftp.Request, name string) error {
 	if !r.AttrFlags().Size {
 		return nil
@@ -230,7 +230,8 @@ func (f *folder) takeOver(name string) {
 // remove cannot take back what has been delivered. It only stops that showing.
 func (f *folder) remove(name string) error {
 	f.takeOver(name)
-	shown, err := f.delivered.Remove(sendersFile{f.sender, name}), f.root.Remove(name)
+	shown := f.delivered.Remove(sendersFile{f.sender, name})
+	err := f.root.Remove(name)
 	if _, waits := f.waiting(name); waits {
 		return f.Backend.Withdraw(f.ctx, f.sender, name)
 	} else if errors.Is(err, syscall.ENOTEMPTY) {
@@ -241,7 +242,7 @@ func (f *folder) remove(name string) error {
 	return err
 }
 
-// rename replaces its target in either form, since a name may be delivered again and again.
+// rename serves both Rename and PosixRename, and always replaces its target, since a name may be delivered again and again.
 func (f *folder) rename(from, target string) error {
 	to, inOutbox, err := locate(target)
 	if err != nil || inOutbox || to == "." {
@@ -292,8 +293,9 @@ func (s *Server) clearAbandoned(ctx context.Context) {
 			if err != nil || entry.IsDir() {
 				return nil // the next round tries again
 			}
-			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepUnfinished {
-				s.Log.Warn("removed an SFTP upload that was never finished", "bytes", info.Size(), "modified", info.ModTime(), "error", withoutName(os.Remove(local)))
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > unfinishedRetention {
+				err := os.Remove(local)
+				s.Log.Warn("removed an SFTP upload that was never finished", "bytes", info.Size(), "modified", info.ModTime(), "error", withoutName(err))
 			}
 			return nil
 		})

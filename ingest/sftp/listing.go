@@ -77,7 +77,7 @@ func (f *folder) receipt(name string) (File, error) {
 
 // Fileread implements sftp.FileReader. Only receipts can be read: a stolen key must not give back what was sent.
 func (f *folder) Fileread(r *sftp.Request) (_ io.ReaderAt, err error) {
-	defer f.answer(&err)
+	defer f.sanitize(&err)
 	name, inOutbox, err := locate(r.Filepath)
 	if err == nil {
 		_, err = f.authorised()
@@ -93,7 +93,7 @@ func (f *folder) Fileread(r *sftp.Request) (_ io.ReaderAt, err error) {
 
 // Filelist implements sftp.FileLister.
 func (f *folder) Filelist(r *sftp.Request) (_ sftp.ListerAt, err error) {
-	defer f.answer(&err)
+	defer f.sanitize(&err)
 	if _, err := f.authorised(); err != nil {
 		return nil, err
 	}
@@ -123,13 +123,13 @@ func (f *folder) waiting(name string) (File, bool) {
 	return File{}, false
 }
 
-func (f *folder) stat(clients string) (File, error) {
-	name, inOutbox, err := locate(clients)
+func (f *folder) stat(clientPath string) (File, error) {
+	name, inOutbox, err := locate(clientPath)
 	switch {
 	case err != nil:
 		return File{}, err
 	case name == ".":
-		return folderNamed(clients), nil
+		return folderNamed(clientPath), nil
 	case inOutbox:
 		return f.receipt(name)
 	}
@@ -146,7 +146,8 @@ func (f *folder) stat(clients string) (File, error) {
 		return file, nil
 	}
 	// Each table has a folder, for files whose names do not say it.
-	if sender, _ := f.authorised(); sender != nil && slices.ContainsFunc(sender.Tables, func(t model.SenderTable) bool { return model.SameName(t.Table, name) }) {
+	isTable := func(t model.SenderTable) bool { return model.SameName(t.Table, name) }
+	if sender, _ := f.authorised(); sender != nil && slices.ContainsFunc(sender.Tables, isTable) {
 		return folderNamed(name), nil
 	}
 	return File{}, fs.ErrNotExist
@@ -170,7 +171,7 @@ func (f *folder) list(name string) listing {
 			files[u.name] = u.shown()
 		}
 	}
-	entries, _ := fs.ReadDir(f.root.FS(), name) // it may exist only in names
+	entries, _ := fs.ReadDir(f.root.FS(), name) // the folder may exist only in the paths of delivered files
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil {
 			files[path.Join(name, entry.Name())] = fileOf(path.Join(name, entry.Name()), info)

@@ -1,4 +1,11 @@
 // Package sftp is the way in for senders that have only an SSH key. Each sees a folder of its own, with an inbox and an outbox.
+//
+// Invariants:
+//
+//  1. A file is delivered only when it is whole and has its final name. Its close or rename succeeds only once it is durable.
+//  2. No path leads out of the sender's folder, and only receipts can be read back.
+//  3. The key is checked again at each open, listing and delivery, so one that the model drops stops at once.
+//  4. A client is told only what a *catalog.Problem says, and never a host or a local path.
 package sftp
 
 import (
@@ -32,7 +39,7 @@ type Backend interface {
 	Sender(ctx context.Context, name string) (*model.Sender, error)
 	CanAccept(ctx context.Context) error
 	HasRoom() error
-	// Take takes a whole file over from the spool, and returns nil once it is durable.
+	// Take takes over a whole file in the spool, and returns nil once it is durable.
 	Take(ctx context.Context, sender *model.Sender, name, local string) error
 	// Waiting lists the files that wait for a marker.
 	Waiting(sender string) []File
@@ -110,10 +117,10 @@ func (s *Server) authorise(ctx context.Context, user string, key []byte) (*model
 	return sender, nil
 }
 
-// patientConn ends a connection that says nothing for long.
-type patientConn struct{ net.Conn }
+// idleTimeoutConn ends a connection that says nothing for long.
+type idleTimeoutConn struct{ net.Conn }
 
-func (c patientConn) Read(p []byte) (int, error) {
+func (c idleTimeoutConn) Read(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(idleTimeout)) // a dead connection fails the read
 	return c.Conn.Read(p)
 }
@@ -124,7 +131,8 @@ func (s *Server) serveConnection(ctx context.Context, conn net.Conn) {
 		PublicKeyCallback: func(client ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 			_, err := s.authorise(ctx, client.User(), key.Marshal())
 			if err != nil {
-				s.Log.Info("refused an SFTP key", "user", fmt.Sprintf("%.64s", client.User()), "key", ssh.FingerprintSHA256(key), "from", client.RemoteAddr(), "error", err)
+				s.Log.Info("refused an SFTP key",
+					"user", fmt.Sprintf("%.64s", client.User()), "key", ssh.FingerprintSHA256(key), "from", client.RemoteAddr(), "error", err)
 			}
 			return &ssh.Permissions{Extensions: map[string]string{"key": string(key.Marshal())}}, err
 		},
@@ -133,7 +141,7 @@ func (s *Server) serveConnection(ctx context.Context, conn net.Conn) {
 		config.AddHostKey(key)
 	}
 	tooSlow := time.AfterFunc(loginTimeout, func() { _ = conn.Close() })
-	client, channels, requests, err := ssh.NewServerConn(patientConn{conn}, config)
+	client, channels, requests, err := ssh.NewServerConn(idleTimeoutConn{conn}, config)
 	tooSlow.Stop()
 	if err != nil {
 		return

@@ -28,12 +28,12 @@ type upload struct {
 	*folder
 	name string
 	file *os.File
-	// appends says that the client must not write below kept, the bytes that an earlier connection left.
-	appends, keptWhole bool
-	closeOnce          func() error
+	// appends says that the client must not write below resumed, the bytes that an earlier connection left. resumedWhole says that it closed the file.
+	appends, resumedWhole bool
+	closeOnce             func() error
 
 	mu      sync.Mutex
-	kept    int64
+	resumed int64
 	written []span // in order, and apart
 	// promised is a size that the client has set, which its writes must reach.
 	promised, unchecked int64
@@ -52,30 +52,31 @@ func (f *folder) startUpload(name string, flags sftp.FileOpenFlags) (*upload, er
 		return nil, err
 	}
 	if info, err := u.file.Stat(); err == nil && !flags.Trunc {
-		u.kept, u.keptWhole = info.Size(), info.Mode() == closedMode
+		u.resumed, u.resumedWhole = info.Size(), info.Mode() == closedMode
 	}
 	return u, nil
 }
 
 // WriteAt remembers a failure, which pkg/sftp would not, so that Close fails too.
 func (u *upload) WriteAt(p []byte, offset int64) (n int, err error) {
-	defer u.answer(&err)
+	defer u.sanitize(&err)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.unchecked += int64(len(p))
 	if u.failure == nil && u.unchecked > checkRoomEvery {
-		u.unchecked, u.failure = 0, u.Backend.HasRoom()
+		u.unchecked = 0
+		u.failure = u.Backend.HasRoom()
 	}
 	switch {
 	case u.failure != nil || len(p) == 0:
 	case offset < 0 || offset > u.FileBytes-int64(len(p)):
 		u.failure = u.tooLarge()
-	case (u.appends && offset < u.kept) || len(u.written) == maxSpans:
+	case (u.appends && offset < u.resumed) || len(u.written) == maxSpans:
 		u.failure = refusal("the writes do not follow on from what the server has; send the file again from its start")
 	default:
 		n, u.failure = u.file.WriteAt(p, offset)
 		if u.failure == nil {
-			u.note(span{offset, offset + int64(n)})
+			u.addSpan(span{offset, offset + int64(n)})
 		}
 	}
 	return n, u.failure
@@ -85,7 +86,7 @@ func (u *upload) tooLarge() error {
 	return refusal("%v", &ingest.TooLargeError{Name: u.name, Limit: u.FileBytes})
 }
 
-func (u *upload) note(s span) {
+func (u *upload) addSpan(s span) {
 	first, _ := slices.BinarySearchFunc(u.written, s.from, func(w span, from int64) int { return cmp.Compare(w.to, from) })
 	last := first
 	for ; last < len(u.written) && u.written[last].from <= s.to; last++ {
@@ -101,7 +102,8 @@ func (u *upload) resize(size int64) error {
 		u.failure = u.tooLarge()
 		return u.failure
 	}
-	u.promised, u.kept = size, min(u.kept, size)
+	u.promised = size
+	u.resumed = min(u.resumed, size)
 	u.written = slices.DeleteFunc(u.written, func(s span) bool { return s.from >= size })
 	if n := len(u.written); n > 0 {
 		u.written[n-1].to = min(u.written[n-1].to, size)
@@ -110,13 +112,13 @@ func (u *upload) resize(size int64) error {
 }
 
 // prefix is how many bytes from the start are all there. A client that writes
-// from the very start is sending a new file, and what was kept is no part of it.
+// from the very start is sending a new file, and what an earlier connection left is no part of it.
 func (u *upload) prefix() (size int64, whole bool) {
 	switch {
 	case len(u.written) == 0:
-		return u.kept, (u.keptWhole || u.kept == 0) && u.kept >= u.promised
-	case u.written[0].from > u.kept:
-		return u.kept, false
+		return u.resumed, (u.resumedWhole || u.resumed == 0) && u.resumed >= u.promised
+	case u.written[0].from > u.resumed:
+		return u.resumed, false
 	}
 	size = u.written[0].to
 	return size, len(u.written) == 1 && size >= u.promised
@@ -142,7 +144,7 @@ func (u *upload) Close() error { return u.closeOnce() }
 
 // finish delivers a whole file that has its final name. Any other is kept, as far as it has no holes.
 func (u *upload) finish() (err error) {
-	defer u.answer(&err)
+	defer u.sanitize(&err)
 	defer func() {
 		u.openMu.Lock()
 		defer u.openMu.Unlock()
@@ -152,7 +154,7 @@ func (u *upload) finish() (err error) {
 	u.mu.Lock()
 	size, whole := u.prefix()
 	failure := u.failure
-	if u.keptWhole && size < u.kept {
+	if u.resumedWhole && size < u.resumed {
 		failure = cmp.Or(failure, refusal("the writes cover only part of the file that was there, so both are dropped; send the whole file again"))
 	}
 	u.mu.Unlock()

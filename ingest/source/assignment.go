@@ -1,5 +1,13 @@
-// Package source is what the readers of databases and streams share. A reader
-// only makes deliveries, and its position commits in the same entry as each.
+// Package source is what the readers of databases and streams share. Each kind of source has a package below it.
+//
+// A [Reader] gets an [Assignment]. It adds rows with [Assignment.NewFiles] or events with
+// [Assignment.AddEvent], says how far it has come with [Table.Report], and calls [Assignment.Land].
+//
+// Invariants:
+//
+//  1. A reader only makes deliveries. It writes no table, and what it lands is decoded later, by convert.
+//  2. A position commits in the same entry as the data before it, once those files are durable.
+//  3. After a failed commit the assignment ends, and the next starts from the position in the state.
 package source
 
 import (
@@ -18,20 +26,21 @@ import (
 	"dossier/storage/table"
 )
 
-// Port is a shift's way to its cluster.
+// Port is what an assignment needs of its cluster.
 type Port interface {
-	// Begin gives a workspace whose files are spared until it is released.
+	// Begin gives a workspace whose files the sweeper spares until it is released.
 	Begin(ctx context.Context) (work *table.Workspace, release func())
-	// Commit makes the parts, if there are any, one delivery. After an error the shift must end, since that may yet happen.
+	// Commit makes the parts, if there are any, one delivery.
+	// After an error the assignment must end, since the commit may still take effect.
 	Commit(ctx context.Context, parts []catalog.Part, progress []catalog.Progress) error
-	// Await returns once no more than so many of the deliveries to each of its tables wait to be applied.
+	// Await returns once each of the assignment's tables has at most that many deliveries waiting to be applied.
 	Await(ctx context.Context, waiting int) error
 	// Stored is what the cluster has under a table's ID now.
 	Stored(table int) *catalog.Table
 }
 
-// Reader reads a shift's tables: once if they are pulled, or else until it fails. What it has added is landed unless it fails.
-type Reader func(ctx context.Context, s *Assignment) error
+// Reader reads an assignment's tables: once if they are pulled, or else until it fails. What it has added is landed unless it fails.
+type Reader func(ctx context.Context, a *Assignment) error
 
 // Assignment is one turn at some tables of a source. It is for one goroutine.
 type Assignment struct {
@@ -49,10 +58,10 @@ type Assignment struct {
 	landedAt time.Time
 }
 
-// Table is one of a shift's.
+// Table is one table of an assignment, with what has been added to it since the last landing.
 type Table struct {
 	*model.Table
-	// Connector is how it stood when the shift began.
+	// Connector is the table's record in the state when the assignment began.
 	Connector *catalog.Connector
 
 	progress *catalog.Progress
@@ -61,15 +70,15 @@ type Table struct {
 	whole    bool
 }
 
-// Position reads the position that the shift began at, and reports whether there is one.
+// Position reads the position that the assignment began at, and reports whether there is one.
 func (t *Table) Position(into any) bool { return json.Unmarshal(t.Connector.Position, into) == nil }
 
-// Report notes how the table stands, for the next landing. A nil position leaves that as it is.
-func (t *Table) Report(position any, standing catalog.ConnectorStatus) *catalog.Progress {
+// Report sets the position and status that the next landing commits. With a nil position, the last one stays.
+func (t *Table) Report(position any, status catalog.ConnectorStatus) *catalog.Progress {
 	if t.progress == nil {
 		t.progress = &catalog.Progress{Connector: model.ConnectorOf(t.ID)}
 	}
-	t.progress.ConnectorStatus = standing
+	t.progress.ConnectorStatus = status
 	if position != nil {
 		t.progress.Position, _ = json.Marshal(position)
 	}
@@ -83,18 +92,18 @@ func (t *Table) Discard() { t.parts, t.frames, t.whole = nil, nil, false }
 func (t *Table) SetWhole() { t.whole = true }
 
 // Work is the workspace of the next landing.
-func (s *Assignment) Work(ctx context.Context) *table.Workspace {
-	if s.work == nil {
-		s.work, s.release = s.Begin(ctx)
-		s.saving.SetLimit(keptAtOnce)
+func (a *Assignment) Work(ctx context.Context) *table.Workspace {
+	if a.work == nil {
+		a.work, a.release = a.Begin(ctx)
+		a.saving.SetLimit(savesAtOnce)
 	}
-	return s.work
+	return a.work
 }
 
 const (
-	keptAtOnce = 4
+	savesAtOnce = 4
 	// A stream waits, and so makes larger deliveries, while this many of its last are not yet applied.
-	mostWaiting = 4
+	maxWaiting = 4
 	// Pace is the least time between a stream's small deliveries.
 	Pace = 250 * time.Millisecond
 	// ReportEvery is how often a quiet stream says that it is current.
@@ -102,51 +111,53 @@ const (
 )
 
 // DueAt is when a stream should land what it has.
-func (s *Assignment) DueAt() time.Time {
-	if s.Full() {
-		return s.landedAt
+func (a *Assignment) DueAt() time.Time {
+	if a.Full() {
+		return a.landedAt
 	}
-	return s.landedAt.Add(Pace)
+	return a.landedAt.Add(Pace)
 }
 
 // Land commits all that has been added and reported.
-func (s *Assignment) Land(ctx context.Context) error {
-	defer s.Close()
-	s.Spill(ctx)
-	_ = s.saving.Wait()
-	if s.work != nil && s.work.Err() != nil {
-		return fmt.Errorf("store a file in the lake: %w", s.work.Err())
+func (a *Assignment) Land(ctx context.Context) error {
+	defer a.Close()
+	a.Spill(ctx)
+	_ = a.saving.Wait()
+	if a.work != nil && a.work.Err() != nil {
+		return fmt.Errorf("store a file in the lake: %w", a.work.Err())
 	}
 	var parts []catalog.Part
 	var progress []catalog.Progress
-	for _, t := range s.Tables {
+	for _, t := range a.Tables {
 		for _, part := range t.parts {
 			part.Whole = t.whole
 			parts = append(parts, *part)
 		}
 		t.Discard()
 		if t.progress != nil {
-			t.progress.Error = s.CleanError(t.progress.Error)
-			progress, t.progress = append(progress, *t.progress), nil
+			t.progress.Error = a.CleanError(t.progress.Error)
+			progress = append(progress, *t.progress)
+			t.progress = nil
 		}
 	}
 	if parts == nil && progress == nil {
 		return nil
-	} else if parts != nil {
-		if err := s.Await(ctx, mostWaiting); err != nil {
+	}
+	if parts != nil {
+		if err := a.Await(ctx, maxWaiting); err != nil {
 			return err
 		}
-		s.landedAt = time.Now()
+		a.landedAt = time.Now()
 	}
-	return s.Commit(ctx, parts, progress)
+	return a.Commit(ctx, parts, progress)
 }
 
 // Close gives up what has not been landed.
-func (s *Assignment) Close() {
-	if s.work != nil {
-		s.work.Failed(errors.New("the landing is over"))
-		_ = s.saving.Wait() // a failure is the workspace's
-		s.release()
-		s.work = nil
+func (a *Assignment) Close() {
+	if a.work != nil {
+		a.work.Failed(errors.New("the landing is over"))
+		_ = a.saving.Wait() // a failure is the workspace's
+		a.release()
+		a.work = nil
 	}
 }

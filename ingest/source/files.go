@@ -14,7 +14,7 @@ import (
 	"dossier/ingest/event"
 )
 
-// Files writes lines for a table, in files small enough to be converted side by side. Its failure is the next landing's.
+// Files writes lines for a table, in files small enough to be converted side by side. If it fails, the next landing returns the error.
 type Files struct {
 	assignment *Assignment
 	ctx        context.Context
@@ -29,11 +29,11 @@ type Files struct {
 }
 
 // NewFiles starts each file with the header. No lines make no file.
-func (s *Assignment) NewFiles(ctx context.Context, t *Table, captured catalog.Capture, header []byte) *Files {
-	return &Files{assignment: s, ctx: ctx, table: t, captured: captured, header: header}
+func (a *Assignment) NewFiles(ctx context.Context, t *Table, captured catalog.Capture, header []byte) *Files {
+	return &Files{assignment: a, ctx: ctx, table: t, captured: captured, header: header}
 }
 
-// Add writes what may not be split between files.
+// Add writes the bytes to one file, and never splits them between two.
 func (f *Files) Add(line []byte) {
 	if f.local == nil {
 		work := f.assignment.Work(f.ctx)
@@ -65,7 +65,8 @@ func (f *Files) Close() {
 		Table: t.ID, TableName: t.Name, Named: true, Captured: f.captured,
 		Name: fmt.Sprintf("%s.%d.%s", t.Name, len(t.parts)+1, extensions[f.captured]), SHA256: hex.EncodeToString(f.hash.Sum(nil)),
 	}
-	t.parts, f.local = append(t.parts, part), nil
+	t.parts = append(t.parts, part)
+	f.local = nil
 	f.assignment.saving.Go(func() (err error) {
 		part.Raw, err = work.Save(local)
 		work.Failed(err)
@@ -74,27 +75,27 @@ func (f *Files) Close() {
 }
 
 // AddEvent holds an event in memory, until a landing or a spill.
-func (s *Assignment) AddEvent(t *Table, e *event.Event) {
+func (a *Assignment) AddEvent(t *Table, e *event.Event) {
 	before := len(t.frames)
 	t.frames = event.Append(t.frames, e)
-	s.held += int64(len(t.frames) - before)
+	a.held += int64(len(t.frames) - before)
 }
 
 // Holds reports whether there are events to land.
-func (s *Assignment) Holds() bool { return s.held > 0 }
+func (a *Assignment) Holds() bool { return a.held > 0 }
 
-// Full reports whether they should leave memory now.
-func (s *Assignment) Full() bool { return s.held >= s.Sizes.FileBytes/4 }
+// Full reports whether the events in memory are so many that they should be landed or spilled now.
+func (a *Assignment) Full() bool { return a.held >= a.Sizes.FileBytes/4 }
 
 // Spill moves the events that are held to files.
-func (s *Assignment) Spill(ctx context.Context) {
-	for _, t := range s.Tables {
+func (a *Assignment) Spill(ctx context.Context) {
+	for _, t := range a.Tables {
 		if len(t.frames) > 0 || (t.whole && t.parts == nil) {
-			files := s.NewFiles(ctx, t, catalog.Events, nil)
+			files := a.NewFiles(ctx, t, catalog.Events, nil)
 			files.Add(event.Pack(t.frames))
 			files.Close()
 			t.frames = nil
 		}
 	}
-	s.held = 0
+	a.held = 0
 }

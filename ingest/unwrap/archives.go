@@ -73,7 +73,7 @@ func (w *walk) openZip(m *Member) error {
 		}
 	}
 	if isWorkbook(archive) {
-		return w.arrive(m)
+		return w.visitPlain(m)
 	}
 	err = w.count(len(archive.File))
 	for i := 0; i < len(archive.File) && err == nil; i++ {
@@ -130,7 +130,7 @@ func (c *counter) Read(p []byte) (int, error) {
 }
 
 func (w *walk) openTar(m *Member) error {
-	const endMark = 1024
+	const trailerBytes = 1024
 	read := &counter{Reader: m.Reader}
 	archive, outer := tar.NewReader(read), *m
 	if m.compressed {
@@ -139,8 +139,8 @@ func (w *walk) openTar(m *Member) error {
 	for {
 		before := read.n
 		header, err := archive.Next()
-		if errors.Is(err, io.EOF) && read.n-before < endMark {
-			err = io.ErrUnexpectedEOF // archive/tar takes a cut between two members for the end
+		if errors.Is(err, io.EOF) && read.n-before < trailerBytes {
+			err = io.ErrUnexpectedEOF // archive/tar takes truncation between two members for the end
 		}
 		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, m.Reader) // an outer layer's checksum comes last

@@ -22,7 +22,7 @@ import (
 	"dossier/storage/table"
 )
 
-// Job unwraps a delivery once, and keeps the plain files in the lake. So a repeat is known
+// Job unwraps a delivery once, and saves the plain files in the lake. So a repeat is known
 // although PGP never gives the same bytes twice, and deriving a table again needs no key or command.
 type Job struct {
 	Model    *model.Model
@@ -90,34 +90,34 @@ func (u *unwrapping) run() (parts []catalog.Part, err error) {
 
 // route goes by the table that the caller named, then by the member's name, then by the outer file's.
 func (u *unwrapping) route(name string) (model.Mapping, error) {
-	feed, err := u.Model.Route(u.sender, "", name)
+	mapping, err := u.Model.Route(u.sender, "", name)
 	if unrouted, ok := errors.AsType[*model.RouteError](err); u.outer.Named || (ok && unrouted.Unknown && u.outer.TableName != "") {
-		feed, err = u.Model.Route(u.sender, u.outer.TableName, name)
+		mapping, err = u.Model.Route(u.sender, u.outer.TableName, name)
 	}
 	if err != nil {
-		return feed, &catalog.Problem{File: u.outer.Name, Reason: err.Error()}
+		return mapping, &catalog.Problem{File: u.outer.Name, Reason: err.Error()}
 	}
-	return feed, nil
+	return mapping, nil
 }
 
 func (u *unwrapping) take(m *Member) error {
-	feed, err := u.route(m.Name)
+	mapping, err := u.route(m.Name)
 	if err != nil {
 		return err
 	}
-	keep := func(m *Member) error { return u.keep(feed.Table, m) }
-	if feed.Format.Preprocess == "" || model.IsCorrections(m.Name) {
-		return keep(m)
+	add := func(m *Member) error { return u.addToParcel(mapping.Table, m) }
+	if mapping.Format.Preprocess == "" || model.IsCorrections(m.Name) {
+		return add(m)
 	}
 	output, err := u.work.TempFile()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = errors.Join(output.Close(), os.Remove(output.Name())) }() // the workspace does too, later
-	if err := preprocess(u.work.Context(), u.Commands, feed.Format.Preprocess, m, output); err != nil {
+	if err := preprocess(u.work.Context(), u.Commands, mapping.Format.Preprocess, m, output); err != nil {
 		return err
 	}
-	return Walk(output, m.Name, Options{Limits: u.Limits, TempFile: u.work.TempFile}, keep)
+	return Walk(output, m.Name, Options{Limits: u.Limits, TempFile: u.work.TempFile}, add)
 }
 
 // parcel is the plain files of one table, as a tar in zstd. So the state has one part for them, however many they are.
@@ -129,7 +129,7 @@ type parcel struct {
 	content hash.Hash
 }
 
-func (u *unwrapping) keep(t *model.Table, m *Member) (err error) {
+func (u *unwrapping) addToParcel(t *model.Table, m *Member) (err error) {
 	p := u.byTable[t.ID]
 	if p == nil {
 		p = &parcel{part: catalog.Part{Table: t.ID, TableName: t.Name, Name: m.Name, Unwrapped: true}, content: sha256.New()}
@@ -137,11 +137,13 @@ func (u *unwrapping) keep(t *model.Table, m *Member) (err error) {
 			return err
 		}
 		p.packer, _ = zstd.NewWriter(p.local, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
-		p.archive, u.byTable[t.ID], u.parcels = tar.NewWriter(p.packer), p, append(u.parcels, p)
+		p.archive = tar.NewWriter(p.packer)
+		u.byTable[t.ID] = p
+		u.parcels = append(u.parcels, p)
 	} else {
 		p.part.Name = u.outer.Name
 	}
-	// A tar wants each size first. Most members of a large archive are small enough to show theirs.
+	// A tar needs each size before the content. A small member fits the peek buffer; only a larger one is spooled to learn its size.
 	start, err := m.Peek(m.Size())
 	size := int64(len(start))
 	if !errors.Is(err, io.EOF) {

@@ -62,7 +62,8 @@ func (w *walk) openPGP(m *Member) error {
 	}
 	_, _, err = inner.File()
 	if err == nil && message.IsSigned && len(w.Signers) > 0 {
-		inner.signed, err = true, w.checkSignature(message)
+		inner.signed = true
+		err = w.checkSignature(message)
 	}
 	if err != nil {
 		if inner.cleanUp != nil {
@@ -76,7 +77,8 @@ func (w *walk) openPGP(m *Member) error {
 func (w *walk) checkSignature(message *openpgp.MessageDetails) error {
 	switch {
 	case message.SignedBy == nil || !slices.Contains(w.Signers, message.SignedBy.Entity):
-		return problem("the signature is by key %016X, which is not among the sender's pgp_keys; sign with one of those, or add this one to the model", message.SignedByKeyId)
+		return problem("the signature is by key %016X, which is not among the sender's pgp_keys; "+
+			"sign with one of those, or add this one to the model", message.SignedByKeyId)
 	case message.SignatureError != nil:
 		return problem("the signature is bad (%v); the file was changed on the way, or the key has ended, so sign it and send it again", message.SignatureError)
 	}

@@ -22,13 +22,13 @@ func preprocess(ctx context.Context, c program.Commands, name string, m *Member,
 	})
 	switch exit, failed := errors.AsType[*exec.ExitError](err); {
 	case errors.Is(err, program.ErrNotAllowed):
-		return problem("the model names the preprocess command %s, which this node does not allow; put it in --preprocess-dir on every node, and run `dossier deliveries retry`", name)
+		return problem("the model names the preprocess command %s, which this node does not allow; "+
+			"put it in --preprocess-dir on every node, and run `dossier deliveries retry`", name)
 	case errors.Is(err, program.ErrLate):
 		return problem("the preprocess command %s ran for more than %s; make it faster, or raise --preprocess-timeout", name, c.Timeout)
 	case failed:
-		return &catalog.Problem{
-			Reason: fmt.Sprintf("the preprocess command %s failed (%s); correct the file or the command, or if it lacked memory raise --preprocess-memory", name, exit), Output: said,
-		}
+		return &catalog.Problem{Output: said, Reason: fmt.Sprintf(
+			"the preprocess command %s failed (%s); correct the file or the command, or if it lacked memory raise --preprocess-memory", name, exit)}
 	}
 	return err
 }

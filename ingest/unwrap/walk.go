@@ -54,7 +54,7 @@ func (m *Member) File() (_ *os.File, size int64, err error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		m.cleanUp = func() { _ = errors.Join(spool.Close(), os.Remove(spool.Name())) } // its giver does too, later
+		m.cleanUp = func() { _ = errors.Join(spool.Close(), os.Remove(spool.Name())) } // early, to free the disk
 		if _, err := io.Copy(spool, m.Reader); err != nil {
 			return nil, 0, err
 		}
@@ -70,11 +70,11 @@ func (m *Member) File() (_ *os.File, size int64, err error) {
 
 type walk struct {
 	Options
-	visit       func(*Member) error
-	size        int64
-	unpacked    map[int]int64 // by layer
-	members     int
-	foundAnyone bool
+	visit     func(*Member) error
+	size      int64
+	unpacked  map[int]int64 // by layer
+	members   int
+	foundFile bool
 }
 
 // Walk calls visit for each plain file inside the file, which may be plain itself.
@@ -86,7 +86,7 @@ func Walk(file *os.File, name string, o Options, visit func(*Member) error) erro
 	w := &walk{Options: o, visit: visit, size: info.Size(), unpacked: map[int]int64{}}
 	content := bufio.NewReaderSize(io.NewSectionReader(file, 0, w.size), int(min(w.size+1024, peekBytes)))
 	err = w.open(&Member{Name: name, Reader: content, walk: w, file: file})
-	if err == nil && !w.foundAnyone {
+	if err == nil && !w.foundFile {
 		err = &catalog.Problem{File: name, Reason: "the archive holds no files; pack it again"}
 	}
 	return err
@@ -121,7 +121,7 @@ func layerOf(content *bufio.Reader) layer {
 	return plain
 }
 
-// open names the innermost file in any problem.
+// open takes one layer off a member, and goes on with what is inside. A problem gets the name of the innermost file.
 func (w *walk) open(m *Member) (err error) {
 	defer func() {
 		if m.cleanUp != nil {
@@ -133,7 +133,7 @@ func (w *walk) open(m *Member) (err error) {
 	}()
 	switch kind := layerOf(m.Reader); kind {
 	case plain:
-		return w.arrive(m)
+		return w.visitPlain(m)
 	case zipLayer:
 		return w.openZip(m)
 	case tarLayer:
@@ -166,11 +166,11 @@ func decompress(kind layer, packed io.Reader) (io.ReadCloser, error) {
 	return content.IOReadCloser(), nil
 }
 
-func (w *walk) arrive(m *Member) error {
+func (w *walk) visitPlain(m *Member) error {
 	if len(w.Signers) > 0 && !m.signed {
 		return problem("the file is not signed, and this sender's files must be; send it through `gpg --sign`")
 	}
-	w.foundAnyone = true
+	w.foundFile = true
 	return w.visit(m)
 }
 
@@ -179,23 +179,24 @@ func (m *Member) inner(name string, content io.Reader) (*Member, error) {
 	if m.depth >= m.walk.Limits.ArchiveDepth {
 		return nil, problem("the file is packed more than %d times over; pack it once, or raise --max-archive-depth", m.depth)
 	}
-	return &Member{Name: name, Reader: bufio.NewReaderSize(m.Bounded(content), 16<<10), walk: m.walk, depth: m.depth + 1, layer: m.layer + 1, signed: m.signed}, nil
+	buffered := bufio.NewReaderSize(m.Bounded(content), 16<<10)
+	return &Member{Name: name, Reader: buffered, walk: m.walk, depth: m.depth + 1, layer: m.layer + 1, signed: m.signed}, nil
 }
 
 // Bounded holds what is unpacked from the member to the limits, and blames the file for its errors.
 func (m *Member) Bounded(content io.Reader) io.Reader {
-	return &meter{in: content, walk: m.walk, layer: m.layer}
+	return &boundedReader{in: content, walk: m.walk, layer: m.layer}
 }
 
-// meter's errors stick, so that one met while peeking is not lost.
-type meter struct {
+// boundedReader counts unpacked bytes against the limits. Its errors stick, so that one met while peeking is not lost.
+type boundedReader struct {
 	in    io.Reader
 	walk  *walk
 	layer int
 	err   error
 }
 
-func (r *meter) Read(p []byte) (n int, err error) {
+func (r *boundedReader) Read(p []byte) (n int, err error) {
 	if r.err != nil {
 		return 0, r.err
 	}

@@ -21,9 +21,9 @@ import (
 // that it deletes would then stay for good. So a reader may pass a hole only if it was caught up less than that long ago.
 
 const (
-	// usualRetention is Kafka's default, which is assumed where the brokers do not let the user see a topic's settings.
-	usualRetention = 24 * time.Hour
-	forever        = time.Duration(math.MaxInt64)
+	// defaultRetention is Kafka's default, which is assumed where the brokers do not let the user see a topic's settings.
+	defaultRetention = 24 * time.Hour
+	forever          = time.Duration(math.MaxInt64)
 )
 
 // surveyed takes the partition's end as the next goal, unless the last is still ahead: a busy partition's reader is never at its newest end.
@@ -41,7 +41,7 @@ func (p *partition) noteProgress() {
 	}
 }
 
-// checkHole marks the partition if deletes may have been among the offsets that are missing before the record. The next survey then stops the table.
+// checkHole sets the partition's Lost if deletes may have been among the offsets that are missing before the record. The next survey then stops the table.
 func (c *consumer) checkHole(ctx context.Context, t *topic, r *kgo.Record) error {
 	p := t.Partitions[r.Partition]
 	if p.Lost != "" || p.Next == 0 || t.Mode == model.Append {
@@ -59,7 +59,7 @@ func (c *consumer) checkHole(ctx context.Context, t *topic, r *kgo.Record) error
 		p.Lost = fmt.Sprintf("offsets %d to %d of partition %d were compacted away unread, and deletes may be among them, "+
 			"since the table has been behind for longer than delete.retention.ms (%s; raise it if the whole topic takes longer to read)",
 			p.Next, r.Offset-1, r.Partition, retention)
-		t.moved = true
+		t.changed = true
 	}
 	return nil
 }
@@ -69,7 +69,7 @@ func (c *consumer) tombstoneRetention(ctx context.Context, name string) (time.Du
 	defer cancel()
 	all, err := kadm.NewClient(c.client).DescribeTopicConfigs(ctx, name)
 	if errors.Is(err, kerr.TopicAuthorizationFailed) {
-		return usualRetention, nil
+		return defaultRetention, nil
 	} else if err != nil {
 		return 0, err
 	}
@@ -86,7 +86,7 @@ func (c *consumer) tombstoneRetention(ctx context.Context, name string) (time.Du
 	case !strings.Contains(settings["cleanup.policy"], "compact"): // the hole is an aborted transaction
 		return forever, nil
 	case err != nil:
-		return usualRetention, nil
+		return defaultRetention, nil
 	case millis >= forever.Milliseconds():
 		return forever, nil
 	}

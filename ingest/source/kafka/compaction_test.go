@@ -20,8 +20,8 @@ func TestAHoleIsPassedOnlyWhileTombstonesAreKept(t *testing.T) {
 		return []byte(`{"topic":"id","partitions":{"0":{"next":5,"remembered":5,"caught_up_at":"` + at.Format(time.RFC3339) + `"}}}`)
 	}
 	for name, c := range map[string]struct {
-		flow catalog.Connector
-		lost bool
+		connector catalog.Connector
+		lost      bool
 	}{
 		"a new table":             {catalog.Connector{}, false},
 		"a short pause":           {catalog.Connector{Position: dated(recently)}, false},
@@ -31,11 +31,11 @@ func TestAHoleIsPassedOnlyWhileTombstonesAreKept(t *testing.T) {
 		"undated, and current":    {catalog.Connector{Position: []byte(undated), ConnectorStatus: catalog.ConnectorStatus{CurrentAt: recently}}, false},
 		"undated, and far behind": {catalog.Connector{Position: []byte(undated), ConnectorStatus: catalog.ConnectorStatus{CurrentAt: longAgo}}, true},
 	} {
-		reading := &topic{Table: &source.Table{Table: &model.Table{}, Connector: &c.flow}}
+		reading := &topic{Table: &source.Table{Table: &model.Table{}, Connector: &c.connector}}
 		reading.Position(&reading.position)
 		extents := map[int32]extent{0: {0, 10, now}}
-		reading.enter("id", extents)
-		reader := &consumer{retentions: map[string]time.Duration{"claims": usualRetention}}
+		reading.seek("id", extents)
+		reader := &consumer{retentions: map[string]time.Duration{"claims": defaultRetention}}
 		if err := reader.checkHole(t.Context(), reading, &kgo.Record{Topic: "claims", Offset: 7}); err != nil {
 			t.Fatal(err)
 		}

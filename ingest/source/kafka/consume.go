@@ -1,4 +1,10 @@
 // Package kafka reads topics. It uses no consumer group: the offsets are in the cluster's state, beside the deliveries.
+//
+// Invariants:
+//
+//  1. Only committed records are read, and each partition's in order.
+//  2. A change is left out as a repeat only if it surely is one. See repeats.go.
+//  3. A table stops if events have expired unread, or deletes may have been compacted away. See topic.gap and compaction.go.
 package kafka
 
 import (
@@ -25,17 +31,17 @@ type consumer struct {
 	*source.Assignment
 	client *kgo.Client
 	topics []*topic
-	// reading has those that exist, by name.
+	// reading has, by name, the topics that exist and whose tables have not stopped.
 	reading map[string][]*topic
-	// retentions has what the brokers have said since the last survey of how long topics keep tombstones.
+	// retentions has what the brokers have said since the last survey of how long topics retain tombstones.
 	retentions map[string]time.Duration
 }
 
-// Consume reads the shift's topics. It returns nil when they have changed, and a new shift should start.
-func Consume(ctx context.Context, s *source.Assignment) (err error) {
-	c := &consumer{Assignment: s, reading: map[string][]*topic{}, retentions: map[string]time.Duration{}}
-	// The ends of transactions are kept, so that a position can reach its partition's end.
-	c.client, err = brokers.Connect(s.Source.Kafka, &s.Reader, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
+// Consume reads the assignment's topics. It returns nil when they have changed, and a new assignment should start.
+func Consume(ctx context.Context, a *source.Assignment) (err error) {
+	c := &consumer{Assignment: a, reading: map[string][]*topic{}, retentions: map[string]time.Duration{}}
+	// Control records take up offsets. They are read too, or a position would never reach its partition's end.
+	c.client, err = brokers.Connect(a.Source.Kafka, &a.Reader, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxBytes(4<<20), kgo.MaxConcurrentFetches(8), kgo.FetchMaxWait(time.Second))
 	if err != nil {
 		return err
@@ -46,8 +52,8 @@ func Consume(ctx context.Context, s *source.Assignment) (err error) {
 	}
 	for surveyAt := time.Now().Add(surveyEvery); ; {
 		until := surveyAt
-		if s.Holds() && s.DueAt().Before(until) {
-			until = s.DueAt()
+		if a.Holds() && a.DueAt().Before(until) {
+			until = a.DueAt()
 		}
 		err := c.poll(ctx, until)
 		if now := time.Now(); err == nil && !now.Before(surveyAt) {
@@ -57,7 +63,7 @@ func Consume(ctx context.Context, s *source.Assignment) (err error) {
 				return c.land(ctx)
 			}
 			surveyAt = now.Add(surveyEvery)
-		} else if err == nil && (!s.Holds() || now.Before(s.DueAt())) {
+		} else if err == nil && (!a.Holds() || now.Before(a.DueAt())) {
 			continue
 		}
 		if err == nil {
@@ -90,7 +96,7 @@ func (c *consumer) poll(ctx context.Context, until time.Time) (err error) {
 			}
 			err = errors.Join(fetched.Err, c.Land(ctx))
 		case errors.Is(fetched.Err, kerr.OffsetOutOfRange):
-			err = fmt.Errorf("topic %s no longer has the offset to read", fetched.Topic) // the next shift says more
+			err = fmt.Errorf("topic %s no longer has the offset to read", fetched.Topic) // the next assignment says more
 		case fetched.Err != nil:
 			err = fmt.Errorf("topic %s: %w", fetched.Topic, fetched.Err)
 		default:
@@ -119,6 +125,7 @@ func (c *consumer) takeAll(ctx context.Context, fetched kgo.FetchTopicPartition)
 	return nil
 }
 
+// take handles one record for one table. A record before p.Next has been delivered already, and is read only to rebuild the memory of repeats.
 func (c *consumer) take(ctx context.Context, t *topic, r *kgo.Record) error {
 	p := t.Partitions[r.Partition]
 	if r.Offset > p.Next {
@@ -130,14 +137,14 @@ func (c *consumer) take(ctx context.Context, t *topic, r *kgo.Record) error {
 		return nil
 	}
 	if r.Offset > p.read {
-		p.repeats.skip()
+		p.repeats.noteGap()
 	}
 	var m event.Message
 	if !r.Attrs.IsControl() && bytes.Contains(r.Value, []byte(`"op"`)) {
 		m, _ = t.opener.Open(r.Value) // what cannot be read becomes a dead letter later
 	}
-	own, marked := changeOf(r, &m)
-	repeated := marked && p.repeats.has(own)
+	own, identified := changeOf(r, &m)
+	repeated := identified && p.repeats.has(own)
 	if r.Offset >= p.Next && !r.Attrs.IsControl() {
 		if !repeated && (r.Value != nil || p.Deleted != xxhash.Sum64(r.Key)) {
 			if err := c.add(ctx, t, r, &m); err != nil {
@@ -153,13 +160,16 @@ func (c *consumer) take(ctx context.Context, t *topic, r *kgo.Record) error {
 		}
 	}
 	if repeated {
-		p.repeats.pass(own)
-	} else if marked {
+		p.repeats.dropped(own)
+	} else if identified {
 		p.repeats.add(own)
 		t.moves.note(r, &m)
 	}
 	p.waitingSince = time.Time{}
-	p.read, p.Next, p.at, t.moved = r.Offset+1, max(p.Next, r.Offset+1), r.Timestamp, true
+	p.read = r.Offset + 1
+	p.Next = max(p.Next, p.read)
+	p.at = r.Timestamp
+	t.changed = true
 	p.noteProgress()
 	return nil
 }

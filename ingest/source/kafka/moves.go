@@ -21,7 +21,7 @@ const (
 	oldKeyHeader = "__debezium.oldkey"
 	newKeyHeader = "__debezium.newkey"
 	// The other half may never come, as when it has expired.
-	movePatience = 30 * time.Second
+	moveTimeout = 30 * time.Second
 )
 
 var errWait = errors.New("the record must be read again later")
@@ -30,7 +30,8 @@ var errWait = errors.New("the record must be read again later")
 type moves struct {
 	// halves has, by log position, the old key, or "" if the create came first.
 	halves map[string]string
-	left   map[string]bool
+	// vacated has the old keys whose delete has been read, and whose create has not.
+	vacated map[string]bool
 }
 
 func header(r *kgo.Record, name string) []byte {
@@ -41,29 +42,33 @@ func header(r *kgo.Record, name string) []byte {
 }
 
 func (m *moves) note(r *kgo.Record, message *event.Message) {
-	delete(m.left, string(r.Key))
+	delete(m.vacated, string(r.Key))
 	if header(r, oldKeyHeader) == nil && header(r, newKeyHeader) == nil {
 		return
-	} else if m.halves == nil {
-		m.halves, m.left = map[string]string{}, map[string]bool{}
+	}
+	if m.halves == nil {
+		m.halves, m.vacated = map[string]string{}, map[string]bool{}
 	}
 	position := string(message.LogPosition())
 	if key, found := m.halves[position]; found {
 		delete(m.halves, position)
-		delete(m.left, key)
-	} else if m.halves[position] = ""; message.Op == event.Delete {
-		m.halves[position], m.left[string(r.Key)] = string(r.Key), true
+		delete(m.vacated, key)
+	} else if message.Op == event.Delete {
+		m.halves[position] = string(r.Key)
+		m.vacated[string(r.Key)] = true
+	} else {
+		m.halves[position] = ""
 	}
 }
 
-func (m *moves) awaits(r *kgo.Record) bool { return r.Value != nil && m.left[string(r.Key)] }
+func (m *moves) awaits(r *kgo.Record) bool { return r.Value != nil && m.vacated[string(r.Key)] }
 
 func (t *topic) mayWait(r *kgo.Record) bool {
 	p := t.Partitions[r.Partition]
 	if p.waitingSince.IsZero() {
 		p.waitingSince = time.Now()
 	}
-	return len(t.Partitions) > 1 && time.Since(p.waitingSince) < movePatience
+	return len(t.Partitions) > 1 && time.Since(p.waitingSince) < moveTimeout
 }
 
 // departed gives the record that a create's row had under its old key, or nil if that is not known.

@@ -14,10 +14,24 @@ import (
 // A partition remembers its latest changes to leave those out. Where it is in doubt it takes the change, and
 // then all that follow: history may so have a change twice, but the table ends right.
 //
-//  1. Once a later entry of the log has been seen, an entry is complete, and a change with a known position is a repeat.
-//  2. That is safe only if the repeats start among the remembered: after an older one the newer must be applied
-//     again too. So an unknown change that is as old as a forgotten one ends the memory.
-//  3. The latest entry may have more to come, and a position does not tell its changes apart. See latestEntry.
+// For each change:
+//
+//  1. changeOf takes a fingerprint of its position in the database's log, its operation and its key.
+//  2. If it is from an entry of the log before the latest, that entry is complete. So it is a repeat if its fingerprint is known.
+//  3. The latest entry may have more to come, and a position does not tell its changes apart. There the rows are compared too; see latestEntry.
+//  4. Any other change is taken and remembered. The oldest are forgotten, by the limits below.
+//  5. If a change that is taken is as old as a forgotten one, it may be a repeat that sets its row back.
+//     Then all are forgotten, so that the later changes are applied again too.
+//
+// For example, where A1 is a change of row A in entry 1, and Debezium goes back after entry 3:
+//
+//	offset             0     1     2     3        4        5        6
+//	change             A1    B2    A3    A1       B2       A3       B4
+//	all remembered     take  take  take  repeat   repeat   repeat   take
+//	A1 forgotten       take  take  take  take     take     take     take
+//
+// In the second case, to leave out A3 at offset 5 would leave row A as it was in entry 1.
+
 const (
 	rememberedEvents = 100_000
 	rememberedFor    = 10 * time.Minute
@@ -31,7 +45,7 @@ func fingerprintOf(parts ...[]byte) fingerprint {
 }
 
 type remembered struct {
-	// position stands for the place in the log, the operation and the key.
+	// position covers the position in the log, the operation and the key.
 	position       fingerprint
 	offset, millis int64
 }
@@ -46,25 +60,25 @@ type change struct {
 
 // changeOf reports false for an event that cannot be told from another like it.
 func changeOf(r *kgo.Record, m *event.Message) (change, bool) {
-	place := m.LogPosition()
-	if place == nil || (r.Key == nil && m.Op != event.Truncate) {
+	inLog := m.LogPosition()
+	if inLog == nil || (r.Key == nil && m.Op != event.Truncate) {
 		return change{}, false
 	}
-	position := fingerprintOf(place, []byte{m.Op}, r.Key)
+	position := fingerprintOf(inLog, []byte{m.Op}, r.Key)
 	return change{
 		remembered: remembered{position, r.Offset, m.SourceMillis()},
 		entry:      string(m.LogEntry()), key: string(r.Key), content: fingerprintOf(position[:], m.Before, m.After),
 	}, true
 }
 
-// repeats is rebuilt, when a shift starts, by reading its events again.
+// repeats is one partition's memory of changes. It is not stored, but rebuilt, when an assignment starts, by reading its events again.
 type repeats struct {
 	events    []remembered
 	positions map[fingerprint]bool
 	latest    latestEntry
-	// forgotten is the newest source time of any event that has left it.
+	// forgotten is the newest source time of any change that is no longer remembered.
 	forgotten int64
-	skipped   bool
+	afterGap  bool
 }
 
 // latestEntry has the changes taken from the newest entry of the log. MySQL puts a whole compressed transaction in one, where
@@ -73,22 +87,22 @@ type latestEntry struct {
 	name     string
 	keys     map[string]bool
 	contents map[fingerprint]bool
-	// owed counts its changes that are yet to come again, once Debezium is known to have gone back to an earlier entry.
-	owed int
+	// expected counts its changes that are yet to come again, once Debezium is known to have gone back to an earlier entry.
+	expected int
 	// doubtful says that a change that may have been a repeat was taken, so that all the rest must be.
 	doubtful bool
 }
 
 func (e *latestEntry) has(c change) bool {
 	// While no row has changed twice, a known change is its row's last, and cannot follow itself.
-	return !e.doubtful && e.contents[c.content] && (e.owed > 0 || len(e.contents) == len(e.keys))
+	return !e.doubtful && e.contents[c.content] && (e.expected > 0 || len(e.contents) == len(e.keys))
 }
 
 func (e *latestEntry) add(c change) {
 	if e.name != c.entry {
 		*e = latestEntry{name: c.entry, keys: map[string]bool{}, contents: map[fingerprint]bool{}}
 	}
-	e.owed = 0
+	e.expected = 0
 	e.doubtful = e.doubtful || e.contents[c.content] || len(e.contents) >= rememberedEvents
 	if !e.doubtful {
 		e.keys[c.key], e.contents[c.content] = true, true
@@ -103,18 +117,19 @@ func (r *repeats) has(c change) bool {
 	return r.positions[c.position]
 }
 
-// pass notes that a repeat has been left out.
-func (r *repeats) pass(c change) {
+// dropped notes that a repeat has been left out.
+func (r *repeats) dropped(c change) {
 	if c.entry == r.latest.name {
-		r.latest.owed = max(0, r.latest.owed-1)
+		r.latest.expected = max(0, r.latest.expected-1)
 	} else {
-		r.latest.owed = len(r.latest.contents)
+		r.latest.expected = len(r.latest.contents)
 	}
 }
 
-// skip notes that offsets are missing, as after compaction. Their changes count as forgotten.
-func (r *repeats) skip() {
-	r.skipped, r.latest.owed = true, 0
+// noteGap notes that offsets are missing, as after compaction. Their changes count as forgotten.
+func (r *repeats) noteGap() {
+	r.afterGap = true
+	r.latest.expected = 0
 }
 
 // add notes that a change has been taken.
@@ -122,8 +137,10 @@ func (r *repeats) add(c change) {
 	if r.positions == nil {
 		r.positions = map[fingerprint]bool{}
 	}
-	if r.skipped {
-		r.forgotten, r.latest, r.skipped = max(r.forgotten, c.millis), latestEntry{}, false
+	if r.afterGap {
+		r.forgotten = max(r.forgotten, c.millis)
+		r.latest = latestEntry{}
+		r.afterGap = false
 	}
 	for tooOld := c.millis <= r.forgotten; len(r.events) > 0; r.events = r.events[1:] {
 		first := r.events[0]
@@ -133,6 +150,7 @@ func (r *repeats) add(c change) {
 		delete(r.positions, first.position)
 		r.forgotten = max(r.forgotten, first.millis)
 	}
-	r.events, r.positions[c.position] = append(r.events, c.remembered), true
+	r.events = append(r.events, c.remembered)
+	r.positions[c.position] = true
 	r.latest.add(c)
 }

@@ -27,18 +27,18 @@ func taken(t *testing.T, sent ...update) (kept []update) {
 	var memory repeats
 	for offset, u := range sent {
 		if u == missing {
-			memory.skip()
+			memory.noteGap()
 			continue
 		}
 		m, err := new(event.Opener).Open(fmt.Appendf(nil,
 			`{"op":"u","before":{"v":%d},"after":{"v":%d},"source":{"connector":"mysql","file":"bin.1","pos":%d,"row":0,"ts_ms":%[3]d000}}`,
 			u.before, u.after, u.pos))
-		c, marked := changeOf(&kgo.Record{Key: []byte(u.key), Offset: int64(offset)}, &m)
-		if err != nil || !marked {
+		c, identified := changeOf(&kgo.Record{Key: []byte(u.key), Offset: int64(offset)}, &m)
+		if err != nil || !identified {
 			t.Fatalf("%v has no position: %v", u, err)
 		}
 		if memory.has(c) {
-			memory.pass(c)
+			memory.dropped(c)
 		} else {
 			memory.add(c)
 			kept = append(kept, u)

@@ -20,22 +20,22 @@ import (
 
 const requestTimeout = 15 * time.Second
 
-// found is what the brokers say of a topic.
-type found struct {
+// topicInfo is what the brokers say of a topic.
+type topicInfo struct {
 	id      string
 	extents map[int32]extent
 	// absent is why it cannot be read, if so.
 	absent error
 }
 
-func (c *consumer) survey(ctx context.Context) (map[string]found, error) {
+func (c *consumer) survey(ctx context.Context) (map[string]topicInfo, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var names, present []string
 	for _, t := range c.topics {
 		names = append(names, t.From.Object)
 	}
-	admin, all := kadm.NewClient(c.client), map[string]found{}
+	admin, all := kadm.NewClient(c.client), map[string]topicInfo{}
 	metadata, err := admin.Metadata(ctx, names...)
 	if err != nil {
 		return nil, fmt.Errorf("ask the brokers for the topics: %w", err)
@@ -43,11 +43,12 @@ func (c *consumer) survey(ctx context.Context) (map[string]found, error) {
 	for _, name := range names {
 		switch detail := metadata.Topics[name]; {
 		case errors.Is(detail.Err, kerr.UnknownTopicOrPartition):
-			all[name] = found{absent: fmt.Errorf("there is no topic %s yet; if Debezium has not just had nothing to send, check its name", name)}
+			all[name] = topicInfo{absent: fmt.Errorf("there is no topic %s yet; if Debezium has not just had nothing to send, check its name", name)}
 		case detail.Err != nil:
-			all[name] = found{absent: fmt.Errorf("topic %s: %w", name, detail.Err)}
+			all[name] = topicInfo{absent: fmt.Errorf("topic %s: %w", name, detail.Err)}
 		default:
-			all[name], present = found{id: detail.ID.String(), extents: map[int32]extent{}}, append(present, name)
+			all[name] = topicInfo{id: detail.ID.String(), extents: map[int32]extent{}}
+			present = append(present, name)
 		}
 	}
 	if present == nil {
@@ -91,7 +92,7 @@ func (c *consumer) start(ctx context.Context) error {
 			t.stop(why)
 			continue
 		}
-		t.enter(has.id, has.extents)
+		t.seek(has.id, has.extents)
 		c.reading[name] = append(c.reading[name], t)
 		if offsets[name] == nil {
 			offsets[name] = map[int32]kgo.Offset{}
@@ -127,18 +128,21 @@ func (c *consumer) resurvey(ctx context.Context) (changed bool, err error) {
 	return false, nil
 }
 
-// backfill asks first. If the shift then fails, the next asks again, which does no harm.
+// backfill starts a plain topic from its beginning, or asks Debezium for a snapshot.
+// The signal goes out before the commit that records it. If that fails, the next assignment signals again, which does no harm.
 func (c *consumer) backfill(ctx context.Context, t *topic) error {
 	if prefix, captured, known := t.From.Signal(); t.plain {
 		t.position = position{}
 	} else if known {
 		// Debezium takes each name as a pattern.
 		pattern := strings.ReplaceAll(regexp.QuoteMeta(captured), `\.`, ".")
-		signal, _ := json.Marshal(map[string]any{"type": "execute-snapshot", "data": map[string]any{"type": "incremental", "data-collections": []string{pattern}}})
+		data := map[string]any{"type": "incremental", "data-collections": []string{pattern}}
+		signal, _ := json.Marshal(map[string]any{"type": "execute-snapshot", "data": data})
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		if err := c.client.ProduceSync(ctx, &kgo.Record{Topic: c.Source.SignalTopic, Key: []byte(prefix), Value: signal}).FirstErr(); err != nil {
-			return fmt.Errorf("send the signal to topic %s: %w; run `dossier sources backfill %s` again, or `resume` to do without", c.Source.SignalTopic, err, t.Name)
+			return fmt.Errorf("send the signal to topic %s: %w; run `dossier sources backfill %s` again, or `resume` to do without",
+				c.Source.SignalTopic, err, t.Name)
 		}
 	}
 	if t.Connector.Backfill == catalog.FromEmpty {

@@ -14,7 +14,7 @@ import (
 
 // position is how far a table has come in its topic.
 type position struct {
-	// Topic is the ID, which shows that it has been made anew.
+	// Topic is the topic's ID, which changes if it is deleted and created again.
 	Topic      string               `json:"topic"`
 	Partitions map[int32]*partition `json:"partitions"`
 }
@@ -38,15 +38,16 @@ type partition struct {
 	waitingSince time.Time
 }
 
-// topic is one table's reading of it. Several tables may read one.
+// topic is one table's progress in a topic. Several tables may read the same one.
 type topic struct {
 	*source.Table
 	position
 	opener       event.Opener
 	placeholders event.Placeholders
 	moves        moves
-	moved, plain bool
-	reported     catalog.ConnectorStatus
+	// changed says that the position has yet to be reported. plain says that the last event was not a change event.
+	changed, plain bool
+	reported       catalog.ConnectorStatus
 }
 
 func (t *topic) status() catalog.ConnectorStatus {
@@ -66,10 +67,10 @@ func (t *topic) status() catalog.ConnectorStatus {
 	return s
 }
 
-// report is quiet about a topic of which there is nothing new to say.
+// report sets the position and status for the next landing, unless nothing has changed and the last report is recent.
 func (t *topic) report() {
-	standing := t.status()
-	if !t.moved && standing.Behind == t.reported.Behind && standing.CurrentAt.Sub(t.reported.CurrentAt) < source.ReportEvery {
+	status := t.status()
+	if !t.changed && status.Behind == t.reported.Behind && status.CurrentAt.Sub(t.reported.CurrentAt) < source.ReportEvery {
 		return
 	}
 	for _, p := range t.Partitions {
@@ -78,8 +79,9 @@ func (t *topic) report() {
 			p.Remembered = min(p.Remembered, p.repeats.events[0].offset)
 		}
 	}
-	t.moved, t.reported = false, standing
-	t.Report(t.position, standing)
+	t.changed = false
+	t.reported = status
+	t.Report(t.position, status)
 }
 
 // extent is what a partition had, no earlier than a time.
@@ -109,8 +111,8 @@ func (t *topic) gap(id string, extents map[int32]extent) string {
 	return ""
 }
 
-// enter puts the position within what the topic has.
-func (t *topic) enter(id string, extents map[int32]extent) {
+// seek puts the position within what the topic has.
+func (t *topic) seek(id string, extents map[int32]extent) {
 	if t.Topic != id {
 		t.position = position{id, map[int32]*partition{}}
 	}
@@ -126,13 +128,15 @@ func (t *topic) enter(id string, extents map[int32]extent) {
 		} else if p.CaughtUpAt.IsZero() {
 			p.CaughtUpAt = t.Connector.CurrentAt // an earlier release wrote the position
 		}
-		p.read, p.repeats.forgotten, t.Partitions[number] = p.Remembered, p.Forgotten, p
+		p.read, p.repeats.forgotten = p.Remembered, p.Forgotten
+		t.Partitions[number] = p
 		p.surveyed(has)
 	}
-	t.moved = true
+	t.changed = true
 }
 
 func (t *topic) stop(why string) {
 	t.Report(nil, catalog.ConnectorStatus{Stopped: true, Plain: t.plain, Error: fmt.Sprintf(
-		"events of topic %s are lost: %s; run `dossier sources backfill %s` to go on from what is left, with --from-empty if deletes may be among them", t.From.Object, why, t.Name)})
+		"events of topic %s are lost: %s; run `dossier sources backfill %s` to go on from what is left, with --from-empty if deletes may be among them",
+		t.From.Object, why, t.Name)})
 }

@@ -29,26 +29,27 @@ type change struct {
 // collection has its own token, since it may have been copied or paused at its own time.
 type collection struct {
 	*source.Table
-	at      token
-	moved   bool
-	trailed bool
-	twins   twins
+	at token
+	// changed says that it has events to land. wasBehind says that its last status showed a lag, which the next must update.
+	changed, wasBehind bool
+	aliases            idAliases
 }
 
 // follow reads one stream for all. It returns nil when a collection has to be copied again.
-func follow(ctx context.Context, s *source.Assignment, db *mongo.Database) error {
+func follow(ctx context.Context, a *source.Assignment, db *mongo.Database) error {
 	var all []*collection
 	var oldest token
-	for _, t := range s.Tables {
+	for _, t := range a.Tables {
 		c := &collection{Table: t}
 		t.Position(&c.at)
-		all, oldest = append(all, c), min(cmp.Or(oldest, c.at), c.at)
+		all = append(all, c)
+		oldest = min(cmp.Or(oldest, c.at), c.at)
 	}
-	// A time serves in the token's place, since the token may be of a collection that this stream does not have.
-	changes, err := watch(ctx, s, db, oldest.time())
+	// The stream starts at the token's time and not at the token, since the token may be of a collection that this stream does not have.
+	changes, err := watch(ctx, a, db, oldest.time())
 	if err == nil {
 		defer changes.Close(ctx)
-		err = stream(ctx, s, db, changes, all)
+		err = stream(ctx, a, db, changes, all)
 	}
 	if !hasCode(err, historyLost) {
 		return err
@@ -61,11 +62,11 @@ func follow(ctx context.Context, s *source.Assignment, db *mongo.Database) error
 				"changes of collection %s left the oplog before they were read; run `dossier sources backfill %s` to copy it again", c.From.Object, c.Name)})
 		}
 	}
-	return errors.Join(err, s.Land(ctx))
+	return errors.Join(err, a.Land(ctx))
 }
 
-func stream(ctx context.Context, s *source.Assignment, db *mongo.Database, changes *mongo.ChangeStream, all []*collection) error {
-	for beatAt := time.Now(); ; {
+func stream(ctx context.Context, a *source.Assignment, db *mongo.Database, changes *mongo.ChangeStream, all []*collection) error {
+	for reportAt := time.Now(); ; {
 		got, over := changes.TryNext(ctx), false
 		if err := changes.Err(); err != nil {
 			return err
@@ -73,40 +74,43 @@ func stream(ctx context.Context, s *source.Assignment, db *mongo.Database, chang
 		at := tokenOf(changes.ResumeToken())
 		if got {
 			var err error
-			if over, err = take(s, changes.Current, at, all); err != nil {
+			if over, err = take(a, changes.Current, at, all); err != nil {
 				return err
 			}
 		}
-		beats := !time.Now().Before(beatAt)
-		if !over && !beats && (time.Now().Before(s.DueAt()) || (got && !s.Holds())) {
+		reportDue := !time.Now().Before(reportAt)
+		if !over && !reportDue && (time.Now().Before(a.DueAt()) || (got && !a.Holds())) {
 			continue
-		} else if beats {
-			beatAt = time.Now().Add(source.ReportEvery)
 		}
-		standing := at.status()
-		standing.Behind = int64(changes.RemainingBatchLength())
+		if reportDue {
+			reportAt = time.Now().Add(source.ReportEvery)
+		}
+		status := at.status()
+		status.Behind = int64(changes.RemainingBatchLength())
 		if !got {
-			standing.CurrentAt = time.Now()
+			status.CurrentAt = time.Now()
 		}
 		for _, c := range all {
-			stopped, err := c.twins.stopIfFound(ctx, db, c.Table)
+			stopped, err := c.aliases.stopIfFound(ctx, db, c.Table)
 			if err != nil {
 				return err
 			}
 			over = over || stopped
-			if !stopped && c.at != "" && (c.moved || c.trailed || beats) {
-				c.at, c.moved, c.trailed = max(c.at, at), false, standing.Behind > 0
-				c.Report(c.at, standing)
+			if !stopped && c.at != "" && (c.changed || c.wasBehind || reportDue) {
+				c.at = max(c.at, at)
+				c.changed = false
+				c.wasBehind = status.Behind > 0
+				c.Report(c.at, status)
 			}
 		}
-		if err := s.Land(ctx); err != nil || over || changes.ID() == 0 {
+		if err := a.Land(ctx); err != nil || over || changes.ID() == 0 {
 			return err
 		}
 	}
 }
 
 // take reports whether the change has dropped or renamed a collection.
-func take(s *source.Assignment, raw bson.Raw, at token, all []*collection) (over bool, _ error) {
+func take(a *source.Assignment, raw bson.Raw, at token, all []*collection) (over bool, _ error) {
 	var ch change
 	if err := bson.Unmarshal(raw, &ch); err != nil {
 		return false, err
@@ -116,7 +120,8 @@ func take(s *source.Assignment, raw bson.Raw, at token, all []*collection) (over
 		switch name := c.From.Object; {
 		case at <= c.at || (ch.NS.Coll != name && ch.To.Coll != name && ch.NS.Coll != ""):
 		case op == 0:
-			c.at, over = "", true
+			c.at = ""
+			over = true
 			c.Report(json.RawMessage("null"), catalog.ConnectorStatus{})
 		default:
 			document, _ := ch.FullDocument.DocumentOK()
@@ -124,9 +129,10 @@ func take(s *source.Assignment, raw bson.Raw, at token, all []*collection) (over
 			if err != nil {
 				return false, err
 			}
-			e.Position, c.moved = at.status().Shown, true
-			s.AddEvent(c.Table, e)
-			c.twins.add(ch.DocumentKey.Document().Lookup("_id"))
+			e.Position = at.status().Shown
+			c.changed = true
+			a.AddEvent(c.Table, e)
+			c.aliases.add(ch.DocumentKey.Document().Lookup("_id"))
 		}
 	}
 	return over, nil

@@ -1,4 +1,10 @@
-// Package mongodb reads collections: a first copy, and then their change stream from a token taken before that copy.
+// Package mongodb reads collections: a first copy, and then their change stream.
+//
+// Invariants:
+//
+//  1. The stream starts from a token taken before the copy, so no change falls between the two.
+//  2. Changes are written as Debezium's events, so that one decoder reads both.
+//  3. A table stops if the oplog has moved past its token, or two documents would get the same key.
 package mongodb
 
 import (
@@ -38,15 +44,16 @@ func (t token) status() catalog.ConnectorStatus {
 	return catalog.ConnectorStatus{Shown: fmt.Sprintf("cluster time %d.%d", t.time().T, t.time().I), CurrentAt: time.Unix(int64(t.time().T), 0)}
 }
 
-// Read copies a collection that has no position, or else follows the shift's collections.
-func Read(ctx context.Context, s *source.Assignment) error {
-	url, err := s.ReadSecret(s.Source.Secret)
+// Read copies a collection that has no position, or else follows the assignment's collections.
+func Read(ctx context.Context, a *source.Assignment) error {
+	url, err := a.ReadSecret(a.Source.Secret)
 	if err != nil {
 		return err
 	}
 	settings := options.Client().SetAppName("dossier").SetServerSelectionTimeout(15 * time.Second).ApplyURI(url).SetReadConcern(readconcern.Majority())
 	if settings.Validate() != nil {
-		return errors.New("the URL cannot be read or resolved; write it as mongodb://USER:PASSWORD@HOST:27017/?replicaSet=NAME, with percent-escapes in the password")
+		return errors.New("the URL cannot be read or resolved; write it as mongodb://USER:PASSWORD@HOST:27017/?replicaSet=NAME, " +
+			"with percent-escapes in the password")
 	}
 	client, err := mongo.Connect(settings)
 	if err != nil {
@@ -58,10 +65,10 @@ func Read(ctx context.Context, s *source.Assignment) error {
 		_ = client.Disconnect(ctx) // the server ends what is left
 	}()
 	read := follow
-	if !s.Tables[0].Position(new(token)) {
+	if !a.Tables[0].Position(new(token)) {
 		read = copyFirst
 	}
-	err = read(ctx, s, client.Database(s.Source.Database))
+	err = read(ctx, a, client.Database(a.Source.Database))
 	if hasCode(err, notAReplicaSet) {
 		return errors.New("MongoDB has change streams only in a replica set; one member is enough")
 	}
@@ -75,9 +82,9 @@ func hasCode(err error, code int) bool {
 	return ok && failure.HasErrorCode(code)
 }
 
-func watch(ctx context.Context, s *source.Assignment, db *mongo.Database, from *bson.Timestamp) (*mongo.ChangeStream, error) {
+func watch(ctx context.Context, a *source.Assignment, db *mongo.Database, from *bson.Timestamp) (*mongo.ChangeStream, error) {
 	var names []string
-	for _, t := range s.Tables {
+	for _, t := range a.Tables {
 		names = append(names, t.From.Object)
 	}
 	among := bson.M{"$in": names}
@@ -88,8 +95,8 @@ func watch(ctx context.Context, s *source.Assignment, db *mongo.Database, from *
 }
 
 // copyFirst lands the whole collection as one delivery. What changes meanwhile comes again in the stream.
-func copyFirst(ctx context.Context, s *source.Assignment, db *mongo.Database) error {
-	t := s.Tables[0]
+func copyFirst(ctx context.Context, a *source.Assignment, db *mongo.Database) error {
+	t := a.Tables[0]
 	// In one session, the copy sees at least all that came before the token.
 	session, err := db.Client().StartSession()
 	if err != nil {
@@ -97,7 +104,7 @@ func copyFirst(ctx context.Context, s *source.Assignment, db *mongo.Database) er
 	}
 	defer session.EndSession(ctx)
 	inSession := mongo.NewSessionContext(ctx, session)
-	changes, err := watch(inSession, s, db, nil)
+	changes, err := watch(inSession, a, db, nil)
 	if err != nil {
 		return err
 	}
@@ -109,7 +116,7 @@ func copyFirst(ctx context.Context, s *source.Assignment, db *mongo.Database) er
 	names, err := db.ListCollectionNames(ctx, bson.M{"type": "collection"}, options.ListCollections().SetAuthorizedCollections(true))
 	if err != nil {
 		return err
-	} else if !slices.Contains(names, t.From.Object) && s.Stored(t.ID).Latest == 0 {
+	} else if !slices.Contains(names, t.From.Object) && a.Stored(t.ID).Latest == 0 {
 		return fmt.Errorf("database %s has no collection %s; check its name, in which letter case counts", db.Name(), t.From.Object)
 	}
 	documents, err := db.Collection(t.From.Object).Find(inSession, bson.D{})
@@ -117,10 +124,10 @@ func copyFirst(ctx context.Context, s *source.Assignment, db *mongo.Database) er
 		return err
 	}
 	defer documents.Close(inSession)
-	var others twins
+	var others idAliases
 	for n := 1; documents.Next(inSession); n++ {
 		others.add(documents.Current.Lookup("_id"))
-		if len(others) >= mostTwins {
+		if len(others) >= maxAliases {
 			if stopped, err := others.stopIfFound(inSession, db, t); stopped || err != nil {
 				return err
 			}
@@ -130,9 +137,9 @@ func copyFirst(ctx context.Context, s *source.Assignment, db *mongo.Database) er
 			return err
 		}
 		e.Position = fmt.Sprint("document ", n, " of a copy")
-		s.AddEvent(t, e)
-		if s.Full() {
-			s.Spill(ctx)
+		a.AddEvent(t, e)
+		if a.Full() {
+			a.Spill(ctx)
 		}
 	}
 	if stopped, err := others.stopIfFound(inSession, db, t); stopped || err != nil {

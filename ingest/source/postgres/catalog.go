@@ -1,4 +1,11 @@
-// Package postgres pulls tables from PostgreSQL.
+// Package postgres pulls tables from PostgreSQL, and describes its catalog for `dossier init`.
+//
+// Invariants:
+//
+//  1. All tables of a pull are read from one read-only snapshot, and a table that fails holds no other up.
+//  2. A table with a key is compared with the stored one, so reading a row twice does no harm. See cursor.go for which rows are read.
+//  3. Rows that the snapshot cannot see, through row security or a rewrite, fail the pull. They never pass for deleted.
+//  4. A dropped column is never selected.
 package postgres
 
 import (
@@ -33,10 +40,12 @@ const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
 func Connect(ctx context.Context, url string) (*pgx.Conn, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil {
-		return nil, errors.New("the URL cannot be read, or names a file that cannot; write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with percent-escapes in the password")
+		return nil, errors.New("the URL cannot be read, or names a file that cannot; " +
+			"write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with percent-escapes in the password")
 	}
 	maps.Copy(config.RuntimeParams, sessionSettings)
-	config.ConnectTimeout, config.DefaultQueryExecMode = cmp.Or(config.ConnectTimeout, 15*time.Second), pgx.QueryExecModeSimpleProtocol
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 15*time.Second)
+	config.DefaultQueryExecMode = pgx.QueryExecModeSimpleProtocol
 	return pgx.ConnectConfig(ctx, config)
 }
 
@@ -49,7 +58,7 @@ type Relation struct {
 	Constraints     []Constraint
 }
 
-// Column is one of a relation's. A domain has its base type.
+// Column is a column of a relation. For a domain, Type is the base type.
 type Column struct {
 	Name, Type, Description string
 	Modifier                int
@@ -73,12 +82,15 @@ SELECT json_build_object('Schema', n.nspname, 'Name', c.relname, 'Description', 
       'Nested', t.typcategory IN ('A', 'C'), 'Required', a.attnotnull) ORDER BY a.attnum)
     FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped),
   'Constraints', (SELECT json_agg(json_build_object('Kind', k.contype, 'ToSchema', fn.nspname, 'ToTable', f.relname,
-      'Columns', ARRAY(SELECT attname FROM unnest(k.conkey) WITH ORDINALITY u(num, place) JOIN pg_attribute ON attrelid = c.oid AND attnum = num ORDER BY place),
-      'ToColumns', ARRAY(SELECT attname FROM unnest(k.confkey) WITH ORDINALITY u(num, place) JOIN pg_attribute ON attrelid = f.oid AND attnum = num ORDER BY place)) ORDER BY k.conkey)
+      'Columns', ARRAY(SELECT attname FROM unnest(k.conkey) WITH ORDINALITY u(num, place)
+        JOIN pg_attribute ON attrelid = c.oid AND attnum = num ORDER BY place),
+      'ToColumns', ARRAY(SELECT attname FROM unnest(k.confkey) WITH ORDINALITY u(num, place)
+        JOIN pg_attribute ON attrelid = f.oid AND attnum = num ORDER BY place)) ORDER BY k.conkey)
     FROM pg_constraint k LEFT JOIN pg_class f ON f.oid = k.confrelid LEFT JOIN pg_namespace fn ON fn.oid = f.relnamespace
     WHERE k.conrelid = c.oid AND k.contype IN ('p', 'u', 'f')))
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)' AND ($1::text[] IS NULL OR lower(c.relname) = ANY(SELECT lower(unnest($1::text[]))))
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)'
+  AND ($1::text[] IS NULL OR lower(c.relname) = ANY(SELECT lower(unnest($1::text[]))))
 ORDER BY n.nspname, c.relname`
 
 // Describe lists the relations with these names, in any schema, or with nil all.
@@ -98,8 +110,8 @@ func (r *Relation) Key() []string {
 	return nil
 }
 
-// best finds what is spelled so, or else what differs only in letter case.
-func best[T any](all []T, is func(one *T, same func(a, b string) bool) bool) *T {
+// findByName finds what is spelled so, or else what differs only in letter case.
+func findByName[T any](all []T, is func(one *T, same func(a, b string) bool) bool) *T {
 	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, model.SameName} {
 		for i := range all {
 			if is(&all[i], same) {
@@ -117,7 +129,7 @@ func spellings(name string) []string {
 }
 
 func findRelation(all []Relation, name string) (*Relation, error) {
-	found := best(all, func(r *Relation, same func(a, b string) bool) bool {
+	found := findByName(all, func(r *Relation, same func(a, b string) bool) bool {
 		return same(r.Schema+"."+r.Name, name) || (r.Visible && same(r.Name, name))
 	})
 	if found == nil {
@@ -127,7 +139,7 @@ func findRelation(all []Relation, name string) (*Relation, error) {
 }
 
 func (r *Relation) column(name string) *Column {
-	return best(r.Columns, func(c *Column, same func(a, b string) bool) bool { return same(c.Name, name) })
+	return findByName(r.Columns, func(c *Column, same func(a, b string) bool) bool { return same(c.Name, name) })
 }
 
 func (r *Relation) lacks(name string) error {

@@ -26,13 +26,13 @@ type puller struct {
 	startedAt time.Time
 }
 
-// Pull reads all the shift's tables from one snapshot. One that fails holds no other up.
-func Pull(ctx context.Context, s *source.Assignment) error {
-	url, err := s.ReadSecret(s.Source.Secret)
+// Pull reads all the assignment's tables from one snapshot. One that fails holds no other up.
+func Pull(ctx context.Context, a *source.Assignment) error {
+	url, err := a.ReadSecret(a.Source.Secret)
 	if err != nil {
 		return err
 	}
-	p := &puller{Assignment: s, startedAt: time.Now()}
+	p := &puller{Assignment: a, startedAt: time.Now()}
 	if p.conn, err = Connect(ctx, url); err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func Pull(ctx context.Context, s *source.Assignment) error {
 		return err
 	}
 	var names []string
-	for _, t := range s.Tables {
+	for _, t := range a.Tables {
 		names = append(names, spellings(t.From.Object)...)
 	}
 	if _, err := p.conn.Exec(ctx, begin); err != nil {
@@ -50,7 +50,7 @@ func Pull(ctx context.Context, s *source.Assignment) error {
 	if p.relations, err = Describe(ctx, p.conn, names); err != nil {
 		return err
 	}
-	for _, t := range s.Tables {
+	for _, t := range a.Tables {
 		if err := p.try(ctx, t); err != nil {
 			return err
 		}
@@ -126,12 +126,15 @@ func (p *puller) pull(ctx context.Context, t *source.Table) error {
 		}
 	}
 	var at position
-	known, rows := t.Position(&at), p.NewFiles(ctx, t, catalog.Rows, format.CopyLine(all.names))
+	known := t.Position(&at)
+	rows := p.NewFiles(ctx, t, catalog.Rows, format.CopyLine(all.names))
 	switch {
 	case t.Mode == model.Append:
 		err = p.pullKeyless(ctx, t, all.from(r, ""), rows, &at, known)
-	case p.Stored(t.ID).Latest == 0 && r.vouchesFor(t.Table):
-		at, err = position{ComparedAt: p.startedAt}, p.copy(ctx, all.from(r, ""), rows.Add)
+	case p.Stored(t.ID).Latest == 0 && r.guaranteesKey(t.Table):
+		// A first pull needs no diff, if the database ensures that no key is repeated.
+		at = position{ComparedAt: p.startedAt}
+		err = p.copy(ctx, all.from(r, ""), rows.Add)
 		rows.Close()
 	default:
 		err = p.pullChanges(ctx, t, r, all, cursor, rows, &at)
@@ -153,7 +156,7 @@ func (p *puller) pull(ctx context.Context, t *source.Table) error {
 // pullKeyless replaces the table if anything in it has changed.
 func (p *puller) pullKeyless(ctx context.Context, t *source.Table, query string, rows *source.Files, at *position, known bool) error {
 	var digest uint64
-	rows.Add(nil)
+	rows.Add(nil) // an empty table still needs a file, to replace the old rows
 	err := p.copy(ctx, query, func(line []byte) { digest += xxhash.Sum64(line); rows.Add(line) })
 	if known && digest == at.Digest {
 		t.Discard()
@@ -166,18 +169,18 @@ func (p *puller) pullKeyless(ctx context.Context, t *source.Table, query string,
 }
 
 func (p *puller) pullChanges(ctx context.Context, t *source.Table, r *Relation, all selection, cursor *Column, rows *source.Files, at *position) error {
-	sifter := p.Convert.NewDiffer(p.Work(ctx), t.Table, all.names)
-	defer sifter.Close()
+	differ := p.Convert.NewDiffer(p.Work(ctx), t.Table, all.names)
+	defer differ.Close()
 	where := at.where(cursor)
 	if at.comparisonDue(p.startedAt, t.From.CompareEvery) {
 		where = ""
 	}
-	if err := p.copy(ctx, all.from(r, where), sifter.Add); err != nil {
+	if err := p.copy(ctx, all.from(r, where), differ.Add); err != nil {
 		return err
 	}
 	keys, _ := selectionOf(r, t.Table, t.KeyColumns()) // they are among the others
 	gone := p.NewFiles(ctx, t, catalog.Gone, format.CopyLine(keys.names))
-	err := sifter.Drain(convert.Difference{
+	err := differ.Drain(convert.DiffOptions{
 		Stored: p.Stored(t.ID).Indexes[model.KeyIndex], Dead: p.Stored(model.DeadLettersID(t.ID)).History,
 		Complete: where == "", Changed: rows.Add, Gone: gone.Add,
 	})

@@ -42,7 +42,8 @@ func selectionOf(r *Relation, t *model.Table, columns []*model.Column) (s select
 		case c.Carries == model.CarriesID:
 			key := r.Key()
 			if key == nil || slices.ContainsFunc(key, func(name string) bool { return drops(t, name) }) {
-				return s, fmt.Errorf("%s.%s has no primary key, or one that is dropped; declare the table's columns, and a `key` if it has one", r.Schema, r.Name)
+				return s, fmt.Errorf("%s.%s has no primary key, or one that is dropped; declare the table's columns, and a `key` if it has one",
+					r.Schema, r.Name)
 			}
 			expression = model.QuoteName(key[0])
 			if len(key) > 1 {
@@ -82,8 +83,8 @@ func (s selection) from(r *Relation, where string) string {
 	return "SELECT " + strings.Join(s.expressions, ", ") + " FROM " + r.Quoted() + where
 }
 
-// vouchesFor reports whether a constraint makes the table's key unique.
-func (r *Relation) vouchesFor(t *model.Table) bool {
+// guaranteesKey reports whether a constraint makes the table's key unique.
+func (r *Relation) guaranteesKey(t *model.Table) bool {
 	inKey := func(name string) bool {
 		return slices.ContainsFunc(t.KeyColumns(), func(c *model.Column) bool {
 			return c.Carries == model.CarriesID || r.column(c.Field().Name) == r.column(name)

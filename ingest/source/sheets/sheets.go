@@ -1,4 +1,7 @@
 // Package sheets pulls Google Sheets. A sheet becomes a CSV file, and is then read as any other.
+//
+// A table's position is a hash of that file, so a sheet is delivered only when it has changed.
+// Numbers and dates are written from their values, whatever the sheet's locale shows.
 package sheets
 
 import (
@@ -30,9 +33,9 @@ const (
 )
 
 // Pull lands each sheet that has changed as a delivery of its own, so that a bad cell holds no other up.
-func Pull(ctx context.Context, s *source.Assignment) error {
+func Pull(ctx context.Context, a *source.Assignment) error {
 	startedAt := time.Now()
-	grids, err := fetch(ctx, s)
+	grids, err := fetch(ctx, a)
 	if failure, ok := errors.AsType[*googleapi.Error](err); ok {
 		return explain(failure)
 	} else if err != nil {
@@ -43,7 +46,7 @@ func Pull(ctx context.Context, s *source.Assignment) error {
 		digest := fmt.Sprintf("%.8x", sha256.Sum256(content))
 		t.Position(&last)
 		if digest != last {
-			file := s.NewFiles(ctx, t, "", nil)
+			file := a.NewFiles(ctx, t, "", nil)
 			file.Add(content)
 			file.Close()
 			if t.Mode == model.Append {
@@ -51,7 +54,7 @@ func Pull(ctx context.Context, s *source.Assignment) error {
 			}
 		}
 		t.Report(digest, catalog.ConnectorStatus{Shown: "sheet " + sheet.Properties.Title, CurrentAt: startedAt})
-		if err := s.Land(ctx); err != nil {
+		if err := a.Land(ctx); err != nil {
 			return err
 		}
 	}
@@ -67,16 +70,16 @@ func explain(failure *googleapi.Error) error {
 	return fmt.Errorf("the Sheets API answered %d: %s%s", failure.Code, failure.Message, remedy[failure.Code])
 }
 
-func fetch(ctx context.Context, s *source.Assignment) (map[*source.Table]*sheets.Sheet, error) {
+func fetch(ctx context.Context, a *source.Assignment) (map[*source.Table]*sheets.Sheet, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	u := s.Source
-	service, err := sheets.NewService(ctx, option.WithAuthCredentialsFile(option.ServiceAccount, u.Google.CredentialsFile),
-		option.WithScopes(sheets.SpreadsheetsReadonlyScope), option.WithEndpoint(u.Google.Endpoint), option.WithTelemetryDisabled())
+	settings := a.Source
+	service, err := sheets.NewService(ctx, option.WithAuthCredentialsFile(option.ServiceAccount, settings.Google.CredentialsFile),
+		option.WithScopes(sheets.SpreadsheetsReadonlyScope), option.WithEndpoint(settings.Google.Endpoint), option.WithTelemetryDisabled())
 	if err != nil {
 		return nil, fmt.Errorf("credentials_file: %w", err)
 	}
-	book, err := service.Spreadsheets.Get(u.Spreadsheet).Fields("sheets.properties.title").Context(ctx).Do()
+	book, err := service.Spreadsheets.Get(settings.Spreadsheet).Fields("sheets.properties.title").Context(ctx).Do()
 	if err != nil {
 		return nil, err
 	}
@@ -85,18 +88,19 @@ func fetch(ctx context.Context, s *source.Assignment) (map[*source.Table]*sheets
 		titles = append(titles, sheet.Properties.Title)
 	}
 	wanted := map[*source.Table]string{}
-	for _, t := range s.Tables {
+	for _, t := range a.Tables {
 		if title, err := titleFor(t.Table, titles); err != nil {
 			t.Report(nil, catalog.ConnectorStatus{Error: err.Error()})
 		} else {
-			wanted[t], ranges = title, append(ranges, model.QuoteText(title))
+			wanted[t] = title
+			ranges = append(ranges, model.QuoteText(title))
 		}
 	}
 	if ranges == nil {
 		return nil, nil
 	}
 	slices.Sort(ranges)
-	if book, err = service.Spreadsheets.Get(u.Spreadsheet).Ranges(slices.Compact(ranges)...).Fields(cellFields).Context(ctx).Do(); err != nil {
+	if book, err = service.Spreadsheets.Get(settings.Spreadsheet).Ranges(slices.Compact(ranges)...).Fields(cellFields).Context(ctx).Do(); err != nil {
 		return nil, err
 	}
 	grids := map[*source.Table]*sheets.Sheet{}

@@ -1,4 +1,7 @@
-// Package webhook checks the calls that other systems make, and turns them into events.
+// Package webhook checks the calls that other systems make, and turns them into events. It has no source.Reader, since nothing is fetched.
+//
+// No event comes from a call whose signature is missing or wrong.
+// The node lands the events, and drops repeats by [Call.ID].
 package webhook
 
 import (
@@ -30,7 +33,8 @@ const MostBytes = 1 << 20
 const tolerance = 5 * time.Minute
 
 // ErrUnsigned says that a call does not prove who made it.
-var ErrUnsigned = errors.New("the signature is missing or wrong, or its time is more than 5 minutes off; check the secret, the source's `signature` and the clocks")
+var ErrUnsigned = errors.New("the signature is missing or wrong, or its time is more than 5 minutes off; " +
+	"check the secret, the source's `signature` and the clocks")
 
 // Signer signs and checks as the Standard Webhooks specification says. A secret that starts with whsec_ is base64.
 func Signer(secret string) (*standard.Webhook, error) {
@@ -55,13 +59,13 @@ type Call struct {
 
 // Open checks a call to a table, and gives its events.
 func Open(t *model.Table, header http.Header, body []byte) (*Call, error) {
-	u, call := t.From.Source, &Call{Content: body}
-	secret, err := secret.Read(u.Secret)
+	source, call := t.From.Source, &Call{Content: body}
+	secret, err := secret.Read(source.Secret)
 	if err != nil {
-		return nil, fmt.Errorf("this node cannot read the secret of source %s", u.Name)
+		return nil, fmt.Errorf("this node cannot read the secret of source %s", source.Name)
 	}
 	var signed bool
-	switch u.Signature {
+	switch source.Signature {
 	case model.StandardSignature:
 		signer, err := Signer(secret)
 		if err != nil {
@@ -75,7 +79,7 @@ func Open(t *model.Table, header http.Header, body []byte) (*Call, error) {
 			call.ID, call.Content = named.ID, nil // Stripe counts its open attempts in the body, so that may differ
 		}
 	default:
-		signed = matches(strings.TrimPrefix(header.Get(u.Header), "sha256="), secret, body)
+		signed = matches(strings.TrimPrefix(header.Get(source.Header), "sha256="), secret, body)
 	}
 	if !signed {
 		return nil, ErrUnsigned
@@ -105,7 +109,8 @@ func matches(signature, secret string, signed []byte) bool {
 	mac := hmac.New(sha256.New, []byte(secret))
 	mac.Write(signed)
 	want := mac.Sum(nil)
-	return hmac.Equal([]byte(strings.ToLower(signature)), hex.AppendEncode(nil, want)) || hmac.Equal([]byte(signature), base64.StdEncoding.AppendEncode(nil, want))
+	inHex, inBase64 := hex.AppendEncode(nil, want), base64.StdEncoding.AppendEncode(nil, want)
+	return hmac.Equal([]byte(strings.ToLower(signature)), inHex) || hmac.Equal([]byte(signature), inBase64)
 }
 
 func signedAsStripe(secret, header string, body []byte) bool {
@@ -114,9 +119,9 @@ func signedAsStripe(secret, header string, body []byte) bool {
 		name, text, _ := strings.Cut(strings.TrimSpace(pair), "=")
 		values[name] = append(values[name], text)
 	}
-	stamp := strings.Join(values["t"], " ")
-	seconds, err := strconv.ParseInt(stamp, 10, 64)
-	signed := slices.Concat([]byte(stamp+"."), body)
+	timestamp := strings.Join(values["t"], " ")
+	seconds, err := strconv.ParseInt(timestamp, 10, 64)
+	signed := slices.Concat([]byte(timestamp+"."), body)
 	return err == nil && time.Since(time.Unix(seconds, 0)).Abs() <= tolerance &&
 		slices.ContainsFunc(values["v1"][:min(len(values["v1"]), 8)], func(signature string) bool { return matches(signature, secret, signed) })
 }

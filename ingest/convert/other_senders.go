@@ -8,29 +8,29 @@ import (
 	"dossier/model"
 )
 
-// brand is the values that mark a row as another sender's.
-type brand struct {
+// senderValues is what one sender's `set` gives to its rows. No other sender may deliver a row with those values.
+type senderValues struct {
 	names  []string
 	slots  []int
 	fields []byte
 }
 
-func (b *rowBuilder) brandsOf(rivals []model.Mapping) (brands []brand) {
-	for _, rival := range rivals {
-		var own brand
+func (b *rowBuilder) senderValuesOf(others []model.Mapping) (all []senderValues) {
+	for _, other := range others {
+		var own senderValues
 		for _, c := range b.table.Stored {
-			if text, set := rival.Set(c); set {
+			if text, set := other.Set(c); set {
 				own.names, own.slots = append(own.names, c.Name), append(own.slots, c.Slot)
 				own.fields, _ = b.exact.Append(own.fields, c.Type, []byte(text)) // a sender whose value does not fit has no rows
 			}
 		}
-		brands = append(brands, own)
+		all = append(all, own)
 	}
-	return brands
+	return all
 }
 
-func (b *rowBuilder) checkBrands(line int64) *catalog.Problem {
-	for _, other := range b.brands {
+func (b *rowBuilder) checkSender(line int64) *catalog.Problem {
+	for _, other := range b.otherSenders {
 		var picked [64]byte
 		if bytes.Equal(b.fields.Pick(picked[:0], other.slots), other.fields) {
 			return &catalog.Problem{Line: line, Column: strings.Join(other.names, ", "),

@@ -15,14 +15,14 @@ import (
 	"dossier/ingest/source"
 )
 
-// twins collects the other spellings of the _ids that have been read. MongoDB tells 7 from "7",
+// idAliases collects the other spellings of the _ids that have been read. MongoDB tells 7 from "7",
 // and an ObjectId from its hex. A table's key is text, so one such document would overwrite the other.
-type twins bson.A
+type idAliases bson.A
 
-// mostTwins keeps the query for them far below MongoDB's limit on a command's size.
-const mostTwins = 10_000
+// maxAliases keeps the query for them far below MongoDB's limit on a command's size.
+const maxAliases = 10_000
 
-func (t *twins) add(id bson.RawValue) {
+func (t *idAliases) add(id bson.RawValue) {
 	if text, ok := id.StringValueOK(); ok {
 		if number, err := bson.ParseDecimal128(text); err == nil && number.String() == text {
 			*t = append(*t, number)
@@ -42,8 +42,8 @@ func (t *twins) add(id bson.RawValue) {
 	}
 }
 
-// stopIfFound looks the twins up, and forgets them. If one exists, it drops what the table has been given and stops it.
-func (t *twins) stopIfFound(ctx context.Context, db *mongo.Database, table *source.Table) (stopped bool, _ error) {
+// stopIfFound looks the aliases up, and forgets them. If one exists, it drops what the table has been given and stops it.
+func (t *idAliases) stopIfFound(ctx context.Context, db *mongo.Database, table *source.Table) (stopped bool, _ error) {
 	if len(*t) == 0 {
 		return false, nil
 	}

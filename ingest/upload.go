@@ -1,4 +1,12 @@
-// Package ingest brings bytes into the lake. Every way in ends here, as the parts of a delivery.
+// Package ingest lands uploaded files in the lake, as the parts of a delivery.
+//
+// The packages below it are the other steps on the way in. Files come by sftp, and rows and events from each source.
+// Then unwrap opens archives, format parses plain files, and convert writes their rows as history, or to quarantine.
+//
+// Invariants:
+//
+//  1. No file of an [Upload] reaches the lake until all have arrived whole in the local spool.
+//  2. A file is stored byte for byte as it came, and counts only once the ledger lists its part.
 package ingest
 
 import (
@@ -73,11 +81,11 @@ func (u *Upload) add(table, name string, file *os.File, content io.Reader, spool
 		return &TooLargeError{name, u.FileBytes}
 	}
 	part := catalog.Part{TableName: table, Named: table != "", Name: name, Raw: catalog.File{Bytes: size}, SHA256: hex.EncodeToString(hash.Sum(nil))}
-	feed, err := u.Model.Route(u.Sender, table, name)
+	mapping, err := u.Model.Route(u.Sender, table, name)
 	if err == nil {
 		sender := u.Model.Sender(u.Sender)
-		part.Table, part.TableName = feed.Table.ID, feed.Table.Name
-		part.Wrapped = wrapped || feed.Format.Preprocess != "" || (sender != nil && len(sender.PGPKeys) > 0)
+		part.Table, part.TableName = mapping.Table.ID, mapping.Table.Name
+		part.Wrapped = wrapped || mapping.Format.Preprocess != "" || (sender != nil && len(sender.PGPKeys) > 0)
 	} else if wrapped && table == "" {
 		part.Wrapped, err = true, nil
 	}
