@@ -60,7 +60,8 @@ type Config struct {
 	JoinTokenFile string
 	Rack          string
 	// Lease is how long a node may be silent before its tasks move on. An election starts after a fifth of it.
-	Lease       time.Duration
+	Lease time.Duration
+	// PIIPatience is how long the node shows PII after it last heard a leader.
 	PIIPatience time.Duration
 
 	// BackupEvery is how often the lake gets the whole state. With a passphrase it gets the keys too.
@@ -89,7 +90,7 @@ type Config struct {
 	Wrap func(*Backends)
 }
 
-// Backends are the three places where a node keeps things.
+// Backends are the lake, the store and the Raft log.
 type Backends struct {
 	Lake  lake.Lake
 	Store store.Store
@@ -122,13 +123,14 @@ func openFileLimit() int {
 func (c Config) readBytes() int64 { return c.Sizes.HeldBytes / 2 }
 
 func (c *Config) fillStorage() {
-	c.Lake, c.Store = cmp.Or(c.Lake, filepath.Join(c.Data, "lake")), cmp.Or(c.Store, filepath.Join(c.Data, "store"))
+	c.Lake = cmp.Or(c.Lake, filepath.Join(c.Data, "lake"))
+	c.Store = cmp.Or(c.Store, filepath.Join(c.Data, "store"))
 }
 
 // Whoever reads the lake can guess at the passphrase for as long as they like.
 const shortestPassphrase = 16
 
-// BackupPassphrase is nil if there is none.
+// BackupPassphrase reads the passphrase from its file. It is nil if no file is set.
 func (c Config) BackupPassphrase() ([]byte, error) {
 	if c.BackupPassphraseFile == "" {
 		return nil, nil

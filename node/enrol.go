@@ -26,7 +26,8 @@ func (n *Node) enrol(ctx context.Context, port *peer.Port, site *trust.Credentia
 	invitation, invitationErr := n.readInvitation()
 	if identity.Cluster != "" {
 		if invitationErr == nil && invitation.Cluster != identity.Cluster {
-			return fmt.Errorf("%s belongs to cluster %s, and the join token is for %s; give --data an empty folder", n.folder.root, identity.Cluster, invitation.Cluster)
+			return fmt.Errorf("%s belongs to cluster %s, and the join token is for %s; give --data an empty folder",
+				n.folder.root, identity.Cluster, invitation.Cluster)
 		}
 		return nil
 	}
@@ -35,12 +36,13 @@ func (n *Node) enrol(ctx context.Context, port *peer.Port, site *trust.Credentia
 	}
 	// Only storage can tell a wiped member from the first node of a new cluster, so a first start waits for it.
 	if port != nil {
-		if err := n.insist(ctx, "HDFS and HBase", func() error { return n.site.CheckOwner(ctx, invitation.Cluster) }); err != nil {
+		if err := n.waitFor(ctx, "HDFS and HBase", func() error { return n.site.CheckOwner(ctx, invitation.Cluster) }); err != nil {
 			return err
 		}
 	}
 	if joins {
-		err = n.join(ctx, invitation, site, peer.JoinRequest{Secret: invitation.Secret, Node: identity.Node, Address: port.Address, Format: catalog.StateFormat.Latest()}, known)
+		request := peer.JoinRequest{Secret: invitation.Secret, Node: identity.Node, Address: port.Address, Format: catalog.StateFormat.Latest()}
+		err = n.join(ctx, invitation, site, request, known)
 	} else {
 		identity.Cluster, identity.Founder = auth.NewID(), identity.Node
 		identity.Keys, err = trust.NewKeys(identity.Cluster)
@@ -71,7 +73,7 @@ func (n *Node) join(ctx context.Context, invitation peer.Invitation, site *trust
 		return fmt.Errorf("--join %s is this node's own address; give that of a member that runs", request.Address)
 	}
 	attempt := 0
-	return n.insist(ctx, "the cluster", func() (err error) {
+	return n.waitFor(ctx, "the cluster", func() (err error) {
 		address := members[attempt%len(members)]
 		attempt++
 		if n.folder.identity.Membership, err = peer.Join(ctx, address, invitation, site, request, known); err != nil {
@@ -81,8 +83,8 @@ func (n *Node) join(ctx context.Context, invitation peer.Invitation, site *trust
 	})
 }
 
-// insist waits for what a first start cannot do without, unless waiting cannot help.
-func (n *Node) insist(ctx context.Context, what string, try func() error) error {
+// waitFor retries something that a start cannot do without. It gives up only on a refusal, on another cluster's storage, or when the context ends.
+func (n *Node) waitFor(ctx context.Context, what string, try func() error) error {
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 1.5, MaxInterval: 5 * time.Second}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := try()
@@ -99,24 +101,25 @@ func (n *Node) insist(ctx context.Context, what string, try func() error) error 
 // joinHandler answers the network's questions about other nodes.
 type joinHandler struct{ *Node }
 
-func (d joinHandler) Removed(node string) bool { return d.Coordinator.State().Removed.Get(node) != nil }
+func (h joinHandler) Removed(node string) bool { return h.Coordinator.State().Removed.Get(node) != nil }
 
-func (d joinHandler) Admit(ctx context.Context, request peer.JoinRequest) error {
-	if err := d.Coordinator.Sync(ctx); err != nil {
+func (h joinHandler) Admit(ctx context.Context, request peer.JoinRequest) error {
+	if err := h.Coordinator.Sync(ctx); err != nil {
 		return err
 	}
-	token, err := auth.Authenticate(d.Coordinator.State(), []byte("Bearer "+request.Secret), d.Coordinator.Latest())
+	token, err := auth.AuthenticateToken(h.Coordinator.State(), []byte("Bearer "+request.Secret), h.Coordinator.Latest())
 	if err != nil || token.Role != model.Joiner {
 		return &peer.RefusedError{Reason: "the join token has expired or been revoked; make a new one with `dossier cluster token`"}
 	}
-	if used := d.Coordinator.State().Cluster.StateVersion(); max(1, request.Format) < used {
-		return &peer.RefusedError{Reason: fmt.Sprintf("the cluster uses version %d of the state, which this node's release cannot read; install the release that its members run", used)}
+	if used := h.Coordinator.State().Cluster.StateVersion(); max(1, request.Format) < used {
+		return &peer.RefusedError{Reason: fmt.Sprintf("the cluster uses version %d of the state, which this node's release cannot read; "+
+			"install the release that its members run", used)}
 	}
-	_, err = d.Coordinator.Do(ctx, plan.Command{Admit: &plan.Admit{Node: request.Node, Address: request.Address}})
+	_, err = h.Coordinator.Do(ctx, plan.Command{Admit: &plan.Admit{Node: request.Node, Address: request.Address}})
 	if refusal, ok := errors.AsType[*plan.Refusal](err); ok && refusal.Reason != plan.Outdated {
 		return &peer.RefusedError{Reason: refusal.Detail}
 	} else if err == nil {
-		d.config.Log.Info("a node has joined", "node", request.Node, "address", request.Address, "token", token.ID)
+		h.config.Log.Info("a node has joined", "node", request.Node, "address", request.Address, "token", token.ID)
 	}
 	return err
 }

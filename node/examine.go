@@ -44,12 +44,12 @@ func Examine(ctx context.Context, config Config) (findings []client.Finding, err
 		return append(findings, client.Finding{Check: "settings", Level: client.Failure, Detail: err.Error()}), nil
 	}
 	findings = append(findings, n.site.Examine(ctx)...)
-	// What it would be refused for at its start. A new node may have any cluster's storage, as long as it is one's.
+	// A start would also refuse another cluster's storage. A new node may use any cluster's, if the lake and the store are of the same one.
 	var own identity
 	if remote {
-		own, _ = readIdentity(config.Data) // its start says what is wrong with it
+		own, _ = readIdentity(config.Data) // a start reports a damaged file
 	}
-	owner, _ := n.site.LakeOwner(ctx) // the findings have a failure
+	owner, _ := n.site.LakeOwner(ctx) // Examine has reported a lake that fails
 	if err := n.site.CheckOwner(ctx, cmp.Or(own.Cluster, owner.Cluster)); errors.As(err, new(*health.WrongStorageError)) {
 		findings = append(findings, client.Finding{Check: "settings", Level: client.Failure, Detail: err.Error()})
 	}

@@ -66,7 +66,7 @@ func (f *folder) prepare() (err error) {
 		err = probeDisk(f.scratch())
 	}
 	if err == nil {
-		_, _ = f.mendIdentity() // it only adds a checksum to an old file, and a scrub tries again
+		_, _ = f.repairIdentity() // it only adds a checksum to an old file, and a scrub tries again
 	}
 	return err
 }
@@ -75,7 +75,8 @@ func (f *folder) prepare() (err error) {
 func (f *folder) checkUnused() error {
 	for _, name := range []string{"scratch", "cache", "raft", "sftp"} {
 		if _, err := os.Stat(f.path(name)); err == nil {
-			return fmt.Errorf("%s has a folder named %s but is not a node's data folder; give --data an empty one, or if it has lost its node.json, see `dossier restore --help`", f.root, name)
+			return fmt.Errorf("%s has a folder named %s but is not a node's data folder; "+
+				"give --data an empty one, or if it has lost its node.json, see `dossier restore --help`", f.root, name)
 		}
 	}
 	return nil

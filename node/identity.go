@@ -51,7 +51,8 @@ func readIdentity(root string) (found identity, err error) {
 	}
 	if err != nil || (found.Checksum != 0 && found.Checksum != found.checksum()) {
 		return identity{}, fmt.Errorf("%s is damaged; put it back from a copy, or empty the data folder and join the cluster as a new node; "+
-			"on a single host, remove only that file and the folders raft, scratch, cache and sftp, and run `dossier restore` with a backup file, or with --new-keys", path)
+			"on a single host, remove only that file and the folders raft, scratch, cache and sftp, "+
+			"and run `dossier restore` with a backup file, or with --new-keys", path)
 	}
 	return found, nil
 }
@@ -68,8 +69,8 @@ func (f *folder) saveIdentity() error {
 	return errors.Join(root.Sync(), root.Close())
 }
 
-// mendIdentity writes node.json again, unless it is as the running node has it.
-func (f *folder) mendIdentity() (mended bool, err error) {
+// repairIdentity writes node.json again, unless it is as the running node has it.
+func (f *folder) repairIdentity() (repaired bool, err error) {
 	if text, _ := os.ReadFile(f.path(identityFile)); bytes.Equal(text, f.identity.encode()) {
 		return false, nil
 	}

@@ -60,13 +60,14 @@ func hostOf(address string) string {
 	return host
 }
 
-// securePorts gives the API its URL, and it and the SQL port TLS, unless they are on loopback and the site asks for none.
+// securePorts sets the API's URL, and gives the API and the SQL port TLS. A port on loopback gets it only if the site has its own certificate.
 func (n *Node) securePorts(tcp *net.TCPListener, credential *trust.Credential) (err error) {
 	needsTLS := func(address string) bool {
 		return address != "" && (credential != nil || client.SchemeFor(address) == "https")
 	}
 	bound, secureAPI, securePG := tcp.Addr().(*net.TCPAddr), needsTLS(n.config.HTTP), needsTLS(n.config.PG)
-	n.listener, n.URL = api.Lingering(tcp), "http://"+bound.String()
+	n.listener = api.Lingering(tcp)
+	n.URL = "http://" + bound.String()
 	if !secureAPI && !securePG {
 		return nil
 	}
@@ -77,7 +78,8 @@ func (n *Node) securePorts(tcp *net.TCPListener, credential *trust.Credential) (
 	n.CAFile = n.config.TLSCA
 	if credential == nil {
 		keys := n.folder.identity.Keys
-		if credential, err = trust.BuiltIn(keys, slices.Concat([]string{host, cmp.Or(hostOf(n.config.PG), host)}, n.config.TLSNames, ownNames()), n.config.CertificateLifetime); err != nil {
+		names := slices.Concat([]string{host, cmp.Or(hostOf(n.config.PG), host)}, n.config.TLSNames, ownNames())
+		if credential, err = trust.BuiltIn(keys, names, n.config.CertificateLifetime); err != nil {
 			return err
 		}
 		n.CAFile = n.folder.path("ca.pem")
@@ -89,7 +91,8 @@ func (n *Node) securePorts(tcp *net.TCPListener, credential *trust.Credential) (
 	n.site.Certificates = append(n.site.Certificates, credential)
 	config := &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return credential.ServerConfig(tls.NoClientCert), nil }}
 	if secureAPI {
-		n.listener, n.URL = tls.NewListener(n.listener, config), "https://"+net.JoinHostPort(host, strconv.Itoa(bound.Port))
+		n.listener = tls.NewListener(n.listener, config)
+		n.URL = "https://" + net.JoinHostPort(host, strconv.Itoa(bound.Port))
 	}
 	if securePG {
 		n.pgTLS = config

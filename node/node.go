@@ -1,4 +1,11 @@
-// Package node wires one Dossier process together.
+// Package node wires one Dossier process together. Open takes the data folder, the ports and the storage, and Run starts every part.
+// Restore, Recover and Examine do their work without a running node.
+//
+// Invariants:
+//
+//  1. One process has a data folder at a time, by a file lock.
+//  2. node.json names a cluster only once the Raft log exists, so a first start that is interrupted can be repeated.
+//  3. What was opened is closed in the reverse order.
 package node
 
 import (
@@ -34,7 +41,7 @@ import (
 	"dossier/storage/lake/hdfs"
 )
 
-const settlingTimeout = time.Minute
+const finishStartTimeout = time.Minute
 
 // Node is one process's part of a cluster.
 type Node struct {
@@ -77,7 +84,8 @@ func (n *Node) open(ctx context.Context) (err error) {
 	if n.folder, err = openFolder(n.config.Data); err != nil {
 		return err
 	}
-	n.opened, n.TokenFile = append(n.opened, n.folder), n.folder.tokenFile()
+	n.opened = append(n.opened, n.folder)
+	n.TokenFile = n.folder.tokenFile()
 	apiPort, err := bind("--http", n.config.HTTP)
 	if err != nil {
 		return err
@@ -104,12 +112,13 @@ func (n *Node) open(ctx context.Context) (err error) {
 	if err := n.openCoordinator(); err != nil {
 		return err
 	}
-	return n.settle(ctx)
+	return n.finishStart(ctx)
 }
 
 func (n *Node) openStorage(scratch, cache string) (err error) {
 	c, s := n.config, &n.site
-	s.LakeLocation, s.StoreLocation, s.Hadoop, s.Spool, s.MinFreeBytes = c.Lake, c.Store, c.Hadoop, scratch, c.MinFreeBytes
+	s.LakeLocation, s.StoreLocation, s.Hadoop = c.Lake, c.Store, c.Hadoop
+	s.Spool, s.MinFreeBytes = scratch, c.MinFreeBytes
 	s.Doubted = new(atomic.Bool)
 	if c.Spark != "" {
 		if s.Spark, err = spark.Open(c.Spark, c.Lake); err != nil {
@@ -134,7 +143,8 @@ func (n *Node) openNetwork(ctx context.Context, credential *trust.Credential) er
 	if err != nil {
 		return err
 	}
-	n.opened, n.Address = append(n.opened, port), port.Address
+	n.opened = append(n.opened, port)
+	n.Address = port.Address
 	if n.config.TLSCA == "" {
 		credential = nil
 	}
@@ -157,8 +167,10 @@ func (n *Node) openNetwork(ctx context.Context, credential *trust.Credential) er
 func (n *Node) openCoordinator() error {
 	c, id := n.config, n.folder.identity.Node
 	logOptions := raftlog.Options{Folder: n.folder.raft(), Node: id, Timeout: c.Lease / 5, Log: c.Log}
-	options := coordinator.Options{Settings: plan.Settings{Sizes: c.Sizes, Retention: c.Retention, SparkRows: c.SparkRows}, Node: id, Lease: c.Lease, Logger: c.Log}
-	options.Clock, options.ScrubEvery = c.Clock, c.ScrubEvery
+	options := coordinator.Options{
+		Settings: plan.Settings{Sizes: c.Sizes, Retention: c.Retention, SparkRows: c.SparkRows, ScrubEvery: c.ScrubEvery},
+		Node:     id, Lease: c.Lease, Clock: c.Clock, Decided: n.noteOutcomes, Logger: c.Log,
+	}
 	if n.network != nil {
 		logOptions.Streams, options.Peers = n.network.Raft(), n.network
 	}
@@ -166,8 +178,9 @@ func (n *Node) openCoordinator() error {
 	if err != nil {
 		return err
 	}
-	n.opened, n.raft = append(n.opened, log), log
-	backends := Backends{n.site.Lake, n.site.Store, log}
+	n.opened = append(n.opened, log)
+	n.raft = log
+	backends := Backends{Lake: n.site.Lake, Store: n.site.Store, Log: log}
 	if c.Wrap != nil {
 		c.Wrap(&backends)
 	}
@@ -175,7 +188,7 @@ func (n *Node) openCoordinator() error {
 	if err := n.openJournal(); err != nil {
 		return err
 	}
-	options.Journal, options.Decided = n.journal, n.noteOutcomes
+	options.Journal = n.journal
 	n.Coordinator = coordinator.New(backends.Log, options)
 	if n.network == nil {
 		if _, alone := log.Members()[id]; !alone || len(log.Members()) > 1 {
@@ -193,7 +206,8 @@ func (n *Node) openJournal() error {
 	identity := n.folder.identity
 	n.site.Owner = health.Owner{Cluster: identity.Cluster, Epoch: identity.Epoch, Founder: identity.Founder}
 	n.journal = &backup.Journal{
-		Lake: n.site.Lake, Put: n.site.Put, Owns: n.site.OwnsLake, Failed: n.site.DoubtLake, Every: n.config.BackupEvery, Site: backup.Site{Lake: n.config.Lake, Store: n.config.Store},
+		Lake: n.site.Lake, Put: n.site.Put, Owns: n.site.OwnsLake, Failed: n.site.DoubtLake,
+		Every: n.config.BackupEvery, Site: backup.Site{Lake: n.config.Lake, Store: n.config.Store},
 	}
 	passphrase, err := n.config.BackupPassphrase()
 	if passphrase != nil {
@@ -202,8 +216,8 @@ func (n *Node) openJournal() error {
 	return err
 }
 
-// settle does what a first start or a recovery leaves to be committed. A missing admin.token is written anew, which ends the one before.
-func (n *Node) settle(ctx context.Context) error {
+// finishStart commits what a first start or a recovery has left to do. A missing admin.token is written anew, which revokes the one before.
+func (n *Node) finishStart(ctx context.Context) error {
 	identity, votes, name := n.folder.identity, n.Coordinator.Votes(), "admin"
 	alone := len(votes) == 1 && votes[identity.Node]
 	if alone {
@@ -211,17 +225,20 @@ func (n *Node) settle(ctx context.Context) error {
 			return err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, settlingTimeout)
+	ctx, cancel := context.WithTimeout(ctx, finishStartTimeout)
 	defer cancel()
 	if !alone {
 		name += "-" + identity.Node
-	} else if _, err := n.Coordinator.Do(ctx, plan.Command{Found: &plan.Found{ID: identity.Cluster, Node: identity.Node, Epoch: identity.Epoch}}); err != nil {
-		return err
+	} else {
+		found := &plan.Found{ID: identity.Cluster, Node: identity.Node, Epoch: identity.Epoch}
+		if _, err := n.Coordinator.Do(ctx, plan.Command{Found: found}); err != nil {
+			return err
+		}
 	}
 	if _, err := os.Stat(n.TokenFile); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	token, secret := auth.New(identity.Node, name, model.Admin, 0)
+	token, secret := auth.NewToken(identity.Node, name, model.Admin, 0)
 	if _, err := n.Coordinator.Do(ctx, plan.Command{PutToken: &plan.PutToken{Token: token}}); err != nil {
 		return fmt.Errorf("make admin.token: %w; check that the other nodes run, and can reach this one's --cluster address", err)
 	}

@@ -16,7 +16,7 @@ import (
 // Survivor is a stopped node whose cluster has lost its quorum.
 type Survivor struct {
 	Node, Cluster string
-	// The later term has the further log, and then the higher index.
+	// Term and Index are those of its last Raft entry. Of two survivors, the later term has more of the log, and then the higher index.
 	Term, Index uint64
 }
 
@@ -34,7 +34,7 @@ func checkUser(data string) error {
 
 // Recover describes a stopped node, and if told to, makes it its cluster's only member, in a new epoch.
 func Recover(data string, change bool) (s Survivor, err error) {
-	if _, err := os.Stat(filepath.Join(data, "node.json")); err != nil {
+	if _, err := os.Stat(filepath.Join(data, identityFile)); err != nil {
 		return s, fmt.Errorf("%s is not a node's data folder: %w", data, err)
 	}
 	if err := checkUser(data); err != nil {
@@ -51,7 +51,8 @@ func Recover(data string, change bool) (s Survivor, err error) {
 		return s, err
 	}
 	// The epoch comes first: with it alone the node speaks to nobody, and this can be run again.
-	f.identity.Epoch, f.identity.Founder = f.identity.Epoch+1, s.Node
+	f.identity.Epoch++
+	f.identity.Founder = s.Node
 	if err := f.saveIdentity(); err != nil {
 		return s, err
 	}
@@ -63,22 +64,23 @@ func (n *Node) catchUp(ctx context.Context) error {
 	if err := n.Coordinator.AwaitLead(ctx); err != nil || n.Coordinator.State().Cluster.Epoch >= n.site.Owner.Epoch {
 		return err
 	}
-	// The mark comes first, since it stops any node of the old epoch from acknowledging more.
-	if err := n.insist(ctx, "the lake", func() error { return n.site.LabelLake(ctx, n.Coordinator.State().Cluster.LakeClaimed) }); err != nil {
+	// The label comes first, since it stops any node of the old epoch from acknowledging more.
+	if err := n.waitFor(ctx, "the lake", func() error { return n.site.LabelLake(ctx, n.Coordinator.State().Cluster.LakeClaimed) }); err != nil {
 		return err
 	}
 	latest, err := backup.Replay(ctx, n.site.Lake)
 	if err == nil && backup.IsNewer(latest.State, n.Coordinator.State()) {
-		n.config.Log.Info("catching up from the lake's backup", "from_delivery", n.Coordinator.State().Cluster.Delivery, "to_delivery", latest.State.Cluster.Delivery)
+		from, to := n.Coordinator.State().Cluster.Delivery, latest.State.Cluster.Delivery
+		n.config.Log.Info("catching up from the lake's backup", "from_delivery", from, "to_delivery", to)
 		err = n.Coordinator.Adopt(ctx, latest.State)
 	}
 	if err != nil {
 		return err
 	}
-	// Until it sees the mark, such a node may write documents, which only a later rebuild puts right.
+	// Until it sees the label, such a node may write documents, which only a later rebuild puts right.
 	for other := range n.Coordinator.State().Nodes.All() {
 		if other.ID != n.Coordinator.Node && other.Session != "" {
-			time.Sleep(health.NoticesMarkWithin)
+			time.Sleep(health.NoticesLabelWithin)
 			break
 		}
 	}

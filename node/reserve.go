@@ -37,8 +37,8 @@ func (f *folder) freeReserve() error {
 	return nil
 }
 
-// keepReserve makes the reserve as soon as the disk can spare it.
-func (n *Node) keepReserve(ctx context.Context) {
+// makeReserve makes the reserve as soon as the disk can spare it.
+func (n *Node) makeReserve(ctx context.Context) {
 	bytes := n.config.reserveBytes()
 	for bytes > 0 {
 		if free, _, err := lake.Space(n.folder.root); err == nil && free-bytes >= n.config.MinFreeBytes {

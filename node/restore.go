@@ -63,6 +63,12 @@ type restorer struct {
 }
 
 // Restore makes the data folder that of a cluster's only member, in a new epoch, with the newest state that the file or the lake has.
+//
+//  1. The lake's label says which cluster it is.
+//  2. The journal and the file are read, and the newer state is taken. After a file from Monday and a journal up to Friday, that is Friday's.
+//  3. The cluster's keys are taken from the data folder, the file or the journal, or made anew.
+//  4. Every file that the state lists must be in the lake.
+//  5. With Change, the folder gets a new node ID, the next epoch, and a Raft log with that state. The node's next start does the rest.
 func Restore(ctx context.Context, config Config, options RestoreOptions) (Restored, error) {
 	config.fillStorage()
 	scratch, err := os.MkdirTemp("", "dossier-restore-")
@@ -79,7 +85,8 @@ func Restore(ctx context.Context, config Config, options RestoreOptions) (Restor
 	if err != nil {
 		return Restored{}, err
 	} else if owner.Cluster == "" {
-		return Restored{}, fmt.Errorf("the lake at %s belongs to no cluster; a backup holds no data, so give --lake the place that has the cluster's files", config.Lake)
+		return Restored{}, fmt.Errorf("the lake at %s belongs to no cluster; "+
+			"a backup holds no data, so give --lake the place that has the cluster's files", config.Lake)
 	}
 	r.found.Cluster = owner.Cluster
 	if err = r.read(ctx); err == nil {
@@ -97,9 +104,11 @@ func (r *restorer) read(ctx context.Context) error {
 		return err
 	}
 	if was := latest.Site; was.Lake != r.config.Lake && was.Store == r.config.Store && strings.HasPrefix(was.Store, "hbase:") {
-		return fmt.Errorf("this lake is a copy of %s, and --store is still the original's, whose documents it would overwrite; give --store an unused prefix", was.Lake)
+		return fmt.Errorf("this lake is a copy of %s, and --store is still the original's, whose documents it would overwrite; "+
+			"give --store an unused prefix", was.Lake)
 	}
-	r.state, r.found.At, r.found.HasJournal, r.found.Torn = latest.State, latest.At, latest.State.Revision > 0, latest.Torn
+	r.state = latest.State
+	r.found.At, r.found.HasJournal, r.found.Torn = latest.At, latest.State.Revision > 0, latest.Torn
 	if r.File != "" {
 		if err := r.readFile(); err != nil {
 			return fmt.Errorf("%s: %w", r.File, err)
@@ -127,13 +136,15 @@ func (r *restorer) readFile() error {
 	case b.Keys == nil:
 		return errors.New("it is a part of the lake's own backup, which restore finds by itself; leave it out")
 	case b.Entry.Cluster.ID != r.found.Cluster:
-		return fmt.Errorf("it is from cluster %s, and the lake at %s belongs to %s; give the file and the --lake of one cluster", b.Entry.Cluster.ID, r.config.Lake, r.found.Cluster)
+		return fmt.Errorf("it is from cluster %s, and the lake at %s belongs to %s; give the file and the --lake of one cluster",
+			b.Entry.Cluster.ID, r.config.Lake, r.found.Cluster)
 	}
 	saved, err := state.New().Apply(b.Entry)
 	if err != nil {
 		return err
 	}
-	r.keys, r.found.Keys, r.found.FileDelivery = *b.Keys, "from the file", saved.Cluster.Delivery
+	r.keys, r.found.Keys = *b.Keys, "from the file"
+	r.found.FileDelivery = saved.Cluster.Delivery
 	if backup.IsNewer(saved, r.state) {
 		r.state, r.found.At = saved, b.At
 	}
@@ -178,7 +189,8 @@ func (r *restorer) checkFiles(ctx context.Context) error {
 		}
 	}
 	if len(listed) > 0 {
-		return fmt.Errorf("the lake lacks %d of the %d files that the backup lists, such as %s; put the whole lake back, with its %s folder, and use no file that is newer than it",
+		return fmt.Errorf("the lake lacks %d of the %d files that the backup lists, such as %s; "+
+			"put the whole lake back, with its %s folder, and use no file that is newer than it",
 			len(listed), r.found.Files, slices.Min(slices.Collect(maps.Keys(listed))), catalog.BackupZone)
 	}
 	return nil
@@ -201,7 +213,8 @@ func (r *restorer) write(epoch uint64) error {
 		}
 	}
 	node := auth.NewID()
-	f.identity.Node, f.identity.Membership = node, peer.Membership{Cluster: r.found.Cluster, Epoch: epoch, Founder: node, Keys: r.keys}
+	f.identity.Node = node
+	f.identity.Membership = peer.Membership{Cluster: r.found.Cluster, Epoch: epoch, Founder: node, Keys: r.keys}
 	if err := f.saveIdentity(); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
 	"dossier/ingest/sftp"
+	"dossier/model"
 	"dossier/node/api"
 	"dossier/node/audit"
 	"dossier/node/auth"
@@ -31,8 +32,8 @@ import (
 )
 
 const (
-	farewellTimeout = 3 * time.Second
-	mostSuspects    = 256
+	leaveTimeout = 3 * time.Second
+	mostSuspects = 256
 )
 
 var errRemoved = errors.New("this node has been removed from the cluster; to add it again, empty its data folder and join as a new node")
@@ -56,83 +57,107 @@ func (n *Node) Run(ctx context.Context) error {
 		}
 	}
 	uploads := &intake.Intake{Coordinator: n.Coordinator, Files: files, Health: monitor, Limits: c.Limits}
-	door := n.newAuth(monitor, uploads)
-	defer door.SQL.Engine.Close()
+	sqlEngine := &engine.Engine{Folder: n.folder.scratch(), MemoryBytes: c.SQLMemory, Timeout: c.SQLTimeout}
+	defer sqlEngine.Close()
+	authService := n.newAuth(monitor, uploads, sqlEngine)
 	budget := store.NewBudget(c.readBytes(), c.ReadPatience)
-	lookups := &lookup.Service{Store: store.WaitingForRoom(n.site.Store), Limits: c.Limits, Retention: c.Retention, Now: n.Coordinator.Now, Damaged: monitor.Rebuild}
-	out := &replica.Runner{Coordinator: n.Coordinator, Auth: door, Lookups: lookups, Budget: budget, Files: files, Derive: identity.Keys.Derive}
+	lookups := &lookup.Service{
+		Store: store.WaitingForRoom(n.site.Store), Limits: c.Limits, Retention: c.Retention,
+		Now: n.Coordinator.Now, Damaged: monitor.Rebuild,
+	}
+	replicas := &replica.Runner{
+		Coordinator: n.Coordinator, Auth: authService, Health: monitor,
+		Lookups: lookups, Budget: budget, Files: files, Derive: identity.Keys.Derive,
+	}
 	tasks := &worker.Worker{
-		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Journal: n.journal, Files: files, Store: n.site.Store, Spark: n.site.Spark, Limits: c.Limits, Log: c.Log,
-		SQL: door.SQL.Engine, PGPKeys: n.pgpKeys, Commands: c.Preprocess, Failed: monitor.DoubtLake, CanSweep: monitor.LakeError,
+		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Journal: n.journal,
+		Files: files, Store: n.site.Store, Spark: n.site.Spark, SQL: sqlEngine, Limits: c.Limits, Log: c.Log,
+		PGPKeys: n.pgpKeys, Commands: c.Preprocess, Failed: monitor.DoubtLake, LakeError: monitor.LakeError,
 		AfterDir: c.AfterDir, Scratch: n.folder.scratch(), Derive: identity.Keys.Derive,
 		ScrubNode: func(ctx context.Context) (int, error) { return n.scrub(ctx, monitor) },
-		RunAssignment: func(ctx context.Context, s *state.State, shift *catalog.Assignment) *plan.Advance {
-			if s.ModelAt(shift.Model).Connector(shift.Connectors[0]).IsSource() {
-				return uploads.Read(ctx, s, shift)
+		RunAssignment: func(ctx context.Context, s *state.State, assignment *catalog.Assignment) *plan.Advance {
+			if s.ModelAt(assignment.Model).Connector(assignment.Connectors[0]).IsSource() {
+				return uploads.RunSource(ctx, s, assignment)
 			}
-			return out.Run(ctx, s, shift)
+			return replicas.Run(ctx, s, assignment)
 		},
 	}
+	activity := &health.Activity{Coordinator: n.Coordinator}
 	server := &api.Server{
-		Coordinator: n.Coordinator, Intake: uploads, Webhooks: &intake.Webhooks{Intake: uploads}, Health: monitor, Cursors: identity.Keys.Sealer("cursors"), Limits: c.Limits, Log: c.Log,
-		Lookups: lookups, Replicas: out, Metrics: n.metrics, Auth: door, Origins: c.CORSOrigins, Activity: &health.Activity{Coordinator: n.Coordinator},
-		Budget: budget, MostConnections: c.HTTPConnections, Backup: func(s *state.State) []byte { return backup.File(s, identity.Keys) },
+		Coordinator: n.Coordinator, Auth: authService, Passes: authService.Passes, Lookups: lookups, Budget: budget,
+		Intake: uploads, Webhooks: &intake.Webhooks{Intake: uploads}, Replicas: replicas, Health: monitor, Activity: activity, Metrics: n.metrics,
+		Node: identity.Node, Lease: c.Lease, Cursors: identity.Keys.Sealer("cursors"),
+		Origins: c.CORSOrigins, Limits: c.Limits, MostConnections: c.HTTPConnections, Log: c.Log,
+		Backup: func(s *state.State) []byte { return backup.File(s, identity.Keys) },
+		ParseModel: func(ctx context.Context, sent []model.File) (*model.Model, error) {
+			return sql.ParseModel(ctx, sqlEngine, sent)
+		},
+	}
+	if authService.OIDC != nil { // a nil pointer would make an interface that is not nil
+		server.Provider = authService.OIDC
 	}
 	if n.network != nil {
 		server.Invite = func(secret string) string {
 			return peer.Invitation{Secret: secret, Cluster: identity.Cluster, Pin: identity.Keys.Pin()}.String()
 		}
 	}
-	pulse := func() coordinator.Heartbeat {
-		p := monitor.Heartbeat()
-		p.OldestUpload = uploads.OldestUpload()
-		return p
+	heartbeat := func() coordinator.Heartbeat {
+		h := monitor.Heartbeat()
+		h.OldestUpload = uploads.OldestUpload()
+		return h
 	}
 
 	parts, ctx := errgroup.WithContext(ctx)
 	if n.sftpPort != nil {
-		senders := &sftp.Server{Backend: intake.SFTPBackend{Intake: uploads}, Spool: n.folder.scratch(), Folders: n.folder.path("sftp"), FileBytes: c.Limits.FileBytes, Log: c.Log}
+		senders := &sftp.Server{
+			Backend: intake.SFTPBackend{Intake: uploads}, Log: c.Log,
+			Spool: n.folder.scratch(), Folders: n.folder.path("sftp"), FileBytes: c.Limits.FileBytes,
+		}
 		senders.HostKeys, monitor.SFTPHostKeys = sftp.HostKeys(identity.Keys.Derive)
 		parts.Go(func() error { senders.Serve(ctx, n.sftpPort); return nil })
 	}
 	if n.pgPort != nil {
-		parts.Go(func() error { (&pg.Server{Auth: door, TLS: n.pgTLS, Log: c.Log}).Serve(ctx, n.pgPort); return nil })
+		parts.Go(func() error {
+			(&pg.Server{Auth: authService, TLS: n.pgTLS, Log: c.Log}).Serve(ctx, n.pgPort)
+			return nil
+		})
 	}
 	parts.Go(func() error { return monitor.Run(ctx) })
-	parts.Go(func() error { n.keepReserve(ctx); return nil })
-	parts.Go(func() error { server.Activity.Run(ctx); return nil })
+	parts.Go(func() error { n.makeReserve(ctx); return nil })
+	parts.Go(func() error { activity.Run(ctx); return nil })
 	// The audit log outlasts the last request.
 	serving, served := context.WithCancel(context.WithoutCancel(ctx))
 	parts.Go(func() error { defer served(); return server.Serve(ctx, n.listener, c.StopGrace) })
-	parts.Go(func() error { door.Audit.Run(serving); return nil })
-	parts.Go(func() error { return n.beat(ctx, pulse, monitor.Changed) })
+	parts.Go(func() error { authService.Audit.Run(serving); return nil })
+	parts.Go(func() error { return n.sendHeartbeats(ctx, heartbeat, monitor.Changed) })
 	parts.Go(func() error { n.Coordinator.Run(ctx); return nil })
 	parts.Go(func() error { return n.Coordinator.RunJournal(ctx) })
 	parts.Go(func() error { tasks.CheckSuspects(ctx, suspects); return nil })
 	parts.Go(func() error { tasks.SweepEvery(ctx, c.SweepEvery); return nil })
 	parts.Go(func() error {
 		tasks.Run(ctx)
-		n.leave(context.WithoutCancel(ctx), pulse())
+		n.leave(context.WithoutCancel(ctx), heartbeat())
 		return nil
 	})
 	return errors.Join(parts.Wait(), n.close())
 }
 
-func (n *Node) newAuth(monitor *health.Monitor, uploads *intake.Intake) *auth.Service {
+func (n *Node) newAuth(monitor *health.Monitor, uploads *intake.Intake, sqlEngine *engine.Engine) *auth.Service {
 	c := n.config
-	g := &auth.Service{
-		Coordinator: n.Coordinator, Health: monitor, Intake: uploads, Audit: &audit.Log{Append: uploads.AppendAudit, Logger: c.Log, Hurry: make(chan struct{}, 1)},
+	service := &auth.Service{
+		Coordinator: n.Coordinator, Health: monitor, Files: uploads.Files,
+		Audit:  &audit.Log{Append: uploads.AppendAudit, Logger: c.Log, Hurry: make(chan struct{}, 1)},
 		Passes: auth.Passes{Sealer: n.folder.identity.Keys.Sealer("passes")},
-		SQL:    &sql.Service{Engine: &engine.Engine{Folder: n.folder.scratch(), MemoryBytes: c.SQLMemory, Timeout: c.SQLTimeout}, Files: uploads.Files, Turns: make(chan struct{}, c.SQLQueries)},
+		SQL:    &sql.Service{Engine: sqlEngine, Files: uploads.Files, Turns: make(chan struct{}, c.SQLQueries)},
 	}
 	if c.OIDCIssuer != "" {
-		g.OIDC = &auth.OIDC{Issuer: c.OIDCIssuer, Audience: c.OIDCAudience, GroupsClaim: c.OIDCGroupsClaim, SecretFile: c.OIDCSecretFile}
+		service.OIDC = &auth.OIDC{Issuer: c.OIDCIssuer, Audience: c.OIDCAudience, GroupsClaim: c.OIDCGroupsClaim, SecretFile: c.OIDCSecretFile}
 	}
-	return g
+	return service
 }
 
-// beat keeps the node's lease. It hurries when the leader is waiting to hear: of a probe, or that new access rules have arrived.
-func (n *Node) beat(ctx context.Context, pulse func() coordinator.Heartbeat, probed <-chan struct{}) error {
+// sendHeartbeats renews the node's lease. It sends one early after a probe, and when new access rules arrive, since the leader waits to hear of those.
+func (n *Node) sendHeartbeats(ctx context.Context, heartbeat func() coordinator.Heartbeat, probed <-chan struct{}) error {
 	var expelled <-chan struct{}
 	if n.network != nil {
 		expelled = n.network.Expelled
@@ -141,11 +166,12 @@ func (n *Node) beat(ctx context.Context, pulse func() coordinator.Heartbeat, pro
 		before := n.Coordinator.State()
 		if before.Removed.Get(n.Coordinator.Node) != nil {
 			return errRemoved
-		} else if err := n.raft.Fault(); err != nil {
+		}
+		if err := n.raft.Fault(); err != nil {
 			return err
 		}
-		beatCtx, cancel := context.WithTimeout(ctx, n.config.Lease/2)
-		_ = n.Coordinator.SendHeartbeat(beatCtx, pulse()) // readiness shows a leader that does not answer
+		sendCtx, cancel := context.WithTimeout(ctx, n.config.Lease/2)
+		_ = n.Coordinator.SendHeartbeat(sendCtx, heartbeat()) // readiness shows a leader that does not answer
 		cancel()
 		due := time.After(n.config.Lease / 10)
 		for waiting := true; waiting; {
@@ -170,7 +196,7 @@ func (n *Node) beat(ctx context.Context, pulse func() coordinator.Heartbeat, pro
 
 // leave hands back the node's tasks and its leadership. If that fails, its lease runs out instead.
 func (n *Node) leave(ctx context.Context, last coordinator.Heartbeat) {
-	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
+	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 	defer cancel()
 	last.Session = ""
 	if n.Coordinator.Leader() != "" {

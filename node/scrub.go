@@ -9,14 +9,14 @@ import (
 
 // scrub checks the node's own files and the store. A running node has its identity and its state in memory, and so can write them again.
 func (n *Node) scrub(ctx context.Context, monitor *health.Monitor) (repaired int, err error) {
-	for _, mend := range []func() (bool, error){n.folder.mendIdentity, n.raft.Mend} {
-		mended, err := mend()
+	for _, repair := range []func() (bool, error){n.folder.repairIdentity, n.raft.Mend} {
+		changed, err := repair()
 		if err != nil {
 			return 0, &catalog.Problem{Reason: err.Error()}
-		} else if mended {
+		} else if changed {
 			repaired++
 		}
 	}
-	inStore, err := monitor.MendStore(ctx, true)
+	inStore, err := monitor.RepairStore(ctx, true)
 	return repaired + inStore, err
 }

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"fmt"
-	"math"
 
 	"github.com/valyala/fasthttp"
 
@@ -16,12 +15,6 @@ import (
 )
 
 const longestShownValue = 2000
-
-func (r *request) page() (skip, limit int, err error) {
-	limit, limitErr := r.limit()
-	skipped, skipErr := r.number("skip", 0)
-	return int(min(skipped, math.MaxInt32)), limit, cmp.Or(limitErr, skipErr)
-}
 
 func (s *Server) listBadRows(r *request) error {
 	skip, limit, err := r.page()

@@ -30,7 +30,7 @@ func budgeted(handle func(*Server, *request) error) func(*Server, *request) erro
 	}
 }
 
-// spareBodies are buffers of answers that were held, which take the place of the next ones in fasthttp's own pool.
+// spareBodies has the buffers of held answers that have been sent. holdAnswer gives one to fasthttp for each buffer that it takes away.
 var spareBodies = sync.Pool{New: func() any { return new([]byte) }}
 
 // holdAnswer turns the answer into a stream, since only by closing one does fasthttp tell that it is done with a body.

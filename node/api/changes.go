@@ -28,7 +28,7 @@ const (
 
 var changesPurpose = []byte("changes")
 
-// feedCursor is sealed, since a place in a copy may be PII.
+// feedCursor is sealed, since a position in a copy is a key, which may be PII.
 type feedCursor struct {
 	// Document is the one that is followed, or "" for all that the role may read.
 	Document  string
@@ -40,7 +40,9 @@ type feedCursor struct {
 func (r *request) pollTime() (time.Duration, error) {
 	if seconds, err := strconv.Atoi(r.query("wait")); err == nil && seconds >= 0 && seconds <= int(longestPoll.Seconds()) {
 		return time.Duration(seconds) * time.Second, nil
-	} else if waits, err := r.flag("wait"); err != nil {
+	}
+	waits, err := r.flag("wait")
+	if err != nil {
 		return 0, problem(fasthttp.StatusBadRequest, "wait is true, or up to %.0f seconds", longestPoll.Seconds())
 	} else if waits {
 		return usualPoll, nil
@@ -54,7 +56,7 @@ func (s *Server) followed(r *request, c *feedCursor) []string {
 		return []string{c.Document}
 	}
 	return slices.DeleteFunc(r.State.Model().DocumentNames(), func(name string) bool {
-		_, _, err := s.Lookups.Admit(s.reading(r, name, ""))
+		_, _, err := s.Lookups.Admit(s.auditedRequest(r, name, ""))
 		return errors.As(err, new(*lookup.Unservable))
 	})
 }
@@ -63,7 +65,8 @@ func (s *Server) feedCursorOf(r *request) (*feedCursor, error) {
 	c := &feedCursor{Document: r.query("document"), Positions: map[string]lookup.Position{}, Rules: map[string]string{}}
 	switch text, start := r.query("cursor"), r.query("start"); {
 	case text != "":
-		if plain, err := s.openCursor(text, changesPurpose); err != nil || json.Unmarshal(plain, c) != nil || cmp.Or(r.query("document"), c.Document) != c.Document {
+		plain, err := s.openCursor(text, changesPurpose)
+		if err != nil || json.Unmarshal(plain, c) != nil || cmp.Or(r.query("document"), c.Document) != c.Document {
 			return nil, problem(fasthttp.StatusBadRequest, "cursor must be that of the answer before, for the same document")
 		}
 	case start == "now":
@@ -76,7 +79,7 @@ func (s *Server) feedCursorOf(r *request) (*feedCursor, error) {
 	return c, nil
 }
 
-// checkRules refuses to go on under other rules. The reader would lack what it may see now, and keep what it may not.
+// checkRules refuses a cursor if its role's access has changed. The reader would lack what it may see now, and keep what it may not.
 func (s *Server) checkRules(r *request, c *feedCursor) error {
 	m := r.State.Model()
 	for _, name := range s.followed(r, c) {
@@ -92,6 +95,13 @@ func (s *Server) checkRules(r *request, c *feedCursor) error {
 	return nil
 }
 
+// getChanges answers a long poll of the feed:
+//
+//  1. It reads each followed document's changes from the cursor's position, and answers if there are any.
+//  2. If it only passed over changes that the role cannot see, it reads on, for a bounded time.
+//  3. At the feed's end it gives back its memory, waits for a newer state, identifies the caller anew, and goes to step 1.
+//
+// For example, if only another carrier's policies change, a carrier gets no changes, and a cursor that is past them.
 func (s *Server) getChanges(r *request) error {
 	limit, limitErr := r.limit()
 	wait, waitErr := r.pollTime()
@@ -126,7 +136,7 @@ func (s *Server) getChanges(r *request) error {
 		}
 	}
 	plain, _ := json.Marshal(c)
-	s.noteFreshness(r)
+	s.setLagHeader(r)
 	return r.writeJSON(fasthttp.StatusOK, map[string]any{
 		"changes": json.RawMessage("[" + string(changes) + "]"), "more": more, "cursor": s.sealCursor(plain, changesPurpose),
 	})
@@ -149,11 +159,13 @@ func (s *Server) readChanges(r *request, c *feedCursor, limit int) (text []byte,
 			more = true
 			continue
 		}
-		changes, next, err := s.Lookups.Changes(r.reads, s.reading(r, name, "changes"), feed, at, max(1, limit/(len(names)-i)))
+		changes, next, err := s.Lookups.Changes(r.reads, s.auditedRequest(r, name, "changes"), feed, at, max(1, limit/(len(names)-i)))
 		if err != nil {
 			return nil, false, err
 		}
-		c.Positions[name], limit, more = next, limit-len(changes), more || (next != at && (next.Copying || next.Stamp < feed.Written))
+		c.Positions[name] = next
+		limit -= len(changes)
+		more = more || (next != at && (next.Copying || next.Stamp < feed.Written))
 		for _, change := range changes {
 			if text != nil {
 				text = append(text, ',')

@@ -14,6 +14,7 @@ import (
 	"dossier/client"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
+	"dossier/model"
 	"dossier/node/intake"
 	"dossier/storage/ledger"
 )
@@ -84,13 +85,14 @@ func (s *Server) listDeliveries(r *request) error {
 	var list []client.Delivery
 	err := s.Intake.ReadLedger(s.working, func(now *state.State, archive ledger.Reader) error {
 		list = []client.Delivery{}
-		view, places := s.view(r), []iter.Seq[*catalog.Delivery]{now.Pending.Before(before), now.Ledger.Before(before), archive.Before(before)}
+		view := s.view(r)
+		sources := []iter.Seq[*catalog.Delivery]{now.Pending.Before(before), now.Ledger.Before(before), archive.Before(before)}
 		if status == catalog.Held || (status != "" && !status.Settled()) {
-			places = places[:1]
+			sources = sources[:1] // only pending deliveries have such a status
 		}
-		for _, place := range places {
+		for _, deliveries := range sources {
 			full := len(list) + limit
-			for d := range place {
+			for d := range deliveries {
 				// One that was retried or reverted may have an old record in the archive too.
 				if newer := now.Delivery(d.ID); d.DryRun || !r.maySee(d) || (newer != nil && newer != d) {
 					continue
@@ -139,4 +141,9 @@ func (s *Server) decide(r *request, release bool) error {
 		return err
 	}
 	return s.getDelivery(r)
+}
+
+// view shows deliveries and their problems as the caller may see them.
+func (s *Server) view(r *request) intake.View {
+	return intake.View{State: s.Coordinator.State(), PII: r.Access.May(model.SeePII) && s.Auth.CanShowPII() == nil}
 }

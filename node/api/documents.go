@@ -13,16 +13,19 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/valyala/fasthttp"
 
+	"dossier/catalog"
 	"dossier/client"
+	"dossier/model/value"
 	"dossier/query/lookup"
 )
 
 // While the store fails its probe, lookups are still tried, but only for this long.
-const doubtfulLookup = time.Second
+const failingStoreTimeout = time.Second
 
-// reading is the caller's request for the documents of one name.
-func (s *Server) reading(r *request, document, action string) lookup.Request {
-	return s.Auth.Reading(r.State, r.State.Model().Access(r.Role), document, func(key string) {
+// auditedRequest is the caller's request for the documents of one name.
+// Each document with PII is audited as a "read" of its key. An export or the feed names no keys, and is audited as the given action.
+func (s *Server) auditedRequest(r *request, document, action string) lookup.Request {
+	return s.Auth.LookupRequest(r.State, r.State.Model().Access(r.Role), document, func(key string) {
 		if key == "" {
 			s.Auth.Note(&r.Caller, action, document, "")
 		} else {
@@ -31,11 +34,12 @@ func (s *Server) reading(r *request, document, action string) lookup.Request {
 	})
 }
 
+// lookupRequest is auditedRequest for the document in the path. If that is unknown or not yet built, the leader may have a newer state, and is asked.
 func (s *Server) lookupRequest(r *request) (l lookup.Request, err error) {
 	if document := r.State.Documents.Get(r.values[0]); (document == nil || !document.Built) && r.Stale == nil {
 		s.refresh(r)
 	}
-	l = s.reading(r, r.values[0], "export")
+	l = s.auditedRequest(r, r.values[0], "export")
 	if l.AsOf, err = r.time("as_of"); err != nil {
 		return l, err
 	}
@@ -57,14 +61,14 @@ func (s *Server) getDocument(r *request) error {
 	ctx := r.reads
 	if s.Health.StoreFails() {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, doubtfulLookup)
+		ctx, cancel = context.WithTimeout(ctx, failingStoreTimeout)
 		defer cancel()
 	}
 	document, err := s.Lookups.Get(ctx, l, r.values[1:], r.Response.SwapBody(nil))
 	if err != nil {
 		return err
 	}
-	s.noteFreshness(r)
+	s.setLagHeader(r)
 	if reshape != nil {
 		document.Body = reshape(document.Body)
 		document.Hash = xxhash.Sum64(document.Body)
@@ -121,4 +125,45 @@ func (s *Server) exportPage(r *request) error {
 	r.SetContentType("application/x-ndjson")
 	r.Response.SwapBody(page.Lines)
 	return nil
+}
+
+// reshaper returns a function that applies ?fields and ?numbers to a document's body, or nil if the request has neither.
+func reshaper(r *request) (func([]byte) []byte, error) {
+	fields, numbers := r.query("fields"), r.query("numbers")
+	d := r.State.Model().Document(r.values[0])
+	if (fields == "" && numbers == "") || d == nil || !r.Access.Reads(d.Name) {
+		return nil, nil
+	} else if numbers != "" && numbers != "string" {
+		return nil, problem(fasthttp.StatusBadRequest, "numbers may only be string; leave it out for JSON numbers")
+	}
+	var selection lookup.Selection
+	var err error
+	if fields != "" {
+		selection, err = lookup.Select(d, strings.Split(fields, ","))
+	}
+	return func(body []byte) []byte {
+		body = selection.Apply(nil, body)
+		if numbers != "" {
+			return lookup.QuoteNumbers(nil, body)
+		}
+		return body
+	}, err
+}
+
+// setLagHeader sets the header that says how long the oldest delivery that is not yet served has waited, or how long the node has been out of touch.
+func (s *Server) setLagHeader(r *request) {
+	var lag time.Duration
+	if silence := s.Coordinator.LeaderSilence(); silence > s.Lease {
+		lag = min(silence, time.Since(time.UnixMilli(int64(r.State.Cluster.Stamp))))
+	}
+	if r.State.Pending.Len() > 0 {
+		for d := range r.State.Pending.All() {
+			if d.Status != catalog.Held && !d.Reverting && !d.DryRun {
+				lag = max(lag, time.Since(d.AcceptedAt))
+				break
+			}
+		}
+	}
+	var buffer [24]byte
+	r.Response.Header.SetBytesV(client.LagHeader, value.AppendScaled(buffer[:0], lag.Milliseconds(), 3))
 }

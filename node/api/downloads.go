@@ -49,7 +49,7 @@ func (s *Server) getCorrections(r *request) error {
 
 // download sends a file that may hold any PII.
 func (s *Server) download(r *request, open func(*catalog.Delivery, ledger.Reader) (name string, _ *os.File, _ error)) error {
-	if err := s.Auth.NoPII(); err != nil {
+	if err := s.Auth.CanShowPII(); err != nil {
 		return err
 	}
 	return s.readDelivery(r, r.id(), func(d *catalog.Delivery, archive ledger.Reader) error {
@@ -64,18 +64,18 @@ func (s *Server) download(r *request, open func(*catalog.Delivery, ledger.Reader
 		r.SetContentType("application/octet-stream")
 		r.Response.Header.Set("X-Content-Type-Options", "nosniff")
 		r.Response.Header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(name)}))
-		r.SetBodyStream(flowing{file, r.Conn()}, int(info.Size()))
+		r.SetBodyStream(deadlineExtender{file, r.Conn()}, int(info.Size()))
 		return nil
 	})
 }
 
-// flowing moves the write deadline on as bytes flow, so that it bounds a stall and not a large file.
-type flowing struct {
+// deadlineExtender moves the write deadline on with each read, so that it bounds a stall and not a large file.
+type deadlineExtender struct {
 	io.ReadCloser
 	conn net.Conn
 }
 
-func (f flowing) Read(p []byte) (int, error) {
-	_ = f.conn.SetWriteDeadline(time.Now().Add(stallTimeout)) // a dead connection fails the write
-	return f.ReadCloser.Read(p)
+func (d deadlineExtender) Read(p []byte) (int, error) {
+	_ = d.conn.SetWriteDeadline(time.Now().Add(stallTimeout)) // a dead connection fails the write
+	return d.ReadCloser.Read(p)
 }

@@ -36,7 +36,7 @@ func (s *Server) getActivity(r *request) error {
 }
 
 func (s *Server) getSafeToStop(r *request) error {
-	node := s.Coordinator.Node
+	node := s.Node
 	if err := s.Health.CanSpare(node, false); err != nil {
 		return problem(fasthttp.StatusConflict, "node %s is not safe to stop: %v", node, err)
 	}

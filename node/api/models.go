@@ -14,7 +14,6 @@ import (
 	"dossier/coordinator/state"
 	"dossier/model"
 	"dossier/model/diff"
-	"dossier/query/sql"
 )
 
 func (s *Server) getModel(r *request) error {
@@ -37,7 +36,7 @@ func (s *Server) putModel(r *request) error {
 	if err != nil {
 		return err
 	}
-	parsed, err := sql.ParseModel(s.working, s.Auth.SQL.Engine, sent.Files)
+	parsed, err := s.ParseModel(s.working, sent.Files)
 	if err != nil {
 		return err
 	}
@@ -58,12 +57,12 @@ func (s *Server) putModel(r *request) error {
 }
 
 func (s *Server) getModelChange(r *request) error {
-	revision := r.State.Models.Get(r.id())
-	if revision == nil {
+	version := r.State.Models.Get(r.id())
+	if version == nil {
 		return r.notFound("there is no model version %q", r.values[0])
 	}
-	change := describeChange(r.State, revision.Model, revision.Diff)
-	change.Version = revision.Version
+	change := describeChange(r.State, version.Model, version.Diff)
+	change.Version = version.Version
 	return s.answerChange(r, change)
 }
 
@@ -86,7 +85,8 @@ func (s *Server) answerChange(r *request, change client.ModelChange) error {
 		if err != nil {
 			return err
 		}
-		change.Status, change.Error = modelStatus(r.State, change.Version), s.view(r).Fault(r.State.Models.Get(change.Version).Problem)
+		change.Status = modelStatus(r.State, change.Version)
+		change.Error = s.view(r).Fault(r.State.Models.Get(change.Version).Problem)
 	}
 	return r.writeJSON(fasthttp.StatusOK, change)
 }
@@ -106,3 +106,5 @@ func modelStatus(s *state.State, version uint64) client.ModelStatus {
 	}
 	return client.ModelApplied
 }
+
+var errNoModel = problem(fasthttp.StatusNotFound, "there is no model yet; run `dossier apply` first")

@@ -57,7 +57,7 @@ func (s *Server) deleteNode(r *request) error {
 	switch {
 	case err != nil:
 		return err
-	case node.ID == s.Coordinator.Node:
+	case node.ID == s.Node:
 		return problem(fasthttp.StatusConflict, "a node cannot remove itself; drain it, and ask another node")
 	case node.State == "draining":
 		return problem(fasthttp.StatusConflict, "node %s is still draining; run `dossier cluster drain %[1]s`, which waits for it", node.ID)
@@ -82,7 +82,7 @@ func (s *Server) postJoinToken(r *request) error {
 		return problem(fasthttp.StatusConflict, "this node has no cluster port; start it with --cluster, on HDFS and HBase")
 	}
 	id := auth.NewID()
-	token, secret := auth.New(id, "join-"+id, model.Joiner, time.Duration(seconds)*time.Second)
+	token, secret := auth.NewToken(id, "join-"+id, model.Joiner, time.Duration(seconds)*time.Second)
 	if _, err := s.do(r, plan.Command{PutToken: &plan.PutToken{Token: token}}); err != nil {
 		return err
 	}

@@ -40,9 +40,11 @@ func TestTheOpenAPIFileHasExactlyTheRoutesAndTheirTypes(t *testing.T) {
 		}
 	}
 	for _, value := range []any{
-		client.Problem{}, client.Delivery{}, client.Documents{}, client.Keyed{}, client.Versions{}, client.Version{}, client.Query{}, client.ResultColumn{}, client.Entry{},
-		client.EntryColumn{}, client.View{}, client.CheckResult{}, client.NewJob{}, client.NewToken{}, model.Edge{}, model.Point{}, lookup.Change{},
-		client.SourceTable{}, client.Steered{}, client.Replica{}, catalog.Batch{}, client.Changes{}, client.Changed{}, client.Session{}, client.Minute{}, client.BadRow{},
+		client.Problem{}, client.Delivery{}, client.BadRow{},
+		client.Documents{}, client.Keyed{}, client.Versions{}, client.Version{}, client.Changes{}, client.Changed{}, lookup.Change{},
+		client.Query{}, client.ResultColumn{}, client.Entry{}, client.EntryColumn{}, client.View{}, client.CheckResult{}, model.Edge{}, model.Point{},
+		client.SourceTable{}, client.Steered{}, client.Replica{}, catalog.Batch{},
+		client.NewJob{}, client.NewToken{}, client.Session{}, client.Minute{},
 	} {
 		var names []string
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(value)) {

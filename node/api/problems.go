@@ -12,7 +12,6 @@ import (
 	"dossier/model"
 	"dossier/model/check"
 	"dossier/node/auth"
-	"dossier/node/intake"
 	"dossier/query/lookup"
 	"dossier/query/sql"
 	"dossier/query/sql/engine"
@@ -44,8 +43,8 @@ func problem(status int, format string, args ...any) *client.Problem {
 	return &client.Problem{Type: "about:blank", Title: fasthttp.StatusMessage(status), Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
-// problemOf is the one place where errors get their statuses. One that nobody
-// has classed comes from a disk, the lake, the store or Raft, and may pass.
+// problemOf gives an error its status. An error of no known type comes from
+// a disk, the lake, the store or Raft, so it gets 503, and the client may retry.
 func problemOf(err error) *client.Problem {
 	if p, ok := errors.AsType[*client.Problem](err); ok {
 		return p
@@ -62,7 +61,7 @@ func problemOf(err error) *client.Problem {
 		}
 	}
 	switch {
-	case errors.As(err, new(*auth.UnknownError)):
+	case errors.As(err, new(*auth.UnauthenticatedError)):
 		status = fasthttp.StatusUnauthorized
 	case errors.As(err, new(*sql.ForbiddenError)):
 		status = fasthttp.StatusForbidden
@@ -86,9 +85,4 @@ func writeProblem(ctx *fasthttp.RequestCtx, err error) {
 		ctx.SetConnectionClose() // or the rest of the body would be read before the answer is sent
 	}
 	_ = writeJSON(ctx, p.Status, "application/problem+json", p) // it writes plain data to memory
-}
-
-// view shows deliveries and their problems as the caller may see them.
-func (s *Server) view(r *request) intake.View {
-	return intake.View{State: s.Coordinator.State(), PII: r.Access.May(model.SeePII) && s.Auth.NoPII() == nil}
 }

@@ -7,7 +7,6 @@ import (
 
 	"dossier/client"
 	"dossier/coordinator/plan"
-	"dossier/egress"
 	"dossier/model"
 	"dossier/node/health"
 )
@@ -22,16 +21,19 @@ var replicaActions = map[string]plan.Steering{"pause": plan.Pause, "resume": pla
 func (s *Server) steerReplica(r *request) error {
 	m, command := r.State.Model(), &plan.Steer{How: replicaActions[r.values[1]], By: r.Name}
 	replica := m.Replica(r.values[0])
-	for _, f := range m.Connectors {
-		if only := r.query("only"); f.Replica != nil && f.Replica == replica && (only == "" || model.SameName(f.Subject, "table "+only) || model.SameName(f.Subject, "document "+only)) {
-			command.Connectors = append(command.Connectors, f.Name)
+	only := r.query("only")
+	for _, connector := range m.Connectors {
+		chosen := only == "" || model.SameName(connector.Subject, "table "+only) || model.SameName(connector.Subject, "document "+only)
+		if connector.Replica != nil && connector.Replica == replica && chosen {
+			command.Connectors = append(command.Connectors, connector.Name)
 		}
 	}
 	if command.How == "" {
 		return problem(fasthttp.StatusNotFound, "there is no such action; choose from pause, resume and resync")
 	} else if command.Connectors == nil {
 		return r.notFound("there is no such replica, or it has no such table or document; see `dossier replicas`")
-	} else if _, err := s.do(r, plan.Command{Steer: command}); err != nil {
+	}
+	if _, err := s.do(r, plan.Command{Steer: command}); err != nil {
 		return err
 	}
 	return r.writeJSON(fasthttp.StatusOK, slices.DeleteFunc(health.Replicas(r.State), func(c client.Replica) bool { return c.Name != replica.Name }))
@@ -49,7 +51,7 @@ func (s *Server) getSigningKey(r *request) error {
 	} else if call.Key != (model.Secret{}) {
 		return problem(fasthttp.StatusConflict, "its calls are signed with the secret in %s", call.Key)
 	}
-	return r.writeJSON(fasthttp.StatusOK, map[string]string{"secret": egress.OwnKey(s.Replicas.Derive, r.values[0])})
+	return r.writeJSON(fasthttp.StatusOK, map[string]string{"secret": s.Replicas.SigningKey(r.values[0])})
 }
 
 func (s *Server) testAlerts(r *request) error {

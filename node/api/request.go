@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/valyala/fasthttp"
 
-	"dossier/coordinator/plan"
-	"dossier/coordinator/state"
 	"dossier/node/auth"
 )
 
@@ -130,59 +127,13 @@ func writeJSON(ctx *fasthttp.RequestCtx, status int, contentType string, answer 
 	return encoder.Encode(answer)
 }
 
-// refresh moves the request on to the leader's state, if there is a leader.
-func (s *Server) refresh(r *request) {
-	r.Stale = s.Coordinator.Sync(s.working)
-	r.State = s.Coordinator.State()
-}
-
-// notFound is a 404 only if the node can be sure.
+// notFound is a 404, unless the request's state may be stale: the thing may then exist on other nodes, and the error says why it is stale.
 func (r *request) notFound(format string, args ...any) error {
 	return cmp.Or[error](r.Stale, problem(fasthttp.StatusNotFound, format, args...))
 }
 
-// do carries out a command, and moves the request on to the state after it. If
-// the command narrows who may see what, it also waits until all nodes go by that.
-func (s *Server) do(r *request, command plan.Command) (uint64, error) {
-	if r.Stale != nil {
-		return 0, r.Stale
-	}
-	ctx, cancel := context.WithTimeout(s.working, commandTimeout)
-	defer cancel()
-	id, err := s.Coordinator.Do(ctx, command)
-	if err == nil && s.Coordinator.State().Cluster.Access != r.State.Cluster.Access {
-		err = s.Coordinator.Spread(ctx)
-	}
-	if err == nil && s.Health.LakeError() == nil {
-		keepCtx, cancel := context.WithTimeout(ctx, keepingPatience)
-		defer cancel()
-		_ = s.Coordinator.SyncJournal(keepCtx) // revoking a token must not depend on the lake, and the journal catches up
-	}
-	r.State = s.Coordinator.State()
-	if err != nil && !errors.As(err, new(*plan.Refusal)) {
-		err = fmt.Errorf("the cluster did not confirm the request, which may or may not have taken effect: %w", err)
-	}
-	return id, err
+func (r *request) page() (skip, limit int, err error) {
+	limit, limitErr := r.limit()
+	skipped, skipErr := r.number("skip", 0)
+	return int(min(skipped, math.MaxInt32)), limit, cmp.Or(limitErr, skipErr)
 }
-
-// waitIfAsked moves the request on to a state that satisfies the condition, if it has ?wait=true.
-func (s *Server) waitIfAsked(r *request, condition func(*state.State) bool) (asked bool, err error) {
-	asked, err = r.flag("wait")
-	if asked {
-		// A node that is cut off would wait for what it cannot hear of. The answer shows how far things are.
-		for started, timeout := time.Now(), context.DeadlineExceeded; errors.Is(timeout, context.DeadlineExceeded) && time.Since(started) < longestWait; {
-			if s.Coordinator.LeaderSilence() > longestSilence {
-				s.refresh(r)
-				if !condition(r.State) && r.Stale != nil {
-					return asked, errCutOff
-				}
-			}
-			ctx, cancel := context.WithTimeout(s.stopping, time.Second)
-			r.State, timeout = s.Coordinator.Await(ctx, condition)
-			cancel()
-		}
-	}
-	return asked, err
-}
-
-var errCutOff = fmt.Errorf("%w, so it cannot tell how things stand; ask another node", state.ErrNotLeader)

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -53,8 +52,14 @@ var routes = split([]route{
 	{method: "POST", pattern: "/v1/deliveries/{id}/revert", needs: model.Administer, handle: (*Server).revertDelivery, audited: "revert"},
 	{method: "POST", pattern: "/v1/deliveries/{id}/dismiss", needs: model.Administer, handle: (*Server).dismissBadRows, audited: "dismiss"},
 	{method: "GET", pattern: "/v1/deliveries/{id}/bad-rows", needs: model.Deliver, handle: (*Server).listBadRows},
-	{method: "GET", pattern: "/v1/deliveries/{id}/bad-rows/values", needs: model.Administer | model.SeePII, handle: (*Server).listBadValues, audited: "download"},
-	{method: "GET", pattern: "/v1/deliveries/{id}/corrections/{table}", needs: model.Administer | model.SeePII, handle: (*Server).getCorrections, audited: "download"},
+	{
+		method: "GET", pattern: "/v1/deliveries/{id}/bad-rows/values",
+		needs: model.Administer | model.SeePII, handle: (*Server).listBadValues, audited: "download",
+	},
+	{
+		method: "GET", pattern: "/v1/deliveries/{id}/corrections/{table}",
+		needs: model.Administer | model.SeePII, handle: (*Server).getCorrections, audited: "download",
+	},
 	{method: "GET", pattern: "/v1/model", needs: model.Deliver, handle: (*Server).getModel},
 	{method: "PUT", pattern: "/v1/model", needs: model.Administer, handle: (*Server).putModel},
 	{method: "GET", pattern: "/v1/models/{version}", needs: model.Administer, handle: (*Server).getModelChange},
@@ -68,23 +73,23 @@ var routes = split([]route{
 	{method: "POST", pattern: "/v1/replicas/{name}/{action}", needs: model.Administer, handle: (*Server).steerReplica, audited: "steer"},
 	{method: "GET", pattern: "/v1/admin/signing-keys/{name}", needs: model.Administer, handle: (*Server).getSigningKey, audited: "signing key"},
 	{method: "POST", pattern: "/v1/admin/test-alert", needs: model.Administer, handle: (*Server).testAlerts},
-	{method: "POST", pattern: "/hooks/{table}", handle: (*Server).postHook},
+	{method: "POST", pattern: "/hooks/{table}", handle: (*Server).postWebhook},
 	{method: "GET", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).listTokens},
 	{method: "POST", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).postToken},
 	{method: "DELETE", pattern: "/v1/admin/tokens/{token}", needs: model.Administer, handle: (*Server).deleteToken, audited: "revoke token"},
-	{method: "GET", pattern: "/v1/admin/health", needs: model.Administer, handle: (*Server).getHealth, reads: auth.Whatever},
-	{method: "GET", pattern: "/v1/admin/activity", needs: model.Administer, handle: (*Server).getActivity, reads: auth.Whatever},
-	{method: "GET", pattern: "/v1/admin/safe-to-stop", needs: model.Administer, handle: (*Server).getSafeToStop, reads: auth.Whatever},
-	{method: "POST", pattern: "/v1/admin/doctor", needs: model.Administer, handle: (*Server).postDoctor, reads: auth.Whatever},
-	{method: "GET", pattern: "/v1/admin/nodes", needs: model.Administer, handle: (*Server).listNodes, reads: auth.Whatever},
+	{method: "GET", pattern: "/v1/admin/health", needs: model.Administer, handle: (*Server).getHealth, reads: auth.EvenIfOutdated},
+	{method: "GET", pattern: "/v1/admin/activity", needs: model.Administer, handle: (*Server).getActivity, reads: auth.EvenIfOutdated},
+	{method: "GET", pattern: "/v1/admin/safe-to-stop", needs: model.Administer, handle: (*Server).getSafeToStop, reads: auth.EvenIfOutdated},
+	{method: "POST", pattern: "/v1/admin/doctor", needs: model.Administer, handle: (*Server).postDoctor, reads: auth.EvenIfOutdated},
+	{method: "GET", pattern: "/v1/admin/nodes", needs: model.Administer, handle: (*Server).listNodes, reads: auth.EvenIfOutdated},
 	{method: "DELETE", pattern: "/v1/admin/nodes/{node}", needs: model.Administer, handle: (*Server).deleteNode},
 	{method: "PUT", pattern: "/v1/admin/nodes/{node}/drain", needs: model.Administer, handle: (*Server).drainNode},
 	{method: "DELETE", pattern: "/v1/admin/nodes/{node}/drain", needs: model.Administer, handle: (*Server).drainNode},
 	{method: "POST", pattern: "/v1/admin/trust-clock", needs: model.Administer, handle: (*Server).trustClock, audited: "trust clock"},
 	{method: "POST", pattern: "/v1/admin/join-tokens", needs: model.Administer, handle: (*Server).postJoinToken, audited: "create token"},
 	{method: "GET", pattern: "/v1/admin/backup", needs: model.Administer | model.SeePII, handle: (*Server).getBackup, audited: "backup"},
-	{method: "GET", pattern: "/v1/session", handle: (*Server).getSession, reads: auth.Whatever},
-	{method: "POST", pattern: "/v1/session", handle: (*Server).postSession, reads: auth.Whatever, audited: "sign in"},
+	{method: "GET", pattern: "/v1/session", handle: (*Server).getSession, reads: auth.EvenIfOutdated},
+	{method: "POST", pattern: "/v1/session", handle: (*Server).postSession, reads: auth.EvenIfOutdated, audited: "sign in"},
 	{method: "GET", pattern: "/sign-in", handle: (*Server).getSignIn},
 	{method: "POST", pattern: "/sign-in", handle: (*Server).postSignIn},
 	{method: "GET", pattern: "/", handle: (*Server).getConsole},
@@ -132,16 +137,20 @@ func (s *Server) admit(ctx *fasthttp.RequestCtx) (*request, *route, error) {
 	r := &request{RequestCtx: ctx, Caller: auth.Caller{State: s.Coordinator.State()}}
 	found, err := r.findRoute(segments)
 	if len(segments) > 1 && segments[1] == "v1" {
-		var unknown error
-		r.Caller, unknown = s.Auth.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), cmp.Or(found, &route{reads: auth.Local}).reads)
-		if unknown != nil {
-			return nil, found, unknown
+		reads := auth.Local
+		if found != nil {
+			reads = found.reads
+		}
+		var refused error
+		r.Caller, refused = s.Auth.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), reads)
+		if refused != nil {
+			return nil, found, refused
 		}
 	}
 	switch {
 	case err != nil:
-	case found.needs&model.SeePII != 0 && r.Access.May(found.needs) && s.Auth.NoPII() != nil:
-		err = s.Auth.NoPII()
+	case found.needs&model.SeePII != 0 && r.Access.May(found.needs) && s.Auth.CanShowPII() != nil:
+		err = s.Auth.CanShowPII()
 	case found.needs != 0 && !r.Access.May(found.needs):
 		err = problem(fasthttp.StatusForbidden, "a token with role %s may not use %s; ask for one with role %s",
 			r.Role, found.name, leastRoleFor(found.needs))

@@ -1,4 +1,14 @@
-// Package api is the HTTP API.
+// Package api is the HTTP API. The table in routes.go lists its endpoints, and dependencies.go what it needs of the node.
+//
+// A request is admitted (route, token, permission, precheck), handled, audited and counted, in that order.
+//
+// Invariants:
+//
+//  1. Every path under /v1 needs a token, and a route's permission is checked before its handler reads the body.
+//  2. A handler returns its error, and problemOf gives a status to any that has none.
+//  3. A command that narrows who may see what succeeds only once every node with a lease has it.
+//  4. Cursors are sealed, since the keys in them may be PII.
+//  5. openapi.yaml has exactly the routes of the table, which a test demands.
 package api
 
 import (
@@ -14,15 +24,9 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"dossier/catalog"
-	"dossier/coordinator"
 	"dossier/coordinator/state"
+	"dossier/model"
 	"dossier/node/auth"
-	"dossier/node/health"
-	"dossier/node/intake"
-	"dossier/node/metrics"
-	"dossier/node/replica"
-	"dossier/query/lookup"
-	"dossier/storage/store"
 )
 
 const (
@@ -32,8 +36,8 @@ const (
 	answerTimeout = 10 * time.Minute
 	// commandTimeout is how long a request waits for the coordinator.
 	commandTimeout = 10 * time.Second
-	// keepingPatience is how long it then waits for the journal.
-	keepingPatience = 2 * time.Second
+	// journalPatience is how long it then waits for the journal.
+	journalPatience = 2 * time.Second
 	// After longestWait, ?wait=true answers with things as they stand.
 	longestWait = time.Hour
 	// A connection keeps no larger buffer between requests.
@@ -42,28 +46,38 @@ const (
 	longestSilence = 15 * time.Second
 )
 
-// Server serves the API.
+// Server serves the API. All its fields must be set, unless their comments say otherwise.
 type Server struct {
-	Coordinator *coordinator.Coordinator
-	Intake      *intake.Intake
-	Webhooks    *intake.Webhooks
-	Replicas    *replica.Runner
-	// Cursors seals an export's place, since a stored key may be PII.
-	Cursors cipher.AEAD
-	// Invite turns a token's secret into a join token. It is nil on a node without a cluster port.
-	Invite   func(secret string) string
-	Lookups  *lookup.Service
-	Budget   *store.Budget
-	Health   *health.Monitor
-	Activity *health.Activity
-	Auth     *auth.Service
-	// Origins are the sites whose pages may call it.
-	Origins []string
-	Metrics *metrics.Metrics
+	Coordinator Coordinator
+	Auth        Auth
+	Passes      Passes
+	Provider    IdentityProvider // nil without one
+	Lookups     Lookups
+	Budget      Budget
+	Intake      Intake
+	Webhooks    Webhooks
+	Replicas    Replicas
+	Health      Health
+	Activity    Activity
+	Metrics     Metrics
+
+	// ParseModel parses and checks a model, its SQL included.
+	ParseModel func(context.Context, []model.File) (*model.Model, error)
 	// Backup gives the content of a backup file.
 	Backup func(*state.State) []byte
-	Limits catalog.Limits
-	// MostConnections leaves the node file descriptors for its own work.
+	// Invite turns a token's secret into a join token. It is nil on a node without a cluster port.
+	Invite func(secret string) string
+
+	// Node is this node's ID.
+	Node string
+	// Lease is how long the node may go without hearing a leader before its answers say that it lags.
+	Lease time.Duration
+	// Cursors seals cursors. It has the same key on all nodes.
+	Cursors cipher.AEAD
+	// Origins are the sites whose pages may call the API, if any.
+	Origins []string
+	Limits  catalog.Limits
+	// MostConnections is a limit that leaves the node file descriptors for its own work.
 	MostConnections int
 	Log             *slog.Logger
 
@@ -85,7 +99,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, grace time.Du
 		WriteBufferSize: 32 << 10, // most documents and their headers in one write
 		ReadTimeout:     30 * time.Second, WriteTimeout: answerTimeout, IdleTimeout: stallTimeout, CloseOnShutdown: true,
 	}
-	server.Handler = s.refuseCrowd(server, s.handle)
+	server.Handler = s.limitConnections(server, s.handle)
 	fasthttp.SetBodySizePoolLimit(keptBodyBytes, keptBodyBytes)
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
@@ -131,7 +145,10 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 func (s *Server) count(ctx *fasthttp.RequestCtx, found *route) {
 	if found == nil {
 		s.Metrics.NoteResponse("none", ctx.Response.StatusCode())
-	} else if s.Metrics.NoteResponse(found.name, ctx.Response.StatusCode()); found.reads == auth.Local {
+		return
+	}
+	s.Metrics.NoteResponse(found.name, ctx.Response.StatusCode())
+	if found.reads == auth.Local {
 		s.Metrics.NoteLookup(ctx.Time())
 	}
 }
@@ -148,7 +165,8 @@ func (s *Server) expect(ctx *fasthttp.RequestCtx) int {
 
 func malformed(ctx *fasthttp.RequestCtx, err error) {
 	if errors.As(err, new(*fasthttp.ErrSmallBuffer)) {
-		writeProblem(ctx, problem(fasthttp.StatusRequestHeaderFieldsTooLarge, "the URL and headers are longer than 32 KiB; for a document's key, see --max-key-size"))
+		const detail = "the URL and headers are longer than 32 KiB; for a document's key, see --max-key-size"
+		writeProblem(ctx, problem(fasthttp.StatusRequestHeaderFieldsTooLarge, detail))
 		return
 	}
 	writeProblem(ctx, problem(fasthttp.StatusBadRequest, "the request is cut short or is not HTTP/1.1"))

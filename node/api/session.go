@@ -31,43 +31,46 @@ func (s *Server) getSession(r *request) error { return r.writeJSON(fasthttp.Stat
 
 func (s *Server) postSession(r *request) error {
 	session, life := sessionOf(r), auth.SessionLife
-	if link, err := r.flag("link"); err != nil {
+	link, err := r.flag("link")
+	switch {
+	case err != nil:
 		return err
-	} else if len(session.May) == 0 {
+	case len(session.May) == 0:
 		return problem(fasthttp.StatusForbidden, "role %s may do nothing here; ask for a token with another role", r.Role)
-	} else if link {
+	case link:
 		life = auth.LinkLife
 	}
-	session.Pass, session.ExpiresAt = s.Auth.Passes.Issue(r.Token, life, time.Now())
+	session.Pass, session.ExpiresAt = s.Passes.Issue(r.Token, life, time.Now())
 	return r.writeJSON(fasthttp.StatusCreated, session)
 }
 
 func (s *Server) getSignIn(r *request) error {
-	return r.writeJSON(fasthttp.StatusOK, map[string]bool{"provider": s.Auth.OIDC != nil})
+	return r.writeJSON(fasthttp.StatusOK, map[string]bool{"provider": s.Provider != nil})
 }
 
 // postSignIn starts an attempt at the identity provider, or with a code, finishes it.
 func (s *Server) postSignIn(r *request) error {
 	var attempt auth.Attempt
-	if s.Auth.OIDC == nil {
+	if s.Provider == nil {
 		return problem(fasthttp.StatusNotFound, "this node has no identity provider; sign in with a token, or set --oidc-issuer")
-	} else if err := r.readJSON(&attempt); err != nil {
+	}
+	if err := r.readJSON(&attempt); err != nil {
 		return err
 	}
 	if attempt.Code == "" {
-		started, err := s.Auth.OIDC.Start(s.working, attempt.Redirect)
+		started, err := s.Provider.Start(s.working, attempt.Redirect)
 		if err != nil {
 			return err
 		}
 		return r.writeJSON(fasthttp.StatusOK, started)
 	}
-	token, err := s.Auth.OIDC.Finish(s.working, r.State.Model(), attempt)
+	token, err := s.Provider.Finish(s.working, r.State.Model(), attempt)
 	if errors.Is(err, auth.ErrProviderDown) {
 		return err
 	} else if err != nil {
 		return problem(fasthttp.StatusUnauthorized, "%v", err)
 	}
-	pass, _ := s.Auth.Passes.Issue(token, auth.LinkLife, time.Now())
+	pass, _ := s.Passes.Issue(token, auth.LinkLife, time.Now())
 	return r.writeJSON(fasthttp.StatusOK, map[string]string{"pass": pass})
 }
 

@@ -30,7 +30,8 @@ func (s *Server) steerSource(r *request) error {
 		}
 		choices = append(choices, t.Name)
 		if t == named || ((named == nil || named.From == nil) && model.SameName(t.From.SourceName, r.values[0])) {
-			tables, command.Connectors = append(tables, t.Name), append(command.Connectors, model.ConnectorOf(t.ID))
+			tables = append(tables, t.Name)
+			command.Connectors = append(command.Connectors, model.ConnectorOf(t.ID))
 		}
 	}
 	if tables == nil {
@@ -45,13 +46,13 @@ func (s *Server) steerSource(r *request) error {
 	})
 }
 
-// postHook takes no token. The signature says who calls.
-func (s *Server) postHook(r *request) error {
-	var f *model.Connector
+// postWebhook takes no token. The signature says who calls.
+func (s *Server) postWebhook(r *request) error {
+	var connector *model.Connector
 	if t := r.State.Model().Table(r.values[0]); t != nil {
-		f = r.State.Model().Connector(model.ConnectorOf(t.ID))
+		connector = r.State.Model().Connector(model.ConnectorOf(t.ID))
 	}
-	if f == nil || !f.Passive {
+	if connector == nil || !connector.Passive {
 		return problem(fasthttp.StatusNotFound, "no table of that name comes from a webhook")
 	}
 	content, err := io.ReadAll(io.LimitReader(&body{request: r}, webhook.MostBytes+1))
@@ -64,20 +65,21 @@ func (s *Server) postHook(r *request) error {
 	for name, text := range r.Request.Header.All() {
 		header.Add(string(name), string(text))
 	}
-	call, err := webhook.Open(f.Table, header, content)
+	call, err := webhook.Open(connector.Table, header, content)
 	switch {
 	case errors.Is(err, webhook.ErrUnsigned):
 		return problem(fasthttp.StatusForbidden, "%v", err)
 	case err != nil:
 		return err
-	case r.State.Connectors.Get(f.Name).Paused:
+	case r.State.Connectors.Get(connector.Name).Paused:
 		return errors.New("this webhook is paused; send the event again later")
 	}
 	if err = s.Health.CanAccept(0); err == nil {
-		err = s.Webhooks.Take(s.working, r.State, f, call)
+		err = s.Webhooks.Take(s.working, r.State, connector, call)
 	}
 	if err != nil {
-		return problem(fasthttp.StatusServiceUnavailable, "the node cannot keep the event just now; send it again") // the caller is no user, and gets no details
+		// The caller is not a user, so it is not told the cause.
+		return problem(fasthttp.StatusServiceUnavailable, "the node cannot keep the event just now; send it again")
 	}
 	return r.writeJSON(fasthttp.StatusOK, map[string]int{"events": len(call.Events)})
 }

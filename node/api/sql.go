@@ -57,7 +57,7 @@ func (s *Server) postSQL(r *request) error {
 		_ = rows.Close()
 		return result.Err()
 	}
-	s.noteFreshness(r)
+	s.setLagHeader(r)
 	r.Response.Header.Set("X-Content-Type-Options", "nosniff")
 	r.SetContentType("application/json")
 	if rows.csv != nil {
@@ -119,7 +119,8 @@ func (s *rowStream) fill(size int) {
 }
 
 func (s *rowStream) appendRow(dst []byte) []byte {
-	dst, s.separator = append(dst, s.separator...), ",\n"
+	dst = append(dst, s.separator...)
+	s.separator = ",\n"
 	for i := range s.Values {
 		dst = s.appendCell(append(dst, "[,"[min(i, 1)]), i)
 	}
@@ -139,7 +140,7 @@ func (s *rowStream) Read(p []byte) (int, error) {
 	s.fill(len(p))
 	if s.ready.Len() > 0 {
 		return s.ready.Read(p)
-	} else if s.csv != nil && s.Err() != nil { // CSV has no place for an error, so the answer is broken off
+	} else if s.csv != nil && s.Err() != nil { // CSV has no way to give an error, so the answer is broken off
 		return 0, errors.New("the query failed")
 	}
 	return 0, io.EOF

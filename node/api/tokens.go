@@ -53,7 +53,7 @@ func (s *Server) postToken(r *request) error {
 		return problem(fasthttp.StatusUnprocessableEntity, "a token lasts from a second to 100 years; leave the time out for one that never expires")
 	}
 	id := auth.NewID()
-	token, secret := auth.New(id, cmp.Or(wanted.Name, string(wanted.Role)+"-"+id), wanted.Role, time.Duration(wanted.TTLSeconds)*time.Second)
+	token, secret := auth.NewToken(id, cmp.Or(wanted.Name, string(wanted.Role)+"-"+id), wanted.Role, time.Duration(wanted.TTLSeconds)*time.Second)
 	token.Sender = model.Fold(wanted.Sender)
 	if _, err := s.do(r, plan.Command{PutToken: &plan.PutToken{Token: token}}); err != nil {
 		return err

@@ -47,8 +47,6 @@ func checkTable(r *request, table, fileName string) error {
 	return err
 }
 
-var errNoModel = problem(fasthttp.StatusNotFound, "there is no model yet; run `dossier apply` first")
-
 // checkName keeps out what could pass for something else in a log or on a terminal.
 func checkName(what, name string) error {
 	if len(name) > maxNameBytes || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
@@ -66,7 +64,8 @@ func (s *Server) precheckUpload(r *request) error {
 	if named := r.query("sender"); named != "" && !model.SameName(named, r.Sender) {
 		if !r.Access.May(model.Administer) {
 			return problem(fasthttp.StatusForbidden, "only an admin may deliver for a sender; use that sender's own token")
-		} else if err := checkSender(r, named); err != nil {
+		}
+		if err := checkSender(r, named); err != nil {
 			return err
 		}
 	}
@@ -77,7 +76,9 @@ func (s *Server) precheckUpload(r *request) error {
 }
 
 func (s *Server) precheckFile(r *request) error {
-	return cmp.Or(s.checkFile(r.values[1], int64(r.Request.Header.ContentLength())), s.precheckUpload(r), checkTable(r, cmp.Or(r.values[0], "/"), r.values[1]))
+	table := cmp.Or(r.values[0], "/") // no table has this name, whereas "" would let the file's name choose one
+	name := r.values[1]
+	return cmp.Or(s.checkFile(name, int64(r.Request.Header.ContentLength())), s.precheckUpload(r), checkTable(r, table, name))
 }
 
 func (s *Server) checkFile(name string, declaredBytes int64) error {
@@ -102,7 +103,8 @@ func (s *Server) putFile(r *request) error {
 	return s.land(r, upload)
 }
 
-var errBadForm = problem(fasthttp.StatusBadRequest, "the body is not a whole multipart form, so nothing was accepted; with curl, use -F file=@FILE for each file")
+var errBadForm = problem(fasthttp.StatusBadRequest, "the body is not a whole multipart form, so nothing was accepted; "+
+	"with curl, use -F file=@FILE for each file")
 
 func (s *Server) postFiles(r *request) error {
 	_, parameters, err := mime.ParseMediaType(string(r.Request.Header.ContentType()))

@@ -1,4 +1,7 @@
 // Package audit gathers what a node's callers read of PII and change, and adds it to the log in the lake.
+//
+// Entries wait in memory, and are written every few seconds, so a crash loses those that were waiting.
+// After a failed write they wait again. None is dropped for lack of room: instead HasRoom fails, and the node shows no more PII.
 package audit
 
 import (
@@ -44,7 +47,7 @@ type Log struct {
 	// Append calls write, and returns nil once its files are in the log. After an error they are not, unless the context has ended.
 	Append func(ctx context.Context, write func(*table.Workspace) []catalog.File) error
 	Logger *slog.Logger
-	// Hurry needs room for one.
+	// Hurry asks Run to write at once. It must have a buffer of one.
 	Hurry chan struct{}
 
 	mu      sync.Mutex
@@ -69,7 +72,7 @@ func (l *Log) add(e Entry, more tally) {
 	if found && before.first.Before(more.first) {
 		more.first = before.first
 	}
-	l.waiting[e] = (tally{more.first, before.times + more.times})
+	l.waiting[e] = tally{more.first, before.times + more.times}
 	if len(l.waiting) == mostWaiting/4 {
 		l.hurry()
 	}
@@ -84,7 +87,7 @@ func (l *Log) hurry() {
 
 var errFull = errors.New("the audit log cannot be written, so no more PII is shown; see `dossier status`")
 
-// HasRoom says why no more PII may be read, if so.
+// HasRoom returns an error while so many entries wait that no more PII may be read.
 func (l *Log) HasRoom() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -1,4 +1,15 @@
-// Package gate is where every caller is identified and every read begins, over HTTP and PostgreSQL's protocol alike.
+// Package auth identifies callers, and starts each read with the caller's access, for HTTP, PostgreSQL's protocol and replicas alike.
+//
+// A caller presents one of three credentials: a token of Dossier's (token.go), a pass that stands in for one (pass.go),
+// or a token of the site's identity provider (oidc.go). Service.Identify turns it into a Caller.
+// Service.LookupRequest and Service.Query then apply that caller's role to documents and to SQL.
+//
+// Invariants:
+//
+//  1. The state has only the hash of a token, and nothing of a pass.
+//  2. Roles are read from the state at each request. A pass ends when its token is revoked.
+//  3. A node that knows that it has missed a change of access refuses every caller, except with EvenIfOutdated.
+//  4. No read gives PII while the audit log is full, or after the node has gone too long without a leader.
 package auth
 
 import (
@@ -17,16 +28,16 @@ import (
 	"dossier/model"
 	"dossier/node/audit"
 	"dossier/node/health"
-	"dossier/node/intake"
 	"dossier/query/sql"
+	"dossier/storage/table"
 )
 
-// Service knows who may see what.
+// Service identifies callers and starts their reads. It is safe for concurrent use.
 type Service struct {
 	Coordinator *coordinator.Coordinator
 	Health      *health.Monitor
-	Intake      *intake.Intake
-	OIDC        *OIDC // nil without a provider
+	Files       *table.Files // for the ledger's archive, which a system table shows
+	OIDC        *OIDC        // nil without a provider
 	Passes      Passes
 	Audit       *audit.Log
 	SQL         *sql.Service
@@ -43,8 +54,8 @@ const (
 	Latest Freshness = iota
 	// Local asks the leader only about what it does not know, so that lookups cost no call.
 	Local
-	// Whatever is as Latest, but also answers on a node that knows itself out of date.
-	Whatever
+	// EvenIfOutdated is like Latest, but also answers on a node that knows that it has missed a change of access, so that it can be diagnosed.
+	EvenIfOutdated
 )
 
 // Caller is who asks, and the state that says what they may do.
@@ -57,29 +68,29 @@ type Caller struct {
 	Stale error
 }
 
-// UnknownError says that the token is not accepted.
-type UnknownError struct{ error }
+// UnauthenticatedError says that the token is not accepted.
+type UnauthenticatedError struct{ error }
 
 // Identify finds who presents an Authorization header.
-func (g *Service) Identify(ctx context.Context, header []byte, from net.Addr, reads Freshness) (c Caller, err error) {
+func (svc *Service) Identify(ctx context.Context, header []byte, from net.Addr, reads Freshness) (c Caller, err error) {
 	if tcp, ok := from.(*net.TCPAddr); ok {
 		c.Address = tcp.AddrPort().Addr().Unmap()
 	}
-	c.State = g.Coordinator.State()
+	c.State = svc.Coordinator.State()
 	if reads == Local {
-		c.Token, err = g.authenticate(ctx, c.State, header)
+		c.Token, err = svc.authenticate(ctx, c.State, header)
 	}
-	if reads != Local || err != nil || g.Health.KnowsAccess(c.State) != nil {
-		c.Stale = g.Coordinator.Sync(ctx)
-		c.State = g.Coordinator.State()
-		c.Token, err = g.authenticate(ctx, c.State, header)
+	if reads != Local || err != nil || svc.Health.KnowsAccess(c.State) != nil {
+		c.Stale = svc.Coordinator.Sync(ctx)
+		c.State = svc.Coordinator.State()
+		c.Token, err = svc.authenticate(ctx, c.State, header)
 	}
-	if outdated := g.Health.KnowsAccess(c.State); outdated != nil && (reads != Whatever || err != nil) {
+	if outdated := svc.Health.KnowsAccess(c.State); outdated != nil && (reads != EvenIfOutdated || err != nil) {
 		return c, outdated
 	} else if errors.Is(err, ErrProviderDown) {
 		return c, err
 	} else if err != nil {
-		return c, &UnknownError{err}
+		return c, &UnauthenticatedError{err}
 	}
 	c.Access = c.State.Model().Access(c.Role)
 	if c.State.Cluster.Unconfirmed && !c.Access.May(model.Administer) {
@@ -88,20 +99,20 @@ func (g *Service) Identify(ctx context.Context, header []byte, from net.Addr, re
 	return c, nil
 }
 
-func (g *Service) authenticate(ctx context.Context, s *state.State, header []byte) (*catalog.Token, error) {
+func (svc *Service) authenticate(ctx context.Context, s *state.State, header []byte) (*catalog.Token, error) {
 	switch _, text, _ := bytes.Cut(header, []byte(" ")); {
-	case IsPass(text):
-		return g.Passes.Authenticate(s, string(text), g.Coordinator.Latest())
-	case g.OIDC != nil && g.OIDC.Takes(string(text)):
-		return g.OIDC.Authenticate(ctx, s.Model(), strings.TrimSpace(string(text)))
+	case isPass(text):
+		return svc.Passes.authenticate(s, string(text), svc.Coordinator.Latest())
+	case svc.OIDC != nil && isProviderToken(string(text)):
+		return svc.OIDC.Authenticate(ctx, s.Model(), strings.TrimSpace(string(text)))
 	}
-	return Authenticate(s, header, g.Coordinator.Latest())
+	return AuthenticateToken(s, header, svc.Coordinator.Latest())
 }
 
-// NoPII says why this node shows no PII to anyone just now, if so.
-func (g *Service) NoPII() error { return cmp.Or(g.Health.CanShowPII(), g.Audit.HasRoom()) }
+// CanShowPII returns the reason why this node shows no PII to anyone just now, or nil.
+func (svc *Service) CanShowPII() error { return cmp.Or(svc.Health.CanShowPII(), svc.Audit.HasRoom()) }
 
 // Note adds to the audit log.
-func (g *Service) Note(c *Caller, action, object, detail string) {
-	g.Audit.Note(audit.Entry{Who: c.Name, Token: c.ID, Role: c.Role, Address: c.Address, Action: action, Object: object, Detail: detail})
+func (svc *Service) Note(c *Caller, action, object, detail string) {
+	svc.Audit.Note(audit.Entry{Who: c.Name, Token: c.ID, Role: c.Role, Address: c.Address, Action: action, Object: object, Detail: detail})
 }

@@ -16,31 +16,33 @@ type versionedRules struct {
 }
 
 // rulesOf keeps one Rules, and so its compiled masks, for as long as the models stay the same.
-func (g *Service) rulesOf(now *state.State) *lookup.Rules {
-	rules := g.rules.Load()
+func (svc *Service) rulesOf(now *state.State) *lookup.Rules {
+	rules := svc.rules.Load()
 	if rules == nil || rules.model != now.Cluster.Model || rules.proposed != now.Cluster.Proposed {
 		rules = &versionedRules{model: now.Cluster.Model, proposed: now.Cluster.Proposed}
 		rules.Visibility = now.Visibility()
 		rules.Version = func(version uint64) *model.Model {
-			if g.Coordinator.State().ModelAt(version) == nil {
-				_ = g.Coordinator.Sync(context.Background()) // without a leader, the lookup is refused
+			if svc.Coordinator.State().ModelAt(version) == nil {
+				_ = svc.Coordinator.Sync(context.Background()) // without a leader, the lookup is refused
 			}
-			return g.Coordinator.State().ModelAt(version)
+			return svc.Coordinator.State().ModelAt(version)
 		}
-		g.rules.Store(rules)
+		svc.rules.Store(rules)
 	}
 	return &rules.Rules
 }
 
 var noDocument = &catalog.Document{}
 
-// Reading is a request for the documents of one name, as someone with that access may see them.
-func (g *Service) Reading(s *state.State, access *model.Access, name string, sawPII func(key string)) lookup.Request {
+// LookupRequest returns a request for the documents of one name, as someone with that access may see them.
+func (svc *Service) LookupRequest(s *state.State, access *model.Access, name string, sawPII func(key string)) lookup.Request {
 	document := cmp.Or(s.Documents.Get(name), noDocument)
-	r := lookup.Request{Rules: g.rulesOf(s), Access: access, Document: name, Built: document.Built, Pruned: document.Pruned, SearchModel: s.ModelAt(document.SearchModel)}
-	r.Generations, r.Lost, r.Outdated = document.Generations, document.Lost, document.Outdated
+	r := lookup.Request{
+		Rules: svc.rulesOf(s), Access: access, Document: name, SearchModel: s.ModelAt(document.SearchModel),
+		Built: document.Built, Pruned: document.Pruned, Generations: document.Generations, Lost: document.Lost, Outdated: document.Outdated,
+	}
 	if access.PII {
-		r.NoPII, r.SawPII = g.NoPII(), sawPII
+		r.NoPII, r.SawPII = svc.CanShowPII(), sawPII
 	}
 	return r
 }

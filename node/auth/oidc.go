@@ -34,7 +34,7 @@ type OIDC struct {
 // ErrProviderDown says that a token could be neither accepted nor refused.
 var ErrProviderDown = errors.New("the identity provider cannot be reached")
 
-// discover waits for the first token, so that a node starts while the provider is down.
+// discover fetches the provider's settings when they are first needed, so that a node starts while the provider is down.
 func (o *OIDC) discover(ctx context.Context) (_ *oidc.Provider, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -46,9 +46,9 @@ func (o *OIDC) discover(ctx context.Context) (_ *oidc.Provider, err error) {
 	return o.provider, nil
 }
 
-// Takes reports whether a token is for the provider to vouch for, and not one of Dossier's.
-func (o *OIDC) Takes(text string) bool {
-	return o != nil && !strings.HasPrefix(text, prefix) && strings.Count(text, ".") == 2
+// isProviderToken reports whether the text has the form of a JWT, and not of a token of Dossier's.
+func isProviderToken(text string) bool {
+	return !strings.HasPrefix(text, tokenPrefix) && strings.Count(text, ".") == 2
 }
 
 // Authenticate gives the bearer the first role of the model that has one of their groups.
@@ -68,7 +68,7 @@ func (o *OIDC) Authenticate(ctx context.Context, m *model.Model, text string) (*
 		return nil, fmt.Errorf("the token is not accepted: %w", err)
 	}
 	email, _ := claims["email"].(string)
-	token, err := member(m, "oidc:"+verified.Subject, cmp.Or(email, verified.Subject), groupsIn(claims, o.GroupsClaim))
+	token, err := tokenForGroups(m, "oidc:"+verified.Subject, cmp.Or(email, verified.Subject), groupsIn(claims, o.GroupsClaim))
 	if err != nil {
 		return nil, fmt.Errorf("%w, or name another claim than %q with --oidc-groups-claim", err, o.GroupsClaim)
 	}
@@ -76,7 +76,7 @@ func (o *OIDC) Authenticate(ctx context.Context, m *model.Model, text string) (*
 	return token, nil
 }
 
-func member(m *model.Model, id, name string, groups []string) (*catalog.Token, error) {
+func tokenForGroups(m *model.Model, id, name string, groups []string) (*catalog.Token, error) {
 	role := access.RoleOf(m, groups)
 	if role == "" {
 		return nil, fmt.Errorf("no role of the model has a group of %s; add the group to a role's `groups`", name)

@@ -35,8 +35,7 @@ type pass struct {
 	Expires time.Time `json:"expires"`
 }
 
-// IsPass tells one from a token.
-func IsPass(text []byte) bool { return bytes.HasPrefix(text, []byte(passPrefix)) }
+func isPass(text []byte) bool { return bytes.HasPrefix(text, []byte(passPrefix)) }
 
 // Issue makes a pass that never outlasts its token.
 func (p Passes) Issue(t *catalog.Token, life time.Duration, now time.Time) (text string, expires time.Time) {
@@ -53,8 +52,8 @@ func (p Passes) Issue(t *catalog.Token, life time.Duration, now time.Time) (text
 	return passPrefix + base64.RawURLEncoding.EncodeToString(p.Sealer.Seal(nil, nil, plain, nil)), expires
 }
 
-// Authenticate goes by today's tokens and roles, so that revoking a token ends its passes.
-func (p Passes) Authenticate(s *state.State, text string, now time.Time) (token *catalog.Token, err error) {
+// authenticate checks a pass against the state's tokens and roles, so that revoking a token ends its passes.
+func (p Passes) authenticate(s *state.State, text string, now time.Time) (token *catalog.Token, err error) {
 	sealed, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(text, passPrefix))
 	plain, _ := p.Sealer.Open(nil, nil, sealed, nil)
 	var opened pass
@@ -62,9 +61,9 @@ func (p Passes) Authenticate(s *state.State, text string, now time.Time) (token 
 		return nil, errors.New("the sign-in has expired; sign in again, or get a new link from `dossier console`")
 	}
 	if opened.SHA256 == nil {
-		token, err = member(s.Model(), opened.ID, opened.Name, opened.Groups)
+		token, err = tokenForGroups(s.Model(), opened.ID, opened.Name, opened.Groups)
 	} else {
-		token, err = known(s, opened.ID, opened.SHA256, now)
+		token, err = findToken(s, opened.ID, opened.SHA256, now)
 	}
 	if err != nil {
 		return nil, err

@@ -12,10 +12,10 @@ import (
 
 func TestAPassEndsInTimeAndCannotBeRenewedOrForged(t *testing.T) {
 	passes, s, now := Passes{trust.Keys{Secret: []byte("ours")}.Sealer("passes")}, state.New().Draft(), time.Now()
-	token, _ := New("id", "name", model.Admin, 0)
+	token, _ := NewToken("id", "name", model.Admin, 0)
 	s.Tokens.Put(token.ID, &token)
 	opened := func(text string, after time.Duration) *catalog.Token {
-		found, _ := passes.Authenticate(s, text, now.Add(after))
+		found, _ := passes.authenticate(s, text, now.Add(after))
 		return found
 	}
 	link, _ := passes.Issue(&token, LinkLife, now)
@@ -30,7 +30,7 @@ func TestAPassEndsInTimeAndCannotBeRenewedOrForged(t *testing.T) {
 	if foreign, _ := (Passes{trust.Keys{Secret: []byte("theirs")}.Sealer("passes")}).Issue(&token, LinkLife, now); opened(foreign, 0) != nil {
 		t.Error("another cluster's pass was taken")
 	}
-	replaced, _ := New("id", "name", model.Admin, 0)
+	replaced, _ := NewToken("id", "name", model.Admin, 0)
 	s.Tokens.Put(token.ID, &replaced)
 	if opened(session, time.Hour) != nil {
 		t.Error("a pass outlasts its token")

@@ -1,4 +1,3 @@
-// Package auth makes and checks API tokens.
 package auth
 
 import (
@@ -17,15 +16,15 @@ import (
 )
 
 // A token reads dossier_ID_SECRET. The prefix lets secret scanners find one.
-const prefix = "dossier_"
+const tokenPrefix = "dossier_"
 
 // NewID returns a short random name.
 func NewID() string { return strings.ToLower(rand.Text()[:10]) }
 
-// New makes a token: the record to keep, and the text to hand over once.
+// NewToken makes a token: the record for the state, and the text to hand over once.
 // The secret has 130 random bits, so one round of SHA-256 protects it.
-func New(id, name string, role model.Role, ttl time.Duration) (catalog.Token, string) {
-	text := prefix + id + "_" + rand.Text()
+func NewToken(id, name string, role model.Role, ttl time.Duration) (catalog.Token, string) {
+	text := tokenPrefix + id + "_" + rand.Text()
 	sum := sha256.Sum256([]byte(text))
 	token := catalog.Token{ID: id, Name: name, Role: role, SHA256: sum[:], CreatedAt: time.Now().UTC()}
 	if ttl > 0 {
@@ -34,19 +33,19 @@ func New(id, name string, role model.Role, ttl time.Duration) (catalog.Token, st
 	return token, text
 }
 
-// Authenticate finds the token that an Authorization header presents.
-func Authenticate(s *state.State, header []byte, now time.Time) (*catalog.Token, error) {
+// AuthenticateToken finds the token that an Authorization header presents. It accepts neither passes nor a provider's tokens.
+func AuthenticateToken(s *state.State, header []byte, now time.Time) (*catalog.Token, error) {
 	scheme, text, _ := bytes.Cut(header, []byte(" "))
 	text = bytes.TrimSpace(text)
 	if !bytes.EqualFold(scheme, []byte("Bearer")) || len(text) == 0 {
 		return nil, errors.New("send a token as `Authorization: Bearer TOKEN`; the first one is in admin.token, in the node's data folder")
 	}
-	id, _, _ := bytes.Cut(bytes.TrimPrefix(text, []byte(prefix)), []byte("_"))
+	id, _, _ := bytes.Cut(bytes.TrimPrefix(text, []byte(tokenPrefix)), []byte("_"))
 	sum := sha256.Sum256(text)
-	return known(s, string(id), sum[:], now)
+	return findToken(s, string(id), sum[:], now)
 }
 
-func known(s *state.State, id string, sum []byte, now time.Time) (*catalog.Token, error) {
+func findToken(s *state.State, id string, sum []byte, now time.Time) (*catalog.Token, error) {
 	token := s.Tokens.Get(id)
 	if token == nil || subtle.ConstantTimeCompare(token.SHA256, sum) != 1 {
 		return nil, errors.New("the token is unknown or revoked; make one with `dossier token create`")

@@ -1,4 +1,7 @@
 // Package console is the web console: static files that call the same API as any other client.
+//
+// The files are embedded as they are written, with no build step, and hold no data, so they are served without a token.
+// Their security policy allows no inline script, and no request to another origin.
 package console
 
 import (

@@ -63,7 +63,9 @@ func (a *Activity) note(at time.Time, backlog client.Backlog, rows int64) {
 		a.minutes = append(a.minutes[max(0, len(a.minutes)+1-keptMinutes):], client.Minute{At: at})
 	}
 	m := &a.minutes[len(a.minutes)-1]
-	m.Rows, m.Backlog, m.OldestSeconds = m.Rows+rows, max(m.Backlog, backlog.Deliveries), max(m.OldestSeconds, backlog.OldestSeconds)
+	m.Rows += rows
+	m.Backlog = max(m.Backlog, backlog.Deliveries)
+	m.OldestSeconds = max(m.OldestSeconds, backlog.OldestSeconds)
 }
 
 // Minutes gives the oldest first.

@@ -13,42 +13,43 @@ import (
 
 func nodesByConnector(s *state.State) map[string]string {
 	nodes := map[string]string{}
-	for shift := range s.Assignments.All() {
-		for _, name := range shift.Connectors {
-			nodes[name] = shift.Node
+	for assignment := range s.Assignments.All() {
+		for _, name := range assignment.Connectors {
+			nodes[name] = assignment.Node
 		}
 	}
 	return nodes
 }
 
-func connectorOf(f *model.Connector, flow *catalog.Connector, node string) client.Flow {
+func connectorStatus(declared *model.Connector, stored *catalog.Connector, node string) client.Flow {
 	shown := client.Flow{
-		State: client.FlowIdle, Node: node, Position: flow.Shown, Behind: flow.Behind, MovedAt: flow.MovedAt, Failures: flow.Failures, Error: flow.Error,
+		State: client.FlowIdle, Node: node, Position: stored.Shown, Behind: stored.Behind, MovedAt: stored.MovedAt,
+		Failures: stored.Failures, Error: stored.Error,
 	}
 	switch {
-	case flow.Paused:
+	case stored.Paused:
 		shown.State = client.FlowPaused
-	case flow.Stopped:
+	case stored.Stopped:
 		shown.State = client.FlowStopped
-	case flow.Error != "":
-		shown.State, shown.NextAt = client.FlowFailing, flow.NextAt
-	case node != "" || f.Passive:
+	case stored.Error != "":
+		shown.State, shown.NextAt = client.FlowFailing, stored.NextAt
+	case node != "" || declared.Passive:
 		shown.State = client.FlowRunning
-	case flow.CurrentAt.IsZero():
-		shown.State, shown.NextAt = client.FlowStarting, flow.NextAt
+	case stored.CurrentAt.IsZero():
+		shown.State, shown.NextAt = client.FlowStarting, stored.NextAt
 	default:
-		shown.NextAt = flow.NextAt
+		shown.NextAt = stored.NextAt
 	}
-	if lag := max(0, time.Since(flow.CurrentAt).Round(time.Millisecond).Seconds()); !flow.CurrentAt.IsZero() {
+	if lag := max(0, time.Since(stored.CurrentAt).Round(time.Millisecond).Seconds()); !stored.CurrentAt.IsZero() {
 		shown.LagSeconds = &lag
-		if f.Schedule == nil && shown.State == client.FlowRunning && flow.Behind == 0 && flow.Position != nil {
+		if declared.Schedule == nil && shown.State == client.FlowRunning && stored.Behind == 0 && stored.Position != nil {
 			lag = 0
 		}
 	}
 	return shown
 }
 
-// Sources lists the tables that come from one.
+// Sources lists the tables that come from a source.
 func Sources(s *state.State) []client.SourceTable {
 	tables, nodes := []client.SourceTable{}, nodesByConnector(s)
 	for _, t := range s.Model().Tables {
@@ -56,12 +57,13 @@ func Sources(s *state.State) []client.SourceTable {
 			continue
 		}
 		name := model.ConnectorOf(t.ID)
-		flow := s.Connectors.Get(name)
+		stored := s.Connectors.Get(name)
 		dead, _ := catalog.Totals(s.DeadLetters(t.ID))
 		tables = append(tables, client.SourceTable{
-			Source: t.From.Source.Name, Kind: string(t.From.Source.Kind), Table: t.Name, From: t.From.Object, Flow: connectorOf(s.Model().Connector(name), flow, nodes[name]),
-			Late:        t.From.ExpectEvery > 0 && time.Since(cmp.Or(flow.MovedAt, time.UnixMilli(int64(flow.Since)))) > t.From.ExpectEvery,
-			DeadLetters: dead, NewDeadLetters: max(0, dead-flow.Dismissed),
+			Source: t.From.Source.Name, Kind: string(t.From.Source.Kind), Table: t.Name, From: t.From.Object,
+			Flow:        connectorStatus(s.Model().Connector(name), stored, nodes[name]),
+			Late:        t.From.ExpectEvery > 0 && time.Since(cmp.Or(stored.MovedAt, time.UnixMilli(int64(stored.Since)))) > t.From.ExpectEvery,
+			DeadLetters: dead, NewDeadLetters: max(0, dead-stored.Dismissed),
 		})
 		// Nothing runs for a webhook, so nothing else would find this out.
 		if shown := &tables[len(tables)-1]; shown.Kind == string(model.Webhook) && shown.State == client.FlowRunning {
@@ -76,21 +78,25 @@ func Sources(s *state.State) []client.SourceTable {
 	return tables
 }
 
-// Replicas lists each table and document of each.
+// Replicas lists each table and document of each replica.
 func Replicas(s *state.State) []client.Replica {
 	replicas, nodes := []client.Replica{}, nodesByConnector(s)
-	for _, f := range s.Model().Connectors {
-		if f.Replica == nil {
+	for _, connector := range s.Model().Connectors {
+		if connector.Replica == nil {
 			continue
 		}
-		flow := s.Connectors.Get(f.Name)
-		shown := client.Replica{Name: f.Replica.Name, Kind: string(f.Replica.Kind), Of: f.Subject, Flow: connectorOf(f, flow, nodes[f.Name]), Batches: flow.Batches}
-		// It is late from when it should have had more: at once, or at its next run.
-		due := cmp.Or(flow.CurrentAt, time.UnixMilli(int64(flow.Since)))
-		if f.Schedule != nil {
-			due = f.Schedule.Next(due)
+		stored := s.Connectors.Get(connector.Name)
+		shown := client.Replica{
+			Name: connector.Replica.Name, Kind: string(connector.Replica.Kind), Of: connector.Subject,
+			Flow: connectorStatus(connector, stored, nodes[connector.Name]), Batches: stored.Batches,
 		}
-		shown.Behind, shown.Lagging = 0, time.Since(due) > f.Replica.MaxLag && (shown.LagSeconds == nil || *shown.LagSeconds > 0)
+		// It is late from when it should have had more: at once, or at its next run.
+		due := cmp.Or(stored.CurrentAt, time.UnixMilli(int64(stored.Since)))
+		if connector.Schedule != nil {
+			due = connector.Schedule.Next(due)
+		}
+		shown.Behind = 0
+		shown.Lagging = time.Since(due) > connector.Replica.MaxLag && (shown.LagSeconds == nil || *shown.LagSeconds > 0)
 		replicas = append(replicas, shown)
 	}
 	return replicas

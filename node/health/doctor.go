@@ -29,7 +29,7 @@ func (f *findings) add(check string, level client.Level, format string, args ...
 	*f = append(*f, client.Finding{Check: check, Level: level, Detail: fmt.Sprintf(format, args...)})
 }
 
-// Examine tries everything that the node depends on, and says how to mend what fails.
+// Examine tries everything that the node depends on, and says how to fix what fails.
 func (s Site) Examine(ctx context.Context) []client.Finding {
 	ctx, cancel := context.WithTimeout(ctx, examineTimeout)
 	defer cancel()
@@ -86,7 +86,7 @@ func (s Site) examineSpark(ctx context.Context, probe string, f *findings) {
 
 func (s Site) examineStore(ctx context.Context, f *findings) {
 	started := time.Now()
-	if _, err := s.readStore(ctx, markerKey); err != nil {
+	if _, err := s.readStore(ctx, labelKey); err != nil {
 		f.add("store", client.Failure, "%v", err)
 	} else {
 		f.add("store", client.Fine, "%s answered in %s", s.StoreLocation, time.Since(started).Round(time.Millisecond))
@@ -95,13 +95,14 @@ func (s Site) examineStore(ctx context.Context, f *findings) {
 
 func (s Site) examineDisk(f *findings) {
 	free, total, _ := lake.Space(s.Spool) // CheckDisk reports a failure
+	space := humanize.IBytes(uint64(free)) + " of " + humanize.IBytes(uint64(total))
 	switch err := s.CheckDisk(0); {
 	case err != nil:
 		f.add("disk", client.Failure, "%v", err)
 	case free < total/20 || free < 2*s.MinFreeBytes:
-		f.add("disk", client.Warning, "only %s of %s is free; free some space, or lower --cache-size", humanize.IBytes(uint64(free)), humanize.IBytes(uint64(total)))
+		f.add("disk", client.Warning, "only %s is free; free some space, or lower --cache-size", space)
 	default:
-		f.add("disk", client.Fine, "%s of %s is free", humanize.IBytes(uint64(free)), humanize.IBytes(uint64(total)))
+		f.add("disk", client.Fine, "%s is free", space)
 	}
 }
 
@@ -169,7 +170,8 @@ func (m *Monitor) examineVoters(members []member) (f findings) {
 	inRack, voters := map[string][]string{}, 0
 	for _, n := range members {
 		if n.Role != "worker" {
-			inRack[n.Rack], voters = append(inRack[n.Rack], n.ID), voters+1
+			inRack[n.Rack] = append(inRack[n.Rack], n.ID)
+			voters++
 		}
 	}
 	if voters == 2 {
@@ -177,7 +179,8 @@ func (m *Monitor) examineVoters(members []member) (f findings) {
 	}
 	for rack, ids := range inRack {
 		if voters > 2 && len(ids)*2 > voters {
-			f.add("cluster", client.Warning, "losing rack %s would take the quorum (%s); spread nodes over three racks, and give each its --rack", rack, strings.Join(ids, ", "))
+			f.add("cluster", client.Warning, "losing rack %s would take the quorum (%s); "+
+				"spread nodes over three racks, and give each its --rack", rack, strings.Join(ids, ", "))
 		}
 	}
 	return f

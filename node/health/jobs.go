@@ -8,7 +8,7 @@ import (
 	"dossier/coordinator/state"
 )
 
-// Jobs lists those that run, and then the recent ones, newest first.
+// Jobs lists the jobs that run, and then the recent ones, newest first.
 func Jobs(s *state.State) []client.Job {
 	list := []client.Job{}
 	for job := range s.Jobs.Before(math.MaxUint64) {
@@ -20,13 +20,14 @@ func Jobs(s *state.State) []client.Job {
 	return list
 }
 
-// RunningJob adds up what its tasks have done.
+// RunningJob describes a job by what its tasks have done so far.
 func RunningJob(s *state.State, job *catalog.Job) client.Job {
 	shown := client.Job{JobSummary: job.JobSummary, Status: client.JobRunning}
 	for task := range s.TasksOf(job.ID) {
 		shown.Retries += task.Failures
 		if task.Result != nil {
-			shown.TasksDone, shown.Tally = shown.TasksDone+1, shown.Tally.Plus(task.Result.Tally)
+			shown.TasksDone++
+			shown.Tally = shown.Tally.Plus(task.Result.Tally)
 		} else if task.Failures > 0 {
 			shown.Status, shown.LastRetry = client.JobRetrying, task.Error
 		}
@@ -34,7 +35,7 @@ func RunningJob(s *state.State, job *catalog.Job) client.Job {
 	return shown
 }
 
-// EndedJob is one from the log.
+// EndedJob describes a job from the log of those that have ended.
 func EndedJob(summary *catalog.JobSummary) client.Job {
 	if summary.Error != "" {
 		return client.Job{JobSummary: *summary, Status: client.JobFailed}

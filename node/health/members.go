@@ -28,7 +28,7 @@ type member struct {
 	up      bool
 }
 
-// members goes by leases, and by gossip too when there is no leader to keep them.
+// members lists the nodes. Whether one is up goes by its heartbeats, or by gossip when there is no leader to receive them.
 func (m *Monitor) members() (members []member) {
 	c := m.Coordinator
 	s, contacts, votes, led := c.State(), c.Contacts(), c.Votes(), m.hasLeader() == nil
@@ -89,8 +89,8 @@ func (n member) problems() (lines []string) {
 		say("is %s; start it or run `dossier doctor`, or if it is gone for good, run `dossier cluster remove %s`", n.State, n.ID)
 		return lines
 	}
-	for _, trouble := range n.contact.Problems {
-		say("has trouble with its %s", trouble)
+	for _, problem := range n.contact.Problems {
+		say("has trouble with its %s", problem)
 	}
 	if n.contact.Skew.Abs() > worryingSkew {
 		say("%s", wrongClock(n.contact.Skew))
@@ -136,7 +136,8 @@ func isCurrent(members []member) func(node string) bool {
 	}
 }
 
-// CanSpare says why the cluster could not go on without the node, if so. A node that is to be removed no longer counts toward a quorum either.
+// CanSpare returns the reason why the cluster could not go on without the node, or nil.
+// A node that is to be removed no longer counts toward a quorum either.
 func (m *Monitor) CanSpare(node string, forGood bool) error {
 	if err := m.hasLeader(); err != nil {
 		return err

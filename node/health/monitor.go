@@ -1,4 +1,11 @@
-// Package health watches what a node depends on, and describes the cluster.
+// Package health watches what a node depends on, and describes the cluster for the status, alerts and the doctor.
+//
+// Invariants:
+//
+//  1. The lake and the store are probed in the background, so asking whether they work never waits for them.
+//  2. Both carry the label of their cluster. A node that finds another cluster's, or a later epoch's, stops with a *WrongStorageError.
+//  3. Lookups read the store only while its label is the one in the state.
+//  4. The store is labelled only once the lake is known to be this cluster's.
 package health
 
 import (
@@ -12,41 +19,20 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
 	"dossier/catalog"
 	"dossier/client"
 	"dossier/coordinator"
 	"dossier/coordinator/state"
-	"dossier/coordinator/trust"
-	"dossier/jobs/spark"
 	"dossier/storage/lake"
-	"dossier/storage/lake/hdfs"
-	"dossier/storage/store"
 )
-
-// Site is what a node depends on besides other nodes.
-type Site struct {
-	// Owner is the node's cluster.
-	Owner                       Owner
-	Lake                        lake.Lake
-	Store                       store.Store
-	LakeLocation, StoreLocation string
-	Hadoop                      hdfs.Site
-	Spark                       *spark.Engine // nil without one
-	Spool                       string
-	MinFreeBytes                int64
-	Certificates                []*trust.Credential
-	// Doubted has the next probe of the lake write a file, since listing it needs no DataNode.
-	Doubted *atomic.Bool
-}
 
 // Monitor knows what its node can do just now.
 type Monitor struct {
 	Site
 	Coordinator *coordinator.Coordinator
-	// Self is the part of the node's presence that does not change.
+	// Self is the part of the node's heartbeat that does not change.
 	Self         catalog.NodeInfo
 	Version      string
 	SFTPHostKeys []string
@@ -54,7 +40,7 @@ type Monitor struct {
 	// PIIPatience is how long the node shows PII after it last heard a leader.
 	PIIPatience time.Duration
 	Log         *slog.Logger
-	// Changed gets a signal after each probe. It needs room for one.
+	// Changed gets a signal after each probe. It must have a buffer of one.
 	Changed chan struct{}
 
 	lake, store probe
@@ -62,12 +48,12 @@ type Monitor struct {
 	disk probe
 	// ownsLake says that the lake has been seen to be this epoch's. Until then the node writes nothing to the store.
 	ownsLake atomic.Bool
-	// storeLabel is the mark that the store was last seen to have, and storeAccess the Cluster.Access that it has been told.
+	// storeLabel is the label that the store was last seen to have, and storeAccess the Cluster.Access that it has been told.
 	storeLabel  atomic.Pointer[string]
 	storeAccess atomic.Uint64
 	// ownLabel is the last that this node gave the store. Only the store's probe uses it.
-	ownLabel string
-	mending  sync.Mutex
+	ownLabel  string
+	repairing sync.Mutex
 	// rebuilt has, by document, when a damaged record last led to a rebuild.
 	rebuilt sync.Map
 }
@@ -75,7 +61,7 @@ type Monitor struct {
 // Run probes until the context ends. It returns early only with a *WrongStorageError.
 func (m *Monitor) Run(ctx context.Context) error {
 	probes, ctx := errgroup.WithContext(ctx)
-	probes.Go(func() error { m.keepCollections(ctx); return nil })
+	probes.Go(func() error { m.watchGenerations(ctx); return nil })
 	probes.Go(func() error { return m.watch(ctx, "lake", &m.lake, m.checkLake) })
 	probes.Go(func() error { return m.watch(ctx, "store", &m.store, m.checkStore) })
 	probes.Go(func() error {
@@ -91,16 +77,13 @@ func (m *Monitor) signal() {
 	}
 }
 
-// DoubtLake says that something has failed which the lake may be the cause of.
-func (s Site) DoubtLake() { s.Doubted.Store(true) }
-
-// LakeError says why the lake may not be used, if so.
+// LakeError returns the reason why the lake may not be used, or nil.
 func (m *Monitor) LakeError() error { return m.lake.err() }
 
-// CanLookUp says why the store may not be read, if so. The cluster's own is
+// CanLookUp returns the reason why the store may not be read, or nil. The cluster's own is
 // always tried, since a failing probe may mean that only one region is down.
 func (m *Monitor) CanLookUp() error {
-	if mark := m.storeLabel.Load(); mark == nil || *mark == "" || *mark != m.Coordinator.State().Cluster.Store {
+	if label := m.storeLabel.Load(); label == nil || *label == "" || *label != m.Coordinator.State().Cluster.Store {
 		return fmt.Errorf("the store is unavailable: %w", cmp.Or(m.store.err(), errUnchecked))
 	}
 	return nil
@@ -109,7 +92,7 @@ func (m *Monitor) CanLookUp() error {
 // StoreFails reports whether the latest probe of the store failed.
 func (m *Monitor) StoreFails() bool { return m.store.err() != nil }
 
-// KnowsAccess says why the state's tokens and PII marks cannot be trusted, if so.
+// KnowsAccess returns the reason why the state's tokens and visibility cannot be trusted, or nil.
 // The store tells a node that is cut off from the leader that they have changed.
 func (m *Monitor) KnowsAccess(s *state.State) error {
 	if m.storeAccess.Load() > s.Cluster.Access {
@@ -119,17 +102,19 @@ func (m *Monitor) KnowsAccess(s *state.State) error {
 }
 
 // ErrUnconfirmed is why only admins are served after a recovery.
-var ErrUnconfirmed = errors.New("the cluster was recovered and may have lost PII marks, so it serves only admins; check `dossier token list`, and run `dossier apply`")
+var ErrUnconfirmed = errors.New("the cluster was recovered and may have lost PII marks, so it serves only admins; " +
+	"check `dossier token list`, and run `dossier apply`")
 
-// CanShowPII says why the node shows no PII just now, if so.
+// CanShowPII returns the reason why the node shows no PII just now, or nil.
 func (m *Monitor) CanShowPII() error {
 	if m.Coordinator.LeaderSilence() > m.PIIPatience {
-		return fmt.Errorf("this node shows PII only within %s of hearing a leader, since a token may have been revoked; ask another node, or use a role without PII", m.PIIPatience)
+		return fmt.Errorf("this node shows PII only within %s of hearing a leader, since a token may have been revoked; "+
+			"ask another node, or use a role without PII", m.PIIPatience)
 	}
 	return nil
 }
 
-// CanAccept says why a delivery of this size must wait, if so.
+// CanAccept returns the reason why a delivery of this size must wait, or nil.
 func (m *Monitor) CanAccept(bytes int64) error {
 	if err := m.lake.err(); err != nil {
 		return fmt.Errorf("the lake is unavailable: %w", err)
@@ -145,36 +130,27 @@ func (m *Monitor) CanAccept(bytes int64) error {
 	return nil
 }
 
-// CheckDisk says why the spool cannot take this many more bytes, if so.
-func (s Site) CheckDisk(bytes int64) error {
-	free, _, err := lake.Space(s.Spool)
-	if err == nil && free-bytes < s.MinFreeBytes {
-		err = fmt.Errorf("the node's disk has %s free and must keep %s (--min-free-disk); free some space",
-			humanize.IBytes(uint64(free)), humanize.IBytes(uint64(s.MinFreeBytes)))
-	}
-	return err
-}
-
 // Heartbeat is what the node has to tell the leader, but for its uploads.
 func (m *Monitor) Heartbeat() coordinator.Heartbeat {
-	p := coordinator.Heartbeat{NodeInfo: m.Self, Version: m.Version, Format: catalog.StateFormat.Latest()}
-	p.FreeBytes, p.TotalBytes, _ = lake.Space(m.Spool) // the disk check reports a failure
+	h := coordinator.Heartbeat{NodeInfo: m.Self, Version: m.Version, Format: catalog.StateFormat.Latest()}
+	h.FreeBytes, h.TotalBytes, _ = lake.Space(m.Spool) // the disk check reports a failure
 	checks := m.ownChecks()
-	p.Fit = checks[0].OK && checks[2].OK
-	if checks[1].OK {
-		p.Store = *m.storeLabel.Load()
+	lakeOK, storeOK, diskOK := checks[0].OK, checks[1].OK, checks[2].OK
+	h.Fit = lakeOK && diskOK
+	if storeOK {
+		h.Store = *m.storeLabel.Load()
 	}
 	for _, check := range checks {
 		if !check.OK {
-			p.Problems = append(p.Problems, check.Name+": "+check.Detail)
+			h.Problems = append(h.Problems, check.Name+": "+check.Detail)
 		}
 	}
 	for _, certificate := range m.Certificates {
-		if expiry, _ := certificate.Status(); p.CertificateExpiry.IsZero() || expiry.Before(p.CertificateExpiry) {
-			p.CertificateExpiry = expiry
+		if expiry, _ := certificate.Status(); h.CertificateExpiry.IsZero() || expiry.Before(h.CertificateExpiry) {
+			h.CertificateExpiry = expiry
 		}
 	}
-	return p
+	return h
 }
 
 func check(name string, err error) client.Check {
@@ -197,7 +173,7 @@ func (m *Monitor) Readiness(onlyLookups bool) client.Readiness {
 	}
 	checks := []client.Check{check("store", m.store.err()), check("access", m.KnowsAccess(s))}
 	if !onlyLookups {
-		checks = append(m.ownChecks(), check("leader", m.hasLeader()), check("membership", m.isSeated(s)))
+		checks = append(m.ownChecks(), check("leader", m.hasLeader()), check("membership", m.checkMembership(s)))
 	}
 	checks = append(checks, check("drain", draining))
 	return client.Readiness{Ready: !slices.ContainsFunc(checks, func(c client.Check) bool { return !c.OK }), Checks: checks}
@@ -210,10 +186,11 @@ func (m *Monitor) hasLeader() error {
 	return nil
 }
 
-// isSeated also waits for a vote that is due, so that a cluster whose nodes are all ready can lose one.
-func (m *Monitor) isSeated(s *state.State) error {
-	self, pulse := s.Nodes.Get(m.Coordinator.Node), m.Heartbeat()
-	if self == nil || self.NodeInfo != pulse.NodeInfo || !self.Present() {
+// checkMembership fails until the leader has this node's heartbeat, and has given it any vote that is due.
+// Readiness waits for the vote so that a cluster whose nodes are all ready can lose one.
+func (m *Monitor) checkMembership(s *state.State) error {
+	self, heartbeat := s.Nodes.Get(m.Coordinator.Node), m.Heartbeat()
+	if self == nil || self.NodeInfo != heartbeat.NodeInfo || !self.Present() {
 		return errors.New("the leader has not heard how this node stands yet")
 	}
 	votes, voters := m.Coordinator.Votes(), 0
@@ -226,21 +203,4 @@ func (m *Monitor) isSeated(s *state.State) error {
 		return errors.New("the node has yet to be given its vote")
 	}
 	return nil
-}
-
-func backlogOf(s *state.State) (b client.Backlog) {
-	for d := range s.Pending.All() {
-		if d.Status == catalog.Held {
-			b.Held++
-		} else if b.Deliveries++; b.Deliveries == 1 {
-			b.OldestSeconds = time.Since(d.AcceptedAt).Round(time.Millisecond).Seconds()
-		}
-	}
-	for task := range s.Tasks.All() {
-		if task.Result == nil {
-			b.Tasks++
-		}
-	}
-	b.Jobs = s.Jobs.Len()
-	return b
 }

@@ -10,9 +10,9 @@ import (
 
 const (
 	probeEvery = 2 * time.Second
-	// NoticesMarkWithin is how soon a node that reaches the lake stops, once a later epoch has marked it.
-	NoticesMarkWithin = 2*probeEvery + time.Second
-	reprobeAfter      = 200 * time.Millisecond
+	// NoticesLabelWithin is how soon a node that reaches the lake stops, once a later epoch has labelled it.
+	NoticesLabelWithin = 2*probeEvery + time.Second
+	reprobeAfter       = 200 * time.Millisecond
 	// A check that has not ended after slowProbe counts as failing until it does.
 	slowProbe    = 10 * time.Second
 	probeTimeout = time.Minute
@@ -36,7 +36,7 @@ func (p *probe) err() error {
 	return p.failure
 }
 
-// watch returns early only with a *WrongStorageError.
+// watch repeats a check until the context ends, and logs when its outcome changes. It returns early only with a *WrongStorageError.
 func (m *Monitor) watch(ctx context.Context, name string, p *probe, check func(context.Context) error) error {
 	note := func(err error) {
 		p.mu.Lock()

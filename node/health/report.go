@@ -27,30 +27,33 @@ func (m *Monitor) Report() client.Health {
 	}
 	members := m.members()
 	for _, member := range members {
-		h.Nodes, h.Attention = append(h.Nodes, member.NodeHealth), append(h.Attention, member.problems()...)
+		h.Nodes = append(h.Nodes, member.NodeHealth)
+		h.Attention = append(h.Attention, member.problems()...)
 	}
 	if s.Cluster.Unconfirmed {
 		h.Attention = append(h.Attention, ErrUnconfirmed.Error())
 	}
 	if s.Cluster.Resuming != 0 {
-		h.Attention = append(h.Attention, "documents do not change until the deliveries from before the recovery are applied; see `dossier deliveries --status accepted`")
+		h.Attention = append(h.Attention, "documents do not change until the deliveries from before the recovery are applied; "+
+			"see `dossier deliveries --status accepted`")
 	}
 	if last := time.UnixMilli(int64(s.Cluster.Stamp)); last.Sub(m.Coordinator.Now()) > time.Minute {
-		h.Attention = append(h.Attention, fmt.Sprintf("versions have been stamped up to %s, which is ahead of the clock, so as_of shows new ones only from then on; "+
+		h.Attention = append(h.Attention, fmt.Sprintf("versions have been stamped up to %s, which is ahead of the clock, "+
+			"so as_of shows new ones only from then on; "+
 			"correct the clock if it is behind", last.UTC().Format(time.RFC3339)))
 	}
 	if !slices.ContainsFunc(members, func(n member) bool { return n.up && !n.record.Draining }) {
 		h.Attention = append(h.Attention, "every node that is up is drained, so no work is done; run `dossier cluster undrain`")
 	}
 	h.FailureTolerance = max(0, membership.Tolerance(m.Coordinator.Votes(), isCurrent(members)))
-	troubles := Alerts(s)
-	h.Attention = append(h.Attention, attention(troubles, true)...)
+	alerts := Alerts(s)
+	h.Attention = append(h.Attention, attention(alerts, true)...)
 	// A held delivery blocks nothing, so it asks for attention without making the cluster unhealthy.
 	h.Healthy = len(h.Attention) == 0
 	if h.Backlog.Held > 0 {
 		h.Attention = append(h.Attention, fmt.Sprintf("held deliveries: %d; see `dossier deliveries --status held`", h.Backlog.Held))
 	}
-	h.Attention = append(h.Attention, slices.Concat(attention(troubles, false), oldMembers(s, members))...)
+	h.Attention = append(h.Attention, slices.Concat(attention(alerts, false), oldMembers(s, members))...)
 	return h
 }
 
@@ -67,8 +70,8 @@ func tablesOf(s *state.State) []client.TableHealth {
 	for _, t := range s.Model().Tables {
 		stored := s.Table(t.ID)
 		files := slices.Clone(stored.History)
-		for _, stack := range stored.Indexes {
-			files = append(files, slices.Concat(stack...)...)
+		for _, runs := range stored.Indexes {
+			files = append(files, slices.Concat(runs...)...)
 		}
 		historyRows, _ := catalog.Totals(stored.History)
 		_, bytes := catalog.Totals(files)
@@ -88,7 +91,8 @@ func sendersOf(s *state.State) []client.SenderHealth {
 	for _, sender := range s.Model().Senders {
 		h := client.SenderHealth{Name: sender.Name, ExpectEverySeconds: sender.ExpectEvery.Seconds()}
 		if seen := s.Senders.Get(sender.Name); seen != nil {
-			h.DeliveredAt, h.Late = seen.LastAt, sender.ExpectEvery > 0 && time.Since(cmp.Or(seen.LastAt, seen.DeclaredAt)) > sender.ExpectEvery
+			h.DeliveredAt = seen.LastAt
+			h.Late = sender.ExpectEvery > 0 && time.Since(cmp.Or(seen.LastAt, seen.DeclaredAt)) > sender.ExpectEvery
 		}
 		senders = append(senders, h)
 	}
@@ -107,4 +111,24 @@ func documentsOf(s *state.State) []client.DocumentHealth {
 		documents = append(documents, client.DocumentHealth{Name: d.Name, Built: d.Built, Current: len(d.Changes) == 0 && !writing[d.Name], Orphans: d.Orphans})
 	}
 	return documents
+}
+
+func backlogOf(s *state.State) (b client.Backlog) {
+	for d := range s.Pending.All() {
+		if d.Status == catalog.Held {
+			b.Held++
+			continue
+		}
+		b.Deliveries++
+		if b.Deliveries == 1 {
+			b.OldestSeconds = time.Since(d.AcceptedAt).Round(time.Millisecond).Seconds()
+		}
+	}
+	for task := range s.Tasks.All() {
+		if task.Result == nil {
+			b.Tasks++
+		}
+	}
+	b.Jobs = s.Jobs.Len()
+	return b
 }

@@ -10,7 +10,7 @@ import (
 	"dossier/storage/table"
 )
 
-// AppendAudit is audit.Log's Append.
+// AppendAudit lands the files that write makes as a part of the audit log. It has the contract of audit.Log's Append.
 func (in *Intake) AppendAudit(ctx context.Context, write func(*table.Workspace) []catalog.File) error {
 	if err := in.Health.LakeError(); err != nil {
 		return err

@@ -19,22 +19,23 @@ import (
 
 // A batch's files wait in the lake and in the state, so they are durable, and its marker may come to any node.
 
-func (o SFTPBackend) stage(ctx context.Context, upload *ingest.Upload) error {
-	if len(o.Waiting(upload.Sender)) >= o.Limits.Files {
-		return &catalog.Problem{Reason: fmt.Sprintf("%d files wait for their marker, which is the limit (--max-files); send it, or remove some", o.Limits.Files)}
+func (b SFTPBackend) stage(ctx context.Context, upload *ingest.Upload) error {
+	if len(b.Waiting(upload.Sender)) >= b.Limits.Files {
+		reason := fmt.Sprintf("%d files wait for their marker, which is the limit (--max-files); send it, or remove some", b.Limits.Files)
+		return &catalog.Problem{Reason: reason}
 	}
-	return o.store(ctx, upload, func(parts []catalog.Part) error {
-		_, err := o.do(ctx, plan.Command{Stage: &plan.Stage{Sender: upload.Sender, Part: parts[0]}})
+	return b.store(ctx, upload, func(parts []catalog.Part) error {
+		_, err := b.do(ctx, plan.Command{Stage: &plan.Stage{Sender: upload.Sender, Part: parts[0]}})
 		return err
 	})
 }
 
 // closeBatch lands the files that a marker or manifest stands for. A *catalog.Problem leaves them waiting.
-func (o SFTPBackend) closeBatch(ctx context.Context, sender, name, local string, isManifest bool) (err error) {
-	if err := o.Coordinator.Sync(ctx); err != nil {
+func (b SFTPBackend) closeBatch(ctx context.Context, sender, name, local string, isManifest bool) (err error) {
+	if err := b.Coordinator.Sync(ctx); err != nil {
 		return err
 	}
-	s, waiting := o.Coordinator.State(), map[string]catalog.Part{}
+	s, waiting := b.Coordinator.State(), map[string]catalog.Part{}
 	for staged := range s.StagedBy(sender) {
 		waiting[staged.Name] = staged.Part
 	}
@@ -42,13 +43,13 @@ func (o SFTPBackend) closeBatch(ctx context.Context, sender, name, local string,
 	if isManifest {
 		parts, err = readManifest(local, name, waiting)
 	} else {
-		parts, err = marked(s.Model(), sender, name, waiting)
+		parts, err = filesOfMarker(s.Model(), sender, name, waiting)
 	}
 	if err == nil && len(parts) == 0 {
 		err = &catalog.Problem{File: name, Reason: "no files are waiting for it; send the batch's files first, and this one last"}
 	}
 	if err == nil {
-		_, err = o.land(ctx, plan.Land{Parts: parts, By: catalog.BySFTP(sender), Sender: sender, Staged: true})
+		_, err = b.land(ctx, plan.Land{Parts: parts, By: catalog.BySFTP(sender), Sender: sender, Staged: true})
 	}
 	return err
 }
@@ -57,8 +58,8 @@ const notWaiting = "%.200q has not arrived, or was delivered already; see the ou
 
 var hasExtension = regexp.MustCompile(`\.[a-zA-Z][a-zA-Z0-9]*$`)
 
-// marked gives the file that a marker is named after, or else those in its folder and in the tables' folders there.
-func marked(m *model.Model, sender, marker string, waiting map[string]catalog.Part) (parts []catalog.Part, err error) {
+// filesOfMarker gives the file that a marker is named after, or else those in its folder and in the tables' folders there.
+func filesOfMarker(m *model.Model, sender, marker string, waiting map[string]catalog.Part) (parts []catalog.Part, err error) {
 	named := strings.TrimSuffix(marker, path.Ext(marker))
 	if part, found := waiting[named]; found {
 		return []catalog.Part{part}, nil

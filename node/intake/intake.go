@@ -1,4 +1,13 @@
-// Package intake takes a spooled upload to the point where it may be acknowledged, and says what became of it. Every way in goes through it.
+// Package intake lands deliveries, and reads their records. Every way in goes through it: HTTP, SFTP, webhooks and sources.
+//
+// A delivery lands in four steps:
+//
+//  1. Its files go to the lake, under a fence that protects them from the sweeper.
+//  2. Its fingerprints are looked up in the archive, since the planner does no I/O.
+//  3. A Land command gives it an ID.
+//  4. The journal is brought up to date. Only then may the delivery be acknowledged.
+//
+// After an error in step 3 or 4 it may have landed even so. If it is sent again, its fingerprints make it count once.
 package intake
 
 import (
@@ -21,10 +30,10 @@ import (
 )
 
 const (
-	// An election, and then some.
+	// This is longer than an election takes.
 	landingTimeout = 15 * time.Second
 	// A write to HDFS may have to get past a dead DataNode.
-	keepingTimeout = time.Minute
+	journalTimeout = time.Minute
 )
 
 // Intake lands a node's uploads.
@@ -34,8 +43,9 @@ type Intake struct {
 	Health      *health.Monitor
 	Limits      catalog.Limits
 
-	mu        sync.Mutex
-	underWay  map[any]uint64 // fences
+	mu       sync.Mutex
+	underWay map[any]uint64 // the fence of each upload
+	// journaled says that the journal has accepted the state at least once since this node started.
 	journaled atomic.Bool
 }
 
@@ -85,7 +95,8 @@ func (in *Intake) store(ctx context.Context, upload *ingest.Upload, commit func(
 	return commit(parts)
 }
 
-// Land returns the delivery's ID once its bytes are in the lake and its entry is in the log and the journal. The command has all but its files and sender.
+// Land returns the delivery's ID once its bytes are in the lake and its entry is in the log and the journal.
+// It fills in the command's files and sender.
 func (in *Intake) Land(ctx context.Context, upload *ingest.Upload, command plan.Land) (id uint64, err error) {
 	err = in.store(ctx, upload, func(parts []catalog.Part) error {
 		command.Parts, command.Sender = parts, upload.Sender
@@ -97,17 +108,21 @@ func (in *Intake) Land(ctx context.Context, upload *ingest.Upload, command plan.
 
 func (in *Intake) land(ctx context.Context, command plan.Land) (uint64, error) {
 	command.Node = in.Coordinator.Node
-	return in.doWithLookup(ctx, plan.Command{Land: &command}, &command.FingerprintLookup, func(ledger.Reader) (*catalog.Delivery, error) { return delivery.New(&command), nil })
+	subject := func(ledger.Reader) (*catalog.Delivery, error) { return delivery.New(&command), nil }
+	return in.doWithLookup(ctx, plan.Command{Land: &command}, &command.FingerprintLookup, subject)
 }
 
-// doWithLookup fills in what the archive knows of a delivery's marks, and carries out the command.
-func (in *Intake) doWithLookup(ctx context.Context, command plan.Command, recall *plan.FingerprintLookup, subject func(ledger.Reader) (*catalog.Delivery, error)) (id uint64, err error) {
+// deliveryFinder gives the delivery that a command is about.
+type deliveryFinder func(archive ledger.Reader) (*catalog.Delivery, error)
+
+// doWithLookup looks a delivery's fingerprints up in the archive, and carries out the command. The lookup must point into the command.
+func (in *Intake) doWithLookup(ctx context.Context, command plan.Command, lookup *plan.FingerprintLookup, subject deliveryFinder) (id uint64, err error) {
 	err = in.ReadLedger(ctx, func(s *state.State, archive ledger.Reader) error {
 		d, err := subject(archive)
 		if err != nil {
 			return err
 		}
-		*recall = (plan.FingerprintLookup{Archived: s.Cluster.Archived, Found: archive.Fingerprints(delivery.FingerprintNames(s.Model(), d))})
+		*lookup = plan.FingerprintLookup{Archived: s.Cluster.Archived, Found: archive.Fingerprints(delivery.FingerprintNames(s.Model(), d))}
 		if archive.Work.Err() == nil {
 			id, err = in.do(ctx, command)
 		}
@@ -117,7 +132,7 @@ func (in *Intake) doWithLookup(ctx context.Context, command plan.Command, recall
 }
 
 func (in *Intake) syncJournal(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, keepingTimeout)
+	ctx, cancel := context.WithTimeout(ctx, journalTimeout)
 	defer cancel()
 	err := in.Coordinator.SyncJournal(ctx)
 	in.journaled.CompareAndSwap(false, err == nil)
@@ -125,7 +140,7 @@ func (in *Intake) syncJournal(ctx context.Context) error {
 }
 
 func (in *Intake) do(ctx context.Context, command plan.Command) (id uint64, err error) {
-	// A state that is an old copy must take nothing, and the journal is what finds that out.
+	// A node that was started from an old copy of its folder must accept nothing, and only a comparison with the journal shows that.
 	if !in.journaled.Load() {
 		err = in.syncJournal(ctx)
 	}
@@ -141,4 +156,11 @@ func (in *Intake) do(ctx context.Context, command plan.Command) (id uint64, err 
 		err = fmt.Errorf("the cluster did not confirm the delivery: %w; send it again, and it will count once", err)
 	}
 	return id, err
+}
+
+// Begin gives a workspace whose files are an upload, which keeps them from the sweeper until it is released.
+func (in *Intake) Begin(ctx context.Context) (*table.Workspace, func()) {
+	token := new(byte)
+	work := in.Files.NewWorkspace(ctx, in.begin(token))
+	return work, func() { work.Close(); in.end(token) }
 }

@@ -50,7 +50,7 @@ func (in *Intake) ReadDelivery(ctx context.Context, id uint64, read func(*catalo
 	})
 }
 
-// Retry takes a rejected delivery's original files in again, for today's model and keys. It keeps its place in the order.
+// Retry takes a rejected delivery's original files in again, for today's model and keys. It keeps its ID, and so its rank.
 func (in *Intake) Retry(ctx context.Context, id uint64) error {
 	return in.ReadDelivery(ctx, id, func(d *catalog.Delivery, archive ledger.Reader) error {
 		if d.Status != catalog.Rejected || d.DryRun {
@@ -80,7 +80,7 @@ func (in *Intake) Retry(ctx context.Context, id uint64) error {
 	})
 }
 
-// retryCaptured copies the files, since a landing is known by their names.
+// retryCaptured retries a source's delivery. It copies the files, since the planner takes a landing with the same file names for a repeat.
 func (in *Intake) retryCaptured(ctx context.Context, d *catalog.Delivery, archive ledger.Reader) error {
 	work, release := in.Begin(ctx)
 	defer release()

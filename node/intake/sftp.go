@@ -24,26 +24,26 @@ const badRowsInReceipt = 100
 // SFTPBackend is the cluster as an SFTP server sees it.
 type SFTPBackend struct{ *Intake }
 
-// Sender implements sftp.Office.
-func (o SFTPBackend) Sender(ctx context.Context, name string) (*model.Sender, error) {
-	_ = o.Coordinator.Sync(ctx) // without a leader, senders can still fetch receipts
-	s := o.Coordinator.State()
+// Sender implements sftp.Backend.
+func (b SFTPBackend) Sender(ctx context.Context, name string) (*model.Sender, error) {
+	_ = b.Coordinator.Sync(ctx) // without a leader, senders can still fetch receipts
+	s := b.Coordinator.State()
 	if s.Cluster.Unconfirmed {
 		return nil, health.ErrUnconfirmed
 	}
-	return s.Model().Sender(name), o.Health.KnowsAccess(s)
+	return s.Model().Sender(name), b.Health.KnowsAccess(s)
 }
 
-// CanAccept implements sftp.Office.
-func (o SFTPBackend) CanAccept(ctx context.Context) error {
-	return cmp.Or(o.Coordinator.Sync(ctx), o.Health.CanAccept(0))
+// CanAccept implements sftp.Backend.
+func (b SFTPBackend) CanAccept(ctx context.Context) error {
+	return cmp.Or(b.Coordinator.Sync(ctx), b.Health.CanAccept(0))
 }
 
-// HasRoom implements sftp.Office.
-func (o SFTPBackend) HasRoom() error { return o.Health.CheckDisk(0) }
+// HasRoom implements sftp.Backend.
+func (b SFTPBackend) HasRoom() error { return b.Health.CheckDisk(0) }
 
-// Take implements sftp.Office.
-func (o SFTPBackend) Take(ctx context.Context, sender *model.Sender, name, local string) error {
+// Take implements sftp.Backend.
+func (b SFTPBackend) Take(ctx context.Context, sender *model.Sender, name, local string) error {
 	defer os.Remove(local)
 	matches := func(pattern string) bool {
 		matched, _ := path.Match(model.Fold(pattern), model.Fold(path.Base(name)))
@@ -51,12 +51,12 @@ func (o SFTPBackend) Take(ctx context.Context, sender *model.Sender, name, local
 	}
 	var refusal error
 	if isManifest := matches(sender.Manifest); isManifest || matches(sender.Marker) {
-		refusal = o.closeBatch(ctx, sender.Name, name, local, isManifest)
+		refusal = b.closeBatch(ctx, sender.Name, name, local, isManifest)
 		if !errors.As(refusal, new(*catalog.Problem)) {
 			return refusal
 		}
 	}
-	upload := o.NewUpload(sender.Name)
+	upload := b.NewUpload(sender.Name)
 	defer upload.Close()
 	err := upload.Adopt(tableByFolder(upload.Model, sender.Name, name), name, local)
 	if err != nil && !errors.As(err, new(*model.RouteError)) {
@@ -67,9 +67,9 @@ func (o SFTPBackend) Take(ctx context.Context, sender *model.Sender, name, local
 	if refusal != nil {
 		command.Problem = &catalog.Problem{Reason: refusal.Error()}
 	} else if sender.Marker != "" || sender.Manifest != "" {
-		return o.stage(ctx, upload)
+		return b.stage(ctx, upload)
 	}
-	if _, err := o.Land(ctx, upload, command); err != nil || refusal == nil {
+	if _, err := b.Land(ctx, upload, command); err != nil || refusal == nil {
 		return err
 	}
 	return command.Problem
@@ -84,23 +84,23 @@ func tableByFolder(m *model.Model, sender, name string) string {
 	return ""
 }
 
-// Waiting implements sftp.Office.
-func (o SFTPBackend) Waiting(sender string) (files []sftp.File) {
-	for staged := range o.Coordinator.State().StagedBy(sender) {
+// Waiting implements sftp.Backend.
+func (b SFTPBackend) Waiting(sender string) (files []sftp.File) {
+	for staged := range b.Coordinator.State().StagedBy(sender) {
 		files = append(files, sftp.File{Path: staged.Name, Bytes: staged.Raw.Bytes, At: staged.At})
 	}
 	return files
 }
 
-// Withdraw implements sftp.Office.
-func (o SFTPBackend) Withdraw(ctx context.Context, sender, name string) error {
-	_, err := o.do(ctx, plan.Command{Stage: &plan.Stage{Sender: sender, Part: catalog.Part{Name: name}, Withdraw: true}})
+// Withdraw implements sftp.Backend.
+func (b SFTPBackend) Withdraw(ctx context.Context, sender, name string) error {
+	_, err := b.do(ctx, plan.Command{Stage: &plan.Stage{Sender: sender, Part: catalog.Part{Name: name}, Withdraw: true}})
 	return err
 }
 
-// Receipts implements sftp.Office.
-func (o SFTPBackend) Receipts(ctx context.Context, sender string, only uint64) (receipts []sftp.File, err error) {
-	err = o.ReadLedger(ctx, func(s *state.State, archive ledger.Reader) error {
+// Receipts implements sftp.Backend.
+func (b SFTPBackend) Receipts(ctx context.Context, sender string, only uint64) (receipts []sftp.File, err error) {
+	err = b.ReadLedger(ctx, func(s *state.State, archive ledger.Reader) error {
 		receipts = nil
 		for _, id := range cmp.Or(s.Senders.Get(sender), &catalog.Sender{}).Outbox {
 			if only != 0 && id != only {
@@ -126,8 +126,8 @@ func (o SFTPBackend) Receipts(ctx context.Context, sender string, only uint64) (
 	return receipts, err
 }
 
-// DropReceipt implements sftp.Office.
-func (o SFTPBackend) DropReceipt(ctx context.Context, sender string, delivery uint64) error {
-	_, err := o.do(ctx, plan.Command{DropReceipt: &plan.DropReceipt{Sender: sender, Delivery: delivery}})
+// DropReceipt implements sftp.Backend.
+func (b SFTPBackend) DropReceipt(ctx context.Context, sender string, delivery uint64) error {
+	_, err := b.do(ctx, plan.Command{DropReceipt: &plan.DropReceipt{Sender: sender, Delivery: delivery}})
 	return err
 }

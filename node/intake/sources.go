@@ -16,7 +16,6 @@ import (
 	"dossier/ingest/source/sheets"
 	"dossier/model"
 	"dossier/storage/attempt"
-	"dossier/storage/table"
 )
 
 var readers = map[model.SourceKind]source.Reader{
@@ -31,41 +30,34 @@ type port struct {
 	calls       map[string]string
 }
 
-func (in *Intake) newAssignment(s *state.State, m *model.Model, flows []string, fence uint64) (*source.Assignment, *port) {
-	shift := &source.Assignment{Convert: convert.Job{Model: m, Limits: in.Limits}, Sizes: in.Files.Sizes}
-	for _, name := range flows {
-		shift.Tables = append(shift.Tables, &source.Table{Table: m.Connector(name).Table, Connector: s.Connectors.Get(name)})
+func (in *Intake) newAssignment(s *state.State, m *model.Model, connectors []string, fence uint64) (*source.Assignment, *port) {
+	assignment := &source.Assignment{Convert: convert.Job{Model: m, Limits: in.Limits}, Sizes: in.Files.Sizes}
+	for _, name := range connectors {
+		assignment.Tables = append(assignment.Tables, &source.Table{Table: m.Connector(name).Table, Connector: s.Connectors.Get(name)})
 	}
-	p := &port{Intake: in, assignment: shift, fence: fence}
-	shift.Port, shift.Source = p, shift.Tables[0].From.Source
-	return shift, p
+	p := &port{Intake: in, assignment: assignment, fence: fence}
+	assignment.Port, assignment.Source = p, assignment.Tables[0].From.Source
+	return assignment, p
 }
 
-// Read runs a source's shift, and gives its last word.
-func (in *Intake) Read(ctx context.Context, s *state.State, assigned *catalog.Assignment) *plan.Advance {
-	shift, p := in.newAssignment(s, s.ModelAt(assigned.Model), assigned.Connectors, assigned.Fence)
-	defer shift.Close()
+// RunSource runs a source's assignment, and returns the command that ends it.
+func (in *Intake) RunSource(ctx context.Context, s *state.State, assigned *catalog.Assignment) *plan.Advance {
+	assignment, p := in.newAssignment(s, s.ModelAt(assigned.Model), assigned.Connectors, assigned.Fence)
+	defer assignment.Close()
 	err := attempt.Guard(func() error {
-		if err := readers[shift.Source.Kind](ctx, shift); err != nil {
+		if err := readers[assignment.Source.Kind](ctx, assignment); err != nil {
 			return err
 		}
-		return shift.Land(ctx)
+		return assignment.Land(ctx)
 	})
 	last := &plan.Advance{Assignment: p.fence, Step: p.step + 1, Ends: true}
 	if err != nil {
-		last.Error = shift.CleanError(err.Error())
+		last.Error = assignment.CleanError(err.Error())
 	}
 	if crash, crashed := errors.AsType[*attempt.Crash](err); crashed {
-		in.Health.Log.Error("a source's reader crashed", "source", shift.Source.Name, "error", last.Error, "stack", string(crash.Stack))
+		in.Health.Log.Error("a source's reader crashed", "source", assignment.Source.Name, "error", last.Error, "stack", string(crash.Stack))
 	}
 	return last
-}
-
-// Begin gives a workspace whose files are an upload, which keeps them from the sweeper until it is released.
-func (in *Intake) Begin(ctx context.Context) (*table.Workspace, func()) {
-	token := new(byte)
-	work := in.Files.NewWorkspace(ctx, in.begin(token))
-	return work, func() { work.Close(); in.end(token) }
 }
 
 func (p *port) Commit(ctx context.Context, parts []catalog.Part, progress []catalog.Progress) (err error) {

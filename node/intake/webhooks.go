@@ -13,12 +13,12 @@ import (
 	"dossier/storage/ledger"
 )
 
-// Webhooks lands the events of webhooks. Those that come while a table's last are landing go together in its next delivery.
+// Webhooks lands the events of webhooks. A table lands one delivery at a time, and the calls that come meanwhile share its next one.
 type Webhooks struct {
 	*Intake
 
 	queuing sync.Mutex
-	queues  map[string]*webhookQueue // by flow
+	queues  map[string]*webhookQueue // by connector
 }
 
 type webhookQueue struct {
@@ -33,15 +33,15 @@ type webhookBatch struct {
 }
 
 // Take returns once the call's events are durable.
-func (h *Webhooks) Take(ctx context.Context, s *state.State, f *model.Connector, call *webhook.Call) error {
+func (h *Webhooks) Take(ctx context.Context, s *state.State, connector *model.Connector, call *webhook.Call) error {
 	h.queuing.Lock()
 	if h.queues == nil {
 		h.queues = map[string]*webhookQueue{}
 	}
-	if h.queues[f.Name] == nil {
-		h.queues[f.Name] = &webhookQueue{}
+	if h.queues[connector.Name] == nil {
+		h.queues[connector.Name] = &webhookQueue{}
 	}
-	q := h.queues[f.Name]
+	q := h.queues[connector.Name]
 	first := q.open == nil
 	if first {
 		q.open = &webhookBatch{done: make(chan struct{})}
@@ -50,7 +50,7 @@ func (h *Webhooks) Take(ctx context.Context, s *state.State, f *model.Connector,
 	batch.calls = append(batch.calls, call)
 	h.queuing.Unlock()
 	if first {
-		h.landBatch(ctx, s, f, q, batch)
+		h.landBatch(ctx, s, connector, q, batch)
 	}
 	<-batch.done
 	return batch.err
@@ -58,7 +58,7 @@ func (h *Webhooks) Take(ctx context.Context, s *state.State, f *model.Connector,
 
 var errLandingCrashed = errors.New("the landing of the events crashed")
 
-func (h *Webhooks) landBatch(ctx context.Context, s *state.State, f *model.Connector, q *webhookQueue, batch *webhookBatch) {
+func (h *Webhooks) landBatch(ctx context.Context, s *state.State, connector *model.Connector, q *webhookQueue, batch *webhookBatch) {
 	defer close(batch.done)
 	q.landing.Lock()
 	defer q.landing.Unlock()
@@ -66,22 +66,22 @@ func (h *Webhooks) landBatch(ctx context.Context, s *state.State, f *model.Conne
 	q.open = nil
 	h.queuing.Unlock()
 	batch.err = errLandingCrashed // stays after a panic, so that the batch's other senders are not told that it is durable
-	batch.err = h.landCalls(ctx, s, f, batch.calls)
+	batch.err = h.landCalls(ctx, s, connector, batch.calls)
 }
 
 // landCalls leaves out the calls that have come before. A sender that got no answer sends
 // its call again, which must neither add a second row nor undo a later call.
-func (h *Webhooks) landCalls(ctx context.Context, s *state.State, f *model.Connector, calls []*webhook.Call) error {
-	known, err := h.earlierCalls(ctx, f.Table.ID, calls)
+func (h *Webhooks) landCalls(ctx context.Context, s *state.State, connector *model.Connector, calls []*webhook.Call) error {
+	known, err := h.earlierCalls(ctx, connector.Table.ID, calls)
 	if err != nil {
 		return err
 	}
-	shift, port := h.newAssignment(s, s.Model(), []string{f.Name}, 0)
+	assignment, port := h.newAssignment(s, s.Model(), []string{connector.Name}, 0)
 	port.calls = map[string]string{}
 	repeated := false
 	for _, call := range calls {
 		if call.ID != "" {
-			name, digest := delivery.CallFingerprint(f.Table.ID, call.ID, call.Content)
+			name, digest := delivery.CallFingerprint(connector.Table.ID, call.ID, call.Content)
 			if known[name] == digest {
 				repeated = true
 				continue
@@ -89,13 +89,13 @@ func (h *Webhooks) landCalls(ctx context.Context, s *state.State, f *model.Conne
 			known[name], port.calls[name] = digest, digest
 		}
 		for _, e := range call.Events {
-			shift.AddEvent(shift.Tables[0], e)
-			if shift.Full() {
-				shift.Spill(ctx)
+			assignment.AddEvent(assignment.Tables[0], e)
+			if assignment.Full() {
+				assignment.Spill(ctx)
 			}
 		}
 	}
-	if err := shift.Land(ctx); err != nil || !repeated {
+	if err := assignment.Land(ctx); err != nil || !repeated {
 		return err
 	}
 	return h.syncJournal(ctx) // the first call may have gone unanswered because the journal did not take it

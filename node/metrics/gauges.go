@@ -12,7 +12,7 @@ import (
 	"dossier/node/health"
 )
 
-// Watch adds how things stand, which is read at each scrape.
+// Watch adds the gauges of the cluster's status, which are read at each scrape.
 func (m *Metrics) Watch(monitor *health.Monitor) { m.registry.MustRegister(statusCollector{monitor}) }
 
 type statusCollector struct{ *health.Monitor }
@@ -105,7 +105,8 @@ func collectDamage(g gauges, s *state.State) {
 		g.set("damaged_files", "Files of the lake that are missing or fail their checksums.", count, "state", name)
 	}
 	g.set("repairs", "Damage that has been mended, in the cluster's whole life.", float64(s.Cluster.Repairs))
-	g.setTime("scrub", "When a scrub last went through to its end; until one has, when the wait for it began.", cmp.Or(s.Cluster.ScrubbedAt, s.Cluster.ScrubBeganAt))
+	scrubbed := cmp.Or(s.Cluster.ScrubbedAt, s.Cluster.ScrubBeganAt)
+	g.setTime("scrub", "When a scrub last went through to its end; until one has, when the wait for it began.", scrubbed)
 }
 
 func collectSenders(g gauges, senders []client.SenderHealth) {
@@ -126,7 +127,8 @@ func collectQuarantine(g gauges, s *state.State) {
 
 func collectSources(g gauges, s *state.State) {
 	for _, t := range health.Sources(s) {
-		g.set("source_failing", "1 if the table's source fails, or has stopped.", truth(t.State == client.FlowFailing || t.State == client.FlowStopped), "table", t.Table)
+		failing := t.State == client.FlowFailing || t.State == client.FlowStopped
+		g.set("source_failing", "1 if the table's source fails, or has stopped.", truth(failing), "table", t.Table)
 		g.set("source_dead_letters", "Dead letters that have not been dismissed.", float64(t.NewDeadLetters), "table", t.Table)
 		if t.LagSeconds != nil {
 			g.set("source_lag_seconds", "Age of the oldest change that the table may lack.", *t.LagSeconds, "table", t.Table)
@@ -136,7 +138,8 @@ func collectSources(g gauges, s *state.State) {
 
 func collectReplicas(g gauges, s *state.State) {
 	for _, r := range health.Replicas(s) {
-		g.set("replica_lagging", "1 if it has stopped, or is further behind than its max_lag.", truth(r.Lagging || r.State == client.FlowStopped), "replica", "of", r.Name, r.Of)
+		lagging := r.Lagging || r.State == client.FlowStopped
+		g.set("replica_lagging", "1 if it has stopped, or is further behind than its max_lag.", truth(lagging), "replica", "of", r.Name, r.Of)
 		if r.LagSeconds != nil {
 			g.set("replica_lag_seconds", "Age of the oldest change that the replica may lack.", *r.LagSeconds, "replica", "of", r.Name, r.Of)
 		}

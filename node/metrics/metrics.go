@@ -1,4 +1,7 @@
-// Package metrics is what a node tells Prometheus. Labels come from the model and from fixed sets, never from data.
+// Package metrics is what a node tells Prometheus.
+//
+// Labels come from the model and from fixed sets, never from data.
+// Only the leader counts deliveries and jobs, so their sum over all nodes is the cluster's. Gauges are read from the state at each scrape.
 package metrics
 
 import (
@@ -22,7 +25,7 @@ type Metrics struct {
 	jobTimes                                *prometheus.HistogramVec
 }
 
-// New starts from zero.
+// New returns metrics with a registry of their own, so that several nodes can share a process.
 func New(version string) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -66,10 +69,10 @@ func (m *Metrics) NoteResponse(route string, code int) {
 	m.responses.WithLabelValues(route, strconv.Itoa(code)).Inc()
 }
 
-// NoteLookup counts one that began then.
+// NoteLookup records the duration of a lookup that has just ended.
 func (m *Metrics) NoteLookup(began time.Time) { m.lookups.Observe(time.Since(began).Seconds()) }
 
-// NoteDelivery counts one that has just reached its status.
+// NoteDelivery counts a delivery that has just reached its status.
 func (m *Metrics) NoteDelivery(d *catalog.Delivery) {
 	m.deliveries.WithLabelValues(string(d.Status)).Inc()
 	if d.Status == catalog.Served {
@@ -82,7 +85,7 @@ func (m *Metrics) NoteDelivery(d *catalog.Delivery) {
 	}
 }
 
-// NoteJob counts one that has just ended.
+// NoteJob counts a job that has just ended.
 func (m *Metrics) NoteJob(job *catalog.JobSummary) {
 	m.jobTimes.WithLabelValues(string(job.Kind)).Observe(job.EndedAt.Sub(job.OpenedAt).Seconds())
 	m.retries.WithLabelValues(string(job.Kind)).Add(float64(job.Retries))

@@ -127,7 +127,8 @@ func (c *session) execute(p *portal, mostRows uint32) error {
 		c.complete(p.tag)
 		return nil
 	}
-	fields, mostRows := c.describe(p.result.Columns, p.formats).Fields, cmp.Or(p.cursor.count, mostRows)
+	fields := c.describe(p.result.Columns, p.formats).Fields
+	mostRows = cmp.Or(p.cursor.count, mostRows)
 	row, rows, unsent := &pgproto3.DataRow{Values: make([][]byte, len(fields))}, uint32(0), 0
 	for ; !p.result.Ended() && (mostRows == 0 || rows < mostRows) && p.result.Next(); rows++ {
 		for i, text := range p.result.Values {

@@ -1,4 +1,10 @@
 // Package pg serves SQL over PostgreSQL's protocol, for psql, drivers and BI tools.
+//
+// Invariants:
+//
+//  1. The password is a token. It is checked again before each query, so revoking it takes effect on open connections.
+//  2. Transactions isolate nothing: each query reads the latest commit. They only keep portals and cursors open.
+//  3. If the server has TLS, it asks for no password without it.
 package pg
 
 import (
@@ -31,14 +37,22 @@ const (
 	longestMessage  = 2 << 20
 )
 
+// Auth is all that the server asks of the rest of the node. It must be safe for concurrent use.
+type Auth interface {
+	// Identify finds who presents an Authorization header. It refuses a token with an *auth.UnauthenticatedError.
+	Identify(ctx context.Context, header []byte, from net.Addr, reads auth.Freshness) (auth.Caller, error)
+	// Query runs SQL as the caller, until the context ends. The result must be closed.
+	Query(ctx context.Context, caller *auth.Caller, r sql.Request) (*sql.Result, error)
+}
+
 // Server takes a token as the password, and any user name.
 type Server struct {
-	Auth *auth.Service
+	Auth Auth
 	// TLS is nil on loopback. Otherwise clients must use it.
 	TLS *tls.Config
 	Log *slog.Logger
 
-	// sessions are by their keys for cancelling.
+	// sessions has each *session by its secret key, which a request to cancel a query presents.
 	sessions sync.Map
 }
 
@@ -109,7 +123,8 @@ func (c *session) greet() (*pgproto3.StartupMessage, error) {
 		case *pgproto3.SSLRequest:
 			if c.TLS != nil && !secure {
 				_, err = c.conn.Write([]byte{'S'})
-				c.conn, secure = tls.Server(c.conn, c.TLS), true
+				c.conn = tls.Server(c.conn, c.TLS)
+				secure = true
 				break
 			}
 			_, err = c.conn.Write([]byte{'N'})

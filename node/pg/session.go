@@ -50,7 +50,7 @@ func codeOf(err error) string {
 		return r.code
 	}
 	switch {
-	case errors.As(err, new(*auth.UnknownError)):
+	case errors.As(err, new(*auth.UnauthenticatedError)):
 		return "28P01"
 	case errors.As(err, new(*sql.ForbiddenError)):
 		return "42501"
@@ -62,7 +62,8 @@ func codeOf(err error) string {
 
 func (c *session) sendError(severity string, err error) {
 	if !errors.Is(err, errHangUp) {
-		c.wire.Send(&pgproto3.ErrorResponse{Severity: severity, SeverityUnlocalized: severity, Code: codeOf(err), Message: strings.ReplaceAll(err.Error(), "\x00", "")})
+		message := strings.ReplaceAll(err.Error(), "\x00", "")
+		c.wire.Send(&pgproto3.ErrorResponse{Severity: severity, SeverityUnlocalized: severity, Code: codeOf(err), Message: message})
 	}
 }
 
@@ -106,7 +107,8 @@ func (c *session) run() {
 		default:
 			if err != nil {
 				continue
-			} else if err = c.extended(message); err != nil {
+			}
+			if err = c.extended(message); err != nil {
 				c.sendError("ERROR", err)
 				err = errors.Join(err, c.flush())
 			}

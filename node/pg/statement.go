@@ -27,12 +27,13 @@ type statement struct {
 
 var (
 	command = regexp.MustCompile(`(?is)^(begin|start|commit|end|rollback|abort|savepoint|release|set|reset|discard|deallocate|unlisten|show)\b\s*(.*)$`)
-	setting = regexp.MustCompile(`(?is)^(?:(?:session|local)\s+)?(time\s+zone|timezone|search_path|client_encoding|names|role|session\s+authorization)\b\s*(?:=|to\b)?(.*)$`)
-	// What those settings may be set to: only what they are.
-	standing = regexp.MustCompile(`(?i)^[\s'",]*(default|none|(etc/)?(utc|gmt)|utf-?8|unicode|((\$user|public|pg_catalog)[\s'",]*)+)[\s'"]*$`)
+	setting = regexp.MustCompile(`(?is)^(?:(?:session|local)\s+)?` +
+		`(time\s+zone|timezone|search_path|client_encoding|names|role|session\s+authorization)\b\s*(?:=|to\b)?(.*)$`)
+	// sameValue matches the values that leave those settings as they are.
+	sameValue = regexp.MustCompile(`(?i)^[\s'",]*(default|none|(etc/)?(utc|gmt)|utf-?8|unicode|((\$user|public|pg_catalog)[\s'",]*)+)[\s'"]*$`)
 )
 
-// newStatement lets tools open transactions and set options, which change nothing: each query reads the latest cut.
+// newStatement lets tools open transactions and set options, which change nothing: each query reads the latest commit.
 // A setting that would change an answer is refused.
 func newStatement(text string, oids []uint32) *statement {
 	s, parts := &statement{text: text, oids: slices.Clone(oids)}, syntax.Statements(text)
@@ -49,14 +50,17 @@ func newStatement(text string, oids []uint32) *statement {
 		return s
 	}
 	verb, rest := strings.ToUpper(match[1]), strings.ToLower(match[2])
-	s.text, s.tag = "", cmp.Or(map[string]string{"START": "BEGIN", "END": "COMMIT", "ABORT": "ROLLBACK"}[verb], verb)
+	s.text = ""
+	s.tag = cmp.Or(map[string]string{"START": "BEGIN", "END": "COMMIT", "ABORT": "ROLLBACK"}[verb], verb)
 	switch set := setting.FindStringSubmatch(rest); {
 	case verb == "ROLLBACK" && slices.Contains(strings.Fields(rest), "to"):
 		s.tag = "SAVEPOINT"
-	case verb == "SET" && set != nil && !standing.MatchString(set[2]):
-		s.refusal = &refusal{"0A000", fmt.Sprintf("%s cannot be changed: times are UTC, text is UTF-8, the schema is public, and the token gives the role", set[1])}
+	case verb == "SET" && set != nil && !sameValue.MatchString(set[2]):
+		const reason = " cannot be changed: times are UTC, text is UTF-8, the schema is public, and the token gives the role"
+		s.refusal = &refusal{"0A000", set[1] + reason}
 	case verb == "SHOW":
-		rest, s.text = strings.NewReplacer("transaction isolation level", "transaction_isolation", "time zone", "timezone").Replace(rest), text
+		s.text = text
+		rest = strings.NewReplacer("transaction isolation level", "transaction_isolation", "time zone", "timezone").Replace(rest)
 		for name, value := range sql.Settings {
 			if strings.EqualFold(name, rest) {
 				s.text = "SELECT " + model.QuoteText(value) + " AS " + model.QuoteName(name)

@@ -13,7 +13,7 @@ import (
 	"dossier/query/sql/syntax"
 )
 
-// A parameter of any other type is a literal, and takes the type that its place wants.
+// A parameter of any other type is a literal, and takes the type that its context in the query requires.
 var duckTypes = map[uint32]string{
 	pgtype.BoolOID: "BOOLEAN", pgtype.Int2OID: "INTEGER", pgtype.Int4OID: "INTEGER", pgtype.Int8OID: "BIGINT", pgtype.OIDOID: "BIGINT",
 	pgtype.Float4OID: "FLOAT", pgtype.Float8OID: "DOUBLE", pgtype.DateOID: "DATE", pgtype.TimeOID: "TIME", pgtype.IntervalOID: "INTERVAL",
@@ -75,7 +75,10 @@ func (c *session) parameter(oid uint32, format int16, sent []byte) (p syntax.Par
 }
 
 // DuckDB and PostgreSQL spell other values alike, but for months.
-var spellings = map[string][]byte{"true": []byte("t"), "false": []byte("f"), "nan": []byte("NaN"), "-nan": []byte("NaN"), "inf": []byte("Infinity"), "-inf": []byte("-Infinity")}
+var spellings = map[string][]byte{
+	"true": []byte("t"), "false": []byte("f"),
+	"nan": []byte("NaN"), "-nan": []byte("NaN"), "inf": []byte("Infinity"), "-inf": []byte("-Infinity"),
+}
 
 func (c *session) encode(field pgproto3.FieldDescription, text []byte) ([]byte, error) {
 	if field.DataTypeOID == pgtype.BoolOID || field.DataTypeOID == pgtype.Float8OID {

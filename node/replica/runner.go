@@ -1,4 +1,10 @@
-// Package outlet runs the shifts that lead out: replicas and alerts.
+// Package replica runs the assignments that lead out of the cluster: replicas and alert channels.
+// The packages under egress do the sending. This one chooses among them, and gives them the state and the feed.
+//
+// Invariants:
+//
+//  1. Progress is saved under the assignment's fence, so a node that has lost the assignment cannot move a position.
+//  2. The feed is read with the replica's access in today's model, and not at all once the connector's settings have changed.
 package replica
 
 import (
@@ -23,31 +29,38 @@ import (
 	"dossier/storage/table"
 )
 
-// Runner is a node's way out.
+// Runner runs a node's assignments for replicas and alert channels.
 type Runner struct {
 	Coordinator *coordinator.Coordinator
 	Auth        *auth.Service
+	Health      *health.Monitor
 	Lookups     *lookup.Service
 	Budget      *store.Budget
 	Files       *table.Files
-	Derive      func(purpose string) []byte
+	// Derive gives the cluster's key for a purpose.
+	Derive func(purpose string) []byte
 }
 
+// sinks has the function that sends to each kind of replica. BigQuery is apart, in serve, since it needs to know more of the model.
 var sinks = map[model.ReplicaKind]func(context.Context, *egress.Replication) error{
-	model.ToWebhook: sink.Webhook, model.ToKafka: sink.Kafka, model.ToSearch: sink.Search, model.ToS3: sink.S3,
+	model.ToWebhook: sink.Webhook,
+	model.ToKafka:   sink.Kafka,
+	model.ToSearch:  sink.Search,
+	model.ToS3:      sink.S3,
 }
 
-// port is an egress.Port for a shift.
+// port is an egress.Port for one assignment.
 type port struct {
 	*Runner
 	fence, step uint64
 }
 
-// Run runs a shift, which has one flow, and gives its last word.
-func (o *Runner) Run(ctx context.Context, s *state.State, shift *catalog.Assignment) *plan.Advance {
-	p, m := &port{Runner: o, fence: shift.Fence}, s.ModelAt(shift.Model)
-	r, last := o.newRun(s, m.Connector(shift.Connectors[0]), p), &plan.Advance{Assignment: shift.Fence, Ends: true}
-	if err := attempt.Guard(func() error { return o.serve(ctx, m, r) }); err != nil {
+// Run runs an assignment, which has one connector, and returns the command that ends it.
+func (rn *Runner) Run(ctx context.Context, s *state.State, assignment *catalog.Assignment) *plan.Advance {
+	p, m := &port{Runner: rn, fence: assignment.Fence}, s.ModelAt(assignment.Model)
+	r := rn.newReplication(s, m.Connector(assignment.Connectors[0]), p)
+	last := &plan.Advance{Assignment: assignment.Fence, Ends: true}
+	if err := attempt.Guard(func() error { return rn.serve(ctx, m, r) }); err != nil {
 		failure := r.Failure(err)
 		last.Error, last.Progress = failure.Error, []catalog.Progress{{Connector: r.Name, ConnectorStatus: failure}}
 	}
@@ -55,37 +68,43 @@ func (o *Runner) Run(ctx context.Context, s *state.State, shift *catalog.Assignm
 	return last
 }
 
-func (o *Runner) newRun(s *state.State, f *model.Connector, p egress.Port) *egress.Replication {
-	return &egress.Replication{Port: p, Connector: f, State: s.Connectors.Get(f.Name), Files: o.Files, Cluster: s.Cluster.ID, Derive: o.Derive}
+func (rn *Runner) newReplication(s *state.State, connector *model.Connector, p egress.Port) *egress.Replication {
+	return &egress.Replication{
+		Port: p, Connector: connector, State: s.Connectors.Get(connector.Name),
+		Files: rn.Files, Cluster: s.Cluster.ID, Derive: rn.Derive,
+	}
 }
 
-func (o *Runner) serve(ctx context.Context, m *model.Model, r *egress.Replication) error {
+func (rn *Runner) serve(ctx context.Context, m *model.Model, r *egress.Replication) error {
 	switch {
 	case r.Channel != nil:
-		return alert.Watch(ctx, r, func() []catalog.Alert { return health.Alerts(o.Coordinator.State()) })
+		return alert.Watch(ctx, r, func() []catalog.Alert { return health.Alerts(rn.Coordinator.State()) })
 	case r.Replica.Kind != model.ToBigQuery:
 		return sinks[r.Replica.Kind](ctx, r)
 	}
 	inProject := 0
-	for _, f := range m.Connectors {
-		if f.Replica != nil && f.Replica.Project == r.Replica.Project {
+	for _, connector := range m.Connectors {
+		if connector.Replica != nil && connector.Replica.Project == r.Replica.Project {
 			inProject++
 		}
 	}
 	return bigquery.Load(ctx, r, inProject)
 }
 
+// SigningKey is what signs the calls of a replica or a hook that names no secret.
+func (rn *Runner) SigningKey(name string) string { return egress.OwnKey(rn.Derive, name) }
+
 // TestAlerts sends a message to each channel, and gives the failures by name.
-func (o *Runner) TestAlerts(ctx context.Context, s *state.State) map[string]string {
+func (rn *Runner) TestAlerts(ctx context.Context, s *state.State) map[string]string {
 	failures := map[string]string{}
-	for _, f := range s.Model().Connectors {
-		if f.Channel == nil {
+	for _, connector := range s.Model().Connectors {
+		if connector.Channel == nil {
 			continue
 		}
-		r := o.newRun(s, f, nil)
-		failures[f.Channel.Name] = ""
+		r := rn.newReplication(s, connector, nil)
+		failures[connector.Channel.Name] = ""
 		if err := alert.Test(ctx, r); err != nil {
-			failures[f.Channel.Name] = r.Failure(err).Error
+			failures[connector.Channel.Name] = r.Failure(err).Error
 		}
 	}
 	return failures
@@ -93,12 +112,13 @@ func (o *Runner) TestAlerts(ctx context.Context, s *state.State) map[string]stri
 
 func (p *port) Save(ctx context.Context, progress catalog.Progress) (*catalog.Connector, error) {
 	p.step++
-	if _, err := p.Coordinator.Do(ctx, plan.Command{Advance: &plan.Advance{Assignment: p.fence, Step: p.step, Progress: []catalog.Progress{progress}}}); err != nil {
+	advance := &plan.Advance{Assignment: p.fence, Step: p.step, Progress: []catalog.Progress{progress}}
+	if _, err := p.Coordinator.Do(ctx, plan.Command{Advance: advance}); err != nil {
 		return nil, err
 	}
 	s, err := p.Coordinator.Await(ctx, func(s *state.State) bool {
-		shift := s.Assignments.Get(p.fence)
-		return shift == nil || shift.Step >= p.step
+		assignment := s.Assignments.Get(p.fence)
+		return assignment == nil || assignment.Step >= p.step
 	})
 	if s.Assignments.Get(p.fence) == nil {
 		return nil, errors.New("the shift has ended")
@@ -121,15 +141,15 @@ func (p *port) Feed(document string) (lookup.Feed, <-chan struct{}) {
 	return auth.FeedOf(s, document), changed
 }
 
-func (p *port) Changes(ctx context.Context, f *model.Connector, feed lookup.Feed, at lookup.Position, limit int) ([]lookup.Changed, lookup.Position, error) {
+func (p *port) Changes(ctx context.Context, c *model.Connector, feed lookup.Feed, at lookup.Position, limit int) ([]lookup.Changed, lookup.Position, error) {
 	s := p.Coordinator.State()
-	now := s.Model().Connector(f.Name)
-	if now == nil || now.Settings != f.Settings {
+	now := s.Model().Connector(c.Name)
+	if now == nil || now.Settings != c.Settings {
 		return nil, at, errors.New("the model has changed")
 	}
-	// Who let a replica have PII is in the audit log, with the model.
-	r := p.Auth.Reading(s, now.Replica.Access, f.Document.Name, func(string) {})
-	if err := cmp.Or(p.Auth.Health.KnowsAccess(s), p.Auth.Health.CanLookUp()); err != nil {
+	// A replica's reads of PII are not audited. The log has who applied the model that allows them.
+	r := p.Auth.LookupRequest(s, now.Replica.Access, c.Document.Name, func(string) {})
+	if err := cmp.Or(p.Health.KnowsAccess(s), p.Health.CanLookUp()); err != nil {
 		return nil, at, err
 	}
 	// The room is given back before the page is sent, or a replica that is down would keep it from lookups.

@@ -1,4 +1,7 @@
-// Package scrub finds damaged files in the lake. What becomes of them is the planner's to decide.
+// Package scrub finds damaged files in the lake: tables' files, manifests, and the files that deliveries keep.
+//
+// It only reports. It removes and repairs nothing, since what becomes of a damaged file is the planner's to decide.
+// Only a *lake.DamageError counts as damage, so an outage gives no findings.
 package scrub
 
 import (
@@ -32,8 +35,9 @@ type Check struct {
 	State *state.State
 	// Wants chooses the files by name.
 	Wants func(name string) bool
-	// Sums has it give checksums to files of the first release. That may write bundles, and so needs a task's workspace.
+	// Sums has it give checksums to files of the first release. That may write manifests, and so needs a task's workspace.
 	Sums bool
+	// Slow has it rest after each file, to leave the lake to other work.
 	Slow bool
 
 	findings catalog.Findings
@@ -69,27 +73,27 @@ func (c *Check) sum(before, after catalog.File) {
 	}
 }
 
-func (c *Check) checkManifest(bundle catalog.File) {
-	if c.Wants(bundle.Name) {
-		c.inspect(bundle, catalog.Damage{})
+func (c *Check) checkManifest(manifest catalog.File) {
+	if c.Wants(manifest.Name) {
+		c.inspect(manifest, catalog.Damage{})
 	}
-	files, err := c.Work.ReadManifest(c.Work.Context(), bundle)
-	if c.Wants(bundle.Name) {
-		c.note(bundle.Name, catalog.Damage{}, err)
+	files, err := c.Work.ReadManifest(c.Work.Context(), manifest)
+	if c.Wants(manifest.Name) {
+		c.note(manifest.Name, catalog.Damage{}, err)
 	}
 	if errors.As(err, new(*lake.DamageError)) || c.Work.Failed(err) {
 		return
 	}
-	// One task takes all of a bundle without checksums, and writes it anew with them.
-	rewrites := c.Sums && (bundle.Checksum == "" || slices.ContainsFunc(files, func(f catalog.File) bool { return isParquet(f) && f.Checksum == "" }))
+	// One task takes all of a manifest without checksums, and writes it anew with them.
+	rewrites := c.Sums && (manifest.Checksum == "" || slices.ContainsFunc(files, func(f catalog.File) bool { return isParquet(f) && f.Checksum == "" }))
 	for i, file := range files {
-		if isParquet(file) && ((rewrites && c.Wants(bundle.Name)) || (!rewrites && c.Wants(file.Name))) {
-			files[i] = c.inspect(file, catalog.Damage{Manifest: bundle.Name})
+		if isParquet(file) && ((rewrites && c.Wants(manifest.Name)) || (!rewrites && c.Wants(file.Name))) {
+			files[i] = c.inspect(file, catalog.Damage{Manifest: manifest.Name})
 		}
 	}
-	damaged := slices.ContainsFunc(c.findings.Damaged, func(d catalog.Damage) bool { return d.Manifest == bundle.Name })
-	if rewrites && c.Wants(bundle.Name) && !damaged {
-		c.findings.Summed[bundle.Name] = c.Work.RewriteManifest(bundle, files)
+	damaged := slices.ContainsFunc(c.findings.Damaged, func(d catalog.Damage) bool { return d.Manifest == manifest.Name })
+	if rewrites && c.Wants(manifest.Name) && !damaged {
+		c.findings.Summed[manifest.Name] = c.Work.RewriteManifest(manifest, files)
 	}
 }
 
@@ -114,6 +118,7 @@ func (c *Check) inspect(file catalog.File, as catalog.Damage) catalog.File {
 	return summed
 }
 
+// note records a file that is newly damaged, or one that was known as damaged and is sound again.
 func (c *Check) note(name string, damage catalog.Damage, err error) {
 	found, isDamage := errors.AsType[*lake.DamageError](err)
 	switch known := c.State.Damage.Get(name) != nil; {

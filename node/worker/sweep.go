@@ -19,7 +19,7 @@ const removalsAtOnce = 4
 // requests that began on an older state. Jobs need none: their inputs are in the state.
 func (w *Worker) SweepEvery(ctx context.Context, interval time.Duration) {
 	var swept uint64
-	var doomed []string
+	var unneeded []string
 	var unsure bool
 	for pause := interval; ; {
 		select {
@@ -28,13 +28,13 @@ func (w *Worker) SweepEvery(ctx context.Context, interval time.Duration) {
 		case <-time.After(pause):
 		}
 		revision := w.Coordinator.State().Revision
-		if w.Coordinator.Leader() != w.Node || w.CanSweep() != nil || (revision == swept && len(doomed) == 0 && !unsure) {
+		if w.Coordinator.Leader() != w.Node || w.LakeError() != nil || (revision == swept && len(unneeded) == 0 && !unsure) {
 			continue
 		}
-		err := w.remove(ctx, doomed)
+		err := w.remove(ctx, unneeded)
 		started := time.Now()
 		if err == nil {
-			doomed, unsure, err = w.findUnneeded(ctx)
+			unneeded, unsure, err = w.findUnneeded(ctx)
 		}
 		if err == nil {
 			swept = revision
@@ -59,7 +59,14 @@ func (w *Worker) remove(ctx context.Context, names []string) error {
 	return removals.Wait()
 }
 
-// findUnneeded lists the files that nothing lists and nothing can still commit. It is unsure if an upload may yet land one.
+// findUnneeded lists the files that can be removed. It is unsure if an upload may yet land one of the others.
+//
+//  1. It lists the lake, and only then reads the state, so that the state knows the fence of each file that was listed.
+//  2. A file that the state lists, directly or through a manifest, is needed.
+//  3. Any other is unneeded once its fence can no longer commit: the attempt has ended, or the upload has been sealed.
+//  4. If some uploads are not sealed yet, it asks for that, so that a later sweep can decide.
+//
+// For example, attempt 7 writes a run and loses its lease, and attempt 9 takes over. The run of 7 is unneeded. That of 9 stays while 9 runs.
 func (w *Worker) findUnneeded(ctx context.Context) (unneeded []string, unsure bool, err error) {
 	var names []string
 	for _, zone := range append([]string{catalog.BackupZone}, catalog.DataZones...) {

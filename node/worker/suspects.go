@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"time"
 
 	"dossier/catalog"
 	"dossier/coordinator/plan"
-	"dossier/coordinator/plan/delivery"
 	"dossier/coordinator/state"
 	"dossier/node/scrub"
 	"dossier/storage/lake"
@@ -39,7 +36,7 @@ func (w *Worker) CheckSuspects(ctx context.Context, suspects <-chan string) {
 		}
 		started, s := time.Now(), w.Coordinator.State()
 		maps.DeleteFunc(names, func(name string, _ bool) bool { return s.Damage.Get(name) != nil })
-		if len(names) == 0 || w.CanSweep() != nil {
+		if len(names) == 0 || w.LakeError() != nil {
 			continue
 		}
 		var findings *catalog.Findings
@@ -89,28 +86,4 @@ func (w *Worker) isStillDamaged(s *state.State, d catalog.Damage) (damaged bool)
 		}
 	})
 	return damaged
-}
-
-func (w *Worker) scrub(work *table.Workspace, s *state.State, job *catalog.Job, task *catalog.ScrubTask) *catalog.Result {
-	if task.Node != "" {
-		repaired, err := w.ScrubNode(work.Context())
-		if problem, ok := errors.AsType[*catalog.Problem](err); ok {
-			return &catalog.Result{Problem: &catalog.Problem{Reason: fmt.Sprintf("node %s: %s", w.Node, problem.Reason)}}
-		}
-		work.Failed(err)
-		return &catalog.Result{Tally: catalog.Tally{Repaired: int64(repaired)}}
-	}
-	findings, tally := (&scrub.Check{Work: work, State: s, Wants: scrub.Part(task), Sums: true, Slow: job.Slow}).Run()
-	w.confirm(findings)
-	return &catalog.Result{Findings: findings, Tally: tally}
-}
-
-func relist(work *table.Workspace, s *state.State, job *catalog.Job) *catalog.Result {
-	recent := map[uint64]*catalog.Delivery{}
-	for _, d := range slices.AppendSeq(slices.Collect(s.Pending.All()), s.Ledger.All()) {
-		recent[d.ID] = d
-	}
-	return ledger.Relist(ledger.Reader{Work: work, Archive: job.Ledger}, recent, func(d *catalog.Delivery) iter.Seq2[string, catalog.FingerprintRecord] {
-		return delivery.FingerprintsLeftBy(s.Model(), d)
-	})
 }

@@ -16,7 +16,7 @@ func describe(p *catalog.Problem, withValues bool) string {
 	return p.Describe(withValues)
 }
 
-// Views lists the model's views. An error has DuckDB's own words only with values.
+// Views lists the model's views. An error quotes DuckDB only if withValues is set, since its message may hold PII.
 func Views(s *state.State, withValues bool) []client.View {
 	views := []client.View{}
 	for _, t := range s.Model().Views {
@@ -37,9 +37,11 @@ func Checks(s *state.State, withValues bool) []client.CheckResult {
 		checked := s.Table(t.ID).Checked
 		for _, check := range t.Checks {
 			r := client.CheckResult{Relation: t.Name, Name: check.Name, SQL: check.SQL, Status: client.CheckPending}
-			if i := slices.IndexFunc(checked.Results, func(c catalog.CheckResult) bool { return c.Name == check.Name }); i >= 0 && checked.Model == s.Cluster.Model {
+			i := slices.IndexFunc(checked.Results, func(c catalog.CheckResult) bool { return c.Name == check.Name })
+			if i >= 0 && checked.Model == s.Cluster.Model {
 				found := checked.Results[i]
-				r.Status, r.FailingRows, r.Error, r.CheckedAt = client.CheckPassed, found.Failing, describe(found.Problem, withValues), checked.At
+				r.Status, r.CheckedAt = client.CheckPassed, checked.At
+				r.FailingRows, r.Error = found.Failing, describe(found.Problem, withValues)
 				if found.Failing > 0 || found.Problem != nil {
 					r.Status = client.CheckFailed
 				}

@@ -62,14 +62,17 @@ func (o *OIDC) Finish(ctx context.Context, m *model.Model, a Attempt) (*catalog.
 	}
 	if o.SecretFile == "" {
 		config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
-	} else if secret, err := os.ReadFile(o.SecretFile); err != nil {
-		return nil, errors.New("this node cannot read its --oidc-secret-file")
 	} else {
+		secret, err := os.ReadFile(o.SecretFile)
+		if err != nil {
+			return nil, errors.New("this node cannot read its --oidc-secret-file")
+		}
 		config.ClientSecret = strings.TrimSpace(string(secret))
 	}
 	answer, err := config.Exchange(oidc.ClientContext(ctx, providerClient), a.Code, oauth2.VerifierOption(a.Verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its body may quote the request, and so the secret
-		return nil, fmt.Errorf("the identity provider refused the sign-in (%s %s); try again, or check --oidc-audience and --oidc-secret-file", refusal.Response.Status, refusal.ErrorCode)
+		return nil, fmt.Errorf("the identity provider refused the sign-in (%s %s); "+
+			"try again, or check --oidc-audience and --oidc-secret-file", refusal.Response.Status, refusal.ErrorCode)
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrProviderDown, err)
 	}

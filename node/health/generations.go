@@ -12,19 +12,24 @@ import (
 	"dossier/coordinator/state"
 )
 
-// Each collection in the store carries a mark, which the state has too. A collection that is dropped, truncated or
-// damaged loses it. Readers then refuse, and the leader gives it the next mark, upon which its documents are built again.
+// Each collection in the store is labelled with a generation, which the state has too. That is how a loss of records shows:
+//
+//  1. A collection that is dropped, truncated or damaged loses its label.
+//  2. Readers find a lower generation than the state's, and refuse, so they never take a lost key for an absent one.
+//  3. The leader labels the collection with the next generation, and tells the planner, which has its documents built again.
+//
+// For example, the state has generation 3 for policy, and someone truncates its table. The label is gone, so it becomes 4.
 
-// keepCollections does that while this node leads.
-func (m *Monitor) keepCollections(ctx context.Context) {
+// watchGenerations does step 3 while this node leads, and labels new collections.
+func (m *Monitor) watchGenerations(ctx context.Context) {
 	for ctx.Err() == nil {
 		waitCtx, cancel := context.WithTimeout(ctx, probeEvery)
-		_, _ = m.Coordinator.Await(waitCtx, func(s *state.State) bool { return m.Coordinator.Leader() == m.Coordinator.Node && lacksMark(s) })
+		_, _ = m.Coordinator.Await(waitCtx, func(s *state.State) bool { return m.Coordinator.Leader() == m.Coordinator.Node && lacksGeneration(s) })
 		cancel()
 		if m.Coordinator.Leader() != m.Coordinator.Node {
 			continue
 		}
-		if _, err := m.MendStore(ctx, false); err != nil || lacksMark(m.Coordinator.State()) {
+		if _, err := m.RepairStore(ctx, false); err != nil || lacksGeneration(m.Coordinator.State()) {
 			time.Sleep(reprobeAfter) // the store's probe reports an outage
 		}
 	}
@@ -38,27 +43,27 @@ func collectionsOf(s *state.State, document string) []catalog.Collection {
 	return collections
 }
 
-func lacksMark(s *state.State) bool {
+func lacksGeneration(s *state.State) bool {
 	return s.Cluster.StateVersion() >= 2 && s.Documents.Any(func(d *catalog.Document) bool {
 		return slices.ContainsFunc(collectionsOf(s, d.Name), func(c catalog.Collection) bool { return d.Generations[c] == 0 })
 	})
 }
 
-// MendStore has the store cut out its damage, and the cluster build again what the store has lost. It counts the files that were damaged.
-func (m *Monitor) MendStore(ctx context.Context, thorough bool) (mended int, err error) {
-	m.mending.Lock()
-	defer m.mending.Unlock()
-	// New collections get their marks first, or a loss would not show.
+// RepairStore has the store remove its damaged files, and the cluster build again what the store has lost. It counts the files that were damaged.
+func (m *Monitor) RepairStore(ctx context.Context, thorough bool) (repaired int, err error) {
+	m.repairing.Lock()
+	defer m.repairing.Unlock()
+	// New collections get their generations first, or a loss would not show.
 	if errors.Is(m.store.err(), errUnchecked) {
 		return 0, errUnchecked
-	} else if m.CanLookUp() == nil && lacksMark(m.Coordinator.State()) {
+	} else if m.CanLookUp() == nil && lacksGeneration(m.Coordinator.State()) {
 		_ = m.checkGenerations(ctx) // the check below has any failure
 	}
-	mended, mendErr := m.Store.Mend(ctx, thorough)
-	if err = cmp.Or(mendErr, m.CanLookUp()); err == nil {
+	repaired, repairErr := m.Store.Mend(ctx, thorough)
+	if err = cmp.Or(repairErr, m.CanLookUp()); err == nil {
 		err = m.checkGenerations(ctx)
 	}
-	return mended, err
+	return repaired, err
 }
 
 func (m *Monitor) checkGenerations(ctx context.Context) (err error) {
@@ -72,11 +77,11 @@ func (m *Monitor) checkGenerations(ctx context.Context) (err error) {
 	for document := range s.Documents.All() {
 		command := plan.SetGenerations{Document: document.Name, Store: s.Cluster.Store, Generations: map[catalog.Collection]uint64{}}
 		for _, collection := range collectionsOf(s, document.Name) {
-			mark, markErr := m.newGenerations(ctx, document, collection)
-			if markErr == nil && mark != document.Generations[collection] {
-				command.Generations[collection] = mark
+			generation, labelErr := m.ensureGeneration(ctx, document, collection)
+			if labelErr == nil && generation != document.Generations[collection] {
+				command.Generations[collection] = generation
 			}
-			err = cmp.Or(err, markErr)
+			err = cmp.Or(err, labelErr)
 		}
 		if len(command.Generations) > 0 {
 			_, doErr := m.Coordinator.Do(ctx, plan.Command{SetGenerations: &command})
@@ -86,8 +91,9 @@ func (m *Monitor) checkGenerations(ctx context.Context) (err error) {
 	return err
 }
 
-// newGenerations returns the mark that a collection has afterwards. All nodes would choose the same, so two may do this at once.
-func (m *Monitor) newGenerations(ctx context.Context, document *catalog.Document, collection catalog.Collection) (uint64, error) {
+// ensureGeneration labels a collection that is new or has lost its label, and returns its generation.
+// All nodes would choose the same, so two may do this at once.
+func (m *Monitor) ensureGeneration(ctx context.Context, document *catalog.Document, collection catalog.Collection) (uint64, error) {
 	name, expected := collection.Of(document.Name), document.Generations[collection]
 	if expected == 0 {
 		first := max(document.Since, document.Refill) + 1

@@ -4,9 +4,9 @@ import (
 	"github.com/valyala/fasthttp"
 )
 
-// refuseCrowd answers a new connection past the limit with a 503, and closes it. Those that came earlier go on.
+// limitConnections answers a new connection past the limit with a 503, and closes it. Those that came earlier go on.
 // fasthttp's own limit would write its refusal, and so wait for a TLS handshake, in the loop that accepts connections.
-func (s *Server) refuseCrowd(server *fasthttp.Server, next fasthttp.RequestHandler) fasthttp.RequestHandler {
+func (s *Server) limitConnections(server *fasthttp.Server, next fasthttp.RequestHandler) fasthttp.RequestHandler {
 	return func(ctx *fasthttp.RequestCtx) {
 		if ctx.ConnRequestNum() > 1 || int(server.GetOpenConnectionsCount()) <= s.MostConnections {
 			next(ctx)

@@ -29,7 +29,8 @@ func (v View) Fault(p *catalog.Problem) *client.Fault {
 func filesOf(parts []catalog.Part) (files []client.DeliveredFile) {
 	for _, part := range parts {
 		files = append(files, client.DeliveredFile{
-			Name: part.Name, Table: part.TableName, Bytes: part.Raw.Bytes, SHA256: part.SHA256, Rows: part.Rows, BadRows: part.Quarantine.Rows, Undeclared: part.Undeclared,
+			Name: part.Name, Table: part.TableName, Bytes: part.Raw.Bytes, SHA256: part.SHA256,
+			Rows: part.Rows, BadRows: part.Quarantine.Rows, Undeclared: part.Undeclared,
 		})
 	}
 	return files
@@ -58,7 +59,9 @@ func (v View) quarantineOf(d *catalog.Delivery) (sum *client.Quarantine) {
 	for q := range v.State.QuarantinesOf(d.ID) {
 		sum = cmp.Or(sum, &client.Quarantine{})
 		open, uncorrected := q.Open(), q.Uncorrected()
-		sum.Open, sum.Dismissed, sum.Corrected = sum.Open+open, sum.Dismissed+uncorrected-open, sum.Corrected+q.Rows-q.Restated.Len()-uncorrected
+		sum.Open += open
+		sum.Dismissed += uncorrected - open
+		sum.Corrected += q.Rows - q.Restated.Len() - uncorrected
 		sum.DismissedBy = cmp.Or(sum.DismissedBy, q.DismissedBy)
 		for _, c := range q.Corrections {
 			if id := strconv.FormatUint(c.Delivery, 10); !slices.Contains(sum.CorrectedBy, id) {
@@ -69,14 +72,14 @@ func (v View) quarantineOf(d *catalog.Delivery) (sum *client.Quarantine) {
 	return sum
 }
 
-// Rows are a delivery's in quarantine.
+// Rows gives access to a delivery's rows in quarantine.
 func (v View) Rows(d *catalog.Delivery, archive ledger.Reader) quarantine.Rows {
 	return quarantine.Rows{Archive: archive, Delivery: d, Life: func(delivery uint64, file int) *catalog.Quarantine {
 		return v.State.Quarantines.Get(state.QuarantineKey(delivery, file))
 	}}
 }
 
-// RowFault is Fault for such a row.
+// RowFault is Fault for a row in quarantine.
 func (v View) RowFault(e *quarantine.Entry) client.Fault {
 	fault := *v.Fault(e.Problem)
 	fault.Status, fault.CorrectedBy = e.Status, e.CorrectedBy

@@ -1,0 +1,148 @@
+package worker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan/delivery"
+	"dossier/coordinator/state"
+	"dossier/egress"
+	"dossier/egress/after"
+	"dossier/ingest/convert"
+	"dossier/ingest/unwrap"
+	"dossier/jobs/compaction"
+	"dossier/jobs/dedupe"
+	"dossier/jobs/snapshot"
+	"dossier/jobs/view"
+	"dossier/model"
+	"dossier/node/scrub"
+	"dossier/storage/ledger"
+	"dossier/storage/table"
+)
+
+// execution is what one attempt at a task may use.
+type execution struct {
+	*Worker
+	work  *table.Workspace
+	state *state.State
+	job   *catalog.Job
+	model *model.Model // the version that the job was planned for
+}
+
+// execute has one case for each kind of task, which calls the package that does it.
+// An error that is given to the workspace has the task retried, and the result is then ignored.
+func (e execution) execute(task *catalog.Task) *catalog.Result {
+	switch {
+	case task.Unwrap != nil:
+		return e.unwrap()
+	case task.Convert != nil:
+		return e.convert(task.Convert)
+	case task.Dedupe != nil:
+		return dedupe.Run(e.work, e.model.TableByID(task.Dedupe.Table), task.Dedupe)
+	case task.Compact != nil:
+		return compaction.Run(e.work, e.model.TableByID(task.Compact.Table), task.Compact)
+	case task.Gather != nil:
+		return e.build(task.Lane).Gather(e.work, task.Gather)
+	case task.Assemble != nil:
+		return e.build(task.Lane).Assemble(e.work, task.Assemble)
+	case task.Prune != nil:
+		return e.prune(task.Prune)
+	case task.Refresh != nil:
+		return view.Job{Engine: e.SQL, Spark: e.Spark, Model: e.model}.Refresh(e.work, task.Refresh)
+	case task.Check != nil:
+		return view.Job{Engine: e.SQL, Model: e.model}.Check(e.work, task.Check)
+	case task.After != nil:
+		return e.runHook(task.After)
+	case task.Archive != nil:
+		return e.archive(task.Archive)
+	case task.Scrub != nil:
+		return e.scrub(task.Scrub)
+	case task.Relist != nil:
+		return e.relist()
+	}
+	panic("worker.execute has no case for this kind of task")
+}
+
+func (e execution) unwrap() *catalog.Result {
+	d := e.state.Pending.Get(e.job.Deliveries[0])
+	result, err := unwrap.Job{Model: e.model, Limits: e.Limits, Keys: e.PGPKeys, Commands: e.Commands}.Run(e.work, d)
+	if !e.work.Failed(err) && result.Problem == nil {
+		names := delivery.FingerprintNames(e.model, &catalog.Delivery{Sender: d.Sender, Parts: result.Parts})
+		result.Fingerprints = ledger.Reader{Work: e.work, Archive: e.job.Ledger}.Fingerprints(names)
+	}
+	return result
+}
+
+func (e execution) convert(task *catalog.ConvertTask) *catalog.Result {
+	givenUp := func(name string) bool { return cmp.Or(e.state.Damage.Get(name), &catalog.Damage{}).GivenUp }
+	job := convert.Job{Model: e.model, Earlier: e.state.AppliedSince, Archive: e.job.Ledger, Limits: e.Limits, GivenUp: givenUp}
+	result, err := job.Run(e.work, task)
+	e.work.Failed(err)
+	return result
+}
+
+func (e execution) build(lane catalog.Lane) *snapshot.Job {
+	document := e.model.Document(e.job.Build.Document)
+	return &snapshot.Job{Job: e.job, Document: document, Store: e.Store, Spark: e.Spark, Limits: e.Limits, Quick: lane == catalog.QuickLane}
+}
+
+func (e execution) prune(task *catalog.PruneTask) *catalog.Result {
+	if task.Entries {
+		e.work.Failed(snapshot.TrimEntries(e.work.Context(), e.Store, e.model.Document(task.Document), task, e.job.Model))
+		return &catalog.Result{}
+	}
+	tally, err := snapshot.Prune(e.work.Context(), e.Store, task)
+	e.work.Failed(err)
+	return &catalog.Result{Tally: tally}
+}
+
+func (e execution) runHook(task *catalog.AfterTask) *catalog.Result {
+	return after.Job{
+		After: e.model.After(e.job.Subject), ID: e.job.ID, Cluster: e.state.Cluster.ID,
+		Folder: e.AfterDir, Scratch: e.Scratch, OwnKey: egress.OwnKey(e.Derive, e.job.Subject),
+	}.Run(e.work.Context(), task)
+}
+
+// archive takes its records from the state, where they stay for as long as the task does.
+func (e execution) archive(task *catalog.ArchiveTask) *catalog.Result {
+	var deliveries []*catalog.Delivery
+	for _, id := range task.Deliveries {
+		deliveries = append(deliveries, e.state.Ledger.Get(id))
+	}
+	return ledger.Archive(e.work, deliveries, func(yield func(string, *catalog.FingerprintRecord) bool) {
+		for name, record := range e.state.Fingerprints.Keyed() {
+			if record.Revision < task.Revision && !yield(name, record) {
+				return
+			}
+		}
+	})
+}
+
+func (e execution) scrub(task *catalog.ScrubTask) *catalog.Result {
+	if task.Node != "" {
+		repaired, err := e.ScrubNode(e.work.Context())
+		if problem, ok := errors.AsType[*catalog.Problem](err); ok {
+			return &catalog.Result{Problem: &catalog.Problem{Reason: fmt.Sprintf("node %s: %s", e.Node, problem.Reason)}}
+		}
+		e.work.Failed(err)
+		return &catalog.Result{Tally: catalog.Tally{Repaired: int64(repaired)}}
+	}
+	findings, tally := (&scrub.Check{Work: e.work, State: e.state, Wants: scrub.Part(task), Sums: true, Slow: e.job.Slow}).Run()
+	e.confirm(findings)
+	return &catalog.Result{Findings: findings, Tally: tally}
+}
+
+func (e execution) relist() *catalog.Result {
+	recent := map[uint64]*catalog.Delivery{}
+	for _, d := range slices.AppendSeq(slices.Collect(e.state.Pending.All()), e.state.Ledger.All()) {
+		recent[d.ID] = d
+	}
+	fingerprints := func(d *catalog.Delivery) iter.Seq2[string, catalog.FingerprintRecord] {
+		return delivery.FingerprintsLeftBy(e.state.Model(), d)
+	}
+	return ledger.Relist(ledger.Reader{Work: e.work, Archive: e.job.Ledger}, recent, fingerprints)
+}
