@@ -9,8 +9,8 @@ import (
 type Connector struct {
 	// Position is how far it has come, such as a topic's offsets. Only its own kind of connector understands it.
 	// It is valid only while Of equals the model.Connector's Of.
-	Position json.RawMessage `json:"position,omitempty"`
-	Of       string          `json:"of"`
+	Position       json.RawMessage `json:"position,omitempty"`
+	PositionDigest string          `json:"of"`
 
 	Paused   bool     `json:"paused,omitempty"`
 	Backfill Backfill `json:"backfill,omitempty"`

@@ -24,7 +24,7 @@ const (
 	PruneJob    JobKind = "prune"    // versions of documents past the retention
 	RefreshJob  JobKind = "refresh"  // a materialised view
 	CheckJob    JobKind = "check"    // the checks of a table or view
-	AfterJob    JobKind = "after"    // a call or command that follows new data
+	HookJob     JobKind = "after"    // a call or command that follows new data
 	ScrubJob    JobKind = "scrub"    // every stored file, checked
 	RepairJob   JobKind = "repair"   // a table with a damaged file, derived again
 )

@@ -37,7 +37,7 @@ type Task struct {
 	Prune    *PruneTask    `json:"prune,omitempty"`
 	Refresh  *QueryTask    `json:"refresh,omitempty"`
 	Check    *QueryTask    `json:"check,omitempty"`
-	After    *AfterTask    `json:"after,omitempty"`
+	Hook     *HookTask     `json:"after,omitempty"`
 	Scrub    *ScrubTask    `json:"scrub,omitempty" since:"2"`
 	Relist   *RelistTask   `json:"relist,omitempty" since:"2"`
 
@@ -120,8 +120,8 @@ type QueryTask struct {
 	Spark   bool           `json:"spark,omitempty"`
 }
 
-// AfterTask makes its job's call, or runs its command.
-type AfterTask struct {
+// HookTask makes its job's call, or runs its command.
+type HookTask struct {
 	Tables []string `json:"tables"`
 }
 
@@ -234,8 +234,8 @@ type Result struct {
 	Gathered []Run          `json:"gathered,omitempty"`
 	// Wide lists the changes of the Build that reach too many documents for the quick lane, and were left out.
 	Wide []int `json:"wide,omitempty"`
-	// Passed says that some changed rows were skipped, because they make no difference to any document.
-	Passed bool `json:"passed,omitempty"`
+	// SkippedRows says that some changed rows were skipped, because they make no difference to any document.
+	SkippedRows bool `json:"passed,omitempty"`
 	// Orphans is the count for a full build, and the difference for an incremental one.
 	Orphans map[string]int64 `json:"orphans,omitempty"`
 	Tally   Tally            `json:"tally,omitzero"`

@@ -11,16 +11,16 @@ import (
 
 // The states of a connector.
 const (
-	FlowStarting = "starting" // it has yet to run
-	FlowRunning  = "running"
-	FlowIdle     = "idle" // between two runs
-	FlowFailing  = "failing"
-	FlowStopped  = "stopped"
-	FlowPaused   = "paused"
+	ConnectorStarting = "starting" // it has yet to run
+	ConnectorRunning  = "running"
+	ConnectorIdle     = "idle" // between two runs
+	ConnectorFailing  = "failing"
+	ConnectorStopped  = "stopped"
+	ConnectorPaused   = "paused"
 )
 
-// Flow is the status of a connector.
-type Flow struct {
+// ConnectorStatus is the status of a connector.
+type ConnectorStatus struct {
 	State    string `json:"state"`
 	Node     string `json:"node,omitempty"`
 	Position string `json:"position,omitempty"`
@@ -40,7 +40,7 @@ type SourceTable struct {
 	Kind   string `json:"kind"`
 	Table  string `json:"table"`
 	From   string `json:"from,omitempty"`
-	Flow
+	ConnectorStatus
 	// Late says that nothing has come within its expect_every.
 	Late        bool  `json:"late,omitempty"`
 	DeadLetters int64 `json:"dead_letters"`
@@ -72,7 +72,7 @@ type Replica struct {
 	Name string `json:"name"`
 	Kind string `json:"kind"`
 	Of   string `json:"of"`
-	Flow
+	ConnectorStatus
 	// Lagging says that it is further behind than its max_lag allows.
 	Lagging bool            `json:"lagging,omitempty"`
 	Batches []catalog.Batch `json:"batches,omitempty"`

@@ -18,7 +18,7 @@ func (c ResultColumn) Text(cell json.RawMessage) (text string) {
 // CSVHeader gives the columns' names, guarded so that a spreadsheet does not run them as formulas.
 func CSVHeader(columns []ResultColumn) (names []string) {
 	for _, c := range columns {
-		names = append(names, value.Guard(c.Name))
+		names = append(names, value.EscapeFormula(c.Name))
 	}
 	return names
 }
@@ -29,7 +29,7 @@ func CSVRecord(columns []ResultColumn, cells []json.RawMessage) []string {
 	for i, cell := range cells {
 		texts[i] = columns[i].Text(cell)
 		if columns[i].Type.Kind == model.Text {
-			texts[i] = value.Guard(texts[i])
+			texts[i] = value.EscapeFormula(texts[i])
 		}
 	}
 	return texts

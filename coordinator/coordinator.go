@@ -46,8 +46,8 @@ type Log interface {
 	Commit(ctx context.Context, entry *state.Entry) error
 	// Members lists the nodes that get the log, and whether each votes.
 	Members() map[string]bool
-	// Reseat makes one change to the membership, or hands the leadership over.
-	Reseat(ctx context.Context, move membership.Move) error
+	// ChangeMembership makes one change to the membership, or hands the leadership over.
+	ChangeMembership(ctx context.Context, move membership.Move) error
 }
 
 // Peers are the other nodes.

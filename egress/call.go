@@ -35,7 +35,7 @@ type Caller struct {
 
 // NewCaller reads the address and the CA.
 func NewCaller(c model.Call, secrets *secret.Reader) (*Caller, error) {
-	hidden, err := secrets.ReadSecret(c.Hidden)
+	hidden, err := secrets.Read(c.Hidden)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func NewCaller(c model.Call, secrets *secret.Reader) (*Caller, error) {
 		return nil, fmt.Errorf("%s does not hold a URL", c.Hidden)
 	}
 	caller.Transport.MaxIdleConnsPerHost = 16
-	caller.Transport.TLSClientConfig, err = secret.Trusting(c.CAFile)
+	caller.Transport.TLSClientConfig, err = secret.TLSConfig(c.CAFile)
 	return caller, err
 }
 
@@ -74,7 +74,7 @@ func OwnKey(derive func(string) []byte, name string) string {
 // NewSigningCaller is NewCaller for calls that are signed, as Standard Webhooks has it.
 func NewSigningCaller(c model.Call, secrets *secret.Reader, ownKey string) (*Caller, error) {
 	caller, err := NewCaller(c, secrets)
-	key, keyErr := secrets.ReadSecret(c.Key)
+	key, keyErr := secrets.Read(c.Key)
 	if err = cmp.Or(err, keyErr); err == nil {
 		caller.signer, err = webhook.Signer(cmp.Or(key, ownKey))
 	}

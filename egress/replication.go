@@ -69,7 +69,7 @@ func (e *StopError) Error() string { return e.Why }
 
 // Failure gives the connector's status after an error. It is stopped if only a resync can help.
 func (r *Replication) Failure(err error) catalog.ConnectorStatus {
-	unservable, ok := errors.AsType[*lookup.Unservable](err)
+	unservable, ok := errors.AsType[*lookup.UnservableError](err)
 	if (ok && unservable.Reason == lookup.Expired) || errors.As(err, new(*StopError)) {
 		return catalog.ConnectorStatus{Stopped: true, Error: r.CleanError(fmt.Sprintf("%v; run `dossier replicas resync %s`", err, r.Replica.Name))}
 	}

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// After is a hook: an HTTP call, or a command that the nodes allow, to run when some tables have new data.
-type After struct {
+// Hook is a hook: an HTTP call, or a command that the nodes allow, to run when some tables have new data.
+type Hook struct {
 	Name        string   `json:"name"`
 	Description string   `json:"description,omitempty"`
 	Tables      []string `json:"tables"`
@@ -24,12 +24,12 @@ type After struct {
 	DeclaredAt Position `json:"-"`
 }
 
-// After finds one by name, or returns nil.
-func (m *Model) After(name string) *After {
-	return first(m.Afters, func(a *After) bool { return SameName(a.Name, name) })
+// Hook finds one by name, or returns nil.
+func (m *Model) Hook(name string) *Hook {
+	return first(m.Hooks, func(a *Hook) bool { return SameName(a.Name, name) })
 }
 
 // Follows reports whether new data in the table or view makes the hook due.
-func (a *After) Follows(t *Table) bool {
+func (a *Hook) Follows(t *Table) bool {
 	return ContainsName(a.Tables, t.Name) || slices.Contains(a.Tables, Everything)
 }

@@ -20,9 +20,9 @@ type Connector struct {
 	Passive  bool
 	// CopiesFirst gives it an assignment of its own until it has a position, so that its long first copy does not hold up the others.
 	CopiesFirst bool
-	// Of is a digest of the settings under which a saved position is valid. When it changes, the connector starts over.
-	// Settings is a digest of all its settings.
-	Of, Settings string
+	// PositionDigest is a digest of the settings under which a saved position is valid. When it changes, the connector starts over.
+	// SettingsDigest is a digest of all its settings.
+	PositionDigest, SettingsDigest string
 
 	// An outgoing connector has a Replica or a Channel. Table or Document is what it moves.
 	Replica  *Replica
@@ -61,7 +61,7 @@ func (m *Model) linkConnectors() {
 	}
 	for _, c := range m.Channels {
 		name := "alerts " + Fold(c.Name)
-		m.Connectors = append(m.Connectors, &Connector{Name: name, Subject: "alert channel " + c.Name, Group: name, Settings: digest(c), Channel: c})
+		m.Connectors = append(m.Connectors, &Connector{Name: name, Subject: "alert channel " + c.Name, Group: name, SettingsDigest: digest(c), Channel: c})
 	}
 	for _, c := range m.Connectors {
 		m.connectors[c.Name] = c
@@ -74,20 +74,20 @@ func (t *Table) connector() *Connector {
 		Name: ConnectorOf(t.ID), Subject: "table " + t.Name, Table: t,
 		Group: "source " + source.Name, Connections: source.Connections,
 		Passive: source.Kind == Webhook, CopiesFirst: source.Kind == MongoDB,
-		Of: digest(source.Kind, source.Database, from.Object), Settings: digest(source, t),
+		PositionDigest: digest(source.Kind, source.Database, from.Object), SettingsDigest: digest(source, t),
 	}
 	// A Kafka reader notices by itself that it has reached another cluster. For the other kinds, a new name or secret may mean another server.
 	if source.Kind != Kafka {
-		connector.Of = digest(connector.Of, Fold(source.Name), source.Secret)
+		connector.PositionDigest = digest(connector.PositionDigest, Fold(source.Name), source.Secret)
 	}
 	// A pull reads only the declared columns, so it must start over when they change.
 	if source.Kind.IsPulled() {
-		read := []any{connector.Of, source.Spreadsheet, from.Cursor, t.Key, t.Format}
+		read := []any{connector.PositionDigest, source.Spreadsheet, from.Cursor, t.Key, t.Format}
 		for _, c := range t.Columns {
 			read = append(read, c.ID, c.Type, c.From, c.Drop, c.NullIf, c.Optional)
 		}
 		connector.Schedule = &from.Schedule
-		connector.Of = digest(read...)
+		connector.PositionDigest = digest(read...)
 	}
 	return connector
 }
@@ -106,11 +106,11 @@ func (m *Model) linkReplica(r *Replica) {
 		c.Subject = kind + " " + name
 		c.Group, c.Connections = "replica "+r.Name, replicaConnections
 		c.Replica = r
-		c.Of = digest(r.Address(), r.Topic, of)
+		c.PositionDigest = digest(r.Address(), r.Topic, of)
 		if r.IsScheduled() {
 			c.Schedule = &r.Schedule
 		}
-		c.Settings = digest(c.Of, r, c.Table)
+		c.SettingsDigest = digest(c.PositionDigest, r, c.Table)
 		m.Connectors = append(m.Connectors, &c)
 	}
 	for _, t := range m.Relations() {

@@ -27,7 +27,7 @@ type Model struct {
 	Roles    []*Access  `json:"roles,omitempty"`
 	Sources  []*Source  `json:"sources,omitempty"`
 	Replicas []*Replica `json:"replicas,omitempty"`
-	Afters   []*After   `json:"afters,omitempty"`
+	Hooks    []*Hook    `json:"afters,omitempty"`
 	Channels []*Channel `json:"channels,omitempty"`
 
 	// Connectors are derived from the source tables, replicas and alert channels.

@@ -26,7 +26,7 @@ func printReplicas(replicas []client.Replica) {
 	g := newGrid("REPLICA", "OF", "STATE", "LAG", "LAST SENT", "POSITION", "ERROR")
 	defer g.flush()
 	for _, r := range replicas {
-		g.row(r.Name, r.Of, r.State, lagText(r.Flow), r.MovedAt, cmp.Or(r.Position, "-"), r.Error)
+		g.row(r.Name, r.Of, r.State, lagText(r.ConnectorStatus), r.MovedAt, cmp.Or(r.Position, "-"), r.Error)
 	}
 }
 

@@ -23,7 +23,7 @@ type sourcesCommand struct {
 
 type listSourcesCommand struct{ output }
 
-func lagText(status client.Flow) string {
+func lagText(status client.ConnectorStatus) string {
 	if status.LagSeconds == nil {
 		return "-"
 	}
@@ -41,7 +41,7 @@ func printSources(tables []client.SourceTable) {
 		if t.Error == "" && t.Refused != 0 {
 			t.Error = fmt.Sprintf("delivery %d was not applied; see `dossier deliveries show %[1]d`", t.Refused)
 		}
-		g.row(t.Source, t.Table, t.State, lagText(t.Flow), t.MovedAt, t.DeadLetters, fmt.Sprintf("%.60s", cmp.Or(t.Position, "-")), t.Error)
+		g.row(t.Source, t.Table, t.State, lagText(t.ConnectorStatus), t.MovedAt, t.DeadLetters, fmt.Sprintf("%.60s", cmp.Or(t.Position, "-")), t.Error)
 	}
 }
 

@@ -128,8 +128,8 @@ func (d disk) usableSnapshot() (raft.SnapshotMeta, error) {
 	return raft.SnapshotMeta{}, err
 }
 
-// Mend checks a running node's folder. If that is damaged, a snapshot of the state in memory replaces its entries.
-func (l *Log) Mend() (mended bool, err error) {
+// Repair checks a running node's folder. If that is damaged, a snapshot of the state in memory replaces its entries.
+func (l *Log) Repair() (mended bool, err error) {
 	l.mending.Lock()
 	defer l.mending.Unlock()
 	if l.checkRunning() == nil {

@@ -81,7 +81,7 @@ func TestADamagedSnapshotGivesTheSameStateOrNone(t *testing.T) {
 func TestARunningNodeMendsItsFolderFromMemory(t *testing.T) {
 	for _, pattern := range []string{logFile, "snapshots/*/state.bin"} {
 		s := withSnapshot(t)
-		if mended, err := s.Mend(); mended || err != nil {
+		if mended, err := s.Repair(); mended || err != nil {
 			t.Fatalf("a whole folder was mended: %v", err)
 		}
 		content, err := os.ReadFile(s.file(pattern))
@@ -95,7 +95,7 @@ func TestARunningNodeMendsItsFolderFromMemory(t *testing.T) {
 		}
 		check(t, err)
 		check(t, file.Close())
-		if mended, err := s.Mend(); !mended || err != nil {
+		if mended, err := s.Repair(); !mended || err != nil {
 			t.Fatalf("%s was not mended: %v", pattern, err)
 		}
 		check(t, s.restart())

@@ -106,7 +106,7 @@ func (l *Log) mendInBackground(started <-chan struct{}, log *slog.Logger) func()
 			defer running.Store(false)
 			<-started
 			if l.raft != nil {
-				mended, err := l.Mend()
+				mended, err := l.Repair()
 				log.Error("an entry of the Raft log is damaged", "repaired", mended, "error", err)
 			}
 		}()
@@ -196,8 +196,8 @@ func (l *Log) Members() map[string]bool {
 	return votes
 }
 
-// Reseat implements coordinator.Log.
-func (l *Log) Reseat(ctx context.Context, move membership.Move) error {
+// ChangeMembership implements coordinator.Log.
+func (l *Log) ChangeMembership(ctx context.Context, move membership.Move) error {
 	id, address := raft.ServerID(move.Node), raft.ServerAddress(move.Node)
 	switch move.Step {
 	case membership.Add:

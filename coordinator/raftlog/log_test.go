@@ -208,9 +208,9 @@ func TestANodeThatOnlyCannotAppendGoesOn(t *testing.T) {
 func TestALeaderWithAStuckHandOverStops(t *testing.T) {
 	s := newSubject(t, true)
 	s.awaitLead()
-	check(t, s.Reseat(t.Context(), membership.Move{Step: membership.Add, Node: silent}))
+	check(t, s.ChangeMembership(t.Context(), membership.Move{Step: membership.Add, Node: silent}))
 	handOver := func() bool {
-		return !errors.Is(s.Reseat(t.Context(), membership.Move{Step: membership.HandOver, Node: silent}), errHandingOver)
+		return !errors.Is(s.ChangeMembership(t.Context(), membership.Move{Step: membership.HandOver, Node: silent}), errHandingOver)
 	}
 	s.until("it gives up", func() bool {
 		if s.Lead(t.Context()) == nil {

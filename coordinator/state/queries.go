@@ -105,8 +105,8 @@ func (s *State) Unapplied() map[int]int {
 	return counts
 }
 
-// Written is the stamp up to which the store has all versions of a document.
-func (s *State) Written(document string) uint64 {
+// WrittenStamp is the stamp up to which the store has all versions of a document.
+func (s *State) WrittenStamp(document string) uint64 {
 	stamp := s.Cluster.Stamp
 	for job := range s.Jobs.All() {
 		if job.Build != nil && job.Build.Document == document && job.Kind != catalog.VerifyJob {

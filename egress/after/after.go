@@ -23,7 +23,7 @@ const keptBytes = 4000
 
 // Job is one run of a hook.
 type Job struct {
-	*model.After
+	*model.Hook
 	ID      uint64
 	Cluster string
 	// Folder has the commands that the node allows.
@@ -32,7 +32,7 @@ type Job struct {
 }
 
 // Run makes one attempt. A failure is reported as the result's Problem.
-func (j Job) Run(ctx context.Context, task *catalog.AfterTask) *catalog.Result {
+func (j Job) Run(ctx context.Context, task *catalog.HookTask) *catalog.Result {
 	var secrets secret.Reader
 	attempt := j.call
 	if j.Command != "" {
@@ -45,9 +45,9 @@ func (j Job) Run(ctx context.Context, task *catalog.AfterTask) *catalog.Result {
 	return &catalog.Result{Output: output}
 }
 
-func (j Job) run(ctx context.Context, task *catalog.AfterTask, _ *secret.Reader) (string, error) {
+func (j Job) run(ctx context.Context, task *catalog.HookTask, _ *secret.Reader) (string, error) {
 	output, err := program.Commands{Folder: j.Folder, Timeout: j.Timeout}.Run(ctx, program.Invocation{
-		Name: j.Command, Scratch: j.Scratch, Kept: keptBytes,
+		Name: j.Command, Scratch: j.Scratch, TailBytes: keptBytes,
 		Env: []string{"DOSSIER_TABLES=" + strings.Join(task.Tables, ","), fmt.Sprint("DOSSIER_JOB=", j.ID)},
 	})
 	switch {
@@ -61,9 +61,9 @@ func (j Job) run(ctx context.Context, task *catalog.AfterTask, _ *secret.Reader)
 	return output, err
 }
 
-func (j Job) call(ctx context.Context, task *catalog.AfterTask, secrets *secret.Reader) (string, error) {
+func (j Job) call(ctx context.Context, task *catalog.HookTask, secrets *secret.Reader) (string, error) {
 	caller, err := egress.NewSigningCaller(j.Call, secrets, j.OwnKey)
-	token, tokenErr := secrets.ReadSecret(j.Authorization)
+	token, tokenErr := secrets.Read(j.Authorization)
 	if err := errors.Join(err, tokenErr); err != nil {
 		return "", err
 	}

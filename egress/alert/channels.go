@@ -32,8 +32,8 @@ func sendMail(ctx context.Context, r *egress.Replication, subject, text string) 
 	m, message := r.Channel.Mail, mail.NewMsg()
 	host, portText, _ := net.SplitHostPort(m.Server)
 	port, _ := strconv.Atoi(portText)
-	password, passwordErr := r.ReadSecret(m.Password)
-	trust, trustErr := secret.Trusting(m.CAFile)
+	password, passwordErr := r.Read(m.Password)
+	trust, trustErr := secret.TLSConfig(m.CAFile)
 	if err := errors.Join(passwordErr, trustErr, message.From(m.From), message.To(m.To...)); err != nil {
 		return err
 	}

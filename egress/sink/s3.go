@@ -27,7 +27,7 @@ type bucketPosition struct {
 // S3 writes the changes since its last run as Parquet files.
 func S3(ctx context.Context, r *egress.Replication) error {
 	caller, err := r.NewCaller()
-	secret, secretErr := r.ReadSecret(r.Replica.Password)
+	secret, secretErr := r.Read(r.Replica.Password)
 	if err := errors.Join(err, secretErr); err != nil {
 		return err
 	}

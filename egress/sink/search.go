@@ -32,7 +32,7 @@ func Search(ctx context.Context, r *egress.Replication) error { return r.Follow(
 
 func openSearch(ctx context.Context, r *egress.Replication, fresh bool) (egress.Sink, error) {
 	caller, err := r.NewCaller()
-	password, passwordErr := r.ReadSecret(r.Replica.Password)
+	password, passwordErr := r.Read(r.Replica.Password)
 	if err := errors.Join(err, passwordErr); err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ import (
 
 // Connect makes a client, which reaches the brokers only when it is used.
 func Connect(b model.Brokers, secrets *secret.Reader, options ...kgo.Opt) (*kgo.Client, error) {
-	password, err := secrets.ReadSecret(b.Password)
+	password, err := secrets.Read(b.Password)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func Connect(b model.Brokers, secrets *secret.Reader, options ...kgo.Opt) (*kgo.
 }
 
 func tlsOf(b model.Brokers) (*tls.Config, error) {
-	config, err := secret.Trusting(b.CAFile)
+	config, err := secret.TLSConfig(b.CAFile)
 	if err != nil {
 		return nil, err
 	}

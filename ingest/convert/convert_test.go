@@ -141,7 +141,7 @@ func TestADownloadedCorrectionsFileIsReadWithoutTheSendersFormat(t *testing.T) {
 	rows := quarantine.Rows{
 		Archive:  f.archive(),
 		Delivery: &catalog.Delivery{ID: 1, Parts: []catalog.Part{{TableName: "t", Quarantine: first.Quarantine}}},
-		Life:     func(uint64, int) *catalog.Quarantine { return &catalog.Quarantine{} },
+		Record:   func(uint64, int) *catalog.Quarantine { return &catalog.Quarantine{} },
 	}
 	var download strings.Builder
 	_, err := rows.WriteCorrections("t", &download)

@@ -115,7 +115,7 @@ func (p *part) setAside(rows *rowBuilder, cells []format.Cell, e *quarantine.Ent
 func (p *part) addRow(rows *rowBuilder, cells []format.Cell, line int64) (bad *catalog.Problem, err error) {
 	if rows.binding.corrections {
 		for i, cell := range rows.binding.header.Values(cells) {
-			cells[i].Text = value.Unguard(cell.Text)
+			cells[i].Text = value.UnescapeFormula(cell.Text)
 		}
 	}
 	key, row, bad := rows.build(cells, line, p.lines+line)

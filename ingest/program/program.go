@@ -43,8 +43,8 @@ type Invocation struct {
 	Input   io.Reader
 	// Output reads its standard output. If it is nil, that is joined with its standard error.
 	Output func(io.Reader) error
-	// Kept is how many bytes from the end of its standard error Run returns.
-	Kept int
+	// TailBytes is how many bytes from the end of its standard error Run returns.
+	TailBytes int
 }
 
 type tail struct {
@@ -99,7 +99,7 @@ func (c Commands) Run(ctx context.Context, r Invocation) (said string, err error
 	}
 	// The shell is there only to set limits before the program starts, which Go cannot.
 	command := exec.CommandContext(limited, "/bin/sh", "-c", limits+` && exec "$0"`, program)
-	stderr := &tail{limit: r.Kept}
+	stderr := &tail{limit: r.TailBytes}
 	command.Dir = home
 	command.Stdin, command.Stderr = r.Input, stderr
 	command.WaitDelay = time.Second

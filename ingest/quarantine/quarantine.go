@@ -87,8 +87,8 @@ func Read(archive ledger.Reader, file catalog.File, visit func(*Entry) bool) err
 type Rows struct {
 	Archive  ledger.Reader
 	Delivery *catalog.Delivery
-	// Life finds the record of which rows of a delivery's part have been corrected, or nil.
-	Life func(delivery uint64, file int) *catalog.Quarantine
+	// Record finds the record of which rows of a delivery's part have been corrected, or nil.
+	Record func(delivery uint64, file int) *catalog.Quarantine
 }
 
 // each visits the rows of the parts that are wanted, for as long as visit returns true.
@@ -118,7 +118,7 @@ func (r Rows) identify(e *Entry, own RowID) {
 	if !restates {
 		e.ID = own
 	}
-	if life := r.Life(e.ID.Delivery, e.ID.File); life != nil {
+	if life := r.Record(e.ID.Delivery, e.ID.File); life != nil {
 		e.Status, e.CorrectedBy = life.Status(e.ID.Number)
 	} else if r.Delivery.Format >= 2 && !r.Delivery.DryRun {
 		e.Status = catalog.RowClosed
@@ -160,7 +160,7 @@ func (r Rows) WriteCorrections(table string, out io.Writer) (count int, err erro
 	rows := csv.NewWriter(out)
 	write := func(row []string) bool {
 		for i, text := range row {
-			row[i] = value.Guard(text)
+			row[i] = value.EscapeFormula(text)
 		}
 		return rows.Write(row) == nil
 	}

@@ -17,7 +17,7 @@ import (
 // preprocess pipes a member through a command.
 func preprocess(ctx context.Context, c program.Commands, name string, m *Member, out *os.File) error {
 	said, err := c.Run(ctx, program.Invocation{
-		Name: name, Scratch: filepath.Dir(out.Name()), Env: []string{"DOSSIER_FILE=" + path.Base(m.Name)}, Input: m.Reader, Kept: 500,
+		Name: name, Scratch: filepath.Dir(out.Name()), Env: []string{"DOSSIER_FILE=" + path.Base(m.Name)}, Input: m.Reader, TailBytes: 500,
 		Output: func(output io.Reader) error { _, err := io.Copy(out, m.Bounded(output)); return err },
 	})
 	switch exit, failed := errors.AsType[*exec.ExitError](err); {

@@ -18,7 +18,7 @@ import (
 func Run(w *table.Workspace, t *model.Table, task *catalog.CompactTask) *catalog.Result {
 	switch {
 	case task.Manifest:
-		return &catalog.Result{History: []catalog.File{w.Manifest(t, task.History)}}
+		return &catalog.Result{History: []catalog.File{w.WriteManifest(t, task.History)}}
 	case task.History != nil:
 		return &catalog.Result{History: joinHistory(w, t, task.History)}
 	}

@@ -36,7 +36,7 @@ import (
 // are left out and listed in result.Wide, for a bulk job to take.
 func (a *attempt) affectedKeys(result *catalog.Result) *extsort.Sorter {
 	walkUp := func(changes []catalog.Change, bounded bool) (_ *extsort.Sorter, fits bool) {
-		w := &walk{attempt: a, changes: changes, maxRows: math.MaxInt64, cancelledOut: &result.Passed}
+		w := &walk{attempt: a, changes: changes, maxRows: math.MaxInt64, cancelledOut: &result.SkippedRows}
 		if bounded {
 			w.maxRows = 2*catalog.RowsOf(changes) + a.work.Sizes.BulkRows/8
 		}

@@ -15,7 +15,7 @@ func (c *checker) outputs() {
 		c.unique(replicas, "replica", r.Name, r.DeclaredAt)
 		c.replica(r)
 	}
-	for _, a := range c.model.Afters {
+	for _, a := range c.model.Hooks {
 		c.unique(afters, "after", a.Name, a.DeclaredAt)
 		c.after(a)
 	}
@@ -112,7 +112,7 @@ func (c *checker) replicated(r *model.Replica, d *model.Document) {
 	}
 }
 
-func (c *checker) after(a *model.After) {
+func (c *checker) after(a *model.Hook) {
 	what := "after " + a.Name
 	switch r := c.model.Replica(a.Replica); {
 	case len(a.Tables) == 0:

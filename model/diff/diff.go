@@ -72,7 +72,7 @@ func Compare(old, next *model.Model, replay ...int) Diff {
 			d.describe("~ replica %s: PII will leave the site", r.Name)
 		}
 	}
-	compareNamed(&d, "after", old.Afters, next.Afters, func(a *model.After) string { return a.Name })
+	compareNamed(&d, "after", old.Hooks, next.Hooks, func(a *model.Hook) string { return a.Name })
 	compareNamed(&d, "alert channel", old.Channels, next.Channels, func(c *model.Channel) string { return c.Name })
 	if len(d.Changes) == 0 && jsonText(old) != jsonText(next) {
 		d.describe("~ descriptions, spelling or order")

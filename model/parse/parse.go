@@ -106,7 +106,7 @@ func (r *reader) addYAMLFile(m *model.Model, text string) {
 			"senders":     declarations(r, "senders", &m.Senders, r.sender),
 			"sources":     declarations(r, "sources", &m.Sources, r.source),
 			"replicas":    declarations(r, "replicas", &m.Replicas, r.replica),
-			"after":       declarations(r, "after", &m.Afters, r.after),
+			"after":       declarations(r, "after", &m.Hooks, r.after),
 			"alerts":      declarations(r, "alerts", &m.Channels, r.channel),
 		})
 	}

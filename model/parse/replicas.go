@@ -104,8 +104,8 @@ func (r *reader) conditions(into *[]model.Condition) func(*yaml.Node) {
 	}
 }
 
-func (r *reader) after(e entry) *model.After {
-	a := &model.After{Name: r.scalar(e.key), Timeout: defaultTimeout, Retries: defaultRetries, DeclaredAt: r.position(e.key)}
+func (r *reader) after(e entry) *model.Hook {
+	a := &model.Hook{Name: r.scalar(e.key), Timeout: defaultTimeout, Retries: defaultRetries, DeclaredAt: r.position(e.key)}
 	r.read(e.value, "after "+a.Name, r.secret(r.secret(r.call(settings{
 		"description": r.text(&a.Description), "tables": r.list(&a.Tables), "replica": r.text(&a.Replica), "command": r.text(&a.Command),
 		"every": r.period(&a.Every), "timeout": r.period(&a.Timeout), "retries": r.number(&a.Retries, 0, 100),

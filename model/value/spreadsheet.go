@@ -14,16 +14,16 @@ func needsGuard(text []byte) bool {
 	return len(text) > 0 && bytes.IndexByte([]byte("=+-@\t\r"), text[0]) >= 0 && !negativeNumber.Match(text)
 }
 
-// Guard puts an apostrophe before text that a spreadsheet would run.
-func Guard(text string) string {
+// EscapeFormula puts an apostrophe before text that a spreadsheet would run.
+func EscapeFormula(text string) string {
 	if needsGuard([]byte(text)) {
 		return "'" + text
 	}
 	return text
 }
 
-// Unguard takes off the apostrophe that Guard put before a value.
-func Unguard(text []byte) []byte {
+// UnescapeFormula takes off the apostrophe that Guard put before a value.
+func UnescapeFormula(text []byte) []byte {
 	if needsGuard(text) {
 		return bytes.TrimPrefix(text, []byte("'"))
 	}

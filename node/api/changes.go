@@ -57,7 +57,7 @@ func (s *Server) followed(r *request, c *feedCursor) []string {
 	}
 	return slices.DeleteFunc(r.State.Model().DocumentNames(), func(name string) bool {
 		_, _, err := s.Lookups.Admit(s.auditedRequest(r, name, ""))
-		return errors.As(err, new(*lookup.Unservable))
+		return errors.As(err, new(*lookup.UnservableError))
 	})
 }
 

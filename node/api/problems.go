@@ -52,7 +52,7 @@ func problemOf(err error) *client.Problem {
 	status := fasthttp.StatusServiceUnavailable
 	if refusal, ok := errors.AsType[*plan.Refusal](err); ok {
 		status = planStatuses[refusal.Reason]
-	} else if refusal, ok := errors.AsType[*lookup.Unservable](err); ok {
+	} else if refusal, ok := errors.AsType[*lookup.UnservableError](err); ok {
 		status = lookupStatuses[refusal.Reason]
 	} else if unrouted, ok := errors.AsType[*model.RouteError](err); ok {
 		status = fasthttp.StatusUnprocessableEntity

@@ -43,7 +43,7 @@ func (s *Server) getSigningKey(r *request) error {
 	var call *model.Call
 	if replica := r.State.Model().Replica(r.values[0]); replica != nil && replica.Kind == model.ToWebhook {
 		call = &replica.Call
-	} else if after := r.State.Model().After(r.values[0]); after != nil {
+	} else if after := r.State.Model().Hook(r.values[0]); after != nil {
 		call = &after.Call
 	}
 	if call == nil {

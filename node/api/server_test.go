@@ -127,7 +127,7 @@ var errDown = errors.New("it is down")
 func TestALookupReadsTheStoreOnlyWhenAdmittedAndTellsAbsenceFromOutage(t *testing.T) {
 	const get = "GET /v1/documents/policy/P1"
 	tried, given := []string{"get policy[P1]"}, []string{"get policy[P1]", "audit read"}
-	absent := &lookup.Unservable{Reason: lookup.NotFound}
+	absent := &lookup.UnservableError{Reason: lookup.NotFound}
 	for _, e := range []exchange{
 		{name: "found", request: get, role: model.Reader, status: 200, body: `{"id":1}`, calls: given},
 		{name: "unchanged", request: get, role: model.Reader, etag: `"abc"`, status: 304, calls: given},

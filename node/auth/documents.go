@@ -42,12 +42,12 @@ func (svc *Service) LookupRequest(s *state.State, access *model.Access, name str
 		Built: document.Built, Pruned: document.Pruned, Generations: document.Generations, Lost: document.Lost, Outdated: document.Outdated,
 	}
 	if access.PII {
-		r.NoPII, r.SawPII = svc.CanShowPII(), sawPII
+		r.PIIWithheld, r.SawPII = svc.CanShowPII(), sawPII
 	}
 	return r
 }
 
 // FeedOf says which of a document's changes the store has.
 func FeedOf(s *state.State, name string) lookup.Feed {
-	return lookup.Feed{Forgotten: cmp.Or(s.Documents.Get(name), noDocument).Forgotten, Written: s.Written(name)}
+	return lookup.Feed{Forgotten: cmp.Or(s.Documents.Get(name), noDocument).Forgotten, Written: s.WrittenStamp(name)}
 }

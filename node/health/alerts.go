@@ -48,7 +48,7 @@ func lostNodes(s *state.State) (alerts []catalog.Alert) {
 func failingJobs(s *state.State) (alerts []catalog.Alert) {
 	for job := range s.Jobs.All() {
 		for task := range s.TasksOf(job.ID) {
-			if task.Result == nil && task.Failures >= worryingFailures && task.After == nil {
+			if task.Result == nil && task.Failures >= worryingFailures && task.Hook == nil {
 				subject := fmt.Sprintf("job %d (%s, %s)", job.ID, job.Kind, job.Subject)
 				alert := newAlert(model.JobAlert, subject, fmt.Sprintf("has failed %d times", task.Failures), "see `dossier jobs`", "has ended")
 				alert.Cause, alert.Grave = task.Error, true
@@ -57,7 +57,7 @@ func failingJobs(s *state.State) (alerts []catalog.Alert) {
 			}
 		}
 	}
-	for _, a := range s.Model().Afters {
+	for _, a := range s.Model().Hooks {
 		if hook := s.Hooks.Get(model.Fold(a.Name)); hook != nil && hook.Failed != 0 {
 			alerts = append(alerts, newAlert(model.JobAlert, "after "+a.Name, "has run out of retries",
 				fmt.Sprintf("see `dossier jobs show %d`; it runs again with the next data", hook.Failed), "has run well again"))
@@ -170,13 +170,13 @@ func sourceAlerts(s *state.State) (alerts []catalog.Alert) {
 	for _, table := range Sources(s) {
 		subject := "table " + table.Table
 		switch i, noted := failing[table.Source]; {
-		case table.State == client.FlowStopped:
+		case table.State == client.ConnectorStopped:
 			alert := newAlert(model.SourceAlert, subject, "has stopped", "see `dossier sources`", "is read again")
 			alert.Cause, alert.Grave = table.Error, true
 			alerts = append(alerts, alert)
-		case table.State == client.FlowFailing && noted:
+		case table.State == client.ConnectorFailing && noted:
 			alerts[i].Minor = alerts[i].Minor && table.Failures < worryingFailures
-		case table.State == client.FlowFailing:
+		case table.State == client.ConnectorFailing:
 			alert := newAlert(model.SourceAlert, "source "+table.Source, "fails for "+subject, "see `dossier sources`", "works again")
 			alert.Cause, alert.Minor = table.Error, table.Failures < worryingFailures
 			failing[table.Source] = len(alerts)
@@ -197,16 +197,16 @@ func sourceAlerts(s *state.State) (alerts []catalog.Alert) {
 func replicaAlerts(s *state.State) (alerts []catalog.Alert) {
 	noted := map[string]int{}
 	for _, r := range Replicas(s) {
-		has := map[string]string{client.FlowStopped: "has stopped for ", client.FlowFailing: "fails for "}[r.State]
+		has := map[string]string{client.ConnectorStopped: "has stopped for ", client.ConnectorFailing: "fails for "}[r.State]
 		if has == "" && !r.Lagging {
 			continue
 		}
 		lags := "lags for "
-		if r.State == client.FlowPaused {
+		if r.State == client.ConnectorPaused {
 			lags = "is paused, and lags for "
 		}
 		alert := newAlert(model.ReplicaAlert, "replica "+r.Name, cmp.Or(has, lags)+r.Of, "see `dossier replicas`", "has caught up")
-		alert.Cause, alert.Minor = r.Error, r.State == client.FlowFailing && !r.Lagging
+		alert.Cause, alert.Minor = r.Error, r.State == client.ConnectorFailing && !r.Lagging
 		if i, found := noted[r.Name]; !found {
 			noted[r.Name] = len(alerts)
 			alerts = append(alerts, alert)

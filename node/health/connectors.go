@@ -21,28 +21,28 @@ func nodesByConnector(s *state.State) map[string]string {
 	return nodes
 }
 
-func connectorStatus(declared *model.Connector, stored *catalog.Connector, node string) client.Flow {
-	shown := client.Flow{
-		State: client.FlowIdle, Node: node, Position: stored.Shown, Behind: stored.Behind, MovedAt: stored.MovedAt,
+func connectorStatus(declared *model.Connector, stored *catalog.Connector, node string) client.ConnectorStatus {
+	shown := client.ConnectorStatus{
+		State: client.ConnectorIdle, Node: node, Position: stored.Shown, Behind: stored.Behind, MovedAt: stored.MovedAt,
 		Failures: stored.Failures, Error: stored.Error,
 	}
 	switch {
 	case stored.Paused:
-		shown.State = client.FlowPaused
+		shown.State = client.ConnectorPaused
 	case stored.Stopped:
-		shown.State = client.FlowStopped
+		shown.State = client.ConnectorStopped
 	case stored.Error != "":
-		shown.State, shown.NextAt = client.FlowFailing, stored.NextAt
+		shown.State, shown.NextAt = client.ConnectorFailing, stored.NextAt
 	case node != "" || declared.Passive:
-		shown.State = client.FlowRunning
+		shown.State = client.ConnectorRunning
 	case stored.CurrentAt.IsZero():
-		shown.State, shown.NextAt = client.FlowStarting, stored.NextAt
+		shown.State, shown.NextAt = client.ConnectorStarting, stored.NextAt
 	default:
 		shown.NextAt = stored.NextAt
 	}
 	if lag := max(0, time.Since(stored.CurrentAt).Round(time.Millisecond).Seconds()); !stored.CurrentAt.IsZero() {
 		shown.LagSeconds = &lag
-		if declared.Schedule == nil && shown.State == client.FlowRunning && stored.Behind == 0 && stored.Position != nil {
+		if declared.Schedule == nil && shown.State == client.ConnectorRunning && stored.Behind == 0 && stored.Position != nil {
 			lag = 0
 		}
 	}
@@ -61,14 +61,14 @@ func Sources(s *state.State) []client.SourceTable {
 		dead, _ := catalog.Totals(s.DeadLetters(t.ID))
 		tables = append(tables, client.SourceTable{
 			Source: t.From.Source.Name, Kind: string(t.From.Source.Kind), Table: t.Name, From: t.From.Object,
-			Flow:        connectorStatus(s.Model().Connector(name), stored, nodes[name]),
-			Late:        t.From.ExpectEvery > 0 && time.Since(cmp.Or(stored.MovedAt, time.UnixMilli(int64(stored.Since)))) > t.From.ExpectEvery,
-			DeadLetters: dead, NewDeadLetters: max(0, dead-stored.Dismissed),
+			ConnectorStatus: connectorStatus(s.Model().Connector(name), stored, nodes[name]),
+			Late:            t.From.ExpectEvery > 0 && time.Since(cmp.Or(stored.MovedAt, time.UnixMilli(int64(stored.Since)))) > t.From.ExpectEvery,
+			DeadLetters:     dead, NewDeadLetters: max(0, dead-stored.Dismissed),
 		})
 		// Nothing runs for a webhook, so nothing else would find this out.
-		if shown := &tables[len(tables)-1]; shown.Kind == string(model.Webhook) && shown.State == client.FlowRunning {
+		if shown := &tables[len(tables)-1]; shown.Kind == string(model.Webhook) && shown.State == client.ConnectorRunning {
 			if _, err := secret.Read(t.From.Source.Secret); err != nil {
-				shown.State, shown.Error = client.FlowFailing, err.Error()
+				shown.State, shown.Error = client.ConnectorFailing, err.Error()
 			}
 		}
 		if refusal := s.Rejections.Get(state.SenderTableKey("", t.ID)); refusal != nil && !refusal.Over {
@@ -88,7 +88,7 @@ func Replicas(s *state.State) []client.Replica {
 		stored := s.Connectors.Get(connector.Name)
 		shown := client.Replica{
 			Name: connector.Replica.Name, Kind: string(connector.Replica.Kind), Of: connector.Subject,
-			Flow: connectorStatus(connector, stored, nodes[connector.Name]), Batches: stored.Batches,
+			ConnectorStatus: connectorStatus(connector, stored, nodes[connector.Name]), Batches: stored.Batches,
 		}
 		// It is late from when it should have had more: at once, or at its next run.
 		due := cmp.Or(stored.CurrentAt, time.UnixMilli(int64(stored.Since)))

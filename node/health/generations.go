@@ -59,7 +59,7 @@ func (m *Monitor) RepairStore(ctx context.Context, thorough bool) (repaired int,
 	} else if m.CanLookUp() == nil && lacksGeneration(m.Coordinator.State()) {
 		_ = m.checkGenerations(ctx) // the check below has any failure
 	}
-	repaired, repairErr := m.Store.Mend(ctx, thorough)
+	repaired, repairErr := m.Store.Repair(ctx, thorough)
 	if err = cmp.Or(repairErr, m.CanLookUp()); err == nil {
 		err = m.checkGenerations(ctx)
 	}

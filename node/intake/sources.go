@@ -44,7 +44,7 @@ func (in *Intake) newAssignment(s *state.State, m *model.Model, connectors []str
 func (in *Intake) RunSource(ctx context.Context, s *state.State, assigned *catalog.Assignment) *plan.Advance {
 	assignment, p := in.newAssignment(s, s.ModelAt(assigned.Model), assigned.Connectors, assigned.Fence)
 	defer assignment.Close()
-	err := attempt.Guard(func() error {
+	err := attempt.CatchPanic(func() error {
 		if err := readers[assignment.Source.Kind](ctx, assignment); err != nil {
 			return err
 		}

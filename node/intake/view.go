@@ -74,7 +74,7 @@ func (v View) quarantineOf(d *catalog.Delivery) (sum *client.Quarantine) {
 
 // Rows gives access to a delivery's rows in quarantine.
 func (v View) Rows(d *catalog.Delivery, archive ledger.Reader) quarantine.Rows {
-	return quarantine.Rows{Archive: archive, Delivery: d, Life: func(delivery uint64, file int) *catalog.Quarantine {
+	return quarantine.Rows{Archive: archive, Delivery: d, Record: func(delivery uint64, file int) *catalog.Quarantine {
 		return v.State.Quarantines.Get(state.QuarantineKey(delivery, file))
 	}}
 }

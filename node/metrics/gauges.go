@@ -127,7 +127,7 @@ func collectQuarantine(g gauges, s *state.State) {
 
 func collectSources(g gauges, s *state.State) {
 	for _, t := range health.Sources(s) {
-		failing := t.State == client.FlowFailing || t.State == client.FlowStopped
+		failing := t.State == client.ConnectorFailing || t.State == client.ConnectorStopped
 		g.set("source_failing", "1 if the table's source fails, or has stopped.", truth(failing), "table", t.Table)
 		g.set("source_dead_letters", "Dead letters that have not been dismissed.", float64(t.NewDeadLetters), "table", t.Table)
 		if t.LagSeconds != nil {
@@ -138,7 +138,7 @@ func collectSources(g gauges, s *state.State) {
 
 func collectReplicas(g gauges, s *state.State) {
 	for _, r := range health.Replicas(s) {
-		lagging := r.Lagging || r.State == client.FlowStopped
+		lagging := r.Lagging || r.State == client.ConnectorStopped
 		g.set("replica_lagging", "1 if it has stopped, or is further behind than its max_lag.", truth(lagging), "replica", "of", r.Name, r.Of)
 		if r.LagSeconds != nil {
 			g.set("replica_lag_seconds", "Age of the oldest change that the replica may lack.", *r.LagSeconds, "replica", "of", r.Name, r.Of)

@@ -60,7 +60,7 @@ func (rn *Runner) Run(ctx context.Context, s *state.State, assignment *catalog.A
 	p, m := &port{Runner: rn, fence: assignment.Fence}, s.ModelAt(assignment.Model)
 	r := rn.newReplication(s, m.Connector(assignment.Connectors[0]), p)
 	last := &plan.Advance{Assignment: assignment.Fence, Ends: true}
-	if err := attempt.Guard(func() error { return rn.serve(ctx, m, r) }); err != nil {
+	if err := attempt.CatchPanic(func() error { return rn.serve(ctx, m, r) }); err != nil {
 		failure := r.Failure(err)
 		last.Error, last.Progress = failure.Error, []catalog.Progress{{Connector: r.Name, ConnectorStatus: failure}}
 	}
@@ -144,7 +144,7 @@ func (p *port) Feed(document string) (lookup.Feed, <-chan struct{}) {
 func (p *port) Changes(ctx context.Context, c *model.Connector, feed lookup.Feed, at lookup.Position, limit int) ([]lookup.Changed, lookup.Position, error) {
 	s := p.Coordinator.State()
 	now := s.Model().Connector(c.Name)
-	if now == nil || now.Settings != c.Settings {
+	if now == nil || now.SettingsDigest != c.SettingsDigest {
 		return nil, at, errors.New("the model has changed")
 	}
 	// A replica's reads of PII are not audited. The log has who applied the model that allows them.

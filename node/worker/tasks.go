@@ -55,8 +55,8 @@ func (e execution) execute(task *catalog.Task) *catalog.Result {
 		return view.Job{Engine: e.SQL, Spark: e.Spark, Model: e.model}.Refresh(e.work, task.Refresh)
 	case task.Check != nil:
 		return view.Job{Engine: e.SQL, Model: e.model}.Check(e.work, task.Check)
-	case task.After != nil:
-		return e.runHook(task.After)
+	case task.Hook != nil:
+		return e.runHook(task.Hook)
 	case task.Archive != nil:
 		return e.archive(task.Archive)
 	case task.Scrub != nil:
@@ -100,9 +100,9 @@ func (e execution) prune(task *catalog.PruneTask) *catalog.Result {
 	return &catalog.Result{Tally: tally}
 }
 
-func (e execution) runHook(task *catalog.AfterTask) *catalog.Result {
+func (e execution) runHook(task *catalog.HookTask) *catalog.Result {
 	return after.Job{
-		After: e.model.After(e.job.Subject), ID: e.job.ID, Cluster: e.state.Cluster.ID,
+		Hook: e.model.Hook(e.job.Subject), ID: e.job.ID, Cluster: e.state.Cluster.ID,
 		Folder: e.AfterDir, Scratch: e.Scratch, OwnKey: egress.OwnKey(e.Derive, e.job.Subject),
 	}.Run(e.work.Context(), task)
 }

@@ -78,7 +78,7 @@ func (s *Service) compareUnder(ctx context.Context, r Request, under *model.Mode
 	c.Before, c.Unservable = nil, nil
 	shown, err := s.read(ctx, r, d, c.Key, uint64(c.At.UnixMilli()), nil)
 	c.Body = shown.Body
-	if errors.As(err, new(*Unservable)) {
+	if errors.As(err, new(*UnservableError)) {
 		return false, nil
 	}
 	return true, err
@@ -125,7 +125,7 @@ func (s *Service) lastBody(ctx context.Context, r Request, d *model.Document, ke
 			continue
 		}
 		shown, err := s.read(ctx, r, d, key, asOf, nil)
-		if errors.As(err, new(*Unservable)) {
+		if errors.As(err, new(*UnservableError)) {
 			err = nil
 		}
 		return shown.Body, err

@@ -130,7 +130,7 @@ func outcome(answer string, err error) string {
 		NotFound: "not found", BadKey: "bad key", KeyTooLong: "key too long", Forbidden: "forbidden", Conflict: "conflict",
 		TooLarge: "too large", Expired: "expired", NotBuilt: "not built", Unreadable: "unreadable",
 	}
-	if unservable, ok := errors.AsType[*Unservable](err); ok {
+	if unservable, ok := errors.AsType[*UnservableError](err); ok {
 		return names[unservable.Reason]
 	} else if err != nil {
 		return "failed"

@@ -49,8 +49,8 @@ type Request struct {
 	// Generations, Lost and Outdated are as in catalog.Document.
 	Generations    map[catalog.Collection]uint64
 	Lost, Outdated uint64
-	// NoPII, if set, is the reason why this node shows PII to nobody at present.
-	NoPII error
+	// PIIWithheld, if set, is the reason why this node shows PII to nobody at present.
+	PIIWithheld error
 	// SearchModel is the model for whose `find` fields all search entries have been written, or nil.
 	SearchModel *model.Model
 	// SawPII is called with the key of each document that is given with PII in it.
@@ -78,8 +78,8 @@ func (s *Service) Admit(r Request) (d *model.Document, asOf uint64, err error) {
 	if !r.Access.PII && r.Rules.hidesKey(d) {
 		return nil, 0, refuse(Forbidden, "the key of document %s is PII, so asking for one would reveal it; use a role that may see PII", d.Name)
 	}
-	if r.NoPII != nil && r.Rules.hidesKey(d) {
-		return nil, 0, r.NoPII
+	if r.PIIWithheld != nil && r.Rules.hidesKey(d) {
+		return nil, 0, r.PIIWithheld
 	}
 	if r.AsOf == nil {
 		return d, store.Latest, nil
@@ -91,8 +91,8 @@ func (s *Service) Admit(r Request) (d *model.Document, asOf uint64, err error) {
 }
 
 // guardedStore checks the collection's generation before it reports a key as absent, since the store may have lost it.
-func (s *Service) guardedStore(r Request) store.Guarded {
-	return store.Guarded{Store: s.Store, Expected: func(collection string) uint64 {
+func (s *Service) guardedStore(r Request) store.Checked {
+	return store.Checked{Store: s.Store, Expected: func(collection string) uint64 {
 		return r.Generations[catalog.Collection(strings.TrimPrefix(collection, r.Document))]
 	}}
 }
@@ -180,7 +180,7 @@ func (r Request) auditPII(shown Document) {
 // mayKnowKey reports whether the caller may learn that the record's key exists.
 // It asks the model that built the record, in which the document may have had another key, and one that is PII.
 func (r Request) mayKnowKey(record store.Record) bool {
-	if record.State == store.Removed || (r.Access.PII && r.NoPII == nil) {
+	if record.State == store.Removed || (r.Access.PII && r.PIIWithheld == nil) {
 		return true
 	}
 	builtBy := r.Rules.Version(record.Model)
@@ -212,8 +212,8 @@ func (s *Service) present(r Request, d *model.Document, record store.Record, buf
 		return Document{}, r.absent(d)
 	}
 	shown := Document{Key: record.Key, Body: body, Hash: record.Hash, hasPII: r.Access.PII && (policy.hasPII || r.Rules.hidesKey(d))}
-	if shown.hasPII && r.NoPII != nil {
-		return Document{}, r.NoPII // if it were masked instead, this role would take the nulls for the values
+	if shown.hasPII && r.PIIWithheld != nil {
+		return Document{}, r.PIIWithheld // if it were masked instead, this role would take the nulls for the values
 	}
 	if policy.root != nil {
 		shown.Hash = xxhash.Sum64(shown.Body)

@@ -83,8 +83,8 @@ func TestWhyThereIsNoDocument(t *testing.T) {
 		{"acme", "conflict", "not found", nil},
 		{"acme", "large", "not found", nil},
 		{"acme", "other", "not built", func(r *Request) { r.Built = false }},
-		{"acme_pii", "own", "failed", func(r *Request) { r.NoPII = errors.New("no audit log") }},
-		{"acme_pii", "other", "not found", func(r *Request) { r.NoPII = errors.New("no audit log") }},
+		{"acme_pii", "own", "failed", func(r *Request) { r.PIIWithheld = errors.New("no audit log") }},
+		{"acme_pii", "other", "not found", func(r *Request) { r.PIIWithheld = errors.New("no audit log") }},
 		{"plain", "own", "not found", func(r *Request) { r.Outdated = 11 }},
 		{"plain", "unknown", "failed", func(r *Request) { r.Generations = map[catalog.Collection]uint64{"": 7} }},
 	} {

@@ -23,26 +23,26 @@ const (
 	Unreadable
 )
 
-// Unservable is the error that says why the caller gets no document. Its Detail is safe to show to that caller.
-type Unservable struct {
+// UnservableError is the error that says why the caller gets no document. Its Detail is safe to show to that caller.
+type UnservableError struct {
 	Reason Reason
 	Detail string
 }
 
-func (e *Unservable) Error() string { return e.Detail }
+func (e *UnservableError) Error() string { return e.Detail }
 
 func refuse(reason Reason, format string, args ...any) error {
-	return &Unservable{reason, fmt.Sprintf(format, args...)}
+	return &UnservableError{reason, fmt.Sprintf(format, args...)}
 }
 
 func isNotFound(err error) bool {
-	unservable, ok := errors.AsType[*Unservable](err)
+	unservable, ok := errors.AsType[*UnservableError](err)
 	return ok && unservable.Reason == NotFound
 }
 
 // isFailure reports whether an error leaves the answer unknown. Other errors, such as NotFound or Conflict, are themselves the answer.
 func isFailure(err error) bool {
-	unservable, ok := errors.AsType[*Unservable](err)
+	unservable, ok := errors.AsType[*UnservableError](err)
 	return err != nil && (!ok || unservable.Reason == Unreadable)
 }
 

@@ -74,7 +74,7 @@ func (a *Attempt) Close() {
 func (a *Attempt) Run(steps ...func()) {
 	var running sync.WaitGroup
 	for _, step := range steps {
-		running.Go(func() { a.Failed(Guard(func() error { step(); return nil })) })
+		running.Go(func() { a.Failed(CatchPanic(func() error { step(); return nil })) })
 	}
 	running.Wait()
 }
@@ -87,8 +87,8 @@ type Crash struct {
 
 func (c *Crash) Error() string { return fmt.Sprintf("the task crashed: %v", c.Value) }
 
-// Guard turns a panic into a *Crash.
-func Guard(step func() error) (err error) {
+// CatchPanic turns a panic into a *Crash.
+func CatchPanic(step func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = &Crash{value, debug.Stack()}

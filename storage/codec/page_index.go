@@ -80,7 +80,7 @@ func (p *PageIndex) read(local *os.File, file catalog.File) error {
 		return lake.Damaged(file, "its footer does not match its checksum")
 	}
 	// A file of the first release has no checksum of its tail, so a damaged footer can get this far, and make the parser panic.
-	err = attempt.Guard(func() error { return p.parse(local, file) })
+	err = attempt.CatchPanic(func() error { return p.parse(local, file) })
 	if err != nil && !errors.As(err, new(*catalog.FormatError)) {
 		return lake.Damaged(file, "its footer cannot be read (%v)", err)
 	}

@@ -38,8 +38,8 @@ type Reader struct{ known []string }
 
 var urlPassword = regexp.MustCompile(`://[^/:]*:(.+)@|(?i:password)\s*=\s*(?:'(.*?)'|([^\s&]+))`)
 
-// ReadSecret is Read, and also remembers the secret, and the parts of it that an error might quote.
-func (r *Reader) ReadSecret(named model.Secret) (string, error) {
+// Read is Read, and also remembers the secret, and the parts of it that an error might quote.
+func (r *Reader) Read(named model.Secret) (string, error) {
 	text, err := Read(named)
 	r.known = append(r.known, text)
 	for _, match := range urlPassword.FindAllStringSubmatch(text, -1) {

@@ -7,8 +7,8 @@ import (
 	"os"
 )
 
-// Trusting gives the settings for TLS under a ca_file, or without one, under the host's CAs.
-func Trusting(caFile string) (*tls.Config, error) {
+// TLSConfig gives the settings for TLS under a ca_file, or without one, under the host's CAs.
+func TLSConfig(caFile string) (*tls.Config, error) {
 	if caFile == "" {
 		return &tls.Config{}, nil
 	}

@@ -6,16 +6,16 @@ import (
 	"fmt"
 )
 
-// Guarded is a store that does not pass lost records off as absent. Before it says that a key is
+// Checked is a store that does not pass lost records off as absent. Before it says that a key is
 // absent, or gives a page of keys, it makes sure that the collection still has its label.
-type Guarded struct {
+type Checked struct {
 	Store
 	// Expected gives a collection's generation, or 0 if it has none yet.
 	Expected func(collection string) uint64
 }
 
 // Get implements Store.
-func (g Guarded) Get(ctx context.Context, collection, key string, asOf uint64) (Record, error) {
+func (g Checked) Get(ctx context.Context, collection, key string, asOf uint64) (Record, error) {
 	record, err := g.Store.Get(ctx, collection, key, asOf)
 	if errors.Is(err, ErrNotFound) {
 		if lost := g.check(ctx, collection); lost != nil {
@@ -26,7 +26,7 @@ func (g Guarded) Get(ctx context.Context, collection, key string, asOf uint64) (
 }
 
 // Scan implements Store.
-func (g Guarded) Scan(ctx context.Context, collection string, scan Scan) ([]Record, error) {
+func (g Checked) Scan(ctx context.Context, collection string, scan Scan) ([]Record, error) {
 	page, err := g.Store.Scan(ctx, collection, scan)
 	if err == nil {
 		err = g.check(ctx, collection)
@@ -37,7 +37,7 @@ func (g Guarded) Scan(ctx context.Context, collection string, scan Scan) ([]Reco
 	return page, nil
 }
 
-func (g Guarded) check(ctx context.Context, collection string) error {
+func (g Checked) check(ctx context.Context, collection string) error {
 	expected := g.Expected(collection)
 	if expected == 0 {
 		return nil

@@ -41,9 +41,9 @@ type Store interface {
 	SetLabel(ctx context.Context, collection string, label uint64) error
 	// Label reads that number back. It is 0 for a collection without one.
 	Label(ctx context.Context, collection string) (uint64, error)
-	// Mend removes the damage that reads have met, and counts the files that had it. If it is thorough, it first reads every file.
+	// Repair removes the damage that reads have met, and counts the files that had it. If it is thorough, it first reads every file.
 	// HBase looks after its own files, so there it does nothing.
-	Mend(ctx context.Context, thorough bool) (mended int, err error)
+	Repair(ctx context.Context, thorough bool) (mended int, err error)
 	// Diagnose looks for the cause of a failure, and gives it with its remedy. It returns nil if it finds none.
 	Diagnose(ctx context.Context) error
 	Close() error

@@ -25,8 +25,8 @@ type manifest struct {
 	Files  []catalog.File `json:"files"`
 }
 
-// Manifest writes a list of a table's history files, and returns one File that stands for them all. A nil table is the ledger.
-func (w *Workspace) Manifest(t *model.Table, files []catalog.File) catalog.File {
+// WriteManifest writes a list of a table's history files, and returns one File that stands for them all. A nil table is the ledger.
+func (w *Workspace) WriteManifest(t *model.Table, files []catalog.File) catalog.File {
 	// Spark and Hive pass over a folder that starts with an underscore.
 	return w.writeManifest(folderOf(catalog.HistoryZone, t)+"/_bundles", w.Expand(files))
 }

@@ -23,7 +23,7 @@ func (s site) afters(name string) []client.Job {
 	jobs, err := s.Jobs(harness.Context(s.t), 500)
 	harness.Check(s.t, err)
 	slices.Reverse(jobs)
-	return slices.DeleteFunc(jobs, func(j client.Job) bool { return j.Kind != catalog.AfterJob || j.Subject != name || j.EndedAt.IsZero() })
+	return slices.DeleteFunc(jobs, func(j client.Job) bool { return j.Kind != catalog.HookJob || j.Subject != name || j.EndedAt.IsZero() })
 }
 
 func (s site) awaitAfters(name, want string) {
@@ -93,7 +93,7 @@ replicas: {crm: {document: policy, pii: true, webhook: {url_file: %s}}}
 after: {dbt: {tables: [policy], url_file: %[1]s, authorization_file: %s, retries: 0}}`,
 		harness.SecretFile(t, echo.URL+"/hooks/SECRET1?v=1&key=SECRET%2B2"), harness.SecretFile(t, "Bearer SECRET3")))
 	s.policies("3,ACME,new,SECRET,")
-	s.awaitState("crm", "", client.FlowFailing, "400")
+	s.awaitState("crm", "", client.ConnectorFailing, "400")
 	s.await("1", func() string { return fmt.Sprint(len(s.afters("dbt"))) })
 	has(t, fmt.Sprint(s.replica("crm", ""), s.afters("dbt")), "echo /hooks/***", "!SECRET")
 }

@@ -84,7 +84,7 @@ func TestBigQueryGetsOnlyWhatIsAllowedAndFollowsTheModel(t *testing.T) {
 
 	bq.Rows("delete from {" + generations()[0] + "} where id = 1")
 	s.policies("3,ACME,new,,")
-	s.awaitState("bq", "table policy", client.FlowStopped, "were loaded into it; run `dossier replicas resync bq`")
+	s.awaitState("bq", "table policy", client.ConnectorStopped, "were loaded into it; run `dossier replicas resync bq`")
 	s.steer("bq", "resync")
 	shows("1 2 3", "select id from {policy} order by 1")
 }
@@ -201,7 +201,7 @@ func TestALargeCopyGoesInBatchesAndChunksAndEachHasItsFate(t *testing.T) {
 	}
 	bq.Faults(func() google.Fault { return google.OverQuota })
 	s.policies("1,ACME,changed,,")
-	s.awaitState("bq", "policy", client.FlowFailing, "quota")
+	s.awaitState("bq", "policy", client.ConnectorFailing, "quota")
 	if last := s.replica("bq", "policy").Batches[3]; last.Status != catalog.BatchUnknown || last.Rows != 1 {
 		t.Errorf("%+v", last)
 	}

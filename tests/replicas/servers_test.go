@@ -50,7 +50,7 @@ func TestAKafkaTopicGetsEveryVersionInOrder(t *testing.T) {
 		fmt.Sprintf(`replicas: {bus: {%s, kafka: {brokers: ["%s"], topic: policies, ca_file: %s, sasl: scram-sha-512, user: dossier, password_file: %s}}}`,
 			statusOnly, k.Secure, k.CAFile, harness.SecretFile(t, upstream.Password)),
 	)
-	s.awaitState("bus", "", client.FlowFailing, "UNKNOWN_TOPIC")
+	s.awaitState("bus", "", client.ConnectorFailing, "UNKNOWN_TOPIC")
 	_, err = kadm.NewClient(k.Client).CreateTopic(t.Context(), 3, 1, nil, "policies")
 	harness.Check(t, err)
 	s.await("0", func() string { return fmt.Sprint(*cmp.Or(s.replica("bus", "").LagSeconds, new(1.0))) })
@@ -118,7 +118,7 @@ func TestAnIndexIsSearchedByItsAliasAndSwappedWhole(t *testing.T) {
 	index := ask("GET", "/_cat/indices?h=index")
 	has(t, ask("DELETE", "/"+index), "true")
 	s.policies("3,ACME,new,,true")
-	s.awaitState("find", "", client.FlowStopped, "has been deleted")
+	s.awaitState("find", "", client.ConnectorStopped, "has been deleted")
 	s.steer("find", "resync")
 	s.await("1={status:s19,holder:null}", finds("*"))
 }

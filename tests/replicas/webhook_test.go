@@ -127,7 +127,7 @@ func TestAResyncWithoutACopyKeepsTheBacklog(t *testing.T) {
 	harness.Check(t, s.Stop())
 	harness.Check(t, os.RemoveAll(s.Config.Data+"/store"))
 	s.Restart()
-	s.awaitState("campaign", "", client.FlowStopped, "resync")
+	s.awaitState("campaign", "", client.ConnectorStopped, "resync")
 	s.policies("4,ACME,active,,")
 	s.steer("campaign", "resync")
 	s.await("3={id:3} 4={id:4}", func() string { return byKey(campaign.changes()) })
@@ -192,7 +192,7 @@ func TestAReplicaThatIsDownForAThousandDeliveriesCatchesUpInOrder(t *testing.T) 
 	for i := range 1000 {
 		s.policies(fmt.Sprintf("%d,ACME,%d,,", i%7, i))
 	}
-	s.awaitState("crm", "policy", client.FlowFailing, "503")
+	s.awaitState("crm", "policy", client.ConnectorFailing, "503")
 	health, _ := s.Health(t.Context())
 	has(t, strings.Join(health.Attention, "\n"), "replica crm fails for document policy")
 	if r := s.replica("crm", "policy"); !r.Lagging || !health.Healthy {

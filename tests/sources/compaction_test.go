@@ -50,7 +50,7 @@ func TestTombstonesThatWereCompactedAwayStopATableUntilItIsRefilled(t *testing.T
 	b.awaitCompaction("lasting", 2)
 	s.steer("bus", "resume")
 	s.AwaitRows("select _id from lasting order by 1", `"b" "filler"`)
-	s.awaitState("brief", client.FlowStopped, "compacted away")
+	s.awaitState("brief", client.ConnectorStopped, "compacted away")
 	has(t, s.attention(), "sources backfill brief", "--from-empty")
 
 	// A longer retention brings no tombstone back.
@@ -58,7 +58,7 @@ func TestTombstonesThatWereCompactedAwayStopATableUntilItIsRefilled(t *testing.T
 	_, err := kadm.NewClient(b.Client).AlterTopicConfigs(t.Context(), longer, "brief")
 	harness.Check(t, err)
 	s.steer("brief", "resume")
-	s.awaitState("brief", client.FlowStopped, "compacted away")
+	s.awaitState("brief", client.ConnectorStopped, "compacted away")
 	s.steer("brief", "refill")
 	s.AwaitRows("select _id from brief order by 1", `"b" "filler"`)
 }

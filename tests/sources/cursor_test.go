@@ -75,7 +75,7 @@ tables:
 	awaitCounts("100")
 	db.run("ALTER TABLE claim ENABLE ROW LEVEL SECURITY; CREATE POLICY most ON claim USING (id > 1); INSERT INTO claim VALUES (101)")
 	for _, table := range guarded {
-		s.awaitState(table, client.FlowFailing, `ALTER ROLE "guarded" BYPASSRLS`)
+		s.awaitState(table, client.ConnectorFailing, `ALTER ROLE "guarded" BYPASSRLS`)
 	}
 	awaitCounts("100")
 	s.AwaitRows("select count(*) from exempt", "101")

@@ -133,8 +133,8 @@ sources:
   locked: {kafka: {brokers: ["%[1]s"], ca_file: %[2]s, sasl: plain, user: other, password_file: %[3]s}}
 tables: {quote: {from: bus}, click: {from: bus, mode: append, columns: {at: {type: timestamptz, epoch: ms}}}, barred: {from: locked}}`,
 		b.Secure, b.CAFile, secretFile(t, upstream.Password)))
-	s.awaitState("click", client.FlowFailing, "no topic click yet")
-	s.awaitState("barred", client.FlowFailing, "SASL")
+	s.awaitState("click", client.ConnectorFailing, "no topic click yet")
+	s.awaitState("barred", client.ConnectorFailing, "SASL")
 	b.send("quote", "007", `{"n": 1}`, "b", `{"n": 2}`, "007", `{"n": 3, "new": [1]}`, "b", "", "c", "\x00\x00\x00\x00\x01avro")
 	producer, err := kgo.NewClient(kgo.SeedBrokers(b.Address), kgo.TransactionalID("one"))
 	harness.Check(t, err)
@@ -172,7 +172,7 @@ func TestAnExpiredOffsetStopsItsTableAndNoOther(t *testing.T) {
 	_, err := kadm.NewClient(b.Client).DeleteRecords(t.Context(), expired)
 	harness.Check(t, err)
 	s.steer("short", "resume")
-	s.awaitState("short", client.FlowStopped, "offsets 1 to 1 of partition 0 expired")
+	s.awaitState("short", client.ConnectorStopped, "offsets 1 to 1 of partition 0 expired")
 	if health, _ := s.Health(t.Context()); health.Healthy || !strings.Contains(s.attention(), "sources backfill short") {
 		t.Errorf("%+v", health.Attention)
 	}
@@ -183,7 +183,7 @@ func TestAnExpiredOffsetStopsItsTableAndNoOther(t *testing.T) {
 
 	_, err = kadm.NewClient(b.Client).DeleteTopic(t.Context(), "long")
 	harness.Check(t, err)
-	s.awaitState("long", client.FlowFailing, "no topic")
+	s.awaitState("long", client.ConnectorFailing, "no topic")
 	b.create("long", 1)
-	s.awaitState("long", client.FlowStopped, "made anew")
+	s.awaitState("long", client.ConnectorStopped, "made anew")
 }

@@ -109,7 +109,7 @@ func TestACollectionNeedsOnlyItsNameAndSurvivesDropsButNotALostOplog(t *testing.
 		`{"_id":"596e275826f08b2730779e1f","state":{"_id":"596e275826f08b2730779e1f","paid":12.50,`+
 			`"big":1152921504606846976,"at":"1960-01-02T03:04:05Z","ref":"00000000-0000-0000-0000-000000000000","parts":[1.5,{"n":1}]}}`,
 	)
-	s.awaitState("typo", client.FlowFailing, "no collection typo")
+	s.awaitState("typo", client.ConnectorFailing, "no collection typo")
 
 	insert("staged", bson.M{"_id": "b"})
 	harness.Check(t, server.Client.Database("admin").RunCommand(t.Context(), bson.D{
@@ -128,7 +128,7 @@ func TestACollectionNeedsOnlyItsNameAndSurvivesDropsButNotALostOplog(t *testing.
 		return server.Client.Database("local").Collection("oplog.rs").FindOne(t.Context(), bson.M{"ns": "claims.note"}).Err() != nil
 	})
 	s.steer("note", "resume")
-	s.awaitState("note", client.FlowStopped, "left the oplog")
+	s.awaitState("note", client.ConnectorStopped, "left the oplog")
 	s.steer("note", "backfill")
 	s.AwaitRows("select _id from note order by 1", `"c" "d"`)
 }
@@ -141,12 +141,12 @@ func TestIDsThatDifferOnlyInTypeStopTheTable(t *testing.T) {
 	_, err = db.Collection("note").InsertMany(t.Context(), []bson.M{{"_id": 7, "n": 1}, {"_id": "07", "n": 2}})
 	harness.Check(t, err)
 	s := start(t, source+"tables: {claim: {from: docs}, note: {from: docs, columns: {n: bigint}}}")
-	s.awaitState("claim", client.FlowStopped, "differs only in type")
+	s.awaitState("claim", client.ConnectorStopped, "differs only in type")
 	s.AwaitRows("select n from note order by 1", "1 2")
 
 	_, err = db.Collection("note").InsertOne(t.Context(), bson.M{"_id": "7", "n": 3})
 	harness.Check(t, err)
-	s.awaitState("note", client.FlowStopped, "differs only in type")
+	s.awaitState("note", client.ConnectorStopped, "differs only in type")
 	s.AwaitRows("select n from note order by 1", "1 2")
 	_, err = db.Collection("note").DeleteOne(t.Context(), bson.M{"_id": 7})
 	harness.Check(t, err)

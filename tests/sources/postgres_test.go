@@ -120,12 +120,12 @@ tables:
 	)
 	s.AwaitRows("select _id, state from bare", `"{\"a\":1,\"b\":\"x\"}",{"a":1,"b":"x","tags":[1]}`)
 	s.AwaitRows("from tally", "1 1")
-	s.awaitState("greedy", client.FlowFailing, "permission denied")
-	s.awaitState("blind", client.FlowFailing, "GRANT pg_read_all_stats")
-	s.awaitState("typo", client.FlowFailing, `did you mean "tags"`)
-	s.awaitState("leaky", client.FlowFailing, `did you mean "ssn"`)
-	s.awaitState("twice", client.FlowFailing, "same key")
-	s.awaitState("nothing", client.FlowFailing, "no table or view nothing")
+	s.awaitState("greedy", client.ConnectorFailing, "permission denied")
+	s.awaitState("blind", client.ConnectorFailing, "GRANT pg_read_all_stats")
+	s.awaitState("typo", client.ConnectorFailing, `did you mean "tags"`)
+	s.awaitState("leaky", client.ConnectorFailing, `did you mean "ssn"`)
+	s.awaitState("twice", client.ConnectorFailing, "same key")
+	s.awaitState("nothing", client.ConnectorFailing, "no table or view nothing")
 	s.pulls("odd", 2)
 	s.AwaitRows("select count(*) from system.deliveries", "1")
 	db.run("TRUNCATE tally; DELETE FROM bare")
@@ -194,7 +194,7 @@ func TestAWrongURLIsNeverQuoted(t *testing.T) {
 		db.server.URL(upstream.Password):                       "does not exist",
 	} {
 		s := start(t, "sources: {pas: {postgres: {url_file: "+secretFile(t, url)+"}}}\ntables: {a: {from: pas}}")
-		s.awaitState("a", client.FlowFailing, want)
+		s.awaitState("a", client.ConnectorFailing, want)
 		has(t, s.attention(), want, "!"+upstream.Password)
 		keepsSecret(t, s.Config.Data)
 	}

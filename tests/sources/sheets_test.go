@@ -115,13 +115,13 @@ tables:
   notes: {from: rates, columns: {text: text}}
   other: {from: {source: rates, sheet: nots}, columns: {text: text}}
 `, google.Credentials(t, server.URL), server.URL))
-	s.awaitState("rate", client.FlowFailing, "429")
+	s.awaitState("rate", client.ConnectorFailing, "429")
 	s.AwaitRows(
 		"from rate order by 1",
 		`"007",0.30,"2024-01-31","2024-01-31T12:00:00",true,"a, \"b\"\nc" "B",1234.50,null,null,null,null "C",null,null,null,false,null`,
 	)
 	s.AwaitRows("from notes", `"one" "one"`)
-	s.awaitState("other", client.FlowFailing, `did you mean "notes"`)
+	s.awaitState("other", client.ConnectorFailing, `did you mean "notes"`)
 
 	book.change(func() {
 		book.sheets["Broker's rates"][6][1] = object{"effectiveValue": object{"errorValue": object{"type": "REF"}}, "formattedValue": "#REF!"}

@@ -45,12 +45,12 @@ func FollowModel(p *plan.Draft, before *model.Model) {
 	}
 	for _, c := range p.Model().Connectors {
 		was := before.Connector(c.Name)
-		if was != nil && was.Settings == c.Settings {
+		if was != nil && was.SettingsDigest == c.SettingsDigest {
 			continue
 		}
 		stored := cmp.Or(p.Connectors.Edit(c.Name), &catalog.Connector{})
-		if stored.Of != c.Of {
-			fresh := catalog.Connector{Of: c.Of, Paused: stored.Paused, Dismissed: stored.Dismissed, Since: p.Cluster.Stamp}
+		if stored.PositionDigest != c.PositionDigest {
+			fresh := catalog.Connector{PositionDigest: c.PositionDigest, Paused: stored.Paused, Dismissed: stored.Dismissed, Since: p.Cluster.Stamp}
 			// A receiver that keeps what it has got must still be told of the documents that were removed since its position.
 			if c.Accumulates() && was.Accumulates() {
 				fresh.Position, fresh.Backfill = stored.Position, stored.Backfill
@@ -97,7 +97,7 @@ func isStillValid(p *plan.Draft, a *catalog.Assignment) bool {
 	then := p.ModelAt(a.Model)
 	return !slices.ContainsFunc(a.Connectors, func(name string) bool {
 		c := p.Model().Connector(name)
-		return c == nil || c.Settings != then.Connector(name).Settings || !mayRun(p, c) || !canServe(p, node, c)
+		return c == nil || c.SettingsDigest != then.Connector(name).SettingsDigest || !mayRun(p, c) || !canServe(p, node, c)
 	})
 }
 

@@ -23,12 +23,12 @@ const longestRetry = 10 * time.Minute
 // Work opens the hooks' jobs.
 var Work = scheduler.Work{
 	Advance: openJobs,
-	Jobs:    scheduler.Kinds{catalog.AfterJob: {Conclude: succeed, Abandon: retry, GiveUp: fail}},
+	Jobs:    scheduler.Kinds{catalog.HookJob: {Conclude: succeed, Abandon: retry, GiveUp: fail}},
 }
 
 // NoteNewData is told of rows that have changed in a table or, with a replica, have arrived there.
 func NoteNewData(p *plan.Draft, t *model.Table, in *model.Replica) {
-	for _, a := range p.Model().Afters {
+	for _, a := range p.Model().Hooks {
 		if p.Model().Replica(a.Replica) != in || !a.Follows(t) {
 			continue
 		}
@@ -45,16 +45,16 @@ func NoteNewData(p *plan.Draft, t *model.Table, in *model.Replica) {
 
 // FollowModel is called when a new model has come into force.
 func FollowModel(p *plan.Draft, before *model.Model) {
-	for _, a := range before.Afters {
-		if p.Model().After(a.Name) == nil {
+	for _, a := range before.Hooks {
+		if p.Model().Hook(a.Name) == nil {
 			p.Hooks.Delete(model.Fold(a.Name))
 		}
 	}
 	for job := range p.Jobs.All() {
-		if job.Kind != catalog.AfterJob {
+		if job.Kind != catalog.HookJob {
 			continue
 		}
-		if p.Model().After(job.Subject) == nil {
+		if p.Model().Hook(job.Subject) == nil {
 			scheduler.EndJob(p, job, "cancelled, since the model no longer has it")
 		} else {
 			p.Jobs.Edit(job.ID).Model = p.Cluster.Model // so that its next attempt gets a corrected URL or command
@@ -63,20 +63,20 @@ func FollowModel(p *plan.Draft, before *model.Model) {
 }
 
 func openJobs(p *plan.Draft) {
-	for _, a := range p.Model().Afters {
+	for _, a := range p.Model().Hooks {
 		due := p.Hooks.Get(model.Fold(a.Name))
-		if due == nil || due.Tables == nil || p.Now.Sub(due.RanAt) < a.Every || p.HasJob(catalog.AfterJob, a.Name) || isArriving(p, a, due) {
+		if due == nil || due.Tables == nil || p.Now.Sub(due.RanAt) < a.Every || p.HasJob(catalog.HookJob, a.Name) || isArriving(p, a, due) {
 			continue
 		}
-		job := scheduler.OpenJob(p, catalog.AfterJob, a.Name)
+		job := scheduler.OpenJob(p, catalog.HookJob, a.Name)
 		job.Asked = true
-		scheduler.AddTask(p, job, catalog.Task{Lane: catalog.OutsideLane, After: &catalog.AfterTask{Tables: due.Tables}})
+		scheduler.AddTask(p, job, catalog.Task{Lane: catalog.OutsideLane, Hook: &catalog.HookTask{Tables: due.Tables}})
 		p.Hooks.Put(model.Fold(a.Name), &catalog.HookState{RanAt: p.Now, Failed: due.Failed})
 	}
 }
 
 // isArriving reports whether the new data is still on its way. In a replica, that includes the hook's other tables that were due by then.
-func isArriving(p *plan.Draft, a *model.After, due *catalog.HookState) bool {
+func isArriving(p *plan.Draft, a *model.Hook, due *catalog.HookState) bool {
 	replica := p.Model().Replica(a.Replica)
 	if replica == nil {
 		return p.Pending.Any(func(d *catalog.Delivery) bool { return d.Status == catalog.Committed && d.Commit == due.Commit })
@@ -99,7 +99,7 @@ func retry(p *plan.Draft, job *catalog.Job, problem *catalog.Problem) {
 	job = p.Jobs.Edit(job.ID)
 	job.Output = problem.Output
 	task := p.Tasks.Edit(state.TaskKey(job.ID, 0))
-	if task.Failures >= p.Model().After(job.Subject).Retries {
+	if task.Failures >= p.Model().Hook(job.Subject).Retries {
 		fail(p, job, problem.Reason+", and it has no retries left")
 		return
 	}

@@ -8,8 +8,8 @@ import (
 	"dossier/coordinator/plan"
 )
 
-// Seat is a member's place in Raft, as the leader sees it.
-type Seat struct {
+// Member is a member's place in Raft, as the leader sees it.
+type Member struct {
 	Node, Rack string
 	// Up says that it is there and has the log. Gone says that it has been away too long to keep a vote that another could have.
 	Up, Gone bool
@@ -52,8 +52,8 @@ func Tolerance(votes map[string]bool, up func(node string) bool) int {
 
 // NextMove brings Raft's members, which map to whether they vote, one step nearer
 // to the seats. It adds before it takes away, and never takes away the quorum.
-func NextMove(seats []Seat, votes map[string]bool, leader string) (Move, bool) {
-	byNode := map[string]Seat{}
+func NextMove(seats []Member, votes map[string]bool, leader string) (Move, bool) {
+	byNode := map[string]Member{}
 	for _, seat := range seats {
 		byNode[seat.Node] = seat
 		if _, seated := votes[seat.Node]; !seated {
@@ -93,15 +93,15 @@ func NextMove(seats []Seat, votes map[string]bool, leader string) (Move, bool) {
 
 // chooseVoters picks five of five or more nodes and three of fewer, over as many
 // racks as it can. Of two nodes both vote, so that an entry is never on one disk alone.
-func chooseVoters(seats []Seat, votes map[string]bool, leader string) map[string]bool {
-	pool := slices.DeleteFunc(slices.Clone(seats), func(s Seat) bool { return !votes[s.Node] && (!s.Up || s.Draining || !s.Fit) })
+func chooseVoters(seats []Member, votes map[string]bool, leader string) map[string]bool {
+	pool := slices.DeleteFunc(slices.Clone(seats), func(s Member) bool { return !votes[s.Node] && (!s.Up || s.Draining || !s.Fit) })
 	count := min(len(pool), 3)
 	if len(pool) >= 5 {
 		count = 5
 	}
 	wanted, inRack := map[string]bool{}, map[string]int{}
 	for range count {
-		best := slices.MinFunc(pool, func(a, b Seat) int {
+		best := slices.MinFunc(pool, func(a, b Member) int {
 			return cmp.Or(
 				plan.FalseFirst(a.Gone, b.Gone), plan.FalseFirst(a.Draining, b.Draining), cmp.Compare(inRack[a.Rack], inRack[b.Rack]),
 				plan.FalseFirst(!votes[a.Node], !votes[b.Node]), plan.FalseFirst(!a.Up, !b.Up), plan.FalseFirst(a.Node != leader, b.Node != leader),
@@ -109,7 +109,7 @@ func chooseVoters(seats []Seat, votes map[string]bool, leader string) map[string
 		})
 		wanted[best.Node] = true
 		inRack[best.Rack]++
-		pool = slices.DeleteFunc(pool, func(s Seat) bool { return s == best })
+		pool = slices.DeleteFunc(pool, func(s Member) bool { return s == best })
 	}
 	return wanted
 }

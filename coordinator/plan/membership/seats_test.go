@@ -11,10 +11,10 @@ import (
 func TestMovesKeepTheQuorumAndSettle(t *testing.T) {
 	for seed := range uint64(5000) {
 		dice := rand.New(rand.NewPCG(seed, 0))
-		seats, votes, leader := []Seat{{Node: "0", Rack: "0", Up: true, Fit: true}}, map[string]bool{"0": true}, "0"
+		seats, votes, leader := []Member{{Node: "0", Rack: "0", Up: true, Fit: true}}, map[string]bool{"0": true}, "0"
 		calm := dice.IntN(2) == 0
 		for i := range dice.IntN(8) {
-			seat := Seat{Node: fmt.Sprint(i + 1), Rack: fmt.Sprint(dice.IntN(4)), Up: calm || dice.IntN(4) > 0, Fit: true, Draining: !calm && dice.IntN(6) == 0}
+			seat := Member{Node: fmt.Sprint(i + 1), Rack: fmt.Sprint(dice.IntN(4)), Up: calm || dice.IntN(4) > 0, Fit: true, Draining: !calm && dice.IntN(6) == 0}
 			seat.Gone = !seat.Up && dice.IntN(2) == 0
 			if dice.IntN(3) > 0 {
 				votes[seat.Node] = dice.IntN(2) == 0
@@ -24,7 +24,7 @@ func TestMovesKeepTheQuorumAndSettle(t *testing.T) {
 			}
 		}
 		up := func(node string) bool {
-			return slices.ContainsFunc(seats, func(s Seat) bool { return s.Node == node && s.Up })
+			return slices.ContainsFunc(seats, func(s Member) bool { return s.Node == node && s.Up })
 		}
 		if Tolerance(votes, up) < 0 {
 			continue
@@ -52,7 +52,7 @@ func TestMovesKeepTheQuorumAndSettle(t *testing.T) {
 	}
 }
 
-func checkSpread(t *testing.T, seed uint64, seats []Seat, votes map[string]bool) {
+func checkSpread(t *testing.T, seed uint64, seats []Member, votes map[string]bool) {
 	voters, inRack := 0, map[string]int{}
 	for _, seat := range seats {
 		if votes[seat.Node] {

@@ -186,7 +186,7 @@ func (b *bench) load(assignment *catalog.Assignment, failure string) {
 
 func (b *bench) hasAfters(want int) {
 	b.Helper()
-	if got := len(slices.DeleteFunc(slices.Collect(b.state.Jobs.All()), func(j *catalog.Job) bool { return j.Kind != catalog.AfterJob })); got != want {
+	if got := len(slices.DeleteFunc(slices.Collect(b.state.Jobs.All()), func(j *catalog.Job) bool { return j.Kind != catalog.HookJob })); got != want {
 		b.Fatalf("%d jobs, want %d", got, want)
 	}
 }

@@ -109,7 +109,7 @@ func (s *simulation) endTask() bool {
 	}
 	job := s.state.Jobs.Get(task.Job)
 	report := &plan.Report{Job: task.Job, Task: task.Number, Fence: task.Fence}
-	readsInput := task.Unwrap != nil || task.Convert != nil || task.Refresh != nil || task.After != nil
+	readsInput := task.Unwrap != nil || task.Convert != nil || task.Refresh != nil || task.Hook != nil
 	switch {
 	case !s.calm && s.oneIn(15):
 		report.Error = "the lake is down"
@@ -143,7 +143,7 @@ func (s *simulation) runTask(job *catalog.Job, task *catalog.Task) *catalog.Resu
 		return &catalog.Result{Wide: []int{0}}
 	case task.Gather != nil || task.Assemble != nil:
 		s.writeDocuments(job, job.Build.Changes)
-		return &catalog.Result{Passed: s.oneIn(5)}
+		return &catalog.Result{SkippedRows: s.oneIn(5)}
 	case task.Refresh != nil:
 		input := s.state.ModelAt(job.Model).Table("claim").ID
 		deliveries := s.files.readRuns(task.Refresh.Tables[input].Indexes[model.KeyIndex])

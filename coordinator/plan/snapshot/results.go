@@ -35,7 +35,7 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 // followGather starts what a gather task has left to do, and reports whether the job goes on.
 func followGather(p *plan.Draft, job *catalog.Job, gather *catalog.Task) bool {
 	result := gather.Result
-	if result.Passed {
+	if result.SkippedRows {
 		noteTrailing(p, job.Build.Changes)
 	}
 	if len(result.Wide) > 0 {

@@ -46,7 +46,7 @@ func (t token) status() catalog.ConnectorStatus {
 
 // Read copies a collection that has no position, or else follows the assignment's collections.
 func Read(ctx context.Context, a *source.Assignment) error {
-	url, err := a.ReadSecret(a.Source.Secret)
+	url, err := a.Read(a.Source.Secret)
 	if err != nil {
 		return err
 	}

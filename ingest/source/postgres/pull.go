@@ -28,7 +28,7 @@ type puller struct {
 
 // Pull reads all the assignment's tables from one snapshot. One that fails holds no other up.
 func Pull(ctx context.Context, a *source.Assignment) error {
-	url, err := a.ReadSecret(a.Source.Secret)
+	url, err := a.Read(a.Source.Secret)
 	if err != nil {
 		return err
 	}

@@ -98,8 +98,8 @@ func (s *Store) failure(err error) error {
 	return err
 }
 
-// Mend implements store.Store.
-func (s *Store) Mend(ctx context.Context, thorough bool) (mended int, err error) {
+// Repair implements store.Store.
+func (s *Store) Repair(ctx context.Context, thorough bool) (mended int, err error) {
 	known, suspected := s.damage.take()
 	if known == nil && !suspected && !thorough {
 		return 0, nil

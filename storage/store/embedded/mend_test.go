@@ -50,7 +50,7 @@ func TestMendKeepsWholeDocumentsOrNone(t *testing.T) {
 		}
 		s, err = Open(folder, 8<<20, slog.New(slog.DiscardHandler))
 		must(err)
-		_, err = s.Mend(ctx, true)
+		_, err = s.Repair(ctx, true)
 		must(err)
 		lost := 0
 		for key := range documents {

@@ -233,8 +233,8 @@ func (s *Store) addPieces(ctx context.Context, table []byte, r *store.Record) er
 	return nil
 }
 
-// Mend implements store.Store. HBase repairs its own files.
-func (s *Store) Mend(context.Context, bool) (int, error) { return 0, nil }
+// Repair implements store.Store. HBase repairs its own files.
+func (s *Store) Repair(context.Context, bool) (int, error) { return 0, nil }
 
 // Close implements store.Store.
 func (s *Store) Close() error {
