@@ -50,7 +50,7 @@ func (c *Coordinator) lead(ctx context.Context, listening time.Time) {
 	}
 	c.upgrade(ctx)
 	contacts := c.Contacts()
-	var seats []membership.Member
+	var members []membership.Member
 	for node := range c.State().Nodes.All() {
 		contact, found := contacts[node.ID]
 		if !found {
@@ -62,13 +62,13 @@ func (c *Coordinator) lead(ctx context.Context, listening time.Time) {
 			c.Logger.Warn("a node has fallen silent, and its tasks move on", "node", node.ID, "host", node.Host)
 			_, _ = c.decide(ctx, plan.Command{Lose: &plan.Lose{Node: node.ID, Session: node.Session}})
 		}
-		seats = append(seats, membership.Member{
+		members = append(members, membership.Member{
 			Node: node.ID, Rack: node.Rack, Draining: node.Draining, Fit: node.Fit && c.State().Cluster.IsStoreOf(node),
 			Up:   node.ID == c.Node || (node.Present() && found && contact.Silence < c.Lease/2 && contact.Lag < maxVoterLag),
 			Gone: !node.AwaySince.IsZero() && time.Since(node.AwaySince) > leasesUntilGone*c.Lease,
 		})
 	}
-	if move, needed := membership.NextMove(seats, c.log.Members(), c.Node); needed {
+	if move, needed := membership.NextMove(members, c.log.Members(), c.Node); needed {
 		err := c.log.ChangeMembership(ctx, move)
 		c.Logger.Info("changing the membership", "node", move.Node, "step", move.Step, "error", err)
 	}

@@ -94,8 +94,8 @@ func run(d disk, entries raft.LogStore, o Options) (*Log, error) {
 	return l, nil
 }
 
-// mendInBackground returns a function that starts a Mend, unless one is under way. Raft reads
-// entries before its constructor returns, so the Mend waits until started is closed.
+// mendInBackground returns a function that starts a Repair, unless one is under way. Raft reads
+// entries before its constructor returns, so the Repair waits until started is closed.
 func (l *Log) mendInBackground(started <-chan struct{}, log *slog.Logger) func() {
 	var running atomic.Bool
 	return func() {

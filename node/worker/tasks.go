@@ -11,7 +11,7 @@ import (
 	"dossier/coordinator/plan/delivery"
 	"dossier/coordinator/state"
 	"dossier/egress"
-	"dossier/egress/after"
+	"dossier/egress/hook"
 	"dossier/ingest/convert"
 	"dossier/ingest/unwrap"
 	"dossier/jobs/compaction"
@@ -101,7 +101,7 @@ func (e execution) prune(task *catalog.PruneTask) *catalog.Result {
 }
 
 func (e execution) runHook(task *catalog.HookTask) *catalog.Result {
-	return after.Job{
+	return hook.Job{
 		Hook: e.model.Hook(e.job.Subject), ID: e.job.ID, Cluster: e.state.Cluster.ID,
 		Folder: e.AfterDir, Scratch: e.Scratch, OwnKey: egress.OwnKey(e.Derive, e.job.Subject),
 	}.Run(e.work.Context(), task)

@@ -4,7 +4,7 @@
 // Invariants:
 //   - The highest stamp wins, in whatever order versions are written. So a write may be repeated, and a late writer loses.
 //   - A removal is a record like any other. Only Forget deletes versions, apart from the repair of damage.
-//   - A failure is never reported as ErrNotFound. Through Guarded, neither is a record that the store has lost with its label.
+//   - A failure is never reported as ErrNotFound. Through Checked, neither is a record that the store has lost with its label.
 package store
 
 import (

@@ -86,7 +86,7 @@ func (d *damageList) take() (spans []span, suspected bool) {
 	return spans, suspected
 }
 
-// failure replaces the text of a corruption error, which may quote keys. After any other error, the next Mend checks all tables.
+// failure replaces the text of a corruption error, which may quote keys. After any other error, the next Repair checks all tables.
 func (s *Store) failure(err error) error {
 	if pebble.IsCorruptionError(err) {
 		return errors.New("a file of the store is damaged, and is being repaired; try again shortly")

@@ -3,7 +3,7 @@
 // Invariants:
 //   - A version's stamp is its cells' timestamp, and tables retain all versions, so the order of writes does not matter.
 //   - A large body's pieces are written before the head that makes them visible.
-//   - A missing table reads as an empty collection without a label, by which store.Guarded knows that it was dropped.
+//   - A missing table reads as an empty collection without a label, by which store.Checked knows that it was dropped.
 package hbase
 
 import (

@@ -1,8 +1,8 @@
-// Package after runs hooks: the calls and commands under `after`, which follow new data.
+// Package hook runs hooks: the calls and commands under `after`, which follow new data.
 //
 // A hook may run twice for one job. A call then has the same ID, and a command the same DOSSIER_JOB.
 // Only commands in the node's own folder can run, and the secrets of a call are taken out of its answer before that is recorded.
-package after
+package hook
 
 import (
 	"context"

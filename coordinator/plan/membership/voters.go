@@ -8,7 +8,7 @@ import (
 	"dossier/coordinator/plan"
 )
 
-// Member is a member's place in Raft, as the leader sees it.
+// Member is a node of the cluster, as the leader sees it.
 type Member struct {
 	Node, Rack string
 	// Up says that it is there and has the log. Gone says that it has been away too long to keep a vote that another could have.
@@ -50,14 +50,14 @@ func Tolerance(votes map[string]bool, up func(node string) bool) int {
 	return live - (voters/2 + 1)
 }
 
-// NextMove brings Raft's members, which map to whether they vote, one step nearer
-// to the seats. It adds before it takes away, and never takes away the quorum.
-func NextMove(seats []Member, votes map[string]bool, leader string) (Move, bool) {
+// NextMove brings the nodes in Raft's configuration, which map to whether they vote, one step nearer
+// to the members. It adds before it takes away, and never takes away the quorum.
+func NextMove(members []Member, votes map[string]bool, leader string) (Move, bool) {
 	byNode := map[string]Member{}
-	for _, seat := range seats {
-		byNode[seat.Node] = seat
-		if _, seated := votes[seat.Node]; !seated {
-			return Move{Add, seat.Node}, true
+	for _, member := range members {
+		byNode[member.Node] = member
+		if _, known := votes[member.Node]; !known {
+			return Move{Add, member.Node}, true
 		}
 	}
 	canSpare := func(node string) bool {
@@ -66,26 +66,26 @@ func NextMove(seats []Member, votes map[string]bool, leader string) (Move, bool)
 		return node != leader && Tolerance(rest, func(node string) bool { return byNode[node].Up }) >= 0
 	}
 	for _, node := range slices.Sorted(maps.Keys(votes)) {
-		if _, member := byNode[node]; !member && canSpare(node) {
+		if _, isMember := byNode[node]; !isMember && canSpare(node) {
 			return Move{Drop, node}, true
 		}
 	}
-	wanted := chooseVoters(seats, votes, leader)
-	for _, seat := range seats {
-		if wanted[seat.Node] && !votes[seat.Node] {
-			return Move{Promote, seat.Node}, true
+	wanted := chooseVoters(members, votes, leader)
+	for _, member := range members {
+		if wanted[member.Node] && !votes[member.Node] {
+			return Move{Promote, member.Node}, true
 		}
 	}
 	if own := byNode[leader]; !wanted[leader] || own.Draining || !own.Fit {
-		for _, seat := range seats {
-			if wanted[seat.Node] && seat.Up && !seat.Draining && seat.Fit {
-				return Move{HandOver, seat.Node}, true
+		for _, member := range members {
+			if wanted[member.Node] && member.Up && !member.Draining && member.Fit {
+				return Move{HandOver, member.Node}, true
 			}
 		}
 	}
-	for _, seat := range seats {
-		if votes[seat.Node] && !wanted[seat.Node] && canSpare(seat.Node) {
-			return Move{Demote, seat.Node}, true
+	for _, member := range members {
+		if votes[member.Node] && !wanted[member.Node] && canSpare(member.Node) {
+			return Move{Demote, member.Node}, true
 		}
 	}
 	return Move{}, false
@@ -93,8 +93,8 @@ func NextMove(seats []Member, votes map[string]bool, leader string) (Move, bool)
 
 // chooseVoters picks five of five or more nodes and three of fewer, over as many
 // racks as it can. Of two nodes both vote, so that an entry is never on one disk alone.
-func chooseVoters(seats []Member, votes map[string]bool, leader string) map[string]bool {
-	pool := slices.DeleteFunc(slices.Clone(seats), func(s Member) bool { return !votes[s.Node] && (!s.Up || s.Draining || !s.Fit) })
+func chooseVoters(members []Member, votes map[string]bool, leader string) map[string]bool {
+	pool := slices.DeleteFunc(slices.Clone(members), func(s Member) bool { return !votes[s.Node] && (!s.Up || s.Draining || !s.Fit) })
 	count := min(len(pool), 3)
 	if len(pool) >= 5 {
 		count = 5
