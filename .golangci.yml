@@ -72,7 +72,7 @@ linters:
         pure:
           files: ["${base-path}/model/**", "${base-path}/coordinator/plan/**", "${base-path}/coordinator/state/**", "!${base-path}/model/parse/**", "!$test"]
           list-mode: lax
-          allow: [net/url, net/mail]
+          allow: [net/url, net/mail, net/netip]
           deny:
             - {pkg: os, desc: this code does no I/O}
             - {pkg: net, desc: this code does no I/O}

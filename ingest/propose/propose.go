@@ -120,7 +120,8 @@ func (t *table) scan(visit func(*format.Header, []*column, []format.Cell)) error
 					cells = nil
 				} else if err != nil {
 					break
-				} else if cells == nil {
+				}
+				if err == nil && cells == nil {
 					continue
 				}
 				columns = t.columnsFor(records.Header(), columns)

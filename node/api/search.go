@@ -69,7 +69,8 @@ func (s *Server) getKeys(r *request, l lookup.Request, keys [][]byte, answer *cl
 		bytes += len(found.Body)
 		if bytes > mostKeysBytes {
 			return problem(fasthttp.StatusRequestEntityTooLarge, "these documents are over 64 MiB together; ask for fewer")
-		} else if errors.As(err, new(*lookup.UnservableError)) {
+		}
+		if errors.As(err, new(*lookup.UnservableError)) {
 			keyed.Error = problemOf(err)
 		} else if err != nil {
 			return err

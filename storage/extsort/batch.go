@@ -53,7 +53,7 @@ func (b *batch) add(key, value []byte) {
 func (b *batch) weight() int64 { return b.Size + 2*entryBytes*int64(b.count) }
 
 func (b *batch) reset() {
-	b.Arena.Reset()
+	b.Reset()
 	b.count = 0
 }
 

@@ -8,7 +8,7 @@ import "github.com/quasilyte/go-ruleguard/dsl"
 func HiddenStatement(m dsl.Matcher) {
 	m.Match(`if $first; $condition { $*_ }`, `if $first; $condition { $*_ } else { $*_ }`,
 		`if $first; $condition { $*_ } else if $*_ { $*_ }`, `if $first; $condition { $*_ } else if $*_ { $*_ } else { $*_ }`).
-		Where(!m["first"].Text.Matches(`^[\w, ]+:=`) && !(m["first"].Text.Matches(`^[^=]*\berr =`) && m["condition"].Text.Matches(`^err [!=]= nil$`))).
+		Where(!m["first"].Text.Matches(`^[\w, ]+:=`) && (!m["first"].Text.Matches(`^[^=]*\berr =`) || !m["condition"].Text.Matches(`^err [!=]= nil$`))).
 		Report(`put this statement on a line of its own, before the if`).At(m["first"])
 	m.Match(`switch $first; { $*_ }`, `switch $first; $_ { $*_ }`).
 		Where(!m["first"].Text.Matches(`^[\w, ]+:=`)).

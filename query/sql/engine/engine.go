@@ -141,7 +141,7 @@ func (e *Engine) call(ctx context.Context, c *child, request Request) ([][]strin
 		}
 	}
 	_ = c.Process.Kill()
-	<-done
+	<-done //nolint:errcheck // it only says that the child was killed
 	return nil, stopped
 }
 
@@ -188,7 +188,7 @@ func (e *Engine) release(c *child) {
 	if c != nil && e.idle == c {
 		e.idle = nil
 		_ = c.Process.Kill()
-		<-c.ready
+		<-c.ready //nolint:errcheck // it only says that the child was killed
 		c.end()
 	}
 }
