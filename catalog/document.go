@@ -34,6 +34,9 @@ type Document struct {
 	// Trimmed is the latest SearchModel for which the search entries of former fields have been removed.
 	SearchStamp uint64 `json:"indexed_at,omitempty" since:"2,optional"`
 	Trimmed     uint64 `json:"trimmed,omitempty" since:"2,optional"`
+	// SearchFormat is the version of SearchFormat that searches read; 0 is the first. HasOldEntries says that those of an earlier one have yet to be removed.
+	SearchFormat  int  `json:"search_format,omitempty" since:"2"`
+	HasOldEntries bool `json:"has_old_entries,omitempty" since:"2"`
 }
 
 // FullRebuild is a build that writes every document anew, for a new model or store, although no row has changed.

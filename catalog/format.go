@@ -24,11 +24,12 @@ var (
 	OriginalFormat   = Format{"original", []int{1}}
 	QuarantineFormat = Format{"quarantine", []int{1, 2}}
 	DocumentFormat   = Format{"document", []int{1, 2}}
+	SearchFormat     = Format{"search", []int{1, 2}}
 )
 
 // Formats lists them all.
 var Formats = []Format{
-	StateFormat, FolderFormat, LakeFormat, BackupFormat, ParquetFormat, ManifestFormat, OriginalFormat, QuarantineFormat, DocumentFormat,
+	StateFormat, FolderFormat, LakeFormat, BackupFormat, ParquetFormat, ManifestFormat, OriginalFormat, QuarantineFormat, DocumentFormat, SearchFormat,
 }
 
 // Latest is the newest version that this release knows.

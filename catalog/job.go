@@ -100,6 +100,8 @@ type Build struct {
 	Wide bool `json:"wide,omitempty"`
 	// First says that the store has none of these documents yet.
 	First bool `json:"first,omitempty"`
+	// SearchFormats has the versions of SearchFormat in which it writes search entries. Nil stands for the first alone.
+	SearchFormats []int `json:"search_formats,omitempty" since:"2"`
 	// Gathered has a run for each place in the document's tree, with the rows that the assemble tasks read.
 	Gathered []Run `json:"gathered,omitempty"`
 	// LaterOrphans is what later jobs have added to the orphan counts while this rebuild runs, to be added to its own.

@@ -6,7 +6,7 @@ import (
 	"dossier/model"
 )
 
-// Lane is a task's priority. Workers take lower lanes first, and keep a slot for the quick one.
+// Lane is a task's priority. The scheduler assigns lower lanes first, and each node has slots that only quick tasks may use.
 type Lane int
 
 // The lanes.
@@ -108,6 +108,8 @@ type PruneTask struct {
 	Horizon  uint64 `json:"horizon"`
 	// Entries makes it remove, instead, the search entries that no field of its job's model has written since Horizon.
 	Entries bool `json:"entries,omitempty" since:"2"`
+	// SearchFormats are those whose entries may stay, as in Build.
+	SearchFormats []int `json:"search_formats,omitempty" since:"2"`
 }
 
 // QueryTask runs the SQL of a view, or of the checks on a table or view.

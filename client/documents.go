@@ -17,8 +17,17 @@ const LagHeader = "Dossier-Lag"
 
 // Get returns a document, as of a time unless that is zero.
 func (c *Client) Get(ctx context.Context, document string, key []string, asOf time.Time) ([]byte, error) {
+	return c.GetOn(ctx, document, key, asOf, "")
+}
+
+// GetOn is Get with only the nested rows that are valid on a day, such as 2026-04-11. Without a day it has all.
+func (c *Client) GetOn(ctx context.Context, document string, key []string, asOf time.Time, day string) ([]byte, error) {
+	path := keyPath("/v1/documents/", document, key, asOf)
+	if day != "" {
+		path += "&on=" + url.QueryEscape(day)
+	}
 	var body bytes.Buffer
-	_, err := c.copyTo(ctx, &body, keyPath("/v1/documents/", document, key, asOf))
+	_, err := c.copyTo(ctx, &body, path)
 	return body.Bytes(), err
 }
 

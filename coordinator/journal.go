@@ -13,7 +13,7 @@ import (
 //
 //  1. A node that is about to acknowledge a delivery, or to sweep files, calls SyncJournal. That sends its revision to the leader.
 //  2. The leader makes one write at a time, always of its latest state. So all callers that have queued up share the next write.
-//  3. It takes that state only while it leads and has all its log. A state that lacked entries would look like an old copy in step 5.
+//  3. It takes that state only while it leads and has all its log. Otherwise the journal could be ahead of it for no bad reason.
 //  4. Once a second, it also writes what nobody has waited for.
 //  5. If the journal turns out to be ahead of the state, either this node has been deposed without knowing, or its data folder was
 //     put back from a copy. It asks a quorum which, and only the second is a MismatchError.

@@ -23,15 +23,15 @@ const (
 )
 
 // Start is a new replica's position. Its copy waits for the builds of the model that brought it.
-func (r *Replication) Start() lookup.Position {
+func (r *Replication) Start() lookup.FeedPosition {
 	if feed, _ := r.Feed(r.Document.Name); r.Replica.Copy {
-		return lookup.Position{Stamp: max(feed.Written, r.State.Since), Copying: true}
+		return lookup.FeedPosition{Stamp: max(feed.Written, r.State.Since), Copying: true}
 	}
-	return lookup.Position{Stamp: r.State.Since}
+	return lookup.FeedPosition{Stamp: r.State.Since}
 }
 
 // Page is the next changes as the replica gets them: with its fields, and by its conditions.
-func (r *Replication) Page(ctx context.Context, feed lookup.Feed, at lookup.Position) ([]lookup.Changed, lookup.Position, error) {
+func (r *Replication) Page(ctx context.Context, feed lookup.Feed, at lookup.FeedPosition) ([]lookup.Changed, lookup.FeedPosition, error) {
 	changes, next, err := r.matchingChanges(ctx, feed, at)
 	if r.Replica.Fields == nil {
 		return changes, next, err
@@ -51,7 +51,7 @@ func (r *Replication) Page(ctx context.Context, feed lookup.Feed, at lookup.Posi
 
 // matchingChanges gives all changes, or with `when`, those by which a document comes to meet the conditions.
 // It then skips full rebuilds, which change documents without any new data.
-func (r *Replication) matchingChanges(ctx context.Context, feed lookup.Feed, at lookup.Position) ([]lookup.Changed, lookup.Position, error) {
+func (r *Replication) matchingChanges(ctx context.Context, feed lookup.Feed, at lookup.FeedPosition) ([]lookup.Changed, lookup.FeedPosition, error) {
 	if r.Replica.When == nil {
 		return r.Changes(ctx, r.Connector, feed, at, pageChanges)
 	}
@@ -60,7 +60,7 @@ func (r *Replication) matchingChanges(ctx context.Context, feed lookup.Feed, at 
 	if i >= 0 && !at.Copying && at.Stamp >= feed.Forgotten {
 		stamp, earlier := rebuilds[i].Stamp, r.Model(rebuilds[i].Before)
 		if at.Stamp == stamp-1 && stamp <= feed.Written {
-			return nil, lookup.Position{Stamp: stamp}, nil
+			return nil, lookup.FeedPosition{Stamp: stamp}, nil
 		}
 		feed.Written = min(feed.Written, stamp-1)
 		// Documents from before the rebuild may lack a field that today's conditions test. Then the conditions of their own time apply.
@@ -84,8 +84,8 @@ func lacksField(d *model.Document, when []model.Condition) bool {
 
 // Collect passes changes on, up to the feed's end or about so many bytes. The same bounds always give the same changes.
 func (r *Replication) Collect(
-	ctx context.Context, feed lookup.Feed, at lookup.Position, bytes int64, each func(*lookup.Changed),
-) (_ lookup.Position, done bool, _ error) {
+	ctx context.Context, feed lookup.Feed, at lookup.FeedPosition, bytes int64, each func(*lookup.Changed),
+) (_ lookup.FeedPosition, done bool, _ error) {
 	for {
 		changes, next, err := r.Page(ctx, feed, at)
 		if err != nil || next == at {
@@ -103,7 +103,7 @@ func (r *Replication) Collect(
 }
 
 // StatusAt gives the status of a replica at a position. If it has caught up, it is current as of asOf, which must be from before the feed was read.
-func StatusAt(at lookup.Position, caughtUp bool, asOf time.Time) catalog.ConnectorStatus {
+func StatusAt(at lookup.FeedPosition, caughtUp bool, asOf time.Time) catalog.ConnectorStatus {
 	stamp := time.UnixMilli(int64(at.Stamp)).UTC()
 	switch {
 	case at.Copying:
@@ -126,9 +126,10 @@ type Sink interface {
 	Close()
 }
 
-// position is what Follow saves. If Since differs from the connector's, a new copy is due, and Position is in the removals that are sent before it.
+// position is what Follow saves. If Since differs from the connector's, a new copy is due. The receiver must first hear of the
+// documents that were removed since it last got any, and Position is then how far the sending of those removals has come.
 type position struct {
-	lookup.Position
+	lookup.FeedPosition
 	Since uint64 `json:"since"`
 }
 
@@ -151,11 +152,11 @@ func (r *Replication) Follow(ctx context.Context, open func(ctx context.Context,
 	if fresh {
 		at = position{r.Start(), r.State.Since}
 	} else if at.Since != r.State.Since && at.Copying {
-		at.Position = lookup.Position{Stamp: at.Stamp}
+		at.FeedPosition = lookup.FeedPosition{Stamp: at.Stamp}
 	}
 	// Changes that the store no longer has are skipped only if a person has asked for that.
 	if feed, _ := r.Feed(r.Document.Name); r.State.Backfill != "" && at.Stamp < feed.Forgotten {
-		at.Position = lookup.Position{Stamp: feed.Forgotten}
+		at.FeedPosition = lookup.FeedPosition{Stamp: feed.Forgotten}
 	}
 	// Opening the sink has fenced off earlier writers. This save proves that the assignment was still this node's after that.
 	if err := r.Report(ctx, at, catalog.Progress{Interim: true, Backfilled: true}); err != nil {
@@ -167,7 +168,7 @@ func (r *Replication) Follow(ctx context.Context, open func(ctx context.Context,
 		next, sent, err := r.sendPage(ctx, sink, feed, at)
 		caughtUp := next.Stamp >= feed.Written && !next.Copying
 		if err == nil && caughtUp && r.owesCopy(at) && next.Stamp >= r.State.Since {
-			next = position{lookup.Position{Stamp: next.Stamp, Copying: true}, r.State.Since}
+			next = position{lookup.FeedPosition{Stamp: next.Stamp, Copying: true}, r.State.Since}
 			caughtUp = false
 		}
 		if err != nil && sent > 0 {
@@ -175,7 +176,7 @@ func (r *Replication) Follow(ctx context.Context, open func(ctx context.Context,
 		} else if err == nil && (sent > 0 || (behind && caughtUp) || now.Sub(savedAt) >= idleSaveEvery) {
 			savedAt = now
 			behind = !caughtUp
-			err = r.Report(ctx, next, catalog.Progress{ConnectorStatus: StatusAt(next.Position, caughtUp, now), Moved: sent > 0})
+			err = r.Report(ctx, next, catalog.Progress{ConnectorStatus: StatusAt(next.FeedPosition, caughtUp, now), Moved: sent > 0})
 		}
 		if err != nil {
 			return err
@@ -198,14 +199,14 @@ func (r *Replication) owesCopy(at position) bool { return r.Replica.Copy && at.S
 
 // sendPage sends the next page, and gives the position after what has arrived, also with an error.
 func (r *Replication) sendPage(ctx context.Context, sink Sink, feed lookup.Feed, at position) (_ position, sent int, _ error) {
-	changes, next, err := r.Page(ctx, feed, at.Position)
+	changes, next, err := r.Page(ctx, feed, at.FeedPosition)
 	if r.owesCopy(at) {
 		changes = slices.DeleteFunc(changes, func(c lookup.Changed) bool { return !Absent(&c) }) // the copy will bring the others
 	}
 	for err == nil && len(changes) > 0 {
 		sent, err = r.send(ctx, sink, at, changes)
 		if sent > 0 {
-			at.Position = changes[sent-1].Next
+			at.FeedPosition = changes[sent-1].Next
 			changes = changes[sent:]
 		}
 		if err != nil {
@@ -241,5 +242,5 @@ func (r *Replication) send(ctx context.Context, sink Sink, at position, changes 
 }
 
 func statusBefore(at position, waiting []lookup.Changed) catalog.ConnectorStatus {
-	return StatusAt(lookup.Position{Stamp: uint64(waiting[0].At.UnixMilli()), Copying: at.Copying}, false, time.Time{})
+	return StatusAt(lookup.FeedPosition{Stamp: uint64(waiting[0].At.UnixMilli()), Copying: at.Copying}, false, time.Time{})
 }

@@ -30,7 +30,7 @@ type Port interface {
 	FullRebuilds(document string) []catalog.FullRebuild
 	// Feed says how far a document's changes go, with a channel that closes when that may be further.
 	Feed(document string) (lookup.Feed, <-chan struct{})
-	Changes(ctx context.Context, c *model.Connector, feed lookup.Feed, at lookup.Position, limit int) ([]lookup.Changed, lookup.Position, error)
+	Changes(ctx context.Context, c *model.Connector, feed lookup.Feed, at lookup.FeedPosition, limit int) ([]lookup.Changed, lookup.FeedPosition, error)
 }
 
 // Replication is one connector's run within an assignment.

@@ -26,7 +26,7 @@ type Channel struct {
 	Slack Call        `json:"slack,omitzero"`
 	Mail  Mail        `json:"mail,omitzero"`
 
-	DeclaredAt Position `json:"-"`
+	DeclaredAt Location `json:"-"`
 }
 
 // Mail is an SMTP server, and who gets what it sends.

@@ -37,6 +37,10 @@ type Place struct {
 	Order   []Sort   `json:"order,omitempty"`
 	Columns []string `json:"columns"` // nil means all
 	Nest    []*Place `json:"nest,omitempty"`
+	// Where leaves out the rows that fail any of its conditions. Their paths are columns of the place's own table.
+	Where []Condition `json:"where,omitempty" since:"2"`
+	// Limit, if not 0, leaves an array only its first rows, after Where and Order.
+	Limit int `json:"limit,omitempty" since:"2"`
 
 	Number int       `json:"-"` // in Document.Places
 	Path   string    `json:"-"` // such as policy.claims.payments
@@ -46,10 +50,10 @@ type Place struct {
 	// Own is the index that finds this place's rows by their join value, or at the root by the document's key.
 	// Above is the index that finds the parent's rows by the same join value.
 	Own, Above Index `json:"-"`
-	// Used has the slots that the place shows, joins or sorts by, and its table's key. A change to any other slot cannot change the document.
+	// Used has the slots that the place shows, joins, tests or sorts by, and its table's key. A change to any other slot cannot change the document.
 	Used []int `json:"-"`
 
-	DeclaredAt Position `json:"-"`
+	DeclaredAt Location `json:"-"`
 }
 
 // Join pairs a parent's column with a child's.
@@ -75,4 +79,17 @@ func (d *Document) Uses(tableID int) bool {
 func (p *Place) ShowsColumn(c *Column) bool {
 	listed := slices.ContainsFunc(p.Columns, func(name string) bool { return SameName(name, c.Name) })
 	return !c.Drop && ((p.Columns == nil && !c.Hidden) || listed)
+}
+
+// ChosenBy lists the columns, other than those of its join, whose values decide which rows the place has.
+func (p *Place) ChosenBy() (columns []*Column) {
+	for _, condition := range p.Where {
+		columns = append(columns, p.Table.Column(condition.Path))
+	}
+	if p.Limit > 0 {
+		for _, sort := range p.Order {
+			columns = append(columns, p.Table.Column(sort.Column))
+		}
+	}
+	return columns
 }

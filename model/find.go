@@ -18,7 +18,7 @@ func (f SearchField) Equal(other SearchField) bool {
 }
 
 // SearchParameters are the query parameters that a search's URL has besides its fields, so no field may have such a name.
-var SearchParameters = []string{"key", "cursor", "limit", "fields", "numbers", "as_of"}
+var SearchParameters = []string{"key", "cursor", "limit", "fields", "numbers", "as_of", "on"}
 
 // SearchField finds one by name.
 func (d *Document) SearchField(name string) (SearchField, bool) {

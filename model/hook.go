@@ -21,7 +21,7 @@ type Hook struct {
 	Timeout time.Duration `json:"timeout"`
 	Retries int           `json:"retries"`
 
-	DeclaredAt Position `json:"-"`
+	DeclaredAt Location `json:"-"`
 }
 
 // Hook finds one by name, or returns nil.

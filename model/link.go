@@ -96,7 +96,7 @@ func (m *Model) linkPlace(d *Document, p, parent *Place) {
 
 func (p *Place) findUsed() {
 	used := slices.Concat(p.Table.KeySlots, p.Own.Slots)
-	for _, c := range p.Shown {
+	for _, c := range slices.Concat(p.Shown, p.ChosenBy()) {
 		used = append(used, c.Slot)
 	}
 	for _, sort := range p.Order {

@@ -91,10 +91,10 @@ func (m *Model) ColumnByID(tableID, columnID int) *Column {
 	return nil
 }
 
-// Position is a line of a model file.
-type Position struct {
+// Location is a line of a model file.
+type Location struct {
 	File string
 	Line int
 }
 
-func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+func (p Location) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }

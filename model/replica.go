@@ -46,7 +46,7 @@ type Replica struct {
 	// Access is what it may see: its Role, or everything, with its own PII setting.
 	Access *Access `json:"-"`
 
-	DeclaredAt Position `json:"-"`
+	DeclaredAt Location `json:"-"`
 }
 
 // Destination is where a replica is, and how to reach it. Each kind has its own fields.
@@ -70,7 +70,7 @@ type Destination struct {
 	Location string `json:"location,omitempty"`
 }
 
-// Condition holds if any value at a document's path is one of Values, or lies between the bounds.
+// Condition holds for a value that is one of Values, or lies strictly between the bounds.
 type Condition struct {
 	Path   string   `json:"path"`
 	Values []string `json:"values,omitempty"`
@@ -87,9 +87,6 @@ func (m *Model) Replica(name string) *Replica {
 func (r *Replica) Sends(c *Column) bool {
 	return !c.Drop && c.Carries != CarriesDeleted && (r.PII || !c.PII) && (r.Raw || c.Carries != CarriesState)
 }
-
-// Where is the file and line that declare the replica.
-func (r *Replica) Where() string { return r.DeclaredAt.String() }
 
 // Selects reports whether a document's path is among its fields.
 func (r *Replica) Selects(path string) bool {

@@ -43,7 +43,7 @@ type Access struct {
 	Groups []string `json:"groups,omitempty"`
 
 	permissions Permission
-	DeclaredAt  Position `json:"-"`
+	DeclaredAt  Location `json:"-"`
 }
 
 // Filter is a row filter. It passes the rows that have one of the values in a column.

@@ -22,7 +22,7 @@ type Sender struct {
 	Manifest    string        `json:"manifest,omitempty"`
 	ExpectEvery time.Duration `json:"expect_every,omitempty"`
 
-	DeclaredAt Position `json:"-"`
+	DeclaredAt Location `json:"-"`
 }
 
 // SenderTable is a table that a sender may deliver to, and how the sender's files differ from what the table declares.
@@ -32,7 +32,7 @@ type SenderTable struct {
 	Format *Format          `json:"format,omitempty"`
 	From   map[string]Field `json:"from,omitempty"` // by folded column name
 
-	DeclaredAt Position `json:"-"`
+	DeclaredAt Location `json:"-"`
 }
 
 // Sender finds a sender by name, or returns nil.

@@ -54,7 +54,7 @@ type Source struct {
 	Signature string `json:"signature,omitempty"`
 	Header    string `json:"header,omitempty"`
 
-	DeclaredAt Position `json:"-"`
+	DeclaredAt Location `json:"-"`
 }
 
 // SourceTable is where in a source a table comes from, and when.
@@ -78,7 +78,7 @@ type SourceTable struct {
 	Source *Source `json:"-"`
 
 	Given      map[string]string `json:"-"` // the settings as written
-	DeclaredAt Position          `json:"-"`
+	DeclaredAt Location          `json:"-"`
 }
 
 // Debezium names a topic after its connector's prefix, and the schema and name of the table.

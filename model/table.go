@@ -36,10 +36,12 @@ type Table struct {
 	// With `replace_by: [carrier]`, a file of ACME's rows replaces all of ACME's rows and leaves other carriers' alone.
 	ReplaceBy []string `json:"replace_by,omitempty"`
 	// Quarantine is how many bad rows of a file may be set aside. If it is zero, one bad row rejects the delivery.
-	Quarantine BadRowLimit  `json:"quarantine,omitzero"`
-	Checks     []*Check     `json:"checks,omitempty"`
-	View       *View        `json:"view,omitempty"`
-	From       *SourceTable `json:"from,omitempty"`
+	Quarantine BadRowLimit `json:"quarantine,omitzero"`
+	Checks     []*Check    `json:"checks,omitempty"`
+	View       *View       `json:"view,omitempty"`
+	// Valid, if set, says on which days each row is in force.
+	Valid *Validity    `json:"valid,omitempty" since:"2"`
+	From  *SourceTable `json:"from,omitempty"`
 
 	// Stored lists the columns that a row holds. A column's position here is its slot.
 	// They are sorted by ID, so that reordering them in the model leaves stored rows valid.
@@ -53,7 +55,7 @@ type Table struct {
 	// OwnerSlots are the columns outside the key that senders set. They say which sender a row belongs to.
 	OwnerSlots []int `json:"-"`
 
-	DeclaredAt Position `json:"-"`
+	DeclaredAt Location `json:"-"`
 }
 
 // BadRowLimit is how many bad rows a file may have: no more than Rows, nor than Percent of all if that is set.
@@ -100,7 +102,7 @@ type Column struct {
 	// Marks, for a view's column, are the table columns that make it PII if any of them is.
 	Marks []Mark `json:"-"`
 
-	DeclaredAt Position `json:"-"`
+	DeclaredAt Location `json:"-"`
 }
 
 // Field names a field of a delivered file: by name, or by position from 1.
@@ -182,7 +184,7 @@ type Check struct {
 	SQL         string   `json:"sql"`
 	Reads       []string `json:"reads,omitempty"`
 
-	DeclaredAt Position `json:"-"`
+	DeclaredAt Location `json:"-"`
 }
 
 // CheckReads lists what the checks of a table or view read.
@@ -191,4 +193,20 @@ func (t *Table) CheckReads() (reads []string) {
 		reads = append(reads, check.Reads...)
 	}
 	return reads
+}
+
+// Validity names the columns that bound the days on which a row is in force. A bound that is not named, or is null in a row, is open.
+type Validity struct {
+	From string `json:"from,omitempty"`
+	// At most one of these is set. The day in Through counts, and the day in Before does not.
+	Before  string `json:"before,omitempty"`
+	Through string `json:"through,omitempty"`
+}
+
+// Columns lists the names that are set. It also takes nil.
+func (v *Validity) Columns() []string {
+	if v == nil {
+		return nil
+	}
+	return slices.DeleteFunc([]string{v.From, v.Before, v.Through}, func(name string) bool { return name == "" })
 }

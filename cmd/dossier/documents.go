@@ -27,11 +27,12 @@ type asOf struct {
 type getCommand struct {
 	documentName
 	Key []string `arg:"" help:"One value for each column of the document's key."`
+	On  string   `help:"Only the nested rows that are valid on this day, such as 2026-04-11." placeholder:"DAY"`
 	asOf
 }
 
 func (g *getCommand) Run(ctx context.Context, c *client.Client) error {
-	document, err := c.Get(ctx, g.Document, g.Key, g.AsOf)
+	document, err := c.GetOn(ctx, g.Document, g.Key, g.AsOf, g.On)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 
 type findCommand struct {
 	documentName
-	Prefixes map[string]string `arg:"" mapsep:"none" name:"field=prefix" help:"Such as surname=sil."`
+	Prefixes map[string]string `arg:"" mapsep:"none" name:"field=value" help:"Such as surname=sil, broker.is=BR1, paid.from=100 or paid.before=500."`
 	Fields   string            `help:"Only these paths, with commas."`
 }
 

@@ -34,7 +34,7 @@ type SetGenerations struct {
 	Document string
 	// Store is the label of the store that was looked at.
 	Store       string
-	Generations map[catalog.Collection]uint64
+	Generations map[catalog.Collection]uint64 `json:"Marks"`
 }
 
 // Admit makes a node a member. It takes the place of any that had its address, as a wiped node does of its former self.

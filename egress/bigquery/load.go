@@ -65,9 +65,9 @@ type cursor struct {
 	InRound bool   `json:"in_round,omitempty"`
 	After   []byte `json:"after,omitempty"`
 	// Known is how many of the columns existed before this round. Rows of earlier rounds have null in the others.
-	Known    int             `json:"known,omitempty"`
-	Position lookup.Position `json:"place,omitzero"`
-	Until    uint64          `json:"until,omitempty"`
+	Known    int                 `json:"known,omitempty"`
+	Position lookup.FeedPosition `json:"place,omitzero"`
+	Until    uint64              `json:"until,omitempty"`
 }
 
 type job struct {

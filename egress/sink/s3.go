@@ -20,7 +20,7 @@ import (
 const putTimeout = 30 * time.Minute
 
 type bucketPosition struct {
-	lookup.Position
+	lookup.FeedPosition
 	Files int `json:"files"`
 }
 
@@ -41,7 +41,7 @@ func S3(ctx context.Context, r *egress.Replication) error {
 	}
 	var at bucketPosition
 	if !r.Position(&at) {
-		at.Position = r.Start()
+		at.FeedPosition = r.Start()
 	}
 	now := time.Now()
 	feed, _ := r.Feed(r.Document.Name)
@@ -49,7 +49,7 @@ func S3(ctx context.Context, r *egress.Replication) error {
 		before := at
 		done, err := putFile(ctx, r, client, feed, &at)
 		if err == nil {
-			err = r.Report(ctx, at, catalog.Progress{ConnectorStatus: egress.StatusAt(at.Position, done, now), Moved: at.Files > before.Files})
+			err = r.Report(ctx, at, catalog.Progress{ConnectorStatus: egress.StatusAt(at.FeedPosition, done, now), Moved: at.Files > before.Files})
 		}
 		if err != nil || done || at == before {
 			return err
@@ -65,7 +65,7 @@ func putFile(ctx context.Context, r *egress.Replication, client *minio.Client, f
 		return false, err
 	}
 	var row []byte
-	at.Position, done, err = r.Collect(ctx, feed, at.Position, 16*r.Files.Sizes.FileBytes, func(c *lookup.Changed) {
+	at.FeedPosition, done, err = r.Collect(ctx, feed, at.FeedPosition, 16*r.Files.Sizes.FileBytes, func(c *lookup.Changed) {
 		row = egress.AppendChange(row[:0], c)
 		file.Add(row)
 	})
@@ -76,7 +76,7 @@ func putFile(ctx context.Context, r *egress.Replication, client *minio.Client, f
 	}
 	// The name has a hash of the position where the file ends, so a late attempt cannot replace a file with one that has fewer changes.
 	at.Files++
-	base := fmt.Sprintf("%09d-%.4x.parquet", at.Files, sha256.Sum256(fmt.Append(nil, at.Position)))
+	base := fmt.Sprintf("%09d-%.4x.parquet", at.Files, sha256.Sum256(fmt.Append(nil, at.FeedPosition)))
 	name := path.Join(r.Replica.Prefix, r.Document.Name, fmt.Sprint("copy=", r.State.Since), base)
 	ctx, cancel := context.WithTimeout(ctx, putTimeout)
 	defer cancel()

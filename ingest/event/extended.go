@@ -54,3 +54,6 @@ func appendUnextended(dst, _, text []byte) []byte {
 }
 
 func quotedUUID(b []byte) string { return `"` + uuid.UUID(b).String() + `"` }
+
+// PlainText gives a value in MongoDB's extended JSON as a text column gets it.
+func PlainText(extended []byte) string { return string(textOf(withoutExtensions(extended))) }

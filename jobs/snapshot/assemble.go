@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"sync"
 
@@ -43,7 +44,7 @@ func (a *attempt) fragmentsOf(p *model.Place) *fragments {
 
 // assembler builds one range's documents from the leaves up:
 //
-//  1. It renders each row of a place once, and groups the text by join value into fragments: an array, or for `one` an object.
+//  1. It renders each row of a place that meets its `where` once, and groups the text by join value into fragments: an array, or for `one` an object.
 //  2. A row of the parent place copies in the fragment that has its join value, or else gets [] or null.
 //
 // For example, the claims' fragments are {P1: `[{"id":10},{"id":11}]`}. So P1 gets that text as its "claims", and P2 gets [].
@@ -147,8 +148,12 @@ func (a *assembler) renderPlace(p *model.Place) (_ *fragments, fits bool) {
 	}
 	var fields tuple.Fields
 	var joinValue []byte
+	isWanted := whereOf(p)
 	for record := range a.gathered(p) {
 		fields = fields.Split(record)
+		if !isWanted(fields) {
+			continue
+		}
 		joinValue = fields.Pick(joinValue[:0], p.Own.Slots)
 		if !bytes.Equal(joinValue, g.joinValue) {
 			g.close()
@@ -163,6 +168,24 @@ func (a *assembler) renderPlace(p *model.Place) (_ *fragments, fits bool) {
 	return g.out, true
 }
 
+// whereOf gives the test of a place's `where`.
+func whereOf(p *model.Place) func(tuple.Fields) bool {
+	slots, tests := make([]int, len(p.Where)), make([]value.Test, len(p.Where))
+	for i, condition := range p.Where {
+		column := p.Table.Column(condition.Path)
+		slots[i] = column.Slot
+		tests[i], _ = value.NewTest(column.Type, condition) // the model's check has refused a value of another type
+	}
+	return func(row tuple.Fields) bool {
+		for i, test := range tests {
+			if !test.Holds(row[slots[i]]) {
+				return false
+			}
+		}
+		return true
+	}
+}
+
 // group is the rows of one join value, as they are rendered.
 type group struct {
 	place     *model.Place
@@ -171,14 +194,21 @@ type group struct {
 	start     int
 	rows      int
 	// For an array with an order: each element's text and sort key.
-	elements []element
-	sortKeys []byte
-	unsorted []byte
+	elements               []element
+	sortKeys               []byte
+	unsorted, unsortedKeys []byte
 }
 
 type element struct{ text, sortKey span }
 
 func (g *group) add(render *renderer, row tuple.Fields) {
+	switch limit := g.place.Limit; {
+	case limit == 0:
+	case len(g.place.Order) == 0 && g.rows == limit:
+		return
+	case g.rows == 2*limit: // so that a long list takes no more memory than its limit calls for
+		g.sortAndCut()
+	}
 	if g.place.Many {
 		g.out.text = append(g.out.text, "[,"[min(g.rows, 1)])
 	}
@@ -187,8 +217,33 @@ func (g *group) add(render *renderer, row tuple.Fields) {
 	g.out.text = render.appendRow(g.out.text, row)
 	if len(g.place.Order) > 0 {
 		g.sortKeys = appendSortKey(g.sortKeys, g.place.Order, row)
-		g.elements = append(g.elements, element{span{text - g.start, len(g.out.text) - g.start}, span{sortKey, len(g.sortKeys)}})
+		g.elements = append(g.elements, g.elementFrom(text, sortKey))
 	}
+}
+
+// sortAndCut puts the elements so far in order, and drops those past the limit.
+func (g *group) sortAndCut() {
+	// Rows come in key order, so a stable sort leaves ties in it.
+	slices.SortStableFunc(g.elements, func(x, y element) int {
+		return bytes.Compare(g.sortKeys[x.sortKey.start:x.sortKey.end], g.sortKeys[y.sortKey.start:y.sortKey.end])
+	})
+	g.rows = min(g.rows, cmp.Or(g.place.Limit, g.rows))
+	g.elements = g.elements[:g.rows]
+	g.unsorted = append(g.unsorted[:0], g.out.text[g.start:]...)
+	g.out.text = g.out.text[:g.start]
+	g.sortKeys, g.unsortedKeys = g.unsortedKeys[:0], g.sortKeys
+	for i, e := range g.elements {
+		g.out.text = append(g.out.text, "[,"[min(i, 1)])
+		text, sortKey := len(g.out.text), len(g.sortKeys)
+		g.out.text = append(g.out.text, g.unsorted[e.text.start:e.text.end]...)
+		g.sortKeys = append(g.sortKeys, g.unsortedKeys[e.sortKey.start:e.sortKey.end]...)
+		g.elements[i] = g.elementFrom(text, sortKey)
+	}
+}
+
+// elementFrom is the element whose text and sort key were the last to be appended, from these offsets.
+func (g *group) elementFrom(text, sortKey int) element {
+	return element{span{text - g.start, len(g.out.text) - g.start}, span{sortKey, len(g.sortKeys)}}
 }
 
 func (g *group) close() {
@@ -196,15 +251,7 @@ func (g *group) close() {
 		return
 	}
 	if len(g.elements) > 1 {
-		// Rows come in key order, so a stable sort leaves ties in it.
-		slices.SortStableFunc(g.elements, func(x, y element) int {
-			return bytes.Compare(g.sortKeys[x.sortKey.start:x.sortKey.end], g.sortKeys[y.sortKey.start:y.sortKey.end])
-		})
-		g.unsorted = append(g.unsorted[:0], g.out.text[g.start:]...)
-		g.out.text = g.out.text[:g.start]
-		for i, e := range g.elements {
-			g.out.text = append(append(g.out.text, "[,"[min(i, 1)]), g.unsorted[e.text.start:e.text.end]...)
-		}
+		g.sortAndCut()
 	}
 	if g.place.Many {
 		g.out.text = append(g.out.text, ']')

@@ -28,7 +28,8 @@ import (
 //	policy                         P1, P2                  the keys P1, P2
 //
 // Step 2 reads only the tables as they are now, and that is enough. Had claim 10 also moved, to P3, step 2 would miss P1.
-// But then the old row (10, P1) would be among the changes, and step 1 would find it. The same holds for the highest changed row of any old path.
+// But then the old row (10, P1) would be among the changes, and step 1 would find it. In general, follow a row's old path to the root. Up to
+// the first changed row on it, step 2 follows the same path. From there on, that row's old values are among the changes, and lead further.
 
 // affectedKeys returns the keys of the documents that the job's changes affect.
 //
@@ -107,7 +108,8 @@ func (w *walk) affected(p *model.Place) *extsort.Sorter {
 func (w *walk) addNetRows(p *model.Place, change catalog.Change, add func(tuple.Fields)) {
 	rows := w.changedRows(p.Table, []catalog.Change{change})
 	// Nothing cancels if the place uses every column, or if the change only adds or only removes.
-	// Nor in an append table: its rows are ordered by arrival, which a change does not record, so equal rows may still have moved.
+	// Nor in an append table: an array lists its rows in order of arrival, which a change does not record.
+	// A removed row and an added one with equal values may therefore have different positions in that array.
 	if len(p.Used) == len(p.Table.Stored) || len(change.Added) == 0 || len(change.Removed) == 0 || p.Table.Mode == model.Append {
 		for row := range rows {
 			add(row)

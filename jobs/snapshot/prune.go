@@ -24,7 +24,9 @@ func Prune(ctx context.Context, s store.Store, task *catalog.PruneTask) (catalog
 
 // TrimEntries removes the search entries that the document's last full build did not write. The task's horizon is that build's stamp.
 // The first release did not record the stamp. Without it, only the entries of fields that are no longer declared are removed.
+// So are all entries in a format that is no longer written.
 func TrimEntries(ctx context.Context, s store.Store, d *model.Document, task *catalog.PruneTask, modelVersion uint64) error {
+	lists := search.ListsOf(d, task.SearchFormats)
 	for scan := (store.Scan{AsOf: store.Latest, NoBodies: true}); ; {
 		page, err := s.Scan(ctx, search.Terms(d.Name), scan)
 		if err != nil || len(page) == 0 {
@@ -32,7 +34,7 @@ func TrimEntries(ctx context.Context, s store.Store, d *model.Document, task *ca
 		}
 		scan.After = page[len(page)-1].Key
 		page = slices.DeleteFunc(page, func(entry store.Record) bool {
-			declared := slices.ContainsFunc(d.Find, func(f model.SearchField) bool { return strings.HasPrefix(entry.Key, search.Prefix(f, "")) })
+			declared := slices.ContainsFunc(lists, func(l search.List) bool { return strings.HasPrefix(entry.Key, l.Bound("")) })
 			return entry.Model > modelVersion || (declared && entry.Stamp >= task.Horizon)
 		})
 		for i := range page {

@@ -76,7 +76,7 @@ func (j Job) entries(r store.Record) []string {
 	if r.State != store.Live || !r.Intact() {
 		return nil
 	}
-	return search.Entries(j.Document, r.Key, r.Body)
+	return search.Entries(search.ListsOf(j.Document, j.Build.SearchFormats), r.Key, r.Body)
 }
 
 // readEach visits, side by side, what the store has for the records' keys. A key that it lacks is a removed one.

@@ -102,7 +102,7 @@ func TestAJoinLeaksIfOnlyOneSideIsMasked(t *testing.T) {
 	claims := version(t, "", "").Document("d").Places[1]
 	for masked, want := range map[string]bool{"": false, "policy": true, "claim": true, "policy claim": false} {
 		shown := func(t *model.Table, _ *model.Column) bool { return !strings.Contains(masked, t.Name) }
-		if got := access.LeaksThroughJoin(claims, shown); got != want {
+		if got := access.RevealsPII(claims, shown); got != want {
 			t.Errorf("with %q masked: %t", masked, got)
 		}
 	}

@@ -37,3 +37,9 @@ func FiltersAsTable(m *model.Model, a *model.Access, t *model.Table) bool {
 		return f.In(t) != nil || FilteredPlaces(m, f, t) == nil || MixesOwners(m, a, f, t)
 	}))
 }
+
+// LimitMixesOwners reports whether a place's `limit` chooses among the rows of several owners. A role
+// that sees only one's would then lack some of its own rows, and could tell from that how many the others have.
+func LimitMixesOwners(f model.Filter, p *model.Place) bool {
+	return p.Limit > 0 && f.In(p.Table) != nil && !slices.ContainsFunc(p.Join, func(j model.Join) bool { return model.SameName(j.Child, f.Column) })
+}

@@ -12,8 +12,12 @@ import (
 	"dossier/model"
 )
 
-// LeaksThroughJoin reports whether the place joins a masked column to one that is shown, which would give its value away.
-func LeaksThroughJoin(p *model.Place, shown func(*model.Table, *model.Column) bool) bool {
+// RevealsPII reports whether the mere presence of a place's rows would give a masked value away, so that the place must be masked whole.
+// That is so if it chooses its rows by a masked column, or joins a masked column to one that is shown.
+func RevealsPII(p *model.Place, shown func(*model.Table, *model.Column) bool) bool {
+	if slices.ContainsFunc(p.ChosenBy(), func(c *model.Column) bool { return !shown(p.Table, c) }) {
+		return true
+	}
 	return slices.ContainsFunc(p.Join, func(j model.Join) bool {
 		return shown(p.Parent.Table, p.Parent.Table.Column(j.Parent)) != shown(p.Table, p.Table.Column(j.Child))
 	})

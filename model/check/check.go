@@ -32,8 +32,8 @@ type checker struct {
 //  4. Search fields, roles, replicas and hooks, which need the model to be linked.
 func Model(m *model.Model, analyst Analyst) Problems {
 	c := &checker{model: m}
-	tables, documents := map[string]model.Position{}, map[string]model.Position{}
-	sources := map[string]model.Position{}
+	tables, documents := map[string]model.Location{}, map[string]model.Location{}
+	sources := map[string]model.Location{}
 	for _, source := range m.Sources {
 		c.unique(sources, "source", source.Name, source.DeclaredAt)
 		c.source(source)
@@ -53,11 +53,14 @@ func Model(m *model.Model, analyst Analyst) Problems {
 	if len(c.Problems) > 0 && len(m.Views) > 0 {
 		return c.Problems
 	}
+	for _, t := range m.Relations() {
+		c.validity(t)
+	}
 	for _, d := range m.Documents {
 		c.unique(documents, "document", d.Name, d.Root.DeclaredAt)
 		c.document(d)
 	}
-	senders := map[string]model.Position{}
+	senders := map[string]model.Location{}
 	for _, s := range m.Senders {
 		c.unique(senders, "sender", s.Name, s.DeclaredAt)
 		c.sender(s)
@@ -69,7 +72,7 @@ func Model(m *model.Model, analyst Analyst) Problems {
 	for _, d := range m.Documents {
 		c.searchFields(d)
 	}
-	roles := map[string]model.Position{}
+	roles := map[string]model.Location{}
 	for _, a := range m.Roles {
 		c.unique(roles, "role", string(a.Name), a.DeclaredAt)
 		c.role(a)
@@ -79,7 +82,7 @@ func Model(m *model.Model, analyst Analyst) Problems {
 }
 
 // unique reports a name that is empty or was seen before, and otherwise adds it to seen.
-func (c *checker) unique(seen map[string]model.Position, kind, name string, at model.Position) {
+func (c *checker) unique(seen map[string]model.Location, kind, name string, at model.Location) {
 	first, taken := seen[model.Fold(name)]
 	switch {
 	case model.Fold(name) == "":
@@ -97,6 +100,6 @@ type Problems []string
 func (p Problems) Error() string { return strings.Join(p, "\n") }
 
 // Add notes a problem of the declaration at that position.
-func (p *Problems) Add(at model.Position, format string, args ...any) {
+func (p *Problems) Add(at model.Location, format string, args ...any) {
 	*p = append(*p, at.String()+": "+fmt.Sprintf(format, args...))
 }

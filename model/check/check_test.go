@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -84,6 +85,25 @@ func TestTheCheckKeepsSendersApartAndLayoutsWhole(t *testing.T) {
 		_, err := parse.Model([]model.File{{Name: "a.yaml", Text: strings.Replace(shared, c[0], c[1], 1)}}, nil)
 		if err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("with %s: %v", c[1], err)
+		}
+	}
+}
+
+func TestPartsAndValidityAreChecked(t *testing.T) {
+	for settings, want := range map[[2]string]string{
+		{"", "where: {day: null, n: {above: 1}}, limit: 2"}: "",
+		{"", "where: {state: open}"}:                        `no column "state"`,
+		{"", "where: {day: 01/02/2026}"}:                    "write it as documents show it",
+		{"", "limit: 0"}:                                    "from 1",
+		{"valid: {from: n},", "order: [n]"}:                 "give a date or a timestamp",
+		{"valid: {before: day, through: day},", "limit: 1"}: "if the last day counts",
+		{"valid: {from: day},", "columns: [n]"}:             "must show day",
+	} {
+		_, err := parse.Model([]model.File{{Text: fmt.Sprintf(`
+tables: {t: {key: [n], %s columns: {n: bigint, day: date}}}
+documents: {d: {table: t, key: [n], nest: {part: {many: t, join: {n: n}, %s}}}}`, settings[0], settings[1])}}, nil)
+		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s gave %v", settings, err)
 		}
 	}
 }

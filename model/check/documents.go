@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"dossier/model"
+	"dossier/model/value"
 )
 
 func (c *checker) document(d *model.Document) {
@@ -42,6 +43,17 @@ func (c *checker) place(p *model.Place, what string) *model.Table {
 	for _, sort := range p.Order {
 		c.comparable(t, sort.Column, p.DeclaredAt, "the order of "+what)
 	}
+	for _, condition := range p.Where {
+		if column := c.comparable(t, condition.Path, p.DeclaredAt, "the `where` of "+what); column != nil {
+			c.condition(column, condition, p.DeclaredAt, what+": where")
+		}
+	}
+	for _, name := range t.Valid.Columns() {
+		if column := t.Column(name); column != nil && p.Name != "" && !p.ShowsColumn(column) {
+			c.Add(p.DeclaredAt, "%s must show %s, so that lookups can tell which of its rows are valid on a day; add it to that part's `columns`",
+				what, column.Name)
+		}
+	}
 	for _, child := range p.Nest {
 		childWhat := fmt.Sprintf("%s.%s", what, child.Name)
 		if column := t.Column(child.Name); column != nil && column.Name == child.Name && p.ShowsColumn(column) {
@@ -52,6 +64,20 @@ func (c *checker) place(p *model.Place, what string) *model.Table {
 		}
 	}
 	return t
+}
+
+func (c *checker) condition(column *model.Column, condition model.Condition, at model.Location, what string) {
+	if _, misfit := value.NewTest(column.Type, condition); misfit != "" {
+		c.Add(at, "%s: %s is %s, and %q is not; write it as documents show it", what, condition.Path, column.Type, misfit)
+	}
+}
+
+func (c *checker) validity(t *model.Table) {
+	for _, name := range t.Valid.Columns() {
+		if column := c.column(t, name, t.DeclaredAt, "the `valid` of "+t.Name); column != nil && !column.Type.IsTime() {
+			c.Add(t.DeclaredAt, "the `valid` of %s: %s is %s; give a date or a timestamp", t.Name, column.Name, column.Type)
+		}
+	}
 }
 
 func (c *checker) join(p *model.Place, parent, child *model.Table, what string) {
@@ -73,6 +99,9 @@ func (c *checker) join(p *model.Place, parent, child *model.Table, what string) 
 	if len(p.Order) > 0 {
 		c.Add(p.DeclaredAt, "%s: `order` belongs to a `many`; a `one` has a single row", what)
 	}
+	if p.Limit > 0 {
+		c.Add(p.DeclaredAt, "%s: `limit` belongs to a `many`; a `one` has a single row", what)
+	}
 	if child.Mode == model.Append {
 		c.Add(p.DeclaredAt, "%s: table %s is an append table, so several rows may match; use `many`", what, child.Name)
 		return
@@ -86,7 +115,7 @@ func (c *checker) join(p *model.Place, parent, child *model.Table, what string) 
 }
 
 func (c *checker) searchFields(d *model.Document) {
-	names := map[string]model.Position{}
+	names := map[string]model.Location{}
 	for _, f := range d.Find {
 		c.unique(names, "field to find by", f.Name, d.Root.DeclaredAt)
 		if path := strings.Join(f.Path, "."); !identifier.MatchString(f.Name) || slices.Contains(model.SearchParameters, model.Fold(f.Name)) {

@@ -10,7 +10,7 @@ import (
 
 // outputs checks all that leads out of the site, in a model that is linked.
 func (c *checker) outputs() {
-	replicas, afters, channels := map[string]model.Position{}, map[string]model.Position{}, map[string]model.Position{}
+	replicas, afters, channels := map[string]model.Location{}, map[string]model.Location{}, map[string]model.Location{}
 	for _, r := range c.model.Replicas {
 		c.unique(replicas, "replica", r.Name, r.DeclaredAt)
 		c.replica(r)
@@ -25,7 +25,7 @@ func (c *checker) outputs() {
 }
 
 // stored requires each name to be a table or a materialised view.
-func (c *checker) stored(names []string, at model.Position, what string) {
+func (c *checker) stored(names []string, at model.Location, what string) {
 	for _, name := range names {
 		if t := c.model.Relation(name); t == nil && name != model.Everything {
 			c.Add(at, "%s: there is no table or view %q; %s", what, name, model.Suggest(name, c.model.RelationNames()))
@@ -108,6 +108,8 @@ func (c *checker) replicated(r *model.Replica, d *model.Document) {
 			c.Add(r.DeclaredAt, "%s: when: document %s has no field %q to compare; %s", what, d.Name, condition.Path, model.Suggest(condition.Path, d.Paths()))
 		case column.PII && !r.PII:
 			c.Add(r.DeclaredAt, "%s: when: %s is PII, and a call would tell of it; add `pii: true`", what, condition.Path)
+		default:
+			c.condition(column, condition, r.DeclaredAt, what+": when")
 		}
 	}
 }

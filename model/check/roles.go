@@ -77,6 +77,14 @@ func (c *checker) filterInDocuments(a *model.Access, f model.Filter, what string
 				c.Add(a.DeclaredAt, "%s: %s must show %s, so that lookups can filter by it; add it to that part's `columns`", what, p.Path, column.Name)
 			case column == nil && p.Parent == nil:
 				c.Add(a.DeclaredAt, "%s: the root of document %s has no column %s; add one, or leave the document out of `read`", what, d.Name, f.Column)
+			case access.LimitMixesOwners(f, p):
+				c.Add(
+					a.DeclaredAt,
+					"%s: the `limit` of %s counts the rows of every %s, so the role could miss some of its own; add %[3]s to that part's `join`",
+					what,
+					p.Path,
+					f.Column,
+				)
 			case access.MixesOwners(c.model, a, f, p.Table):
 				c.Add(a.DeclaredAt, "%s: view %s, at %s, may mix the rows of every %s; if none of its rows does, give it `per: [%[4]s]`; "+
 					"if the role may see them all the same, add `shared: [%[2]s]`",

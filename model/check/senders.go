@@ -39,7 +39,7 @@ func (c *checker) sender(s *model.Sender) {
 	if len(s.Tables) == 0 {
 		c.Add(s.DeclaredAt, "sender %s may deliver nothing; add `tables: [TABLE]`", s.Name)
 	}
-	unused, listed := maps.Clone(s.Set), map[string]model.Position{}
+	unused, listed := maps.Clone(s.Set), map[string]model.Location{}
 	for _, own := range s.Tables {
 		t := c.model.Table(own.Table)
 		c.unique(listed, "table", own.Table, own.DeclaredAt)
@@ -65,7 +65,7 @@ func (c *checker) sender(s *model.Sender) {
 }
 
 // mapping checks that every column can be found in files of its format.
-func (c *checker) mapping(mapping model.Mapping, at model.Position, what string) {
+func (c *checker) mapping(mapping model.Mapping, at model.Location, what string) {
 	t := mapping.Table
 	_, named, err := mapping.Pattern()
 	if err != nil {

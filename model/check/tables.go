@@ -54,7 +54,7 @@ func (c *checker) columns(t *model.Table) {
 	if !slices.ContainsFunc(t.Columns, func(c *model.Column) bool { return !c.Drop }) {
 		c.Add(t.DeclaredAt, "table %s has no columns; add `columns: {name: type}`", t.Name)
 	}
-	names, dropped := map[string]model.Position{}, map[model.Field]bool{}
+	names, dropped := map[string]model.Location{}, map[model.Field]bool{}
 	fieldOf := func(column *model.Column) model.Field {
 		return model.Field{Name: model.Fold(column.Field().Name), Position: column.From.Position}
 	}
@@ -78,7 +78,7 @@ func (c *checker) columns(t *model.Table) {
 }
 
 // column resolves a reference to a stored column, or reports it and returns nil.
-func (c *checker) column(t *model.Table, name string, at model.Position, use string) *model.Column {
+func (c *checker) column(t *model.Table, name string, at model.Location, use string) *model.Column {
 	switch column := t.Column(name); {
 	case column == nil:
 		var names []string
@@ -94,7 +94,7 @@ func (c *checker) column(t *model.Table, name string, at model.Position, use str
 	return nil
 }
 
-func (c *checker) comparable(t *model.Table, name string, at model.Position, use string) *model.Column {
+func (c *checker) comparable(t *model.Table, name string, at model.Location, use string) *model.Column {
 	column := c.column(t, name, at, use)
 	if column != nil && column.Type.Kind == model.JSON {
 		c.Add(at, "%s: column %s is json, which cannot be compared; use a column of another type", use, name)
@@ -102,7 +102,7 @@ func (c *checker) comparable(t *model.Table, name string, at model.Position, use
 	return column
 }
 
-func (c *checker) key(t *model.Table, names []string, at model.Position, use string) []*model.Column {
+func (c *checker) key(t *model.Table, names []string, at model.Location, use string) []*model.Column {
 	var columns []*model.Column
 	for _, name := range names {
 		if column := c.comparable(t, name, at, use); slices.Contains(columns, column) {

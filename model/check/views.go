@@ -25,7 +25,7 @@ func (c *checker) views(analyst Analyst) {
 		c.shapeView(analyst, t)
 	}
 	for _, t := range m.Relations() {
-		names := map[string]model.Position{}
+		names := map[string]model.Location{}
 		for _, check := range t.Checks {
 			what, before := "check "+check.Name+" of "+t.Name, len(c.Problems)
 			c.unique(names, "check", check.Name, check.DeclaredAt)
@@ -58,7 +58,7 @@ func (c *checker) viewSettings(t *model.Table) bool {
 	return len(c.Problems) == before
 }
 
-func (c *checker) reads(analyst Analyst, sql string, at model.Position, what string) []string {
+func (c *checker) reads(analyst Analyst, sql string, at model.Location, what string) []string {
 	if analyst == nil {
 		c.Add(at, "%s: SQL cannot be checked here", what)
 		return nil

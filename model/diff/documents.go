@@ -42,6 +42,10 @@ func shape(d *model.Document) string {
 		for _, sort := range p.Order {
 			fmt.Fprintf(&s, " by %d %t", p.Table.Stored[sort.Slot].ID, sort.Descending)
 		}
+		for _, condition := range p.Where {
+			fmt.Fprintf(&s, " where %d %q %q %q", p.Table.Column(condition.Path).ID, condition.Values, condition.Above, condition.Below)
+		}
+		fmt.Fprintf(&s, " limit %d", p.Limit)
 		for _, c := range p.Shown {
 			fmt.Fprintf(&s, " %q", c.Name)
 		}

@@ -72,10 +72,19 @@ func tableSettings(t *model.Table) []setting {
 		{"deleted", model.Fold(t.Deleted), true},
 		{"mode", string(t.Mode), false},
 		{"files", t.Files, false},
+		validSetting(t),
 		{"format", jsonText(t.Format), false},
 		{"replace_by", model.Fold(strings.Join(t.ReplaceBy, ", ")), false},
 		{"bad rows to quarantine", t.Quarantine.String(), false},
 	}
+}
+
+// validSetting changes no stored row or document, since lookups apply it.
+func validSetting(t *model.Table) setting {
+	if t.Valid == nil {
+		return setting{name: "valid"}
+	}
+	return setting{name: "valid", value: model.Fold(jsonText(t.Valid))}
 }
 
 func columnSettings(c *model.Column) []setting {

@@ -11,6 +11,7 @@ func viewSettings(t *model.Table) []setting {
 	return []setting{
 		{"key", model.Fold(jsonText(t.Key)), true}, {"materialize", jsonText(v.Materialize), true}, {"per", jsonText(v.Per), true},
 		{"layer", string(v.Layer), false}, {"every", v.Every.String(), false}, {"engine", string(v.Engine), false}, {"pii", jsonText(v.PII), false},
+		validSetting(t),
 	}
 }
 

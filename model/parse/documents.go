@@ -30,11 +30,14 @@ func (r *reader) placeSettings(p *model.Place) settings {
 	}
 }
 
+const mostLimit = 1_000_000
+
 func (r *reader) part(e entry) *model.Place {
 	p := &model.Place{Name: r.scalar(e.key), DeclaredAt: r.position(e.key)}
 	var one, many string
 	known := r.placeSettings(p)
 	known["one"], known["many"], known["order"] = r.text(&one), r.text(&many), r.sorts(&p.Order)
+	known["where"], known["limit"] = r.conditions("where", &p.Where), r.number(&p.Limit, 1, mostLimit)
 	known["join"] = func(n *yaml.Node) {
 		for _, e := range r.entries(n, "the join of "+p.Name) {
 			p.Join = append(p.Join, model.Join{Parent: r.scalar(e.key), Child: r.scalar(e.value)})

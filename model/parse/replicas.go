@@ -72,7 +72,7 @@ func (r *reader) replica(e entry) *model.Replica {
 		"description": r.text(&replica.Description),
 		"tables":      r.list(&replica.Tables), "document": r.list(&replica.Documents), "documents": r.list(&replica.Documents),
 		"pii": r.flag(&replica.PII), "undeclared": r.flag(&replica.Undeclared), "raw": r.flag(&replica.Raw),
-		"role": r.text((*string)(&replica.Role)), "fields": r.list(&replica.Fields), "when": r.conditions(&replica.When),
+		"role": r.text((*string)(&replica.Role)), "fields": r.list(&replica.Fields), "when": r.conditions("when", &replica.When),
 		"copy": r.optionalFlag(&copies), "max_lag": r.period(&replica.MaxLag),
 	}, r.destinations(&replica.Destination, what), func(known settings) { r.schedule(e.value, what, &replica.Schedule, known) })
 	// With `when` there is no first copy by default, since that would call the receiver for every document that meets the condition already.
@@ -84,9 +84,9 @@ func (r *reader) replica(e entry) *model.Replica {
 	return replica
 }
 
-func (r *reader) conditions(into *[]model.Condition) func(*yaml.Node) {
+func (r *reader) conditions(setting string, into *[]model.Condition) func(*yaml.Node) {
 	return func(n *yaml.Node) {
-		for _, e := range r.entries(n, "when") {
+		for _, e := range r.entries(n, setting) {
 			c := model.Condition{Path: r.scalar(e.key)}
 			if e.value.Kind == yaml.MappingNode {
 				r.read(e.value, "the condition on "+c.Path, settings{"above": r.text(&c.Above), "below": r.text(&c.Below)})
@@ -98,7 +98,7 @@ func (r *reader) conditions(into *[]model.Condition) func(*yaml.Node) {
 			}
 			*into = append(*into, c)
 			if len(c.Values)+len(c.Above)+len(c.Below) == 0 {
-				r.fail(e.key, "when: give %s a value, a list of them, or {above: …, below: …}", c.Path)
+				r.fail(e.key, "%s: give %s a value, a list of them, or {above: …, below: …}", setting, c.Path)
 			}
 		}
 	}

@@ -27,6 +27,7 @@ func (r *reader) table(e entry) *model.Table {
 		"replace_by":   r.list(&t.ReplaceBy),
 		"bad_rows":     r.text(&badRows),
 		"checks":       r.checks(t),
+		"valid":        r.validity(t),
 		"max_bad_rows": func(n *yaml.Node) { t.Quarantine = r.badRowLimit(n) },
 		"from":         func(n *yaml.Node) { t.From = r.sourceTable(n, what) },
 		"format":       func(n *yaml.Node) { t.Format = r.format(n, "the format of "+what) },
@@ -45,6 +46,17 @@ func (r *reader) table(e entry) *model.Table {
 		r.fail(e.key, "%s: max_bad_rows needs `bad_rows: quarantine`", what)
 	}
 	return t
+}
+
+func (r *reader) validity(t *model.Table) func(*yaml.Node) {
+	return func(n *yaml.Node) {
+		v := &model.Validity{}
+		r.read(n, "valid", settings{"from": r.text(&v.From), "before": r.text(&v.Before), "through": r.text(&v.Through)})
+		if len(v.Columns()) == 0 || (v.Before != "" && v.Through != "") {
+			r.fail(n, "write `valid: {from: COLUMN, before: COLUMN}`, or `through` for `before` if the last day counts")
+		}
+		t.Valid = v
+	}
 }
 
 func (r *reader) badRowLimit(n *yaml.Node) model.BadRowLimit {

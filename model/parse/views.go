@@ -30,7 +30,7 @@ func (r *reader) addViewFile(m *model.Model, text string) {
 		r.problems.Add(t.DeclaredAt, "view %s is in layer %s, and its file in %s; take `layer` out, or move the file", name, t.View.Layer, layer)
 	}
 	t.View.Layer, t.View.SQL = layer, strings.TrimPrefix(text, "\uFEFF")
-	t.DeclaredAt = model.Position{File: r.file, Line: 1}
+	t.DeclaredAt = model.Location{File: r.file, Line: 1}
 }
 
 func (r *reader) view(e entry) *model.Table {
@@ -45,6 +45,7 @@ func (r *reader) view(e entry) *model.Table {
 		"every":       r.period(&v.Every),
 		"engine":      r.text((*string)(&v.Engine)),
 		"per":         r.list(&v.Per),
+		"valid":       r.validity(t),
 		"pii":         r.optionalFlag(&v.PII),
 		"checks":      r.checks(t),
 		"columns": func(n *yaml.Node) {

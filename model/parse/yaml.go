@@ -26,8 +26,8 @@ type reader struct {
 	problems *check.Problems
 }
 
-func (r *reader) position(n *yaml.Node) model.Position {
-	return model.Position{File: r.file, Line: n.Line}
+func (r *reader) position(n *yaml.Node) model.Location {
+	return model.Location{File: r.file, Line: n.Line}
 }
 
 func (r *reader) fail(n *yaml.Node, format string, args ...any) {

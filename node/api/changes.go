@@ -32,7 +32,7 @@ var changesPurpose = []byte("changes")
 type feedCursor struct {
 	// Document is the one that is followed, or "" for all that the role may read.
 	Document  string
-	Positions map[string]lookup.Position `json:"Places"`
+	Positions map[string]lookup.FeedPosition `json:"Places"`
 	// Rules has, by document, the rules under which it has been read so far.
 	Rules map[string]string
 }
@@ -62,7 +62,7 @@ func (s *Server) followed(r *request, c *feedCursor) []string {
 }
 
 func (s *Server) feedCursorOf(r *request) (*feedCursor, error) {
-	c := &feedCursor{Document: r.query("document"), Positions: map[string]lookup.Position{}, Rules: map[string]string{}}
+	c := &feedCursor{Document: r.query("document"), Positions: map[string]lookup.FeedPosition{}, Rules: map[string]string{}}
 	switch text, start := r.query("cursor"), r.query("start"); {
 	case text != "":
 		plain, err := s.openCursor(text, changesPurpose)

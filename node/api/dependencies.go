@@ -81,14 +81,14 @@ type Lookups interface {
 	Admit(r lookup.Request) (d *model.Document, asOf uint64, err error)
 	// Get returns one document, with its body in the buffer if that has room. The body belongs to the caller.
 	Get(ctx context.Context, r lookup.Request, key []string, buffer []byte) (lookup.Document, error)
-	// Find returns the documents whose fields start with the prefixes. For the next page, after is this one's Last.
-	Find(ctx context.Context, r lookup.Request, prefixes map[string]string, after string, limit int) (lookup.Found, error)
+	// Find returns the documents that meet a search's parameters. For the next page, after is this one's Last.
+	Find(ctx context.Context, r lookup.Request, parameters map[string]string, after string, limit int) (lookup.Found, error)
 	// Export returns the documents that follow a stored key, in the order of their keys.
 	Export(ctx context.Context, r lookup.Request, after string) (lookup.Page, error)
 	// Versions lists a document's newest versions. Unless it is zero, next is the AsOf to go on from.
 	Versions(ctx context.Context, r lookup.Request, key []string, limit int) (versions []lookup.Version, next time.Time, err error)
 	// Changes returns the feed's next changes, which may be none, and the position after them. At the end, the position stays the same.
-	Changes(ctx context.Context, r lookup.Request, feed lookup.Feed, at lookup.Position, limit int) ([]lookup.Changed, lookup.Position, error)
+	Changes(ctx context.Context, r lookup.Request, feed lookup.Feed, at lookup.FeedPosition, limit int) ([]lookup.Changed, lookup.FeedPosition, error)
 }
 
 // Budget bounds the memory that reads of documents use together.

@@ -35,7 +35,7 @@ func (s *Server) getDictionary(r *request) error {
 			e.FindPaths[field.Name] = strings.Join(field.Path, ".")
 		}
 		for _, p := range d.Places {
-			if access.LeaksThroughJoin(p, visibility.Shows) {
+			if access.RevealsPII(p, visibility.Shows) {
 				e.PIIParts = append(e.PIIParts, p.Path[len(d.Name)+1:])
 			}
 			for _, c := range p.Shown {

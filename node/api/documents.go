@@ -43,6 +43,9 @@ func (s *Server) lookupRequest(r *request) (l lookup.Request, err error) {
 	if l.AsOf, err = r.time("as_of"); err != nil {
 		return l, err
 	}
+	if r.QueryArgs().Has("on") {
+		l.On = cmp.Or(r.query("on"), "no day") // an empty one must be refused too
+	}
 	return l, s.Health.CanLookUp()
 }
 
@@ -100,11 +103,11 @@ func (s *Server) exportPage(r *request) error {
 	}
 	var after string
 	if cursor := r.query("cursor"); cursor != "" {
-		text, _ := s.openCursor(cursor, nil)
+		text, _ := s.openCursor(cursor, []byte(l.On))
 		digits, key, found := strings.Cut(string(text), " ")
 		millis, err := strconv.ParseInt(digits, 10, 64)
 		if !found || err != nil {
-			return problem(fasthttp.StatusBadRequest, "cursor must be the %s header of the page before", client.NextHeader)
+			return problem(fasthttp.StatusBadRequest, "cursor must be the %s header of the page before, and go with the same `on`, if any", client.NextHeader)
 		}
 		l.AsOf, after = new(time.UnixMilli(millis)), key
 	} else if l.AsOf == nil {
@@ -116,7 +119,7 @@ func (s *Server) exportPage(r *request) error {
 	}
 	header := &r.Response.Header
 	if page.Last != "" {
-		header.Set(client.NextHeader, s.sealCursor(fmt.Appendf(nil, "%d %s", l.AsOf.UnixMilli(), page.Last), nil))
+		header.Set(client.NextHeader, s.sealCursor(fmt.Appendf(nil, "%d %s", l.AsOf.UnixMilli(), page.Last), []byte(l.On)))
 	}
 	if len(page.Skipped) > 0 {
 		header.Set(client.SkippedHeader, strconv.Itoa(len(page.Skipped)))

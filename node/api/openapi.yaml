@@ -10,7 +10,7 @@ paths:
     get:
       operationId: getDocument
       summary: One document
-      parameters: [&as_of {$ref: "#/components/parameters/as_of"}, &fields {$ref: "#/components/parameters/fields"}, &numbers {$ref: "#/components/parameters/numbers"}]
+      parameters: [&as_of {$ref: "#/components/parameters/as_of"}, &day {$ref: "#/components/parameters/day"}, &fields {$ref: "#/components/parameters/fields"}, &numbers {$ref: "#/components/parameters/numbers"}]
       responses:
         "200":
           description: The document, as the caller's role may see it
@@ -25,13 +25,14 @@ paths:
     parameters: [{$ref: "#/components/parameters/document"}]
     get:
       operationId: findDocuments
-      summary: Documents by several keys, or by the start of their find fields
+      summary: Documents by several keys, or by their find fields
       parameters:
         - {name: key, in: query, schema: {type: array, maxItems: 200, items: {type: string}}}
-        - {name: find, in: query, description: "Fields and their prefixes, as in surname=sil", schema: {type: object, additionalProperties: {type: string}}}
+        - {name: find, in: query, description: "A prefix, as in surname=sil; a whole value, as in broker.is=BR1; or bounds, as in ends_on.from and ends_on.before", schema: {type: object, additionalProperties: {type: string}}}
         - &cursor {name: cursor, in: query, schema: {type: string}}
         - &limit {name: limit, in: query, schema: {type: integer, default: 50, maximum: 1000}}
         - *as_of
+        - *day
         - *fields
         - *numbers
       responses: {"200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/Documents"}}}}, default: *problem}
@@ -40,21 +41,21 @@ paths:
     get:
       operationId: listVersions
       summary: When a document changed, newest first
-      parameters: [*as_of, *limit]
+      parameters: [*as_of, *day, *limit]
       responses: {"200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/Versions"}}}}, default: *problem}
   /v1/differences/{document}/{key}:
     parameters: *keyed
     get:
       operationId: getDifference
       summary: What differs between two versions
-      parameters: [{name: from, in: query, required: true, schema: &time {type: string, format: date-time}}, {name: to, in: query, schema: *time}, *fields, *numbers]
+      parameters: [{name: from, in: query, required: true, schema: &time {type: string, format: date-time}}, {name: to, in: query, schema: *time}, *day, *fields, *numbers]
       responses: {"200": {description: The changes, content: {application/json: {schema: {$ref: "#/components/schemas/Difference"}}}}, default: *problem}
   /v1/exports/{document}:
     parameters: [{$ref: "#/components/parameters/document"}]
     get:
       operationId: exportDocuments
       summary: A page of all documents
-      parameters: [*as_of, *cursor]
+      parameters: [*as_of, *day, *cursor]
       responses:
         "200":
           description: One document a line
@@ -318,6 +319,7 @@ components:
     id: {name: id, in: path, required: true, schema: {type: string, pattern: "^[0-9]+$"}}
     wait: {name: wait, in: query, description: Answer only once it is done, schema: {type: boolean}}
     as_of: {name: as_of, in: query, schema: *time}
+    day: {name: "on", in: query, description: Only the nested rows that are valid on this day, schema: {type: string, format: date}}
     fields: {name: fields, in: query, description: "Paths to keep, with commas", schema: *text}
     numbers: {name: numbers, in: query, schema: {enum: [string]}}
   responses:

@@ -23,25 +23,28 @@ func (s *Server) getDocuments(r *request) error {
 	if err != nil {
 		return err
 	}
-	var prefixes map[string]string // stays nil in a lookup by keys, which spares an allocation
-	for name, prefix := range r.QueryArgs().All() {
+	var parameters map[string]string // stays nil in a lookup by keys, which spares an allocation
+	for name, text := range r.QueryArgs().All() {
 		if slices.Contains(model.SearchParameters, string(name)) {
 			continue
 		}
-		if prefixes == nil {
-			prefixes = map[string]string{}
+		if parameters == nil {
+			parameters = map[string]string{}
 		}
-		prefixes[string(name)] = string(prefix)
+		if _, twice := parameters[string(name)]; twice {
+			return problem(fasthttp.StatusBadRequest, "a search takes each parameter once; for several values of a field, make one search for each")
+		}
+		parameters[string(name)] = string(text)
 	}
 	answer := client.Documents{Documents: []client.Keyed{}}
 	switch keys := r.QueryArgs().PeekMulti("key"); {
-	case (len(keys) > 0) == (len(prefixes) > 0) || (len(prefixes) > 0 && l.AsOf != nil):
+	case (len(keys) > 0) == (len(parameters) > 0) || (len(parameters) > 0 && l.AsOf != nil):
 		return problem(fasthttp.StatusBadRequest, "give either key, once for each document, or fields to find by, which take no as_of; "+
 			"/v1/exports gives all documents")
 	case len(keys) > 0:
 		err = s.getKeys(r, l, keys, &answer)
 	default:
-		err = s.find(r, l, prefixes, &answer)
+		err = s.find(r, l, parameters, &answer)
 	}
 	if err != nil {
 		return err
@@ -80,7 +83,7 @@ func (s *Server) getKeys(r *request, l lookup.Request, keys [][]byte, answer *cl
 	return nil
 }
 
-func (s *Server) find(r *request, l lookup.Request, prefixes map[string]string, answer *client.Documents) error {
+func (s *Server) find(r *request, l lookup.Request, parameters map[string]string, answer *client.Documents) error {
 	limit, err := r.limit()
 	if err != nil {
 		return err
@@ -91,7 +94,7 @@ func (s *Server) find(r *request, l lookup.Request, prefixes map[string]string, 
 			return problem(fasthttp.StatusBadRequest, "cursor must be the next of the page before")
 		}
 	}
-	found, err := s.Lookups.Find(r.reads, l, prefixes, string(after), limit)
+	found, err := s.Lookups.Find(r.reads, l, parameters, string(after), limit)
 	for _, d := range found.Documents {
 		answer.Documents = append(answer.Documents, client.Keyed{Key: d.Key, Document: d.Body})
 	}

@@ -38,7 +38,7 @@ var noDocument = &catalog.Document{}
 func (svc *Service) LookupRequest(s *state.State, access *model.Access, name string, sawPII func(key string)) lookup.Request {
 	document := cmp.Or(s.Documents.Get(name), noDocument)
 	r := lookup.Request{
-		Rules: svc.rulesOf(s), Access: access, Document: name, SearchModel: s.ModelAt(document.SearchModel),
+		Rules: svc.rulesOf(s), Access: access, Document: name, SearchModel: s.ModelAt(document.SearchModel), SearchFormat: document.SearchFormat,
 		Built: document.Built, Pruned: document.Pruned, Generations: document.Generations, Lost: document.Lost, Outdated: document.Outdated,
 	}
 	if access.PII {

@@ -22,7 +22,7 @@ import (
 //  1. Writes a whole state if this is its first write in a Raft term, if a scrub has begun, or if one is due by age or by
 //     the number of steps. Otherwise it writes the step from the state that it wrote last.
 //  2. Before its first write in a term, checks that neither the data folder nor the lake is an old copy (checkMatch).
-//  3. After each write, checks that the lake's label still has its epoch. Only then does the write count.
+//  3. After each write, checks that the lake has no label of a later epoch. Only then does the write count.
 //  4. Lets the sweeper remove the files from before its latest whole state (Outdated).
 //
 // A recovery or a restore starts a new epoch, perhaps from an older state, while nodes of the old epoch may still run. The new leader:
@@ -30,7 +30,8 @@ import (
 //  5. Labels the lake with the new epoch, which makes step 3 fail in the old one.
 //  6. Only then reads the journal to its end (Replay), and adopts that state if it is newer than its own.
 //
-// Each side writes before it reads. So for every write of the old leader, either step 6 finds the file, or step 3 finds the
+// Each side writes before it reads, and the lake lists a file as soon as it is written.
+// So for every write of the old leader, either step 6 finds the file, or step 3 finds the
 // new label and nothing is acknowledged. For example, a node that has only revision 44 is recovered:
 //
 //	epoch-0.from-0.to-40     a whole state

@@ -159,7 +159,7 @@ func (s Site) isLabelled(ctx context.Context, claimed bool) (labelled bool, err 
 		}
 	}
 	if err == nil && claimed && !ours {
-		err = wrongStorage("%v; if it has them and lacks only its mark, make the empty file %s in it", s.otherLake(), own.name())
+		err = wrongStorage("%v; if it has them and lacks only its label, make the empty file %s in it", s.otherLake(), own.name())
 	}
 	return labelled, err
 }

@@ -121,7 +121,7 @@ func (p *port) Save(ctx context.Context, progress catalog.Progress) (*catalog.Co
 		return assignment == nil || assignment.Step >= p.step
 	})
 	if s.Assignments.Get(p.fence) == nil {
-		return nil, errors.New("the shift has ended")
+		return nil, errors.New("the assignment has ended")
 	}
 	return s.Connectors.Get(progress.Connector), err
 }
@@ -141,7 +141,13 @@ func (p *port) Feed(document string) (lookup.Feed, <-chan struct{}) {
 	return auth.FeedOf(s, document), changed
 }
 
-func (p *port) Changes(ctx context.Context, c *model.Connector, feed lookup.Feed, at lookup.Position, limit int) ([]lookup.Changed, lookup.Position, error) {
+func (p *port) Changes(
+	ctx context.Context,
+	c *model.Connector,
+	feed lookup.Feed,
+	at lookup.FeedPosition,
+	limit int,
+) ([]lookup.Changed, lookup.FeedPosition, error) {
 	s := p.Coordinator.State()
 	now := s.Model().Connector(c.Name)
 	if now == nil || now.SettingsDigest != c.SettingsDigest {

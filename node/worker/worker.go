@@ -114,7 +114,7 @@ func (w *Worker) serve(ctx context.Context, s *state.State, assignment *catalog.
 		return
 	} else if last.Error != "" && s.Connectors.Get(assignment.Connectors[0]).Failures == 0 {
 		// The cause is not logged, since it may quote a value.
-		w.Log.Warn("a shift failed and will be retried; `dossier status` has the cause", "of", assignment.Group)
+		w.Log.Warn("a connector failed and will be retried; `dossier status` has the cause", "of", assignment.Group)
 	}
 	_ = w.doWithRetries(ctx, plan.Command{Advance: last}) // a refusal means that the assignment has ended already
 }

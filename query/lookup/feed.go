@@ -21,8 +21,8 @@ import (
 //
 // For example, build 10 writes P1 and P2, and build 20 writes P1. From stamp 9, one page has P1 and P2 as of 10, and the next has P1 as of 20.
 
-// Position is how far a reader has come in one document's feed.
-type Position struct {
+// FeedPosition is how far a reader has come in one document's feed.
+type FeedPosition struct {
 	// All changes up to Stamp have been read. While Copying, it is the stamp as of which the documents are copied.
 	Stamp   uint64 `json:"stamp"`
 	Copying bool   `json:"copying,omitempty"`
@@ -41,8 +41,8 @@ type Feed struct {
 }
 
 // Start is the position of a new reader, with a copy of all documents first or without.
-func (f Feed) Start(copying bool) Position {
-	return Position{Stamp: max(f.Forgotten, f.Written), Copying: copying}
+func (f Feed) Start(copying bool) FeedPosition {
+	return FeedPosition{Stamp: max(f.Forgotten, f.Written), Copying: copying}
 }
 
 // Changed is a document's new version, as one caller sees it.
@@ -55,7 +55,7 @@ type Changed struct {
 	// Now and Last are what a replica's conditions test in place of Body and Before. Last skips versions that were a conflict or too large.
 	Now, Last []byte
 	// Next is the position after this change.
-	Next Position
+	Next FeedPosition
 }
 
 // AppendJSON writes it as the feed and the replicas give it. More is further members, after a comma.
@@ -75,7 +75,7 @@ func (c *Changed) AppendJSON(dst []byte, name string, more []byte) []byte {
 
 // Changes gives the next page, with each key at most once, and the position after it.
 // A page may be empty before the end. The reader has reached the end when the position does not move.
-func (s *Service) Changes(ctx context.Context, r Request, feed Feed, at Position, limit int) ([]Changed, Position, error) {
+func (s *Service) Changes(ctx context.Context, r Request, feed Feed, at FeedPosition, limit int) ([]Changed, FeedPosition, error) {
 	d, _, err := s.Admit(r)
 	switch {
 	case err != nil:
@@ -101,12 +101,12 @@ func (s *Service) Changes(ctx context.Context, r Request, feed Feed, at Position
 }
 
 // copyPage is step 1.
-func (s *Service) copyPage(ctx context.Context, r Request, d *model.Document, at Position, limit int) (changes []Changed, _ Position, _ error) {
+func (s *Service) copyPage(ctx context.Context, r Request, d *model.Document, at FeedPosition, limit int) (changes []Changed, _ FeedPosition, _ error) {
 	records, err := s.guardedStore(r).Scan(ctx, d.Name, store.Scan{After: at.After, AsOf: at.Stamp, Limit: limit})
 	if err != nil {
 		return nil, at, err
 	} else if len(records) == 0 {
-		return nil, Position{Stamp: at.Stamp}, nil
+		return nil, FeedPosition{Stamp: at.Stamp}, nil
 	}
 	for _, record := range records {
 		at.After = record.Key
@@ -126,7 +126,14 @@ func (s *Service) copyPage(ctx context.Context, r Request, d *model.Document, at
 }
 
 // listKeys is step 2. Its changes have only Key, At and Next.
-func (s *Service) listKeys(ctx context.Context, r Request, d *model.Document, feed Feed, at Position, limit int) (listed []Changed, _ Position, _ error) {
+func (s *Service) listKeys(
+	ctx context.Context,
+	r Request,
+	d *model.Document,
+	feed Feed,
+	at FeedPosition,
+	limit int,
+) (listed []Changed, _ FeedPosition, _ error) {
 	if at.Stamp == feed.Written {
 		return nil, at, nil
 	}
@@ -147,7 +154,7 @@ func (s *Service) listKeys(ctx context.Context, r Request, d *model.Document, fe
 			if !list.Intact() {
 				return nil, at, refuse(Expired, "a list of the changes to document %s fails its checksum; start again with a copy", d.Name)
 			} else if list.Key > at.After {
-				at = Position{Stamp: list.Stamp - 1, After: list.Key}
+				at = FeedPosition{Stamp: list.Stamp - 1, After: list.Key}
 			}
 			keys := tuple.Fields(nil).Split(list.Body)
 			for list.Key == at.After && at.Offset < len(keys) {
@@ -161,7 +168,7 @@ func (s *Service) listKeys(ctx context.Context, r Request, d *model.Document, fe
 			}
 		}
 		if len(lists) == 0 {
-			return listed, Position{Stamp: feed.Written}, nil
+			return listed, FeedPosition{Stamp: feed.Written}, nil
 		}
 		scan.After = lists[len(lists)-1].Key
 		scan.Limit = min(scan.Limit, 64)

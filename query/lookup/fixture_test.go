@@ -89,7 +89,7 @@ func (f *fixture) as(role model.Role) Request {
 		return f.models[version-1]
 	}}
 	return Request{
-		Rules: rules, Access: f.active().Access(role), Document: "policy", Built: true, SearchModel: f.active(),
+		Rules: rules, Access: f.active().Access(role), Document: "policy", Built: true, SearchModel: f.active(), SearchFormat: 2,
 		SawPII: func(key string) { f.audited = append(f.audited, key) },
 	}
 }
@@ -111,7 +111,7 @@ func (f *fixture) build(stamp uint64, pairs ...string) {
 			state = store.Conflict
 		}
 		f.put("policy", store.NewRecord(key, stamp, state, version, body))
-		for _, entry := range search.Entries(f.active().Document("policy"), key, body) {
+		for _, entry := range search.Entries(search.ListsOf(f.active().Document("policy"), []int{1, 2}), key, body) {
 			f.put(search.Terms("policy"), store.NewRecord(entry, stamp, store.Live, version, nil))
 		}
 		keys = tuple.AppendText(keys, []byte(key))

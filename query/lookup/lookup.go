@@ -44,6 +44,8 @@ type Request struct {
 	// Built says that the document's first build has finished.
 	Built bool
 	AsOf  *time.Time // nil for now
+	// On, if set, is a day such as 2026-04-11. The caller then gets only the nested rows that are valid on it.
+	On string
 	// Pruned is the stamp before which versions may be gone, whatever the retention is now.
 	Pruned uint64
 	// Generations, Lost and Outdated are as in catalog.Document.
@@ -53,6 +55,8 @@ type Request struct {
 	PIIWithheld error
 	// SearchModel is the model for whose `find` fields all search entries have been written, or nil.
 	SearchModel *model.Model
+	// SearchFormat is the version of catalog.SearchFormat in which they have.
+	SearchFormat int
 	// SawPII is called with the key of each document that is given with PII in it.
 	SawPII func(key string)
 }
@@ -80,6 +84,11 @@ func (s *Service) Admit(r Request) (d *model.Document, asOf uint64, err error) {
 	}
 	if r.PIIWithheld != nil && r.Rules.hidesKey(d) {
 		return nil, 0, r.PIIWithheld
+	}
+	if r.On != "" {
+		if err := r.admitDay(d); err != nil {
+			return nil, 0, err
+		}
 	}
 	if r.AsOf == nil {
 		return d, store.Latest, nil
@@ -203,11 +212,11 @@ func (s *Service) present(r Request, d *model.Document, record store.Record, buf
 			"show less of it with `columns`, or raise --max-document-size and run `dossier rebuild %s`",
 			d.Name, record.Key, humanize.IBytes(uint64(s.Limits.DocumentBytes)), d.Name)
 	}
-	policy, err := r.Rules.policyFor(policyKey{d.Name, record.Model, record.State, r.Access})
+	policy, err := r.Rules.policyFor(policyKey{d.Name, record.Model, record.State, r.Access, r.On != ""})
 	if err != nil {
 		return Document{}, err
 	}
-	body, passed := policy.apply(buffer[:0], record.Body)
+	body, passed := policy.apply(buffer[:0], record.Body, r.On)
 	if !passed {
 		return Document{}, r.absent(d)
 	}

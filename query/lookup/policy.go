@@ -14,7 +14,7 @@ import (
 //  2. The pass walks the text and the rules together. It knows a member by its position and not by its name, so nothing inside a value
 //     can pass for one. The text must therefore be as the renderer wrote it, which the record's hash proves.
 //  3. A masked value becomes null. A row that fails a filter is left out of its array, or becomes null if it is nested alone.
-//     Filters test the stored value, also where that is masked.
+//     Filters test the stored value, also where that is masked. A row that is not valid on the day asked for fails in the same way.
 //  4. Text is copied only when a change is reached, a whole stretch at a time. After the root's last member with a rule, the rest is copied unread.
 //
 // For example, with name masked and the filter carrier = "A":
@@ -42,10 +42,14 @@ type memberRule struct {
 	masked bool
 	// allowed has the JSON of the values that let the row pass. It is nil for a member that no filter tests.
 	allowed []string
-	nested  *rowRule
+	// bound says how the member limits the days on which its row is valid, if the caller asks for one day.
+	bound  bound
+	nested *rowRule
 }
 
-func (m memberRule) hasEffect() bool { return m.masked || m.allowed != nil || m.nested != nil }
+func (m memberRule) hasEffect() bool {
+	return m.masked || m.allowed != nil || m.bound != 0 || m.nested != nil
+}
 
 // orNil drops a rule that has no effect, so that the pass can skip its rows.
 func (r *rowRule) orNil() *rowRule {
@@ -60,7 +64,9 @@ type policyBuilder struct {
 	visibility access.Visibility
 	builtBy    *model.Model
 	role       *model.Access
+	onDay      bool
 	hasPII     bool
+	err        error
 }
 
 // forDocument gives the policy for live documents with that root.
@@ -84,7 +90,7 @@ func (b *policyBuilder) placeRule(p *model.Place) *rowRule {
 	for _, f := range b.role.FiltersOn(p.Table) {
 		column := f.In(p.Table)
 		switch i := slices.Index(p.Shown, column); {
-		case access.MixesOwners(b.builtBy, b.role, f, p.Table):
+		case access.MixesOwners(b.builtBy, b.role, f, p.Table) || access.LimitMixesOwners(f, p):
 			rule.rejectsAll = true
 		case i >= 0:
 			rule.members[i].allowed = asJSON(column.Type, f.Values)
@@ -93,8 +99,11 @@ func (b *policyBuilder) placeRule(p *model.Place) *rowRule {
 			rule.rejectsAll = true
 		}
 	}
+	if b.onDay && p.Parent != nil {
+		b.addBounds(rule, p)
+	}
 	for _, child := range p.Nest {
-		if b.masks(access.LeaksThroughJoin(child, b.visibility.Shows)) {
+		if b.masks(access.RevealsPII(child, b.visibility.Shows)) {
 			rule.members = append(rule.members, memberRule{masked: true})
 		} else {
 			rule.members = append(rule.members, memberRule{nested: b.placeRule(child)})
@@ -127,8 +136,8 @@ func asJSON(t model.Type, values []string) []string {
 }
 
 // apply appends what the role sees of a record's body. It reports false if the root row fails a filter.
-func (p *accessPolicy) apply(dst, body []byte) (_ []byte, passed bool) {
-	pass := policyPass{text: body, out: dst}
+func (p *accessPolicy) apply(dst, body []byte, day string) (_ []byte, passed bool) {
+	pass := policyPass{text: body, out: dst, day: day}
 	switch {
 	case p.root == nil:
 	case body[0] == '[':
@@ -145,6 +154,7 @@ func (p *accessPolicy) apply(dst, body []byte) (_ []byte, passed bool) {
 type policyPass struct {
 	text, out []byte
 	copied    int
+	day       string
 }
 
 func (p *policyPass) replace(start, end int, with string) {
@@ -167,7 +177,8 @@ func (p *policyPass) row(rule *rowRule, i int) (end int, passed bool) {
 		} else {
 			i = p.part(member.nested, start)
 		}
-		if member.allowed != nil && !slices.Contains(member.allowed, string(text[start:i])) {
+		isOthers := member.allowed != nil && !slices.Contains(member.allowed, string(text[start:i]))
+		if isOthers || (member.bound != 0 && !member.bound.admits(text[start:i], p.day)) {
 			p.out, p.copied = p.out[:written], copied
 			return 0, false
 		}

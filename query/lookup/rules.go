@@ -27,6 +27,8 @@ type policyKey struct {
 	version  uint64
 	state    store.State
 	access   *model.Access
+	// onDay says that the caller asks for the rows that are valid on some day.
+	onDay bool
 }
 
 func (r *Rules) policyFor(key policyKey) (*accessPolicy, error) {
@@ -37,12 +39,15 @@ func (r *Rules) policyFor(key policyKey) (*accessPolicy, error) {
 	if builtBy == nil || builtBy.Document(key.document) == nil {
 		return nil, refuse(Unreadable, "the document was built by model version %d, which this node does not know yet; try again", key.version)
 	}
-	builder := policyBuilder{visibility: r.Visibility, builtBy: builtBy, role: access.Under(key.access, builtBy, r.Active)}
+	builder := policyBuilder{visibility: r.Visibility, builtBy: builtBy, role: access.Under(key.access, builtBy, r.Active), onDay: key.onDay}
 	build := builder.forDocument
 	if key.state == store.Conflict {
 		build = builder.forConflict
 	}
 	policy := build(builtBy.Document(key.document).Root)
+	if builder.err != nil {
+		return nil, builder.err
+	}
 	r.policies.Store(key, policy)
 	return policy, nil
 }

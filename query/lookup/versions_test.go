@@ -83,7 +83,7 @@ func TestCompareNamesEachDifference(t *testing.T) {
 }
 
 // readFeed reads to the end. It spells a change as P1@10, with - for a removal and ! for an error, and gives the position after each.
-func (f *fixture) readFeed(role model.Role, feed Feed, at Position, limit int) (got []string, after []Position) {
+func (f *fixture) readFeed(role model.Role, feed Feed, at FeedPosition, limit int) (got []string, after []FeedPosition) {
 	for {
 		changes, next, err := f.Changes(f.t.Context(), f.as(role), feed, at, limit)
 		check(f.t, err)
@@ -114,14 +114,14 @@ func TestTheFeedHasWhatTheRoleCanSeeAndResumesAfterAnyChange(t *testing.T) {
 	f := newHistory(t)
 	for _, c := range []struct {
 		role    model.Role
-		from    Position
+		from    FeedPosition
 		written uint64
 		want    string
 	}{
-		{model.Admin, Position{}, 40, "P1@10 P2@10 P1@20 P1@30 P2@30 P1@40- P2@40!"},
-		{"plain", Position{}, 40, "P1@10 P2@10 P1@30 P2@30 P1@40- P2@40!"},
-		{"acme", Position{}, 40, "P1@10 P2@30 P1@40- P2@40-"},
-		{model.Admin, Position{Stamp: 10}, 29, "P1@20"},
+		{model.Admin, FeedPosition{}, 40, "P1@10 P2@10 P1@20 P1@30 P2@30 P1@40- P2@40!"},
+		{"plain", FeedPosition{}, 40, "P1@10 P2@10 P1@30 P2@30 P1@40- P2@40!"},
+		{"acme", FeedPosition{}, 40, "P1@10 P2@30 P1@40- P2@40-"},
+		{model.Admin, FeedPosition{Stamp: 10}, 29, "P1@20"},
 		{"plain", Feed{Written: 20}.Start(true), 30, "P1@20 P2@10 P1@30 P2@30"},
 		{"acme", Feed{Written: 20}.Start(true), 30, "P1@20 P2@30"},
 		{"plain", Feed{Written: 40}.Start(false), 40, ""},
@@ -143,7 +143,7 @@ func TestTheFeedHasWhatTheRoleCanSeeAndResumesAfterAnyChange(t *testing.T) {
 func TestAPositionBeforeTheForgottenChangesHasExpired(t *testing.T) {
 	f := newHistory(t)
 	for stamp, want := range map[uint64]string{19: "expired", 20: "read"} {
-		if _, _, err := f.Changes(t.Context(), f.as("plain"), Feed{Forgotten: 20, Written: 40}, Position{Stamp: stamp}, 10); outcome("read", err) != want {
+		if _, _, err := f.Changes(t.Context(), f.as("plain"), Feed{Forgotten: 20, Written: 40}, FeedPosition{Stamp: stamp}, 10); outcome("read", err) != want {
 			t.Errorf("from %d: %v, want %s", stamp, err, want)
 		}
 	}
@@ -152,7 +152,7 @@ func TestAPositionBeforeTheForgottenChangesHasExpired(t *testing.T) {
 func TestConditionsLookPastAConflict(t *testing.T) {
 	f := newHistory(t)
 	f.build(50, "P2", policy("A", "Bob"))
-	changes, _, err := f.Changes(t.Context(), f.as("acme_pii"), Feed{Written: 50}, Position{Stamp: 40}, 10)
+	changes, _, err := f.Changes(t.Context(), f.as("acme_pii"), Feed{Written: 50}, FeedPosition{Stamp: 40}, 10)
 	check(t, err)
 	if c := changes[0]; !c.At.Equal(time.UnixMilli(50)) || c.Before != nil || string(c.Last) != policy("A", "Bo") {
 		t.Errorf("at %v, before is %s and last is %s", c.At, c.Before, c.Last)

@@ -1,12 +1,14 @@
 package search
 
 import (
+	"encoding/hex"
 	"slices"
 	"strings"
 	"testing"
 
 	"dossier/model"
 	"dossier/model/parse"
+	"dossier/model/tuple"
 )
 
 func document(t *testing.T) *model.Document {
@@ -34,12 +36,45 @@ func TestEntriesOfADocument(t *testing.T) {
 		`{"id":5,"claims":[{"id":2},{"id":10},{"id":2}]}`: {"claim\x0010\x00K", "claim\x002\x00K"},
 		`{"holder":"` + strings.Repeat("a", 200) + `"}`:   {"name\x00" + strings.Repeat("a", 128) + "\x00K"},
 	} {
-		if got := Entries(d, "K", []byte(body)); !slices.Equal(got, want) {
+		if got := Entries(ListsOf(d, nil), "K", []byte(body)); !slices.Equal(got, want) {
 			t.Errorf("%s has %q, want %q", body, got, want)
 		}
 	}
-	if key := KeyOf(Entry(d.Find[0], Fold("a\x00b"), "K\x001")); key != "K\x001" {
+	lists := ListsOf(d, []int{2})
+	got := Entries(lists, "K", []byte(`{"holder":"Zoë","claims":[{"id":10}]}`))
+	if want := []string{
+		"claim<\x00" + hex.EncodeToString(tuple.AppendInt(nil, 10)) + "\x00K",
+		"claim~\x0010\x00K",
+		"name~\x00zoe\x00K",
+	}; !slices.Equal(
+		got,
+		want,
+	) {
+		t.Errorf("format 2 has %q, want %q", got, want)
+	}
+	if key := KeyOf(lists[0].Entry(Fold("a\x00b"), "K\x001")); key != "K\x001" {
 		t.Errorf("the key came back as %q", key)
+	}
+}
+
+func TestSpellingsThatFindEachOther(t *testing.T) {
+	for want, spellings := range map[string][]string{
+		"muller":   {"Müller", "MULLER", "Mu\u0308ller"},
+		"o'brien":  {"O’Brien", "O`Brien", "O´Brien", "Oʼbrien"},
+		"lodz":     {"Łódź"},
+		"sorensen": {"Sørensen"},
+		"isik":     {"Işık", "İŞIK"},
+		"nguyen":   {"Nguyễn"},
+		"strasse":  {"Straße"},
+		"σοφια":    {"Σοφία"},
+		"कुमार":    {"कुमार"},
+		"ガス":       {"ガス"},
+	} {
+		for _, spelling := range spellings {
+			if got := Fold(spelling); got != want {
+				t.Errorf("%s became %s, want %s", spelling, got, want)
+			}
+		}
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"dossier/model"
 	"dossier/model/check"
 	"dossier/model/parse"
-	"dossier/query/search"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/syntax"
 )
@@ -23,12 +22,7 @@ func ParseModel(ctx context.Context, e *engine.Engine, files []model.File) (*mod
 	if a.failure != nil {
 		return nil, a.failure
 	}
-	if err != nil {
-		return nil, err
-	} else if problems := search.CheckConditions(m); problems != nil {
-		return nil, problems
-	}
-	return m, nil
+	return m, err
 }
 
 type analyst struct {

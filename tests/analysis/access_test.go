@@ -104,19 +104,12 @@ func TestARestrictedRoleFindsNoWayToWhatIsHidden(t *testing.T) {
 func TestARoleSeesAllThatIsItsOwn(t *testing.T) {
 	s := start(t)
 	acme := s.as("acme")
-	expect(
-		t,
-		acme.get("documents/policy/P-1"),
-		200,
+	expect(t, acme.get("documents/policy/P-1"), 200,
 		`{"number":"P-1","carrier":"ACME","note":"own","holder":{"surname":null,"town":"Leeds"},"claims":[{"id":1,"carrier":"ACME","cause":"fire"}],`+
 			`"totals":{"paid":10.75,"payee":"garage"}}`,
 	)
-	if other, none := acme.get(
-		"documents/policy/FOREIGN-2",
-	), acme.get(
-		"documents/policy/P-9",
-	); other.StatusCode != http.StatusNotFound ||
-		other.Body != none.Body {
+	other, none := acme.get("documents/policy/FOREIGN-2"), acme.get("documents/policy/P-9")
+	if other.StatusCode != http.StatusNotFound || other.Body != none.Body {
 		t.Errorf("another's policy gives %s, and none %s", other.Body, none.Body)
 	}
 	acme.gives("select id, town from party order by 1", `[1,"Leeds"] [3,"Łódź"]`)

@@ -60,10 +60,7 @@ func TestASearchGoesByPrefixAndFollowsTheDocuments(t *testing.T) {
 
 func TestSeveralKeysFieldsAndNumbers(t *testing.T) {
 	s := start(t, func(c *node.Config) { c.CORSOrigins = []string{"https://crm.example.com"} })
-	expect(
-		t,
-		s.get("documents/policy?key=P-3&key=P-9&key=P-1&fields=claims.id,totals,totals.paid&numbers=string"),
-		200,
+	expect(t, s.get("documents/policy?key=P-3&key=P-9&key=P-1&fields=claims.id,totals,totals.paid&numbers=string"), 200,
 		`{"key":"P-3","document":{"claims":[],"totals":null}},{"key":"P-9","error":{`,
 		`{"key":"P-1","document":{"claims":[{"id":"1"},{"id":"2"}],"totals":{"paid":"10.75","payee":"garage"}}}`,
 	)

@@ -66,10 +66,8 @@ func TestADocumentHasItsTotalOnceTheDeliveryIsServed(t *testing.T) {
 	for broken, complaint := range map[string]string{
 		"policy, payee, amount": "whose key another row has", "policy having max(payee)::int > 0": "Conversion Error",
 	} {
-		if change := s.TryModel(
-			strings.Replace(book, "group by policy", "group by "+broken, 1),
-		); change.Status != client.ModelRefused ||
-			!strings.Contains(change.Error.Detail, complaint) {
+		change := s.TryModel(strings.Replace(book, "group by policy", "group by "+broken, 1))
+		if change.Status != client.ModelRefused || !strings.Contains(change.Error.Detail, complaint) {
 			t.Errorf("got %+v, %+v", change, change.Error)
 		}
 	}

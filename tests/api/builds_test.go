@@ -171,12 +171,10 @@ func TestOnlyJobsThatAPersonStartedCanBeCancelled(t *testing.T) {
 func TestAModelThatNeedsSparkIsRefusedWithoutIt(t *testing.T) {
 	n := start(t)
 	for engine, reason := range map[string]string{"spark": "--spark", "flink": "node or spark"} {
-		if _, err := n.Apply(
-			t.Context(),
+		_, err := n.Apply(t.Context(),
 			[]model.File{{Name: "m.yaml", Text: book + "    engine: " + engine}},
-			false,
-		); err == nil ||
-			!strings.Contains(err.Error(), reason) {
+			false)
+		if err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("with %s: %v", engine, err)
 		}
 	}

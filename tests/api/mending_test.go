@@ -37,10 +37,7 @@ func TestBadRowsAreSetAsideListedCorrectedAndSentAgain(t *testing.T) {
 	}
 	archive(n, d.ID)
 	loader := n.As(model.Loader)
-	expect(
-		t,
-		loader.Request("GET", "/v1/deliveries/2/bad-rows", ""),
-		200,
+	expect(t, loader.Request("GET", "/v1/deliveries/2/bad-rows", ""), 200,
 		"claim.csv, line 3, column policy",
 		"line 4: the row has 3 fields",
 		"line 5",

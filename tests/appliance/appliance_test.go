@@ -239,13 +239,9 @@ func (s *site) replace(t *testing.T) {
 	s.play(t, "replace_node")
 	s.deliverSome(t)
 	s.checkAll(t)
-	if health, kept := s.health(
-		t,
-	), s.hosts[0].dossier(
-		t,
-		"token list",
-	); len(health.Nodes) != 3 || health.FailureTolerance != 1 ||
-		strings.Contains(kept, " admin  admin") {
+	health, kept := s.health(t), s.hosts[0].dossier(t,
+		"token list")
+	if len(health.Nodes) != 3 || health.FailureTolerance != 1 || strings.Contains(kept, " admin  admin") {
 		t.Errorf("the former node or its token is left: %+v\n%s", health.Nodes, kept)
 	}
 }

@@ -79,11 +79,10 @@ func TestARestoreBesideALiveClusterLosesNothingThatItAcknowledged(t *testing.T) 
 		senders.Go(func() {
 			for i := 0; m.runs() && t.Context().Err() == nil; i++ {
 				what := fmt.Sprintf("%s-%d.", m.id(), i)
-				if _, err := m.Deliver(
-					t.Context(),
+				_, err := m.Deliver(t.Context(),
 					harness.Uploads(fmt.Sprintf("event_%d%s.csv", i, m.id()), "policy,what\n1,"+what+"\n"),
-					client.DeliverOptions{},
-				); err == nil {
+					client.DeliverOptions{})
+				if err == nil {
 					acknowledged.Store(what, true)
 				}
 			}

@@ -73,10 +73,8 @@ func provider(t *testing.T) string {
 	})
 	mux.HandleFunc("/token", func(w http.ResponseWriter, r *http.Request) {
 		_, secret, _ := r.BasicAuth()
-		if challenge, _ := challenges.LoadAndDelete(
-			r.FormValue("code"),
-		); secret != "hush" ||
-			challenge != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
+		challenge, _ := challenges.LoadAndDelete(r.FormValue("code"))
+		if secret != "hush" || challenge != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}

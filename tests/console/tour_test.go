@@ -142,10 +142,11 @@ func (b *tab) fits(name, theme string, width, height int64) {
 	if b.eval("document.documentElement.scrollWidth <= innerWidth") != "true" {
 		b.Errorf("%s is wider than the screen", name)
 	}
-	if nameless := b.eval(
+	nameless := b.eval(
 		`[...document.querySelectorAll("a, button, input, select, textarea")].filter((e) => !e.hidden && !(e.textContent && e.matches("a, button")) ` +
 			`&& !e.ariaLabel && !e.labels?.length).map((e) => e.outerHTML)`,
-	); nameless != "" {
+	)
+	if nameless != "" {
 		b.Errorf("%s has controls without a name: %s", name, nameless)
 	}
 	if *screenshots != "" {

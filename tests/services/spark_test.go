@@ -167,10 +167,8 @@ func TestSpark(t *testing.T) {
 			`["spark","done"]`,
 			"!failed",
 		)
-		if change := n.TryModel(
-			strings.Replace(views, "sql: *sums", "sql: select epoch_ms(seen) as moment from van", 1),
-		); change.Error == nil ||
-			!strings.Contains(change.Error.Detail, "epoch_ms") {
+		change := n.TryModel(strings.Replace(views, "sql: *sums", "sql: select epoch_ms(seen) as moment from van", 1))
+		if change.Error == nil || !strings.Contains(change.Error.Detail, "epoch_ms") {
 			t.Errorf("SQL that only DuckDB knows gives %+v", change)
 		}
 	})

@@ -102,10 +102,7 @@ func TestACollectionNeedsOnlyItsNameAndSurvivesDropsButNotALostOplog(t *testing.
 	insert("note", bson.M{"_id": "a"})
 	s := start(t, source+"tables: {claim: {from: docs}, note: {from: docs}, typo: {from: docs}}\ndocuments: {claim: {table: claim, key: [_id]}}")
 	s.AwaitRows("select count(*) from system.deliveries where status = 'served'", "2")
-	harness.Expect(
-		t,
-		s.Request("GET", "/v1/documents/claim/"+id.Hex(), ""),
-		200,
+	harness.Expect(t, s.Request("GET", "/v1/documents/claim/"+id.Hex(), ""), 200,
 		`{"_id":"596e275826f08b2730779e1f","state":{"_id":"596e275826f08b2730779e1f","paid":12.50,`+
 			`"big":1152921504606846976,"at":"1960-01-02T03:04:05Z","ref":"00000000-0000-0000-0000-000000000000","parts":[1.5,{"n":1}]}}`,
 	)

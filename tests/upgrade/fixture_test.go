@@ -2,17 +2,23 @@ package upgrade
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"dossier/catalog"
 	"dossier/client"
+	"dossier/coordinator/state"
 	"dossier/node"
+	"dossier/query/search"
 	"dossier/query/sql/duck"
+	"dossier/storage/store"
+	"dossier/storage/store/embedded"
 	"dossier/tests/harness"
 )
 
@@ -64,6 +70,24 @@ func TestTheReleasesFolderGivesTheSameAnswers(t *testing.T) {
 		f.Restart()
 		f.released.requireSameAnswers(t, f.Node)
 		f.Verified("policy")
+	}
+}
+
+func TestTheReleasesSearchEntriesAreReplacedByThemselves(t *testing.T) {
+	f := copyFixture(t)
+	f.Restart()
+	f.Await("the old entries are gone", func(s *state.State) bool {
+		document := s.Documents.Get("policy")
+		return document.SearchFormat == 2 && !document.HasOldEntries && s.Jobs.Len() == 0
+	})
+	harness.Expect(t, f.Request("GET", "/v1/documents/policy?town.is=léeds", ""), http.StatusOK, "P-1")
+	harness.Check(t, f.Stop())
+	stored, err := embedded.Open(filepath.Join(f.Config.Data, "store"), 8<<20, slog.New(slog.DiscardHandler))
+	harness.Check(t, err)
+	defer stored.Close()
+	entries, err := stored.Scan(t.Context(), search.Terms("policy"), store.Scan{AsOf: store.Latest})
+	if err != nil || len(entries) == 0 || slices.ContainsFunc(entries, func(r store.Record) bool { return !strings.Contains(r.Key, "~\x00") }) {
+		t.Errorf("the store has %+v (%v)", entries, err)
 	}
 }
 

@@ -28,7 +28,8 @@ import (
 //	7 has ended     base, {P1 = 120}                        and unpublished: {P1 = 100, …}
 //	7 commits       base, {P1 = 100, …}, {P1 = 120}         the newest run wins, so P1 stays 120
 //
-// A job that overtakes on a table cannot be overtaken there itself, or the two would wait for each other in step 3.
+// An overtaker can be long too, if its few rows force a replay of another, large table. It then gets no Base on the
+// table where it overtakes, because two jobs with a Base on one table would wait for each other in step 3.
 
 // Small deliveries wait during the catch-up, so its size is bounded: after this many commits they stop overtaking.
 const maxOvertakes = 1000

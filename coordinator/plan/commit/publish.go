@@ -13,8 +13,8 @@ import (
 	"dossier/model"
 )
 
-// A replay treats older whole-table deliveries than this many as plain ones. That can show
-// only in an optional column which every one of the later files has lacked.
+// A table lists this many of its latest replace deliveries. A replay reads earlier ones as ordinary upserts, and the listed ones then
+// remove the same rows anyway. The result can differ only in an optional column that all the listed files lack: it may keep an old value.
 const replacesListed = 200
 
 // publish makes a commit: the new runs of all the job's tables, in one entry. Only a job that was overtaken has catchUps.

@@ -95,7 +95,8 @@ func noteFields(p *plan.Draft, d *catalog.Delivery, part catalog.Part) {
 	}
 }
 
-// successorsAfter judges each name that the part has by the part alone, unless that name was once found to be no successor.
+// successorsAfter updates which undeclared fields may be taking over from columns. For a field that the part has, the part
+// decides. But a field that has once come as unrelated to any column stays so, even if its values now match one's by chance.
 func successorsAfter(before *catalog.Fields, part catalog.Part, names []string) map[string][]int {
 	successors := map[string][]int{}
 	for _, name := range names {

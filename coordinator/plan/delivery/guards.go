@@ -59,7 +59,7 @@ func PassesGuards(p *plan.Draft, d *catalog.Delivery, earlier *Earlier) bool {
 }
 
 // sameBytes says why the delivery looks as if it would add an append table's rows
-// a second time. Under one name, A then B then A is taken to be meant, and passes.
+// a second time. If one file name has the contents A, then B, and then A again, the third is taken to be meant, and passes.
 func sameBytes(p *plan.Draft, d *catalog.Delivery, earlier *Earlier) (reason string, undecided bool) {
 	own := map[string]bool{}
 	for _, part := range d.Parts {

@@ -77,13 +77,19 @@ func reserveKey(p *plan.Draft, d *catalog.Delivery) error {
 	return nil
 }
 
-// takeCalls records a webhook's calls. Its node has left out those that it knew of, so a known one has come through two nodes at once.
+// takeCalls records a webhook's calls. Its node has left out those that it knew of, so a known one has come
+// through two nodes at once, or has been sent again after the rejection of the delivery that is now retried.
 func takeCalls(p *plan.Draft, d *catalog.Delivery) error {
 	for _, call := range callFingerprints(d) {
-		if known := p.Fingerprints.Get(call.name); known != nil && known.Delivery != d.ID && known.Digest == call.digest {
-			return plan.Refuse(plan.Outdated, "another node has just taken one of these calls")
+		known := cmp.Or(p.Fingerprints.Get(call.name), &catalog.FingerprintRecord{})
+		if known.Digest == call.digest {
+			return plan.Refuse(
+				plan.Conflict,
+				"one of its calls has come again as delivery %d, and would count twice; have the others sent again",
+				known.Delivery,
+			)
 		}
-		if !d.Late {
+		if known.Delivery < d.ID {
 			record(p, call, d.ID)
 		}
 	}

@@ -59,6 +59,9 @@ func reject(p *plan.Draft, d *catalog.Delivery, problem *catalog.Problem) {
 func discard(p *plan.Draft, d *catalog.Delivery, problem *catalog.Problem) {
 	DropRows(d)
 	d.Problem, d.HeldBy = problem, ""
+	if d.Calls != nil {
+		forgetFingerprints(p, d) // so that the calls load if they are sent again
+	}
 	for _, part := range d.Parts {
 		if part.Table == problem.Table && problem.BadRows > 0 {
 			d.Counts = map[string]catalog.Counts{part.TableName: {Bad: problem.BadRows}}

@@ -69,3 +69,17 @@ func TestWhatCountsAsARepeat(t *testing.T) {
 		}
 	}
 }
+
+func TestACallMayComeAgainOnceItsDeliveryIsDiscarded(t *testing.T) {
+	p := &plan.Draft{State: state.New().Draft()}
+	call := func(id uint64) *catalog.Delivery {
+		return &catalog.Delivery{ID: id, Source: "web", Calls: map[string]string{"id": "body"}}
+	}
+	if takeCalls(p, call(1)) != nil || takeCalls(p, call(2)) == nil {
+		t.Fatal("the call did not count exactly once")
+	}
+	discard(p, call(1), &catalog.Problem{})
+	if takeCalls(p, call(2)) != nil || takeCalls(p, call(1)) == nil {
+		t.Error("after the discard, the call did not count exactly once")
+	}
+}

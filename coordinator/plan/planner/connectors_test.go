@@ -123,10 +123,8 @@ func TestALostAssignmentMovesOnAndItsLateDeliveryIsRefused(t *testing.T) {
 	first := landing(next, 1, "2")
 	id := b.must(first)
 	b.must(landing(next, 2, "3"))
-	if again := b.must(
-		first,
-	); again != id || next.Node == lost.Node || b.state.Pending.Len() != 2 ||
-		string(b.state.Connectors.Get(next.Connectors[0]).Position) != "3" {
+	again := b.must(first)
+	if again != id || next.Node == lost.Node || b.state.Pending.Len() != 2 || string(b.state.Connectors.Get(next.Connectors[0]).Position) != "3" {
 		t.Errorf("%d and %d, %+v", id, again, b.state.Connectors.Get(next.Connectors[0]))
 	}
 	b.refused(plan.Command{Advance: first.Land.Advance}, plan.Conflict)

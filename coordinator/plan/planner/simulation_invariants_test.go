@@ -127,6 +127,10 @@ func (s *simulation) checkEnd() {
 
 func (s *simulation) checkDocument(document *model.Document) {
 	require(s.state.Documents.Get(document.Name).Built, "document %s is never built", document.Name)
+	if stored := s.state.Documents.Get(document.Name); document.Find != nil {
+		want := catalog.SearchFormat.Under(s.state.Cluster.StateVersion())
+		require(max(1, stored.SearchFormat) == want && !stored.HasOldEntries, "document %s keeps old search entries", document.Name)
+	}
 	for _, place := range document.Places {
 		want := s.files.readRuns(s.state.Table(place.Table.ID).Indexes[model.KeyIndex])
 		for _, d := range s.files.deliveries(s.state) {

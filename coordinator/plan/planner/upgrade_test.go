@@ -80,10 +80,8 @@ func TestAnUnknownCommandOrFieldIsRefused(t *testing.T) {
 
 func TestANewCommandWaitsForEveryMember(t *testing.T) {
 	b := newBench(t)
-	if _, err := (plan.Command{TrustClock: &plan.TrustClock{}}).For(
-		b.state.Cluster.StateVersion(),
-	); err == nil ||
-		!strings.Contains(err.Error(), "upgrade every node") {
+	_, err := (plan.Command{TrustClock: &plan.TrustClock{}}).For(b.state.Cluster.StateVersion())
+	if err == nil || !strings.Contains(err.Error(), "upgrade every node") {
 		t.Errorf("before the upgrade: %v", err)
 	}
 	if _, err := b.try(plan.Command{Upgrade: &plan.Upgrade{Nodes: []string{"a"}}}); err == nil || b.state.Snapshot().Format != 1 {

@@ -35,6 +35,7 @@ const (
 var Builds = scheduler.Work{
 	Advance: func(p *plan.Draft) {
 		endRecovery(p)
+		upgradeSearch(p)
 		openDueBuilds(p)
 	},
 	Jobs: scheduler.Kinds{
@@ -140,7 +141,7 @@ func start(p *plan.Draft, job *catalog.Job, name string) {
 	document := p.Documents.Edit(name)
 	job.Build = &catalog.Build{
 		Document: name, Commit: p.Cluster.Commit, Stamp: p.NewStamp(),
-		Tables: map[int]catalog.Current{}, Changes: document.Changes, First: !document.Built,
+		Tables: map[int]catalog.Current{}, Changes: document.Changes, First: !document.Built, SearchFormats: searchFormats(p, document),
 	}
 	document.Changes = nil
 

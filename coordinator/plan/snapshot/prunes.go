@@ -46,21 +46,30 @@ func openPrune(p *plan.Draft, task *catalog.PruneTask) *catalog.Job {
 	return job
 }
 
-// trimSearchEntries removes the entries of a field that has left `find`, or has another path. They are copies of its values.
+// trimSearchEntries removes the entries of a field that has left `find`, has another path or type, or are in an old format. They are copies of its values.
 func trimSearchEntries(p *plan.Draft, document *catalog.Document) {
-	if !p.HasVersion(2) || document.Trimmed >= document.SearchModel || p.HasJob(catalog.PruneJob, document.Name) {
+	oldFormat := canTrimOldEntries(p, document)
+	if !p.HasVersion(2) || (document.Trimmed >= document.SearchModel && !oldFormat) || p.HasJob(catalog.PruneJob, document.Name) {
 		return
 	}
-	var before []model.SearchField
-	for _, m := range p.AppliedSince(document.Trimmed) {
-		if d := m.Document(document.Name); d != nil {
-			before = append(before, d.Find...)
-		}
+	current := p.ModelAt(document.SearchModel).Document(document.Name)
+	hasOtherEntries := func(m *model.Model) bool {
+		d := m.Document(document.Name)
+		return d != nil && slices.ContainsFunc(d.Find, func(f model.SearchField) bool {
+			_, was := d.At(f.Path)
+			_, is := current.At(f.Path)
+			return !slices.ContainsFunc(current.Find, f.Equal) || was.Type != is.Type
+		})
 	}
-	p.Documents.Edit(document.Name).Trimmed = document.SearchModel
-	current := p.ModelAt(document.SearchModel).Document(document.Name).Find
-	if slices.ContainsFunc(before, func(f model.SearchField) bool { return !slices.ContainsFunc(current, f.Equal) }) {
-		job := openPrune(p, &catalog.PruneTask{Document: document.Name, Horizon: document.SearchStamp, Entries: true})
+	due := oldFormat || slices.ContainsFunc(p.AppliedSince(document.Trimmed), hasOtherEntries)
+	own := p.Documents.Edit(document.Name)
+	own.Trimmed = document.SearchModel
+	own.HasOldEntries = own.HasOldEntries && !oldFormat
+	if due {
+		job := openPrune(
+			p,
+			&catalog.PruneTask{Document: document.Name, Horizon: document.SearchStamp, Entries: true, SearchFormats: searchFormats(p, document)},
+		)
 		job.Model = document.SearchModel
 	}
 }

@@ -28,6 +28,7 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	// A build that began before the store last lost records may have had its own writes lost too.
 	if job.Build.Stamp >= document.Refill {
 		document.Built = true
+		noteSearchFormat(document, job.Build)
 		document.SearchModel, document.SearchStamp = max(document.SearchModel, job.Model), job.Build.Stamp
 	}
 }

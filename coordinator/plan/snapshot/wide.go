@@ -16,7 +16,7 @@ import (
 // It takes over from an earlier one that has not begun, so a stream of them cannot pile up.
 func openWide(p *plan.Draft, quick *catalog.Job, wide []int) {
 	from := quick.Build
-	build := &catalog.Build{Document: from.Document, Commit: from.Commit, Stamp: from.Stamp, Tables: from.Tables, Wide: true}
+	build := &catalog.Build{Document: from.Document, Commit: from.Commit, Stamp: from.Stamp, Tables: from.Tables, SearchFormats: from.SearchFormats, Wide: true}
 	var narrow []catalog.Change
 	for i, change := range from.Changes {
 		if slices.Contains(wide, i) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/google/uuid"
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -12,6 +13,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"dossier/catalog"
+	"dossier/ingest/event"
 	"dossier/ingest/source"
 )
 
@@ -23,24 +25,26 @@ type idAliases bson.A
 const maxAliases = 10_000
 
 func (t *idAliases) add(id bson.RawValue) {
-	if text, ok := id.StringValueOK(); ok {
-		if number, err := bson.ParseDecimal128(text); err == nil && number.String() == text {
-			*t = append(*t, number)
+	text, isText := id.StringValueOK()
+	if !isText {
+		*t = append(*t, textOf(id))
+		return
+	}
+	// Each value that the text may stand for is an alias, if it gives that text again.
+	number, _ := bson.ParseDecimal128(text)
+	double, _ := strconv.ParseFloat(text, 64)
+	object, _ := bson.ObjectIDFromHex(text)
+	unique, _ := uuid.Parse(text)
+	at, _ := time.Parse(time.RFC3339, text)
+	for _, candidate := range []any{number, double, object, bson.Binary{Subtype: bson.TypeBinaryUUID, Data: unique[:]}, at} {
+		if kind, data, err := bson.MarshalValue(candidate); err == nil && textOf(bson.RawValue{Type: kind, Value: data}) == text {
+			*t = append(*t, candidate)
 		}
-		if object, err := bson.ObjectIDFromHex(text); err == nil && object.Hex() == text {
-			*t = append(*t, object)
-		}
-		if parsed, err := uuid.Parse(text); err == nil && parsed.String() == text {
-			*t = append(*t, bson.Binary{Subtype: bson.TypeBinaryUUID, Data: parsed[:]})
-		}
-	} else if object, ok := id.ObjectIDOK(); ok {
-		*t = append(*t, object.Hex())
-	} else if subtype, data, ok := id.BinaryOK(); ok && subtype == bson.TypeBinaryUUID && len(data) == len(uuid.UUID{}) {
-		*t = append(*t, uuid.UUID(data).String())
-	} else if number, ok := id.AsInt64OK(); ok && id.Type != bson.TypeDouble {
-		*t = append(*t, strconv.FormatInt(number, 10))
 	}
 }
+
+// textOf gives an _id as a table's key has it.
+func textOf(id bson.RawValue) string { return event.PlainText([]byte(id.String())) }
 
 // stopIfFound looks the aliases up, and forgets them. If one exists, it drops what the table has been given and stops it.
 func (t *idAliases) stopIfFound(ctx context.Context, db *mongo.Database, table *source.Table) (stopped bool, _ error) {
