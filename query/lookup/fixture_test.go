@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -51,10 +52,11 @@ func check(t testing.TB, err error) {
 // fixture is a store with the document of firstModel, at the time 1000. Its stamps are small numbers.
 type fixture struct {
 	Service
-	t       testing.TB
-	models  []*model.Model // version 1 is the first
-	audited []string
-	damaged int
+	t        testing.TB
+	models   []*model.Model // version 1 is the first
+	auditing sync.Mutex
+	audited  []string
+	damaged  int
 }
 
 func newFixture(t testing.TB) *fixture {
@@ -90,7 +92,11 @@ func (f *fixture) as(role model.Role) Request {
 	}}
 	return Request{
 		Rules: rules, Access: f.active().Access(role), Document: "policy", Built: true, SearchModel: f.active(), SearchFormat: 2,
-		SawPII: func(key string) { f.audited = append(f.audited, key) },
+		SawPII: func(key string) {
+			f.auditing.Lock()
+			defer f.auditing.Unlock()
+			f.audited = append(f.audited, key)
+		},
 	}
 }
 

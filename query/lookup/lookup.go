@@ -57,7 +57,7 @@ type Request struct {
 	SearchModel *model.Model
 	// SearchFormat is the version of catalog.SearchFormat in which they have.
 	SearchFormat int
-	// SawPII is called with the key of each document that is given with PII in it.
+	// SawPII is called with the key of each document that is given with PII in it. The feed calls it from several goroutines.
 	SawPII func(key string)
 }
 
