@@ -112,8 +112,8 @@ func TestAFieldTakenOutOfFindLeavesTheStore(t *testing.T) {
 	var documents store.Store
 	n := start(t, func(c *node.Config) { c.Wrap = func(b *node.Backends) { documents = b.Store } })
 	for _, step := range []struct{ find, want string }{
-		{"{who: holder, which: number}", "which\x00p-1\x00P-1 who\x00ada\x00P-1"},
-		{"{who: number}", "who\x00p-1\x00P-1"},
+		{"{who: holder, which: number}", "which~\x00p-1\x00P-1 who~\x00ada\x00P-1"},
+		{"{who: number}", "who~\x00p-1\x00P-1"},
 		{"[]", ""},
 	} {
 		n.UseModel(strings.Replace(book, "    key: [number]", "    key: [number]\n    find: "+step.find, 1))
