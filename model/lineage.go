@@ -68,6 +68,11 @@ func (m *Model) Edges() (edges []Edge) {
 				path := strings.TrimPrefix(p.Path+"."+c.Name, d.Name+".")
 				edges = append(edges, Edge{m.pointOf(p.Table, c.Name), Point{Kind: "document", Name: d.Name, Column: path, PII: c.PII}})
 			}
+			// A column that chooses a part's rows leads to the part as a whole.
+			for _, c := range p.ChosenBy() {
+				part := Point{Kind: "document", Name: d.Name, Column: strings.TrimPrefix(p.Path, d.Name+"."), PII: c.PII}
+				edges = append(edges, Edge{m.pointOf(p.Table, c.Name), part})
+			}
 		}
 	}
 	return append(edges, m.edgesOut(edges)...)

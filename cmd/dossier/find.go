@@ -12,14 +12,15 @@ import (
 
 type findCommand struct {
 	documentName
-	Prefixes map[string]string `arg:"" mapsep:"none" name:"field=value" help:"Such as surname=sil, broker.is=BR1, paid.from=100 or paid.before=500."`
-	Fields   string            `help:"Only these paths, with commas."`
+	Parameters []string `arg:"" sep:"none" name:"field=value" help:"Such as surname=sil, broker.is=BR1, paid.from=100 or paid.before=500."`
+	Fields     string   `help:"Only these paths, with commas."`
 }
 
 func (f *findCommand) Run(ctx context.Context, c *client.Client) error {
 	query := url.Values{"fields": {f.Fields}}
-	for name, prefix := range f.Prefixes {
-		query.Set(name, prefix)
+	for _, parameter := range f.Parameters {
+		name, text, _ := strings.Cut(parameter, "=")
+		query.Add(name, text)
 	}
 	for {
 		page, err := c.Find(ctx, f.Document, query)

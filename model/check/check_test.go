@@ -94,6 +94,8 @@ func TestPartsAndValidityAreChecked(t *testing.T) {
 		{"", "where: {day: null, n: {above: 1}}, limit: 2"}: "",
 		{"", "where: {state: open}"}:                        `no column "state"`,
 		{"", "where: {day: 01/02/2026}"}:                    "write it as documents show it",
+		{"", "where: {n: {above: 10, below: 9}}"}:           "swap them",
+		{"", "where: {n: 1, N: 2}"}:                         "already",
 		{"", "limit: 0"}:                                    "from 1",
 		{"valid: {from: n},", "order: [n]"}:                 "give a date or a timestamp",
 		{"valid: {before: day, through: day},", "limit: 1"}: "if the last day counts",

@@ -43,7 +43,9 @@ func (c *checker) place(p *model.Place, what string) *model.Table {
 	for _, sort := range p.Order {
 		c.comparable(t, sort.Column, p.DeclaredAt, "the order of "+what)
 	}
+	tested := map[string]model.Location{}
 	for _, condition := range p.Where {
+		c.unique(tested, "condition on", condition.Path, p.DeclaredAt)
 		if column := c.comparable(t, condition.Path, p.DeclaredAt, "the `where` of "+what); column != nil {
 			c.condition(column, condition, p.DeclaredAt, what+": where")
 		}
@@ -67,8 +69,10 @@ func (c *checker) place(p *model.Place, what string) *model.Table {
 }
 
 func (c *checker) condition(column *model.Column, condition model.Condition, at model.Location, what string) {
-	if _, misfit := value.NewTest(column.Type, condition); misfit != "" {
+	if test, misfit := value.NewTest(column.Type, condition); misfit != "" {
 		c.Add(at, "%s: %s is %s, and %q is not; write it as documents show it", what, condition.Path, column.Type, misfit)
+	} else if test.IsReversed() {
+		c.Add(at, "%s: no %s can be above %s and below %s; swap them", what, condition.Path, condition.Above, condition.Below)
 	}
 }
 

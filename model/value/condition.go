@@ -48,3 +48,8 @@ func (t Test) Holds(field tuple.Field) bool {
 	}
 	return (t.above.IsNull() || bytes.Compare(field, t.above) > 0) && (t.below.IsNull() || bytes.Compare(field, t.below) < 0)
 }
+
+// IsReversed reports whether the bounds leave no room between them.
+func (t Test) IsReversed() bool {
+	return !t.above.IsNull() && !t.below.IsNull() && bytes.Compare(t.above, t.below) >= 0
+}

@@ -103,6 +103,9 @@ func (s *Server) checkRules(r *request, c *feedCursor) error {
 //
 // For example, if only another carrier's policies change, a carrier gets no changes, and a cursor that is past them.
 func (s *Server) getChanges(r *request) error {
+	if day, err := r.day(); day != "" || err != nil {
+		return problem(fasthttp.StatusBadRequest, "the feed has the rows of all days; leave `on` out")
+	}
 	limit, limitErr := r.limit()
 	wait, waitErr := r.pollTime()
 	c, cursorErr := s.feedCursorOf(r)

@@ -43,10 +43,27 @@ func (s *Server) lookupRequest(r *request) (l lookup.Request, err error) {
 	if l.AsOf, err = r.time("as_of"); err != nil {
 		return l, err
 	}
-	if r.QueryArgs().Has("on") {
-		l.On = cmp.Or(r.query("on"), "no day") // an empty one must be refused too
+	if l.On, err = r.day(); err != nil {
+		return l, err
 	}
 	return l, s.Health.CanLookUp()
+}
+
+// isDay ignores letter case, since a parameter that was passed over would give the rows of all days.
+func isDay(parameter []byte) bool { return bytes.EqualFold(parameter, []byte("on")) }
+
+// day reads the parameter `on`, or gives "".
+func (r *request) day() (day string, err error) {
+	for name, text := range r.QueryArgs().All() {
+		if !isDay(name) {
+			continue
+		}
+		if day != "" || len(text) == 0 {
+			return "", problem(fasthttp.StatusBadRequest, "on takes one day, such as 2026-04-11")
+		}
+		day = string(text)
+	}
+	return day, nil
 }
 
 // shapedRequest is lookupRequest for the endpoints that take fields and numbers.

@@ -25,16 +25,16 @@ func (s *Server) getDocuments(r *request) error {
 	}
 	var parameters map[string]string // stays nil in a lookup by keys, which spares an allocation
 	for name, text := range r.QueryArgs().All() {
-		if slices.Contains(model.SearchParameters, string(name)) {
+		if slices.Contains(model.SearchParameters, string(name)) || isDay(name) {
 			continue
 		}
 		if parameters == nil {
 			parameters = map[string]string{}
 		}
-		if _, twice := parameters[string(name)]; twice {
+		if _, twice := parameters[model.Fold(string(name))]; twice {
 			return problem(fasthttp.StatusBadRequest, "a search takes each parameter once; for several values of a field, make one search for each")
 		}
-		parameters[string(name)] = string(text)
+		parameters[model.Fold(string(name))] = string(text)
 	}
 	answer := client.Documents{Documents: []client.Keyed{}}
 	switch keys := r.QueryArgs().PeekMulti("key"); {

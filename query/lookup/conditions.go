@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"dossier/model"
 	"dossier/model/access"
@@ -53,6 +55,9 @@ func (r Request) conditions(d *model.Document, parameters map[string]string) ([]
 			both := &conditions[i]
 			both.from, both.before = max(both.from, c.from), min(both.before, c.before)
 			both.narrowness = narrownessOfRange
+			if both.from > both.before {
+				return nil, refuse(BadKey, "%s.from is above %[1]s.before, so nothing can match; swap them", name)
+			}
 		} else {
 			ranges[c.list.Field.Name] = len(conditions)
 			conditions = append(conditions, c)
@@ -70,29 +75,61 @@ func (r Request) condition(d *model.Document, name, operator, text string) (c co
 		return c, err
 	}
 	name = c.list.Field.Name
-	term, err := c.list.Term(strings.TrimSpace(text))
+	text = strings.TrimSpace(text)
+	if c.list.Type.Kind == model.Timestamptz && strings.Contains(text, "T") {
+		text = strings.ReplaceAll(text, " ", "+") // an offset's plus sign arrives as a space unless the caller escaped it
+	}
+	term, err := c.list.Term(text)
+	day, dayErr := time.Parse(time.DateOnly, text)
 	switch {
 	case !slices.Contains([]string{"", "is", "from", "before"}, operator):
 		return c, refuse(BadKey, "%s.%s is no kind of search; use %[1]s for the start of a value, %[1]s.is for a whole one, "+
 			"or %[1]s.from and %[1]s.before for a range", name, operator)
-	case strings.TrimSpace(text) == "" || term == "":
-		return c, refuse(BadKey, "give %s %s", name, map[bool]string{true: "the start of a value", false: "a value"}[operator == ""])
 	case err != nil:
 		return c, refuse(BadKey, "%s is %s, and what was given for %[1]s.%[3]s is not; write it as documents show it", name, c.list.Type, operator)
+	case text == "" || term == "":
+		return c, refuse(BadKey, "give %s a value, or the start of one", name)
+	case operator == "is" && c.list.Type.IsTime() && dayErr == nil: // for a timestamp too, a day means all of it
+		next, err := c.list.Term(day.AddDate(0, 0, 1).Format(time.DateOnly))
+		if err != nil {
+			next = term + pastAll // it is the last day that there is
+		}
+		c.from, c.before, c.narrowness = term, next, math.MaxInt
 	case operator == "is":
 		c.from, c.before, c.narrowness = term, term+"\x01", math.MaxInt
 	case operator == "from":
 		c.from, c.before = term, pastAll
 	case operator == "before":
 		c.before = term
-	case c.list.Type.Kind != model.Text && (strings.ContainsAny(term, "<>=,/*~[ ") || strings.Contains(term, "..")):
-		// No such value starts like this, and an empty answer would pass for "there are none".
+	case !canStart(c.list.Type, term):
+		// An empty answer would pass for "there are none".
 		return c, refuse(BadKey, "%s is %s, and no such value starts like that; write it as documents show it, or for a range use %[1]s.from and %[1]s.before",
 			name, c.list.Type)
 	default:
 		c.from, c.before, c.narrowness = term, term+pastAll, len(term)
 	}
 	return c, nil
+}
+
+var (
+	startOfNumber = regexp.MustCompile(`^-?\d*(\.\d*)?(e[-+]?\d*)?$`)
+	startOfTime   = regexp.MustCompile(`^\d{0,4}$|^\d{4}-\d{0,2}$|^\d{4}-\d\d-\d{0,2}$|^\d{4}-\d\d-\d\dt[\d:.]*z?$`)
+)
+
+// canStart reports whether documents can show a value of the type that starts with a folded text.
+func canStart(t model.Type, prefix string) bool {
+	startsOneOf := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, prefix) })
+	}
+	switch {
+	case t.Kind == model.Text:
+		return true
+	case t.Kind == model.Boolean:
+		return startsOneOf("true", "false")
+	case t.IsTime():
+		return startOfTime.MatchString(prefix)
+	}
+	return startOfNumber.MatchString(prefix) || (t.Kind == model.Double && startsOneOf("nan", "infinity", "-infinity"))
 }
 
 // listFor checks that the role may search by a field, and that its entries are complete. Whole values and ranges go by the field's type.

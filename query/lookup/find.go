@@ -41,6 +41,9 @@ func (s *Service) Find(ctx context.Context, r Request, parameters map[string]str
 	}
 	scanned := conditions[0]
 	start, end := scanned.list.Start(scanned.from), scanned.list.Bound(scanned.before)
+	if after != "" && (after < start || after >= end) {
+		return found, refuse(BadKey, "the cursor is of another search, or from before its index was rebuilt; start again without it")
+	}
 	examined, bytes := 0, 0
 	for found.Last = max(after, start); ; {
 		scan := store.Scan{After: found.Last, AsOf: store.Latest, NoBodies: true, Limit: max(2*limit, examined)}

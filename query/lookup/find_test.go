@@ -71,7 +71,15 @@ func TestWholeValuesAndRanges(t *testing.T) {
 		"premium.before=10":              "P3 P5 P1",
 		"premium=9":                      "P1",
 		"ends.from=2027-02-01&ends.before=2027-03-01": "P1 P2",
-		"ends.from=2027-03-01&ends.before=2027-02-01": "",
+		"ends.from=2027-03-01&ends.before=2027-02-01": "bad key",
+		"ends=01.02.2027":                             "bad key",
+		"ends=20270201":                               "bad key",
+		"premium=abc":                                 "bad key",
+		"premium=-2":                                  "P3",
+		"ends.is=2027-02-28":                          "P2",
+		"seen=2027-01-01T10:00:00.5":                  "P2",
+		"seen.is=2027-01-01":                          "P1 P2",
+		"seen.is=2027-01-01T12:00:00+02:00":           "P1",
 		"ends=2027-02":                                "P1 P2",
 		"code.is=br1&ends.before=2027-03-01":          "P1",
 		"seen.from=2027-01-01T10:00:00.1Z":            "P2 P3",
@@ -88,6 +96,20 @@ func TestWholeValuesAndRanges(t *testing.T) {
 			if got := f.search(f.as("plain"), query, limit); got != want {
 				t.Errorf("%s by %d found %q, want %q", query, limit, got, want)
 			}
+		}
+	}
+}
+
+func TestASearchSaysWhatIsWrongWithIt(t *testing.T) {
+	f := typedFixture(t)
+	for _, c := range []struct{ parameter, text, cursor, want string }{
+		{"ends.from", "2027-02", "", "ends is date, and what was given for ends.from is not"},
+		{"premium.is", "9.999", "", "write it as documents show it"},
+		{"code.is", "BR1", "premium~\x009.50\x00P1", "of another search"},
+	} {
+		_, err := f.Find(t.Context(), f.as("plain"), map[string]string{c.parameter: c.text}, c.cursor, 10)
+		if !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s=%s gave %v", c.parameter, c.text, err)
 		}
 	}
 }
@@ -169,6 +191,10 @@ func TestRowsThatAreValidOnADay(t *testing.T) {
 		{"date", "from: a, through: a", `"2026-04-10"`, `null`, false},
 		{"timestamp", "from: a, before: b", `"2026-04-11T23:00:00"`, `null`, true},
 		{"timestamp", "from: a, before: b", `null`, `"2026-04-11T00:00:00"`, false},
+		{"timestamptz", "from: a, before: b", `"2026-04-11T12:00:00Z"`, `"2026-04-11T12:00:00Z"`, false},
+		{"timestamptz", "from: a, before: b", `"2026-04-11T12:00:00Z"`, `"2026-04-11T12:00:00.500000Z"`, true},
+		{"timestamptz", "from: b, through: a", `"2026-04-11T09:00:00Z"`, `"2026-04-11T15:00:00Z"`, false},
+		{"timestamptz", "from: a, through: b", `"2026-04-11T09:00:00Z"`, `"2026-04-11T09:00:00Z"`, true},
 		{"timestamptz", "from: a, before: b", `null`, `"2026-04-11T00:00:00.000001Z"`, true},
 	} {
 		f := newFixture(t)

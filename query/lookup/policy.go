@@ -169,6 +169,7 @@ func (p *policyPass) row(rule *rowRule, i int) (end int, passed bool) {
 	}
 	text, members := p.text, rule.members
 	written, copied := len(p.out), p.copied
+	var valid period
 	for m := range members {
 		member := &members[m]
 		start := value.EndOfString(text, i+1) + len(":")
@@ -178,7 +179,7 @@ func (p *policyPass) row(rule *rowRule, i int) (end int, passed bool) {
 			i = p.part(member.nested, start)
 		}
 		isOthers := member.allowed != nil && !slices.Contains(member.allowed, string(text[start:i]))
-		if isOthers || (member.bound != 0 && !member.bound.admits(text[start:i], p.day)) {
+		if isOthers || (member.bound != 0 && !valid.add(member.bound, text[start:i], p.day)) {
 			p.out, p.copied = p.out[:written], copied
 			return 0, false
 		}

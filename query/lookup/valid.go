@@ -20,21 +20,39 @@ const (
 	validThrough
 )
 
-// admits takes a date or timestamp as JSON. Null is open, and a row that is valid for part of the day counts.
-func (b bound) admits(text []byte, day string) bool {
+// period collects a row's bounds, as the document writes them without quotes and zone. A null bound stays empty, and is open.
+type period struct{ from, before, through []byte }
+
+// add takes one member, and reports whether the row may still be valid on the day. A row that is valid for any part of the day counts.
+func (p *period) add(b bound, text []byte, day string) bool {
 	if text[0] != '"' {
 		return true
 	}
-	text = text[1 : len(text)-1]
+	text = bytes.Trim(text, `"Z`)
 	date, clock := string(text[:len(time.DateOnly)]), text[len(time.DateOnly):]
-	endsAtMidnight := len(bytes.Trim(clock, "T0:.Z")) == 0
-	switch {
-	case b&validFrom != 0 && date > day:
-		return false
-	case b&(validBefore|validThrough) != 0 && date < day:
-		return false
+	if b&validFrom != 0 {
+		p.from = text
 	}
-	return b&validBefore == 0 || date != day || !endsAtMidnight
+	if b&validBefore != 0 {
+		p.before = text
+	}
+	if b&validThrough != 0 {
+		p.through = text
+	}
+	startsLater := b&validFrom != 0 && date > day
+	endsEarlier := b&(validBefore|validThrough) != 0 && date < day
+	endsAsDayBegins := b&validBefore != 0 && date == day && len(bytes.Trim(clock, "T0:.")) == 0
+	return !startsLater && !endsEarlier && !endsAsDayBegins && !p.isEmpty()
+}
+
+// isEmpty finds a row that was never in force, such as a cover that was cancelled from its start.
+func (p *period) isEmpty() bool {
+	// A `through` that is a date includes all of that day, so only as much of `from` is compared.
+	from := p.from
+	if len(p.through) == len(time.DateOnly) {
+		from = from[:min(len(from), len(time.DateOnly))]
+	}
+	return (p.before != nil && bytes.Compare(p.from, p.before) >= 0) || (p.through != nil && bytes.Compare(from, p.through) > 0)
 }
 
 // admitDay refuses a day that is misspelt, or that the document cannot go by. An answer with all rows would pass for that day's.

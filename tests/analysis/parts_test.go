@@ -69,6 +69,7 @@ func TestPartsDaysAndRangesGiveNothingAway(t *testing.T) {
 	expect(t, acme.get("documents/policy/1?fields=open,last,fatal,worst"), 200,
 		`{"open":[{"id":1,"carrier":"ACME"}],"last":[{"id":2,"carrier":"ACME"}],"fatal":null,"worst":null}`)
 	expect(t, acme.get("documents/policy?fatal.is=secret"), 403, "PII")
+	expect(t, s.get("lineage"), 200, `"fatal"`)
 	// Policy 1 has such covers, but they are another carrier's.
 	expect(t, acme.get("documents/policy?cover.is=foreign"), 200, `"documents":[]`)
 	expect(t, acme.get("documents/policy?ends.from=2026-05-01"), 200, `"documents":[]`)
@@ -86,6 +87,9 @@ func TestWhatWasKnownThenOfADay(t *testing.T) {
 	expect(t, acme.get("documents/policy/1?on=2026-04-11&fields=covers.name&as_of="+then), 200, `{"covers":[{"name":"new"}]}`)
 	expect(t, acme.get("documents/policy?cover.is=new&on=2026-04-11"), 200, `"documents":[]`)
 	expect(t, acme.get("documents/policy?broker.is=muller&ends.from=2026-04-12"), 200, `"key":"1"`)
+	expect(t, acme.get("documents/policy/1?On=2026-04-11&fields=covers.name"), 200, `{"covers":[{"name":"old"}]}`)
 	expect(t, acme.get("documents/policy/1?on="), 400, "such as 2026-04-11")
-	expect(t, acme.get("documents/policy?broker.is=a&broker.is=b"), 400, "each parameter once")
+	expect(t, acme.get("documents/policy/1?on=2026-04-11&on=2026-04-12"), 400, "one day")
+	expect(t, acme.get("changes?on=2026-04-11"), 400, "all days")
+	expect(t, acme.get("documents/policy?broker.is=a&broker.IS=b"), 400, "each parameter once")
 }
