@@ -14,13 +14,13 @@ import (
 )
 
 // typedFixture has documents with a broker, a premium, a day and a time to search by.
-func typedFixture(t *testing.T, edits ...string) *fixture {
+func typedFixture(t *testing.T) *fixture {
 	f := newFixture(t)
-	f.apply(slices.Concat(edits, []string{
+	f.apply(
 		"holder: {type: text, pii: true}}}", `code: text, premium: "decimal(8,2)", ends: date, seen: timestamptz}}`,
 		"columns: [carrier, holder]", "columns: [carrier, code, premium, ends, seen]",
 		"find: {holder: holder, ref: claims.ref}", "find: [code, premium, ends, seen, claims.ref]",
-	})...)
+	)
 	return f
 }
 
