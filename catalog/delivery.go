@@ -35,6 +35,7 @@ const (
 	SameBytesGuard Guard = "same-bytes" // it would add an append table's rows again
 	CrashGuard     Guard = "crash"      // it keeps crashing its worker
 	OlderGuard     Guard = "older"      // it is a whole table from before the last one
+	ViewGuard      Guard = "view"       // its rows break a view; a release only has it tried again
 )
 
 // Delivery is files that take effect together, or not at all.
@@ -82,10 +83,13 @@ type Delivery struct {
 	Trails bool `json:"trails,omitempty"`
 	// Alone gives it a job of its own, after a job that it shared with other deliveries has crashed.
 	Alone bool `json:"alone,omitempty"`
+	// Retries counts how often its views could not be worked out, for a cause other than its rows. It waits until RetryAt, and others pass.
+	Retries int       `json:"retries,omitempty" since:"2"`
+	RetryAt time.Time `json:"retry_at,omitzero" since:"2"`
 
 	DuplicateOf uint64            `json:"duplicate_of,omitempty"`
 	Counts      map[string]Counts `json:"counts,omitempty"`  // by table name
-	Problem     *Problem          `json:"problem,omitempty"` // why it is held or rejected
+	Problem     *Problem          `json:"problem,omitempty"` // why it is held, rejected or retried, or was not reverted
 }
 
 // Part is one file of a delivery.
@@ -119,6 +123,8 @@ type Part struct {
 	History []File `json:"history,omitempty"`
 	// Dead holds its dead letters in the same way.
 	Dead []File `json:"dead,omitempty"`
+	// SetAside has, until then, the lines from a source that break a view and so become dead letters, each with the reason.
+	SetAside map[int64]string `json:"set_aside,omitempty" since:"2"`
 }
 
 // Stored is Raw, with the checksum that its bytes must have.
@@ -170,7 +176,7 @@ func (d *Delivery) Input(index int) Input {
 	return Input{
 		Delivery: d.ID, Part: index, Sender: d.Sender, Name: part.Name, Raw: part.Stored(),
 		Unwrapped: part.Unwrapped, Captured: part.Captured, Whole: part.Whole,
-		AcceptedAt: d.AcceptedAt, ReadUnder: d.Model, Quarantine: part.Quarantine, Format: d.Format, Corrects: part.Corrects,
+		AcceptedAt: d.AcceptedAt, ReadUnder: d.Model, Quarantine: part.Quarantine, Format: d.Format, Corrects: part.Corrects, SetAside: part.SetAside,
 	}
 }
 

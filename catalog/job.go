@@ -27,6 +27,10 @@ const (
 	HookJob     JobKind = "after"    // a call or command that follows new data
 	ScrubJob    JobKind = "scrub"    // every stored file, checked
 	RepairJob   JobKind = "repair"   // a table with a damaged file, derived again
+
+	DiagnoseJob   JobKind = "diagnose"    // the rows of a delivery that break a view
+	VerifyViewJob JobKind = "verify-view" // a materialised view, worked out whole and compared
+	PlanJob       JobKind = "plan"        // the views of a model from the first release, made incremental
 )
 
 // JobSummary is what is remembered of a job after it ends.
@@ -73,6 +77,11 @@ type Job struct {
 	// Repairs says that it refreshes a view to replace damaged runs.
 	Repairs bool `json:"repairs,omitempty" since:"2"`
 
+	// Locks are the tables and views to which no other job may commit, because this one works views out from them.
+	// Wants are those that it waits for.
+	Locks []int `json:"locks,omitempty" since:"2"`
+	Wants []int `json:"wants,omitempty" since:"2"`
+
 	// Long says that it is a dedupe job so large that small deliveries may overtake it. See coordinator/plan/commit.
 	Long bool `json:"long,omitempty"`
 	// Base has the tables on which they may, as they were when the job opened.
@@ -118,6 +127,9 @@ type Tally struct {
 	// Examples names the first few that differ.
 	Examples []string `json:"examples,omitempty"`
 
+	// Rows are those of a view that was verified.
+	Rows int64 `json:"rows,omitempty" since:"2"`
+
 	// A scrub counts the files and bytes that it has read, and what was repaired meanwhile.
 	Files    int64 `json:"files,omitempty" since:"2"`
 	Bytes    int64 `json:"bytes,omitempty" since:"2"`
@@ -131,7 +143,7 @@ func (t Tally) Plus(o Tally) Tally {
 	examples := slices.Concat(t.Examples, o.Examples)
 	return Tally{
 		t.Documents + o.Documents, t.Removed + o.Removed, t.Unservable + o.Unservable,
-		t.Different + o.Different, examples[:min(len(examples), maxExamples)],
+		t.Different + o.Different, examples[:min(len(examples), maxExamples)], t.Rows + o.Rows,
 		t.Files + o.Files, t.Bytes + o.Bytes, t.Repaired + o.Repaired,
 	}
 }

@@ -28,6 +28,8 @@ type ModelVersion struct {
 	// After is the last delivery that was accepted before this version was proposed. Deliveries up to it are read under the earlier model.
 	After uint64 `json:"after,omitempty"`
 	// Confirmed says that a person has allowed it to empty documents or columns that are served.
-	Confirmed bool     `json:"confirmed,omitempty" since:"2,optional"`
-	Problem   *Problem `json:"problem,omitempty"`
+	Confirmed bool `json:"confirmed,omitempty" since:"2,optional"`
+	// Replay says that it is the model in force again, proposed by `sources replay`.
+	Replay  bool     `json:"replay,omitempty" since:"2,optional"`
+	Problem *Problem `json:"problem,omitempty"`
 }

@@ -16,7 +16,11 @@ type Problem struct {
 	Value    string `json:"value,omitempty"`
 	Table    int    `json:"table,omitempty"`
 	ColumnID int    `json:"column_id,omitempty"`
-	// Output is what a preprocess command said. It may hold any value.
+	// Key is the key of a view at which it failed, as in "id = 7". It is withheld like Value.
+	Key string `json:"key,omitempty" since:"2,optional"`
+	// Passing says that the cause is a limit or a killed process, and not the data, so that a later try may succeed.
+	Passing bool `json:"passing,omitempty" since:"2,optional"`
+	// Output is what a preprocess command or the SQL engine said. It may hold any value.
 	Output string `json:"output,omitempty"`
 	// Delivery is the one at fault, where a job has several.
 	Delivery uint64 `json:"delivery,omitempty"`
@@ -39,6 +43,9 @@ func (p *Problem) Describe(withValue bool) string {
 	reason := p.Reason
 	if p.Column != "" {
 		where = append(where, "column "+p.Column)
+	}
+	if withValue && p.Key != "" {
+		where = append(where, "at "+p.Key)
 	}
 	if p.ColumnID != 0 {
 		reason = "the value " + p.Reason

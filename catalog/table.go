@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"maps"
 	"slices"
 	"time"
 )
@@ -9,6 +10,18 @@ import (
 type Current struct {
 	Rows    int64           `json:"rows"`             // live rows
 	Indexes map[string]Runs `json:"orders,omitempty"` // by model.Index ID
+}
+
+// With returns a copy that has one more run in some indexes, and so many more rows.
+func (c Current) With(runs map[string]Run, growth int64) Current {
+	next := Current{Rows: c.Rows + growth, Indexes: map[string]Runs{}}
+	maps.Copy(next.Indexes, c.Indexes)
+	for index, run := range runs {
+		if len(run) > 0 {
+			next.Indexes[index] = append(slices.Clip(next.Indexes[index]), run)
+		}
+	}
+	return next
 }
 
 // Table is what the cluster holds for one table.
@@ -33,23 +46,6 @@ type Table struct {
 	Checked CheckStatus `json:"checked,omitzero"`
 	// Appended is for the audit log. It has the last file that each node added, so that a repeated command adds nothing.
 	Appended map[string]string `json:"appended,omitempty"`
-}
-
-// ViewDelivery is the delivery that all rows of a materialised view are said to be from.
-const ViewDelivery = 1
-
-// ViewStatus is how fresh a materialised view is.
-type ViewStatus struct {
-	// ReadAt is the commit that it was computed at. Through is the commit up to which it has all changes.
-	// Through is the earlier if a view that it reads was behind at the time.
-	ReadAt  uint64 `json:"read_at,omitempty"`
-	Through uint64 `json:"through,omitempty"`
-	// Behind is a commit that it lacks, or 0 if it needs no refresh. Asked says that a person wants one.
-	Behind  uint64    `json:"behind,omitempty"`
-	Asked   bool      `json:"asked,omitempty"`
-	TriedAt time.Time `json:"tried_at,omitzero"`
-	// Problem is why the last refresh failed. The view then still has its earlier rows.
-	Problem *Problem `json:"problem,omitempty"`
 }
 
 // CheckStatus is the latest run of a table's or view's checks.

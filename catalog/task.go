@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"time"
 
 	"dossier/model"
@@ -27,19 +28,23 @@ type Task struct {
 	Lane   Lane   `json:"lane"`
 
 	// Exactly one of these is set.
-	Unwrap   *UnwrapTask   `json:"unwrap,omitempty"`
-	Convert  *ConvertTask  `json:"convert,omitempty"`
-	Dedupe   *DedupeTask   `json:"dedupe,omitempty"`
-	Compact  *CompactTask  `json:"compact,omitempty"`
-	Gather   *GatherTask   `json:"gather,omitempty"`
-	Assemble *AssembleTask `json:"assemble,omitempty"`
-	Archive  *ArchiveTask  `json:"archive,omitempty"`
-	Prune    *PruneTask    `json:"prune,omitempty"`
-	Refresh  *QueryTask    `json:"refresh,omitempty"`
-	Check    *QueryTask    `json:"check,omitempty"`
-	Hook     *HookTask     `json:"after,omitempty"`
-	Scrub    *ScrubTask    `json:"scrub,omitempty" since:"2"`
-	Relist   *RelistTask   `json:"relist,omitempty" since:"2"`
+	Unwrap     *UnwrapTask   `json:"unwrap,omitempty"`
+	Convert    *ConvertTask  `json:"convert,omitempty"`
+	Dedupe     *DedupeTask   `json:"dedupe,omitempty"`
+	Compact    *CompactTask  `json:"compact,omitempty"`
+	Gather     *GatherTask   `json:"gather,omitempty"`
+	Assemble   *AssembleTask `json:"assemble,omitempty"`
+	Archive    *ArchiveTask  `json:"archive,omitempty"`
+	Prune      *PruneTask    `json:"prune,omitempty"`
+	Refresh    *QueryTask    `json:"refresh,omitempty"`
+	Check      *QueryTask    `json:"check,omitempty"`
+	Hook       *HookTask     `json:"after,omitempty"`
+	Scrub      *ScrubTask    `json:"scrub,omitempty" since:"2"`
+	Relist     *RelistTask   `json:"relist,omitempty" since:"2"`
+	Follow     *FollowTask   `json:"follow,omitempty" since:"2"`
+	Diagnose   *DiagnoseTask `json:"diagnose,omitempty" since:"2"`
+	VerifyView *QueryTask    `json:"verify_view,omitempty" since:"2"`
+	Plan       *PlanTask     `json:"plan,omitempty" since:"2"`
 
 	// Near is a node that likely has its inputs in its cache. FailedOn is where it failed last.
 	Near     string `json:"near,omitempty"`
@@ -63,7 +68,15 @@ func (t *Task) UsesStore() bool { return t.Gather != nil || t.Assemble != nil ||
 
 // UsesSpark reports whether the task, of that job, needs a node with a Spark server.
 func (t *Task) UsesSpark(job *Job) bool {
-	return (t.Gather != nil && job.Engine == model.SparkEngine) || (t.Refresh != nil && t.Refresh.Spark)
+	switch query := cmp.Or(t.Refresh, t.VerifyView); {
+	case query != nil:
+		return query.Spark
+	case t.Follow != nil:
+		return t.Follow.Spark
+	case t.Diagnose != nil:
+		return t.Diagnose.Follow.Spark
+	}
+	return t.Gather != nil && job.Engine == model.SparkEngine
 }
 
 // OnlyOn names the one node that can run the task, or is "".
@@ -75,7 +88,9 @@ func (t *Task) OnlyOn() string {
 }
 
 // ReadsDeliveries reports whether the task works on what users have sent, so that its crashes may get a delivery held.
-func (t *Task) ReadsDeliveries() bool { return t.Unwrap != nil || t.Convert != nil || t.Dedupe != nil }
+func (t *Task) ReadsDeliveries() bool {
+	return t.Unwrap != nil || t.Convert != nil || t.Dedupe != nil || t.Follow != nil || t.Diagnose != nil
+}
 
 // UnwrapTask turns the wrapped files of its job's delivery into plain ones.
 type UnwrapTask struct{}
@@ -93,6 +108,8 @@ type ConvertTask struct {
 	Dead []File `json:"dead,omitempty"`
 	// Repairs lets any event fail, since the dead letters may be what is damaged.
 	Repairs bool `json:"repairs,omitempty" since:"2"`
+	// Replay lets in the dead letters that once broke a view. Otherwise they stay out.
+	Replay bool `json:"replay,omitempty" since:"2,optional"`
 }
 
 // ArchiveTask moves settled deliveries to the archive, with every fingerprint from before Revision.
@@ -145,6 +162,8 @@ type Input struct {
 	// Format and Corrects are those of the delivery and its part.
 	Format   int    `json:"format,omitempty" since:"2,optional"`
 	Corrects uint64 `json:"corrects,omitempty" since:"2,optional"`
+	// SetAside is as in its part.
+	SetAside map[int64]string `json:"set_aside,omitempty" since:"2"`
 }
 
 // DedupeTask merges history into one key range of a table, keeping the row of the highest rank for each key.
@@ -228,6 +247,11 @@ type Result struct {
 	Findings *Findings `json:"findings,omitempty" since:"2"`
 	// Without lists the originals that were left out, because a person has accepted their loss.
 	Without []Input `json:"without,omitempty" since:"2,optional"`
+
+	// Views has an entry for each view that a FollowTask has worked out.
+	Views  []ViewUpdate            `json:"views,omitempty" since:"2"`
+	Faults []RowFault              `json:"faults,omitempty" since:"2"`
+	Plans  map[int]*model.ViewPlan `json:"plans,omitempty" since:"2"`
 
 	Checks []CheckResult `json:"checks,omitempty"`
 	Output string        `json:"output,omitempty"`

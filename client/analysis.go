@@ -75,8 +75,13 @@ type View struct {
 	Rows         *int64    `json:"rows,omitempty"`
 	RefreshedAt  time.Time `json:"refreshed_at,omitzero"`
 	// Current says that its rows are those of its inputs now.
-	Current bool   `json:"current"`
-	Error   string `json:"error,omitempty"`
+	Current bool `json:"current"`
+	// LagSeconds is how long it, or a view that it is made from, has lacked a change.
+	LagSeconds float64 `json:"lag_seconds"`
+	// Incremental says that a change costs by its size. Upkeep puts that in words, with the part of its SQL that prevents it.
+	Incremental bool   `json:"incremental"`
+	Upkeep      string `json:"upkeep,omitempty"`
+	Error       string `json:"error,omitempty"`
 }
 
 // Views lists the model's views.

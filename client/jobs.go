@@ -30,6 +30,7 @@ type Job struct {
 type NewJob struct {
 	Kind     catalog.JobKind `json:"kind"`
 	Document string          `json:"document"`
+	View     string          `json:"view,omitempty"`
 	// GiveUp has a scrub accept the loss of the files that cannot be repaired.
 	GiveUp bool `json:"give_up,omitempty"`
 }
@@ -51,15 +52,16 @@ func (c *Client) CancelJob(ctx context.Context, id uint64) (Job, error) {
 
 // RunJob rebuilds or verifies the documents of one name, and waits.
 func (c *Client) RunJob(ctx context.Context, kind catalog.JobKind, document string) (Job, error) {
-	return c.runJob(ctx, NewJob{Kind: kind, Document: document})
+	return c.Run(ctx, NewJob{Kind: kind, Document: document})
 }
 
 // Scrub reads every stored file, repairs what can be derived again, and waits. The job fails if anything stays damaged.
 func (c *Client) Scrub(ctx context.Context, giveUp bool) (Job, error) {
-	return c.runJob(ctx, NewJob{Kind: catalog.ScrubJob, GiveUp: giveUp})
+	return c.Run(ctx, NewJob{Kind: catalog.ScrubJob, GiveUp: giveUp})
 }
 
-func (c *Client) runJob(ctx context.Context, wanted NewJob) (Job, error) {
+// Run starts a job, and waits.
+func (c *Client) Run(ctx context.Context, wanted NewJob) (Job, error) {
 	job, err := call[Job](ctx, c, http.MethodPost, "/v1/jobs", wanted)
 	if err != nil {
 		return job, err

@@ -12,6 +12,8 @@ type Document struct {
 	// Find lists the fields that the documents can be searched by.
 	Find []SearchField `json:"find,omitempty"`
 
+	// Views has the IDs of the materialised views that it is made from, directly or not.
+	Views []int `json:"-"`
 	// Places lists the tree, parents before children.
 	Places     []*Place  `json:"-"`
 	KeyColumns []*Column `json:"-"`

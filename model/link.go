@@ -40,8 +40,16 @@ func (m *Model) link() {
 		for _, name := range d.Key {
 			d.KeyColumns = append(d.KeyColumns, root.Column(name))
 		}
+		var reads []string
 		for _, p := range d.Places {
 			p.findUsed()
+			reads = append(reads, p.Table.Name)
+		}
+		d.Views = m.MaterialisedBehind(reads)
+	}
+	for _, t := range m.Views {
+		for _, lookup := range t.View.Plan.Lookups() {
+			m.linkLookup(lookup)
 		}
 	}
 	m.linkConnectors()
@@ -118,16 +126,10 @@ func (p *Place) linkJoin() {
 	for _, j := range p.Join {
 		pairs = append(pairs, pair{child.Column(j.Child).Slot, parent.Column(j.Parent).Slot})
 	}
-	rank := func(key []int, slot int) int {
-		if i := slices.Index(key, slot); i >= 0 {
-			return i
-		}
-		return len(key)
-	}
 	slices.SortFunc(pairs, func(a, b pair) int {
 		return cmp.Or(
-			cmp.Compare(rank(child.KeySlots, a.own), rank(child.KeySlots, b.own)),
-			cmp.Compare(rank(parent.KeySlots, a.above), rank(parent.KeySlots, b.above)),
+			cmp.Compare(child.keyRank(a.own), child.keyRank(b.own)),
+			cmp.Compare(parent.keyRank(a.above), parent.keyRank(b.above)),
 			cmp.Compare(a.own, b.own), cmp.Compare(a.above, b.above))
 	})
 	var own, above []int
@@ -135,6 +137,14 @@ func (p *Place) linkJoin() {
 		own, above = append(own, pair.own), append(above, pair.above)
 	}
 	p.Own, p.Above = child.indexBy(own), parent.indexBy(above)
+}
+
+// keyRank is a slot's position in the table's key. Other slots come after all those.
+func (t *Table) keyRank(slot int) int {
+	if i := slices.Index(t.KeySlots, slot); i >= 0 {
+		return i
+	}
+	return len(t.KeySlots)
 }
 
 // indexBy returns an index that starts with the slots, adding it to the table if it is new.

@@ -77,6 +77,13 @@ func (m *Model) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// Clone returns a copy that shares nothing with the model.
+func (m *Model) Clone() (clone *Model) {
+	text, _ := json.Marshal(m)
+	_ = json.Unmarshal(text, &clone) // it reads what it has just written
+	return clone
+}
+
 // File is one file of a model: YAML, or a view's SQL.
 type File struct {
 	Name string `json:"name"`

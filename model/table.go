@@ -50,7 +50,7 @@ type Table struct {
 	ReplaceSlots []int     `json:"-"`
 	VersionSlot  int       `json:"-"`
 	DeletedSlot  int       `json:"-"`
-	// Indexes are those that documents need besides the key's.
+	// Indexes are those that documents and views need besides the key's.
 	Indexes []Index `json:"-"`
 	// OwnerSlots are the columns outside the key that senders set. They say which sender a row belongs to.
 	OwnerSlots []int `json:"-"`
@@ -138,6 +138,15 @@ func (t *Table) KeyColumns() []*Column {
 		columns[i] = t.Stored[slot]
 	}
 	return columns
+}
+
+// AllSlots lists the slots of a row.
+func (t *Table) AllSlots() []int {
+	slots := make([]int, len(t.Stored))
+	for slot := range slots {
+		slots[slot] = slot
+	}
+	return slots
 }
 
 // Predecessor finds what a column of a later model was in this table: the one

@@ -33,6 +33,8 @@ type View struct {
 	// Conditions are the columns that decide which rows it has, or their order.
 	Conditions []Origin `json:"conditions,omitempty"`
 
+	// Plan is set if it follows its inputs.
+	Plan *ViewPlan `json:"plan,omitempty" since:"2,optional"`
 	// Marks are the table columns that make the mere presence of its rows PII, if any of them is.
 	Marks []Mark `json:"-"`
 	// DeclaredColumns has the descriptions and PII marks that the YAML gives its columns, until the check has merged them in.
@@ -87,6 +89,26 @@ func (m *Model) Inputs(reads []string) []*Table {
 // Ancestors lists all the tables and views behind the names, each after those that it reads.
 func (m *Model) Ancestors(reads []string) []*Table {
 	return m.ReadThrough(reads, func(t *Table) bool { return t.View != nil })
+}
+
+// MaterialisedBehind lists the IDs of the materialised views among Ancestors.
+func (m *Model) MaterialisedBehind(reads []string) (ids []int) {
+	for _, t := range m.Ancestors(reads) {
+		if t.View != nil && t.View.Materialize {
+			ids = append(ids, t.ID)
+		}
+	}
+	return ids
+}
+
+// ReadsHistory reports whether a query on the named relations ends up reading the table's history.
+func (m *Model) ReadsHistory(reads []string, t *Table) bool {
+	for _, read := range m.Expanded(reads) {
+		if !read.IsStored() {
+			reads = slices.Concat(reads, read.View.Reads)
+		}
+	}
+	return slices.Contains(reads, HistoryPrefix+Fold(t.Name))
 }
 
 // ReadThrough lists the named relations, and in turn what each view reads for which through is true. Each comes after those that it reads.

@@ -59,6 +59,8 @@ func (n *Node) Run(ctx context.Context) error {
 	uploads := &intake.Intake{Coordinator: n.Coordinator, Files: files, Health: monitor, Limits: c.Limits}
 	sqlEngine := &engine.Engine{Folder: n.folder.scratch(), MemoryBytes: c.SQLMemory, Timeout: c.SQLTimeout}
 	defer sqlEngine.Close()
+	commitEngine := &engine.Engine{Folder: n.folder.scratch(), MemoryBytes: c.SQLMemory, Timeout: c.SQLTimeout, Urgent: true}
+	defer commitEngine.Close()
 	authService := n.newAuth(monitor, uploads, sqlEngine)
 	budget := store.NewBudget(c.readBytes(), c.ReadPatience)
 	lookups := &lookup.Service{
@@ -71,7 +73,7 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 	tasks := &worker.Worker{
 		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Journal: n.journal,
-		Files: files, Store: n.site.Store, Spark: n.site.Spark, SQL: sqlEngine, Limits: c.Limits, Log: c.Log,
+		Files: files, Store: n.site.Store, Spark: n.site.Spark, SQL: sqlEngine, CommitSQL: commitEngine, Limits: c.Limits, Log: c.Log,
 		PGPKeys: n.pgpKeys, Commands: c.Preprocess, Failed: monitor.DoubtLake, LakeError: monitor.LakeError,
 		AfterDir: c.AfterDir, Scratch: n.folder.scratch(), Derive: identity.Keys.Derive,
 		ScrubNode: func(ctx context.Context) (int, error) { return n.scrub(ctx, monitor) },

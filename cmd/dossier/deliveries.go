@@ -188,6 +188,9 @@ func (r *revertDeliveryCommand) Run(ctx context.Context, c *client.Client) error
 	if err != nil {
 		return err
 	}
+	if d.Status != catalog.Reverted && d.Error != nil {
+		return fmt.Errorf("delivery %d is %s: %s", d.ID, d.Status, d.Error.Detail)
+	}
 	return r.show(d, func() { say("Delivery %d is reverted: tables and documents are as they would be without it.", d.ID) })
 }
 

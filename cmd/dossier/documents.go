@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"golang.org/x/term"
@@ -58,8 +56,8 @@ func (e *exportCommand) Run(ctx context.Context, c *client.Client) error {
 	return err
 }
 
-func runJob(ctx context.Context, c *client.Client, kind catalog.JobKind, document string) (client.Job, error) {
-	job, err := withProgress(ctx, runningJobs(c), func() (client.Job, error) { return c.RunJob(ctx, kind, document) })
+func runJob(ctx context.Context, c *client.Client, wanted client.NewJob) (client.Job, error) {
+	job, err := withProgress(ctx, runningJobs(c), func() (client.Job, error) { return c.Run(ctx, wanted) })
 	if err == nil && job.Status == client.JobFailed {
 		err = fmt.Errorf("job %d failed: %s", job.ID, job.Error)
 	}
@@ -69,36 +67,9 @@ func runJob(ctx context.Context, c *client.Client, kind catalog.JobKind, documen
 type rebuildCommand struct{ documentName }
 
 func (r *rebuildCommand) Run(ctx context.Context, c *client.Client) error {
-	job, err := runJob(ctx, c, catalog.RebuildJob, r.Document)
+	job, err := runJob(ctx, c, client.NewJob{Kind: catalog.RebuildJob, Document: r.Document})
 	if err == nil {
 		say("Rebuilt %s in %s: %s.", r.Document, took(job.EndedAt.Sub(job.OpenedAt)), tallyText(job.Tally))
 	}
 	return err
-}
-
-type verifyCommand struct {
-	Documents []string `arg:"" optional:"" name:"document" help:"Default: all."`
-}
-
-func (v *verifyCommand) Run(ctx context.Context, c *client.Client) (differences error) {
-	if len(v.Documents) == 0 {
-		m, err := c.Model(ctx)
-		if err != nil {
-			return err
-		}
-		v.Documents = m.DocumentNames()
-	}
-	for _, name := range v.Documents {
-		job, err := runJob(ctx, c, catalog.VerifyJob, name)
-		switch {
-		case err != nil:
-			return errors.Join(differences, err)
-		case job.Tally.Different == 0:
-			say("%s: %s, as a fresh build gives.", name, tallyText(job.Tally))
-		default:
-			differences = errors.Join(differences, fmt.Errorf("%s: a fresh build differs at %s, such as %s; run `dossier rebuild %[1]s`",
-				name, plural(job.Tally.Different, "key"), strings.Join(job.Tally.Examples, ", ")))
-		}
-	}
-	return differences
 }

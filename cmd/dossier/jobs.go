@@ -77,6 +77,8 @@ func jobNote(job client.Job) string {
 		return job.Error
 	case job.Retries > 0:
 		return fmt.Sprintf("%s: %s", plural(int64(job.Retries), "retry"), job.LastRetry)
+	case job.Kind == catalog.VerifyViewJob:
+		return fmt.Sprintf("%s, %d different", plural(job.Tally.Rows, "row"), job.Tally.Different)
 	case job.Kind == catalog.ScrubJob:
 		return scrubText(job.Tally)
 	case job.Kind == catalog.SnapshotJob || job.Kind == catalog.RebuildJob || job.Kind == catalog.VerifyJob:

@@ -37,6 +37,11 @@ func (c *checkCommand) Run(ctx context.Context) error {
 			parts = append(parts, plural(int64(len(m.Views)), "view"))
 		}
 		say("The model is fine: %s.", strings.Join(parts, ", "))
+		for _, t := range m.Views {
+			if t.View.Materialize {
+				say("View %s is %s.", t.Name, t.View.Upkeep())
+			}
+		}
 	}
 	return err
 }

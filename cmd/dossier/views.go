@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"dossier/client"
 	"dossier/model"
@@ -19,16 +20,17 @@ type viewsCommand struct {
 type listViewsCommand struct{ output }
 
 func printViews(views ...client.View) {
-	g := newGrid("VIEW", "LAYER", "ROWS", "REFRESHED", "STATE")
+	g := newGrid("VIEW", "LAYER", "ROWS", "REFRESHED", "STATE", "UPKEEP")
 	defer g.flush()
 	for _, v := range views {
+		behind := "behind its inputs by " + took(time.Duration(v.LagSeconds*float64(time.Second))).String()
 		switch {
 		case !v.Materialized:
-			g.row(v.Name, v.Layer, "-", "-", "worked out when read")
+			g.row(v.Name, v.Layer, "-", "-", "current", "worked out when read")
 		case v.Current:
-			g.row(v.Name, v.Layer, *v.Rows, v.RefreshedAt, "current")
+			g.row(v.Name, v.Layer, *v.Rows, v.RefreshedAt, "current", v.Upkeep)
 		default:
-			g.row(v.Name, v.Layer, *v.Rows, v.RefreshedAt, cmp.Or(v.Error, "behind its inputs"))
+			g.row(v.Name, v.Layer, *v.Rows, v.RefreshedAt, cmp.Or(v.Error, behind), v.Upkeep)
 		}
 	}
 }

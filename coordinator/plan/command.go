@@ -35,6 +35,7 @@ type Command struct {
 	BuildAll       *BuildAll         `json:"build_all,omitempty"`
 	Cancel         *Cancel           `json:"cancel,omitempty"`
 	Refresh        *Refresh          `json:"refresh,omitempty"`
+	VerifyView     *VerifyView       `json:"verify_view,omitempty" since:"2"`
 	RunChecks      *RunChecks        `json:"run_checks,omitempty"`
 	Audit          *Audit            `json:"audit,omitempty"`
 	Advance        *Advance          `json:"advance,omitempty"`

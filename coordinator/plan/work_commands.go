@@ -39,6 +39,9 @@ type BuildAll struct {
 // Refresh asks for a materialised view to be worked out now.
 type Refresh struct{ View string }
 
+// VerifyView asks for a materialised view to be compared with a fresh run of its SQL.
+type VerifyView struct{ View string }
+
 // RunChecks asks for all checks to run now.
 type RunChecks struct{}
 

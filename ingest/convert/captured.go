@@ -19,7 +19,7 @@ import (
 	"dossier/model"
 )
 
-// A source's rows and events are read much like a file. But one that cannot be read becomes a dead letter, and the rest go on.
+// A source's rows and events are read much like a file. But one that cannot be read, or that breaks a view, becomes a dead letter, and the rest go on.
 
 var errCannotDelete = &catalog.Problem{Reason: "its source has deleted rows, which the table needs a column for; keep `from`, or declare `deleted`"}
 
@@ -60,6 +60,7 @@ func (p *part) readRows(raw io.Reader) error {
 	rows := p.newCopyBuilder(p.table, p.input, names)
 	for line := int64(2); lines.Scan() && (line%1024 != 0 || !p.work.Failed(nil)); line++ {
 		key, row, problem := rows.buildCopy(lines.Bytes(), line)
+		problem = cmp.Or(problem, p.dead.setAside(p, line))
 		if problem == nil {
 			p.observeRow(rows, nil)
 			p.out.Add(key, row)
@@ -120,6 +121,7 @@ func (p *part) readEvents(raw io.Reader) error {
 			return new(*errCannotDelete)
 		}
 		key, row, problem := rows.buildEvent(r, line)
+		problem = cmp.Or(problem, p.dead.setAside(p, line))
 		if problem == nil {
 			p.observeRow(rows, nil)
 			p.out.Add(key, row)

@@ -46,7 +46,7 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 	t := j.Model.TableByID(task.Table)
 	out := w.NewWriter(table.HistoryLayout(t))
 	result := &catalog.Result{}
-	dead := &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs}
+	dead := &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs, replay: task.Replay}
 	empty := slices.Clone(t.Stored)
 	for input := range j.inputs(w, task) {
 		if slices.Contains(task.Reverted, input.Delivery) {

@@ -32,6 +32,50 @@ type deadLetters struct {
 	known   map[string]bool
 	// anyMayFail lifts that rule for a repair, in which the earlier dead letters may be what is damaged.
 	anyMayFail bool
+	// breakViews has the reason of each earlier one that broke a view. Those stay out, unless replay is set.
+	breakViews map[string]string
+	replay     bool
+}
+
+// wholeRow, in place of a column's name, marks a dead letter that could be read but broke a view.
+const wholeRow = "*"
+
+func letterText(letter tuple.Fields, column string) string {
+	if f := letter[model.DeadLetters.Column(column).Slot]; !f.IsNull() {
+		return string(f.Text())
+	}
+	return ""
+}
+
+func arrivalOf(p *part, line int64) []byte {
+	return tuple.AppendInt(tuple.AppendInt(tuple.AppendInt(nil, int64(p.input.Delivery)), int64(p.input.Part)), line)
+}
+
+func (d *deadLetters) loadEarlier(w *table.Workspace) {
+	if d.known != nil {
+		return
+	}
+	d.known, d.breakViews = map[string]bool{}, map[string]string{}
+	for letter := range lettersIn(w, d.earlier) {
+		arrival := string(table.AppendArrival(nil, model.DeadLetters, letter))
+		d.known[arrival] = true
+		if letterText(letter, "column_name") == wholeRow {
+			d.breakViews[arrival] = letterText(letter, "reason")
+		}
+	}
+}
+
+// setAside gives the problem of a line that must stay out because it breaks a view, or nil.
+func (d *deadLetters) setAside(p *part, line int64) *catalog.Problem {
+	reason := p.input.SetAside[line]
+	if len(d.earlier) > 0 && !d.replay {
+		d.loadEarlier(p.work)
+		reason = d.breakViews[string(arrivalOf(p, line))]
+	}
+	if reason == "" {
+		return nil
+	}
+	return &catalog.Problem{Column: wholeRow, Reason: reason}
 }
 
 func fingerprint(text []byte) string { return fmt.Sprintf("%.16x", sha256.Sum256(text)) }
@@ -49,15 +93,12 @@ func lettersIn(w *table.Workspace, files []catalog.File) iter.Seq[tuple.Fields] 
 }
 
 func (d *deadLetters) add(p *part, l deadLetter) error {
-	arrival := tuple.AppendInt(tuple.AppendInt(tuple.AppendInt(nil, int64(p.input.Delivery)), int64(p.input.Part)), l.line)
-	if p.input.ReadUnder != 0 && d.known == nil && !d.anyMayFail {
-		d.known = map[string]bool{}
-		for fields := range lettersIn(p.work, d.earlier) {
-			d.known[string(table.AppendArrival(nil, model.DeadLetters, fields))] = true
-		}
+	arrival, isReread := arrivalOf(p, l.line), p.input.ReadUnder != 0 && !d.anyMayFail
+	if isReread {
+		d.loadEarlier(p.work)
 	}
 	l.Line = l.line
-	if d.known != nil && !d.known[string(arrival)] {
+	if isReread && !d.known[string(arrival)] {
 		if err := p.work.Err(); err != nil {
 			return err
 		}

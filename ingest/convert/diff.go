@@ -40,6 +40,7 @@ type Differ struct {
 	// bad has the rows that cannot be read, by their fingerprints.
 	bad   *extsort.Sorter
 	entry []byte
+	dead  map[string]string
 }
 
 // NewDiffer starts a diff of lines whose fields have these names. The caller must close it.
@@ -138,7 +139,8 @@ func (d *Differ) Drain(o DiffOptions) error {
 			return ErrRepeatedKey
 		}
 		hadRow = true
-		if len(row) == 0 || d.digest(fields, row) != binary.BigEndian.Uint64(entry) {
+		differs := len(row) == 0 || d.digest(fields, row) != binary.BigEndian.Uint64(entry)
+		if differs && !d.breaksView(o, entry[8:]) {
 			o.Changed(entry[8:])
 		}
 	}
@@ -150,18 +152,27 @@ func (d *Differ) Drain(o DiffOptions) error {
 
 // drainBad leaves out the bad rows that are dead letters already, so that each becomes one only once, however often it is pulled.
 func (d *Differ) drainBad(o DiffOptions) {
-	if d.bad.Len() == 0 {
-		return
-	}
-	known := map[string]bool{}
-	for fields := range lettersIn(d.work, o.Dead) {
-		known[string(fields[model.DeadLetters.Column("fingerprint").Slot].Text())] = true
-	}
 	for hash, line := range d.bad.Drain() {
-		if !known[string(hash)] {
+		if _, known := d.deadLetters(o)[string(hash)]; !known {
 			o.Changed(line)
 		}
 	}
+}
+
+// breaksView reports whether a line is a dead letter already although it can be read.
+func (d *Differ) breaksView(o DiffOptions, line []byte) bool {
+	return len(o.Dead) > 0 && d.deadLetters(o)[fingerprint(line[:len(line)-1])] == wholeRow
+}
+
+// deadLetters maps the fingerprint of each to its column.
+func (d *Differ) deadLetters(o DiffOptions) map[string]string {
+	if d.dead == nil {
+		d.dead = map[string]string{}
+		for letter := range lettersIn(d.work, o.Dead) {
+			d.dead[letterText(letter, "fingerprint")] = letterText(letter, "column_name")
+		}
+	}
+	return d.dead
 }
 
 // Close frees the memory and files of the sorts.

@@ -3,7 +3,7 @@
 // Invariants:
 //
 //  1. A reader finds the same rows before and after.
-//  2. A row that deletes its key is never dropped, so that an older row that comes late still loses to it.
+//  2. A table's row that deletes its key is never dropped, so that an older row that comes late still loses to it.
 //  3. A tombstone is dropped only when no older run lies below, since it must go on hiding the row there.
 package compaction
 
@@ -28,9 +28,16 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.CompactTask) *catalog
 func mergeRuns(w *table.Workspace, t *model.Table, task *catalog.CompactTask) catalog.Run {
 	out, runs := w.NewWriter(table.IndexLayout(t, task.Index)), w.NewCursor(task.Runs, table.Everything)
 	defer runs.Close()
+	var fields tuple.Fields
 	for more := runs.Seek(task.Range.From); more && task.Range.Before(runs.Key()); more = runs.Next() {
 		// An empty row is a tombstone, unless reading it has failed.
-		if row := runs.Row(); len(row) > 0 || (!task.Bottom && !w.Failed(nil)) {
+		row := runs.Row()
+		isTombstone := len(row) == 0
+		if t != nil && t.View != nil && !isTombstone {
+			fields = fields.Split(row)
+			isTombstone = table.IsDeleted(t, fields)
+		}
+		if !isTombstone || (!task.Bottom && !w.Failed(nil)) {
 			out.Add(runs.Key(), row)
 		}
 	}

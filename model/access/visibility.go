@@ -49,7 +49,16 @@ func (v Visibility) Shows(t *model.Table, c *model.Column) bool {
 // That takes a table with no hidden column, because in a bad row any column may hold another's value.
 func (v Visibility) ShowsFaults(tableID int) bool {
 	t := v.Active.TableByID(tableID)
-	return t != nil && !slices.ContainsFunc(t.Columns, func(c *model.Column) bool { return !v.ShowsID(t.ID, c.ID) })
+	if t != nil && t.View != nil {
+		// Its error may quote any row that it reads, which may be another carrier's.
+		mixesCarriers := len(v.Active.Senders) > 0 || slices.ContainsFunc(v.Active.Roles, func(a *model.Access) bool { return a.Rows != nil })
+		return !mixesCarriers && !slices.ContainsFunc(v.Active.Ancestors([]string{t.Name}), func(read *model.Table) bool { return !v.showsColumns(read) })
+	}
+	return t != nil && v.showsColumns(t)
+}
+
+func (v Visibility) showsColumns(t *model.Table) bool {
+	return !slices.ContainsFunc(t.Columns, func(c *model.Column) bool { return !v.ShowsID(t.ID, c.ID) })
 }
 
 // ShowsRows reports whether the caller may know which rows a relation has. A view that chooses its rows by PII would give that PII away.

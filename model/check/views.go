@@ -132,6 +132,11 @@ func (c *checker) shapeView(analyst Analyst, t *model.Table) {
 		}
 	}
 	c.key(t, t.Key, t.DeclaredAt, "the key of view "+t.Name)
+	if t.Follows() && len(c.Problems) == 0 {
+		if t.View.Plan, err = analyst.Plan(c.model, t); err != nil {
+			c.Add(t.DeclaredAt, "view %s: %v", t.Name, err)
+		}
+	}
 	isHistory := func(name string) bool { return c.model.Relation(name) == nil }
 	for _, read := range append(c.model.Expanded(t.View.Reads), t) {
 		if t.View.Engine == model.SparkEngine && (read == t || !read.IsStored()) && slices.ContainsFunc(read.View.Reads, isHistory) {
@@ -153,4 +158,6 @@ type Analyst interface {
 	Reads(sql string) ([]string, error)
 	// Shape gives the query's columns. Every relation that the query reads must have its own columns already.
 	Shape(m *model.Model, sql string) (Shape, error)
+	// Plan says how a view that has its columns can follow its inputs.
+	Plan(m *model.Model, view *model.Table) (*model.ViewPlan, error)
 }

@@ -26,6 +26,8 @@ type fromPolicy struct{}
 
 func (fromPolicy) Reads(string) ([]string, error) { return []string{"policy"}, nil }
 
+func (fromPolicy) Plan(*model.Model, *model.Table) (*model.ViewPlan, error) { return nil, nil }
+
 func (fromPolicy) Shape(m *model.Model, sql string) (shape check.Shape, _ error) {
 	for _, name := range []string{"id", "carrier"} {
 		origins := []model.Origin{{Relation: "policy", Column: name}}

@@ -56,9 +56,13 @@ func (d *Diff) compareViews(old, next *model.Model) {
 
 func (d *Diff) compareView(old, t *model.Table) (shapesRows bool) {
 	_, shapesRows = d.compareSettings("view "+t.Name, viewSettings(old), viewSettings(t))
+	shapesRows = shapesRows || (t.Follows() && !old.Follows()) // it may be stale, and must be current from now on
 	if old.View.SQL != t.View.SQL || jsonText(columnTypes(old)) != jsonText(columnTypes(t)) {
 		d.describe("~ view %s", t.Name)
 		shapesRows = true
+	}
+	if t.View.Plan != nil && old.View.Materialize && t.View.Upkeep() != old.View.Upkeep() {
+		d.describe("~ view %s is now %s", t.Name, t.View.Upkeep())
 	}
 	for _, c := range t.Columns {
 		if before := old.Column(c.Name); before != nil && before.PII != c.PII {

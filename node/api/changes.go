@@ -139,7 +139,7 @@ func (s *Server) getChanges(r *request) error {
 		}
 	}
 	plain, _ := json.Marshal(c)
-	s.setLagHeader(r)
+	s.setLagHeader(r, viewsBehind(r, s.followed(r, c)...))
 	return r.writeJSON(fasthttp.StatusOK, map[string]any{
 		"changes": json.RawMessage("[" + string(changes) + "]"), "more": more, "cursor": s.sealCursor(plain, changesPurpose),
 	})

@@ -15,6 +15,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/client"
+	"dossier/coordinator/plan/view"
 	"dossier/model/value"
 	"dossier/query/lookup"
 )
@@ -88,7 +89,7 @@ func (s *Server) getDocument(r *request) error {
 	if err != nil {
 		return err
 	}
-	s.setLagHeader(r)
+	s.setLagHeader(r, viewsBehind(r, l.Document))
 	if reshape != nil {
 		document.Body = reshape(document.Body)
 		document.Hash = xxhash.Sum64(document.Body)
@@ -170,11 +171,25 @@ func reshaper(r *request) (func([]byte) []byte, error) {
 	}, err
 }
 
-// setLagHeader sets the header that says how long the oldest delivery that is not yet served has waited, or how long the node has been out of touch.
-func (s *Server) setLagHeader(r *request) {
+// viewsBehind lists the materialised views that some documents are made from.
+func viewsBehind(r *request, documents ...string) (views []int) {
+	for _, name := range documents {
+		if d := r.State.Model().Document(name); d != nil {
+			views = append(views, d.Views...)
+		}
+	}
+	return views
+}
+
+// setLagHeader sets the header that says how far an answer may be behind. That is the longest of three: how long the oldest delivery that is
+// not yet served has waited, how long one of the answer's views has been stale, and how long the node has been out of touch.
+func (s *Server) setLagHeader(r *request, views []int) {
 	var lag time.Duration
+	if len(views) > 0 {
+		lag = view.Age(r.State, views, time.Now())
+	}
 	if silence := s.Coordinator.LeaderSilence(); silence > s.Lease {
-		lag = min(silence, time.Since(time.UnixMilli(int64(r.State.Cluster.Stamp))))
+		lag = max(lag, min(silence, time.Since(time.UnixMilli(int64(r.State.Cluster.Stamp)))))
 	}
 	if r.State.Pending.Len() > 0 {
 		for d := range r.State.Pending.All() {

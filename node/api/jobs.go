@@ -43,10 +43,12 @@ func (s *Server) postJob(r *request) error {
 	switch wanted.Kind {
 	case catalog.RebuildJob, catalog.VerifyJob:
 		command.BuildAll = &plan.BuildAll{Document: wanted.Document, Verify: wanted.Kind == catalog.VerifyJob}
+	case catalog.VerifyViewJob:
+		command.VerifyView = &plan.VerifyView{View: wanted.View}
 	case catalog.ScrubJob:
 		command.Scrub = &plan.Scrub{GiveUp: wanted.GiveUp}
 	default:
-		return problem(fasthttp.StatusUnprocessableEntity, "kind must be rebuild, verify or scrub")
+		return problem(fasthttp.StatusUnprocessableEntity, "kind must be rebuild, verify, verify-view or scrub")
 	}
 	id, err := s.do(r, command)
 	if err == nil && command.Scrub != nil && wanted.GiveUp {

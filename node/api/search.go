@@ -54,7 +54,7 @@ func (s *Server) getDocuments(r *request) error {
 			answer.Documents[i].Document = reshape(keyed.Document)
 		}
 	}
-	s.setLagHeader(r)
+	s.setLagHeader(r, viewsBehind(r, l.Document))
 	return r.writeJSON(fasthttp.StatusOK, answer)
 }
 

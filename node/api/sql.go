@@ -57,7 +57,7 @@ func (s *Server) postSQL(r *request) error {
 		_ = rows.Close()
 		return result.Err()
 	}
-	s.setLagHeader(r)
+	s.setLagHeader(r, result.Views)
 	r.Response.Header.Set("X-Content-Type-Options", "nosniff")
 	r.SetContentType("application/json")
 	if rows.csv != nil {

@@ -37,7 +37,7 @@ func (svc *Service) writeSystem(ctx context.Context, s *state.State, a *model.Ac
 		}
 	case "views":
 		for _, v := range health.Views(s, withValues) {
-			row(v.Name, v.Layer, v.Materialized, v.Rows, orNull(v.RefreshedAt), v.Current, v.Error)
+			row(v.Name, v.Layer, v.Materialized, v.Rows, orNull(v.RefreshedAt), v.Current, v.Error, v.LagSeconds, v.Incremental, v.Upkeep)
 		}
 	case "jobs":
 		for _, j := range health.Jobs(s) {

@@ -74,6 +74,14 @@ func failedViews(s *state.State) (alerts []catalog.Alert) {
 			alerts = append(alerts, alert)
 		}
 	}
+	for d := range s.Pending.All() {
+		if d.Status == catalog.Accepted && d.Retries >= worryingFailures && d.Problem != nil {
+			alert := newAlert(model.JobAlert, fmt.Sprint("delivery ", d.ID), "waits for a view",
+				fmt.Sprintf("see `dossier deliveries show %d`", d.ID), "waits for a view no longer")
+			alert.Cause, alert.Grave = d.Problem.Error(), true
+			alerts = append(alerts, alert)
+		}
+	}
 	return alerts
 }
 

@@ -2,6 +2,7 @@ package health
 
 import (
 	"slices"
+	"time"
 
 	"dossier/catalog"
 	"dossier/client"
@@ -23,7 +24,9 @@ func Views(s *state.State, withValues bool) []client.View {
 		v := client.View{Name: t.Name, Layer: string(t.View.Layer), Materialized: t.View.Materialize, Current: true}
 		if stored := s.Table(t.ID); v.Materialized {
 			v.Rows, v.RefreshedAt, v.Error = &stored.Rows, stored.UpdatedAt, describe(stored.Problem, withValues)
-			v.Current = stored.Problem == nil && view.Through(s, t) == s.Cluster.Commit
+			lag := view.Age(s, s.Model().MaterialisedBehind([]string{t.Name}), time.Now())
+			v.Current = stored.Problem == nil && view.Through(s, t) == s.Cluster.Commit && lag == 0
+			v.Incremental, v.Upkeep, v.LagSeconds = t.View.Plan.IsIncremental(), t.View.Upkeep(), lag.Round(time.Millisecond).Seconds()
 		}
 		views = append(views, v)
 	}

@@ -52,9 +52,17 @@ func (e execution) execute(task *catalog.Task) *catalog.Result {
 	case task.Prune != nil:
 		return e.prune(task.Prune)
 	case task.Refresh != nil:
-		return view.Job{Engine: e.SQL, Spark: e.Spark, Model: e.model}.Refresh(e.work, task.Refresh)
+		return e.views(task).Refresh(e.work, task.Refresh)
+	case task.Follow != nil:
+		return e.views(task).Follow(e.work, task.Follow)
+	case task.Diagnose != nil:
+		return e.views(task).Diagnose(e.work, task.Diagnose)
+	case task.VerifyView != nil:
+		return e.views(task).Verify(e.work, task.VerifyView)
+	case task.Plan != nil:
+		return e.views(task).Plan(e.work)
 	case task.Check != nil:
-		return view.Job{Engine: e.SQL, Model: e.model}.Check(e.work, task.Check)
+		return e.views(task).Check(e.work, task.Check)
 	case task.Hook != nil:
 		return e.runHook(task.Hook)
 	case task.Archive != nil:
@@ -88,6 +96,14 @@ func (e execution) convert(task *catalog.ConvertTask) *catalog.Result {
 func (e execution) build(lane catalog.Lane) *snapshot.Job {
 	document := e.model.Document(e.job.Build.Document)
 	return &snapshot.Job{Job: e.job, Document: document, Store: e.Store, Spark: e.Spark, Limits: e.Limits, Quick: lane == catalog.QuickLane}
+}
+
+func (e execution) views(task *catalog.Task) view.Job {
+	job := view.Job{Engine: e.SQL, Spark: e.Spark, Model: e.model}
+	if task.Follow != nil {
+		job.Engine = e.CommitSQL
+	}
+	return job
 }
 
 func (e execution) prune(task *catalog.PruneTask) *catalog.Result {

@@ -47,6 +47,8 @@ type Worker struct {
 	Commands          program.Commands
 	AfterDir, Scratch string
 	Derive            func(purpose string) []byte
+	// CommitSQL is for the views that a commit waits for. Its child is ready whatever queries run.
+	CommitSQL *engine.Engine
 	// RunAssignment runs an assignment, and returns the command that ends it.
 	RunAssignment func(context.Context, *state.State, *catalog.Assignment) *plan.Advance
 	// Failed is told when a task fails for a cause outside itself.

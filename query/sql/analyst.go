@@ -9,20 +9,34 @@ import (
 	"dossier/model/check"
 	"dossier/model/parse"
 	"dossier/query/sql/engine"
+	"dossier/query/sql/incremental"
 	"dossier/query/sql/syntax"
 )
 
 // ParseModel is parse.Model with DuckDB as the analyst, which starts only if the model has SQL. An error other than check.Problems is the engine's.
 func ParseModel(ctx context.Context, e *engine.Engine, files []model.File) (*model.Model, error) {
 	a := &analyst{ctx: ctx, engine: e}
+	defer a.close()
 	m, err := parse.Model(files, a)
-	if a.session != nil {
-		a.session.Close()
-	}
 	if a.failure != nil {
 		return nil, a.failure
 	}
 	return m, err
+}
+
+// PlanViews gives the plans of a stored model's views, by their IDs.
+func PlanViews(ctx context.Context, e *engine.Engine, m *model.Model) (plans map[int]*model.ViewPlan, err error) {
+	a := &analyst{ctx: ctx, engine: e}
+	defer a.close()
+	plans = map[int]*model.ViewPlan{}
+	for _, t := range m.Views {
+		if t.Follows() {
+			if plans[t.ID], err = a.Plan(m, t); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return plans, nil
 }
 
 type analyst struct {
@@ -31,6 +45,12 @@ type analyst struct {
 	session *engine.Session
 	defined []relation
 	failure error
+}
+
+func (a *analyst) close() {
+	if a.session != nil {
+		a.session.Close()
+	}
 }
 
 // noteFailure remembers an error that is not the SQL's fault, which the model's check would otherwise report as a problem of the model.
@@ -94,6 +114,19 @@ func (a *analyst) Shape(m *model.Model, text string) (shape check.Shape, err err
 	}
 	shape.Conditions = lineage.Conditions
 	return shape, nil
+}
+
+// Plan implements check.Analyst.
+func (a *analyst) Plan(m *model.Model, view *model.Table) (_ *model.ViewPlan, err error) {
+	queries := map[*model.Table]*syntax.Query{}
+	for _, t := range append(m.Expanded(view.View.Reads), view) {
+		if t == view || !t.IsStored() {
+			if queries[t], err = a.parse(t.View.SQL); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return incremental.Plan(m, view, queries), nil
 }
 
 func trace(parsed *syntax.Query, columns []engine.Column, reads []relation) syntax.Lineage {

@@ -1,8 +1,11 @@
 package sql
 
 import (
+	"fmt"
+
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/query/sql/engine"
 	"dossier/storage/table"
 )
 
@@ -18,6 +21,18 @@ func (s *Script) ReadFiles(view *model.Table, files []catalog.File) string {
 		return relation{Table: view}.empty()
 	}
 	return "SELECT * FROM " + readParquet(files)
+}
+
+// DefineRows has a table or view stand for only some rows, which write adds. Call it before DefineAll.
+func (s *Script) DefineRows(session *engine.Session, t *model.Table, write func(*table.Writer)) {
+	out := s.work.NewLocalWriter(table.SliceLayout(t), func(f catalog.File) string { return session.Local(localName(f)) })
+	write(out)
+	r := relation{Table: t}
+	if files := out.Close(); len(files) > 0 {
+		s.add(r, fmt.Sprintf("SELECT %s FROM %s slice(%s)", r.columnList(), readParquet(files), joinEach(t.Stored, ", ", quotedName)))
+	} else {
+		s.add(r, r.empty())
+	}
 }
 
 // SelectStored makes a view's query give the columns that its rows are stored with, in their order and types.

@@ -152,6 +152,8 @@ func (r relation) storedRows(stored *catalog.Table, history []catalog.File) stri
 		}
 		if r.DeletedSlot != model.NoSlot {
 			part += " WHERE run." + quotedName(r.Stored[r.DeletedSlot]) + " IS NOT TRUE"
+		} else if r.View != nil {
+			part += fmt.Sprintf(" WHERE run.%s <> %d", model.DeliveryColumn, catalog.RemovedFromView)
 		}
 		parts = append(parts, part)
 	}

@@ -60,6 +60,8 @@ type Result struct {
 	// Rows is nil after Describe, which gives ParameterTypes instead.
 	*engine.Rows
 	ParameterTypes []string
+	// Views has the IDs of the materialised views that its rows are made from.
+	Views []int
 
 	close func()
 }
@@ -134,6 +136,11 @@ func (q *query) start(result *Result) error {
 	}
 	if err != nil {
 		return err
+	}
+	for _, r := range reads {
+		if r.View != nil {
+			result.Views = append(result.Views, q.Visibility.Active.MaterialisedBehind([]string{r.Name})...)
+		}
 	}
 	result.Columns, err = q.session.Describe(parsed.Text)
 	if err != nil || q.Describe {

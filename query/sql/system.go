@@ -34,7 +34,8 @@ var systemTables = map[string]*model.Table{
 		"id bigint, kind text, subject text, status text, engine text, opened_at timestamptz, ended_at timestamptz, "+
 			"tasks bigint, retries bigint, error text pii"),
 	"views": systemTable("views", "The model's views, and how fresh the materialised ones are.",
-		"name text, layer text, materialized boolean, rows bigint, refreshed_at timestamptz, is_current boolean, error text pii"),
+		"name text, layer text, materialized boolean, rows bigint, refreshed_at timestamptz, is_current boolean, error text pii, "+
+			"lag_seconds double, is_incremental boolean, upkeep text"),
 }
 
 // systemRelation reads a system table as a history if it is stored in the lake, as the audit log is. The others come from Request.System.

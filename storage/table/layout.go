@@ -114,5 +114,10 @@ func RootsLayout(t *model.Table, folder string) *Layout {
 	return &Layout{folder: folder, columns: columns, compression: format.Zstd, pageFactor: historyPages}
 }
 
+// SliceLayout is for the declared columns of some rows, which a task hands to its own SQL engine.
+func SliceLayout(t *model.Table) *Layout {
+	return &Layout{folder: catalog.WorkZone, columns: typedColumns(t, -1), compression: format.Uncompressed, pageFactor: historyPages}
+}
+
 // WorkLayout is for packed rows that one job hands to the next.
 var WorkLayout = &Layout{folder: catalog.WorkZone, sorted: true, columns: packedColumns, compression: format.Uncompressed, pageFactor: workPages}

@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/json"
 
+	"dossier/catalog"
 	"dossier/model"
 	"dossier/model/tuple"
 )
@@ -53,6 +54,9 @@ func (c *Correction) AppendArrival(dst []byte) []byte {
 
 // IsDeleted reports whether the row is one that removes its key.
 func IsDeleted(t *model.Table, row tuple.Fields) bool {
+	if t.View != nil {
+		return len(row) > len(t.Stored) && row[len(t.Stored)+Delivery].Int() == catalog.RemovedFromView
+	}
 	if t.DeletedSlot == model.NoSlot {
 		return false
 	}

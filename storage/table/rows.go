@@ -14,6 +14,8 @@ type Rows struct {
 	cursor *Cursor
 	table  *model.Table
 	fields tuple.Fields
+	// leading is the number of fields that come before the table's key in the index's keys.
+	leading int
 }
 
 // NewRows opens one of a table's indexes, for about that many seeks. Only the values at the slots can be relied on. Close it when done.
@@ -25,11 +27,14 @@ func (w *Workspace) NewRows(t *model.Table, current catalog.Current, index model
 	if t.DeletedSlot != model.NoSlot {
 		wanted[t.DeletedSlot] = true
 	}
+	if t.View != nil {
+		wanted = append(wanted, true) // its delivery, which tells a tombstone
+	}
 	r := &Rows{table: t}
 	if runs := current.Indexes[index.ID]; index.ID == model.KeyIndex {
 		r.cursor = w.NewKeyCursor(t, runs, seeks)
 	} else {
-		r.cursor = w.NewCursor(runs, seeks)
+		r.cursor, r.leading = w.NewCursor(runs, seeks), len(index.Slots)
 	}
 	for i := range r.cursor.runs {
 		r.cursor.runs[i].mode.Wanted = wanted
@@ -43,11 +48,27 @@ func (r *Rows) With(value []byte) iter.Seq2[[]byte, tuple.Fields] {
 	return func(yield func([]byte, tuple.Fields) bool) {
 		for _, row := range r.cursor.Prefix(value) {
 			r.fields = r.fields.Split(row)
-			if !IsDeleted(r.table, r.fields) && !yield(row, r.fields) {
+			if IsDeleted(r.table, r.fields) {
+				continue
+			}
+			declared := len(r.table.Stored)
+			if len(r.fields) > declared {
+				row = row[:len(row)-len(r.fields[declared])]
+			}
+			if !yield(row, r.fields[:declared]) {
 				return
 			}
 		}
 	}
+}
+
+// Key is the table's key of the row that With has just yielded.
+func (r *Rows) Key() []byte {
+	key := r.cursor.Key()
+	for range r.leading {
+		_, key = tuple.Next(key)
+	}
+	return key
 }
 
 // Expect is Cursor.Expect for the keys that a sorter has in memory, each without its last trim bytes.

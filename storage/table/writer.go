@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"errors"
+	"os"
 
 	"dossier/catalog"
 	"dossier/storage/codec"
@@ -18,6 +19,8 @@ type Writer struct {
 	layout    *Layout
 	pageBytes int
 	files     []catalog.File
+	// keep takes over each finished file, from its local path.
+	keep func(file catalog.File, index *codec.PageIndex, local string)
 
 	// The file being filled.
 	file        catalog.File
@@ -36,7 +39,18 @@ func (w *Workspace) NewWriter(layout *Layout) *Writer {
 	return &Writer{
 		work: w, layout: layout, pageBytes: layout.pageFactor * w.Sizes.PageBytes,
 		encoder: codec.NewEncoder(layout.columns, layout.compression), memory: w.NewShare(),
+		keep: func(file catalog.File, index *codec.PageIndex, local string) {
+			w.indexes.add(index)
+			w.put(file.Name, local)
+		},
 	}
+}
+
+// NewLocalWriter is NewWriter for files that never go to the lake. Each is moved to its path, which must be on the scratch folder's disk.
+func (w *Workspace) NewLocalWriter(layout *Layout, pathOf func(catalog.File) string) *Writer {
+	out := w.NewWriter(layout)
+	out.keep = func(file catalog.File, _ *codec.PageIndex, local string) { w.Failed(os.Rename(local, pathOf(file))) }
+	return out
 }
 
 // Add copies one row in.
@@ -121,8 +135,7 @@ func (w *Writer) finishFile() {
 	if w.work.Failed(err) {
 		return
 	}
-	w.work.indexes.add(index)
-	w.work.put(file.Name, local.Name())
+	w.keep(file, index, local.Name())
 	w.files = append(w.files, file)
 }
 

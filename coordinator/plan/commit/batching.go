@@ -3,7 +3,7 @@
 //
 // Invariants:
 //
-//  1. A delivery's rows become visible in all its tables at once, and only once.
+//  1. A delivery's rows become visible in all its tables, and in the views that follow those, at once, and only once.
 //  2. Tables end up as if deliveries had been applied in the order of their IDs. Rows carry their rank, so most deliveries
 //     may commit in any order. One whose result depends on what is stored waits for the earlier ones, or has history replayed.
 //  3. A table is in one dedupe job at a time, and in one more that overtakes it; see overtaking.go.
@@ -25,7 +25,10 @@ const maxBatch = 200
 // Work gives converted deliveries to dedupe jobs.
 var Work = scheduler.Work{
 	Advance: openJobs,
-	Jobs:    scheduler.Kinds{catalog.DedupeJob: {Conclude: conclude, Abandon: delivery.RejectIn, GiveUp: delivery.HoldAfterCrashes}},
+	Jobs: scheduler.Kinds{
+		catalog.DedupeJob:   {Conclude: conclude, Abandon: abandon, Failed: stepAsideIfFailing, GiveUp: delivery.HoldAfterCrashes},
+		catalog.DiagnoseJob: {Conclude: concludeDiagnosis, Failed: holdIfFailing},
+	},
 }
 
 // batcher walks the pending deliveries in order. Each large one gets a job of its own, and the small ones share one.
@@ -55,7 +58,7 @@ func openJobs(p *plan.Draft) {
 		}
 	}
 	for d := range p.Pending.All() {
-		joinedBatch := delivery.IsConverted(p, d) && b.offer(d)
+		joinedBatch := delivery.IsConverted(p, d) && !d.RetryAt.After(p.Now) && b.offer(d)
 		d = p.Delivery(d.ID)
 		b.earlier.Add(d)
 		if !joinedBatch {
@@ -109,7 +112,7 @@ func (b *batcher) offer(d *catalog.Delivery) bool {
 		job := openDedupe(b.p, []*catalog.Delivery{d})
 		b.occupy(job)
 		if job.Tasks == 0 { // a revert, all of whose tables have left the model
-			publish(b.p, job, nil, nil)
+			publish(b.p, job, nil)
 		}
 		return false
 	}

@@ -9,6 +9,7 @@ import (
 	"dossier/coordinator/plan/dedupe"
 	"dossier/coordinator/plan/delivery"
 	"dossier/coordinator/plan/scheduler"
+	"dossier/coordinator/plan/view"
 	"dossier/model"
 )
 
@@ -88,7 +89,7 @@ func ranksTooLow(declared *model.Table, stored *catalog.Table, oldest uint64, co
 
 func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	if job.CatchUpFrom != 0 {
-		publish(p, job, dedupe.OutcomesOf(tasks[:job.CatchUpFrom]), dedupe.OutcomesOf(tasks[job.CatchUpFrom:]))
+		publishWithViews(p, job, tasks)
 		return
 	}
 	outcomes, d := dedupe.OutcomesOf(tasks), p.Pending.Edit(job.Deliveries[0])
@@ -103,7 +104,11 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	}
 	switch {
 	case d.DryRun:
+		if !view.Follow(p, job, tasks, updateOf(p, job, tasks)) {
+			return
+		}
 		scheduler.EndJob(p, job, "")
+		d.Problem = nil
 		setCounts(d, outcomes)
 		d.Job = 0
 		for i := range d.Parts {
@@ -113,6 +118,6 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	case len(job.Base) > 0:
 		p.Jobs.Edit(job.ID).CatchUpFrom = len(tasks)
 	default:
-		publish(p, job, outcomes, nil)
+		publishWithViews(p, job, tasks)
 	}
 }

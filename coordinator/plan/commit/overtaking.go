@@ -84,10 +84,11 @@ func dropEndedOvertakes(p *plan.Draft) {
 
 func catchUp(p *plan.Draft) {
 	for job := range p.Jobs.All() {
-		if job.CatchUpFrom == 0 || job.Tasks > job.CatchUpFrom || isBeingOvertaken(p, job) {
+		if job.CatchUpFrom == 0 || job.Tasks > job.CatchUpFrom || job.Wants != nil || isBeingOvertaken(p, job) {
 			continue
 		}
-		outcomes, history := dedupe.OutcomesOf(slices.Collect(p.TasksOf(job.ID))), map[int][]catalog.File{}
+		own := slices.Collect(p.TasksOf(job.ID))
+		outcomes, history := dedupe.OutcomesOf(own), map[int][]catalog.File{}
 		for overtake := range p.OvertakesOf(job.ID) {
 			history[overtake.Table] = append(history[overtake.Table], overtake.History...)
 		}
@@ -97,7 +98,7 @@ func catchUp(p *plan.Draft) {
 			tasks = append(tasks, catalog.DedupeTask{Table: id, History: history[id], Stored: stored})
 		}
 		if len(tasks) == 0 {
-			publish(p, job, outcomes, nil)
+			publishWithViews(p, job, own)
 		} else {
 			dedupe.AddTasks(p, job, tasks...)
 		}

@@ -2,7 +2,9 @@ package commit
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"time"
 
 	"dossier/catalog"
 	"dossier/coordinator/plan"
@@ -10,6 +12,7 @@ import (
 	"dossier/coordinator/plan/delivery"
 	"dossier/coordinator/plan/scheduler"
 	"dossier/coordinator/plan/snapshot"
+	"dossier/coordinator/plan/view"
 	"dossier/model"
 )
 
@@ -17,16 +20,64 @@ import (
 // remove the same rows anyway. The result can differ only in an optional column that all the listed files lack: it may keep an old value.
 const replacesListed = 200
 
-// publish makes a commit: the new runs of all the job's tables, in one entry. Only a job that was overtaken has catchUps.
-func publish(p *plan.Draft, job *catalog.Job, outcomes, catchUps map[int]*dedupe.Outcome) {
+// outcomesOf puts a job's dedupe tasks together. Only a job that was overtaken has catchUps.
+func outcomesOf(job *catalog.Job, tasks []*catalog.Task) (own, catchUps map[int]*dedupe.Outcome) {
+	split := cmp.Or(job.CatchUpFrom, len(tasks))
+	return dedupe.OutcomesOf(tasks[:split]), dedupe.OutcomesOf(tasks[split:])
+}
+
+// applyOutcome gives a table's record its new runs, and completes the outcome's change.
+func applyOutcome(p *plan.Draft, job *catalog.Job, stored *catalog.Table, own, catchUp *dedupe.Outcome) {
+	if catchUp != nil {
+		applyUnderOvertakers(p, job, stored, own, catchUp)
+	} else {
+		own.ApplyTo(p, stored)
+	}
+}
+
+// updateOf gives the job's tables as publish would leave them, and changes nothing.
+func updateOf(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) view.Update {
+	update := view.Update{Tables: map[int]*catalog.Table{}, Trial: p.Pending.Get(job.Deliveries[0]).DryRun}
+	outcomes, catchUps := outcomesOf(job, tasks)
+	for _, id := range job.Tables {
+		updated, o := *p.Table(id), outcomes[id]
+		updated.Indexes = maps.Clone(updated.Indexes)
+		applyOutcome(p, job, &updated, o, catchUps[id])
+		if o.Task.Replay {
+			updated.Reverted = o.Task.Reverted
+		}
+		for _, d := range job.Deliveries {
+			for _, part := range p.Pending.Get(d).Parts {
+				if part.Table == id {
+					updated.History = slices.Concat(updated.History, part.History)
+				}
+			}
+		}
+		update.Tables[id], update.Changes = &updated, append(update.Changes, o.Change)
+	}
+	return update
+}
+
+// publishWithViews is called until the job's views are ready too.
+func publishWithViews(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
+	if view.Follow(p, job, tasks, updateOf(p, job, tasks)) {
+		publish(p, job, tasks)
+	}
+}
+
+// publish makes a commit: the new runs of all the job's tables and of the views that follow them, in one entry.
+func publish(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	if job.Long {
 		snapshot.FlushAll(p)
 	}
 	p.Cluster.Commit++
+	view.Publish(p, job, tasks)
+	outcomes, catchUps := outcomesOf(job, tasks)
 	history := map[int][]catalog.File{}
 	for _, id := range job.Deliveries {
 		d := p.Pending.Edit(id)
 		d.Status, d.Job, d.Commit = catalog.Committed, 0, p.Cluster.Commit
+		d.Problem, d.Retries, d.RetryAt = nil, 0, time.Time{}
 		if d.Reverting {
 			delivery.NoteRevert(p, d)
 			continue
@@ -41,16 +92,12 @@ func publish(p *plan.Draft, job *catalog.Job, outcomes, catchUps map[int]*dedupe
 				dead := p.EditTable(model.DeadLettersID(part.Table))
 				dead.History = append(dead.History, part.Dead...)
 			}
-			part.History, part.Dead = nil, nil
+			part.History, part.Dead, part.SetAside = nil, nil, nil
 		}
 	}
 	for _, id := range job.Tables {
 		o, stored := outcomes[id], p.EditTable(id)
-		if catchUp := catchUps[id]; catchUp != nil {
-			applyUnderOvertakers(p, job, stored, o, catchUp)
-		} else {
-			o.ApplyTo(p, stored)
-		}
+		applyOutcome(p, job, stored, o, catchUps[id])
 		noteApplied(p, stored, o.Task)
 		stored.History = append(stored.History, history[id]...)
 		o.Commit, o.Deliveries = p.Cluster.Commit, o.Task.Count

@@ -67,7 +67,8 @@ func waitsForModel(p *plan.Draft, d *catalog.Delivery) bool {
 	return d.ID > p.Proposal().After || p.JobOfKind(catalog.MigrateJob) != nil
 }
 
-func openJobFor(p *plan.Draft, kind catalog.JobKind, d *catalog.Delivery) *catalog.Job {
+// OpenJobFor starts a job that works on one delivery, from Pending.Edit.
+func OpenJobFor(p *plan.Draft, kind catalog.JobKind, d *catalog.Delivery) *catalog.Job {
 	job := scheduler.OpenJob(p, kind, fmt.Sprintf("delivery %d", d.ID))
 	job.Deliveries, d.Job = []uint64{d.ID}, job.ID
 	return job
@@ -78,7 +79,7 @@ func laneForFiles(p *plan.Draft, size int64) catalog.Lane {
 }
 
 func openUnwrap(p *plan.Draft, d *catalog.Delivery) {
-	job := openJobFor(p, catalog.UnwrapJob, d)
+	job := OpenJobFor(p, catalog.UnwrapJob, d)
 	// The files inside have fingerprints of their own, which the task looks up.
 	job.Ledger, job.Archived = p.Archive(), p.Cluster.Archived
 	var size int64
@@ -125,7 +126,7 @@ func openConvert(p *plan.Draft, d *catalog.Delivery) {
 	}
 	// The largest start first, so that the job does not end on one of them alone.
 	slices.SortStableFunc(numbers, func(a, b int) int { return cmp.Compare(d.Parts[b].Raw.Bytes, d.Parts[a].Raw.Bytes) })
-	job := openJobFor(p, catalog.ConvertJob, d)
+	job := OpenJobFor(p, catalog.ConvertJob, d)
 	// A copy of a late delivery may have come and been archived meanwhile, so its tasks search the archive for one.
 	if d.Late {
 		job.Ledger = p.ArchivedDeliveries()

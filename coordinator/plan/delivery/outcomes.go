@@ -34,14 +34,22 @@ func DropRows(d *catalog.Delivery) {
 
 // Hold stops a delivery until a person decides on it.
 func Hold(p *plan.Draft, d *catalog.Delivery, guard catalog.Guard, reason string) {
-	DropRows(d)
-	d.Status, d.HeldBy = catalog.Held, guard
-	if d.DryRun {
-		d.Problem = &catalog.Problem{Reason: reason}
-		Settle(p, d, catalog.Held)
-		return
+	if !d.DryRun {
+		reason += fmt.Sprintf("; then run `dossier deliveries release %d` or `dossier deliveries discard %[1]d`", d.ID)
 	}
-	d.Problem = &catalog.Problem{Reason: fmt.Sprintf("%s; then run `dossier deliveries release %d` or `dossier deliveries discard %[2]d`", reason, d.ID)}
+	HoldWith(p, d, guard, &catalog.Problem{Reason: reason})
+}
+
+// HoldWith is Hold for a problem that has its own remedy.
+func HoldWith(p *plan.Draft, d *catalog.Delivery, guard catalog.Guard, problem *catalog.Problem) {
+	DropRows(d)
+	d.Status, d.HeldBy, d.Problem = catalog.Held, guard, problem
+	for i := range d.Parts {
+		d.Parts[i].SetAside = nil
+	}
+	if d.DryRun {
+		Settle(p, d, catalog.Held)
+	}
 }
 
 // reject is discard for a fault of the delivery's own, which the status reports.
@@ -170,9 +178,15 @@ func Revert(p *plan.Draft, c *plan.Revert) error {
 	case d.Status != catalog.Served:
 		return plan.Refuse(plan.Conflict, "delivery %d is %s, and only a served one can be reverted", d.ID, d.Status)
 	}
-	d.Status, d.Reverting = catalog.Accepted, true
+	d.Status, d.Reverting, d.Problem = catalog.Accepted, true, nil
 	d.Parts = slices.Clone(d.Parts)
 	return makePending(p, &d)
+}
+
+// CallOffRevert leaves a delivery served.
+func CallOffRevert(p *plan.Draft, d *catalog.Delivery, problem *catalog.Problem) {
+	d.Reverting, d.Problem = false, problem
+	Settle(p, d, catalog.Served)
 }
 
 // NoteRevert undoes NoteCommit, so that the same files may be sent again.

@@ -19,6 +19,7 @@ func AddRereading(p *plan.Draft, job *catalog.Job, tables []int) {
 	for _, table := range tables {
 		addTask := func(lane catalog.Lane, task catalog.ConvertTask) {
 			task.Table, task.Reverted, task.Dead = table, p.Table(table).Reverted, p.DeadLetters(table)
+			task.Replay = job.Kind == catalog.MigrateJob && p.Proposal().Replay
 			scheduler.AddTask(p, job, catalog.Task{Lane: lane, Convert: &task})
 		}
 		job.Ledger = p.Archive()

@@ -64,7 +64,11 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 			d.history[task.Convert.Table] = append(d.history[task.Convert.Table], task.Result.History...)
 		}
 	}
-	if d.dedupeTables() || d.makeNextView() {
+	// A commit to an input would change a view while it gets its new index.
+	if !scheduler.Lock(p, job, d.next.Diff.Reindex) || d.dedupeTables() {
+		return
+	}
+	if !scheduler.Lock(p, job, d.mustStay()) || d.makeNextView() {
 		return
 	}
 	if loss := d.emptied(); loss != "" {
@@ -73,6 +77,19 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	}
 	scheduler.EndJob(p, job, "")
 	d.activate()
+}
+
+// mustStay lists what no commit may change from the making of the first view until the model is in force.
+func (d derivation) mustStay() []int {
+	ids := slices.Clone(d.next.Diff.Altered)
+	for _, t := range d.next.Model.Views {
+		if t.Follows() && slices.Contains(d.next.Diff.Refresh, t.ID) {
+			for _, input := range d.next.Model.Inputs(t.View.Reads) {
+				ids = append(ids, input.ID)
+			}
+		}
+	}
+	return ids
 }
 
 // dedupeTables adds the tasks that follow the converts, and reports whether it has.

@@ -3,6 +3,7 @@
 //  1. A proposal gets a position in the order of deliveries. Those accepted before it are applied under the old model.
 //  2. Later deliveries to the tables that it alters wait. All others go on.
 //  3. One job reads the altered tables' originals again, dedupes them, and then makes the changed views, one after another.
+//     While it makes views, commits to their inputs wait too, so that they are current when they come into force.
 //  4. One entry switches the model and all those tables, and starts the rebuilds of documents.
 //
 // Invariants:
@@ -93,7 +94,9 @@ func Replay(p *plan.Draft, c *plan.Steer) (uint64, error) {
 	if p.Cluster.Proposed != 0 {
 		return 0, plan.Refuse(plan.Conflict, "a model is being applied; replay when it is done")
 	}
-	return openProposal(p, p.Model(), diff.Compare(p.Model(), p.Model(), tables...), c.By).Version, nil
+	proposal := openProposal(p, p.Model(), diff.Compare(p.Model(), p.Model(), tables...), c.By)
+	proposal.Replay = true
+	return proposal.Version, nil
 }
 
 func openProposal(p *plan.Draft, next *model.Model, changes diff.Diff, by string) *catalog.ModelVersion {

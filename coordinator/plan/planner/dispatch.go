@@ -54,6 +54,8 @@ func dispatch(p *plan.Draft, c plan.Command) (uint64, error) {
 		snapshot.SetGenerations(p, c.SetGenerations)
 	case c.Refresh != nil:
 		return 0, view.Refresh(p, c.Refresh)
+	case c.VerifyView != nil:
+		return view.Verify(p, c.VerifyView)
 	case c.RunChecks != nil:
 		view.RunChecks(p)
 	case c.Scrub != nil:

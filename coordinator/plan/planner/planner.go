@@ -30,13 +30,14 @@ var stages = [][]scheduler.Work{
 	// Repairs come first, since they end the jobs that read a damaged file, and later stages then start those again.
 	{repair.Work},
 	// A commit may let a waiting model go ahead, and a model that comes into force lets the deliveries behind it go on.
-	{commit.Overtaken, migration.Work, delivery.Work, commit.Work},
-	// Views and documents follow the commits that were just made.
-	{view.Refreshes},
+	// A job that ends frees its locks for the next.
+	{commit.Overtaken, migration.Plans, migration.Work, delivery.Work, commit.Work, view.Refreshes},
+	// Documents follow the commits that were just made.
 	{snapshot.Builds},
 	// A delivery is served once no view or build is left to show it, and only then may the hooks that follow it run.
 	{commit.Served},
 	{view.Checks},
+	{view.Verifies},
 	{hook.Work},
 	// Upkeep depends on nothing in particular. It is late so that its jobs queue behind those that users wait for.
 	{compaction.Work},
@@ -68,15 +69,17 @@ func Run(draft *state.State, command plan.Command, now time.Time, settings plan.
 
 func advance(p *plan.Draft, stage []scheduler.Work) {
 	if len(stage) == 1 {
-		stage[0].Advance(p)
+		if stage[0].Advance != nil {
+			stage[0].Advance(p)
+		}
 		return
 	}
 	for {
-		before := progressOf(p)
+		before, granted := progressOf(p), kinds.GrantLocks(p)
 		for _, work := range stage {
 			work.Advance(p)
 		}
-		if progressOf(p) == before {
+		if progressOf(p) == before && !granted {
 			return
 		}
 	}
@@ -85,11 +88,11 @@ func advance(p *plan.Draft, stage []scheduler.Work) {
 // progress changes whenever a model, a job or a delivery has moved on in a way that another may be waiting for.
 type progress struct {
 	proposed, lastJob uint64
-	accepted          int
+	accepted, jobs    int
 }
 
 func progressOf(p *plan.Draft) progress {
-	now := progress{proposed: p.Cluster.Proposed, lastJob: p.Cluster.Job}
+	now := progress{proposed: p.Cluster.Proposed, lastJob: p.Cluster.Job, jobs: p.Jobs.Len()}
 	for d := range p.Pending.All() {
 		if d.Status == catalog.Accepted {
 			now.accepted++

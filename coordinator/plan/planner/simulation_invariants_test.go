@@ -15,6 +15,7 @@ func (s *simulation) checkInvariants(before *state.State) {
 		"a counter has gone back: %+v, and then %+v", was, is)
 	s.checkTasks()
 	s.checkDeliveries()
+	s.checkViews()
 	for stored := range s.state.Tables.All() {
 		if stored != before.Tables.Get(stored.ID) {
 			s.checkTable(stored)
@@ -23,11 +24,15 @@ func (s *simulation) checkInvariants(before *state.State) {
 }
 
 func (s *simulation) checkTasks() {
-	tasks, migrations, fences := 0, 0, map[uint64]bool{}
+	tasks, migrations, fences, locked := 0, 0, map[uint64]bool{}, map[int]bool{}
 	for job := range s.state.Jobs.All() {
 		own := slices.Collect(s.state.TasksOf(job.ID))
-		require(len(own) == job.Tasks && job.Tasks > 0, "job %d counts %d tasks, and has %d", job.ID, job.Tasks, len(own))
+		require(len(own) == job.Tasks && (job.Tasks > 0 || job.Wants != nil), "job %d counts %d tasks, and has %d", job.ID, job.Tasks, len(own))
 		tasks += len(own)
+		for _, id := range job.Locks {
+			require(!locked[id], "two jobs have locked %d", id)
+			locked[id] = true
+		}
 		if job.Kind == catalog.MigrateJob {
 			migrations++
 			require(job.Model == s.state.Cluster.Proposed && migrations == 1, "job %d migrates to a model that is not proposed", job.ID)
@@ -60,6 +65,20 @@ func (s *simulation) checkDeliveries() {
 	for d := range s.state.Pending.All() {
 		require(s.state.Ledger.Get(d.ID) == nil, "delivery %d is both pending and settled", d.ID)
 		require(d.Job == 0 || s.state.Jobs.Get(d.Job) != nil, "delivery %d waits for job %d, which has ended", d.ID, d.Job)
+	}
+}
+
+// checkViews is the promise that a view changes in the same commit as its inputs, or else is known to be stale.
+func (s *simulation) checkViews() {
+	m := s.state.Model()
+	for _, t := range m.Views {
+		stored := s.state.Table(t.ID)
+		if s.state.Cluster.StateVersion() > 1 && stored.StaleSince.IsZero() {
+			got, want := s.files.readRuns(stored.Indexes[model.KeyIndex]), s.files.evaluate(m, t, s.state.Table)
+			require(slices.Equal(got, want), "view %s passes for current with deliveries %v, want %v", t.Name, got, want)
+		}
+		mayLag := !t.Follows() || s.mayHaveStaleViews
+		require(mayLag || stored.StaleSince.IsZero(), "view %s has fallen behind, though nothing was damaged", t.Name)
 	}
 }
 
@@ -108,8 +127,9 @@ func (s *simulation) checkEnd() {
 	require(s.state.Overtakes.Len() == 0, "the records of an overtaken job stay")
 	require(!s.state.Damage.Any(func(d *catalog.Damage) bool { return d.Problem == "" }), "damage is neither repaired nor handed to a person")
 	for _, view := range s.state.Model().Views {
-		if stored := s.state.Table(view.ID); stored.Problem == nil {
-			got, want := s.files.readRuns(stored.Indexes[model.KeyIndex]), slices.Compact(s.applied(s.state.Model().Table("claim").ID))
+		if stored := s.state.Table(view.ID); stored.Problem == nil && view.Follows() {
+			require(stored.StaleSince.IsZero() && (view.View.Plan != nil || s.mayHaveStaleViews), "view %s stays stale, or without a plan", view.Name)
+			got, want := s.files.readRuns(stored.Indexes[model.KeyIndex]), s.files.evaluate(s.state.Model(), view, s.state.Table)
 			require(slices.Equal(got, want), "view %s has deliveries %v, want %v", view.Name, got, want)
 		}
 	}

@@ -52,6 +52,7 @@ func (s *simulation) step() {
 func (s *simulation) startCluster() {
 	// A cluster that starts with one node has the latest version of the state. Others stay on the first until an upgrade.
 	if s.oneIn(4) {
+		s.mayHaveStaleViews = true
 		s.addNode()
 	}
 	s.do(plan.Command{Found: &plan.Found{ID: "cluster", Node: "first"}})
@@ -135,11 +136,14 @@ tables:
   payment: {mode: append, bad_rows: quarantine, columns: {policy_id: bigint}}
 1 note: {key: [id], columns: {id: bigint, policy_id: bigint}}
 2 rate: {mode: replace, key: [id], columns: {id: bigint}}
-3 party: {from: {source: pas, every: 1m}, key: [id], columns: {id: bigint}}
+  party: {from: {source: pas, every: 1m}, key: [id], columns: {id: bigint}}
 3 quote: {from: web}
 4 broker: {key: [id], checks: [{not_null: name}], columns: {id: bigint, name: {type: text, optional: true}}}
 5views:
 5 totals: {layer: unified, sql: claim, materialize: true, key: [id]}
+5 both: {layer: unified, sql: totals payment party, materialize: true, key: [id]}
+5 hourly: {layer: unified, sql: policy, materialize: true, key: [id], every: 1h}
+5 report: {layer: unified, sql: hourly both, materialize: true, key: [id]}
 documents:
   policy:
     table: policy
@@ -150,15 +154,29 @@ documents:
 7     claims: {many: claim, join: {id: policy_id}}
 1     notes: {many: note, join: {id: policy_id}}
 5     total: {one: totals, join: {id: id}}
+5     both: {one: both, join: {id: id}}
 8 claim: {table: claim, key: [id]}
 9replicas: {bq: {tables: [policy], every: 1m, bigquery: {project: p, dataset: d, credentials_file: /key}}}
 9after: {notify: {tables: '*', command: notify, retries: 1}}
 `
 
-// fakeAnalyst takes every query to read the table claim, and to give one column.
+// fakeAnalyst takes a query to be the names that it reads, and to give one column.
 type fakeAnalyst struct{}
 
-func (fakeAnalyst) Reads(string) ([]string, error) { return []string{"claim"}, nil }
+func (fakeAnalyst) Reads(sql string) ([]string, error) {
+	if strings.HasPrefix(sql, "SELECT") { // a check
+		sql = "broker"
+	}
+	return strings.Fields(sql), nil
+}
+
+// Plan gives the table claim an index.
+func (fakeAnalyst) Plan(_ *model.Model, view *model.Table) (*model.ViewPlan, error) {
+	if view.Name != "totals" {
+		return &model.ViewPlan{Obstacle: "it is made up"}, nil
+	}
+	return &model.ViewPlan{Steps: []*model.Step{{Lookup: model.Lookup{Relation: "claim", Columns: []string{"policy_id"}}}}}, nil
+}
 
 func (fakeAnalyst) Shape(*model.Model, string) (check.Shape, error) {
 	return check.Shape{Columns: []*model.Column{{Name: "id", Type: model.Type{Kind: model.Bigint}}}}, nil
@@ -267,7 +285,8 @@ func (s *simulation) operate() {
 	commands := []plan.Command{
 		{BuildAll: &plan.BuildAll{Document: document, Verify: s.oneIn(2)}},
 		{Cancel: &plan.Cancel{Job: cmp.Or(pick(s, s.state.Jobs.All(), nil), &catalog.Job{}).ID}},
-		{Refresh: &plan.Refresh{View: "totals"}},
+		{Refresh: &plan.Refresh{View: oneOf(s, "totals", "both", "hourly")}},
+		{VerifyView: &plan.VerifyView{View: "totals"}},
 		{RunChecks: &plan.RunChecks{}},
 		{Scrub: &plan.Scrub{}},
 		{Upgrade: &plan.Upgrade{Nodes: nodes}},
@@ -297,6 +316,7 @@ func (s *simulation) damage() {
 		return strings.HasPrefix(name, catalog.RawZone) || strings.HasPrefix(name, catalog.LedgerZone)
 	})
 	if len(names) > 0 {
+		s.mayHaveStaleViews = true
 		s.do(plan.Command{ReportDamage: &catalog.Findings{Damaged: []catalog.Damage{{Name: oneOf(s, names...), Reason: "a bit has flipped"}}}})
 	}
 }

@@ -60,6 +60,8 @@ type simulation struct {
 	sent    [][]byte
 	// calm says that the faults have stopped.
 	calm bool
+	// mayHaveStaleViews says that a file has been damaged, or that the cluster began at version 1 of the state.
+	mayHaveStaleViews bool
 
 	files    *fakeLake
 	sessions int
@@ -171,10 +173,11 @@ func (s *simulation) finishAllWork() {
 		s.do(plan.Command{Drain: &plan.Drain{Node: node.ID, Undo: true}})
 		s.updateNode(node.ID, node.Session)
 	}
-	for round := 0; s.state.Jobs.Len() > 0; round++ {
+	waitsToRetry := func(d *catalog.Delivery) bool { return d.Status == catalog.Accepted && d.RetryAt.After(s.now) }
+	for round := 0; s.state.Jobs.Len() > 0 || s.state.Pending.Any(waitsToRetry); round++ {
 		require(round < mostRounds, "work does not end: %s", encode(slices.Collect(s.state.Jobs.All())))
 		if !s.endTask() {
-			s.pass(time.Second)
+			s.pass(oneOf(s, time.Second, time.Minute))
 		}
 	}
 }

@@ -109,14 +109,14 @@ func (s *simulation) endTask() bool {
 	}
 	job := s.state.Jobs.Get(task.Job)
 	report := &plan.Report{Job: task.Job, Task: task.Number, Fence: task.Fence}
-	readsInput := task.Unwrap != nil || task.Convert != nil || task.Refresh != nil || task.Hook != nil
+	readsInput := task.Unwrap != nil || task.Convert != nil || task.Refresh != nil || task.Hook != nil || task.Follow != nil
 	switch {
 	case !s.calm && s.oneIn(15):
 		report.Error = "the lake is down"
 	case !s.calm && (s.oneIn(40) || (task.Crashes > 0 && s.oneIn(2))):
 		report.Error, report.Crashed = "out of memory", true
 	case !s.calm && readsInput && s.oneIn(15):
-		report.Result = &catalog.Result{Problem: &catalog.Problem{Reason: "bad input"}}
+		report.Result = &catalog.Result{Problem: &catalog.Problem{Reason: "bad input", Passing: (task.Follow != nil || task.Refresh != nil) && s.oneIn(2)}}
 	default:
 		report.Result = s.runTask(job, task)
 	}
@@ -145,15 +145,70 @@ func (s *simulation) runTask(job *catalog.Job, task *catalog.Task) *catalog.Resu
 		s.writeDocuments(job, job.Build.Changes)
 		return &catalog.Result{SkippedRows: s.oneIn(5)}
 	case task.Refresh != nil:
-		input := s.state.ModelAt(job.Model).Table("claim").ID
-		deliveries := s.files.readRuns(task.Refresh.Tables[input].Indexes[model.KeyIndex])
+		m := s.state.ModelAt(job.Model)
+		deliveries := s.files.evaluate(m, m.TableByID(task.Refresh.Table), func(id int) *catalog.Table { return task.Refresh.Tables[id] })
 		return &catalog.Result{History: []catalog.File{s.files.newFile(catalog.WorkZone, task.Fence, 3, deliveries)}}
+	case task.Follow != nil:
+		return s.follow(s.state.ModelAt(job.Model), task)
+	case task.Diagnose != nil && !s.oneIn(3):
+		return &catalog.Result{Faults: []catalog.RowFault{{Problem: &catalog.Problem{Line: s.Int64N(100), Reason: "it breaks a view"}}}}
+	case task.Plan != nil:
+		plans := map[int]*model.ViewPlan{}
+		for _, t := range s.state.ModelAt(job.Model).Views {
+			if t.Follows() {
+				plans[t.ID], _ = fakeAnalyst{}.Plan(nil, t)
+			}
+		}
+		return &catalog.Result{Plans: plans}
 	case task.Archive != nil:
 		return &catalog.Result{
 			Runs: map[string]catalog.Run{catalog.DeliveriesIndex: {s.files.newFile(catalog.LedgerZone, task.Fence, 3, task.Archive.Deliveries)}},
 		}
 	}
 	return &catalog.Result{}
+}
+
+// evaluate takes a view to have a row for each delivery in each of its inputs.
+func (l *fakeLake) evaluate(m *model.Model, view *model.Table, stored func(int) *catalog.Table) (deliveries []uint64) {
+	for _, input := range m.Inputs(view.View.Reads) {
+		deliveries = plan.SortedUnion(deliveries, l.readRuns(stored(input.ID).Indexes[model.KeyIndex]))
+	}
+	return deliveries
+}
+
+// follow adds only what the changes bring to a view that is not stale, so a change that the planner fails to pass on stays missing.
+func (s *simulation) follow(m *model.Model, task *catalog.Task) *catalog.Result {
+	result, after := &catalog.Result{}, maps.Clone(task.Follow.Tables)
+	maps.Copy(after, task.Follow.Updated)
+	file := func(deliveries []uint64) (files []catalog.File) {
+		if len(deliveries) > 0 {
+			files = append(files, s.files.newFile(catalog.CurrentZone, task.Fence, 3, deliveries))
+		}
+		return files
+	}
+	for _, id := range task.Follow.Views {
+		t, current := m.TableByID(id), after[id].Current
+		had := s.files.readRuns(current.Indexes[model.KeyIndex])
+		was := s.files.evaluate(m, t, func(id int) *catalog.Table { return task.Follow.Tables[id] })
+		is := s.files.evaluate(m, t, func(id int) *catalog.Table { return after[id] })
+		stale := slices.Contains(task.Follow.Stale, id)
+		if stale {
+			was = had
+		}
+		added, removed := without(is, was), without(was, is)
+		update := catalog.ViewUpdate{Change: catalog.Change{Table: id, Added: file(added), Removed: file(removed)}}
+		update.Runs = map[string]catalog.Run{model.KeyIndex: update.Added}
+		switch {
+		case stale && !s.calm && s.oneIn(3):
+			update = catalog.ViewUpdate{Change: catalog.Change{Table: id}, Problem: &catalog.Problem{Reason: "it was broken before"}}
+		case len(removed) > 0:
+			update.Whole, current.Indexes = true, nil
+			update.Runs[model.KeyIndex] = file(is)
+		}
+		result.Views = append(result.Views, update)
+		after[id] = &catalog.Table{Current: current.With(update.Runs, 0)}
+	}
+	return result
 }
 
 func (s *simulation) convert(job *catalog.Job, task *catalog.Task) *catalog.Result {

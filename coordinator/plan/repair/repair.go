@@ -94,9 +94,10 @@ func isDerivedInLedger(d *catalog.Damage) bool {
 // openJob takes nil for the ledger.
 func openJob(p *plan.Draft, id int, t *model.Table) {
 	// Other work on the table would only fail, or be lost.
+	locks := view.WithFollowers(p, []int{id})
 	for job := range p.Jobs.All() {
 		changesIt := slices.ContainsFunc(job.Tables, func(other int) bool { return model.DeadLettersOf(other) == id })
-		if changesIt || (t == nil && job.Kind == catalog.ArchiveJob) {
+		if changesIt || scheduler.Involves(job, locks) || (t == nil && job.Kind == catalog.ArchiveJob) {
 			delivery.DropJob(p, job, "it starts over after a repair")
 		}
 	}
@@ -125,8 +126,13 @@ func openTableJob(p *plan.Draft, t *model.Table) {
 	if job.Tasks == 0 { // the records of its deliveries have been given up
 		scheduler.AddTask(p, job, catalog.Task{Convert: &catalog.ConvertTask{Table: t.ID}})
 	}
+	letters := state.FilesOf(p.DeadLetters(t.ID))
+	lettersAreDamaged := slices.ContainsFunc(damage.Of(p, t.ID), func(d *catalog.Damage) bool { return lists(letters, d) })
 	for task := range p.TasksOf(job.ID) {
-		task.Convert.Dead, task.Convert.Repairs = nil, true // the draft has just made the task, and so owns it
+		task.Convert.Repairs = true // the draft has just made the task, and so owns it
+		if lettersAreDamaged {
+			task.Convert.Dead = nil
+		}
 	}
 }
 

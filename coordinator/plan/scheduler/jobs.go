@@ -11,7 +11,7 @@ import (
 
 const jobsLogged = 500
 
-// OpenJob starts a job under the model in force. The caller may change it, and must give it a task.
+// OpenJob starts a job under the model in force. The caller may change it, and must give it a task, unless it waits for a Lock.
 func OpenJob(p *plan.Draft, kind catalog.JobKind, subject string) *catalog.Job {
 	p.Cluster.Job++
 	job := &catalog.Job{

@@ -1,4 +1,4 @@
-// Package scheduler runs jobs, whatever they are for. It knows only jobs, tasks, fences and lanes.
+// Package scheduler runs jobs, whatever they are for. It knows only jobs, tasks, fences, lanes and locks.
 //
 // A job is a set of tasks whose results take effect together. A task waits, runs as an attempt on one node, and is done:
 //
@@ -35,7 +35,7 @@ type Work struct {
 // Kind says what becomes of the jobs of one kind. Only Conclude is required.
 // The functions get shared records, and must Edit what they change.
 type Kind struct {
-	// Conclude is called when all tasks have results. It usually ends the job, or adds the tasks of its next phase.
+	// Conclude is called when all tasks have results. It ends the job, adds the tasks of its next phase, or waits for a Lock.
 	Conclude func(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task)
 	// Abandon is called when a task finds its input at fault. Without it, that is retried like any failure.
 	Abandon func(p *plan.Draft, job *catalog.Job, problem *catalog.Problem)
@@ -45,7 +45,7 @@ type Kind struct {
 	Cancel func(p *plan.Draft, job *catalog.Job, by string)
 	// Waits reports whether a task that could start must wait for other work.
 	Waits func(p *plan.Draft, task *catalog.Task) bool
-	// Failed is called after each failed attempt.
+	// Failed is called after each failed attempt. It may end the job.
 	Failed func(p *plan.Draft, task *catalog.Task)
 }
 

@@ -46,15 +46,14 @@ func (k Kinds) countFailure(p *plan.Draft, task *catalog.Task, node, cause strin
 	task.FailedOn, task.Error = node, cause
 	task.NotBefore = p.RetryAt(task.Failures, firstRetry, longestRetry)
 	task.Failures++
+	if crashed {
+		task.Crashes++
+	}
 	kind := k[p.Jobs.Get(task.Job).Kind]
 	if kind.Failed != nil {
 		kind.Failed(p, task)
 	}
-	if !crashed {
-		return
-	}
-	task.Crashes++
-	if task.Crashes >= MaxCrashes && kind.GiveUp != nil {
-		kind.GiveUp(p, p.Jobs.Get(task.Job), fmt.Sprintf("it crashed its worker %d times (%s)", task.Crashes, cause))
+	if job := p.Jobs.Get(task.Job); job != nil && crashed && task.Crashes >= MaxCrashes && kind.GiveUp != nil {
+		kind.GiveUp(p, job, fmt.Sprintf("it crashed its worker %d times (%s)", task.Crashes, cause))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"dossier/catalog"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/plan/delivery"
+	"dossier/coordinator/plan/scheduler"
 )
 
 // Run fills in what the earlier versions did not record.
@@ -31,4 +32,14 @@ func toVersion2(p *plan.Draft) {
 		p.Cluster.ScrubBeganAt = p.Now
 	}
 	delivery.UpgradeToVersion2(p)
+	for job := range p.Jobs.All() {
+		if job.Kind == catalog.RefreshJob || job.Kind == catalog.MigrateJob {
+			scheduler.EndJob(p, job, "it starts over, with the locks that views now need")
+		}
+	}
+	for _, t := range p.Model().Views {
+		if stored := p.Table(t.ID); t.View.Materialize && stored.Problem != nil {
+			p.EditTable(t.ID).StaleSince = stored.TriedAt
+		}
+	}
 }

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"dossier/catalog"
 	"dossier/coordinator/plan"
@@ -23,15 +24,26 @@ func inputsHaveChanged(s *state.State, t *model.Table) bool {
 	return slices.ContainsFunc(s.Model().Inputs(t.View.Reads), func(input *model.Table) bool { return s.Table(input.ID).Changed > s.Table(t.ID).ReadAt })
 }
 
-func followsChanges(t *model.Table) bool {
-	return t.View != nil && t.View.Materialize && t.View.Every == 0
+// isStale reports whether the view lacks some change of its inputs.
+func isStale(s *state.State, t *model.Table) bool {
+	return !s.Table(t.ID).StaleSince.IsZero() || inputsHaveChanged(s, t)
+}
+
+// Age is how long the stalest of these views has lacked a change of its inputs.
+func Age(s *state.State, ids []int, now time.Time) (age time.Duration) {
+	for _, id := range ids {
+		if stored := s.Tables.Get(id); stored != nil && !stored.StaleSince.IsZero() {
+			age = max(age, now.Sub(stored.StaleSince))
+		}
+	}
+	return age
 }
 
 // inputsThrough is the latest commit whose effects are in all the views that this one reads.
 func inputsThrough(s *state.State, t *model.Table) uint64 {
 	through := s.Cluster.Commit
 	for _, input := range s.Model().Inputs(t.View.Reads) {
-		if followsChanges(input) {
+		if input.Follows() {
 			through = min(through, Through(s, input))
 		}
 	}
@@ -43,7 +55,7 @@ func inputsThrough(s *state.State, t *model.Table) uint64 {
 func FirstUnshown(p *plan.Draft, unwritten []catalog.Change) map[int]uint64 {
 	m, first := p.Model(), map[int]uint64{}
 	for _, t := range m.Views {
-		if !followsChanges(t) || !slices.ContainsFunc(m.Documents, func(d *model.Document) bool { return d.Uses(t.ID) }) {
+		if !t.Follows() || !slices.ContainsFunc(m.Documents, func(d *model.Document) bool { return d.Uses(t.ID) }) {
 			continue
 		}
 		shown := Through(p.State, t)

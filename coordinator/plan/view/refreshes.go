@@ -1,18 +1,19 @@
-// Package view plans the work that runs SQL: refreshes of materialised views, and checks.
+// Package view plans the work that runs SQL: materialised views, and checks.
 //
-// A refresh has two phases. One task runs the view's query whole, and then dedupe tasks compare its rows with those
-// that the view had. So its cost follows its inputs, but only the rows that changed reach documents.
+// A view that follows its inputs changes in their own commits; see following.go. A refresh is a job of its own, for a view with `every`,
+// and for one that is stale, damaged or asked for. One task runs its query whole, and dedupe tasks then compare the rows with those that it had.
 //
 // Invariants:
 //
-//  1. A view has at most one refresh, which reads its inputs as of one commit.
-//  2. A view that follows its inputs is refreshed after the views that it reads.
-//  3. A refresh that fails leaves the view's rows as they were.
+//  1. At every commit, a view that follows its inputs has exactly their rows, or else is marked as stale.
+//  2. A view is worked out from its inputs as of one commit, after the views that it reads, and by one job at a time.
+//  3. A view that fails keeps its rows as they were.
 package view
 
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"dossier/catalog"
 	"dossier/coordinator/plan"
@@ -30,6 +31,11 @@ var Refreshes = scheduler.Work{
 	Jobs: scheduler.Kinds{catalog.RefreshJob: {
 		Conclude: concludeRefresh,
 		Abandon:  EndRefresh,
+		Failed: func(p *plan.Draft, task *catalog.Task) {
+			if problem := KeepsFailing(p, task); problem != nil && !p.Jobs.Get(task.Job).Repairs {
+				EndRefresh(p, p.Jobs.Get(task.Job), problem)
+			}
+		},
 		Cancel: func(p *plan.Draft, job *catalog.Job, by string) {
 			EndRefresh(p, job, &catalog.Problem{Reason: "its refresh was cancelled by " + by})
 		},
@@ -38,17 +44,30 @@ var Refreshes = scheduler.Work{
 
 // Refresh has a view worked out as soon as it can be.
 func Refresh(p *plan.Draft, c *plan.Refresh) error {
-	t := p.Model().Relation(c.View)
-	if t == nil || t.View == nil || !t.View.Materialize {
-		return plan.Refuse(plan.NotFound, "the model has no materialised view %q; see `dossier views`", c.View)
+	t, err := materialised(p, c.View)
+	if err == nil {
+		p.EditTable(t.ID).Asked = true
 	}
-	p.EditTable(t.ID).Asked = true
-	return nil
+	return err
+}
+
+func materialised(p *plan.Draft, name string) (*model.Table, error) {
+	t := p.Model().Relation(name)
+	if t == nil || t.View == nil || !t.View.Materialize {
+		return nil, plan.Refuse(plan.NotFound, "the model has no materialised view %q; see `dossier views`", name)
+	}
+	return t, nil
 }
 
 func openDueRefreshes(p *plan.Draft) {
 	for _, t := range p.Model().Views {
-		if t.View.Materialize && !p.IsBeingAltered(t.ID) && !p.HasJob(catalog.RefreshJob, t.Name) && (isDue(p, t) || p.Table(t.ID).Asked) {
+		if !t.View.Materialize {
+			continue
+		}
+		if p.HasVersion(2) && p.Table(t.ID).StaleSince.IsZero() && inputsHaveChanged(p.State, t) {
+			p.EditTable(t.ID).StaleSince = p.Now
+		}
+		if !p.IsBeingAltered(t.ID) && !p.HasJob(catalog.RefreshJob, t.Name) && (isDue(p, t) || p.Table(t.ID).Asked) {
 			OpenRefresh(p, t)
 		}
 	}
@@ -56,6 +75,9 @@ func openDueRefreshes(p *plan.Draft) {
 
 func isDue(p *plan.Draft, t *model.Table) bool {
 	stored := p.Table(t.ID)
+	if !stored.RetryAt.IsZero() && !stored.RetryAt.After(p.Now) {
+		return true
+	}
 	if t.View.Every > 0 {
 		return p.Now.Sub(stored.TriedAt) >= t.View.Every
 	}
@@ -72,40 +94,43 @@ func OpenRefresh(p *plan.Draft, t *model.Table) {
 	job, stored := scheduler.OpenJob(p, catalog.RefreshJob, t.Name), p.EditTable(t.ID)
 	job.Tables, job.Engine = []int{t.ID}, t.View.Engine
 	job.Repairs = len(damage.Of(p, t.ID)) > 0
-	stored.Asked, stored.Behind = false, 0
-	AddQuery(p, job, t, inputsThrough(p.State, t), p.Table)
+	stored.Asked, stored.Behind, stored.RetryAt = false, 0, time.Time{}
+	concludeRefresh(p, job, nil)
 }
 
 // pin makes a task with copies of the records that some SQL reads, and counts their rows.
 func pin(p *plan.Draft, m *model.Model, subject *model.Table, reads []string, stored func(int) *catalog.Table) (task *catalog.QueryTask, rows int64) {
 	task = &catalog.QueryTask{Table: subject.ID, Commit: p.Cluster.Commit, Tables: map[int]*catalog.Table{}}
-	for _, t := range m.Expanded(reads) {
-		if !t.IsStored() {
-			reads = slices.Concat(reads, t.View.Reads)
-		}
-	}
 	for _, t := range m.Inputs(reads) {
-		all, pinned := stored(t.ID), &catalog.Table{ID: t.ID}
-		pinned.Indexes = map[string]catalog.Runs{model.KeyIndex: slices.Clone(all.Indexes[model.KeyIndex])}
-		if slices.Contains(reads, model.HistoryPrefix+model.Fold(t.Name)) {
-			pinned.History, pinned.Reverted = slices.Clone(all.History), all.Reverted
-		}
-		task.Tables[t.ID] = pinned
-		history, _ := catalog.Totals(pinned.History)
+		all := stored(t.ID)
+		task.Tables[t.ID] = pinTable(m, reads, t, all)
+		history, _ := catalog.Totals(task.Tables[t.ID].History)
 		rows += all.Rows + history
 	}
 	return task, rows
+}
+
+func pinTable(m *model.Model, reads []string, t *model.Table, stored *catalog.Table) *catalog.Table {
+	pinned := &catalog.Table{ID: t.ID}
+	pinned.Indexes = map[string]catalog.Runs{model.KeyIndex: slices.Clone(stored.Indexes[model.KeyIndex])}
+	if m.ReadsHistory(reads, t) {
+		pinned.History, pinned.Reverted = slices.Clone(stored.History), stored.Reverted
+	}
+	return pinned
+}
+
+func laneFor(p *plan.Draft, rows int64, onSpark bool) catalog.Lane {
+	if onSpark {
+		return catalog.BulkLane
+	}
+	return scheduler.LaneFor(p, rows)
 }
 
 // AddQuery adds the first phase of a refresh to a job. The function stored gives the records of the view's inputs.
 func AddQuery(p *plan.Draft, job *catalog.Job, t *model.Table, through uint64, stored func(int) *catalog.Table) {
 	task, rows := pin(p, p.ModelAt(job.Model), t, t.View.Reads, stored)
 	task.Through, task.Spark = through, t.View.Engine == model.SparkEngine
-	lane := scheduler.LaneFor(p, rows)
-	if task.Spark {
-		lane = catalog.BulkLane
-	}
-	scheduler.AddTask(p, p.Jobs.Edit(job.ID), catalog.Task{Lane: lane, Near: p.Table(t.ID).Near, Refresh: task})
+	scheduler.AddTask(p, p.Jobs.Edit(job.ID), catalog.Task{Lane: laneFor(p, rows, task.Spark), Near: p.Table(t.ID).Near, Refresh: task})
 }
 
 // AddDedupe adds the second phase, which compares the query's rows with the stored ones.
@@ -124,15 +149,23 @@ func RepeatedKeys(t *model.Table, o *dedupe.Outcome) *catalog.Problem {
 	return &catalog.Problem{Reason: fmt.Sprintf("view %s gives %d rows whose key another row has; group by its key, or declare a longer one", t.Name, repeated)}
 }
 
+// concludeRefresh is called after each phase, and tells from the tasks so far which comes next.
 func concludeRefresh(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	m := p.ModelAt(job.Model)
-	t, query := m.TableByID(job.Tables[0]), tasks[0]
-	if len(tasks) == 1 {
+	t := m.TableByID(job.Tables[0])
+	switch len(tasks) {
+	case 0:
+		// Commits change a view that follows its inputs, and so must wait from the start. For any other they need not.
+		if !t.Follows() || scheduler.Lock(p, job, WithFollowers(p, job.Tables)) {
+			AddQuery(p, job, t, inputsThrough(p.State, t), p.Table)
+		}
+		return
+	case 1:
 		before := p.Table(t.ID).Indexes[model.KeyIndex]
 		if job.Repairs {
 			before = nil
 		}
-		AddDedupe(p, job, query, before)
+		AddDedupe(p, job, tasks[0], before)
 		return
 	}
 	o := dedupe.OutcomesOf(tasks)[t.ID]
@@ -140,16 +173,28 @@ func concludeRefresh(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 		EndRefresh(p, job, problem)
 		return
 	}
+	changes := len(o.Added)+len(o.Removed) > 0
+	// A repair cannot tell what has changed, so the views after it catch up by themselves.
+	if changes && !job.Repairs {
+		updated := *p.Table(t.ID)
+		o.ApplyTo(p, &updated)
+		if !Follow(p, job, tasks, Update{Tables: map[int]*catalog.Table{t.ID: &updated}, Changes: []catalog.Change{o.Change}}) {
+			return
+		}
+	}
 	stored := p.EditTable(t.ID)
 	stored.UpdatedAt = p.Now
 	if job.Repairs {
 		stored.Current = catalog.Current{}
 	}
-	if len(o.Added)+len(o.Removed) > 0 {
+	if changes {
 		p.Cluster.Commit++
+		if !job.Repairs {
+			Publish(p, job, tasks)
+		}
 		stored.Changed = p.Cluster.Commit
 		o.Commit, o.After = p.Cluster.Commit, stored.Through
-		o.Deliveries = deliveriesBehind(p, m, t, query.Refresh)
+		o.Deliveries = deliveriesBehind(p, m, t, tasks[0].Refresh)
 		o.ApplyTo(p, stored)
 		snapshot.NoteChange(p, o.Change)
 	}
@@ -174,10 +219,20 @@ func deliveriesBehind(p *plan.Draft, m *model.Model, t *model.Table, query *cata
 // EndRefresh takes the problem of one that has failed, or nil. Either way the view counts
 // as done until its inputs change again, since deliveries would otherwise wait for ever.
 func EndRefresh(p *plan.Draft, job *catalog.Job, problem *catalog.Problem) {
-	query, stored := p.Tasks.Get(state.TaskKey(job.ID, 0)).Refresh, p.EditTable(job.Tables[0])
-	stored.ReadAt, stored.Through = query.Commit, query.Through
+	stored := p.EditTable(job.Tables[0])
+	if first := p.Tasks.Get(state.TaskKey(job.ID, 0)); first != nil {
+		stored.ReadAt, stored.Through = first.Refresh.Commit, first.Refresh.Through
+	}
 	stored.TriedAt, stored.Problem = p.Now, problem
 	failure := ""
+	switch {
+	case problem == nil && p.HasVersion(2) && inputsHaveChanged(p.State, p.ModelAt(job.Model).TableByID(stored.ID)):
+		stored.StaleSince = job.OpenedAt
+	case problem == nil:
+		stored.StaleSince = time.Time{}
+	case problem.Passing && !stored.StaleSince.IsZero():
+		stored.RetryAt = RetryAt(p, job, 0)
+	}
 	if problem != nil {
 		failure = problem.Error()
 		damage.FailRepair(p, stored.ID, failure+"; see `dossier views`")

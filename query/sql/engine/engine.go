@@ -39,13 +39,22 @@ type Reply struct {
 	Error string     `json:",omitempty"`
 }
 
-// Error is a fault of the query or of its data, which trying again would not mend. It may quote values.
-type Error struct{ Detail string }
+// Error is why a query failed. It may quote values.
+type Error struct {
+	Detail string
+	// Passing says that the query ran out of time or memory, or that its child died. Otherwise
+	// the fault is in the query or its data, and trying again would not mend it.
+	Passing bool
+}
 
 func (e *Error) Error() string { return e.Detail }
 
 // Errorf makes an *Error.
-func Errorf(format string, args ...any) error { return &Error{fmt.Sprintf(format, args...)} }
+func Errorf(format string, args ...any) error { return &Error{Detail: fmt.Sprintf(format, args...)} }
+
+func passingErrorf(format string, args ...any) error {
+	return &Error{Detail: fmt.Sprintf(format, args...), Passing: true}
+}
 
 const (
 	// An idle child is kept this long, since starting one takes longer than most queries.
@@ -63,6 +72,8 @@ type Engine struct {
 	MemoryBytes int64
 	// Timeout bounds a session.
 	Timeout time.Duration
+	// Urgent gives its children the node's own priority. Otherwise deliveries and lookups come first.
+	Urgent bool
 
 	mu     sync.Mutex
 	idle   *child
@@ -94,7 +105,9 @@ func (e *Engine) start() (_ *child, err error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start the SQL engine: %w", err), os.RemoveAll(c.Dir))
 	}
-	_ = syscall.Setpriority(syscall.PRIO_PROCESS, c.Process.Pid, niceness) // deliveries and lookups come first
+	if !e.Urgent {
+		_ = syscall.Setpriority(syscall.PRIO_PROCESS, c.Process.Pid, niceness) // it works at any priority
+	}
 	c.replies = json.NewDecoder(output)
 	if err := e.confine(c); err != nil {
 		c.end()
@@ -127,7 +140,7 @@ func (e *Engine) call(ctx context.Context, c *child, request Request) ([][]strin
 		select {
 		case err := <-done:
 			if err != nil {
-				return nil, Errorf("the SQL engine crashed on this query; simplify it, or see whether the machine ran out of memory")
+				return nil, passingErrorf("the SQL engine crashed on this query; simplify it, or see whether the machine ran out of memory")
 			} else if reply.Error != "" {
 				return nil, e.explain(reply.Error)
 			}
@@ -146,7 +159,8 @@ func (e *Engine) call(ctx context.Context, c *child, request Request) ([][]strin
 }
 
 func (e *Engine) outOfMemory() error {
-	return Errorf("the query needs more than %s of memory, or more disk than is free; narrow it, or raise --sql-memory", humanize.IBytes(uint64(e.MemoryBytes)))
+	return passingErrorf("the query needs more than %s of memory, or more disk than is free; narrow it, or raise --sql-memory",
+		humanize.IBytes(uint64(e.MemoryBytes)))
 }
 
 // Open gives a session with an empty database. It lasts until it is closed or the context ends.

@@ -28,7 +28,8 @@ type Session struct {
 
 // WithTimeout ends the context at the limit, with an *Error as its cause.
 func (e *Engine) WithTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, e.Timeout, Errorf("the query ran for %s, which is the limit; narrow it, or raise --sql-timeout", e.Timeout))
+	cause := passingErrorf("the query ran for %s, which is the limit; narrow it, or raise --sql-timeout", e.Timeout)
+	return context.WithTimeoutCause(ctx, e.Timeout, cause)
 }
 
 func (e *Engine) newSession(ctx context.Context, c *child) *Session {
@@ -110,5 +111,5 @@ func (e *Engine) explain(message string) error {
 	case strings.HasPrefix(message, "IO Error"):
 		return errors.New(message)
 	}
-	return &Error{quotedStatement.ReplaceAllString(message, "")}
+	return &Error{Detail: quotedStatement.ReplaceAllString(message, "")}
 }

@@ -82,7 +82,7 @@ type Lineage struct {
 // Trace works out the query's lineage. It takes the names of the result's columns, and a way to find the columns of a relation.
 func (q *Query) Trace(names []string, columnsOf func(relation string) (spelled string, columns []string)) Lineage {
 	t := &tracer{columnsOf: columnsOf}
-	r := t.query(q.tree, &scope{})
+	r := t.query(q.Tree, &scope{})
 	sameName := func(c column, name string) bool { return c.name == "" || c.name == model.Fold(name) }
 	if t.gaveUp || !slices.EqualFunc(r.columns, names, sameName) {
 		r = relation{}
@@ -117,13 +117,13 @@ func (t *tracer) stored(name string) (r relation) {
 	return r
 }
 
-func (t *tracer) query(n node, outer *scope) (r relation) {
+func (t *tracer) query(n Node, outer *scope) (r relation) {
 	s := &scope{outer: outer, ctes: map[string]relation{}}
-	for _, entry := range n.child("cte_map").list("map") {
-		cte := asNode(entry).child("value")
-		s.ctes[model.Fold(asNode(entry).text("key"))] = t.query(cte.child("query_node"), s).renamed(cte.names("aliases"))
+	for _, entry := range n.Child("cte_map").List("map") {
+		cte := AsNode(entry).Child("value")
+		s.ctes[model.Fold(AsNode(entry).Text("key"))] = t.query(cte.Child("query_node"), s).renamed(cte.Names("aliases"))
 	}
-	switch n.text("type") {
+	switch n.Text("type") {
 	case "SELECT_NODE":
 		r = t.selection(n, s)
 	case "SET_OPERATION_NODE":
@@ -131,28 +131,28 @@ func (t *tracer) query(n node, outer *scope) (r relation) {
 	default:
 		t.gaveUp = true
 	}
-	for _, item := range n.list("modifiers") {
-		modifier := asNode(item)
-		if modifier.text("type") == "DISTINCT_MODIFIER" && len(modifier.list("distinct_on_targets")) == 0 {
+	for _, item := range n.List("modifiers") {
+		modifier := AsNode(item)
+		if modifier.Text("type") == "DISTINCT_MODIFIER" && len(modifier.List("distinct_on_targets")) == 0 {
 			r.conditions = union(r.conditions, r.whole())
 		}
-		terms := modifier.list("distinct_on_targets")
-		for _, order := range modifier.list("orders") {
-			terms = append(terms, asNode(order)["expression"])
+		terms := modifier.List("distinct_on_targets")
+		for _, order := range modifier.List("orders") {
+			terms = append(terms, AsNode(order)["expression"])
 		}
 		r.conditions = union(r.conditions, t.terms(terms, s), t.expression([]any{modifier["limit"], modifier["offset"]}, s))
 	}
 	return r
 }
 
-func (t *tracer) setOperation(n node, s *scope) (r relation) {
-	for i, child := range n.list("children") {
-		part := t.query(asNode(child), s)
+func (t *tracer) setOperation(n Node, s *scope) (r relation) {
+	for i, child := range n.List("children") {
+		part := t.query(AsNode(child), s)
 		if i == 0 {
 			r.columns = slices.Clone(part.columns)
 		}
 		r.conditions = union(r.conditions, part.conditions)
-		if len(part.columns) != len(r.columns) || n.text("setop_type") == "UNION_BY_NAME" {
+		if len(part.columns) != len(r.columns) || n.Text("setop_type") == "UNION_BY_NAME" {
 			t.gaveUp = true
 			return r
 		}
@@ -161,60 +161,57 @@ func (t *tracer) setOperation(n node, s *scope) (r relation) {
 		}
 	}
 	s.selected = r.columns
-	if n.text("setop_type") != "UNION" || n["setop_all"] != true {
+	if n.Text("setop_type") != "UNION" || n["setop_all"] != true {
 		r.conditions = union(r.conditions, r.whole())
 	}
 	return r
 }
 
-// GROUP BY ALL is taken to group by any other function.
-var aggregates = []string{"any_value", "avg", "count", "list", "max", "median", "min", "string_agg", "sum"}
-
-func (t *tracer) selection(n node, s *scope) (r relation) {
-	from, grouped := t.from(n.child("from_table"), s), origins{}
-	for _, item := range n.list("select_list") {
-		e := asNode(item)
-		if e.text("class") == "STAR" {
+func (t *tracer) selection(n Node, s *scope) (r relation) {
+	from, grouped := t.from(n.Child("from_table"), s), origins{}
+	for _, item := range n.List("select_list") {
+		e := AsNode(item)
+		if e.Text("class") == "STAR" {
 			s.selected = append(s.selected, t.star(e, from, s)...)
 			grouped = union(grouped, relation{columns: s.selected}.whole())
 			continue
 		}
-		c := column{model.Fold(e.text("alias")), t.expression(item, s)}
-		if names := e.names("column_names"); c.name == "" && len(names) > 0 {
+		c := column{model.Fold(e.Text("alias")), t.expression(item, s)}
+		if names := e.Names("column_names"); c.name == "" && len(names) > 0 {
 			c.name = names[len(names)-1]
 		}
 		s.selected = append(s.selected, c)
-		if e.text("class") != "FUNCTION" || !slices.Contains(aggregates, model.Fold(e.text("function_name"))) {
+		if !e.IsAggregate() {
 			grouped = union(grouped, c.from)
 		}
 	}
 	r.columns = s.selected
-	groups := t.terms(n.list("group_expressions"), s)
+	groups := t.terms(n.List("group_expressions"), s)
 	filters := t.expression([]any{n["where_clause"], n["having"], n["qualify"]}, s)
 	r.conditions = union(from.conditions, groups, filters, s.multipliers)
-	if n.text("aggregate_handling") != "STANDARD_HANDLING" { // GROUP BY ALL
+	if n.Text("aggregate_handling") != "STANDARD_HANDLING" { // GROUP BY ALL
 		r.conditions = union(r.conditions, grouped)
 	}
 	return r
 }
 
-func (t *tracer) star(e node, from relation, s *scope) (columns []column) {
-	if alias := model.Fold(e.text("relation_name")); alias != "" {
+func (t *tracer) star(e Node, from relation, s *scope) (columns []column) {
+	if alias := model.Fold(e.Text("relation_name")); alias != "" {
 		found := s.named(alias)
 		t.gaveUp = t.gaveUp || len(found) != 1
 		if len(found) == 1 {
 			from = found[0]
 		}
 	}
-	t.gaveUp = t.gaveUp || from.open || e["columns"] == true || e["expr"] != nil || len(e.list("rename_list"))+len(e.list("qualified_exclude_list")) > 0
-	t.gaveUp = t.gaveUp || (from.autoNamed().columns != nil && len(e.list("exclude_list"))+len(e.list("replace_list")) > 0)
+	t.gaveUp = t.gaveUp || from.open || e["columns"] == true || e["expr"] != nil || len(e.List("rename_list"))+len(e.List("qualified_exclude_list")) > 0
+	t.gaveUp = t.gaveUp || (from.autoNamed().columns != nil && len(e.List("exclude_list"))+len(e.List("replace_list")) > 0)
 	for _, c := range from.columns {
-		for _, entry := range e.list("replace_list") {
-			if model.Fold(asNode(entry).text("key")) == c.name {
-				c.from = t.expression(asNode(entry)["value"], s)
+		for _, entry := range e.List("replace_list") {
+			if model.Fold(AsNode(entry).Text("key")) == c.name {
+				c.from = t.expression(AsNode(entry)["value"], s)
 			}
 		}
-		if !slices.Contains(e.names("exclude_list"), c.name) {
+		if !slices.Contains(e.Names("exclude_list"), c.name) {
 			columns = append(columns, c)
 		}
 	}
@@ -224,22 +221,16 @@ func (t *tracer) star(e node, from relation, s *scope) (columns []column) {
 // terms are of GROUP BY or ORDER BY, where a number stands for a selected column.
 func (t *tracer) terms(terms []any, s *scope) (all origins) {
 	for _, term := range terms {
-		e := asNode(term)
-		for e.text("class") == "COLLATE" {
-			e = e.child("child")
+		e := AsNode(term)
+		for e.Text("class") == "COLLATE" {
+			e = e.Child("child")
 		}
-		if position, _ := strconv.Atoi(e.child("literal").text("text")); position > 0 && position <= len(s.selected) {
+		if position, _ := strconv.Atoi(e.Child("literal").Text("text")); position > 0 && position <= len(s.selected) {
 			all = union(all, s.selected[position-1].from)
 		}
 		all = union(all, t.expression(term, s))
 	}
 	return all
-}
-
-// Functions that are written without parentheses, and which the parser therefore takes for columns.
-var niladic = []string{
-	"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp",
-	"current_user", "session_user", "current_schema", "current_catalog",
 }
 
 func (t *tracer) expression(value any, s *scope) (all origins) {
@@ -249,16 +240,16 @@ func (t *tracer) expression(value any, s *scope) (all origins) {
 		}
 		return all
 	}
-	e := asNode(value)
-	switch e.text("class") {
+	e := AsNode(value)
+	switch e.Text("class") {
 	case "COLUMN_REF":
-		names := e.names("column_names")
+		names := e.Names("column_names")
 		found, known := s.resolve(names)
-		t.gaveUp = t.gaveUp || (!known && !s.inLambda && !slices.Contains(niladic, names[0]))
+		t.gaveUp = t.gaveUp || (!known && !s.inLambda && !slices.Contains(Niladic, names[0]))
 		return found
 	case "SUBQUERY":
-		r := t.query(e.child("subquery").child("node"), s)
-		if e.text("subquery_type") != "EXISTS" {
+		r := t.query(e.Child("subquery").Child("node"), s)
+		if e.Text("subquery_type") != "EXISTS" {
 			all = r.whole()
 		}
 		return union(all, r.conditions, t.expression(e["child"], s))
@@ -271,9 +262,9 @@ func (t *tracer) expression(value any, s *scope) (all origins) {
 	for _, key := range slices.Sorted(maps.Keys(e)) {
 		all = union(all, t.expression(e[key], s))
 	}
-	if name := model.Fold(e.text("function_name")); e["qualified_name"] != nil && name != "" {
+	if name := e.Function(); e["qualified_name"] != nil && name != "" {
 		// In surname.upper(), the parser takes the column for a schema.
-		if path := e.child("qualified_name").names("path"); len(path) > 1 {
+		if path := e.Child("qualified_name").Names("path"); len(path) > 1 {
 			found, _ := s.resolve(path[:len(path)-1])
 			all = union(all, found)
 		}

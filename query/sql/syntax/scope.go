@@ -32,6 +32,9 @@ func (s *scope) named(alias string) (found []relation) {
 // DuckDB tells columns of one name apart as value, value_1 and so on.
 var numbered = regexp.MustCompile(`[_:]\d+$`)
 
+// IsNumbered reports whether DuckDB could have made the name up in that way.
+func IsNumbered(name string) bool { return numbered.MatchString(name) }
+
 // resolve joins every meaning that a dotted name could have, so that it need not copy DuckDB's precedence.
 func (s *scope) resolve(names []string) (all origins, known bool) {
 	if s == nil {
@@ -64,7 +67,7 @@ func (s *scope) resolve(names []string) (all origins, known bool) {
 		}
 	}
 	for _, r := range s.tables {
-		if !sure || slices.ContainsFunc(names, numbered.MatchString) {
+		if !sure || slices.ContainsFunc(names, IsNumbered) {
 			all = union(all, r.autoNamed().whole())
 		}
 	}
@@ -87,9 +90,9 @@ func (s *scope) cte(name string) (relation, bool) {
 }
 
 // from adds the tables of a FROM clause to the scope, and gives what a star stands for.
-func (t *tracer) from(ref node, s *scope) (r relation) {
-	alias := ref.text("alias")
-	switch ref.text("type") {
+func (t *tracer) from(ref Node, s *scope) (r relation) {
+	alias := ref.Text("alias")
+	switch ref.Text("type") {
 	case "EMPTY":
 		return r
 	case "JOIN":
@@ -99,33 +102,33 @@ func (t *tracer) from(ref node, s *scope) (r relation) {
 		}
 	case "BASE_TABLE":
 		var found bool
-		r, found = s.cte(relationName(ref))
-		if !found || len(ref.child("qualified_name").list("path")) > 1 {
-			r = t.stored(relationName(ref))
+		r, found = s.cte(RelationName(ref))
+		if !found || len(ref.Child("qualified_name").List("path")) > 1 {
+			r = t.stored(RelationName(ref))
 		}
-		alias = cmp.Or(alias, ref.text("table_name"))
+		alias = cmp.Or(alias, ref.Text("table_name"))
 	case "SUBQUERY":
-		r = t.query(ref.child("subquery").child("node"), s)
+		r = t.query(ref.Child("subquery").Child("node"), s)
 	case "TABLE_FUNCTION":
 		r = relation{conditions: t.expression(ref["function"], s), open: true}
-		alias = cmp.Or(alias, ref.child("function").text("function_name"))
+		alias = cmp.Or(alias, ref.Child("function").Text("function_name"))
 	case "EXPRESSION_LIST":
-		for range ref.list("values")[0].([]any) {
+		for range ref.List("values")[0].([]any) {
 			r.columns = append(r.columns, column{from: t.expression(ref["values"], s)})
 		}
 	default:
 		t.gaveUp = true
 	}
-	r = r.renamed(ref.names("column_name_alias"))
+	r = r.renamed(ref.Names("column_name_alias"))
 	s.aliases, s.tables = append(s.aliases, model.Fold(alias)), append(s.tables, r)
 	return r
 }
 
-func (t *tracer) join(ref node, s *scope) relation {
-	left, right := t.from(ref.child("left"), s), t.from(ref.child("right"), s)
+func (t *tracer) join(ref Node, s *scope) relation {
+	left, right := t.from(ref.Child("left"), s), t.from(ref.Child("right"), s)
 	on := t.expression(ref["condition"], s)
 	r := relation{columns: slices.Clone(left.columns), conditions: union(left.conditions, right.conditions, on), open: left.open || right.open}
-	kind, using := ref.text("ref_type"), ref.names("using_columns")
+	kind, using := ref.Text("ref_type"), ref.Names("using_columns")
 	t.gaveUp = t.gaveUp || !slices.Contains([]string{"REGULAR", "CROSS", "ASOF", "NATURAL"}, kind) || (r.open && (kind == "NATURAL" || using != nil))
 	merged := 0
 	for _, c := range right.columns {
@@ -134,11 +137,11 @@ func (t *tracer) join(ref node, s *scope) relation {
 			merged++
 			r.columns[i].from = union(r.columns[i].from, c.from)
 			r.conditions = union(r.conditions, r.columns[i].from)
-		} else if how := ref.text("join_type"); how != "SEMI" && how != "ANTI" {
+		} else if how := ref.Text("join_type"); how != "SEMI" && how != "ANTI" {
 			r.columns = append(r.columns, c)
 		}
 	}
-	byAutoName := (kind == "NATURAL" || slices.ContainsFunc(using, numbered.MatchString)) && len(left.autoNamed().columns)+len(right.autoNamed().columns) > 0
+	byAutoName := (kind == "NATURAL" || slices.ContainsFunc(using, IsNumbered)) && len(left.autoNamed().columns)+len(right.autoNamed().columns) > 0
 	t.gaveUp = t.gaveUp || byAutoName || (using != nil && merged != len(using))
 	return r
 }

@@ -18,25 +18,6 @@ import (
 	"dossier/query/sql/engine"
 )
 
-// node is an object of json_serialize_sql.
-type node map[string]any
-
-func asNode(value any) node { n, _ := value.(map[string]any); return n }
-
-func (n node) text(key string) string { s, _ := n[key].(string); return s }
-
-func (n node) child(key string) node { return asNode(n[key]) }
-
-func (n node) list(key string) []any { l, _ := n[key].([]any); return l }
-
-func (n node) names(key string) (names []string) {
-	for _, name := range n.list(key) {
-		text, _ := name.(string)
-		names = append(names, model.Fold(text))
-	}
-	return names
-}
-
 // Query is one SELECT.
 type Query struct {
 	Text string
@@ -47,7 +28,8 @@ type Query struct {
 	// Parameters is the highest number after a dollar sign.
 	Parameters int
 
-	tree         node
+	// Tree is its parse tree.
+	Tree         Node
 	placeholders []placeholder
 	err          error
 }
@@ -80,17 +62,17 @@ func Parse(s *engine.Session, text string) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	var parsed node
+	var parsed Node
 	switch err := json.Unmarshal([]byte(rows[0][0]), &parsed); {
 	case err != nil:
 		return nil, engine.Errorf("the query nests too deeply")
-	case parsed.text("error_type") == "parser":
-		return nil, engine.Errorf("%s", parsed.text("error_message"))
-	case len(parsed.list("statements")) != 1:
+	case parsed.Text("error_type") == "parser":
+		return nil, engine.Errorf("%s", parsed.Text("error_message"))
+	case len(parsed.List("statements")) != 1:
 		return nil, errOnlySelect
 	}
-	q.tree = asNode(parsed.list("statements")[0]).child("node")
-	q.visit(map[string]any(q.tree), nil)
+	q.Tree = AsNode(parsed.List("statements")[0]).Child("node")
+	q.visit(map[string]any(q.Tree), nil)
 	slices.Sort(q.Reads)
 	q.Reads = slices.Compact(q.Reads)
 	return q, q.err
@@ -98,9 +80,9 @@ func Parse(s *engine.Session, text string) (*Query, error) {
 
 var errOnlySelect = engine.Errorf("only SELECT is allowed, and a PIVOT needs its IN list; data comes in by deliveries, and views are declared in the model")
 
-// relationName is how the model knows what a BASE_TABLE names.
-func relationName(ref node) string {
-	path := ref.child("qualified_name").names("path")
+// RelationName is how the model knows what a BASE_TABLE names.
+func RelationName(ref Node) string {
+	path := ref.Child("qualified_name").Names("path")
 	for _, implied := range []string{"dossier", "public"} {
 		if len(path) > 1 && path[0] == implied {
 			path = path[1:]
@@ -112,8 +94,8 @@ func relationName(ref node) string {
 	return strings.Join(path, ".")
 }
 
-func isOneOf(ref node, ctes []string) bool {
-	return len(ref.child("qualified_name").list("path")) == 1 && slices.Contains(ctes, relationName(ref))
+func isOneOf(ref Node, ctes []string) bool {
+	return len(ref.Child("qualified_name").List("path")) == 1 && slices.Contains(ctes, RelationName(ref))
 }
 
 // visit collects the relations, names and parameters below a node, and notes anything that is not allowed. Ctes are the WITH names in scope.
@@ -124,29 +106,29 @@ func (q *Query) visit(value any, ctes []string) {
 		}
 		return
 	}
-	n := asNode(value)
-	for _, entry := range n.child("cte_map").list("map") {
-		q.visit(asNode(entry)["value"], ctes)
-		ctes = append(slices.Clip(ctes), model.Fold(asNode(entry).text("key")))
+	n := AsNode(value)
+	for _, entry := range n.Child("cte_map").List("map") {
+		q.visit(AsNode(entry)["value"], ctes)
+		ctes = append(slices.Clip(ctes), model.Fold(AsNode(entry).Text("key")))
 	}
-	switch kind := n.text("type"); {
+	switch kind := n.Text("type"); {
 	case kind == "RECURSIVE_CTE_NODE":
-		ctes = append(slices.Clip(ctes), model.Fold(n.text("cte_name")))
+		ctes = append(slices.Clip(ctes), model.Fold(n.Text("cte_name")))
 	case strings.HasSuffix(kind, "_NODE") && kind != "SELECT_NODE" && kind != "SET_OPERATION_NODE":
 		q.err = errOnlySelect
 	case kind == "BASE_TABLE" && !isOneOf(n, ctes):
-		q.Reads = append(q.Reads, relationName(n))
-	case kind == "TABLE_FUNCTION" && !slices.Contains(pureFunctions, model.Fold(n.child("function").text("function_name"))),
-		slices.Contains(engineFunctions, model.Fold(n.text("function_name"))):
-		name := cmp.Or(n.text("function_name"), n.child("function").text("function_name"))
+		q.Reads = append(q.Reads, RelationName(n))
+	case kind == "TABLE_FUNCTION" && !slices.Contains(pureFunctions, n.Child("function").Function()),
+		slices.Contains(engineFunctions, n.Function()):
+		name := cmp.Or(n.Text("function_name"), n.Child("function").Text("function_name"))
 		q.err = engine.Errorf("%s is not available: a query reaches only the model's tables and views", name)
-	case kind == "SHOW_REF" && n.child("query") == nil:
+	case kind == "SHOW_REF" && n.Child("query") == nil:
 		q.err = engine.Errorf("to list tables, select from information_schema.tables; to see one's columns, use DESCRIBE")
 	case kind == "VALUE_PARAMETER":
 		q.notePlaceholder(n)
 	}
-	q.Names[model.Fold(cmp.Or(n.text("function_name"), n.text("type_name")))] = true
-	if names := n.names("column_names"); len(names) == 1 && slices.Contains(niladic, names[0]) {
+	q.Names[model.Fold(cmp.Or(n.Text("function_name"), n.Text("type_name")))] = true
+	if names := n.Names("column_names"); len(names) == 1 && slices.Contains(Niladic, names[0]) {
 		q.Names[names[0]] = true
 	}
 	for _, key := range slices.Sorted(maps.Keys(n)) {
@@ -156,10 +138,10 @@ func (q *Query) visit(value any, ctes []string) {
 	}
 }
 
-func (q *Query) notePlaceholder(n node) {
+func (q *Query) notePlaceholder(n Node) {
 	start, _ := n["query_location"].(float64)
 	length, _ := n["query_location_length"].(float64)
-	number, _ := strconv.Atoi(n.text("identifier"))
+	number, _ := strconv.Atoi(n.Text("identifier"))
 	if number < 1 || number > mostParameters || start+length > float64(len(q.Text)) {
 		q.err = engine.Errorf("write parameters as $1, $2 and so on")
 		return

@@ -1,0 +1,41 @@
+package migration
+
+import (
+	"slices"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/scheduler"
+	"dossier/model"
+	"dossier/model/diff"
+)
+
+// Plans makes the views of a model from the first release incremental. It proposes that model again with their plans, which adds the indexes that they need.
+var Plans = scheduler.Work{Advance: openPlanJob, Jobs: scheduler.Kinds{catalog.PlanJob: {Conclude: proposePlans}}}
+
+const byUpgrade = "the upgrade"
+
+func openPlanJob(p *plan.Draft) {
+	lacksPlan := func(t *model.Table) bool { return t.Follows() && t.View.Plan == nil }
+	if !p.HasVersion(2) || p.Cluster.Proposed != 0 || !slices.ContainsFunc(p.Model().Views, lacksPlan) || p.JobOfKind(catalog.PlanJob) != nil {
+		return
+	}
+	// After a refusal, the next apply brings the plans.
+	if latest := p.Models.Get(p.Cluster.Version); latest.By == byUpgrade && latest.Status == catalog.Refused {
+		return
+	}
+	scheduler.AddTask(p, scheduler.OpenJob(p, catalog.PlanJob, "views"), catalog.Task{Plan: &catalog.PlanTask{}})
+}
+
+func proposePlans(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
+	scheduler.EndJob(p, job, "")
+	if p.Cluster.Proposed != 0 || p.Cluster.Model != job.Model {
+		return
+	}
+	planned := p.Model().Clone()
+	for _, t := range planned.Views {
+		t.View.Plan = tasks[0].Result.Plans[t.ID]
+	}
+	planned = planned.Clone() // which links the plans
+	openProposal(p, planned, diff.Compare(p.Model(), planned), byUpgrade)
+}
