@@ -95,7 +95,7 @@ func (s *slicer) batches() iter.Seq[[]slice] {
 		defer reached.Discard()
 		var batch []slice
 		for key := range reached.DrainKeys() {
-			if int64(len(batch)) >= s.work.Sizes.BulkRows {
+			if int64(len(batch)) >= min(s.work.Sizes.BulkRows, s.work.Sizes.PartitionRows) {
 				if s.budget < 0 || !yield(batch) {
 					return
 				}

@@ -61,7 +61,8 @@ func (b builder) object(p *Place, row Row) string {
 	for _, child := range p.Nest {
 		var objects []string
 		for _, below := range b.model.Table(child.Table).sorted(b.current[child.Table], child.Order) {
-			if child.links(row, below) {
+			isWanted := child.Versions == nil || slices.Contains(child.Versions, below["ver"])
+			if child.links(row, below) && isWanted && (child.Limit == 0 || len(objects) < child.Limit) {
 				objects = append(objects, b.object(child, below))
 			}
 		}
@@ -69,12 +70,25 @@ func (b builder) object(p *Place, row Row) string {
 		if !child.Many {
 			part = append(objects, "null")[0]
 		}
-		if b.masked && !slices.Equal(b.marks(p, child.Parent), b.marks(child, child.Own)) {
+		if b.masked && (!slices.Equal(b.marks(p, child.Parent), b.marks(child, child.Own)) || slices.Contains(b.marks(child, child.chosenBy()), true)) {
 			part = "null"
 		}
 		members = append(members, `"`+child.Name+`":`+part)
 	}
 	return "{" + strings.Join(members, ",") + "}"
+}
+
+// chosenBy lists the columns that decide which rows a part has.
+func (p *Place) chosenBy() (names []string) {
+	if p.Versions != nil {
+		names = append(names, "ver")
+	}
+	for _, term := range p.Order {
+		if p.Limit > 0 {
+			names = append(names, strings.TrimPrefix(term, "-"))
+		}
+	}
+	return names
 }
 
 func (b builder) marks(p *Place, names []string) (pii []bool) {

@@ -39,8 +39,11 @@ type Place struct {
 	Many        bool
 	Parent, Own []string // the join
 	Order       []string // or a document's latest; "-" before a name makes it descending
-	Columns     []string
-	Nest        []*Place
+	// Versions, if set, keeps the rows whose column ver has one of these values. Limit, if not 0, then keeps so many.
+	Versions []string
+	Limit    int
+	Columns  []string
+	Nest     []*Place
 }
 
 // Table finds a table.
@@ -105,6 +108,12 @@ func (p *Place) write(m *Model, s *strings.Builder, indent string) {
 		line("many: %s\n%s  join: {%s}\n%[2]s  order: %[4]s", table, indent, strings.Join(join, ", "), list(order))
 	default:
 		line("one: %s\n%s  join: {%s}", table, indent, strings.Join(join, ", "))
+	}
+	if p.Versions != nil {
+		line("where: {ver: %s}", list(p.Versions))
+	}
+	if p.Limit > 0 {
+		line("limit: %d", p.Limit)
 	}
 	if p.Columns != nil {
 		line("columns: %s", list(p.Columns))

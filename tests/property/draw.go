@@ -44,12 +44,7 @@ func (d dice) sizes() catalog.Sizes {
 		return catalog.DefaultSizes()
 	}
 	return catalog.Sizes{
-		PageBytes: pick(
-			d,
-			1,
-			100,
-			1000,
-		),
+		PageBytes:      pick(d, 1, 100, 1000),
 		FileBytes:      pick[int64](d, 300, 1<<20),
 		SortBytes:      pick[int64](d, 100, 1<<20),
 		HeldBytes:      1 << 20,
@@ -126,6 +121,13 @@ func (d dice) place(m *oracle.Model, name string, t *oracle.Table, depth int) *o
 			child.Own = d.some(links, pick(d, 1, 1, 2))
 			if d.chance(50) {
 				child.Order = d.order()
+			}
+			if d.chance(25) {
+				child.Limit = 1 + d.IntN(2)
+				child.Order = d.order()
+			}
+			if d.chance(25) {
+				child.Versions = d.some([]string{"-1", "0", "1", "300"}, 3)
 			}
 		}
 		for len(child.Parent) != len(child.Own) {
