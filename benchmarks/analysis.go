@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/url"
 	"os"
 	"regexp"
@@ -32,7 +31,7 @@ func ask(c *client.Client, text string) (took time.Duration, rows int) {
 	return took, rows
 }
 
-// analysis measures SQL beside DuckDB, and then what the example's views and search add to a change.
+// analysis measures SQL beside DuckDB, and then a search.
 func (r *run) analysis() {
 	l := r.load(r.policies)
 	defer l.close()
@@ -56,17 +55,8 @@ func (r *run) analysis() {
 		r.times(query.name+", as a reader, after that", repeat(queryRuns, as(reader)), duck, target{})
 	}
 
-	payment := func() time.Duration {
-		return timed(func() {
-			l.send("claim_payment", fmt.Sprintf("claim_payment_id,claim_id,supplier_id,paid_on,amount\n%d,%d,1,2026-07-01,1.00\n",
-				int(1e12)+l.requests, 1+l.random.IntN(l.policies/2)))
-		})
-	}
-	day, row := repeat(3, l.day), repeat(21, payment)
 	l.apply(must(parse.ReadFiles(exampleModel)))
 	l.awaitIdle()
-	r.times("A day with the example's views and search, over without", repeat(3, l.day), day, target{})
-	r.times("One row that changes a total, over without", repeat(21, payment), row, target{})
 	find := func() { must(l.Find(ctx, "policy", url.Values{"surname": {"mac"}, "limit": {"20"}})) }
 	lookup := func() {
 		_, _ = l.Get(ctx, "policy", []string{policyNumber(1 + l.random.IntN(l.policies))}, time.Time{})

@@ -102,7 +102,7 @@ type ConvertTask struct {
 	// The files of the archived deliveries with IDs from ArchivedFrom up to ArchivedTo are read too.
 	ArchivedFrom uint64 `json:"archived_from,omitempty"`
 	ArchivedTo   uint64 `json:"archived_to,omitempty"`
-	// Reverted deliveries are left out.
+	// Reverted lists the deliveries to leave out: those that were reverted, and archived ones that another task reads.
 	Reverted []uint64 `json:"reverted,omitempty"`
 	// Dead has the table's dead letters so far. When its events are read again, only those may fail.
 	Dead []File `json:"dead,omitempty"`

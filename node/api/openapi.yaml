@@ -239,7 +239,7 @@ paths:
     get: {operationId: listJobs, summary: Running and recent jobs, parameters: [*limit], responses: *list}
     post:
       operationId: startJob
-      summary: Rebuild or verify a document, or scrub all files
+      summary: Rebuild or verify a document, verify a view, or scrub all files
       parameters: [*wait]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewJob"}}}}
       responses: *object
@@ -360,7 +360,7 @@ components:
     EntryColumn: {type: object, properties: {name: *text, type: *text, pii: *flag, description: *text}}
     Edge: {type: object, properties: {from: {$ref: "#/components/schemas/Point"}, to: {$ref: "#/components/schemas/Point"}}}
     Point: {type: object, properties: {kind: {enum: [sender, source, table, view, document, replica]}, name: *text, column: *text, pii: *flag}}
-    View: {type: object, properties: {name: *text, layer: *text, materialized: *flag, rows: *integer, refreshed_at: *time, current: *flag, error: *text}}
+    View: {type: object, properties: {name: *text, layer: *text, materialized: *flag, rows: *integer, refreshed_at: *time, current: *flag, lag_seconds: {type: number}, incremental: *flag, upkeep: *text, error: *text}}
     CheckResult:
       type: object
       properties: {relation: *text, name: *text, status: {enum: [pending, passed, failed]}, failing_rows: *integer, checked_at: *time, error: *text, sql: *text}
@@ -389,7 +389,7 @@ components:
     Changes: {type: object, properties: {changes: {type: array, items: {$ref: "#/components/schemas/Changed"}}, cursor: *text, more: *flag}}
     Changed: {type: object, properties: {name: *text, key: *text, at: *time, removed: *flag, document: {type: object}, error: *text}}
     Steered: {type: object, properties: {tables: {type: array, items: {$ref: "#/components/schemas/SourceTable"}}, version: *integer}}
-    NewJob: {type: object, required: [kind], properties: {kind: {enum: [rebuild, verify, scrub]}, document: *text, give_up: {type: boolean}}}
+    NewJob: {type: object, required: [kind], properties: {kind: {enum: [rebuild, verify, verify-view, scrub]}, document: *text, view: *text, give_up: {type: boolean}}}
     NewToken: {type: object, properties: {role: *text, sender: *text, name: *text, ttl_seconds: *integer}}
     Session: {type: object, properties: {name: *text, role: *text, may: {type: array, items: {enum: [administer, deliver, pii, read]}}, expires_at: *time, pass: *text}}
     Minute: {type: object, properties: {at: *time, rows: *integer, backlog: *integer, oldest_seconds: {type: number}}}

@@ -27,6 +27,7 @@ func (s statusCollector) Collect(out chan<- prometheus.Metric) {
 	collectSenders(g, h.Senders)
 	collectDamage(g, s.Coordinator.State())
 	collectQuarantine(g, s.Coordinator.State())
+	collectViews(g, s.Coordinator.State())
 	collectSources(g, s.Coordinator.State())
 	collectReplicas(g, s.Coordinator.State())
 }
@@ -142,6 +143,14 @@ func collectReplicas(g gauges, s *state.State) {
 		g.set("replica_lagging", "1 if it has stopped, or is further behind than its max_lag.", truth(lagging), "replica", "of", r.Name, r.Of)
 		if r.LagSeconds != nil {
 			g.set("replica_lag_seconds", "Age of the oldest change that the replica may lack.", *r.LagSeconds, "replica", "of", r.Name, r.Of)
+		}
+	}
+}
+
+func collectViews(g gauges, s *state.State) {
+	for _, v := range health.Views(s, false) {
+		if v.Materialized {
+			g.set("view_lag_seconds", "How long a materialised view has lacked a change of its inputs.", v.LagSeconds, "view", v.Name)
 		}
 	}
 }

@@ -189,7 +189,7 @@ func TestAJoinOrAnErrorGivesNoMaskedValueAway(t *testing.T) {
 	s := start(t)
 	s.UseModel(strings.Replace(book, "  acme: {", "  # acme: {", 1) + `---
 tables: {family: {key: [name], columns: {name: text, size: bigint}}}
-views: {numbers: {layer: source, materialize: true, sql: "select surname::int n from party where id > 3"}}
+views: {numbers: {layer: source, materialize: true, every: 1s, sql: "select surname::int n from party where id > 3"}}
 documents: {person: {table: party, key: [id], nest: {family: {one: family, join: {surname: name}}}}}
 roles: {watcher: {read: [product, system.views], pii: true}}`)
 	s.Load("family.csv", "name,size\nSilva SECRET,4\n", "party.csv", "id,surname,town\n4,SECRET,Hull\n")

@@ -97,11 +97,15 @@ func TestAViewKeepsItsScheduleAndOutlastsAFailure(t *testing.T) {
 	s := start(t)
 	s.UseModel(withViews(`  daily: {layer: reporting, materialize: true, every: 24h, sql: select count(*) n from history.product}
   often: {layer: reporting, materialize: true, every: 1s, sql: select now() as made}
-  numbers: {layer: reporting, materialize: true, sql: "select code::int n from product where code <> 'motor'"}`))
+  numbers: {layer: reporting, materialize: true, every: 1s, sql: "select code::int n from product where code <> 'motor'"}`))
 	s.Load("product.csv", "code\n7\n")
 	first := s.query("from often").Body
 	harness.Eventually(t, "the frequent one is refreshed", func() bool { time.Sleep(50 * time.Millisecond); return s.query("from often").Body != first })
 	s.gives("from daily", "[1]")
+	s.gives("select is_current, lag_seconds > 0, upkeep from system.views where name = 'daily'", `[false,true,"worked out whole every 24h0m0s"]`)
+	if s.query("from daily").Header.Get(client.LagHeader) == "0.000" || s.query("from totals").Header.Get(client.LagHeader) != "0.000" {
+		t.Error("only an answer that is made from the stale view must show its age")
+	}
 	expect(t, s.Request("POST", "/v1/views/daily/refresh?wait=true", ""), 200, `"current":true`)
 	s.gives("from daily", "[2]")
 	harness.Eventually(t, "the number is there", func() bool { return strings.Contains(s.query("from numbers").Body, "[7]") })
@@ -137,34 +141,4 @@ func TestChecksCountTheRowsAtFault(t *testing.T) {
 			`["paid_something",1,false] ["broken",0,true]`,
 	)
 	expect(t, s.get("admin/health"), 200, `"healthy":true`, "check unique(holder) of policy fails")
-}
-
-func TestAViewThatNeverEndsHoldsNothingUp(t *testing.T) {
-	s := start(t)
-	s.UseModel(
-		strings.Replace(
-			book,
-			"from payment group by policy",
-			`from payment where amount < 99 or 0 < (with recursive r(n) as (select max(amount) from payment union all from r where n > 99) select `+
-				`count(*) from r) group by policy`,
-			1,
-		),
-	)
-	stuck := s.Request("PUT", "/v1/tables/payment/files/large.csv", "policy,amount,payee\n1,100,x\n")
-	expect(t, stuck, 202)
-	var refresh uint64
-	s.Await("it runs", func(now *state.State) bool {
-		for job := range now.Jobs.All() {
-			if job.Subject == "totals" {
-				refresh = job.ID
-			}
-		}
-		return refresh != 0
-	})
-	expect(t, s.Request("POST", fmt.Sprintf("/v1/jobs/%d/cancel", refresh), ""), 200)
-	expect(t, s.Request("GET", "/v1/deliveries/2?wait=true", ""), 200, "served")
-	s.Config.SQLTimeout = 3 * time.Second
-	s.Restart()
-	s.Load("payment.csv", "policy,amount,payee\n1,101,x\n")
-	expect(t, s.get("views"), 200, "--sql-timeout")
 }

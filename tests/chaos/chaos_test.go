@@ -31,7 +31,7 @@ type storm struct {
 // weather inflicts the rounds one after another, and returns the promises that were broken.
 func weather(t *testing.T, binary string, seed uint64, rounds []round) []string {
 	s := &storm{fleet: newFleet(t, binary, *nodesFlag)}
-	s.load = NewLoad(t, clients(s.hosts))
+	s.load = NewLoad(t, clients(s.hosts), ModelWithTotals)
 	s.witness = NewWitness(s.load)
 
 	stop, recoveries := s.load.Start(seed), map[string][]time.Duration{}

@@ -25,6 +25,23 @@ documents:
       credits: {many: credit, join: {id: policy}, columns: [delivery], order: [delivery]}
 `
 
+// ModelWithTotals also has each policy's sums, through a view on a union and a view on that view.
+const ModelWithTotals = Model + `      total: {one: total, join: {id: policy}, columns: [entries, sum]}
+views:
+  sides:
+    layer: unified
+    materialize: true
+    key: [policy, side]
+    sql: |
+      select policy, side, count(*) as entries, sum(delivery) as sum
+      from (select policy, delivery, 'debit' as side from debit union all select policy, delivery, 'credit' from credit) group by all
+  total:
+    layer: reporting
+    materialize: true
+    key: [policy]
+    sql: select policy, sum(entries) as entries, sum(sum) as sum from sides join policy on policy.id = sides.policy group by 1
+`
+
 // Violation is a broken promise.
 type Violation string
 
@@ -44,7 +61,9 @@ type numbers = map[int]bool
 
 // History is the clients' own ledger, and the oracle that judges documents by it. It shares no code with the product.
 type History struct {
-	mu sync.Mutex
+	// HasTotals says that the model is ModelWithTotals.
+	HasTotals bool
+	mu        sync.Mutex
 	// By policy: deliveries that were sent, that were acknowledged, and that a client has seen or been told are served.
 	sent, acknowledged, shown map[int]numbers
 	policies                  map[int][]int // by delivery
@@ -145,10 +164,16 @@ func (h *History) deliveriesIn(policy int, body []byte) (has []int) {
 	var document struct {
 		ID, Last        int
 		Debits, Credits []struct{ Delivery int }
+		Total           struct{ Entries, Sum int }
 	}
 	err := json.Unmarshal(body, &document)
+	sum := 0
 	for _, debit := range document.Debits {
 		has = append(has, debit.Delivery)
+		sum += debit.Delivery
+	}
+	if h.HasTotals && (document.Total.Entries != 2*len(has) || document.Total.Sum != 2*sum) {
+		h.Violate(Torn, "the total of policy %d is %+v, and its deliveries are %v", policy, document.Total, has)
 	}
 	if err != nil || document.ID != policy || !slices.Equal(document.Debits, document.Credits) || slices.Max(append(has, 0)) != document.Last {
 		h.Violate(Torn, "policy %d is %.300s", policy, body)

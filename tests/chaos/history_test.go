@@ -49,3 +49,16 @@ func TestTheOracleNamesEachViolation(t *testing.T) {
 		}
 	}
 }
+
+func TestTheOracleChecksATotalAgainstTheSameLookupsRows(t *testing.T) {
+	for total, want := range map[string]int{`{"entries":4,"sum":6}`: 0, `{"entries":2,"sum":2}`: 1, `null`: 1} {
+		h := NewHistory()
+		h.HasTotals = true
+		h.Send(7)
+		h.Send(7)
+		h.Read(7, false)([]byte(strings.Replace(string(document(2, "12", "12")), "{", `{"total":`+total+",", 1)))
+		if len(h.Violations()) != want {
+			t.Errorf("the total %s gave %q", total, h.Violations())
+		}
+	}
+}

@@ -40,10 +40,11 @@ type Load struct {
 	receipts sync.Map
 }
 
-// NewLoad applies the model and delivers every policy once, so that no 404 is right from then on.
-func NewLoad(t testing.TB, nodes []*client.Client) *Load {
+// NewLoad applies one of the two models and delivers every policy once, so that no 404 is right from then on.
+func NewLoad(t testing.TB, nodes []*client.Client, yaml string) *Load {
 	l := &Load{History: NewHistory(), t: t, nodes: nodes}
-	change, err := nodes[0].Apply(harness.Context(t), []model.File{{Name: "model.yaml", Text: Model}}, false)
+	l.History.HasTotals = yaml == ModelWithTotals
+	change, err := nodes[0].Apply(harness.Context(t), []model.File{{Name: "model.yaml", Text: yaml}}, false)
 	harness.Check(t, err)
 	_, err = nodes[0].AwaitModel(harness.Context(t), change.Version)
 	harness.Check(t, err)

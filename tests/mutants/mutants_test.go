@@ -34,6 +34,18 @@ var mutants = []mutant{
 		"(!task.Bottom && !w.Failed(nil))", "false", "./tests/property", "differs from|has orphans",
 	},
 	{
+		"the group that a row has left is not worked out again", "jobs/view/slices.go",
+		"slices.Concat(change.Added, change.Removed)...", "change.Added...", "./tests/property -run TestViews", "differs from plain DuckDB|is held, want",
+	},
+	{
+		"a view is sliced by the far side of an outer join", "query/sql/incremental/join.go",
+		"case j.kind == leftJoin:\n\t\treturn left, fitOn(left)", "", "./tests/property -run TestViews", "differs from plain DuckDB",
+	},
+	{
+		"two commits work one view out at once", "coordinator/plan/view/following.go",
+		"!update.Trial && !scheduler.Lock(", "false && !scheduler.Lock(", "./coordinator/plan/planner -run TestSimulation", "passes for current|has fallen behind",
+	},
+	{
 		"a revert dedupes a table that has left the model", "coordinator/plan/commit/jobs.go",
 		"return p.Model().TableByID(id) == nil", "return false", "./coordinator/plan/planner -run TestSimulation", "panicked",
 	},

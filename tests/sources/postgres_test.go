@@ -154,6 +154,17 @@ func TestABadRowIsOneDeadLetterAndANewColumnIsPulled(t *testing.T) {
 	s.AwaitRows("select distinct name from cover", `"unstamped"`)
 }
 
+func TestAPulledRowThatBreaksAViewIsOneDeadLetter(t *testing.T) {
+	db := newDatabase(t, `CREATE TABLE pay (id int PRIMARY KEY, policy int, amount text); INSERT INTO pay VALUES (1, 1, '5'), (2, 1, 'ten')`)
+	s := start(t, db.source()+"tables: {pay: {from: pas, key: [id], columns: {id: bigint, policy: bigint, amount: text}}}"+totalsView)
+	const state = "select total, (select count(*) from system.dead_letters) from totals"
+	s.AwaitRows(state, "5,1")
+	s.pulls("pay", 3)
+	s.AwaitRows(state, "5,1")
+	db.run("UPDATE pay SET amount = '10' WHERE id = 2")
+	s.AwaitRows(state, "15,1")
+}
+
 func TestAReplayAndAnotherSourceEachBringAFullPull(t *testing.T) {
 	const schema = "CREATE TABLE note (id int PRIMARY KEY, body jsonb, at timestamptz DEFAULT now()); INSERT INTO note VALUES (1, '%d', '2020-01-01')"
 	const tables = "tables: {note: {from: {source: pas, cursor: at, overlap: 1ms}, key: [id], columns: {id: bigint, body: json}}}"

@@ -91,6 +91,17 @@ func TestTheReleasesSearchEntriesAreReplacedByThemselves(t *testing.T) {
 	}
 }
 
+func TestTheReleasesViewBecomesIncrementalByItself(t *testing.T) {
+	f := copyFixture(t)
+	f.Restart()
+	f.AwaitRows("select is_incremental, is_current from system.views where name = 'totals'", "true,true")
+	f.released.requireSameAnswers(t, f.Node)
+	job, err := f.Run(harness.Context(t), client.NewJob{Kind: catalog.VerifyViewJob, View: "totals"})
+	if err != nil || job.Error != "" || job.Tally.Rows == 0 || job.Tally.Different > 0 {
+		t.Errorf("%+v, %v", job, err)
+	}
+}
+
 func TestAScrubGivesTheReleasesFilesTheirChecksums(t *testing.T) {
 	f := copyFixture(t)
 	f.Restart()

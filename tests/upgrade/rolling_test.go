@@ -42,7 +42,7 @@ func TestARollingUpgradeFromTheRelease(t *testing.T) {
 	harness.Check(t, err)
 	r := &rollout{released: released, todays: harness.Build(t), dice: rand.New(rand.NewPCG(seed, 0))}
 	r.cluster = startCluster(t, released)
-	r.load = chaos.NewLoad(t, r.clients())
+	r.load = chaos.NewLoad(t, r.clients(), chaos.Model) // the release's totals lag, and so cannot be judged
 	r.witness = chaos.NewWitness(r.load)
 	stopLoad := r.load.Start(seed)
 	a, b, c := r.nodes[0], r.nodes[1], r.nodes[2]

@@ -18,7 +18,8 @@ func AddRereading(p *plan.Draft, job *catalog.Job, tables []int) {
 	recent := p.RecentDeliveries()
 	for _, table := range tables {
 		addTask := func(lane catalog.Lane, task catalog.ConvertTask) {
-			task.Table, task.Reverted, task.Dead = table, p.Table(table).Reverted, p.DeadLetters(table)
+			task.Table, task.Dead = table, p.DeadLetters(table)
+			task.Reverted = plan.SortedUnion(task.Reverted, p.Table(table).Reverted)
 			task.Replay = job.Kind == catalog.MigrateJob && p.Proposal().Replay
 			scheduler.AddTask(p, job, catalog.Task{Lane: lane, Convert: &task})
 		}
@@ -27,7 +28,14 @@ func AddRereading(p *plan.Draft, job *catalog.Job, tables []int) {
 			end := p.Table(table).Latest + 1
 			step := max(uint64(p.Sizes.LedgerFiles), (end+mostArchiveTasks-1)/mostArchiveTasks)
 			for from := uint64(1); from < end; from += step {
-				addTask(catalog.BulkLane, catalog.ConvertTask{ArchivedFrom: from, ArchivedTo: from + step})
+				task := catalog.ConvertTask{ArchivedFrom: from, ArchivedTo: from + step}
+				// A delivery that came back from the archive, to be reverted or retried, is in both places. The state's record is the one that counts.
+				for _, d := range recent {
+					if from <= d.ID && d.ID < from+step && len(d.AppliedInputs(table)) > 0 {
+						task.Reverted = append(task.Reverted, d.ID)
+					}
+				}
+				addTask(catalog.BulkLane, task)
 			}
 		}
 		var inputs []catalog.Input

@@ -27,16 +27,35 @@ var Work = scheduler.Work{
 	}},
 }
 
+func isAffected(p *plan.Draft, d *catalog.Delivery) bool {
+	return d.Status == catalog.Accepted && slices.ContainsFunc(d.Tables(), p.IsBeingAltered)
+}
+
 func openJob(p *plan.Draft) {
 	proposal := p.Proposal()
 	if proposal == nil || p.JobOfKind(catalog.MigrateJob) != nil {
 		return
 	}
+	// A delivery that waits for a view may never pass under the old model, and the new one may be the remedy.
+	for d := range p.Pending.All() {
+		if d.Retries > 0 && d.ID <= proposal.After && isAffected(p, d) {
+			proposal = p.Models.Edit(proposal.Version)
+			proposal.After = d.ID - 1
+		}
+	}
 	goesFirst := func(d *catalog.Delivery) bool {
-		return d.Status == catalog.Accepted && d.ID <= proposal.After && slices.ContainsFunc(d.Tables(), p.IsBeingAltered)
+		return d.ID <= proposal.After && isAffected(p, d)
 	}
 	if p.Pending.Any(goesFirst) || p.Jobs.Any(func(job *catalog.Job) bool { return slices.ContainsFunc(job.Tables, p.IsBeingAltered) }) {
 		return
+	}
+	for d := range p.Pending.All() {
+		if isAffected(p, d) && !d.Reverting && (d.Model != 0 || d.Job != 0) && !d.IsWrapped() {
+			if job := p.Jobs.Get(d.Job); job != nil {
+				delivery.DropJob(p, job, "it starts over under the new model")
+			}
+			delivery.DropRows(p.Pending.Edit(d.ID))
+		}
 	}
 	job := scheduler.OpenJob(p, catalog.MigrateJob, fmt.Sprintf("model %d", proposal.Version))
 	job.Model, job.Tables = proposal.Version, proposal.Diff.Altered

@@ -21,7 +21,7 @@ func openPlanJob(p *plan.Draft) {
 		return
 	}
 	// After a refusal, the next apply brings the plans.
-	if latest := p.Models.Get(p.Cluster.Version); latest.By == byUpgrade && latest.Status == catalog.Refused {
+	if p.Models.Any(func(v *catalog.ModelVersion) bool { return v.By == byUpgrade && v.Version > p.Cluster.Model }) {
 		return
 	}
 	scheduler.AddTask(p, scheduler.OpenJob(p, catalog.PlanJob, "views"), catalog.Task{Plan: &catalog.PlanTask{}})

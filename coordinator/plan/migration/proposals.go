@@ -1,6 +1,7 @@
 // Package migration brings a new model into force.
 //
-//  1. A proposal gets a position in the order of deliveries. Those accepted before it are applied under the old model.
+//  1. A proposal gets a position in the order of deliveries. Those accepted before it are applied under the old model,
+//     up to the first that waits for a view.
 //  2. Later deliveries to the tables that it alters wait. All others go on.
 //  3. One job reads the altered tables' originals again, dedupes them, and then makes the changed views, one after another.
 //     While it makes views, commits to their inputs wait too, so that they are current when they come into force.

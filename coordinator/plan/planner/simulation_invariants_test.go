@@ -102,15 +102,8 @@ func (s *simulation) checkTable(stored *catalog.Table) {
 		return
 	}
 	want := s.applied(stored.ID)
-	// A delivery that waits to be reverted has a record both in the state and in the archive, so a repair may read it twice.
-	var reverting []uint64
-	for d := range s.state.Pending.All() {
-		if d.Reverting {
-			reverting = append(reverting, d.ID)
-		}
-	}
-	history := without(s.files.read(stored.History), slices.Concat(stored.Reverted, reverting))
-	require(slices.Equal(history, without(want, reverting)), "the history of %s has deliveries %v, want %v", declared.Name, history, want)
+	history := without(s.files.read(stored.History), stored.Reverted)
+	require(slices.Equal(history, want), "the history of %s has deliveries %v, want %v", declared.Name, history, want)
 	want = slices.Compact(want)
 	for _, index := range append([]model.Index{{ID: model.KeyIndex}}, declared.Indexes...) {
 		got := s.files.readRuns(stored.Indexes[index.ID])
