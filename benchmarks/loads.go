@@ -18,6 +18,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/client"
+	"dossier/model"
 )
 
 // Three days are timed on a new book, three after many small deliveries, and one from a cold start.
@@ -45,11 +46,15 @@ type loaded struct {
 }
 
 func (r *run) load(policies int, flags ...string) *loaded {
+	return r.loadUnder(documentsOnly(), policies, flags...)
+}
+
+func (r *run) loadUnder(files []model.File, policies int, flags ...string) *loaded {
 	l := &loaded{book: r.book(policies), policies: policies, random: rand.New(rand.NewPCG(1, 0))}
-	l.node = r.newNode(flags...)
+	l.node = r.newNode(files, flags...)
 	l.first = l.command("load", l.book)
 	built := must(l.Health(ctx)).Documents
-	expect(len(built) == 2 && built[0].Built && built[1].Built, "the documents are not built")
+	expect(len(built) >= 2 && built[0].Built && built[1].Built, "the documents are not built")
 	return l
 }
 

@@ -66,10 +66,10 @@ func answers(url string) bool {
 	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 }
 
-func (r *run) newNode(flags ...string) *node {
+func (r *run) newNode(files []model.File, flags ...string) *node {
 	n := &node{data: must(os.MkdirTemp(r.folder, "node-")), flags: flags}
 	n.start()
-	n.apply(documentsOnly())
+	n.apply(files)
 	return n
 }
 

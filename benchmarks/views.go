@@ -2,7 +2,11 @@ package main
 
 import (
 	"fmt"
+	"path"
+	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"dossier/model"
 	"dossier/model/parse"
@@ -32,23 +36,27 @@ func (l *loaded) rowTo(table, header, format string) time.Duration {
 	return timed(func() { l.send(table, header+"\n"+row) })
 }
 
-func (l *loaded) rowsThroughViews() viewTimes {
-	l.apply(append(must(parse.ReadFiles(exampleModel)), unionModel))
+func (r *run) rowsThroughViews(policies int) viewTimes {
+	// The example's roles would have to say who may see the union.
+	files := slices.DeleteFunc(must(parse.ReadFiles(exampleModel)), func(f model.File) bool { return path.Base(f.Name) == "roles.yaml" })
+	l := r.loadUnder(append(files, unionModel), policies)
+	defer l.close()
 	l.awaitIdle()
+	unix.Sync()
 	var plain, total, union []time.Duration
 	for range 41 {
 		plain = append(plain, l.rowTo("policy_event", "detail,policy_id,happened_at,kind", "%d,%d,2026-07-01T10:00:00Z,called"))
 		total = append(total, l.rowTo("claim_payment", "claim_payment_id,claim_id,supplier_id,paid_on,amount", "%d,%d,1,2026-07-01,1.00"))
 		union = append(union, l.rowTo("old_endorsement", "endorsement_id,policy_id,wording", "%d,%d,Changed"))
 	}
+	l.command("verify", "wordings", "policy")
 	return viewTimes{median(plain), median(total), median(union)}
 }
 
 // views measures what materialised views add to a change, and that this does not grow with the book.
 func (r *run) views() {
 	// Two nodes take the same days in turn, so that both meet the same noise.
-	without, with := r.load(r.policies), r.load(r.policies)
-	with.apply(must(parse.ReadFiles(exampleModel)))
+	without, with := r.load(r.policies), r.loadUnder(must(parse.ReadFiles(exampleModel)), r.policies)
 	var daysWithout, daysWith []time.Duration
 	for range daysWritten {
 		without.awaitIdle()
@@ -58,17 +66,14 @@ func (r *run) views() {
 		daysWith = append(daysWith, with.day())
 	}
 	without.close()
+	with.close()
 	r.times("A day with the example's views and search, over without", median(daysWith), median(daysWithout), atMost(1.5))
 
-	small := with.rowsThroughViews()
-	with.command("verify")
-	with.close()
+	small := r.rowsThroughViews(r.policies)
 	r.times("One row through joins and sums, over one that meets no view", small.total, small.plain, atMost(3))
 	r.times("One row through a union, over one that meets no view", small.union, small.plain, atMost(3))
 
-	l := r.load(10 * r.policies)
-	defer l.close()
-	large := l.rowsThroughViews()
+	large := r.rowsThroughViews(10 * r.policies)
 	r.times("That row through joins and sums, at ten times the size over before", large.total, small.total, atMost(1.5))
 	r.times("That row through a union, at ten times the size over before", large.union, small.union, atMost(1.5))
 }

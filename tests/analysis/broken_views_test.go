@@ -21,6 +21,13 @@ const codes = `  codes:
     key: [policy]
     sql: select policy, max(payee::int) as code from payment where policy > 10 group by policy`
 
+// post is Send without the wait.
+func (s site) post(name, content string) client.Delivery {
+	d, err := s.Deliver(harness.Context(s.t), harness.Uploads(name, content), client.DeliverOptions{})
+	harness.Check(s.t, err)
+	return d
+}
+
 func (s site) heldFor(d client.Delivery, texts ...string) {
 	s.t.Helper()
 	if d = s.Settled(d.ID); d.Status != catalog.Held {
@@ -40,7 +47,7 @@ func TestADeliveryThatBreaksAViewIsHeldAndOthersGoOn(t *testing.T) {
 	// Sent together, they share a job at first.
 	var sent []client.Delivery
 	for i, own := range []string{"policy,amount,payee\n14,1,1\n", "policy,amount,payee\n15,1,2\n", rows, "policy,amount,payee\n12,1,3\n"} {
-		sent = append(sent, s.Send(fmt.Sprintf("payment_%d.csv", i), own))
+		sent = append(sent, s.post(fmt.Sprintf("payment_%d.csv", i), own))
 	}
 	bad := sent[2]
 	s.heldFor(bad, "payment_2.csv, line 3, at policy = 12", "view codes failed (Conversion Error)", "'SECRET'", "discard")
@@ -83,7 +90,7 @@ func TestAViewThatRunsOutOfTimeIsRetriedWhileOthersPass(t *testing.T) {
     key: [policy]
     sql: select policy, count(*) as n from payment where payee = 'slow' and sleep_ms((amount * 1000)::bigint) is null group by policy`
 	s.UseModel(withViews(slow))
-	stuck := s.Send("payment_9.csv", "policy,amount,payee\n1,4,slow\n")
+	stuck := s.post("payment_9.csv", "policy,amount,payee\n1,4,slow\n")
 	s.Await("it has stepped aside", func(now *state.State) bool { return now.Delivery(stuck.ID).Retries > 0 })
 	s.Load("payment.csv", "policy,amount,payee\n3,1,quick\n")
 	lookup := s.get("documents/policy/P-3")
@@ -102,7 +109,7 @@ func TestAModelThatMendsASlowViewDoesNotWaitForIt(t *testing.T) {
 	s := start(t, func(c *node.Config) { c.SQLTimeout = 2 * time.Second })
 	const view = `  slow: {layer: reporting, materialize: true, key: [payee], sql: "select payee, count(*) as n from payment where %s group by payee"}`
 	s.UseModel(withViews(fmt.Sprintf(view, "amount > 99 and sleep_ms((amount * 100)::bigint) is null and random() < 2")))
-	stuck := s.Send("payment.csv", "policy,amount,payee\n1,100,x\n")
+	stuck := s.post("payment.csv", "policy,amount,payee\n1,100,x\n")
 	s.Await("it has stepped aside", func(now *state.State) bool { return now.Delivery(stuck.ID).Retries > 0 })
 	s.UseModel(withViews(fmt.Sprintf(view, "amount > 99"))) // which needs an index on the delivery's table
 	expect(t, s.get(fmt.Sprintf("deliveries/%d?wait=true", stuck.ID)), 200, `"served"`)

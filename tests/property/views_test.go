@@ -145,7 +145,7 @@ func (g *viewGame) deliver() (broke int64) {
 	if want.Status == "served" && g.load() != nil {
 		want.Status, broke = "held", 1
 	}
-	got := g.node.Settled(g.node.Send(namesAndContents...).ID)
+	got := g.node.Send(namesAndContents...)
 	g.ids = append(g.ids, got.ID)
 	g.agree(want, got)
 	return broke
