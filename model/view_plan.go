@@ -78,6 +78,9 @@ func (p *ViewPlan) Lookups() (all []*Lookup) {
 	return all
 }
 
+// KeepsToSlice tells a user how a join or a subquery can do without reading all of a relation.
+const KeepsToSlice = "only = between stored columns of one type narrows it, in a join, an EXISTS or a subquery's WHERE, and never on a history"
+
 // Upkeep says in words how a materialised view is kept up to date.
 func (v *View) Upkeep() string {
 	switch {
@@ -88,7 +91,8 @@ func (v *View) Upkeep() string {
 	case !v.Plan.IsIncremental():
 		return "not incremental, since " + v.Plan.Obstacle
 	case v.Plan.Whole != nil:
-		return "incremental, but reads all of " + strings.Join(v.Plan.Whole, " and ") + " for each change, and is worked out whole when that changes"
+		return "incremental, but reads all of " + strings.Join(v.Plan.Whole, " and ") + " for each change, and is worked out whole when that changes; " +
+			KeepsToSlice
 	}
 	return "incremental"
 }

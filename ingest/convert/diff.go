@@ -109,8 +109,11 @@ func (d *Differ) Drain(o DiffOptions) error {
 	reportGoneBefore := func(key []byte) {
 		for ; more && (key == nil || bytes.Compare(stored.Key(), key) < 0); more = stored.Next() {
 			fields = fields.Split(stored.Row())
-			if !d.work.Failed(nil) && !table.IsDeleted(d.table, fields) {
-				o.Gone(d.keyLine(fields))
+			if d.work.Failed(nil) || table.IsDeleted(d.table, fields) {
+				continue
+			}
+			if line := d.keyLine(fields); !d.breaksView(o, line) {
+				o.Gone(line)
 			}
 		}
 	}

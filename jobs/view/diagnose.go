@@ -20,6 +20,9 @@ import (
 // fault among n rows takes about 2 log n trials, of ever fewer rows. If both halves pass, the fault needs rows from each, as two
 // rows with one key do. The second half is then searched with the first applied too, so that the row with the later key is blamed.
 //
+// A row may also fail only because it is tried without another, as when two rows swap their keys. So a row
+// counts only if it fails as the whole delivery does. Any other fault is found when the delivery is tried without those rows.
+//
 // It finds nothing if the fault is in what the delivery removes, or if the search outlasts what one query may take.
 func (j Job) Diagnose(w *table.Workspace, task *catalog.DiagnoseTask) *catalog.Result {
 	d := &diagnosis{Job: j, work: w, task: task, deadline: time.Now().Add(j.Engine.Timeout)}
@@ -27,9 +30,10 @@ func (j Job) Diagnose(w *table.Workspace, task *catalog.DiagnoseTask) *catalog.R
 		d.listKeys(number)
 	}
 	if len(d.keys) > 0 {
-		if problem := d.try(0, len(d.keys)); problem != nil {
-			d.search(0, 0, len(d.keys), problem)
-		}
+		d.sought = d.try(0, len(d.keys))
+	}
+	if d.sought != nil {
+		d.search(0, 0, len(d.keys), d.sought)
 	}
 	if d.stopped {
 		return &catalog.Result{}
@@ -43,7 +47,10 @@ type diagnosis struct {
 	task     *catalog.DiagnoseTask
 	deadline time.Time
 	// keys are in the order of the task's dedupes, and then in their own.
-	keys    []deliveredKey
+	keys []deliveredKey
+	// sought is how all of them fail together. failing counts the rows that fail in any way.
+	sought  *catalog.Problem
+	failing int
 	faults  []catalog.RowFault
 	stopped bool
 }
@@ -85,11 +92,15 @@ func (d *diagnosis) listKeys(number int) {
 // search takes a range of keys that fails when it is applied with those from the position context on, and the problem that it gave.
 func (d *diagnosis) search(context, from, to int, problem *catalog.Problem) {
 	if to-from == 1 {
-		problem.Line = d.keys[from].line
-		d.faults = append(d.faults, catalog.RowFault{Part: int(d.keys[from].part), Problem: problem})
+		d.failing++
+		// Only the engine's errors have an Output. Two rows with one key are the same fault only at the same key.
+		if problem.Reason == d.sought.Reason && (problem.Output != "" || problem.Key == d.sought.Key) {
+			problem.Line = d.keys[from].line
+			d.faults = append(d.faults, catalog.RowFault{Part: int(d.keys[from].part), Problem: problem})
+		}
 		return
 	}
-	middle, found := (from+to)/2, len(d.faults)
+	middle, found := (from+to)/2, d.failing
 	first := d.try(context, middle)
 	if first == nil && context < from {
 		d.search(context, middle, to, problem)
@@ -100,7 +111,7 @@ func (d *diagnosis) search(context, from, to int, problem *catalog.Problem) {
 	}
 	if second := d.try(middle, to); second != nil {
 		d.search(middle, middle, to, second)
-	} else if len(d.faults) == found && !d.stopped {
+	} else if d.failing == found && !d.stopped {
 		d.search(context, middle, to, problem)
 	}
 }
@@ -132,7 +143,7 @@ func (d *diagnosis) try(from, to int) *catalog.Problem {
 	if d.work.Settle() != nil {
 		return nil
 	}
-	problem := d.Follow(d.work, &follow).Problem
+	problem := d.follow(d.work, &follow, d.task.Most == 1 && to-from == 1).Problem
 	if problem != nil && problem.Passing {
 		d.work.Failed(problem)
 		return nil

@@ -13,7 +13,11 @@ import (
 // Follow works out what some changes do to the views that follow them, one view after another, so that each sees the change of those before.
 // Its Problem is that of the first view that the changes break.
 func (j Job) Follow(w *table.Workspace, task *catalog.FollowTask) *catalog.Result {
-	f := &follower{Job: j, work: w, before: task.Tables, after: maps.Clone(task.Tables), changes: map[int]catalog.Change{}}
+	return j.follow(w, task, true)
+}
+
+func (j Job) follow(w *table.Workspace, task *catalog.FollowTask, findsKey bool) *catalog.Result {
+	f := &follower{Job: j, work: w, findsKey: findsKey, before: task.Tables, after: maps.Clone(task.Tables), changes: map[int]catalog.Change{}}
 	maps.Copy(f.after, task.Updated)
 	for _, change := range task.Changes {
 		f.changes[change.Table] = change
@@ -45,6 +49,8 @@ type follower struct {
 	work          *table.Workspace
 	before, after map[int]*catalog.Table
 	changes       map[int]catalog.Change
+	// findsKey has it look for the slice at which a view fails, which takes more queries.
+	findsKey bool
 }
 
 func (f *follower) changedRows(t *model.Table) int64 {

@@ -282,7 +282,7 @@ func isDataFault(err error) bool {
 // explain halves a batch that has failed, until one slice is left.
 func (s *slicer) explain(batch []slice, err error) *catalog.Problem {
 	s.budget = unlimited
-	for narrowed := isDataFault(err); narrowed && len(batch) > 1; {
+	for narrowed := s.findsKey && isDataFault(err); narrowed && len(batch) > 1; {
 		narrowed = false
 		for half := range slices.Chunk(batch, (len(batch)+1)/2) {
 			if again := s.evaluateSlices(half, s.after, func([]byte) {}); isDataFault(again) {

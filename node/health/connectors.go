@@ -52,6 +52,15 @@ func connectorStatus(declared *model.Connector, stored *catalog.Connector, node 
 // Sources lists the tables that come from a source.
 func Sources(s *state.State) []client.SourceTable {
 	tables, nodes := []client.SourceTable{}, nodesByConnector(s)
+	// What has been read and not yet applied is lag too.
+	waiting := map[int]time.Time{}
+	for d := range s.Pending.All() {
+		for _, part := range d.Parts {
+			if d.Source != "" && d.Status == catalog.Accepted && !d.Reverting {
+				waiting[part.Table] = cmp.Or(waiting[part.Table], d.AcceptedAt)
+			}
+		}
+	}
 	for _, t := range s.Model().Tables {
 		if t.From == nil {
 			continue
@@ -65,6 +74,9 @@ func Sources(s *state.State) []client.SourceTable {
 			Late:            t.From.ExpectEvery > 0 && time.Since(cmp.Or(stored.MovedAt, time.UnixMilli(int64(stored.Since)))) > t.From.ExpectEvery,
 			DeadLetters:     dead, NewDeadLetters: max(0, dead-stored.Dismissed),
 		})
+		if shown, since := &tables[len(tables)-1], waiting[t.ID]; !since.IsZero() {
+			shown.LagSeconds = new(max(*cmp.Or(shown.LagSeconds, new(0.0)), time.Since(since).Round(time.Millisecond).Seconds()))
+		}
 		// Nothing runs for a webhook, so nothing else would find this out.
 		if shown := &tables[len(tables)-1]; shown.Kind == string(model.Webhook) && shown.State == client.ConnectorRunning {
 			if _, err := secret.Read(t.From.Source.Secret); err != nil {

@@ -69,6 +69,7 @@ func TestASecondRowForAViewsKeyIsHeld(t *testing.T) {
 	const header = "id,number,carrier,holder,note\n"
 	s.heldFor(s.Send("policy.csv", header+"7,P-7,ACME,1,x\n8,p-1,ACME,1,x\n"), "line 3, at number = p-1", "view numbers would have two rows with one key")
 	s.heldFor(s.Send("policy_2.csv", header+"7,P-7,ACME,1,x\n8,P-8,ACME,1,x\n9,p-7,ACME,1,x\n"), "line 4, at number = p-7")
+	s.heldFor(s.Send("policy_4.csv", header+"1,P-3,ACME,1,x\n3,P-1,ACME,1,x\n9,foreign-2,ACME,1,x\n"), "line 4, at number = foreign-2")
 	s.Load("policy_3.csv", header+"1,P-3,ACME,1,x\n3,P-1,ACME,1,x\n") // two rows may swap their keys
 	s.gives("select count(*) from numbers", "[3]")
 }
@@ -103,6 +104,18 @@ func TestAViewThatRunsOutOfTimeIsRetriedWhileOthersPass(t *testing.T) {
 	s.Restart()
 	expect(t, s.get(fmt.Sprintf("deliveries/%d?wait=true", stuck.ID)), 200, `"served"`, "!error")
 	s.gives("from slow", "[1,1]")
+}
+
+func TestASlowViewHoldsUpOnlyItsOwnSenderWhereOrderMatters(t *testing.T) {
+	t.Parallel()
+	s := site{harness.Start(t, func(c *node.Config) { c.SQLTimeout = 2 * time.Second }), t}
+	s.UseModel(`
+tables: {book: {mode: replace, replace_by: [carrier], key: [carrier, id], columns: {carrier: text, id: bigint}}}
+senders: {slow: {set: {carrier: S}, tables: [book]}, quick: {set: {carrier: Q}, tables: [book]}}
+views: {v: {layer: source, materialize: true, key: [carrier, id], sql: "select * from book where sleep_ms(id * 1000) is null"}}`)
+	expect(t, s.Request("PUT", "/v1/tables/book/files/book.csv?sender=slow", "id\n9\n"), 202)
+	expect(t, s.Request("PUT", "/v1/tables/book/files/book.csv?sender=quick&wait=true", "id\n0\n"), 200, "served")
+	s.gives("from v", `["Q",0]`)
 }
 
 func TestAModelThatMendsASlowViewDoesNotWaitForIt(t *testing.T) {

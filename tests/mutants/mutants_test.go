@@ -42,8 +42,12 @@ var mutants = []mutant{
 		"case j.kind == leftJoin:\n\t\treturn left, fitOn(left)", "", "./tests/property -run TestViews", "differs from plain DuckDB",
 	},
 	{
-		"two commits work one view out at once", "coordinator/plan/view/following.go",
-		"!update.Trial && !scheduler.Lock(", "false && !scheduler.Lock(", "./coordinator/plan/planner -run TestSimulation", "passes for current|has fallen behind",
+		"two commits work one view out at once",
+		"coordinator/plan/view/following.go",
+		"!update.Trial && !scheduler.Lock(",
+		"false && !scheduler.Lock(",
+		"./coordinator/plan/planner -run TestSimulation",
+		"passes for current|has fallen behind",
 	},
 	{
 		"a revert dedupes a table that has left the model", "coordinator/plan/commit/jobs.go",

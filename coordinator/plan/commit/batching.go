@@ -17,6 +17,7 @@ import (
 	"dossier/coordinator/plan"
 	"dossier/coordinator/plan/delivery"
 	"dossier/coordinator/plan/scheduler"
+	"dossier/coordinator/state"
 	"dossier/model"
 )
 
@@ -38,8 +39,10 @@ type batcher struct {
 	// A busy table takes no job now. A long one is held or awaited by a long job, and takes only small deliveries.
 	busy, long map[int]bool
 	// The tables and file names of the earlier deliveries that cannot go yet.
+	// One that waits for a view may do so for good, so its tables are in retrying instead, which holds up only its own sender.
 	skippedTables map[int]bool
 	skippedNames  map[string]bool
+	retrying      map[string]bool
 	// unwrapping has the senders of those whose tables are not known yet.
 	unwrapping map[string]bool
 	// batch is the small deliveries so far, and batched their tables.
@@ -50,7 +53,7 @@ type batcher struct {
 func openJobs(p *plan.Draft) {
 	b := &batcher{
 		p: p, earlier: delivery.NewEarlier(p), busy: map[int]bool{}, long: map[int]bool{}, batched: map[int]bool{},
-		skippedTables: map[int]bool{}, skippedNames: map[string]bool{}, unwrapping: map[string]bool{},
+		skippedTables: map[int]bool{}, skippedNames: map[string]bool{}, retrying: map[string]bool{}, unwrapping: map[string]bool{},
 	}
 	for job := range p.Jobs.All() {
 		if job.Kind != catalog.CompactJob {
@@ -84,10 +87,19 @@ func (b *batcher) skip(d *catalog.Delivery) {
 		return
 	}
 	for _, part := range d.Parts {
-		b.skippedTables[part.Table] = true
+		// Those that follow such a delivery wait for the view too.
+		if own := senderTable(d, part); d.Retries > 0 || b.retrying[own] {
+			b.retrying[own] = true
+		} else {
+			b.skippedTables[part.Table] = true
+		}
 		b.skippedNames[part.Name] = true
 	}
 	b.unwrapping[d.Sender] = b.unwrapping[d.Sender] || d.IsWrapped()
+}
+
+func senderTable(d *catalog.Delivery, part catalog.Part) string {
+	return state.SenderTableKey(d.Sender+" "+d.Source, part.Table)
 }
 
 // offer starts a converted delivery if it can go now, and reports whether it has joined the batch.
@@ -126,7 +138,7 @@ func (b *batcher) offer(d *catalog.Delivery) bool {
 // mustFollow reports whether a skipped delivery has to go first. Most need not, so a huge file does not hold up a small one.
 func (b *batcher) mustFollow(d *catalog.Delivery) bool {
 	return slices.ContainsFunc(d.Parts, func(part catalog.Part) bool {
-		skipped := b.skippedTables[part.Table]
+		skipped := b.skippedTables[part.Table] || b.retrying[senderTable(d, part)]
 		// Whether a file is a repeat, or has a new field, can be judged only against all the files before it.
 		if skipped && (b.skippedNames[part.Name] || len(delivery.NewNames(b.p, d, part)) > 0) {
 			return true

@@ -108,11 +108,15 @@ func concludeDiagnosis(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 			if part.SetAside == nil {
 				part.SetAside = map[int64]string{}
 			}
-			part.SetAside[fault.Problem.Line] = fault.Problem.Reason + "; mend the row at its source, or mend the view and run `dossier sources replay`"
+			part.SetAside[fault.Problem.Line] = fmt.Sprintf("%s; correct this row at its source and run `dossier sources dismiss %s`, "+
+				"or else mend the view or the row that it clashes with, and run `dossier sources replay %[2]s`", fault.Problem.Reason, part.TableName)
 		}
 	default:
 		problem := *faults[0].Problem
 		problem.File = d.Parts[faults[0].Part].Name
+		if setsAside(d) {
+			problem.Reason += fmt.Sprintf(", as it does for over %d rows", mostSetAside)
+		}
 		holdForView(p, d, &problem)
 	}
 }
@@ -127,8 +131,12 @@ func holdIfFailing(p *plan.Draft, task *catalog.Task) {
 
 func holdForView(p *plan.Draft, d *catalog.Delivery, cause *catalog.Problem) {
 	problem := *cause
-	if !d.DryRun {
-		problem.Reason += fmt.Sprintf("; run `dossier deliveries discard %d` and send it corrected, "+
+	switch {
+	case d.DryRun:
+	case d.Source != "":
+		problem.Reason += fmt.Sprintf("; mend the view and run `dossier deliveries release %d`, since a discard would drop its good rows too", d.ID)
+	default:
+		problem.Reason += fmt.Sprintf("; send it corrected, and have an admin run `dossier deliveries discard %d`, "+
 			"or mend the view and run `dossier deliveries release %[1]d`", d.ID)
 	}
 	delivery.HoldWith(p, d, catalog.ViewGuard, &problem)

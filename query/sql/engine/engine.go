@@ -171,7 +171,7 @@ func (e *Engine) Open(ctx context.Context) (*Session, error) {
 	e.mu.Unlock()
 	if c != nil {
 		c.expiry.Stop()
-		if <-c.ready == nil {
+		if <-c.ready == nil && c.residentBytes() > 0 { // one that was killed while idle has none
 			return e.newSession(ctx, c), nil
 		}
 		c.end()

@@ -57,9 +57,9 @@ func (b *binder) query(n syntax.Node, ctes *cte, outer *scope) (r relation) {
 			r.operator = b.group(r.operator, nil, "its LIMIT takes rows from the whole result")
 		case len(targets) > 0:
 			b.ranks = true
-			r.operator = b.group(r.operator, b.terms(targets, s, b.unambiguous), "its DISTINCT ON has no column as it is stored")
+			r.operator = b.group(r.operator, b.terms(targets, s, b.unambiguous), "its DISTINCT ON"+isComputed)
 		case kind == "DISTINCT_MODIFIER":
-			r.operator = b.group(r.operator, variablesOf(r.columns), "its DISTINCT has no column as it is stored")
+			r.operator = b.group(r.operator, variablesOf(r.columns), "its DISTINCT"+isComputed)
 		}
 	}
 	return r
@@ -176,18 +176,28 @@ func (b *binder) selection(n syntax.Node, s *scope) (r relation) {
 	return r
 }
 
-const groupObstacle = "its GROUP BY has no column as it is stored; compute that column in a materialised view of its own"
+const (
+	isComputed    = " has only computed columns; compute them in a materialised view of their own"
+	groupObstacle = "its GROUP BY" + isComputed
+)
 
-// selectList reports whether the result may have further columns.
+// selectList reports whether the result may have further columns. One of those may take the name of a later column, which therefore gets no variable.
 func (b *binder) selectList(n syntax.Node, s *scope) (open bool) {
 	for _, e := range n.Children("select_list") {
 		if e.Text("class") == "STAR" {
+			start := len(s.selected)
 			open = b.star(e, s) || open
+			for i := start; open && i < len(s.selected); i++ {
+				s.selected[i].variable = nil
+			}
 			continue
 		}
 		c := column{model.Fold(e.Text("alias")), b.variable(e, s)}
 		if names := e.Names("column_names"); c.name == "" && len(names) > 0 {
 			c.name = names[len(names)-1]
+		}
+		if open {
+			c.variable = nil
 		}
 		s.selected = append(s.selected, c)
 		syntax.Walk(e, func(inner syntax.Node) bool {
@@ -244,7 +254,7 @@ func (b *binder) groupBy(input operator, n syntax.Node, s *scope) operator {
 	for _, set := range n.List("group_sets") {
 		for i := range by {
 			if members, _ := set.([]any); !slices.Contains(members, any(float64(i))) {
-				by[i], obstacle = nil, "its ROLLUP, CUBE or GROUPING SETS add up over all rows"
+				by[i], obstacle = nil, "its ROLLUP, CUBE or GROUPING SETS add up over all rows; leave that total to a view that is not materialised"
 			}
 		}
 	}
@@ -253,15 +263,15 @@ func (b *binder) groupBy(input operator, n syntax.Node, s *scope) operator {
 
 // checkAggregate refuses one that may read only the outer query's columns, since SQL then has it aggregate that query's rows.
 func (b *binder) checkAggregate(e syntax.Node, s *scope) {
-	var own, outer bool
-	syntax.Walk(e["arguments"], func(inner syntax.Node) bool {
+	var own, mayBeOuter bool
+	syntax.Walk(e, func(inner syntax.Node) bool {
 		if inner.Text("class") == "COLUMN_REF" {
 			_, sure := s.column(inner)
-			own, outer = own || sure, outer || s.outerColumn(inner) != nil
+			own, mayBeOuter = own || sure, s.outer != nil
 		}
 		return true
 	})
-	if outer && !own {
+	if mayBeOuter && !own {
 		b.giveUp("a subquery calls " + e.Function() + " on a column of the query around it")
 	}
 }

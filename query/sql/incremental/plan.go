@@ -49,7 +49,7 @@ func Plan(m *model.Model, view *model.Table, queries map[*model.Table]*syntax.Qu
 	}
 	best := slices.MinFunc(drafts, compareDrafts)
 	if name := best.readTwice(); name != "" {
-		return &model.ViewPlan{Obstacle: "a join or subquery needs all of " + name + ", since it has no equality between stored columns of one type"}
+		return &model.ViewPlan{Obstacle: "a join or subquery needs all of " + name + "; " + model.KeepsToSlice}
 	}
 	return &best.ViewPlan
 }
@@ -78,8 +78,10 @@ func (p *draft) readWhole(op operator) {
 // readTwice finds a relation that is both sliced and read whole, so that no change to it could be kept to a slice.
 func (p *draft) readTwice() string {
 	for _, step := range p.Steps {
-		if slices.Contains(p.Whole, step.Relation) || slices.Contains(p.Whole, model.HistoryPrefix+step.Relation) {
-			return step.Relation
+		for _, name := range []string{step.Relation, model.HistoryPrefix + step.Relation} {
+			if slices.Contains(p.Whole, name) {
+				return name
+			}
 		}
 	}
 	return ""
@@ -167,7 +169,10 @@ func (b *binder) explain(op operator) string {
 		return (isScan && s.columns != nil) || slices.ContainsFunc(b.inner, func(set []*variable) bool { return subsets(set, op.fit) != nil })
 	}
 	if isSliced(op) {
-		return "it selects no column, as it is stored, by which its rows could be found; add those of its table's key, GROUP BY or PARTITION BY"
+		if b.ranks {
+			return "it does not select the columns of its PARTITION BY or DISTINCT ON, as they are stored; add them"
+		}
+		return "it selects no column, as it is stored, by which its rows could be found; add those of its table's key or its GROUP BY"
 	}
 	inputs := op.inputs()
 	if j, ok := op.(*join); ok && j.kind == leftJoin {
@@ -178,12 +183,13 @@ func (b *binder) explain(op operator) string {
 	}
 	switch op := op.(type) {
 	case *grouping:
-		if op.fit(op.by) == noFit && len(op.by) > 0 {
-			return "it groups or partitions by columns that do not lead to its input rows, such as those from the far side of an outer join"
+		if len(op.by) > 0 {
+			return "it groups or partitions by columns from the far side of an outer join, or by others than an earlier step does; " +
+				"make the steps before that a materialised view"
 		}
 		return op.obstacle
 	case *scan:
-		return "it reads " + op.name + ", which has no index"
+		return "it reads " + op.name + ", and a history has no index"
 	case *union:
 		return "the branches of its UNION, INTERSECT or EXCEPT have no stored column of one type in common"
 	case *join:

@@ -140,7 +140,7 @@ func TestAnyOtherViewNamesItsObstacle(t *testing.T) {
 		{"code", "select code, count(*) n from clean group by code", "its GROUP BY"},
 		{"id", "select id, count(*) n from claim group by rollup(id)", "ROLLUP"},
 		{"id", "select id, rank() over (order by age) r from policy", "window for rank"},
-		{"claim_id", "select claim_id, rank() over (partition by id order by day) r from claim", "selects no column"},
+		{"claim_id", "select claim_id, rank() over (partition by id order by day) r from claim", "PARTITION BY"},
 		{"id", "select id from policy order by age limit 5", "LIMIT"},
 		{"id", "select distinct on (id) id % 2 as id from policy order by 1", "DISTINCT ON"},
 		{"line", "select line, count(*) n from policy left join product on code = product group by line", "outer join"},
@@ -152,6 +152,9 @@ func TestAnyOtherViewNamesItsObstacle(t *testing.T) {
 		{"id", "select columns('i.') from policy", "pattern"},
 		{"k", "select (select sum(age) from product limit 1) k from policy", "LIMIT"},
 		{"k", "select (select sum(age)) k from policy", "around it"},
+		{"k", "select 'all' k, (select count(*) filter (where amount > 0)) n from pay", "around it"},
+		{"k", "select 'all' k, (select sum(c)) n from (select amount * 2 c from pay)", "around it"},
+		{"id", "select id, count(*) n from (select unnest({'id': claim_id}), * from claim) group by id", "its GROUP BY"},
 		{"k", "select upper(note) k from log", "selects no column"},
 	} {
 		if p := plan(c.key, c.query); p.IsIncremental() || !strings.Contains(p.Obstacle, c.want) {
@@ -167,14 +170,15 @@ func TestTheClockAndChanceAreNeverIncremental(t *testing.T) {
 		"select id from claim where day > now() - interval 1 day":                         "clock",
 		"select claim_id id, age(day::timestamp)::text a from claim":                      "clock",
 		"select id from policy where exists (from claim where ago(interval 1 day) > day)": "clock",
-		"select id from dated":                                         "reads dated, which calls current_date",
-		"select id, random() r from policy":                            "chance",
-		"select id, uuid()::text u from policy":                        "chance",
-		"select id from policy using sample 10%":                       "chance",
-		"select id from policy tablesample 10%":                        "chance",
-		"select id, string_agg(code) c from claim group by id":         "without ORDER BY",
-		"select id, row_number() over (partition by id) r from policy": "without ORDER BY",
-		"select distinct on (id) id, day from claim":                   "without ORDER BY",
+		"select id from dated":                                                              "reads dated, which calls current_date",
+		"select id, random() r from policy":                                                 "chance",
+		"select id, uuid()::text u from policy":                                             "chance",
+		"select id from policy using sample 10%":                                            "chance",
+		"select id from policy tablesample 10%":                                             "chance",
+		"select id, string_agg(code) c from claim group by id":                              "without ORDER BY",
+		"select id, row_number() over (partition by id) r from policy":                      "without ORDER BY",
+		"select id, sum(age) over (partition by id rows unbounded preceding) s from policy": "without ORDER BY",
+		"select distinct on (id) id, day from claim":                                        "without ORDER BY",
 	} {
 		if p := plan("id", query); !p.Unstable || !strings.Contains(p.Obstacle, want) {
 			t.Errorf("%s\n got %s\nwant %s", query, describe(p), want)

@@ -55,13 +55,14 @@ func instabilityOf(n Node) string {
 		name = names[0]
 	}
 	isOrdered := len(n.Child("order_bys").List("orders"))+len(n.List("orders"))+len(n.List("arg_orders")) > 0
+	countsRows := strings.HasSuffix(n.Text("start"), "_ROWS") || strings.HasSuffix(n.Text("end"), "_ROWS")
 	switch {
 	case slices.Contains(clockFunctions, name), name == "age" && len(n.List("arguments")) == 1 && n.Text("schema") == "",
 		name == "age" && len(n.List("arguments")) == 0:
 		return "calls " + name + ", which depends on the clock"
 	case slices.Contains(chanceFunctions, name):
 		return "calls " + name + ", which depends on chance"
-	case !isOrdered && (slices.Contains(orderedAggregates, name) || slices.Contains(orderedWindows, name)):
+	case !isOrdered && (countsRows || slices.Contains(orderedAggregates, name) || slices.Contains(orderedWindows, name)):
 		return "calls " + name + " without ORDER BY, which leaves its result to chance"
 	case n["sample"] != nil:
 		return "takes a sample, which depends on chance"
