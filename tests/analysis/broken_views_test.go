@@ -30,7 +30,8 @@ func (s site) post(name, content string) client.Delivery {
 
 func (s site) heldFor(d client.Delivery, texts ...string) {
 	s.t.Helper()
-	if d = s.Settled(d.ID); d.Status != catalog.Held {
+	d = s.Settled(d.ID)
+	if d.Status != catalog.Held {
 		s.t.Fatalf("delivery %d is %s", d.ID, d.Status)
 	}
 	harness.Has(s.t, d.Error.Detail, texts...)
