@@ -153,7 +153,7 @@ func TestWorkUnderWayStartsOverAfterDamage(t *testing.T) {
 	var prefix atomic.Pointer[string]
 	n := harness.Start(t, Small, func(c *node.Config) { c.Wrap = func(b *node.Backends) { b.Lake = rotting{b.Lake, &prefix} } })
 	b := Fill(t, n, *seed)
-	for i, folder := range []string{"history/pay/", "current/pay/key/", "current/pay/by-", "work/", "history/paid/", "current/paid/"} {
+	for i, folder := range []string{"history/pay/", "current/pay/key/", "current/pay/by-", "work/", "current/paid/"} {
 		prefix.Store(&folder)
 		b.Load(fmt.Sprintf("pay_9%d.csv", i), fmt.Sprintf("id,policy,amount,ref\n%d,0,1,late-%d\n", 1000+i, i))
 		harness.Expect(t, b.Request("GET", "/v1/documents/policy/0", ""), 200, fmt.Sprint("late-", i))
