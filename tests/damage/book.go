@@ -137,10 +137,19 @@ func (b *Book) IsNeverWrong() (refused int) {
 		if answer, ok := b.ask(question); !ok {
 			refused++
 		} else if answer != b.right[question] {
-			b.T.Fatalf("a wrong answer to %s:\n got %.600s\nwant %.600s", question, answer, b.right[question])
+			b.T.Fatalf("a wrong answer to %s:\n%s", question, firstDifference(answer, b.right[question]))
 		}
 	}
 	return refused
+}
+
+func firstDifference(got, want string) string {
+	at := 0
+	for at < min(len(got), len(want)) && got[at] == want[at] {
+		at++
+	}
+	from := max(0, at-100)
+	return fmt.Sprintf("from byte %d:\n got %.600s\nwant %.600s", from, got[from:], want[from:])
 }
 
 // Answers requires the right answer to each of the questions.
@@ -148,7 +157,7 @@ func (b *Book) Answers(questions []string) {
 	b.T.Helper()
 	for _, question := range questions {
 		if answer, _ := b.ask(question); answer != b.right[question] {
-			b.T.Fatalf("%s:\n got %.600s\nwant %.600s", question, answer, b.right[question])
+			b.T.Fatalf("%s:\n%s", question, firstDifference(answer, b.right[question]))
 		}
 	}
 }

@@ -26,6 +26,9 @@ const ingestBytes = 2 << 20
 
 // Put implements store.Store.
 func (s *Store) Put(ctx context.Context, collection string, records []store.Record) error {
+	if len(records) == 0 {
+		return ctx.Err()
+	}
 	s.writing.RLock()
 	defer s.writing.RUnlock()
 	size := 0
@@ -40,10 +43,16 @@ func (s *Store) Put(ctx context.Context, collection string, records []store.Reco
 	if err := encode(collection, records, func(key, value []byte) error { return batch.Set(key, value, nil) }); err != nil || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}
-	if err := batch.Commit(pebble.Sync); err != nil || len(records) == 0 {
+	// The wait for the sync is outside the turn, so that batches can share one.
+	turn, err := s.witnesses.inTurn(lastBatch, func() error { return s.db.ApplyNoSyncWait(batch, pebble.Sync) })
+	if err != nil {
 		return err
 	}
-	s.witnesses.note(lastBatch, collection, records[0])
+	if err := batch.SyncWait(); err != nil {
+		// Pebble's own Commit does the same, since a log that has failed can take nothing more.
+		s.options.Logger.Fatalf("the store's log cannot be written: %v", err)
+	}
+	s.witnesses.note(lastBatch, turn, collection, records[0])
 	return nil
 }
 
@@ -75,10 +84,11 @@ func (s *Store) ingest(ctx context.Context, collection string, records []store.R
 	if err := errors.Join(encode(collection, records, out.Set), out.Close(), ctx.Err()); err != nil {
 		return err
 	}
-	if err := s.db.Ingest(ctx, []string{path}); err != nil {
+	turn, err := s.witnesses.inTurn(lastTable, func() error { return s.db.Ingest(ctx, []string{path}) })
+	if err != nil {
 		return s.failure(err)
 	}
-	s.witnesses.note(lastTable, collection, records[0])
+	s.witnesses.note(lastTable, turn, collection, records[0])
 	return nil
 }
 

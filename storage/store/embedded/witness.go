@@ -35,6 +35,23 @@ type witnesses struct {
 	mu    sync.Mutex
 	files [len(witnessFiles)]*os.File
 	keys  [len(witnessFiles)][]byte
+	// noted has the turn of each witness.
+	noted [len(witnessFiles)]uint64
+
+	queues [len(witnessFiles)]struct {
+		sync.Mutex
+		turns uint64
+	}
+}
+
+// inTurn makes one write at a time to the log or the manifest, and returns its place there.
+// Writes may finish in another order, and only the last in the file is a witness for all the others.
+func (w *witnesses) inTurn(which int, write func() error) (turn uint64, err error) {
+	queue := &w.queues[which]
+	queue.Lock()
+	defer queue.Unlock()
+	queue.turns++
+	return queue.turns, write()
 }
 
 func (w *witnesses) open(folder string, db *pebble.DB) (err error) {
@@ -61,14 +78,17 @@ func (w *witnesses) open(folder string, db *pebble.DB) (err error) {
 	return nil
 }
 
-// note makes a record the witness. It needs no sync and may fail, since the store must also still have the earlier witness.
-func (w *witnesses) note(which int, collection string, r store.Record) {
+// note makes a synced record the witness, unless a later one is. It needs no sync and may fail, since the store must also still have the earlier witness.
+func (w *witnesses) note(which int, turn uint64, collection string, r store.Record) {
 	key := versionKey(documentPrefix(collection, r.Key), r.Stamp)
 	content := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(key)), uint32(len(key)))
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if turn < w.noted[which] {
+		return
+	}
 	if _, err := w.files[which].WriteAt(append(content, key...), 0); err == nil {
-		w.keys[which] = key
+		w.keys[which], w.noted[which] = key, turn
 	}
 }
 
