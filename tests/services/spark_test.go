@@ -149,24 +149,11 @@ func TestSpark(t *testing.T) {
 		n.UseModel(views)
 		loadFleets(n)
 		n.AwaitIdle()
-		harness.Expect(
-			t,
-			n.Request(
-				"POST",
-				"/v1/sql",
-				`{"query": "select count(*) > 200, (select count(*) from (from here union from there)) = count(*), (select count(*) from here) = `+
-					`count(*) from there"}`,
-			),
-			200,
-			"[true,true,true]",
-		)
-		harness.Expect(
-			t,
-			n.Request("POST", "/v1/sql", `{"query": "select distinct engine, status from system.jobs where subject = 'there' and engine is not null"}`),
-			200,
-			`["spark","done"]`,
-			"!failed",
-		)
+		before := len(jobsIn(t, spark))
+		n.Load("van-3.csv", "id,fleet,it's ${x}.y,small,money,wide,ratio,day,local,seen,detail,gone\n1000,9,a,1.25,,,,,,,,\n")
+		harness.Eventually(t, "Spark lists the work for that delivery", func() bool { return len(jobsIn(t, spark)) > before })
+		n.AwaitRows("select (count(*) > 200 and (select count(*) from (from here union from there)) = count(*) and "+
+			"(select count(*) from here) = count(*))::int from there", "1")
 		change := n.TryModel(strings.Replace(views, "sql: *sums", "sql: select epoch_ms(seen) as moment from van", 1))
 		if change.Error == nil || !strings.Contains(change.Error.Detail, "epoch_ms") {
 			t.Errorf("SQL that only DuckDB knows gives %+v", change)
@@ -241,14 +228,19 @@ func occupy(t *testing.T, spark *hadoop.Spark) {
 	harness.Eventually(t, "Spark is busy", func() bool { return runningIn(t, spark) == 1 })
 }
 
+type sparkItem struct{ ID, Status string }
+
 func runningIn(t *testing.T, spark *hadoop.Spark) int {
-	list := func(path string) (items []struct{ ID, Status string }) {
+	return len(slices.DeleteFunc(jobsIn(t, spark), func(job sparkItem) bool { return job.Status != "RUNNING" }))
+}
+
+func jobsIn(t *testing.T, spark *hadoop.Spark) []sparkItem {
+	list := func(path string) (items []sparkItem) {
 		response, err := http.Get(spark.API + path)
 		harness.Check(t, err)
 		defer response.Body.Close()
 		harness.Check(t, json.NewDecoder(response.Body).Decode(&items))
 		return items
 	}
-	jobs := list("/applications/" + list("/applications")[0].ID + "/jobs")
-	return len(slices.DeleteFunc(jobs, func(job struct{ ID, Status string }) bool { return job.Status != "RUNNING" }))
+	return list("/applications/" + list("/applications")[0].ID + "/jobs")
 }
