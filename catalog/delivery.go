@@ -92,7 +92,7 @@ type Delivery struct {
 	Problem     *Problem          `json:"problem,omitempty"` // why it is held, rejected or retried, or was not reverted
 }
 
-// Part is one file of a delivery.
+// Part is one file of a delivery, for one table. A file that several tables share is a part for each, one after another, with the same Raw.
 type Part struct {
 	Table     int    `json:"table"`
 	TableName string `json:"table_name"`
@@ -110,7 +110,11 @@ type Part struct {
 	// Whole says that the delivery has all of the table's rows, so that any row which it lacks is removed.
 	Whole bool `json:"whole,omitempty"`
 
+	// Compared, for Gone, is how many of the source's rows the table had.
+	Compared int64 `json:"compared,omitempty" since:"2,optional"`
+
 	Rows       int64    `json:"rows,omitempty"`
+	Sums       []Sum    `json:"sums,omitempty" since:"2,optional"`
 	Undeclared []string `json:"undeclared,omitempty"`
 	// Quarantine has its bad rows, where the table sets them aside.
 	Quarantine File    `json:"quarantine,omitzero"`
@@ -125,6 +129,18 @@ type Part struct {
 	Dead []File `json:"dead,omitempty"`
 	// SetAside has, until then, the lines from a source that break a view and so become dead letters, each with the reason.
 	SetAside map[int64]string `json:"set_aside,omitempty" since:"2"`
+}
+
+// Sum is the total of a decimal column over a part's good rows.
+type Sum struct {
+	ColumnID int    `json:"column_id"`
+	Column   string `json:"column"`
+	Total    string `json:"total"`
+}
+
+// Distinct leaves out each part that has the file of the one before.
+func Distinct(parts []Part) []Part {
+	return slices.CompactFunc(slices.Clone(parts), func(a, b Part) bool { return a.Raw.Name == b.Raw.Name })
 }
 
 // Stored is Raw, with the checksum that its bytes must have.
@@ -173,9 +189,12 @@ func (d *Delivery) Tables() []int {
 // Input is one of the delivery's files, for a convert task.
 func (d *Delivery) Input(index int) Input {
 	part := d.Parts[index]
+	hasIt := func(other int) bool {
+		return other >= 0 && other < len(d.Parts) && d.Parts[other].Raw.Name == part.Raw.Name
+	}
 	return Input{
 		Delivery: d.ID, Part: index, Sender: d.Sender, Name: part.Name, Raw: part.Stored(),
-		Unwrapped: part.Unwrapped, Captured: part.Captured, Whole: part.Whole,
+		Unwrapped: part.Unwrapped, Captured: part.Captured, Whole: part.Whole, Shared: hasIt(index-1) || hasIt(index+1),
 		AcceptedAt: d.AcceptedAt, ReadUnder: d.Model, Quarantine: part.Quarantine, Format: d.Format, Corrects: part.Corrects, SetAside: part.SetAside,
 	}
 }

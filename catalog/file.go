@@ -37,6 +37,8 @@ type File struct {
 	Samples [][]byte `json:"samples,omitempty"`
 	// Lists, if not 0, makes this a manifest of that many files. The other fields then describe all those files together.
 	Lists int `json:"lists,omitempty"`
+	// Groups, if not 0, counts the Rows of a history file that each name a group which a delivery has replaced. A file has all such rows or none.
+	Groups int64 `json:"groups,omitempty" since:"2"`
 	// Packed says that this small file of a delivery is now stored inside the archive, where it is found by its name.
 	Packed bool `json:"packed,omitempty"`
 	// Checksum is of all its bytes, in hex: a CRC-32C, or for a file as it was received, its SHA-256. The first release wrote none.
@@ -61,6 +63,26 @@ func Totals(files []File) (rows, bytes int64) {
 	return rows, bytes
 }
 
+// RowsReceived adds up the rows of history files, without those that only name a group.
+func RowsReceived(history []File) (rows int64) {
+	for _, f := range history {
+		rows += f.Rows - f.Groups
+	}
+	return rows
+}
+
+// SplitGroups parts history files, none of them a manifest, into those with rows and those that name groups.
+func SplitGroups(history []File) (rows, groups []File) {
+	for _, f := range history {
+		if f.Groups > 0 {
+			groups = append(groups, f)
+		} else {
+			rows = append(rows, f)
+		}
+	}
+	return rows, groups
+}
+
 // KeyRange is the keys from From up to but not including To. Nil is open-ended.
 type KeyRange struct {
 	From []byte `json:"from,omitempty"`
@@ -73,8 +95,10 @@ func (r KeyRange) Before(key []byte) bool { return r.To == nil || string(key) < 
 // Contains reports whether the key is in the range.
 func (r KeyRange) Contains(key []byte) bool { return string(key) >= string(r.From) && r.Before(key) }
 
-// Overlaps reports whether the file may hold a key of the range.
-func (r KeyRange) Overlaps(f File) bool { return string(f.High) >= string(r.From) && r.Before(f.Low) }
+// Overlaps reports whether the file may hold a key of the range. A group may have any key.
+func (r KeyRange) Overlaps(f File) bool {
+	return f.Groups > 0 || (string(f.High) >= string(r.From) && r.Before(f.Low))
+}
 
 // NewFileName names a file that a task attempt or an upload writes. The name
 // carries a fence, which tells the sweeper whether it could still be committed.

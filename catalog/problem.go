@@ -7,8 +7,10 @@ import (
 
 // Problem is a fault in what a user sent: where it is, and what to do about it.
 type Problem struct {
-	File   string `json:"file,omitempty"`
-	Line   int64  `json:"line,omitempty"`
+	File string `json:"file,omitempty"`
+	Line int64  `json:"line,omitempty"`
+	// Path is the row's place in a JSON or XML file, as in policies[3].covers[1].
+	Path   string `json:"path,omitempty" since:"2,optional"`
 	Column string `json:"column,omitempty"`
 	// Reason never holds a value. Value does, but only for a column that was not PII.
 	// They are apart so that the value can be withheld if the column is marked as PII later.
@@ -39,6 +41,9 @@ func (p *Problem) Describe(withValue bool) string {
 	}
 	if p.Line > 0 {
 		where = append(where, fmt.Sprintf("line %d", p.Line))
+	}
+	if p.Path != "" {
+		where = append(where, p.Path)
 	}
 	reason := p.Reason
 	if p.Column != "" {

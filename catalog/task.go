@@ -99,6 +99,8 @@ type UnwrapTask struct{}
 type ConvertTask struct {
 	Table  int     `json:"table"`
 	Inputs []Input `json:"inputs,omitempty"`
+	// With lists the other tables that share its one input. They have the delivery's next parts, and get their rows from the same reading.
+	With []int `json:"with,omitempty" since:"2"`
 	// The files of the archived deliveries with IDs from ArchivedFrom up to ArchivedTo are read too.
 	ArchivedFrom uint64 `json:"archived_from,omitempty"`
 	ArchivedTo   uint64 `json:"archived_to,omitempty"`
@@ -162,6 +164,8 @@ type Input struct {
 	// Format and Corrects are those of the delivery and its part.
 	Format   int    `json:"format,omitempty" since:"2,optional"`
 	Corrects uint64 `json:"corrects,omitempty" since:"2,optional"`
+	// Shared says that the file went to other tables too.
+	Shared bool `json:"shared,omitempty" since:"2,optional"`
 	// SetAside is as in its part.
 	SetAside map[int64]string `json:"set_aside,omitempty" since:"2"`
 }
@@ -175,6 +179,8 @@ type DedupeTask struct {
 	Reverted []uint64      `json:"reverted,omitempty"`
 	// Stored is the table's key index before this job.
 	Stored Runs `json:"stored,omitempty"`
+	// ByGroup has the other indexes that find the rows of a group, if History replaces groups.
+	ByGroup map[string]Runs `json:"by_group,omitempty" since:"2"`
 	// Whole asks for a run with every row, to replace Stored. Otherwise the run has only the rows that won, and goes on top of Stored.
 	Whole bool `json:"whole,omitempty"`
 	// Replay says that History is all the table's history. Stored then serves only to find out what has changed.
@@ -229,6 +235,10 @@ type Result struct {
 	Scopes     []Scope  `json:"scopes,omitempty"`
 	Contents   Contents `json:"contents,omitzero" since:"2,optional"`
 
+	Sums []Sum `json:"sums,omitempty" since:"2,optional"`
+	// With has a result for each table in ConvertTask.With.
+	With []Result `json:"with,omitempty" since:"2"`
+
 	// Parts are the delivery's parts after unwrapping, and Fingerprints what the archive has on record for them.
 	Parts        []Part                       `json:"parts,omitempty"`
 	Fingerprints map[string]FingerprintRecord `json:"seen,omitempty"`
@@ -240,6 +250,9 @@ type Result struct {
 	Counts  map[uint64]Counts `json:"counts,omitempty"` // by delivery
 	// InScope counts the stored rows that lie in the scopes of a replace delivery.
 	InScope int64 `json:"in_scope,omitempty"`
+
+	// SendersRows counts the stored rows of a sender whose delivery replaces groups. It stops at over twice the rows in those groups.
+	SendersRows int64 `json:"senders_rows,omitempty" since:"2"`
 
 	// Turnover has an entry for each scope of a replace delivery, in order, if it has only a few.
 	Turnover []Turnover `json:"turnover,omitempty" since:"2,optional"`

@@ -3,10 +3,10 @@ package catalog
 import "time"
 
 // ViewDelivery is the delivery that all rows of a materialised view are said to be from.
-// RemovedFromView in its place makes the row a tombstone, which has only its key.
+// Tombstone in its place, in a view or a table, marks a row that has only its key, and hides the older rows with that key.
 const (
-	ViewDelivery    = 1
-	RemovedFromView = 0
+	ViewDelivery = 1
+	Tombstone    = 0
 )
 
 // ViewStatus is how fresh a materialised view is.

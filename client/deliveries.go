@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -53,6 +54,8 @@ type DeliveredFile struct {
 	Rows       int64    `json:"rows"`
 	BadRows    int64    `json:"bad_rows,omitempty"`
 	Undeclared []string `json:"undeclared,omitempty"`
+	// Sums has the total of each decimal column that is not PII, over the good rows.
+	Sums map[string]json.Number `json:"sums,omitempty"`
 }
 
 // Fault says why a delivery was rejected or held, or a model refused.
@@ -60,6 +63,7 @@ type Fault struct {
 	Detail string `json:"detail"`
 	File   string `json:"file,omitempty"`
 	Line   int64  `json:"line,omitempty"`
+	Path   string `json:"path,omitempty"`
 	Column string `json:"column,omitempty"`
 	// Status and CorrectedBy are for a row in quarantine.
 	Status      catalog.RowStatus `json:"status,omitempty"`

@@ -93,6 +93,22 @@ func (u *Upload) add(table, name string, file *os.File, content io.Reader, spool
 	return err
 }
 
+// Share gives a plain file that several tables share a part for each. An archive's members get theirs when it is unwrapped.
+func Share(m *model.Model, sender string, files []catalog.Part) (parts []catalog.Part) {
+	for _, part := range files {
+		route, err := m.Route(sender, "", part.Name)
+		if err != nil || part.Named || part.Wrapped {
+			parts = append(parts, part)
+			continue
+		}
+		for _, t := range m.TablesFor(sender, route, false, part.Name) {
+			part.Table, part.TableName = t.ID, t.Name
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
 // Len is the number of files received.
 func (u *Upload) Len() int { return len(u.parts) }
 

@@ -52,7 +52,6 @@ func (m *Model) linkConnectors() {
 	m.Connectors, m.connectors = nil, map[string]*Connector{}
 	for _, t := range m.Tables {
 		if t.From != nil {
-			t.From.Source = m.Source(t.From.SourceName)
 			m.Connectors = append(m.Connectors, t.connector())
 		}
 	}
@@ -85,6 +84,9 @@ func (t *Table) connector() *Connector {
 		read := []any{connector.PositionDigest, source.Spreadsheet, from.Cursor, t.Key, t.Format}
 		for _, c := range t.Columns {
 			read = append(read, c.ID, c.Type, c.From, c.Drop, c.NullIf, c.Optional)
+		}
+		if source.Set != nil {
+			read = append(read, source.Set)
 		}
 		connector.Schedule = &from.Schedule
 		connector.PositionDigest = digest(read...)

@@ -9,7 +9,6 @@ import (
 	_ "time/tzdata"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 )
 
@@ -31,6 +30,50 @@ type Format struct {
 	TrailerRecord *Control `json:"trailer_record,omitempty"`
 	// Preprocess names a command that the nodes allow.
 	Preprocess string `json:"preprocess,omitempty"`
+
+	// RecordPrefix says that each fixed-width record starts with its own length, and how.
+	RecordPrefix string `json:"record_prefix,omitempty" since:"2"`
+	// YearsFrom is the first of the hundred years that a two-digit year may mean.
+	YearsFrom int `json:"years_from,omitempty" since:"2"`
+	// Nulls are texts that stand for null in every column.
+	Nulls []string `json:"nulls,omitempty" since:"2"`
+	// Backslashes says that a backslash escapes the next character.
+	Backslashes bool `json:"backslashes,omitempty" since:"2"`
+	// Round is HalfUp or HalfEven. Without it, a value with too many places is a bad one.
+	Round string `json:"round,omitempty" since:"2"`
+	// FooterRows is how many rows at the end are not data.
+	FooterRows int `json:"footer_rows,omitempty" since:"2"`
+
+	// Each of these settles something that a file may leave in doubt. Without it, such a file is refused.
+	Quotes bool  `json:"quotes,omitempty" since:"2,optional"`
+	Trim   *bool `json:"trim,omitempty" since:"2"`
+	// TotalRows and Notes are SkipRows or KeepRows.
+	TotalRows string `json:"total_rows,omitempty" since:"2"`
+	Notes     string `json:"notes,omitempty" since:"2"`
+	// Widths is InBytes or InCharacters, and Merged is RepeatMerged or MergedOnce.
+	Widths string `json:"widths,omitempty" since:"2"`
+	Merged string `json:"merged,omitempty" since:"2"`
+}
+
+// The values of a format's settings.
+const (
+	// RDW is z/OS's record descriptor word, which counts itself, and BlockedRDW has one for each block too. DataLength counts only the data, as GnuCOBOL's does.
+	RDW, BlockedRDW, DataLength = "rdw", "bdw", "length"
+
+	HalfUp, HalfEven         = "half-up", "half-even"
+	SkipRows, KeepRows       = "skip", "keep"
+	InBytes, InCharacters    = "bytes", "characters"
+	RepeatMerged, MergedOnce = "repeat", "once"
+)
+
+// HasBinaryRecords reports whether its records have no line ends, so that they may hold any byte.
+func (f Format) HasBinaryRecords() bool { return f.RecordLength > 0 || f.RecordPrefix != "" }
+
+// SplitsLike reports whether two formats cut a file into the same records.
+func (f Format) SplitsLike(o Format) bool {
+	return SameName(f.Encoding, o.Encoding) && f.Delimiter == o.Delimiter && f.NoQuotes == o.NoQuotes && f.Backslashes == o.Backslashes &&
+		(f.NoHeader == o.NoHeader || f.Sheet != o.Sheet) && f.RecordLength == o.RecordLength && f.RecordPrefix == o.RecordPrefix &&
+		f.Preprocess == o.Preprocess && (f.Fields == nil) == (o.Fields == nil)
 }
 
 // FixedField locates a value in a record, counting from 1: characters From to To, or in a delimited record field number From.
@@ -41,6 +84,10 @@ type FixedField struct {
 	// Decimals makes it a signed number with that many implied places. Packed is COBOL's COMP-3.
 	Decimals *int `json:"decimals,omitempty"`
 	Packed   bool `json:"packed,omitempty"`
+	// Binary is COMP, with its highest byte first unless LittleEndian. Unsigned is for one that uses its top bit, or a packed number without a sign.
+	Binary       bool `json:"binary,omitempty" since:"2"`
+	LittleEndian bool `json:"little_endian,omitempty" since:"2"`
+	Unsigned     bool `json:"unsigned,omitempty" since:"2"`
 }
 
 // Control is a header or trailer record. It begins with Starts, and states a count or totals against which its file is checked.
@@ -66,11 +113,6 @@ func (c *Control) Fields() []FixedField {
 	return append([]FixedField{*c.Count}, c.Totals...)
 }
 
-var ebcdic = map[string]encoding.Encoding{
-	"ebcdic": charmap.CodePage037, "cp037": charmap.CodePage037, "ibm037": charmap.CodePage037,
-	"cp1047": charmap.CodePage1047, "ibm1047": charmap.CodePage1047, "cp1140": charmap.CodePage1140, "ibm1140": charmap.CodePage1140,
-}
-
 // IsEBCDIC reports whether the encoding is a mainframe's.
 func (f Format) IsEBCDIC() bool { return ebcdic[strings.ReplaceAll(Fold(f.Encoding), "-", "")] != nil }
 
@@ -82,22 +124,28 @@ const (
 	OrderUnknown DateOrder = iota
 	DayFirst
 	MonthFirst
+	YearFirst // which matters only for a year of two digits
+	DayOfYear // as in 2024031
 )
 
-var datesSetting = regexp.MustCompile(`^(?:(dd?[-/. ]?mm?)[-/. ]?yyyy|(mm?[-/. ]?dd?)[-/. ]?yyyy|yyyy[-/. ]?mm?[-/. ]?dd?)$`)
+const dateGap = `[-/. ]?`
+
+var dateSpellings = map[DateOrder]*regexp.Regexp{
+	DayFirst:     regexp.MustCompile(`^dd?` + dateGap + `(mm?|mon|mmm)` + dateGap + `(yy){1,2}$`),
+	MonthFirst:   regexp.MustCompile(`^(mm?|mon|mmm)` + dateGap + `dd?` + dateGap + `(yy){1,2}$`),
+	OrderUnknown: regexp.MustCompile(`^(yyyy` + dateGap + `mm?` + dateGap + `dd?)?$`),
+	YearFirst:    regexp.MustCompile(`^yy` + dateGap + `mm?` + dateGap + `dd?$`),
+	DayOfYear:    regexp.MustCompile(`^(yy){1,2}` + dateGap + `ddd$`),
+}
 
 // DateOrder reads the dates setting.
 func (f Format) DateOrder() (DateOrder, error) {
-	match := datesSetting.FindStringSubmatch(strings.ToLower(f.Dates))
-	switch {
-	case f.Dates != "" && match == nil:
-		return OrderUnknown, fmt.Errorf("dates: %q is not a known spelling; use dd/mm/yyyy, mm/dd/yyyy or yyyy-mm-dd", f.Dates)
-	case match != nil && match[1] != "":
-		return DayFirst, nil
-	case match != nil && match[2] != "":
-		return MonthFirst, nil
+	for order, spelling := range dateSpellings {
+		if spelling.MatchString(strings.ToLower(f.Dates)) {
+			return order, nil
+		}
 	}
-	return OrderUnknown, nil
+	return OrderUnknown, fmt.Errorf("dates: %q is not a known spelling; use one such as dd/mm/yyyy, mm/dd/yyyy, dd-mon-yy, yymmdd or yyyyddd", f.Dates)
 }
 
 // Location reads the timezone setting. It is nil when none is set.

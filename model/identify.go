@@ -1,6 +1,9 @@
 package model
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // Identify gives the model's tables, views and columns their IDs, and then links the model. Call it before the model is shared.
 // It takes the models that have been in force, oldest first, and those that were refused.
@@ -35,6 +38,7 @@ func (m *Model) Identify(applied, refused []*Model) {
 	}
 	for _, t := range m.Relations() {
 		t.ID = a.orNext(ids[t])
+		t.HadGroups = slices.ContainsFunc(applied, func(old *Model) bool { return cmp.Or(old.TableByID(t.ID), &Table{}).HadGroups })
 		for _, c := range t.Columns {
 			c.ID = a.orNext(a.columns[columnName{t.ID, Fold(c.Name)}])
 		}

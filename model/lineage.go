@@ -9,7 +9,7 @@ import (
 type Point struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	// Column is a column's name, or a path in a document. For a view it may be Presence.
+	// Column is a column's name, a path in a document, or a field that a sender maps. For a view it may be Presence.
 	Column string `json:"column,omitempty"`
 	PII    bool   `json:"pii,omitempty"`
 }
@@ -35,9 +35,18 @@ func (m *Model) pointOf(t *Table, column string) Point {
 func (m *Model) Edges() (edges []Edge) {
 	for _, s := range m.Senders {
 		for _, t := range m.Tables {
+			mappings, allowed := m.Mappings(s.Name, t)
 			for _, c := range t.Stored {
-				if s.Table(t) != nil {
-					edges = append(edges, Edge{Point{Kind: "sender", Name: s.Name}, m.pointOf(t, c.Name)})
+				var fields []string
+				for _, mapping := range mappings {
+					from := Point{Kind: "sender", Name: s.Name}
+					if mapping.HasOwnField(c) && mapping.Reads(c) {
+						from.Column, from.PII = mapping.Field(c).Source(), c.PII
+					}
+					if allowed && !slices.Contains(fields, from.Column) {
+						fields = append(fields, from.Column)
+						edges = append(edges, Edge{from, m.pointOf(t, c.Name)})
+					}
 				}
 			}
 		}

@@ -21,12 +21,10 @@ type Index struct {
 func (m *Model) link() {
 	for _, t := range m.Tables {
 		t.link()
-		for _, c := range t.Stored {
-			sets := func(s *Sender) bool { _, set := s.Set[Fold(c.Name)]; return set && s.Table(t) != nil }
-			if slices.ContainsFunc(m.Senders, sets) && !slices.Contains(t.KeySlots, c.Slot) {
-				t.OwnerSlots = append(t.OwnerSlots, c.Slot)
-			}
+		if t.From != nil {
+			t.From.Source = m.Source(t.From.SourceName)
 		}
+		m.linkMappings(t)
 	}
 	for _, t := range m.Views {
 		t.link()
@@ -62,7 +60,7 @@ func (t *Table) link() {
 		c.Slot = slot
 	}
 	t.KeySlots, t.ReplaceSlots = t.slots(t.Key), t.slots(t.ReplaceBy)
-	t.Indexes, t.OwnerSlots = nil, nil // documents and senders add these
+	t.Indexes, t.Groups, t.OwnerSlots = nil, nil, nil // documents, views and mappings add these
 	t.VersionSlot, t.DeletedSlot = NoSlot, NoSlot
 	if t.Version != "" {
 		t.VersionSlot = t.Column(t.Version).Slot

@@ -116,6 +116,14 @@ func (m Mapping) Match(fileName string) map[*Column]string {
 	return nil
 }
 
+// MatchPath is Match for a member of an archive, which may have its values from the archive's name.
+func (m Mapping) MatchPath(name string) (values map[*Column]string) {
+	for ; values == nil && name != "." && name != "/"; name = path.Dir(name) {
+		values = m.Match(name)
+	}
+	return values
+}
+
 // RouteError says why a file has no table.
 type RouteError struct {
 	Detail string
@@ -125,9 +133,18 @@ type RouteError struct {
 
 func (e *RouteError) Error() string { return e.Detail }
 
-// Route finds the mapping for a sender's file. The error is a *RouteError.
+// TablesFor lists the tables that a file goes to, given its Route. That is several only if they share its pattern and no table was named.
+func (m *Model) TablesFor(sender string, route Mapping, named bool, fileName string) []*Table {
+	if named || IsCorrections(fileName) || route.MatchPath(fileName) == nil {
+		return []*Table{route.Table}
+	}
+	return m.Sharers(sender, route)
+}
+
+// Route finds the first mapping for a sender's file. The error is a *RouteError.
 //
-// If tableName is given, that decides. Otherwise the first of these rules that matches any of the sender's tables must match only one:
+// If tableName is given, that decides. Otherwise the first of these rules that matches any of the sender's tables must match only one,
+// or only tables with the very same pattern:
 //
 //  1. The file's name matches the table's `files` pattern, as CL_march.csv matches CL_*.csv.
 //  2. The file is named after the table, as are claim.csv and claim_2026-01-31.csv.gz, but not claim_notes.csv.
@@ -154,23 +171,32 @@ func (m *Model) Route(sender, tableName, fileName string) (Mapping, error) {
 	}
 	var own, others []Mapping
 	for _, t := range m.Tables {
-		if mapping, allowed := m.Mapping(sender, t); allowed {
-			own = append(own, mapping)
+		if mappings, allowed := m.Mappings(sender, t); allowed {
+			own = append(own, mappings...)
 		} else {
-			others = append(others, mapping)
+			others = append(others, mappings...)
 		}
 	}
 	for _, matches := range rules {
-		switch found := slices.DeleteFunc(slices.Clone(own), func(mapping Mapping) bool { return !matches(mapping) }); {
-		case len(found) == 1 && found[0].Table.From != nil:
+		found := slices.DeleteFunc(slices.Clone(own), func(mapping Mapping) bool { return !matches(mapping) })
+		goesElsewhere := func(mapping Mapping) bool {
+			return !slices.Contains(m.TablesFor(sender, found[0], tableName != "", fileName), mapping.Table)
+		}
+		switch {
+		case len(found) == 0:
+		case found[0].Table.From != nil && sender == "":
 			t := found[0].Table
 			return Mapping{}, &RouteError{Detail: fmt.Sprintf(
 				"table %s comes from source %s, and takes no files; change the row there, or load %s into a table of its own",
 				t.Name, t.From.SourceName, fileName)}
-		case len(found) == 1:
+		case !slices.ContainsFunc(found, goesElsewhere):
+			if fitting := m.MappingsFor(sender, found[0].Table, fileName); tableName != "" {
+				return fitting[0], nil
+			}
 			return found[0], nil
-		case len(found) > 1:
-			return Mapping{}, &RouteError{Detail: fmt.Sprintf("%s matches tables %s; name its table, or give the tables `files` patterns that do not overlap",
+		default:
+			return Mapping{}, &RouteError{Detail: fmt.Sprintf("%s matches tables %s; name its table, or give the tables `files` patterns that do not overlap, "+
+				"or the very same pattern if they are to share the file",
 				fileName, describeMappings(found, " and "))}
 		}
 	}

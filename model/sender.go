@@ -1,8 +1,6 @@
 package model
 
 import (
-	"cmp"
-	"slices"
 	"time"
 )
 
@@ -26,11 +24,15 @@ type Sender struct {
 }
 
 // SenderTable is a table that a sender may deliver to, and how the sender's files differ from what the table declares.
+// A sender that has several layouts for a table has an entry for each.
 type SenderTable struct {
-	Table  string           `json:"table"`
-	Files  string           `json:"files,omitempty"`
-	Format *Format          `json:"format,omitempty"`
-	From   map[string]Field `json:"from,omitempty"` // by folded column name
+	Table   string           `json:"table"`
+	Files   string           `json:"files,omitempty"`
+	Format  *Format          `json:"format,omitempty"`
+	From    map[string]Field `json:"from,omitempty"` // by folded column name
+	Records *Records         `json:"records,omitempty" since:"2"`
+	// Number counts the table's layouts from 0.
+	Number int `json:"number,omitempty" since:"2"`
 
 	DeclaredAt Location `json:"-"`
 }
@@ -40,7 +42,7 @@ func (m *Model) Sender(name string) *Sender {
 	return first(m.Senders, func(s *Sender) bool { return s.Name == Fold(name) })
 }
 
-// Table finds the sender's entry for a table, or returns nil if it may not deliver to it.
+// Table finds the sender's first entry for a table, or returns nil if it may not deliver to it.
 func (s *Sender) Table(t *Table) *SenderTable {
 	for i := range s.Tables {
 		if SameName(s.Tables[i].Table, t.Name) {
@@ -48,51 +50,4 @@ func (s *Sender) Table(t *Table) *SenderTable {
 		}
 	}
 	return nil
-}
-
-// Mapping is how the files of one sender, or of none, are read into one table.
-type Mapping struct {
-	Table  *Table
-	Files  string
-	Format Format
-	from   map[string]Field
-	set    map[string]string
-}
-
-// Mapping gives how the sender's files fill the table.
-// If the sender may not deliver to it, it reports false and gives the table's own settings.
-// A delivery without a sender, "", may go to any table.
-func (m *Model) Mapping(sender string, t *Table) (Mapping, bool) {
-	s := m.Sender(sender)
-	if s == nil || s.Table(t) == nil {
-		return Mapping{Table: t, Files: t.Files, Format: t.Format}, sender == ""
-	}
-	own := s.Table(t)
-	return Mapping{Table: t, Files: cmp.Or(own.Files, t.Files), Format: *cmp.Or(own.Format, &t.Format), from: own.From, set: s.Set}, true
-}
-
-// OtherSenders lists the mappings of the senders that this one could pose as in the table: each sets a column that this one fills from its files.
-func (m *Model) OtherSenders(sender string, t *Table) (others []Mapping) {
-	own, _ := m.Mapping(sender, t)
-	for _, s := range m.Senders {
-		other, _ := m.Mapping(s.Name, t)
-		if sender != "" && slices.ContainsFunc(t.Stored, func(c *Column) bool { return other.sets(c) && !own.sets(c) }) {
-			others = append(others, other)
-		}
-	}
-	return others
-}
-
-func (m Mapping) sets(c *Column) bool {
-	_, set := m.Set(c)
-	return set
-}
-
-// Field is the field that fills a column.
-func (m Mapping) Field(c *Column) Field { return cmp.Or(m.from[Fold(c.Name)], c.Field()) }
-
-// Set gives the value that the sender sets a column to, if it does.
-func (m Mapping) Set(c *Column) (value string, set bool) {
-	value, set = m.set[Fold(c.Name)]
-	return value, set
 }

@@ -42,6 +42,9 @@ type Source struct {
 	// Every is for the tables that have no schedule of their own.
 	Every time.Duration `json:"every,omitempty"`
 
+	// Set is as a sender's.
+	Set map[string]string `json:"set,omitempty" since:"2"`
+
 	Database string `json:"database,omitempty"`
 
 	Kafka       Brokers `json:"kafka,omitzero"`

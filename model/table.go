@@ -35,6 +35,10 @@ type Table struct {
 	// ReplaceBy narrows what a delivery to a replace table replaces.
 	// With `replace_by: [carrier]`, a file of ACME's rows replaces all of ACME's rows and leaves other carriers' alone.
 	ReplaceBy []string `json:"replace_by,omitempty"`
+	// Records applies to files without a sender, and to senders that have none of their own.
+	Records *Records `json:"records,omitempty" since:"2"`
+	// HadGroups says that files replace groups of its rows, or did under an earlier model, so that its runs may have tombstones.
+	HadGroups bool `json:"had_groups,omitempty" since:"2"`
 	// Quarantine is how many bad rows of a file may be set aside. If it is zero, one bad row rejects the delivery.
 	Quarantine BadRowLimit `json:"quarantine,omitzero"`
 	Checks     []*Check    `json:"checks,omitempty"`
@@ -52,6 +56,8 @@ type Table struct {
 	DeletedSlot  int       `json:"-"`
 	// Indexes are those that documents and views need besides the key's.
 	Indexes []Index `json:"-"`
+	// Groups has an index for each way in which files replace groups of its rows. Its columns are those that the sender sets, and then those of `replace_by`.
+	Groups []Index `json:"-"`
 	// OwnerSlots are the columns outside the key that senders set. They say which sender a row belongs to.
 	OwnerSlots []int `json:"-"`
 
@@ -99,31 +105,12 @@ type Column struct {
 	Declared *bool    `json:"declared_pii,omitempty"`
 
 	Slot int `json:"-"`
+	// SaysPII says that the YAML has `pii` for it, true or false. Otherwise a mapping may mark it.
+	SaysPII bool `json:"-"`
 	// Marks, for a view's column, are the table columns that make it PII if any of them is.
 	Marks []Mark `json:"-"`
 
 	DeclaredAt Location `json:"-"`
-}
-
-// Field names a field of a delivered file: by name, or by position from 1.
-type Field struct {
-	Name     string `json:"name,omitempty"`
-	Position int    `json:"position,omitempty"`
-}
-
-func (f Field) String() string {
-	if f.Position > 0 {
-		return "position " + strconv.Itoa(f.Position)
-	}
-	return f.Name
-}
-
-// Field is the field that fills the column.
-func (c *Column) Field() Field {
-	if c.From != (Field{}) {
-		return c.From
-	}
-	return Field{Name: c.Name}
 }
 
 // Column finds a declared column by name, or returns nil.
@@ -157,7 +144,7 @@ func (t *Table) Predecessor(later *Column) *Column {
 	}
 	field := later.Field()
 	for _, c := range t.Columns {
-		if own := c.Field(); own.Position == field.Position && SameName(own.Name, field.Name) {
+		if own := c.Field(); own.Position == field.Position && SameName(own.Name, field.Name) && jsonText(own.Rule) == jsonText(field.Rule) {
 			return c
 		}
 	}
@@ -165,10 +152,13 @@ func (t *Table) Predecessor(later *Column) *Column {
 }
 
 // Commutes reports whether deliveries to the table give the same result in any order.
-// They do not if one may replace the table or bring partial rows, which optional columns and every source allow.
+// They do not if one may replace the table or groups of it, or bring partial rows, which optional columns and every source allow.
 func (t *Table) Commutes() bool {
-	return t.Mode != Replace && t.From == nil && !slices.ContainsFunc(t.Stored, func(c *Column) bool { return c.Optional })
+	return t.Mode != Replace && t.From == nil && t.Groups == nil && !slices.ContainsFunc(t.Stored, func(c *Column) bool { return c.Optional })
 }
+
+// HasTombstones reports whether its key index may have rows that only hide an older one. Readers of any other table are spared a column.
+func (t *Table) HasTombstones() bool { return t.View != nil || t.HadGroups }
 
 // The columns that Dossier adds to stored rows.
 const (

@@ -3,9 +3,7 @@ package convert
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"dossier/catalog"
@@ -83,19 +81,6 @@ func (b *badRows) add(entry quarantine.Entry, fill func(*quarantine.Entry)) (err
 func (b *badRows) tooMany() error {
 	b.first.Reason += fmt.Sprintf(" (this is the first of more bad rows than the table's max_bad_rows, %s, lets it set aside)", b.limit)
 	return b.first
-}
-
-// fileError chooses what to report when err ends a file, which is nothing for io.EOF. An earlier bad row goes before
-// a problem on a later line. A problem without a line, such as damage, goes first, since it may have caused the bad rows.
-func (b *badRows) fileError(err error) error {
-	problem, ok := errors.AsType[*catalog.Problem](err)
-	switch {
-	case !ok && errors.Is(err, io.EOF):
-		return nil
-	case ok && problem.Line > 0 && b.rejects():
-		return b.first
-	}
-	return err
 }
 
 // finish saves the part's quarantine, or returns the problem that rejects its delivery.

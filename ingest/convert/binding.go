@@ -21,7 +21,12 @@ type binding struct {
 
 	// fields lists, by slot, the fields that fill a column. Only JSON has
 	// several: one name may come in different letter cases on different lines.
-	fields     [][]int
+	fields [][]int
+	// fillers says, by slot, what else it takes to get a column's value.
+	fillers []filler
+	// number counts the rows that a record repeats from 1, and numbered lists the columns whose fields have that in their names.
+	number     int
+	numbered   []*model.Column
 	undeclared []undeclaredField // in the header's order
 
 	absent []byte // the IDs of the columns that the header lacks, as JSON
@@ -32,6 +37,52 @@ type binding struct {
 	found  [][]int         // for each of the table's columns, the fields of its best candidate
 
 	inRecord []undeclaredField // the buffer of undeclaredIn
+}
+
+// filler is a column's constant, or the path to its value inside a field; and its rule.
+type filler struct {
+	constant format.Cell
+	below    []string
+	rule     *rule
+}
+
+// newBinding takes the number of one of a record's rows.
+func newBinding(how reading, header *format.Header, number int) *binding {
+	b := &binding{reading: how, header: header, bound: -1, number: number}
+	b.fields, b.fillers = make([][]int, len(how.table.Stored)), make([]filler, len(how.table.Stored))
+	if how.first.Repeat > 0 {
+		b.reading = how.numbered(number)
+	}
+	for i, c := range how.table.Columns {
+		if how.first.Repeat > 0 && !c.Drop && strings.Contains(how.candidates[i][0].Name, model.Counter) {
+			b.numbered = append(b.numbered, c)
+		}
+		b.setFiller(c, b.candidates[i][0], false)
+	}
+	return b
+}
+
+// setFiller takes the candidate that fills a column, and whether the file has it. It reports whether the column needs no field.
+func (b *binding) setFiller(c *model.Column, field model.Field, inFile bool) (isConstant bool) {
+	if c.Drop {
+		return false
+	}
+	f := &b.fillers[c.Slot]
+	text, isConstant := b.constants[c]
+	if !isConstant && !inFile && !field.IsConstant() {
+		text, isConstant = b.fallbacks[c]
+	}
+	switch {
+	case isConstant || (!inFile && !field.IsConstant()):
+		f.rule = nil
+	case f.rule == nil || f.rule.Rule != field.Rule:
+		f.rule = newRule(field.Rule)
+	}
+	if !isConstant && field.IsConstant() {
+		text, isConstant = *field.Rule.Value, true
+	}
+	f.constant = format.Cell{Text: []byte(text), Exact: true}
+	return isConstant
 }
 
 type undeclaredField struct {
@@ -69,23 +120,24 @@ func (b *binding) update() *catalog.Problem {
 			declare(b.byName[name])
 		}
 	}
+	for _, name := range b.first.ChosenBy() {
+		declare(b.byName[model.Fold(name)])
+	}
 	var absent []int
 	var missing []string
 	for i, c := range b.table.Columns {
-		fields := b.find(b.candidates[i])
-		if b.found[i] != nil && b.found[i][0] != fields[0] {
+		field, fields, below := b.find(b.candidates[i])
+		if b.found[i] != nil && (fields == nil || b.found[i][0] != fields[0]) {
 			// A better candidate has come, which leaves an earlier field undeclared.
 			b.bound = -1
 			return b.update()
 		}
 		b.found[i] = fields
 		declare(fields)
-		_, constant := b.constants[c]
-		_, fallback := b.fallbacks[c]
-		switch {
+		switch isConstant := b.setFiller(c, field, fields != nil); {
 		case c.Drop:
 			continue
-		case constant || (fallback && len(fields) == 0):
+		case isConstant:
 			fields = nil
 		case b.header.Grows:
 		case len(fields) > 1:
@@ -94,11 +146,13 @@ func (b *binding) update() *catalog.Problem {
 		case len(fields) == 0 && (c.Optional || b.lenient):
 			absent = append(absent, c.ID)
 		case len(fields) == 0:
-			missing = append(missing, b.candidates[i][0].String())
+			missing = append(missing, field.Source())
 		}
-		b.fields[c.Slot] = fields
+		b.fields[c.Slot], b.fillers[c.Slot].below = fields, below
 	}
-	if len(missing) > 0 {
+	// A file may have fewer groups of numbered fields than the model allows for.
+	hasField := func(c *model.Column) bool { return b.fields[c.Slot] != nil }
+	if len(missing) > 0 && (b.number == 1 || (b.number <= b.first.Repeat && slices.ContainsFunc(b.numbered, hasField))) {
 		return b.lacks(strings.Join(missing, ", "))
 	}
 	if absent != nil {
@@ -110,35 +164,68 @@ func (b *binding) update() *catalog.Problem {
 
 // lacks explains missing columns. If the file's name should have given some values and gave none, the name may be the fault.
 func (b *binding) lacks(missing string) *catalog.Problem {
-	if len(b.named) == 0 && strings.Contains(b.pattern, "{") && !b.corrections {
+	if len(b.named) == 0 && strings.Contains(b.first.Files, "{") && !b.corrections {
 		return &catalog.Problem{Line: b.header.Line, Reason: fmt.Sprintf(
-			"the header lacks %s, and the file's name is not like %s; rename it, or add what is missing", missing, b.pattern)}
+			"the header lacks %s, and the file's name is not like %s; rename it, or add what is missing", missing, b.first.Files)}
 	}
 	return &catalog.Problem{Line: b.header.Line, Reason: fmt.Sprintf(
 		"the header lacks %s, which table %s declares; add what is missing, give its name in the file with `from`, or mark it `optional`",
 		missing, b.table.Name)}
 }
 
-// unmatched refuses a JSON file none of whose fields is declared. JSON has no header, so that shows only at its end.
+// unmatched refuses a JSON or XML file none of whose fields is declared, or that never has a column of the key. With no header, that shows only at its end.
 func (b *binding) unmatched() *catalog.Problem {
-	if !b.header.Grows || len(b.undeclared) == 0 || len(b.undeclared) < len(b.header.Names) {
+	if !b.header.Grows || len(b.header.Names) == 0 {
 		return nil
 	}
-	return &catalog.Problem{Reason: fmt.Sprintf(
-		"no object has a field that table %s declares; if the rows are an array inside another object, send that array alone", b.table.Name)}
-}
-
-// find returns the header's fields for the first candidate that it has.
-func (b *binding) find(candidates []model.Field) []int {
-	for _, field := range candidates {
-		if field.Position > 0 && field.Position <= len(b.header.Names) && !b.header.Grows {
-			return []int{field.Position - 1}
-		}
-		if fields := b.byName[model.Fold(field.Name)]; field.Name != "" && fields != nil {
-			return fields
+	if len(b.undeclared) == len(b.header.Names) && b.first.Each == "" {
+		return &catalog.Problem{Reason: fmt.Sprintf("no object has a field that table %s declares; "+
+			"if the rows are an array inside another object, give the table `each` with its path, or send that array alone", b.table.Name)}
+	}
+	for i, c := range b.table.Columns {
+		if b.first.Each != "" && slices.Contains(b.table.KeySlots, c.Slot) && !c.Drop && b.isLacked(c) && !slices.Contains(b.numbered, c) {
+			return &catalog.Problem{Column: c.Name, Reason: fmt.Sprintf(
+				"no %s has %s, which is in the key of table %s; correct the column's `from`, in which ../ goes to the enclosing element",
+				b.first.Each, b.candidates[i][0].Source(), b.table.Name)}
 		}
 	}
 	return nil
+}
+
+// varies reports whether a column differs among the rows of one record.
+func (b *binding) varies(slot int) bool {
+	return slices.Contains(b.numbered, b.table.Stored[slot]) || (b.fillers[slot].rule != nil && b.fillers[slot].rule.Value != nil)
+}
+
+// declares reports whether it reads the header's field of that name, or chooses records by it.
+func (b *binding) declares(name string) bool {
+	fields := b.byName[model.Fold(name)]
+	return fields != nil && !slices.ContainsFunc(b.undeclared, func(field undeclaredField) bool { return field.index == fields[0] })
+}
+
+// isLacked reports whether the file has had neither a field nor a constant for a column.
+func (b *binding) isLacked(c *model.Column) bool {
+	return len(b.fields[c.Slot]) == 0 && len(b.fillers[c.Slot].constant.Text) == 0
+}
+
+// find returns the first candidate that the header has, or else the best, with its fields and the path below them.
+func (b *binding) find(candidates []model.Field) (_ model.Field, fields []int, below []string) {
+	for _, field := range candidates {
+		if field.IsConstant() {
+			return field, nil, nil
+		}
+		if field.Position > 0 && field.Position <= len(b.header.Names) && !b.header.Grows {
+			return field, []int{field.Position - 1}, nil
+		}
+		if fields := b.byName[model.Fold(field.Name)]; field.Name != "" && fields != nil {
+			return field, fields, nil
+		}
+		// A tree has been read by its paths already, and a table that people write has nothing inside its fields.
+		if top, path, isPath := strings.Cut(field.Name, "."); isPath && b.header.Path == nil && !b.header.Typed && b.byName[model.Fold(top)] != nil {
+			return field, b.byName[model.Fold(top)], strings.Split(path, ".")
+		}
+	}
+	return candidates[0], nil, nil
 }
 
 // nameUndeclared gives each new leftover field a name of its own, even one that has none or shares one.
@@ -188,13 +275,26 @@ func (b *binding) filledAmong(fields []int) (filled []int) {
 	return filled
 }
 
-func (b *binding) undeclaredNames() []string {
+// undeclaredNames lists the fields that neither it nor any of the others declares.
+func (b *binding) undeclaredNames(others []*binding) []string {
+	isAnothers := func(field undeclaredField) bool {
+		return slices.ContainsFunc(others, func(other *binding) bool {
+			if other.header != b.header {
+				return other.format.Fields != nil && other.declares(field.name)
+			}
+			_, isUndeclared := slices.BinarySearchFunc(other.undeclared, field.index, func(f undeclaredField, index int) int { return f.index - index })
+			return !isUndeclared
+		})
+	}
 	var names []string
 	for _, field := range b.undeclared {
 		// A spare delimiter at the end of a header is not worth reporting.
-		if b.header.Names[field.index] != "" || field.index < b.bound-1 {
+		if (b.header.Names[field.index] != "" || field.index < b.bound-1) && !isAnothers(field) {
 			names = append(names, field.name)
 		}
+		if len(names) == catalog.MostUndeclared {
+			break
+		}
 	}
-	return slices.Clip(names[:min(len(names), catalog.MostUndeclared)])
+	return names
 }

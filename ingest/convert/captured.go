@@ -25,13 +25,14 @@ var errCannotDelete = &catalog.Problem{Reason: "its source has deleted rows, whi
 
 // newCopyBuilder returns a builder for lines in the format of PostgreSQL's COPY, whose fields have these names.
 func (j Job) newCopyBuilder(t *model.Table, input catalog.Input, names []string) *rowBuilder {
-	how := j.readingOf(t, input, "", false)
+	how := j.readingOf(t, input, j.firstLayout(t, input), "", false)
 	how.lenient = true
 	if input.Captured == catalog.Gone {
 		how.constants[t.Stored[t.DeletedSlot]] = "true"
 	} else if carrier := t.Carrier(model.CarriesDeleted); carrier != nil {
 		how.constants[carrier] = ""
 	}
+	input.Captured = cmp.Or(input.Captured, catalog.Rows)
 	rows := j.newRowBuilder(how, &format.Header{Names: names}, input)
 	_ = rows.binding.update() // a pull names each field once
 	return rows
@@ -58,6 +59,9 @@ func (p *part) readRows(raw io.Reader) error {
 		}
 	}
 	rows := p.newCopyBuilder(p.table, p.input, names)
+	if err := p.scope.startCapture(rows, p.result); err != nil {
+		return err
+	}
 	for line := int64(2); lines.Scan() && (line%1024 != 0 || !p.work.Failed(nil)); line++ {
 		key, row, problem := rows.buildCopy(lines.Bytes(), line)
 		problem = cmp.Or(problem, p.dead.setAside(p, line))
@@ -73,11 +77,14 @@ func (p *part) readRows(raw io.Reader) error {
 
 // newEventBuilder returns a builder for the cells of an event.Row, which are in slot order already.
 func (j Job) newEventBuilder(t *model.Table, input catalog.Input) *rowBuilder {
-	how := j.readingOf(t, input, "", false)
+	input.Captured = catalog.Events
+	how := j.readingOf(t, input, j.firstLayout(t, input), "", false)
 	how.lenient = true
 	rows := j.newRowBuilder(how, &format.Header{}, input)
-	for slot := range t.Stored {
-		rows.binding.fields[slot] = []int{slot}
+	for slot, c := range t.Stored {
+		if !rows.binding.setFiller(c, c.Field(), t.IsSent(c)) {
+			rows.binding.fields[slot] = []int{slot}
+		}
 	}
 	return rows
 }
@@ -110,6 +117,9 @@ func (p *part) sourceTable() *model.SourceTable {
 func (p *part) readEvents(raw io.Reader) error {
 	decoder := event.NewDecoder(p.table, p.sourceTable(), p.Limits)
 	rows := p.newEventBuilder(p.table, p.input)
+	if err := p.scope.startCapture(rows, p.result); err != nil {
+		return err
+	}
 	var line int64
 	emit := func(r *event.Row) *catalog.Problem {
 		switch {

@@ -14,16 +14,21 @@ import (
 	"dossier/storage/ledger"
 )
 
+// spread keeps the hashes of one record's rows apart.
+const spread = 0x9E3779B9
+
 // observeRow adds a good row to the result's Contents, from which the planner finds repeats and likely mistakes.
 func (p *part) observeRow(rows *rowBuilder, cells []format.Cell) {
-
-	if len(*p.empty) > 0 {
-		*p.empty = slices.DeleteFunc(*p.empty, func(c *model.Column) bool { return !rows.fields[c.Slot].IsNull() })
+	if len(p.empty) > 0 {
+		p.empty = slices.DeleteFunc(p.empty, func(c *model.Column) bool { return !rows.fields[c.Slot].IsNull() })
 	}
 	if p.input.ReadUnder != 0 || p.input.Captured != "" {
 		return
 	}
-	if rows.binding.header.Grows {
+	for _, sum := range p.sums {
+		sum.add(rows.fields)
+	}
+	if rows.binding.header.Grows && rows.keepsExtra {
 		p.successors.add(rows, cells)
 	}
 	if contents := &p.result.Contents; p.table.Mode == model.Append {
@@ -32,7 +37,7 @@ func (p *part) observeRow(rows *rowBuilder, cells []format.Cell) {
 			p.hashed = append(append(p.hashed, cell.Text...), 0)
 		}
 		contents.Sample.Values.Add(uint32(xxhash.Sum64(rows.declared)))
-		contents.Sample.Cells.Add(uint32(xxhash.Sum64(p.hashed) + p.constantsHash))
+		contents.Sample.Cells.Add(uint32(xxhash.Sum64(p.hashed) + p.constantsHash + uint64(rows.binding.number-1)*spread))
 	} else if p.table.Quarantine.Rows > 0 {
 		p.hashed = rows.fields.Pick(p.hashed[:0], p.table.KeySlots)
 		contents.Keys += xxhash.Sum64(p.hashed)
@@ -46,9 +51,9 @@ func (p *part) observeBadRow(rows *rowBuilder, cells []format.Cell) {
 	}
 	var key []byte
 	for _, slot := range p.table.KeySlots {
-		cell, _ := rows.cellOf(p.table.Stored[slot], cells)
+		var cell *format.Cell
 		var err error
-		key, err = rows.appendValue(key, p.table.Stored[slot], cell)
+		key, cell, err = rows.appendColumn(key, p.table.Stored[slot], cells)
 		if err != nil || len(cell.Text) == 0 {
 			key = append(key, p.input.Raw.Name...)
 		}
@@ -58,25 +63,24 @@ func (p *part) observeBadRow(rows *rowBuilder, cells []format.Cell) {
 
 // reportLacked finds the columns that a JSON file never names. With a header, that would be an error.
 func (p *part) reportLacked(b *binding) {
-	if !b.header.Grows || len(b.undeclared) == 0 {
+	if !b.header.Grows {
 		return
 	}
 	for _, c := range p.table.Stored {
-		_, constant := b.constants[c]
-		if lacked := &p.result.Contents.Lacked; len(b.fields[c.Slot]) == 0 && !constant && !slices.Contains(*lacked, c.ID) {
+		if lacked := &p.result.Contents.Lacked; b.isLacked(c) && !slices.Contains(*lacked, c.ID) {
 			*lacked = append(*lacked, c.ID)
 		}
 	}
 }
 
 // selfEnding are the formats in which a truncated row fails to parse, so that the last byte tells nothing more.
-var selfEnding = []string{".json", ".ndjson", ".jsonl", ".parquet", ".avro", ".xlsx"}
+var selfEnding = []string{".json", ".ndjson", ".jsonl", ".xml", ".parquet", ".avro", ".xlsx"}
 
 // reportLineEnd reports whether a plain text file ends in a line end. One that does not may have been truncated.
 func (p *part) reportLineEnd(raw io.ReaderAt) {
-	mapping, _ := p.Model.Mapping(p.input.Sender, p.table)
+	mapping := p.Model.MappingsFor(p.input.Sender, p.table, p.input.Name)[0]
 	extension := path.Ext(model.Unpacked(p.input.Name))
-	if p.input.Unwrapped || mapping.Format.RecordLength > 0 || mapping.Format.Encoding != "" || slices.Contains(selfEnding, extension) {
+	if p.input.Unwrapped || mapping.Format.HasBinaryRecords() || mapping.Each != "" || mapping.Format.Encoding != "" || slices.Contains(selfEnding, extension) {
 		return
 	}
 	var last [1]byte

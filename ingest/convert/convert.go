@@ -1,8 +1,9 @@
 // Package convert is the job that reads delivered files into history: it binds
 // a file's fields to a table's columns, and checks every value against its type.
 //
-// [Job.Run] reads each input as a part. For each file of a part, a reading says which settings apply, a binding matches
-// the header to the columns, and a rowBuilder turns records into history rows. [Differ] uses the same builder to compare a pull with its table.
+// [Job.Run] reads each input once, as a part for each table that shares it. Each file of it has a reader for each table. There a reading says which
+// settings apply, a binding matches the header to the columns, and a rowBuilder turns records into history rows.
+// Events and pulls go through the same builder, and [Differ] uses it to compare a pull with its table.
 //
 // Invariants:
 //
@@ -11,9 +12,11 @@
 //  3. A problem's Reason quotes no value of a row, and Run leaves its Value out wherever that could be PII.
 //  4. A dropped column's values reach no row of history.
 //  5. A file that is read again has the format of the model that first read it, and the rows that were set aside then stay aside.
+//  6. A table gets the same rows from a shared file whether that is read for it alone, or for all its tables.
 package convert
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -43,36 +46,72 @@ type Job struct {
 
 // Run reads the task's files. A fault in one of them is a result, not an error.
 func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result, error) {
-	t := j.Model.TableByID(task.Table)
-	out := w.NewWriter(table.HistoryLayout(t))
-	result := &catalog.Result{}
-	dead := &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs, replay: task.Replay}
-	empty := slices.Clone(t.Stored)
+	var outputs []*output
+	for _, id := range append([]int{task.Table}, task.With...) {
+		outputs = append(outputs, newOutput(w, j.Model.TableByID(id), task))
+	}
 	for input := range j.inputs(w, task) {
 		if slices.Contains(task.Reverted, input.Delivery) {
 			continue
 		}
 		if j.isGivenUp(input) {
-			result.Without = append(result.Without, input)
+			outputs[0].result.Without = append(outputs[0].result.Without, input)
 			continue
 		}
-		p := &part{Job: j, work: w, table: t, input: input, out: out, dead: dead, result: result, empty: &empty}
-		err := p.read()
+		var all parts
+		for i, o := range outputs {
+			all = append(all, &part{Job: j, work: w, output: o, input: input})
+			all[i].input.Part += i
+		}
+		err := all.read()
 		// A damaged original is a result. Damage to the ledger fails the workspace instead, since a later attempt may find that repaired.
 		if errors.As(err, new(*lake.DamageError)) && w.Err() == nil {
 			return &catalog.Result{Problem: lostInput(input, err)}, nil
 		} else if problem, ok := errors.AsType[*catalog.Problem](err); ok {
-			p.completeProblem(problem)
+			all.completeProblem(problem)
 			return &catalog.Result{Problem: problem}, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("convert %s: %w", input.Raw.Name, err)
 		}
 	}
-	for _, c := range empty {
-		result.Contents.Empty = append(result.Contents.Empty, c.ID)
+	result := outputs[0].close()
+	for _, o := range outputs[1:] {
+		result.With = append(result.With, *o.close())
 	}
-	result.History, result.Dead = out.Close(), dead.out.Close()
 	return result, nil
+}
+
+// output is what a task makes for one table.
+type output struct {
+	table       *model.Table
+	out, groups *table.Writer
+	dead        *deadLetters
+	result      *catalog.Result
+	// empty has the columns for which none of the task's rows has had a value.
+	empty []*model.Column
+	sums  []*sum
+}
+
+func newOutput(w *table.Workspace, t *model.Table, task *catalog.ConvertTask) *output {
+	o := &output{
+		table: t, out: w.NewWriter(table.HistoryLayout(t)), groups: w.NewWriter(table.GroupsLayout(t)), result: &catalog.Result{}, empty: slices.Clone(t.Stored),
+		dead: &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs, replay: task.Replay},
+	}
+	if len(task.Inputs) == 1 && task.Inputs[0].ReadUnder == 0 && task.Inputs[0].Captured == "" {
+		o.sums = newSums(t)
+	}
+	return o
+}
+
+func (o *output) close() *catalog.Result {
+	for _, c := range o.empty {
+		o.result.Contents.Empty = append(o.result.Contents.Empty, c.ID)
+	}
+	for _, sum := range o.sums {
+		o.result.Sums = append(o.result.Sums, sum.total())
+	}
+	o.result.History, o.result.Dead = append(o.out.Close(), o.groups.Close()...), o.dead.out.Close()
+	return o.result
 }
 
 func (j Job) isGivenUp(input catalog.Input) bool {
@@ -106,17 +145,12 @@ func (j Job) inputs(w *table.Workspace, task *catalog.ConvertTask) iter.Seq[cata
 	}
 }
 
-// part is the reading of one input, which may be several files out of one archive.
+// part is the reading of one input for one table. An input may be several files out of one archive.
 type part struct {
 	Job
-	work   *table.Workspace
-	table  *model.Table
-	input  catalog.Input
-	out    *table.Writer
-	dead   *deadLetters
-	result *catalog.Result
-	// empty has the columns for which none of the task's rows has had a value.
-	empty *[]*model.Column
+	*output
+	work  *table.Workspace
+	input catalog.Input
 	// undeclared says that one of its files has fields that the table does not declare.
 	undeclared bool
 	// lines counts those of the part's earlier files. With a row's own line, it makes the row's location.
@@ -130,33 +164,47 @@ type part struct {
 	hashed        []byte
 }
 
-func (p *part) read() error {
-	archive := ledger.Reader{Work: p.work, Archive: p.Archive}
-	raw, err := archive.Open(p.input.Raw)
+// parts are those that share one input.
+type parts []*part
+
+func (all parts) read() error {
+	lead := all[0]
+	archive := ledger.Reader{Work: lead.work, Archive: lead.Archive}
+	raw, err := archive.Open(lead.input.Raw)
 	if err != nil {
 		return err
 	}
 	defer raw.Close()
-	if p.input.Captured != "" {
-		return p.readCaptured(io.NewSectionReader(raw, 0, p.input.Raw.Bytes))
+	if lead.input.Captured != "" {
+		return lead.readCaptured(io.NewSectionReader(raw, 0, lead.input.Raw.Bytes))
 	}
-	if err := p.bad.start(p, archive); err != nil {
+	for _, p := range all {
+		if err := p.bad.start(p, archive); err != nil {
+			return err
+		}
+	}
+	if err := unwrap.Read(raw, lead.input, unwrap.Options{Limits: lead.Limits, TempFile: lead.work.TempFile}, all.readFile); err != nil {
 		return err
 	}
-	if err := unwrap.Read(raw, p.input, unwrap.Options{Limits: p.Limits, TempFile: p.work.TempFile}, p.readFile); err != nil {
-		return err
+	if first := all.firstRejecting(); first != nil {
+		return first
 	}
-	if p.input.ReadUnder == 0 {
-		p.reportLineEnd(raw)
-		p.findCopy(archive)
+	for _, p := range all {
+		if p.input.ReadUnder == 0 {
+			p.reportLineEnd(raw)
+			p.findCopy(archive)
+		}
+		if p.result.Quarantine, err = p.bad.finish(); err != nil {
+			return err
+		}
 	}
-	p.result.Quarantine, err = p.bad.finish()
-	return err
+	return nil
 }
 
 // completeProblem makes a problem fit to be stored and shown.
-func (p *part) completeProblem(problem *catalog.Problem) {
-	problem.Table = p.table.ID
+func (all parts) completeProblem(problem *catalog.Problem) {
+	p := all[0]
+	problem.Table = cmp.Or(problem.Table, p.table.ID)
 	if p.input.ReadUnder != 0 {
 		// The sender cannot mend a file that was accepted long ago, so the remedy after the semicolon is replaced.
 		problem.File = fmt.Sprintf("%s of delivery %d", problem.File, p.input.Delivery)
@@ -164,12 +212,12 @@ func (p *part) completeProblem(problem *catalog.Problem) {
 		problem.Reason += "; every file ever accepted is read again, in the format of its time, " +
 			"so keep the old declaration, list the value under `null_if`, or revert that delivery"
 	}
-	if p.mayMisplacePII() {
+	if slices.ContainsFunc(all, (*part).mayMisplacePII) {
 		problem.Value = "" // the state has a problem for good, and shows it to every loader
 	}
 }
 
 // mayMisplacePII reports whether a bad value may be PII that has slipped into another column. Undeclared fields count as PII.
 func (p *part) mayMisplacePII() bool {
-	return p.undeclared || p.input.Captured != "" || p.table.HasPII()
+	return p.undeclared || p.input.Captured != "" || slices.ContainsFunc(p.Model.FileSharers(p.table), (*model.Table).HasPII)
 }

@@ -191,7 +191,7 @@ func TestAReplaceDeliveryReportsItsScopes(t *testing.T) {
 	}
 	f, content := newFixture(t, books), "carrier,id\n"
 	for n := range maxScopes + 1 {
-		content += fmt.Sprintln(n, ",1")
+		content += fmt.Sprintf("%d,1\n", n)
 	}
 	f.expect(f.convert(f.land("", content)), "!t.csv:0:=: the file has more than 1000 dates")
 }

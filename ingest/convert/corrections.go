@@ -4,38 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"dossier/catalog"
 	"dossier/ingest/format"
 	"dossier/ingest/quarantine"
-	"dossier/ingest/unwrap"
-	"dossier/model"
 	"dossier/storage/table"
 )
-
-// open opens a file, and recognises a corrections file by its name or its header.
-// In a delivery of format 1 only the name counts, so that it is read again as it was at first.
-func (p *part) open(m *unwrap.Member) (reading, format.Reader, error) {
-	corrections := strings.HasSuffix(model.Unpacked(m.Name), model.CorrectionsSuffix)
-	byContent := p.input.Format >= 2
-	if byContent && !corrections {
-		start, _ := m.Peek(m.Size()) // a read error comes back at the next read
-		header, _, _ := bytes.Cut(start, []byte("\n"))
-		corrections = model.IsCorrections(m.Name) || hasSignature(func(name string) bool { return bytes.Contains(header, []byte(name)) })
-	}
-	how := p.readingOf(p.table, p.input, m.Name, corrections)
-	records, err := format.Open(m, format.Options{Format: how.format, Expected: how.expected(), Limits: p.Limits})
-	// A workbook or another encoding shows its header only now.
-	if err == nil && byContent && !corrections && hasSignature(func(name string) bool { return slices.Contains(records.Header().Names, name) }) {
-		how = p.readingOf(p.table, p.input, m.Name, true)
-	}
-	return how, records, err
-}
-
-func hasSignature(has func(name string) bool) bool {
-	return !slices.ContainsFunc(quarantine.Signature, func(name string) bool { return !has(name) })
-}
 
 // note returns a record's value in one of quarantine.NoteColumns. It is nil outside a corrections file.
 func (b *binding) note(cells []format.Cell, column string) []byte {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -41,20 +42,35 @@ type Differ struct {
 	bad   *extsort.Sorter
 	entry []byte
 	dead  map[string]string
+	// own tells the source's rows from those of senders that share its table.
+	own senderValues
+	// padded is the first row whose key has spaces around it.
+	padded *catalog.Problem
+
+	// Compared is how many of the source's live rows a complete Drain has met.
+	Compared int64
 }
 
 // NewDiffer starts a diff of lines whose fields have these names. The caller must close it.
 func (j Job) NewDiffer(w *table.Workspace, t *model.Table, names []string) *Differ {
-	return &Differ{work: w, table: t, rows: j.newCopyBuilder(t, catalog.Input{}, names), sorter: w.NewSorter(), bad: w.NewSorter()}
+	d := &Differ{work: w, table: t, rows: j.newCopyBuilder(t, catalog.Input{}, names), sorter: w.NewSorter(), bad: w.NewSorter()}
+	own, _ := j.Model.Mappings("", t)
+	d.own = d.rows.senderValuesOf(own)[0]
+	return d
 }
 
 // Add takes a line in the format of PostgreSQL's COPY, with its line end.
 func (d *Differ) Add(line []byte) {
+	d.rows.isPadded = false
 	key, _, problem := d.rows.buildCopy(line[:len(line)-1], 0)
 	if problem == nil {
 		d.entry = append(binary.BigEndian.AppendUint64(d.entry[:0], d.digest(d.rows.fields, d.rows.row)), line...)
 		d.sorter.Add(key, d.entry)
 		return
+	}
+	// Padding is the same in all rows, so it stops the pull, where another fault makes a dead letter.
+	if d.rows.isPadded && d.padded == nil {
+		d.padded = problem
 	}
 	d.bad.Add([]byte(fingerprint(line[:len(line)-1])), line)
 	d.addBadRowsKey()
@@ -63,9 +79,8 @@ func (d *Differ) Add(line []byte) {
 func (d *Differ) addBadRowsKey() {
 	d.entry = d.entry[:0]
 	for _, c := range d.table.KeyColumns() {
-		cell, _ := d.rows.cellOf(c, d.rows.cells)
 		var err error
-		if d.entry, err = d.rows.appendValue(d.entry, c, cell); err != nil {
+		if d.entry, _, err = d.rows.appendColumn(d.entry, c, d.rows.cells); err != nil {
 			return
 		}
 	}
@@ -97,6 +112,9 @@ var ErrRepeatedKey = errors.New("two of its rows have the same key; declare a `k
 
 // Drain reports the differences, once all lines have been added.
 func (d *Differ) Drain(o DiffOptions) error {
+	if d.padded != nil {
+		return d.padded
+	}
 	d.drainBad(o)
 	seeks := d.sorter.Len()
 	if o.Complete {
@@ -109,9 +127,10 @@ func (d *Differ) Drain(o DiffOptions) error {
 	reportGoneBefore := func(key []byte) {
 		for ; more && (key == nil || bytes.Compare(stored.Key(), key) < 0); more = stored.Next() {
 			fields = fields.Split(stored.Row())
-			if d.work.Failed(nil) || table.IsDeleted(d.table, fields) {
+			if d.work.Failed(nil) || table.IsDeleted(d.table, fields) || !d.own.match(fields) {
 				continue
 			}
+			d.Compared++
 			if line := d.keyLine(fields); !d.breaksView(o, line) {
 				o.Gone(line)
 			}
@@ -133,6 +152,9 @@ func (d *Differ) Drain(o DiffOptions) error {
 				row = append(row, stored.Row()...)
 				fields = fields.Split(row)
 				more = stored.Next()
+				if !table.IsDeleted(d.table, fields) {
+					d.Compared++
+				}
 			}
 		}
 		if len(entry) == 0 {
@@ -184,9 +206,23 @@ func (d *Differ) Close() {
 	d.bad.Discard()
 }
 
+// sentKey lists the columns of the key that the source sends.
+func (d *Differ) sentKey() []*model.Column {
+	return slices.DeleteFunc(d.table.KeyColumns(), func(c *model.Column) bool { return !d.table.IsSent(c) })
+}
+
+// GoneHeader names the fields of the lines that Gone gets. Those have stored values, so a column with a rule is under its own name.
+func (d *Differ) GoneHeader() []byte {
+	var names []string
+	for _, c := range d.sentKey() {
+		names = append(names, storedField(c, c.Field()).Name)
+	}
+	return format.CopyLine(names)
+}
+
 func (d *Differ) keyLine(fields tuple.Fields) []byte {
 	var texts []string
-	for _, c := range d.table.KeyColumns() {
+	for _, c := range d.sentKey() {
 		texts = append(texts, string(value.AppendText(nil, c.Type, fields[c.Slot])))
 	}
 	return format.CopyLine(texts)

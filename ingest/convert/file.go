@@ -1,49 +1,150 @@
 package convert
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
 	"dossier/catalog"
 	"dossier/ingest/format"
-	"dossier/ingest/quarantine"
 	"dossier/ingest/unwrap"
-	"dossier/model/value"
 )
 
 // readFile converts one plain file, and then checks what only the whole file shows.
-func (p *part) readFile(m *unwrap.Member) error {
-	how, records, err := p.open(m)
+func (all parts) readFile(m *unwrap.Member) error {
+	readers, err := all.open(m)
 	if err != nil {
 		return err
 	}
-	if how.corrections && !how.lenient && p.table.Quarantine.Rows == 0 {
+	var bindings []*binding
+	for _, r := range readers {
+		if err := r.start(readers); err != nil {
+			return r.blame(err)
+		}
+		bindings = append(bindings, r.rows.bindings...)
+	}
+	err = all.copyRows(m.Name, readers)
+	for _, r := range readers {
+		if r.part == nil {
+			continue
+		}
+		r.rows.binding = r.rows.bindings[0]
+		r.part.lines += r.last
+		undeclared := r.rows.binding.undeclaredNames(bindings)
+		r.part.undeclared = r.part.undeclared || len(undeclared) > 0
+		if err == nil && !r.how.lenient {
+			err = r.blame(r.finish(undeclared))
+		}
+	}
+	return err
+}
+
+// blame gives a problem the reader's table.
+func (r *reader) blame(err error) error {
+	if problem, ok := errors.AsType[*catalog.Problem](err); ok && r.part != nil {
+		problem.Table = cmp.Or(problem.Table, r.part.table.ID)
+	}
+	return err
+}
+
+func (r *reader) start(readers []*reader) (err error) {
+	p := r.part
+	r.totals = newTotals(r.rows)
+	if p == nil {
+		return nil
+	}
+	if r.how.corrections && !r.how.lenient && p.table.Quarantine.Rows == 0 {
 		return &catalog.Problem{Reason: fmt.Sprintf(
 			"this file corrects rows in quarantine, and table %s has no `bad_rows: quarantine`; mend the rows in the whole file, and send that", p.table.Name)}
 	}
-	rows := p.newRowBuilder(how, records.Header(), p.input)
-	if err := p.scope.startFile(rows, p.result); err != nil {
-		return err
-	}
 	p.constantsHash = 0
-	for _, text := range how.constants {
+	for _, text := range r.how.constants {
 		p.constantsHash += xxhash.Sum64String(text)
 	}
-	totals := newTotals(rows)
-	err = p.copyRows(m.Name, records, rows, totals)
-	p.undeclared = p.undeclared || len(rows.binding.undeclared) > 0
-	if err != nil || how.lenient {
+	if r.groups, err = newGroups(p.groups, r.rows); err != nil {
 		return err
 	}
-	p.reportLacked(&rows.binding)
+	for i := 0; r.groups != nil && i < len(readers); i++ {
+		if feed, hasColumns := r.groups.feedFrom(readers[i].rows); hasColumns {
+			readers[i].feeds = append(readers[i].feeds, feed)
+		}
+	}
+	return p.scope.startFile(r.rows, p.result)
+}
+
+func (all parts) copyRows(name string, readers []*reader) error {
+	work, file := all[0].work, readers[0].file
+	for n := 0; n%1024 != 0 || !work.Failed(nil); n++ {
+		layout, cells, line, err := file.Next()
+		var broken *format.BadRecord
+		if err != nil {
+			broken, _ = errors.AsType[*format.BadRecord](err)
+		}
+		if err != nil && broken == nil {
+			return all.end(readers, line, err)
+		}
+		// The header's faults come first: a wrong delimiter is better explained by missing columns than by a row's width.
+		r := readers[layout]
+		if problem := r.rows.bind(); problem != nil {
+			return r.blame(problem)
+		}
+		if err := r.take(name, cells, line, broken); err != nil {
+			return r.blame(err)
+		}
+	}
+	return work.Err()
+}
+
+// end chooses what to report when err ends a file, which is nothing for io.EOF. An earlier bad row goes before
+// a problem on a later line. A problem without a line, such as damage, goes first, since it may have caused the bad rows.
+func (all parts) end(readers []*reader, line int64, err error) error {
+	for _, r := range readers {
+		r.last = max(r.last, line)
+		if problem := r.rows.bind(); problem != nil {
+			return r.blame(problem)
+		}
+	}
+	problem, isProblem := errors.AsType[*catalog.Problem](err)
+	switch first := all.firstRejecting(); {
+	case !isProblem:
+		return ignoreEOF(err)
+	case problem.Line > 0 && first != nil:
+		return first
+	}
+	return err
+}
+
+func ignoreEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// firstRejecting finds the earliest bad row of a table that has no quarantine.
+func (all parts) firstRejecting() (first *catalog.Problem) {
+	for _, p := range all {
+		if p.bad.rejects() && (first == nil || p.bad.first.Line < first.Line) {
+			first = p.bad.first
+		}
+	}
+	return first
+}
+
+func (r *reader) finish(undeclared []string) error {
+	p, b := r.part, r.rows.binding
+	if len(undeclared) > 0 {
+		p.reportLacked(b)
+	}
 	p.reportSuccessors()
-	if problem := rows.binding.unmatched(); problem != nil {
+	if problem := b.unmatched(); problem != nil && r.totals.count > 0 {
 		return problem
 	}
-	for _, name := range rows.binding.undeclaredNames() {
+	for _, name := range undeclared {
 		if len(p.result.Undeclared) < catalog.MostUndeclared && !slices.Contains(p.result.Undeclared, name) {
 			p.result.Undeclared = append(p.result.Undeclared, name)
 		}
@@ -52,85 +153,8 @@ func (p *part) readFile(m *unwrap.Member) error {
 	if p.bad.rejects() {
 		return nil
 	}
-	if problem := totals.check(records.Header().Stated); problem != nil {
+	if problem := cmp.Or(r.rows.checkEnd(), r.totals.check(r.file.Stated(r.layout))); problem != nil {
 		return problem
 	}
 	return nil
-}
-
-func (p *part) copyRows(name string, records format.Reader, rows *rowBuilder, totals *totals) error {
-	var last int64
-	defer func() { p.lines += last }()
-	for n := 0; n%1024 != 0 || !p.work.Failed(nil); n++ {
-		cells, line, err := records.Next()
-		// The header's faults come first: a wrong delimiter is better explained by missing columns than by a row's width.
-		if problem := rows.binding.update(); problem != nil {
-			return problem
-		}
-		last = max(last, line)
-		entry := quarantine.Entry{Location: p.lines + line}
-		if err != nil {
-			broken, ok := errors.AsType[*format.BadRecord](err)
-			if !ok {
-				return p.bad.fileError(err)
-			}
-			cells, entry.Problem, entry.Row = nil, broken.Problem, broken.Text
-		}
-		summed := totals.add(cells)
-		if p.bad.wasSetAside(entry.Location) {
-			continue
-		}
-		if entry.Problem == nil {
-			if entry.Problem, err = p.addRow(rows, cells, line); err != nil {
-				return err
-			}
-		}
-		if entry.Problem != nil {
-			entry.File, entry.Table = name, p.table.ID
-			if !summed && totals.unsummed == nil {
-				totals.unsummed = new(*entry.Problem)
-			}
-			if err := p.bad.add(entry, func(e *quarantine.Entry) { p.setAside(rows, cells, e) }); err != nil {
-				return err
-			}
-		}
-	}
-	return p.work.Err()
-}
-
-func (p *part) setAside(rows *rowBuilder, cells []format.Cell, e *quarantine.Entry) {
-	rows.setAside(cells, e)
-	p.observeBadRow(rows, cells)
-	if len(rows.binding.undeclared) > 0 {
-		e.Value = "" // it may be one of those, which count as PII
-	}
-	// A correction that is bad again takes over the ID of the row that it was to correct, unless that ID is its fault.
-	id, valid := quarantine.ParseRowID(string(rows.binding.note(cells, quarantine.IDColumn)))
-	if valid && e.Column != quarantine.IDColumn {
-		e.Mends = id.String()
-		p.result.Contents.Restated.Add(int(p.bad.first.BadRows) - 1)
-	}
-}
-
-func (p *part) addRow(rows *rowBuilder, cells []format.Cell, line int64) (bad *catalog.Problem, err error) {
-	if rows.binding.corrections {
-		for i, cell := range rows.binding.header.Values(cells) {
-			cells[i].Text = value.UnescapeFormula(cell.Text)
-		}
-	}
-	key, row, bad := rows.build(cells, line, p.lines+line)
-	if rows.typed.MixesMarks() && !rows.binding.lenient {
-		return nil, &catalog.Problem{Line: line, Reason: "by this line the file has both decimal commas and numbers like 1.234, " +
-			`which then read two ways; set the table's format.decimal to "." or ","`}
-	}
-	if bad == nil && rows.binding.corrections {
-		bad = p.reportCorrection(rows, line)
-	}
-	if bad != nil || p.bad.rejects() {
-		return bad, nil
-	}
-	p.bad.good++
-	p.observeRow(rows, cells)
-	p.out.Add(key, row)
-	return nil, p.scope.add(p.table, rows.fields, p.result)
 }

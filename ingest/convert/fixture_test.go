@@ -81,6 +81,17 @@ func (f *fixture) convert(inputs ...catalog.Input) *catalog.Result {
 	return f.run(catalog.ConvertTask{Inputs: inputs})
 }
 
+// convertForAll reads a file for all the tables that share it.
+func (f *fixture) convertForAll(input catalog.Input) *catalog.Result {
+	f.Helper()
+	m, task := f.job().Model, catalog.ConvertTask{}
+	for _, t := range m.TablesFor(input.Sender, m.MappingsFor(input.Sender, f.table(), input.Name)[0], false, input.Name)[1:] {
+		task.With, input.Shared = append(task.With, t.ID), true
+	}
+	task.Inputs = []catalog.Input{input}
+	return f.run(task)
+}
+
 func (f *fixture) run(task catalog.ConvertTask) *catalog.Result {
 	f.Helper()
 	task.Table = f.table().ID
@@ -107,13 +118,22 @@ func textAt(c *model.Column, row tuple.Fields) string {
 
 // describe gives a result's problem as "!file:line:column=value: reason". Otherwise it gives the rows of history, between semicolons.
 // Each has its columns between commas, then "+" and its undeclared fields, and "~" and its absent columns' IDs.
+// The groups that are replaced follow in brackets, and the rows of tables that share the file after a bar.
 func (f *fixture) describe(result *catalog.Result) string {
 	if p := result.Problem; p != nil {
 		return fmt.Sprintf("!%s:%d:%s=%s: %s", p.File, p.Line, p.Column, p.Value, p.Reason)
 	}
-	t := f.table()
+	var tables []string
+	for i, own := range append([]catalog.Result{*result}, result.With...) {
+		tables = append(tables, f.describeRows(f.job().Model.Tables[i], own.History))
+	}
+	return strings.Join(tables, " | ")
+}
+
+func (f *fixture) describeRows(t *model.Table, history []catalog.File) string {
 	var rows []string
-	for _, row := range f.scan(result.History) {
+	history, groups := catalog.SplitGroups(history)
+	for _, row := range f.scan(history) {
 		var texts []string
 		for _, c := range t.Stored {
 			texts = append(texts, textAt(c, row))
@@ -126,6 +146,13 @@ func (f *fixture) describe(result *catalog.Result) string {
 			text += "~" + string(absent.Text())
 		}
 		rows = append(rows, text)
+	}
+	for _, row := range f.scan(groups) {
+		var texts []string
+		for _, c := range t.Stored {
+			texts = append(texts, textAt(c, row))
+		}
+		rows = append(rows, "("+strings.Trim(strings.Join(texts, ","), ",")+")")
 	}
 	return strings.Join(rows, ";")
 }
@@ -166,7 +193,7 @@ func runCases(t *testing.T, cases []fileCase) {
 			f := newFixture(t, c.model)
 			input := f.land(c.file, c.content)
 			input.Sender = c.sender
-			f.expect(f.convert(input), c.want)
+			f.expect(f.convertForAll(input), c.want)
 		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/model/tuple"
 )
 
 // senderValues is what one sender's `set` gives to its rows. No other sender may deliver a row with those values.
@@ -29,10 +30,14 @@ func (b *rowBuilder) senderValuesOf(others []model.Mapping) (all []senderValues)
 	return all
 }
 
+func (s senderValues) match(row tuple.Fields) bool {
+	var picked [64]byte
+	return bytes.Equal(row.Pick(picked[:0], s.slots), s.fields)
+}
+
 func (b *rowBuilder) checkSender(line int64) *catalog.Problem {
 	for _, other := range b.otherSenders {
-		var picked [64]byte
-		if bytes.Equal(b.fields.Pick(picked[:0], other.slots), other.fields) {
+		if other.match(b.fields) {
 			return &catalog.Problem{Line: line, Column: strings.Join(other.names, ", "),
 				Reason: "this marks the row as another sender's; correct it, or if both speak for one company, give them the same `set`"}
 		}

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"dossier/catalog"
@@ -25,7 +26,7 @@ func (j Job) RefusedRow(archive ledger.Reader, d *catalog.Delivery) (found *quar
 		if (stored.Table != t.ID && !stored.Wrapped) || stored.Captured != "" || found != nil {
 			continue
 		}
-		p := &part{Job: j, work: archive.Work, table: t, input: d.Input(i)}
+		p := &part{Job: j, work: archive.Work, output: &output{table: t}, input: d.Input(i)}
 		raw, err := archive.Open(stored.Stored())
 		if err != nil {
 			return nil, err
@@ -45,33 +46,37 @@ func (j Job) RefusedRow(archive ledger.Reader, d *catalog.Delivery) (found *quar
 }
 
 func (p *part) rowOf(m *unwrap.Member, problem *catalog.Problem) (*quarantine.Entry, error) {
-	how, records, err := p.open(m)
+	readers, err := parts{p}.open(m)
 	if err != nil {
 		return nil, err
 	}
-	rows, entry := p.newRowBuilder(how, records.Header(), p.input), &quarantine.Entry{Problem: problem}
+	r := readers[slices.IndexFunc(readers, func(r *reader) bool { return r.part == p })]
 	for {
-		cells, line, err := records.Next()
+		layout, cells, line, err := r.file.Next()
 		broken, isBroken := errors.AsType[*format.BadRecord](err)
 		switch {
-		case (err != nil && !isBroken) || line > problem.Line || rows.binding.update() != nil:
+		case err != nil && !isBroken:
 			return nil, nil
-		case line < problem.Line:
+		case layout != r.layout || line < problem.Line:
+			continue
+		case line > problem.Line || r.rows.bind() != nil:
+			return nil, nil
+		case isBroken && isSameFault(problem, broken.Problem):
+			return &quarantine.Entry{Problem: new(*problem), Row: broken.Text}, nil
+		case isBroken:
 			continue
 		}
-		var again *catalog.Problem
-		if isBroken {
-			again, entry.Row = broken.Problem, broken.Text
-		} else {
-			_, _, again = rows.build(cells, line, line)
-			rows.setAside(cells, entry)
+		for again := range r.eachRow(cells, line) {
+			if again == nil {
+				_, _, again = r.rows.build(cells, line, line)
+			}
+			if isSameFault(problem, again) {
+				entry := &quarantine.Entry{Problem: new(*problem)}
+				entry.Value = again.Value
+				r.rows.setAside(cells, entry)
+				return entry, nil
+			}
 		}
-		if !isSameFault(problem, again) {
-			return nil, nil
-		}
-		entry.Problem = new(*problem)
-		entry.Value = again.Value
-		return entry, nil
 	}
 }
 

@@ -1,11 +1,9 @@
 package convert
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -24,7 +22,9 @@ const maxQuotedRunes = 60
 
 // rowBuilder turns one file's records into history rows.
 type rowBuilder struct {
-	binding      binding
+	// bindings has one for each row that a record may give, and binding is the one in hand.
+	binding      *binding
+	bindings     []*binding
 	table        *model.Table
 	limits       catalog.Limits
 	roots        []*model.Document // those that take their key from this table
@@ -32,7 +32,10 @@ type rowBuilder struct {
 	// One parser for what people typed, one for what programs wrote, one for times that may be UTC.
 	typed, exact, utc value.Parser
 
-	sums runningSums
+	doubts doubts
+	trims  bool
+	// keepsExtra is false where a field that this row does not use may be another row's, which may drop it.
+	keepsExtra bool
 	// keyless lets a row without a key pass, as a truncate's is.
 	keyless bool
 	input   catalog.Input
@@ -42,19 +45,30 @@ type rowBuilder struct {
 	corrects *quarantine.RowID
 	cells    []format.Cell
 
+	// isPadded says that the last bad value was a key with spaces around it.
+	isPadded bool
+
 	row, key, extra []byte
 	fields          tuple.Fields
-	constant        format.Cell
+
 	// origin is the delivery and the file, and loadedAt their time, as fields.
 	origin, loadedAt []byte
 }
 
 func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Input) *rowBuilder {
 	b := &rowBuilder{
-		binding: binding{reading: how, header: header, bound: -1, fields: make([][]int, len(how.table.Stored))},
-		table:   how.table, limits: j.Limits, input: input,
+		table: how.table, limits: j.Limits, input: input, doubts: newDoubts(how, input),
+		trims: how.format.Trim != nil && *how.format.Trim, keepsExtra: !input.Shared && how.first.Repeat == 0 && header.Path == nil,
 		origin: tuple.AppendInt(tuple.AppendInt(nil, int64(input.Delivery)), int64(input.Part)), loadedAt: tuple.AppendInt(nil, input.AcceptedAt.UnixMicro()),
 	}
+	for n := range max(1, how.first.Repeat) {
+		b.bindings = append(b.bindings, newBinding(how, header, n+1))
+	}
+	// One more finds a record that has more groups than the model knows of.
+	if how.first.Repeat > 0 && how.first.RepeatCount == "" && !how.lenient {
+		b.bindings = append(b.bindings, newBinding(how, header, how.first.Repeat+1))
+	}
+	b.binding = b.bindings[0]
 	b.typed = value.NewParser(how.format, j.Limits.JSONDepth)
 	b.typed.DistrustPoint = header.CommaLocale
 	b.exact = b.typed
@@ -72,6 +86,16 @@ func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Inp
 	return b
 }
 
+// bind is binding.update for all of them.
+func (b *rowBuilder) bind() *catalog.Problem {
+	for _, each := range b.bindings {
+		if problem := each.update(); problem != nil {
+			return problem
+		}
+	}
+	return nil
+}
+
 // build returns a row and its key, which last until the next call.
 // The location orders it among the rows of all the part's files.
 func (b *rowBuilder) build(cells []format.Cell, line, location int64) (key, row []byte, problem *catalog.Problem) {
@@ -84,11 +108,10 @@ func (b *rowBuilder) build(cells []format.Cell, line, location int64) (key, row 
 	}
 	row = b.row[:0]
 	for _, c := range b.table.Stored {
-		cell, err := b.cellOf(c, cells)
-		if err == nil {
-			row, err = b.appendValue(row, c, cell)
-		}
-		if err != nil {
+		var cell *format.Cell
+		var err error
+		if row, cell, err = b.appendColumn(row, c, cells); err != nil {
+			b.isPadded = errors.Is(err, errPadded)
 			return nil, nil, badValue(c, cell, line, err)
 		}
 	}
@@ -102,14 +125,7 @@ func (b *rowBuilder) build(cells []format.Cell, line, location int64) (key, row 
 	b.row = row
 	b.fields = b.fields.Split(row)
 	b.key = table.AppendKey(b.key[:0], b.table, b.fields)
-	problem = cmp.Or(b.checkKeys(line), b.checkSender(line))
-	if problem == nil && !b.binding.lenient {
-		if filled := b.binding.header.Filled; len(filled) > 0 {
-			cells = cells[filled[0]:] // the sums look for the first value
-		}
-		problem = b.sums.add(b.table, cells, b.fields, line)
-	}
-	return b.key, row, problem
+	return b.key, row, cmp.Or(b.checkKeys(line), b.checkSender(line))
 }
 
 // textOf returns a field's text, or nil if the record ends before it.
@@ -127,47 +143,6 @@ func appendOptional(dst, text []byte) []byte {
 	return tuple.AppendText(dst, text)
 }
 
-var errTwice = errors.New("is given twice, under names that differ only in letter case or spaces; remove one")
-
-var noCell = &format.Cell{}
-
-// cellOf returns a column's cell in a record, or else its constant, which lasts until the next call.
-func (b *rowBuilder) cellOf(c *model.Column, cells []format.Cell) (*format.Cell, error) {
-	fields, cell := b.binding.fields[c.Slot], noCell
-	if len(fields) == 0 {
-		b.constant = format.Cell{Text: append(b.constant.Text[:0], cmp.Or(b.binding.constants[c], b.binding.fallbacks[c])...), Exact: true}
-		return &b.constant, nil
-	}
-	if len(fields) > 1 {
-		fields = b.binding.filledAmong(fields)
-	}
-	for _, field := range fields {
-		if field >= len(cells) || cells[field].Text == nil && cells[field].JSON == nil {
-			continue
-		}
-		if cell.Text != nil {
-			return cell, errTwice
-		}
-		cell = &cells[field]
-	}
-	return cell, nil
-}
-
-func (b *rowBuilder) appendValue(dst []byte, c *model.Column, cell *format.Cell) ([]byte, error) {
-	parser, text := &b.typed, cell.Text
-	switch {
-	case len(c.NullIf) > 0 && slices.Contains(c.NullIf, string(bytes.TrimSpace(text))):
-		return tuple.AppendNull(dst), nil
-	case c.Type.Kind == model.JSON && cell.JSON != nil:
-		text = cell.JSON
-	case cell.AnyZone:
-		parser = &b.utc
-	case cell.Exact:
-		parser = &b.exact
-	}
-	return parser.Append(dst, c.Type, text)
-}
-
 // setAside copies a bad row's values to its quarantine entry. The good ones get
 // Dossier's own spelling, since the corrections file will be read without the sender's format.
 func (b *rowBuilder) setAside(cells []format.Cell, entry *quarantine.Entry) {
@@ -175,38 +150,50 @@ func (b *rowBuilder) setAside(cells []format.Cell, entry *quarantine.Entry) {
 		entry.Row = text
 	}
 	for _, c := range b.table.Columns {
-		if c.Drop || (c.Optional && len(b.binding.fields[c.Slot]) == 0) {
+		if c.Drop || (c.Optional && b.binding.isLacked(c)) {
 			continue
 		}
-		cell, _ := b.cellOf(c, cells)
-		if field, err := b.appendValue(nil, c, cell); err == nil {
-			cell = &format.Cell{Text: value.AppendText(nil, c.Type, field)}
+		field, cell, err := b.appendColumn(nil, c, cells)
+		switch rule := b.binding.fillers[c.Slot].rule; {
+		case err == nil:
+			entry.Add(c.Name, value.AppendText(nil, c.Type, field))
+		case rule != nil && rule.Decimals > 0:
+			// Mended digits alone would be read as a whole amount.
+			entry.Add(c.Name, fmt.Appendf(nil, "%s (write it with its point, before the last %d digits)", cell.Text, rule.Decimals))
+		default:
+			entry.Add(c.Name, cell.Text)
 		}
-		entry.Add(c.Name, cell.Text)
 	}
-	for _, field := range b.binding.undeclaredIn(cells) {
+	for _, field := range b.extraIn(cells) {
 		entry.Add(field.name, cells[field.index].Text)
 	}
 }
 
 func badValue(c *model.Column, cell *format.Cell, line int64, reason error) *catalog.Problem {
 	problem := &catalog.Problem{Line: line, Column: c.Name, ColumnID: c.ID, Reason: reason.Error()}
-	if !c.PII {
+	if !c.PII && !cell.Unreadable {
 		problem.Value = strings.ToValidUTF8(fmt.Sprintf("%.*s", maxQuotedRunes, cell.Text), "\uFFFD")
 	}
 	return problem
 }
 
+func (b *rowBuilder) extraIn(cells []format.Cell) []undeclaredField {
+	if !b.keepsExtra {
+		return nil
+	}
+	return b.binding.undeclaredIn(cells)
+}
+
 // collectExtra gathers the undeclared values, as sent, into one JSON object.
 func (b *rowBuilder) collectExtra(cells []format.Cell, line int64) *catalog.Problem {
 	b.extra = b.extra[:0]
-	for _, field := range b.binding.undeclaredIn(cells) {
-		if len(cells[field.index].Text) == 0 {
+	for _, field := range b.extraIn(cells) {
+		if len(cells[field.index].Text) == 0 || cells[field.index].Unreadable {
 			continue
 		}
 		b.extra = append(append(append(b.extra, "{,"[min(len(b.extra), 1)]), field.quoted...), ':')
 		switch cell := cells[field.index]; {
-		case cell.JSON != nil:
+		case cell.JSON != nil && !cell.Formatted:
 			b.extra = append(b.extra, cell.JSON...)
 		case utf8.Valid(cell.Text):
 			b.extra = value.AppendString(b.extra, cell.Text)
@@ -220,8 +207,21 @@ func (b *rowBuilder) collectExtra(cells []format.Cell, line int64) *catalog.Prob
 	return nil
 }
 
+// hasEmptyKey does not count a constant, such as the carrier, which would give every row a key.
+func (b *rowBuilder) hasEmptyKey() bool {
+	nulls := 0
+	for _, slot := range b.table.KeySlots {
+		if b.fields[slot].IsNull() {
+			nulls++
+		} else if len(b.binding.fields[slot]) > 0 || b.binding.asReleased {
+			return false
+		}
+	}
+	return nulls > 0
+}
+
 func (b *rowBuilder) checkKeys(line int64) *catalog.Problem {
-	if slots := b.table.KeySlots; len(slots) > 0 && !b.keyless && b.fields.Nulls(slots) == len(slots) {
+	if !b.keyless && b.hasEmptyKey() {
 		return &catalog.Problem{Line: line, Column: strings.Join(b.table.Key, ", "), Reason: "the row's key is empty; fill it in, or remove the row"}
 	}
 	for _, d := range b.roots {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"dossier/catalog"
+	"dossier/ingest/format"
 	"dossier/model"
 	"dossier/model/tuple"
 	"dossier/model/value"
@@ -23,18 +24,30 @@ type scope struct {
 
 // startFile notes what even a file without rows says, by its sender and its name.
 func (s *scope) startFile(rows *rowBuilder, result *catalog.Result) error {
-	t := rows.table
-	if t.Mode != model.Replace || rows.binding.lenient {
+	if rows.table.Mode != model.Replace || rows.binding.lenient {
 		return nil
 	}
+	return s.start(rows, result)
+}
+
+// startCapture is for a copy of a whole source, which stands for the rows that have the values that it sets.
+func (s *scope) startCapture(rows *rowBuilder, result *catalog.Result) error {
+	if !rows.input.Whole || len(rows.table.ReplaceSlots) == 0 || rows.input.ReadUnder != 0 {
+		return nil
+	}
+	return s.start(rows, result)
+}
+
+func (s *scope) start(rows *rowBuilder, result *catalog.Result) error {
+	t := rows.table
 	fields := make(tuple.Fields, len(t.Stored))
-	for c := range rows.binding.constants {
-		if c.Drop {
+	for _, c := range t.Stored {
+		if _, constant := rows.binding.constants[c]; !constant && rows.binding.isLacked(c) {
 			continue
 		}
-		cell, _ := rows.cellOf(c, nil)
+		var cell *format.Cell
 		var err error
-		if fields[c.Slot], err = rows.appendValue(nil, c, cell); err != nil {
+		if fields[c.Slot], cell, err = rows.appendColumn(nil, c, nil); err != nil {
 			return badValue(c, cell, 0, err)
 		}
 	}

@@ -12,7 +12,8 @@ import (
 
 // totals adds up what a file's header or trailer record vouches for. Bad rows count too, since the sender counted them.
 type totals struct {
-	rows  *rowBuilder
+	rows *rowBuilder
+	// count is of the records that the table has taken.
 	count int64
 	sums  map[*model.Column]*big.Rat
 	// unsummed is the first bad row that lacks a number for a sum.
@@ -33,8 +34,7 @@ func newTotals(rows *rowBuilder) *totals {
 
 // number is nil for null, and for what is no number.
 func (t *totals) number(c *model.Column, cell *format.Cell) *big.Rat {
-	wide := *c
-	wide.Type = model.Type{Kind: model.Decimal, Precision: 38, Scale: c.Type.Scale}
+	wide := model.Column{Slot: c.Slot, Type: model.Type{Kind: model.Decimal, Precision: 38, Scale: c.Type.Scale}}
 	field, err := t.rows.appendValue(nil, &wide, cell)
 	if err != nil {
 		return nil
@@ -45,14 +45,15 @@ func (t *totals) number(c *model.Column, cell *format.Cell) *big.Rat {
 
 // add reports whether the row had a number for every sum.
 func (t *totals) add(cells []format.Cell) (summed bool) {
-	t.count++
+
 	summed = true
 	if len(t.sums) == 0 {
 		return true // starting on even an empty map costs as much as reading a value
 	}
 	for c, sum := range t.sums {
 		cell, _ := t.rows.cellOf(c, cells)
-		if n := t.number(c, cell); n != nil {
+		cell, err := t.rows.mapped(c, cell)
+		if n := t.number(c, cell); n != nil && err == nil {
 			sum.Add(sum, n)
 		} else {
 			summed = false
@@ -69,7 +70,12 @@ func (t *totals) check(stated []format.Statement) *catalog.Problem {
 			c = t.rows.table.Column(s.Column)
 			what, actual = "total of "+c.Name, t.sums[c]
 		}
-		switch said := t.number(c, &s.Value); {
+		// Among records of several types, a count is usually of all of them, and may be of this table's.
+		said := t.number(c, &s.Value)
+		if s.Column == "" && said != nil && said.Cmp(actual) != 0 {
+			actual = big.NewRat(t.rows.binding.header.Records+s.Uncounted, 1)
+		}
+		switch {
 		case said == nil:
 			return &catalog.Problem{Line: s.Line, Reason: fmt.Sprintf(
 				"the %s record has no number for the %s; check its place in the table's format.%[1]s_record", s.Record, what)}

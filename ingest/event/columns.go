@@ -34,7 +34,7 @@ const namesRemembered = 10_000
 func columnsOf(t *model.Table) columns {
 	all := columns{map[string][]pick{}, map[string][]pick{}}
 	for _, c := range t.Columns {
-		if name := c.Field().Name; c.Carries == "" {
+		if name := c.Field().Name; c.Carries == "" && t.IsSent(c) {
 			all.byFolded[model.Fold(name)] = append(all.byFolded[model.Fold(name)], pick{c, name, nil})
 			if path := strings.Split(name, "."); len(path) > 1 {
 				all.byFolded[model.Fold(path[0])] = append(all.byFolded[model.Fold(path[0])], pick{c, path[0], path[1:]})
@@ -47,33 +47,12 @@ func columnsOf(t *model.Table) columns {
 func (c columns) of(quoted []byte) []pick {
 	picks, known := c.byQuoted[string(quoted)]
 	if !known {
-		picks = c.byFolded[model.Fold(string(textOf(quoted)))]
+		picks = c.byFolded[model.Fold(string(value.TextOf(quoted)))]
 		if len(c.byQuoted) < namesRemembered {
 			c.byQuoted[string(quoted)] = picks
 		}
 	}
 	return picks
-}
-
-// find follows names, in any letter case, and indexes in arrays, from 0.
-func find(text []byte, path []string) []byte {
-	for _, step := range path {
-		var found []byte
-		index := 0
-		for name, inner := range value.Children(text) {
-			if name == nil {
-				name, index = strconv.AppendInt(nil, int64(index), 10), index+1
-			}
-			if own := string(textOf(name)); own == step || (found == nil && model.SameName(own, step)) {
-				found = inner
-			}
-		}
-		text = found
-		if text == nil {
-			return nil
-		}
-	}
-	return text
 }
 
 // without removes what is at a path. Unless the path names an index in an array, it goes through each element.
@@ -85,7 +64,7 @@ func without(dst, text []byte, path []string) []byte {
 		switch {
 		case name == nil && notIndex != nil:
 			return without(dst, inner, path)
-		case (name == nil && index != wanted) || (name != nil && !model.SameName(string(textOf(name)), path[0])):
+		case (name == nil && index != wanted) || (name != nil && !model.SameName(string(value.TextOf(name)), path[0])):
 			return append(dst, inner...)
 		case len(path) > 1:
 			return without(dst, inner, path[1:])
@@ -138,8 +117,8 @@ func (d *Decoder) fill(op byte, record []byte, s *schema, isChange bool) (proble
 			}
 		}
 		for _, p := range picks {
-			if !p.Drop && (row.Cells[p.Slot].JSON == nil || string(textOf(name)) == p.top) {
-				problem = cmp.Or(problem, d.setCell(p.Column, find(dst[start:], p.below)))
+			if !p.Drop && (row.Cells[p.Slot].JSON == nil || string(value.TextOf(name)) == p.top) {
+				problem = cmp.Or(problem, d.setCell(p.Column, value.Find(dst[start:], p.below)))
 			}
 		}
 		return dst
@@ -165,7 +144,7 @@ func (d *Decoder) fillCarriers(keepsAll, keepsSome bool) {
 			}
 		}
 		// A deleted row keeps its values, for the event that may bring it back under another key.
-		holdsData := c.Carries == "" || c.Carries == model.CarriesState
+		holdsData := (c.Carries == "" && t.IsSent(c)) || c.Carries == model.CarriesState
 		if keepsAll && holdsData && !slices.Contains(t.KeySlots, slot) && (slot != t.DeletedSlot || row.Op != Delete) {
 			row.Absent = append(row.Absent, c.ID)
 		}
@@ -186,7 +165,7 @@ func (d *Decoder) setCell(c *model.Column, text []byte) *catalog.Problem {
 	if text == nil {
 		return nil
 	}
-	cell, kind := format.Cell{Text: textOf(text), JSON: text, Exact: !isString(text) || d.raw}, c.Type.Kind
+	cell, kind := format.Cell{Text: value.TextOf(text), JSON: text, Exact: !isString(text) || d.raw}, c.Type.Kind
 	switch {
 	case c.Type.IsTime():
 		unit := epochUnits[c.Epoch]

@@ -158,7 +158,7 @@ func (d *Decoder) setKey(key []byte, mongo bool) {
 	if mongo {
 		key = fmt.Appendf(nil, `{"_id":%s}`, id)
 	}
-	d.key, d.id = key, textOf(notNull(id))
+	d.key, d.id = key, value.TextOf(notNull(id))
 }
 
 // row gives `before` or `after` as an object, or nil.
@@ -181,7 +181,7 @@ func (d *Decoder) identify(m *Message, op byte, record []byte) *catalog.Problem 
 	switch own := member(record, `"_id"`); {
 	case d.id != nil || op == Truncate || carrier == nil:
 	case own != nil:
-		d.id = textOf(notNull(own))
+		d.id = value.TextOf(notNull(own))
 	case m.Op == 0 && op != Delete:
 		d.id = []byte(d.event.Position)
 	case slices.Contains(d.table.KeySlots, carrier.Slot):
@@ -196,8 +196,11 @@ func (d *Decoder) checkDelete(m *Message, op byte) *catalog.Problem {
 		return nil
 	}
 	for _, c := range d.table.KeyColumns() {
+		if !d.table.IsSent(c) {
+			continue
+		}
 		text := string(d.row.Cells[c.Slot].Text)
-		inKey := d.key == nil || c.Carries != "" || find(d.key, []string{c.Field().Name}) != nil
+		inKey := d.key == nil || c.Carries != "" || value.Find(d.key, []string{c.Field().Name}) != nil
 		if (m.Op == 0 && text == "") || (!inKey && (text == "" || (text == "0" && string(member(m.Source, `"connector"`)) == `"postgresql"`))) {
 			return &catalog.Problem{Column: c.Name, Reason: "the delete does not say which row, since this column is not in its key; " +
 				"make the table's key that of the events, or give the database's table REPLICA IDENTITY FULL"}

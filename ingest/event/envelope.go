@@ -138,7 +138,7 @@ func (m *Message) LogEntry() []byte {
 		return nil
 	} else if lsn := notNull(member(m.Source, `"lsn"`)); lsn != nil {
 		return slices.Clone(lsn)
-	} else if file := notNull(member(m.Source, `"file"`)); len(textOf(file)) > 0 {
+	} else if file := notNull(member(m.Source, `"file"`)); len(value.TextOf(file)) > 0 {
 		return slices.Concat(member(m.Source, `"pos"`), file)
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"dossier/model/value"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 )
@@ -28,7 +30,7 @@ func appendUnextended(dst, _, text []byte) []byte {
 	case `"$undefined"`:
 		return append(dst, "null"...)
 	case `"$numberInt"`, `"$numberLong"`, `"$numberDouble"`, `"$numberDecimal"`:
-		if number := jsontext.Value(textOf(inner)); number.Kind() == '0' && number.IsValid() {
+		if number := jsontext.Value(value.TextOf(inner)); number.Kind() == '0' && number.IsValid() {
 			inner = bytes.TrimSpace(number)
 		}
 		return append(dst, inner...)
@@ -45,7 +47,7 @@ func appendUnextended(dst, _, text []byte) []byte {
 	} else if isObject(content) {
 		content, subtype = member(content, `"base64"`), member(content, `"subType"`)
 	}
-	if b, _ := base64.StdEncoding.AppendDecode(nil, textOf(content)); len(b) == 16 && string(bytes.TrimLeft(textOf(subtype), "0")) == "4" {
+	if b, _ := base64.StdEncoding.AppendDecode(nil, value.TextOf(content)); len(b) == 16 && string(bytes.TrimLeft(value.TextOf(subtype), "0")) == "4" {
 		return append(dst, quotedUUID(b)...)
 	} else if isString(content) {
 		return append(dst, content...)
@@ -56,4 +58,4 @@ func appendUnextended(dst, _, text []byte) []byte {
 func quotedUUID(b []byte) string { return `"` + uuid.UUID(b).String() + `"` }
 
 // PlainText gives a value in MongoDB's extended JSON as a text column gets it.
-func PlainText(extended []byte) string { return string(textOf(withoutExtensions(extended))) }
+func PlainText(extended []byte) string { return string(value.TextOf(withoutExtensions(extended))) }

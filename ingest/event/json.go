@@ -1,10 +1,6 @@
 package event
 
 import (
-	"bytes"
-
-	"github.com/go-json-experiment/json/jsontext"
-
 	"dossier/model/value"
 )
 
@@ -43,21 +39,9 @@ func only(object []byte) (name, inner []byte) {
 	return nil, nil
 }
 
-// textOf is a string's text, and any other value's JSON.
-func textOf(text []byte) []byte {
-	switch {
-	case !isString(text):
-		return text
-	case bytes.IndexByte(text, '\\') < 0:
-		return text[1 : len(text)-1]
-	}
-	plain, _ := jsontext.AppendUnquote(nil, text) // it has been checked
-	return plain
-}
-
 // embedded gives the JSON inside a string, or nil if that is not JSON.
 func embedded(text []byte) []byte {
-	if inner := new(Opener); inner.read(textOf(text)) {
+	if inner := new(Opener); inner.read(value.TextOf(text)) {
 		return inner.compact
 	}
 	return nil

@@ -95,7 +95,7 @@ const maxScale = 16383
 
 // decimalOf reads the base64 of a big-endian integer, or gives nil.
 func decimalOf(text, scaleText []byte) []byte {
-	unscaled, err := base64.StdEncoding.AppendDecode(nil, textOf(text))
+	unscaled, err := base64.StdEncoding.AppendDecode(nil, value.TextOf(text))
 	scale, scaleErr := strconv.Atoi(string(scaleText))
 	switch {
 	case !isString(text) || err != nil || scaleErr != nil || len(unscaled) > maxScale || max(scale, -scale) > maxScale:

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
+	"strconv"
 	"strings"
+
+	"dossier/model"
 )
 
 var errNotZoned = errors.New("is not digits with a sign before, after or in the last; check the field's place, or remove its `decimals`")
@@ -27,19 +30,49 @@ func zoned(field []byte, decimals int) (Cell, error) {
 	return withPoint(strings.TrimSpace(text), minus, decimals, errNotZoned)
 }
 
-var errNotPacked = errors.New("is not a packed number; check the field's place, and that the file was sent in binary mode")
+var errNotPacked = errors.New("is not a packed number; check the field's place, and that the file was sent in binary mode, or mark it `unsigned`")
 
-// packed reads COMP-3: two digits a byte, and the sign in the last half. Blanks of either code are no value.
-func packed(field []byte, decimals int) (Cell, error) {
-	if len(bytes.Trim(field, "\x00")) == 0 || len(bytes.Trim(field, "\x40")) == 0 || len(bytes.Trim(field, " ")) == 0 {
+// packed reads COMP-3: two digits a byte, and the sign in the last half. An unsigned one may have a digit there, as COMP-6 does.
+// Blanks of either code are no value, and so are zeros where there should be a sign.
+func packed(field []byte, decimals int, unsigned bool) (Cell, error) {
+	if (!unsigned && len(bytes.Trim(field, "\x00")) == 0) || len(bytes.Trim(field, "\x40")) == 0 || len(bytes.Trim(field, " ")) == 0 {
 		return Cell{}, nil
 	}
 	digits := hex.EncodeToString(field)
 	sign := digits[len(digits)-1]
-	if sign < 'a' {
+	if sign < 'a' && unsigned {
+		return withPoint(digits, false, decimals, errNotPacked)
+	} else if sign < 'a' {
 		return Cell{}, errNotPacked
 	}
 	return withPoint(digits[:len(digits)-1], sign == 'b' || sign == 'd', decimals, errNotPacked)
+}
+
+// binaryNumber reads COMP, of up to eight bytes.
+func binaryNumber(field []byte, decimals int, how model.FixedField) Cell {
+	var bits uint64
+	for i := range field {
+		if how.LittleEndian {
+			i = len(field) - 1 - i
+		}
+		bits = bits<<8 | uint64(field[i])
+	}
+	unused := 64 - 8*len(field)
+	minus := !how.Unsigned && int64(bits<<unused) < 0
+	if minus {
+		bits = -uint64(int64(bits<<unused) >> unused)
+	}
+	cell, _ := withPoint(strconv.FormatUint(bits, 10), minus, decimals, nil) // they are digits
+	return cell
+}
+
+// WithImpliedPoint reads digits, of which the last so many are decimals. Outside a mainframe's field, a letter after them is no sign, as in 100K.
+func WithImpliedPoint(text []byte, decimals int) (Cell, error) {
+	cell, err := zoned(text, decimals)
+	if err != nil || len(bytes.Trim(text, "+-0123456789 ")) > 0 {
+		err = errors.New("is not plain digits, as a number with implied decimals is; correct it, or remove `decimals` from the column's `from`")
+	}
+	return cell, err
 }
 
 func withPoint(digits string, minus bool, decimals int, otherwise error) (Cell, error) {

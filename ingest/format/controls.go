@@ -16,7 +16,9 @@ type Statement struct {
 	// Column is "" for the count of rows. Uncounted is how many records it includes that are not rows.
 	Column    string
 	Uncounted int64
-	Value     Cell
+	// From is where in the record it stands.
+	From  int
+	Value Cell
 }
 
 // fieldReader takes a field out of a record.
@@ -57,7 +59,7 @@ func withoutControls(next recordSource, f model.Format, header *Header, read fie
 			if err != nil {
 				return problem(line, "the %s record's value at %d %v", kind, field.From, err)
 			}
-			s := Statement{Record: kind, Line: line, Column: field.Name, Value: cloneCells([]Cell{value})[0]}
+			s := Statement{Record: kind, Line: line, Column: field.Name, From: field.From, Value: cloneCells([]Cell{value})[0]}
 			if control.CountsAll {
 				s.Uncounted = int64(len(f.Controls()))
 			}

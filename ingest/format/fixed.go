@@ -7,46 +7,66 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 
-	"dossier/catalog"
 	"dossier/model"
 )
 
-// fixed reads fixed-width records, which its source gives as one cell each.
+// fixed cuts fixed-width records, which its source gives as one cell each.
 type fixed struct {
-	next   recordSource
 	fields []model.FixedField
 	header Header
-	// decoder is set where positions count bytes, and each field is decoded by itself.
+	// decoder is set where records have no line ends, and each field is decoded by itself.
 	decoder *encoding.Decoder
-	cells   []Cell
+	// widths is the format's setting. Without one, positions count characters, and fullWidth is the length that lines are taken to have.
+	widths    string
+	fullWidth int
+	cells     []Cell
 	// offsets has where each character of the record in hand starts, unless all are one byte.
 	offsets []int
 }
 
-func openFixed(records recordSource, decoder *encoding.Decoder, o Options) *fixed {
-	f := &fixed{fields: o.Format.Fields, decoder: decoder}
-	for _, field := range f.fields {
-		f.header.Names = append(f.header.Names, field.Name)
+func (f *File) openFixed(records recordSource, decoder *encoding.Decoder, layouts []Options) {
+	all := &group{}
+	var first *fixed
+	for number, o := range layouts {
+		own := &fixed{fields: o.Format.Fields, decoder: decoder, widths: o.Format.Widths, fullWidth: widthOf(o.Format)}
+		if charset, _ := o.Format.Charset(); own.widths == "" && (o.AsReleased || charset != encoding.Nop) {
+			own.widths = model.InCharacters
+		}
+		for _, field := range own.fields {
+			own.header.Names = append(own.header.Names, field.Name)
+		}
+		b := f.add(all, number, o, &own.header)
+		b.cut, b.field = own.cut, own.field
+		first = cmp.Or(first, own)
 	}
-	f.next = withoutControls(records, o.Format, &f.header, func(record []Cell, field model.FixedField) (Cell, error) {
+	format := joined(layouts).Format
+	records = withoutControls(records, format, f.statesFor(layouts), func(record []Cell, field model.FixedField) (Cell, error) {
 		if record == nil {
 			return Cell{}, nil
 		}
-		f.index(record[0].Text)
-		return f.read(record[0].Text, field)
+		first.index(record[0].Text)
+		return first.read(record[0].Text, field)
 	})
-	return f
+	f.follow(all, withoutFooter(records, format.FooterRows))
 }
 
-func linesOf(text io.Reader, o Options) recordSource {
+func widthOf(f model.Format) int {
+	return slices.MaxFunc(f.Fields, func(a, b model.FixedField) int { return cmp.Compare(a.To, b.To) }).To
+}
+
+func linesOf(text io.Reader, layouts []Options) recordSource {
+	o, width := layouts[0], 0
+	for _, own := range layouts {
+		width = max(width, widthOf(own.Format))
+	}
 	lines, in := newScanner(text, o.Limits)
 	record := make([]Cell, 1)
 	lines.Split(scanAnyLines)
-	width := slices.MaxFunc(o.Format.Fields, func(a, b model.FixedField) int { return cmp.Compare(a.To, b.To) }).To
 	var line, filled int64
 	runsOn := false
 	return func() ([]Cell, int64, error) {
@@ -79,27 +99,9 @@ func scanAnyLines(text []byte, atEnd bool) (advance int, line []byte, err error)
 	return bufio.ScanLines(text, atEnd)
 }
 
-func blocksOf(content io.Reader, length int) recordSource {
-	block, number := make([]byte, length), int64(0)
-	return func() ([]Cell, int64, error) {
-		number++
-		n, err := io.ReadFull(content, block)
-		if errors.Is(err, io.ErrUnexpectedEOF) {
-			err = io.EOF
-			if len(bytes.Trim(block[:n], "\r\n\x1A")) > 0 {
-				err = problem(number, "the last record has %d of its %d bytes; "+
-					"send the whole file, in binary mode, or correct the table's format.record_length", n, length)
-			}
-		}
-		return []Cell{{Text: block}}, number, err
-	}
-}
-
-func (f *fixed) Header() *Header { return &f.header }
-
 func (f *fixed) index(record []byte) {
 	f.offsets = f.offsets[:0]
-	if f.decoder == nil && utf8.RuneCount(record) != len(record) {
+	if f.decoder == nil && f.widths != model.InBytes && utf8.RuneCount(record) != len(record) {
 		for at := range string(record) {
 			f.offsets = append(f.offsets, at)
 		}
@@ -115,29 +117,60 @@ func (f *fixed) offset(record []byte, position int) int {
 	return len(record)
 }
 
-func (f *fixed) Next() ([]Cell, int64, error) {
-	record, line, err := f.next()
-	if err != nil {
-		return nil, line, err
+// field reads one value, or nothing if the record does not have it in that form.
+func (f *fixed) field(record []Cell, name string) []byte {
+	for _, field := range f.fields {
+		if record != nil && strings.EqualFold(field.Name, name) {
+			f.index(record[0].Text)
+			cell, _ := f.read(record[0].Text, field)
+			return cell.Text
+		}
 	}
+	return nil
+}
+
+func (f *fixed) cut(record []Cell, line int64) ([]Cell, error) {
 	text := record[0].Text
 	f.index(text)
+	if f.decoder == nil && f.widths == "" && f.seemsPaddedByBytes(text) {
+		return nil, problem(line, "this line has its full length in bytes and not in characters, so its later fields may be shifted; "+
+			"set the table's format.widths to bytes, or to characters")
+	}
 	f.cells = f.cells[:0]
 	for _, field := range f.fields {
 		cell, err := f.read(text, field)
 		if err != nil {
-			return nil, line, &BadRecord{&catalog.Problem{Line: line, Column: field.Name, Reason: "the value " + err.Error()}, text}
+			cell = Cell{Text: []byte(err.Error()), Unreadable: true}
 		}
 		f.cells = append(f.cells, cell)
 	}
-	return f.cells, line, nil
+	return f.cells, nil
+}
+
+// seemsPaddedByBytes is for a line with accents, whose length is that of a full line only in bytes. That matters only if a field starts after one.
+func (f *fixed) seemsPaddedByBytes(record []byte) bool {
+	if len(f.offsets) == 0 {
+		f.fullWidth = max(f.fullWidth, len(record))
+		return false
+	}
+	shifts := func(field model.FixedField) bool {
+		return field.From <= len(record) && f.offset(record, field.From-1) != field.From-1 && len(bytes.TrimSpace(record[field.From-1:])) > 0
+	}
+	return len(record) == f.fullWidth && slices.ContainsFunc(f.fields, shifts)
 }
 
 // read takes a short line as one whose spaces at the end were trimmed, unless it ends inside a number.
 func (f *fixed) read(record []byte, field model.FixedField) (_ Cell, err error) {
 	text, decimals := record[f.offset(record, field.From-1):f.offset(record, field.To)], *cmp.Or(field.Decimals, new(int))
-	if field.Packed {
-		return packed(text, decimals)
+	switch isCut := len(text) <= field.To-field.From; {
+	case (field.Packed || field.Binary) && len(text) == 0:
+		return Cell{}, nil
+	case (field.Packed || field.Binary) && isCut:
+		return Cell{}, errors.New("is cut short by the record's end; check the field's place")
+	case field.Packed:
+		return packed(text, decimals, field.Unsigned)
+	case field.Binary:
+		return binaryNumber(text, decimals, field), nil
 	}
 	if f.decoder != nil {
 		if text, err = f.decoder.Bytes(text); err != nil {

@@ -1,8 +1,8 @@
 // Package format reads plain files as records of untyped cells: delimited and
-// fixed-width text, JSON, Parquet, Avro and Excel workbooks.
+// fixed-width text, JSON, XML, Parquet, Avro and Excel workbooks.
 //
-// A format is a [Reader], and a case in [Open]. It knows no column's type: even a typed
-// file's values are spelled out as text, so that all pass through the same checks in convert.
+// A format is a [Reader], and a case in open. It knows no column's type: even a typed file's values are spelled out as text,
+// so that all pass through the same checks in convert. A [File] reads its bytes once, and hands each record to the layouts that take it.
 //
 // A fault in the file comes back as a *catalog.Problem, and one that spoils only
 // a record as a *BadRecord. Any other error is the machine's.
@@ -20,6 +20,7 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
@@ -47,11 +48,37 @@ type Cell struct {
 	Exact bool
 	// AnyZone is set for a time that is UTC to some writers and zoneless to others.
 	AnyZone bool
+
+	// These are for a workbook. Formatted says that Text is a number as its format pads it, such as 01109-1234, and JSON the number itself.
+	// Cut says that the number has more digits than Excel keeps, and Merged that the value is that of a cell above.
+	Formatted, Cut, Merged bool
+	// Unreadable says that Text is not a value, but why there is none. That is a fault only if the field is used, since
+	// a record may have fields for more covers than it counts, or several fields in one place.
+	Unreadable bool
 }
 
 func textCell(text string) Cell { return Cell{Text: []byte(text), JSON: value.AppendString(nil, text)} }
 
 func exactCell(text []byte) Cell { return Cell{Text: text, JSON: text, Exact: true} }
+
+// Below gives the value at a path inside a cell of nested JSON.
+func (c Cell) Below(path []string) Cell {
+	if len(path) == 0 {
+		return c
+	}
+	var compact jsontext.Value = bytes.Clone(c.JSON)
+	if compact.Compact() != nil {
+		return Cell{}
+	}
+	switch found := value.Find(compact, path); {
+	case found == nil || string(found) == "null":
+		return Cell{}
+	case found[0] == '"':
+		return Cell{Text: value.TextOf(found), JSON: found}
+	default:
+		return exactCell(found)
+	}
+}
 
 // filled reports whether the cell has more than spaces, or the byte 1A with which old systems end a file.
 func (c Cell) filled() bool {
@@ -81,6 +108,14 @@ type Header struct {
 	CommaLocale bool
 	// Stated is what header and trailer records say of the file. It is complete at the file's end.
 	Stated []Statement
+	// Records counts the file's records so far, whichever layouts have taken them.
+	Records int64
+	// Typed says that a person may have written the file, and Commas that commas separate its fields.
+	Typed, Commas bool
+	// Subtotal says that the record in hand has a formula that adds up rows.
+	Subtotal bool
+	// Path, if set, says where the record in hand lies in the tree, as in policies[3].covers[1].
+	Path func() string
 }
 
 // Values yields the cells of the record in hand that may have a value, with their fields.
@@ -97,56 +132,96 @@ func (h *Header) Values(cells []Cell) iter.Seq2[int, Cell] {
 	}
 }
 
-// Options say what is known about a file before it is read.
+// Options are one layout: what is known about a file before it is read, and which records are wanted of it.
 type Options struct {
-	Format model.Format
-	// Expected are the folded names that the table reads. They tell the header from a title, and one delimiter from another.
-	// Without any, the first full row is the header.
+	Format  model.Format
+	Records model.Records
+	// Expected are the folded names that the table reads. They tell the header from a title, and one delimiter from another, and are the paths
+	// that are read of a tree. Without any, the first full row is the header.
 	Expected map[string]bool
 	Limits   catalog.Limits
+	// AsReleased reads a file that the first release has accepted as that did, without what has been learnt about exports since.
+	AsReleased bool
 }
 
-// Open picks the file's reader: by content where that is certain, then by its format and name.
+// Open is OpenShared for one layout.
 func Open(m *unwrap.Member, o Options) (Reader, error) {
+	f, err := OpenShared(m, []Options{o})
+	return onlyLayout{f}, err
+}
+
+// open picks the file's reader: by content where that is certain, then by its format and name.
+func (f *File) open(m *unwrap.Member, layouts []Options) error {
+	o := joined(layouts)
 	magic, _ := m.Peek(8) // a read error comes back at the next read
 	extension := path.Ext(model.Unpacked(m.Name))
 	switch {
+	case o.Format.RecordPrefix != "": // its first bytes may be anything
 	case bytes.HasPrefix(magic, []byte("PAR1\x15")) || (extension == ".parquet" && o.Format.Preprocess == ""):
-		return openParquet(m, o.Limits)
+		return f.share(layouts)(openParquet(m, o.Limits))
 	case bytes.HasPrefix(magic, []byte("Obj\x01")):
-		return openAvro(m, o.Limits)
+		return f.share(layouts)(openAvro(m, o.Limits))
 	case bytes.HasPrefix(magic, []byte("PK\x03\x04")):
-		return openWorkbook(m, o)
+		return f.openWorkbook(m, layouts)
 	case bytes.HasPrefix(magic, []byte("\xD0\xCF\x11\xE0")):
-		return nil, problem(0, "this is an old Excel workbook, or one with a password; save it as .xlsx without one")
+		return problem(0, "this is an old Excel workbook, or one with a password; save it as .xlsx without one")
 	case slices.ContainsFunc(otherPackings, func(start string) bool { return bytes.HasPrefix(magic, []byte(start)) }):
-		return nil, problem(0, "the file is packed with bzip2, xz, 7z or RAR; use gzip, zstd, zip or tar")
+		return problem(0, "the file is packed with bzip2, xz, 7z or RAR; use gzip, zstd, zip or tar")
 	}
 	charset, err := o.Format.Charset()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if o.Format.RecordLength > 0 {
-		return openFixed(blocksOf(m, o.Format.RecordLength), charset.NewDecoder(), o), nil
+	if o.Format.HasBinaryRecords() {
+		f.openFixed(binaryRecords(m, o.Format), charset.NewDecoder(), layouts)
+		return nil
 	}
-	decoder := unicode.BOMOverride(charset.NewDecoder())
-	if o.Format.IsEBCDIC() {
-		decoder = transform.Chain(decoder, runes.Map(func(r rune) rune { return cmp.Or(mainframeLineEnds[r], r) }))
-	}
-	text := bufio.NewReaderSize(transform.NewReader(m, decoder), 4<<10)
-	start, _ := text.Peek(text.Size())
-	start = bytes.TrimSpace(start)
-	named := extension == ".ndjson" || extension == ".jsonl" || (extension == ".json" && o.Format.Preprocess == "")
+	text, start := decode(m, o.Format)
+	isJSON := jsonStart.Match(start) && (extension != ".csv" || o.Format.Preprocess != "")
+	isJSON = isJSON || extension == ".ndjson" || extension == ".jsonl" || (extension == ".json" && o.Format.Preprocess == "")
+	isTree := slices.ContainsFunc(layouts, func(o Options) bool { return o.Records.Each != "" })
 	switch {
 	case o.Format.Fields != nil:
-		return openFixed(linesOf(text, o), nil, o), nil
-	case named || (jsonStart.Match(start) && (extension != ".csv" || o.Format.Preprocess != "")):
-		return newJSON(text, start, o.Limits), nil
+		f.openFixed(linesOf(text, layouts), nil, layouts)
+		return nil
+	case isJSON && isTree:
+		f.openTree(newJSONWalker, text, layouts)
+		return nil
+	case isJSON:
+		return f.share(layouts)(newJSON(text, start, o.Limits), nil)
+	case bytes.HasPrefix(start, []byte("<")) && (isTree || (!o.AsReleased && (extension == ".xml" || bytes.HasPrefix(start, []byte("<?xml"))))):
+		if slices.ContainsFunc(layouts, func(o Options) bool { return o.Records.Each == "" }) {
+			return problem(0, "this is XML; give the table `each`, the path of the elements that are its rows, such as Book.Policy")
+		}
+		f.openTree(newXMLWalker, text, layouts)
+		return nil
+	case isTree:
+		return problem(0, "the table has `each`, and this is neither JSON nor XML; send the right file, or remove `each`")
 	}
-	return openDelimited(text, o)
+	return f.openDelimited(text, layouts)
+}
+
+// decode gives a file's text as UTF-8, and its start without the spaces before it. The format's encoding must be a known one.
+func decode(m *unwrap.Member, f model.Format) (text *bufio.Reader, start []byte) {
+	charset, _ := f.Charset()
+	// An XML file names its own encoding, unless a byte order mark or the model does.
+	raw, _ := m.Peek(128)
+	if declared := xmlEncoding.FindSubmatch(raw); declared != nil && f.Encoding == "" && !bytes.HasPrefix(bytes.ToLower(declared[1]), []byte("utf")) {
+		if own, err := (model.Format{Encoding: string(declared[1])}).Charset(); err == nil {
+			charset = own
+		}
+	}
+	decoder := unicode.BOMOverride(charset.NewDecoder())
+	if f.IsEBCDIC() {
+		decoder = transform.Chain(decoder, runes.Map(func(r rune) rune { return cmp.Or(mainframeLineEnds[r], r) }))
+	}
+	text = bufio.NewReaderSize(transform.NewReader(m, decoder), 4<<10)
+	start, _ = text.Peek(text.Size())
+	return text, bytes.TrimSpace(start)
 }
 
 var (
+	xmlEncoding       = regexp.MustCompile(`^<\?xml[^>]*encoding=["']([\w-]+)`)
 	otherPackings     = []string{"BZh91AY&", "\xFD7zXZ\x00", "7z\xBC\xAF", "Rar!\x1A"}
 	mainframeLineEnds = map[rune]rune{'\u0085': '\n'}
 	jsonStart         = regexp.MustCompile(`^(\{|\[\s*[{\]])`)

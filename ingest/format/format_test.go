@@ -28,6 +28,12 @@ func read(t *testing.T, name, content string) string { return readAs(t, "{}", na
 // readAs takes the format as a model has it.
 func readAs(t testing.TB, yaml, name, content string) string {
 	t.Helper()
+	return readEach(t, yaml, "", name, content)
+}
+
+// readEach reads the elements at a path, if one is given.
+func readEach(t testing.TB, yaml, each, name, content string) string {
+	t.Helper()
 	m, err := parse.Model([]model.File{{Text: "tables: {t: {mode: append, format: " + yaml + ", columns: {n: {type: bigint, from: 1}}}}"}}, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -43,13 +49,20 @@ func readAs(t testing.TB, yaml, name, content string) string {
 	var text strings.Builder
 	options := unwrap.Options{Limits: limits, TempFile: func() (*os.File, error) { return os.CreateTemp(folder, "") }}
 	err = unwrap.Walk(file, name, options, func(member *unwrap.Member) error {
-		records, err := format.Open(member, format.Options{Format: m.Tables[0].Format, Expected: map[string]bool{"id": true, "note": true}, Limits: limits})
+		expected := map[string]bool{"id": true, "note": true}
+		if each != "" {
+			expected["../ref"], expected["@code"] = true, true
+		}
+		records, err := format.Open(member, format.Options{Format: m.Tables[0].Format, Records: model.Records{Each: each}, Expected: expected, Limits: limits})
 		for err == nil && text.Len() < 8<<20 {
 			var cells []format.Cell
 			if cells, _, err = records.Next(); err != nil {
 				cells = nil
 			}
 			for i, cell := range cells {
+				if cell.Unreadable {
+					return &catalog.Problem{Column: records.Header().Names[i], Reason: string(cell.Text)}
+				}
 				if len(cell.Text) > 0 {
 					fmt.Fprintf(&text, "%s=%s;", model.Fold(records.Header().Names[i]), cell.Text)
 				}

@@ -15,12 +15,15 @@ import (
 func FuzzAnyBytes(f *testing.F) {
 	layouts := []string{
 		"{}", "{header: false, quote: false}", fixedLayout, mainframe,
+		"{escape: backslash, footer: 1, total_rows: skip, notes: skip}",
+		"{record_prefix: rdw, encoding: cp273, fields: {id: {at: 1-8, binary: true}, note: {at: 2-4, packed: true, unsigned: true}}}",
+		"{record_prefix: bdw, fields: {id: 1-3}, trailer_record: {starts: T, count: {at: 2-3, binary: true}}}",
 		"{header_record: {starts: H}, trailer_record: {starts: T, count: {at: 2, decimals: 0}}}",
 	}
 	for layout := range layouts {
 		for _, content := range []string{
 			"Title\nid;note\n1;\"a\"\"\n\"\n", "H\nid,note\n1,a\nT,1", fixedFile, ebcdic("001Ash ") + "\x00\x25\x0C", `[{"id":1,"note":["a"]}]`, "{\"id\":1}\n",
-			gzipped("id\n1\n"), avroSample,
+			gzipped("id\n1\n"), avroSample, "\x00\x0B\x00\x00\x00\x07\x00\x00T\x00\x01", "id,note\n--,--\na\\,,1\nb,2\nTotal,3\n\nNote: x\n(2 rows)\n",
 		} {
 			f.Add(uint8(layout), []byte(content))
 		}

@@ -77,11 +77,16 @@ func pickHeader(candidates []headerCandidate, o Options) (line int64, score []in
 	return line, score
 }
 
-func (g *grid) start(o Options, headerLine int64) error {
+func (g *grid) start(records recordSource, o Options, headerLine int64) error {
+	g.next = withoutFooter(withoutControls(records, o.Format, &g.header, delimitedField), o.Format.FooterRows)
 	if o.Format.NoHeader {
 		return nil
 	}
-	return g.readHeader(headerLine)
+	err := g.readHeader(headerLine)
+	if !o.AsReleased {
+		g.next = withoutTrimmings(g.next, &g.header, o.Format)
+	}
+	return err
 }
 
 func (g *grid) readHeader(headerLine int64) error {
@@ -134,10 +139,16 @@ func (g *grid) Next() ([]Cell, int64, error) {
 	if err != nil {
 		return nil, line, err
 	}
+	cells, err = g.shape(cells, line)
+	return cells, line, err
+}
+
+// shape checks that a record has the fields of the others.
+func (g *grid) shape(cells []Cell, line int64) ([]Cell, error) {
 	if g.delimiter == 0 {
 		// A value beside the table is kept, as an undeclared column without a name.
 		g.header.Names = append(g.header.Names, make([]string, max(0, len(cells)-len(g.header.Names)))...)
-		return cells, line, nil
+		return cells, nil
 	}
 	if g.width == 0 {
 		g.settleWidth(cells)
@@ -146,9 +157,9 @@ func (g *grid) Next() ([]Cell, int64, error) {
 	if len(cells) != g.width || (len(cells) > names && countFilled(cells[names:]) > 0) {
 		fault := problem(line, "the row has %d fields where %d are expected; "+
 			"put quotes around a value that holds %q or a line end, and give every row all its fields", len(cells), min(g.width, names), g.delimiter)
-		return nil, line, &BadRecord{fault, joinCells(cells, g.delimiter)}
+		return nil, &BadRecord{fault, joinCells(cells, g.delimiter)}
 	}
-	return cells[:min(len(cells), names)], line, nil
+	return cells[:min(len(cells), names)], nil
 }
 
 func joinCells(cells []Cell, delimiter byte) (text []byte) {

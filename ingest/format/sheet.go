@@ -35,6 +35,41 @@ type numberStyle struct {
 	date, clock bool
 	// digits is how far a format such as 00000 pads with zeros, as for a postcode.
 	digits int
+	// mask is a format that pads and has other characters too, such as 000-00-0000. A zero byte stands for each digit.
+	mask string
+}
+
+// maskOf reads a format's first section. It is "" unless that has only zeros, two at least, and literal characters.
+func maskOf(sections []nfp.Section) (mask string) {
+	for i := 0; len(sections) > 0 && i < len(sections[0].Items); i++ {
+		switch token := sections[0].Items[i]; token.TType {
+		case nfp.TokenTypeZeroPlaceHolder:
+			mask += strings.Repeat("\x00", len(token.TValue))
+		case nfp.TokenTypeLiteral:
+			mask += token.TValue
+		default:
+			return ""
+		}
+	}
+	if strings.Count(mask, "\x00") < 2 {
+		return ""
+	}
+	return mask
+}
+
+// fill puts a whole number's digits into a mask, from the right. The first place takes any that are left over.
+func fill(mask, digits string) (shown []byte) {
+	places := strings.Count(mask, "\x00")
+	digits = strings.Repeat("0", max(0, places-len(digits))) + digits
+	for _, b := range []byte(mask) {
+		if b != 0 {
+			shown = append(shown, b)
+			continue
+		}
+		places--
+		shown, digits = append(shown, digits[:len(digits)-places]...), digits[len(digits)-places:]
+	}
+	return shown
 }
 
 func styleOf(id int, code string) (style numberStyle) {
@@ -48,7 +83,9 @@ func styleOf(id int, code string) (style numberStyle) {
 		return numberStyle{digits: len(code)}
 	}
 	parser := nfp.NumberFormatParser()
-	for _, section := range parser.Parse(code) {
+	sections := parser.Parse(code)
+	style.mask = maskOf(sections)
+	for _, section := range sections {
 		for _, token := range section.Items {
 			if token.TType == nfp.TokenTypeElapsedDateTimes {
 				return numberStyle{}
@@ -88,48 +125,83 @@ func (w *workbook) readStyles(part string) error {
 type sheetRow struct {
 	Number int64 `xml:"r,attr"`
 	Cells  []struct {
-		Ref     string    `xml:"r,attr"`
-		Type    string    `xml:"t,attr"`
-		Style   uint      `xml:"s,attr"`
-		Value   *string   `xml:"v"`
-		Formula *struct{} `xml:"f"`
-		Inline  richText  `xml:"is"`
+		Ref     string   `xml:"r,attr"`
+		Type    string   `xml:"t,attr"`
+		Style   uint     `xml:"s,attr"`
+		Value   *string  `xml:"v"`
+		Formula *string  `xml:"f"`
+		Inline  richText `xml:"is"`
 	} `xml:"c"`
 }
 
-func (w *workbook) rows(sheet sheetEntry) (recordSource, error) {
+// sheetReader reads one sheet's rows.
+type sheetReader struct {
+	*workbook
+	stream *xmlStream
+	line   int64
+	merges merges
+	// cells are the row in hand, and filled lists those that have a value. subtotal says that one has a formula that adds up rows.
+	cells    []Cell
+	filled   []int
+	subtotal bool
+}
+
+func (w *workbook) rows(sheet sheetEntry) (*sheetReader, error) {
 	s, err := w.open(sheet.part)
-	var line int64
-	return func() (cells []Cell, _ int64, err error) {
-		defer asFileFault(&err)
-		err = s.each("row", func(start *xml.StartElement) (bool, error) {
-			var row sheetRow
-			err := s.DecodeElement(&row, start)
-			line = max(line+1, row.Number)
-			if err == nil {
-				cells, err = w.cellsOf(row, line)
-			}
-			return cells == nil || !slices.ContainsFunc(w.filled, func(field int) bool { return cells[field].filled() }), err
-		})
-		return cells, line, s.explain(err, w.options)
-	}, err
+	return &sheetReader{workbook: w, stream: s}, err
+}
+
+func (w *sheetReader) next() (cells []Cell, _ int64, err error) {
+	defer asFileFault(&err)
+	err = w.stream.each("row", func(start *xml.StartElement) (bool, error) {
+		var row sheetRow
+		err := w.stream.DecodeElement(&row, start)
+		w.line = max(w.line+1, row.Number)
+		if err == nil {
+			cells, err = w.cellsOf(row, w.line)
+		}
+		if cells == nil || !slices.ContainsFunc(w.filled, func(field int) bool { return cells[field].filled() }) {
+			return true, err
+		}
+		cells = w.fillMerged()
+		return false, err
+	})
+	return cells, w.line, w.stream.explain(err, w.options)
+}
+
+// columnOf reads letters such as AB as a number from 1.
+func columnOf(letters string) (column int) {
+	for _, letter := range []byte(strings.ToUpper(letters)) {
+		column = min(column*26+int(letter-'A')+1, math.MaxInt32)
+	}
+	return column
+}
+
+// A cell such as SUM(C2:C9) adds up a column. SUM(C2:F2) adds up its own row, which is then a row like any other.
+var sumOfRows = regexp.MustCompile(`^\s*(?:SUBTOTAL\(\d+,|SUM\()\s*\$?([A-Z]+)\$?\d+:\$?([A-Z]+)\$?(\d+)\)\s*$`)
+
+func addsUpRowsAbove(formula *string, column int, line int64) bool {
+	match := sumOfRows.FindStringSubmatch(*cmp.Or(formula, new(string)))
+	if match == nil {
+		return false
+	}
+	last, _ := strconv.ParseInt(match[3], 10, 64)
+	return match[1] == match[2] && columnOf(match[1]) == column && last < line
 }
 
 // cellsOf reuses the cells of the row before, so that a value far to the right does not cost for all the empty ones on its left.
-func (w *workbook) cellsOf(row sheetRow, line int64) (_ []Cell, err error) {
+func (w *sheetReader) cellsOf(row sheetRow, line int64) (_ []Cell, err error) {
 	for _, field := range w.filled {
 		w.cells[field] = Cell{}
 	}
-	w.cells, w.filled = w.cells[:0], w.filled[:0]
+	w.cells, w.filled, w.subtotal = w.cells[:0], w.filled[:0], false
 	column := 0
 	for _, c := range row.Cells {
 		column++
 		if letters := strings.TrimRight(c.Ref, "0123456789"); letters != "" {
-			column = 0
-			for _, letter := range []byte(strings.ToUpper(letters)) {
-				column = min(column*26+int(letter-'A')+1, math.MaxInt32)
-			}
+			column = columnOf(letters)
 		}
+		w.subtotal = w.subtotal || (c.Formula != nil && addsUpRowsAbove(c.Formula, column, line))
 		text := *cmp.Or(c.Value, new(string))
 		cell := Cell{Text: []byte(text)}
 		switch {
@@ -193,7 +265,12 @@ func (w *workbook) number(text string, style numberStyle) Cell {
 	case (style.date || style.clock) && v >= 0 && v < lastSerial:
 		return Cell{Text: []byte(w.moment(v, style))}
 	case strings.Trim(text, "0123456789") == "":
-		return Cell{Text: []byte(strings.Repeat("0", max(0, style.digits-len(text))) + text), Exact: true}
+		cell := Cell{Text: []byte(strings.Repeat("0", max(0, style.digits-len(text))) + text), Exact: true}
+		cell.Cut = len(text) > keptDigits && strings.Trim(text[keptDigits:], "0") == ""
+		if style.mask != "" && !w.options.AsReleased {
+			cell.Text, cell.JSON, cell.Formatted = fill(style.mask, text), strconv.AppendFloat(nil, v, 'f', -1, 64), true
+		}
+		return cell
 	}
 	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'e', 14, 64), 64)
 	if math.Abs(v) >= 1e15 {
@@ -222,3 +299,6 @@ func (w *workbook) moment(serial float64, style numberStyle) string {
 	}
 	return day + "T" + clock
 }
+
+// Excel keeps this many digits of a number, and turns the rest into zeros.
+const keptDigits = 15

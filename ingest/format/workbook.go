@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"dossier/catalog"
 	"dossier/ingest/unwrap"
 	"dossier/model"
 )
@@ -27,9 +28,6 @@ type workbook struct {
 	// Shared strings lie end to end in texts.
 	texts    []byte
 	textEnds []int
-	// cells are the row in hand, and filled lists those that have a value.
-	cells  []Cell
-	filled []int
 }
 
 type sheetEntry struct {
@@ -39,8 +37,7 @@ type sheetEntry struct {
 	part  string
 }
 
-func openWorkbook(m *unwrap.Member, o Options) (_ Reader, err error) {
-	defer asFileFault(&err)
+func newWorkbook(m *unwrap.Member, o Options) (*workbook, error) {
 	file, size, err := m.File()
 	if err != nil {
 		return nil, err
@@ -49,28 +46,83 @@ func openWorkbook(m *unwrap.Member, o Options) (_ Reader, err error) {
 	if w.archive, err = zip.NewReader(file, size); err != nil {
 		return nil, err
 	}
-	if err := w.readIndex(); err != nil {
-		return nil, err
+	return w, w.readIndex()
+}
+
+// Sheets lists the visible sheets of a workbook. It is nil for any other file.
+func Sheets(m *unwrap.Member, limits catalog.Limits) (names []string, err error) {
+	if magic, _ := m.Peek(4); string(magic) != "PK\x03\x04" {
+		return nil, nil
 	}
-	chosen, headerLine, err := w.chooseSheet()
+	defer asFileFault(&err)
+	w, err := newWorkbook(m, Options{Limits: limits})
 	if err != nil {
 		return nil, err
 	}
-	rows, err := w.rows(chosen)
-	if err != nil {
-		return nil, err
+	for _, sheet := range w.sheets {
+		if !sheet.isHidden() {
+			names = append(names, sheet.Name)
+		}
 	}
-	g := &grid{}
-	g.next = withoutControls(rows, o.Format, &g.header, delimitedField)
-	// With a header or trailer record, the row in hand is one ahead of the record.
-	if len(o.Format.Controls()) == 0 {
-		g.next = func() ([]Cell, int64, error) {
-			cells, line, err := rows()
-			g.header.Filled = w.filled
+	return names, nil
+}
+
+func (s sheetEntry) isHidden() bool { return strings.Contains(model.Fold(s.State), "hidden") }
+
+// openWorkbook reads one sheet after another, each once for all the layouts that have chosen it.
+func (f *File) openWorkbook(m *unwrap.Member, layouts []Options) (err error) {
+	defer asFileFault(&err)
+	w, err := newWorkbook(m, layouts[0])
+	if err != nil {
+		return err
+	}
+	chosen := make([]sheetEntry, len(layouts))
+	for number, o := range layouts {
+		if chosen[number], err = w.chooseSheet(o); err != nil {
+			return err
+		}
+	}
+	for _, sheet := range w.sheets {
+		g, own := &grid{header: Header{Typed: true}}, &group{}
+		var readers []Options
+		for number, o := range layouts {
+			if chosen[number] == sheet {
+				f.add(own, number, o, &g.header)
+				readers = append(readers, o)
+			}
+		}
+		if readers != nil {
+			if err := w.startGrid(g, sheet, joined(readers)); err != nil {
+				return err
+			}
+			f.follow(own, g.Next)
+		}
+	}
+	return nil
+}
+
+func (w *workbook) startGrid(g *grid, sheet sheetEntry, o Options) error {
+	headerLine, _, err := w.findHeader(sheet, o)
+	if err != nil {
+		return err
+	}
+	rows, err := w.rows(sheet)
+	if err == nil && !o.AsReleased {
+		rows.merges, err = w.mergesBelow(sheet, headerLine)
+	}
+	if err != nil {
+		return err
+	}
+	next := rows.next
+	// With a header or trailer record or a footer, the row in hand is ahead of the record.
+	if len(o.Format.Controls()) == 0 && o.Format.FooterRows == 0 {
+		next = func() ([]Cell, int64, error) {
+			cells, line, err := rows.next()
+			g.header.Filled, g.header.Subtotal = rows.filled, rows.subtotal
 			return cells, line, err
 		}
 	}
-	return g, g.start(o, headerLine)
+	return g.start(next, o, headerLine)
 }
 
 // xmlStream bounds how much of a part is held at once: whoever reads it calls renew after each item.
@@ -82,19 +134,28 @@ type xmlStream struct {
 
 func (s *xmlStream) renew() { s.budget.N = s.most }
 
-func (w *workbook) open(part string) (*xmlStream, error) {
+func (w *workbook) content(part string) (io.Reader, error) {
 	i := slices.IndexFunc(w.archive.File, func(f *zip.File) bool { return strings.EqualFold(strings.ReplaceAll(f.Name, `\`, "/"), part) })
 	if i < 0 {
 		return nil, problem(0, "this is not an Excel workbook, or it lacks a part; save it as .xlsx")
 	}
 	content, err := w.archive.File[i].Open()
+	return w.member.Bounded(content), err
+}
+
+func (w *workbook) open(part string) (*xmlStream, error) {
+	content, err := w.content(part)
 	if err != nil {
 		return nil, err
 	}
-	s := &xmlStream{most: int64(w.options.Limits.LineBytes) + 64<<10}
-	s.budget = io.LimitedReader{R: w.member.Bounded(content), N: s.most}
+	return newXMLStream(content, w.options.Limits), nil
+}
+
+func newXMLStream(content io.Reader, limits catalog.Limits) *xmlStream {
+	s := &xmlStream{most: int64(limits.LineBytes) + 64<<10}
+	s.budget = io.LimitedReader{R: content, N: s.most}
 	s.Decoder = xml.NewDecoder(&s.budget)
-	return s, nil
+	return s
 }
 
 // explain keeps the decoder's message, which may quote a cell, out of the error.
@@ -216,21 +277,20 @@ func (w *workbook) readTexts(part string) error {
 }
 
 // chooseSheet takes the one named, or else the one visible sheet that has the most of the table's columns.
-func (w *workbook) chooseSheet() (chosen sheetEntry, headerLine int64, err error) {
+func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, err error) {
 	var names, tied []string
 	best := int64(-1)
 	for _, sheet := range w.sheets {
 		names = append(names, sheet.Name)
-		wanted, hidden := w.options.Format.Sheet, strings.Contains(model.Fold(sheet.State), "hidden")
-		if (wanted != "" && !model.SameName(sheet.Name, wanted)) || (wanted == "" && hidden) {
+		if wanted := o.Format.Sheet; (wanted != "" && !model.SameName(sheet.Name, wanted)) || (wanted == "" && sheet.isHidden()) {
 			continue
 		}
-		line, score, err := w.findHeader(sheet)
+		_, score, err := w.findHeader(sheet, o)
 		switch {
 		case err != nil:
-			return chosen, 0, err
+			return chosen, err
 		case score > best:
-			chosen, headerLine, best, tied = sheet, line, score, []string{sheet.Name}
+			chosen, best, tied = sheet, score, []string{sheet.Name}
 		case score == best && score > 0:
 			tied = append(tied, sheet.Name)
 		}
@@ -239,9 +299,9 @@ func (w *workbook) chooseSheet() (chosen sheetEntry, headerLine int64, err error
 	case len(tied) > 1:
 		err = &SheetsError{tied, problem(0, "the sheets %s could each be the table; name one in the table's format.sheet", strings.Join(tied, " and "))}
 	case len(tied) == 0:
-		err = problem(0, "the workbook has no sheet %q; set the table's format.sheet to one of %s", w.options.Format.Sheet, strings.Join(names, ", "))
+		err = problem(0, "the workbook has no sheet %q; set the table's format.sheet to one of %s", o.Format.Sheet, strings.Join(names, ", "))
 	}
-	return chosen, headerLine, err
+	return chosen, err
 }
 
 // SheetsError says that a workbook has several sheets to choose from.
@@ -253,22 +313,22 @@ type SheetsError struct {
 func (e *SheetsError) Unwrap() error { return e.error }
 
 // findHeader returns the line of a sheet's header, and a score: 0 for an empty sheet, or else 1 more than the expected names that it has.
-func (w *workbook) findHeader(sheet sheetEntry) (line, score int64, err error) {
+func (w *workbook) findHeader(sheet sheetEntry, o Options) (line, score int64, err error) {
 	rows, err := w.rows(sheet)
 	var candidates []headerCandidate
 	for n := 0; err == nil && n < headerRows; n++ {
 		var cells []Cell
-		cells, line, err = rows()
-		if err == nil && (n > 0 || w.options.Format.HeaderRecord == nil) {
-			candidates = append(candidates, candidateOf(cells, line, w.options.Expected))
+		cells, line, err = rows.next()
+		if err == nil && (n > 0 || o.Format.HeaderRecord == nil) {
+			candidates = append(candidates, candidateOf(cells, line, o.Expected))
 		}
 	}
 	if errors.Is(err, io.EOF) || errors.As(err, new(*BadRecord)) {
 		err = nil
 	}
-	line, scores := pickHeader(candidates, w.options)
+	line, scores := pickHeader(candidates, o)
 	score = int64(min(len(candidates), 1))
-	if w.options.Expected != nil && scores != nil {
+	if o.Expected != nil && scores != nil {
 		score += scores[0]
 	}
 	return line, score, err

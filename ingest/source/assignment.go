@@ -118,6 +118,13 @@ func (a *Assignment) DueAt() time.Time {
 	return a.landedAt.Add(Pace)
 }
 
+// SetCompared says among how many rows the table's Gone rows were found.
+func (t *Table) SetCompared(rows int64) {
+	for _, part := range t.parts {
+		part.Compared = rows
+	}
+}
+
 // Land commits all that has been added and reported.
 func (a *Assignment) Land(ctx context.Context) error {
 	defer a.Close()

@@ -10,6 +10,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
@@ -39,7 +40,7 @@ func (j Job) Run(w *table.Workspace, d *catalog.Delivery) (*catalog.Result, erro
 			result.Parts = append(result.Parts, part)
 			continue
 		}
-		u := &unwrapping{Job: j, work: w, sender: d.Sender, outer: part, byTable: map[int]*parcel{}}
+		u := &unwrapping{Job: j, work: w, sender: d.Sender, outer: part, byTables: map[string]*parcel{}}
 		parts, err := u.run()
 		if errors.As(err, &result.Problem) {
 			return &catalog.Result{Problem: result.Problem}, nil
@@ -53,11 +54,11 @@ func (j Job) Run(w *table.Workspace, d *catalog.Delivery) (*catalog.Result, erro
 
 type unwrapping struct {
 	Job
-	work    *table.Workspace
-	sender  string
-	outer   catalog.Part
-	parcels []*parcel
-	byTable map[int]*parcel
+	work     *table.Workspace
+	sender   string
+	outer    catalog.Part
+	parcels  []*parcel
+	byTables map[string]*parcel
 }
 
 func (u *unwrapping) run() (parts []catalog.Part, err error) {
@@ -83,7 +84,10 @@ func (u *unwrapping) run() (parts []catalog.Part, err error) {
 		if err != nil {
 			return nil, err
 		}
-		parts = append(parts, part)
+		for _, t := range p.tables {
+			part.Table, part.TableName = t.ID, t.Name
+			parts = append(parts, part)
+		}
 	}
 	return parts, nil
 }
@@ -105,7 +109,8 @@ func (u *unwrapping) take(m *Member) error {
 	if err != nil {
 		return err
 	}
-	add := func(m *Member) error { return u.addToParcel(mapping.Table, m) }
+	tables := u.Model.TablesFor(u.sender, mapping, u.outer.Named, m.Name)
+	add := func(m *Member) error { return u.addToParcel(tables, m) }
 	if mapping.Format.Preprocess == "" || model.IsCorrections(m.Name) {
 		return add(m)
 	}
@@ -120,8 +125,9 @@ func (u *unwrapping) take(m *Member) error {
 	return Walk(output, m.Name, Options{Limits: u.Limits, TempFile: u.work.TempFile}, add)
 }
 
-// parcel is the plain files of one table, as a tar in zstd. So the state has one part for them, however many they are.
+// parcel is the plain files of one table, or of some that share them, as a tar in zstd. So the state has one part a table, however many the files are.
 type parcel struct {
+	tables  []*model.Table
 	part    catalog.Part
 	local   *os.File
 	packer  *zstd.Encoder
@@ -129,16 +135,20 @@ type parcel struct {
 	content hash.Hash
 }
 
-func (u *unwrapping) addToParcel(t *model.Table, m *Member) (err error) {
-	p := u.byTable[t.ID]
+func (u *unwrapping) addToParcel(tables []*model.Table, m *Member) (err error) {
+	var ids string
+	for _, t := range tables {
+		ids += strconv.Itoa(t.ID) + " "
+	}
+	p := u.byTables[ids]
 	if p == nil {
-		p = &parcel{part: catalog.Part{Table: t.ID, TableName: t.Name, Name: m.Name, Unwrapped: true}, content: sha256.New()}
+		p = &parcel{tables: tables, part: catalog.Part{Name: m.Name, Unwrapped: true}, content: sha256.New()}
 		if p.local, err = u.work.TempFile(); err != nil {
 			return err
 		}
 		p.packer, _ = zstd.NewWriter(p.local, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
 		p.archive = tar.NewWriter(p.packer)
-		u.byTable[t.ID] = p
+		u.byTables[ids] = p
 		u.parcels = append(u.parcels, p)
 	} else {
 		p.part.Name = u.outer.Name

@@ -68,6 +68,9 @@ func (m *Member) File() (_ *os.File, size int64, err error) {
 	return m.file, info.Size(), nil
 }
 
+// Rewind starts the content again. File must have been called before any was read.
+func (m *Member) Rewind() { m.Reset(io.NewSectionReader(m.file, 0, 1<<62)) }
+
 type walk struct {
 	Options
 	visit     func(*Member) error

@@ -20,7 +20,8 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.CompactTask) *catalog
 	case task.Manifest:
 		return &catalog.Result{History: []catalog.File{w.WriteManifest(t, task.History)}}
 	case task.History != nil:
-		return &catalog.Result{History: joinHistory(w, t, task.History)}
+		rows, groups := catalog.SplitGroups(task.History)
+		return &catalog.Result{History: append(joinHistory(w, t, table.HistoryLayout(t), rows), joinHistory(w, t, table.GroupsLayout(t), groups)...)}
 	}
 	return &catalog.Result{Runs: map[string]catalog.Run{task.Index: mergeRuns(w, t, task)}}
 }
@@ -33,9 +34,9 @@ func mergeRuns(w *table.Workspace, t *model.Table, task *catalog.CompactTask) ca
 		// An empty row is a tombstone, unless reading it has failed.
 		row := runs.Row()
 		isTombstone := len(row) == 0
-		if t != nil && t.View != nil && !isTombstone {
+		if t != nil && t.HasTombstones() && !isTombstone {
 			fields = fields.Split(row)
-			isTombstone = table.IsDeleted(t, fields)
+			isTombstone = table.IsTombstone(t, fields)
 		}
 		if !isTombstone || (!task.Bottom && !w.Failed(nil)) {
 			out.Add(runs.Key(), row)
@@ -44,8 +45,8 @@ func mergeRuns(w *table.Workspace, t *model.Table, task *catalog.CompactTask) ca
 	return out.Close()
 }
 
-func joinHistory(w *table.Workspace, t *model.Table, files []catalog.File) []catalog.File {
-	out := w.NewWriter(table.HistoryLayout(t))
+func joinHistory(w *table.Workspace, t *model.Table, layout *table.Layout, files []catalog.File) []catalog.File {
+	out := w.NewWriter(layout)
 	var key []byte
 	var fields tuple.Fields
 	for row := range w.Scan(files...) {

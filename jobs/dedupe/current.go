@@ -23,12 +23,14 @@ func (c *currentRow) clear() { c.row, c.live = c.row[:0], false }
 
 func (c *currentRow) exists() bool { return len(c.row) > 0 }
 
-// set copies a current row.
+// set copies a current row. A tombstone is no row.
 func (c *currentRow) set(t *model.Table, row []byte) {
 	c.clear()
 	if len(row) > 0 {
 		c.fields = c.fields.Split(row)
-		c.adopt(t, row, c.fields)
+		if !table.IsTombstone(t, c.fields) {
+			c.adopt(t, row, c.fields)
+		}
 	}
 }
 

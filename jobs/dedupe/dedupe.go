@@ -11,6 +11,8 @@ package dedupe
 
 import (
 	"bytes"
+	"cmp"
+	"iter"
 	"slices"
 
 	"dossier/catalog"
@@ -24,8 +26,10 @@ import (
 // stored rows. An incremental task seeks to each incoming key, so its cost
 // follows the change; a whole-table task visits every stored key too.
 func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.Result {
-	history := slices.DeleteFunc(w.Expand(task.History), func(f catalog.File) bool { return !task.Range.Overlaps(f) })
-	seeks, _ := catalog.Totals(history)
+	overlapping := slices.DeleteFunc(w.Expand(task.History), func(f catalog.File) bool { return !task.Range.Overlaps(f) })
+	history, groups := catalog.SplitGroups(overlapping)
+	removals, sendersRows := findRemovals(w, t, task, history, groups)
+	seeks, _ := catalog.Totals(overlapping)
 	if task.Whole {
 		seeks = table.Everything
 	}
@@ -44,24 +48,14 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 			}
 		}
 	})
-	var key []byte
-	for row := range sortedRows(w, t, task, history) {
-		if !bytes.Equal(row.key, key) {
-			m.finish(key)
-			key = append(key[:0], row.key...)
-			m.start(key)
-		}
-		m.resolver.apply(row)
-	}
-	m.finish(key)
-	m.carryStored(nil)
+	m.resolve(sortedRows(w, t, task, history), removals)
 
 	if m.resolver.problem != nil {
 		return &catalog.Result{Problem: m.resolver.problem}
 	}
 	result := m.out.close()
 	result.Counts = m.resolver.counted()
-	result.InScope, result.Turnover = m.resolver.inScope, m.resolver.turnover
+	result.InScope, result.Turnover, result.SendersRows = m.resolver.inScope, m.resolver.turnover, sendersRows
 	return result
 }
 
@@ -74,6 +68,35 @@ type merge struct {
 	before     currentRow // the stored row of the key being resolved
 	resolver   *resolver
 	out        *output
+}
+
+// resolve takes the rows and removals together by key, with each removal before the rows of its delivery.
+func (m *merge) resolve(rows iter.Seq[*incoming], removals iter.Seq[*removal]) {
+	var key []byte
+	moveTo := func(next []byte) {
+		if !bytes.Equal(next, key) {
+			m.finish(key)
+			key = append(key[:0], next...)
+			m.start(key)
+		}
+	}
+	nextRemoval, stop := iter.Pull(removals)
+	defer stop()
+	r, more := nextRemoval()
+	removeBefore := func(row *incoming) {
+		for ; more && (row == nil || cmp.Or(bytes.Compare(r.key, row.key), cmp.Compare(r.delivery, row.delivery)) <= 0); r, more = nextRemoval() {
+			moveTo(r.key)
+			m.resolver.remove(r)
+		}
+	}
+	for row := range rows {
+		removeBefore(row)
+		moveTo(row.key)
+		m.resolver.apply(row)
+	}
+	removeBefore(nil)
+	m.finish(key)
+	m.carryStored(nil)
 }
 
 func (m *merge) start(key []byte) {

@@ -2,9 +2,11 @@ package dedupe
 
 import (
 	"bytes"
+	"slices"
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/model/tuple"
 	"dossier/storage/extsort"
 	"dossier/storage/table"
 )
@@ -40,6 +42,8 @@ func (o *output) add(key []byte, before, after *currentRow) {
 	// A row that won without changing is written too: its later arrival decides the next tie.
 	if after.exists() && (o.whole || !bytes.Equal(before.row, after.row)) {
 		o.keyIndex.Add(key, after.row)
+	} else if before.exists() && !after.exists() && !o.whole {
+		o.keyIndex.Add(key, o.tombstoneFor(before))
 	}
 	changed := before.live != after.live || (after.live && !bytes.Equal(before.declared, after.declared))
 	if changed && before.live {
@@ -55,6 +59,15 @@ func (o *output) add(key []byte, before, after *currentRow) {
 	if changed || o.whole {
 		o.addToOtherIndexes(key, before, after)
 	}
+}
+
+// tombstoneFor keeps the key's columns, by which SQL engines match the row that it hides.
+func (o *output) tombstoneFor(row *currentRow) []byte {
+	fields := slices.Repeat(tuple.Fields{tuple.Null}, len(o.table.Stored))
+	for _, slot := range o.table.KeySlots {
+		fields[slot] = row.fields[slot]
+	}
+	return AppendArrival(fields.Append(nil), catalog.Tombstone, 0)
 }
 
 // addToOtherIndexes writes the row under its new values, and a tombstone under its old ones if those differ.

@@ -2,7 +2,6 @@ package dedupe
 
 import (
 	"bytes"
-	"slices"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -35,14 +34,14 @@ func (p *Patch) Add(declared []byte) {
 	if p.view.Mode == model.Append {
 		line = p.entries.Len() + 1
 	}
-	p.row = AppendViewArrival(append(p.row[:0], declared...), catalog.ViewDelivery, line)
+	p.row = AppendArrival(append(p.row[:0], declared...), catalog.ViewDelivery, line)
 	p.fields = p.fields.Split(p.row)
 	p.key = table.AppendKey(p.key[:0], p.view, p.fields)
 	p.entries.Add(p.key, p.row)
 }
 
-// AppendViewArrival makes a view's declared columns into a current row.
-func AppendViewArrival(declared []byte, delivery, line int64) []byte {
+// AppendArrival makes declared columns that came from no file into a current row.
+func AppendArrival(declared []byte, delivery, line int64) []byte {
 	return tuple.AppendNull(tuple.AppendInt(tuple.AppendInt(tuple.AppendInt(declared, delivery), 0), line))
 }
 
@@ -137,12 +136,6 @@ func (m *patchMerge) finish() bool {
 		return false
 	case !m.whole && m.before.live && m.after.live && bytes.Equal(m.before.declared, m.after.declared):
 		return true
-	case m.before.live && !m.after.exists():
-		tombstone := slices.Repeat(tuple.Fields{tuple.Null}, len(m.view.Stored))
-		for _, slot := range m.view.KeySlots {
-			tombstone[slot] = m.before.fields[slot]
-		}
-		m.after.set(m.view, AppendViewArrival(tombstone.Append(nil), catalog.RemovedFromView, 0))
 	}
 	m.out.add(m.key, &m.before, &m.after)
 	return true

@@ -22,6 +22,7 @@ import (
 //  2. apply takes each incoming row, in order of arrival. At the first row of a delivery, advanceTo counts the delivery before.
 //     It also drops the current row if a replace delivery in between covered it, since that delivery lacked the key.
 //     If the new delivery is itself a replace delivery, the current row is set aside, so that its version cannot win.
+//     remove does the same for a delivery that replaces only the row's group; see groups.go.
 //  3. Optional columns that the row's file lacked are filled from the key's live row.
 //  4. The row becomes the current one if it outranks that.
 //  5. finish advances past the last delivery, and returns the current row.
@@ -51,6 +52,8 @@ type resolver struct {
 	delivery, broughtBy uint64
 	prior               currentRow
 	rows                int64
+	// removed says that it has replaced the row's group.
+	removed bool
 
 	// cachedCounts are those of the delivery cachedFor, which saves a map lookup for each row.
 	cachedCounts *catalog.Counts
@@ -84,7 +87,7 @@ func newResolver(t *model.Table, task *catalog.DedupeTask) *resolver {
 }
 
 func (r *resolver) start(stored *currentRow) {
-	r.delivery, r.rows = 0, 0
+	r.delivery, r.rows, r.removed = 0, 0, false
 	r.current.clear()
 	if !r.task.Replay {
 		r.current.set(r.table, stored.row)
@@ -106,6 +109,19 @@ func (r *resolver) apply(next *incoming) {
 	r.spare.adopt(r.table, row, fields)
 	if !r.current.exists() || r.spare.outranks(r.table, r.current) {
 		r.current, r.spare = r.spare, r.current
+	}
+}
+
+// remove sets the current row aside if it is in the group. Unless the delivery then brings the key, the row is gone.
+func (r *resolver) remove(group *removal) {
+	if group.delivery != r.delivery {
+		r.advanceTo(group.delivery)
+		r.broughtBy = group.delivery
+	}
+	var values [64]byte
+	if r.current.live && bytes.Equal(r.current.fields.Pick(values[:0], group.slots), group.values) {
+		r.current.clear()
+		r.removed = true
 	}
 }
 
@@ -146,7 +162,7 @@ func (r *resolver) advanceTo(delivery uint64) {
 			r.current.clear()
 		}
 	}
-	r.delivery, r.rows = delivery, 0
+	r.delivery, r.rows, r.removed = delivery, 0, false
 	if delivery == math.MaxUint64 {
 		return
 	}
@@ -224,6 +240,9 @@ func fillUnsent(record, earlier []byte) (whole []byte) {
 // countDelivery counts the rows that the delivery brought for the key. At most one of them has won, and the rest are superseded.
 func (r *resolver) countDelivery() {
 	if r.rows == 0 {
+		if r.removed {
+			r.countsOf(r.broughtBy).Deleted++
+		}
 		return
 	}
 	counts, now, before := r.countsOf(r.broughtBy), r.current, &r.prior

@@ -6,6 +6,7 @@ package jobstest
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -88,6 +89,8 @@ type Delivery struct {
 	Lacks string
 	// Mends makes it a correction of the quarantined row with this delivery, file and line.
 	Mends [3]int64
+	// Groups has a row for each group that it replaces, in the table's first way of doing so. Only the group's values count.
+	Groups string
 }
 
 // Encode reads one row's declared columns.
@@ -132,10 +135,24 @@ func (f *Fixture) History(t *model.Table, d Delivery) (files []catalog.File) {
 	if d.Mends[0] != 0 {
 		absent, _ = json.Marshal(table.Correction{Mends: d.Mends, Absent: absent})
 	}
+	files = f.write(t, table.HistoryLayout(t), d.ID, d.Rows, absent)
+	if d.Groups != "" {
+		var group table.Group
+		for _, slot := range t.Groups[0].Slots {
+			group.Named = append(group.Named, t.Stored[slot].ID)
+		}
+		note, _ := json.Marshal(group)
+		files = append(files, f.write(t, table.GroupsLayout(t), d.ID, d.Groups, note)...)
+	}
+	return files
+}
+
+func (f *Fixture) write(t *model.Table, layout *table.Layout, delivery uint64, rows string, absent []byte) (files []catalog.File) {
+	f.t.Helper()
 	f.Run(func(w *table.Workspace) {
-		out := w.NewWriter(table.HistoryLayout(t))
-		for i, text := range strings.Fields(d.Rows) {
-			row := tuple.AppendInt(AppendSystemColumns(f.Encode(t, text), d.ID, i+1), 0) // loaded in 1970
+		out := w.NewWriter(layout)
+		for i, text := range strings.Fields(rows) {
+			row := tuple.AppendInt(AppendSystemColumns(f.Encode(t, text), delivery, i+1), 0) // loaded in 1970
 			if absent == nil {
 				row = tuple.AppendNull(row)
 			} else {
@@ -152,7 +169,7 @@ func (f *Fixture) History(t *model.Table, d Delivery) (files []catalog.File) {
 func (f *Fixture) Dedupe(t *model.Table, task catalog.DedupeTask, ranges ...catalog.KeyRange) (results []*catalog.Result) {
 	f.t.Helper()
 	stored := f.Tables[t.ID]
-	task.Table, task.Stored = t.ID, stored.Indexes[model.KeyIndex]
+	task.Table, task.Stored, task.ByGroup = t.ID, stored.Indexes[model.KeyIndex], maps.Clone(stored.Indexes)
 	if task.Whole {
 		stored.Indexes = map[string]catalog.Runs{}
 	}

@@ -77,8 +77,9 @@ func (s *script) addTable(t *model.Table, runs catalog.Runs) {
 	live := "true"
 	if t.DeletedSlot != model.NoSlot {
 		live = fmt.Sprintf("c%d IS NOT TRUE", t.DeletedSlot)
-	} else if t.View != nil {
-		live = fmt.Sprintf("s%d <> %d", table.Delivery, catalog.RemovedFromView)
+	}
+	if t.HasTombstones() {
+		live += fmt.Sprintf(" AND s%d <> %d", table.Delivery, catalog.Tombstone)
 	}
 	s.addView(fmt.Sprint("t", t.ID), fmt.Sprintf("SELECT * FROM (%s) WHERE %s", rows, live))
 }

@@ -82,7 +82,7 @@ func (j Job) Refresh(w *table.Workspace, task *catalog.QueryTask) *catalog.Resul
 	err := j.evaluate(w, view, task.Tables, nil, func(declared []byte) {
 		line++
 		// A history row ends in two more fields, which a view has no use for.
-		row = tuple.AppendNull(tuple.AppendNull(dedupe.AppendViewArrival(append(row[:0], declared...), catalog.ViewDelivery, line)))
+		row = tuple.AppendNull(tuple.AppendNull(dedupe.AppendArrival(append(row[:0], declared...), catalog.ViewDelivery, line)))
 		fields = fields.Split(row)
 		key = table.AppendKey(key[:0], view, fields)
 		out.Add(key, row)

@@ -46,7 +46,7 @@ func (v Visibility) Shows(t *model.Table, c *model.Column) bool {
 }
 
 // ShowsFaults reports whether a table's bad values may be quoted.
-// That takes a table with no hidden column, because in a bad row any column may hold another's value.
+// That takes a table with no hidden column, in it or in one that shares its files, because in a bad row any column may hold another's value.
 func (v Visibility) ShowsFaults(tableID int) bool {
 	t := v.Active.TableByID(tableID)
 	if t != nil && t.View != nil {
@@ -54,7 +54,7 @@ func (v Visibility) ShowsFaults(tableID int) bool {
 		mixesCarriers := len(v.Active.Senders) > 0 || slices.ContainsFunc(v.Active.Roles, func(a *model.Access) bool { return a.Rows != nil })
 		return !mixesCarriers && !slices.ContainsFunc(v.Active.Ancestors([]string{t.Name}), func(read *model.Table) bool { return !v.showsColumns(read) })
 	}
-	return t != nil && v.showsColumns(t)
+	return t != nil && !slices.ContainsFunc(v.Active.FileSharers(t), func(sharer *model.Table) bool { return !v.showsColumns(sharer) })
 }
 
 func (v Visibility) showsColumns(t *model.Table) bool {

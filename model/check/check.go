@@ -44,6 +44,11 @@ func Model(m *model.Model, analyst Analyst) Problems {
 			c.table(t)
 		}
 	}
+	// Views take their PII marks from the tables', so those must be complete first.
+	c.sharing("", model.Location{})
+	for _, s := range m.Senders {
+		c.sharing(s.Name, s.DeclaredAt)
+	}
 	for _, t := range m.Views {
 		c.unique(tables, "table or view", t.Name, t.DeclaredAt)
 	}

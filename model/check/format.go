@@ -42,14 +42,24 @@ func layout(f model.Format) (err error) {
 		switch name := cmp.Or(field.Name, "count"); {
 		case !fixed && field.From != field.To:
 			fail("%s: in a delimited record, give the field's number, not a range", name)
-		case field.Packed && f.RecordLength == 0:
-			fail("%s: a packed number may hold the bytes of a line end, so give `record_length`", name)
+		case (field.Packed || field.Binary) && !f.HasBinaryRecords():
+			fail("%s: a packed or binary number may hold the bytes of a line end, so give `record_length` or `record_prefix`", name)
+		case field.Binary && (field.Packed || field.To-field.From >= 8):
+			fail("%s: a binary number has at most 8 bytes, and is not packed", name)
+		case (field.LittleEndian && !field.Binary) || (field.Unsigned && !field.Binary && !field.Packed):
+			fail("%s: little_endian is for a binary number, and unsigned for a binary or packed one", name)
 		case f.RecordLength > 0 && field.To > f.RecordLength:
 			fail("%s ends at %d, past the record_length", name, field.To)
 		}
 	}
-	if f.RecordLength != 0 && !fixed {
-		fail("record_length needs `fields`")
+	if (f.HasBinaryRecords() || f.Widths != "") && !fixed {
+		fail("record_length, record_prefix and widths need `fields`")
+	}
+	if f.RecordLength > 0 && f.RecordPrefix != "" {
+		fail("with record_prefix each record gives its own length, so remove record_length")
+	}
+	if dates := strings.ToLower(f.Dates); strings.Count(dates, "y") == 2 && f.YearsFrom == 0 {
+		fail("dates: a year of two digits needs `years_from`, the earliest year that it may mean, such as 1950")
 	}
 	if fixed && (f.Delimiter != "" || f.Sheet != "") {
 		fail("`fields` makes the files fixed width, so remove `delimiter` and `sheet`")

@@ -42,13 +42,16 @@ func (c *checker) sender(s *model.Sender) {
 	unused, listed := maps.Clone(s.Set), map[string]model.Location{}
 	for _, own := range s.Tables {
 		t := c.model.Table(own.Table)
-		c.unique(listed, "table", own.Table, own.DeclaredAt)
+		if own.Number == 0 {
+			c.unique(listed, "table", own.Table, own.DeclaredAt)
+		}
 		if t == nil {
 			c.Add(own.DeclaredAt, "sender %s: there is no table %q; %s", s.Name, own.Table, model.Suggest(own.Table, c.model.TableNames()))
 			continue
 		}
-		if t.From != nil {
-			c.Add(own.DeclaredAt, "sender %s: table %s comes from source %s, and takes no files; use a table of its own", s.Name, t.Name, t.From.SourceName)
+		if t.From != nil && !isApartFromSource(s, t) {
+			c.Add(own.DeclaredAt, "sender %s: table %s comes from source %s; to share it, have both `set` a column of its key, each to a value of its own",
+				s.Name, t.Name, t.From.SourceName)
 		}
 		for _, name := range slices.Sorted(maps.Keys(own.From)) {
 			if t.Column(name) == nil {
@@ -56,43 +59,23 @@ func (c *checker) sender(s *model.Sender) {
 			}
 		}
 		maps.DeleteFunc(unused, func(name, _ string) bool { return t.Column(name) != nil })
-		mapping, _ := c.model.Mapping(s.Name, t)
-		c.mapping(mapping, own.DeclaredAt, "table "+t.Name+" of sender "+s.Name)
+		mappings, _ := c.model.Mappings(s.Name, t)
+		c.mapping(mappings[own.Number], own.DeclaredAt, "table "+t.Name+" of sender "+s.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(unused)) {
 		c.Add(s.DeclaredAt, "sender %s sets %s, which none of its tables has; declare the column, or remove it from `set`", s.Name, name)
 	}
 }
 
-// mapping checks that every column can be found in files of its format.
-func (c *checker) mapping(mapping model.Mapping, at model.Location, what string) {
-	t := mapping.Table
-	_, named, err := mapping.Pattern()
-	if err != nil {
-		c.Add(at, "%s: files: %v", what, err)
+// isApartFromSource reports whether no row of the sender can have the key of one from the table's source.
+func isApartFromSource(s *model.Sender, t *model.Table) bool {
+	if t.From.Source == nil {
+		return true // that has been reported
 	}
-	for _, control := range mapping.Format.Controls() {
-		for _, total := range control.Totals {
-			column := c.column(t, total.Name, at, "a total of "+what)
-			if column != nil && column.Type.Kind != model.Bigint && column.Type.Kind != model.Decimal {
-				c.Add(at, "%s: a total needs a bigint or decimal column, and %s is %s", what, column.Name, column.Type)
-			}
-		}
-	}
-	for _, column := range t.Columns {
-		field := mapping.Field(column)
-		laidOut := func(fixed model.FixedField) bool { return model.SameName(fixed.Name, field.Name) }
-		switch value, set := mapping.Set(column); {
-		case set && strings.TrimSpace(value) == "":
-			c.Add(at, "%s: `set` gives column %s no value", what, column.Name)
-		case set || slices.Contains(named, column) || field.Position > 0:
-			continue
-		case mapping.Format.NoHeader:
-			c.Add(column.DeclaredAt, "column %s needs a position, such as `from: 1`, because the files of %s have no header", column.Name, what)
-		case mapping.Format.Fields != nil && !column.Optional && !column.Drop && !slices.ContainsFunc(mapping.Format.Fields, laidOut):
-			c.Add(at, "%s: `fields` has no place for %s; add one, or mark the column optional", what, field.Name)
-		}
-	}
+	return slices.ContainsFunc(t.Columns, func(c *model.Column) bool {
+		own, other := s.Set[model.Fold(c.Name)], t.From.Source.Set[model.Fold(c.Name)]
+		return own != "" && other != "" && own != other && (t.Mode == model.Append || model.ContainsName(t.Key, c.Name))
+	})
 }
 
 // sharedReplace requires that no sender's file can replace another sender's rows.

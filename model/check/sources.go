@@ -28,6 +28,14 @@ var (
 )
 
 func (c *checker) source(source *model.Source) {
+	for _, name := range slices.Sorted(maps.Keys(source.Set)) {
+		hasIt := func(t *model.Table) bool {
+			return t.From != nil && model.SameName(t.From.SourceName, source.Name) && t.Column(name) != nil
+		}
+		if !slices.ContainsFunc(c.model.Tables, hasIt) {
+			c.Add(source.DeclaredAt, "source %s sets %s, which none of its tables has; declare the column, or remove it from `set`", source.Name, name)
+		}
+	}
 	switch unnamed := source.Secret == (model.Secret{}); {
 	case unnamed && (source.Kind == model.Postgres || source.Kind == model.MongoDB):
 		c.Add(source.DeclaredAt, "source %s needs url_env or url_file", source.Name)
@@ -64,8 +72,8 @@ func (c *checker) sourceTable(t *model.Table) bool {
 	}
 	fillDefaults(from, t)
 	switch {
-	case t.Files != "" || t.Quarantine.Rows > 0 || t.ReplaceBy != nil:
-		c.Add(t.DeclaredAt, "%s comes from a source, so files, bad_rows and replace_by do not apply; remove them", what)
+	case t.Files != "" || t.Quarantine.Rows > 0 || t.ReplaceBy != nil || t.Records != nil:
+		c.Add(t.DeclaredAt, "%s comes from a source, so files, bad_rows, replace_by, each, when and repeat do not apply; remove them", what)
 	case t.Mode == model.Replace || (t.Mode == model.Append && kind != model.Kafka && kind != model.Webhook):
 		c.Add(t.DeclaredAt, "%s follows its source, which decides what a delivery does; remove `mode`", what)
 	case t.Version != "" && kind != model.Kafka && kind != model.Webhook:
@@ -78,6 +86,12 @@ func (c *checker) sourceTable(t *model.Table) bool {
 		c.Add(from.DeclaredAt, "%s: overlap and compare_keys_every need a `cursor`", what)
 	}
 	addModeAndColumns(t)
+	// A copy of the whole source replaces only the source's own rows.
+	for _, column := range t.Columns {
+		if _, set := from.Source.Set[model.Fold(column.Name)]; set && !column.Drop {
+			t.ReplaceBy = append(t.ReplaceBy, column.Name)
+		}
+	}
 	if from.Cursor != "" && t.Mode == model.Append {
 		c.Add(from.DeclaredAt, "%s: a cursor needs a `key`, to tell a changed row from a new one", what)
 	}
@@ -85,12 +99,13 @@ func (c *checker) sourceTable(t *model.Table) bool {
 	return true
 }
 
-// isKeyedByID reports whether the table's key is one column that is read from the field _id. That column need not be declared.
+// isKeyedByID reports whether the table's key is, besides what the source sets, one column that is read from the field _id. That column need not be declared.
 func isKeyedByID(t *model.Table) bool {
-	if len(t.Key) != 1 {
+	key := slices.DeleteFunc(slices.Clone(t.Key), func(name string) bool { return t.From.Source.Set[model.Fold(name)] != "" })
+	if len(key) != 1 {
 		return false
 	}
-	column := cmp.Or(t.Column(t.Key[0]), &model.Column{Name: t.Key[0]})
+	column := cmp.Or(t.Column(key[0]), &model.Column{Name: key[0]})
 	return model.SameName(column.Field().Name, string(model.CarriesID))
 }
 

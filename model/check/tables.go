@@ -13,11 +13,14 @@ func (c *checker) table(t *model.Table) {
 	if other := c.model.Tables[sameWas]; t.Was != "" && other != t {
 		c.Add(t.DeclaredAt, "tables %s and %s both have `was: %s`; only one can have its rows", other.Name, t.Name, t.Was)
 	}
+	feeds := func(s *model.Sender) bool { return s.Table(t) != nil }
 	// A column that senders set need not be in the files, so a table that has senders is checked under each one's mapping instead.
-	if mapping, _ := c.model.Mapping("", t); !slices.ContainsFunc(c.model.Senders, func(s *model.Sender) bool { return s.Table(t) != nil }) {
+	if mapping, _ := c.model.Mapping("", t); t.From != nil || !slices.ContainsFunc(c.model.Senders, feeds) {
 		c.mapping(mapping, t.DeclaredAt, "table "+t.Name)
 	} else if _, _, err := mapping.Pattern(); err != nil {
 		c.Add(t.DeclaredAt, "table %s: files: %v", t.Name, err)
+	} else {
+		c.key(t, mapping.ReplaceBy, t.DeclaredAt, "replace_by of table "+t.Name)
 	}
 	c.key(t, t.ReplaceBy, t.DeclaredAt, "replace_by of table "+t.Name)
 	if t.Mode == model.Replace {
@@ -30,8 +33,6 @@ func (c *checker) table(t *model.Table) {
 		c.Add(t.DeclaredAt, "table %s needs a key; add `key: [column]`, or `mode: append` to keep every row", t.Name)
 	case t.Mode == model.Append && (t.Version != "" || t.Deleted != ""):
 		c.Add(t.DeclaredAt, "table %s: an append table keeps every row, so it cannot have `version` or `deleted`; remove them or use upsert", t.Name)
-	case t.Mode != model.Replace && len(t.ReplaceBy) > 0:
-		c.Add(t.DeclaredAt, "table %s: replace_by needs `mode: replace`", t.Name)
 	case t.Mode == model.Replace && t.Quarantine.Rows > 0:
 		c.Add(t.DeclaredAt, "table %s: a replace table would lose the stored row of each one set aside; remove `bad_rows`, or use upsert", t.Name)
 	}

@@ -36,7 +36,7 @@ func Compare(old, next *model.Model, replay ...int) Diff {
 	d := Diff{Changes: []string{}}
 	compareNamed(&d, "source", old.Sources, next.Sources, func(s *model.Source) string { return s.Name })
 	for _, t := range next.Tables {
-		d.compareTable(old.TableByID(t.ID), t, slices.Contains(replay, t.ID))
+		d.compareTable(old.TableByID(t.ID), t, slices.Contains(replay, t.ID), trimsOtherwise(old, next, t))
 	}
 	for _, t := range old.Tables {
 		if next.TableByID(t.ID) == nil {

@@ -9,7 +9,7 @@ import (
 	"dossier/model"
 )
 
-func (d *Diff) compareTable(old, t *model.Table, replay bool) {
+func (d *Diff) compareTable(old, t *model.Table, replay, trimsOtherwise bool) {
 	if old == nil {
 		d.describe("+ table %s", t.Name)
 		// It may have been in an earlier model, and have received files then.
@@ -23,7 +23,7 @@ func (d *Diff) compareTable(old, t *model.Table, replay bool) {
 		altered = true
 	}
 	d.compareChecks(old, t)
-	derive = derive || replay || (old.Mode == model.Append) != (t.Mode == model.Append)
+	derive = derive || replay || trimsOtherwise || (old.Mode == model.Append) != (t.Mode == model.Append)
 	if replay {
 		d.describe("~ table %s: its events are read again", t.Name)
 	}
@@ -60,6 +60,17 @@ func (d *Diff) compareTable(old, t *model.Table, replay bool) {
 	}
 }
 
+// trimsOtherwise reports whether a table's source, or a sender that it had, has another `trim`.
+// Unlike the rest of a format, that applies to old rows too, since their keys must go on matching new ones.
+func trimsOtherwise(old, next *model.Model, t *model.Table) bool {
+	was := old.TableByID(t.ID)
+	return was != nil && slices.ContainsFunc(append([]*model.Sender{{}}, next.Senders...), func(s *model.Sender) bool {
+		before, had := old.Mapping(s.Name, was)
+		after, has := next.Mapping(s.Name, t)
+		return had && has && after.Format.Trim != nil && jsonText(before.Format.Trim) != jsonText(after.Format.Trim)
+	})
+}
+
 func tableSettings(t *model.Table) []setting {
 	from := cmp.Or(t.From, &model.SourceTable{})
 	return []setting{
@@ -75,8 +86,21 @@ func tableSettings(t *model.Table) []setting {
 		validSetting(t),
 		{"format", jsonText(t.Format), false},
 		{"replace_by", model.Fold(strings.Join(t.ReplaceBy, ", ")), false},
+		{"records", strings.TrimPrefix(jsonText(t.Records), "null"), false}, {"groups that files replace", groupsOf(t), false},
 		{"bad rows to quarantine", t.Quarantine.String(), false},
 	}
+}
+
+func groupsOf(t *model.Table) string {
+	var groups []string
+	for _, index := range t.Groups {
+		var names []string
+		for _, slot := range index.Slots {
+			names = append(names, t.Stored[slot].Name)
+		}
+		groups = append(groups, strings.Join(names, ", "))
+	}
+	return strings.Join(groups, "; ")
 }
 
 // validSetting changes no stored row or document, since lookups apply it.

@@ -12,13 +12,15 @@ import (
 
 // No record or number of a sane layout is longer.
 const (
-	longestRecord = 1 << 20
-	mostDecimals  = 38
+	longestRecord  = 1 << 20
+	mostDecimals   = 38
+	mostFooterRows = 1000
 )
 
 func (r *reader) format(n *yaml.Node, what string) model.Format {
 	var f model.Format
-	header, quote := true, true
+	header, escape := true, ""
+	var quote *bool
 	r.read(n, what, settings{
 		"description":    r.text(new(string)),
 		"delimiter":      r.text(&f.Delimiter),
@@ -27,7 +29,18 @@ func (r *reader) format(n *yaml.Node, what string) model.Format {
 		"timezone":       r.text(&f.Timezone),
 		"decimal":        r.text(&f.Decimal),
 		"header":         r.flag(&header),
-		"quote":          r.flag(&quote),
+		"quote":          r.optionalFlag(&quote),
+		"escape":         r.choice(&escape, "backslash"),
+		"record_prefix":  r.choice(&f.RecordPrefix, model.RDW, model.BlockedRDW, model.DataLength),
+		"years_from":     r.number(&f.YearsFrom, 1, 9900),
+		"nulls":          r.list(&f.Nulls),
+		"round":          r.choice(&f.Round, model.HalfUp, model.HalfEven),
+		"footer":         r.number(&f.FooterRows, 0, mostFooterRows),
+		"trim":           r.optionalFlag(&f.Trim),
+		"total_rows":     r.choice(&f.TotalRows, model.SkipRows, model.KeepRows),
+		"notes":          r.choice(&f.Notes, model.SkipRows, model.KeepRows),
+		"widths":         r.choice(&f.Widths, model.InBytes, model.InCharacters),
+		"merged":         r.choice(&f.Merged, model.RepeatMerged, model.MergedOnce),
 		"sheet":          r.text(&f.Sheet),
 		"preprocess":     r.text(&f.Preprocess),
 		"fields":         func(n *yaml.Node) { f.Fields = r.fixedFields(n) },
@@ -35,7 +48,10 @@ func (r *reader) format(n *yaml.Node, what string) model.Format {
 		"header_record":  func(n *yaml.Node) { f.HeaderRecord = r.control(n, "header_record") },
 		"trailer_record": func(n *yaml.Node) { f.TrailerRecord = r.control(n, "trailer_record") },
 	})
-	f.NoHeader, f.NoQuotes = !header && f.Fields == nil, !quote
+	f.NoHeader, f.Backslashes = !header && f.Fields == nil, escape != ""
+	if quote != nil {
+		f.Quotes, f.NoQuotes = *quote, !*quote
+	}
 	if f.Delimiter == `\t` || model.Fold(f.Delimiter) == "tab" {
 		f.Delimiter = "\t"
 	}
@@ -58,9 +74,12 @@ func (r *reader) fixedField(name string, n *yaml.Node) model.FixedField {
 		n = &yaml.Node{Kind: yaml.MappingNode, Line: n.Line, Content: []*yaml.Node{{Value: "at"}, n}}
 	}
 	r.read(n, "field "+name, settings{
-		"description": r.text(new(string)),
-		"packed":      r.flag(&f.Packed),
-		"decimals":    func(n *yaml.Node) { f.Decimals = new(int); r.number(f.Decimals, 0, mostDecimals)(n) },
+		"description":   r.text(new(string)),
+		"packed":        r.flag(&f.Packed),
+		"binary":        r.flag(&f.Binary),
+		"little_endian": r.flag(&f.LittleEndian),
+		"unsigned":      r.flag(&f.Unsigned),
+		"decimals":      func(n *yaml.Node) { f.Decimals = new(int); r.number(f.Decimals, 0, mostDecimals)(n) },
 		"at": func(n *yaml.Node) {
 			from, to, isRange := strings.Cut(strings.ReplaceAll(r.scalar(n), " ", ""), "-")
 			if !isRange {

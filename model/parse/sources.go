@@ -37,7 +37,10 @@ func (r *reader) source(e entry) *model.Source {
 		kinds[string(kind)] = func(n *yaml.Node) { s.Kind = kind; read(n) }
 	}
 	r.oneOf(e, what, "postgres, kafka, mongodb, sheets and webhook, as in `postgres: {url_env: PAS_URL}`",
-		settings{"description": r.text(&s.Description), "connections": r.number(&s.Connections, 1, 100), "every": r.interval(&s.Every)},
+		settings{
+			"description": r.text(&s.Description), "connections": r.number(&s.Connections, 1, 100), "every": r.interval(&s.Every),
+			"set": func(n *yaml.Node) { s.Set = r.set(n) },
+		},
 		kinds, func(known settings) { r.read(e.value, what, known) })
 	s.Spreadsheet = spreadsheetLink.ReplaceAllString(s.Spreadsheet, "$1")
 	return s

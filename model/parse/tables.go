@@ -16,15 +16,15 @@ const defaultMaxBadRows = 1000
 func (r *reader) table(e entry) *model.Table {
 	t := &model.Table{Name: r.scalar(e.key), Mode: model.Upsert, DeclaredAt: r.position(e.key)}
 	what, badRows := "table "+t.Name, "reject"
-	r.read(e.value, what, settings{
-		"description":  r.text(&t.Description),
-		"was":          r.text(&t.Was),
-		"key":          r.list(&t.Key),
-		"version":      r.text(&t.Version),
-		"deleted":      r.text(&t.Deleted),
-		"mode":         r.text((*string)(&t.Mode)),
-		"files":        r.text(&t.Files),
-		"replace_by":   r.list(&t.ReplaceBy),
+	known := settings{
+		"description": r.text(&t.Description),
+		"was":         r.text(&t.Was),
+		"key":         r.list(&t.Key),
+		"version":     r.text(&t.Version),
+		"deleted":     r.text(&t.Deleted),
+		"mode":        r.text((*string)(&t.Mode)),
+		"files":       r.text(&t.Files),
+
 		"bad_rows":     r.text(&badRows),
 		"checks":       r.checks(t),
 		"valid":        r.validity(t),
@@ -36,7 +36,14 @@ func (r *reader) table(e entry) *model.Table {
 				t.Columns = append(t.Columns, r.column(e))
 			}
 		},
-	})
+	}
+	records := r.withRecords(known)
+	r.read(e.value, what, known)
+	// In a replace table, replace_by narrows what a file replaces. In any other it has the file replace groups.
+	if own := records(); own != nil && t.Mode == model.Replace {
+		t.ReplaceBy, own.ReplaceBy = own.ReplaceBy, nil
+	}
+	t.Records = records()
 	switch {
 	case badRows == "quarantine":
 		t.Quarantine = cmp.Or(t.Quarantine, model.BadRowLimit{Rows: defaultMaxBadRows})
@@ -87,23 +94,12 @@ func (r *reader) column(e entry) *model.Column {
 	r.read(e.value, "column "+c.Name, settings{
 		"description": r.text(&c.Description),
 		"type":        readType,
-		"pii":         r.flag(&c.PII),
+		"pii":         func(n *yaml.Node) { c.SaysPII = true; r.flag(&c.PII)(n) },
 		"optional":    r.flag(&c.Optional),
 		"drop":        r.flag(&c.Drop),
 		"null_if":     r.list(&c.NullIf),
 		"epoch":       r.choice(&c.Epoch, "s", "ms", "us", "ns"),
-		"from":        func(n *yaml.Node) { c.From = r.sourceField(n) },
+		"from":        func(n *yaml.Node) { c.From = r.field(n) },
 	})
 	return c
-}
-
-func (r *reader) sourceField(n *yaml.Node) model.Field {
-	if n.ShortTag() != "!!int" {
-		return model.Field{Name: r.scalar(n)}
-	}
-	position, _ := strconv.Atoi(n.Value)
-	if position < 1 {
-		r.fail(n, "positions count from 1")
-	}
-	return model.Field{Position: position}
 }

@@ -7,8 +7,12 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
+
+	money "golang.org/x/text/currency"
 
 	"dossier/model"
 	"dossier/model/tuple"
@@ -43,6 +47,23 @@ var otherNegative = regexp.MustCompile(`^(?:\((\d.*)\)|(\d.*)-|−(.+))$`)
 
 func withLeadingSign(text []byte) []byte { return otherNegative.ReplaceAll(text, []byte("-$1$2$3")) }
 
+// A currency's sign or code may stand on either side of an amount, inside or outside its minus or brackets.
+var currency = regexp.MustCompile(`^([-+(−]?) ?([A-Z]{0,2}\p{Sc}|[A-Z]{3}) ?([-+(−]?[\d.].*)$|^(.*[\d)])[ \x{A0}]?(\p{Sc}|[A-Z]{3})([-)]?)$`)
+
+func (p *Parser) withoutCurrency(text []byte) []byte {
+	match := currency.FindSubmatch(text)
+	if match == nil || p.Exact {
+		return text
+	}
+	// Three letters may as well be a unit or part of a code.
+	sign := string(match[2]) + string(match[5])
+	if _, err := money.ParseISO(sign); err != nil && len(sign) == 3 && utf8.RuneCountInString(sign) == 3 && sign[2] != '$' {
+		return text
+	}
+	p.Currency = sign
+	return slices.Concat(match[1], match[3], match[4], match[6])
+}
+
 // scanNumber reads any spelling of a number that has only one meaning.
 func (p *Parser) scanNumber(text []byte) (number, error) {
 	if p.DecimalMark == 0 && oneGroup.Match(text) {
@@ -54,6 +75,7 @@ func (p *Parser) scanNumber(text []byte) (number, error) {
 	var match [][]byte
 	if p.DecimalMark != ',' {
 		match = withPoint.FindSubmatch(text)
+		p.readPoint = p.readPoint || (match != nil && len(match[3]) > 0 && !oneGroup.Match(text))
 	}
 	if match == nil && p.DecimalMark != '.' {
 		match = withComma.FindSubmatch(text)
@@ -92,7 +114,9 @@ func (p *Parser) scanPlain(text []byte) (v int64, digits, places int, ok bool) {
 	if len(unsigned) < len(text) {
 		v = -v
 	}
-	doubtful := places == 3 && p.DecimalMark == 0 && (p.DistrustPoint || (!p.readPointGroup && digits <= 6 && unsigned[0] != '0'))
+	mayBeGroup := places == 3 && digits <= 6 && unsigned[0] != '0'
+	p.readPoint = p.readPoint || (places > 0 && !mayBeGroup)
+	doubtful := places == 3 && p.DecimalMark == 0 && (p.DistrustPoint || (!p.readPointGroup && mayBeGroup))
 	return v, digits, places, digits > 0 && digits <= maxInt64Digits && !doubtful
 }
 
@@ -103,12 +127,14 @@ func (p *Parser) appendExact(dst []byte, t model.Type, text []byte) ([]byte, err
 		room = min(room, t.Precision)
 	}
 	if v, digits, places, ok := p.scanPlain(text); ok && places <= t.Scale && digits+t.Scale-places <= room {
+		p.hintsAtGroups = p.hintsAtGroups || (places == 0 && t.Scale > 0 && v != 0)
 		for range t.Scale - places {
 			v *= 10
 		}
 		return tuple.AppendInt(dst, v), nil
 	}
-	text = withLeadingSign(text)
+	text = withLeadingSign(p.withoutCurrency(text))
+	p.hintsAtGroups = p.hintsAtGroups || (t.Scale < 3 && oneGroup.Match(text))
 	if t.Kind == model.Bigint && p.DecimalMark == 0 && oneGroup.Match(text) {
 		return dst, errTwoWays
 	}
@@ -118,6 +144,9 @@ func (p *Parser) appendExact(dst []byte, t model.Type, text []byte) ([]byte, err
 	}
 	if t.Kind == model.Bigint && n.scientific && !p.Exact {
 		return dst, errors.New("is in scientific notation, so a spreadsheet may have cut its digits; export the column as plain digits")
+	}
+	if p.Round != "" && t.Kind == model.Decimal {
+		n = n.rounded(t.Scale, p.Round)
 	}
 	unscaled, err := n.scaledTo(t)
 	if err != nil {
@@ -133,6 +162,22 @@ func (p *Parser) appendExact(dst []byte, t model.Type, text []byte) ([]byte, err
 
 var twoTo128 = new(big.Int).Lsh(big.NewInt(1), 128)
 
+// rounded gives the number with at most so many places. A half goes away from zero, or with model.HalfEven to the even digit.
+func (n number) rounded(places int, how string) number {
+	cut := -n.exponent - places
+	if cut <= 0 {
+		return n
+	}
+	digits := strings.Repeat("0", max(0, cut+1-len(n.digits))) + n.digits
+	kept, rest := digits[:len(digits)-cut], strings.TrimRight(digits[len(digits)-cut:], "0")
+	whole, _ := new(big.Int).SetString(kept, 10)
+	if rest > "5" || (rest == "5" && (how == model.HalfUp || whole.Bit(0) == 1)) {
+		whole.Add(whole, big.NewInt(1))
+	}
+	n.digits, n.exponent = whole.String(), -places
+	return n
+}
+
 // scaledTo returns the number times 10^scale, unless that would round or overflow the type.
 func (n number) scaledTo(t model.Type) (*big.Int, error) {
 	digits := strings.TrimLeft(n.digits, "0")
@@ -145,7 +190,8 @@ func (n number) scaledTo(t model.Type) (*big.Int, error) {
 	case zeros < 0 && t.Kind == model.Bigint:
 		return nil, errors.New("is not a whole number; correct it, or declare the column as a decimal")
 	case zeros < 0:
-		return nil, fmt.Errorf("has more than %d decimal places and would need rounding to fit %s; correct it, or give the column more places", t.Scale, t)
+		return nil, fmt.Errorf("has more than %d decimal places and would need rounding to fit %s; "+
+			"correct it, give the column more places, or set the table's format.round", t.Scale, t)
 	}
 	if len(significant)+zeros <= cmp.Or(t.Precision, maxInt64Digits+1) {
 		v, _ := new(big.Int).SetString(significant+strings.Repeat("0", zeros), 10)
@@ -165,7 +211,7 @@ func (p *Parser) appendDouble(dst, text []byte) ([]byte, error) {
 		switch strings.ToLower(strings.TrimLeft(spelled, "+-")) {
 		case "nan", "inf", "infinity":
 		default:
-			n, err := p.scanNumber(withLeadingSign(text))
+			n, err := p.scanNumber(withLeadingSign(p.withoutCurrency(text)))
 			if err != nil {
 				return dst, err
 			}

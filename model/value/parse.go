@@ -32,17 +32,28 @@ type Parser struct {
 	// Exact says that a program wrote the numbers, so that 1e3 is not a spreadsheet's rounding.
 	Exact        bool
 	MaxJSONDepth int
+	// YearsFrom and Round are as in model.Format.
+	YearsFrom int
+	Round     string
+	// Currency is the sign or code that the last amount had, if it had one. The caller clears it.
+	Currency string
 
 	// Without a DecimalMark, these note that it has read a number like 1,5, and one like 1.234.
 	readComma, readPointGroup bool
+	// readPoint notes a number whose point can only be a decimal one. hintsAtGroups notes what is usual where a point groups thousands.
+	readPoint, hintsAtGroups bool
 }
+
+// DoubtsPoint reports whether it has read 1.234 as a fraction, although no other number has such a point, and something
+// suggests that 1234 was meant: a whole amount beside it, a date like 31.01.2024, or a column with fewer than three places.
+func (p *Parser) DoubtsPoint() bool { return p.readPointGroup && !p.readPoint && p.hintsAtGroups }
 
 // MixesMarks reports whether it has read 1.234 as a fraction, and also a number with a decimal comma, so that 1234 may have been meant.
 func (p *Parser) MixesMarks() bool { return p.readComma && p.readPointGroup }
 
 // NewParser follows a table's format, which the model's check has passed.
 func NewParser(format model.Format, maxJSONDepth int) Parser {
-	p := Parser{MaxJSONDepth: maxJSONDepth}
+	p := Parser{MaxJSONDepth: maxJSONDepth, YearsFrom: format.YearsFrom, Round: format.Round}
 	p.Dates, _ = format.DateOrder()
 	p.Location, _ = format.Location()
 	if format.Decimal != "" {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"dossier/model"
 	"dossier/model/tuple"
@@ -145,37 +146,48 @@ func twoDigits(text []byte) int {
 }
 
 var (
+	// Besides the usual spellings, this has SAS's 31JAN2024:10:30:00, Db2's 2024-01-31-10.30.00, Oracle's 31-JAN-24 10.30.00 AM and SQL Server's Jan 31 2024 10:30AM.
 	spelledTime = regexp.MustCompile(`(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?` +
-		`(?:(\d{8})|(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/. ] ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ] ?(\d{1,4}))` +
-		`(?:(?:T|,? +)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(am|pm)? ?(z|utc|gmt|[-+]\d\d(?::?[0-5]\d)?)?)?$`)
+		`(?:(\d{8}|\d{6}|\d{1,2}[a-z]{3}\d{2}(?:\d{2})?)|(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/. ] ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ] ?(\d{1,4}))` +
+		`(?:(?:[-T:]|,? +)(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+)|:(\d{3}))?)? ?(am|pm)? ?(z|utc|gmt|[-+]\d\d(?::?[0-5]\d)?)?)?$`)
+	dayOfYear = regexp.MustCompile(`^(\d{0,4}?)[-/. ]?(\d{3})$`)
+	zeroDate  = regexp.MustCompile(`^0[-0/.: ]*$`)
 
+	errNoCentury = errors.New("has no four-digit year, so its century is unknown; " +
+		"export the year in full, or set the table's format.years_from, such as 1950, and its format.dates")
 	errNotDate = errors.New("is not a date; write it as 2024-01-31 or 2024-01-31T10:00:00, or list it under the column's null_if")
 )
 
 // scanOtherSpellings reads the other spellings that have only one meaning.
 func (p *Parser) scanOtherSpellings(text string) (moment, error) {
+	if zeroDate.MatchString(text) {
+		return moment{}, errors.New("is all zeros, and so no date; list it under the column's null_if, or the table's format.nulls")
+	}
+	if parts := dayOfYear.FindStringSubmatch(text); parts != nil && p.Dates == model.DayOfYear {
+		return p.onDayOfYear(parts[1], atoi(parts[2]))
+	}
 	match := spelledTime.FindStringSubmatch(text)
-	if match == nil {
+	// A time with points needs its seconds, and one after a dash needs points. Otherwise 2024-01-31-05:00, a date and an offset, would pass for a time.
+	if match == nil || hasDoubtfulClock.MatchString(text) {
 		return moment{}, errNotDate
 	}
 	parts := match[2:5]
-	if packed := match[1]; packed != "" {
-		parts = []string{packed[:4], packed[4:6], packed[6:]}
-		if p.Dates != model.OrderUnknown && atoi(parts[1]) > 12 {
-			parts = []string{packed[:2], packed[2:4], packed[4:]}
-		}
+	if match[1] != "" {
+		parts = p.cutPacked(match[1])
 	}
+	p.hintsAtGroups = p.hintsAtGroups || strings.HasPrefix(text, parts[0]+".")
 	m, err := p.arrange(parts[0], parts[1], parts[2])
 	if err != nil {
 		return m, err
 	}
 	m.hour, m.minute, m.second = atoi(match[5]), atoi(match[6]), atoi(match[7])
-	fraction := strings.TrimRight(match[8], "0")
-	if len(fraction) > 6 {
-		return m, errors.New("is finer than a microsecond, which would be lost; round it when exporting, or declare the column as text")
+	fraction := strings.TrimRight(match[8]+match[9], "0")
+	if len(fraction) > 6 && p.Round == "" {
+		return m, errors.New("is finer than a microsecond, which would be lost; set the table's format.round, or declare the column as text")
 	}
-	m.micros = atoi(fraction + strings.Repeat("0", 6-len(fraction)))
-	if half := strings.ToLower(match[9]); half != "" {
+	micros := number{digits: fraction, exponent: -len(fraction)}.rounded(6, p.Round)
+	m.micros = atoi(micros.digits + strings.Repeat("0", 6+micros.exponent))
+	if half := strings.ToLower(match[10]); half != "" {
 		if m.hour > 12 {
 			return m, errNotDate
 		}
@@ -184,7 +196,7 @@ func (p *Parser) scanOtherSpellings(text string) (moment, error) {
 			m.hour += 12
 		}
 	}
-	zone := strings.ReplaceAll(match[10], ":", "")
+	zone := strings.ReplaceAll(match[11], ":", "")
 	m.zoned = zone != ""
 	if m.zoned && (zone[0] == '+' || zone[0] == '-') {
 		m.offset = atoi(zone[1:3])*3600 + atoi(zone[3:])*60
@@ -195,19 +207,58 @@ func (p *Parser) scanOtherSpellings(text string) (moment, error) {
 	return m, nil
 }
 
+var hasDoubtfulClock = regexp.MustCompile(`\d-\d\d:\d\d$|[ T]\d{1,2}\.\d\d$`)
+
+// cutPacked takes a date without separators apart.
+func (p *Parser) cutPacked(date string) []string {
+	if letters := strings.IndexFunc(date, unicode.IsLetter); letters > 0 {
+		return []string{date[:letters], date[letters : letters+3], date[letters+3:]}
+	}
+	dayOrMonthFirst := p.Dates == model.DayFirst || p.Dates == model.MonthFirst
+	if len(date) == 6 || (dayOrMonthFirst && atoi(date[4:6]) > 12) {
+		return []string{date[:2], date[2:4], date[4:]}
+	}
+	return []string{date[:4], date[4:6], date[6:]}
+}
+
+func (p *Parser) fullYear(twoDigits int) int {
+	return p.YearsFrom + (twoDigits-p.YearsFrom%100+100)%100
+}
+
+// onDayOfYear reads a mainframe's Julian date. As a number, one with a two-digit year may have lost its leading zeros.
+func (p *Parser) onDayOfYear(yearText string, day int) (moment, error) {
+	year := atoi(yearText)
+	switch {
+	case len(yearText) == 4:
+	case len(yearText) == 3 || p.YearsFrom == 0:
+		return moment{}, errNoCentury
+	default:
+		year = p.fullYear(year)
+	}
+	date := time.Date(year, 1, day, 0, 0, 0, 0, time.UTC)
+	if date.Year() != year {
+		return moment{}, nil // which does not exist
+	}
+	return moment{year: year, month: int(date.Month()), day: date.Day()}, nil
+}
+
 // arrange decides which of a date's three parts is which.
 func (p *Parser) arrange(a, b, c string) (moment, error) {
 	x, y, z := atoi(a), atoi(b), atoi(c)
-	switch {
+	switch hasShortYear := len(c) == 2 && len(a) != 4 && p.YearsFrom != 0; {
+	case hasShortYear && p.Dates == model.YearFirst:
+		return moment{year: p.fullYear(x), month: y + monthNamed(b), day: z}, nil
+	case hasShortYear && (p.Dates == model.DayFirst || p.Dates == model.MonthFirst || monthNamed(a)+monthNamed(b) > 0):
+		return p.arrange(a, b, fmt.Sprintf("%04d", p.fullYear(z)))
 	case len(a) == 4 && x > 0:
 		return moment{year: x, month: y + monthNamed(b), day: z}, nil
 	case len(c) != 4:
-		return moment{}, errors.New("has no four-digit year, so its century is unknown; export the year in full")
+		return moment{}, errNoCentury
 	case monthNamed(a) > 0:
 		return moment{year: z, month: monthNamed(a), day: y}, nil
 	case monthNamed(b) > 0:
 		return moment{year: z, month: monthNamed(b), day: x}, nil
-	case p.Dates == model.MonthFirst, p.Dates == model.OrderUnknown && y > 12:
+	case p.Dates == model.MonthFirst, p.Dates != model.DayFirst && y > 12:
 		return moment{year: z, month: x, day: y}, nil
 	case p.Dates == model.DayFirst, x > 12, x == y, x == 0, y == 0:
 		return moment{year: z, month: y, day: x}, nil

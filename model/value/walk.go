@@ -1,6 +1,14 @@
 package value
 
-import "iter"
+import (
+	"bytes"
+	"iter"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"dossier/model"
+)
 
 // These take JSON as Dossier writes it: valid, and without spaces.
 
@@ -42,4 +50,37 @@ func Children(text []byte) iter.Seq2[[]byte, []byte] {
 			}
 		}
 	}
+}
+
+// TextOf is a string's text, and any other value's JSON.
+func TextOf(text []byte) []byte {
+	switch {
+	case len(text) == 0 || text[0] != '"':
+		return text
+	case bytes.IndexByte(text, '\\') < 0:
+		return text[1 : len(text)-1]
+	}
+	plain, _ := jsontext.AppendUnquote(nil, text) // it has been checked
+	return plain
+}
+
+// Find follows, in compact JSON, names, in any letter case, and indexes in arrays, from 0.
+func Find(text []byte, path []string) []byte {
+	for _, step := range path {
+		var found []byte
+		index := 0
+		for name, inner := range Children(text) {
+			if name == nil {
+				name, index = strconv.AppendInt(nil, int64(index), 10), index+1
+			}
+			if own := string(TextOf(name)); own == step || (found == nil && model.SameName(own, step)) {
+				found = inner
+			}
+		}
+		text = found
+		if text == nil {
+			return nil
+		}
+	}
+	return text
 }

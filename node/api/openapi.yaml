@@ -393,4 +393,4 @@ components:
     NewToken: {type: object, properties: {role: *text, sender: *text, name: *text, ttl_seconds: *integer}}
     Session: {type: object, properties: {name: *text, role: *text, may: {type: array, items: {enum: [administer, deliver, pii, read]}}, expires_at: *time, pass: *text}}
     Minute: {type: object, properties: {at: *time, rows: *integer, backlog: *integer, oldest_seconds: {type: number}}}
-    BadRow: {type: object, properties: {detail: *text, file: *text, line: *integer, column: *text, status: {enum: [open, corrected, dismissed, closed]}, corrected_by: *text, names: *texts, values: *texts, text: *text}}
+    BadRow: {type: object, properties: {detail: *text, file: *text, line: *integer, path: *text, column: *text, status: {enum: [open, corrected, dismissed, closed]}, corrected_by: *text, names: *texts, values: *texts, text: *text}}

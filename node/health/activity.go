@@ -47,8 +47,8 @@ func rowsTakenIn(before, now *state.State) (rows int64) {
 	}
 	for _, t := range now.Model().Tables {
 		if earlier, later := before.Tables.Get(t.ID), now.Tables.Get(t.ID); earlier != later {
-			had, _ := catalog.Totals(before.Table(t.ID).History)
-			has, _ := catalog.Totals(now.Table(t.ID).History)
+			had := catalog.RowsReceived(before.Table(t.ID).History)
+			has := catalog.RowsReceived(now.Table(t.ID).History)
 			rows += max(0, has-had)
 		}
 	}

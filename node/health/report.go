@@ -73,7 +73,7 @@ func tablesOf(s *state.State) []client.TableHealth {
 		for _, runs := range stored.Indexes {
 			files = append(files, slices.Concat(runs...)...)
 		}
-		historyRows, _ := catalog.Totals(stored.History)
+		historyRows := catalog.RowsReceived(stored.History)
 		_, bytes := catalog.Totals(files)
 		count := len(files)
 		for _, file := range files {

@@ -108,6 +108,9 @@ func (in *Intake) Land(ctx context.Context, upload *ingest.Upload, command plan.
 
 func (in *Intake) land(ctx context.Context, command plan.Land) (uint64, error) {
 	command.Node = in.Coordinator.Node
+	if command.Source == "" {
+		command.Parts = ingest.Share(in.Coordinator.State().Model(), command.Sender, command.Parts)
+	}
 	subject := func(ledger.Reader) (*catalog.Delivery, error) { return delivery.New(&command), nil }
 	return in.doWithLookup(ctx, plan.Command{Land: &command}, &command.FingerprintLookup, subject)
 }

@@ -61,7 +61,7 @@ func (in *Intake) Retry(ctx context.Context, id uint64) error {
 		}
 		upload := in.NewUpload(d.Sender)
 		defer upload.Close()
-		for _, part := range d.Originals() {
+		for _, part := range catalog.Distinct(d.Originals()) {
 			original, err := archive.Open(part.Stored())
 			if err != nil {
 				return err

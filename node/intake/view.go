@@ -2,6 +2,7 @@ package intake
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strconv"
 
@@ -23,14 +24,25 @@ func (v View) Fault(p *catalog.Problem) *client.Fault {
 	if p == nil {
 		return nil
 	}
-	return &client.Fault{Detail: p.Describe(v.PII || v.State.Visibility().ShowsFaults(p.Table)), File: p.File, Line: p.Line, Column: p.Column}
+	detail := p.Describe(v.PII || v.State.Visibility().ShowsFaults(p.Table))
+	return &client.Fault{Detail: detail, File: p.File, Line: p.Line, Path: p.Path, Column: p.Column}
 }
 
-func filesOf(parts []catalog.Part) (files []client.DeliveredFile) {
+func (v View) sumsOf(part catalog.Part) map[string]json.Number {
+	sums := map[string]json.Number{}
+	for _, sum := range part.Sums {
+		if v.PII || v.State.Visibility().ShowsID(part.Table, sum.ColumnID) {
+			sums[sum.Column] = json.Number(sum.Total)
+		}
+	}
+	return sums
+}
+
+func (v View) filesOf(parts []catalog.Part) (files []client.DeliveredFile) {
 	for _, part := range parts {
 		files = append(files, client.DeliveredFile{
 			Name: part.Name, Table: part.TableName, Bytes: part.Raw.Bytes, SHA256: part.SHA256,
-			Rows: part.Rows, BadRows: part.Quarantine.Rows, Undeclared: part.Undeclared,
+			Rows: part.Rows, BadRows: part.Quarantine.Rows, Undeclared: part.Undeclared, Sums: v.sumsOf(part),
 		})
 	}
 	return files
@@ -40,10 +52,10 @@ func filesOf(parts []catalog.Part) (files []client.DeliveredFile) {
 func (v View) Delivery(d *catalog.Delivery) client.Delivery {
 	shown := client.Delivery{
 		ID: d.ID, Status: d.Status, By: d.By, Sender: d.Sender, Source: d.Source, DryRun: d.DryRun, AcceptedAt: d.AcceptedAt, SettledAt: d.SettledAt,
-		DuplicateOf: d.DuplicateOf, Files: filesOf(d.Originals()), Rows: d.Total(), Tables: d.Counts, Error: v.Fault(d.Problem),
+		DuplicateOf: d.DuplicateOf, Files: v.filesOf(d.Originals()), Rows: d.Total(), Tables: d.Counts, Error: v.Fault(d.Problem),
 	}
 	if d.Received != nil {
-		shown.Unwrapped = filesOf(d.Parts)
+		shown.Unwrapped = v.filesOf(d.Parts)
 	}
 	shown.Quarantine = v.quarantineOf(d)
 	if d.Reverting {

@@ -150,10 +150,12 @@ func (r relation) storedRows(stored *catalog.Table, history []catalog.File) stri
 			sameKey := joinEach(key, " AND ", func(c string) string { return "run." + c + " IS NOT DISTINCT FROM newer." + c })
 			part += " ANTI JOIN " + read(newer, "newer") + " ON " + sameKey
 		}
+		part += " WHERE true"
 		if r.DeletedSlot != model.NoSlot {
-			part += " WHERE run." + quotedName(r.Stored[r.DeletedSlot]) + " IS NOT TRUE"
-		} else if r.View != nil {
-			part += fmt.Sprintf(" WHERE run.%s <> %d", model.DeliveryColumn, catalog.RemovedFromView)
+			part += " AND run." + quotedName(r.Stored[r.DeletedSlot]) + " IS NOT TRUE"
+		}
+		if r.HasTombstones() {
+			part += fmt.Sprintf(" AND run.%s <> %d", model.DeliveryColumn, catalog.Tombstone)
 		}
 		parts = append(parts, part)
 	}
@@ -163,7 +165,8 @@ func (r relation) storedRows(stored *catalog.Table, history []catalog.File) stri
 // files lists what storedRows reads.
 func (r relation) files(work *table.Workspace, stored *catalog.Table) []catalog.File {
 	if r.history {
-		return work.Expand(stored.History)
+		rows, _ := catalog.SplitGroups(work.Expand(stored.History))
+		return rows
 	}
 	return slices.Concat(stored.Indexes[model.KeyIndex]...)
 }

@@ -19,6 +19,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"dossier/catalog"
 	"dossier/storage/lake"
@@ -63,6 +64,7 @@ func Archive(w *table.Workspace, deliveries []*catalog.Delivery, fingerprints it
 			out.Add(recordKey(d.ID), text)
 		}
 	})
+	result.History = eachOnce(result.History)
 	write(catalog.OriginalsIndex, func(out *table.Writer) {
 		for _, name := range slices.Sorted(maps.Keys(small)) {
 			out.Add([]byte(name), slices.Concat(originalPrefix, readWhole(w, small[name])))
@@ -75,6 +77,12 @@ func Archive(w *table.Workspace, deliveries []*catalog.Delivery, fingerprints it
 		}
 	})
 	return result
+}
+
+// eachOnce is for lists that have a file once for each table that shares it.
+func eachOnce(files []catalog.File) []catalog.File {
+	slices.SortFunc(files, func(a, b catalog.File) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(files, func(a, b catalog.File) bool { return a.Name == b.Name })
 }
 
 // isSound checks a file before it is packed. A damaged one stays a file of its own, so that an operator can put a good copy back.

@@ -41,6 +41,8 @@ type Layout struct {
 	compression format.CompressionCodec
 	// pageFactor times Sizes.PageBytes is the size of its pages.
 	pageFactor int
+	// groups says that its rows name groups.
+	groups bool
 }
 
 // Page factors. A keyed read decodes whole pages, so only files that are read in long stretches have large ones.
@@ -81,6 +83,21 @@ func typedColumns(t *model.Table, lastSystem int) []codec.Column {
 // HistoryLayout is for rows as received, in typed columns.
 func HistoryLayout(t *model.Table) *Layout {
 	return &Layout{folder: folderOf(catalog.HistoryZone, t), columns: typedColumns(t, Absent), compression: format.Zstd, pageFactor: historyPages}
+}
+
+// GroupsLayout is HistoryLayout for rows that each name a group that a delivery has replaced.
+// Such a row has only the group's values and its delivery, and in Absent the IDs of the group's columns, as a Group.
+func GroupsLayout(t *model.Table) *Layout {
+	layout := HistoryLayout(t)
+	layout.folder, layout.groups = layout.folder+"/_groups", true
+	return layout
+}
+
+// Group says by which columns a delivery has replaced rows.
+type Group struct {
+	// Set are those that its sender sets, and Named those of replace_by.
+	Set   []int `json:"set,omitempty"`
+	Named []int `json:"named"`
 }
 
 // UploadLayout is HistoryLayout for rows that no task writes. They lie among the uploads, whose files the sweeper spares until they can no longer land.

@@ -48,6 +48,7 @@ func (w *Workspace) writeManifest(folder string, files []catalog.File) catalog.F
 	}
 	all := catalog.File{Name: catalog.NewFileName(folder, w.fence, ".json"), Lists: len(files), Low: files[0].Low}
 	all.Rows, all.Bytes = catalog.Totals(files)
+	all.Groups = all.Rows - catalog.RowsReceived(files)
 	all.Checksum = fmt.Sprintf("%08x", crc32.Checksum(text, codec.Castagnoli))
 	var samples [][]byte
 	for _, file := range files {

@@ -52,10 +52,15 @@ func (c *Correction) AppendArrival(dst []byte) []byte {
 	return dst
 }
 
+// IsTombstone reports whether a row of the key index is there only to hide an older one. Unlike a row that is marked as deleted, it has no rank.
+func IsTombstone(t *model.Table, row tuple.Fields) bool {
+	return t.HasTombstones() && len(row) > len(t.Stored) && row[len(t.Stored)+Delivery].Int() == catalog.Tombstone
+}
+
 // IsDeleted reports whether the row is one that removes its key.
 func IsDeleted(t *model.Table, row tuple.Fields) bool {
-	if t.View != nil {
-		return len(row) > len(t.Stored) && row[len(t.Stored)+Delivery].Int() == catalog.RemovedFromView
+	if IsTombstone(t, row) {
+		return true
 	}
 	if t.DeletedSlot == model.NoSlot {
 		return false

@@ -27,7 +27,7 @@ func (w *Workspace) NewRows(t *model.Table, current catalog.Current, index model
 	if t.DeletedSlot != model.NoSlot {
 		wanted[t.DeletedSlot] = true
 	}
-	if t.View != nil {
+	if t.HasTombstones() {
 		wanted = append(wanted, true) // its delivery, which tells a tombstone
 	}
 	r := &Rows{table: t}

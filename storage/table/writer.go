@@ -123,6 +123,9 @@ func (w *Writer) finishFile() {
 	file := w.file
 	file.Name = catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet")
 	file.Low, file.High = codec.Floor(w.low), codec.Ceiling(w.high)
+	if w.layout.groups {
+		file.Groups, file.Samples = file.Rows, nil
+	}
 	var index *codec.PageIndex
 	local, err := w.work.TempFile()
 	if err == nil {

@@ -172,7 +172,7 @@ func goesAlone(p *plan.Draft, d *catalog.Delivery) bool {
 		removes := part.Whole || p.Model().TableByID(part.Table).Mode == model.Replace || (part.Captured == catalog.Gone && part.Rows > fewRows)
 		// Its guards go by what the deliveries before it have left, so none of those may share its commit.
 		dependsOnEarlier := part.Contents.Corrects != nil || len(delivery.NewNames(p, d, part)) > 0
-		if removes || dependsOnEarlier {
+		if removes || replacesGroups(part.History) || dependsOnEarlier {
 			return true
 		}
 	}

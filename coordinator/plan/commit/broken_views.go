@@ -74,7 +74,8 @@ func openDiagnosis(p *plan.Draft, d *catalog.Delivery, problem *catalog.Problem)
 		own := catalog.DedupeTask{Table: id, Stored: p.Table(id).Indexes[model.KeyIndex]}
 		for _, part := range d.Parts {
 			if part.Table == id {
-				own.History = append(own.History, part.History...)
+				files, _ := catalog.SplitGroups(part.History)
+				own.History = append(own.History, files...)
 			}
 		}
 		task.Dedupes = append(task.Dedupes, own)

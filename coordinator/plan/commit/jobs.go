@@ -61,6 +61,14 @@ func taskFor(p *plan.Draft, declared *model.Table, deliveries []*catalog.Deliver
 			}
 		}
 	}
+	for _, index := range declared.Groups {
+		if index.ID != model.KeyIndex && replacesGroups(task.History) {
+			if task.ByGroup == nil {
+				task.ByGroup = map[string]catalog.Runs{}
+			}
+			task.ByGroup[index.ID] = stored.Indexes[index.ID]
+		}
+	}
 	if first.Reverting {
 		task.Reverted = []uint64{first.ID}
 	} else if delivery.IsWhole(p, first, declared.ID) {
@@ -76,6 +84,10 @@ func taskFor(p *plan.Draft, declared *model.Table, deliveries []*catalog.Deliver
 		})
 	}
 	return task
+}
+
+func replacesGroups(history []catalog.File) bool {
+	return slices.ContainsFunc(history, func(f catalog.File) bool { return f.Groups > 0 })
 }
 
 // ranksTooLow reports whether new rows rank below a delivery whose result depended on what was there, so that all history must be replayed.

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,14 +23,18 @@ const (
 // shrinksTooMuch says why a delivery looks like an incomplete copy of a table. It is the one guard that needs the result of dedupe.
 func shrinksTooMuch(p *plan.Draft, d *catalog.Delivery, o *dedupe.Outcome) string {
 	t, before := p.Model().TableByID(o.Table), o.InScope
+	// A policy that loses its covers is ordinary, so a file that replaces groups is held only if most of its sender's rows would go.
+	if lost := -o.Growth; o.SendersRows > 0 && isMost(lost, o.SendersRows) {
+		return fmt.Sprintf("it would leave %d of its sender's %d rows of table %s; check that the file is complete", o.SendersRows-lost, o.SendersRows, t.Name)
+	}
 	if t.Mode != model.Replace {
-		removes := func(part catalog.Part) bool {
+		removing := slices.IndexFunc(d.Parts, func(part catalog.Part) bool {
 			return part.Table == t.ID && (part.Whole || part.Captured == catalog.Gone)
-		}
-		if !p.IsPulled(t.ID) || !slices.ContainsFunc(d.Parts, removes) {
+		})
+		if !p.IsPulled(t.ID) || removing < 0 {
 			return ""
 		}
-		before = p.Table(t.ID).Rows
+		before = cmp.Or(before, d.Parts[removing].Compared, p.Table(t.ID).Rows)
 	}
 	what, check := "table "+t.Name, "check that the file is complete"
 	if len(t.ReplaceBy) > 0 {
@@ -56,5 +61,7 @@ func shrinksTooMuch(p *plan.Draft, d *catalog.Delivery, o *dedupe.Outcome) strin
 
 // isTooMany takes how many rows would be removed, and how many fewer there would be.
 func isTooMany(removed, lost, before int64) bool {
-	return (removed > shrinkRows && removed*100 > before*shrinkPercent) || (lost > fewRows && 2*lost > before)
+	return (removed > shrinkRows && removed*100 > before*shrinkPercent) || isMost(lost, before)
 }
+
+func isMost(lost, before int64) bool { return lost > fewRows && 2*lost > before }

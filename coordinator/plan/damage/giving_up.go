@@ -70,11 +70,12 @@ func ReplayAfter(p *plan.Draft, tasks []*catalog.Task, table int, history []cata
 func NoteLostRows(p *plan.Draft, tasks []*catalog.Task) {
 	for _, task := range tasks {
 		for _, input := range task.Result.Without {
+			stored, replay := p.EditTable(task.Convert.Table), ReplayAfter(p, tasks, task.Convert.Table, nil)
+			stored.Replaces, stored.Reverted = replay.Replaces, replay.Reverted
+			// Its rows may have left another table that shares it.
 			if hasLeft(p, input.Raw.Name) {
 				continue
 			}
-			stored, replay := p.EditTable(task.Convert.Table), ReplayAfter(p, tasks, task.Convert.Table, nil)
-			stored.Replaces, stored.Reverted = replay.Replaces, replay.Reverted
 			// The old record is gone if the file was put back while the tasks ran. They have left it out all the same.
 			p.Damage.Put(input.Raw.Name, &catalog.Damage{
 				Name: input.Raw.Name, Reason: "it was given up", Delivery: input.Delivery, Table: stored.ID,

@@ -58,13 +58,13 @@ func AddTasks(p *plan.Draft, job *catalog.Job, tables ...catalog.DedupeTask) {
 // splitHistory is split for files whose rows may be in no order. A task reads each file that overlaps its
 // range, so many ranges would each read everything. It halves their number until the rereading is modest.
 func splitHistory(p *plan.Draft, history []catalog.File, samples [][]byte, parts int) []catalog.KeyRange {
-	all, _ := catalog.Totals(history)
+	all := catalog.RowsReceived(history)
 	for ; ; parts /= 2 {
 		ranges, read := split(samples, parts), int64(0)
 		for _, keys := range ranges {
 			for _, file := range history {
 				if keys.Overlaps(file) {
-					read += file.Rows
+					read += file.Rows - file.Groups
 				}
 			}
 		}

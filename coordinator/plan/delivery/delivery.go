@@ -112,7 +112,7 @@ func checkStillFits(m *model.Model, d *catalog.Delivery, part catalog.Part) erro
 }
 
 func openConvert(p *plan.Draft, d *catalog.Delivery) {
-	numbers := make([]int, len(d.Parts))
+	var tasks []*catalog.ConvertTask
 	d.Format = p.Cluster.Format
 	for i := range d.Parts {
 		part := &d.Parts[i]
@@ -120,23 +120,24 @@ func openConvert(p *plan.Draft, d *catalog.Delivery) {
 			reject(p, d, &catalog.Problem{File: part.Name, Reason: "the model has changed since it came: " + err.Error()})
 			return
 		}
-		numbers[i] = i
+
 		part.Corrects = namedCorrection(p, d, *part)
 		part.TableName = p.Model().TableByID(part.Table).Name
+		if i > 0 && d.Parts[i-1].Raw.Name == part.Raw.Name && p.HasVersion(2) {
+			tasks[len(tasks)-1].With = append(tasks[len(tasks)-1].With, part.Table)
+		} else {
+			tasks = append(tasks, &catalog.ConvertTask{Table: part.Table, Inputs: []catalog.Input{d.Input(i)}})
+		}
 	}
 	// The largest start first, so that the job does not end on one of them alone.
-	slices.SortStableFunc(numbers, func(a, b int) int { return cmp.Compare(d.Parts[b].Raw.Bytes, d.Parts[a].Raw.Bytes) })
+	slices.SortStableFunc(tasks, func(a, b *catalog.ConvertTask) int { return cmp.Compare(b.Inputs[0].Raw.Bytes, a.Inputs[0].Raw.Bytes) })
 	job := OpenJobFor(p, catalog.ConvertJob, d)
 	// A copy of a late delivery may have come and been archived meanwhile, so its tasks search the archive for one.
 	if d.Late {
 		job.Ledger = p.ArchivedDeliveries()
 	}
-	for _, i := range numbers {
-		scheduler.AddTask(p, job, catalog.Task{
-			Lane:    laneForFiles(p, d.Parts[i].Raw.Bytes),
-			Near:    d.Node,
-			Convert: &catalog.ConvertTask{Table: d.Parts[i].Table, Inputs: []catalog.Input{d.Input(i)}},
-		})
+	for _, task := range tasks {
+		scheduler.AddTask(p, job, catalog.Task{Lane: laneForFiles(p, task.Inputs[0].Raw.Bytes), Near: d.Node, Convert: task})
 	}
 }
 
@@ -144,10 +145,12 @@ func concludeConvert(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	d := p.Pending.Edit(job.Deliveries[0])
 	d.Job, d.Model = 0, job.Model
 	for _, task := range tasks {
-		part, result := &d.Parts[task.Convert.Inputs[0].Part], task.Result
-		part.History, part.Dead, part.Quarantine = result.History, result.Dead, result.Quarantine
-		part.Undeclared, part.Scopes, part.Contents = result.Undeclared, result.Scopes, result.Contents
-		part.Rows, _ = catalog.Totals(part.History)
+		for i, result := range append([]catalog.Result{*task.Result}, task.Result.With...) {
+			part := &d.Parts[task.Convert.Inputs[0].Part+i]
+			part.History, part.Dead, part.Quarantine = result.History, result.Dead, result.Quarantine
+			part.Undeclared, part.Scopes, part.Contents = result.Undeclared, result.Scopes, result.Contents
+			part.Rows, part.Sums = catalog.RowsReceived(part.History), result.Sums
+		}
 	}
 	scheduler.EndJob(p, job, "")
 }

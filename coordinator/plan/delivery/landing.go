@@ -129,7 +129,7 @@ func takeFiles(p *plan.Draft, c *plan.Land) error {
 	if !c.Staged {
 		return checkUnsealed(p, c.Parts[0].Raw)
 	}
-	for _, part := range c.Parts {
+	for _, part := range catalog.Distinct(c.Parts) {
 		key := c.Sender + "/" + part.Name
 		if staged := p.Staged.Get(key); staged == nil || staged.Raw.Name != part.Raw.Name {
 			return plan.Refuse(plan.Conflict, "%s changed while its batch was closed; send the marker again", part.Name)

@@ -122,7 +122,7 @@ func (d derivation) emptiedColumn(before, after *model.Place) string {
 		case was == nil && gone >= 0:
 			return fmt.Sprintf("%s would lose column %s, and no file has a value for the new column %s; "+
 				"if it was renamed, give it `from` with the name that the files have", before.Path, had[gone].Name, c.Name)
-		case was != nil && (was.From != c.From || !slices.Equal(was.NullIf, c.NullIf)):
+		case was != nil && (was.From.String() != c.From.String() || !slices.Equal(was.NullIf, c.NullIf)):
 			return fmt.Sprintf("column %s of %s would be null in every row; check its `from` and `null_if`", c.Name, before.Path)
 		}
 	}

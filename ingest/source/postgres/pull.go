@@ -178,14 +178,14 @@ func (p *puller) pullChanges(ctx context.Context, t *source.Table, r *Relation, 
 	if err := p.copy(ctx, all.from(r, where), differ.Add); err != nil {
 		return err
 	}
-	keys, _ := selectionOf(r, t.Table, t.KeyColumns()) // they are among the others
-	gone := p.NewFiles(ctx, t, catalog.Gone, format.CopyLine(keys.names))
+	gone := p.NewFiles(ctx, t, catalog.Gone, differ.GoneHeader())
 	err := differ.Drain(convert.DiffOptions{
 		Stored: p.Stored(t.ID).Indexes[model.KeyIndex], Dead: p.Stored(model.DeadLettersID(t.ID)).History,
 		Complete: where == "", Changed: rows.Add, Gone: gone.Add,
 	})
 	rows.Close()
 	gone.Close()
+	t.SetCompared(differ.Compared)
 	if where == "" {
 		at.ComparedAt, at.Recheck = p.startedAt, false
 	}

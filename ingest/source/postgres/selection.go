@@ -25,6 +25,9 @@ func (c *Column) expression() string {
 // selectionOf never names a dropped column, so the role needs no right to it.
 func selectionOf(r *Relation, t *model.Table, columns []*model.Column) (s selection, _ error) {
 	for _, c := range columns {
+		if !t.IsSent(c) {
+			continue
+		}
 		name, expression := c.Field().Name, ""
 		taken := slices.IndexFunc(s.names, func(other string) bool { return model.SameName(other, name) })
 		switch found := r.column(name); {
@@ -87,7 +90,8 @@ func (s selection) from(r *Relation, where string) string {
 func (r *Relation) guaranteesKey(t *model.Table) bool {
 	inKey := func(name string) bool {
 		return slices.ContainsFunc(t.KeyColumns(), func(c *model.Column) bool {
-			return c.Carries == model.CarriesID || r.column(c.Field().Name) == r.column(name)
+			// A pattern or a code list may give two of the database's values the same result.
+			return c.Carries == model.CarriesID || (t.IsSent(c) && c.From.Rule == nil && r.column(c.Field().Name) == r.column(name))
 		})
 	}
 	return slices.ContainsFunc(r.Constraints, func(k Constraint) bool {
