@@ -4,34 +4,62 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"dossier/ingest/propose"
+	"dossier/model"
+	"dossier/model/parse"
+	"dossier/node"
 )
 
 type initCommand struct {
-	Paths  []string `arg:"" name:"path" help:"Files, archives or folders; or postgres://USER@HOST/DATABASE, with the password in PGPASSWORD."`
-	Schema []string `help:"For a database, only these schemas."`
+	Paths    []string `arg:"" optional:"" name:"path" help:"Files, archives or folders; or postgres://USER@HOST/DATABASE, with the password in PGPASSWORD."`
+	Schema   []string `help:"For a database, only these schemas."`
+	Copybook string   `placeholder:"FILE" help:"The COBOL copybook of a mainframe's files."`
+	Sender   string   `placeholder:"NAME" and:"sender" help:"Propose how this new sender's files fill the tables of --model."`
+	Model    string   `placeholder:"PATH" and:"sender" help:"The model that the sender is for: a YAML file, or a folder of them."`
 }
 
 // Run prints what it could propose even if some file could not be read.
 func (i *initCommand) Run(ctx context.Context) error {
-	if strings.HasPrefix(i.Paths[0], "postgres://") || strings.HasPrefix(i.Paths[0], "postgresql://") {
-		if len(i.Paths) > 1 {
-			return usageError{errors.New("give one database, and no files beside it")}
-		}
-		yaml, err := propose.Database(ctx, i.Paths[0], i.Schema)
-		fmt.Print(yaml)
-		return err
-	}
-	var files []propose.File
-	if err := findFiles(i.Paths, func(path, name string, _ int64) { files = append(files, propose.File{Path: path, Name: name}) }); err != nil {
-		return err
-	}
-	yaml, unread := propose.Model(files)
+	yaml, err := i.propose(ctx)
 	fmt.Print(yaml)
-	if unread != nil && yaml != "" {
-		return fmt.Errorf("the model leaves out what could not be read:\n%w", unread)
+	return err
+}
+
+func (i *initCommand) propose(ctx context.Context) (yaml string, err error) {
+	var in propose.Input
+	switch {
+	case len(i.Paths) == 0 && i.Copybook == "":
+		return "", usageError{errors.New("give some files, a database, or --copybook")}
+	case len(i.Paths) == 0:
+	case strings.HasPrefix(i.Paths[0], "postgres://") || strings.HasPrefix(i.Paths[0], "postgresql://"):
+		if len(i.Paths) > 1 || i.Copybook+i.Sender != "" {
+			return "", usageError{errors.New("give one database, and no files, copybook or sender beside it")}
+		}
+		return propose.Database(ctx, i.Paths[0], i.Schema)
+	default:
+		err = findFiles(i.Paths, func(path, name string, _ int64) {
+			if filepath.Clean(path) != filepath.Clean(i.Copybook) {
+				in.Files = append(in.Files, propose.File{Path: path, Name: name})
+			}
+		})
 	}
-	return unread
+	if err == nil && i.Copybook != "" {
+		var text []byte
+		text, err = os.ReadFile(i.Copybook)
+		in.Copybook, in.CopybookName = string(text), filepath.Base(i.Copybook)
+	}
+	if err != nil {
+		return "", err
+	} else if i.Sender == "" {
+		return propose.Model(ctx, in)
+	}
+	existing := propose.Existing{Parse: func(files []model.File) (*model.Model, error) { return node.ParseModel(ctx, files) }}
+	if existing.Files, err = parse.ReadFiles(i.Model); err != nil {
+		return "", err
+	}
+	return propose.Sender(ctx, i.Sender, existing, in)
 }

@@ -84,7 +84,7 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 // output is what a task makes for one table.
 type output struct {
 	table       *model.Table
-	out, groups *table.Writer
+	out, groups rowWriter
 	dead        *deadLetters
 	result      *catalog.Result
 	// empty has the columns for which none of the task's rows has had a value.

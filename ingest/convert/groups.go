@@ -18,7 +18,7 @@ import (
 
 // groups writes a row of history for each group that one file names, for one table.
 type groups struct {
-	out   *table.Writer
+	out rowWriter
 	table *model.Table
 	// named are the columns of replace_by, and names what they were called when the file came.
 	named []*model.Column
@@ -31,7 +31,7 @@ type groups struct {
 }
 
 // newGroups gives nil if the file replaces none.
-func newGroups(out *table.Writer, rows *rowBuilder) (*groups, error) {
+func newGroups(out rowWriter, rows *rowBuilder) (*groups, error) {
 	t, how := rows.table, rows.binding.reading
 	set, named := how.first.Group()
 	if set == nil && named == nil {

@@ -222,6 +222,7 @@ func decode(m *unwrap.Member, f model.Format) (text *bufio.Reader, start []byte)
 
 var (
 	xmlEncoding       = regexp.MustCompile(`^<\?xml[^>]*encoding=["']([\w-]+)`)
+	xmlStart          = regexp.MustCompile(`^<[?!]|^<[\pL_][^<>]*>\s*<`)
 	otherPackings     = []string{"BZh91AY&", "\xFD7zXZ\x00", "7z\xBC\xAF", "Rar!\x1A"}
 	mainframeLineEnds = map[rune]rune{'\u0085': '\n'}
 	jsonStart         = regexp.MustCompile(`^(\{|\[\s*[{\]])`)

@@ -40,9 +40,10 @@ const (
 type Element struct {
 	Name     string
 	Children []*Element
-	// Count is how often it has come, and Repeats says that it has come twice within one parent. HasValue says that it has had text.
-	Count             int64
-	Repeats, HasValue bool
+	// Count is how often it has come, and Repeats says that it has come twice within one parent.
+	// IsArray says that it has been one in JSON, and HasValue that it has had text.
+	Count                      int64
+	Repeats, IsArray, HasValue bool
 
 	parent *Element
 	// byName has its children by their folded names, and as spelled. A name with dots in it leads further down.
@@ -120,19 +121,19 @@ func newTree(limits catalog.Limits) *tree {
 }
 
 // Outline gives the elements of a JSON or XML file, below one without a name. It is nil for any other file.
-func Outline(m *unwrap.Member, f model.Format, limits catalog.Limits) (*Element, error) {
-	text, start := decode(m, f)
+func Outline(m *unwrap.Member, limits catalog.Limits) (top *Element, isXML bool, _ error) {
+	text, start := decode(m, model.Format{})
 	t, newWalker := newTree(limits), newJSONWalker
-	if len(start) > 0 && start[0] == '<' {
+	if isXML = xmlStart.Match(start); isXML {
 		newWalker = newXMLWalker
 	} else if !jsonStart.Match(start) {
-		return nil, nil
+		return nil, false, nil
 	}
 	for step := newWalker(t, text); ; {
 		if err := step(); errors.Is(err, io.EOF) {
-			return t.root, nil
+			return t.root, isXML, nil
 		} else if err != nil {
-			return nil, err
+			return nil, isXML, err
 		}
 	}
 }

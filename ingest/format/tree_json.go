@@ -124,6 +124,7 @@ func (w *jsonWalker) readValue(e *Element) error {
 		if len(w.open) > w.limits.JSONDepth {
 			return problem(w.line(), "the JSON nests deeper than %d levels; flatten it, or raise --max-json-depth", w.limits.JSONDepth)
 		}
+		e.IsArray = e.IsArray || kind == '['
 		if kind == '{' {
 			w.begin(e, w.line())
 		} else if e.rows != nil {

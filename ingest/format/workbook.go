@@ -297,20 +297,12 @@ func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, err error) {
 	}
 	switch {
 	case len(tied) > 1:
-		err = &SheetsError{tied, problem(0, "the sheets %s could each be the table; name one in the table's format.sheet", strings.Join(tied, " and "))}
+		err = problem(0, "the sheets %s could each be the table; name one in the table's format.sheet", strings.Join(tied, " and "))
 	case len(tied) == 0:
 		err = problem(0, "the workbook has no sheet %q; set the table's format.sheet to one of %s", o.Format.Sheet, strings.Join(names, ", "))
 	}
 	return chosen, err
 }
-
-// SheetsError says that a workbook has several sheets to choose from.
-type SheetsError struct {
-	Sheets []string
-	error
-}
-
-func (e *SheetsError) Unwrap() error { return e.error }
 
 // findHeader returns the line of a sheet's header, and a score: 0 for an empty sheet, or else 1 more than the expected names that it has.
 func (w *workbook) findHeader(sheet sheetEntry, o Options) (line, score int64, err error) {

@@ -64,7 +64,7 @@ func Database(ctx context.Context, url string, schemas []string) (yaml string, _
 			}
 		}
 	}
-	agreeOnTypes(tables)
+	agree(tables)
 	return write(tables, chooseDocument(tables)), nil
 }
 
@@ -78,14 +78,15 @@ func (t *table) named(names []string) (columns []*column) {
 // tableOf describes a relation as if a file with one row had been read: every column is filled, and each unique one has a hash.
 // So the code that chooses a document serves databases too.
 func tableOf(ctx context.Context, conn *pgx.Conn, r *postgres.Relation) *table {
-	t := &table{name: identifier(r.Name, "table"), object: r.Schema + "." + r.Name, description: r.Description, rows: 1}
+	t := &table{series: &series{}, name: identifier(r.Name, "table"), object: r.Schema + "." + r.Name, description: r.Description, rows: 1}
 	for _, from := range r.Columns {
 		if slices.ContainsFunc(t.columns, func(c *column) bool { return model.SameName(c.source.Name, from.Name) }) {
 			t.note("%s is left out, since another column differs from it only in letter case; pull a view that renames it", from.Name)
 			continue
 		}
 		name := unused(identifier(from.Name, "column"), t.hasColumn)
-		c := &column{table: t, name: name, source: model.Field{Name: from.Name}, description: from.Description, filled: 1}
+		c := &column{table: t, name: name, source: model.Field{Name: from.Name}, description: from.Description, values: values{filled: 1}}
+		_, c.identifies = subject(name)
 		c.typeFrom(ctx, conn, r, from)
 		c.markPII()
 		t.columns = append(t.columns, c)

@@ -2,182 +2,128 @@
 //
 // For files, [Model] takes these steps. [Database] gets the types, keys and links from the catalog instead.
 //
-//  1. Group the files into tables by their names.
+//  1. Group the files into series by their names. Each has one table, or one for each sheet, list of elements or type of record.
 //  2. Read every row, and rule out each type that a value does not fit. The parser that loads files decides that.
-//  3. Choose a key for each table, and find the links between tables, from names that the values bear out.
+//  3. Choose a key for each table, and find the links between tables, from names and values.
 //  4. Choose a root table, and nest the others below it as a document.
+//  5. Read the files under that model as a delivery would, and apply the remedies that its problems name.
+//
+// [Sender] takes steps 1 to 3, matches the columns to those of a model that exists, and then takes step 5.
+//
+// Invariants:
+//   - What is proposed loads its own files without losing a row, or it comes with an error that says why not.
+//   - A column that may be PII is marked, and one that may be unique only by chance is no key.
 package propose
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path"
-	"regexp"
+	"runtime"
 	"slices"
-	"strings"
 
-	"dossier/catalog"
-	"dossier/ingest/format"
-	"dossier/ingest/unwrap"
+	"golang.org/x/sync/errgroup"
+
 	"dossier/model"
+	"dossier/model/parse"
 )
 
 // File is one to read, and the name that `load` would give it.
 type File struct{ Path, Name string }
 
-// table is what the files of one name show.
+// Input is what a proposal is made from. With a copybook it needs no files, though they make it surer.
+type Input struct {
+	Files []File
+	// Copybook is the text of one, and CopybookName its file's name.
+	Copybook, CopybookName string
+}
+
+// table is what one kind of record shows.
 type table struct {
+	*series
 	name, description string
 	// A table of a database has its source and its name there, and no files.
 	source, object string
-	files          []File
-	// members are the names of its plain files, which may be in archives.
-	members []string
-	format  model.Format
-	columns []*column
-	index   columnIndex
-	rows    int64
+	format         model.Format
+	records        model.Records
+	columns        []*column
+	index          columnIndex
+	// parent is the table whose records enclose these, and inherited has this one's columns for that one's key.
+	parent    *table
+	inherited []*column
+	// rows counts them all. The first sampled of them are kept as hashes.
+	rows, sampled int64
+	sampleIsFull  bool
 	// notes are what a person should check.
 	notes []string
 
-	key   []*column
-	links []*link
+	key []*column
+	// keyHashes has each row's, in order, if the key has several columns.
+	keyHashes []uint64
+	links     []*link
 }
 
-func (t *table) note(text string, args ...any) { t.notes = append(t.notes, fmt.Sprintf(text, args...)) }
+func (t *table) note(text string, args ...any) {
+	if note := fmt.Sprintf(text, args...); !slices.Contains(t.notes, note) {
+		t.notes = append(t.notes, note)
+	}
+}
 
-// Model returns YAML that passes the model's check, and what could not be read.
-func Model(files []File) (yaml string, unread error) {
-	tables, unread := group(files)
-	tables = slices.DeleteFunc(tables, func(t *table) bool {
-		err := t.survey()
-		unread = errors.Join(unread, err)
-		return err != nil
-	})
+// Model returns YAML that passes the model's check, unless no file could be read. The error says which files that does not load.
+func Model(ctx context.Context, in Input) (yaml string, _ error) {
+	tables, unread := study(in)
 	if len(tables) == 0 {
-		return "", errors.Join(unread, errors.New("no file could be read as a table"))
+		return "", unread
 	}
-	for _, t := range tables {
-		t.settleTypes()
-		unread = errors.Join(unread, t.chooseKey())
-	}
-	findLinks(tables)
-	return write(tables, chooseDocument(tables)), unread
-}
-
-func walk(file File, visit func(*unwrap.Member) error) error {
-	local, err := os.Open(file.Path)
-	if err != nil {
-		return err
-	}
-	defer local.Close()
-	tempFile := func() (*os.File, error) { return os.CreateTemp("", "dossier-") }
-	return unwrap.Walk(local, file.Name, unwrap.Options{Limits: catalog.DefaultLimits(), TempFile: tempFile}, visit)
-}
-
-// What follows a table's name in a file's: an extension, and before it perhaps a date or a number.
-var afterStem = regexp.MustCompile(`([-_. ]\d[\d_.t: -]*z?)?(\.[a-z0-9]+)?$`)
-
-func stemOf(name string) string {
-	if stem := afterStem.ReplaceAllString(model.Unpacked(name), ""); stem != "" {
-		return stem
-	}
-	return strings.TrimSuffix(model.Unpacked(name), path.Ext(model.Unpacked(name)))
-}
-
-func group(files []File) (tables []*table, unread error) {
-	byStem := map[string]*table{}
-	for _, file := range files {
-		unread = errors.Join(unread, walk(file, func(m *unwrap.Member) error {
-			stem := stemOf(m.Name)
-			if byStem[stem] == nil {
-				byStem[stem] = &table{name: unusedTable(identifier(stem, "table"), tables)}
-				tables = append(tables, byStem[stem])
-			}
-			t := byStem[stem]
-			t.files, t.members = slices.Compact(append(t.files, file)), append(t.members, m.Name)
-			return nil
-		}))
-	}
-	return tables, unread
-}
-
-// scan calls visit for each record of the table's files, with the columns that its cells belong to. A file's end is a record without cells.
-func (t *table) scan(visit func(*format.Header, []*column, []format.Cell)) error {
-	for _, file := range t.files {
-		err := walk(file, func(m *unwrap.Member) error {
-			if stemOf(m.Name) != stemOf(t.members[0]) {
-				return nil
-			}
-			records, err := format.Open(m, format.Options{Format: t.format, Limits: catalog.DefaultLimits()})
-			var columns []*column
-			for err == nil {
-				var cells []format.Cell
-				cells, _, err = records.Next()
-				if errors.Is(err, io.EOF) {
-					cells = nil
-				} else if err != nil {
-					break
-				}
-				if err == nil && cells == nil {
-					continue
-				}
-				columns = t.columnsFor(records.Header(), columns)
-				visit(records.Header(), columns, cells)
-			}
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// survey reads all rows, and again with a setting if the first reading shows that one is needed.
-func (t *table) survey() error {
-	t.columns, t.index, t.rows = nil, newColumnIndex(), 0
-	var last format.Header
-	err := t.scan(func(header *format.Header, columns []*column, cells []format.Cell) {
-		if cells != nil {
-			t.rows++
-			for field, cell := range header.Values(cells) {
-				columns[field].observe(cell, header.CommaLocale)
-			}
-			return
-		}
-		last = *header
-		for _, c := range columns {
-			c.endFile()
-			c.files++
-			if header.Grows {
-				c.files = len(t.members)
-			}
-		}
+	yaml, unloaded := prove(ctx, proposal{
+		tables: tables,
+		write:  func() string { return write(tables, chooseDocument(tables)) },
+		parse: func(yaml string) (*model.Model, error) {
+			return parse.Model([]model.File{{Name: "model.yaml", Text: yaml}}, nil)
+		},
 	})
-	garbled := slices.ContainsFunc(t.columns, func(c *column) bool { return c.garbled }) || (err != nil && strings.Contains(err.Error(), "format.encoding"))
-	if sheets, ok := errors.AsType[*format.SheetsError](err); ok && t.format.Sheet == "" {
-		t.format.Sheet = sheets.Sheets[0]
-		t.note("the workbook also has the sheets %s, which are not read", strings.Join(sheets.Sheets[1:], ", "))
-		return t.survey()
-	} else if garbled && t.format.Encoding == "" {
-		t.format.Encoding = "windows-1252"
-		t.note("the files are not UTF-8, and the encoding is a guess; check names with accents")
-		return t.survey()
+	return yaml, errors.Join(unread, unloaded)
+}
+
+// study is steps 1 to 3.
+func study(in Input) (tables []*table, unread error) {
+	all, unread := group(in.Files)
+	if unread != nil {
+		unread = fmt.Errorf("some files are left out: %w", unread)
 	}
-	if slices.ContainsFunc(last.Names, format.IsNumberLike) {
-		t.note("the header holds what look like values; if the files have none, set `header: false`, and give each column its position in `from`")
-	} else if last.Line > 1 && !last.Grows {
-		t.note("line %d is taken for the header, and what stands above it for a title", last.Line)
+	book, err := readCopybook(in)
+	if err != nil {
+		return nil, err
 	}
-	t.columns = slices.DeleteFunc(t.columns, func(c *column) bool { return c.unnamed && c.filled == 0 })
-	if err == nil && len(t.columns) == 0 {
-		err = fmt.Errorf("%s names no columns", t.members[0])
+	if len(in.Files) == 0 {
+		all = []*series{{stem: stemOf(in.CopybookName)}}
 	}
-	return err
+	for i, err := range inParallel(all, func(s *series) error { return s.findTables(book) }) {
+		if err != nil {
+			unread = errors.Join(unread, fmt.Errorf("%s is left out: %w", all[i].stem, err))
+		}
+	}
+	for _, s := range all {
+		for _, t := range s.tables {
+			t.name = unusedTable(t.name, tables)
+			tables = append(tables, t)
+		}
+	}
+	if book != nil && !slices.ContainsFunc(tables, func(t *table) bool { return t.hasCopybook }) {
+		return nil, errors.Join(unread, fmt.Errorf("%s fits none of the files; check that it is theirs, and that they were sent in binary mode", in.CopybookName))
+	} else if len(tables) == 0 {
+		return nil, errors.Join(unread, errors.New("no file could be read as a table"))
+	}
+	return tables, errors.Join(unread, findLinks(tables))
+}
+
+func inParallel(all []*series, do func(*series) error) []error {
+	failures := make([]error, len(all))
+	var work errgroup.Group
+	work.SetLimit(runtime.GOMAXPROCS(0))
+	for i, s := range all {
+		work.Go(func() error { failures[i] = do(s); return nil })
+	}
+	_ = work.Wait() // each has its own place for an error
+	return failures
 }

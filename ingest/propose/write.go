@@ -2,7 +2,6 @@ package propose
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -12,49 +11,6 @@ import (
 
 	"dossier/model"
 )
-
-// The YAML is built as nodes, so that any name in a file stays a name.
-
-func text(value string) *yaml.Node {
-	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
-}
-
-func plain(value any) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)} }
-
-func list(values []string) *yaml.Node {
-	n := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
-	for _, value := range values {
-		n.Content = append(n.Content, text(value))
-	}
-	return n
-}
-
-type yamlMap struct{ *yaml.Node }
-
-func block() yamlMap { return yamlMap{&yaml.Node{Kind: yaml.MappingNode}} }
-
-func inline() yamlMap { return yamlMap{&yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}} }
-
-// set returns the key, which takes comments above it.
-func (m yamlMap) set(key string, value *yaml.Node) *yaml.Node {
-	m.Content = append(m.Content, text(key), value)
-	return m.Content[len(m.Content)-2]
-}
-
-func (m yamlMap) setText(key, value string) {
-	if value != "" {
-		m.set(key, text(value))
-	}
-}
-
-func comment(notes ...string) (lines string) {
-	for _, note := range notes {
-		if note != "" {
-			lines += "\n# Unsure: " + strings.Join(strings.Fields(note), " ") + "."
-		}
-	}
-	return strings.TrimPrefix(lines, "\n")
-}
 
 func namesOf(columns []*column) (names []string) {
 	for _, c := range columns {
@@ -71,7 +27,7 @@ func write(tables []*table, root *place) string {
 	all.set("tables", declared.Node)
 	all.Content[0].HeadComment = "# Proposed by `dossier init`. Check the keys, the pii marks and each Unsure; then run `dossier apply`."
 	for _, t := range tables {
-		declared.set(t.name, t.node(tables)).HeadComment = comment(t.notes...)
+		declared.set(t.name, t.node(tables)).HeadComment = comment(append(t.notes, t.keyNote())...)
 	}
 	if root != nil {
 		documents, document := block(), block()
@@ -88,11 +44,7 @@ func write(tables []*table, root *place) string {
 		document.set("key", list(namesOf(key)))
 		root.nestIn(document)
 	}
-	var out strings.Builder
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	_ = encoder.Encode(all.Node) // it writes plain nodes to memory
-	return out.String()
+	return all.String()
 }
 
 var notInADocumentName = regexp.MustCompile(`[^a-z0-9_]`)
@@ -122,18 +74,20 @@ func (t *table) pattern(tables []*table) string {
 	for _, other := range tables {
 		named.Tables = append(named.Tables, &model.Table{Name: other.name})
 	}
-	if !slices.ContainsFunc(t.members, func(name string) bool {
+	if len(t.tables) < 2 && !slices.ContainsFunc(t.members, func(name string) bool {
 		route, err := named.Route("", "", name)
 		return err != nil || route.Table.Name != t.name
 	}) {
 		return ""
 	}
-	stem := stemOf(t.members[0])
-	quoted := patternSyntax.ReplaceAllString(stem, `\$0`)
-	if slices.ContainsFunc(tables, func(other *table) bool {
-		return other != t && strings.HasPrefix(model.Unpacked(other.members[0]), stem)
-	}) {
-		if first := model.Unpacked(t.members[0]); first != stem+path.Ext(first) {
+	return t.series.pattern(tables)
+}
+
+// pattern matches its own files, and those of no other table.
+func (s *series) pattern(tables []*table) string {
+	quoted := patternSyntax.ReplaceAllString(s.stem, `\$0`)
+	if slices.ContainsFunc(tables, func(other *table) bool { return other.series != s && strings.HasPrefix(other.stem, s.stem) }) {
+		if first := model.Unpacked(s.members[0]); first != s.stem+path.Ext(first) {
 			return quoted + "[-_. ][0-9]*"
 		}
 		return quoted + ".*"
@@ -142,7 +96,7 @@ func (t *table) pattern(tables []*table) string {
 }
 
 func (t *table) node(tables []*table) *yaml.Node {
-	n, format, columns := block(), inline(), block()
+	n, columns := block(), block()
 	n.setText("description", t.description)
 	if t.key != nil {
 		n.set("key", list(namesOf(t.key)))
@@ -155,13 +109,8 @@ func (t *table) node(tables []*table) *yaml.Node {
 		n.set("from", from.Node)
 	}
 	n.setText("files", t.pattern(tables))
-	format.setText("sheet", t.format.Sheet)
-	format.setText("encoding", t.format.Encoding)
-	format.setText("dates", t.format.Dates)
-	format.setText("decimal", t.format.Decimal)
-	if len(format.Content) > 0 {
-		n.set("format", format.Node)
-	}
+	n.setRecords(t.records)
+	n.setFormat(t.format)
 	for _, c := range t.columns {
 		node := c.node()
 		node.LineComment = comment(c.note)
@@ -174,18 +123,10 @@ func (t *table) node(tables []*table) *yaml.Node {
 func (c *column) node() *yaml.Node {
 	n := inline()
 	n.setText("type", c.typ.String())
-	if c.source.Position > 0 {
-		n.set("from", plain(c.source.Position))
-	} else if !model.SameName(c.source.Name, c.name) {
-		n.setText("from", c.source.Name)
-	}
-	if c.pii {
-		n.set("pii", plain(true))
-	}
-	if c.files < len(c.table.members) {
-		n.set("optional", plain(true))
-	}
-	if c.nulls != nil {
+	n.setField("from", c.name, c.source)
+	n.setFlag("pii", c.pii)
+	n.setFlag("optional", c.files < len(c.table.members))
+	if len(c.nulls) > 0 {
 		n.set("null_if", list(c.nulls))
 	}
 	n.setText("description", c.description)

@@ -189,7 +189,7 @@ func Read(raw *os.File, input catalog.Input, o Options, visit func(*Member) erro
 	}
 	defer content.Close()
 	w, archive := &walk{Options: o, visit: visit, unpacked: map[int]int64{}}, tar.NewReader(content)
-	for buffer := bufio.NewReaderSize(nil, peekBytes); ; {
+	for buffer := bufio.NewReaderSize(nil, PeekBytes); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil

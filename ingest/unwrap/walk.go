@@ -45,7 +45,8 @@ type Member struct {
 	compressed, signed bool
 }
 
-const peekBytes = 64 << 10
+// PeekBytes is how much of a Member can be looked at before it is read.
+const PeekBytes = 64 << 10
 
 // File gives the content, none of which may have been read yet, for reading out of order.
 func (m *Member) File() (_ *os.File, size int64, err error) {
@@ -87,7 +88,7 @@ func Walk(file *os.File, name string, o Options, visit func(*Member) error) erro
 		return err
 	}
 	w := &walk{Options: o, visit: visit, size: info.Size(), unpacked: map[int]int64{}}
-	content := bufio.NewReaderSize(io.NewSectionReader(file, 0, w.size), int(min(w.size+1024, peekBytes)))
+	content := bufio.NewReaderSize(io.NewSectionReader(file, 0, w.size), int(min(w.size+1024, PeekBytes)))
 	err = w.open(&Member{Name: name, Reader: content, walk: w, file: file})
 	if err == nil && !w.foundFile {
 		err = &catalog.Problem{File: name, Reason: "the archive holds no files; pack it again"}

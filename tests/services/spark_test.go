@@ -32,12 +32,13 @@ import (
 const fleetModel = `
 tables:
   fleet: {key: [id], deleted: gone, columns: {id: bigint, number: text, term: date, "it's ${x}.y": text, gone: boolean}}
-  depot: {key: [name], columns: {name: text, unshown: text}}
+  depot: {key: [name], format: {trim: false}, columns: {name: text, unshown: text}}
   unused: {key: [id], columns: {id: bigint}}
   trip: {mode: append, columns: {van: bigint, km: double}}
   van:
     key: [id]
     version: seen
+    format: {trim: false}
     deleted: gone
     columns:
       id: bigint
