@@ -23,8 +23,9 @@ package: build
 	rm -rf dist
 	packaging/build.sh bin/dossier dist
 
+# EXAMPLE is book or carriers.
 demo: build
-	@examples/demo.sh start
+	@examples/demo.sh $(or $(EXAMPLE),book)
 
 demo-stop:
 	@examples/demo.sh stop
@@ -38,7 +39,7 @@ test-race:
 	go test -race -parallel 8 $$(go list ./coordinator/... ./storage/... ./jobs/... ./query/... ./node/... | grep -v /plan) ./tests/cluster
 	go test -race -parallel 8 ./tests/property -runs 4
 
-# Needs Java 17, Maven, Python 3, MIT's KDC, OpenSSH's client and GnuPG.
+# Needs Java 17, Maven, Python 3, MIT's KDC, OpenSSH's client, GnuPG and GnuCOBOL.
 test-services: $(VENV)/installed
 	PYTHON=$(abspath $(VENV))/bin/python go test -tags services -count=1 -p 1 -timeout 30m ./tests/services ./tests/upgrade
 
@@ -71,6 +72,7 @@ test-long: test-mutants test-ansible
 	go test -count=1 -timeout 0 ./coordinator/plan/planner -run 'TestSimulation$$' -runs 2500
 	go test -count=1 -timeout 0 ./tests/longlife -thousands 20
 	go test -count=1 -timeout 0 ./tests/property -runs 500
+	go test -count=1 -timeout 0 ./tests/carriers -runs 100
 	for seed in 2 3 4 5 6; do go test -count=1 ./tests/damage -seed $$seed || exit 1; done
 
 # Needs Java 17, Maven, Python 3, wrk and PostgreSQL. ONLY picks sections; see docs/performance.md.

@@ -30,14 +30,14 @@ var sections = []struct {
 }{
 	{"peers", (*run).peers}, {"changes", (*run).changes}, {"growth", (*run).growth},
 	{"memory", (*run).memory}, {"lookups", (*run).lookups}, {"analysis", (*run).analysis}, {"views", (*run).views},
-	{"sources", (*run).sources}, {"replicas", (*run).replicas}, {"hadoop", (*run).hadoop},
+	{"layouts", (*run).layouts}, {"sources", (*run).sources}, {"replicas", (*run).replicas}, {"hadoop", (*run).hadoop},
 }
 
 func main() {
 	r := &run{}
 	flag.IntVar(&r.policies, "policies", 100_000, "the size of the book; growth and views also load ten times as many")
 	flag.StringVar(&r.python, "python", "python3", "a Python with duckdb and pyspark")
-	only := flag.String("only", "", "some of peers, changes, growth, memory, lookups, analysis, views, sources, replicas and hadoop, with commas")
+	only := flag.String("only", "", "some of peers, changes, growth, memory, lookups, analysis, views, layouts, sources, replicas and hadoop, with commas")
 	chart := flag.String("chart", "", "where to write an SVG chart of the times")
 	bare := flag.Int("bare", 0, "only serve bodies of this size, as the peer of lookups")
 	flag.Parse()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Starts a node in the background and loads a made-up book: demo.sh start|stop
+# Starts a node in the background and loads a made-up book: demo.sh book|carriers|stop
 set -euo pipefail
 cd "$(dirname "$0")/.."
 folder=.demo
@@ -32,8 +32,27 @@ start_node() {
 start() {
   mkdir -p "$folder"
   unset "${!DOSSIER_@}" # they may point at a real cluster
-  go run ./examples/generate -policies "${POLICIES:-2000}" "$folder/book"
   start_node 127.0.0.1:7450 || start_node 127.0.0.1:0 || { cat "$folder/log" >&2; exit 1; }
+}
+
+load_carriers() {
+  bin/dossier apply examples/carriers/model | tail -n 1
+  for sender in alder birch cedar; do
+    bin/dossier load --sender $sender examples/carriers/files/$sender
+  done
+  cat <<TEXT
+
+A node is running at $DOSSIER_ADDR, with a wide CSV file, a COBOL system's records and XML in one model:
+
+  bin/dossier export policy
+  bin/dossier sql "select carrier, count(*), sum(premium) from policy group by all order by all"
+
+docs/carriers.md adds a fourth carrier. \`make demo-stop\` stops the node and removes its data.
+TEXT
+}
+
+load_book() {
+  go run ./examples/generate -policies "${POLICIES:-2000}" "$folder/book"
   bin/dossier apply examples/model | tail -n 1
   bin/dossier load "$folder/book"
   printf '%s\n' endorsement_id,policy_id,effective_on,wording '900000001,42,2026-07-01,Cover extended to Europe' >"$folder/endorsement.csv"
@@ -60,11 +79,13 @@ Ask questions:
   bin/dossier lineage policy.totals.paid_to_date
 
 Also try \`bin/dossier get policy P-00000042\` and \`bin/dossier status\`. \`make demo-stop\` stops the node and removes its data.
+\`make demo EXAMPLE=carriers\` shows three carriers whose files have different layouts.
 TEXT
 }
 
 case ${1:-} in
-  start) stop; start ;;
+  book) stop; start; load_book ;;
+  carriers) stop; start; load_carriers ;;
   stop) stop ;;
-  *) echo "usage: demo.sh start|stop" >&2; exit 2 ;;
+  *) echo "usage: demo.sh book|carriers|stop" >&2; exit 2 ;;
 esac

@@ -44,9 +44,11 @@ func (l *listDeliveriesCommand) Run(ctx context.Context, c *client.Client) error
 		g := newGrid("ID", "STATUS", "ACCEPTED", "BY", "FILES", "OUTCOME")
 		defer g.flush()
 		for _, d := range list {
+			// A file that feeds several tables is listed for each.
+			distinct := slices.CompactFunc(slices.Clone(d.Files), func(a, b client.DeliveredFile) bool { return a.Name == b.Name && a.Table != b.Table })
 			files := d.Files[0].Name
-			if len(d.Files) > 1 {
-				files += fmt.Sprintf(" and %d more", len(d.Files)-1)
+			if len(distinct) > 1 {
+				files += fmt.Sprintf(" and %d more", len(distinct)-1)
 			}
 			g.row(d.ID, d.Status, d.AcceptedAt, d.By, files, outcome(d))
 		}
@@ -147,8 +149,24 @@ func (s *showDeliveryCommand) Run(ctx context.Context, c *client.Client) error {
 		}
 		g.flush()
 		say("")
+		printSums(d)
 		printCounts(d)
 	})
+}
+
+func printSums(d client.Delivery) {
+	files := slices.DeleteFunc(slices.Concat(d.Files, d.Unwrapped), func(file client.DeliveredFile) bool { return len(file.Sums) == 0 })
+	if len(files) == 0 {
+		return
+	}
+	g := newGrid("NAME", "COLUMN", "SUM")
+	for _, file := range files {
+		for _, column := range slices.Sorted(maps.Keys(file.Sums)) {
+			g.row(file.Name, file.Table+"."+column, file.Sums[column].String())
+		}
+	}
+	g.flush()
+	say("")
 }
 
 type releaseDeliveryCommand struct {

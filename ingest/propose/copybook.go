@@ -87,7 +87,7 @@ func (t *table) addControl(f *framing, r *recordType) {
 
 func (s *series) addRecordType(f *framing, r *recordType) error {
 	name := r.name
-	if name == "" || (len(f.types) == 1 && len(s.members) > 0 && len(name) < len("claim")) {
+	if tableNoise.ReplaceAllString(name, "") == "" {
 		name = s.stem
 	}
 	t := s.tableFor(f, r, name)
@@ -141,7 +141,7 @@ func (t *table) addField(field placedField, source string) {
 
 // addList numbers the rows of a list, since nothing says that their values differ.
 func (s *series) addList(f *framing, r *recordType, parent *table, list *copybook.Item) error {
-	t := s.tableFor(f, r, withoutNoise(identifier(list.Name, parent.name+"_list")))
+	t := s.tableFor(f, r, withoutNoise(strings.TrimPrefix(identifier(list.Name, parent.name+"_item"), r.prefix)))
 	t.parent, t.records.Repeat = parent, list.Occurs
 	joined := parent.key
 	if joined == nil && len(parent.columns) > 0 {

@@ -146,7 +146,7 @@ func bestLink(c *column, targets []*column, tables []*table) (best *link) {
 }
 
 // reviewKey uses what links show. A column that others point to is a key. One that points to
-// another table may be unique by chance, as a claim's policy is while no policy has had two.
+// another table may be unique by chance, as a claim's policy is while no policy has had two. So may a cover's code, among few rows.
 func (t *table) reviewKey() error {
 	for _, l := range t.links {
 		if target := l.target(); target.key == nil && target.inherited == nil {
@@ -158,6 +158,8 @@ func (t *table) reviewKey() error {
 		if c := l.from[0]; t.hasKey(l.from) && len(t.key) == 1 && !c.isOwn() && t.rows >= enoughRows && meetings < enoughMeetings {
 			c.byChance = true
 			return t.chooseKey()
+		} else if len(t.key) == 1 && t.key[0] != c && c.canIdentify() && t.rows < enoughRows && endsIn(t.key[0].name, []string{"code", "cd"}) {
+			t.key = []*column{c, t.key[0]}
 		}
 	}
 	return nil

@@ -109,6 +109,10 @@ func TestKeysAreFoundOnlyWhereTheyAreNoAccident(t *testing.T) {
 	}
 }
 
+func TestACodeAmongFewRowsIsUniqueOnlyWithItsPolicy(t *testing.T) {
+	proposes(t, written(t, "policy.csv", "policy_no\nP1\nP2\n", "cover.csv", "policy_no,cover_code\nP1,FIRE\nP1,GLASS\n"), "key: [policy_no, cover_code]")
+}
+
 func TestJoinsAreFoundFromValuesWhereNamesDiffer(t *testing.T) {
 	in := written(t,
 		"policy.csv", lines("PolicyNumber,Office,Doors", 2000, func(i int, d *rand.Rand) string {

@@ -17,9 +17,10 @@ import (
 
 // recordType is one way to read a file's records.
 type recordType struct {
-	name   string
-	size   int
-	fields []placedField
+	// prefix is what has been taken off the names of its fields.
+	name, prefix string
+	size         int
+	fields       []placedField
 	// selector is the field that says which type a record is, and codes are its values for this one.
 	selector *placedField
 	codes    []string
@@ -143,12 +144,11 @@ func (w *flattening) leaveOut(item *copybook.Item, why string) {
 // nameFields takes off a short prefix that all the names have, and tells apart those that are then the same.
 func (r *recordType) nameFields() {
 	named := slices.DeleteFunc(slices.Clone(r.fields), func(f placedField) bool { return f.Name == "" })
-	prefix := ""
 	if len(named) > 1 {
-		prefix = named[0].column[:strings.IndexByte(named[0].column, '_')+1]
+		r.prefix = named[0].column[:strings.IndexByte(named[0].column, '_')+1]
 	}
-	if len(prefix) > len("abcd_") || slices.ContainsFunc(named, func(f placedField) bool { return !strings.HasPrefix(f.column, prefix) }) {
-		prefix = ""
+	if len(r.prefix) > len("abcd_") || slices.ContainsFunc(named, func(f placedField) bool { return !strings.HasPrefix(f.column, r.prefix) }) {
+		r.prefix = ""
 	}
 	type origin struct {
 		*copybook.Item
@@ -159,7 +159,7 @@ func (r *recordType) nameFields() {
 		f := &r.fields[i]
 		from := origin{f.Item, f.column}
 		if names[from] == "" {
-			names[from] = index.claim(strings.TrimPrefix(f.column, prefix))
+			names[from] = index.claim(strings.TrimPrefix(f.column, r.prefix))
 		}
 		f.column, f.field = names[from], names[from]+f.field
 	}

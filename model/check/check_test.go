@@ -109,3 +109,18 @@ documents: {d: {table: t, key: [n], nest: {part: {many: t, join: {n: n}, %s}}}}`
 		}
 	}
 }
+
+func TestAGroupThatAFileReplacesHasOnlyItsSendersRows(t *testing.T) {
+	const text = `
+tables: {cover: {key: [carrier, number, code], columns: {carrier: text, number: text, code: text}}}
+senders:
+  acme: {tables: [cover], set: {carrier: ACME}}
+  agent: {tables: {cover: {replace_by: [number]}}}
+`
+	if _, err := parse.Model([]model.File{{Name: "a.yaml", Text: text}}, nil); err == nil || !strings.Contains(err.Error(), "those that set carrier") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := parse.Model([]model.File{{Name: "a.yaml", Text: strings.Replace(text, "[number]", "[carrier, number]", 1)}}, nil); err != nil {
+		t.Error(err)
+	}
+}

@@ -60,3 +60,20 @@ func TestTheDemoAndTheQuickStartWork(t *testing.T) {
 	)
 	harness.Has(t, output, "200 policies.ndjson", "(1 row)", "/#pass=")
 }
+
+func TestTheManualAddsACarrierToTheDemo(t *testing.T) {
+	shell := shellInCopy(t)
+	t.Cleanup(func() { shell("make demo-stop") })
+	page := shell("cat docs/carriers.md")
+	_, steps, _ := strings.Cut(page, "## Adding a carrier")
+	steps, _, _ = strings.Cut(steps, "\n## ")
+	var script string
+	for _, block := range regexp.MustCompile(`(?m)\n\n((^    \S.*\n)+)`).FindAllStringSubmatch(steps, -1) {
+		script += block[1]
+	}
+	output := shell(script + `bin/dossier sql --format csv "select carrier, count(*), sum(premium) from policy group by all order by all"`)
+	harness.Has(t, output, "ALDER,3,602.49", "BIRCH,2,507.65", "CEDAR,2,929.10", "DAMSON,2,404.50", "FLOOD")
+	proposed := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(steps)[1]
+	harness.Has(t, shell("cat my-model/damson.yaml"), proposed)
+	harness.Has(t, shell("bin/dossier init --copybook examples/carriers/birch.cpy examples/carriers/files/birch"), "many: cover", "count: {at: 2-7")
+}
