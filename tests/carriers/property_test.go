@@ -77,7 +77,7 @@ func (o office) sendToAll(book []policy, night int, dice *rand.Rand) (ids []uint
 		}
 		d := o.send(l.sender, files...)
 		if d.Status == catalog.Held {
-			harness.Has(o.t, d.Error.Detail, "remove")
+			harness.Has(o.t, d.Error.Detail, "would leave")
 			_, err := o.Release(harness.Context(o.t), d.ID)
 			harness.Check(o.t, err)
 			d = o.Settled(d.ID)
