@@ -48,7 +48,14 @@ type Job struct {
 func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result, error) {
 	var outputs []*output
 	for _, id := range append([]int{task.Table}, task.With...) {
-		outputs = append(outputs, newOutput(w, j.Model.TableByID(id), task))
+		o := newOutput(w, j.Model.TableByID(id), task)
+		if len(task.With) > 0 {
+			out, groups := inBackground(w, o.out), inBackground(w, o.groups)
+			defer out.busy.Wait()
+			defer groups.busy.Wait()
+			o.out, o.groups = out, groups
+		}
+		outputs = append(outputs, o)
 	}
 	for input := range j.inputs(w, task) {
 		if slices.Contains(task.Reverted, input.Delivery) {

@@ -18,7 +18,7 @@ import (
 
 // groups writes a row of history for each group that one file names, for one table.
 type groups struct {
-	out rowWriter
+	out   rowWriter
 	table *model.Table
 	// named are the columns of replace_by, and names what they were called when the file came.
 	named []*model.Column

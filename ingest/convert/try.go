@@ -10,19 +10,6 @@ import (
 	"dossier/storage/table"
 )
 
-// rowWriter takes the rows of history that a file gives, each with its key.
-type rowWriter interface {
-	Add(key, row []byte)
-	Close() []catalog.File
-}
-
-// keysOnly is a rowWriter that stores nothing.
-type keysOnly func(key []byte)
-
-func (visit keysOnly) Add(key, _ []byte) { visit(key) }
-
-func (keysOnly) Close() []catalog.File { return nil }
-
 // Try reads a file as a delivery would, without a lake, and calls visit with each row's key. It gives
 // the first problem, even where a table would only have set the row aside.
 func (j Job) Try(ctx context.Context, sender string, m *unwrap.Member, visit func(t *model.Table, key []byte)) error {

@@ -42,6 +42,8 @@ type Parser struct {
 	readComma, readPointGroup bool
 	// readPoint notes a number whose point can only be a decimal one. hintsAtGroups notes what is usual where a point groups thousands.
 	readPoint, hintsAtGroups bool
+	// days has the dates that it has read in other spellings than ISO's, which are slow to read. A file has few different ones.
+	days map[string]moment
 }
 
 // DoubtsPoint reports whether it has read 1.234 as a fraction, although no other number has such a point, and something

@@ -55,7 +55,7 @@ func (p *Parser) appendTime(dst []byte, kind model.Kind, text []byte) ([]byte, e
 	var m moment
 	if !m.scanISO(text) {
 		var err error
-		if m, err = p.scanOtherSpellings(string(text)); err != nil {
+		if m, err = p.scanOrRecall(text); err != nil {
 			return dst, err
 		}
 	}
@@ -157,6 +157,23 @@ var (
 		"export the year in full, or set the table's format.years_from, such as 1950, and its format.dates")
 	errNotDate = errors.New("is not a date; write it as 2024-01-31 or 2024-01-31T10:00:00, or list it under the column's null_if")
 )
+
+// A parser remembers this many days, which is most of a century.
+const mostDays = 1 << 15
+
+func (p *Parser) scanOrRecall(text []byte) (moment, error) {
+	if m, known := p.days[string(text)]; known {
+		return m, nil
+	}
+	m, err := p.scanOtherSpellings(string(text))
+	if err == nil && len(text) <= len("31 Jan, 2024") && len(p.days) < mostDays {
+		if p.days == nil {
+			p.days = map[string]moment{}
+		}
+		p.days[string(text)] = m
+	}
+	return m, err
+}
 
 // scanOtherSpellings reads the other spellings that have only one meaning.
 func (p *Parser) scanOtherSpellings(text string) (moment, error) {
