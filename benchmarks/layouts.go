@@ -76,7 +76,16 @@ func writePlainTables(folder string, policies int) {
 }
 
 func writeWideRow(out io.Writer, _ bool, p madeUpPolicy) {
-	fmt.Fprintf(out, `%s,%s,%s,%d,"%s, %s"`, p.number, strings.ToUpper(p.status[:1]), strings.ToUpper(p.starts.Format("02-Jan-06")), p.pence, p.surname, p.given)
+	fmt.Fprintf(
+		out,
+		`%s,%s,%s,%d,"%s, %s"`,
+		p.number,
+		strings.ToUpper(p.status[:1]),
+		strings.ToUpper(p.starts.Format("02-Jan-06")),
+		p.pence,
+		p.surname,
+		p.given,
+	)
 	for i, limit := range p.limits {
 		fmt.Fprintf(out, ",%s,%d.00", coverCodes[i], limit)
 	}
@@ -85,7 +94,8 @@ func writeWideRow(out io.Writer, _ bool, p madeUpPolicy) {
 
 func writeXMLPolicy(out io.Writer, _ bool, p madeUpPolicy) {
 	fmt.Fprintf(out, `<Policy id=%q><Status>%s</Status><Term><Start>%s</Start><Premium>%s</Premium></Term>`+
-		`<Insured role="holder"><Surname>%s</Surname><Given>%s</Given></Insured>`, p.number, p.status, p.starts.Format(time.DateOnly), p.premium(), p.surname, p.given)
+		`<Insured role="holder"><Surname>%s</Surname><Given>%s</Given></Insured>`,
+		p.number, p.status, p.starts.Format(time.DateOnly), p.premium(), p.surname, p.given)
 	for i, limit := range p.limits {
 		fmt.Fprintf(out, `<Cover code=%q><Limit>%d.00</Limit></Cover>`, coverCodes[i], limit)
 	}

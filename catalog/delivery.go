@@ -34,6 +34,7 @@ const (
 	UnendedGuard   Guard = "unended"    // its upload seems to have been cut off
 	SameBytesGuard Guard = "same-bytes" // it would add an append table's rows again
 	CrashGuard     Guard = "crash"      // it keeps crashing its worker
+	MixedGuard     Guard = "mixed"      // it would leave a group with the rows of two files, or of an older one
 	OlderGuard     Guard = "older"      // it is a whole table from before the last one
 	ViewGuard      Guard = "view"       // its rows break a view; a release only has it tried again
 )

@@ -253,6 +253,9 @@ type Result struct {
 
 	// SendersRows counts the stored rows of a sender whose delivery replaces groups. It stops at over twice the rows in those groups.
 	SendersRows int64 `json:"senders_rows,omitempty" since:"2"`
+	// SplitGroups counts the groups that several files of a delivery name. Outdated counts the keys that it brings with a lower version than they have.
+	SplitGroups int64 `json:"split_groups,omitempty" since:"2"`
+	Outdated    int64 `json:"outdated,omitempty" since:"2,optional"`
 
 	// Turnover has an entry for each scope of a replace delivery, in order, if it has only a few.
 	Turnover []Turnover `json:"turnover,omitempty" since:"2,optional"`

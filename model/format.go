@@ -57,7 +57,8 @@ type Format struct {
 
 // The values of a format's settings.
 const (
-	// RDW is z/OS's record descriptor word, which counts itself, and BlockedRDW has one for each block too. DataLength counts only the data, as GnuCOBOL's does.
+	// RDW is z/OS's record descriptor word, which counts itself, and BlockedRDW has one for each block too.
+	// DataLength counts only the data, as GnuCOBOL's does.
 	RDW, BlockedRDW, DataLength = "rdw", "bdw", "length"
 
 	HalfUp, HalfEven         = "half-up", "half-even"
@@ -68,6 +69,9 @@ const (
 
 // HasBinaryRecords reports whether its records have no line ends, so that they may hold any byte.
 func (f Format) HasBinaryRecords() bool { return f.RecordLength > 0 || f.RecordPrefix != "" }
+
+// HasSeveralSheets reports whether Sheet is a pattern. No sheet's own name can have these characters.
+func (f Format) HasSeveralSheets() bool { return strings.ContainsAny(f.Sheet, "*?") }
 
 // SplitsLike reports whether two formats cut a file into the same records.
 func (f Format) SplitsLike(o Format) bool {

@@ -43,6 +43,10 @@ func (m *Model) Mappings(sender string, t *Table) (all []Mapping, allowed bool) 
 				Table: t, Files: cmp.Or(entry.Files, own.Files), Format: *cmp.Or(entry.Format, &own.Format), Records: *cmp.Or(entry.Records, &own.Records),
 				Number: entry.Number, from: entry.From, set: s.Set, besideSource: t.From != nil,
 			})
+			// The other settings describe a layout, but this one says what the table's files mean.
+			if added := &all[len(all)-1]; added.ReplaceBy == nil {
+				added.ReplaceBy = own.ReplaceBy
+			}
 		}
 	}
 	return all, true
@@ -77,6 +81,9 @@ func (m *Model) AllMappings(t *Table) []Mapping {
 	}
 	return all
 }
+
+// IsOfSource reports whether it describes what a source brings, and not files.
+func (m Mapping) IsOfSource() bool { return m.Table.From != nil && !m.besideSource }
 
 // SharesFileWith reports whether both give the very same pattern.
 func (m Mapping) SharesFileWith(other Mapping) bool {
@@ -166,9 +173,46 @@ func (m Mapping) Place(c *Column) string {
 			return strconv.Itoa(fixed.From)
 		}
 	}
+	return m.pathOf(field)
+}
+
+func (m Mapping) pathOf(field Field) string {
 	up, below := SplitPath(field.Source())
 	above := strings.FieldsFunc(m.Each, func(r rune) bool { return r == '.' })
 	return Fold(strings.Join(slices.Concat(above[:max(0, len(above)-up)], below), "."))
+}
+
+// Overlaps reports whether a column's field has any of the same data as another's in the same file: some of the same bytes of a fixed-width
+// record, or a path that is the other or lies within it. It cannot tell that of a position and a name.
+func (m Mapping) Overlaps(c *Column, other Mapping, otherColumn *Column) bool {
+	for _, a := range m.extents(c) {
+		for _, b := range other.extents(otherColumn) {
+			if (a.to > 0 && a.from <= b.to && b.from <= a.to) ||
+				(a.path != "" && b.path != "" && (strings.HasPrefix(a.path, b.path) || strings.HasPrefix(b.path, a.path))) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// extent is a range of a fixed-width record, or else a path with a dot after each step.
+type extent struct {
+	from, to int
+	path     string
+}
+
+// extents has one for each row that a record repeats.
+func (m Mapping) extents(c *Column) (all []extent) {
+	for n := range max(1, m.Repeat) {
+		field := m.Field(c).Numbered(n + 1)
+		if at := slices.IndexFunc(m.Format.Fields, func(fixed FixedField) bool { return SameName(fixed.Name, field.Name) }); at >= 0 {
+			all = append(all, extent{from: m.Format.Fields[at].From, to: m.Format.Fields[at].To})
+		} else {
+			all = append(all, extent{path: m.pathOf(field) + "."})
+		}
+	}
+	return slices.Compact(all)
 }
 
 // SplitPath takes a path such as ../term.start apart. A single dot is the element itself.
@@ -204,16 +248,21 @@ func (r Records) ChosenBy() []string {
 	return names
 }
 
-// Group lists the columns by which a file replaces rows: those that are set, and then those of ReplaceBy. It is nil without ReplaceBy.
+// Group lists the columns by which a file replaces rows: those that it sets, and then those whose values it has. It is nil without ReplaceBy.
+// Those that only others set are among the latter, so that no file can remove another sender's rows unless it names that sender.
 func (m Mapping) Group() (set, named []*Column) {
-	for _, c := range m.Table.Stored {
-		if m.ReplaceBy != nil && m.Sets(c) {
+	if m.ReplaceBy == nil {
+		return nil, nil
+	}
+	for _, slot := range m.Table.SetSlots {
+		if c := m.Table.Stored[slot]; m.Sets(c) {
 			set = append(set, c)
+		} else {
+			named = append(named, c)
 		}
 	}
-	slices.SortStableFunc(set, func(a, b *Column) int { return m.Table.keyRank(a.Slot) - m.Table.keyRank(b.Slot) })
 	for _, name := range m.ReplaceBy {
-		if c := m.Table.Column(name); !m.Sets(c) {
+		if c := m.Table.Column(name); !slices.Contains(m.Table.SetSlots, c.Slot) {
 			named = append(named, c)
 		}
 	}
@@ -222,12 +271,18 @@ func (m Mapping) Group() (set, named []*Column) {
 
 // linkMappings derives what a table's senders and source imply for it.
 func (m *Model) linkMappings(t *Table) {
-	for _, mapping := range m.AllMappings(t) {
-		for _, c := range t.Stored {
-			if mapping.Sets(c) && !slices.Contains(t.KeySlots, c.Slot) && !slices.Contains(t.OwnerSlots, c.Slot) {
+	mappings := m.AllMappings(t)
+	t.SetSlots, t.OwnerSlots = nil, nil
+	for _, c := range t.Stored {
+		if slices.ContainsFunc(mappings, func(mapping Mapping) bool { return mapping.Sets(c) }) {
+			t.SetSlots = append(t.SetSlots, c.Slot)
+			if !slices.Contains(t.KeySlots, c.Slot) {
 				t.OwnerSlots = append(t.OwnerSlots, c.Slot)
 			}
 		}
+	}
+	slices.SortStableFunc(t.SetSlots, func(a, b int) int { return t.keyRank(a) - t.keyRank(b) })
+	for _, mapping := range mappings {
 		set, named := mapping.Group()
 		var slots []int
 		for _, c := range slices.Concat(set, named) {

@@ -58,8 +58,8 @@ type Table struct {
 	Indexes []Index `json:"-"`
 	// Groups has an index for each way in which files replace groups of its rows. Its columns are those that the sender sets, and then those of `replace_by`.
 	Groups []Index `json:"-"`
-	// OwnerSlots are the columns outside the key that senders set. They say which sender a row belongs to.
-	OwnerSlots []int `json:"-"`
+	// SetSlots are the columns that any sender or source sets. They say whose a row is. OwnerSlots are those of them outside the key.
+	SetSlots, OwnerSlots []int `json:"-"`
 
 	DeclaredAt Location `json:"-"`
 }

@@ -84,7 +84,10 @@ func printCounts(d client.Delivery) {
 	} else if d.Rows.Bad > 0 && d.Status == catalog.Checked {
 		say("Its bad rows would go to quarantine; see `dossier deliveries bad-rows %d`.", d.ID)
 	}
-	for _, file := range slices.Concat(d.Files, d.Unwrapped) {
+	isSame := func(a, b client.DeliveredFile) bool {
+		return a.Name == b.Name && slices.Equal(a.Undeclared, b.Undeclared)
+	}
+	for _, file := range slices.CompactFunc(slices.Concat(d.Files, d.Unwrapped), isSame) {
 		if len(file.Undeclared) > 0 {
 			say("%s has columns that the model does not declare, which are kept but not shown: %s", file.Name, strings.Join(file.Undeclared, ", "))
 		}

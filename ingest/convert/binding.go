@@ -18,6 +18,8 @@ type binding struct {
 	reading
 	header *format.Header
 	bound  int // how many of the header's names it covers; -1 before the first update
+	// problem says why it cannot cover them.
+	problem *catalog.Problem
 
 	// fields lists, by slot, the fields that fill a column. Only JSON has
 	// several: one name may come in different letter cases on different lines.
@@ -93,10 +95,14 @@ type undeclaredField struct {
 
 // update binds the names that the header has gained. It runs before every record, since a JSON file's header grows as it is read.
 func (b *binding) update() *catalog.Problem {
-	names := b.header.Names
-	if len(names) == b.bound || len(names) == 0 {
-		return nil
+	if len(b.header.Names) != b.bound && len(b.header.Names) > 0 {
+		b.problem = b.bindNames()
 	}
+	return b.problem
+}
+
+func (b *binding) bindNames() *catalog.Problem {
+	names := b.header.Names
 	known := max(b.bound, 0)
 	if known == 0 {
 		b.byName, b.taken = map[string][]int{}, map[string]bool{}
@@ -130,7 +136,7 @@ func (b *binding) update() *catalog.Problem {
 		if b.found[i] != nil && (fields == nil || b.found[i][0] != fields[0]) {
 			// A better candidate has come, which leaves an earlier field undeclared.
 			b.bound = -1
-			return b.update()
+			return b.bindNames()
 		}
 		b.found[i] = fields
 		declare(fields)
@@ -190,6 +196,24 @@ func (b *binding) unmatched() *catalog.Problem {
 		}
 	}
 	return nil
+}
+
+// pathTo says where a column's value lies in the record in hand, as far as its line and name do not.
+func (b *binding) pathTo(column string) string {
+	if b.header.Path != nil {
+		return b.header.Path()
+	}
+	var steps []string
+	if b.format.Sheet != "" {
+		steps = append(steps, "sheet "+b.header.Sheet)
+	}
+	at := slices.IndexFunc(b.table.Columns, func(c *model.Column) bool { return c.Name == column })
+	if at >= 0 && !b.corrections && (b.first.Repeat > 0 || b.first.HasOwnField(b.table.Columns[at])) {
+		if field := b.candidates[at][0].Source(); field != "" && !model.SameName(field, column) {
+			steps = append(steps, "field "+field)
+		}
+	}
+	return strings.Join(steps, ", ")
 }
 
 // varies reports whether a column differs among the rows of one record.

@@ -101,8 +101,12 @@ type output struct {
 
 func newOutput(w *table.Workspace, t *model.Table, task *catalog.ConvertTask) *output {
 	o := &output{
-		table: t, out: w.NewWriter(table.HistoryLayout(t)), groups: w.NewWriter(table.GroupsLayout(t)), result: &catalog.Result{}, empty: slices.Clone(t.Stored),
-		dead: &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs, replay: task.Replay},
+		table:  t,
+		out:    w.NewWriter(table.HistoryLayout(t)),
+		groups: w.NewWriter(table.GroupsLayout(t)),
+		result: &catalog.Result{},
+		empty:  slices.Clone(t.Stored),
+		dead:   &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs, replay: task.Replay},
 	}
 	if len(task.Inputs) == 1 && task.Inputs[0].ReadUnder == 0 && task.Inputs[0].Captured == "" {
 		o.sums = newSums(t)

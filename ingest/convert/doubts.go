@@ -103,7 +103,11 @@ func (d *doubts) checkCurrency(c *model.Column, sign string) error {
 		d.currencies[c.Slot] = sign
 	}
 	if d.currencies[c.Slot] != sign {
-		return fmt.Errorf("is in %s, and an earlier one in %s; split the field into an amount and a currency, each with a `pattern`", sign, d.currencies[c.Slot])
+		return fmt.Errorf(
+			"is in %s, and an earlier one in %s; split the field into an amount and a currency, each with a `pattern`",
+			sign,
+			d.currencies[c.Slot],
+		)
 	}
 	return nil
 }

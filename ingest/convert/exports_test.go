@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -29,6 +30,16 @@ func TestTotalsAndNotesAreNotRows(t *testing.T) {
 		{"a kind of loss", export(""), "", "", two + "Total loss,Cy,7\n", rows + ";Total loss,Cy,7.00"},
 		{"numbers that add up by chance", tableWith("mode: append, columns: {kind: text, n: bigint, due: bigint}"), "", "",
 			"kind,n,due\nfire,1,5\ntheft,2,5\ntotal loss,3,7\n", "fire,1,5;theft,2,5;total loss,3,7"},
+		{"subtotals of one row", tableWith("mode: append, format: {total_rows: skip}, columns: {id: text, due: bigint}"), "", "",
+			"id,due\nP1,100\nSubtotal North,100\nP2,50\nP3,25\nSouth Total,75\nTotal,175\n", "P1,100;P2,50;P3,25"},
+		{"labels after a region", export("total_rows: skip"), "", "", two + "North,Subtotal,150.5\n,Total,150.5\n", rows},
+		{"a rounded total", export(""), "", "", two + "Motor Total,,150.49\n", "!t.csv:4:=: this row is the total"},
+		{"a total that is wrong", export(""), "", "", two + "Total,,999\n", "!t.csv:4:=: this row is the total"},
+		{"a total above", export("total_rows: skip"), "", "", "id,name,due\nTotal,,150.5\nP1,Ada,100\nP2,Bo,50.5\n", rows},
+		{"a trailer", export(""), "", "", two + "TRAILER,2,150.5\n", "!t.csv:4:=: this row is the total"},
+		{"a kind called Total", export(""), "", "", "id,name,due\nPartial,x,1\nTotal,,7\n", "Partial,x,1.00;Total,,7.00"},
+		{"a heading", export("notes: skip"), "", "", "id,name,due\nRegion: North,,\nP1,Ada,100\nP2,Bo,50.5\n\nPrepared by Finance,31 Jan,\n", rows},
+		{"a header on each page", export(""), "", "", two + "\nid,name,due\n--,----,---\n", rows},
 		{"a note", export(""), "", "", two + ",,\nFigures are provisional,,\n", "!t.csv:5:=: this looks like a note"},
 		{"a note that is skipped", export("notes: skip"), "", "", two + "Source: the ledger\n", rows},
 		{"a row with only its key", export(""), "", "", two + "P3,,\n", rows + ";P3,,"},
@@ -52,6 +63,9 @@ func TestExportsOfDatabases(t *testing.T) {
 		{"Spark with the setting", export("escape: backslash"), "", "", "id,name,due\n1,\"12\\\" hail\",\n2,C:\\temp,\n", `1,12" hail,;2,C:\temp,`},
 		{"SAS", export(""), "", "", "id,name,due\n1,.,.\n2,Bo,\"$1,200.50\"\n", "1,.,;2,Bo,1200.50"},
 		{"Salesforce", export(""), "", "", "\"id\",\"name\",\"due\"\n\"1\",\"Ada\",\"USD 1,200.50\"\n", "1,Ada,1200.50"},
+		{"accounting's zero", export(""), "", "", "id,name,due\n1,, $-   \n", "1,,0.00"},
+		{"a date with a zone", withTime("date", ""), "", "", "at\n2024-01-31Z\n2024-01-31-05:00\n", "2024-01-31;2024-01-31"},
+		{"Db2's end of a day", withTime("timestamp", ""), "", "", "at\n2024-01-31-24.00.00.000000\n", "2024-02-01T00:00:00"},
 		{"two currencies", export(""), "", "", "id,name,due\n1,,$1\n2,,£1\n", "!t.csv:3:due=£1: is in £, and an earlier one in $"},
 		{"too many places", export(""), "", "", "id,name,due\n1,,0.125\n", "!t.csv:2:due=0.125: has more than 2 decimal places"},
 		{"half up", export("round: half-up"), "", "", "id,name,due\n1,,0.125\n2,,-0.005\n", "1,,0.13;2,,-0.01"},
@@ -60,7 +74,14 @@ func TestExportsOfDatabases(t *testing.T) {
 		{"Oracle's date", withTime("date", ""), "", "", "at\n31-JAN-24\n", "!t.csv:2:at=31-JAN-24: "},
 		{"with its century", withTime("date", "dates: dd-mon-yy, years_from: 1950"), "", "", "at\n31-JAN-49\n01-Feb-50\n", "2049-01-31;1950-02-01"},
 		{"Oracle's timestamp", withTime("timestamp", ""), "", "", "at\n31-JAN-2024 10.30.00.500000 PM\n", "2024-01-31T22:30:00.500000"},
-		{"SQL Server's", withTime("timestamp", ""), "", "", "at\n2024-01-31 10:30:00.1230000\nJan 31 2024 10:30PM\n", "2024-01-31T10:30:00.123000;2024-01-31T22:30:00"},
+		{
+			"SQL Server's",
+			withTime("timestamp", ""),
+			"",
+			"",
+			"at\n2024-01-31 10:30:00.1230000\nJan 31 2024 10:30PM\n",
+			"2024-01-31T10:30:00.123000;2024-01-31T22:30:00",
+		},
 		{"SAS's", withTime("timestamp", ""), "", "", "at\n31JAN2024:10:30:00\n", "2024-01-31T10:30:00"},
 		{"Salesforce's", withTime("timestamptz", ""), "", "", "at\n2024-01-31T10:30:00.000+0100\n", "2024-01-31T09:30:00Z"},
 		{"Julian dates", withTime("date", "dates: yyyyddd"), "", "", "at\n2024366\n", "2024-12-31"},
@@ -83,7 +104,9 @@ func TestWhatReadsTwoWaysIsRefused(t *testing.T) {
 		{"a key that Excel has cut", export(""), "", "", "id,name,due\n1.23457E+15,,\n", "!t.csv:2:id=1.23457E+15: is a number whose last digits"},
 		{"an error of Excel's", export(""), "", "", "id,name,due\n1,#N/A,\n", "!t.csv:2:name=#N/A: is a spreadsheet's error"},
 		{"that stands for null", export(`nulls: ["#N/A"]`), "", "", "id,name,due\n1,#N/A,#N/A\n2,#1 Ltd,\n", "1,,;2,#1 Ltd,"},
-		{"widths in bytes", export(fixed), "", "", padded, "!t.csv:2:=: this line has its full length in bytes"},
+		{"widths in bytes", export(fixed), "", "", padded, "!t.csv:2:=: this line seems to be padded by bytes"},
+		{"with filler", export(fixed), "", "", "P2Zoëy02507 filler\nP1Ada  01507 filler\n", "!t.csv:1:=: this line seems to be padded by bytes"},
+		{"with a ragged end", export(fixed), "", "", "P2Zoë 02507 Mill Road\n", "!t.csv:1:=: this line seems to be padded by bytes"},
 		{"and with the setting", export(fixed + ", widths: bytes"), "", "", padded, `P1,Ada,1.50+{"n":"7"};P2,Zoë,2.50+{"n":"7"}`},
 		{"widths in characters", export(fixed), "", "", strings.Replace(padded, "ë", "ë ", 1), `P1,Ada,1.50+{"n":"7"};P2,Zoë,2.50+{"n":"7"}`},
 		{"stray quotes", export(""), "", "", quotes, "!t.csv:2:=: the quotes from here to line 4"},
@@ -122,6 +145,26 @@ func TestWorkbooksGiveWhatTheyShow(t *testing.T) {
 		{"a format that pads", export(""), "", "t.xlsx", padded, "001-2345,Ada,12345.00"},
 		{"a long number", export(""), "", "t.xlsx", cut, "!t.xlsx:2:id=1234567890123450000: is a number whose last digits"},
 	})
+}
+
+func TestSheetsThatAreAlikeAreReadOrNamed(t *testing.T) {
+	months := func(header ...any) string {
+		return workbook(t, func(book *excelize.File) error {
+			_, _ = book.NewSheet("Summary")
+			_, _ = book.NewSheet("Feb")
+			return errors.Join(
+				book.SetCellValue("Summary", "A1", "Read me"),
+				book.SetSheetRow("Feb", "A3", &header),
+				book.SetSheetRow("Feb", "A4", &[]any{"C2"}),
+			)
+		}, []any{"C1", "P-1", 5})
+	}
+	runCases(t, []fileCase{
+		{"all of them", export(`sheet: "*"`), "", "t.xlsx", months("id", "name", "due"), "C1,P-1,5.00;C2,,"},
+		{"another header", export(`sheet: "*"`), "", "t.xlsx", months("id", "due", "name"), "!t.xlsx:3:=: sheet Feb has other columns"},
+	})
+	f := newFixture(t, export("sheet: Sheet1"))
+	f.equal("undeclared", f.convert(f.land("t.xlsx", months("id", "name", "due"))).Undeclared, "[all of sheet Feb]")
 }
 
 func TestWhatTheFirstReleaseAcceptedIsReadAsItWas(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"dossier/catalog"
 	"dossier/ingest/format"
 	"dossier/ingest/unwrap"
+	"dossier/model"
 )
 
 // readFile converts one plain file, and then checks what only the whole file shows.
@@ -27,20 +28,62 @@ func (all parts) readFile(m *unwrap.Member) error {
 		}
 		bindings = append(bindings, r.rows.bindings...)
 	}
+	if err := refuseCopiedPII(readers); err != nil {
+		return err
+	}
 	err = all.copyRows(m.Name, readers)
 	for _, r := range readers {
 		if r.part == nil {
 			continue
 		}
 		r.rows.binding = r.rows.bindings[0]
-		r.part.lines += r.last
-		undeclared := r.rows.binding.undeclaredNames(bindings)
+		r.part.lines += max(r.last, 1)
+		undeclared := r.undeclaredNames(readers, bindings)
 		r.part.undeclared = r.part.undeclared || len(undeclared) > 0
 		if err == nil && !r.how.lenient {
 			err = r.blame(r.finish(undeclared))
 		}
 	}
 	return err
+}
+
+// undeclaredNames gives each table of a tree those of the whole file, since a list that is renamed shows up among its parent's fields.
+func (r *reader) undeclaredNames(readers []*reader, bindings []*binding) (names []string) {
+	if r.rows.binding.header.Path == nil {
+		return append(r.rows.binding.undeclaredNames(bindings), r.rows.binding.header.Unread...)
+	}
+	for _, other := range readers {
+		names = append(names, other.rows.bindings[0].undeclaredNames(bindings)...)
+	}
+	return names
+}
+
+// refuseCopiedPII is for what the model's check cannot see: that a position is the field which a PII column reads by its name, or the other way round.
+func refuseCopiedPII(readers []*reader) error {
+	type origin struct {
+		header *format.Header
+		field  int
+	}
+	marked := map[origin]*model.Column{}
+	for _, isPII := range []bool{true, false} {
+		for _, r := range readers {
+			b := r.rows.bindings[0]
+			if b.lenient || b.header.Line == 0 || len(b.first.When) > 0 || b.update() != nil {
+				continue
+			}
+			for _, c := range b.table.Stored {
+				for _, field := range b.fields[c.Slot] {
+					if other := marked[origin{b.header, field}]; isPII && c.PII {
+						marked[origin{b.header, field}] = c
+					} else if !isPII && other != nil && !c.PII && !c.SaysPII {
+						return r.blame(&catalog.Problem{Line: b.header.Line, Column: c.Name, Reason: fmt.Sprintf(
+							"this is read from the same field as %s, which is PII; mark it `pii: true`, or `pii: false` if it is not", other.Name)})
+					}
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // blame gives a problem the reader's table.
@@ -65,7 +108,7 @@ func (r *reader) start(readers []*reader) (err error) {
 	for _, text := range r.how.constants {
 		p.constantsHash += xxhash.Sum64String(text)
 	}
-	if r.groups, err = newGroups(p.groups, r.rows); err != nil {
+	if r.groups, err = newGroups(p.groups, r.rows, p.lines); err != nil {
 		return err
 	}
 	for i := 0; r.groups != nil && i < len(readers); i++ {

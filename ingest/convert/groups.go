@@ -30,8 +30,8 @@ type groups struct {
 	split             tuple.Fields
 }
 
-// newGroups gives nil if the file replaces none.
-func newGroups(out rowWriter, rows *rowBuilder) (*groups, error) {
+// newGroups takes the lines of the part's earlier files, by which dedupe tells its files apart. It gives nil if the file replaces none.
+func newGroups(out rowWriter, rows *rowBuilder, linesBefore int64) (*groups, error) {
 	t, how := rows.table, rows.binding.reading
 	set, named := how.first.Group()
 	if set == nil && named == nil {
@@ -42,7 +42,9 @@ func newGroups(out rowWriter, rows *rowBuilder) (*groups, error) {
 	for i, then := range slices.Concat(set, named) {
 		at := slices.IndexFunc(t.Stored, func(c *model.Column) bool { return how.earliest[c] == then })
 		if at < 0 {
-			return nil, &catalog.Problem{Reason: fmt.Sprintf("the file has replaced rows by column %s, which table %s no longer has; keep it", then.Name, t.Name)}
+			return nil, &catalog.Problem{
+				Reason: fmt.Sprintf("the file has replaced rows by column %s, which table %s no longer has; keep it", then.Name, t.Name),
+			}
 		}
 		c := t.Stored[at]
 		if i >= len(set) {
@@ -57,7 +59,7 @@ func newGroups(out rowWriter, rows *rowBuilder) (*groups, error) {
 	}
 	note, _ := json.Marshal(ids)
 	system := g.fields[len(t.Stored):]
-	copy(system, tuple.Fields(nil).Split(tuple.AppendInt(bytes.Clone(rows.origin), 0)))
+	copy(system, tuple.Fields(nil).Split(tuple.AppendInt(bytes.Clone(rows.origin), linesBefore)))
 	system[table.LoadedAt], system[table.Absent] = rows.loadedAt, tuple.AppendText(nil, note)
 	// If the sender sets all its columns, the one group needs no record to name it.
 	if named == nil {
@@ -120,7 +122,11 @@ func (g *groups) write() {
 func (g *groups) checkRow(row tuple.Fields, line int64) *catalog.Problem {
 	for _, c := range g.named {
 		if row[c.Slot].IsNull() {
-			return &catalog.Problem{Line: line, Column: c.Name, Reason: "this is empty, and is in the table's replace_by; fill it in, or correct the column's `from`"}
+			return &catalog.Problem{
+				Line:   line,
+				Column: c.Name,
+				Reason: "this is empty, and is in the table's replace_by; fill it in, or correct the column's `from`",
+			}
 		}
 	}
 	return nil

@@ -1,10 +1,12 @@
 package convert
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	"dossier/catalog"
 	"dossier/ingest/format"
@@ -17,7 +19,8 @@ import (
 //
 //  1. A layout is out if the header lacks its columns, or if it makes clearly more bad rows than another.
 //  2. Of those that are left, one is out if it leaves more of the header's fields undeclared.
-//  3. The winner must give every value that any other gives, and may give more. Otherwise the file is refused, since it reads two ways.
+//  3. If several are left, they are tried again on the whole file, which may show only later how they differ.
+//  4. The winner must give every column that any other gives, and may give more. Otherwise the file is refused, since it reads two ways.
 //
 // The trial uses the model that first read the file, so a file that is read again gets the same layout.
 
@@ -27,10 +30,11 @@ const trialRecords = 200
 type trial struct {
 	layout model.Mapping
 	// unfit says that the file cannot be read so at all, and bound counts the columns that it has fields for.
-	unfit           bool
-	bound           int
-	rows            []tuple.Fields // nil for a bad one
-	bad, undeclared int
+	unfit                 bool
+	bound                 int
+	rows, bad, undeclared int
+	// digests has, by slot, a hash of all the values and their places. It is 0 for a column without any.
+	digests []uint64
 }
 
 // chooseLayout takes a table of the job's model, and leaves the file at its start.
@@ -42,25 +46,17 @@ func (j Job) chooseLayout(t *model.Table, input catalog.Input, m *unwrap.Member)
 	if _, _, err := m.File(); err != nil {
 		return layouts[0], err
 	}
-	var trials []*trial
-	for _, layout := range layouts {
-		tried, err := j.try(layout, input, m)
-		if err != nil {
-			return layout, err
+	trials, err := j.narrow(layouts, trialRecords, input, m)
+	if len(trials) > 1 {
+		layouts = nil
+		for _, tried := range trials {
+			layouts = append(layouts, tried.layout)
 		}
-		trials = append(trials, tried)
-		m.Rewind()
+		trials, err = j.narrow(layouts, math.MaxInt, input, m)
 	}
-	// If none fits, the nearest one's fault is reported when the file is read.
-	nearest := slices.MaxFunc(trials, func(a, b *trial) int { return a.bound - b.bound })
-	trials = slices.DeleteFunc(trials, func(t *trial) bool { return t.unfit })
-	if len(trials) == 0 {
-		return nearest.layout, nil
+	if err != nil {
+		return layouts[0], err
 	}
-	fewest := slices.MinFunc(trials, func(a, b *trial) int { return a.badShare() - b.badShare() }).badShare()
-	trials = slices.DeleteFunc(trials, func(t *trial) bool { return t.badShare() > fewest+10 })
-	least := slices.MinFunc(trials, func(a, b *trial) int { return a.undeclared - b.undeclared }).undeclared
-	trials = slices.DeleteFunc(trials, func(t *trial) bool { return t.undeclared > least })
 	for _, candidate := range trials {
 		if !slices.ContainsFunc(trials, func(other *trial) bool { return !candidate.covers(other) }) {
 			return candidate.layout, nil
@@ -71,23 +67,44 @@ func (j Job) chooseLayout(t *model.Table, input catalog.Input, m *unwrap.Member)
 		trials[0].layout.Number+1, trials[1].layout.Number+1, t.Name)}
 }
 
-func (j Job) try(layout model.Mapping, input catalog.Input, m *unwrap.Member) (*trial, error) {
-	t := &trial{layout: layout}
+// narrow is steps 1 and 2, on so many records. If none fits it gives the nearest, whose fault is then reported when the file is read.
+func (j Job) narrow(layouts []model.Mapping, records int, input catalog.Input, m *unwrap.Member) (trials []*trial, _ error) {
+	for _, layout := range layouts {
+		tried, err := j.try(layout, records, input, m)
+		if err != nil {
+			return nil, err
+		}
+		trials = append(trials, tried)
+		m.Rewind()
+	}
+	nearest := slices.MaxFunc(trials, func(a, b *trial) int { return a.bound - b.bound })
+	trials = slices.DeleteFunc(trials, func(t *trial) bool { return t.unfit })
+	if len(trials) == 0 {
+		return []*trial{nearest}, nil
+	}
+	fewest := slices.MinFunc(trials, func(a, b *trial) int { return a.badShare() - b.badShare() }).badShare()
+	trials = slices.DeleteFunc(trials, func(t *trial) bool { return t.badShare() > fewest+10 })
+	least := slices.MinFunc(trials, func(a, b *trial) int { return a.undeclared - b.undeclared }).undeclared
+	return slices.DeleteFunc(trials, func(t *trial) bool { return t.undeclared > least }), nil
+}
+
+func (j Job) try(layout model.Mapping, records int, input catalog.Input, m *unwrap.Member) (*trial, error) {
+	t := &trial{layout: layout, digests: make([]uint64, len(layout.Table.Stored))}
 	input.ReadUnder, input.Shared = 0, true
 	how := j.readingOf(layout.Table, input, layout, m.Name, false)
 	options := how.options(j.Limits)
 	options.Records.SkipOthers = true
 	file, err := format.OpenShared(m, []format.Options{options})
 	if err == nil {
-		err = t.read(&reader{file: file, rows: j.newRowBuilder(how, file.Header(0), input)})
+		err = t.read(&reader{file: file, rows: j.newRowBuilder(how, file.Header(0), input)}, records)
 	}
 	if errors.As(err, new(*catalog.Problem)) {
-		t.unfit, err = len(t.rows) == 0, nil
+		t.unfit, err = t.rows == 0, nil
 	}
 	return t, err
 }
 
-func (t *trial) read(r *reader) error {
+func (t *trial) read(r *reader, records int) error {
 	first := r.rows.bindings[0]
 	defer func() {
 		for _, fields := range first.fields {
@@ -97,7 +114,7 @@ func (t *trial) read(r *reader) error {
 			t.undeclared = len(first.undeclared)
 		}
 	}()
-	for range trialRecords {
+	for range records {
 		_, cells, line, err := r.file.Next()
 		if problem := r.rows.bind(); problem != nil {
 			return problem
@@ -115,30 +132,34 @@ func (t *trial) read(r *reader) error {
 			if problem != nil {
 				t.add(nil)
 			} else {
-				t.add(tuple.Fields(nil).Split(bytes.Clone(r.rows.declared)))
+				t.add(r.rows.fields[:len(t.digests)])
 			}
 		}
 	}
 	return nil
 }
 
+// add takes nil for a bad row.
 func (t *trial) add(row tuple.Fields) {
-	t.rows = append(t.rows, row)
+	t.rows++
 	if row == nil {
 		t.bad++
+	}
+	for slot, field := range row {
+		if !field.IsNull() {
+			t.digests[slot] += xxhash.Sum64(field) * uint64(2*t.rows+1)
+		}
 	}
 }
 
 // badShare is in percent.
-func (t *trial) badShare() int { return 100 * t.bad / max(1, len(t.rows)) }
+func (t *trial) badShare() int { return 100 * t.bad / max(1, t.rows) }
 
-// covers reports whether it has each value of the other's, in the same place.
+// covers reports whether it has each column that the other has values in, with the same ones.
 func (t *trial) covers(other *trial) bool {
-	for i, row := range other.rows {
-		for slot, field := range row {
-			if !field.IsNull() && (i >= len(t.rows) || t.rows[i] == nil || !bytes.Equal(field, t.rows[i][slot])) {
-				return false
-			}
+	for slot, digest := range other.digests {
+		if digest != 0 && digest != t.digests[slot] {
+			return false
 		}
 	}
 	return true

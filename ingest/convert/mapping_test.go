@@ -35,7 +35,14 @@ func TestRulesFillColumns(t *testing.T) {
 		{"implied decimals", mapped(`{from: {due: {decimals: 2}}}`), "s", "", "id,name,due\n1,,5\n2,,-12345\n3,,120-\n", "1,,0.05;2,,-123.45;3,,-1.20"},
 		{"a point where it is implied", mapped(`{from: {due: {decimals: 2}}}`), "s", "", "id,name,due\n1,,1.50\n", "!t.csv:2:due=1.50: is not plain digits"},
 		{"a letter is no sign there", mapped(`{from: {due: {decimals: 2}}}`), "s", "", "id,name,due\n1,,100K\n", "!t.csv:2:due=100K: is not plain digits"},
-		{"a mapped number ignores the file's locale", mapped(`{format: {decimal: ","}, from: {due: {map: {H: "0.5"}}}}`), "s", "", "id;name;due\n1;;H\n", "1,,0.50"},
+		{
+			"a mapped number ignores the file's locale",
+			mapped(`{format: {decimal: ","}, from: {due: {map: {H: "0.5"}}}}`),
+			"s",
+			"",
+			"id;name;due\n1;;H\n",
+			"1,,0.50",
+		},
 		{"a path in flat JSON", mapped(`{from: {name: who.Last, due: parts.1}}`), "s", "t.json",
 			`{"id": 1, "who": {"last": "Chen"}, "parts": [1, 2.5]}` + "\n" + `{"id": 2, "who": null}`, "1,Chen,2.50;2,,"},
 		{"no path in a CSV file", mapped(`{from: {name: who.last}}`), "s", "", "id,who,due\n1,a,\n", "!t.csv:1:=: the header lacks who.last"},
@@ -53,7 +60,14 @@ func TestAFileFeedsSeveralTables(t *testing.T) {
 			"S,P1,A,1.00;S,P1,B,2.00;S,P3,C,;(S,P1);(S,P2);(S,P3) | S,P1;S,P2;S,P3"},
 		{"fewer groups than the model allows", book(wide, ""), "s", "", "number,c1,a1\nP1,A,1\n", "S,P1,A,1.00;(S,P1) | S,P1"},
 		{"half a group", book(wide, ""), "s", "", "number,c1,a1,c2\nP1,A,1,B\n", "!t.csv:1:=: the header lacks a2"},
-		{"more groups than the model allows", book(wide, ""), "s", "", "number,c1,a1,c3\nP1,A,1,\nP2,A,1,C\n", "!t.csv:3:=: the record has a group of fields with the number 3"},
+		{
+			"more groups than the model allows",
+			book(wide, ""),
+			"s",
+			"",
+			"number,c1,a1,c3\nP1,A,1,\nP2,A,1,C\n",
+			"!t.csv:3:=: the record has a group of fields with the number 3",
+		},
 		{"a count of groups", book(counted, ""), "s", "", "number,n,c1,c2\nP1,1,A,left over\nP2,2,A,B\n", "S,P1,A,1.00;S,P2,A,1.00;S,P2,B,2.00 | S,P1;S,P2"},
 		{"a count that is too high", book(counted, ""), "s", "", "number,n,c1,c2\nP1,3,A,B\n", "!t.csv:2:n=: this is not a count from 0 to 2"},
 		{"record types", book(typed, policies), "s", "", "P,P1\nC,P1,A,1\nP,P2\n", "S,P1,A,1.00;(S,P1);(S,P2) | S,P1;S,P2"},
@@ -83,7 +97,10 @@ func TestATrailerVouchesForEachTable(t *testing.T) {
 
 func TestAFaultInATreeHasItsPath(t *testing.T) {
 	f := newFixture(t, book("each: Book.Policy.Cover, from: {number: ../@id}", "each: Book.Policy, from: {number: '@id'}"))
-	input := f.land("t.xml", "<Book><Policy id='1'/>\n<Policy id='2'><Cover><code>A</code></Cover>\n<Cover><code>B</code><amount>x</amount></Cover></Policy></Book>")
+	input := f.land(
+		"t.xml",
+		"<Book><Policy id='1'/>\n<Policy id='2'><Cover><code>A</code></Cover>\n<Cover><code>B</code><amount>x</amount></Cover></Policy></Book>",
+	)
 	input.Sender = "s"
 	f.equal("problem", f.convertForAll(input).Problem, "t.xml, line 3, Book.Policy[2].Cover[2], column amount: the value is not a number; "+
 		"correct it, list it under the column's null_if, or declare the column as text")
@@ -110,7 +127,9 @@ func TestSumsAreExact(t *testing.T) {
 
 func TestAFileFindsItsLayout(t *testing.T) {
 	renamed := mapped(`[{from: {name: Surname}}, {from: {name: Nm, due: {field: Cents, decimals: 2}}}]`)
-	dates := tableWith("key: [id], columns: {id: text, on: date}") + "senders: {s: {tables: {t: [{format: {dates: dd/mm/yyyy}}, {format: {dates: mm/dd/yyyy}}]}}}"
+	dates := tableWith(
+		"key: [id], columns: {id: text, on: date}",
+	) + "senders: {s: {tables: {t: [{format: {dates: dd/mm/yyyy}}, {format: {dates: mm/dd/yyyy}}]}}}"
 	const short = "{from: {due: {value: ''}}, format: {fields: {id: 1-2, name: 3-5}}}"
 	longer := mapped("[" + short + ", {format: {fields: {id: 1-2, name: 3-5, due: {at: 6-8, decimals: 2}}}}]")
 	shifted := mapped("[" + short + ", {from: {due: {value: ''}}, format: {fields: {id: 1-3, name: 4-6}}}]")
@@ -172,4 +191,33 @@ senders: {s: {tables: {t: {repeat: 3, from: {code: {field: "c{n}", map: {A: fire
 		correction.Sender = "s"
 		f.expect(f.convert(correction), want)
 	}
+}
+
+func TestNothingOfAMappedFileSlipsThrough(t *testing.T) {
+	const layouts = `
+tables: {t: {mode: append, columns: {day: date}}}
+senders: {s: {tables: {t: [{format: {dates: dd/mm/yyyy}}, {format: {dates: mm/dd/yyyy}}]}}}`
+	same := "day\n" + strings.Repeat("01/01/2026\n", 200)
+	waiting := `{"batch": null, "rows": [` + strings.Repeat(`{"n": 1},`, 400_000) + `{"n": "x"}]}`
+	runCases(t, []fileCase{
+		{"layouts that differ late", layouts, "s", "", same + "02/01/2026\n", "!t.csv:0:=: the file fits layouts 1 and 2"},
+		{"a group after a gap", tableWith(`mode: append, repeat: 1, columns: {paid: {type: bigint, from: "p{n}"}}`), "", "",
+			"p1,p2,p3\n1,,3\n", "!t.csv:2:=: the record has a group of fields with the number 3"},
+		{"PII by its position", tableWith("mode: append, columns: {name: {type: text, pii: true}, nick: {type: text, from: 1}}"), "", "",
+			"name\nAda\n", "!t.csv:1:nick=: this is read from the same field as name"},
+		{
+			"a value for an object",
+			tableWith("mode: append, each: covers, columns: {code: text}"),
+			"",
+			"t.json",
+			`{"covers": "FIRE"}`,
+			"!t.json:1:=: this is a single",
+		},
+		{"no row waits for a null", tableWith("mode: append, each: rows, columns: {n: bigint, batch: {type: text, from: ../batch}}"), "", "t.json",
+			waiting, "!t.json:1:n=x: is not a number"},
+	})
+	f := newFixture(t, `tables:
+  t: {files: "w*", mode: append, columns: {id: text}}
+  u: {files: "w*", mode: append, columns: {id: text, ssn: {drop: true}}}`)
+	f.expect(f.convert(f.land("w.csv", "id,ssn\n1,123\n")), "1")
 }

@@ -91,6 +91,9 @@ func (all parts) plan(m *unwrap.Member, corrections bool) (readers []*reader, _ 
 		}
 		if at >= 0 {
 			r.part, r.job, r.input, t = all[at], lead.Job, all[at].input, all[at].table
+		} else if today := lead.Model.TableByID(t.ID); today != nil {
+			// The groups that it names must have the values that today's rules give.
+			r.job, r.input, t = lead.Job, lead.input, today
 		}
 		r.how = r.job.readingOf(t, r.input, layout, m.Name, corrections)
 		r.how.lenient = r.how.lenient || at < 0

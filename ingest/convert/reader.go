@@ -107,7 +107,7 @@ func (r *reader) feedNumbered(cells []format.Cell) {
 func (r *reader) locate(line int64) int64 {
 	p := r.part
 	mayShare := r.how.first.Repeat > 0 || r.how.first.Each != ""
-	if mayShare && (p.table.Mode == model.Append || p.bad.limit.Rows > 0 || p.input.Quarantine.Name != "") {
+	if r.how.format.HasSeveralSheets() || (mayShare && (p.table.Mode == model.Append || p.bad.limit.Rows > 0 || p.input.Quarantine.Name != "")) {
 		line = max(line, r.last+1)
 	}
 	r.last = max(r.last, line)
@@ -126,14 +126,12 @@ func (r *reader) takeRow(name string, cells []format.Cell, line int64, entry qua
 		return nil
 	}
 	if entry.Problem == nil {
-		if entry.Problem, err = r.addRow(cells, line, entry.Location); err != nil || entry.Problem == nil {
+		entry.Problem, err = r.addRow(cells, line, entry.Location)
+		if err != nil || entry.Problem == nil {
 			return err
 		}
 	}
-	entry.File, entry.Table = name, p.table.ID
-	if path := r.rows.binding.header.Path; path != nil {
-		entry.Path = path()
-	}
+	entry.File, entry.Table, entry.Path = name, p.table.ID, r.rows.binding.pathTo(entry.Column)
 	if !summed && r.totals.unsummed == nil {
 		r.totals.unsummed = new(*entry.Problem)
 	}

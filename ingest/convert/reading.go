@@ -31,6 +31,8 @@ type reading struct {
 	asReleased bool
 	// holdsStored says that the file has values as Dossier stores them, to which no rule applies.
 	holdsStored bool
+	// hasSharers says that other tables have the same pattern, whether or not this file goes to them.
+	hasSharers bool
 }
 
 // modelsOf lists the models that have had the table since an input was first read, oldest first.
@@ -64,6 +66,7 @@ func (j Job) readingOf(t *model.Table, input catalog.Input, first model.Mapping,
 		asReleased: input.Delivery != 0 && input.Format < 2, holdsStored: corrections || input.Captured == catalog.Gone,
 		constants: map[*model.Column]string{}, fallbacks: map[*model.Column]string{}, earliest: map[*model.Column]*model.Column{},
 	}
+	r.hasSharers = !r.asReleased && !corrections && len(models[0].Sharers(input.Sender, first)) > 1
 	inName := make([]map[*model.Column]string, len(mappings))
 	for i, mapping := range mappings {
 		r.format.Dates = cmp.Or(r.format.Dates, mapping.Format.Dates)

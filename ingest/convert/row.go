@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -58,15 +59,17 @@ type rowBuilder struct {
 func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Input) *rowBuilder {
 	b := &rowBuilder{
 		table: how.table, limits: j.Limits, input: input, doubts: newDoubts(how, input),
-		trims: how.format.Trim != nil && *how.format.Trim, keepsExtra: !input.Shared && how.first.Repeat == 0 && header.Path == nil,
+		trims: how.format.Trim != nil && *how.format.Trim, keepsExtra: !input.Shared && !how.hasSharers && how.first.Repeat == 0 && header.Path == nil,
 		origin: tuple.AppendInt(tuple.AppendInt(nil, int64(input.Delivery)), int64(input.Part)), loadedAt: tuple.AppendInt(nil, input.AcceptedAt.UnixMicro()),
 	}
 	for n := range max(1, how.first.Repeat) {
 		b.bindings = append(b.bindings, newBinding(how, header, n+1))
 	}
-	// One more finds a record that has more groups than the model knows of.
-	if how.first.Repeat > 0 && how.first.RepeatCount == "" && !how.lenient {
-		b.bindings = append(b.bindings, newBinding(how, header, how.first.Repeat+1))
+	// Further ones find a record that has more groups than the model knows of. They go on for as long as the header has such fields.
+	for more := how.first.Repeat > 0 && how.first.RepeatCount == "" && !how.lenient; more; {
+		further := newBinding(how, header, len(b.bindings)+1)
+		b.bindings = append(b.bindings, further)
+		more = further.update() == nil && slices.ContainsFunc(further.numbered, func(c *model.Column) bool { return further.fields[c.Slot] != nil })
 	}
 	b.binding = b.bindings[0]
 	b.typed = value.NewParser(how.format, j.Limits.JSONDepth)

@@ -45,7 +45,7 @@ func newRule(declared *model.Rule) *rule {
 
 // apply gives a cell that lasts until the next call. An empty one stays empty, unless the map has a code for that.
 func (r *rule) apply(cell *format.Cell) (_ *format.Cell, err error) {
-	r.cell = format.Cell{Text: cell.Text, Exact: cell.Exact, Merged: cell.Merged}
+	r.cell = format.Cell{Text: cell.Text, Exact: cell.Exact, Merged: cell.Merged, Cut: cell.Cut}
 	trimmed := bytes.TrimSpace(cell.Text)
 	if r.pattern != nil && len(trimmed) > 0 {
 		match := r.pattern.FindSubmatchIndex(trimmed)

@@ -33,7 +33,20 @@ var idleWords = []string{
 }
 
 var clauseWords = []string{
-	"PIC", "PICTURE", "REDEFINES", "OCCURS", "DEPENDING", "ASCENDING", "DESCENDING", "INDEXED", "VALUE", "VALUES", "LEADING", "SEPARATE", "SYNC", "SYNCHRONIZED",
+	"PIC",
+	"PICTURE",
+	"REDEFINES",
+	"OCCURS",
+	"DEPENDING",
+	"ASCENDING",
+	"DESCENDING",
+	"INDEXED",
+	"VALUE",
+	"VALUES",
+	"LEADING",
+	"SEPARATE",
+	"SYNC",
+	"SYNCHRONIZED",
 }
 
 func usageOf(t token) (Usage, bool) {

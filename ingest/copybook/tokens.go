@@ -41,7 +41,7 @@ func sourceLines(text string) []string {
 		case strings.HasPrefix(trimmed, "*") || strings.HasPrefix(trimmed, ">>"):
 		case isFree:
 			lines[i] = line
-		case len(line) <= indicatorColumn || strings.Contains("*/Dd", line[indicatorColumn:indicatorColumn+1]):
+		case len(line) <= indicatorColumn || strings.ContainsAny(line[indicatorColumn:indicatorColumn+1], "*/Dd"):
 		case line[indicatorColumn] == '-':
 			continued.WriteString(strings.TrimLeft(codeOf(line), ` '"`))
 			lines[last] = continued.String()

@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"time"
 
-	"dossier/model/value"
-
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
+
+	"dossier/model/value"
 )
 
 // withoutExtensions turns MongoDB's extended JSON, in any of its dialects, into plain JSON. Types that have no plain form stay as they are.

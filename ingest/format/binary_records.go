@@ -71,7 +71,8 @@ func prefixed(content io.Reader, kind string) recordSource {
 			leftInBlock -= descriptorBytes + length
 		}
 		record[0].Text = buffer[:length]
-		if _, err = io.ReadFull(content, record[0].Text); leftInBlock < 0 || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		_, err = io.ReadFull(content, record[0].Text)
+		if leftInBlock < 0 || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			err = wrong()
 		}
 		return record, number, err

@@ -67,7 +67,11 @@ func OpenShared(m *unwrap.Member, layouts []Options) (*File, error) {
 		}
 		for _, name := range b.Records.ChosenBy() {
 			if h := b.header; h.Line > 0 && !model.ContainsName(h.Names, name) && positionOf(name) == 0 {
-				return nil, problem(h.Line, "the header lacks %s, by which the table chooses its rows; add it, or correct `when`, `skip` or `repeat_count`", name)
+				return nil, problem(
+					h.Line,
+					"the header lacks %s, by which the table chooses its rows; add it, or correct `when`, `skip` or `repeat_count`",
+					name,
+				)
 			}
 		}
 	}
@@ -214,7 +218,8 @@ func (f *File) Next() (layout int, cells []Cell, line int64, err error) {
 func (f *File) offer() {
 	if f.err == nil {
 		var skip bool
-		if skip, f.err = f.group.totals.check(f.record, f.line); skip {
+		skip, f.err = f.group.totals.check(f.record, f.line)
+		if skip {
 			return
 		}
 	}

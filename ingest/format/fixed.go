@@ -29,11 +29,18 @@ type fixed struct {
 	offsets []int
 }
 
-func (f *File) openFixed(records recordSource, decoder *encoding.Decoder, layouts []Options) {
+// openFixed takes the start of a file of lines, whose lengths show how long those with accents should be.
+func (f *File) openFixed(records recordSource, decoder *encoding.Decoder, layouts []Options, start []byte) {
+	plainWidth := 0
+	for line := range bytes.Lines(start) {
+		if text := bytes.TrimRight(line, "\r\n"); utf8.RuneCount(text) == len(text) {
+			plainWidth = max(plainWidth, len(text))
+		}
+	}
 	all := &group{}
 	var first *fixed
 	for number, o := range layouts {
-		own := &fixed{fields: o.Format.Fields, decoder: decoder, widths: o.Format.Widths, fullWidth: widthOf(o.Format)}
+		own := &fixed{fields: o.Format.Fields, decoder: decoder, widths: o.Format.Widths, fullWidth: max(widthOf(o.Format), plainWidth)}
 		if charset, _ := o.Format.Charset(); own.widths == "" && (o.AsReleased || charset != encoding.Nop) {
 			own.widths = model.InCharacters
 		}
@@ -133,7 +140,7 @@ func (f *fixed) cut(record []Cell, line int64) ([]Cell, error) {
 	text := record[0].Text
 	f.index(text)
 	if f.decoder == nil && f.widths == "" && f.seemsPaddedByBytes(text) {
-		return nil, problem(line, "this line has its full length in bytes and not in characters, so its later fields may be shifted; "+
+		return nil, problem(line, "this line seems to be padded by bytes and not by characters, so its later fields may be shifted; "+
 			"set the table's format.widths to bytes, or to characters")
 	}
 	f.cells = f.cells[:0]
@@ -147,7 +154,8 @@ func (f *fixed) cut(record []Cell, line int64) ([]Cell, error) {
 	return f.cells, nil
 }
 
-// seemsPaddedByBytes is for a line with accents, whose length is that of a full line only in bytes. That matters only if a field starts after one.
+// seemsPaddedByBytes is for a line with accents. Its length is that of a full line only in bytes, or a field
+// that is cut by characters takes the start of the next one after its padding. That matters only if a field starts after an accent.
 func (f *fixed) seemsPaddedByBytes(record []byte) bool {
 	if len(f.offsets) == 0 {
 		f.fullWidth = max(f.fullWidth, len(record))
@@ -155,6 +163,12 @@ func (f *fixed) seemsPaddedByBytes(record []byte) bool {
 	}
 	shifts := func(field model.FixedField) bool {
 		return field.From <= len(record) && f.offset(record, field.From-1) != field.From-1 && len(bytes.TrimSpace(record[field.From-1:])) > 0
+	}
+	followsPadding := func(field model.FixedField) bool {
+		return shifts(field) && record[field.From-2] == ' ' && !bytes.Contains(record[field.From-1:f.offset(record, field.From-1)], []byte(" "))
+	}
+	if len(f.offsets) != f.fullWidth && slices.ContainsFunc(f.fields, followsPadding) {
+		return true
 	}
 	return len(record) == f.fullWidth && slices.ContainsFunc(f.fields, shifts)
 }

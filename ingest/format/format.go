@@ -114,6 +114,9 @@ type Header struct {
 	Typed, Commas bool
 	// Subtotal says that the record in hand has a formula that adds up rows.
 	Subtotal bool
+	// Sheet is that of the record in hand. Unread describes the workbook's sheets that have the same columns, and that no layout has chosen.
+	Sheet  string
+	Unread []string
 	// Path, if set, says where the record in hand lies in the tree, as in policies[3].covers[1].
 	Path func() string
 }
@@ -173,7 +176,7 @@ func (f *File) open(m *unwrap.Member, layouts []Options) error {
 		return err
 	}
 	if o.Format.HasBinaryRecords() {
-		f.openFixed(binaryRecords(m, o.Format), charset.NewDecoder(), layouts)
+		f.openFixed(binaryRecords(m, o.Format), charset.NewDecoder(), layouts, nil)
 		return nil
 	}
 	text, start := decode(m, o.Format)
@@ -182,7 +185,7 @@ func (f *File) open(m *unwrap.Member, layouts []Options) error {
 	isTree := slices.ContainsFunc(layouts, func(o Options) bool { return o.Records.Each != "" })
 	switch {
 	case o.Format.Fields != nil:
-		f.openFixed(linesOf(text, layouts), nil, layouts)
+		f.openFixed(linesOf(text, layouts), nil, layouts, start)
 		return nil
 	case isJSON && isTree:
 		f.openTree(newJSONWalker, text, layouts)

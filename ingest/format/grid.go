@@ -157,6 +157,9 @@ func (g *grid) shape(cells []Cell, line int64) ([]Cell, error) {
 	if len(cells) != g.width || (len(cells) > names && countFilled(cells[names:]) > 0) {
 		fault := problem(line, "the row has %d fields where %d are expected; "+
 			"put quotes around a value that holds %q or a line end, and give every row all its fields", len(cells), min(g.width, names), g.delimiter)
+		if slices.ContainsFunc(cells, func(c Cell) bool { return bytes.HasSuffix(c.Text, []byte(`\`)) }) {
+			fault.Reason += "; if a backslash escapes the next character, set the table's format.escape to backslash"
+		}
 		return nil, &BadRecord{fault, joinCells(cells, g.delimiter)}
 	}
 	return cells[:min(len(cells), names)], nil

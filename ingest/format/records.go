@@ -211,7 +211,8 @@ func (s *recordScanner) unescape(text []byte) (plain []byte) {
 // looksLikeRows reports whether each line of a record, read without its quotes, has all the fields, with values of the same kinds.
 func looksLikeRows(record []byte, delimiter byte, width int) bool {
 	kindOf := func(field []byte) int {
-		switch field = bytes.Trim(field, "\" \r"); {
+		field = bytes.Trim(field, "\" \r")
+		switch {
 		case len(field) == 0:
 			return 0
 		case numberLike.Match(field):

@@ -12,12 +12,18 @@ import (
 // Reports have rows of subtotals among their rows, and a total below. A label alone is no proof, since Total is also a kind of loss and
 // a company's name. So a row is a total only if it has a number that is the sum of those above it, back to the top or to an earlier total, and:
 //
-//   - its first value is such a label; or
+//   - it has such a label, in which case rounding may have moved the sum a little; or
 //   - it has nothing but numbers, where the row before had text too.
 //
-// A row with a formula that adds up the rows above it needs no more proof.
+// A row with a formula that adds up the rows above it needs no more proof. Nor does one with gaps, whose label can be nothing else.
 
 var totalLabel = regexp.MustCompile(`(?i)(^|[\s(])((sub|grand)[- ]?)?(totals?|totaal|totale|sum|(zwischen|gesamt|end)?summe|gesamt|ergebnis)([\s:)]|$)`)
+
+var (
+	// A company's name may start with Total, but a label such as Motor Total ends with it.
+	closingLabel = regexp.MustCompile(`(?i)(^|\s)(totals?|summe):?$|^(sub|grand)[- ]?totals?\b`)
+	plainLabel   = regexp.MustCompile(`(?i)^((sub|grand)[- ]?totals?\b.*|(zwischen|gesamt)summe\b.*|(totals?|summe|trailer):?)$`)
+)
 
 const mostMarks = 64
 
@@ -32,6 +38,8 @@ type totalRows struct {
 	// marks are the sums at which a later total may start: at the top, and after the last total of each level.
 	marks      []totalMark
 	lastFilled int
+	// hasCodes says that the first field of the last row had digits, so that a word there is out of place.
+	hasCodes bool
 }
 
 type totalMark struct {
@@ -66,7 +74,7 @@ func (t *totalRows) isTotal(cells []Cell) bool {
 		t.sums, t.inHand = make([]float64, len(t.fields)), make([]float64, len(t.fields))
 		t.marks = []totalMark{{sums: slices.Clone(t.sums)}}
 	}
-	level, isNumbers, allAddUp := -1, true, true
+	level, isNumbers, allAddUp, near := -1, true, true, -1
 	for _, field := range t.fields {
 		n, isNumber := t.number(cells, field)
 		t.inHand[field], isNumbers = n, isNumbers && isNumber
@@ -77,8 +85,9 @@ func (t *totalRows) isTotal(cells []Cell) bool {
 			return math.Abs(n-(t.sums[field]-mark.sums[field])) < 0.004+1e-12*math.Abs(t.sums[field])
 		})
 		level, allAddUp = max(level, at), allAddUp && at >= 0
+		near = max(near, slices.IndexFunc(t.marks, func(mark totalMark) bool { return math.Abs(n-(t.sums[field]-mark.sums[field])) < math.Abs(n)/100 }))
 	}
-	if t.header.Subtotal || (level >= 0 && t.looksLikeTotal(cells, t.rows-t.marks[level].rows, allAddUp)) {
+	if t.header.Subtotal || (level >= 0 && t.looksLikeTotal(cells, t.rows-t.marks[level].rows, allAddUp)) || t.isLabelled(cells, near >= 0) {
 		t.marks = append(t.marks, totalMark{slices.Clone(t.sums), t.rows})
 		t.dropMarksAfter(level)
 		return true
@@ -109,7 +118,7 @@ func (t *totalRows) add(cells []Cell, isNumbers bool) {
 		t.sums[field] += t.inHand[field]
 	}
 	t.rows++
-	t.lastFilled = 0
+	t.lastFilled, t.hasCodes = 0, len(cells) > 0 && bytes.ContainsAny(cells[0].Text, "0123456789")
 	for _, cell := range t.header.Values(cells) {
 		t.lastFilled += min(1, len(cell.Text))
 	}
@@ -120,7 +129,10 @@ func (t *totalRows) add(cells []Cell, isNumbers bool) {
 func (t *totalRows) looksLikeTotal(cells []Cell, rows int64, allAddUp bool) bool {
 	first, isEmptier := slices.IndexFunc(cells, Cell.filled), countFilled(cells) < t.lastFilled
 	if totalLabel.Match(bytes.TrimSpace(cells[first].Text)) {
-		return isEmptier || (rows > 1 && allAddUp)
+		return isEmptier || (allAddUp && (rows > 1 || closingLabel.Match(bytes.TrimSpace(cells[first].Text))))
+	}
+	if at := slices.IndexFunc(cells, func(c Cell) bool { return plainLabel.Match(bytes.TrimSpace(c.Text)) }); at >= 0 {
+		return (isEmptier && rows > 1) || (allAddUp && isUnmistakable(cells[at].Text))
 	}
 	for field, cell := range cells {
 		if cell.filled() && !slices.Contains(t.fields, field) {
@@ -129,6 +141,26 @@ func (t *totalRows) looksLikeTotal(cells []Cell, rows int64, allAddUp bool) bool
 	}
 	return rows > 1 && isEmptier && first > 0
 }
+
+// isLabelled takes a record whose numbers are no exact sums. isNear says that one is within a hundredth of that.
+func (t *totalRows) isLabelled(cells []Cell, isNear bool) bool {
+	first := slices.IndexFunc(cells, Cell.filled)
+	if first < 0 || len(cells[first].Text) < len("total") || !bytes.ContainsAny(cells[first].Text, "tTsS") ||
+		bytes.ContainsAny(cells[first].Text, "0123456789") {
+		return false
+	}
+	filled, label := countFilled(cells), bytes.TrimSpace(cells[first].Text)
+	if isNear && filled < t.lastFilled && closingLabel.Match(label) {
+		return true
+	}
+
+	hasNumber := slices.ContainsFunc(cells[first+1:], func(c Cell) bool { return numberLike.Match(c.Text) })
+	hasGaps := filled < max(t.lastFilled, len(t.header.Names)) || bytes.EqualFold(label, []byte("trailer"))
+	return first == 0 && hasGaps && plainLabel.Match(label) && (hasNumber || isUnmistakable(label)) && (isNear || t.rows == 0 || t.hasCodes)
+}
+
+// isUnmistakable takes a plain label. Subtotal is, and Total alone may be a kind of loss.
+func isUnmistakable(label []byte) bool { return len(bytes.TrimSpace(label)) > len("totals:") }
 
 // number reads an amount in any spelling, roughly. An empty field is zero.
 func (t *totalRows) number(cells []Cell, field int) (n float64, isNumber bool) {

@@ -73,6 +73,8 @@ type anchor struct {
 type frame struct {
 	fields []int
 	cells  []Cell
+	// empty counts the fields that have come without a value.
+	empty int
 	// fault says why a field has no one value.
 	fault *catalog.Problem
 }
@@ -286,6 +288,13 @@ func (t *tree) value(e *Element, cell Cell) {
 	}
 }
 
+// noValue notes a null or an empty element, so that no row waits for it.
+func (t *tree) noValue(e *Element) {
+	for _, c := range e.captures {
+		c.rows.frames[c.up].empty++
+	}
+}
+
 func (f *frame) fail(c *capture, reason string) {
 	f.fault = cmp.Or(f.fault, &catalog.Problem{Column: c.name, Reason: reason})
 }
@@ -331,7 +340,7 @@ func (t *tree) end(e *Element) {
 func (g *rowGroup) hasAllAbove() bool {
 	outermost := len(g.frames) - 1
 	for up := 1; up <= outermost; up++ {
-		if len(g.frames[up].fields) < g.wanted[up] {
+		if len(g.frames[up].fields)+g.frames[up].empty < g.wanted[up] {
 			return false
 		}
 	}

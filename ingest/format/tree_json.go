@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"dossier/catalog"
 	"dossier/model/value"
 )
 
@@ -134,6 +135,7 @@ func (w *jsonWalker) readValue(e *Element) error {
 	}
 	raw, err := w.decoder.ReadValue()
 	if err != nil || kind == 'n' {
+		w.noValue(e)
 		return err
 	}
 	cell := exactCell(raw)
@@ -142,6 +144,11 @@ func (w *jsonWalker) readValue(e *Element) error {
 	}
 	w.begin(e, w.line())
 	w.value(e, cell)
+	if e.rows != nil && e.captures == nil {
+		e.rows.frames[0].fault = &catalog.Problem{
+			Reason: "this is a single value, where the table's `each` has an object; correct it, or read it with `from: .`",
+		}
+	}
 	w.end(e)
 	return nil
 }

@@ -12,7 +12,8 @@ import (
 
 const (
 	jsonBook = `{"book": [{"cover": [{"id": 1, "note": "a"}, {"id": 2}], "ref": "P1"}, {"ref": "P2", "cover": {"ID": 3}}, {"ref": "P3", "cover": []}]}`
-	xmlBook  = `<?xml version="1.0"?><!-- sent nightly --><b:book xmlns:b="urn:b"><b:cover code="X"><id> 1 </id><note><![CDATA[<a>]]>&amp;&#233;</note></b:cover>` +
+	xmlBook  = `<?xml version="1.0"?><!-- sent nightly --><b:book xmlns:b="urn:b">` +
+		`<b:cover code="X"><id> 1 </id><note><![CDATA[<a>]]>&amp;&#233;</note></b:cover>` +
 		`<cover><id>2</id><note/></cover><ref>P1</ref></b:book>`
 )
 

@@ -75,6 +75,8 @@ func (w *xmlWalker) finish(e *Element) {
 		}
 	} else if text := bytes.TrimSpace(w.text); len(text) > 0 {
 		w.value(e, Cell{Text: text})
+	} else {
+		w.noValue(e)
 	}
 	w.end(e)
 	w.open, w.text, w.hasChildren = w.open[:len(w.open)-1], w.text[:0], true

@@ -39,8 +39,10 @@ var (
 	// sqlcmd, SQL*Plus and Db2's command line underline the header. They and psql end with a count.
 	underline = regexp.MustCompile(`^\s*-[-+ ]*$`)
 	rowCount  = regexp.MustCompile(`^\s*(?:\((\d+) rows?(?: affected)?\)|(\d+) (?:rows?|record\(s\)) selected\.)\s*$`)
-	noteStart = regexp.MustCompile(`(?i)^\s*(\*+\s*\w|©|\(c\) |(notes?|n\.?b\.?|source|key|legend) ?:|(copyright|confidential|generated|prepared|printed|` +
-		`produced|exported) \w|page \d+|end of (report|file|data))`)
+	noteStart = regexp.MustCompile(
+		`(?i)^\s*(\*+\s*\w|©|\(c\) |(notes?|n\.?b\.?|source|key|legend) ?:|\pL+: +\pL|(copyright|confidential|generated|prepared|printed|` +
+			`produced|exported) \w|page \d+|end of (report|file|data))`,
+	)
 )
 
 // withoutTrimmings takes out what reports put around their rows. It passes over what can be nothing else, and asks about a note.
@@ -59,10 +61,11 @@ func withoutTrimmings(next recordSource, header *Header, f model.Format) recordS
 				rows++
 				return cells, line, err
 			}
-			if rows == 0 && isUnderline(cells, header) {
+			if len(cells[0].Text) > 0 && cells[0].Text[0] <= '-' && isUnderline(cells, header) {
 				continue
 			}
-			if (len(cells) > 1 && cells[1].filled()) || !cells[0].filled() || countFilled(cells) > 1 {
+			isLongNote := afterGap && rows > 0 && noteStart.Match(cells[0].Text) && countFilled(cells) < min(3, len(header.Names))
+			if !isLongNote && ((len(cells) > 1 && cells[1].filled()) || !cells[0].filled() || countFilled(cells) > 1) {
 				rows, inNotes = rows+1, false
 				return cells, line, nil
 			}
@@ -79,7 +82,7 @@ func withoutTrimmings(next recordSource, header *Header, f model.Format) recordS
 				rows, hadBareRow = rows+1, true
 				return cells, line, nil
 			case f.Notes != model.SkipRows:
-				return nil, line, problem(line, "this looks like a note below the table, and not a row; "+
+				return nil, line, problem(line, "this looks like a note below the table, or a heading within it, and not a row; "+
 					"remove it, or set the table's format.notes to skip, or to keep if it is a row")
 			}
 		}

@@ -76,32 +76,36 @@ func (f *File) openWorkbook(m *unwrap.Member, layouts []Options) (err error) {
 	if err != nil {
 		return err
 	}
-	chosen := make([]sheetEntry, len(layouts))
+	chosen := make([][]sheetEntry, len(layouts))
 	for number, o := range layouts {
-		if chosen[number], err = w.chooseSheet(o); err != nil {
+		if chosen[number], err = w.chooseSheets(o); err != nil {
 			return err
 		}
 	}
-	for _, sheet := range w.sheets {
+	for first, sheets := range chosen {
+		if f.branches[first] != nil {
+			continue
+		}
 		g, own := &grid{header: Header{Typed: true}}, &group{}
 		var readers []Options
 		for number, o := range layouts {
-			if chosen[number] == sheet {
+			if slices.Equal(chosen[number], sheets) {
 				f.add(own, number, o, &g.header)
 				readers = append(readers, o)
 			}
 		}
-		if readers != nil {
-			if err := w.startGrid(g, sheet, joined(readers)); err != nil {
-				return err
-			}
-			f.follow(own, g.Next)
+		o := joined(readers)
+		if err := w.startGrid(g, sheets[0], o); err != nil {
+			return err
 		}
+		g.header.Unread = w.sheetsLike(o, slices.Concat(chosen...))
+		f.follow(own, w.continued(g, sheets[1:], o))
 	}
 	return nil
 }
 
 func (w *workbook) startGrid(g *grid, sheet sheetEntry, o Options) error {
+	g.header.Sheet = sheet.Name
 	headerLine, _, err := w.findHeader(sheet, o)
 	if err != nil {
 		return err
@@ -274,54 +278,4 @@ func (w *workbook) readTexts(part string) error {
 		return nil
 	}
 	return s.explain(err, w.options)
-}
-
-// chooseSheet takes the one named, or else the one visible sheet that has the most of the table's columns.
-func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, err error) {
-	var names, tied []string
-	best := int64(-1)
-	for _, sheet := range w.sheets {
-		names = append(names, sheet.Name)
-		if wanted := o.Format.Sheet; (wanted != "" && !model.SameName(sheet.Name, wanted)) || (wanted == "" && sheet.isHidden()) {
-			continue
-		}
-		_, score, err := w.findHeader(sheet, o)
-		switch {
-		case err != nil:
-			return chosen, err
-		case score > best:
-			chosen, best, tied = sheet, score, []string{sheet.Name}
-		case score == best && score > 0:
-			tied = append(tied, sheet.Name)
-		}
-	}
-	switch {
-	case len(tied) > 1:
-		err = problem(0, "the sheets %s could each be the table; name one in the table's format.sheet", strings.Join(tied, " and "))
-	case len(tied) == 0:
-		err = problem(0, "the workbook has no sheet %q; set the table's format.sheet to one of %s", o.Format.Sheet, strings.Join(names, ", "))
-	}
-	return chosen, err
-}
-
-// findHeader returns the line of a sheet's header, and a score: 0 for an empty sheet, or else 1 more than the expected names that it has.
-func (w *workbook) findHeader(sheet sheetEntry, o Options) (line, score int64, err error) {
-	rows, err := w.rows(sheet)
-	var candidates []headerCandidate
-	for n := 0; err == nil && n < headerRows; n++ {
-		var cells []Cell
-		cells, line, err = rows.next()
-		if err == nil && (n > 0 || o.Format.HeaderRecord == nil) {
-			candidates = append(candidates, candidateOf(cells, line, o.Expected))
-		}
-	}
-	if errors.Is(err, io.EOF) || errors.As(err, new(*BadRecord)) {
-		err = nil
-	}
-	line, scores := pickHeader(candidates, o)
-	score = int64(min(len(candidates), 1))
-	if o.Expected != nil && scores != nil {
-		score += scores[0]
-	}
-	return line, score, err
 }

@@ -89,7 +89,8 @@ func (c *column) observe(cell format.Cell, commaLocale bool) {
 	c.remember(text)
 	if c.codes[string(text)] {
 		return
-	} else if c.codes != nil && len(c.codes) < mostCodes {
+	}
+	if c.codes != nil && len(c.codes) < mostCodes {
 		c.codes[string(text)] = true
 	} else {
 		c.codes = nil

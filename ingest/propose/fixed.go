@@ -36,7 +36,8 @@ func isFromMainframe(start []byte) bool {
 		controls += count(b < ' ' && !bytes.ContainsRune([]byte("\t\n\r\x01\x1A"), rune(b)))
 	}
 	isUTF16 := bytes.HasPrefix(start, []byte("\xFF\xFE")) || bytes.HasPrefix(start, []byte("\xFE\xFF"))
-	isPacked := bytes.HasPrefix(start, []byte("\xD0\xCF\x11\xE0")) || bytes.HasPrefix(start, []byte("BZh")) || bytes.Contains(start[:min(8, len(start))], []byte("7z"))
+	isPacked := bytes.HasPrefix(start, []byte("\xD0\xCF\x11\xE0")) || bytes.HasPrefix(start, []byte("BZh")) ||
+		bytes.Contains(start[:min(8, len(start))], []byte("7z"))
 	return !isUTF16 && !isPacked && (5*ebcdic > len(start) || (20*controls > len(start) && !isDelimited(linesOf(start))))
 }
 
@@ -52,7 +53,7 @@ func isDelimited(lines []string) bool {
 }
 
 func isFixedWidth(lines []string) bool {
-	if len(lines) < 2 || strings.ContainsAny(strings.TrimSpace(lines[0])[:1], "{[\xFF\xFE") {
+	if len(lines) < 2 || bytes.IndexByte([]byte("{[\xFF\xFE"), strings.TrimSpace(lines[0])[0]) >= 0 {
 		return false
 	}
 	// The first lines and the last may be of other kinds.

@@ -42,7 +42,8 @@ func framings(text string) (all []*framing) {
 		longest, varies := 0, false
 		for _, r := range types {
 			longest = max(longest, r.size)
-			varies = varies || r.size != types[0].size || slices.ContainsFunc(r.fields, func(f placedField) bool { return f.list != nil && f.list.DependsOn != "" })
+			varies = varies || r.size != types[0].size ||
+				slices.ContainsFunc(r.fields, func(f placedField) bool { return f.list != nil && f.list.DependsOn != "" })
 		}
 		formats := []model.Format{
 			{RecordLength: longest}, {RecordPrefix: model.RDW}, {RecordPrefix: model.BlockedRDW}, {RecordPrefix: model.DataLength},

@@ -162,7 +162,7 @@ func (t *table) namedCombinations() (all [][]*column) {
 		func(c *column) bool {
 			return kindOfRow.MatchString(c.name) && (t.inherited != nil || t.rows < enoughRows)
 		},
-		func(c *column) bool { return c.typ.IsTime() && t.inherited == nil && !base[0].byChance },
+		func(c *column) bool { return c.typ.IsTime() && !c.pii && t.inherited == nil && !base[0].byChance },
 	} {
 		for _, c := range t.where(func(c *column) bool { return isFit(c) && c.canIdentify() && !slices.Contains(base, c) }) {
 			all = append(all, append(slices.Clone(base), c))
@@ -171,12 +171,14 @@ func (t *table) namedCombinations() (all [][]*column) {
 	return all[:min(len(all), mostKeyColumns)]
 }
 
-// tellingCombinations is step 3. It gives the first few, with fewer columns before more, and identifiers before the rest.
+// tellingCombinations is step 3. It gives the first two, with fewer columns before more, and identifiers before the rest.
 func (t *table) tellingCombinations() (found [][]*column) {
 	rank := func(c *column) int {
 		return slices.Index([]bool{c.identifies, sequence.MatchString(c.name), c.typ.IsTime(), c.typ.Kind == model.Text, true}, true)
 	}
-	candidates := t.where(func(c *column) bool { return c.canIdentify() && len(c.distinct) > 1 && c.repeatsInAFile })
+	candidates := t.where(func(c *column) bool {
+		return c.canIdentify() && len(c.distinct) > 1 && c.repeatsInAFile && c.isDimension()
+	})
 	slices.SortStableFunc(candidates, func(a, b *column) int { return cmp.Compare(rank(a), rank(b)) })
 	candidates = candidates[:min(len(candidates), mostCandidates)]
 	chances := make([]float64, len(candidates))
@@ -198,6 +200,18 @@ func (t *table) tellingCombinations() (found [][]*column) {
 		extend(nil, 0, size, pairsAmong(int(t.sampled)))
 	}
 	return found
+}
+
+// isDimension reports whether a column may say which row this is, as opposed to what the row measures or whom it is about.
+func (c *column) isDimension() bool {
+	const widestCount = 500
+	switch {
+	case c.identifies || sequence.MatchString(c.name):
+		return true
+	case c.typ.Kind == model.Bigint:
+		return float64(c.most)-float64(c.least) < widestCount
+	}
+	return !c.pii && c.share(isSentence) == 0
 }
 
 func pairsAmong(rows int) float64 { return float64(rows) * float64(rows-1) / 2 }

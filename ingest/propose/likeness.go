@@ -20,12 +20,20 @@ var synonyms = [][]string{
 	{"surname", "last", "lastname", "lname", "family"}, {"given", "first", "firstname", "fname", "forename"},
 	{"start", "inception", "effective", "eff", "from", "begin", "commencement"}, {"end", "expiry", "expiration", "exp", "to", "until"},
 	{"birth", "dob", "born", "birthdate"}, {"postcode", "zip", "zipcode"}, {"phone", "tel", "telephone"},
-	{"limit", "si", "tiv"}, {"excess", "deductible"}, {"cover", "coverage"}, {"policy", "contract"},
+	{"limit", "si", "tiv"}, {"excess", "deductible"}, {"cover", "coverage", "peril", "section"}, {"policy", "contract"},
 	{"party", "person", "people", "holder", "policyholder", "insured", "customer", "client"},
 }
 
 // fillers say no more than a column's type does, or how its digits are meant.
 var fillers = []string{"date", "dt", "on", "at", "of", "the", "amount", "amt", "value", "val", "n", "cents", "pence", "minor"}
+
+// Each of these makes a field something else than a column that lacks the word, as a premium's tax is no premium.
+var distinctive = []string{"start", "end", "birth", "tax", "ipt", "fee", "commission", "discount", "excess"}
+
+func meansAnother(field, column string) bool {
+	want := usualWords(column)
+	return slices.ContainsFunc(usualWords(field), func(word string) bool { return slices.Contains(distinctive, word) && !slices.Contains(want, word) })
+}
 
 // generic words name a column only together with its table.
 var generic = []string{"id", "code", "type", "name"}
@@ -66,7 +74,7 @@ func likeness(field, column, table string) float64 {
 	spare := len(have) - sharedWords(have, slices.Concat(want, context))
 	isGeneric := len(want) == 1 && slices.Contains(generic, want[0])
 	switch {
-	case isGeneric && spare > 0 && inContext == 0:
+	case meansAnother(field, column), isGeneric && spare > 0 && inContext == 0:
 		return 0
 	case isGeneric && found == 0 && inContext > 0 && (spare == 0 || sharedWords(have, generic[:3]) == spare):
 		return 0.6

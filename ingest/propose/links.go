@@ -153,6 +153,9 @@ func (t *table) reviewKey() error {
 			target.key = l.to
 		}
 	}
+	if pair := t.linkedPair(); len(t.key) == 1 && slices.Contains(pair, t.key[0]) && !t.key[0].isOwn() {
+		t.key = pair
+	}
 	for _, l := range t.links {
 		meetings := pairsAmong(int(t.rows)) / float64(max(1, l.target().rows))
 		if c := l.from[0]; t.hasKey(l.from) && len(t.key) == 1 && !c.isOwn() && t.rows >= enoughRows && meetings < enoughMeetings {
@@ -163,6 +166,19 @@ func (t *table) reviewKey() error {
 		}
 	}
 	return nil
+}
+
+// linkedPair gives the two columns of a table such as policy_party, which is named for the tables that it links.
+func (t *table) linkedPair() (pair []*column) {
+	for _, l := range t.links {
+		if strings.Contains(t.name, singular(l.target().name)) && l.from[0].canIdentify() {
+			pair = append(pair, l.from[0])
+		}
+	}
+	if len(pair) != 2 {
+		return nil
+	}
+	return pair
 }
 
 // linkToLongKey looks for columns that together have the values of a key of several.

@@ -164,7 +164,10 @@ func (m *match) matchNames() {
 	for _, p := range pairs {
 		if m.fills[p.c] == nil && !used[p.field] {
 			used[p.field] = true
-			m.take(p.c, p.field, p.likeness)
+			f := m.take(p.c, p.field, p.likeness)
+			if at := slices.IndexFunc(pairs, func(other pair) bool { return other.c == p.c && other.likeness == p.likeness && !used[other.field] }); at >= 0 {
+				f.note = "it may as well be " + pairs[at].field.source.Source()
+			}
 		}
 	}
 }
@@ -243,7 +246,11 @@ func (m *match) splitNames() {
 	fields := slices.DeleteFunc(m.spare(), func(field *column) bool {
 		return field.share(fullName.MatchString) < 1 || sharedWords(usualWords(field.name), []string{"party", "name"}) == 0
 	})
-	if surname == nil || given == nil || len(fields) == 0 {
+	// A broker's name is no party's.
+	slices.SortStableFunc(fields, func(a, b *column) int {
+		return count(slices.Contains(usualWords(b.name), "party")) - count(slices.Contains(usualWords(a.name), "party"))
+	})
+	if surname == nil || len(fields) == 0 {
 		return
 	}
 	patterns := []string{`(\S+)$`, `^(.*\S) +\S+$`}
@@ -251,6 +258,9 @@ func (m *match) splitNames() {
 		patterns = []string{`^([^,]*),`, `, *(.*)$`}
 	}
 	for i, c := range []*model.Column{surname, given} {
+		if c == nil {
+			continue
+		}
 		f := m.take(c, fields[0], enoughLikeness)
 		f.Rule, f.note = &model.Rule{Pattern: patterns[i]}, "a whole name is split in two; check it on names of three words"
 	}
@@ -261,7 +271,9 @@ func (m *match) matchKinds() {
 	for _, c := range m.open() {
 		isKey := model.ContainsName(m.to.Key, c.Name)
 		rivals := slices.DeleteFunc(m.open(), func(other *model.Column) bool { return other.Type.Kind != c.Type.Kind })
-		fields := slices.DeleteFunc(m.spare(), func(field *column) bool { return field.typ.Kind != c.Type.Kind })
+		fields := slices.DeleteFunc(m.spare(), func(field *column) bool {
+			return field.typ.Kind != c.Type.Kind || meansAnother(field.name, identifier(c.Name, ""))
+		})
 		if _, identifies := subject(identifier(c.Name, "")); isKey && identifies {
 			rivals, fields = []*model.Column{c}, slices.DeleteFunc(m.spare(), func(field *column) bool { return !m.mayIdentify(c, field) })
 		} else if c.Type.Kind == model.Text || c.Type.Kind == model.Bigint {

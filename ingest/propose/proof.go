@@ -71,7 +71,11 @@ func (s *series) try(ctx context.Context, m *model.Model, sender string) error {
 		for _, t := range m.Tables {
 			if repeated := len(keys[t]) - len(sortedOnce(keys[t])); repeated > 0 && err == nil {
 				err = &catalog.Problem{Table: t.ID, Reason: fmt.Sprintf(
-					"%d rows for table %s have the key of an earlier one, and would take its place; check what fills %s", repeated, t.Name, strings.Join(t.Key, ", "))}
+					"%d rows for table %s have the key of an earlier one, and would take its place; check what fills %s",
+					repeated,
+					t.Name,
+					strings.Join(t.Key, ", "),
+				)}
 			}
 		}
 		return err

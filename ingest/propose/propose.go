@@ -110,7 +110,10 @@ func study(in Input) (tables []*table, unread error) {
 		}
 	}
 	if book != nil && !slices.ContainsFunc(tables, func(t *table) bool { return t.hasCopybook }) {
-		return nil, errors.Join(unread, fmt.Errorf("%s fits none of the files; check that it is theirs, and that they were sent in binary mode", in.CopybookName))
+		return nil, errors.Join(
+			unread,
+			fmt.Errorf("%s fits none of the files; check that it is theirs, and that they were sent in binary mode", in.CopybookName),
+		)
 	} else if len(tables) == 0 {
 		return nil, errors.Join(unread, errors.New("no file could be read as a table"))
 	}

@@ -84,7 +84,13 @@ func TestAModelThatDoesNotLoadItsFilesSaysSo(t *testing.T) {
 
 func TestNightlyExportsOfTheSameRowsGetTheirKey(t *testing.T) {
 	const export = "policy_id|premium\n1|1.200\n2|1.200,50\n"
-	proposes(t, written(t, "policy_2026-01-30.csv", export, "policy_2026-01-31.csv", export), "key: [policy_id]", "unique only within each file", "decimal: ','")
+	proposes(
+		t,
+		written(t, "policy_2026-01-30.csv", export, "policy_2026-01-31.csv", export),
+		"key: [policy_id]",
+		"unique only within each file",
+		"decimal: ','",
+	)
 }
 
 func TestRowsWithFieldsOfTheirOwnGetAColumnEach(t *testing.T) {
@@ -96,14 +102,15 @@ func TestKeysAreFoundOnlyWhereTheyAreNoAccident(t *testing.T) {
 	for name, c := range map[string][]string{
 		"not first": {lines("months,age,policy_number", 50, func(i int, d *rand.Rand) string { return fmt.Sprint(i, ",", d.IntN(9), ",", 500000+i*37) }),
 			"key: [policy_number]"},
-		"by its shape": {lines("State,Customer", 50, func(i int, _ *rand.Rand) string { return fmt.Sprintf("AZ,BU%05d", i*i) }), "key: [customer]"},
-		"glued name":   {lines("Exposure,IDpol", 50, func(i int, _ *rand.Rand) string { return fmt.Sprint("0.5,", 3*i+1) }), "key: [id_pol]"},
-		"a triangle": {lines("GRCODE,AccidentYear,DevelopmentLag,Loss", 25_000, func(i int, d *rand.Rand) string {
-			return fmt.Sprint(40+i/100*7, ",", 1988+i/10%10, ",", 1+i%10, ",", d.IntN(1e6))
+		"by its shape":   {lines("State,Customer", 50, func(i int, _ *rand.Rand) string { return fmt.Sprintf("AZ,BU%05d", i*i) }), "key: [customer]"},
+		"glued name":     {lines("Exposure,IDpol", 50, func(i int, _ *rand.Rand) string { return fmt.Sprint("0.5,", 3*i+1) }), "key: [id_pol]"},
+		"as R writes it": {lines("IDpol,Area", 50, func(i int, _ *rand.Rand) string { return fmt.Sprint(i+1, ",A") }) + "1e+05,B\n", "key: [id_pol]"},
+		"a triangle": {lines("GRCODE,AccidentYear,DevelopmentLag,EarnedPrem", 25_000, func(i int, _ *rand.Rand) string {
+			return fmt.Sprint(40+i/100*7, ",", 1988+i/10%10, ",", 1+i%10, ",", i/10*977)
 		}), "key: [grcode, accident_year, development_lag]"},
 		"repeated after the sample": {lines("zone,band,rate", 25_001, func(i int, _ *rand.Rand) string { return fmt.Sprint(i%25_000/100, ",", i%100, ",1.5") }),
 			"mode: append"},
-		"row numbers": {lines(",age,charges", 50, func(i int, d *rand.Rand) string { return fmt.Sprint(i, ",", d.IntN(60), ",", d.IntN(1e8)) }), "mode: append"},
+		"row numbers": {lines(",age,cost", 50, func(i int, d *rand.Rand) string { return fmt.Sprint(i, ",", d.IntN(60), ",", d.IntN(1e8)) }), "mode: append"},
 	} {
 		t.Run(name, func(t *testing.T) { proposes(t, written(t, "data.csv", c[0]), c[1:]...) })
 	}
@@ -111,6 +118,19 @@ func TestKeysAreFoundOnlyWhereTheyAreNoAccident(t *testing.T) {
 
 func TestACodeAmongFewRowsIsUniqueOnlyWithItsPolicy(t *testing.T) {
 	proposes(t, written(t, "policy.csv", "policy_no\nP1\nP2\n", "cover.csv", "policy_no,cover_code\nP1,FIRE\nP1,GLASS\n"), "key: [policy_no, cover_code]")
+}
+
+func TestALinkingTableHasBothItsLinksInItsKey(t *testing.T) {
+	ids := func(i int, _ *rand.Rand) string { return fmt.Sprint(i) }
+	proposes(t, written(
+		t,
+		"policy.csv",
+		lines("policy_id", 50, ids),
+		"party.csv",
+		lines("party_id", 100, ids),
+		"policy_party.csv",
+		lines("policy_id,party_id", 100, func(i int, _ *rand.Rand) string { return fmt.Sprint(i/2, ",", i) }),
+	), "key: [policy_id, party_id]")
 }
 
 func TestJoinsAreFoundFromValuesWhereNamesDiffer(t *testing.T) {
@@ -140,14 +160,23 @@ func TestTablesWithTheSameKeyAreJoinedOneWay(t *testing.T) {
 func TestWhatMayBePersonalIsMarked(t *testing.T) {
 	for _, c := range [][3]string{
 		{"Surname", "x", "y"}, {"LASTNAME", "x", "y"}, {"lname", "x", "y"}, {"DriversLicence", "D1", "D2"}, {"lic_no", "1", "2"},
-		{"Medicare Number", "1", "2"}, {"BENE_HIC_NUM", "1", "2"}, {"bene", "1EG4-TE5-MK73", "2AB3CD4EF56"}, {"point_latitude", "30.1", "29.5"}, {"LNG", "1.5", "2.5"},
-		{"x", "-81.711777", "-81.707664"}, {"where", "POINT (-73.9857 40.7484)", "POINT (-73.9000 40.7000)"}, {"who", "Ana Chen", "Okafor"},
-		{"what", "rear-ended Mrs Chen at the lights", "slipped on the wet floor at work"}, {"extra", `"{""a"":1}"`, `"{""a"":2}"`}, {"c9", "a@b.org", "none"},
+		{"Medicare Number", "1", "2"}, {"BENE_HIC_NUM", "1", "2"}, {"bene", "1EG4-TE5-MK73", "2AB3CD4EF56"},
+		{"GebDat", "x", "y"}, {"wo", "Hauptstr. 27", "Am Weg 1"}, {"reach", "07700 900606", "020 7946 0000"}, {"SP_CNCR", "1", "2"},
+		{"point_latitude", "30.1", "29.5"}, {"LNG", "1.5", "2.5"},
+
+		{"x", "-81.711777", "-81.707664"}, {"where", "POINT (-73.9857 40.7484)", "POINT (-73.9000 40.7000)"},
+		{"who", "Ana Chen", "Okafor"},
+		{"what", "rear-ended Mrs Chen at the lights", "slipped on the wet floor at work"},
+		{"extra", `"{""a"":1}"`, `"{""a"":2}"`}, {"c9", "a@b.org", "none"},
 		{"place", "12 Mill Road", "4 High Street"}, {"BENE_BIRTH_DT", "19230501", "19430101"},
 	} {
 		proposes(t, written(t, "claim.csv", fmt.Sprintf("id,%s\n1,%s\n2,%s\n", c[0], c[1], c[2])), "pii: true", "id: bigint")
 	}
-	proposes(t, written(t, "claim.csv", "id,status,product_name,customer_id,paid,rate\n1,Open,Motor Plus,7,1.50,0.12345\n2,Closed,Home,8,2.50,0.54321\n"), "!pii: true")
+	proposes(
+		t,
+		written(t, "claim.csv", "id,status,product_name,customer_id,paid_ip,rate\n1,Open,Motor Plus,7,1.50,0.12345\n2,Closed,Home,8,2.50,0.54321\n"),
+		"!pii: true",
+	)
 	proposes(t, written(t, "driver.csv", "licence_no,points\nAB123,3\nCD456,0\nEF789,6\n", "fine.csv", "id,offender\n1,AB123\n2,CD456\n3,EF789\n4,AB123\n"),
 		"offender: {type: text, pii: true}")
 }
@@ -178,5 +207,9 @@ func TestEachListOfATreeIsATable(t *testing.T) {
 	proposes(t, written(t, "policy.ndjson", fmt.Sprintf(policy+policy, 1, `, "covers": [{"code": "A"}]`, 2, "")),
 		"each: covers", "policy_ref: {type: text, from: ../ref}", "tags: {type: json")
 	proposes(t, written(t, "policy.ndjson", fmt.Sprintf(policy+policy, 1, "", 2, "")), "!each:", "from: holder.last, pii: true")
-	proposes(t, written(t, "visit.json", `[{"day": "2026-01-31", "seen": [{"kind": "a"}]}, {"day": "2026-01-31", "seen": []}]`), "seen: {type: json, pii: true}")
+	proposes(
+		t,
+		written(t, "visit.json", `[{"day": "2026-01-31", "seen": [{"kind": "a"}]}, {"day": "2026-01-31", "seen": []}]`),
+		"seen: {type: json, pii: true}",
+	)
 }

@@ -162,7 +162,10 @@ func (s *newSender) layout(m *match) (n yamlMap, notes []string) {
 	records.Repeat, records.ReplaceBy = max(records.Repeat, m.repeat), s.groupOf(m)
 	notes = slices.Clone(m.from.notes)
 	if records.ReplaceBy != nil && m.from.parent == nil && m.repeat == 0 {
-		notes = append(notes, "as with other senders, a file is taken to have all of these rows for each "+strings.Join(records.ReplaceBy, " and ")+" that it names")
+		notes = append(
+			notes,
+			"as with other senders, a file is taken to have all of these rows for each "+strings.Join(records.ReplaceBy, " and ")+" that it names",
+		)
 	}
 	// The records of a type that no table takes are passed over by name, so that a new type is still noticed.
 	for _, t := range m.from.tables {

@@ -16,7 +16,9 @@ tables:
     key: [carrier, number]
     format: {delimiter: "|"}
     columns: {carrier: text, number: text, status: text, starts_on: date, premium: "decimal(12,2)", broker: {type: text, from: Agent}}
-  party: {key: [carrier, number, role], columns: {carrier: text, number: text, role: text, surname: {type: text, pii: true}, given_name: {type: text, pii: true}}}
+  party:
+    key: [carrier, number, role]
+    columns: {carrier: text, number: text, role: text, surname: {type: text, pii: true}, given_name: {type: text, pii: true}}
   cover: {key: [carrier, number, code], columns: {carrier: text, number: text, code: text, sum_insured: "decimal(12,2)"}}
   claim: {key: [carrier, reference], columns: {carrier: text, reference: text, number: text, status: text, paid: "decimal(12,2)"}}
 senders:
@@ -38,12 +40,18 @@ func TestANewSendersFilesAreMappedOntoTheModel(t *testing.T) {
 				"code: Cov{n}", "sum_insured: Lim{n}", "for the fields Colour.", "!claim:"},
 		},
 		"a file for each table": {
-			[]string{"pols.csv", "POL_NBR,status,EFF_DT,Gross,broker\nP1,active,2026-01-31,1.50,x\n", "losses.csv", "CLM_NO,POL_NBR,STATUS,PAID_AMT\nC1,P1,open,2.50\n"},
+			[]string{"pols.csv", "POL_NBR,status,EFF_DT,Gross,broker\nP1,active,2026-01-31,1.50,x\n",
+				"losses.csv", "CLM_NO,POL_NBR,STATUS,PAID_AMT\nC1,P1,open,2.50\n"},
 			[]string{"policy: files: pols* format: {} from: number: POL_NBR starts_on: EFF_DT premium: Gross # Unsure: by its values alone", "broker: broker",
 				"claim: files: losses* from: reference: CLM_NO number: POL_NBR paid: PAID_AMT", "!map:", "!replace_by"},
 		},
+		"names that mislead": {
+			[]string{"b.csv", "PolicyRef,end_date,PremiumTax,NetPremium,GrossPremium\nP1,2027-01-31,0.12,1.00,1.12\n"},
+			[]string{`starts_on: {value: ""}`, "premium: NetPremium # Unsure: it may as well be GrossPremium"},
+		},
 		"nested": {
-			[]string{"b.json", `{"policies": [{"ref": "P1", "state": "Lapsed", "holder": {"last": "Ng", "first": "Cy"}, "covers": [{"code": "A", "limit": 1.5}]}]}`},
+			[]string{"b.json", `{"policies": [{"ref": "P1", "state": "Lapsed", "holder": {"last": "Ng", "first": "Cy"},
+				"covers": [{"code": "A", "limit": 1.5}]}]}`},
 			[]string{"each: policies.covers replace_by: [number] from: number: ../ref sum_insured: limit", "surname: holder.last", "map: {Lapsed: lapsed}"},
 		},
 	} {

@@ -157,6 +157,11 @@ func (s *series) addSheets(sheets []string) (first error) {
 	switch {
 	case len(s.tables) == 0:
 		return errors.Join(first, fmt.Errorf("no sheet of %s holds a table", s.members[0]))
+	case left == nil && !slices.ContainsFunc(s.tables, func(t *table) bool { return !slices.Equal(namesOf(t.columns), namesOf(s.tables[0].columns)) }):
+		t := s.newTable(s.stem)
+		t.format.Sheet, s.tables = "*", nil
+		t.note("all sheets have the same columns, so they are read as one table")
+		return s.add(t)
 	case len(s.tables) == 1:
 		s.tables[0].name = identifier(s.stem, "table")
 	}

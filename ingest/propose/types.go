@@ -44,6 +44,9 @@ func (c *column) guesses() (all []guess) {
 		for _, separator := range []string{"", ".", ","} {
 			add(model.Decimal, model.Format{Decimal: separator})
 		}
+	}
+	// An identifier such as R's 1e+05 is text, which other files spell alike.
+	if !isNameInDigits(c.name) && !c.identifies {
 		add(model.Double, model.Format{})
 	}
 	add(model.Boolean, model.Format{})

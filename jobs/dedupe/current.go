@@ -56,12 +56,24 @@ func (c *currentRow) adopt(t *model.Table, row []byte, fields tuple.Fields) {
 // outranks applies "latest wins": the higher version, with null lowest; then the later delivery, file and line.
 // Only corrections of one row can tie, and the one that is applied later wins.
 func (c *currentRow) outranks(t *model.Table, other *currentRow) bool {
-	if slot := t.VersionSlot; slot != model.NoSlot {
-		if mine, theirs := c.fields[slot], other.fields[slot]; !bytes.Equal(mine, theirs) {
-			return theirs.IsNull() || (!mine.IsNull() && bytes.Compare(mine, theirs) > 0)
-		}
+	if order := c.compareVersion(t, other); order != 0 {
+		return order > 0
 	}
 	return bytes.Compare(c.arrival(), other.arrival()) >= 0
+}
+
+// compareVersion takes null for the lowest.
+func (c *currentRow) compareVersion(t *model.Table, other *currentRow) int {
+	if t.VersionSlot == model.NoSlot {
+		return 0
+	}
+	switch mine, theirs := c.fields[t.VersionSlot], other.fields[t.VersionSlot]; {
+	case mine.IsNull() == theirs.IsNull():
+		return bytes.Compare(mine, theirs)
+	case mine.IsNull():
+		return -1
+	}
+	return 1
 }
 
 func (c *currentRow) arrival() []byte { return c.row[len(c.declared) : len(c.row)-len(c.extra)] }

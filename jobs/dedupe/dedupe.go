@@ -28,7 +28,7 @@ import (
 func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.Result {
 	overlapping := slices.DeleteFunc(w.Expand(task.History), func(f catalog.File) bool { return !task.Range.Overlaps(f) })
 	history, groups := catalog.SplitGroups(overlapping)
-	removals, sendersRows := findRemovals(w, t, task, history, groups)
+	removals, found := findRemovals(w, t, task, history, groups)
 	seeks, _ := catalog.Totals(overlapping)
 	if task.Whole {
 		seeks = table.Everything
@@ -55,7 +55,8 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 	}
 	result := m.out.close()
 	result.Counts = m.resolver.counted()
-	result.InScope, result.Turnover, result.SendersRows = m.resolver.inScope, m.resolver.turnover, sendersRows
+	result.InScope, result.Turnover, result.Outdated = m.resolver.inScope, m.resolver.turnover, m.resolver.outdated
+	result.SendersRows, result.SplitGroups = found.sendersRows, found.split
 	return result
 }
 

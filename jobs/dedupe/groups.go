@@ -64,7 +64,12 @@ type groupJoin struct {
 	covered      int64
 	sender       *grouping
 	senderValues []byte
+	// split counts the groups that several files of the counted delivery name.
+	split int64
 }
+
+// groupCounts is what the guards need to know; see catalog.Result.
+type groupCounts struct{ sendersRows, split int64 }
 
 // At one delivery a row sorts before the group, so that it meets only later ones.
 const (
@@ -73,11 +78,11 @@ const (
 	meetingTail = 8 + 1
 )
 
-// findRemovals gives a task's removals by key and then by delivery, and the result's SendersRows.
-func findRemovals(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, rows, groups []catalog.File) (_ iter.Seq[*removal], sendersRows int64) {
+// findRemovals gives a task's removals by key and then by delivery.
+func findRemovals(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, rows, groups []catalog.File) (iter.Seq[*removal], groupCounts) {
 	spansDeliveries := task.Replay || len(task.Count) > 1
-	if len(groups) == 0 || (len(task.Stored) == 0 && !spansDeliveries) {
-		return func(func(*removal) bool) {}, 0
+	if len(groups) == 0 || (len(task.Stored) == 0 && !spansDeliveries && areOfOneFile(w, t, groups)) {
+		return func(func(*removal) bool) {}, groupCounts{}
 	}
 	j := &groupJoin{work: w, table: t, task: task, meetings: w.NewSorter(), removals: w.NewSorter()}
 	j.addGroups(groups)
@@ -92,7 +97,31 @@ func findRemovals(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, 
 	for _, g := range j.groupings {
 		g.stored.Close()
 	}
-	return j.sortedRemovals, j.countSendersRows()
+	// Every task sees all groups, so only the first counts.
+	if task.Range.From != nil {
+		return j.sortedRemovals, groupCounts{}
+	}
+	return j.sortedRemovals, groupCounts{j.countSendersRows(), j.split}
+}
+
+// appendOrigin appends what tells a group's file from the others of its delivery: its part, and the lines of the part before it.
+func appendOrigin(dst []byte, t *model.Table, group tuple.Fields) []byte {
+	return group[len(t.Stored)+table.FileIndex : len(t.Stored)+table.Line+1].Append(dst)
+}
+
+func areOfOneFile(w *table.Workspace, t *model.Table, groups []catalog.File) bool {
+	var fields tuple.Fields
+	var first, origin []byte
+	for row := range w.Scan(groups...) {
+		fields = fields.Split(row)
+		origin = appendOrigin(origin[:0], t, fields)
+		if first == nil {
+			first = bytes.Clone(origin)
+		} else if !bytes.Equal(origin, first) {
+			return false
+		}
+	}
+	return true
 }
 
 func (j *groupJoin) addGroups(files []catalog.File) {
@@ -113,7 +142,8 @@ func (j *groupJoin) addGroups(files []catalog.File) {
 		if g := j.groupings[number]; j.sender == nil && slices.Contains(j.task.Count, delivery) {
 			j.sender, j.senderValues = g, fields.Pick(nil, g.slots[:g.set])
 		}
-		j.addMeeting(number, fields, delivery, isGroup, nil)
+		j.tail = appendOrigin(j.tail[:0], j.table, fields)
+		j.addMeeting(number, fields, delivery, isGroup, j.tail)
 	}
 }
 
@@ -135,29 +165,37 @@ func (j *groupJoin) newGrouping(note tuple.Field, seeks int64) *grouping {
 	return g
 }
 
-func (j *groupJoin) addMeeting(grouping int, fields tuple.Fields, delivery uint64, kind byte, rowKey []byte) {
+// addMeeting takes a row's key, or a group's origin.
+func (j *groupJoin) addMeeting(grouping int, fields tuple.Fields, delivery uint64, kind byte, value []byte) {
 	j.key = fields.Pick(binary.BigEndian.AppendUint16(j.key[:0], uint16(grouping)), j.groupings[grouping].slots)
 	j.key = append(binary.BigEndian.AppendUint64(j.key, ^delivery), kind)
-	j.meetings.Add(j.key, rowKey)
+	j.meetings.Add(j.key, value)
 }
 
 func (j *groupJoin) meet() {
 	// group is the grouping's number and the values. next is the earliest delivery so far that has replaced it.
-	var group []byte
+	var group, origin []byte
 	var next uint64
-	counted := false
-	for key, rowKey := range j.meetings.Drain() {
+	counted, isSplit := false, false
+	for key, value := range j.meetings.Drain() {
 		own, tail := key[:len(key)-meetingTail], key[len(key)-meetingTail:]
 		if !bytes.Equal(own, group) {
 			j.meetStored(group, next, counted)
-			group, next, counted = append(group[:0], own...), 0, false
+			group, next, counted, isSplit = append(group[:0], own...), 0, false, false
 		}
-		if tail[meetingTail-1] == isGroup {
-			next = ^binary.BigEndian.Uint64(tail)
-			counted = counted || slices.Contains(j.task.Count, next)
-		} else if next != 0 {
-			j.addRemoval(rowKey, next, group)
+		if tail[meetingTail-1] == isRow {
+			if next != 0 {
+				j.addRemoval(value, next, group)
+			}
+			continue
 		}
+		delivery := ^binary.BigEndian.Uint64(tail)
+		isCounted := slices.Contains(j.task.Count, delivery)
+		if isCounted && !isSplit && delivery == next && !bytes.Equal(value, origin) {
+			isSplit = true
+			j.split++
+		}
+		next, origin, counted = delivery, append(origin[:0], value...), counted || isCounted
 	}
 	j.meetStored(group, next, counted)
 }
@@ -192,9 +230,9 @@ func (j *groupJoin) sortedRemovals(yield func(*removal) bool) {
 	}
 }
 
-// countSendersRows counts just far enough to tell whether most of them could go. Every task sees all groups, so only the first counts.
+// countSendersRows counts just far enough to tell whether most of them could go.
 func (j *groupJoin) countSendersRows() (rows int64) {
-	if j.covered == 0 || j.task.Range.From != nil {
+	if j.covered == 0 {
 		return 0
 	}
 	stored := j.work.NewRows(j.table, j.sender.runs, j.sender.index, 1, nil)

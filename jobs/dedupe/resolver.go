@@ -42,6 +42,7 @@ type resolver struct {
 	// These add up over all keys, for the task's result.
 	counts   map[uint64]*catalog.Counts
 	inScope  int64
+	outdated int64
 	turnover []catalog.Turnover
 	problem  *catalog.Problem
 
@@ -52,8 +53,8 @@ type resolver struct {
 	delivery, broughtBy uint64
 	prior               currentRow
 	rows                int64
-	// removed says that it has replaced the row's group.
-	removed bool
+	// removed says that it has replaced the row's group. isCurrent says that it has brought a row whose version is not below the prior one's.
+	removed, isCurrent bool
 
 	// cachedCounts are those of the delivery cachedFor, which saves a map lookup for each row.
 	cachedCounts *catalog.Counts
@@ -107,6 +108,7 @@ func (r *resolver) apply(next *incoming) {
 		row = r.fillAbsent(row, fields, absent)
 	}
 	r.spare.adopt(r.table, row, fields)
+	r.isCurrent = (r.isCurrent && r.rows > 1) || !r.prior.exists() || r.spare.compareVersion(r.table, &r.prior) >= 0
 	if !r.current.exists() || r.spare.outranks(r.table, r.current) {
 		r.current, r.spare = r.spare, r.current
 	}
@@ -247,6 +249,9 @@ func (r *resolver) countDelivery() {
 	}
 	counts, now, before := r.countsOf(r.broughtBy), r.current, &r.prior
 	counts.Superseded += r.rows - 1
+	if !r.isCurrent && r.counts[r.broughtBy] != nil {
+		r.outdated++
+	}
 	switch {
 	case now.delivery != r.delivery:
 		counts.Superseded++

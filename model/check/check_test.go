@@ -110,17 +110,23 @@ documents: {d: {table: t, key: [n], nest: {part: {many: t, join: {n: n}, %s}}}}`
 	}
 }
 
-func TestAGroupThatAFileReplacesHasOnlyItsSendersRows(t *testing.T) {
-	const text = `
-tables: {cover: {key: [carrier, number, code], columns: {carrier: text, number: text, code: text}}}
-senders:
-  acme: {tables: [cover], set: {carrier: ACME}}
-  agent: {tables: {cover: {replace_by: [number]}}}
-`
-	if _, err := parse.Model([]model.File{{Name: "a.yaml", Text: text}}, nil); err == nil || !strings.Contains(err.Error(), "those that set carrier") {
-		t.Errorf("got %v", err)
-	}
-	if _, err := parse.Model([]model.File{{Name: "a.yaml", Text: strings.Replace(text, "[number]", "[carrier, number]", 1)}}, nil); err != nil {
-		t.Error(err)
+func TestPIIMarksFollowFieldsThatOverlap(t *testing.T) {
+	for _, c := range []struct {
+		settings, secret, other string
+		isMarked                bool
+	}{
+		{"format: {fields: {id: 1-2, a: 3-22, b: 8-22}}", "a", "b", true},
+		{"format: {fields: {id: 1-2, a: 3-7, b: 8-22}}", "a", "b", false},
+		{"each: policies", "holder.name", "holder", true},
+		{"each: policies", "holder", "holder.name", true},
+		{"each: policies", "holder.name", "holder.names", false},
+		{"repeat: 2", `"Driver{n}"`, "Driver2", true},
+	} {
+		text := fmt.Sprintf("tables: {t: {mode: append, %s, columns: {id: text, secret: {type: text, pii: true, from: %s}, other: {type: text, from: %s}}}}",
+			c.settings, c.secret, c.other)
+		m, err := parse.Model([]model.File{{Name: "a.yaml", Text: text}}, nil)
+		if err != nil || m.Tables[0].Column("other").PII != c.isMarked {
+			t.Errorf("%s: %v", text, err)
+		}
 	}
 }

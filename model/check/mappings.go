@@ -117,26 +117,32 @@ func (c *checker) sharing(sender string, at model.Location) {
 				return !slices.ContainsFunc(all, func(other model.Mapping) bool { return other.Table == m.Table && other.Number != m.Number })
 			}
 			if shared && i < j && hasOneLayout(a) && hasOneLayout(b) && !a.Format.SplitsLike(b.Format) {
-				c.Add(cmp.Or(at, b.Table.DeclaredAt), "tables %s and %s share the files %s, so their formats must agree in encoding, delimiter, quote, escape, header, "+
-					"record_length, record_prefix, preprocess, and whether they have `fields`", a.Table.Name, b.Table.Name, a.Files)
+				c.Add(
+					cmp.Or(at, b.Table.DeclaredAt),
+					"tables %s and %s share the files %s, so their formats must agree in encoding, delimiter, quote, escape, header, "+
+						"record_length, record_prefix, preprocess, and whether they have `fields`",
+					a.Table.Name,
+					b.Table.Name,
+					a.Files,
+				)
 			}
 		}
 	}
 }
 
-// markLike marks as PII each column of b that is read from the same field as a PII or dropped column of a, unless it says `pii` itself.
-// Within a table, that is only for columns with a rule, since a plain copy of a field is the model's own plain word.
+// markLike marks as PII each column of b whose field overlaps that of a PII or dropped column of a, unless it says `pii` itself.
+// An event's dropped path is cut out of it before any column is filled, and one that is marked says nothing of the paths within it.
 func markLike(a, b model.Mapping) {
 	if a.Format.Sheet != b.Format.Sheet {
 		return
 	}
 	for _, marked := range a.Table.Columns {
 		for _, other := range b.Table.Columns {
-			if (!marked.PII && !marked.Drop) || other.SaysPII || other.Drop || marked.Carries != "" || !a.Reads(marked) || !b.Reads(other) {
+			if (!marked.PII && !marked.Drop) || other.PII || other.SaysPII || other.Drop || marked.Carries+other.Carries != "" {
 				continue
 			}
-			isMapped := a.Table != b.Table || a.Field(marked).Rule != nil || b.Field(other).Rule != nil
-			other.PII = other.PII || (isMapped && a.Place(marked) == b.Place(other) && !a.Excludes(b))
+			isApart := a.IsOfSource() && a.Place(marked) != b.Place(other) && (marked.Drop || len(a.Place(marked)) < len(b.Place(other)))
+			other.PII = a.Reads(marked) && b.Reads(other) && !isApart && !a.Excludes(b) && a.Overlaps(marked, b, other)
 		}
 	}
 }

@@ -96,21 +96,3 @@ func (c *checker) sharedReplace(t *model.Table) {
 		}
 	}
 }
-
-// sharedGroups requires that the groups which a file replaces cannot have another sender's rows in them.
-func (c *checker) sharedGroups(t *model.Table) {
-	all := c.model.AllMappings(t)
-	for _, s := range c.model.Senders {
-		mappings, allowed := c.model.Mappings(s.Name, t)
-		for _, column := range t.Columns {
-			isSet := func(other model.Mapping) bool { return other.Sets(column) }
-			ignoresIt := func(own model.Mapping) bool {
-				return own.ReplaceBy != nil && !own.Sets(column) && !model.ContainsName(own.ReplaceBy, column.Name)
-			}
-			if allowed && slices.ContainsFunc(mappings, ignoresIt) && slices.ContainsFunc(all, isSet) {
-				c.Add(s.DeclaredAt, "table %s: a file from sender %s would remove the rows of those that set %s; have it `set` that too, or add it to its replace_by",
-					t.Name, s.Name, column.Name)
-			}
-		}
-	}
-}

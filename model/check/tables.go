@@ -26,7 +26,7 @@ func (c *checker) table(t *model.Table) {
 	if t.Mode == model.Replace {
 		c.sharedReplace(t)
 	}
-	c.sharedGroups(t)
+
 	switch {
 	case !slices.Contains([]model.Mode{model.Upsert, model.Append, model.Replace}, t.Mode):
 		c.Add(t.DeclaredAt, "table %s: unknown mode %q; use upsert, append or replace", t.Name, t.Mode)

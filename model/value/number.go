@@ -50,7 +50,13 @@ func withLeadingSign(text []byte) []byte { return otherNegative.ReplaceAll(text,
 // A currency's sign or code may stand on either side of an amount, inside or outside its minus or brackets.
 var currency = regexp.MustCompile(`^([-+(−]?) ?([A-Z]{0,2}\p{Sc}|[A-Z]{3}) ?([-+(−]?[\d.].*)$|^(.*[\d)])[ \x{A0}]?(\p{Sc}|[A-Z]{3})([-)]?)$`)
 
+// Excel's accounting format shows zero as a dash beside the currency's sign.
+var accountingZero = regexp.MustCompile(`^(\p{Sc} *-|- *\p{Sc})$`)
+
 func (p *Parser) withoutCurrency(text []byte) []byte {
+	if accountingZero.Match(text) {
+		return []byte("0")
+	}
 	match := currency.FindSubmatch(text)
 	if match == nil || p.Exact {
 		return text

@@ -53,16 +53,27 @@ func (m *moment) valid() bool {
 
 func (p *Parser) appendTime(dst []byte, kind model.Kind, text []byte) ([]byte, error) {
 	var m moment
+	if kind == model.Date && len(text) > len(time.DateOnly) && zonedDate.Match(text) {
+		text = text[:len(time.DateOnly)]
+	}
 	if !m.scanISO(text) {
 		var err error
 		if m, err = p.scanOrRecall(text); err != nil {
 			return dst, err
 		}
 	}
+	// Db2 and ISO 8601 may write the end of a day as 24:00.
+	dayEnds := m.hour == 24 && m.minute|m.second|m.micros == 0
+	if dayEnds {
+		m.hour = 0
+	}
 	if !m.valid() {
 		return dst, errors.New("is not a day and time that exists; correct it, list it under the column's null_if, or check the table's format.dates")
 	}
 	seconds := m.wall()
+	if dayEnds {
+		seconds += secondsPerDay
+	}
 	switch {
 	case kind == model.Date && (seconds%secondsPerDay != 0 || m.micros != 0):
 		return dst, errors.New("has a time of day, which a date would lose; declare the column as timestamp or timestamptz")
@@ -146,11 +157,14 @@ func twoDigits(text []byte) int {
 }
 
 var (
-	// Besides the usual spellings, this has SAS's 31JAN2024:10:30:00, Db2's 2024-01-31-10.30.00, Oracle's 31-JAN-24 10.30.00 AM and SQL Server's Jan 31 2024 10:30AM.
+	// Besides the usual spellings, this has SAS's 31JAN2024:10:30:00, Db2's 2024-01-31-10.30.00,
+	// Oracle's 31-JAN-24 10.30.00 AM and SQL Server's Jan 31 2024 10:30AM.
 	spelledTime = regexp.MustCompile(`(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?` +
 		`(?:(\d{8}|\d{6}|\d{1,2}[a-z]{3}\d{2}(?:\d{2})?)|(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/. ] ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ] ?(\d{1,4}))` +
 		`(?:(?:[-T:]|,? +)(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+)|:(\d{3}))?)? ?(am|pm)? ?(z|utc|gmt|[-+]\d\d(?::?[0-5]\d)?)?)?$`)
 	dayOfYear = regexp.MustCompile(`^(\d{0,4}?)[-/. ]?(\d{3})$`)
+	// XML Schema lets a date say in which zone it is that day.
+	zonedDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d(Z|[-+]\d\d:\d\d)$`)
 	zeroDate  = regexp.MustCompile(`^0[-0/.: ]*$`)
 
 	errNoCentury = errors.New("has no four-digit year, so its century is unknown; " +

@@ -124,13 +124,11 @@ func (o office) send(sender string, namesAndContents ...string) client.Delivery 
 	return o.Settled(d.ID)
 }
 
-func (o office) load(sender string, namesAndContents ...string) client.Delivery {
+func (o office) load(sender string, namesAndContents ...string) {
 	o.t.Helper()
-	d := o.send(sender, namesAndContents...)
-	if d.Status != catalog.Served {
+	if d := o.send(sender, namesAndContents...); d.Status != catalog.Served {
 		o.t.Fatalf("a delivery of %s is %s: %+v", sender, d.Status, d.Error)
 	}
-	return d
 }
 
 func (o office) has(carrier string, nights ...[]policy) {

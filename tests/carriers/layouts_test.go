@@ -58,8 +58,10 @@ var layouts = []layout{
       encoding: cp273
       record_prefix: rdw
       fields: {number: 1-8, status: 9-14, starts_on: 15-22, premium: {at: 23-28, decimals: 2, packed: true}, surname: 29-48, covers: {at: 49-50, binary: true},
-        code1: 51-55, limit1: {at: 56-60, decimals: 2, packed: true, unsigned: true}, code2: 61-65, limit2: {at: 66-70, decimals: 2, packed: true, unsigned: true},
-        code3: 71-75, limit3: {at: 76-80, decimals: 2, packed: true, unsigned: true}, code4: 81-85, limit4: {at: 86-90, decimals: 2, packed: true, unsigned: true}}
+        code1: 51-55, limit1: {at: 56-60, decimals: 2, packed: true, unsigned: true},
+        code2: 61-65, limit2: {at: 66-70, decimals: 2, packed: true, unsigned: true},
+        code3: 71-75, limit3: {at: 76-80, decimals: 2, packed: true, unsigned: true},
+        code4: 81-85, limit4: {at: 86-90, decimals: 2, packed: true, unsigned: true}}
     tables:
       policy: {files: "in_*"}
       party: {files: "in_*", from: {role: {value: holder}}}

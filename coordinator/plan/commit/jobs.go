@@ -105,14 +105,10 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 		return
 	}
 	outcomes, d := dedupe.OutcomesOf(tasks), p.Pending.Edit(job.Deliveries[0])
-	if len(job.Deliveries) == 1 && delivery.Applies(catalog.ShrinkGuard, d) {
-		for _, id := range job.Tables {
-			if reason := shrinksTooMuch(p, d, outcomes[id]); reason != "" {
-				scheduler.EndJob(p, job, "")
-				delivery.Hold(p, d, catalog.ShrinkGuard, reason)
-				return
-			}
-		}
+	if guard, reason := guardOutcomes(p, job, outcomes); reason != "" {
+		scheduler.EndJob(p, job, "")
+		delivery.Hold(p, d, guard, reason)
+		return
 	}
 	switch {
 	case d.DryRun:

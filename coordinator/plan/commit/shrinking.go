@@ -9,6 +9,7 @@ import (
 	"dossier/catalog"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/plan/dedupe"
+	"dossier/coordinator/plan/delivery"
 	"dossier/model"
 )
 
@@ -20,7 +21,38 @@ const (
 	fewRows = 10
 )
 
-// shrinksTooMuch says why a delivery looks like an incomplete copy of a table. It is the one guard that needs the result of dedupe.
+// guardOutcomes applies the guards that need the result of dedupe. A delivery that they can hold has a job of its own.
+func guardOutcomes(p *plan.Draft, job *catalog.Job, outcomes map[int]*dedupe.Outcome) (_ catalog.Guard, reason string) {
+	d := p.Pending.Get(job.Deliveries[0])
+	if len(job.Deliveries) > 1 {
+		return "", ""
+	}
+	for _, id := range job.Tables {
+		if reason := mixesGroups(p, d, outcomes[id]); reason != "" && delivery.Applies(catalog.MixedGuard, d) {
+			return catalog.MixedGuard, reason
+		}
+		if reason := shrinksTooMuch(p, d, outcomes[id]); reason != "" && delivery.Applies(catalog.ShrinkGuard, d) {
+			return catalog.ShrinkGuard, reason
+		}
+	}
+	return "", ""
+}
+
+// mixesGroups says why a delivery would leave a policy with rows that its sender never sent together.
+func mixesGroups(p *plan.Draft, d *catalog.Delivery, o *dedupe.Outcome) string {
+	name := p.Model().TableByID(o.Table).Name
+	switch {
+	case o.SplitGroups > 0:
+		return fmt.Sprintf("several of its files stand for the same rows of table %s, in %d groups of its replace_by; "+
+			"if the later files take the place of the earlier, discard it and send them one at a time; a release keeps the rows of all", name, o.SplitGroups)
+	case o.Outdated > 0 && slices.ContainsFunc(d.Parts, func(part catalog.Part) bool { return replacesGroups(part.History) }):
+		return fmt.Sprintf("it has %d rows of table %s in older versions than are stored, and its replace_by would put older rows in the place of newer; "+
+			"discard it if it has come late", o.Outdated, name)
+	}
+	return ""
+}
+
+// shrinksTooMuch says why a delivery looks like an incomplete copy of a table.
 func shrinksTooMuch(p *plan.Draft, d *catalog.Delivery, o *dedupe.Outcome) string {
 	t, before := p.Model().TableByID(o.Table), o.InScope
 	// A policy that loses its covers is ordinary, so a file that replaces groups is held only if most of its sender's rows would go.

@@ -16,9 +16,9 @@ type Outcome struct {
 	// Indexes has the new runs.
 	Indexes map[string]catalog.Runs
 	// These are the sums of the fields of catalog.Result with the same names.
-	Growth, InScope, SendersRows int64
-	Turnover                     []catalog.Turnover
-	Counts                       map[uint64]catalog.Counts
+	Growth, InScope, SendersRows, SplitGroups, Outdated int64
+	Turnover                                            []catalog.Turnover
+	Counts                                              map[uint64]catalog.Counts
 
 	worker string
 }
@@ -48,6 +48,8 @@ func (o *Outcome) add(result *catalog.Result) {
 	o.Growth += result.Growth
 	o.InScope += result.InScope
 	o.SendersRows += result.SendersRows
+	o.SplitGroups += result.SplitGroups
+	o.Outdated += result.Outdated
 	for scope, rows := range result.Turnover {
 		if scope == len(o.Turnover) {
 			o.Turnover = append(o.Turnover, catalog.Turnover{})
