@@ -168,7 +168,7 @@ func TestOutagesAreReportedRefusedAndCaughtUp(t *testing.T) {
 	expect(t, m.Request("GET", "/v1/deliveries/2?wait=true", ""), 200, "served")
 	m.awaitHealth("all is well", healthy(3, 1))
 	expect(t, m.get(1), 200, "waited", "!refused")
-	expect(t, m.Request("POST", "/v1/admin/doctor", ""), 200, "!failure", "!warning", `"check":"certificate"`, `"check":"clock"`)
+	expect(t, m.Request("POST", "/v1/admin/doctor", ""), 200, "!failure", `"certificate","level":"ok"`, `"clock","level":"ok"`, `!"lake","level":"warning"`)
 }
 
 // Each stage of the huge delivery is held in turn, on the very table that the small ones go to.
