@@ -32,7 +32,8 @@ func (w *workbook) mergesBelow(sheet sheetEntry, headerLine int64) (found merges
 	content, err := w.content(sheet.part)
 	for tags := bufio.NewReaderSize(content, 64<<10); err == nil || errors.Is(err, bufio.ErrBufferFull); {
 		var tag []byte
-		if tag, err = tags.ReadSlice('<'); !bytes.Contains(tag, []byte("mergeCell")) {
+		tag, err = tags.ReadSlice('<')
+		if !bytes.Contains(tag, []byte("mergeCell")) {
 			continue
 		}
 		match := mergedRange.FindSubmatch(tag)

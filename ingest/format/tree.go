@@ -126,7 +126,8 @@ func newTree(limits catalog.Limits) *tree {
 func Outline(m *unwrap.Member, limits catalog.Limits) (top *Element, isXML bool, _ error) {
 	text, start := decode(m, model.Format{})
 	t, newWalker := newTree(limits), newJSONWalker
-	if isXML = xmlStart.Match(start); isXML {
+	isXML = xmlStart.Match(start)
+	if isXML {
 		newWalker = newXMLWalker
 	} else if !jsonStart.Match(start) {
 		return nil, false, nil

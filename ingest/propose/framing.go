@@ -54,7 +54,8 @@ func framings(text string) (all []*framing) {
 		}
 		for _, encoding := range []string{"ebcdic", ""} {
 			for _, f := range formats {
-				if f.Encoding = encoding; f.IsEBCDIC() {
+				f.Encoding = encoding
+				if f.IsEBCDIC() {
 					f.Widths = ""
 				}
 				all = append(all, &framing{format: f, types: types, merit: map[string][]int{}})
