@@ -86,7 +86,7 @@ func TestBadRowsAreMarkedAndDeliveriesAreSetRight(t *testing.T) {
 
 	n.Load("payment.csv", "claim,amount\n1,5\n")
 	b.drop("payment_2.csv", "claim,amount\n1,5\n")
-	b.sees("Held")
+	b.sees("Held", "It waits for a person")
 	b.open("overview", "2 things need a person", "Held deliveries: 1", "open rows in quarantine: 1")
 	b.press("Open")
 	b.press("No. 5")
