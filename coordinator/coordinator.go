@@ -1,10 +1,10 @@
-// Package coordinator makes the cluster's decisions, one at a time. Any node
+// Package coordinator makes the cluster's decisions, one entry at a time. Any node
 // takes a command and passes it to the leader, which plans it on the latest
 // state and commits the outcome to the replicated log. The package also owns
 // the cluster's time, the leases that heartbeats renew, and when the journal is written.
 //
 // Invariants:
-//   - A leader plans only once its state has every committed entry, and plans one command at a time.
+//   - A leader plans only once its state has every committed entry, and plans one entry at a time.
 //   - A refusal, or a panic in the planner, changes nothing, because the draft is dropped.
 //   - When Do succeeds, the calling node's own state has the outcome.
 //   - Heartbeats stay in the leader's memory. Only a change in what a node is, or in whether it is present, goes into the log.
@@ -12,17 +12,13 @@ package coordinator
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"dossier/coordinator/plan"
 	"dossier/coordinator/plan/membership"
-	"dossier/coordinator/plan/planner"
 	"dossier/coordinator/state"
 )
 
@@ -78,6 +74,7 @@ type Coordinator struct {
 	log     Log
 	started time.Time
 	turn    chan struct{} // held while planning and committing
+	queue   queue
 
 	journalTurn chan struct{} // held while writing the journal, and guards the next two fields
 	// journaledRevision is the latest that this node has written to the journal, and journaledTerm the Raft term in which it did.
@@ -134,54 +131,6 @@ func (c *Coordinator) Await(ctx context.Context, condition func(*state.State) bo
 			return s, ctx.Err()
 		}
 	}
-}
-
-// decide carries out a command as the leader.
-func (c *Coordinator) decide(ctx context.Context, command plan.Command) (uint64, error) {
-	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
-	case <-ctx.Done():
-		return 0, ctx.Err()
-	}
-	for {
-		if err := c.takeLead(ctx); err != nil {
-			return 0, err
-		}
-		base := c.State()
-		draft := base.Draft()
-		// After a recovery, stamps must pass those of the entries that were lost, which only the wall clock can tell.
-		if command.TrustClock != nil || (command.Found != nil && command.Found.Epoch > base.Cluster.Epoch) {
-			c.trustWallClock()
-		}
-		id, err := c.plan(draft, command)
-		if err != nil {
-			return 0, err
-		}
-		if entry := draft.EntryFrom(base); entry != nil {
-			// A worker's context ends as soon as its report shows in the state, which is before Commit returns.
-			commitCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
-			err = c.log.Commit(commitCtx, entry)
-			if err == nil {
-				c.Decided(base, draft)
-			}
-			cancel()
-		}
-		if !errors.Is(err, state.ErrStale) {
-			return id, err
-		}
-	}
-}
-
-// plan turns a panic in the planner into a refusal. The draft is dropped, so the state is sound, and lookups go on.
-func (c *Coordinator) plan(draft *state.State, command plan.Command) (id uint64, err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			c.Logger.Error("the planner crashed", "error", fmt.Sprint(value), "stack", string(debug.Stack()))
-			err = &plan.Refusal{Reason: plan.Outdated, Detail: "the leader failed on this command; its log has the cause"}
-		}
-	}()
-	return planner.Run(draft, command, c.now(), c.Settings)
 }
 
 // pause sleeps, and returns false if the context ends first.

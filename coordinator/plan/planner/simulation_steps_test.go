@@ -22,6 +22,10 @@ var actions = []struct {
 }{
 	{130, func(s *simulation) { s.endTask() }},
 	{22, (*simulation).deliver},
+	{15, func(s *simulation) {
+		endTask := func() { s.endTask() }
+		s.together(endTask, oneOf(s, endTask, s.deliver), endTask)
+	}},
 	{10, func(s *simulation) {
 		s.pass(oneOf(s, time.Second, time.Second, time.Second, time.Minute, time.Minute, time.Hour))
 	}},

@@ -58,6 +58,8 @@ type simulation struct {
 	// entries is the Raft log, and sent has the commands as they went over the wire.
 	entries []*state.Entry
 	sent    [][]byte
+	// group is not nil while the commands that are sent wait to share an entry.
+	group [][]byte
 	// calm says that the faults have stopped.
 	calm bool
 	// mayHaveStaleViews says that a file has been damaged, or that the cluster began at version 1 of the state.
@@ -133,17 +135,44 @@ func (s *simulation) do(command plan.Command) {
 	}
 }
 
-// send does what the leader does with a command.
+// together makes one entry of the commands that some steps send. Those must send only ones that may join a group, and see none of each other's effects.
+func (s *simulation) together(steps ...func()) {
+	s.group = [][]byte{}
+	for _, step := range steps {
+		step()
+	}
+	group := s.group
+	s.group = nil
+	if len(group) > 0 {
+		s.decide(group...)
+	}
+}
+
 func (s *simulation) send(text []byte) {
 	s.sent = append(s.sent, text)
 	if *trace {
 		fmt.Printf("%d %s\n", len(s.sent), text)
 	}
-	var command plan.Command
-	require(json.Unmarshal(text, &command) == nil, "the command cannot be read")
+	if s.group != nil {
+		s.group = append(s.group, text)
+	} else {
+		s.decide(text)
+	}
+}
+
+// decide does what the leader does with a group of commands.
+func (s *simulation) decide(texts ...[]byte) {
+	commands := make([]plan.Command, len(texts))
+	for i, text := range texts {
+		require(json.Unmarshal(text, &commands[i]) == nil, "the command cannot be read")
+		require(len(texts) == 1 || MayJoinGroup(commands[i]), "%s may not join a group", text)
+	}
 	before := s.state
 	next := before.Draft()
-	if _, err := Run(next, command, s.now, s.settings); err != nil {
+	if _, err := RunGroup(next, commands, s.now, s.settings); err != nil {
+		for i := 0; len(texts) > 1 && i < len(texts); i++ {
+			s.decide(texts[i])
+		}
 		require(errors.As(err, new(*plan.Refusal)), "the planner failed: %v", err)
 		return
 	}
