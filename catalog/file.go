@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -98,6 +100,17 @@ func (r KeyRange) Contains(key []byte) bool { return string(key) >= string(r.Fro
 // Overlaps reports whether the file may hold a key of the range. A group may have any key.
 func (r KeyRange) Overlaps(f File) bool {
 	return f.Groups > 0 || (string(f.High) >= string(r.From) && r.Before(f.Low))
+}
+
+// Within leaves out the files that can have no key of the range. Each run keeps its place, even if none of its files is left.
+func (r Runs) Within(keys KeyRange) Runs {
+	within := slices.Clone(r)
+	for i, run := range r {
+		from := sort.Search(len(run), func(at int) bool { return string(run[at].High) >= string(keys.From) })
+		to := sort.Search(len(run), func(at int) bool { return !keys.Before(run[at].Low) })
+		within[i] = slices.Clip(run[from:max(from, to)])
+	}
+	return within
 }
 
 // NewFileName names a file that a task attempt or an upload writes. The name

@@ -59,6 +59,9 @@ func openJobs(p *plan.Draft) {
 		}
 	}
 	for stored := range p.Tables.All() {
+		if !hasEnoughFiles(p, stored) {
+			continue
+		}
 		subject := catalog.LedgerSubject
 		if declared := p.Model().TableByID(stored.ID); declared != nil {
 			subject = declared.Name
@@ -79,6 +82,16 @@ func openJobs(p *plan.Draft) {
 	}
 }
 
+// hasEnoughFiles is a quick test that spares most tables the others, since all are looked at after every command.
+func hasEnoughFiles(p *plan.Draft, stored *catalog.Table) bool {
+	for _, runs := range stored.Indexes {
+		if len(runs) >= p.Sizes.CompactAfter {
+			return true
+		}
+	}
+	return len(stored.History) >= historyPatience*p.Sizes.CompactAfter
+}
+
 func laneFor(p *plan.Draft, rows int64) catalog.Lane {
 	if rows > p.Sizes.BulkRows {
 		return catalog.BackgroundLane
@@ -96,6 +109,10 @@ func runTasks(p *plan.Draft, stored *catalog.Table) (tasks []catalog.Task) {
 		rows := weigh(slices.Concat(runs...))
 		for _, keys := range dedupe.SplitRuns(runs, rows, p.Sizes.PartitionRows) {
 			task := &catalog.CompactTask{Table: stored.ID, Index: index, Runs: runs, Range: keys, Bottom: len(runs) == len(all)}
+			// With every file in every task, the entry would grow with the square of the table.
+			if p.HasVersion(2) {
+				task.Runs = runs.Within(keys)
+			}
 			tasks = append(tasks, catalog.Task{Lane: laneFor(p, rows), Compact: task})
 		}
 	}
@@ -131,7 +148,7 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	inputs, merged := map[string]catalog.Runs{}, map[string]catalog.Run{}
 	for _, task := range tasks {
 		if c := task.Compact; c.History == nil {
-			inputs[c.Index] = c.Runs
+			inputs[c.Index] = withFirstFiles(inputs[c.Index], c.Runs)
 			merged[c.Index] = append(merged[c.Index], task.Result.Runs[c.Index]...)
 		} else {
 			stored.History = replaceFiles(stored.History, c.History, task.Result.History)
@@ -146,6 +163,19 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 			stored.Indexes[index] = slices.DeleteFunc(runs, func(run catalog.Run) bool { return len(run) == 0 })
 		}
 	}
+}
+
+// withFirstFiles finds out how each run starts, by which it is known. It takes each task's part of the runs, in the order of their keys.
+func withFirstFiles(known, parts catalog.Runs) catalog.Runs {
+	if known == nil {
+		return slices.Clone(parts)
+	}
+	for i, part := range parts {
+		if len(known[i]) == 0 {
+			known[i] = part
+		}
+	}
+	return known
 }
 
 // replaceFiles puts the new files where the first old one was.

@@ -50,9 +50,31 @@ func AddTasks(p *plan.Draft, job *catalog.Job, tables ...catalog.DedupeTask) {
 			task := whole
 			task.Range = keys
 			task.History = slices.DeleteFunc(slices.Clone(whole.History), func(f catalog.File) bool { return !keys.Overlaps(f) })
+			if p.HasVersion(2) {
+				task.Stored = whole.Stored.Within(storedKeys(task))
+			}
 			scheduler.AddTask(p, job, catalog.Task{Lane: scheduler.LaneFor(p, rows), Near: p.Table(task.Table).Near, Dedupe: &task})
 		}
 	}
+}
+
+// storedKeys is the range in which a task reads stored rows. An incremental one reads only the keys that come, and one with groups any.
+func storedKeys(task catalog.DedupeTask) catalog.KeyRange {
+	keys := task.Range
+	if slices.ContainsFunc(task.History, func(f catalog.File) bool { return f.Groups > 0 }) {
+		return catalog.KeyRange{}
+	} else if task.Whole || len(task.History) == 0 {
+		return keys
+	}
+	low := slices.MinFunc(task.History, func(a, b catalog.File) int { return bytes.Compare(a.Low, b.Low) }).Low
+	high := slices.MaxFunc(task.History, func(a, b catalog.File) int { return bytes.Compare(a.High, b.High) }).High
+	if bytes.Compare(low, keys.From) > 0 {
+		keys.From = low
+	}
+	if past := append(slices.Clone(high), 0); keys.Before(past) {
+		keys.To = past
+	}
+	return keys
 }
 
 // splitHistory is split for files whose rows may be in no order. A task reads each file that overlaps its
