@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 	"sync"
@@ -115,8 +114,7 @@ func (s *sink) flush() {
 func (s *sink) compare(fresh []store.Record) (tally catalog.Tally) {
 	differs := make([]bool, len(fresh))
 	s.work.Failed(s.job.readEach(s.work.Context(), fresh, s.job.Build.Stamp, func(i int, served store.Record) {
-		differs[i] = served.State != fresh[i].State || !bytes.Equal(served.Body, fresh[i].Body) || (served.State != store.Removed && !served.Intact())
-		differs[i] = differs[i] || s.lacksEntry(fresh[i])
+		differs[i] = !isServed(fresh[i], served) || s.lacksEntry(fresh[i])
 	}))
 	for i, different := range differs {
 		if different {

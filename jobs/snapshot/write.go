@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -16,7 +17,8 @@ import (
 )
 
 // write stores documents, and beside them their keys for the change feed.
-func (j Job) write(ctx context.Context, records []store.Record) error {
+func (j Job) write(ctx context.Context, all []store.Record) error {
+	records := j.withoutUnchanged(ctx, all)
 	var keys []byte
 	for _, record := range records {
 		keys = tuple.AppendText(keys, []byte(record.Key))
@@ -24,17 +26,41 @@ func (j Job) write(ctx context.Context, records []store.Record) error {
 	list, changes := store.NewRecord("", j.Build.Stamp, store.Live, j.Model, keys), search.Changes(j.Document.Name)
 	list.Key = fmt.Sprintf("%s-%016x", search.ChangesFrom(list.Stamp), list.Hash)
 	var both errgroup.Group
-	both.Go(func() error {
-		return cmp.Or(j.Store.Prepare(ctx, changes), j.Store.Put(ctx, changes, []store.Record{list}))
-	})
-	return errors.Join(j.writeWithEntries(ctx, records), both.Wait())
+	if len(records) > 0 {
+		both.Go(func() error {
+			return cmp.Or(j.Store.Prepare(ctx, changes), j.Store.Put(ctx, changes, []store.Record{list}))
+		})
+	}
+	return errors.Join(j.writeWithEntries(ctx, all, records), both.Wait())
+}
+
+// withoutUnchanged spares the store a new version of each document, when a person asks for a rebuild. All earlier builds have
+// ended by then, and have shaped the documents as this one does. Any other build has a change behind it, so most of its documents differ.
+func (j Job) withoutUnchanged(ctx context.Context, records []store.Record) (changed []store.Record) {
+	if !j.Asked || j.Build.First {
+		return records
+	}
+	isSame := make([]bool, len(records))
+	// What cannot be read is written again, which may be just what the rebuild is for.
+	_ = j.readEach(ctx, records, j.Build.Stamp-1, func(i int, stored store.Record) { isSame[i] = isServed(records[i], stored) })
+	for i, record := range records {
+		if !isSame[i] {
+			changed = append(changed, record)
+		}
+	}
+	return changed
+}
+
+func isServed(fresh, stored store.Record) bool {
+	return stored.State == fresh.State && bytes.Equal(stored.Body, fresh.Body) && (stored.State == store.Removed || stored.Intact())
 }
 
 // writeWithEntries stores the new search entries, then the documents, and then removes the old entries. In that order no entry
 // is ever missing, and one too many does no harm, because a search checks each entry against the document.
-func (j Job) writeWithEntries(ctx context.Context, records []store.Record) error {
+// The documents that have not changed get their entries too, since a prune keeps only those that the latest full build has written.
+func (j Job) writeWithEntries(ctx context.Context, records, changed []store.Record) error {
 	if len(j.Document.Find) == 0 {
-		return j.Store.Put(ctx, j.Document.Name, records)
+		return j.putIfAny(ctx, j.Document.Name, changed)
 	}
 	before := make([][]string, len(records))
 	if !j.Build.First {
@@ -59,7 +85,7 @@ func (j Job) writeWithEntries(ctx context.Context, records []store.Record) error
 	if err := errors.Join(j.Store.Prepare(ctx, terms), j.putIfAny(ctx, terms, added)); err != nil {
 		return err
 	}
-	if err := j.Store.Put(ctx, j.Document.Name, records); err != nil {
+	if err := j.putIfAny(ctx, j.Document.Name, changed); err != nil {
 		return err
 	}
 	return j.putIfAny(ctx, terms, removed)

@@ -49,6 +49,15 @@ func (g *gatedStore) Put(ctx context.Context, collection string, records []store
 	return g.Store.Put(ctx, collection, records)
 }
 
+// Scan holds a rebuild, which looks for the keys that it must remove, and may have nothing to write.
+func (g *gatedStore) Scan(ctx context.Context, collection string, scan store.Scan) ([]store.Record, error) {
+	if scan.NoBodies {
+		g.gate.RLock()
+		defer g.gate.RUnlock()
+	}
+	return g.Store.Scan(ctx, collection, scan)
+}
+
 // startShared runs a node whose 300 policies share one product.
 func startShared(t *testing.T) (*harness.Node, *gatedStore) {
 	t.Parallel()
@@ -178,4 +187,28 @@ func TestAModelThatNeedsSparkIsRefusedWithoutIt(t *testing.T) {
 			t.Errorf("with %s: %v", engine, err)
 		}
 	}
+}
+
+func TestARebuildThatChangesNothingStoresNoVersion(t *testing.T) {
+	t.Parallel()
+	var documents store.Store
+	n := harness.Start(t, func(c *node.Config) { c.Wrap = func(b *node.Backends) { documents = b.Store } })
+	n.UseModel("tables: {policy: {key: [id], columns: {id: bigint, town: text}}}\ndocuments: {policy: {table: policy, key: [id], find: [town]}}")
+	n.Load("policy.csv", "id,town\n1,Leeds\n2,York\n")
+
+	stampOf := func(key string) uint64 {
+		record, err := documents.Get(t.Context(), "policy", key, store.Latest)
+		harness.Check(t, err)
+		return record.Stamp
+	}
+	stamp := stampOf("1")
+	wrong := store.NewRecord("2", stamp, store.Live, 1, []byte(`{"id":2,"town":"Hull"}`))
+	harness.Check(t, documents.Put(t.Context(), "policy", []store.Record{wrong}))
+	_, err := n.RunJob(harness.Context(t), catalog.RebuildJob, "policy")
+	harness.Check(t, err)
+	if stampOf("1") != stamp || stampOf("2") == stamp {
+		t.Errorf("the stamps went from %d to %d and %d; only the wrong document needs a new one", stamp, stampOf("1"), stampOf("2"))
+	}
+	n.Verified("policy")
+	harness.Expect(t, n.Request("GET", "/v1/documents/policy?town=leeds", ""), 200, "Leeds")
 }
