@@ -92,6 +92,9 @@ func (m Mapping) SharesFileWith(other Mapping) bool {
 
 // Sharers lists the tables that the sender's files of this mapping go to, in the model's order. Its own is among them.
 func (m *Model) Sharers(sender string, mapping Mapping) (tables []*Table) {
+	if mapping.Files == "" {
+		return []*Table{mapping.Table}
+	}
 	for _, t := range m.Tables {
 		others, allowed := m.Mappings(sender, t)
 		if t == mapping.Table || (allowed && slices.ContainsFunc(others, mapping.SharesFileWith)) {

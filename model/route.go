@@ -169,14 +169,12 @@ func (m *Model) Route(sender, tableName, fileName string) (Mapping, error) {
 	if tableName != "" {
 		rules = []func(Mapping) bool{byName}
 	}
-	var own, others []Mapping
-	for _, t := range m.Tables {
-		if mappings, allowed := m.Mappings(sender, t); allowed {
-			own = append(own, mappings...)
-		} else {
-			others = append(others, mappings...)
-		}
-	}
+	// A model may have thousands of tables, so only those are looked at closely that have a pattern or a name like the file's.
+	patterned, start := m.Sender(sender).tablesWithPatterns(), Fold(cmp.Or(tableName, plain))
+	own, others := m.mappingsOf(sender, func(t *Table) bool {
+		name := Fold(t.Name)
+		return strings.HasPrefix(start, name) || t.Was != "" || (tableName == "" && (t.Files != "" || patterned[name]))
+	})
 	for _, matches := range rules {
 		found := slices.DeleteFunc(slices.Clone(own), func(mapping Mapping) bool { return !matches(mapping) })
 		goesElsewhere := func(mapping Mapping) bool {
@@ -204,6 +202,9 @@ func (m *Model) Route(sender, tableName, fileName string) (Mapping, error) {
 		return slices.ContainsFunc(rules, func(matches func(Mapping) bool) bool { return matches(mapping) })
 	})
 	err := &RouteError{Forbidden: forbidden, Unknown: !forbidden}
+	if sender != "" {
+		own, _ = m.mappingsOf(sender, func(*Table) bool { return true })
+	}
 	switch {
 	case forbidden:
 		err.Detail = fmt.Sprintf("%s is for a table that sender %s may not feed; it may feed %s", fileName, sender, describeMappings(own, ", "))
@@ -216,6 +217,32 @@ func (m *Model) Route(sender, tableName, fileName string) (Mapping, error) {
 			"give a table a `files` pattern, or name its table when you send it"
 	}
 	return Mapping{}, err
+}
+
+// mappingsOf lists those of some tables: the sender's own, and those of the tables that it may not feed.
+func (m *Model) mappingsOf(sender string, wanted func(*Table) bool) (own, others []Mapping) {
+	for _, t := range m.Tables {
+		if !wanted(t) {
+			continue
+		}
+		if mappings, allowed := m.Mappings(sender, t); allowed {
+			own = append(own, mappings...)
+		} else {
+			others = append(others, mappings...)
+		}
+	}
+	return own, others
+}
+
+// tablesWithPatterns has the folded names of the tables that the sender, which may be nil, gives patterns of its own.
+func (s *Sender) tablesWithPatterns() map[string]bool {
+	names := map[string]bool{}
+	for i := 0; s != nil && i < len(s.Tables); i++ {
+		if s.Tables[i].Files != "" {
+			names[Fold(s.Tables[i].Table)] = true
+		}
+	}
+	return names
 }
 
 func describeMappings(mappings []Mapping, separator string) string {

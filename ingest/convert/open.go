@@ -75,9 +75,10 @@ func (all parts) plan(m *unwrap.Member, corrections bool) (readers []*reader, _ 
 	}
 	then := lead.Job
 	then.Model = lead.modelsOf(lead.table, lead.input)[0]
+	beside := lead.tablesBeside(then.Model, m.Name)
 	for _, t := range then.Model.Tables {
 		at := slices.IndexFunc(all, func(p *part) bool { return p.table.ID == t.ID })
-		if at < 0 && (corrections || !lead.needsBeside(then.Model, t, m.Name)) {
+		if at < 0 && (corrections || !slices.Contains(beside, t)) {
 			continue
 		}
 		r := &reader{job: then, input: lead.input}
@@ -102,10 +103,13 @@ func (all parts) plan(m *unwrap.Member, corrections bool) (readers []*reader, _ 
 	return readers, nil
 }
 
-// needsBeside reports whether the part's file must be read for another table of that model too, although its rows are not wanted.
+// tablesBeside lists the tables of that model for which the part's file must be read too, although their rows are not wanted.
 // A file that was sent to one table by name needs that only if its records are of several types, or replace groups.
-func (p *part) needsBeside(m *model.Model, other *model.Table, name string) bool {
-	return slices.ContainsFunc(m.MappingsFor(p.input.Sender, m.TableByID(p.table.ID), name), func(own model.Mapping) bool {
-		return (p.input.Shared || own.When != nil || own.ReplaceBy != nil) && slices.Contains(m.TablesFor(p.input.Sender, own, false, name), other)
-	})
+func (p *part) tablesBeside(m *model.Model, name string) (tables []*model.Table) {
+	for _, own := range m.MappingsFor(p.input.Sender, m.TableByID(p.table.ID), name) {
+		if p.input.Shared || own.When != nil || own.ReplaceBy != nil {
+			tables = append(tables, m.TablesFor(p.input.Sender, own, false, name)...)
+		}
+	}
+	return tables
 }
