@@ -66,7 +66,8 @@ func (t *table) where(wanted func(*column) bool) []*column {
 func (t *table) chooseKey() error {
 	t.key = nil
 	if t.rows == 0 || t.inherited == nil {
-		if t.chooseOneColumn(); t.key != nil {
+		t.chooseOneColumn()
+		if t.key != nil {
 			return nil
 		}
 	}
@@ -239,7 +240,8 @@ func sampledKey(key []*column, row int) (sum uint64) {
 func (t *table) isUniqueInSample(key []*column) bool {
 	seen := map[uint64]bool{}
 	for row := range int(t.sampled) {
-		if seen[sampledKey(key, row)] = true; len(seen) <= row {
+		seen[sampledKey(key, row)] = true
+		if len(seen) <= row {
 			return false
 		}
 	}

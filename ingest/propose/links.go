@@ -196,7 +196,8 @@ func (t *table) linkToLongKey(target *table) {
 			return
 		}
 		c := slices.MaxFunc(free, func(a, b *column) int { return int(1000 * (likeness(a) - likeness(b))) })
-		if l.from = append(l.from, c); c.name != part.name {
+		l.from = append(l.from, c)
+		if c.name != part.name {
 			l.note = "by values: the names differ"
 		}
 	}

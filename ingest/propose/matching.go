@@ -228,7 +228,8 @@ func (m *match) codeList(c *model.Column, field *column) (codes map[string]strin
 		like := slices.DeleteFunc(slices.Clone(words), func(word string) bool {
 			return !strings.HasPrefix(model.Fold(word), model.Fold(code)) && !areAlike(model.Fold(code), model.Fold(word))
 		})
-		if codes[code] = code; len(like) == 1 {
+		codes[code] = code
+		if len(like) == 1 {
 			codes[code] = like[0]
 		}
 		isWhole = isWhole && len(like) == 1

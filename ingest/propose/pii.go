@@ -54,7 +54,8 @@ var (
 // markPII marks what is surely personal, and as a precaution what may be.
 func (c *column) markPII() {
 	byName := personal.MatchString(c.name) && (!endsIn(c.name, keyWords) || personalID.MatchString(c.name))
-	if c.pii = byName || c.share(personalValue.MatchString) > 0.5; c.pii {
+	c.pii = byName || c.share(personalValue.MatchString) > 0.5
+	if c.pii {
 		return
 	}
 	if why := c.whyItMayBePII(); why != "" {

@@ -52,7 +52,8 @@ func readRecordTypes(text string, compiler copybook.Compiler) (types []*recordTy
 		}
 		for _, variant := range variants {
 			w := &flattening{recordType: &recordType{name: withoutNoise(identifier(variant.Name, "")), size: record.End()}, variant: variant}
-			if w.add(record, 0, "", nil); len(w.fields) > catalog.DefaultLimits().Columns {
+			w.add(record, 0, "", nil)
+			if len(w.fields) > catalog.DefaultLimits().Columns {
 				return nil, fmt.Errorf("a record has over %d fields; lower its OCCURS to what the files use", catalog.DefaultLimits().Columns)
 			}
 			w.nameFields()

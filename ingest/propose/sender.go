@@ -193,7 +193,8 @@ func (s *newSender) layout(m *match) (n yamlMap, notes []string) {
 	}
 	n.setRecords(records)
 	// Without a format of its own, a sender would get the table's.
-	if n.setFormat(f); !slices.ContainsFunc(n.Content, isKeyFor("format")) && fmt.Sprint(m.to.Format) != fmt.Sprint(model.Format{}) {
+	n.setFormat(f)
+	if !slices.ContainsFunc(n.Content, isKeyFor("format")) && fmt.Sprint(m.to.Format) != fmt.Sprint(model.Format{}) {
 		n.set("format", inline().Node)
 	}
 	n.setMap("from", from)
