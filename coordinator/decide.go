@@ -144,5 +144,5 @@ func (c *Coordinator) plan(draft *state.State, commands []plan.Command) (ids []u
 			err = &plan.Refusal{Reason: plan.Outdated, Detail: "the leader failed on this command; its log has the cause"}
 		}
 	}()
-	return planner.RunGroup(draft, commands, c.now(), c.Settings)
+	return planner.Run(draft, commands, c.now(), c.Settings)
 }

@@ -99,12 +99,12 @@ func TestAPlantedFaultIsCaught(t *testing.T) {
 	}
 	source, err := filepath.Abs("../../coordinator/plan/planner/planner.go")
 	harness.Check(t, err)
-	overlay := harness.Plant(t, source, "if id, err = dispatch(p, command)", `for task := range p.Tasks.All() {
+	overlay := harness.Plant(t, source, "if ids[i], err = dispatch(p, command)", `for task := range p.Tasks.All() {
 		if command.Lose != nil && task.Worker == command.Lose.Node {
 			_, _ = dispatch(p, plan.Command{Report: &plan.Report{Job: task.Job, Task: task.Number, Fence: task.Fence, Result: &catalog.Result{}}})
 		}
 	}
-	if id, err = dispatch(p, command)`)
+	if ids[i], err = dispatch(p, command)`)
 	violations := weather(t, harness.Build(t, "-overlay", overlay), 1, schedule(t, rand.New(rand.NewPCG(1, 0)), "^pause", 20))
 	if len(violations) == 0 {
 		t.Fatal("the fault went unnoticed")

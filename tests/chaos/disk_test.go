@@ -66,7 +66,9 @@ func (h *host) dropUnsyncedWrites() {
 	_, err = canary.WriteString("never synced")
 	harness.Check(h, errors.Join(err, unix.IoctlSetPointerInt(int(canary.Fd()), shutDown, withoutFlushing)))
 	_ = canary.Close() // it may fail, on a file system that is shut down
-	harness.Check(h, errors.Join(sandbox.Run("umount "+h.disk), h.mountImage()))
+	// The node's SQL engines end a moment after it, and have its files open until then.
+	harness.Eventually(h, "the disk can be unmounted", func() bool { return sandbox.Run("umount "+h.disk) == nil })
+	harness.Check(h, h.mountImage())
 	if kept, _ := os.ReadFile(canary.Name()); len(kept) > 0 {
 		h.Fatal("the power cut kept a write that was never synced, so it tests nothing")
 	}

@@ -27,7 +27,7 @@ func compactionEntry(t *testing.T, files int) int {
 	sizes := catalog.DefaultSizes()
 	sizes.CompactAfter = len(runs)
 	draft := base.Draft()
-	if _, err := Run(draft, plan.Command{}, time.Unix(1_800_000_000, 0), plan.Settings{Sizes: sizes}); err != nil || draft.Tasks.Len() < files {
+	if _, err := Run(draft, []plan.Command{{}}, time.Unix(1_800_000_000, 0), plan.Settings{Sizes: sizes}); err != nil || draft.Tasks.Len() < files {
 		t.Fatalf("%d tasks, %v", draft.Tasks.Len(), err)
 	}
 	return len(encode(draft.EntryFrom(base)))

@@ -37,11 +37,11 @@ func newBench(t *testing.T) *bench {
 
 func (b *bench) try(command plan.Command) (uint64, error) {
 	draft := b.state.Draft()
-	id, err := Run(draft, command, b.now, plan.Settings{Sizes: catalog.DefaultSizes(), Retention: time.Hour})
+	ids, err := Run(draft, []plan.Command{command}, b.now, plan.Settings{Sizes: catalog.DefaultSizes(), Retention: time.Hour})
 	if entry := draft.EntryFrom(b.state); err == nil && entry != nil {
 		b.state, err = b.state.Apply(entry)
 	}
-	return id, err
+	return ids[0], err
 }
 
 func (b *bench) must(command plan.Command) uint64 {

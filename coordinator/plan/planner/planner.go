@@ -50,18 +50,12 @@ var stages = [][]scheduler.Work{
 
 var kinds = scheduler.KindsOf(slices.Concat(stages...))
 
-// Run carries out the command on a draft of the state, and then starts whatever can start.
-// It returns the ID of what the command made, if anything. After an error the draft must be dropped.
-func Run(draft *state.State, command plan.Command, now time.Time, settings plan.Settings) (id uint64, err error) {
-	ids, err := RunGroup(draft, []plan.Command{command}, now, settings)
-	return ids[0], err
-}
-
 // MayJoinGroup is true of the commands that come with every delivery. Each only adds to what the stages have yet to see, so they can advance once for all.
 func MayJoinGroup(c plan.Command) bool { return c.Land != nil || c.Report != nil }
 
-// RunGroup is Run for several commandsthat may join a group. If any is refused, the error is the whole group's.
-func RunGroup(draft *state.State, commands []plan.Command, now time.Time, settings plan.Settings) (ids []uint64, err error) {
+// Run carries out one command, or several that may join a group, on a draft of the state, and then starts whatever can start.
+// It returns the ID of what each command made, if anything. An error is the whole group's, and the draft must then be dropped.
+func Run(draft *state.State, commands []plan.Command, now time.Time, settings plan.Settings) (ids []uint64, err error) {
 	p, ids := &plan.Draft{State: draft, Settings: settings, Now: now.UTC()}, make([]uint64, len(commands))
 	for i, command := range commands {
 		if ids[i], err = dispatch(p, command); err != nil {

@@ -169,7 +169,7 @@ func (s *simulation) decide(texts ...[]byte) {
 	}
 	before := s.state
 	next := before.Draft()
-	if _, err := RunGroup(next, commands, s.now, s.settings); err != nil {
+	if _, err := Run(next, commands, s.now, s.settings); err != nil {
 		for i := 0; len(texts) > 1 && i < len(texts); i++ {
 			s.decide(texts[i])
 		}
