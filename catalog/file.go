@@ -6,7 +6,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -39,6 +38,22 @@ type File struct {
 	Samples [][]byte `json:"samples,omitempty"`
 	// Lists, if not 0, makes this a manifest of that many files. The other fields then describe all those files together.
 	Lists int `json:"lists,omitempty"`
+	// Runs, if not 0, says that a manifest's files make that many runs. It is then the only file of its Run, and stands for them all.
+	Runs int `json:"runs,omitempty" since:"2"`
+	// Without names the files in a manifest whose loss a person has accepted. Readers pass over them.
+	Without []string `json:"without,omitempty" since:"2"`
+	// Columns is how many declared columns a typed file has. Those that its table has gained since are null in it.
+	// The first release did not count them, and its files have all. A manifest has the least count of its files.
+	Columns int `json:"columns,omitempty" since:"2,optional"`
+	// Spare has the names of the fields in a history file's originals, other than its columns' own.
+	Spare NameSet `json:"spare,omitempty" since:"2,optional"`
+	// The deliveries of a history file's rows lie from First to Last. The first release left both 0.
+	First uint64 `json:"first,omitempty" since:"2,optional"`
+	Last  uint64 `json:"last,omitempty" since:"2,optional"`
+	// Tombstones says that a file of a key index has some. Readers of any other are spared the column that tells them.
+	Tombstones bool `json:"tombstones,omitempty" since:"2"`
+	// Near is the node that wrote a full file, and so may have it cached.
+	Near string `json:"near,omitempty" since:"2,optional"`
 	// Groups, if not 0, counts the Rows of a history file that each name a group which a delivery has replaced. A file has all such rows or none.
 	Groups int64 `json:"groups,omitempty" since:"2"`
 	// Packed says that this small file of a delivery is now stored inside the archive, where it is found by its name.
@@ -57,12 +72,44 @@ type Run []File
 // Runs is one index of a table, from the oldest run to the newest. For each key, the newest run wins.
 type Runs []Run
 
+// MostListed is how many files of one run, or of one task's result, the state lists one by one. A manifest stands for more.
+const MostListed = 2
+
+// Depth counts the runs, with those that a manifest stands for.
+func (r Runs) Depth() (depth int) {
+	for _, run := range r {
+		depth += max(1, run[0].Runs)
+	}
+	return depth
+}
+
+// HasTombstones reports whether any of the files has some.
+func HasTombstones(files []File) bool {
+	return slices.ContainsFunc(files, func(f File) bool { return f.Tombstones })
+}
+
+// Width is how many of a table's stored columns the file has.
+func (f File) Width(stored int) int {
+	if f.Columns == 0 {
+		return stored
+	}
+	return min(f.Columns, stored)
+}
+
 // Totals adds up the files' rows and bytes.
 func Totals(files []File) (rows, bytes int64) {
 	for _, f := range files {
 		rows, bytes = rows+f.Rows, bytes+f.Bytes
 	}
 	return rows, bytes
+}
+
+// Count is the number of files, with those in manifests.
+func Count(files []File) (count int) {
+	for _, f := range files {
+		count += 1 + f.Lists
+	}
+	return count
 }
 
 // RowsReceived adds up the rows of history files, without those that only name a group.
@@ -102,26 +149,22 @@ func (r KeyRange) Overlaps(f File) bool {
 	return f.Groups > 0 || (string(f.High) >= string(r.From) && r.Before(f.Low))
 }
 
-// Within leaves out the files that can have no key of the range. Each run keeps its place, even if none of its files is left.
-func (r Runs) Within(keys KeyRange) Runs {
-	within := slices.Clone(r)
-	for i, run := range r {
-		from := sort.Search(len(run), func(at int) bool { return string(run[at].High) >= string(keys.From) })
-		to := sort.Search(len(run), func(at int) bool { return !keys.Before(run[at].Low) })
-		within[i] = slices.Clip(run[from:max(from, to)])
-	}
-	return within
-}
-
 // NewFileName names a file that a task attempt or an upload writes. The name
 // carries a fence, which tells the sweeper whether it could still be committed.
 func NewFileName(folder string, fence uint64, extension string) string {
 	return fmt.Sprintf("%s/%d-%s%s", folder, fence, strings.ToLower(rand.Text()[:16]), extension)
 }
 
-// NewRawName names a file of a delivery. A folder for each day keeps folders below the HDFS NameNode's limit on entries.
+// Each file that is delivered takes at least one fence, for the task that reads it.
+const fencesPerFolder = 1 << 18
+
+// NewRawName names a file of a delivery. Each day has a folder, and a busy one several, to stay below HDFS's limit of 1,048,576 entries.
 func NewRawName(fence uint64) string {
-	return NewFileName(RawZone+"/"+time.Now().UTC().Format(time.DateOnly), fence, "")
+	folder := RawZone + "/" + time.Now().UTC().Format(time.DateOnly)
+	if number := fence / fencesPerFolder; number > 0 {
+		folder += fmt.Sprint(".", number)
+	}
+	return NewFileName(folder, fence, "")
 }
 
 var fencedName = regexp.MustCompile(`^(\d+)-[a-z2-7]{16}(\.parquet|\.json)?$`)

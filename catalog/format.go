@@ -20,7 +20,7 @@ var (
 	LakeFormat       = Format{"lake", []int{1}}
 	BackupFormat     = Format{"backup", []int{1}}
 	ParquetFormat    = Format{"parquet", []int{1, 2}}
-	ManifestFormat   = Format{"bundle", []int{1}}
+	ManifestFormat   = Format{"bundle", []int{1, 2}}
 	OriginalFormat   = Format{"original", []int{1}}
 	QuarantineFormat = Format{"quarantine", []int{1, 2}}
 	DocumentFormat   = Format{"document", []int{1, 2}}

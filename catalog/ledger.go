@@ -1,7 +1,7 @@
 package catalog
 
 // LedgerTable is the ID under which the archive is stored like a table.
-// It has the three indexes below, and its History lists the delivered files that are too large to pack.
+// It has the indexes below, and its History lists the delivered files that are too large to pack.
 const LedgerTable = 0
 
 // LedgerSubject is the subject of the jobs that work on the archive.
@@ -12,7 +12,13 @@ const (
 	DeliveriesIndex   = "deliveries"
 	OriginalsIndex    = "originals"
 	FingerprintsIndex = "sightings"
+	// ReplaysIndex has the older part of each table's Replaces and Reverted.
+	ReplaysIndex = "replays"
+	ModelsIndex  = "models"
 )
+
+// PrimaryIndexes are those that nothing can derive.
+var PrimaryIndexes = []string{DeliveriesIndex, OriginalsIndex, ReplaysIndex, ModelsIndex}
 
 // FingerprintRecord is what the ledger remembers under a fingerprint of a file's name, an idempotency key or some bytes.
 // It says which delivery had them, so that a repeat is recognised.

@@ -34,9 +34,11 @@ type Sizes struct {
 	HeldBytes      int64 // what all of a node's sorts and writers hold together
 	PageIndexBytes int64 // the page indexes that a node keeps
 	StoreBytes     int64 // what the embedded store keeps in memory
-	PartitionRows  int64 // rows in one dedupe or compaction task
+	PartitionRows  int64 // rows in one partition of a dedupe or compaction
 	RangeBytes     int64 // documents that are assembled together
 	BulkRows       int64 // a change of more rows is not small
+	ReplayKeys     int64 // a revert of up to so many rows replays only their keys
+	RegionBytes    int64 // documents in each region of a store that is split ahead
 	CompactAfter   int   // how many runs of a like size are merged
 	LedgerFiles    int   // delivered files whose records stay in the state; at twice as many, the older go to the lake
 	PackBytes      int64 // a delivered file up to this size goes with its record
@@ -57,7 +59,7 @@ func SizesFor(memory int64, slots int) Sizes {
 		PageBytes: 4 << 10, FileBytes: 64 << 20, PartitionRows: 4_000_000,
 		SortBytes: min(256<<20, memory/12), HeldBytes: memory / 3, PageIndexBytes: memory / 12, StoreBytes: memory / 16,
 		RangeBytes: min(8<<20, memory/4/int64(slots)/rangesPerSlot),
-		BulkRows:   20_000, CompactAfter: 4, LedgerFiles: 250, PackBytes: 256 << 10,
+		BulkRows:   20_000, ReplayKeys: 200_000, RegionBytes: 4 << 30, CompactAfter: 4, LedgerFiles: 250, PackBytes: 256 << 10,
 	}
 }
 

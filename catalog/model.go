@@ -33,3 +33,9 @@ type ModelVersion struct {
 	Replay  bool     `json:"replay,omitempty" since:"2,optional"`
 	Problem *Problem `json:"problem,omitempty"`
 }
+
+// Names is what the versions of the model up to Through have left, of which the state no longer has all.
+type Names struct {
+	Through uint64 `json:"through"`
+	model.Names
+}

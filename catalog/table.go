@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -29,7 +30,7 @@ type Table struct {
 	ID int `json:"id"`
 	Current
 	History []File `json:"history,omitempty"`
-	// Replaces lists, in order, the latest deliveries that replaced the table, or some scopes of it.
+	// Replaces lists, in order, the latest deliveries that replaced the table, or some scopes of it. The archive has the others, and older Reverted too.
 	Replaces []Replacement `json:"replaces,omitempty"`
 	// Reverted lists the deliveries whose rows no longer count, although History may have them.
 	Reverted []uint64 `json:"reverted,omitempty"`
@@ -74,6 +75,33 @@ type Replacement struct {
 	// Scopes are in order of their values, and then of their dates.
 	Scopes []Scope `json:"scopes,omitempty"`
 }
+
+// Replays is what a replay must know of a table's deliveries besides their rows, or a part of that. Both lists are as in Table.
+type Replays struct {
+	Replaces []Replacement `json:"replaces,omitempty"`
+	Reverted []uint64      `json:"reverted,omitempty"`
+}
+
+// HasReplacement reports whether the delivery is in Replaces.
+func (r Replays) HasReplacement(delivery uint64) bool {
+	return slices.ContainsFunc(r.Replaces, func(replacement Replacement) bool { return replacement.Delivery == delivery })
+}
+
+// With puts two parts together, in order. A delivery that is reverted replaces nothing.
+func (r Replays) With(other Replays) (all Replays) {
+	all.Reverted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Reverted, other.Reverted))))
+	all.Replaces = slices.Concat(r.Replaces, other.Replaces)
+	slices.SortFunc(all.Replaces, func(a, b Replacement) int { return cmp.Compare(a.Delivery, b.Delivery) })
+	all.Replaces = slices.CompactFunc(all.Replaces, func(a, b Replacement) bool { return a.Delivery == b.Delivery })
+	all.Replaces = slices.DeleteFunc(all.Replaces, func(replacement Replacement) bool {
+		_, reverted := slices.BinarySearch(all.Reverted, replacement.Delivery)
+		return reverted
+	})
+	return all
+}
+
+// Replays gives the part that the state has.
+func (t *Table) Replays() Replays { return Replays{t.Replaces, t.Reverted} }
 
 // Scope is the rows of a replace table that one file replaces, such as ACME's, and the date that the file is for.
 type Scope struct {

@@ -46,6 +46,12 @@ type Task struct {
 	VerifyView *QueryTask    `json:"verify_view,omitempty" since:"2"`
 	Plan       *PlanTask     `json:"plan,omitempty" since:"2"`
 
+	// MostPartitions, if not 0, lets a dedupe or compaction be split by key. Partitions is how many it has been split into.
+	MostPartitions int `json:"most_partitions,omitempty" since:"2,optional"`
+	Partitions     int `json:"partitions,omitempty" since:"2"`
+	// Partition, counted from 1, makes this one of those. It has only its table and range, and the task with its Number has the rest.
+	Partition int `json:"partition,omitempty" since:"2"`
+
 	// Near is a node that likely has its inputs in its cache. FailedOn is where it failed last.
 	Near     string `json:"near,omitempty"`
 	FailedOn string `json:"failed_on,omitempty"`
@@ -61,6 +67,26 @@ type Task struct {
 	Error     string    `json:"error,omitempty"`
 	NotBefore time.Time `json:"not_before,omitzero"`
 	Result    *Result   `json:"result,omitempty"`
+}
+
+// Within gives a dedupe or compaction task for only some keys.
+func (t Task) Within(keys KeyRange) *Task {
+	if t.Dedupe != nil {
+		t.Dedupe = new(*t.Dedupe)
+		t.Dedupe.Range = keys
+	} else {
+		t.Compact = new(*t.Compact)
+		t.Compact.Range = keys
+	}
+	return &t
+}
+
+// Range is that of a dedupe or compaction task.
+func (t *Task) Range() KeyRange {
+	if t.Dedupe != nil {
+		return t.Dedupe.Range
+	}
+	return t.Compact.Range
 }
 
 // UsesStore reports whether the task can run only where the store is reached.
@@ -118,6 +144,9 @@ type ConvertTask struct {
 type ArchiveTask struct {
 	Deliveries []uint64 `json:"deliveries"`
 	Revision   uint64   `json:"revision"`
+	// Replays, by table, and the versions in Models go too.
+	Replays map[int]Replays `json:"replays,omitempty" since:"2"`
+	Models  []uint64        `json:"models,omitempty" since:"2"`
 }
 
 // PruneTask removes the versions of documents that no read as of Horizon or later can return. Done is the previous prune's horizon.
@@ -184,14 +213,16 @@ type DedupeTask struct {
 	// Whole asks for a run with every row, to replace Stored. Otherwise the run has only the rows that won, and goes on top of Stored.
 	Whole bool `json:"whole,omitempty"`
 	// Replay says that History is all the table's history. Stored then serves only to find out what has changed.
-	Replay bool `json:"replay,omitempty"`
+	// Reach, if not 0, narrows that to the keys that the deliveries in Count reach, and is how many rows those have.
+	Replay bool  `json:"replay,omitempty"`
+	Reach  int64 `json:"reach,omitempty" since:"2"`
 	// Count lists the deliveries whose rows are counted.
 	Count []uint64 `json:"count,omitempty"`
 	// FromSenders lists those of them that came from a sender, and so may not overwrite another sender's row.
 	FromSenders []uint64 `json:"from_senders,omitempty"`
 }
 
-// CompactTask merges some of a table's runs in one key range, joins small history files, or lists large ones in a manifest.
+// CompactTask merges some of a table's runs in one key range, or joins small history files. With Manifest, it only lists one run's files, or History, in a manifest.
 type CompactTask struct {
 	Table int      `json:"table"`
 	Index string   `json:"order,omitempty"`
@@ -227,6 +258,9 @@ type Turnover struct {
 type Result struct {
 	// Problem is a fault in the input. Running the task again would not help.
 	Problem *Problem `json:"problem,omitempty"`
+
+	// Partitions, if there are any, are all that the task has made so far.
+	Partitions []Partition `json:"partitions,omitempty" since:"2"`
 
 	History    []File   `json:"history,omitempty"`
 	Dead       []File   `json:"dead,omitempty"`

@@ -2,11 +2,11 @@ package model
 
 import (
 	"cmp"
-	"slices"
+	"fmt"
+	"maps"
 )
 
 // Identify gives the model's tables, views and columns their IDs, and then links the model. Call it before the model is shared.
-// It takes the models that have been in force, oldest first, and those that were refused.
 //
 // A table takes the first of these that no other has taken:
 //
@@ -18,18 +18,10 @@ import (
 // A column takes the ID that its name has had in that table, or else a new one. So stored files and old documents outlive changes to the model.
 //
 // For example, policy has ID 1. A model with `contract: {was: policy}` and a new policy gives contract ID 1, and policy a new one.
-func (m *Model) Identify(applied, refused []*Model) {
-	a := idAllocator{tables: map[tableName]*Table{}, latest: map[int]tableName{}, columns: map[columnName]int{}}
-	for _, old := range refused {
-		a.reserve(old)
-	}
-	for _, old := range applied {
-		a.reserve(old)
-		a.learn(old)
-	}
+func (m *Model) Identify(earlier Names) {
 	// Two tables may have a claim to one ID, so all the stronger claims are settled first.
 	ids, taken := map[*Table]int{}, map[int]bool{}
-	for _, claim := range []func(*Table) int{a.byRename, a.byLatestName, a.byAnyName} {
+	for _, claim := range []func(*Table) int{earlier.byRename, earlier.byLatestName, earlier.byAnyName} {
 		for _, t := range m.Relations() {
 			if id := claim(t); id != 0 && ids[t] == 0 && !taken[id] {
 				ids[t], taken[id] = id, true
@@ -37,77 +29,89 @@ func (m *Model) Identify(applied, refused []*Model) {
 		}
 	}
 	for _, t := range m.Relations() {
-		t.ID = a.orNext(ids[t])
-		t.HadGroups = slices.ContainsFunc(applied, func(old *Model) bool { return cmp.Or(old.TableByID(t.ID), &Table{}).HadGroups })
+		t.ID = earlier.orNext(ids[t])
 		for _, c := range t.Columns {
-			c.ID = a.orNext(a.columns[columnName{t.ID, Fold(c.Name)}])
+			c.ID = earlier.orNext(earlier.Columns[columnName(t, c)])
 		}
 	}
 	m.link()
 }
 
-type tableName struct {
-	name string
-	// A view that takes a table's name must not take its history.
-	view bool
+// Names has the IDs that names have had in earlier models. The zero value is for the first model.
+type Names struct {
+	// Tables has the last table or view of each name, and Latest the last name of each ID.
+	Tables  map[string]NamedTable `json:"tables,omitempty"`
+	Latest  map[int]string        `json:"latest,omitempty"`
+	Columns map[string]int        `json:"columns,omitempty"`
+	Highest int                   `json:"highest,omitempty"`
 }
 
-func nameOf(t *Table) tableName { return tableName{Fold(t.Name), t.View != nil} }
-
-type columnName struct {
-	table int
-	name  string
+// NamedTable is what Names keeps of a table or view.
+type NamedTable struct {
+	ID  int    `json:"id"`
+	Was string `json:"was,omitempty"`
 }
 
-// idAllocator knows the IDs that names had in earlier models, and gives out new ones.
-type idAllocator struct {
-	// tables has the last table of each name, and latest the last name of each ID.
-	tables  map[tableName]*Table
-	latest  map[int]tableName
-	columns map[columnName]int
-	highest int
+// tableName tells views from tables, since a view that takes a table's name must not take its history.
+func tableName(t *Table) string {
+	if t.View != nil {
+		return "view " + Fold(t.Name)
+	}
+	return "table " + Fold(t.Name)
 }
 
-func (a *idAllocator) reserve(m *Model) {
+func columnName(t *Table, c *Column) string { return fmt.Sprint(t.ID, " ", Fold(c.Name)) }
+
+// Clone gives a copy that can learn more.
+func (n *Names) Clone() Names {
+	return Names{maps.Clone(n.Tables), maps.Clone(n.Latest), maps.Clone(n.Columns), n.Highest}
+}
+
+// Reserve keeps the IDs of a model that was refused from being given out again.
+func (n *Names) Reserve(m *Model) {
 	for _, t := range m.Relations() {
-		a.highest = max(a.highest, t.ID)
+		n.Highest = max(n.Highest, t.ID)
 		for _, c := range t.Columns {
-			a.highest = max(a.highest, c.ID)
+			n.Highest = max(n.Highest, c.ID)
 		}
 	}
 }
 
-func (a *idAllocator) learn(m *Model) {
+// Learn takes the models that have been in force, oldest first.
+func (n *Names) Learn(m *Model) {
+	n.Reserve(m)
+	if len(n.Tables) == 0 {
+		n.Tables, n.Latest, n.Columns = map[string]NamedTable{}, map[int]string{}, map[string]int{}
+	}
 	for _, t := range m.Relations() {
-		a.tables[nameOf(t)], a.latest[t.ID] = t, nameOf(t)
+		n.Tables[tableName(t)], n.Latest[t.ID] = NamedTable{t.ID, t.Was}, tableName(t)
 		for _, c := range t.Columns {
-			a.columns[columnName{t.ID, Fold(c.Name)}] = c.ID
+			n.Columns[columnName(t, c)] = c.ID
 		}
 	}
 }
 
 // byRename ignores a `was` that has already taken effect, since another table may have taken the former name by now.
-func (a *idAllocator) byRename(t *Table) int {
-	if t.Was == "" || (a.byLatestName(t) != 0 && SameName(a.tables[nameOf(t)].Was, t.Was)) {
+func (n *Names) byRename(t *Table) int {
+	if t.Was == "" || (n.byLatestName(t) != 0 && SameName(n.Tables[tableName(t)].Was, t.Was)) {
 		return 0
 	}
-	return a.byAnyName(&Table{Name: t.Was})
+	return n.byAnyName(&Table{Name: t.Was})
 }
 
-func (a *idAllocator) byLatestName(t *Table) int {
-	if id := a.byAnyName(t); a.latest[id] == nameOf(t) {
+func (n *Names) byLatestName(t *Table) int {
+	if id := n.byAnyName(t); n.Latest[id] == tableName(t) {
 		return id
 	}
 	return 0
 }
 
 // byAnyName lets the model from before a rename be applied again.
-func (a *idAllocator) byAnyName(t *Table) int { return cmp.Or(a.tables[nameOf(t)], &Table{}).ID }
+func (n *Names) byAnyName(t *Table) int { return n.Tables[tableName(t)].ID }
 
-func (a *idAllocator) orNext(id int) int {
+func (n *Names) orNext(id int) int {
 	if id == 0 {
-		a.highest++
-		return a.highest
+		n.Highest++
 	}
-	return id
+	return cmp.Or(id, n.Highest)
 }

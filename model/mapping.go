@@ -292,7 +292,7 @@ func (m *Model) linkMappings(t *Table) {
 			slots = append(slots, c.Slot)
 		}
 		if slots != nil && !slices.ContainsFunc(t.Groups, func(index Index) bool { return slices.Equal(index.Slots, slots) }) {
-			t.Groups, t.HadGroups = append(t.Groups, t.indexBy(slots)), true
+			t.Groups = append(t.Groups, t.indexBy(slots))
 		}
 	}
 }

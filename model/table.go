@@ -37,8 +37,7 @@ type Table struct {
 	ReplaceBy []string `json:"replace_by,omitempty"`
 	// Records applies to files without a sender, and to senders that have none of their own.
 	Records *Records `json:"records,omitempty" since:"2"`
-	// HadGroups says that files replace groups of its rows, or did under an earlier model, so that its runs may have tombstones.
-	HadGroups bool `json:"had_groups,omitempty" since:"2"`
+
 	// Quarantine is how many bad rows of a file may be set aside. If it is zero, one bad row rejects the delivery.
 	Quarantine BadRowLimit `json:"quarantine,omitzero"`
 	Checks     []*Check    `json:"checks,omitempty"`
@@ -156,9 +155,6 @@ func (t *Table) Predecessor(later *Column) *Column {
 func (t *Table) Commutes() bool {
 	return t.Mode != Replace && t.From == nil && t.Groups == nil && !slices.ContainsFunc(t.Stored, func(c *Column) bool { return c.Optional })
 }
-
-// HasTombstones reports whether its key index may have rows that only hide an older one. Readers of any other table are spared a column.
-func (t *Table) HasTombstones() bool { return t.View != nil || t.HadGroups }
 
 // The columns that Dossier adds to stored rows.
 const (

@@ -7,11 +7,13 @@ import (
 
 // Report ends an attempt at a task, with a result or an error.
 type Report struct {
-	Job    uint64
-	Task   int
-	Fence  uint64
-	Result *catalog.Result
-	Error  string
+	Job  uint64
+	Task int
+	// Partition is as in catalog.Task.
+	Partition int `json:",omitempty" since:"2"`
+	Fence     uint64
+	Result    *catalog.Result
+	Error     string
 	// Crashed says that the task itself broke. Other errors, such as an outage of the lake, are retried without end.
 	Crashed bool
 }

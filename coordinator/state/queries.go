@@ -23,7 +23,7 @@ func (s *State) Visibility() access.Visibility {
 	return access.Visibility{Active: s.Model(), Proposed: s.ModelAt(s.Cluster.Proposed)}
 }
 
-// ModelAt returns a version of the model, or nil.
+// ModelAt returns a version of the model, or nil if there is none or it has been archived.
 func (s *State) ModelAt(version uint64) *model.Model {
 	if stored := s.Models.Get(version); stored != nil {
 		return stored.Model
@@ -31,7 +31,26 @@ func (s *State) ModelAt(version uint64) *model.Model {
 	return nil
 }
 
-// AppliedSince lists the models that have been in force, from that version on.
+// OnlyKey is the key in a collection of one record.
+const OnlyKey = 0
+
+// NamesThrough gives the IDs that names have had in the versions of the model up to that one.
+func (s *State) NamesThrough(version uint64) model.Names {
+	archived := cmp.Or(s.Names.Get(OnlyKey), &catalog.Names{})
+	names := archived.Clone()
+	for stored := range s.Models.All() {
+		switch {
+		case stored.Version <= archived.Through || stored.Version > version:
+		case stored.Status == catalog.Applied:
+			names.Learn(stored.Model)
+		case stored.Status == catalog.Refused:
+			names.Reserve(stored.Model)
+		}
+	}
+	return names
+}
+
+// AppliedSince lists the models that have been in force, from that version on, without those that have been archived.
 func (s *State) AppliedSince(version uint64) []*model.Model {
 	var models []*model.Model
 	for stored := range s.Models.All() {
@@ -54,6 +73,17 @@ func (s *State) IsBeingAltered(table int) bool {
 func (s *State) IsPulled(table int) bool {
 	c := s.Model().Connector(model.ConnectorOf(table))
 	return c != nil && c.Schedule != nil
+}
+
+// Slots is how many large tasks the cluster runs at once.
+func (s *State) Slots() int {
+	slots := 0
+	for node := range s.Nodes.All() {
+		if node.Works() {
+			slots += node.Slots
+		}
+	}
+	return max(1, slots)
 }
 
 // HasSpark reports whether any node has been given a Spark server.
@@ -146,13 +176,29 @@ func (s *State) QuarantinesOf(delivery uint64) iter.Seq[*catalog.Quarantine] {
 // TaskKey is a task's key in Tasks.
 func TaskKey(job uint64, number int) string { return fmt.Sprintf("%016x/%08x", job, number) }
 
+// PartitionKey is the key of a task's partition, which sorts after the task's own. Partition 0 is the task itself.
+func PartitionKey(job uint64, number, partition int) string {
+	if partition == 0 {
+		return TaskKey(job, number)
+	}
+	return fmt.Sprintf("%s/%08x", TaskKey(job, number), partition)
+}
+
+// KeyOf is the key of a task or a partition.
+func KeyOf(task *catalog.Task) string { return PartitionKey(task.Job, task.Number, task.Partition) }
+
+// PartitionsOf yields a task's partitions in the order of their keys.
+func (s *State) PartitionsOf(task *catalog.Task) iter.Seq[*catalog.Task] {
+	return s.Tasks.WithPrefix(TaskKey(task.Job, task.Number) + "/")
+}
+
 // JobOfKey reads the job back from a TaskKey.
 func JobOfKey(key string) uint64 {
 	job, _ := strconv.ParseUint(key[:16], 16, 64)
 	return job
 }
 
-// TasksOf yields a job's tasks in order.
+// TasksOf yields a job's tasks in order. One that has no result yet may be followed by its partitions.
 func (s *State) TasksOf(job uint64) iter.Seq[*catalog.Task] {
 	return s.Tasks.WithPrefix(fmt.Sprintf("%016x/", job))
 }

@@ -58,6 +58,7 @@ type State struct {
 	Damage      Records[string, catalog.Damage]     `json:"damage" since:"2"`      // by the file's name
 	Quarantines Records[string, catalog.Quarantine] `json:"quarantines" since:"2"` // by QuarantineKey
 	Fields      Records[string, catalog.Fields]     `json:"fields" since:"2"`      // by SenderTableKey
+	Names       Records[int, catalog.Names]         `json:"names" since:"2"`       // by OnlyKey
 }
 
 // collectionFields has the number of each field of State that is a Records, by its stored name.

@@ -97,6 +97,8 @@ type output struct {
 	// empty has the columns for which none of the task's rows has had a value.
 	empty []*model.Column
 	sums  []*sum
+	// spare is as in catalog.File, for all the task's files.
+	spare catalog.NameSet
 }
 
 func newOutput(w *table.Workspace, t *model.Table, task *catalog.ConvertTask) *output {
@@ -122,6 +124,9 @@ func (o *output) close() *catalog.Result {
 		o.result.Sums = append(o.result.Sums, sum.total())
 	}
 	o.result.History, o.result.Dead = append(o.out.Close(), o.groups.Close()...), o.dead.out.Close()
+	for i := range o.result.History {
+		o.result.History[i].Spare = o.spare
+	}
 	return o.result
 }
 
@@ -187,6 +192,7 @@ func (all parts) read() error {
 	}
 	defer raw.Close()
 	if lead.input.Captured != "" {
+		lead.spare = catalog.AnyName()
 		return lead.readCaptured(io.NewSectionReader(raw, 0, lead.input.Raw.Bytes))
 	}
 	for _, p := range all {

@@ -50,7 +50,11 @@ func (f *fixture) apply(yaml string) {
 	f.Helper()
 	m, err := parse.Model([]model.File{{Name: "m.yaml", Text: yaml}}, nil)
 	f.check(err)
-	m.Identify(f.models, nil)
+	var names model.Names
+	for _, before := range f.models {
+		names.Learn(before)
+	}
+	m.Identify(names)
 	f.models = append(f.models, m)
 }
 

@@ -33,6 +33,8 @@ type reading struct {
 	holdsStored bool
 	// hasSharers says that other tables have the same pattern, whether or not this file goes to them.
 	hasSharers bool
+	// hasLostColumns says that the table has had columns since the file came that it has no longer.
+	hasLostColumns bool
 }
 
 // modelsOf lists the models that have had the table since an input was first read, oldest first.
@@ -75,6 +77,9 @@ func (j Job) readingOf(t *model.Table, input catalog.Input, first model.Mapping,
 		r.format.YearsFrom = cmp.Or(r.format.YearsFrom, mapping.Format.YearsFrom)
 		r.format.Round = cmp.Or(r.format.Round, mapping.Format.Round)
 		r.format.Trim = cmp.Or(mapping.Format.Trim, r.format.Trim) // old keys must go on matching new ones
+		if mapping.Table != t && slices.ContainsFunc(mapping.Table.Columns, func(c *model.Column) bool { return t.Column(c.Name) == nil }) {
+			r.hasLostColumns = true
+		}
 		if !corrections {
 			inName[i] = mapping.MatchPath(name)
 		}

@@ -38,7 +38,7 @@ func prove(ctx context.Context, p proposal) (yaml string, unloaded error) {
 			unloaded = errors.Join(unloaded, err)
 			break
 		}
-		m.Identify(nil, nil)
+		m.Identify(model.Names{})
 		failures, tried := inParallel(open, func(s *series) error { return s.try(ctx, m, p.sender) }), open
 		open = nil
 		for i, err := range failures {

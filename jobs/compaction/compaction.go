@@ -8,6 +8,8 @@
 package compaction
 
 import (
+	"slices"
+
 	"dossier/catalog"
 	"dossier/model"
 	"dossier/model/tuple"
@@ -17,8 +19,10 @@ import (
 // Run carries out the task. A nil table is the ledger.
 func Run(w *table.Workspace, t *model.Table, task *catalog.CompactTask) *catalog.Result {
 	switch {
+	case task.Manifest && task.History == nil:
+		return &catalog.Result{Runs: map[string]catalog.Run{task.Index: {w.WriteManifest(task.Runs[0])}}}
 	case task.Manifest:
-		return &catalog.Result{History: []catalog.File{w.WriteManifest(t, task.History)}}
+		return &catalog.Result{History: []catalog.File{w.WriteManifest(task.History)}}
 	case task.History != nil:
 		rows, groups := catalog.SplitGroups(task.History)
 		return &catalog.Result{History: append(joinHistory(w, t, table.HistoryLayout(t), rows), joinHistory(w, t, table.GroupsLayout(t), groups)...)}
@@ -28,13 +32,17 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.CompactTask) *catalog
 
 func mergeRuns(w *table.Workspace, t *model.Table, task *catalog.CompactTask) catalog.Run {
 	out, runs := w.NewWriter(table.IndexLayout(t, task.Index)), w.NewCursor(task.Runs, table.Everything)
+	if task.Index == model.KeyIndex {
+		runs = w.NewKeyCursor(t, task.Runs, table.Everything)
+	}
+	hasTypedTombstones := catalog.HasTombstones(slices.Concat(task.Runs...))
 	defer runs.Close()
 	var fields tuple.Fields
 	for more := runs.Seek(task.Range.From); more && task.Range.Before(runs.Key()); more = runs.Next() {
 		// An empty row is a tombstone, unless reading it has failed.
 		row := runs.Row()
 		isTombstone := len(row) == 0
-		if t != nil && t.HasTombstones() && !isTombstone {
+		if hasTypedTombstones && !isTombstone {
 			fields = fields.Split(row)
 			isTombstone = table.IsTombstone(t, fields)
 		}
@@ -49,10 +57,18 @@ func joinHistory(w *table.Workspace, t *model.Table, layout *table.Layout, files
 	out := w.NewWriter(layout)
 	var key []byte
 	var fields tuple.Fields
-	for row := range w.Scan(files...) {
+	for row := range (table.History{Work: w, Table: t}).All(files) {
 		fields = fields.Split(row)
 		key = table.AppendKey(key[:0], t, fields)
 		out.Add(key, row)
 	}
-	return out.Close()
+	joined := out.Close()
+	for i := range joined {
+		all := table.Summary(files)
+		joined[i].Spare = all.Spare
+		if all.Columns == 0 { // the first release did not note what else its originals had
+			joined[i].Spare = catalog.AnyName()
+		}
+	}
+	return joined
 }

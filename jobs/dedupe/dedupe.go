@@ -28,8 +28,12 @@ import (
 func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.Result {
 	overlapping := slices.DeleteFunc(w.Expand(task.History), func(f catalog.File) bool { return !task.Range.Overlaps(f) })
 	history, groups := catalog.SplitGroups(overlapping)
-	removals, found := findRemovals(w, t, task, history, groups)
 	seeks, _ := catalog.Totals(overlapping)
+	if task.Reach > 0 {
+		history = excerpt(table.History{Work: w, Table: t}, task, history, groups)
+		seeks, _ = catalog.Totals(history)
+	}
+	removals, found := findRemovals(w, t, task, history, groups)
 	if task.Whole {
 		seeks = table.Everything
 	}
@@ -93,7 +97,9 @@ func (m *merge) resolve(rows iter.Seq[*incoming], removals iter.Seq[*removal]) {
 	for row := range rows {
 		removeBefore(row)
 		moveTo(row.key)
-		m.resolver.apply(row)
+		if !row.isReverted {
+			m.resolver.apply(row)
+		}
 	}
 	removeBefore(nil)
 	m.finish(key)

@@ -88,7 +88,7 @@ func findRemovals(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, 
 	j.addGroups(groups)
 	if spansDeliveries {
 		for row := range unsortedRows(w, t, task, rows) {
-			for number := range j.groupings {
+			for number := 0; number < len(j.groupings) && !row.isReverted; number++ {
 				j.addMeeting(number, row.fields, row.delivery, isRow, row.key)
 			}
 		}
@@ -112,7 +112,7 @@ func appendOrigin(dst []byte, t *model.Table, group tuple.Fields) []byte {
 func areOfOneFile(w *table.Workspace, t *model.Table, groups []catalog.File) bool {
 	var fields tuple.Fields
 	var first, origin []byte
-	for row := range w.Scan(groups...) {
+	for row := range (table.History{Work: w, Table: t}).All(groups) {
 		fields = fields.Split(row)
 		origin = appendOrigin(origin[:0], t, fields)
 		if first == nil {
@@ -127,11 +127,11 @@ func areOfOneFile(w *table.Workspace, t *model.Table, groups []catalog.File) boo
 func (j *groupJoin) addGroups(files []catalog.File) {
 	seeks, _ := catalog.Totals(files)
 	var fields tuple.Fields
-	for row := range j.work.Scan(files...) {
+	for row := range (table.History{Work: j.work, Table: j.table}).All(files) {
 		fields = fields.Split(row)
 		system := fields[len(j.table.Stored):]
 		delivery := uint64(system[table.Delivery].Int())
-		if slices.Contains(j.task.Reverted, delivery) {
+		if isAmong(j.task.Reverted, delivery) {
 			continue
 		}
 		number := slices.IndexFunc(j.groupings, func(g *grouping) bool { return bytes.Equal(g.note, system[table.Absent]) })
@@ -147,13 +147,19 @@ func (j *groupJoin) addGroups(files []catalog.File) {
 	}
 }
 
-func (j *groupJoin) newGrouping(note tuple.Field, seeks int64) *grouping {
+// slotsOf reads a table.Group from history. It also says how many of the slots, from the first, are those that the sender sets.
+func slotsOf(t *model.Table, note tuple.Field) (slots []int, set int) {
 	var ids table.Group
 	_ = json.Unmarshal(note.Text(), &ids) // convert wrote it, and the page has a checksum
-	g := &grouping{note: bytes.Clone(note), set: len(ids.Set)}
 	for _, id := range slices.Concat(ids.Set, ids.Named) {
-		g.slots = append(g.slots, slices.IndexFunc(j.table.Stored, func(c *model.Column) bool { return c.ID == id }))
+		slots = append(slots, slices.IndexFunc(t.Stored, func(c *model.Column) bool { return c.ID == id }))
 	}
+	return slots, len(ids.Set)
+}
+
+func (j *groupJoin) newGrouping(note tuple.Field, seeks int64) *grouping {
+	g := &grouping{note: bytes.Clone(note)}
+	g.slots, g.set = slotsOf(j.table, note)
 	// Only a replay has groups of earlier models, which may have no index now. It does not need their stored rows.
 	if at := slices.IndexFunc(j.table.Groups, func(index model.Index) bool { return slices.Equal(index.Slots, g.slots) }); at >= 0 {
 		g.index, g.runs.Indexes = j.table.Groups[at], j.task.ByGroup

@@ -20,9 +20,12 @@ type incoming struct {
 	fields             tuple.Fields
 	// broughtBy is the delivery that brought it, and delivery the one with which it ranks.
 	broughtBy, delivery uint64
+	// isReverted says that either was reverted, so that reverting a delivery reverts its corrections too.
+	isReverted bool
 }
 
-func (r *incoming) set(t *model.Table, row []byte) {
+// set takes the reverted deliveries in order.
+func (r *incoming) set(t *model.Table, reverted []uint64, row []byte) {
 	r.original, r.row = row, row
 	r.fields = r.fields.Split(row)
 	system := r.fields[len(t.Stored):]
@@ -38,16 +41,22 @@ func (r *incoming) set(t *model.Table, row []byte) {
 		r.delivery = uint64(note.Mends[0])
 	}
 	r.key = table.AppendKey(r.key[:0], t, r.fields)
+	r.isReverted = len(reverted) > 0 && (isAmong(reverted, r.broughtBy) || isAmong(reverted, r.delivery))
 }
 
-// unsortedRows yields the files' rows that are in the task's range and not reverted. Reverting a delivery reverts its corrections too.
+func isAmong(sorted []uint64, delivery uint64) bool {
+	_, found := slices.BinarySearch(sorted, delivery)
+	return found
+}
+
+// unsortedRows yields the files' rows that are in the task's range.
+// Only a task that does not visit every stored key gets the reverted ones, whose keys may have to go.
 func unsortedRows(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, history []catalog.File) iter.Seq[*incoming] {
 	row := &incoming{}
 	return func(yield func(*incoming) bool) {
-		for stored := range w.Scan(history...) {
-			row.set(t, stored)
-			reverted := slices.Contains(task.Reverted, row.broughtBy) || (row.delivery != row.broughtBy && slices.Contains(task.Reverted, row.delivery))
-			if !reverted && task.Range.Contains(row.key) && !yield(row) {
+		for stored := range (table.History{Work: w, Table: t}).All(history) {
+			row.set(t, task.Reverted, stored)
+			if (!row.isReverted || !task.Whole) && task.Range.Contains(row.key) && !yield(row) {
 				return
 			}
 		}
@@ -71,7 +80,7 @@ func sortedRows(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, hi
 		}
 		row := &incoming{}
 		for _, sorted := range sorter.Drain() {
-			row.set(t, sorted)
+			row.set(t, task.Reverted, sorted)
 			if !yield(row) {
 				return
 			}

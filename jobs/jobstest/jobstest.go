@@ -52,7 +52,7 @@ func Model(t *testing.T, yaml string) *model.Model {
 	t.Helper()
 	m, err := parse.Model([]model.File{{Name: "model.yaml", Text: yaml}}, nil)
 	Check(t, err)
-	m.Identify(nil, nil)
+	m.Identify(model.Names{})
 	return m
 }
 

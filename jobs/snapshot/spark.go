@@ -39,7 +39,7 @@ func (a *attempt) gatherOnSpark(keys *extsort.Sorter, perRange int, task *catalo
 	if a.work.Settle() != nil {
 		return
 	}
-	tasks, orphans, err := a.Spark.Gather(a.work.Context(), request)
+	tasks, orphans, err := a.Spark.Gather(a.work, request)
 	result.Assemble = tasks
 	if !a.work.Failed(err) && request.CountOrphans {
 		orphans[root.Number] = a.keylessRoots()

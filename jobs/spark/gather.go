@@ -2,12 +2,12 @@ package spark
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/storage/table"
 )
 
 // Request asks for the rest of a build's rows, once the node has chosen the root rows.
@@ -23,8 +23,12 @@ type Request struct {
 }
 
 // Gather collects the rows below the root, and returns the tasks that assemble them. Orphans are by Place.Number.
-func (e *Engine) Gather(ctx context.Context, r Request) (tasks []catalog.AssembleTask, orphans []int64, err error) {
-	statements, places := r.script(e.lake)
+func (e *Engine) Gather(w *table.Workspace, r Request) (tasks []catalog.AssembleTask, orphans []int64, err error) {
+	statements := &script{work: w, lake: e.lake}
+	places := r.define(statements)
+	if err := w.Err(); err != nil {
+		return nil, nil, err
+	}
 	orphans = make([]int64, len(r.Document.Places))
 	var queries []string
 	var counted []*model.Place
@@ -39,7 +43,7 @@ func (e *Engine) Gather(ctx context.Context, r Request) (tasks []catalog.Assembl
 		}
 	}
 
-	s := e.connect(ctx)
+	s := e.connect(w.Context())
 	for _, view := range statements.views {
 		s.run(view)
 	}
@@ -78,12 +82,11 @@ func (r Request) hasRows(p *model.Place) bool {
 	return len(r.Tables[p.Table.ID].Indexes[model.KeyIndex]) > 0
 }
 
-// script defines a view for each table and place. It also returns the places below the root that can have rows.
-func (r Request) script(lake string) (s *script, places []*model.Place) {
-	s = &script{lake: lake}
+// define adds a view for each table and place. It returns the places below the root that can have rows.
+func (r Request) define(s *script) (places []*model.Place) {
 	reached, viewed := map[*model.Place]bool{r.Document.Root: len(r.Roots) > 0}, map[int]bool{}
 	if len(r.Roots) > 0 {
-		s.addFiles("p0", "r, "+allColumns(r.Document.Root.Table), r.Roots)
+		s.addFiles("p0", "r, "+firstColumns(r.Document.Root.Table, len(r.Document.Root.Table.Stored)), r.Roots)
 	}
 	for _, p := range r.Document.Places {
 		if r.hasRows(p) && !viewed[p.Table.ID] {
@@ -96,7 +99,7 @@ func (r Request) script(lake string) (s *script, places []*model.Place) {
 			places = append(places, p)
 		}
 	}
-	return s, places
+	return places
 }
 
 type writtenFile struct {

@@ -30,12 +30,13 @@ func columns(prefix string, slots []int) string {
 	return joinEach(slots, ", ", func(_, slot int) string { return fmt.Sprint(prefix, "c", slot) })
 }
 
-func allColumns(t *model.Table) string {
-	return joinEach(t.Stored, ", ", func(slot int, _ *model.Column) string { return fmt.Sprint("c", slot) })
+func firstColumns(t *model.Table, count int) string {
+	return joinEach(t.Stored[:count], ", ", func(slot int, _ *model.Column) string { return fmt.Sprint("c", slot) })
 }
 
 // script is the statements of one build.
 type script struct {
+	work *table.Workspace
 	lake string
 	// views come first. counts are queries for the rows of each set of files, which must equal wantRows.
 	views, counts []string
@@ -62,10 +63,17 @@ func (s *script) addFiles(name, columns string, files []catalog.File) {
 // Those are usually small, so Spark need not shuffle the large old runs. viewtest.NewestRunWins tests that the other engines agree.
 func (s *script) addTable(t *model.Table, runs catalog.Runs) {
 	systemColumns := joinEach(make([]int, table.Extra+1), ", ", func(i, _ int) string { return fmt.Sprint("s", i) })
+	runs = s.work.ExpandRuns(runs)
 	names := make([]string, len(runs))
 	for i, run := range runs {
 		names[i] = fmt.Sprintf("t%d_%d", t.ID, i)
-		s.addFiles(names[i], "k, "+allColumns(t)+", "+systemColumns, run)
+		// One job wrote the run, so all its files lack the same columns, if any.
+		width := run[0].Width(len(t.Stored))
+		added := joinEach(t.Stored[width:], "", func(_ int, c *model.Column) string {
+			return fmt.Sprintf(", CAST(NULL AS %s) c%d", typeName(c.Type), c.Slot)
+		})
+		s.addFiles(names[i]+"_stored", "k, "+firstColumns(t, width)+", "+systemColumns, run)
+		s.addView(names[i], fmt.Sprintf("SELECT k, %s%s, s%d FROM %s_stored", firstColumns(t, width), added, table.Delivery, names[i]))
 	}
 	rows := joinEach(names, " UNION ALL ", func(i int, run string) string {
 		if i == len(names)-1 {
@@ -78,7 +86,7 @@ func (s *script) addTable(t *model.Table, runs catalog.Runs) {
 	if t.DeletedSlot != model.NoSlot {
 		live = fmt.Sprintf("c%d IS NOT TRUE", t.DeletedSlot)
 	}
-	if t.HasTombstones() {
+	if slices.ContainsFunc(runs, func(run catalog.Run) bool { return catalog.HasTombstones(run) }) {
 		live += fmt.Sprintf(" AND s%d <> %d", table.Delivery, catalog.Tombstone)
 	}
 	s.addView(fmt.Sprint("t", t.ID), fmt.Sprintf("SELECT * FROM (%s) WHERE %s", rows, live))

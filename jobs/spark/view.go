@@ -1,13 +1,13 @@
 package spark
 
 import (
-	"context"
 	"fmt"
 	"regexp"
 	"strings"
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/storage/table"
 )
 
 // QueryError says that Spark refuses a view's SQL, or that it fails on the data. It may quote values.
@@ -21,8 +21,9 @@ var queryFault = regexp.MustCompile(`SQLSTATE: (22|21|42|0A)`)
 func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
 // Evaluate has Spark write a view's rows into a folder of the lake.
-func (e *Engine) Evaluate(ctx context.Context, m *model.Model, view *model.Table, tables map[int]*catalog.Table, folder string) ([]catalog.File, error) {
-	statements := &script{lake: e.lake}
+func (e *Engine) Evaluate(w *table.Workspace, m *model.Model, view *model.Table, tables map[int]*catalog.Table) ([]catalog.File, error) {
+	folder := w.NewFolder()
+	statements := &script{work: w, lake: e.lake}
 	for _, t := range append(m.Expanded(view.View.Reads), view) {
 		var runs catalog.Runs
 		if stored := tables[t.ID]; stored != nil {
@@ -41,7 +42,10 @@ func (e *Engine) Evaluate(ctx context.Context, m *model.Model, view *model.Table
 			statements.addView(quoteName(t.Name), fmt.Sprintf("SELECT %s FROM t%d", values, t.ID))
 		}
 	}
-	s := e.connect(ctx)
+	if err := w.Err(); err != nil {
+		return nil, err
+	}
+	s := e.connect(w.Context())
 	s.run("SET spark.sql.ansi.enabled = true")
 	s.run("SET spark.sql.ansi.doubleQuotedIdentifiers = true")
 	s.run("SET spark.sql.parquet.outputTimestampType = TIMESTAMP_MICROS")

@@ -14,7 +14,7 @@ import (
 // Check counts the rows at fault for each check of a table or view.
 func (j Job) Check(w *table.Workspace, task *catalog.QueryTask) *catalog.Result {
 	checked, result := j.Model.TableByID(task.Table), &catalog.Result{}
-	s := sql.NewScript(w, j.Model, task.Tables)
+	s := sql.NewScript(w, j.Model, task.Tables, j.Archive)
 	s.DefineAll(checked.CheckReads())
 	for _, check := range checked.Checks {
 		// Each has its own session, since running out of memory ends one.

@@ -25,6 +25,11 @@ import (
 //
 // It finds nothing if the fault is in what the delivery removes, or if the search outlasts what one query may take.
 func (j Job) Diagnose(w *table.Workspace, task *catalog.DiagnoseTask) *catalog.Result {
+	task = new(*task)
+	task.Dedupes = slices.Clone(task.Dedupes)
+	for i := range task.Dedupes {
+		task.Dedupes[i].History, _ = catalog.SplitGroups(w.Expand(task.Dedupes[i].History))
+	}
 	d := &diagnosis{Job: j, work: w, task: task, deadline: time.Now().Add(j.Engine.Timeout)}
 	for number := range task.Dedupes {
 		d.listKeys(number)

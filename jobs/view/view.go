@@ -29,6 +29,8 @@ type Job struct {
 	Engine *engine.Engine
 	Spark  *spark.Engine // nil if the node has none
 	Model  *model.Model
+	// Archive has the older reverts, which a query on a history must leave out too.
+	Archive catalog.Current
 }
 
 // DuckDB starts each message with its kind, as in "Conversion Error: …".
@@ -92,7 +94,7 @@ func (j Job) Refresh(w *table.Workspace, task *catalog.QueryTask) *catalog.Resul
 
 // evaluate runs the view's SQL, and passes on the declared columns of each row. A relation in only stands for just the rows that it has there.
 func (j Job) evaluate(w *table.Workspace, view *model.Table, tables map[int]*catalog.Table, only inputRows, emit func([]byte)) (err error) {
-	s, query := sql.NewScript(w, j.Model, tables), syntax.Statements(view.View.SQL)[0]
+	s, query := sql.NewScript(w, j.Model, tables, j.Archive), syntax.Statements(view.View.SQL)[0]
 	if view.View.Engine == model.SparkEngine {
 		if query, err = j.onSpark(w, s, view, tables); err != nil {
 			return err
@@ -118,7 +120,7 @@ func (j Job) onSpark(w *table.Workspace, s *sql.Script, view *model.Table, table
 	if j.Spark == nil {
 		return "", errors.New("this node has no Spark server; start the nodes with --spark, or take `engine: spark` out of the view")
 	}
-	files, err := j.Spark.Evaluate(w.Context(), j.Model, view, tables, w.NewFolder())
+	files, err := j.Spark.Evaluate(w, j.Model, view, tables)
 	if refused, ok := errors.AsType[*spark.QueryError](err); ok {
 		return "", &engine.Error{Detail: refused.Detail}
 	}

@@ -73,7 +73,7 @@ func Model(m *model.Model, analyst Analyst) Problems {
 	if len(c.Problems) > 0 {
 		return c.Problems
 	}
-	m.Identify(nil, nil)
+	m.Identify(model.Names{})
 	for _, d := range m.Documents {
 		c.searchFields(d)
 	}

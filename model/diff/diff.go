@@ -23,6 +23,8 @@ type Diff struct {
 	Altered []int `json:"altered,omitempty"`
 	// Derive are the tables whose rows are read again from the files received.
 	Derive []int `json:"derive,omitempty"`
+	// Widen are the tables that only gain columns, for which no file has had a field. Their files stay as they are.
+	Widen []int `json:"widen,omitempty" since:"2"`
 	// Reindex are the tables and views whose rows stay as they are, but that need a new index.
 	Reindex []int `json:"reorder,omitempty"`
 	// Refresh are the materialised views that are made anew, each after those that it reads.
@@ -31,12 +33,23 @@ type Diff struct {
 	Rebuild []string `json:"rebuild,omitempty"`
 }
 
-// Compare works out the move between two models that share their IDs. The tables in replay are derived again even if they are unchanged.
-func Compare(old, next *model.Model, replay ...int) Diff {
+// Stored is what is known of the tables' files.
+type Stored struct {
+	// Replay lists the tables that are derived again even if they are unchanged.
+	Replay []int
+	// NeverHad, if set, reports whether a table's files have surely had no field of that name, other than for a column of that name.
+	NeverHad func(table int, field string) bool
+}
+
+// Compare works out the move between two models that share their IDs, whatever files their tables have.
+func Compare(old, next *model.Model) Diff { return Stored{}.Compare(old, next) }
+
+// Compare spares the work that these files do not need.
+func (s Stored) Compare(old, next *model.Model) Diff {
 	d := Diff{Changes: []string{}}
 	compareNamed(&d, "source", old.Sources, next.Sources, func(s *model.Source) string { return s.Name })
 	for _, t := range next.Tables {
-		d.compareTable(old.TableByID(t.ID), t, slices.Contains(replay, t.ID), trimsOtherwise(old, next, t))
+		d.compareTable(old.TableByID(t.ID), t, slices.Contains(s.Replay, t.ID), trimsOtherwise(old, next, t), s.addsOnlyNulls(old, next, t))
 	}
 	for _, t := range old.Tables {
 		if next.TableByID(t.ID) == nil {

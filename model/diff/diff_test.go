@@ -44,7 +44,11 @@ func version(t *testing.T, from, to string, earlier ...*model.Model) *model.Mode
 	if err != nil {
 		t.Fatal(err)
 	}
-	m.Identify(earlier, nil)
+	var names model.Names
+	for _, before := range earlier {
+		names.Learn(before)
+	}
+	m.Identify(names)
 	return m
 }
 

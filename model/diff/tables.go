@@ -9,7 +9,7 @@ import (
 	"dossier/model"
 )
 
-func (d *Diff) compareTable(old, t *model.Table, replay, trimsOtherwise bool) {
+func (d *Diff) compareTable(old, t *model.Table, replay, trimsOtherwise, addsOnlyNulls bool) {
 	if old == nil {
 		d.describe("+ table %s", t.Name)
 		// It may have been in an earlier model, and have received files then.
@@ -27,6 +27,7 @@ func (d *Diff) compareTable(old, t *model.Table, replay, trimsOtherwise bool) {
 	if replay {
 		d.describe("~ table %s: its events are read again", t.Name)
 	}
+	widen := false
 	for _, c := range t.Columns {
 		what, before := "column "+t.Name+"."+c.Name, old.Column(c.Name)
 		if before == nil {
@@ -34,7 +35,7 @@ func (d *Diff) compareTable(old, t *model.Table, replay, trimsOtherwise bool) {
 			if renamed := old.Unmarked(c); renamed != nil {
 				d.describe("~ %s: pii true → false, for the values of %s", what, renamed.Name)
 			}
-			derive = true
+			widen, derive = true, derive || !addsOnlyNulls
 			continue
 		}
 		changed, shapesRows := d.compareSettings(what, columnSettings(before), columnSettings(c))
@@ -55,9 +56,38 @@ func (d *Diff) compareTable(old, t *model.Table, replay, trimsOtherwise bool) {
 	} else if reindex {
 		d.Reindex = append(d.Reindex, t.ID)
 	}
-	if altered || derive || reindex {
+	if widen && !derive {
+		d.Widen = append(d.Widen, t.ID)
+	}
+	if altered || derive || reindex || widen {
 		d.Altered = append(d.Altered, t.ID)
 	}
+}
+
+// addsOnlyNulls reports whether reading a table's files again would give its new columns no value, and whether stored rows can do without them.
+// They can if the new columns come last in a row.
+func (s Stored) addsOnlyNulls(old, next *model.Model, t *model.Table) bool {
+	was := old.TableByID(t.ID)
+	if was == nil || s.NeverHad == nil || t.From != nil || len(t.Stored) <= len(was.Stored) {
+		return false
+	}
+	for _, c := range t.Columns {
+		if was.Column(c.Name) != nil {
+			continue
+		}
+		if c.Drop || c.Slot < len(was.Stored) || was.Predecessor(c) != nil {
+			return false
+		}
+		for _, mapping := range next.AllMappings(t) {
+			field := mapping.Field(c)
+			isPlainField := field.Position == 0 && !field.IsConstant() && !strings.ContainsAny(field.Name, ".{") && was.Column(field.Name) == nil
+			isInFileName := strings.Contains(model.Fold(mapping.Files), "{"+model.Fold(c.Name))
+			if !isPlainField || isInFileName || mapping.Sets(c) || !s.NeverHad(t.ID, field.Name) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // trimsOtherwise reports whether a table's source, or a sender that it had, has another `trim`.

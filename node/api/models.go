@@ -59,7 +59,7 @@ func (s *Server) putModel(r *request) error {
 func (s *Server) getModelChange(r *request) error {
 	version := r.State.Models.Get(r.id())
 	if version == nil {
-		return r.notFound("there is no model version %q", r.values[0])
+		return r.notFound("there is no model version %q among the recent ones", r.values[0])
 	}
 	change := describeChange(r.State, version.Model, version.Diff)
 	change.Version = version.Version
@@ -86,13 +86,16 @@ func (s *Server) answerChange(r *request, change client.ModelChange) error {
 			return err
 		}
 		change.Status = modelStatus(r.State, change.Version)
-		change.Error = s.view(r).Fault(r.State.Models.Get(change.Version).Problem)
+		if version := r.State.Models.Get(change.Version); version != nil {
+			change.Error = s.view(r).Fault(version.Problem)
+		}
 	}
 	return r.writeJSON(fasthttp.StatusOK, change)
 }
 
 func modelStatus(s *state.State, version uint64) client.ModelStatus {
-	switch s.Models.Get(version).Status {
+	// A version may be archived while its documents are being rebuilt.
+	switch cmp.Or(s.Models.Get(version), &catalog.ModelVersion{}).Status {
 	case catalog.Proposed:
 		return client.ModelDeriving
 	case catalog.Refused:

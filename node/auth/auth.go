@@ -20,6 +20,7 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"dossier/catalog"
@@ -43,6 +44,8 @@ type Service struct {
 	SQL         *sql.Service
 
 	rules atomic.Pointer[versionedRules]
+	// archivedModels has the *model.Model of each version that a lookup has needed from the archive.
+	archivedModels sync.Map
 }
 
 // Freshness is how recent a caller's view of the state must be.

@@ -8,6 +8,8 @@ import (
 	"dossier/coordinator/state"
 	"dossier/model"
 	"dossier/query/lookup"
+	"dossier/storage/ledger"
+	"dossier/storage/table"
 )
 
 type versionedRules struct {
@@ -21,15 +23,32 @@ func (svc *Service) rulesOf(now *state.State) *lookup.Rules {
 	if rules == nil || rules.model != now.Cluster.Model || rules.proposed != now.Cluster.Proposed {
 		rules = &versionedRules{model: now.Cluster.Model, proposed: now.Cluster.Proposed}
 		rules.Visibility = now.Visibility()
-		rules.Version = func(version uint64) *model.Model {
-			if svc.Coordinator.State().ModelAt(version) == nil {
-				_ = svc.Coordinator.Sync(context.Background()) // without a leader, the lookup is refused
-			}
-			return svc.Coordinator.State().ModelAt(version)
-		}
+		rules.Version = svc.modelAt
 		svc.rules.Store(rules)
 	}
 	return &rules.Rules
+}
+
+// modelAt finds the model that has shaped a document. It gives nil if neither the leader nor the archive can be asked, and the lookup is then refused.
+func (svc *Service) modelAt(version uint64) *model.Model {
+	if version > svc.Coordinator.State().Cluster.Version {
+		_ = svc.Coordinator.Sync(context.Background())
+	}
+	s := svc.Coordinator.State()
+	if m := s.ModelAt(version); m != nil {
+		return m
+	}
+	if m, found := svc.archivedModels.Load(version); found {
+		return m.(*model.Model)
+	}
+	var m *model.Model
+	_ = svc.SQL.Files.Read(context.Background(), func(work *table.Workspace) {
+		for stored := range (ledger.Reader{Work: work, Archive: s.Archive()}).Models(version, version+1) {
+			m = stored.Model
+			svc.archivedModels.Store(version, m)
+		}
+	})
+	return m
 }
 
 var noDocument = &catalog.Document{}

@@ -32,7 +32,7 @@ func (svc *Service) Query(ctx context.Context, c *Caller, r sql.Request) (*sql.R
 	for {
 		s := svc.Coordinator.State()
 		r.Visibility, r.Access = s.Visibility(), s.Model().Access(c.Role)
-		r.Tables = tablesFor(s, c.Role)
+		r.Tables, r.Archive = tablesFor(s, c.Role), s.Archive()
 		r.System = func(name string, out io.Writer) error { return svc.writeSystem(ctx, s, r.Access, name, out) }
 		r.BeforePII = func(relations []string) error {
 			err := svc.CanShowPII()

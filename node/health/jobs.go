@@ -25,6 +25,9 @@ func RunningJob(s *state.State, job *catalog.Job) client.Job {
 	shown := client.Job{JobSummary: job.JobSummary, Status: client.JobRunning}
 	for task := range s.TasksOf(job.ID) {
 		shown.Retries += task.Failures
+		if task.Partition > 0 {
+			shown.Tasks++
+		}
 		if task.Result != nil {
 			shown.TasksDone++
 			shown.Tally = shown.Tally.Plus(task.Result.Tally)

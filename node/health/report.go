@@ -75,12 +75,9 @@ func tablesOf(s *state.State) []client.TableHealth {
 		}
 		historyRows := catalog.RowsReceived(stored.History)
 		_, bytes := catalog.Totals(files)
-		count := len(files)
-		for _, file := range files {
-			count += file.Lists
-		}
+
 		tables = append(tables, client.TableHealth{
-			Name: t.Name, Rows: stored.Rows, HistoryRows: historyRows, Files: count, Bytes: bytes, UpdatedAt: stored.UpdatedAt,
+			Name: t.Name, Rows: stored.Rows, HistoryRows: historyRows, Files: catalog.Count(files), Bytes: bytes, UpdatedAt: stored.UpdatedAt,
 		})
 	}
 	return tables

@@ -53,7 +53,11 @@ func Part(task *catalog.ScrubTask) func(name string) bool {
 func (c *Check) Run() (*catalog.Findings, catalog.Tally) {
 	c.findings.Summed = map[string]catalog.File{}
 	listed := c.State.Files()
-	for _, name := range slices.Sorted(maps.Keys(listed)) {
+	// A file may be in a table's manifest, and in an older one that a job has pinned. The first finding counts, and must be the table's.
+	inTables := state.FilesOf(slices.Collect(c.State.Tables.All()))
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(listed)), func(name string) bool { return inTables[name].Name != "" })
+	maps.Copy(listed, inTables)
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(inTables)), others) {
 		if file := listed[name]; file.Lists > 0 {
 			c.checkManifest(file)
 		} else if isParquet(file) && c.Wants(name) {
@@ -85,7 +89,7 @@ func (c *Check) checkManifest(manifest catalog.File) {
 		return
 	}
 	// One task takes all of a manifest without checksums, and writes it anew with them.
-	rewrites := c.Sums && (manifest.Checksum == "" || slices.ContainsFunc(files, func(f catalog.File) bool { return isParquet(f) && f.Checksum == "" }))
+	rewrites := c.Sums && (manifest.Checksum == "" || slices.ContainsFunc(files, table.LacksChecksum))
 	for i, file := range files {
 		if isParquet(file) && ((rewrites && c.Wants(manifest.Name)) || (!rewrites && c.Wants(file.Name))) {
 			files[i] = c.inspect(file, catalog.Damage{Manifest: manifest.Name})
@@ -93,7 +97,7 @@ func (c *Check) checkManifest(manifest catalog.File) {
 	}
 	damaged := slices.ContainsFunc(c.findings.Damaged, func(d catalog.Damage) bool { return d.Manifest == manifest.Name })
 	if rewrites && c.Wants(manifest.Name) && !damaged {
-		c.findings.Summed[manifest.Name] = c.Work.RewriteManifest(manifest, files)
+		c.findings.Summed[manifest.Name] = c.Work.WriteManifest(files)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
+	"math"
 	"slices"
 
 	"dossier/catalog"
@@ -16,6 +18,7 @@ import (
 	"dossier/ingest/unwrap"
 	"dossier/jobs/compaction"
 	"dossier/jobs/dedupe"
+	"dossier/jobs/partition"
 	"dossier/jobs/snapshot"
 	"dossier/jobs/view"
 	"dossier/model"
@@ -33,6 +36,24 @@ type execution struct {
 	model *model.Model // the version that the job was planned for
 }
 
+// run carries out a task, a partition of one, or the step before or after its partitions.
+func (e execution) run(task *catalog.Task) (result *catalog.Result) {
+	switch {
+	case task.Partition > 0:
+		result = e.execute(e.state.Tasks.Get(state.TaskKey(task.Job, task.Number)).Within(task.Range()))
+	case task.Partitions > 0:
+		result = partition.Join(e.work, task, slices.Collect(e.state.PartitionsOf(task)))
+	case task.MostPartitions > 0:
+		result = &catalog.Result{Partitions: partition.Split(e.work, task, e.state.Slots())}
+	default:
+		result = e.execute(task)
+	}
+	if result != nil {
+		e.work.ShortenResult(result)
+	}
+	return result
+}
+
 // execute has one case for each kind of task, which calls the package that does it.
 // An error that is given to the workspace has the task retried, and the result is then ignored.
 func (e execution) execute(task *catalog.Task) *catalog.Result {
@@ -42,7 +63,7 @@ func (e execution) execute(task *catalog.Task) *catalog.Result {
 	case task.Convert != nil:
 		return e.convert(task.Convert)
 	case task.Dedupe != nil:
-		return dedupe.Run(e.work, e.model.TableByID(task.Dedupe.Table), task.Dedupe)
+		return e.dedupe(*task.Dedupe)
 	case task.Compact != nil:
 		return compaction.Run(e.work, e.model.TableByID(task.Compact.Table), task.Compact)
 	case task.Gather != nil:
@@ -85,12 +106,59 @@ func (e execution) unwrap() *catalog.Result {
 	return result
 }
 
+// archived reads the archive as it is now. What a table has moved there since a task was planned, the task has too.
+func (e execution) archived() ledger.Reader {
+	return ledger.Reader{Work: e.work, Archive: e.state.Archive()}
+}
+
+func (e execution) dedupe(task catalog.DedupeTask) *catalog.Result {
+	if task.Replay {
+		older := e.archived().Replays(task.Table)
+		if slices.ContainsFunc(task.Count, older.HasReplacement) { // the planner could not know that it reaches every key
+			task.Reach = 0
+		}
+		all := older.With(catalog.Replays{Replaces: task.Replaces, Reverted: task.Reverted})
+		task.Replaces, task.Reverted = all.Replaces, all.Reverted
+	}
+	return dedupe.Run(e.work, e.model.TableByID(task.Table), &task)
+}
+
 func (e execution) convert(task *catalog.ConvertTask) *catalog.Result {
+	if e.job.Kind != catalog.ConvertJob {
+		task = new(*task)
+		task.Reverted = e.archived().Replays(task.Table).With(catalog.Replays{Reverted: task.Reverted}).Reverted
+	}
 	givenUp := func(name string) bool { return cmp.Or(e.state.Damage.Get(name), &catalog.Damage{}).GivenUp }
-	job := convert.Job{Model: e.model, Earlier: e.state.AppliedSince, Archive: e.job.Ledger, Limits: e.Limits, GivenUp: givenUp}
+	job := convert.Job{Model: e.model, Earlier: e.appliedSince(), Archive: e.job.Ledger, Limits: e.Limits, GivenUp: givenUp}
 	result, err := job.Run(e.work, task)
 	e.work.Failed(err)
 	return result
+}
+
+// appliedSince is State.AppliedSince with the archived models too. It reads each of those once.
+func (e execution) appliedSince() func(version uint64) []*model.Model {
+	known, from := map[uint64]*model.Model{}, uint64(math.MaxUint64)
+	return func(version uint64) (models []*model.Model) {
+		if version < from {
+			for stored := range e.archived().Models(version, from) {
+				if stored.Status == catalog.Applied {
+					known[stored.Version] = stored.Model
+				}
+			}
+			for stored := range e.state.Models.All() {
+				if stored.Status == catalog.Applied {
+					known[stored.Version] = stored.Model
+				}
+			}
+			from = version
+		}
+		for _, number := range slices.Sorted(maps.Keys(known)) {
+			if number >= version {
+				models = append(models, known[number])
+			}
+		}
+		return models
+	}
 }
 
 func (e execution) build(lane catalog.Lane) *snapshot.Job {
@@ -99,7 +167,7 @@ func (e execution) build(lane catalog.Lane) *snapshot.Job {
 }
 
 func (e execution) views(task *catalog.Task) view.Job {
-	job := view.Job{Engine: e.SQL, Spark: e.Spark, Model: e.model}
+	job := view.Job{Engine: e.SQL, Spark: e.Spark, Model: e.model, Archive: e.state.Archive()}
 	if task.Follow != nil {
 		job.Engine = e.CommitSQL
 	}
@@ -129,13 +197,20 @@ func (e execution) archive(task *catalog.ArchiveTask) *catalog.Result {
 	for _, id := range task.Deliveries {
 		deliveries = append(deliveries, e.state.Ledger.Get(id))
 	}
-	return ledger.Archive(e.work, deliveries, func(yield func(string, *catalog.FingerprintRecord) bool) {
+	result := ledger.Archive(e.work, deliveries, func(yield func(string, *catalog.FingerprintRecord) bool) {
 		for name, record := range e.state.Fingerprints.Keyed() {
 			if record.Revision < task.Revision && !yield(name, record) {
 				return
 			}
 		}
 	})
+	var models []*catalog.ModelVersion
+	for _, version := range task.Models {
+		models = append(models, e.state.Models.Get(version))
+	}
+	result.Runs[catalog.ModelsIndex] = ledger.WriteModels(e.work, models)
+	result.Runs[catalog.ReplaysIndex] = ledger.WriteReplays(e.work, task.Replays)
+	return result
 }
 
 func (e execution) scrub(task *catalog.ScrubTask) *catalog.Result {

@@ -124,12 +124,13 @@ func (w *Worker) serve(ctx context.Context, s *state.State, assignment *catalog.
 func (w *Worker) attempt(ctx context.Context, s *state.State, task *catalog.Task) {
 	job, started := s.Jobs.Get(task.Job), time.Now()
 	log := w.Log.With("job", job.ID, "kind", job.Kind, "subject", job.Subject, "task", task.Number)
-	report := &plan.Report{Job: task.Job, Task: task.Number, Fence: task.Fence}
+	report := &plan.Report{Job: task.Job, Task: task.Number, Partition: task.Partition, Fence: task.Fence}
 
 	work := w.Files.NewWorkspace(ctx, task.Fence)
-	work.StateVersion = s.Cluster.StateVersion()
+	work.StateVersion, work.Node = s.Cluster.StateVersion(), w.Node
+	work.HistoryFiles = func(table int) int { return catalog.Count(s.Table(table).History) }
 	e := execution{Worker: w, work: work, state: s, job: job, model: s.ModelAt(job.Model)}
-	work.Run(func() { report.Result = e.execute(task) })
+	work.Run(func() { report.Result = e.run(task) })
 	err := work.Settle()
 	work.Close()
 

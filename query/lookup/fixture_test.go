@@ -77,7 +77,11 @@ func (f *fixture) apply(edits ...string) {
 	f.t.Helper()
 	m, err := parse.Model([]model.File{{Text: strings.NewReplacer(edits...).Replace(firstModel)}}, nil)
 	check(f.t, err)
-	m.Identify(f.models, nil)
+	var names model.Names
+	for _, before := range f.models {
+		names.Learn(before)
+	}
+	m.Identify(names)
 	f.models = append(f.models, m)
 }
 

@@ -10,8 +10,8 @@ import (
 )
 
 // NewScript starts a script for a job, over the tables that its task has pinned. It masks and filters nothing.
-func NewScript(w *table.Workspace, m *model.Model, tables map[int]*catalog.Table) *Script {
-	return &Script{work: w, model: m, tables: func(id int) *catalog.Table { return tables[id] }}
+func NewScript(w *table.Workspace, m *model.Model, tables map[int]*catalog.Table, archive catalog.Current) *Script {
+	return &Script{work: w, model: m, archive: archive, tables: func(id int) *catalog.Table { return tables[id] }}
 }
 
 // ReadFiles gives a query for a view's rows that another engine has written to these files.

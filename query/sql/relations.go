@@ -2,6 +2,7 @@ package sql
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,7 +11,6 @@ import (
 	"dossier/model/access"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/syntax"
-	"dossier/storage/table"
 )
 
 // relation is what a name in a query stands for.
@@ -116,18 +116,39 @@ func readParquet(files []catalog.File) string {
 	return "read_parquet([" + joinEach(files, ", ", func(f catalog.File) string { return engine.Path(localName(f)) }) + "], hive_partitioning = false)"
 }
 
-// storedRows is a query for all rows of a table or its history. It names the files' columns by position, since a column may have been renamed.
-func (r relation) storedRows(stored *catalog.Table, history []catalog.File) string {
-	names := joinEach(r.Stored, ", ", quotedName)
-	if r.history {
-		if len(history) == 0 {
-			return r.empty()
-		}
-		// No delivery has the ID -1, and a list cannot be empty.
-		return fmt.Sprintf("SELECT %s FROM %s stored(%s) WHERE %s NOT IN (-1%s)", r.columnList(), readParquet(history), names, model.DeliveryColumn,
-			joinEach(stored.Reverted, "", func(id uint64) string { return fmt.Sprint(", ", id) }))
+// read gives typed files an alias. It names their columns by position, since one may have been renamed, and adds those that a file lacks.
+func (r relation) read(files []catalog.File, alias string) string {
+	byWidth := map[int][]catalog.File{}
+	for _, f := range files {
+		byWidth[f.Width(len(r.Stored))] = append(byWidth[f.Width(len(r.Stored))], f)
 	}
-	runs := stored.Indexes[model.KeyIndex]
+	named := func(width int) string {
+		names := joinEach(r.Stored[:width], ", ", quotedName)
+		if !r.history {
+			names = model.KeyColumn + ", " + names
+		}
+		return fmt.Sprintf("%s %s(%s)", readParquet(byWidth[width]), alias, names)
+	}
+	if len(byWidth[len(r.Stored)]) == len(files) {
+		return named(len(r.Stored))
+	}
+	return "(" + joinEach(slices.Sorted(maps.Keys(byWidth)), " UNION ALL BY NAME ", func(width int) string {
+		return "SELECT *" + joinEach(r.Stored[width:], "", func(c *model.Column) string { return ", " + nullOf(c) }) + " FROM " + named(width)
+	}) + ") " + alias
+}
+
+// historyRows is a query for the rows in a table's history files, without those of some deliveries.
+func (r relation) historyRows(files []catalog.File, reverted []uint64) string {
+	if len(files) == 0 {
+		return r.empty()
+	}
+	// No delivery has the ID -1, and a list cannot be empty.
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s NOT IN (-1%s)", r.columnList(), r.read(files, "stored"), model.DeliveryColumn,
+		joinEach(reverted, "", func(id uint64) string { return fmt.Sprint(", ", id) }))
+}
+
+// currentRows is a query for the live rows in the runs of a table's key index.
+func (r relation) currentRows(runs catalog.Runs) string {
 	if len(runs) == 0 {
 		return r.empty()
 	}
@@ -139,34 +160,22 @@ func (r relation) storedRows(stored *catalog.Table, history []catalog.File) stri
 			key = append(key, quotedName(c))
 		}
 	}
-	read := func(files []catalog.File, alias string) string {
-		return fmt.Sprintf("%s %s(%s, %s)", readParquet(files), alias, model.KeyColumn, names)
-	}
 	var parts []string
 	for i, run := range runs {
-		part := "SELECT " + r.columnList() + " FROM " + read(run, "run")
+		part := "SELECT " + r.columnList() + " FROM " + r.read(run, "run")
 		span := catalog.KeyRange{From: run[0].Low, To: append(slices.Clip(run[len(run)-1].High), 0)}
 		if newer := slices.DeleteFunc(slices.Concat(runs[i+1:]...), func(f catalog.File) bool { return !span.Overlaps(f) }); len(newer) > 0 {
 			sameKey := joinEach(key, " AND ", func(c string) string { return "run." + c + " IS NOT DISTINCT FROM newer." + c })
-			part += " ANTI JOIN " + read(newer, "newer") + " ON " + sameKey
+			part += " ANTI JOIN " + r.read(newer, "newer") + " ON " + sameKey
 		}
 		part += " WHERE true"
 		if r.DeletedSlot != model.NoSlot {
 			part += " AND run." + quotedName(r.Stored[r.DeletedSlot]) + " IS NOT TRUE"
 		}
-		if r.HasTombstones() {
+		if catalog.HasTombstones(run) {
 			part += fmt.Sprintf(" AND run.%s <> %d", model.DeliveryColumn, catalog.Tombstone)
 		}
 		parts = append(parts, part)
 	}
 	return strings.Join(parts, " UNION ALL ")
-}
-
-// files lists what storedRows reads.
-func (r relation) files(work *table.Workspace, stored *catalog.Table) []catalog.File {
-	if r.history {
-		rows, _ := catalog.SplitGroups(work.Expand(stored.History))
-		return rows
-	}
-	return slices.Concat(stored.Indexes[model.KeyIndex]...)
 }

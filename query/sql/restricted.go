@@ -25,7 +25,7 @@ import (
 // Steps 2 and 3 are skipped if the cache has a copy that the same script made, unless the script runs a view's SQL.
 
 func (q *query) newScript() *Script {
-	return &Script{work: q.work, model: q.Visibility.Active, tables: q.Tables}
+	return &Script{work: q.work, model: q.Visibility.Active, tables: q.Tables, archive: q.Archive}
 }
 
 // seesWhole reports whether the lake's own files hold nothing of the relation that is hidden from the role.

@@ -17,6 +17,7 @@ import (
 	"dossier/model/access"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/syntax"
+	"dossier/storage/ledger"
 	"dossier/storage/table"
 )
 
@@ -25,6 +26,8 @@ type Script struct {
 	work   *table.Workspace
 	model  *model.Model
 	tables func(id int) *catalog.Table
+	// archive has the reverted deliveries that the tables no longer list.
+	archive catalog.Current
 	// filterRole, if set, is the role whose row filters apply.
 	filterRole *model.Access
 	// sharedView gives the query for a view that the role's filters exempt, and which must therefore be made from unfiltered rows.
@@ -88,9 +91,15 @@ func (s *Script) DefineAll(names []string) {
 
 func (s *Script) stored(r relation) string {
 	stored := s.tables(r.ID)
-	files := r.files(s.work, stored)
-	s.files = append(s.files, files...)
-	return r.storedRows(stored, files)
+	if r.history {
+		files, _ := catalog.SplitGroups(s.work.Expand(stored.History))
+		s.files = append(s.files, files...)
+		archived := ledger.Reader{Work: s.work, Archive: s.archive}.Replays(r.ID)
+		return r.historyRows(files, slices.Concat(archived.Reverted, stored.Reverted))
+	}
+	runs := s.work.ExpandRuns(stored.Indexes[model.KeyIndex])
+	s.files = append(s.files, slices.Concat(runs...)...)
+	return r.currentRows(runs)
 }
 
 func matching(f model.Filter, t *model.Table, query string) string {

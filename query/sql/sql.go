@@ -43,6 +43,7 @@ type Request struct {
 	Visibility access.Visibility
 	Access     *model.Access
 	Tables     func(id int) *catalog.Table
+	Archive    catalog.Current
 	// System writes the rows of one of the system's tables, as a JSON array on each line.
 	System func(name string, out io.Writer) error
 	// BeforePII is called before a query that reads PII runs. Its error ends the query.

@@ -67,7 +67,7 @@ func newFixture(t *testing.T) *fixture {
 	f.Turns = make(chan struct{}, 1) // so a query that kept its turn would hold up the next
 	f.model, err = ParseModel(t.Context(), f.Engine, []model.File{{Text: testModel}})
 	must(t, err)
-	f.model.Identify(nil, nil)
+	f.model.Identify(model.Names{})
 	for _, declared := range f.model.Relations() {
 		f.tables[declared.ID] = &catalog.Table{Current: catalog.Current{Indexes: map[string]catalog.Runs{}}}
 	}

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"sort"
 
@@ -17,17 +18,21 @@ type ReadMode struct {
 	Scan bool
 	// Wanted, if set, has the slots of a typed file to decode. Other slots are null, and system columns are left off.
 	Wanted []bool
+	// Gap is how many nulls a typed row gets before the slot GapAt, for columns that the file lacks. Wanted counts them as slots.
+	GapAt, Gap int
 }
 
-func (mode ReadMode) wants(index *PageIndex, slot int) bool {
-	return mode.Wanted == nil || index.packed || (slot < len(mode.Wanted) && mode.Wanted[slot])
+// Source is an open file.
+type Source interface {
+	io.ReaderAt
+	io.Closer
 }
 
 // Cursor is a position in one file. It decodes a page's other columns only
 // when a row of that page is asked for, so a key that is absent costs one column.
 type Cursor struct {
 	failed  func(error) bool
-	local   *os.File
+	local   Source
 	index   *PageIndex
 	ahead   int64 // the least number of bytes to read of a column at once
 	columns []*columnPage
@@ -41,7 +46,7 @@ type Cursor struct {
 
 // NewCursor takes the file over, and stands before its first row. It gives each error, or
 // nil, to failed, and ends early once that returns true.
-func NewCursor(local *os.File, index *PageIndex, mode ReadMode, failed func(error) bool) *Cursor {
+func NewCursor(local Source, index *PageIndex, mode ReadMode, failed func(error) bool) *Cursor {
 	c := &Cursor{failed: failed, local: local, index: index, page: -1}
 	chunks := index.chunks
 	if mode.Scan {
@@ -50,20 +55,36 @@ func NewCursor(local *os.File, index *PageIndex, mode ReadMode, failed func(erro
 	if index.ceilingEnds != nil {
 		c.keys, chunks = newColumnPage(chunks[0]), chunks[1:]
 	}
-	if mode.Wanted != nil && !index.packed {
-		chunks = chunks[:len(mode.Wanted)]
+	c.columns = make([]*columnPage, len(chunks)+mode.Gap)
+	if mode.Wanted != nil {
+		c.columns = c.columns[:len(mode.Wanted)]
 	}
-	c.columns = make([]*columnPage, len(chunks))
-	for i, chunk := range chunks {
-		if mode.wants(index, i) {
-			c.columns[i] = newColumnPage(chunk)
+	for slot, chunk := range chunks {
+		if slot >= mode.GapAt {
+			slot += mode.Gap
+		}
+		if slot < len(c.columns) && (mode.Wanted == nil || mode.Wanted[slot]) {
+			c.columns[slot] = newColumnPage(chunk)
 		}
 	}
 	return c
 }
 
-// turnTo moves to the first row of a page, and reports whether there is one.
-func (c *Cursor) turnTo(page int) bool {
+// Pages is how many the file has.
+func (c *Cursor) Pages() int { return c.index.pages() }
+
+// Page is the number of the current row's page.
+func (c *Cursor) Page() int { return c.page }
+
+// MoveTo moves to the row that another cursor of the same file is at. It is false if reading failed.
+func (c *Cursor) MoveTo(other *Cursor) bool {
+	moved := c.TurnTo(other.page)
+	c.row = other.row
+	return moved
+}
+
+// TurnTo moves to the first row of a page, and reports whether there is one.
+func (c *Cursor) TurnTo(page int) bool {
 	if page >= c.index.pages() {
 		return false
 	}
@@ -85,7 +106,7 @@ func (c *Cursor) load(column *columnPage) bool {
 }
 
 // First moves to the first row, and reports whether there is one.
-func (c *Cursor) First() bool { return c.turnTo(0) }
+func (c *Cursor) First() bool { return c.TurnTo(0) }
 
 // Key is the current row's key. Only a sorted file has keys.
 func (c *Cursor) Key() []byte { return c.keys.raw(c.row) }
@@ -96,7 +117,7 @@ func (c *Cursor) Next() bool {
 		c.row++
 		return true
 	}
-	return !c.failed(nil) && c.turnTo(c.page+1)
+	return !c.failed(nil) && c.TurnTo(c.page+1)
 }
 
 // Seek moves to the first row whose key is not below the target.
@@ -113,7 +134,7 @@ func (c *Cursor) Seek(target []byte) bool {
 	if c.rows == 0 || reached(0) || !reached(c.rows-1) {
 		page = c.index.pageOf(target)
 	}
-	for ; c.turnTo(page); page++ {
+	for ; c.TurnTo(page); page++ {
 		if row := sort.Search(c.rows, reached); row < c.rows {
 			c.row = row
 			return true
@@ -156,15 +177,16 @@ func (c *Cursor) Close() {
 // PageOf finds the page on which a seek to the key would land, which may be past the last.
 func (c *Cursor) PageOf(key []byte) int { return c.index.pageOf(key) }
 
-// Prefetch asks the disk for a page's wanted columns, and does not wait.
-func (c *Cursor) Prefetch(page int, mode ReadMode) {
-	if page >= c.index.pages() {
+// Prefetch asks the disk for a page's wanted columns, and does not wait. It does nothing unless the file is local.
+func (c *Cursor) Prefetch(page int) {
+	local, isLocal := c.local.(*os.File)
+	if page >= c.index.pages() || !isLocal {
 		return
 	}
-	for i, column := range c.index.chunks {
-		if i == 0 || mode.wants(c.index, i-1) {
+	for _, column := range append(c.columns, c.keys) {
+		if column != nil {
 			start, end := column.offsets[page], column.offsets[page+1]
-			_ = unix.Fadvise(int(c.local.Fd()), start, end-start, unix.FADV_WILLNEED) // only a hint
+			_ = unix.Fadvise(int(local.Fd()), start, end-start, unix.FADV_WILLNEED) // only a hint
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -87,6 +88,12 @@ func (e *Encoder) FinishPage(lastKey []byte) (err error) {
 	e.rows += int64(e.pageRows)
 	e.pageRows = 0
 	return err
+}
+
+// Bounds gives the least and the greatest value so far in the integer column with that ID. Without any value, the least is the greater.
+func (e *Encoder) Bounds(id int) (least, most int64) {
+	c := &e.columns[slices.IndexFunc(e.schema, func(c Column) bool { return c.ID == id })]
+	return c.least, c.most
 }
 
 // Held is the memory that the finished pages take.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"os"
 	"slices"
 	"sort"
 	"strconv"
@@ -66,12 +65,12 @@ func (p *PageIndex) Weight() int64 {
 }
 
 // ReadPageIndex checks a file's tail, and parses it.
-func ReadPageIndex(local *os.File, file catalog.File) (*PageIndex, error) {
+func ReadPageIndex(local io.ReaderAt, file catalog.File) (*PageIndex, error) {
 	index := &PageIndex{Name: file.Name}
 	return index, index.read(local, file)
 }
 
-func (p *PageIndex) read(local *os.File, file catalog.File) error {
+func (p *PageIndex) read(local io.ReaderAt, file catalog.File) error {
 	tail, err := readTail(local, file)
 	if err != nil {
 		return lake.AsDamage(file, err)
@@ -80,7 +79,7 @@ func (p *PageIndex) read(local *os.File, file catalog.File) error {
 		return lake.Damaged(file, "its footer does not match its checksum")
 	}
 	// A file of the first release has no checksum of its tail, so a damaged footer can get this far, and make the parser panic.
-	err = attempt.CatchPanic(func() error { return p.parse(local, file) })
+	err = attempt.CatchPanic(func() error { return p.parse(withTail{local, tail, file.Bytes - file.Tail}, file) })
 	if err != nil && !errors.As(err, new(*catalog.FormatError)) {
 		return lake.Damaged(file, "its footer cannot be read (%v)", err)
 	}
@@ -96,8 +95,22 @@ func readTail(local io.ReaderAt, file catalog.File) ([]byte, error) {
 	return tail, err
 }
 
-func (p *PageIndex) parse(local *os.File, file catalog.File) error {
-	parsed, err := parquet.OpenFile(local, file.Bytes, parquet.SkipBloomFilters(true))
+// withTail spares the parser from reading again the bytes that have been checked.
+type withTail struct {
+	io.ReaderAt
+	tail  []byte
+	start int64
+}
+
+func (w withTail) ReadAt(into []byte, offset int64) (int, error) {
+	if offset < w.start {
+		return w.ReaderAt.ReadAt(into, offset)
+	}
+	return bytes.NewReader(w.tail).ReadAt(into, offset-w.start)
+}
+
+func (p *PageIndex) parse(local io.ReaderAt, file catalog.File) error {
+	parsed, err := parquet.OpenFile(local, file.Bytes, parquet.SkipBloomFilters(true), parquet.SkipMagicBytes(file.Tail > 0))
 	if err != nil {
 		return err
 	}

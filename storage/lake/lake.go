@@ -24,6 +24,10 @@ type Lake interface {
 	// Open returns the file as a local one, which stays readable until closed,
 	// even if removed. A missing file is fs.ErrNotExist.
 	Open(ctx context.Context, name string) (*os.File, error)
+	// HasLocal reports whether Open would need to fetch nothing.
+	HasLocal(name string) bool
+	// ReadAt reads a part of the file as io.ReaderAt does, and makes no local copy.
+	ReadAt(ctx context.Context, name string, into []byte, offset int64) (int, error)
 	// Evict drops what this host has cached of the file, so that the next Open reads what is stored.
 	Evict(name string)
 	// Remove deletes the file, or the folder and all in it. A missing one is no error.

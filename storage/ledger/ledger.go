@@ -1,7 +1,7 @@
 // Package ledger writes and reads the archive: the older part of the ledger, which has left the state for the lake.
 //
-// The archive has three indexes, whose runs are compacted like any table's: deliveries by ID, newest first;
-// the bytes of their small files, by name; and the fingerprints by which repeats are recognised.
+// The runs of its indexes are compacted like any table's. They have deliveries by ID, newest first; the bytes of their small files, by name;
+// the fingerprints by which repeats are recognised; the tables' older replacements and reverts; and the older versions of the model.
 //
 // Invariants:
 //   - A small file is checked before it is packed, and again when it is read. A damaged one is not packed.

@@ -46,7 +46,7 @@ func Relist(
 	}
 	result.Runs = map[string]catalog.Run{catalog.FingerprintsIndex: out.Close()}
 	if len(result.History) > 0 {
-		result.History = []catalog.File{r.Work.WriteManifest(nil, eachOnce(result.History))}
+		result.History = []catalog.File{r.Work.WriteManifest(eachOnce(result.History))}
 	}
 	return result
 }

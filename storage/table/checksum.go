@@ -63,7 +63,7 @@ func Verify(local *os.File, file catalog.File) error {
 		return nil
 	case info.Size() != file.Bytes && file.Lists == 0:
 		return lake.Damaged(file, "it has %d bytes, and %d were written", info.Size(), file.Bytes)
-	case isOwnParquetWithoutChecksum(file):
+	case LacksChecksum(file):
 		return lake.AsDamage(file, codec.VerifyPages(local, file))
 	case file.Checksum == "":
 		return nil
@@ -79,9 +79,9 @@ func Verify(local *os.File, file catalog.File) error {
 	return lake.AsDamage(file, err)
 }
 
-// isOwnParquetWithoutChecksum finds the first release's Parquet files. Those that Spark writes
+// LacksChecksum finds the first release's Parquet files. Those that Spark writes
 // have no checksum either, but their reader, parquet-go, checks each page by itself.
-func isOwnParquetWithoutChecksum(file catalog.File) bool {
+func LacksChecksum(file catalog.File) bool {
 	_, ownName := catalog.FenceOf(file.Name)
 	return file.Checksum == "" && ownName == file.Name && strings.HasSuffix(file.Name, ".parquet")
 }
@@ -152,14 +152,13 @@ func (f *Files) Trust(ctx context.Context, file catalog.File) {
 // the file's record with checksums, which a Parquet file of the first release gets only here.
 func (f *Files) Inspect(ctx context.Context, file catalog.File) (catalog.File, error) {
 	f.Lake.Evict(file.Name)
-	f.trusted.Remove(file.Name)
-	f.indexes.remove(file.Name)
+	f.forget(file.Name)
 	local, err := f.openChecked(ctx, file)
 	if err != nil {
 		return file, err
 	}
 	defer local.Close()
-	if !isOwnParquetWithoutChecksum(file) {
+	if !LacksChecksum(file) {
 		return file, nil
 	}
 	if file.Tail, file.TailChecksum, err = codec.MeasureTail(local, file); err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"math"
+	"slices"
 	"sort"
 
 	"dossier/catalog"
@@ -37,6 +38,7 @@ import (
 type runCursor struct {
 	work       *Workspace
 	run        catalog.Run
+	declared   int // as for newFileCursor
 	mode       codec.ReadMode
 	fileNumber int
 	file       *codec.Cursor
@@ -50,7 +52,7 @@ func (r *runCursor) openFile(at int) bool {
 	}
 	if r.file == nil || at != r.fileNumber {
 		r.file.Close()
-		r.fileNumber, r.file = at, r.work.newFileCursor(r.run[at], r.mode)
+		r.fileNumber, r.file = at, r.work.newFileCursor(r.run[at], r.declared, r.mode)
 	}
 	return r.file != nil
 }
@@ -107,20 +109,31 @@ const pagesPerRead = 2
 // NewCursor opens runs of packed rows, for about that many seeks. It scans a run if that
 // is cheaper than so many separate reads, and otherwise reads it page by page. Close it when done.
 func (w *Workspace) NewCursor(runs catalog.Runs, seeks int64) *Cursor {
-	return w.newCursor(runs, seeks, len(WorkLayout.columns))
+	return w.newCursor(runs, seeks, 0, nil)
 }
 
 // NewKeyCursor is NewCursor for a table's key index, which has typed columns, so that a seek costs a read for each column.
 func (w *Workspace) NewKeyCursor(t *model.Table, runs catalog.Runs, seeks int64) *Cursor {
-	return w.newCursor(runs, seeks, 1+len(t.Stored)+Extra+1)
+	return w.newCursor(runs, seeks, len(t.Stored), nil)
 }
 
-func (w *Workspace) newCursor(runs catalog.Runs, seeks int64, columns int) *Cursor {
-	c := &Cursor{runs: make([]runCursor, len(runs)), seeks: seeks}
-	for i, run := range runs {
-		_, size := catalog.Totals(run)
-		scan := seeks > 1 && seeks*int64(columns)*pagesPerRead >= size/int64(w.Sizes.PageBytes)
-		c.runs[i] = runCursor{work: w, run: run, mode: codec.ReadMode{Scan: scan}}
+// newCursor takes the number of declared columns in typed runs, and which of them to decode, or nil for whole rows.
+func (w *Workspace) newCursor(runs catalog.Runs, seeks int64, declared int, wanted []bool) *Cursor {
+	c, columns := &Cursor{seeks: seeks}, len(WorkLayout.columns)
+	if declared > 0 {
+		columns = 1 + declared + Extra + 1
+	}
+	for i, listed := range runs {
+		_, size := catalog.Totals(listed)
+		plain := w.ExpandRuns(runs[i : i+1])
+		mode := codec.ReadMode{Wanted: wanted}
+		mode.Scan = seeks > 1 && seeks*int64(columns*len(plain))*pagesPerRead >= size/int64(w.Sizes.PageBytes)
+		if wanted != nil && catalog.HasTombstones(listed) {
+			mode.Wanted = append(slices.Clip(wanted), true) // its delivery, which tells a tombstone
+		}
+		for _, run := range plain {
+			c.runs = append(c.runs, runCursor{work: w, run: run, declared: declared, mode: mode})
+		}
 	}
 	return c
 }

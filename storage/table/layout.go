@@ -43,6 +43,8 @@ type Layout struct {
 	pageFactor int
 	// groups says that its rows name groups.
 	groups bool
+	// table is set if its rows have that table's declared columns, and system columns after them.
+	table *model.Table
 }
 
 // Page factors. A keyed read decodes whole pages, so only files that are read in long stretches have large ones.
@@ -82,7 +84,14 @@ func typedColumns(t *model.Table, lastSystem int) []codec.Column {
 
 // HistoryLayout is for rows as received, in typed columns.
 func HistoryLayout(t *model.Table) *Layout {
-	return &Layout{folder: folderOf(catalog.HistoryZone, t), columns: typedColumns(t, Absent), compression: format.Zstd, pageFactor: historyPages}
+	return &Layout{folder: folderOf(catalog.HistoryZone, t), columns: typedColumns(t, Absent), compression: format.Zstd, pageFactor: historyPages, table: t}
+}
+
+// ExcerptLayout is HistoryLayout for rows that a task copies out of history, for its own use.
+func ExcerptLayout(t *model.Table) *Layout {
+	layout := HistoryLayout(t)
+	layout.folder = catalog.WorkZone
+	return layout
 }
 
 // GroupsLayout is HistoryLayout for rows that each name a group that a delivery has replaced.
@@ -115,7 +124,7 @@ func IndexLayout(t *model.Table, index string) *Layout {
 	folder := folderOf(catalog.CurrentZone, t) + "/" + index
 	if index == model.KeyIndex {
 		columns := append([]codec.Column{codec.KeyColumn}, typedColumns(t, Extra)...)
-		return &Layout{folder: folder, sorted: true, columns: columns, compression: format.Snappy, pageFactor: typedPages}
+		return &Layout{folder: folder, sorted: true, columns: columns, compression: format.Snappy, pageFactor: typedPages, table: t}
 	}
 	compression := format.Uncompressed // Snappy takes a fifth off small pages of tuples, and doubles the cost of a keyed read
 	if t == nil {

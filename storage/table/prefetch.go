@@ -33,7 +33,7 @@ func (c *Cursor) Expect(prefixes iter.Seq[[]byte]) {
 			}
 			if p := (page{r.run[at].Name, r.file.PageOf(prefix)}); !asked[p] {
 				asked[p] = true
-				r.file.Prefetch(p.number, r.mode)
+				r.file.Prefetch(p.number)
 			}
 		}
 		count++

@@ -54,7 +54,7 @@ func (c *Correction) AppendArrival(dst []byte) []byte {
 
 // IsTombstone reports whether a row of the key index is there only to hide an older one. Unlike a row that is marked as deleted, it has no rank.
 func IsTombstone(t *model.Table, row tuple.Fields) bool {
-	return t.HasTombstones() && len(row) > len(t.Stored) && row[len(t.Stored)+Delivery].Int() == catalog.Tombstone
+	return len(row) > len(t.Stored) && row[len(t.Stored)+Delivery].Int() == catalog.Tombstone
 }
 
 // IsDeleted reports whether the row is one that removes its key.

@@ -11,9 +11,10 @@ import (
 
 // Rows finds a current table's live rows by the first columns of one index.
 type Rows struct {
-	cursor *Cursor
-	table  *model.Table
-	fields tuple.Fields
+	cursor  *Cursor
+	table   *model.Table
+	fields  tuple.Fields
+	widened []byte
 	// leading is the number of fields that come before the table's key in the index's keys.
 	leading int
 }
@@ -27,17 +28,11 @@ func (w *Workspace) NewRows(t *model.Table, current catalog.Current, index model
 	if t.DeletedSlot != model.NoSlot {
 		wanted[t.DeletedSlot] = true
 	}
-	if t.HasTombstones() {
-		wanted = append(wanted, true) // its delivery, which tells a tombstone
-	}
 	r := &Rows{table: t}
 	if runs := current.Indexes[index.ID]; index.ID == model.KeyIndex {
-		r.cursor = w.NewKeyCursor(t, runs, seeks)
+		r.cursor = w.newCursor(runs, seeks, len(t.Stored), wanted)
 	} else {
 		r.cursor, r.leading = w.NewCursor(runs, seeks), len(index.Slots)
-	}
-	for i := range r.cursor.runs {
-		r.cursor.runs[i].mode.Wanted = wanted
 	}
 	return r
 }
@@ -54,6 +49,11 @@ func (r *Rows) With(value []byte) iter.Seq2[[]byte, tuple.Fields] {
 			declared := len(r.table.Stored)
 			if len(r.fields) > declared {
 				row = row[:len(row)-len(r.fields[declared])]
+			} else if len(r.fields) < declared { // it was packed before the table's last columns were added
+				r.widened = append(r.widened[:0], row...)
+				for row = r.widened; len(r.fields) < declared; row = r.widened {
+					r.widened, r.fields = tuple.AppendNull(r.widened), append(r.fields, tuple.Null)
+				}
 			}
 			if !yield(row, r.fields[:declared]) {
 				return

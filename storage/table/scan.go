@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"os"
 
 	"dossier/catalog"
 	"dossier/storage/codec"
@@ -12,8 +11,8 @@ import (
 )
 
 // openParquet returns the file, which the caller must close, and its index.
-func (w *Workspace) openParquet(file catalog.File) (*os.File, *codec.PageIndex, error) {
-	local, err := w.Lake.Open(w.Context(), file.Name)
+func (w *Workspace) openParquet(file catalog.File, mode codec.ReadMode) (codec.Source, *codec.PageIndex, error) {
+	local, err := w.openForReads(file, mode)
 	if err != nil {
 		return nil, nil, lake.AsDamage(file, err)
 	}
@@ -22,14 +21,16 @@ func (w *Workspace) openParquet(file catalog.File) (*os.File, *codec.PageIndex, 
 		if index, err = codec.ReadPageIndex(local, file); err != nil {
 			return nil, nil, errors.Join(err, local.Close())
 		}
-		w.indexes.add(index)
+		w.indexes.add(file.Name, index)
 	}
 	return local, index, nil
 }
 
-// newFileCursor returns nil if the workspace has failed.
-func (w *Workspace) newFileCursor(file catalog.File, mode codec.ReadMode) *codec.Cursor {
-	local, index, err := w.openParquet(file)
+// newFileCursor gives a typed file's rows so many declared columns, or with 0 those that it has. It returns nil if the workspace has failed.
+func (w *Workspace) newFileCursor(file catalog.File, declared int, mode codec.ReadMode) *codec.Cursor {
+	mode.GapAt = file.Width(declared)
+	mode.Gap = declared - mode.GapAt
+	local, index, err := w.openParquet(file, mode)
 	if w.failedReading(file.Name, err) {
 		return nil
 	}
@@ -47,11 +48,11 @@ func (w *Workspace) failedReading(name string, err error) bool {
 	return w.Failed(err)
 }
 
-// Scan yields every row of the files, in the order stored. A row lasts until the next.
+// Scan yields every row of the files as it was written, in the order stored. A row lasts until the next. History has a reader of its own.
 func (w *Workspace) Scan(files ...catalog.File) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for _, file := range files {
-			c := w.newFileCursor(file, codec.ReadMode{Scan: true})
+		for _, file := range w.Expand(files) {
+			c := w.newFileCursor(file, 0, codec.ReadMode{Scan: true})
 			more := c != nil
 			for more && c.Next() {
 				var row []byte

@@ -15,12 +15,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
 	"dossier/catalog"
 	"dossier/storage/attempt"
+	"dossier/storage/codec"
 	"dossier/storage/extsort"
 	"dossier/storage/lake"
 	"dossier/storage/memory"
@@ -36,25 +38,36 @@ type Files struct {
 	// Suspect is told the name of each file that a reader has found damaged. It must not block.
 	Suspect func(name string)
 
-	scratch string
-	indexes *pageIndexCache
-	trusted *lru.Cache[string, verification]
-	memory  *memory.Budget
+	scratch   string
+	indexes   *cache[*codec.PageIndex]
+	manifests *cache[*manifest]
+	// remoteReads counts, by name, the reads of files that have no local copy.
+	remoteReads *lru.Cache[string, *atomic.Int64]
+	trusted     *lru.Cache[string, verification]
+	memory      *memory.Budget
 }
 
 // NewFiles uses the scratch folder for spills and for files not yet in the lake.
 func NewFiles(l lake.Lake, scratch string, sizes catalog.Sizes) *Files {
 	trusted, _ := lru.New[string, verification](mostTrusted) // it fails only on a size below one
+	remoteReads, _ := lru.New[string, *atomic.Int64](mostCached)
 	return &Files{
 		Lake: l, Sizes: sizes, Suspect: func(string) {},
-		scratch: scratch, indexes: newPageIndexCache(sizes.PageIndexBytes), trusted: trusted, memory: memory.NewBudget(sizes.HeldBytes),
+		indexes: newCache[*codec.PageIndex](sizes.PageIndexBytes), manifests: newCache[*manifest](sizes.PageIndexBytes / 2), remoteReads: remoteReads,
+		scratch: scratch, trusted: trusted, memory: memory.NewBudget(sizes.HeldBytes),
 	}
 }
 
 // Remove deletes a file from the lake and lets go of it here.
 func (f *Files) Remove(ctx context.Context, name string) error {
-	f.indexes.remove(name)
+	f.forget(name)
 	return f.Lake.Remove(ctx, name)
+}
+
+func (f *Files) forget(name string) {
+	f.trusted.Remove(name)
+	f.indexes.remove(name)
+	f.manifests.remove(name)
 }
 
 // Workspace is an attempt with access to the lake's tables. Its cursors, sorters and writers do not return errors, but fail the attempt.
@@ -63,6 +76,10 @@ type Workspace struct {
 	*attempt.Attempt
 	// StateVersion is the cluster's, which decides the formats that are written. Zero is the oldest.
 	StateVersion int
+	// Node is noted in the files that it writes; see catalog.File.Near.
+	Node string
+	// HistoryFiles counts those that a table has, by which its folder is chosen. It may be nil.
+	HistoryFiles func(table int) int
 
 	fence uint64
 	puts  errgroup.Group

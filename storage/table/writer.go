@@ -3,7 +3,9 @@ package table
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
+	"strings"
 
 	"dossier/catalog"
 	"dossier/storage/codec"
@@ -11,7 +13,11 @@ import (
 	"dossier/storage/memory"
 )
 
-const samplesPerPartition = 32
+const (
+	samplesPerPartition = 32
+	// A table's history goes on in a new folder after this many files, since HDFS allows 1,048,576 entries in one.
+	filesPerFolder = 500_000
+)
 
 // Writer writes rows to the lake. It starts a new file whenever one is full, or memory is short.
 type Writer struct {
@@ -40,7 +46,7 @@ func (w *Workspace) NewWriter(layout *Layout) *Writer {
 		work: w, layout: layout, pageBytes: layout.pageFactor * w.Sizes.PageBytes,
 		encoder: codec.NewEncoder(layout.columns, layout.compression), memory: w.NewShare(),
 		keep: func(file catalog.File, index *codec.PageIndex, local string) {
-			w.indexes.add(index)
+			w.indexes.add(file.Name, index)
 			w.put(file.Name, local)
 		},
 	}
@@ -121,7 +127,8 @@ func (w *Writer) finishPage() {
 
 func (w *Writer) finishFile() {
 	file := w.file
-	file.Name = catalog.NewFileName(w.layout.folder, w.work.fence, ".parquet")
+	file.Name = catalog.NewFileName(w.folder(), w.work.fence, ".parquet")
+	w.describe(&file)
 	file.Low, file.High = codec.Floor(w.low), codec.Ceiling(w.high)
 	if w.layout.groups {
 		file.Groups, file.Samples = file.Rows, nil
@@ -140,6 +147,33 @@ func (w *Writer) finishFile() {
 	}
 	w.keep(file, index, local.Name())
 	w.files = append(w.files, file)
+}
+
+func (w *Writer) folder() string {
+	if strings.HasPrefix(w.layout.folder, catalog.HistoryZone) && w.work.HistoryFiles != nil {
+		if number := w.work.HistoryFiles(w.layout.table.ID) / filesPerFolder; number > 0 {
+			return fmt.Sprint(w.layout.folder, "/", number)
+		}
+	}
+	return w.layout.folder
+}
+
+// describe adds what lets the planner and readers pass over a file, or over some of its columns.
+func (w *Writer) describe(file *catalog.File) {
+	if len(w.files) > 0 || w.fileBytes >= w.fullAt() {
+		file.Near = w.work.Node
+	}
+	t := w.layout.table
+	if t == nil {
+		return
+	}
+	file.Columns = len(t.Stored)
+	first, last := w.encoder.Bounds(codec.FirstSystemID + Delivery)
+	if w.layout.sorted {
+		file.Tombstones = first == catalog.Tombstone
+	} else if first <= last {
+		file.First, file.Last = uint64(first), uint64(last)
+	}
 }
 
 // WriteSorted drains the sorter into a run.

@@ -1,4 +1,4 @@
-// Package archive moves old settled deliveries and fingerprints from the state to
+// Package archive moves old settled deliveries, fingerprints, replacements, reverts and versions of the model from the state to
 // sorted runs in the lake, so that the state's size does not follow the cluster's age.
 //
 // Invariants:
@@ -18,7 +18,7 @@ import (
 	"dossier/coordinator/plan/scheduler"
 )
 
-// Work archives when the state has twice as many delivered files as it should.
+// Work archives when the state has twice as many of any of those as it should.
 var Work = scheduler.Work{Advance: openJob, Jobs: scheduler.Kinds{catalog.ArchiveJob: {Conclude: conclude}}}
 
 func openJob(p *plan.Draft) {
@@ -37,13 +37,20 @@ func openJob(p *plan.Draft) {
 			}
 		}
 	}
-	if files < 2*p.Sizes.LedgerFiles {
+	task := &catalog.ArchiveTask{Revision: p.Revision}
+	if files >= 2*p.Sizes.LedgerFiles {
+		task.Deliveries = old
+	}
+	if p.HasVersion(2) {
+		task.Replays, task.Models = oldReplays(p), oldModels(p)
+	}
+	if len(task.Deliveries)+len(task.Replays)+len(task.Models) == 0 {
 		return
 	}
 	scheduler.AddTask(p, scheduler.OpenJob(p, catalog.ArchiveJob, catalog.LedgerSubject), catalog.Task{
 		Lane:    scheduler.LaneFor(p, size/compaction.StoredBytesPerRow),
 		Near:    p.Table(catalog.LedgerTable).Near,
-		Archive: &catalog.ArchiveTask{Deliveries: old, Revision: p.Revision},
+		Archive: task,
 	})
 }
 
@@ -66,6 +73,8 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 		p.Ledger.Delete(id)
 	}
 	dropFingerprints(p)
+	dropReplays(p, task.Archive.Replays)
+	dropModels(p, task.Archive.Models)
 }
 
 func dropFingerprints(p *plan.Draft) {

@@ -74,8 +74,7 @@ func openDiagnosis(p *plan.Draft, d *catalog.Delivery, problem *catalog.Problem)
 		own := catalog.DedupeTask{Table: id, Stored: p.Table(id).Indexes[model.KeyIndex]}
 		for _, part := range d.Parts {
 			if part.Table == id {
-				files, _ := catalog.SplitGroups(part.History)
-				own.History = append(own.History, files...)
+				own.History = append(own.History, part.History...)
 			}
 		}
 		task.Dedupes = append(task.Dedupes, own)

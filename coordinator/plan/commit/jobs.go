@@ -76,14 +76,32 @@ func taskFor(p *plan.Draft, declared *model.Table, deliveries []*catalog.Deliver
 		task.Replaces = []catalog.Replacement{delivery.ReplacementBy(first, declared)}
 	}
 	if first.Reverting || ranksTooLow(declared, stored, task.Count[0], corrected) {
-		task.Whole, task.Replay = true, true
+		task.Replay, task.Reach = true, reachOf(p, declared.ID, deliveries)
+		task.Whole = task.Reach == 0
 		task.History = slices.Concat(stored.History, task.History)
-		task.Reverted = plan.SortedUnion(stored.Reverted, task.Reverted)
-		task.Replaces = slices.DeleteFunc(inOrder(stored.Replaces, task.Replaces), func(r catalog.Replacement) bool {
-			return slices.Contains(task.Reverted, r.Delivery)
-		})
+		all := stored.Replays().With(catalog.Replays{Replaces: task.Replaces, Reverted: task.Reverted})
+		task.Replaces, task.Reverted = all.Replaces, all.Reverted
 	}
 	return task
+}
+
+// reachOf counts the deliveries' rows for a table, if it is enough to replay the keys that those reach, and quicker. Otherwise it is 0.
+// A delivery that replaces the table reaches every key. The corrections of one with bad rows are reverted with it, and may have any key.
+func reachOf(p *plan.Draft, table int, deliveries []*catalog.Delivery) (rows int64) {
+	for _, d := range deliveries {
+		if delivery.IsWhole(p, d, table) || p.Table(table).Replays().HasReplacement(d.ID) || (d.Reverting && d.Total().Bad > 0) {
+			return 0
+		}
+		for _, part := range d.Parts {
+			if part.Table == table {
+				rows += max(1, part.Rows)
+			}
+		}
+	}
+	if rows > p.Sizes.ReplayKeys || !p.HasVersion(2) {
+		return 0
+	}
+	return rows
 }
 
 func replacesGroups(history []catalog.File) bool {

@@ -50,7 +50,7 @@ func allowOvertaking(p *plan.Draft, job *catalog.Job, tables []catalog.DedupeTas
 	for _, task := range tables {
 		stored, declared := p.Table(task.Table), p.Model().TableByID(task.Table)
 		overtakes := p.Jobs.Any(func(other *catalog.Job) bool { return hasBase(other, task.Table) })
-		if !task.Whole && declared.Commutes() && len(declared.OwnerSlots) == 0 && !overtakes {
+		if !task.Whole && !task.Replay && declared.Commutes() && len(declared.OwnerSlots) == 0 && !overtakes {
 			job.Base[task.Table] = catalog.Current{Rows: stored.Rows, Indexes: maps.Clone(stored.Indexes)}
 		}
 	}

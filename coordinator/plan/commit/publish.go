@@ -16,10 +16,6 @@ import (
 	"dossier/model"
 )
 
-// A table lists this many of its latest replace deliveries. A replay reads earlier ones as ordinary upserts, and the listed ones then
-// remove the same rows anyway. The result can differ only in an optional column that all the listed files lack: it may keep an old value.
-const replacesListed = 200
-
 // outcomesOf puts a job's dedupe tasks together. Only a job that was overtaken has catchUps.
 func outcomesOf(job *catalog.Job, tasks []*catalog.Task) (own, catchUps map[int]*dedupe.Outcome) {
 	split := cmp.Or(job.CatchUpFrom, len(tasks))
@@ -53,7 +49,7 @@ func updateOf(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) view.Updat
 				}
 			}
 		}
-		update.Tables[id], update.Changes = &updated, append(update.Changes, o.Change)
+		update.Tables[id], update.Changes = &updated, append(update.Changes, o.Change())
 	}
 	return update
 }
@@ -100,19 +96,18 @@ func publish(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 		applyOutcome(p, job, stored, o, catchUps[id])
 		noteApplied(p, stored, o.Task)
 		stored.History = append(stored.History, history[id]...)
-		o.Commit, o.Deliveries = p.Cluster.Commit, o.Task.Count
-		snapshot.NoteChange(p, o.Change)
-		noteOvertake(p, job, catalog.Overtake{Change: o.Change, History: history[id]})
+		change := o.Change()
+		change.Commit, change.Deliveries = p.Cluster.Commit, o.Task.Count
+		snapshot.NoteChange(p, change)
+		noteOvertake(p, job, catalog.Overtake{Change: change, History: history[id]})
 	}
 	scheduler.EndJob(p, job, "")
 }
 
 // noteApplied records what a later replay of the table needs, and what decides whether there must be one.
 func noteApplied(p *plan.Draft, stored *catalog.Table, task *catalog.DedupeTask) {
-	if task.Replay {
-		stored.Replaces, stored.Reverted = nil, task.Reverted
-	}
-	stored.Replaces = trimmed(inOrder(stored.Replaces, task.Replaces))
+	all := stored.Replays().With(catalog.Replays{Replaces: task.Replaces, Reverted: task.Reverted})
+	stored.Replaces, stored.Reverted = all.Replaces, all.Reverted
 	stored.Latest = max(stored.Latest, slices.Max(task.Count))
 	if !p.Model().TableByID(stored.ID).Commutes() {
 		stored.Barrier = stored.Latest
@@ -128,20 +123,4 @@ func setCounts(d *catalog.Delivery, outcomes map[int]*dedupe.Outcome) {
 		counts.Bad = d.Counts[part.TableName].Bad + part.Quarantine.Rows + dead
 		d.Counts[part.TableName] = counts
 	}
-}
-
-func inOrder(a, b []catalog.Replacement) []catalog.Replacement {
-	return slices.SortedFunc(slices.Values(slices.Concat(a, b)), func(a, b catalog.Replacement) int { return cmp.Compare(a.Delivery, b.Delivery) })
-}
-
-// trimmed drops the oldest replacement that a later one of the same scopes makes needless.
-func trimmed(all []catalog.Replacement) []catalog.Replacement {
-	for i := range len(all) - replacesListed {
-		if slices.ContainsFunc(all[i+1:], func(r catalog.Replacement) bool {
-			return slices.Equal(r.By, all[i].By) && slices.CompareFunc(r.Scopes, all[i].Scopes, catalog.Scope.Compare) == 0
-		}) {
-			return slices.Delete(all, i, i+1)
-		}
-	}
-	return all
 }

@@ -40,7 +40,7 @@ func guardOutcomes(p *plan.Draft, job *catalog.Job, outcomes map[int]*dedupe.Out
 
 // mixesGroups says why a delivery would leave a policy with rows that its sender never sent together.
 func mixesGroups(p *plan.Draft, d *catalog.Delivery, o *dedupe.Outcome) string {
-	name := p.Model().TableByID(o.Table).Name
+	name := p.Model().TableByID(o.Task.Table).Name
 	switch {
 	case o.SplitGroups > 0:
 		return fmt.Sprintf("several of its files stand for the same rows of table %s, in %d groups of its replace_by; "+
@@ -54,7 +54,7 @@ func mixesGroups(p *plan.Draft, d *catalog.Delivery, o *dedupe.Outcome) string {
 
 // shrinksTooMuch says why a delivery looks like an incomplete copy of a table.
 func shrinksTooMuch(p *plan.Draft, d *catalog.Delivery, o *dedupe.Outcome) string {
-	t, before := p.Model().TableByID(o.Table), o.InScope
+	t, before := p.Model().TableByID(o.Task.Table), o.InScope
 	// A policy that loses its covers is ordinary, so a file that replaces groups is held only if most of its sender's rows would go.
 	if lost := -o.Growth; o.SendersRows > 0 && isMost(lost, o.SendersRows) {
 		return fmt.Sprintf("it would leave %d of its sender's %d rows of table %s; check that the file is complete", o.SendersRows-lost, o.SendersRows, t.Name)

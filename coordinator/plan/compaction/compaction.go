@@ -10,7 +10,6 @@ import (
 
 	"dossier/catalog"
 	"dossier/coordinator/plan"
-	"dossier/coordinator/plan/dedupe"
 	"dossier/coordinator/plan/scheduler"
 )
 
@@ -85,7 +84,7 @@ func openJobs(p *plan.Draft) {
 // hasEnoughFiles is a quick test that spares most tables the others, since all are looked at after every command.
 func hasEnoughFiles(p *plan.Draft, stored *catalog.Table) bool {
 	for _, runs := range stored.Indexes {
-		if len(runs) >= p.Sizes.CompactAfter {
+		if runs.Depth() >= p.Sizes.CompactAfter || slices.ContainsFunc(runs, isLong) {
 			return true
 		}
 	}
@@ -103,21 +102,26 @@ func runTasks(p *plan.Draft, stored *catalog.Table) (tasks []catalog.Task) {
 	for _, index := range slices.Sorted(maps.Keys(stored.Indexes)) {
 		all := stored.Indexes[index]
 		runs := newestOfLikeSize(p, all)
-		if len(runs) < p.Sizes.CompactAfter {
-			continue
+		if runs.Depth() < p.Sizes.CompactAfter {
+			runs = nil
 		}
-		rows := weigh(slices.Concat(runs...))
-		for _, keys := range dedupe.SplitRuns(runs, rows, p.Sizes.PartitionRows) {
-			task := &catalog.CompactTask{Table: stored.ID, Index: index, Runs: runs, Range: keys, Bottom: len(runs) == len(all)}
-			// With every file in every task, the entry would grow with the square of the table.
-			if p.HasVersion(2) {
-				task.Runs = runs.Within(keys)
+		for i, run := range all[:len(all)-len(runs)] {
+			if isLong(run) && p.HasVersion(2) {
+				task := &catalog.CompactTask{Table: stored.ID, Index: index, Runs: all[i : i+1], Manifest: true}
+				tasks = append(tasks, catalog.Task{Lane: catalog.QuickLane, Compact: task})
 			}
-			tasks = append(tasks, catalog.Task{Lane: laneFor(p, rows), Compact: task})
+		}
+		if runs != nil {
+			rows := weigh(slices.Concat(runs...))
+			task := &catalog.CompactTask{Table: stored.ID, Index: index, Runs: runs, Bottom: len(runs) == len(all)}
+			tasks = append(tasks, catalog.Task{Lane: laneFor(p, rows), MostPartitions: scheduler.PartitionsFor(rows, p.Sizes.PartitionRows), Compact: task})
 		}
 	}
 	return tasks
 }
+
+// isLong finds a run that was written before there were manifests for runs.
+func isLong(run catalog.Run) bool { return len(run) > catalog.MostListed }
 
 // historyTasks join small files, and move the list of the others out of the state, into a manifest.
 func historyTasks(p *plan.Draft, stored *catalog.Table) (tasks []catalog.Task) {
@@ -145,37 +149,32 @@ func historyTasks(p *plan.Draft, stored *catalog.Table) (tasks []catalog.Task) {
 func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	scheduler.EndJob(p, job, "")
 	stored := p.Tables.Edit(job.Tables[0])
-	inputs, merged := map[string]catalog.Runs{}, map[string]catalog.Run{}
-	for _, task := range tasks {
-		if c := task.Compact; c.History == nil {
-			inputs[c.Index] = withFirstFiles(inputs[c.Index], c.Runs)
-			merged[c.Index] = append(merged[c.Index], task.Result.Runs[c.Index]...)
-		} else {
+	var merged catalog.Run
+	for i, task := range tasks {
+		c := task.Compact
+		if c.History != nil {
 			stored.History = replaceFiles(stored.History, c.History, task.Result.History)
+			continue
 		}
-	}
-	same := func(a, b catalog.Run) bool { return a[0].Name == b[0].Name }
-	for index, old := range inputs {
-		runs := stored.Indexes[index]
-		start := slices.IndexFunc(runs, func(run catalog.Run) bool { return same(run, old[0]) })
-		if start >= 0 && slices.EqualFunc(runs[start:min(len(runs), start+len(old))], old, same) {
-			runs = slices.Replace(runs, start, start+len(old), merged[index])
-			stored.Indexes[index] = slices.DeleteFunc(runs, func(run catalog.Run) bool { return len(run) == 0 })
+		merged = append(merged, task.Result.Runs[c.Index]...)
+		// The first release planned a task for each key range of one merge.
+		if i+1 == len(tasks) || !slices.EqualFunc(c.Runs, tasks[i+1].Compact.Runs, isSameRun) {
+			replaceRuns(stored, c.Index, c.Runs, merged)
+			merged = nil
 		}
 	}
 }
 
-// withFirstFiles finds out how each run starts, by which it is known. It takes each task's part of the runs, in the order of their keys.
-func withFirstFiles(known, parts catalog.Runs) catalog.Runs {
-	if known == nil {
-		return slices.Clone(parts)
+func isSameRun(a, b catalog.Run) bool { return a[0].Name == b[0].Name }
+
+// replaceRuns does nothing unless the index still has all the old runs.
+func replaceRuns(stored *catalog.Table, index string, old catalog.Runs, merged catalog.Run) {
+	runs := stored.Indexes[index]
+	start := slices.IndexFunc(runs, func(run catalog.Run) bool { return isSameRun(run, old[0]) })
+	if start >= 0 && slices.EqualFunc(runs[start:min(len(runs), start+len(old))], old, isSameRun) {
+		runs = slices.Replace(runs, start, start+len(old), merged)
+		stored.Indexes[index] = slices.DeleteFunc(runs, func(run catalog.Run) bool { return len(run) == 0 })
 	}
-	for i, part := range parts {
-		if len(known[i]) == 0 {
-			known[i] = part
-		}
-	}
-	return known
 }
 
 // replaceFiles puts the new files where the first old one was.

@@ -60,11 +60,16 @@ func RetryRepairs(p *plan.Draft) {
 // Unlist takes a file away from its table.
 func Unlist(p *plan.Draft, d *catalog.Damage) {
 	stored := p.Tables.Edit(d.Table)
-	isDamaged := func(f catalog.File) bool { return f.Name == d.ListedAs() }
-	stored.History = slices.DeleteFunc(stored.History, isDamaged)
+	unlist := func(files []catalog.File) []catalog.File {
+		if at := slices.IndexFunc(files, func(f catalog.File) bool { return f.Name == d.Manifest }); at >= 0 {
+			files[at].Without = append(files[at].Without, d.Name)
+		}
+		return slices.DeleteFunc(files, func(f catalog.File) bool { return f.Name == d.Name })
+	}
+	stored.History = unlist(stored.History)
 	for index, runs := range stored.Indexes {
 		for i := range runs {
-			runs[i] = slices.DeleteFunc(runs[i], isDamaged)
+			runs[i] = unlist(runs[i])
 		}
 		stored.Indexes[index] = slices.DeleteFunc(runs, func(run catalog.Run) bool { return len(run) == 0 })
 	}

@@ -1,6 +1,7 @@
 package damage
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -52,14 +53,15 @@ func hasLeft(p *plan.Draft, original string) bool {
 // ReplayAfter is the task that dedupes all of a table's history, as these convert tasks have made it. A whole-table
 // delivery that they could not read in full counts as reverted, since it would remove rows that it no longer brings.
 func ReplayAfter(p *plan.Draft, tasks []*catalog.Task, table int, history []catalog.File) catalog.DedupeTask {
-	stored := p.Table(table)
+	stored, isReplaced := p.Table(table), cmp.Or(p.Model().TableByID(table), &model.Table{}).Mode == model.Replace
 	replay := catalog.DedupeTask{Table: table, Whole: true, Replay: true, History: history, Replaces: slices.Clone(stored.Replaces), Reverted: stored.Reverted}
 	for _, task := range tasks {
 		for _, input := range task.Result.Without {
-			at := slices.IndexFunc(replay.Replaces, func(r catalog.Replacement) bool { return r.Delivery == input.Delivery })
-			if at >= 0 && task.Convert.Table == table {
-				replay.Replaces = slices.Delete(replay.Replaces, at, at+1)
-				replay.Reverted = plan.SortedUnion(replay.Reverted, []uint64{input.Delivery})
+			// The planner cannot read the archive, so of a delivery that may be there it goes by what the table is now.
+			mayBeArchived := p.Archive().Indexes[catalog.ReplaysIndex] != nil && (input.Whole || isReplaced)
+			if task.Convert.Table == table && (stored.Replays().HasReplacement(input.Delivery) || mayBeArchived) {
+				all := catalog.Replays{Replaces: replay.Replaces, Reverted: replay.Reverted}.With(catalog.Replays{Reverted: []uint64{input.Delivery}})
+				replay.Replaces, replay.Reverted = all.Replaces, all.Reverted
 			}
 		}
 	}

@@ -10,15 +10,9 @@ import (
 
 // Outcome is what a job's dedupe tasks have made of one table.
 type Outcome struct {
-	catalog.Change
-	// Task is the first of them. All differ only in their ranges and files.
+	catalog.Joined
+	// Task is the table's task. The first release planned one for each key range, and then it is the first.
 	Task *catalog.DedupeTask
-	// Indexes has the new runs.
-	Indexes map[string]catalog.Runs
-	// These are the sums of the fields of catalog.Result with the same names.
-	Growth, InScope, SendersRows, SplitGroups, Outdated int64
-	Turnover                                            []catalog.Turnover
-	Counts                                              map[uint64]catalog.Counts
 
 	worker string
 }
@@ -32,42 +26,16 @@ func OutcomesOf(tasks []*catalog.Task) map[int]*Outcome {
 		}
 		id := task.Dedupe.Table
 		if outcomes[id] == nil {
-			outcomes[id] = &Outcome{
-				Change: catalog.Change{Table: id}, Task: task.Dedupe, worker: task.Worker,
-				Indexes: map[string]catalog.Runs{}, Counts: map[uint64]catalog.Counts{},
-			}
+			outcomes[id] = &Outcome{Task: task.Dedupe, worker: task.Worker}
 		}
-		outcomes[id].add(task.Result)
+		outcomes[id].Add(task.Result, model.KeyIndex)
 	}
 	return outcomes
 }
 
-func (o *Outcome) add(result *catalog.Result) {
-	o.Added = append(o.Added, result.Added...)
-	o.Removed = append(o.Removed, result.Removed...)
-	o.Growth += result.Growth
-	o.InScope += result.InScope
-	o.SendersRows += result.SendersRows
-	o.SplitGroups += result.SplitGroups
-	o.Outdated += result.Outdated
-	for scope, rows := range result.Turnover {
-		if scope == len(o.Turnover) {
-			o.Turnover = append(o.Turnover, catalog.Turnover{})
-		}
-		o.Turnover[scope].Before += rows.Before
-		o.Turnover[scope].After += rows.After
-	}
-	for id, counts := range result.Counts {
-		o.Counts[id] = o.Counts[id].Plus(counts)
-	}
-	for index, run := range result.Runs {
-		// In the key's index the tasks' files follow one another, and make one run. In any other they overlap, so each is a run.
-		if runs := o.Indexes[index]; index == model.KeyIndex && len(runs) > 0 {
-			runs[0] = slices.Concat(runs[0], run)
-		} else if len(run) > 0 {
-			o.Indexes[index] = append(runs, run)
-		}
-	}
+// Change is what it does to its table, as yet in no commit.
+func (o *Outcome) Change() catalog.Change {
+	return catalog.Change{Table: o.Task.Table, Added: o.Added, Removed: o.Removed}
 }
 
 // ApplyTo gives a table the new runs, in the indexes that the model still has: on top of its own, or after a Whole task, instead of them.

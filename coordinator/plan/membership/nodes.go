@@ -2,15 +2,18 @@
 //
 // Invariants:
 //
-//  1. No two members share an address, and the ID of a removed node never becomes a member's again.
+//  1. No two members share an address, and the ID of a node among the last removedKept to be removed does not become a member's again.
 //  2. No change to the voters loses the quorum.
 //  3. After a recovery, no delivery ID, model version or fence is given out that the lost entries may have used.
 package membership
 
 import (
+	"slices"
+
 	"dossier/catalog"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/plan/scheduler"
+	"dossier/model"
 )
 
 // Admit makes a node a member.
@@ -92,9 +95,19 @@ func Remove(p *plan.Draft, c *plan.Remove) error {
 	return nil
 }
 
+// A removed node that returns is told so, and stops. One that is forgotten has no vote and gets no work all the same, since it is no member.
+const removedKept = 256
+
 func expel(p *plan.Draft, node *catalog.Node) {
 	scheduler.NodeRemoved(p, node.ID)
 	p.Nodes.Delete(node.ID)
 	p.Removed.Put(node.ID, &catalog.Node{ID: node.ID, NodeInfo: catalog.NodeInfo{Host: node.Host, Address: node.Address}, AwaySince: p.Now})
+	for p.Removed.Len() > removedKept {
+		others := slices.DeleteFunc(slices.Collect(p.Removed.All()), func(other *catalog.Node) bool { return other.ID == node.ID })
+		p.Removed.Delete(slices.MinFunc(others, func(a, b *catalog.Node) int { return a.AwaySince.Compare(b.AwaySince) }).ID)
+	}
+	if _, found := p.Table(model.Audit.ID).Appended[node.ID]; found {
+		delete(p.Tables.Edit(model.Audit.ID).Appended, node.ID)
+	}
 	p.Cluster.Access = p.NewStamp()
 }

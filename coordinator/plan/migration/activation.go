@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"dossier/catalog"
+	"dossier/coordinator/plan"
 	"dossier/coordinator/plan/connector"
 	"dossier/coordinator/plan/damage"
 	"dossier/coordinator/plan/delivery"
@@ -17,8 +18,11 @@ import (
 func (d derivation) activate() {
 	p := d.p
 	// Changes that wait get a build of their own, or they would pass for the work of the new model.
-	for _, name := range d.next.Diff.Rebuild {
-		snapshot.Flush(p, name)
+	// Their rows also have only the columns of the old one.
+	for _, document := range p.Model().Documents {
+		if slices.Contains(d.next.Diff.Rebuild, document.Name) || slices.ContainsFunc(d.next.Diff.Widen, document.Uses) {
+			snapshot.Flush(p, document.Name)
+		}
 	}
 	d.replaceDeadLetters()
 	damage.NoteLostRows(p, d.tasks)
@@ -45,13 +49,15 @@ func (d derivation) replaceTables() {
 		}
 	}
 	for shared := range p.Tables.All() {
-		if shared.ID == catalog.LedgerTable {
+		if shared.ID == catalog.LedgerTable || !slices.Contains(d.next.Diff.Altered, shared.ID) && !hasOldIndex(p, shared) {
 			continue
 		}
 		stored, declared := p.Tables.Edit(shared.ID), p.Model().TableByID(shared.ID)
 		if slices.Contains(d.next.Diff.Derive, stored.ID) {
 			stored.Current, stored.History = catalog.Current{}, d.history[stored.ID]
-			// Old files may lack new columns, which makes their rows depend on the order they came in.
+		}
+		// Old files may lack new columns, which makes their rows depend on the order they came in.
+		if slices.Contains(d.next.Diff.Derive, stored.ID) || slices.Contains(d.next.Diff.Widen, stored.ID) {
 			stored.Barrier = stored.Latest
 		}
 		if declared == nil || !declared.IsStored() {
@@ -61,6 +67,16 @@ func (d derivation) replaceTables() {
 		}
 		maps.DeleteFunc(stored.Indexes, func(index string, _ catalog.Runs) bool { return !declared.HasIndex(index) })
 	}
+}
+
+func hasOldIndex(p *plan.Draft, stored *catalog.Table) bool {
+	declared := p.Model().TableByID(stored.ID)
+	for index := range stored.Indexes {
+		if declared == nil || !declared.IsStored() || !declared.HasIndex(index) {
+			return true
+		}
+	}
+	return false
 }
 
 // replaceDeadLetters leaves each table only those that still cannot be read.

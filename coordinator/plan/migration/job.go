@@ -36,6 +36,13 @@ func openJob(p *plan.Draft) {
 	if proposal == nil || p.JobOfKind(catalog.MigrateJob) != nil {
 		return
 	}
+	// A delivery that goes first may bring the field of a new column.
+	if proposal.Diff.Widen != nil {
+		if now := compare(p.State, proposal.Model); !slices.Equal(now.Widen, proposal.Diff.Widen) {
+			proposal = p.Models.Edit(proposal.Version)
+			proposal.Diff = now
+		}
+	}
 	// A delivery that waits for a view may never pass under the old model, and the new one may be the remedy.
 	for d := range p.Pending.All() {
 		if d.Retries > 0 && d.ID <= proposal.After && isAffected(p, d) {

@@ -3,7 +3,7 @@
 //  1. A proposal gets a position in the order of deliveries. Those accepted before it are applied under the old model,
 //     up to the first that waits for a view.
 //  2. Later deliveries to the tables that it alters wait. All others go on.
-//  3. One job reads the altered tables' originals again, dedupes them, and then makes the changed views, one after another.
+//  3. One job reads the originals again of the tables that need that, dedupes them, and then makes the changed views, one after another.
 //     While it makes views, commits to their inputs wait too, so that they are current when they come into force.
 //  4. One entry switches the model and all those tables, and starts the rebuilds of documents.
 //
@@ -16,6 +16,8 @@ package migration
 import (
 	"cmp"
 	"encoding/json"
+	"math"
+	"slices"
 
 	"dossier/catalog"
 	"dossier/coordinator/plan"
@@ -32,14 +34,17 @@ func Preview(s *state.State, proposed *model.Model) (next *model.Model, _ diff.D
 	if err := json.Unmarshal(text, &next); err != nil || next == nil {
 		return nil, diff.Diff{}, plan.Refuse(plan.Invalid, "the leader cannot read the model; apply it once all nodes run the same version")
 	}
-	var refused []*model.Model
-	for version := range s.Models.All() {
-		if version.Status == catalog.Refused {
-			refused = append(refused, version.Model)
-		}
+	next.Identify(s.NamesThrough(math.MaxUint64))
+	return next, compare(s, next), checkEngines(s, next)
+}
+
+// compare knows from the tables' histories which new columns no file has had a field for.
+func compare(s *state.State, next *model.Model) diff.Diff {
+	neverHad := func(table int, field string) bool {
+		mayHave := func(f catalog.File) bool { return f.Columns == 0 || f.Spare.MayHave(field) }
+		return s.Cluster.StateVersion() > 1 && !slices.ContainsFunc(s.Table(table).History, mayHave)
 	}
-	next.Identify(s.AppliedSince(0), refused)
-	return next, diff.Compare(s.Model(), next), checkEngines(s, next)
+	return diff.Stored{NeverHad: neverHad}.Compare(s.Model(), next)
 }
 
 func checkEngines(s *state.State, next *model.Model) error {
@@ -95,7 +100,7 @@ func Replay(p *plan.Draft, c *plan.Steer) (uint64, error) {
 	if p.Cluster.Proposed != 0 {
 		return 0, plan.Refuse(plan.Conflict, "a model is being applied; replay when it is done")
 	}
-	proposal := openProposal(p, p.Model(), diff.Compare(p.Model(), p.Model(), tables...), c.By)
+	proposal := openProposal(p, p.Model(), diff.Stored{Replay: tables}.Compare(p.Model(), p.Model()), c.By)
 	proposal.Replay = true
 	return proposal.Version, nil
 }

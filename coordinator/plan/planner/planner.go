@@ -51,7 +51,13 @@ var stages = [][]scheduler.Work{
 var kinds = scheduler.KindsOf(slices.Concat(stages...))
 
 // MayJoinGroup is true of the commands that come with every delivery. Each only adds to what the stages have yet to see, so they can advance once for all.
-func MayJoinGroup(c plan.Command) bool { return c.Land != nil || c.Report != nil }
+// A report that makes many tasks goes alone, which bounds the entry.
+func MayJoinGroup(c plan.Command) bool {
+	if c.Report != nil && c.Report.Result != nil {
+		return len(c.Report.Result.Partitions)+len(c.Report.Result.Assemble) == 0
+	}
+	return c.Land != nil || c.Report != nil
+}
 
 // Run carries out one command, or several that may join a group, on a draft of the state, and then starts whatever can start.
 // It returns the ID of what each command made, if anything. An error is the whole group's, and the draft must then be dropped.

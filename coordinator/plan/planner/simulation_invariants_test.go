@@ -27,8 +27,9 @@ func (s *simulation) checkTasks() {
 	tasks, migrations, fences, locked := 0, 0, map[uint64]bool{}, map[int]bool{}
 	for job := range s.state.Jobs.All() {
 		own := slices.Collect(s.state.TasksOf(job.ID))
-		require(len(own) == job.Tasks && (job.Tasks > 0 || job.Wants != nil), "job %d counts %d tasks, and has %d", job.ID, job.Tasks, len(own))
 		tasks += len(own)
+		own = slices.DeleteFunc(own, func(task *catalog.Task) bool { return task.Partition > 0 })
+		require(len(own) == job.Tasks && (job.Tasks > 0 || job.Wants != nil), "job %d counts %d tasks, and has %d", job.ID, job.Tasks, len(own))
 		for _, id := range job.Locks {
 			require(!locked[id], "two jobs have locked %d", id)
 			locked[id] = true
@@ -44,6 +45,9 @@ func (s *simulation) checkTasks() {
 	}
 	require(tasks == s.state.Tasks.Len(), "a task has no job")
 	for task := range s.state.Tasks.All() {
+		partitions := len(slices.Collect(s.state.PartitionsOf(task)))
+		require(task.Partition > 0 || (task.Result == nil && partitions == task.Partitions) || (task.Result != nil && partitions == 0),
+			"task %d of job %d has %d partitions", task.Number, task.Job, partitions)
 		if task.Fence == 0 {
 			continue
 		}
@@ -102,7 +106,7 @@ func (s *simulation) checkTable(stored *catalog.Table) {
 		return
 	}
 	want := s.applied(stored.ID)
-	history := without(s.files.read(stored.History), stored.Reverted)
+	history := without(s.files.read(stored.History), s.withArchivedReverts(stored.Reverted))
 	require(slices.Equal(history, want), "the history of %s has deliveries %v, want %v", declared.Name, history, want)
 	want = slices.Compact(want)
 	for _, index := range append([]model.Index{{ID: model.KeyIndex}}, declared.Indexes...) {

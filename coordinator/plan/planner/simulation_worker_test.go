@@ -16,7 +16,9 @@ import (
 // fakeLake has no rows. It knows of each file only whose rows it would hold, which
 // is enough to tell whether the planner ever loses a delivery or applies one twice.
 type fakeLake struct {
-	holds    map[string][]uint64
+	holds map[string][]uint64
+	// hides has, for a run with tombstones, the reverted deliveries whose rows those take out.
+	hides    map[string][]uint64
 	archived map[uint64]*catalog.Delivery
 	// fingerprints are those in the archive.
 	fingerprints map[string]catalog.FingerprintRecord
@@ -36,7 +38,10 @@ type storeVersion struct {
 }
 
 func newFakeLake() *fakeLake {
-	return &fakeLake{map[string][]uint64{}, map[uint64]*catalog.Delivery{}, map[string]catalog.FingerprintRecord{}, map[storeKey]storeVersion{}}
+	return &fakeLake{
+		holds: map[string][]uint64{}, hides: map[string][]uint64{}, archived: map[uint64]*catalog.Delivery{},
+		fingerprints: map[string]catalog.FingerprintRecord{}, store: map[storeKey]storeVersion{},
+	}
 }
 
 func (l *fakeLake) newFile(folder string, fence uint64, rows int64, deliveries []uint64) catalog.File {
@@ -46,7 +51,7 @@ func (l *fakeLake) newFile(folder string, fence uint64, rows int64, deliveries [
 	}
 	name := fmt.Sprintf("%s/%d-%s", folder, fence, unique[:])
 	l.holds[name] = deliveries
-	return catalog.File{Name: name, Rows: rows, Bytes: 50 * rows, Low: []byte("a"), High: []byte("z"), Samples: [][]byte{[]byte("b"), []byte("m")}}
+	return catalog.File{Name: name, Rows: rows, Bytes: 50 * rows, Low: []byte("a"), High: []byte("z"), Columns: 1}
 }
 
 // read lists the deliveries in the files, as often as each is there.
@@ -60,7 +65,18 @@ func (l *fakeLake) read(files ...[]catalog.File) (deliveries []uint64) {
 
 // readRuns lists each delivery once, since runs may be split by key.
 func (l *fakeLake) readRuns(runs catalog.Runs) []uint64 {
-	return slices.Compact(l.read(slices.Concat(runs...)))
+	return without(slices.Compact(l.read(slices.Concat(runs...))), l.hiddenBy(runs))
+}
+
+func (l *fakeLake) hiddenBy(runs catalog.Runs) (deliveries []uint64) {
+	for _, file := range slices.Concat(runs...) {
+		deliveries = append(deliveries, l.hides[file.Name]...)
+	}
+	return deliveries
+}
+
+func (s *simulation) withArchivedReverts(listed []uint64) []uint64 {
+	return slices.Concat(listed, s.files.readRuns(s.state.Archive().Indexes[catalog.ReplaysIndex]))
 }
 
 func without(all, some []uint64) []uint64 {
@@ -108,7 +124,7 @@ func (s *simulation) endTask() bool {
 		return false
 	}
 	job := s.state.Jobs.Get(task.Job)
-	report := &plan.Report{Job: task.Job, Task: task.Number, Fence: task.Fence}
+	report := &plan.Report{Job: task.Job, Task: task.Number, Partition: task.Partition, Fence: task.Fence}
 	readsInput := task.Unwrap != nil || task.Convert != nil || task.Refresh != nil || task.Hook != nil || task.Follow != nil
 	switch {
 	case !s.calm && s.oneIn(15):
@@ -120,12 +136,22 @@ func (s *simulation) endTask() bool {
 	default:
 		report.Result = s.runTask(job, task)
 	}
-	s.do(plan.Command{Report: report})
+	if command := (plan.Command{Report: report}); s.group == nil || MayJoinGroup(command) {
+		s.do(command)
+	}
 	return true
 }
 
 func (s *simulation) runTask(job *catalog.Job, task *catalog.Task) *catalog.Result {
 	switch {
+	case task.Partition > 0:
+		whole := s.state.Tasks.Get(state.TaskKey(job.ID, task.Number)).Within(task.Range())
+		whole.MostPartitions, whole.Partitions = 0, 0
+		return s.runTask(job, whole)
+	case task.Partitions > 0:
+		return s.join(task)
+	case task.MostPartitions > 0:
+		return &catalog.Result{Partitions: []catalog.Partition{{Range: catalog.KeyRange{To: []byte("m")}}, {Range: catalog.KeyRange{From: []byte("m")}}}}
 	case task.Unwrap != nil:
 		parts := slices.Clone(s.state.Pending.Get(job.Deliveries[0]).Parts)
 		parts[0].Wrapped, parts[0].Unwrapped = false, true
@@ -161,11 +187,26 @@ func (s *simulation) runTask(job *catalog.Job, task *catalog.Task) *catalog.Resu
 		}
 		return &catalog.Result{Plans: plans}
 	case task.Archive != nil:
-		return &catalog.Result{
-			Runs: map[string]catalog.Run{catalog.DeliveriesIndex: {s.files.newFile(catalog.LedgerZone, task.Fence, 3, task.Archive.Deliveries)}},
+		var reverted []uint64
+		for _, replays := range task.Archive.Replays {
+			reverted = plan.SortedUnion(reverted, replays.Reverted)
 		}
+		runs := map[string]catalog.Run{catalog.DeliveriesIndex: {s.files.newFile(catalog.LedgerZone, task.Fence, 3, task.Archive.Deliveries)}}
+		if reverted != nil {
+			runs[catalog.ReplaysIndex] = catalog.Run{s.files.newFile(catalog.LedgerZone, task.Fence, 3, reverted)}
+		}
+		return &catalog.Result{Runs: runs}
 	}
 	return &catalog.Result{}
+}
+
+// join takes the first partition's result for the task's, since here each has every delivery.
+func (s *simulation) join(task *catalog.Task) *catalog.Result {
+	partitions := slices.Collect(s.state.PartitionsOf(task))
+	for _, partition := range partitions {
+		require(partition.Result != nil, "task %d of job %d is joined too early", task.Number, task.Job)
+	}
+	return partitions[0].Result
 }
 
 // evaluate takes a view to have a row for each delivery in each of its inputs.
@@ -220,7 +261,7 @@ func (s *simulation) convert(job *catalog.Job, task *catalog.Task) *catalog.Resu
 		}
 	}
 	for _, input := range inputs {
-		if !slices.Contains(c.Reverted, input.Delivery) {
+		if !slices.Contains(s.withArchivedReverts(c.Reverted), input.Delivery) {
 			result.History = append(result.History, s.files.newFile(catalog.HistoryZone, task.Fence, input.Raw.Rows, []uint64{input.Delivery}))
 		}
 	}
@@ -236,7 +277,7 @@ func (l *fakeLake) isIn(archive catalog.Current, delivery uint64) bool {
 
 func (s *simulation) dedupe(job *catalog.Job, task *catalog.Task) *catalog.Result {
 	d := task.Dedupe
-	stored, incoming := s.files.readRuns(d.Stored), slices.Compact(without(s.files.read(d.History), d.Reverted))
+	stored, incoming := s.files.readRuns(d.Stored), slices.Compact(without(s.files.read(d.History), s.withArchivedReverts(d.Reverted)))
 	written, after := incoming, slices.Concat(stored, incoming)
 	if d.Replay {
 		after = incoming
@@ -255,6 +296,12 @@ func (s *simulation) dedupe(job *catalog.Job, task *catalog.Task) *catalog.Resul
 	result := &catalog.Result{Runs: map[string]catalog.Run{model.KeyIndex: files(written)}, Added: files(added), Removed: files(removed)}
 	for _, index := range s.state.ModelAt(job.Model).TableByID(d.Table).Indexes {
 		result.Runs[index.ID] = files(written)
+	}
+	if d.Replay && !d.Whole && len(removed) > 0 {
+		for index, run := range result.Runs {
+			tombstones := s.files.newFile(catalog.CurrentZone, task.Fence, 1, s.files.read(run))
+			s.files.hides[tombstones.Name], result.Runs[index] = removed, catalog.Run{tombstones}
+		}
 	}
 	if d.Range.From == nil {
 		result.Growth = int64(len(added) - len(removed))
@@ -275,7 +322,11 @@ func (s *simulation) compact(task *catalog.Task) *catalog.Result {
 		return &catalog.Result{History: []catalog.File{s.files.newFile(catalog.HistoryZone, task.Fence, rows, s.files.read(c.History))}}
 	}
 	rows, _ := catalog.Totals(slices.Concat(c.Runs...))
-	return &catalog.Result{Runs: map[string]catalog.Run{c.Index: {s.files.newFile(zone, task.Fence, min(rows, 2000), s.files.readRuns(c.Runs))}}}
+	merged := s.files.newFile(zone, task.Fence, min(rows, 2000), s.files.readRuns(c.Runs))
+	if !c.Bottom {
+		s.files.hides[merged.Name] = s.files.hiddenBy(c.Runs)
+	}
+	return &catalog.Result{Runs: map[string]catalog.Run{c.Index: {merged}}}
 }
 
 // writeDocuments writes what the changes touch, or for a rebuild everything. As in a real store, the higher stamp wins.

@@ -16,7 +16,8 @@ import (
 )
 
 func lists(files map[string]catalog.File, d *catalog.Damage) bool {
-	return files[d.ListedAs()].Name != ""
+	listed := files[d.ListedAs()]
+	return listed.Name != "" && !slices.Contains(listed.Without, d.Name)
 }
 
 func jobLists(p *plan.Draft, job *catalog.Job, d *catalog.Damage) bool {

@@ -38,10 +38,10 @@ func advance(p *plan.Draft) {
 	if !p.Damage.Any(func(d *catalog.Damage) bool { return d.Delivery == 0 }) {
 		return
 	}
-	tableOf := map[string]int{}
+	tableOf, inAnyTable := map[string]int{}, map[string]catalog.File{}
 	for stored := range p.Tables.All() {
-		for name := range state.FilesOf(stored) {
-			tableOf[name] = stored.ID
+		for name, file := range state.FilesOf(stored) {
+			tableOf[name], inAnyTable[name] = stored.ID, file
 		}
 	}
 	var inTables []string
@@ -49,8 +49,8 @@ func advance(p *plan.Draft) {
 		if d.Delivery != 0 {
 			continue
 		}
-		table, found := tableOf[d.ListedAs()]
-		if !found {
+		table := tableOf[d.ListedAs()]
+		if !lists(inAnyTable, d) {
 			restartReaders(p, d)
 			p.Damage.Delete(d.Name)
 			p.Cluster.Repairs++
@@ -86,9 +86,9 @@ func repairTable(p *plan.Draft, d *catalog.Damage) {
 	}
 }
 
-// isDerivedInLedger tells the ledger's fingerprints and manifests from its records of deliveries and their small files.
+// isDerivedInLedger tells the ledger's fingerprints, and the manifests of its History, from its other indexes.
 func isDerivedInLedger(d *catalog.Damage) bool {
-	return strings.Contains(d.Name, "/"+catalog.FingerprintsIndex+"/") || strings.HasSuffix(d.Name, ".json")
+	return !slices.ContainsFunc(catalog.PrimaryIndexes, func(index string) bool { return strings.HasPrefix(d.Name, catalog.LedgerZone+"/"+index+"/") })
 }
 
 // openJob takes nil for the ledger.

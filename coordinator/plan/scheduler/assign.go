@@ -31,17 +31,6 @@ func (l *load) room(lane catalog.Lane) int {
 	}
 }
 
-// Slots is how many large tasks the cluster runs at once.
-func Slots(p *plan.Draft) int {
-	slots := 0
-	for node := range p.Nodes.All() {
-		if node.Works() {
-			slots += node.Slots
-		}
-	}
-	return max(1, slots)
-}
-
 // Assign gives waiting tasks to nodes with room, each under a new fence.
 func (k Kinds) Assign(p *plan.Draft) {
 	var loads []*load
@@ -51,7 +40,9 @@ func (k Kinds) Assign(p *plan.Draft) {
 		}
 	}
 	var ready []*catalog.Task
+	var open splits
 	for task := range p.Tasks.All() {
+		open.note(task)
 		if k.isReady(p, task) {
 			ready = append(ready, task)
 		} else if i := slices.IndexFunc(loads, func(l *load) bool { return runsOn(task, l.node.ID) }); i >= 0 {
@@ -60,17 +51,20 @@ func (k Kinds) Assign(p *plan.Draft) {
 	}
 	slices.SortStableFunc(ready, func(a, b *catalog.Task) int { return cmp.Compare(a.Lane, b.Lane) })
 	for _, next := range ready {
-		if chosen := choose(p, loads, next); chosen != nil {
+		if chosen := choose(p, loads, next); chosen != nil && open.allow(next) {
 			chosen.running[next.Lane]++
 			p.Cluster.Fence++
-			task := p.Tasks.Edit(state.TaskKey(next.Job, next.Number))
+			task := p.Tasks.Edit(state.KeyOf(next))
 			task.Fence, task.Worker = p.Cluster.Fence, chosen.node.ID
+			if task.Partitions == 0 {
+				open.note(task)
+			}
 		}
 	}
 }
 
 func (k Kinds) isReady(p *plan.Draft, task *catalog.Task) bool {
-	if task.Fence != 0 || task.Result != nil || task.NotBefore.After(p.Now) {
+	if task.Fence != 0 || task.Result != nil || task.NotBefore.After(p.Now) || waitsForPartitions(p, task) {
 		return false
 	}
 	waits := k[p.Jobs.Get(task.Job).Kind].Waits

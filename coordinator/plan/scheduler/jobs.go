@@ -45,19 +45,23 @@ func EndJob(p *plan.Draft, job *catalog.Job, failure string) {
 	summary := job.JobSummary
 	summary.EndedAt, summary.Error = p.Now, failure
 	for task := range p.TasksOf(job.ID) {
-		summary.Retries += task.Failures
-		summary.LastRetry = cmp.Or(task.Error, summary.LastRetry)
-		if task.Result != nil {
-			summary.Tally = summary.Tally.Plus(task.Result.Tally)
-			summary.Nodes = plan.SortedUnion(summary.Nodes, []string{task.Worker})
-		}
-		p.Tasks.Delete(state.TaskKey(task.Job, task.Number))
+		summarise(&summary, task)
+		p.Tasks.Delete(state.KeyOf(task))
 	}
 	p.Jobs.Delete(job.ID)
 	p.JobLog.Put(job.ID, &summary)
 	if p.JobLog.Len() > jobsLogged {
 		oldest := slices.MinFunc(slices.Collect(p.JobLog.All()), func(a, b *catalog.JobSummary) int { return a.EndedAt.Compare(b.EndedAt) })
 		p.JobLog.Delete(oldest.ID)
+	}
+}
+
+func summarise(summary *catalog.JobSummary, task *catalog.Task) {
+	summary.Retries += task.Failures
+	summary.LastRetry = cmp.Or(task.Error, summary.LastRetry)
+	if task.Result != nil {
+		summary.Tally = summary.Tally.Plus(task.Result.Tally)
+		summary.Nodes = plan.SortedUnion(summary.Nodes, []string{task.Worker})
 	}
 }
 

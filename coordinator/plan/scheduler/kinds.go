@@ -6,7 +6,7 @@
 //	   ▲                    │
 //	   └────────────────────┘ an error, a crash, or the loss of its node
 //
-// When the last task is done, the job's [Kind] concludes it.
+// When the last task is done, the job's [Kind] concludes it. A large task runs as several partitions first; see partitions.go.
 //
 // Invariants:
 //

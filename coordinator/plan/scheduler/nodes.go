@@ -69,7 +69,7 @@ func editTasks(p *plan.Draft, matches func(*catalog.Task) bool) iter.Seq[*catalo
 				continue
 			}
 			// The edit of an earlier task may have ended this one's job.
-			if own := p.Tasks.Edit(state.TaskKey(task.Job, task.Number)); own != nil && !yield(own) {
+			if own := p.Tasks.Edit(state.KeyOf(task)); own != nil && !yield(own) {
 				return
 			}
 		}

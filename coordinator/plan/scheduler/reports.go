@@ -19,7 +19,7 @@ const (
 
 // Report ends an attempt. A good result is shown to inspect before it is stored.
 func (k Kinds) Report(p *plan.Draft, r *plan.Report, inspect func(*plan.Draft, *catalog.Result)) error {
-	key := state.TaskKey(r.Job, r.Task)
+	key := state.PartitionKey(r.Job, r.Task, r.Partition)
 	if task := p.Tasks.Get(key); task == nil || task.Fence != r.Fence || r.Fence == 0 {
 		return plan.Refuse(plan.Conflict, "attempt %d is no longer the one running task %d of job %d", r.Fence, r.Task, r.Job)
 	}
@@ -32,11 +32,14 @@ func (k Kinds) Report(p *plan.Draft, r *plan.Report, inspect func(*plan.Draft, *
 		k.countFailure(p, task, task.Worker, r.Result.Problem.Error(), false)
 	case r.Result.Problem != nil:
 		kind.Abandon(p, job, r.Result.Problem)
+	case len(r.Result.Partitions) > 0:
+		addPartitions(p, task, r.Result.Partitions)
 	default:
 		inspect(p, r.Result)
 		task.Result = r.Result
+		dropPartitions(p, task)
 		if AllDone(p, job) {
-			kind.Conclude(p, job, slices.Collect(p.TasksOf(job.ID)))
+			kind.Conclude(p, p.Jobs.Get(job.ID), slices.Collect(p.TasksOf(job.ID)))
 		}
 	}
 	return nil

@@ -61,7 +61,7 @@ func openJob(p *plan.Draft, slow bool) *catalog.Job {
 	_, size := catalog.Totals(slices.Collect(maps.Values(p.Files())))
 	parts := min(mostTasks, 1+int(size/taskBytes))
 	if !slow {
-		parts = max(parts, min(scheduler.Slots(p), 1+int(size/p.Sizes.FileBytes)))
+		parts = max(parts, min(p.Slots(), 1+int(size/p.Sizes.FileBytes)))
 	}
 	for part := range parts {
 		scheduler.AddTask(p, job, catalog.Task{Lane: catalog.BulkLane, Scrub: &catalog.ScrubTask{Part: part, Parts: parts}})

@@ -28,7 +28,7 @@ const (
 	maxBuildsAtOnce = 8
 	// Enough tasks that all slots end together, and few enough for the state.
 	assembleTasksPerSlot = 8
-	mostAssembleTasks    = 4096
+	mostAssembleTasks    = 1024
 )
 
 // Builds opens the builds that changes call for.
@@ -162,7 +162,7 @@ func addGather(p *plan.Draft, job *catalog.Job, lane catalog.Lane, rows int64) {
 	if job.Engine == model.SparkEngine {
 		lane = catalog.BulkLane
 	}
-	gather := &catalog.GatherTask{MostTasks: min(assembleTasksPerSlot*scheduler.Slots(p), mostAssembleTasks)}
+	gather := &catalog.GatherTask{MostTasks: min(assembleTasksPerSlot*p.Slots(), mostAssembleTasks)}
 	scheduler.AddTask(p, job, catalog.Task{Lane: lane, Near: p.Documents.Get(job.Build.Document).Near, Gather: gather})
 }
 

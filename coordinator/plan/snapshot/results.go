@@ -7,6 +7,7 @@ import (
 	"dossier/catalog"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/plan/scheduler"
+	"dossier/coordinator/state"
 )
 
 func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
@@ -50,6 +51,9 @@ func followGather(p *plan.Draft, job *catalog.Job, gather *catalog.Task) bool {
 	for _, task := range result.Assemble {
 		scheduler.AddTask(p, job, catalog.Task{Lane: catalog.BulkLane, Near: gather.Worker, Assemble: &task})
 	}
+	// The job and its tasks have these now, and the entry need not have them twice.
+	own := p.Tasks.Edit(state.KeyOf(gather)).Result
+	own.Assemble, own.Gathered = nil, nil
 	return true
 }
 

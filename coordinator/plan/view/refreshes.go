@@ -178,7 +178,7 @@ func concludeRefresh(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	if changes && !job.Repairs {
 		updated := *p.Table(t.ID)
 		o.ApplyTo(p, &updated)
-		if !Follow(p, job, tasks, Update{Tables: map[int]*catalog.Table{t.ID: &updated}, Changes: []catalog.Change{o.Change}}) {
+		if !Follow(p, job, tasks, Update{Tables: map[int]*catalog.Table{t.ID: &updated}, Changes: []catalog.Change{o.Change()}}) {
 			return
 		}
 	}
@@ -193,10 +193,11 @@ func concludeRefresh(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 			Publish(p, job, tasks)
 		}
 		stored.Changed = p.Cluster.Commit
-		o.Commit, o.After = p.Cluster.Commit, stored.Through
-		o.Deliveries = deliveriesBehind(p, m, t, tasks[0].Refresh)
+		change := o.Change()
+		change.Commit, change.After = p.Cluster.Commit, stored.Through
+		change.Deliveries = deliveriesBehind(p, m, t, tasks[0].Refresh)
 		o.ApplyTo(p, stored)
-		snapshot.NoteChange(p, o.Change)
+		snapshot.NoteChange(p, change)
 	}
 	if job.Repairs {
 		snapshot.NoteUnknownChange(p, t.ID)

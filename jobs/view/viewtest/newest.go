@@ -75,7 +75,7 @@ func NewestRunWins[L lake.Lake](t *testing.T, open func(folder string) (L, error
 	defer duckDB.Close()
 	m, err := sql.ParseModel(t.Context(), duckDB, []model.File{{Name: "model.yaml", Text: contractModel}})
 	jobstest.Check(t, err)
-	m.Identify(nil, nil)
+	m.Identify(model.Names{})
 	for seed, runs := range []int{0, 1, 2, 3, 5, 8, 8} {
 		for _, declared := range m.Tables {
 			t.Run(fmt.Sprintf("seed %d, %d runs of %s", seed, runs, declared.Name), func(t *testing.T) {

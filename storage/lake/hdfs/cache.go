@@ -61,6 +61,12 @@ func (c *localCopies) open(name string) *os.File {
 	return file
 }
 
+func (c *localCopies) has(name string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.recent.Contains(name)
+}
+
 // adopt moves a local file in as the copy of name. The newest copy is kept whatever its size.
 func (c *localCopies) adopt(name, local string, size int64) error {
 	c.mu.Lock()

@@ -2,7 +2,7 @@
 //
 // Invariants:
 //   - Put returns once every block is synced on the DataNodes, the file is closed, and the NameNode gives its full size.
-//   - Reads are of whole local copies. The cache starts empty, and Evict or Remove drops a copy.
+//   - Open makes a whole local copy. The cache starts empty, and Evict or Remove drops a copy.
 //   - Each operation has a client to itself, and a client that has failed is not used again.
 //   - Among several NameNodes, a client is used only while a recent probe shows that it has the active one.
 package hdfs
@@ -26,8 +26,7 @@ import (
 	"dossier/storage/lake"
 )
 
-// Lake is a lake in a folder of HDFS. Reads go through whole local copies,
-// because Parquet seeks a lot and each seek in HDFS opens a connection.
+// Lake is a lake in a folder of HDFS. Most reads go through whole local copies, because each seek in HDFS opens a connection.
 type Lake struct {
 	root    string
 	clients *clientPool
@@ -182,10 +181,39 @@ func download(ctx context.Context, client *hdfs.Client, source string, local io.
 	if err == nil && size != file.Stat().Size() {
 		err = fmt.Errorf("read %d of the %d bytes of %s", size, file.Stat().Size(), source)
 	}
+	return size, asCorrupt(err)
+}
+
+func asCorrupt(err error) error {
 	if err != nil && strings.Contains(err.Error(), "invalid checksum") { // the client does not export this error
-		err = lake.ErrCorrupt
+		return lake.ErrCorrupt
 	}
-	return size, err
+	return err
+}
+
+// HasLocal implements lake.Lake.
+func (l *Lake) HasLocal(name string) bool { return l.copies.has(name) }
+
+// ReadAt implements lake.Lake.
+func (l *Lake) ReadAt(ctx context.Context, name string, into []byte, offset int64) (n int, err error) {
+	err = l.clients.with(ctx, func(client *hdfs.Client) error {
+		file, err := client.Open(path.Join(l.root, name))
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		// The client's own errors for a read past the end would pass for a fault of the connection.
+		stored := into[:max(0, min(int64(len(into)), file.Stat().Size()-offset))]
+		if err := file.SetDeadline(time.Now().Add(ioTimeout)); err != nil || len(stored) == 0 {
+			return err
+		}
+		n, err = file.ReadAt(stored, offset)
+		return asCorrupt(err)
+	})
+	if err == nil && n < len(into) {
+		err = io.EOF
+	}
+	return n, err
 }
 
 // Evict implements lake.Lake.

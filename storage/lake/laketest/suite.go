@@ -25,6 +25,7 @@ import (
 func Run(t *testing.T, location string, site hdfs.Site) {
 	for name, test := range map[string]func(*subject){
 		"files come back whole, also to another node": filesComeBackWhole,
+		"a part of a file is read without a copy":     partsAreRead,
 		"a name is used once":                         aNameIsUsedOnce,
 		"a missing file is told apart from a failure": missingFiles,
 		"an open file outlives its removal":           openOutlivesRemoval,
@@ -103,6 +104,25 @@ func filesComeBackWhole(s *subject) {
 		s.must(s.put(name, noise(size)))
 		s.expect(name, noise(size))
 		other.expect(name, noise(size))
+	}
+}
+
+func partsAreRead(s *subject) {
+	content, other := noise(3<<20), open(s.T, s.location, s.site)
+	s.must(s.put("parts/file", content))
+	hadLocal := other.lake.HasLocal("parts/file")
+	for _, offset := range []int{0, 511, 1 << 20, len(content) - 1000, len(content) - 10, len(content), len(content) + 1} {
+		part, want := make([]byte, 1000), content[min(offset, len(content)):min(offset+1000, len(content))]
+		n, err := other.lake.ReadAt(s.Context(), "parts/file", part, int64(offset))
+		if !bytes.Equal(part[:n], want) || (n == len(part)) != (err == nil) || (err != nil && !errors.Is(err, io.EOF)) {
+			s.Errorf("at %d it read %d bytes, and %v", offset, n, err)
+		}
+	}
+	if other.lake.HasLocal("parts/file") != hadLocal {
+		s.Error("reading parts has made a copy")
+	}
+	if _, err := other.lake.ReadAt(s.Context(), "parts/missing", make([]byte, 1), 0); !errors.Is(err, fs.ErrNotExist) {
+		s.Errorf("reading a missing file gave %v", err)
 	}
 }
 

@@ -100,6 +100,19 @@ func copyFile(from, to string) error {
 // Open implements lake.Lake.
 func (l *Lake) Open(_ context.Context, name string) (*os.File, error) { return os.Open(l.path(name)) }
 
+// HasLocal implements lake.Lake.
+func (l *Lake) HasLocal(string) bool { return true }
+
+// ReadAt implements lake.Lake.
+func (l *Lake) ReadAt(_ context.Context, name string, into []byte, offset int64) (int, error) {
+	file, err := os.Open(l.path(name))
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return file.ReadAt(into, offset)
+}
+
 // Evict implements lake.Lake.
 func (l *Lake) Evict(name string) {
 	if file, err := os.Open(l.path(name)); err == nil {
