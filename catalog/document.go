@@ -57,5 +57,8 @@ const (
 	ChangeLists   Collection = ".changes"
 )
 
+// Collections lists them all.
+var Collections = []Collection{Versions, SearchEntries, BuildRecords, ChangeLists}
+
 // Of names the collection of that document. A document's own name has no dot.
 func (c Collection) Of(document string) string { return document + string(c) }

@@ -57,6 +57,7 @@ type commands struct {
 	Doctor     doctorCommand     `cmd:"" help:"${doctorHelp}"`
 	Backup     backupCommand     `cmd:"" help:"Save the cluster's state and keys in a file."`
 	Restore    restoreCommand    `cmd:"" help:"Bring back a cluster whose nodes are all lost, with every delivery that it acknowledged."`
+	Move       moveCommand       `cmd:"" help:"Move a stopped node's embedded lake and store to HDFS and HBase, with old versions."`
 	Version    versionCommand    `cmd:"" help:"Print this program's version."`
 }
 

@@ -107,7 +107,7 @@ func serveOptions() []kong.Option {
 	return []kong.Option{vars, kong.PostBuild(func(k *kong.Kong) error {
 		for _, command := range k.Model.Children {
 			for _, flag := range command.Flags {
-				if slices.Contains([]string{"serve", "doctor", "restore"}, command.Name) && !flag.IsBool() { // no setting is a switch
+				if slices.Contains([]string{"serve", "doctor", "restore", "move"}, command.Name) && !flag.IsBool() { // no setting is a switch
 					flag.Envs = []string{"DOSSIER_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))}
 					flag.Tag.Envs = flag.Envs
 				}

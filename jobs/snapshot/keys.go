@@ -32,14 +32,22 @@ func (a *attempt) allKeys() *extsort.Sorter {
 	roots := a.rows(root, root.Own, table.Everything, root.Own.Slots)
 	defer roots.Close()
 	var key []byte
+	var sample []string
+	stride := 1 + a.Build.Tables[root.Table.ID].Rows/sampledKeys
 	for _, row := range roots.With(nil) {
 		if joins(root, row) {
 			key = row.Pick(key[:0], root.Own.Slots)
 			keys.Add(key, nil)
+			if keys.Len()%stride == 0 {
+				sample = append(sample, value.DocumentKey(a.Document.KeyColumns, key))
+			}
 		}
 	}
 	for scan := (store.Scan{AsOf: a.Build.Stamp, NoBodies: true}); ; {
 		page, err := a.Store.Scan(a.work.Context(), a.Document.Name, scan)
+		if err == nil && len(page) == 0 && scan.After == "" && a.Kind == catalog.RebuildJob {
+			a.splitStore(sample, keys.Len())
+		}
 		if a.work.Failed(err) || len(page) == 0 {
 			return keys
 		}
@@ -50,6 +58,15 @@ func (a *attempt) allKeys() *extsort.Sorter {
 			}
 		}
 	}
+}
+
+// So many keys stand for all when the store is split.
+const sampledKeys = 8192
+
+// splitStore spreads an empty collection over servers before its first documents come. One region would take all their writes, and split again and again.
+func (a *attempt) splitStore(sample []string, documents int64) {
+	size := documents * a.work.Sizes.RangeBytes / int64(a.documentsPerRange())
+	_ = a.Store.Split(a.work.Context(), a.Document.Name, store.SplitKeys(sample, size, a.work.Sizes.RegionBytes)) // without it the build is only slower
 }
 
 // addStoredKey adds a key from the store, if a row could have it under this model. If none could, it removes the document at once.

@@ -20,9 +20,9 @@ import (
 // The lake and the store each carry the ID of the cluster that they belong to.
 // Without that, a node started on a fresh data folder would sweep away an old cluster's files.
 const (
-	labelFolder     = "cluster"
+	LabelFolder     = "cluster"
 	labelFormat     = "%s epoch-%d by-%s format-%d"
-	labelCollection = "_cluster"
+	LabelCollection = "_cluster"
 	labelKey        = "id"
 	accessKey       = "access"
 	storeTimeout    = 4 * time.Second
@@ -51,13 +51,13 @@ type lakeLabel struct {
 }
 
 func (l lakeLabel) name() string {
-	return labelFolder + "/" + strings.ReplaceAll(fmt.Sprintf(labelFormat, l.Cluster, l.Epoch, l.Founder, l.format), " ", ".")
+	return LabelFolder + "/" + strings.ReplaceAll(fmt.Sprintf(labelFormat, l.Cluster, l.Epoch, l.Founder, l.format), " ", ".")
 }
 
 func (s Site) ownLabel() lakeLabel { return lakeLabel{s.Owner, catalog.LakeFormat.Latest()} }
 
 func (s Site) labels(ctx context.Context) (labels []lakeLabel, err error) {
-	err = s.Lake.List(ctx, labelFolder, func(e lake.Entry) {
+	err = s.Lake.List(ctx, LabelFolder, func(e lake.Entry) {
 		var l lakeLabel
 		words := strings.ReplaceAll(path.Base(e.Name), ".", " ")
 		_, _ = fmt.Sscanf(words, labelFormat, &l.Cluster, &l.Epoch, &l.Founder, &l.format) // a name of another form counts as another cluster's
@@ -93,6 +93,18 @@ func (s Site) CheckOwner(ctx context.Context, cluster string) error {
 		return s.otherLake()
 	case !ours && len(labels) > 0:
 		return s.takenLake(labels[0].Cluster)
+	}
+	found, err := s.readStore(ctx, labelKey)
+	return cmp.Or(err, s.checkLabel(string(found.Body), cluster))
+}
+
+// CheckUnusedOr checks that the lake and the store each belong to no cluster, or to that one.
+func (s Site) CheckUnusedOr(ctx context.Context, cluster string) error {
+	owner, err := s.LakeOwner(ctx)
+	if err != nil {
+		return err
+	} else if owner != (Owner{}) && owner.Cluster != cluster {
+		return wrongStorage("the lake at %s belongs to cluster %s; give --lake an unused path", s.LakeLocation, owner.Cluster)
 	}
 	found, err := s.readStore(ctx, labelKey)
 	return cmp.Or(err, s.checkLabel(string(found.Body), cluster))
@@ -168,7 +180,7 @@ func (s Site) isLabelled(ctx context.Context, claimed bool) (labelled bool, err 
 func (s Site) readStore(ctx context.Context, key string) (store.Record, error) {
 	readCtx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	record, err := s.Store.Get(readCtx, labelCollection, key, store.Latest)
+	record, err := s.Store.Get(readCtx, LabelCollection, key, store.Latest)
 	if errors.Is(err, store.ErrNotFound) || (err == nil && !record.Intact()) {
 		return store.Record{}, nil // what is damaged is written again
 	} else if err == nil {
@@ -178,10 +190,10 @@ func (s Site) readStore(ctx context.Context, key string) (store.Record, error) {
 }
 
 func (m *Monitor) writeStore(ctx context.Context, key string, stamp uint64, body string) error {
-	if err := m.Store.Prepare(ctx, labelCollection); err != nil {
+	if err := m.Store.Prepare(ctx, LabelCollection); err != nil {
 		return err
 	}
-	return m.Store.Put(ctx, labelCollection, []store.Record{store.NewRecord(key, stamp, store.Live, 0, []byte(body))})
+	return m.Store.Put(ctx, LabelCollection, []store.Record{store.NewRecord(key, stamp, store.Live, 0, []byte(body))})
 }
 
 // checkStore is the store's probe. A store's label is the cluster's ID and a random part, which tells that cluster's stores apart.

@@ -9,6 +9,7 @@ import (
 
 	"dossier/model"
 	"dossier/query/sql/engine"
+	"dossier/storage/lake"
 )
 
 // A role that may not see all of a relation never has the lake's files in its session. It gets a copy:
@@ -61,7 +62,7 @@ func (q *query) define(reads []relation) error {
 // linkPending puts the pending files where the session can read them.
 func (q *query) linkPending() error {
 	for name, file := range q.pending {
-		if err := linkOrCopy(file, q.session.Local(name)); err != nil {
+		if err := lake.LinkOrCopy(file, q.session.Local(name)); err != nil {
 			return err
 		}
 	}

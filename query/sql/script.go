@@ -3,20 +3,17 @@ package sql
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
 	"dossier/catalog"
 	"dossier/model"
 	"dossier/model/access"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/syntax"
+	"dossier/storage/lake"
 	"dossier/storage/ledger"
 	"dossier/storage/table"
 )
@@ -137,7 +134,7 @@ func (s *Script) Run(session *engine.Session) error {
 			if err != nil {
 				return err
 			}
-			return errors.Join(linkOrCopy(source, session.Local(localName(f))), source.Close())
+			return errors.Join(lake.LinkOrCopy(source, session.Local(localName(f))), source.Close())
 		})
 	}
 	if err := cmp.Or(fetches.Wait(), s.work.Err()); err != nil {
@@ -145,22 +142,4 @@ func (s *Script) Run(session *engine.Session) error {
 	}
 	_, err := session.Run(s.text())
 	return err
-}
-
-// linkOrCopy gives the session its own name for a file, which the sweeper and the cache cannot remove. Across file systems it has to copy.
-func linkOrCopy(source *os.File, path string) error {
-	if linkOpen(source, path) == nil {
-		return nil
-	}
-	target, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Close())
-}
-
-// linkOpen goes by the descriptor, since the cache may have renamed the file.
-func linkOpen(source *os.File, path string) error {
-	return unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", source.Fd()), unix.AT_FDCWD, path, unix.AT_SYMLINK_FOLLOW)
 }

@@ -40,6 +40,7 @@ type Lake interface {
 // Entry is a file that List found.
 type Entry struct {
 	Name     string
+	Bytes    int64
 	Modified time.Time
 }
 

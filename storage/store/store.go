@@ -26,6 +26,9 @@ var ErrNotFound = errors.New("no such key")
 type Store interface {
 	// Prepare makes a collection ready for Put. It may be repeated.
 	Prepare(ctx context.Context, collection string) error
+	// Split has a prepared collection spread over servers, with a new region at each of the keys, which are in order. It may be repeated.
+	// It is meant for a collection that is about to get its first records, and changes nothing that a read shows.
+	Split(ctx context.Context, collection string, keys []string) error
 	// Put writes the records, each whole or not at all, and returns when they
 	// are durable. Writing a key and stamp again must give the same record.
 	Put(ctx context.Context, collection string, records []Record) error

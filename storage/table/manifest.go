@@ -10,6 +10,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"dossier/catalog"
 	"dossier/storage/codec"
@@ -97,8 +98,12 @@ func (w *Workspace) writeManifest(m *manifest) catalog.File {
 		return catalog.File{}
 	}
 	all := Summary(m.Files)
+	folder := path.Dir(m.Files[0].Name)
+	if strings.HasPrefix(folder, catalog.RawZone) && m.Files[0].Tail == 0 { // only the ledger lists originals
+		folder = catalog.LedgerZone
+	}
 	// Spark and Hive pass over a folder that starts with an underscore.
-	all.Name = catalog.NewFileName(path.Dir(m.Files[0].Name)+"/_bundles", w.fence, ".json")
+	all.Name = catalog.NewFileName(folder+"/_bundles", w.fence, ".json")
 	all.Runs, all.Checksum = len(m.Runs), fmt.Sprintf("%08x", crc32.Checksum(text, codec.Castagnoli))
 	w.manifests.add(all.Name, m)
 	w.put(all.Name, local.Name())

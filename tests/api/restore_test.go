@@ -228,3 +228,8 @@ func TestADeliveryIsNotAcknowledgedUntilTheJournalHasIt(t *testing.T) {
 	fails.Store(true)
 	harness.Expect(t, put(n, "note", "second.csv", "id\n2\n"), 503, "send it again")
 }
+
+func TestALakeAndAStoreAreMovedWithOldVersions(t *testing.T) {
+	t.Parallel()
+	harness.MovesWhole(t, t.TempDir(), t.TempDir())
+}

@@ -184,7 +184,7 @@ func TestWhatCannotBeDerivedFailsJobsUntilItIsGivenUp(t *testing.T) {
 		harness.Check(t, err)
 		harness.Has(t, job.Error, "policy_2.csv of delivery 2", "--give-up")
 	}
-	change := n.TryModel(strings.Replace(Model, "holder: text", "holder: text, since: date", 1))
+	change := n.TryModel(strings.Replace(Model, "holder: text", "holder: {type: text, null_if: [none]}", 1))
 	harness.Has(t, fmt.Sprint(change.Error), "is missing", "--give-up")
 	if job, err := n.Scrub(harness.Context(t), false); err != nil || job.Status != client.JobFailed {
 		t.Fatalf("%+v, %v", job, err)
@@ -229,7 +229,7 @@ func TestGivingUpSparesWhatWasPutBackAndTheRestMayBeSentAgain(t *testing.T) {
 	scrubbed(t, n, false, client.JobFailed)
 	harness.Check(t, os.WriteFile(paths[0], []byte("amount\n1"), 0o600))
 	scrubbed(t, n, true, client.JobDone)
-	harness.Has(t, fmt.Sprint(n.TryModel(strings.Replace(fees, "bigint", "bigint, day: date", 1)).Error), "deliveries [2]", "--confirm")
+	harness.Has(t, fmt.Sprint(n.TryModel(strings.Replace(fees, "bigint", "{type: bigint, null_if: [none]}", 1)).Error), "deliveries [2]", "--confirm")
 	n.AwaitRows("select sum(amount)::int from fee", "321")
 
 	loseHistory(t, n, "fee")
@@ -243,7 +243,7 @@ func TestGivingUpSparesWhatWasPutBackAndTheRestMayBeSentAgain(t *testing.T) {
 	n.Load("fee_20.csv", "amount\n20")
 	harness.Check(t, os.WriteFile(paths[1], []byte("amount\n20"), 0o600))
 	scrubbed(t, n, false, client.JobDone)
-	n.UseModel(strings.Replace(fees, "bigint", "bigint, day: date", 1))
+	n.UseModel(strings.Replace(fees, "bigint", "{type: bigint, null_if: [none]}", 1))
 	n.AwaitRows("select sum(amount)::int from fee", "321")
 	if d := n.Send("fee_20.csv", "amount\n20"); d.Status != catalog.Duplicate {
 		t.Errorf("a third copy is %s", d.Status)
@@ -259,7 +259,7 @@ func TestOnlyTheFileThatWasGivenUpMayBeSentAgain(t *testing.T) {
 	harness.Check(t, os.Remove(lakeOf(n, n.AwaitIdle().Delivery(id).Parts[0].Raw)))
 	scrubbed(t, n, false, client.JobFailed)
 	scrubbed(t, n, true, client.JobDone)
-	n.ConfirmModel("tables: {fee: {mode: append, columns: {amount: bigint, day: {type: date, optional: true}}}}")
+	n.ConfirmModel("tables: {fee: {mode: append, columns: {amount: {type: bigint, null_if: [none]}}}}")
 	both := n.Send(files...)
 	if both.Status != catalog.Held {
 		t.Fatalf("both files again are %s", both.Status)

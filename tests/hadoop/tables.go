@@ -59,3 +59,42 @@ func (t truncateCall) ToProto() proto.Message {
 }
 
 func (truncateCall) NewResponse() proto.Message { return &pb.TruncateTableResponse{} }
+
+// KeysByRegion counts the keys that lie in each region of a table, by the region's first key.
+func (c *Cluster) KeysByRegion(ctx context.Context, table string, keys []string) (map[string]int, error) {
+	reader, counts := gohbase.NewClient(c.zooKeeper, gohbase.FlushInterval(0)), map[string]int{}
+	defer reader.Close()
+	for _, key := range keys {
+		get, _ := hrpc.NewGetStr(ctx, table, key) // it fails only on an option
+		if _, err := reader.Get(get); err != nil {
+			return nil, err
+		}
+		counts[string(get.Region().StartKey())]++
+	}
+	return counts, nil
+}
+
+// Compression gives that of a table's first column family.
+func (c *Cluster) Compression(table string) (string, error) {
+	reply, err := gohbase.NewAdminClient(c.zooKeeper).(gohbase.RPCClient).SendRPC(describeCall{hrpc.NewDisableTable(context.Background(), []byte(table))})
+	if err != nil {
+		return "", err
+	}
+	for _, attribute := range reply.(*pb.GetTableDescriptorsResponse).TableSchema[0].ColumnFamilies[0].Attributes {
+		if string(attribute.First) == "COMPRESSION" {
+			return string(attribute.Second), nil
+		}
+	}
+	return "NONE", nil
+}
+
+// describeCall is like truncateCall.
+type describeCall struct{ *hrpc.DisableTable }
+
+func (describeCall) Name() string { return "GetTableDescriptors" }
+
+func (d describeCall) ToProto() proto.Message {
+	return &pb.GetTableDescriptorsRequest{TableNames: []*pb.TableName{{Namespace: []byte("default"), Qualifier: d.Table()}}}
+}
+
+func (describeCall) NewResponse() proto.Message { return &pb.GetTableDescriptorsResponse{} }

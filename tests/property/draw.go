@@ -37,6 +37,8 @@ var (
 	allColumns = append(slices.Clone(links), "ver", "gone", "note", "amount", "day")
 	// laterColumn is in files from the start, and in a model only once an apply declares it.
 	laterColumn = oracle.Column{Name: "rider", Type: "text"}
+	// newColumn is in files only while the model declares it, so the first apply that does so need read no file again.
+	newColumn = oracle.Column{Name: "zone", Type: "text", Optional: true}
 )
 
 func (d dice) sizes() catalog.Sizes {
@@ -53,6 +55,8 @@ func (d dice) sizes() catalog.Sizes {
 		PartitionRows:  pick[int64](d, 6, 1000),
 		RangeBytes:     pick[int64](d, 50, 500, 1<<20),
 		BulkRows:       pick[int64](d, 4, 32, 1000),
+		ReplayKeys:     pick[int64](d, 3, 1000, 1000),
+		RegionBytes:    1 << 30,
 		CompactAfter:   pick(d, 2, 3),
 		LedgerFiles:    pick(d, 1, 3, 100),
 		PackBytes:      pick[int64](d, 0, 100, 1<<20),
@@ -141,7 +145,9 @@ func (d dice) place(m *oracle.Model, name string, t *oracle.Table, depth int) *o
 // alter changes the model in place, in one of the ways that an apply must carry stored rows through.
 func (d dice) alter(m *oracle.Model) {
 	t := pick(d, m.Declared()...)
-	switch d.IntN(8) {
+	switch d.IntN(11) {
+	case 8, 9, 10:
+		toggle(t, newColumn)
 	case 5:
 		t.Was, t.As = t.Called(), t.Called()+"x"
 	case 6, 7:
@@ -153,11 +159,7 @@ func (d dice) alter(m *oracle.Model) {
 		}
 		d.chooseDocuments(m)
 	case 0:
-		if t.Column(laterColumn.Name).Type == "" {
-			t.Columns = append(t.Columns, laterColumn)
-		} else {
-			t.Columns = slices.DeleteFunc(t.Columns, func(c oracle.Column) bool { return c.Name == laterColumn.Name })
-		}
+		toggle(t, laterColumn)
 	case 1:
 		d.chooseRules(t)
 		d.chooseDocuments(m)
@@ -170,6 +172,15 @@ func (d dice) alter(m *oracle.Model) {
 		t.Columns[note].PII = !t.Columns[note].PII
 	default:
 		d.chooseDocuments(m)
+	}
+}
+
+// toggle adds a column to a table, or removes it.
+func toggle(t *oracle.Table, column oracle.Column) {
+	if t.Column(column.Name).Type == "" {
+		t.Columns = append(t.Columns, column)
+	} else {
+		t.Columns = slices.DeleteFunc(t.Columns, func(c oracle.Column) bool { return c.Name == column.Name })
 	}
 }
 
@@ -186,7 +197,7 @@ func (d dice) value(name string) string {
 		return pick(d, "-10.50", "0.00", "0.05", "9999.99")
 	case "day":
 		return pick(d, "0001-01-01", "1969-12-31", "2024-02-29", "9999-12-31")
-	case "note", "rider":
+	case "note", "rider", "zone":
 		return pick(d, "plain", `a "b", c`, "two\r\nlines", "é\x01\x00", `{"id":[`, `\`, " 007")
 	}
 	if d.linkType == "text" {
@@ -203,6 +214,9 @@ func (d dice) file(t *oracle.Table, index int) oracle.File {
 		if c := t.Column(name); asJSON || (c.Type != "" && !c.Optional) || d.chance(50) {
 			header = append(header, name)
 		}
+	}
+	if t.Column(newColumn.Name).Type != "" && (asJSON || d.chance(70)) {
+		header = append(header, newColumn.Name)
 	}
 	d.Shuffle(len(header), func(i, j int) { header[i], header[j] = header[j], header[i] })
 	for range pick(d, 0, 1, 1, 2, 3, 8, 14) {

@@ -43,6 +43,10 @@ func Play(t *testing.T, seed uint64, configure ...func(*node.Config)) {
 	backup := g.node.SaveBackup()
 	for range steps {
 		switch roll := g.IntN(100); {
+		case roll < 2:
+			g.settle()
+			g.revertSome()
+			g.check()
 		case roll < 62:
 			g.deliver(g.newFiles())
 		case roll < 70:

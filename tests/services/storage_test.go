@@ -4,7 +4,9 @@ package services
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,5 +63,32 @@ func TestACopyOfTheLakeIsNotRestoredOverTheOriginalsStore(t *testing.T) {
 	harness.Check(t, os.CopyFS(n.Config.Lake, os.DirFS(n.Config.Data+"/lake")))
 	if _, err := n.Restore(node.RestoreOptions{}); err == nil || !strings.Contains(err.Error(), "still the original's") {
 		t.Fatalf("got %v", err)
+	}
+}
+
+func TestASingleHostMovesToHadoop(t *testing.T) {
+	harness.MovesWhole(t, servers(t).Lake(unusedName()), servers(t).Store(unusedName()))
+}
+
+func TestAFirstBuildSplitsItsTableAndCompressesIt(t *testing.T) {
+	prefix := unusedName()
+	n := harness.Start(t, onHadoop(t), func(c *node.Config) {
+		c.Store, c.Sizes.BulkRows, c.Sizes.RegionBytes = servers(t).Store(prefix), 100, 4<<10
+	})
+	n.UseModel("tables: {policy: {key: [id], columns: {id: bigint}}}\ndocuments: {policy: {table: policy, key: [id]}}")
+	rows := "id\n"
+	var keys []string
+	for id := range 2000 {
+		rows, keys = rows+fmt.Sprintln(id), append(keys, fmt.Sprint(id))
+	}
+	n.Load("policy.csv", rows)
+	n.Verified("policy")
+
+	regions, err := servers(t).KeysByRegion(harness.Context(t), prefix+".policy", keys)
+	if counts := slices.Collect(maps.Values(regions)); err != nil || len(counts) < 8 || slices.Max(counts) > 2*slices.Min(counts) {
+		t.Errorf("the regions have %v keys; %v", regions, err)
+	}
+	if compression, err := servers(t).Compression(prefix + ".policy"); err != nil || compression == "NONE" {
+		t.Errorf("the table's compression is %q; %v", compression, err)
 	}
 }

@@ -23,17 +23,18 @@ var days = flag.Int("days", 20, "how many days of files follow the first load")
 
 const (
 	bookRows     = 24_000_000_000
-	tables       = 30
+	tables       = 50
 	nodes, slots = 50, 8
 	// The first load comes in files of this many rows, about 2.5 GB, so that every slot has one to convert.
 	rowsInOriginal = 60_000_000
 	// A day changes one row in this many.
 	changedShare = 1000
 
-	largestEntry = 512 << 10
-	largestState = 8 << 20
+	// A day's delivery to all 50 tables rewrites the record of each, with its few newest runs, and pins them for a build.
+	largestFirstEntry, largestEntry = 512 << 10, 1 << 20
+	largestState                    = 8 << 20
 	// largestIdle is for the state once all work has ended.
-	largestIdle = 1 << 20
+	largestIdle = 2 << 20
 )
 
 // rowsOf gives the first table a third of the book, as a large child table has, and shares the rest evenly.
@@ -99,7 +100,7 @@ func (c *cluster) decide(commands ...plan.Command) {
 	if size := sizeOf(entry); size > c.mostEntry {
 		c.mostEntry, c.largest = size, sizesIn(entry)
 	}
-	if c.mostEntry > largestEntry {
+	if c.mostEntry > largestEntry || (c.mostEntry > largestFirstEntry && c.state.Cluster.Delivery == 1) {
 		c.Fatalf("entry %d has %d bytes: %s", c.entries, c.mostEntry, c.largest)
 	}
 }

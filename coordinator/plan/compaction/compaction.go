@@ -16,6 +16,8 @@ import (
 const (
 	// History files are not read on the way to a document, so this many times more of them may pile up first.
 	historyPatience = 4
+	// A commit to many tables may make them all due. The others open in the next entries, which keeps each small.
+	mostOpenedAtOnce = 4
 	// Rows larger than this, as the ledger's may be, count as several.
 	StoredBytesPerRow = 200
 )
@@ -57,8 +59,9 @@ func openJobs(p *plan.Draft) {
 			skipped[job.Tables[0]] = true
 		}
 	}
+	firstJob := p.Cluster.Job
 	for stored := range p.Tables.All() {
-		if !hasEnoughFiles(p, stored) {
+		if p.Cluster.Job-firstJob == mostOpenedAtOnce || !hasEnoughFiles(p, stored) {
 			continue
 		}
 		subject := catalog.LedgerSubject
@@ -88,7 +91,7 @@ func hasEnoughFiles(p *plan.Draft, stored *catalog.Table) bool {
 			return true
 		}
 	}
-	return len(stored.History) >= historyPatience*p.Sizes.CompactAfter
+	return len(stored.History) >= p.Sizes.CompactAfter
 }
 
 func laneFor(p *plan.Draft, rows int64) catalog.Lane {
@@ -140,7 +143,7 @@ func historyTasks(p *plan.Draft, stored *catalog.Table) (tasks []catalog.Task) {
 		rows, _ := catalog.Totals(files)
 		tasks = append(tasks, catalog.Task{Lane: laneFor(p, rows), Compact: &catalog.CompactTask{Table: stored.ID, History: files}})
 	}
-	if len(full) >= enough {
+	if len(full) >= p.Sizes.CompactAfter {
 		tasks = append(tasks, catalog.Task{Lane: catalog.QuickLane, Compact: &catalog.CompactTask{Table: stored.ID, History: full, Manifest: true}})
 	}
 	return tasks

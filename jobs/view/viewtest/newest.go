@@ -27,8 +27,8 @@ import (
 
 const contractModel = `
 tables:
-  keyed: {key: [region, id], deleted: gone, columns: {region: text, id: bigint, run: bigint, gone: boolean}}
-  appended: {mode: append, columns: {region: text, id: bigint, run: bigint}}
+  keyed: {key: [region, id], deleted: gone, columns: {region: text, id: bigint, run: bigint, gone: boolean, added: text}}
+  appended: {mode: append, columns: {region: text, id: bigint, run: bigint, added: text}}
 views:
   keyed_by_duckdb: {layer: reporting, materialize: true, sql: select * from keyed}
   keyed_by_spark: {layer: reporting, materialize: true, engine: spark, sql: select * from keyed}
@@ -80,7 +80,7 @@ func NewestRunWins[L lake.Lake](t *testing.T, open func(folder string) (L, error
 		for _, declared := range m.Tables {
 			t.Run(fmt.Sprintf("seed %d, %d runs of %s", seed, runs, declared.Name), func(t *testing.T) {
 				f := jobstest.New(t, open, m)
-				f.Files.Sizes.FileBytes = 4000 // so that a run has several files
+				f.Files.Sizes.FileBytes = 1000 // so that a run has several files
 				want := writeRuns(f, declared, runs, rand.New(rand.NewPCG(uint64(seed), 0)))
 				jobstest.Equal(t, "the live rows", jobstest.Sorted(read(t, f, duckDB, declared)), jobstest.Sorted(want))
 			})
@@ -96,11 +96,16 @@ const idsPerRegion = 6
 // writeRuns gives the table that many runs, and returns the rows that are live after them.
 //
 // The first run spans all keys, and each later one a random stretch, so some overlap and some do not.
+// The first two runs are from before the table had its last column. Some rows are tombstones, and runs of several files are in manifests.
 // A run has two in three of its keys, and deletes a third of those. So keys are overwritten, deleted and added again.
 func writeRuns(f *jobstest.Fixture, declared *model.Table, runs int, random *rand.Rand) string {
 	keys, live := len(regions)*idsPerRegion, map[int]string{}
 	for run := range runs {
-		from, to := 0, keys
+		from, to, written := 0, keys, declared
+		if run < 2 {
+			written = new(*declared)
+			written.Stored = declared.Stored[:len(declared.Stored)-1]
+		}
 		if run > 0 {
 			from = random.IntN(keys)
 			to = min(keys, from+1+random.IntN(keys))
@@ -117,15 +122,24 @@ func writeRuns(f *jobstest.Fixture, declared *model.Table, runs int, random *ran
 					text += []string{",", ",false", ",true"}[random.IntN(3)]
 					delivery += random.Uint64N(9) // only the order of the runs counts, not that of the deliveries
 				}
-				live[key] = text
-				if strings.HasSuffix(text, ",true") {
+				live[key] = text + ","
+				if written == declared {
+					text += fmt.Sprint(",new", run)
+					live[key] = text
+				}
+				if strings.Contains(text, ",true") {
 					delete(live, key)
 				}
-				row := jobstest.AppendSystemColumns(f.Encode(declared, text), delivery, key)
-				sorter.Add(table.AppendKey(nil, declared, tuple.Fields(nil).Split(row)), row)
+				if declared.Mode != model.Append && random.IntN(6) == 0 {
+					delivery = catalog.Tombstone
+					delete(live, key)
+				}
+				row := jobstest.AppendSystemColumns(f.Encode(written, text), delivery, key)
+				sorter.Add(table.AppendKey(nil, written, tuple.Fields(nil).Split(row)), row)
 			}
 			indexes := f.Tables[declared.ID].Indexes
-			indexes[model.KeyIndex] = append(indexes[model.KeyIndex], w.WriteSorted(table.IndexLayout(declared, model.KeyIndex), sorter))
+			w.StateVersion = catalog.StateFormat.Latest()
+			indexes[model.KeyIndex] = append(indexes[model.KeyIndex], w.Shorten(w.WriteSorted(table.IndexLayout(written, model.KeyIndex), sorter)))
 		})
 	}
 	return strings.Join(slices.Collect(maps.Values(live)), " ")

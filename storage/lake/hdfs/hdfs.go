@@ -240,7 +240,7 @@ func (l *Lake) List(ctx context.Context, folder string, visit func(lake.Entry)) 
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name())
 		if !entry.IsDir() {
-			visit(lake.Entry{Name: name, Modified: entry.ModTime()})
+			visit(lake.Entry{Name: name, Bytes: entry.Size(), Modified: entry.ModTime()})
 		} else if err := l.List(ctx, name, visit); err != nil {
 			return err
 		}

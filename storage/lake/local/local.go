@@ -134,7 +134,7 @@ func (l *Lake) List(ctx context.Context, folder string, visit func(lake.Entry)) 
 		}
 		info, err := entry.Info()
 		if err == nil {
-			visit(lake.Entry{Name: name, Modified: info.ModTime()})
+			visit(lake.Entry{Name: name, Bytes: info.Size(), Modified: info.ModTime()})
 		}
 		return lake.UnlessMissing(err)
 	})

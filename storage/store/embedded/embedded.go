@@ -256,6 +256,9 @@ func (s *Store) Label(_ context.Context, collection string) (uint64, error) {
 	return binary.BigEndian.Uint64(value), nil
 }
 
+// Split implements store.Store. There is only one server.
+func (s *Store) Split(context.Context, string, []string) error { return nil }
+
 // Diagnose implements store.Store. Pebble's errors speak for themselves.
 func (s *Store) Diagnose(context.Context) error { return nil }
 

@@ -95,14 +95,21 @@ func (s *Store) Prepare(ctx context.Context, collection string) error {
 		}
 		return s.failure(err)
 	}
-	allVersions := map[string]string{"VERSIONS": "2147483647"}
-	families := map[string]map[string]string{headFamily: allVersions, pieceFamily: allVersions}
-	err := s.admin.CreateTable(hrpc.NewCreateTable(ctx, s.table(collection), families))
+	err := s.createTable(ctx, collection, "SNAPPY")
+	// Whether HBase can use Snappy depends on a site's libraries. Every Java has gzip, which is slower.
+	if err != nil && strings.Contains(strings.ToLower(err.Error()), "snappy") {
+		err = s.createTable(ctx, collection, "GZ")
+	}
 	if err != nil && !strings.Contains(err.Error(), "TableExistsException") {
 		return s.failure(err)
 	}
 	s.prepared.Store(collection, true)
 	return nil
+}
+
+func (s *Store) createTable(ctx context.Context, collection, compression string) error {
+	family := map[string]string{"VERSIONS": "2147483647", "COMPRESSION": compression}
+	return s.admin.CreateTable(hrpc.NewCreateTable(ctx, s.table(collection), map[string]map[string]string{headFamily: family, pieceFamily: family}))
 }
 
 // Put implements store.Store.
