@@ -9,23 +9,37 @@ import (
 	"dossier/coordinator/state"
 )
 
-// load is what a node is running, by lane.
+// The convert of a tiny file mostly waits for the disk and for Raft. So it takes only one share of a slot, and many senders' files are read side by side.
+const (
+	sharesInSlot  = 16
+	tinyFileBytes = 16 << 10
+)
+
+func sharesOf(task *catalog.Task) int {
+	if c := task.Convert; c != nil && task.Lane == catalog.QuickLane && len(c.Inputs) == 1 && c.Inputs[0].Raw.Bytes <= tinyFileBytes {
+		return 1
+	}
+	return sharesInSlot
+}
+
+// load is the shares of slots that a node's tasks take, by lane.
 type load struct {
 	node    *catalog.Node
 	running [catalog.ScrubLane + 1]int
 }
 
-// room is how many more tasks of the lane the node takes. Quick tasks have slots
+// room is how many more shares the node has for the lane. Any room lets a task start. Quick tasks have slots
 // of their own, so that no amount of bulk work makes a small change wait.
 func (l *load) room(lane catalog.Lane) int {
-	large := l.node.Slots - l.running[catalog.BulkLane] - l.running[catalog.BackgroundLane]
+	all := l.node.Slots * sharesInSlot
+	large := all - l.running[catalog.BulkLane] - l.running[catalog.BackgroundLane]
 	switch lane {
 	case catalog.QuickLane, catalog.OutsideLane:
-		return l.node.Slots - l.running[lane]
+		return all - l.running[lane]
 	case catalog.ScrubLane:
-		return 1 - l.running[lane]
+		return sharesInSlot - l.running[lane]
 	case catalog.BackgroundLane:
-		return min(large, (l.node.Slots+1)/2-l.running[lane])
+		return min(large, (l.node.Slots+1)/2*sharesInSlot-l.running[lane])
 	default:
 		return large
 	}
@@ -46,13 +60,13 @@ func (k Kinds) Assign(p *plan.Draft) {
 		if k.isReady(p, task) {
 			ready = append(ready, task)
 		} else if i := slices.IndexFunc(loads, func(l *load) bool { return runsOn(task, l.node.ID) }); i >= 0 {
-			loads[i].running[task.Lane]++
+			loads[i].running[task.Lane] += sharesOf(task)
 		}
 	}
 	slices.SortStableFunc(ready, func(a, b *catalog.Task) int { return cmp.Compare(a.Lane, b.Lane) })
 	for _, next := range ready {
 		if chosen := choose(p, loads, next); chosen != nil && open.allow(next) {
-			chosen.running[next.Lane]++
+			chosen.running[next.Lane] += sharesOf(next)
 			p.Cluster.Fence++
 			task := p.Tasks.Edit(state.KeyOf(next))
 			task.Fence, task.Worker = p.Cluster.Fence, chosen.node.ID
