@@ -71,6 +71,7 @@ test-long: test-mutants test-ansible
 	$(MAKE) chaos FAULTS=200
 	go test -count=1 -timeout 0 ./coordinator/plan/planner -run 'TestSimulation$$' -runs 2500
 	go test -count=1 -timeout 0 ./tests/longlife -thousands 20
+	go test -count=1 -timeout 0 ./tests/terabyte -days 365
 	go test -count=1 -timeout 0 ./tests/property -runs 500
 	go test -count=1 -timeout 0 ./tests/carriers -runs 100
 	for seed in 2 3 4 5 6; do go test -count=1 ./tests/damage -seed $$seed || exit 1; done

@@ -50,8 +50,11 @@ func (r *run) load(policies int, flags ...string) *loaded {
 }
 
 func (r *run) loadUnder(files []model.File, policies int, flags ...string) *loaded {
-	l := &loaded{book: r.book(policies), policies: policies, random: rand.New(rand.NewPCG(1, 0))}
-	l.node = r.newNode(files, flags...)
+	return r.loadInto(r.newNode(files, flags...), policies)
+}
+
+func (r *run) loadInto(n *node, policies int) *loaded {
+	l := &loaded{node: n, book: r.book(policies), policies: policies, random: rand.New(rand.NewPCG(1, 0))}
 	l.first = l.command("load", l.book)
 	built := must(l.Health(ctx)).Documents
 	expect(len(built) >= 2 && built[0].Built && built[1].Built, "the documents are not built")

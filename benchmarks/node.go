@@ -92,6 +92,10 @@ func (n *node) start() {
 	n.process = command(binary, append([]string{"serve", "--data", n.data, "--http", address, "--log-level", "warn"}, n.flags...)...)
 	n.process.Stderr = os.Stderr
 	check(n.process.Start())
+	n.connect(address)
+}
+
+func (n *node) connect(address string) {
 	await("the node is ready", func() bool { return answers("http://" + address + "/readyz") })
 	n.Client = &client.Client{Address: "http://" + address, Token: strings.TrimSpace(string(must(os.ReadFile(filepath.Join(n.data, "admin.token")))))}
 }

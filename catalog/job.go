@@ -109,6 +109,8 @@ type Build struct {
 	Wide bool `json:"wide,omitempty"`
 	// First says that the store has none of these documents yet.
 	First bool `json:"first,omitempty"`
+	// Trial says that a rebuild only compares for now, so that the feed need not wait for it. If a document differs, it starts again and writes.
+	Trial bool `json:"trial,omitempty" since:"2"`
 	// SearchFormats has the versions of SearchFormat in which it writes search entries. Nil stands for the first alone.
 	SearchFormats []int `json:"search_formats,omitempty" since:"2"`
 	// Gathered has a run for each place in the document's tree, with the rows that the assemble tasks read.
@@ -116,6 +118,9 @@ type Build struct {
 	// LaterOrphans is what later jobs have added to the orphan counts while this rebuild runs, to be added to its own.
 	LaterOrphans map[string]int64 `json:"later_orphans,omitempty"`
 }
+
+// WritesDocuments reports whether the job is a build that may put versions into the store under its stamp.
+func (j *Job) WritesDocuments() bool { return j.Build != nil && j.Kind != VerifyJob && !j.Build.Trial }
 
 // Tally counts the documents that a job wrote or compared.
 type Tally struct {

@@ -139,7 +139,7 @@ func (s *State) Unapplied() map[int]int {
 func (s *State) WrittenStamp(document string) uint64 {
 	stamp := s.Cluster.Stamp
 	for job := range s.Jobs.All() {
-		if job.Build != nil && job.Build.Document == document && job.Kind != catalog.VerifyJob {
+		if job.WritesDocuments() && job.Build.Document == document {
 			stamp = min(stamp, job.Build.Stamp-1)
 		}
 	}

@@ -17,7 +17,7 @@ const (
 	getsAtOnce     = 16
 )
 
-// sink takes finished documents in batches: to the store, or for a verify job, to be compared with it.
+// sink takes finished documents in batches: to the store, or for a verify job or a trial, to be compared with it.
 type sink struct {
 	job   Job
 	work  *table.Workspace
@@ -95,10 +95,10 @@ func (s *sink) flush() {
 	go func() {
 		var tally catalog.Tally
 		s.work.Run(func() {
-			if s.job.Kind == catalog.VerifyJob {
-				tally = s.compare(b.records)
-			} else {
+			if s.job.WritesDocuments() {
 				s.work.Failed(s.job.write(s.work.Context(), b.records))
+			} else {
+				tally = s.compare(b.records)
 			}
 		})
 		// A store may still hold on to the bodies of a write that it gave up.
@@ -113,9 +113,12 @@ func (s *sink) flush() {
 // compare reads as of the job's stamp: every earlier job has finished, and later ones write above it.
 func (s *sink) compare(fresh []store.Record) (tally catalog.Tally) {
 	differs := make([]bool, len(fresh))
-	s.work.Failed(s.job.readEach(s.work.Context(), fresh, s.job.Build.Stamp, func(i int, served store.Record) {
+	err := s.job.readEach(s.work.Context(), fresh, s.job.Build.Stamp, func(i int, served store.Record) {
 		differs[i] = !isServed(fresh[i], served) || s.lacksEntry(fresh[i])
-	}))
+	})
+	if s.isUnreadable(err) {
+		return catalog.Tally{Different: 1}
+	}
 	for i, different := range differs {
 		if different {
 			tally = tally.Plus(catalog.Tally{Different: 1, Examples: []string{fresh[i].Key}})
@@ -129,6 +132,11 @@ func (s *sink) lacksEntry(fresh store.Record) bool {
 	return slices.ContainsFunc(s.job.entries(fresh), func(key string) bool {
 		entry, err := s.job.Store.Get(s.work.Context(), search.Terms(s.job.Document.Name), key, s.job.Build.Stamp)
 		entry.Release()
-		return errors.Is(err, store.ErrNotFound) || s.work.Failed(err) || entry.State != store.Live
+		return errors.Is(err, store.ErrNotFound) || s.isUnreadable(err) || entry.State != store.Live
 	})
+}
+
+// isUnreadable fails a verify job at an error. To a trial it is a difference, since writing again may be just what the rebuild is for.
+func (s *sink) isUnreadable(err error) bool {
+	return err != nil && (s.job.Build.Trial || s.work.Failed(err))
 }

@@ -99,7 +99,7 @@ func sendersOf(s *state.State) []client.SenderHealth {
 func documentsOf(s *state.State) []client.DocumentHealth {
 	writing := map[string]bool{}
 	for job := range s.Jobs.All() {
-		if job.Build != nil && job.Kind != catalog.VerifyJob {
+		if job.WritesDocuments() {
 			writing[job.Build.Document] = true
 		}
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -210,7 +211,10 @@ func TestSmallDeliveriesPassAHugeOneAndARebuild(t *testing.T) {
 	m.AwaitIdle()
 
 	release = hold(catalog.WorkZone, func() { expect(t, m.Request("POST", "/v1/jobs", `{"kind":"rebuild","document":"policy"}`), 200) })
+	var feed struct{ Cursor string }
+	harness.Check(t, json.Unmarshal([]byte(m.Request("GET", "/v1/changes?start=now", "").Body), &feed))
 	small(3, "during-rebuild")
+	expect(t, m.Request("GET", "/v1/changes?cursor="+feed.Cursor, ""), 200, "during-rebuild")
 	release()
 	m.AwaitIdle()
 	for id, holder := range map[int]string{1: "during-convert", 2: "and-again", 3: "during-rebuild", 4: "huge", 500: "new"} {

@@ -143,10 +143,24 @@ func historyTasks(p *plan.Draft, stored *catalog.Table) (tasks []catalog.Task) {
 		rows, _ := catalog.Totals(files)
 		tasks = append(tasks, catalog.Task{Lane: laneFor(p, rows), Compact: &catalog.CompactTask{Table: stored.ID, History: files}})
 	}
-	if len(full) >= p.Sizes.CompactAfter {
-		tasks = append(tasks, catalog.Task{Lane: catalog.QuickLane, Compact: &catalog.CompactTask{Table: stored.ID, History: full, Manifest: true}})
+	if files := newestOfLikeLength(full); len(files) >= p.Sizes.CompactAfter {
+		tasks = append(tasks, catalog.Task{Lane: catalog.QuickLane, Compact: &catalog.CompactTask{Table: stored.ID, History: files, Manifest: true}})
 	}
 	return tasks
+}
+
+// newestOfLikeLength leaves out the older manifests that list far more files than all after them, so that a long list is seldom written again.
+func newestOfLikeLength(files []catalog.File) []catalog.File {
+	const short = 256
+	start, newer := len(files), 0
+	for ; start > 0; start-- {
+		length := max(1, files[start-1].Lists)
+		if length > 2*max(newer, short) {
+			break
+		}
+		newer += length
+	}
+	return files[start:]
 }
 
 func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {

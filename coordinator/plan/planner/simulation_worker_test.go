@@ -167,6 +167,8 @@ func (s *simulation) runTask(job *catalog.Job, task *catalog.Task) *catalog.Resu
 	case task.Gather != nil && task.Lane == catalog.QuickLane && job.Kind == catalog.SnapshotJob && s.oneIn(5):
 		s.writeDocuments(job, job.Build.Changes[1:])
 		return &catalog.Result{Wide: []int{0}}
+	case job.Build != nil && job.Build.Trial:
+		return &catalog.Result{Tally: catalog.Tally{Different: s.Int64N(2)}}
 	case task.Gather != nil || task.Assemble != nil:
 		s.writeDocuments(job, job.Build.Changes)
 		return &catalog.Result{SkippedRows: s.oneIn(5)}

@@ -70,7 +70,7 @@ func NoteUnknownChange(p *plan.Draft, table int) {
 	}
 }
 
-// writersOf lists the builds that write a document, which a verify job does not.
+// writersOf lists the snapshot and rebuild jobs of a document.
 func writersOf(p *plan.Draft, document string) (jobs []*catalog.Job) {
 	for job := range p.Jobs.All() {
 		if job.Build != nil && job.Build.Document == document && job.Kind != catalog.VerifyJob {

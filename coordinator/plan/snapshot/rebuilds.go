@@ -24,7 +24,18 @@ func BuildAll(p *plan.Draft, c *plan.BuildAll) (uint64, error) {
 	if c.Verify {
 		kind = catalog.VerifyJob
 	}
-	return OpenAskedBuild(p, kind, c.Document, false).ID, nil
+	job, document := OpenAskedBuild(p, kind, c.Document, false), p.Documents.Get(c.Document)
+	job.Build.Trial = !c.Verify && document.Built && document.SearchModel != 0 && p.HasVersion(2)
+	return job.ID, nil
+}
+
+// startAgain drops a build's tasks, and pins the tables as they are now.
+func startAgain(p *plan.Draft, job *catalog.Job) {
+	for task := range p.TasksOf(job.ID) {
+		p.Tasks.Delete(state.TaskKey(job.ID, task.Number))
+	}
+	job.Tasks, job.Model = 0, p.Cluster.Model
+	start(p, job, job.Build.Document)
 }
 
 // OpenAskedBuild starts a full build that may be cancelled. It must not take the waiting changes, so those get a build of their own.
@@ -113,10 +124,6 @@ func Restart(p *plan.Draft, name string) {
 		OpenBuild(p, catalog.RebuildJob, name)
 	}
 	for _, job := range full {
-		for task := range p.TasksOf(job.ID) {
-			p.Tasks.Delete(state.TaskKey(job.ID, task.Number))
-		}
-		job.Tasks, job.Model = 0, p.Cluster.Model
-		start(p, job, name)
+		startAgain(p, job)
 	}
 }

@@ -15,6 +15,12 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	if len(tasks) == 1 && followGather(p, job, gather) {
 		return
 	}
+	// After a recovery, every document is built again anyway.
+	if job.Build.Trial && p.Cluster.Resuming == 0 && slices.ContainsFunc(tasks, foundDifference) {
+		Flush(p, job.Build.Document)
+		startAgain(p, p.Jobs.Edit(job.ID))
+		return
+	}
 	scheduler.EndJob(p, job, "")
 	if job.Kind == catalog.VerifyJob {
 		return
@@ -27,12 +33,14 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	}
 	document.Orphans = addCounts(gather.Result.Orphans, job.Build.LaterOrphans)
 	// A build that began before the store last lost records may have had its own writes lost too.
-	if job.Build.Stamp >= document.Refill {
+	if job.Build.Stamp >= document.Refill && !job.Build.Trial {
 		document.Built = true
 		noteSearchFormat(document, job.Build)
 		document.SearchModel, document.SearchStamp = max(document.SearchModel, job.Model), job.Build.Stamp
 	}
 }
+
+func foundDifference(task *catalog.Task) bool { return task.Result.Tally.Different > 0 }
 
 // followGather starts what a gather task has left to do, and reports whether the job goes on.
 func followGather(p *plan.Draft, job *catalog.Job, gather *catalog.Task) bool {
@@ -76,7 +84,7 @@ func addOrphans(p *plan.Draft, job *catalog.Job, difference map[string]int64) {
 	document := p.Documents.Edit(job.Build.Document)
 	document.Orphans = addCounts(document.Orphans, difference)
 	for _, other := range writersOf(p, document.Name) {
-		if other.Kind == catalog.RebuildJob && other.ID < job.ID {
+		if other.Kind == catalog.RebuildJob && other.Build.Stamp < job.Build.Stamp {
 			build := p.Jobs.Edit(other.ID).Build
 			build.LaterOrphans = addCounts(build.LaterOrphans, difference)
 		}
