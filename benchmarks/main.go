@@ -30,14 +30,18 @@ var sections = []struct {
 }{
 	{"peers", (*run).peers}, {"changes", (*run).changes}, {"upkeep", (*run).upkeep}, {"growth", (*run).growth},
 	{"memory", (*run).memory}, {"lookups", (*run).lookups}, {"analysis", (*run).analysis}, {"views", (*run).views},
-	{"layouts", (*run).layouts}, {"sources", (*run).sources}, {"replicas", (*run).replicas}, {"hadoop", (*run).hadoop},
+	{"layouts", (*run).layouts}, {"sources", (*run).sources}, {"replicas", (*run).replicas}, {"hadoop", (*run).hadoop}, {"spark", (*run).spark},
 }
 
 func main() {
 	r := &run{}
-	flag.IntVar(&r.policies, "policies", 100_000, "the size of the book; growth and views also load ten times as many")
+	flag.IntVar(&r.policies, "policies", 100_000, "the size of the book; growth, memory, views and spark load ten times as many")
 	flag.StringVar(&r.python, "python", "python3", "a Python with duckdb and pyspark")
-	only := flag.String("only", "", "some of peers, changes, upkeep, growth, memory, lookups, analysis, views, layouts, sources, replicas and hadoop, with commas")
+	var names []string
+	for _, section := range sections {
+		names = append(names, section.name)
+	}
+	only := flag.String("only", "", "some of "+strings.Join(names, ","))
 	chart := flag.String("chart", "", "where to write an SVG chart of the times")
 	bare := flag.Int("bare", 0, "only serve bodies of this size, as the peer of lookups")
 	flag.Parse()
