@@ -26,6 +26,14 @@ type ResultColumn struct {
 	Type model.Type `json:"type"`
 }
 
+// Text gives a cell of this column without JSON's quotes. A null is empty.
+func (c ResultColumn) Text(cell json.RawMessage) (text string) {
+	if c.Type.Kind == model.JSON && string(cell) != "null" || json.Unmarshal(cell, &text) != nil {
+		return string(cell)
+	}
+	return text
+}
+
 // SQL runs a query. It calls start with the columns, and then row with each row as it arrives.
 // The answer is {"columns": […], "rows": […]}, with a last member "error" if the query failed after some rows.
 func (c *Client) SQL(ctx context.Context, q Query, start func([]ResultColumn), row func([]json.RawMessage)) error {

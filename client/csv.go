@@ -1,36 +1,46 @@
 package client
 
 import (
+	"bufio"
+	"bytes"
+	"context"
 	"encoding/json"
-
-	"dossier/model"
-	"dossier/model/value"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
 )
 
-// Text gives a cell of this column without JSON's quotes. A null is empty.
-func (c ResultColumn) Text(cell json.RawMessage) (text string) {
-	if c.Type.Kind == model.JSON && string(cell) != "null" || json.Unmarshal(cell, &text) != nil {
-		return string(cell)
-	}
-	return text
-}
+const (
+	// CSVStart is the byte order mark, without which Excel does not read UTF-8.
+	CSVStart = "\uFEFF"
+	// CSVFailure is a byte that UTF-8 never has. It comes before the Problem of a query that fails after some rows.
+	CSVFailure = 0xFF
+)
 
-// CSVHeader gives the columns' names, guarded so that a spreadsheet does not run them as formulas.
-func CSVHeader(columns []ResultColumn) (names []string) {
-	for _, c := range columns {
-		names = append(names, value.EscapeFormula(c.Name))
+// SQLAsCSV runs a query, and writes its result without CSVStart.
+func (c *Client) SQLAsCSV(ctx context.Context, q Query, out io.Writer) error {
+	text, _ := json.Marshal(q)
+	response, err := c.send(ctx, http.MethodPost, "/v1/sql?format=csv", bytes.NewReader(text), nil)
+	if err != nil {
+		return err
 	}
-	return names
-}
-
-// CSVRecord gives a row's cells, with text guarded in the same way.
-func CSVRecord(columns []ResultColumn, cells []json.RawMessage) []string {
-	texts := make([]string, len(cells))
-	for i, cell := range cells {
-		texts[i] = columns[i].Text(cell)
-		if columns[i].Type.Kind == model.Text {
-			texts[i] = value.EscapeFormula(texts[i])
+	defer response.Body.Close()
+	answer := bufio.NewReaderSize(response.Body, 64<<10)
+	_, err = answer.Discard(len(CSVStart))
+	for err == nil || errors.Is(err, bufio.ErrBufferFull) {
+		var rows []byte
+		rows, err = answer.ReadSlice(CSVFailure)
+		if _, err := out.Write(bytes.TrimSuffix(rows, []byte{CSVFailure})); err != nil {
+			return err
+		}
+		if err == nil {
+			problem := &Problem{}
+			return errors.Join(json.NewDecoder(answer).Decode(problem), problem)
 		}
 	}
-	return texts
+	if !errors.Is(err, io.EOF) {
+		return fmt.Errorf("the answer was cut short: %w", err)
+	}
+	return nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"io"
@@ -34,6 +33,9 @@ func (s *sqlCommand) Run(ctx context.Context, c *client.Client) error {
 	for _, text := range s.Parameters {
 		query.Parameters = append(query.Parameters, value.AppendString(nil, text))
 	}
+	if s.Format == "csv" {
+		return c.SQLAsCSV(ctx, query, os.Stdout)
+	}
 	out := newRowPrinter(s.Format)
 	var columns []client.ResultColumn
 	start := func(found []client.ResultColumn) {
@@ -54,10 +56,7 @@ type rowPrinter interface {
 }
 
 func newRowPrinter(format string) rowPrinter {
-	switch format {
-	case "csv":
-		return &csvPrinter{csv.NewWriter(os.Stdout)}
-	case "json":
+	if format == "json" {
 		return &jsonPrinter{out: bufio.NewWriter(os.Stdout)}
 	}
 	return &tablePrinter{}
@@ -97,21 +96,6 @@ func (p *tablePrinter) end(whole bool) error {
 		say("(%s)", plural(p.rows, "row"))
 	}
 	return nil
-}
-
-type csvPrinter struct{ *csv.Writer }
-
-func (p *csvPrinter) start(columns []client.ResultColumn) {
-	_ = p.Write(client.CSVHeader(columns)) // end has the error
-}
-
-func (p *csvPrinter) row(columns []client.ResultColumn, cells []json.RawMessage) {
-	_ = p.Write(client.CSVRecord(columns, cells))
-}
-
-func (p *csvPrinter) end(bool) error {
-	p.Flush()
-	return p.Error()
 }
 
 type jsonPrinter struct {

@@ -53,6 +53,8 @@ type values struct {
 	examples         []string
 	// codes has all its values while they are few.
 	codes map[string]bool
+	// patterns has those of the numbers that have been tried.
+	patterns map[numberPattern]bool
 	// least and most are its range while it has only integers.
 	least, most int64
 	notIntegers bool
@@ -72,7 +74,9 @@ func newColumn(t *table, name string, source model.Field) *column {
 	return c
 }
 
-func (c *column) reset() { c.values = values{fitting: c.guesses(), codes: map[string]bool{}} }
+func (c *column) reset() {
+	c.values = values{fitting: c.guesses(), codes: map[string]bool{}, patterns: map[numberPattern]bool{}}
+}
 
 var nullWords = []string{"NULL", "null", "N/A", "n/a", "NA", "#N/A", "?", "."}
 

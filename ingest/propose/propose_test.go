@@ -213,3 +213,13 @@ func TestEachListOfATreeIsATable(t *testing.T) {
 		"seen: {type: json, pii: true}",
 	)
 }
+
+func TestOneOddValueAmongManyAlikeDecidesTheType(t *testing.T) {
+	for odd, want := range map[[2]string]string{
+		{"%d.25", "7.2501"}: "x: decimal(18,4)", {"1%d", "012"}: "x: text", {"%d", "1-2"}: "x: text", {"%d", "1.5"}: "x: decimal(18,2)",
+		{"2%03d-01-31", "2026-02-30"}: "x: text", {"2%03d-01-31", "31/01/2026"}: "x: date", {"2%03d-01-31", "2026-01-31 10:00"}: "x: timestamp",
+	} {
+		usual := lines("id,x", 900, func(i int, _ *rand.Rand) string { return fmt.Sprint(i, ",", fmt.Sprintf(odd[0], i)) })
+		proposes(t, written(t, "claim.csv", usual+"900,"+odd[1]+"\n"), want)
+	}
+}

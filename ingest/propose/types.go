@@ -87,9 +87,19 @@ func (c *column) ruleOut(cell format.Cell, text []byte, commaLocale bool) {
 	if isZeroDate {
 		c.zeroDates = withWord(c.zeroDates, string(text))
 	}
-	kept := 0
+	if len(c.fitting) == 0 || c.isLikeEarlierNumber(cell, text, commaLocale) {
+		return
+	}
+	// A date that starts with its year reads alike in every order, so one guess of each kind decides for the others.
+	isYearFirst := len(text) >= len(time.DateOnly) && text[4] == '-' && text[7] == '-' && isDigits(text[:4])
+	var lastKind model.Kind
+	kept, fits := 0, false
 	for i := range c.fitting {
-		if g := &c.fitting[i]; (isZeroDate && g.typ.IsTime()) || c.fits(g, cell, text, commaLocale) {
+		g := &c.fitting[i]
+		if !isYearFirst || !g.typ.IsTime() || g.typ.Kind != lastKind {
+			fits, lastKind = (isZeroDate && g.typ.IsTime()) || c.fits(g, cell, text, commaLocale), g.typ.Kind
+		}
+		if fits {
 			if kept < i {
 				c.fitting[kept] = *g
 			}
@@ -97,6 +107,41 @@ func (c *column) ruleOut(cell format.Cell, text []byte, commaLocale bool) {
 		}
 	}
 	c.fitting = c.fitting[:kept]
+}
+
+// numberPattern is all that decides which types of number a short value fits, and how wide they must be.
+type numberPattern struct {
+	// places has three bits for each byte, which tell zeros and marks from other digits.
+	places                             uint64
+	isJSON, isString, isExact, isComma bool
+}
+
+// isLikeEarlierNumber reports whether a number with the same pattern has been tried. A date in digits has no such shortcut.
+func (c *column) isLikeEarlierNumber(cell format.Cell, text []byte, commaLocale bool) bool {
+	const longest, mostPatterns = 15, 1 << 12
+	for i := range c.fitting {
+		if c.fitting[i].typ.IsTime() || len(text) > longest {
+			return false
+		}
+	}
+	pattern := numberPattern{isJSON: cell.JSON != nil, isString: bytes.HasPrefix(cell.JSON, []byte(`"`)), isExact: cell.Exact, isComma: commaLocale}
+	for _, b := range text {
+		kind := 1
+		if b < '1' || b > '9' {
+			kind = 2 + strings.IndexByte("0.,-", b)
+			if kind < 2 {
+				return false
+			}
+		}
+		pattern.places = pattern.places<<3 | uint64(kind)
+	}
+	if c.patterns[pattern] {
+		return true
+	}
+	if len(c.patterns) < mostPatterns {
+		c.patterns[pattern] = true
+	}
+	return false
 }
 
 func (c *column) fits(g *guess, cell format.Cell, text []byte, commaLocale bool) bool {

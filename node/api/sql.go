@@ -3,7 +3,6 @@ package api
 import (
 	"bytes"
 	"cmp"
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"dossier/client"
+	"dossier/model"
 	"dossier/model/value"
 	"dossier/query/sql"
 	"dossier/query/sql/syntax"
@@ -60,7 +60,7 @@ func (s *Server) postSQL(r *request) error {
 	s.setLagHeader(r, result.Views)
 	r.Response.Header.Set("X-Content-Type-Options", "nosniff")
 	r.SetContentType("application/json")
-	if rows.csv != nil {
+	if rows.asCSV {
 		r.SetContentType("text/csv; charset=utf-8")
 	}
 	r.SetStatusCode(fasthttp.StatusOK)
@@ -73,22 +73,25 @@ type rowStream struct {
 	*sql.Result
 	cancel    func()
 	columns   []client.ResultColumn
-	parser    *value.Parser
+	speller   *sql.Speller
 	ready     bytes.Buffer
-	csv       *csv.Writer // nil for JSON
+	asCSV     bool
 	separator string
-	field     []byte
+	text      []byte
 }
 
 func newRowStream(result *sql.Result, asCSV bool, cancel func()) *rowStream {
-	s := &rowStream{Result: result, cancel: cancel, parser: sql.NewParser(), separator: "\n"}
+	s := &rowStream{Result: result, cancel: cancel, speller: sql.NewSpeller(), asCSV: asCSV, separator: "\n"}
 	for _, c := range result.Columns {
 		s.columns = append(s.columns, client.ResultColumn{Name: c.Name, Type: c.Type()})
 	}
 	if asCSV {
-		s.ready.WriteString("\uFEFF") // Excel reads UTF-8 only after this
-		s.csv = csv.NewWriter(&s.ready)
-		_ = s.csv.Write(client.CSVHeader(s.columns)) // it writes to memory
+		header := []byte(client.CSVStart)
+		for _, c := range s.columns {
+			header = append(value.AppendCSVText(header, []byte(c.Name), true), ',')
+		}
+		header[len(header)-1] = '\n'
+		s.ready.Write(header)
 	} else {
 		text, _ := json.Marshal(s.columns)
 		s.ready.WriteString(`{"columns":` + string(text) + `,"rows":[`)
@@ -99,16 +102,14 @@ func newRowStream(result *sql.Result, asCSV bool, cancel func()) *rowStream {
 func (s *rowStream) fill(size int) {
 	for s.ready.Len() < size && !s.Ended() {
 		switch more := s.Next(); {
-		case more && s.csv != nil:
-			cells := make([]json.RawMessage, len(s.Values))
-			for i := range cells {
-				cells[i] = s.appendCell(nil, i)
-			}
-			_ = s.csv.Write(client.CSVRecord(s.columns, cells))
+		case more && s.asCSV:
+			s.ready.Write(s.appendRecord(s.ready.AvailableBuffer()))
 		case more:
 			s.ready.Write(s.appendRow(s.ready.AvailableBuffer()))
-		case s.csv != nil:
-			s.csv.Flush()
+		case s.asCSV && s.Err() != nil:
+			text, _ := json.Marshal(problemOf(s.Err()))
+			s.ready.Write(append([]byte{client.CSVFailure}, text...))
+		case s.asCSV:
 		case s.Err() == nil:
 			s.ready.WriteString("\n]}\n")
 		default: // the object is left open, so that no reader takes some rows for all
@@ -121,26 +122,40 @@ func (s *rowStream) fill(size int) {
 func (s *rowStream) appendRow(dst []byte) []byte {
 	dst = append(dst, s.separator...)
 	s.separator = ",\n"
-	for i := range s.Values {
-		dst = s.appendCell(append(dst, "[,"[min(i, 1)]), i)
+	for i, text := range s.Values {
+		dst = s.speller.AppendJSON(append(dst, "[,"[min(i, 1)]), s.columns[i].Type, text)
 	}
 	return append(dst, ']')
 }
 
-// appendCell spells values as documents do. One that the model's types cannot hold, such as an infinite date, is text.
-func (s *rowStream) appendCell(dst []byte, i int) []byte {
-	var err error
-	if s.field, err = sql.AppendField(s.field[:0], s.parser, s.columns[i].Type, s.Values[i]); err != nil {
-		return value.AppendString(dst, s.Values[i])
+func (s *rowStream) appendRecord(dst []byte) []byte {
+	for i, text := range s.Values {
+		switch t := s.columns[i].Type; t.Kind {
+		case model.Text, model.JSON:
+			s.text = s.speller.AppendText(s.text[:0], t, text)
+			dst = value.AppendCSVText(dst, s.text, t.Kind == model.Text)
+		default:
+			dst = s.speller.AppendText(dst, t, text)
+		}
+		dst = append(dst, ',')
 	}
-	return value.AppendJSON(dst, s.columns[i].Type, s.field)
+	dst[len(dst)-1] = '\n'
+	return dst
+}
+
+// SupportsBodyWriteTo has fasthttp call WriteTo.
+func (*rowStream) SupportsBodyWriteTo() bool { return true }
+
+// WriteTo sends larger chunks than fasthttp's own copying would.
+func (s *rowStream) WriteTo(to io.Writer) (int64, error) {
+	return io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{s}, make([]byte, 64<<10))
 }
 
 func (s *rowStream) Read(p []byte) (int, error) {
 	s.fill(len(p))
 	if s.ready.Len() > 0 {
 		return s.ready.Read(p)
-	} else if s.csv != nil && s.Err() != nil { // CSV has no way to give an error, so the answer is broken off
+	} else if s.asCSV && s.Err() != nil { // the answer is broken off, so that no reader takes some rows for all
 		return 0, errors.New("the query failed")
 	}
 	return 0, io.EOF

@@ -15,6 +15,8 @@ import (
 
 const (
 	samplesPerPartition = 32
+	// Each column has a page of its own, with a header and a checksum. So a wide table's pages take Sizes.PageBytes for every so many columns.
+	columnsInPage = 8
 	// A table's history goes on in a new folder after this many files, since HDFS allows 1,048,576 entries in one.
 	filesPerFolder = 500_000
 )
@@ -43,7 +45,7 @@ type Writer struct {
 // NewWriter starts a set of files. For a sorted layout, keys must not descend.
 func (w *Workspace) NewWriter(layout *Layout) *Writer {
 	return &Writer{
-		work: w, layout: layout, pageBytes: layout.pageFactor * w.Sizes.PageBytes,
+		work: w, layout: layout, pageBytes: max(layout.pageFactor, len(layout.columns)/columnsInPage) * w.Sizes.PageBytes,
 		encoder: codec.NewEncoder(layout.columns, layout.compression), memory: w.NewShare(),
 		keep: func(file catalog.File, index *codec.PageIndex, local string) {
 			w.indexes.add(file.Name, index)
