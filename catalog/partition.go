@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 )
 
@@ -31,6 +32,7 @@ func (j *Joined) Add(r *Result, sortedBy string) {
 	j.SendersRows += r.SendersRows
 	j.SplitGroups += r.SplitGroups
 	j.Outdated += r.Outdated
+	j.OlderFile = cmp.Or(j.OlderFile, r.OlderFile)
 	for scope, rows := range r.Turnover {
 		if scope == len(j.Turnover) {
 			j.Turnover = append(j.Turnover, Turnover{})

@@ -287,6 +287,8 @@ type Result struct {
 
 	// SendersRows counts the stored rows of a sender whose delivery replaces groups. It stops at over twice the rows in those groups.
 	SendersRows int64 `json:"senders_rows,omitempty" since:"2"`
+	// OlderFile is set if a replacement would put an older file in the place of a newer one.
+	OlderFile *OlderFile `json:"older_file,omitempty" since:"2,optional"`
 	// SplitGroups counts the groups that several files of a delivery name. Outdated counts the keys that it brings with a lower version than they have.
 	SplitGroups int64 `json:"split_groups,omitempty" since:"2"`
 	Outdated    int64 `json:"outdated,omitempty" since:"2,optional"`

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -61,6 +62,9 @@ func (r *Replication) matchingChanges(ctx context.Context, feed lookup.Feed, at 
 		stamp, earlier := rebuilds[i].Stamp, r.Model(rebuilds[i].Before)
 		if at.Stamp == stamp-1 && stamp <= feed.Written {
 			return nil, lookup.FeedPosition{Stamp: stamp}, nil
+		}
+		if earlier == nil {
+			return nil, at, fmt.Errorf("version %d of the model cannot be read from the lake", rebuilds[i].Before)
 		}
 		feed.Written = min(feed.Written, stamp-1)
 		// Documents from before the rebuild may lack a field that today's conditions test. Then the conditions of their own time apply.

@@ -25,6 +25,7 @@ type Port interface {
 	Save(ctx context.Context, progress catalog.Progress) (*catalog.Connector, error)
 	// SyncJournal returns once what is saved would also outlast a restore.
 	SyncJournal(ctx context.Context) error
+	// Model gives nil if that version is in the archive, which cannot be read now.
 	Model(version uint64) *model.Model
 	Stored(table int) *catalog.Table
 	FullRebuilds(document string) []catalog.FullRebuild

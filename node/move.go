@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -47,7 +48,7 @@ type mover struct {
 //  1. The new lake and store must be unused, or hold an earlier try at this move.
 //  2. The store's collections are copied, and then the lake's files. A file that is there in full already is passed over.
 //  3. The store's label is copied, and then the lake's. No node starts on a lake without it, so none can run on half a copy.
-//  4. The old folders are renamed, so that no node starts on those either.
+//  4. The old folders are renamed, and a note takes the place of each. So a node that has only some of its new settings does not start on an empty one.
 //
 // Until step 4 the old lake and store are only read. So the move may be cut off at any point, and then be repeated or given up.
 func Move(ctx context.Context, config Config, options MoveOptions) (Moved, error) {
@@ -67,8 +68,13 @@ func Move(ctx context.Context, config Config, options MoveOptions) (Moved, error
 		return m.moved, err
 	}
 	for _, folder := range []string{old.Lake, old.Store} {
-		aside := filepath.Clean(folder) + ".moved-" + time.Now().UTC().Format("20060102T150405")
-		if err := os.Rename(folder, aside); err != nil {
+		folder = filepath.Clean(folder)
+		aside := folder + ".moved-" + time.Now().UTC().Format("20060102T150405")
+		err := os.Rename(folder, aside)
+		if err == nil {
+			err = os.WriteFile(folder, fmt.Appendf(nil, "%s --lake %s --store %s\n", movedNote, config.Lake, config.Store), 0o600)
+		}
+		if err != nil {
 			return m.moved, fmt.Errorf("everything is copied, but %w; move that folder away yourself, and start the node with its new settings", err)
 		}
 		m.moved.Aside = append(m.moved.Aside, aside)
@@ -76,14 +82,44 @@ func Move(ctx context.Context, config Config, options MoveOptions) (Moved, error
 	return m.moved, nil
 }
 
+const movedNote = "This was a folder, which `dossier move` has moved already. The node needs both"
+
+// checkNotMoved refuses a lake or a store whose place a move's note has taken.
+func (c *Config) checkNotMoved() error {
+	for _, folder := range []string{c.Lake, c.Store} {
+		if note, _ := os.ReadFile(folder); bytes.HasPrefix(note, []byte(movedNote)) {
+			return fmt.Errorf("%s: %s", folder, bytes.TrimSpace(note))
+		}
+	}
+	return nil
+}
+
+// isWithin reports whether a location is the folder, or below it, by whatever path.
+func isWithin(location, folder string) bool {
+	outer, err := os.Stat(folder)
+	if err != nil || strings.Contains(location, "://") {
+		return false
+	}
+	for path, _ := filepath.Abs(location); path != filepath.Dir(path); path = filepath.Dir(path) {
+		if own, err := os.Stat(path); err == nil && os.SameFile(own, outer) {
+			return true
+		}
+	}
+	return false
+}
+
 func checkMove(config, old Config) error {
-	if config.Lake == "" || config.Store == "" || config.Lake == old.Lake || config.Store == old.Store {
-		return errors.New("give --lake and --store the new places, such as hdfs://HOST:PORT/PATH and hbase://ZOOKEEPER:PORT/PREFIX")
+	for _, location := range []string{config.Lake, config.Store} {
+		if location == "" || isWithin(location, old.Lake) || isWithin(location, old.Store) {
+			return errors.New("give --lake and --store new places outside the old ones, such as hdfs://HOST:PORT/PATH and hbase://ZOOKEEPER:PORT/PREFIX")
+		}
+	}
+	if err := old.checkNotMoved(); err != nil {
+		return err
 	}
 	for _, path := range []string{filepath.Join(config.Data, identityFile), filepath.Join(old.Lake, health.LabelFolder), old.Store} {
 		if _, err := os.Stat(path); err != nil {
-			return fmt.Errorf("%w; give --data the node's folder, and --from-lake and --from-store if those are elsewhere. "+
-				"If it has been moved already, start it with its new settings", err)
+			return fmt.Errorf("%w; give --data the node's folder, and --from-lake and --from-store if those are elsewhere", err)
 		}
 	}
 	return checkUser(config.Data)
@@ -131,7 +167,7 @@ func (m *mover) check(ctx context.Context, cluster string) (*state.State, error)
 	if err := m.from.CheckOwner(ctx, cluster); err != nil {
 		return nil, err
 	}
-	if err := m.to.CheckUnusedOr(ctx, cluster); err != nil {
+	if err := m.to.ReserveFor(ctx, cluster); err != nil {
 		return nil, err
 	}
 	old, err := backup.Replay(ctx, m.from.Lake)

@@ -69,6 +69,9 @@ type Node struct {
 // a first start waits for other nodes or for storage. Call Run next.
 func Open(ctx context.Context, config Config) (*Node, error) {
 	config.fillStorage()
+	if err := config.checkNotMoved(); err != nil {
+		return nil, err
+	}
 	n := &Node{config: config, metrics: metrics.New(config.Version)}
 	if err := n.openUnlessFull(ctx); err != nil {
 		return nil, errors.Join(err, n.close())

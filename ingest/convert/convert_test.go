@@ -166,6 +166,8 @@ func TestControlTotalsMustAgreeWithTheRows(t *testing.T) {
 		{name: "a row without its amount", model: lenient, content: rows + "3,x\nT,3,18\n", want: "!t.csv:4:amount=x: "},
 		{name: "an undeclared total", model: tableWith("mode: append, columns: {kind: text, amount: bigint}"), content: "kind,amount\na,5\nb,6\nTotal,11\n",
 			want: "!t.csv:4:=: this row is the total of those above it"},
+		{name: "a sum by chance", model: tableWith("mode: append, columns: {a: bigint, b: bigint, c: bigint}"), content: "a,b,c\n1,1,50\n2,2,60\n,3,70\n",
+			want: "1,1,50;2,2,60;,3,70"},
 		{name: "a total loss", model: tableWith("mode: append, columns: {kind: text, amount: bigint}"), content: "kind,amount\na,5\nb,6\nTotal,9\n",
 			want: "a,5;b,6;Total,9"},
 	})

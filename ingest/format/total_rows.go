@@ -13,7 +13,7 @@ import (
 // a company's name. So a row is a total only if it has a number that is the sum of those above it, back to the top or to an earlier total, and:
 //
 //   - it has such a label, in which case rounding may have moved the sum a little; or
-//   - it has nothing but numbers, where the row before had text too.
+//   - it has nothing but numbers, where the row before had text too, or else all its numbers are such sums.
 //
 // A row with a formula that adds up the rows above it needs no more proof. Nor does one with gaps, whose label can be nothing else.
 
@@ -139,7 +139,7 @@ func (t *totalRows) looksLikeTotal(cells []Cell, rows int64, allAddUp bool) bool
 			return false
 		}
 	}
-	return rows > 1 && isEmptier && first > 0
+	return rows > 1 && isEmptier && first > 0 && (allAddUp || len(t.fields) < len(cells))
 }
 
 // isLabelled takes a record whose numbers are no exact sums. isNear says that one is within a hundredth of that.

@@ -23,14 +23,14 @@ func (svc *Service) rulesOf(now *state.State) *lookup.Rules {
 	if rules == nil || rules.model != now.Cluster.Model || rules.proposed != now.Cluster.Proposed {
 		rules = &versionedRules{model: now.Cluster.Model, proposed: now.Cluster.Proposed}
 		rules.Visibility = now.Visibility()
-		rules.Version = svc.modelAt
+		rules.Version = svc.ModelAt
 		svc.rules.Store(rules)
 	}
 	return &rules.Rules
 }
 
-// modelAt finds the model that has shaped a document. It gives nil if neither the leader nor the archive can be asked, and the lookup is then refused.
-func (svc *Service) modelAt(version uint64) *model.Model {
+// ModelAt finds the model that has shaped a document. It gives nil if neither the leader nor the archive can be asked, and the lookup is then refused.
+func (svc *Service) ModelAt(version uint64) *model.Model {
 	if version > svc.Coordinator.State().Cluster.Version {
 		_ = svc.Coordinator.Sync(context.Background())
 	}

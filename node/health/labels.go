@@ -25,7 +25,9 @@ const (
 	LabelCollection = "_cluster"
 	labelKey        = "id"
 	accessKey       = "access"
-	storeTimeout    = 4 * time.Second
+	// moverKey has the cluster that has begun to move into the store. The label comes only when the move is complete.
+	moverKey     = "mover"
+	storeTimeout = 4 * time.Second
 )
 
 // WrongStorageError says that the lake or the store is not this cluster's. Waiting will not help.
@@ -94,20 +96,35 @@ func (s Site) CheckOwner(ctx context.Context, cluster string) error {
 	case !ours && len(labels) > 0:
 		return s.takenLake(labels[0].Cluster)
 	}
-	found, err := s.readStore(ctx, labelKey)
-	return cmp.Or(err, s.checkLabel(string(found.Body), cluster))
+	return s.checkStoreOwner(ctx, cluster)
 }
 
-// CheckUnusedOr checks that the lake and the store each belong to no cluster, or to that one.
-func (s Site) CheckUnusedOr(ctx context.Context, cluster string) error {
+func (s Site) checkStoreOwner(ctx context.Context, cluster string) error {
+	label, err := s.readLabel(ctx)
+	return cmp.Or(err, s.checkLabel(label, cluster))
+}
+
+// readLabel gives the store's label, or else the cluster that has begun to move there, or "".
+func (s Site) readLabel(ctx context.Context) (string, error) {
+	found, err := s.readStore(ctx, labelKey)
+	if err == nil && found.Body == nil {
+		found, err = s.readStore(ctx, moverKey)
+	}
+	return string(found.Body), err
+}
+
+// ReserveFor checks that the lake and the store each belong to no cluster, or to that one, and keeps others from the store while that one moves in.
+func (s Site) ReserveFor(ctx context.Context, cluster string) error {
 	owner, err := s.LakeOwner(ctx)
 	if err != nil {
 		return err
 	} else if owner != (Owner{}) && owner.Cluster != cluster {
 		return wrongStorage("the lake at %s belongs to cluster %s; give --lake an unused path", s.LakeLocation, owner.Cluster)
 	}
-	found, err := s.readStore(ctx, labelKey)
-	return cmp.Or(err, s.checkLabel(string(found.Body), cluster))
+	if err := s.checkStoreOwner(ctx, cluster); err != nil {
+		return err
+	}
+	return s.writeStore(ctx, moverKey, 1, cluster)
 }
 
 func (s Site) checkLabel(label, cluster string) error {
@@ -171,7 +188,8 @@ func (s Site) isLabelled(ctx context.Context, claimed bool) (labelled bool, err 
 		}
 	}
 	if err == nil && claimed && !ours {
-		err = wrongStorage("%v; if it has them and lacks only its label, make the empty file %s in it", s.otherLake(), own.name())
+		err = wrongStorage("%v; if `dossier move` was cut off, run it again; if the lake has every file and lacks only its label, make the empty file %s in it",
+			s.otherLake(), own.name())
 	}
 	return labelled, err
 }
@@ -189,11 +207,11 @@ func (s Site) readStore(ctx context.Context, key string) (store.Record, error) {
 	return record, cmp.Or(s.Store.Diagnose(ctx), err)
 }
 
-func (m *Monitor) writeStore(ctx context.Context, key string, stamp uint64, body string) error {
-	if err := m.Store.Prepare(ctx, LabelCollection); err != nil {
+func (s Site) writeStore(ctx context.Context, key string, stamp uint64, body string) error {
+	if err := s.Store.Prepare(ctx, LabelCollection); err != nil {
 		return err
 	}
-	return m.Store.Put(ctx, LabelCollection, []store.Record{store.NewRecord(key, stamp, store.Live, 0, []byte(body))})
+	return s.Store.Put(ctx, LabelCollection, []store.Record{store.NewRecord(key, stamp, store.Live, 0, []byte(body))})
 }
 
 // checkStore is the store's probe. A store's label is the cluster's ID and a random part, which tells that cluster's stores apart.
@@ -223,6 +241,9 @@ func (m *Monitor) checkStore(ctx context.Context) error {
 		}
 	}
 	if label == "" {
+		if err := m.checkStoreOwner(ctx, m.Owner.Cluster); err != nil {
+			return err
+		}
 		m.ownLabel = m.Owner.Cluster + "." + strings.ToLower(rand.Text()[:10])
 		if err := m.writeStore(ctx, labelKey, 1, m.ownLabel); err != nil {
 			return err

@@ -128,7 +128,7 @@ func (p *port) Save(ctx context.Context, progress catalog.Progress) (*catalog.Co
 
 func (p *port) SyncJournal(ctx context.Context) error { return p.Coordinator.SyncJournal(ctx) }
 
-func (p *port) Model(version uint64) *model.Model { return p.Coordinator.State().ModelAt(version) }
+func (p *port) Model(version uint64) *model.Model { return p.Auth.ModelAt(version) }
 
 func (p *port) Stored(table int) *catalog.Table { return p.Coordinator.State().Table(table) }
 

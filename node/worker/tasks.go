@@ -120,7 +120,20 @@ func (e execution) dedupe(task catalog.DedupeTask) *catalog.Result {
 		all := older.With(catalog.Replays{Replaces: task.Replaces, Reverted: task.Reverted})
 		task.Replaces, task.Reverted = all.Replaces, all.Reverted
 	}
-	return dedupe.Run(e.work, e.model.TableByID(task.Table), &task)
+	result := dedupe.Run(e.work, e.model.TableByID(task.Table), &task)
+	if e.job.Kind == catalog.DedupeJob && task.Range.From == nil {
+		result.OlderFile = e.olderFile(task)
+	}
+	return result
+}
+
+// olderFile applies the guard against older files with all of a table's replacements, of which the planner knows only the latest.
+func (e execution) olderFile(task catalog.DedupeTask) *catalog.OlderFile {
+	own := slices.IndexFunc(task.Replaces, func(r catalog.Replacement) bool { return r.Delivery == e.job.Deliveries[0] })
+	if own < 0 {
+		return nil
+	}
+	return task.Replaces[own].FindOlderFile(e.state.Table(task.Table).Replays().NewestFirst(e.archived().Replacements(task.Table)))
 }
 
 func (e execution) convert(task *catalog.ConvertTask) *catalog.Result {

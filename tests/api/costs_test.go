@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"dossier/catalog"
+	"dossier/client"
 	"dossier/coordinator/state"
 	"dossier/model"
 	"dossier/node"
@@ -166,6 +167,48 @@ func TestOldReplacementsLeaveTheStateAndStillCount(t *testing.T) {
 	expectRows(t, n, "select count(*), sum(month) filter (code = 'old'), count(*) filter (code = 'old') from rate", "15,0,1")
 	n.UseModel(strings.Replace(monthly, "month: bigint", `month: "decimal(4,0)"`, 1))
 	expectRows(t, n, "select count(*), count(*) filter (code = 'old') from rate", "15,1")
+}
+
+func TestAnOlderFileIsHeldAlthoughTheNewerOneIsArchived(t *testing.T) {
+	t.Parallel()
+	n := harness.Start(t, func(c *node.Config) { c.Sizes.LedgerFiles = 2 })
+	n.UseModel("tables: {rate: {mode: replace, replace_by: [zone], files: 'rate*_{day}.csv', key: [zone], columns: {zone: bigint, day: date}}}")
+	rate := func(zone int, day string) client.Delivery {
+		return n.Send(fmt.Sprintf("rate%d_%s.csv", zone, day), fmt.Sprintf("zone\n%d\n", zone))
+	}
+	rate(1, "2026-02-01")
+	may := rate(1, "2026-05-01")
+	for zone := range 12 {
+		rate(2+zone, "2026-06-01")
+	}
+	if s := n.AwaitIdle(); s.Table(s.Model().Table("rate").ID).Replays().HasReplacement(may.ID) {
+		t.Fatal("the state still has the replacement")
+	}
+	expectHeld := func(day, newer string) {
+		t.Helper()
+		d := rate(1, day)
+		if d.Status != catalog.Held || !strings.Contains(d.Error.Detail, "as of "+newer) {
+			t.Fatalf("the file of %s is %s: %+v", day, d.Status, d.Error)
+		}
+		expect(t, n.Request("POST", fmt.Sprintf("/v1/deliveries/%d/discard", d.ID), ""), 200)
+	}
+	expectHeld("2026-03-01", "2026-05-01")
+	revertAndWait(t, n, may.ID)
+	expectHeld("2026-01-01", "2026-02-01")
+	if rate(1, "2026-04-01").Status != catalog.Served || rate(99, "2020-01-01").Status != catalog.Served {
+		t.Error("a file that replaces no newer one is not served")
+	}
+}
+
+func TestModelsThatShapedADocumentLeaveTheStateToo(t *testing.T) {
+	t.Parallel()
+	n := harness.Start(t, forgetful)
+	for i := range 12 {
+		n.UseModel(fmt.Sprintf("tables: {t: {key: [id], columns: {id: bigint}}}\ndocuments: {t: {table: t, key: [id], nest: {n%d: {one: t, join: {id: id}}}}}", i))
+	}
+	if s := n.AwaitIdle(); s.Models.Len() > 6 {
+		t.Errorf("the state has %d versions", s.Models.Len())
+	}
 }
 
 func TestOldModelsLeaveTheStateAndStillCount(t *testing.T) {

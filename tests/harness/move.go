@@ -40,6 +40,9 @@ documents: {policy: {table: policy, key: [id], find: {town: town}}}
 		}
 	}
 	refusal("another node is using")
+	moved.Lake = n.Config.Data + "/./lake/new"
+	refusal("outside the old ones")
+	moved.Lake = lake
 
 	// A link to nowhere stops the copy after the store, and partway through the lake. The node then goes on where it was.
 	Check(t, n.Stop())
@@ -47,6 +50,12 @@ documents: {policy: {table: policy, key: [id], find: {town: town}}}
 	Check(t, os.Symlink("nowhere", broken))
 	refusal("start the node with its old settings")
 	Check(t, os.Remove(broken))
+	other := Start(t)
+	Check(t, other.Stop())
+	other.Config.Lake, other.Config.Store = t.TempDir(), store
+	if _, err := node.Move(t.Context(), other.Config, node.MoveOptions{}); err == nil || !strings.Contains(err.Error(), "belongs to cluster") {
+		t.Fatalf("another node's move into half a copy gives %v", err)
+	}
 	n.Restart()
 	n.Load("policy-5.csv", "id,town,holder\n1,later,c\n")
 	want := answers()
@@ -57,6 +66,10 @@ documents: {policy: {table: policy, key: [id], find: {town: town}}}
 		t.Fatalf("%+v, %v", found, err)
 	}
 	refusal("moved already")
+	n.Config.Lake = lake
+	if _, err := n.Launch(); err == nil || !strings.Contains(err.Error(), "--store "+store) {
+		t.Fatalf("a start without the new store gives %v", err)
+	}
 	n.Config = moved
 	n.Restart()
 	if got := answers(); got != want {

@@ -32,7 +32,7 @@ func oldModels(p *plan.Draft) (old []uint64) {
 	return old
 }
 
-// modelsInUse are those that the planner or a worker may ask the state for. Stored documents and old deliveries refer to others, and find them in the archive.
+// modelsInUse are those that the planner or a worker may ask the state for. Stored documents, the feed and old deliveries refer to others, and find them in the archive.
 func modelsInUse(p *plan.Draft) map[uint64]bool {
 	inUse := map[uint64]bool{p.Cluster.Model: true, p.Cluster.Proposed: true}
 	for job := range p.Jobs.All() {
@@ -46,9 +46,7 @@ func modelsInUse(p *plan.Draft) map[uint64]bool {
 	}
 	for document := range p.Documents.All() {
 		inUse[document.SearchModel], inUse[document.Trimmed] = true, true
-		for _, rebuild := range document.FullRebuilds {
-			inUse[rebuild.Before] = true
-		}
+
 	}
 	return inUse
 }

@@ -1,24 +1,20 @@
 package archive
 
 import (
-	"fmt"
 	"slices"
 
 	"dossier/catalog"
 	"dossier/coordinator/plan"
 )
 
-// The guard against older files needs the latest replacement of each scope. It is kept for this many times Sizes.LedgerFiles scopes.
-const scopesKept = 2
-
-// oldReplays lists, by table, what only a replay still needs, where there is enough of it.
+// oldReplays lists, by table, the reverts and the older replacements, where there are enough of them.
 func oldReplays(p *plan.Draft) (byTable map[int]catalog.Replays) {
 	enough := (p.Sizes.LedgerFiles + 1) / 2
 	for stored := range p.Tables.All() {
 		if weigh(stored.Replays()) < 2*enough {
 			continue
 		}
-		old := catalog.Replays{Reverted: stored.Reverted, Replaces: oldReplacements(stored.Replaces, enough, scopesKept*p.Sizes.LedgerFiles)}
+		old := catalog.Replays{Reverted: stored.Reverted, Replaces: oldReplacements(stored.Replaces, enough)}
 		if weigh(old) < enough {
 			continue
 		}
@@ -38,23 +34,15 @@ func weigh(r catalog.Replays) int {
 	return weight
 }
 
-// oldReplacements leaves out the newest few, and then those that are the latest for some scope, while there is room for their scopes.
-func oldReplacements(all []catalog.Replacement, newest, room int) (old []catalog.Replacement) {
-	seen := map[string]bool{}
+// oldReplacements leaves out the last, and as many before it as fit that room.
+func oldReplacements(all []catalog.Replacement, room int) []catalog.Replacement {
 	for i, replacement := range slices.Backward(all) {
-		known := len(seen)
-		for _, scope := range replacement.Scopes {
-			seen[fmt.Sprintf("%q", scope.Values)] = true
-		}
-		weight := max(1, len(replacement.Scopes))
-		newest -= weight
-		if i == len(all)-1 || newest >= 0 || (len(seen) > known && weight <= room) {
-			room -= weight
-		} else {
-			old = append(old, replacement)
+		room -= max(1, len(replacement.Scopes))
+		if room < 0 {
+			return slices.Clone(all[:min(i+1, len(all)-1)])
 		}
 	}
-	return old
+	return nil
 }
 
 func dropReplays(p *plan.Draft, archived map[int]catalog.Replays) {

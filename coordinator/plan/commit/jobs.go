@@ -89,7 +89,8 @@ func taskFor(p *plan.Draft, declared *model.Table, deliveries []*catalog.Deliver
 // A delivery that replaces the table reaches every key. The corrections of one with bad rows are reverted with it, and may have any key.
 func reachOf(p *plan.Draft, table int, deliveries []*catalog.Delivery) (rows int64) {
 	for _, d := range deliveries {
-		if delivery.IsWhole(p, d, table) || p.Table(table).Replays().HasReplacement(d.ID) || (d.Reverting && d.Total().Bad > 0) {
+		hasReplaced := slices.ContainsFunc(d.Parts, func(part catalog.Part) bool { return part.Table == table && len(part.Scopes) > 0 })
+		if delivery.IsWhole(p, d, table) || hasReplaced || p.Table(table).Replays().HasReplacement(d.ID) || (d.Reverting && d.Total().Bad > 0) {
 			return 0
 		}
 		for _, part := range d.Parts {

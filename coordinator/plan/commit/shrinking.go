@@ -28,6 +28,9 @@ func guardOutcomes(p *plan.Draft, job *catalog.Job, outcomes map[int]*dedupe.Out
 		return "", ""
 	}
 	for _, id := range job.Tables {
+		if older := outcomes[id].OlderFile; older != nil && delivery.Applies(catalog.OlderGuard, d) {
+			return catalog.OlderGuard, older.Reason(p.Model().TableByID(id).Name)
+		}
 		if reason := mixesGroups(p, d, outcomes[id]); reason != "" && delivery.Applies(catalog.MixedGuard, d) {
 			return catalog.MixedGuard, reason
 		}
