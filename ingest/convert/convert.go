@@ -48,14 +48,11 @@ type Job struct {
 func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result, error) {
 	var outputs []*output
 	for _, id := range append([]int{task.Table}, task.With...) {
-		o := newOutput(w, j.Model.TableByID(id), task)
-		if len(task.With) > 0 {
-			out, groups := inBackground(w, o.out), inBackground(w, o.groups)
-			defer out.busy.Wait()
-			defer groups.busy.Wait()
-			o.out, o.groups = out, groups
-		}
-		outputs = append(outputs, o)
+		t := j.Model.TableByID(id)
+		out, groups := w.NewBackgroundWriter(table.HistoryLayout(t)), w.NewBackgroundWriter(table.GroupsLayout(t))
+		defer out.Wait()
+		defer groups.Wait()
+		outputs = append(outputs, newOutput(w, t, task, out, groups))
 	}
 	for input := range j.inputs(w, task) {
 		if slices.Contains(task.Reverted, input.Delivery) {
@@ -101,11 +98,11 @@ type output struct {
 	spare catalog.NameSet
 }
 
-func newOutput(w *table.Workspace, t *model.Table, task *catalog.ConvertTask) *output {
+func newOutput(w *table.Workspace, t *model.Table, task *catalog.ConvertTask, out, groups rowWriter) *output {
 	o := &output{
 		table:  t,
-		out:    w.NewWriter(table.HistoryLayout(t)),
-		groups: w.NewWriter(table.GroupsLayout(t)),
+		out:    out,
+		groups: groups,
 		result: &catalog.Result{},
 		empty:  slices.Clone(t.Stored),
 		dead:   &deadLetters{out: w.NewWriter(table.HistoryLayout(model.DeadLetters)), earlier: task.Dead, anyMayFail: task.Repairs, replay: task.Replay},

@@ -123,11 +123,16 @@ type Header struct {
 
 // Values yields the cells of the record in hand that may have a value, with their fields.
 func (h *Header) Values(cells []Cell) iter.Seq2[int, Cell] {
-	if h.Filled == nil || cells == nil {
-		return slices.All(cells)
-	}
+	// With only one function to return, the compiler inlines it, and a loop over it allocates nothing.
 	return func(yield func(int, Cell) bool) {
-		for _, field := range h.Filled {
+		count, isSparse := len(cells), h.Filled != nil && cells != nil
+		if isSparse {
+			count = len(h.Filled)
+		}
+		for field := range count {
+			if isSparse {
+				field = h.Filled[field]
+			}
 			if !yield(field, cells[field]) {
 				return
 			}

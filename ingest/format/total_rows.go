@@ -118,7 +118,7 @@ func (t *totalRows) add(cells []Cell, isNumbers bool) {
 		t.sums[field] += t.inHand[field]
 	}
 	t.rows++
-	t.lastFilled, t.hasCodes = 0, len(cells) > 0 && bytes.ContainsAny(cells[0].Text, "0123456789")
+	t.lastFilled, t.hasCodes = 0, len(cells) > 0 && hasDigit(cells[0].Text)
 	for _, cell := range t.header.Values(cells) {
 		t.lastFilled += min(1, len(cell.Text))
 	}
@@ -145,8 +145,7 @@ func (t *totalRows) looksLikeTotal(cells []Cell, rows int64, allAddUp bool) bool
 // isLabelled takes a record whose numbers are no exact sums. isNear says that one is within a hundredth of that.
 func (t *totalRows) isLabelled(cells []Cell, isNear bool) bool {
 	first := slices.IndexFunc(cells, Cell.filled)
-	if first < 0 || len(cells[first].Text) < len("total") || !bytes.ContainsAny(cells[first].Text, "tTsS") ||
-		bytes.ContainsAny(cells[first].Text, "0123456789") {
+	if first < 0 || len(cells[first].Text) < len("total") || hasDigit(cells[first].Text) || !bytes.ContainsAny(cells[first].Text, "tTsS") {
 		return false
 	}
 	filled, label := countFilled(cells), bytes.TrimSpace(cells[first].Text)
@@ -157,6 +156,10 @@ func (t *totalRows) isLabelled(cells []Cell, isNear bool) bool {
 	hasNumber := slices.ContainsFunc(cells[first+1:], func(c Cell) bool { return numberLike.Match(c.Text) })
 	hasGaps := filled < max(t.lastFilled, len(t.header.Names)) || bytes.EqualFold(label, []byte("trailer"))
 	return first == 0 && hasGaps && plainLabel.Match(label) && (hasNumber || isUnmistakable(label)) && (isNear || t.rows == 0 || t.hasCodes)
+}
+
+func hasDigit(text []byte) bool {
+	return slices.ContainsFunc(text, func(b byte) bool { return b >= '0' && b <= '9' })
 }
 
 // isUnmistakable takes a plain label. Subtotal is, and Total alone may be a kind of loss.

@@ -73,7 +73,9 @@ var (
 	flagWords   = []string{"true", "false", "yes", "no", "y", "n"}
 )
 
-func isDigits(text []byte) bool { return len(bytes.Trim(text, "0123456789")) == 0 }
+func isDigits(text []byte) bool {
+	return !slices.ContainsFunc(text, func(b byte) bool { return b < '0' || b > '9' })
+}
 
 // isSpelledOut reports whether a number would lose a zero or a plus at its start, or take letters for a currency.
 func isSpelledOut(text []byte) bool {

@@ -42,6 +42,7 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 		resolver: newResolver(t, task), out: newOutput(w, t, task),
 	}
 	defer m.stored.Close()
+	defer m.out.keyIndex.Wait()
 	if task.Whole {
 		m.moreStored = m.stored.Seek(task.Range.From)
 	}

@@ -19,7 +19,7 @@ type output struct {
 	// wasEmpty says that nothing was stored, so the key index's run is itself the list of added rows.
 	wasEmpty bool
 
-	keyIndex       *table.Writer
+	keyIndex       *table.BackgroundWriter
 	otherIndexes   []*extsort.Sorter
 	added, removed *table.Writer
 	growth         int64
@@ -29,7 +29,7 @@ type output struct {
 func newOutput(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *output {
 	o := &output{
 		work: w, table: t, whole: task.Whole, wasEmpty: len(task.Stored) == 0,
-		keyIndex: w.NewWriter(table.IndexLayout(t, model.KeyIndex)),
+		keyIndex: w.NewBackgroundWriter(table.IndexLayout(t, model.KeyIndex)),
 		added:    w.NewWriter(table.WorkLayout), removed: w.NewWriter(table.WorkLayout),
 	}
 	for range t.Indexes {

@@ -64,6 +64,7 @@ func (p *Patch) Apply(stored catalog.Runs, whole bool) (_ *catalog.Result, repea
 	m := &patchMerge{view: p.view, whole: whole, stored: p.work.NewKeyCursor(p.view, stored, seeks)}
 	m.out = newOutput(p.work, p.view, &catalog.DedupeTask{Whole: whole, Stored: stored})
 	defer m.stored.Close()
+	defer m.out.keyIndex.Wait()
 	m.stored.Expect(p.entries.UnsortedKeys)
 	m.moreStored = whole && m.stored.Seek(nil)
 	for key, row := range p.entries.Drain() {
