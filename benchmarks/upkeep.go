@@ -42,9 +42,10 @@ func (r *run) everydayChanges() {
 	})
 	r.times("Reverting one row, over delivering it", revert, alone, atMost(10))
 
+	const invoices = "invoice_id: bigint, policy_id: bigint,"
 	files := documentsOnly()
 	for i := range files {
-		files[i].Text = strings.Replace(files[i].Text, "invoice_id: bigint, policy_id: bigint,", "invoice_id: bigint, policy_id: bigint, run: {type: text, optional: true},", 1)
+		files[i].Text = strings.Replace(files[i].Text, invoices, invoices+" run: {type: text, optional: true},", 1)
 	}
 	expect(!slices.Equal(files, documentsOnly()), "the example has no table of invoices")
 	r.times("Adding a column that no document shows, over the first load", timed(func() { l.apply(files) }), l.first, atMost(0.05))

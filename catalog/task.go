@@ -222,7 +222,8 @@ type DedupeTask struct {
 	FromSenders []uint64 `json:"from_senders,omitempty"`
 }
 
-// CompactTask merges some of a table's runs in one key range, or joins small history files. With Manifest, it only lists one run's files, or History, in a manifest.
+// CompactTask merges some of a table's runs in one key range, or joins small history files.
+// With Manifest, it only lists one run's files, or History, in a manifest.
 type CompactTask struct {
 	Table int      `json:"table"`
 	Index string   `json:"order,omitempty"`

@@ -177,7 +177,8 @@ func (m *mover) check(ctx context.Context, cluster string) (*state.State, error)
 	// A journal that was being copied may have a gap, and that is no reason to stop.
 	if there, _ := backup.Replay(ctx, m.to.Lake); there.State != nil && there.State.Revision > 0 {
 		if there.State.Cluster.ID != cluster || backup.IsNewer(there.State, old.State) {
-			return nil, fmt.Errorf("the lake at %s has been in use; give --lake an unused path, or if this node has run there, keep it there", m.to.LakeLocation)
+			const remedy = "give --lake an unused path, or if this node has run there, keep it there"
+			return nil, fmt.Errorf("the lake at %s has been in use; %s", m.to.LakeLocation, remedy)
 		}
 	}
 	return old.State, nil

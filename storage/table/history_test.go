@@ -89,7 +89,11 @@ func TestOldHistoryHasANewColumnAsAbsent(t *testing.T) {
 		fields := tuple.Fields(nil).Split(row)
 		got += fmt.Sprintf("%v %d %s\n", fields[2].IsNull(), fields[3+Delivery].Int(), fields[3+Absent].Text())
 	}
-	want := fmt.Sprintf("true 5 [%d]\ntrue 5 [3,%[1]d]\n"+`true 5 {"mends":[1,0,2],"absent":[%[1]d]}`+"\n"+`true 5 {"mends":[1,0,2],"absent":[3,%[1]d]}`+"\n", id)
+	want := fmt.Sprintf(`true 5 [%d]
+true 5 [3,%[1]d]
+true 5 {"mends":[1,0,2],"absent":[%[1]d]}
+true 5 {"mends":[1,0,2],"absent":[3,%[1]d]}
+`, id)
 	if got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}

@@ -89,10 +89,12 @@ func TestANewColumnReadsFilesAgainOnlyIfOneMayHaveIt(t *testing.T) {
 		readsAgain            bool
 		want                  string
 	}{
-		"no file has it":              {"site-2.csv", "id,owner,name\n1,1,a\n", "{type: text, optional: true}", false, "null"},
-		"a file has another field":    {"site-2.csv", "id,owner,name,floors\n1,1,a,3\n", "text", false, "null"},
-		"a file has it":               {"site-2.csv", "id,owner,name,ZONE\n1,1,a,wet\n", "text", true, `"wet"`},
-		"a JSON line has it":          {"site-2.ndjson", `{"id":7,"owner":7,"name":"b"}` + "\n" + `{"id":1,"owner":1,"name":"a","zone":"wet"}`, "text", true, `"wet"`},
+		"no file has it":           {"site-2.csv", "id,owner,name\n1,1,a\n", "{type: text, optional: true}", false, "null"},
+		"a file has another field": {"site-2.csv", "id,owner,name,floors\n1,1,a,3\n", "text", false, "null"},
+		"a file has it":            {"site-2.csv", "id,owner,name,ZONE\n1,1,a,wet\n", "text", true, `"wet"`},
+		"a JSON line has it": {
+			"site-2.ndjson", `{"id":7,"owner":7,"name":"b"}` + "\n" + `{"id":1,"owner":1,"name":"a","zone":"wet"}`, "text", true, `"wet"`,
+		},
 		"it is from a spare field":    {"site-2.csv", "id,owner,name,risk\n1,1,a,wet\n", "{type: text, from: risk}", true, `"wet"`},
 		"it is from another column":   {"site-2.csv", "id,owner,name\n1,1,a\n", "{type: text, from: owner}", true, `"1"`},
 		"it is from inside an object": {"site-2.ndjson", `{"id":1,"owner":1,"name":"a","risk":{"zone":"wet"}}`, "{type: text, from: risk.zone}", true, `"wet"`},

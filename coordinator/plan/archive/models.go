@@ -32,7 +32,8 @@ func oldModels(p *plan.Draft) (old []uint64) {
 	return old
 }
 
-// modelsInUse are those that the planner or a worker may ask the state for. Stored documents, the feed and old deliveries refer to others, and find them in the archive.
+// modelsInUse are those that the planner or a worker may ask the state for.
+// Stored documents, the feed and old deliveries refer to others, and find them in the archive.
 func modelsInUse(p *plan.Draft) map[uint64]bool {
 	inUse := map[uint64]bool{p.Cluster.Model: true, p.Cluster.Proposed: true}
 	for job := range p.Jobs.All() {
