@@ -104,8 +104,8 @@ func (r *run) rowAmongTables(tables int) time.Duration {
 	})
 }
 
-// This cuts the tables of 100,000 policies into about 25,000 files, as many as a terabyte has.
-const smallFileBytes = 23 << 10
+// This cuts the tables of 100,000 policies into over 25,000 files.
+const smallFileBytes = 16 << 10
 
 // rowAmongFiles runs the node in this process, since the size of files is not a setting. It also counts the files of the current tables.
 func (r *run) rowAmongFiles(fileBytes int64) (row time.Duration, files int) {
