@@ -36,9 +36,10 @@ func TestAnyNodeTakesAnyRequestAndTasksSpread(t *testing.T) {
 		expect(t, reader.Request("GET", "/v1/documents/policy/1", ""), 401)
 	}
 
+	// Tiny files would all be read on the node that took them.
 	var files []string
 	for i := range 12 {
-		files = append(files, fmt.Sprintf("event-%d.csv", i), fmt.Sprintf("policy,what\n2,e%d\n", i))
+		files = append(files, fmt.Sprintf("event-%d.csv", i), fmt.Sprintf("policy,what\n2,e%020000d\n", i))
 	}
 	d := c.nodes[1].Load(files...)
 	jobs, err := c.nodes[2].Jobs(harness.Context(t), 100)
