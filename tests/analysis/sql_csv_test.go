@@ -49,7 +49,8 @@ func TestCSVThatFailsAfterManyRowsGivesTheCause(t *testing.T) {
 	query := "select (case when i < 3000000 then i::text else 'late' end)::bigint from range(3000001) numbers(i)"
 	err := s.SQLAsCSV(t.Context(), client.Query{Query: query}, &text)
 	problem, _ := errors.AsType[*client.Problem](err)
-	if problem == nil || !strings.Contains(problem.Detail, "late") || !strings.Contains(text.String(), "\n100000\n") || !strings.HasSuffix(text.String(), "\n") {
+	if problem == nil || !strings.Contains(problem.Detail, "late") || !strings.Contains(text.String(), "\n100000\n") ||
+		!strings.HasSuffix(text.String(), "\n") {
 		t.Errorf("got %d bytes, and %v", text.Len(), err)
 	}
 }

@@ -206,7 +206,9 @@ func TestModelsThatShapedADocumentLeaveTheStateToo(t *testing.T) {
 	t.Parallel()
 	n := harness.Start(t, forgetful)
 	for i := range 12 {
-		n.UseModel(fmt.Sprintf("tables: {t: {key: [id], columns: {id: bigint}}}\ndocuments: {t: {table: t, key: [id], nest: {n%d: {one: t, join: {id: id}}}}}", i))
+		n.UseModel(
+			fmt.Sprintf("tables: {t: {key: [id], columns: {id: bigint}}}\ndocuments: {t: {table: t, key: [id], nest: {n%d: {one: t, join: {id: id}}}}}", i),
+		)
 	}
 	if s := n.AwaitIdle(); s.Models.Len() > 6 {
 		t.Errorf("the state has %d versions", s.Models.Len())

@@ -161,7 +161,10 @@ func (c *cluster) deliver(day int) {
 				c.originals[raw.Name] = original{rows: rows, to: rowsOf(number)}
 			}
 			name := fmt.Sprintf("%s_%d_%d.csv", t.Name, day, file)
-			land.Parts = append(land.Parts, catalog.Part{Table: t.ID, TableName: t.Name, Name: name, Raw: raw, SHA256: fmt.Sprintf("%064x", raw.Name[len(raw.Name)-16:])})
+			land.Parts = append(
+				land.Parts,
+				catalog.Part{Table: t.ID, TableName: t.Name, Name: name, Raw: raw, SHA256: fmt.Sprintf("%064x", raw.Name[len(raw.Name)-16:])},
+			)
 		}
 	}
 	land.Archived = c.state.Cluster.Archived
@@ -180,7 +183,11 @@ func TestATerabyteKeepsEntriesAndTheStateSmall(t *testing.T) {
 	for number := range nodes {
 		id := fmt.Sprint("node-", number)
 		c.decide(plan.Command{Admit: &plan.Admit{Node: id, Address: id}})
-		c.decide(plan.Command{UpdateNode: &plan.UpdateNode{Node: id, NodeInfo: catalog.NodeInfo{Address: id, Session: "1", Slots: slots, Fit: true, Store: "store"}}})
+		c.decide(
+			plan.Command{
+				UpdateNode: &plan.UpdateNode{Node: id, NodeInfo: catalog.NodeInfo{Address: id, Session: "1", Slots: slots, Fit: true, Store: "store"}},
+			},
+		)
 	}
 	c.decide(plan.Command{Propose: &plan.Propose{Model: bookModel(t)}})
 	c.finishWork(true)
