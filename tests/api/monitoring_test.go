@@ -31,7 +31,12 @@ replicas: {portal: {webhook: {url: "` + receiver.URL + `"}, document: policy}}`)
 	expect(t, put(n, "event", "4.csv", "policy,what\n1,b\n"), 409)
 	expect(t, get(n, "P-1"), 200)
 	expect(t, get(n, "P-2"), 404)
-	metrics := n.WithToken("").Request("GET", "/metrics", "")
+	// The leader counts an outcome just after the state shows it.
+	var metrics harness.Response
+	harness.Eventually(t, "the last delivery is counted", func() bool {
+		metrics = n.WithToken("").Request("GET", "/metrics", "")
+		return strings.Contains(metrics.Body, `{status="held"} 1`) && strings.Contains(metrics.Body, `_count{kind="convert"} 5`)
+	})
 	expect(t, metrics, 200,
 		`dossier_deliveries_total{status="served"} 3`, `dossier_deliveries_total{status="rejected"} 1`, `dossier_deliveries_total{status="held"} 1`,
 		`dossier_bad_rows_total{table="event"} 1`, "dossier_held_deliveries 1", `dossier_table_rows{table="event"} 2`,
