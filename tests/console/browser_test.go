@@ -127,6 +127,8 @@ func (b *tab) open(page string, texts ...string) {
 			"#/"+page,
 		),
 	)
+	// A page takes the focus when it is drawn, and would take it from a button that is about to be pressed.
+	b.await(`document.querySelector("main")?.childElementCount !== 0`)
 	b.sees(texts...)
 }
 
