@@ -1,6 +1,7 @@
 GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 TAGS := services,mutants,chaos,appliance,upstream,console
 VENV := .services/venv
+PEERS := .services/peers
 PROGRAMS := .services/programs
 
 # The commit's time makes a later build an upgrade for dpkg and rpm.
@@ -77,8 +78,8 @@ test-long: test-mutants test-ansible
 	for seed in 2 3 4 5 6; do go test -count=1 ./tests/damage -seed $$seed || exit 1; done
 
 # Needs Java 17, Maven, Python 3, wrk and PostgreSQL. ONLY picks sections; see docs/performance.md.
-bench: build $(VENV)/installed
-	go run ./benchmarks -python $(VENV)/bin/python -policies $(or $(POLICIES),100000) -only '$(ONLY)' -chart bin/performance.svg
+bench: build $(VENV)/installed $(if $(findstring peers,$(or $(ONLY),peers)),$(PEERS)/installed)
+	go run ./benchmarks -python $(VENV)/bin/python -peers-python $(PEERS)/bin/python -policies $(or $(POLICIES),100000) -only '$(ONLY)' -chart bin/performance.svg
 
 # Needs Python 3, Node.js, shellcheck and promtool.
 lint: $(VENV)/installed
@@ -93,8 +94,10 @@ lint: $(VENV)/installed
 	promtool test rules monitoring/alerts_test.yml
 
 $(VENV)/installed: tests/services/requirements.txt
-	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+$(PEERS)/installed: benchmarks/requirements.txt
+$(VENV)/installed $(PEERS)/installed:
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^
 	touch $@
 
 $(PROGRAMS)/bin/mongod:

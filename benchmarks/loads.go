@@ -71,8 +71,10 @@ func repeat(times int, measure func() time.Duration) time.Duration {
 
 func (l *loaded) day() time.Duration {
 	l.days++
-	return l.command("load", fmt.Sprint(l.book, "-day-", l.days))
+	return l.command("load", dayFolder(l.book, l.days))
 }
+
+func dayFolder(book string, day int) string { return fmt.Sprint(book, "-day-", day) }
 
 func (l *loaded) send(table, rows string) {
 	l.requests++

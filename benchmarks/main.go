@@ -19,8 +19,9 @@ import (
 // run is what the sections share.
 type run struct {
 	policies int
-	python   string
-	folder   string
+	// Pathway needs older libraries than the tests do, so the peers that only this command uses have a Python of their own.
+	python, peersPython string
+	folder              string
 	report
 }
 
@@ -37,6 +38,7 @@ func main() {
 	r := &run{}
 	flag.IntVar(&r.policies, "policies", 100_000, "the size of the book; growth, memory, views and spark load ten times as many")
 	flag.StringVar(&r.python, "python", "python3", "a Python with duckdb and pyspark")
+	flag.StringVar(&r.peersPython, "peers-python", "python3", "a Python with chdb and pathway")
 	var names []string
 	for _, section := range sections {
 		names = append(names, section.name)

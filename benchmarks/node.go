@@ -39,10 +39,11 @@ type node struct {
 
 func freeAddress() string { return fmt.Sprint("127.0.0.1:", daemon.FreePort()) }
 
-// command makes a process that dies with the benchmark. It gets none of the caller's DOSSIER_ variables, which may name a real cluster.
+// command makes a process that dies with the benchmark. It gets none of the caller's DOSSIER_ variables, which may name a real cluster,
+// and none of the PATHWAY_ ones, which may turn on telemetry.
 func command(name string, arguments ...string) *exec.Cmd {
 	c := exec.Command(name, arguments...)
-	c.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "DOSSIER_") })
+	c.Env = slices.DeleteFunc(os.Environ(), regexp.MustCompile(`^(DOSSIER|PATHWAY)_`).MatchString)
 	c.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return c
 }
@@ -111,10 +112,15 @@ func (n *node) close() {
 	unix.Sync() // or the next measure would pay for this one's writes
 }
 
-func (n *node) command(arguments ...string) time.Duration {
+// output runs a command of the program against the node.
+func (n *node) output(arguments ...string) []byte {
 	c := command(binary, arguments...)
 	c.Env = append(c.Env, "DOSSIER_ADDR="+n.Address, "DOSSIER_TOKEN="+n.Token)
-	return timed(func() { output(c) })
+	return output(c)
+}
+
+func (n *node) command(arguments ...string) time.Duration {
+	return timed(func() { n.output(arguments...) })
 }
 
 func (n *node) awaitIdle() {
