@@ -41,13 +41,8 @@ func (r *run) analysis() {
 	reader := &client.Client{Address: l.Address, Token: must(l.CreateToken(ctx, client.NewToken{Role: model.Reader})).Secret}
 	for _, query := range aggregates {
 		own, plain := inBraces.ReplaceAllString(query.text, "$1"), inBraces.ReplaceAllString(query.text, "current_$1")
-		took, want := inPeer(
-			r.python,
-			duckDB,
-			folder,
-			append([][]string{tables}, slices.Repeat([][]string{{plain}}, queryRuns)...),
-			"SELECT count(*) FROM ("+plain+")",
-		)
+		steps := append([][]string{tables}, slices.Repeat([][]string{{plain}}, queryRuns)...)
+		took, want := inPeer(r.python, duckDB, folder, steps, "SELECT count(*) FROM ("+plain+")")
 		as := func(c *client.Client) func() time.Duration {
 			return func() time.Duration {
 				took, rows := ask(c, own)

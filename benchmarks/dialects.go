@@ -146,26 +146,28 @@ func (d dialect) typed(t *model.Table) (columns []string) {
 // steps are the statements for history, for the current tables and for the documents.
 func (d dialect) steps(book, folder string) [][]string {
 	m := must(parse.Model(documentsOnly(), nil))
+	save := func(view, query string) []string { return d.save(view, filepath.Join(folder, view), query) }
 	var history, current, documents []string
 	for _, t := range m.Tables {
 		history = append(history, d.csv("csv_"+t.Name, filepath.Join(book, t.Name+".csv"), d.typed(t)))
 		kept := join(t.Stored, func(c *model.Column) string { return d.column(c.Name) })
+		converted := "SELECT " + kept + " FROM csv_" + t.Name + " t"
 		if t.Mode == model.Append {
-			history = append(history, d.save("current_"+t.Name, filepath.Join(folder, t.Name), "SELECT "+kept+" FROM csv_"+t.Name+" t")...)
+			history = append(history, save("current_"+t.Name, converted)...)
 			continue
 		}
-		history = append(history, d.save("history_"+t.Name, filepath.Join(folder, t.Name), "SELECT "+kept+" FROM csv_"+t.Name+" t")...)
+		history = append(history, save("history_"+t.Name, converted)...)
 		version := "0 + 0" // a bare number would name a column
 		if t.Version != "" {
 			version = d.column(t.Version)
 		}
 		latest := "SELECT " + kept + " FROM " + fmt.Sprintf(d.latest, "history_"+t.Name, join(t.Key, d.column), version, cmp.Or(t.Deleted, "false"))
-		current = append(current, d.save("current_"+t.Name, filepath.Join(folder, "current_"+t.Name), latest)...)
+		current = append(current, save("current_"+t.Name, latest)...)
 	}
 	for _, document := range m.Documents {
 		object, from := d.rows(document.Root)
 		query := fmt.Sprintf("SELECT %s, %s AS document FROM %s", join(document.Key, d.column), fmt.Sprintf(d.toJSON, object), from)
-		documents = append(documents, d.save("documents_"+document.Name, filepath.Join(folder, "documents_"+document.Name), query)...)
+		documents = append(documents, save("documents_"+document.Name, query)...)
 	}
 	return [][]string{history, current, documents}
 }

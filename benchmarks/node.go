@@ -39,11 +39,13 @@ type node struct {
 
 func freeAddress() string { return fmt.Sprint("127.0.0.1:", daemon.FreePort()) }
 
+var withheldVariable = regexp.MustCompile(`^(DOSSIER|PATHWAY)_`)
+
 // command makes a process that dies with the benchmark. It gets none of the caller's DOSSIER_ variables, which may name a real cluster,
 // and none of the PATHWAY_ ones, which may turn on telemetry.
 func command(name string, arguments ...string) *exec.Cmd {
 	c := exec.Command(name, arguments...)
-	c.Env = slices.DeleteFunc(os.Environ(), regexp.MustCompile(`^(DOSSIER|PATHWAY)_`).MatchString)
+	c.Env = slices.DeleteFunc(os.Environ(), withheldVariable.MatchString)
 	c.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return c
 }
