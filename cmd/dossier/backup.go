@@ -67,7 +67,7 @@ func (r *restoreCommand) Run(ctx context.Context) error {
 		say("The lake has all its %s. The keys are %s.", plural(int64(found.Files), "file"), found.Keys)
 		if r.Yes {
 			say("Restored into %s. Start this node, apply the model, and join the others as new nodes.", r.Data)
-			say("Then revoke the former nodes' admin tokens, and take a new backup. Their IDs: %s", strings.Join(found.FormerNodes, " "))
+			say("Then take a new backup. The former nodes' admin tokens have ended. Their IDs: %s", strings.Join(found.FormerNodes, " "))
 		} else {
 			say("Nothing was changed. Add --yes to restore.")
 		}

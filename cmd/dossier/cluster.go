@@ -71,7 +71,7 @@ type removeCommand struct{ nodeArgument }
 func (r *removeCommand) Run(ctx context.Context, c *client.Client) error {
 	n, err := c.RemoveNode(ctx, r.Node)
 	if err == nil {
-		say("Node %s is removed. Wipe its data folder, which holds the cluster's keys, and end its admin.token with `dossier token revoke %[1]s`.", n.ID)
+		say("Node %s is removed, and its admin.token has ended. Wipe its data folder, which holds the cluster's keys.", n.ID)
 	}
 	return err
 }

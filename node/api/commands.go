@@ -29,15 +29,19 @@ func (s *Server) do(r *request, command plan.Command) (uint64, error) {
 		err = s.Coordinator.Spread(ctx)
 	}
 	if err == nil && s.Health.LakeError() == nil {
-		keepCtx, cancel := context.WithTimeout(ctx, journalPatience)
-		defer cancel()
-		_ = s.Coordinator.SyncJournal(keepCtx) // revoking a token must not depend on the lake, and the journal catches up
+		_ = s.syncJournal(ctx) // a command must not depend on the lake, and the journal catches up
 	}
 	r.State = s.Coordinator.State()
 	if err != nil && !errors.As(err, new(*plan.Refusal)) {
 		err = fmt.Errorf("the cluster did not confirm the request, which may or may not have taken effect: %w", err)
 	}
 	return id, err
+}
+
+func (s *Server) syncJournal(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, journalPatience)
+	defer cancel()
+	return s.Coordinator.SyncJournal(ctx)
 }
 
 // waitIfAsked moves the request on to a state that satisfies the condition, if it has ?wait=true.

@@ -76,7 +76,7 @@ var routes = split([]route{
 	{method: "POST", pattern: "/hooks/{table}", handle: (*Server).postWebhook},
 	{method: "GET", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).listTokens},
 	{method: "POST", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).postToken},
-	{method: "DELETE", pattern: "/v1/admin/tokens/{token}", needs: model.Administer, handle: (*Server).deleteToken, audited: "revoke token"},
+	{method: "DELETE", pattern: "/v1/admin/tokens/{token}", needs: model.Administer, handle: (*Server).deleteToken},
 	{method: "GET", pattern: "/v1/admin/health", needs: model.Administer, handle: (*Server).getHealth, reads: auth.EvenIfOutdated},
 	{method: "GET", pattern: "/v1/admin/activity", needs: model.Administer, handle: (*Server).getActivity, reads: auth.EvenIfOutdated},
 	{method: "GET", pattern: "/v1/admin/safe-to-stop", needs: model.Administer, handle: (*Server).getSafeToStop, reads: auth.EvenIfOutdated},

@@ -80,5 +80,10 @@ func (s *Server) deleteToken(r *request) error {
 	if _, err := s.do(r, plan.Command{RevokeToken: &plan.RevokeToken{ID: matches[0].ID}}); err != nil {
 		return err
 	}
+	s.Auth.Note(&r.Caller, "revoke token", string(r.Path()), "")
+	if s.syncJournal(s.working) != nil {
+		return problem(fasthttp.StatusServiceUnavailable, "every node now refuses token %s, but the lake's backup could not be told; "+
+			"it catches up when the lake is back, and if you restore before that, revoke the token again", matches[0].ID)
+	}
 	return r.writeJSON(fasthttp.StatusOK, tokenOf(matches[0]))
 }

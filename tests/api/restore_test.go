@@ -218,15 +218,19 @@ func (l lakeWithoutJournal) Put(ctx context.Context, name, local string) error {
 	return l.Lake.Put(ctx, name, local)
 }
 
-func TestADeliveryIsNotAcknowledgedUntilTheJournalHasIt(t *testing.T) {
+func TestADeliveryOrARevocationIsNotAcknowledgedUntilTheJournalHasIt(t *testing.T) {
 	var fails atomic.Bool
 	n := start(t, harness.Quiet, func(c *node.Config) {
 		c.Wrap = func(b *node.Backends) { b.Lake = lakeWithoutJournal{b.Lake, &fails} }
 	})
 	n.UseModel("tables: {note: {key: [id], columns: {id: bigint}}}")
 	n.Load("note.csv", "id\n1\n")
+	token, err := n.CreateToken(t.Context(), client.NewToken{Name: "leaked", Role: "reader"})
+	harness.Check(t, err)
 	fails.Store(true)
 	harness.Expect(t, put(n, "note", "second.csv", "id\n2\n"), 503, "send it again")
+	harness.Expect(t, n.Request("DELETE", "/v1/admin/tokens/leaked", ""), 503, "revoke the token again")
+	harness.Expect(t, n.WithToken(token.Secret).Request("GET", "/v1/dictionary", ""), 401)
 }
 
 func TestALakeAndAStoreAreMovedWithOldVersions(t *testing.T) {

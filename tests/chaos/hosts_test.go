@@ -86,9 +86,17 @@ func (f *fleet) newHost(rack string) *host {
 	return h
 }
 
-// copyCredentials keeps the first node's token and CA, which must outlast its disk.
+// copyCredentials keeps the CA and an admin's token, which must outlast the first node.
 func (f *fleet) copyCredentials(first *host) error {
-	return sandbox.Run("cp " + first.disk + "/data/admin.token " + first.disk + "/data/ca.pem " + f.folder)
+	if err := sandbox.Run("cp " + first.disk + "/data/admin.token " + first.disk + "/data/ca.pem " + f.folder); err != nil {
+		return err
+	}
+	first.connect()
+	token, err := first.CreateToken(harness.Context(f), client.NewToken{Role: "admin"})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(f.folder, "admin.token"), []byte(token.Secret), 0o600)
 }
 
 func (h *host) connect() {

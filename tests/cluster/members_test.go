@@ -58,6 +58,7 @@ func TestVotersSpreadOverRacksAndANodeIsDrainedAndRemoved(t *testing.T) {
 	harness.Check(t, err)
 	<-leaving.ended
 	refused(t, leaving.Stop(), "has been removed")
+	expect(t, other.WithToken(leaving.ownToken).Request("GET", "/v1/admin/health", ""), 401)
 	other.awaitHealth("three voters are left", healthy(3, 1))
 	leaving.launch()
 	<-leaving.ended
@@ -67,7 +68,7 @@ func TestVotersSpreadOverRacksAndANodeIsDrainedAndRemoved(t *testing.T) {
 func TestAWipedNodeStartsNoSecondClusterAndReplacesItself(t *testing.T) {
 	c := start(t, "abc")
 	founder := c.nodes[0]
-	former := founder.id()
+	former, formerToken := founder.id(), founder.ownToken
 	founder.kill()
 	harness.Check(t, os.RemoveAll(filepath.Join(founder.Config.Data, "raft")))
 	founder.refusedToStart("the Raft log is lost")
@@ -83,6 +84,7 @@ func TestAWipedNodeStartsNoSecondClusterAndReplacesItself(t *testing.T) {
 		t.Error("it kept its ID")
 	}
 	expect(t, founder.put("1.csv", "back"), 200, "served")
+	expect(t, founder.WithToken(formerToken).Request("GET", "/v1/admin/health", ""), 401)
 
 	founder.kill()
 	founder.Config.Cluster = ""

@@ -16,6 +16,7 @@ import (
 	"dossier/client"
 	"dossier/coordinator"
 	"dossier/coordinator/state"
+	"dossier/model"
 	"dossier/node"
 	"dossier/storage/lake"
 	"dossier/storage/store"
@@ -39,7 +40,7 @@ type cluster struct {
 	lake      string
 	store     store.Store
 	configure []func(*node.Config)
-	// token is the founder's, which all clients use.
+	// token is an admin's, which all clients use. It is no node's own, so it outlasts them.
 	token string
 	// lakeDown and storeDown fail every call, on all nodes.
 	lakeDown, storeDown atomic.Bool
@@ -48,6 +49,8 @@ type cluster struct {
 type member struct {
 	*harness.Node
 	cluster *cluster
+	// ownToken is what its admin.token has.
+	ownToken string
 	// frozen, if set, is all that the node knows: it hears and reaches no leader.
 	frozen atomic.Pointer[state.State]
 	// onOpen, if set, is called before each read of the lake.
@@ -106,9 +109,11 @@ func (m *member) launch() {
 	harness.Check(m.cluster, err)
 	m.Config.Cluster = m.Running.Address
 	if m.cluster.token == "" {
-		m.cluster.token = m.Token
+		token, err := m.CreateToken(harness.Context(m.cluster), client.NewToken{Role: model.Admin})
+		harness.Check(m.cluster, err)
+		m.cluster.token = token.Secret
 	}
-	m.Token = m.cluster.token
+	m.ownToken, m.Token = m.Token, m.cluster.token
 }
 
 func (m *member) id() string { return m.Running.Coordinator.Node }

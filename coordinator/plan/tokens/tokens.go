@@ -12,10 +12,12 @@ import (
 // An expired token stays this long, so that its holder is told why it fails.
 const expiredTokensStay = 30 * 24 * time.Hour
 
-// Expiry removes the tokens that expired long ago.
+// Expiry removes the tokens that expired long ago, and the admin tokens of removed nodes, which have their node's ID.
 var Expiry = scheduler.Work{Advance: func(p *plan.Draft) {
 	for token := range p.Tokens.All() {
-		if !token.ExpiresAt.IsZero() && p.SafeNow().Sub(token.ExpiresAt) > expiredTokensStay {
+		if p.Removed.Get(token.ID) != nil {
+			revoke(p, token.ID)
+		} else if !token.ExpiresAt.IsZero() && p.SafeNow().Sub(token.ExpiresAt) > expiredTokensStay {
 			p.Tokens.Delete(token.ID)
 		}
 	}
@@ -34,7 +36,11 @@ func Revoke(p *plan.Draft, c *plan.RevokeToken) error {
 	if p.Tokens.Get(c.ID) == nil {
 		return plan.Refuse(plan.NotFound, "there is no token %s; see `dossier token list`", c.ID)
 	}
-	p.Tokens.Delete(c.ID)
-	p.Cluster.Access = p.NewStamp()
+	revoke(p, c.ID)
 	return nil
+}
+
+func revoke(p *plan.Draft, id string) {
+	p.Tokens.Delete(id)
+	p.Cluster.Access = p.NewStamp()
 }

@@ -38,8 +38,7 @@
       when: dossier_confirm | bool
 
     - name: Write its data folder
-      ansible.builtin.command: "{{ _dossier_restore }} --yes --json"
-      register: _dossier_written
+      ansible.builtin.command: "{{ _dossier_restore }} --yes"
       changed_when: true
       when: dossier_confirm | bool
 
@@ -58,5 +57,4 @@
 - name: Note that the first node must start
   ansible.builtin.set_fact:
     _dossier_state: stopped
-    _dossier_former: "{{ (_dossier_written.stdout | default('{}') | from_json).former_nodes | default([]) }}"
   when: _dossier_restores

@@ -1,20 +1,12 @@
 - name: Ask for the members
   ansible.builtin.import_tasks: ask.yml
 
-- name: Retire the former nodes
+# One that still works is refused, with the advice to drain it.
+- name: Remove the members that the inventory does not have
+  ansible.builtin.command: "{{ _dossier_run }} cluster remove {{ item }}"
   when: not ansible_check_mode
   vars:
     _dossier_addresses: "{{ groups.dossier | map('extract', hostvars, '_dossier_cluster') }}"
-    _dossier_before: "{{ hostvars[groups.dossier_running[0]]._dossier_health.nodes | map(attribute='id') }}"
     _dossier_staying: "{{ _dossier_now.nodes | selectattr('address', 'in', _dossier_addresses) | map(attribute='id') }}"
-  block:
-    # One that still works is refused, with the advice to drain it.
-    - name: Remove the members that the inventory does not have
-      ansible.builtin.command: "{{ _dossier_run }} cluster remove {{ item }}"
-      loop: "{{ _dossier_now.nodes | map(attribute='id') | difference(_dossier_staying) }}"
-      changed_when: true
-
-    - name: End the admin tokens of the former nodes
-      ansible.builtin.import_tasks: revoke.yml
-      vars:
-        _dossier_gone: "{{ _dossier_before | difference(_dossier_staying) }}"
+  loop: "{{ _dossier_now.nodes | map(attribute='id') | difference(_dossier_staying) }}"
+  changed_when: true

@@ -6,10 +6,5 @@
   delay: 2
   changed_when: false
 
-- name: End the admin tokens of the former nodes
-  ansible.builtin.import_tasks: revoke.yml
-  vars:
-    _dossier_gone: "{{ groups.dossier | map('extract', hostvars) | map(attribute='_dossier_former', default=[]) | flatten }}"
-
 - name: Save the keys as they are now
   ansible.builtin.import_tasks: backup.yml
