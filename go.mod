@@ -68,7 +68,10 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/quasilyte/go-ruleguard/dsl v0.3.23
+require (
+	github.com/prometheus/client_model v0.6.3
+	github.com/quasilyte/go-ruleguard/dsl v0.3.23
+)
 
 require (
 	cloud.google.com/go v0.123.0 // indirect
@@ -146,7 +149,6 @@ require (
 	github.com/pierrec/lz4/v4 v4.1.33 // indirect
 	github.com/pkg/errors v0.9.1 // indirect
 	github.com/posener/complete v1.2.3 // indirect
-	github.com/prometheus/client_model v0.6.3 // indirect
 	github.com/prometheus/common v0.72.0 // indirect
 	github.com/prometheus/procfs v0.22.0 // indirect
 	github.com/richardlehane/mscfb v1.0.9 // indirect

@@ -104,7 +104,7 @@ func (a *Access) Reads(name string) bool {
 	return slices.Contains(a.Read, Everything) || ContainsName(a.Read, name)
 }
 
-// ReadsSystem is Reads for one of SystemTables.
+// ReadsSystem is Reads for one of SystemTables, or SystemMetrics.
 func (a *Access) ReadsSystem(name string) bool {
 	return a.May(Administer) || ContainsName(a.Read, SystemPrefix+name)
 }

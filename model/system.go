@@ -39,5 +39,8 @@ func DeadLettersOf(id int) int {
 // SystemPrefix starts the names of Dossier's own tables.
 const SystemPrefix = "system."
 
+// SystemMetrics is what a role must read, after the prefix, to get the metrics that name parts of the model. It is no table.
+const SystemMetrics = "metrics"
+
 // SystemTables are the names of Dossier's own tables, without the prefix.
 var SystemTables = []string{"audit", "checks", "dead_letters", "deliveries", "jobs", "views"}

@@ -9,6 +9,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer. Start it, or see the runbook A dead node."
 
+      - alert: DossierMetricsWithheld
+        expr: absent(dossier_table_rows) and on () max(up{job="dossier"}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: No node gives the metrics of tables and senders, so their alerts cannot fire. Apply a model, and scrape with a token that reads system.metrics.
+
       - alert: DossierNoLeader
         expr: sum(dossier_leader) == 0 or max(up{job="dossier"}) == 0
         for: 1m

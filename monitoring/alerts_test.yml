@@ -6,6 +6,7 @@ tests:
     input_series:
       - {series: 'up{job="dossier",instance="a"}', values: 1x30}
       - {series: 'dossier_leader{instance="a"}', values: 1x30}
+      - {series: 'dossier_table_rows{instance="a",table="policy"}', values: 5x30}
       - {series: 'dossier_healthy{instance="a"}', values: 1x30}
       - {series: 'dossier_failure_tolerance{instance="a"}', values: 0x30}
       - {series: 'dossier_nodes{instance="a",state="up"}', values: 1x30}
@@ -61,4 +62,4 @@ tests:
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 30m
-        exp_samples: [{labels: "{}", value: 21}]
+        exp_samples: [{labels: "{}", value: 22}]

@@ -23,7 +23,8 @@ func (c *checker) role(a *model.Access) {
 	}
 	names := slices.Concat(m.DocumentNames(), m.RelationNames())
 	for _, name := range a.Read {
-		if system, found := strings.CutPrefix(model.Fold(name), model.SystemPrefix); found && slices.Contains(model.SystemTables, system) {
+		system, isSystem := strings.CutPrefix(model.Fold(name), model.SystemPrefix)
+		if isSystem && (system == model.SystemMetrics || slices.Contains(model.SystemTables, system)) {
 			if len(a.Rows) > 0 {
 				c.Add(a.DeclaredAt, "%s: %s tells of all rows, so a role with `rows` cannot read it", what, name)
 			}

@@ -161,6 +161,6 @@ type Metrics interface {
 	NoteResponse(route string, status int)
 	// NoteLookup records the duration of a lookup that has just ended.
 	NoteLookup(began time.Time)
-	// Handler serves all the node's metrics to Prometheus.
-	Handler() http.Handler
+	// Handler serves the node's metrics to Prometheus, with or without those that name a part of the model.
+	Handler(withNames bool) http.Handler
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/valyala/fasthttp/fasthttpadaptor"
 
 	"dossier/client"
+	"dossier/model"
+	"dossier/node/auth"
 )
 
 func (s *Server) getAlive(r *request) error {
@@ -47,8 +49,11 @@ func (s *Server) postDoctor(r *request) error {
 	return r.writeJSON(fasthttp.StatusOK, s.Health.ExamineCluster(s.working))
 }
 
+// getMetrics answers whatever becomes of the token, since metrics are needed most when a node can no longer check one.
 func (s *Server) getMetrics(r *request) error {
-	fasthttpadaptor.NewFastHTTPHandler(s.Metrics.Handler())(r.RequestCtx)
+	caller, err := s.Auth.Identify(s.working, r.Request.Header.Peek("Authorization"), r.RemoteAddr(), auth.Local)
+	withNames := err == nil && caller.Access.ReadsSystem(model.SystemMetrics)
+	fasthttpadaptor.NewFastHTTPHandler(s.Metrics.Handler(withNames))(r.RequestCtx)
 	return nil
 }
 

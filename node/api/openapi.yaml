@@ -307,7 +307,7 @@ paths:
       parameters: [{name: for, in: query, schema: {enum: [lookups]}}]
       responses: {"200": *any, "503": *any}
   /metrics:
-    get: {operationId: getMetrics, summary: Metrics for Prometheus, security: [], responses: *bytes}
+    get: {operationId: getMetrics, summary: Metrics for Prometheus, security: [{}, {bearer: []}], responses: *bytes}
   /openapi.yaml:
     get: {operationId: getOpenAPI, summary: This file, security: [], responses: *bytes}
 components:

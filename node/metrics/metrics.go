@@ -6,6 +6,7 @@ package metrics
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 
 	"dossier/catalog"
 )
@@ -59,9 +61,22 @@ func New(version string) *Metrics {
 	return m
 }
 
-// Handler serves the metrics.
-func (m *Metrics) Handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+// modelLabels are the labels whose values come from the model. They tell who the carriers are, and how large the book is.
+var modelLabels = []string{"table", "document", "view", "sender", "replica"}
+
+// Handler serves the metrics. Without names, it leaves out those that name a part of the model.
+func (m *Metrics) Handler(withNames bool) http.Handler {
+	return promhttp.HandlerFor(prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+		families, err := m.registry.Gather()
+		if !withNames {
+			families = slices.DeleteFunc(families, hasModelLabel)
+		}
+		return families, err
+	}), promhttp.HandlerOpts{})
+}
+
+func hasModelLabel(family *dto.MetricFamily) bool {
+	return slices.ContainsFunc(family.GetMetric()[0].GetLabel(), func(l *dto.LabelPair) bool { return slices.Contains(modelLabels, l.GetName()) })
 }
 
 // NoteResponse takes the route's pattern, not the path.

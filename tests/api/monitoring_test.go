@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"dossier/client"
 	"dossier/node"
 	"dossier/tests/harness"
 )
@@ -24,6 +25,7 @@ func TestMetricsFollowDeliveriesAndHaveAllThatTheRulesAndTheDashboardUse(t *test
 senders: {acme: {tables: [event], expect_every: 24h}}
 sources: {crm: {webhook: {secret_file: ` + harness.SecretFile(t, "key") + `}}}
 tables: {contact: {from: crm}}
+roles: {prometheus: {read: [system.metrics]}}
 replicas: {portal: {webhook: {url: "` + receiver.URL + `"}, document: policy}}`)
 	expect(t, n.Request("PUT", "/v1/tables/event/files/1.csv?wait=true&sender=acme", "policy,what\n1,a\n"), 200)
 	expect(t, put(n, "event", "2.csv", "policy,what\nx,a\n"), 422)
@@ -33,8 +35,10 @@ replicas: {portal: {webhook: {url: "` + receiver.URL + `"}, document: policy}}`)
 	expect(t, get(n, "P-2"), 404)
 	// The leader counts an outcome just after the state shows it.
 	var metrics harness.Response
+	scraper, err := n.CreateToken(t.Context(), client.NewToken{Role: "prometheus"})
+	harness.Check(t, err)
 	harness.Eventually(t, "the last delivery is counted", func() bool {
-		metrics = n.WithToken("").Request("GET", "/metrics", "")
+		metrics = n.WithToken(scraper.Secret).Request("GET", "/metrics", "")
 		return strings.Contains(metrics.Body, `{status="held"} 1`) && strings.Contains(metrics.Body, `_count{kind="convert"} 5`)
 	})
 	expect(t, metrics, 200,
@@ -43,6 +47,11 @@ replicas: {portal: {webhook: {url: "` + receiver.URL + `"}, document: policy}}`)
 		`dossier_sender_expected_interval_seconds{sender="acme"} 86400`, `dossier_job_duration_seconds_count{kind="convert"} 5`,
 		"dossier_lookup_duration_seconds_count 2", `dossier_http_responses_total{code="404",route="GET /v1/documents/{document}/{key...}"} 1`,
 		"dossier_leader 1", "dossier_failure_tolerance 0", "!P-1")
+	reader, err := n.CreateToken(t.Context(), client.NewToken{Role: "reader"})
+	harness.Check(t, err)
+	for _, token := range []string{"", "wrong", reader.Secret} {
+		expect(t, n.WithToken(token).Request("GET", "/metrics", ""), 200, "dossier_leader 1", `!="acme"`, `!="event"`, `!="policy"`, `!="portal"`, `!="contact"`)
+	}
 	for _, file := range []string{"alerts.yml", "dashboard.json"} {
 		text, err := os.ReadFile(filepath.Join("../../monitoring", file))
 		harness.Check(t, err)
