@@ -111,6 +111,9 @@ type Part struct {
 	// Whole says that the delivery has all of the table's rows, so that any row which it lacks is removed.
 	Whole bool `json:"whole,omitempty"`
 
+	// WholeBlocks says that its SFTP client closed it after a full block. That is where a cancelled upload ends, and hardly ever a complete one.
+	WholeBlocks bool `json:"whole_blocks,omitempty" since:"2,optional"`
+
 	// Compared, for Gone, is how many of the source's rows the table had.
 	Compared int64 `json:"compared,omitempty" since:"2,optional"`
 

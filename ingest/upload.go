@@ -43,8 +43,10 @@ func (e *TooLargeError) Error() string {
 type Upload struct {
 	Spool     string
 	FileBytes int64
-	Model     *model.Model
-	Sender    string
+	// WholeBlocks is as in catalog.Part.
+	WholeBlocks bool
+	Model       *model.Model
+	Sender      string
 
 	parts []catalog.Part
 	local []string
@@ -81,6 +83,7 @@ func (u *Upload) add(table, name string, file *os.File, content io.Reader, spool
 		return &TooLargeError{name, u.FileBytes}
 	}
 	part := catalog.Part{TableName: table, Named: table != "", Name: name, Raw: catalog.File{Bytes: size}, SHA256: hex.EncodeToString(hash.Sum(nil))}
+	part.WholeBlocks = u.WholeBlocks && !wrapped // an archive that is cut off cannot be opened
 	mapping, err := u.Model.Route(u.Sender, table, name)
 	if err == nil {
 		sender := u.Model.Sender(u.Sender)

@@ -147,12 +147,12 @@ func (f *folder) local(name string) string {
 }
 
 // deliver hands a whole file in the spool to the cluster.
-func (f *folder) deliver(name, local string, size int64) error {
+func (f *folder) deliver(name, local string, size int64, wholeBlocks bool) error {
 	sender, err := f.authorised()
 	if err != nil {
 		return errors.Join(err, os.Remove(local))
 	}
-	if err := f.Backend.Take(f.ctx, sender, name, local); err != nil {
+	if err := f.Backend.Take(f.ctx, sender, name, local, wholeBlocks); err != nil {
 		return err
 	}
 	_ = f.root.Remove(name) // what an earlier connection may have left of it
@@ -274,7 +274,7 @@ func (f *folder) rename(from, target string) error {
 		_ = os.Remove(local)
 		return err
 	}
-	err = f.deliver(to, local, info.Size())
+	err = f.deliver(to, local, info.Size(), false)
 	if err == nil || errors.As(err, new(*catalog.Problem)) {
 		_ = f.root.Remove(from) // or else it is cleared as abandoned
 	}

@@ -39,8 +39,8 @@ type Backend interface {
 	Sender(ctx context.Context, name string) (*model.Sender, error)
 	CanAccept(ctx context.Context) error
 	HasRoom() error
-	// Take takes over a whole file in the spool, and returns nil once it is durable.
-	Take(ctx context.Context, sender *model.Sender, name, local string) error
+	// Take takes over a whole file in the spool, and returns nil once it is durable. For wholeBlocks, see catalog.Part.
+	Take(ctx context.Context, sender *model.Sender, name, local string, wholeBlocks bool) error
 	// Waiting lists the files that wait for a marker.
 	Waiting(sender string) []File
 	Withdraw(ctx context.Context, sender, name string) error

@@ -19,6 +19,8 @@ const (
 	checkRoomEvery = 8 << 20
 	// Clients keep a few dozen writes in flight; far more gaps are no upload.
 	maxSpans = 4096
+	// Clients send blocks of about 32 KiB. Much smaller writes of one size are records, which a program writes one by one.
+	smallestBlock = 8 << 10
 )
 
 type span struct{ from, to int64 }
@@ -38,6 +40,8 @@ type upload struct {
 	// promised is a size that the client has set, which its writes must reach.
 	promised, unchecked int64
 	failure             error
+	// block is the size of the largest write.
+	block int64
 }
 
 // startUpload moves an unfinished file to the spool. If the node dies now it is gone, which is better than one with holes.
@@ -77,6 +81,7 @@ func (u *upload) WriteAt(p []byte, offset int64) (n int, err error) {
 		n, u.failure = u.file.WriteAt(p, offset)
 		if u.failure == nil {
 			u.addSpan(span{offset, offset + int64(n)})
+			u.block = max(u.block, int64(n))
 		}
 	}
 	return n, u.failure
@@ -124,6 +129,15 @@ func (u *upload) prefix() (size int64, whole bool) {
 	return size, len(u.written) == 1 && size >= u.promised
 }
 
+// endsWithABlock reports whether the client has written several full blocks and no shorter one, without saying that the file is that long.
+func (u *upload) endsWithABlock() bool {
+	if u.promised > 0 || u.block < smallestBlock || len(u.written) != 1 {
+		return false
+	}
+	length := u.written[0].to - u.written[0].from
+	return length > u.block && length%u.block == 0
+}
+
 func (u *upload) shown() File {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -153,7 +167,7 @@ func (u *upload) finish() (err error) {
 	}()
 	u.mu.Lock()
 	size, whole := u.prefix()
-	failure := u.failure
+	failure, wholeBlocks := u.failure, u.endsWithABlock()
 	if u.resumedWhole && size < u.resumed {
 		failure = cmp.Or(failure, refusal("the writes cover only part of the file that was there, so both are dropped; send the whole file again"))
 	}
@@ -168,7 +182,7 @@ func (u *upload) finish() (err error) {
 	err = errors.Join(u.file.Truncate(size), u.file.Chmod(mode))
 	if err == nil && failure == nil && !temporary.MatchString(u.name) {
 		if err = u.file.Close(); err == nil {
-			return u.deliver(u.name, local, size)
+			return u.deliver(u.name, local, size, wholeBlocks)
 		}
 	}
 	defer os.Remove(local)

@@ -43,7 +43,7 @@ func (b SFTPBackend) CanAccept(ctx context.Context) error {
 func (b SFTPBackend) HasRoom() error { return b.Health.CheckDisk(0) }
 
 // Take implements sftp.Backend.
-func (b SFTPBackend) Take(ctx context.Context, sender *model.Sender, name, local string) error {
+func (b SFTPBackend) Take(ctx context.Context, sender *model.Sender, name, local string, wholeBlocks bool) error {
 	defer os.Remove(local)
 	matches := func(pattern string) bool {
 		matched, _ := path.Match(model.Fold(pattern), model.Fold(path.Base(name)))
@@ -58,6 +58,7 @@ func (b SFTPBackend) Take(ctx context.Context, sender *model.Sender, name, local
 	}
 	upload := b.NewUpload(sender.Name)
 	defer upload.Close()
+	upload.WholeBlocks = wholeBlocks
 	err := upload.Adopt(tableByFolder(upload.Model, sender.Name, name), name, local)
 	if err != nil && !errors.As(err, new(*model.RouteError)) {
 		return err

@@ -118,6 +118,18 @@ func TestACutOffOrHoledFileNeverCountsAndCanBeResumed(t *testing.T) {
 	expect(t, get(o.Node, "P-1"), 200, `[{"what":"first"},{"what":"second"},{"what":"x"}]`)
 }
 
+func TestAnUploadThatIsCancelledBetweenTwoLinesIsHeld(t *testing.T) {
+	o := startOffice(t)
+	s := o.login("acme")
+	twoBlocks := func(what string) string { return "policy,what\n1,x\n" + strings.Repeat("1,"+what+"\n", (64<<10-16)/8) }
+	harness.Check(t, s.Put("event-1.csv", twoBlocks("first")))
+	has(t, s.Receipt(t, "event-1.csv.2.json"), `"status": "held"`, "may have been cancelled")
+	harness.Check(t, s.Put("event-2.csv", twoBlocks("other")+"1,end\n"))
+	has(t, s.Receipt(t, "event-2.csv.3.json"), `"status": "served"`)
+	harness.Check(t, errors.Join(s.Put("event-3.csv.part", twoBlocks("third")), s.Rename("event-3.csv.part", "event-3.csv")))
+	has(t, s.Receipt(t, "event-3.csv.4.json"), `"status": "served"`)
+}
+
 func TestANewConnectionTakesOverFromOneThatHasGoneSilent(t *testing.T) {
 	o := startOffice(t)
 	const whole = "policy,what\n1,first\n1,second\n"

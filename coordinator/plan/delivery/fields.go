@@ -61,6 +61,10 @@ func cutOff(p *plan.Draft, d *catalog.Delivery, part catalog.Part) string {
 	if sender == nil || d.By != catalog.BySFTP(d.Sender) || sender.Marker != "" || sender.Manifest != "" {
 		return ""
 	}
+	if part.WholeBlocks {
+		return fmt.Sprintf("%s ends exactly where one of its client's blocks does, so its upload may have been cancelled; "+
+			"check that it is complete, and have the sender upload under a temporary name", part.Name)
+	}
 	if !part.Contents.Unended || !fieldsBefore(p, d.Sender, part.Table).Ended {
 		return ""
 	}
