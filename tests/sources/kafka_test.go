@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -156,6 +157,41 @@ tables: {quote: {from: bus}, click: {from: bus, mode: append, columns: {at: {typ
 		t.Error(err)
 	}
 	harness.Eventually(t, "nothing is behind", func() bool { now := s.source("quote"); return now.Behind == 0 && *now.LagSeconds == 0 })
+}
+
+func TestAKeysLatestEventWinsAfterPartitionsAreAdded(t *testing.T) {
+	b := newBroker(t)
+	b.create("grown", 1)
+	const keys = 4000
+	producer, err := kgo.NewClient(kgo.SeedBrokers(b.Address), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.MetadataMinAge(10*time.Millisecond))
+	harness.Check(t, err)
+	defer producer.Close()
+	began := time.Now().Add(-time.Hour)
+	// The first partition takes many fetches, and the others' events come with the first fetch.
+	send := func(round, partitions, padding int) {
+		var records []*kgo.Record
+		for key := range keys {
+			records = append(records, &kgo.Record{
+				Topic: "grown", Partition: int32(key % partitions), Timestamp: began.Add(time.Duration(round) * time.Minute),
+				Key: fmt.Append(nil, key), Value: fmt.Appendf(nil, `{"round": %d, "pad": "%s"}`, round, strings.Repeat("x", padding)),
+			})
+		}
+		harness.Check(t, producer.ProduceSync(harness.Context(t), records...).FirstErr())
+	}
+	send(1, 1, 2000)
+	_, err = kadm.NewClient(b.Client).UpdatePartitions(t.Context(), 20, "grown")
+	harness.Check(t, err)
+	harness.Eventually(t, "the producer knows the new partitions", func() bool {
+		producer.ForceMetadataRefresh()
+		leader, _, _ := producer.PartitionLeader("grown", 19)
+		return leader >= 0
+	})
+	send(2, 3, 2000)
+	send(3, 20, 0)
+	s := start(t, b.source("")+"tables: {grown: {from: bus, columns: {round: bigint}}}")
+	s.AwaitRows("select count(*) from history.grown", fmt.Sprint(3*keys))
+	has(t, s.Rows("select round, count(*) from grown group by 1"), fmt.Sprint("3,", keys))
 }
 
 func TestAnExpiredOffsetStopsItsTableAndNoOther(t *testing.T) {

@@ -211,6 +211,19 @@ func TestAWrongURLIsNeverQuoted(t *testing.T) {
 	}
 }
 
+// The address 0.0.0.0 leads to loopback, but does not look like it.
+func TestAnotherHostMustShowACertificateUnlessTheURLSaysOtherwise(t *testing.T) {
+	db := newDatabase(t, "CREATE TABLE a (id int PRIMARY KEY); INSERT INTO a VALUES (1)")
+	local := strings.TrimSuffix(db.server.URL(db.name), "?sslmode=disable")
+	remote := strings.Replace(local, "127.0.0.1", "0.0.0.0", 1)
+	startOn := func(url string) site {
+		return start(t, "sources: {pas: {postgres: {url_file: "+secretFile(t, url)+"}}}\ntables: {a: {from: pas}}")
+	}
+	startOn(remote).awaitState("a", client.ConnectorFailing, "sslrootcert")
+	startOn(remote+"?sslmode=prefer").AwaitRows("select count(*) from a", "1")
+	startOn(local).AwaitRows("select count(*) from a", "1")
+}
+
 func TestInitWritesAModelThatLoads(t *testing.T) {
 	db := newDatabase(t, `
 CREATE SCHEMA crm;

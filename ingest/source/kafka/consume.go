@@ -2,7 +2,7 @@
 //
 // Invariants:
 //
-//  1. Only committed records are read, and each partition's in order.
+//  1. Only committed records are read, each partition's in order, and a topic's by their times. See merge.go.
 //  2. A change is left out as a repeat only if it surely is one. See repeats.go.
 //  3. A table stops if events have expired unread, or deletes may have been compacted away. See topic.gap and compaction.go.
 package kafka
@@ -35,11 +35,15 @@ type consumer struct {
 	reading map[string][]*topic
 	// retentions has what the brokers have said since the last survey of how long topics retain tombstones.
 	retentions map[string]time.Duration
+	// queues has, for each topic that is read, what has been fetched and not yet taken.
+	queues map[string][]*queue
+	// waiting says that a record must be tried again soon.
+	waiting bool
 }
 
 // Consume reads the assignment's topics. It returns nil when they have changed, and a new assignment should start.
 func Consume(ctx context.Context, a *source.Assignment) (err error) {
-	c := &consumer{Assignment: a, reading: map[string][]*topic{}, retentions: map[string]time.Duration{}}
+	c := &consumer{Assignment: a, reading: map[string][]*topic{}, retentions: map[string]time.Duration{}, queues: map[string][]*queue{}}
 	// Control records take up offsets. They are read too, or a position would never reach its partition's end.
 	c.client, err = brokers.Connect(a.Source.Kafka, &a.Reader, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxBytes(4<<20), kgo.MaxConcurrentFetches(8), kgo.FetchMaxWait(time.Second))
@@ -85,6 +89,9 @@ func (c *consumer) land(ctx context.Context) error {
 }
 
 func (c *consumer) poll(ctx context.Context, until time.Time) (err error) {
+	if soon := time.Now().Add(source.Pace / 5); c.waiting && soon.Before(until) {
+		until = soon
+	}
 	pollCtx, cancel := context.WithDeadline(ctx, until)
 	defer cancel()
 	c.client.PollFetches(pollCtx).EachPartition(func(fetched kgo.FetchTopicPartition) {
@@ -100,29 +107,16 @@ func (c *consumer) poll(ctx context.Context, until time.Time) (err error) {
 		case fetched.Err != nil:
 			err = fmt.Errorf("topic %s: %w", fetched.Topic, fetched.Err)
 		default:
-			err = c.takeAll(ctx, fetched)
+			c.enqueue(fetched)
 		}
 	})
-	return errors.Join(err, ctx.Err())
-}
-
-func (c *consumer) takeAll(ctx context.Context, fetched kgo.FetchTopicPartition) error {
-	for _, t := range c.reading[fetched.Topic] {
-		p := t.Partitions[fetched.Partition]
-		p.end = max(p.end, fetched.LastStableOffset)
-	}
-	for _, r := range fetched.Records {
-		for _, t := range c.reading[fetched.Topic] {
-			if err := c.take(ctx, t, r); errors.Is(err, errWait) {
-				c.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{r.Topic: {r.Partition: {Epoch: -1, Offset: r.Offset}}})
-				time.Sleep(source.Pace / 5)
-				return nil
-			} else if err != nil {
-				return err
-			}
+	c.waiting = false
+	for name := range c.queues {
+		if err == nil {
+			err = c.takeInOrder(ctx, name)
 		}
 	}
-	return nil
+	return errors.Join(err, ctx.Err())
 }
 
 // take handles one record for one table. A record before p.Next has been delivered already, and is read only to rebuild the memory of repeats.

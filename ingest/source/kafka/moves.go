@@ -24,7 +24,7 @@ const (
 	moveTimeout = 30 * time.Second
 )
 
-var errWait = errors.New("the record must be read again later")
+var errWait = errors.New("the record must be tried again later")
 
 // moves has the changed keys of which one half has been read.
 type moves struct {

@@ -103,6 +103,11 @@ func (c *consumer) start(ctx context.Context) error {
 			}
 		}
 	}
+	for name, partitions := range offsets {
+		for number := range int32(len(partitions)) {
+			c.queues[name] = append(c.queues[name], &queue{partition: number, next: partitions[number].EpochOffset().Offset})
+		}
+	}
 	c.client.AddConsumePartitions(offsets)
 	return c.land(ctx)
 }

@@ -11,14 +11,18 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
+	"net"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"dossier/model"
 )
@@ -46,7 +50,32 @@ func Connect(ctx context.Context, url string) (*pgx.Conn, error) {
 	maps.Copy(config.RuntimeParams, sessionSettings)
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 15*time.Second)
 	config.DefaultQueryExecMode = pgx.QueryExecModeSimpleProtocol
-	return pgx.ConnectConfig(ctx, config)
+	if strings.Contains(url, "sslmode") || os.Getenv("PGSSLMODE") != "" || !verifyRemoteHosts(&config.Config) {
+		return pgx.ConnectConfig(ctx, config)
+	}
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil && strings.Contains(err.Error(), "tls error") {
+		err = fmt.Errorf("%w; name the server's CA with `sslrootcert=FILE` in the URL, or add `sslmode=prefer` to accept an unverified or plain connection", err)
+	}
+	return conn, err
+}
+
+// verifyRemoteHosts turns libpq's default, which takes any certificate or none, into verify-full for hosts other than this one.
+// It reports whether there is such a host.
+func verifyRemoteHosts(config *pgconn.Config) bool {
+	verified := map[string]bool{}
+	verify := func(host string, settings *tls.Config) {
+		if settings != nil && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+			settings.InsecureSkipVerify, settings.ServerName = false, host
+			verified[host] = true
+		}
+	}
+	verify(config.Host, config.TLSConfig)
+	for _, other := range config.Fallbacks {
+		verify(other.Host, other.TLSConfig)
+	}
+	config.Fallbacks = slices.DeleteFunc(config.Fallbacks, func(other *pgconn.FallbackConfig) bool { return other.TLSConfig == nil && verified[other.Host] })
+	return len(verified) > 0
 }
 
 // Relation is a table or view, as the catalog has it.
