@@ -21,6 +21,8 @@ type ViewPlan struct {
 	Obstacle string `json:"obstacle,omitempty"`
 	// Unstable says that it may give other rows from the same inputs.
 	Unstable bool `json:"unstable,omitempty"`
+	// ReadsClock says that it does so as time passes. It is then also refreshed at the start of each hour.
+	ReadsClock bool `json:"reads_clock,omitempty"`
 	// Slice finds a slice's stored rows in the view. It is nil if the view lacks those columns, and its SQL must then be run to find them.
 	Slice *Lookup `json:"slice,omitempty"`
 	// Steps has one for each use of a table or materialised view. Each comes after those that it takes values from.

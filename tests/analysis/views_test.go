@@ -120,6 +120,20 @@ func TestAViewKeepsItsScheduleAndOutlastsAFailure(t *testing.T) {
 	harness.Eventually(t, "it is mended", func() bool { return strings.Contains(s.get("admin/health").Body, `"healthy":true`) })
 }
 
+func TestAViewThatReadsTheClockIsRefreshedEachHour(t *testing.T) {
+	s := start(t)
+	s.UseModel(withViews(`  aged: {layer: reporting, materialize: true, sql: "select random() as r, now() as made from product"}`))
+	s.AwaitIdle()
+	first := s.query("select made from aged").Body
+	harness.Check(t, s.Stop())
+	s.Config.Clock = func() time.Time { return time.Now().Add(time.Hour) }
+	s.Restart()
+	harness.Eventually(t, "it is refreshed", func() bool {
+		now := s.query("select made from aged")
+		return now.StatusCode == 200 && now.Body != first
+	})
+}
+
 func TestChecksCountTheRowsAtFault(t *testing.T) {
 	s := start(t)
 	s.UseModel(strings.Replace(book, "    deleted: gone\n", `    deleted: gone

@@ -81,6 +81,9 @@ func isDue(p *plan.Draft, t *model.Table) bool {
 	if t.View.Every > 0 {
 		return p.Now.Sub(stored.TriedAt) >= t.View.Every
 	}
+	if t.View.Plan != nil && t.View.Plan.ReadsClock && p.Now.Truncate(time.Hour).After(stored.TriedAt) {
+		return true
+	}
 	// It waits until the views that it reads have the commit at which it fell behind. Waiting for the latest could last for ever.
 	if stored.Behind == 0 && inputsHaveChanged(p.State, t) {
 		stored = p.EditTable(t.ID)

@@ -24,13 +24,15 @@ import (
 
 // Plan takes the parsed SQL of the view, and of each view that it reads and that is not materialised.
 func Plan(m *model.Model, view *model.Table, queries map[*model.Table]*syntax.Query) *model.ViewPlan {
-	for _, t := range slices.Concat([]*model.Table{view}, m.Expanded(view.View.Reads)) {
+	parts := slices.Concat([]*model.Table{view}, m.Expanded(view.View.Reads))
+	readsClock := slices.ContainsFunc(parts, func(t *model.Table) bool { return queries[t] != nil && queries[t].ReadsClock() })
+	for _, t := range parts {
 		if q := queries[t]; q != nil && q.Instability() != "" {
 			subject := "it "
 			if t != view {
 				subject = "it reads " + t.Name + ", which "
 			}
-			return &model.ViewPlan{Obstacle: subject + q.Instability(), Unstable: true}
+			return &model.ViewPlan{Obstacle: subject + q.Instability(), Unstable: true, ReadsClock: readsClock}
 		}
 	}
 	b := &binder{model: m, queries: queries, merged: map[[2]*variable]*variable{}}

@@ -49,6 +49,17 @@ func (q *Query) Instability() (cause string) {
 	return cause
 }
 
+const dependsOnClock = ", which depends on the clock"
+
+// ReadsClock reports whether the query's result may change as time passes.
+func (q *Query) ReadsClock() (found bool) {
+	Walk(q.Tree, func(n Node) bool {
+		found = found || strings.HasSuffix(instabilityOf(n), dependsOnClock)
+		return !found
+	})
+	return found
+}
+
 func instabilityOf(n Node) string {
 	name := n.Function()
 	if names := n.Names("column_names"); len(names) == 1 && slices.Contains(Niladic, names[0]) {
@@ -59,7 +70,7 @@ func instabilityOf(n Node) string {
 	switch {
 	case slices.Contains(clockFunctions, name), name == "age" && len(n.List("arguments")) == 1 && n.Text("schema") == "",
 		name == "age" && len(n.List("arguments")) == 0:
-		return "calls " + name + ", which depends on the clock"
+		return "calls " + name + dependsOnClock
 	case slices.Contains(chanceFunctions, name):
 		return "calls " + name + ", which depends on chance"
 	case !isOrdered && (countsRows || slices.Contains(orderedAggregates, name) || slices.Contains(orderedWindows, name)):
