@@ -88,6 +88,9 @@ type Delivery struct {
 	Retries int       `json:"retries,omitempty" since:"2"`
 	RetryAt time.Time `json:"retry_at,omitzero" since:"2"`
 
+	// Compressed says that its large files have been compressed, as far as that was worth it.
+	Compressed bool `json:"compressed,omitempty" since:"2"`
+
 	DuplicateOf uint64            `json:"duplicate_of,omitempty"`
 	Counts      map[string]Counts `json:"counts,omitempty"`  // by table name
 	Problem     *Problem          `json:"problem,omitempty"` // why it is held, rejected or retried, or was not reverted

@@ -28,6 +28,7 @@ const (
 	ScrubJob    JobKind = "scrub"    // every stored file, checked
 	RepairJob   JobKind = "repair"   // a table with a damaged file, derived again
 
+	CompressJob   JobKind = "compress"    // large originals, in less space
 	DiagnoseJob   JobKind = "diagnose"    // the rows of a delivery that break a view
 	VerifyViewJob JobKind = "verify-view" // a materialised view, worked out whole and compared
 	PlanJob       JobKind = "plan"        // the views of a model from the first release, made incremental

@@ -45,6 +45,7 @@ type Task struct {
 	Diagnose   *DiagnoseTask `json:"diagnose,omitempty" since:"2"`
 	VerifyView *QueryTask    `json:"verify_view,omitempty" since:"2"`
 	Plan       *PlanTask     `json:"plan,omitempty" since:"2"`
+	Compress   *CompressTask `json:"compress,omitempty" since:"2"`
 
 	// MostPartitions, if not 0, lets a dedupe or compaction be split by key. Partitions is how many it has been split into.
 	MostPartitions int `json:"most_partitions,omitempty" since:"2,optional"`
@@ -147,6 +148,12 @@ type ArchiveTask struct {
 	// Replays, by table, and the versions in Models go too.
 	Replays map[int]Replays `json:"replays,omitempty" since:"2"`
 	Models  []uint64        `json:"models,omitempty" since:"2"`
+}
+
+// CompressTask stores an original again, in less space.
+type CompressTask struct {
+	Delivery uint64 `json:"delivery"`
+	Original File   `json:"original"`
 }
 
 // PruneTask removes the versions of documents that no read as of Horizon or later can return. Done is the previous prune's horizon.
@@ -296,6 +303,9 @@ type Result struct {
 
 	// Turnover has an entry for each scope of a replace delivery, in order, if it has only a few.
 	Turnover []Turnover `json:"turnover,omitempty" since:"2,optional"`
+
+	// Compressed is the new copy of an original, unless it is damaged or would hardly shrink.
+	Compressed File `json:"compressed,omitzero" since:"2"`
 
 	Findings *Findings `json:"findings,omitempty" since:"2"`
 	// Without lists the originals that were left out, because a person has accepted their loss.

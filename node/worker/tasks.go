@@ -88,6 +88,8 @@ func (e execution) execute(task *catalog.Task) *catalog.Result {
 		return e.runHook(task.Hook)
 	case task.Archive != nil:
 		return e.archive(task.Archive)
+	case task.Compress != nil:
+		return &catalog.Result{Compressed: ledger.Compress(e.work, task.Compress.Original)}
 	case task.Scrub != nil:
 		return e.scrub(task.Scrub)
 	case task.Relist != nil:

@@ -55,7 +55,7 @@ func Archive(w *table.Workspace, deliveries []*catalog.Delivery, fingerprints it
 				case file.Packed: // it was archived before it was reverted
 				case file.Bytes <= w.Sizes.PackBytes && isSound(w, stored[i]):
 					small[file.Name] = stored[i]
-					file.Packed = true
+					file.Packed, file.CompressedBytes = true, 0
 				default:
 					result.History = append(result.History, *file)
 				}
@@ -154,7 +154,7 @@ func (r Reader) Fingerprints(names []string) map[string]catalog.FingerprintRecor
 // Open opens a file that a delivery retains, packed or not, and checks its bytes. The file stays readable after the workspace is closed.
 func (r Reader) Open(retained catalog.File) (*os.File, error) {
 	if !retained.Packed {
-		return r.Work.Open(r.Work.Context(), retained)
+		return r.openLarge(retained)
 	}
 	file, err := r.unpack(retained)
 	if err != nil {

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -13,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/klauspost/compress/zstd"
 
 	"dossier/catalog"
 	"dossier/storage/codec"
@@ -36,11 +39,11 @@ const (
 
 var copyBuffers = sync.Pool{New: func() any { return new([memory.BlockBytes]byte) }}
 
-func sumOf(sum hash.Hash, local io.ReaderAt, size int64) (string, error) {
+func copyAll(sum hash.Hash, local io.ReaderAt, size int64) error {
 	buffer := copyBuffers.Get().(*[memory.BlockBytes]byte)
 	defer copyBuffers.Put(buffer)
 	_, err := io.CopyBuffer(sum, io.NewSectionReader(local, 0, size), buffer[:])
-	return hex.EncodeToString(sum.Sum(nil)), err
+	return err
 }
 
 // Measure gives the Bytes and Checksum of a local file that Dossier has written.
@@ -49,8 +52,9 @@ func Measure(local *os.File) (size int64, checksum string, err error) {
 	if err != nil {
 		return 0, "", err
 	}
-	checksum, err = sumOf(crc32.New(codec.Castagnoli), local, info.Size())
-	return info.Size(), checksum, err
+	sum := crc32.New(codec.Castagnoli)
+	err = copyAll(sum, local, info.Size())
+	return info.Size(), hex.EncodeToString(sum.Sum(nil)), err
 }
 
 // Verify reads a whole local file, and returns a *lake.DamageError unless it is the one described.
@@ -61,22 +65,50 @@ func Verify(local *os.File, file catalog.File) error {
 		return err
 	case file.Checksum == "" && file.Lists > 0: // the first release gave a manifest the size of the files that it lists
 		return nil
-	case info.Size() != file.Bytes && file.Lists == 0:
-		return lake.Damaged(file, "it has %d bytes, and %d were written", info.Size(), file.Bytes)
+	case info.Size() != file.Bytes && file.Lists == 0 && !IsCompressed(local, file):
+		return lake.Damaged(file, "it has %d bytes, and %d were written", info.Size(), cmp.Or(file.CompressedBytes, file.Bytes))
 	case LacksChecksum(file):
 		return lake.AsDamage(file, codec.VerifyPages(local, file))
-	case file.Checksum == "":
+	case file.Checksum == "" && !IsCompressed(local, file):
 		return nil
 	}
 	sum, name := hash.Hash(crc32.New(codec.Castagnoli)), "checksum"
 	if len(file.Checksum) == 2*sha256.Size {
 		sum, name = sha256.New(), "SHA-256"
 	}
-	found, err := sumOf(sum, local, info.Size())
-	if err == nil && found != file.Checksum {
+	if IsCompressed(local, file) {
+		err = Decompress(sum, local, file)
+	} else {
+		err = lake.AsDamage(file, copyAll(sum, local, info.Size()))
+	}
+	if err == nil && file.Checksum != "" && hex.EncodeToString(sum.Sum(nil)) != file.Checksum {
 		return lake.Damaged(file, "its %s is not %s", name, file.Checksum)
 	}
-	return lake.AsDamage(file, err)
+	return err
+}
+
+// IsCompressed tells an original's compressed copy from the file as it was received, which a person may have put back in its place.
+func IsCompressed(local *os.File, file catalog.File) bool {
+	if file.CompressedBytes == 0 {
+		return false
+	}
+	info, err := local.Stat()
+	return err == nil && info.Size() == file.CompressedBytes
+}
+
+// Decompress writes out a compressed original. An error of the destination's comes back as it is, and any other is damage.
+func Decompress(to io.Writer, local *os.File, file catalog.File) error {
+	in, _ := zstd.NewReader(io.NewSectionReader(local, 0, file.CompressedBytes), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20))
+	defer in.Close()
+	_, err := in.WriteTo(to)
+	if failed, isOfFile := errors.AsType[*fs.PathError](err); isOfFile && failed.Path != local.Name() {
+		return err
+	} else if isOfFile {
+		return lake.AsDamage(file, err)
+	} else if err != nil {
+		return lake.Damaged(file, "it cannot be decompressed (%v), and its checksum should be %s", err, file.Checksum)
+	}
+	return nil
 }
 
 // LacksChecksum finds the first release's Parquet files. Those that Spark writes

@@ -5,6 +5,7 @@
 //
 //  1. A record leaves the state in the entry that lists the run which has it.
 //  2. The fingerprints of a pending delivery stay in the state, since the planner cannot read the lake.
+//  3. A delivery's large originals are compressed before it is archived, since an archived record never changes.
 package archive
 
 import (
@@ -29,6 +30,9 @@ func openJob(p *plan.Draft) {
 	var files int
 	var size int64
 	for d := range p.Ledger.Before(math.MaxUint64) {
+		if awaitsCompression(p, d) {
+			continue
+		}
 		files += len(d.Parts)
 		if files > p.Sizes.LedgerFiles {
 			old = append(old, d.ID)

@@ -42,6 +42,7 @@ var stages = [][]scheduler.Work{
 	// Upkeep depends on nothing in particular. It is late so that its jobs queue behind those that users wait for.
 	{compaction.Work},
 	{archive.Work},
+	{archive.Compression},
 	{snapshot.Prunes},
 	{scrub.Work},
 	{tokens.Expiry},

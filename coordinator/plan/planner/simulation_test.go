@@ -106,6 +106,7 @@ func newSimulation(seed uint64) *simulation {
 	sizes := catalog.DefaultSizes()
 	sizes.BulkRows, sizes.PartitionRows, sizes.CompactAfter, sizes.LedgerFiles = 1000, 1000, 2+s.IntN(3), 3+s.IntN(20)
 	sizes.ReplayKeys = 1000
+	sizes.PackBytes = 100
 	s.settings = plan.Settings{Sizes: sizes, Retention: time.Hour, SparkRows: 5000, ScrubEvery: 6 * time.Hour}
 	return s
 }

@@ -188,6 +188,8 @@ func (s *simulation) runTask(job *catalog.Job, task *catalog.Task) *catalog.Resu
 			}
 		}
 		return &catalog.Result{Plans: plans}
+	case task.Compress != nil && !s.oneIn(4):
+		return &catalog.Result{Compressed: s.files.newFile(catalog.RawZone, task.Fence, 1, nil)}
 	case task.Archive != nil:
 		var reverted []uint64
 		for _, replays := range task.Archive.Replays {
