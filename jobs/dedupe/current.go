@@ -19,38 +19,44 @@ type currentRow struct {
 	delivery        uint64
 }
 
+var noRow = &currentRow{}
+
 func (c *currentRow) clear() { c.row, c.live = c.row[:0], false }
 
 func (c *currentRow) exists() bool { return len(c.row) > 0 }
 
 // set copies a current row. A tombstone is no row.
 func (c *currentRow) set(t *model.Table, row []byte) {
-	c.clear()
-	if len(row) > 0 {
-		c.fields = c.fields.Split(row)
-		if !table.IsTombstone(t, c.fields) {
-			c.adopt(t, row, c.fields)
-		}
+	c.row = append(c.row[:0], row...)
+	c.fields = c.fields.Split(c.row)
+	if len(row) == 0 || table.IsTombstone(t, c.fields) {
+		c.clear()
+	} else {
+		c.describe(t)
 	}
 }
 
 // adopt copies a row that is already split into fields. Of a history row, it leaves out the fields that current rows lack.
 func (c *currentRow) adopt(t *model.Table, row []byte, fields tuple.Fields) {
-	stored := len(t.Stored)
+	count := len(t.Stored) + table.Extra + 1
 	c.row = append(c.row[:0], row...)
-	c.fields = slices.Grow(c.fields[:0], stored+table.Extra+1)[:stored+table.Extra+1]
+	c.fields = slices.Grow(c.fields[:0], count)[:count]
 	end := 0
-	for slot := range c.fields {
-		if slot == stored {
-			c.declared = c.row[:end]
-		}
-		start := end
-		end += len(fields[slot])
-		c.fields[slot] = c.row[start:end]
+	for slot, field := range fields[:count] {
+		c.fields[slot] = c.row[end : end+len(field)]
+		end += len(field)
 	}
-	c.row, c.extra = c.row[:end], c.fields[stored+table.Extra]
+	c.row = c.row[:end]
+	c.describe(t)
+}
+
+// describe sets what follows from the row and its fields.
+func (c *currentRow) describe(t *model.Table) {
+	system := c.fields[len(t.Stored):]
+	c.extra = system[table.Extra]
+	c.declared = c.row[:len(c.row)-len(system[table.Delivery])-len(system[table.FileIndex])-len(system[table.Line])-len(c.extra)]
 	c.live = !table.IsDeleted(t, c.fields)
-	c.delivery = uint64(c.fields[stored+table.Delivery].Int())
+	c.delivery = uint64(system[table.Delivery].Int())
 }
 
 // outranks applies "latest wins": the higher version, with null lowest; then the later delivery, file and line.

@@ -46,12 +46,13 @@ type resolver struct {
 	turnover []catalog.Turnover
 	problem  *catalog.Problem
 
-	current *currentRow // the key's row so far
-	spare   *currentRow // the buffer for the next candidate
+	// current is the key's row so far. It and prior point to the stored row, to noRow or to a buffer, and what they point to never changes.
+	current *currentRow
+	buffers [3]currentRow
 
 	// The delivery being applied, as in incoming; the key's row before it; and how many rows it has brought for the key.
 	delivery, broughtBy uint64
-	prior               currentRow
+	prior               *currentRow
 	rows                int64
 	// removed says that it has replaced the row's group. isCurrent says that it has brought a row whose version is not below the prior one's.
 	removed, isCurrent bool
@@ -74,7 +75,7 @@ const mostScopesCounted = 64
 func newResolver(t *model.Table, task *catalog.DedupeTask) *resolver {
 	r := &resolver{
 		table: t, task: task, replacements: replacementsOf(t, task.Replaces),
-		counts: map[uint64]*catalog.Counts{}, current: &currentRow{}, spare: &currentRow{},
+		counts: map[uint64]*catalog.Counts{}, current: noRow, prior: noRow,
 	}
 	for _, delivery := range task.Count {
 		r.counts[delivery] = &catalog.Counts{}
@@ -89,10 +90,18 @@ func newResolver(t *model.Table, task *catalog.DedupeTask) *resolver {
 
 func (r *resolver) start(stored *currentRow) {
 	r.delivery, r.rows, r.removed = 0, 0, false
-	r.current.clear()
-	if !r.task.Replay {
-		r.current.set(r.table, stored.row)
+	r.current = stored
+	if r.task.Replay {
+		r.current = noRow
 	}
+}
+
+func (r *resolver) freeBuffer() *currentRow {
+	at := 0
+	for &r.buffers[at] == r.current || &r.buffers[at] == r.prior {
+		at++
+	}
+	return &r.buffers[at]
 }
 
 func (r *resolver) apply(next *incoming) {
@@ -107,10 +116,11 @@ func (r *resolver) apply(next *incoming) {
 	if absent := system[table.Absent]; !absent.IsNull() {
 		row = r.fillAbsent(row, fields, absent)
 	}
-	r.spare.adopt(r.table, row, fields)
-	r.isCurrent = (r.isCurrent && r.rows > 1) || !r.prior.exists() || r.spare.compareVersion(r.table, &r.prior) >= 0
-	if !r.current.exists() || r.spare.outranks(r.table, r.current) {
-		r.current, r.spare = r.spare, r.current
+	candidate := r.freeBuffer()
+	candidate.adopt(r.table, row, fields)
+	r.isCurrent = (r.isCurrent && r.rows > 1) || !r.prior.exists() || candidate.compareVersion(r.table, r.prior) >= 0
+	if !r.current.exists() || candidate.outranks(r.table, r.current) {
+		r.current = candidate
 	}
 }
 
@@ -122,7 +132,7 @@ func (r *resolver) remove(group *removal) {
 	}
 	var values [64]byte
 	if r.current.live && bytes.Equal(r.current.fields.Pick(values[:0], group.slots), group.values) {
-		r.current.clear()
+		r.current = noRow
 		r.removed = true
 	}
 }
@@ -161,16 +171,16 @@ func (r *resolver) advanceTo(delivery uint64) {
 			if r.current.live {
 				r.countsOf(replace.delivery).Deleted++
 			}
-			r.current.clear()
+			r.current = noRow
 		}
 	}
 	r.delivery, r.rows, r.removed = delivery, 0, false
 	if delivery == math.MaxUint64 {
 		return
 	}
-	r.prior.set(r.table, r.current.row)
+	r.prior = r.current
 	if replaces { // its rows win even over a higher version
-		r.current.clear()
+		r.current = noRow
 	}
 }
 
@@ -195,7 +205,7 @@ func (r *resolver) checkOwner(fields tuple.Fields) {
 func (r *resolver) fillAbsent(row []byte, fields tuple.Fields, absent tuple.Field) []byte {
 	source := r.current
 	if !source.exists() {
-		source = &r.prior
+		source = r.prior
 	}
 	if !source.live {
 		return row
@@ -247,7 +257,7 @@ func (r *resolver) countDelivery() {
 		}
 		return
 	}
-	counts, now, before := r.countsOf(r.broughtBy), r.current, &r.prior
+	counts, now, before := r.countsOf(r.broughtBy), r.current, r.prior
 	counts.Superseded += r.rows - 1
 	if !r.isCurrent && r.counts[r.broughtBy] != nil {
 		r.outdated++

@@ -180,7 +180,8 @@ func (w *Writer) describe(file *catalog.File) {
 
 // WriteSorted drains the sorter into a run.
 func (w *Workspace) WriteSorted(layout *Layout, sorter *extsort.Sorter) catalog.Run {
-	out := w.NewWriter(layout)
+	out := w.NewBackgroundWriter(layout)
+	defer out.Wait()
 	for key, row := range sorter.Drain() {
 		out.Add(key, row)
 	}
