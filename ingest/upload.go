@@ -6,7 +6,7 @@
 // Invariants:
 //
 //  1. No file of an [Upload] reaches the lake until all have arrived whole in the local spool.
-//  2. A file is stored byte for byte as it came, and counts only once the ledger lists its part.
+//  2. A file lands byte for byte as it came, and counts only once the ledger lists its part.
 package ingest
 
 import (

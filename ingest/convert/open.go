@@ -43,7 +43,7 @@ func (all parts) open(m *unwrap.Member) ([]*reader, error) {
 		}
 	}
 	for layout, r := range readers {
-		r.file, r.layout = file, layout
+		r.file, r.layout, r.hasSeveralSheets = file, layout, r.how.format.HasSeveralSheets()
 		r.rows = r.job.newRowBuilder(r.how, file.Header(layout), r.input)
 	}
 	return readers, nil

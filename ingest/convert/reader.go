@@ -30,6 +30,8 @@ type reader struct {
 	feeds  []groupFeed
 	// last is the highest location so far, counted from the file's start.
 	last int64
+	// hasSeveralSheets is kept from the format, since each row needs it.
+	hasSeveralSheets bool
 }
 
 // eachRow makes each binding in turn the one in hand, if the record has a row for it. It yields a problem if it has too many.
@@ -107,7 +109,7 @@ func (r *reader) feedNumbered(cells []format.Cell) {
 func (r *reader) locate(line int64) int64 {
 	p := r.part
 	mayShare := r.how.first.Repeat > 0 || r.how.first.Each != ""
-	if r.how.format.HasSeveralSheets() || (mayShare && (p.table.Mode == model.Append || p.bad.limit.Rows > 0 || p.input.Quarantine.Name != "")) {
+	if r.hasSeveralSheets || (mayShare && (p.table.Mode == model.Append || p.bad.limit.Rows > 0 || p.input.Quarantine.Name != "")) {
 		line = max(line, r.last+1)
 	}
 	r.last = max(r.last, line)

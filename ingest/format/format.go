@@ -81,9 +81,21 @@ func (c Cell) Below(path []string) Cell {
 }
 
 // filled reports whether the cell has more than spaces, or the byte 1A with which old systems end a file.
-func (c Cell) filled() bool {
-	text := bytes.TrimSpace(c.Text)
+func (c Cell) filled() bool { return isFilled(c.Text) }
+
+func isFilled(text []byte) bool {
+	text = bytes.TrimSpace(text)
 	return len(text) > 1 || (len(text) == 1 && text[0] != 0x1A)
+}
+
+// firstFilled returns the position of the first cell that is filled, or -1. It runs for each record, and so copies no cell.
+func firstFilled(cells []Cell) int {
+	for i := range cells {
+		if isFilled(cells[i].Text) {
+			return i
+		}
+	}
+	return -1
 }
 
 // Reader yields a file's records.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
 
 	"dossier/catalog"
 )
@@ -76,7 +75,7 @@ func (s *recordScanner) next() ([]Cell, int64, error) {
 		for _, i := range s.escaped {
 			s.cells[i].Text = s.unescape(s.cells[i].Text)
 		}
-		if slices.ContainsFunc(s.cells, Cell.filled) {
+		if firstFilled(s.cells) >= 0 {
 			return s.cells, line, nil
 		}
 	}
@@ -114,20 +113,19 @@ func (s *recordScanner) split(text []byte) (length int, lines int64, err error) 
 			if i, err = s.closingQuote(text, i+1); err != nil {
 				return 0, 0, err
 			}
-			s.cells = append(s.cells, Cell{Text: text[start+1 : i]})
+			s.addCell(text[start+1 : i])
 			lines += int64(bytes.Count(text[start:i], []byte("\n")))
 			for i++; i < len(text) && text[i] == ' ' && s.delimiter != ' '; {
 				i++
 			}
 		} else {
-			for i < len(text) && !s.endsField[text[i]] && !s.backslashes {
-				i++
-			}
 			if s.backslashes {
 				i = s.skipEscaped(text, i, func(b byte) bool { return s.endsField[b] })
 				lines += int64(bytes.Count(text[start:i], []byte("\n")))
+			} else {
+				i = fieldEnd(text, i, &s.endsField)
 			}
-			s.cells = append(s.cells, Cell{Text: text[start:i]})
+			s.addCell(text[start:i])
 		}
 		switch {
 		case i+1 >= len(text) && s.in != nil: // one byte more may turn \r into \r\n, or " into ""
@@ -144,6 +142,19 @@ func (s *recordScanner) split(text []byte) (length int, lines int64, err error) 
 				`or set the table's format.escape to backslash, or if the file quotes nothing, its format.quote to false`, len(s.cells))
 		}
 	}
+}
+
+func fieldEnd(text []byte, i int, ends *[256]bool) int {
+	for i < len(text) && !ends[text[i]] {
+		i++
+	}
+	return i
+}
+
+// addCell fills the cell in its place. To build one and copy it there took half the time of splitting.
+func (s *recordScanner) addCell(text []byte) {
+	s.cells = append(s.cells, Cell{})
+	s.cells[len(s.cells)-1].Text = text
 }
 
 func (s *recordScanner) closingQuote(text []byte, i int) (int, error) {

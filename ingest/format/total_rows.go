@@ -81,11 +81,9 @@ func (t *totalRows) isTotal(cells []Cell) bool {
 		if n == 0 {
 			continue
 		}
-		at := slices.IndexFunc(t.marks, func(mark totalMark) bool {
-			return math.Abs(n-(t.sums[field]-mark.sums[field])) < 0.004+1e-12*math.Abs(t.sums[field])
-		})
+		at := t.markFor(field, n, 0.004+1e-12*math.Abs(t.sums[field]))
 		level, allAddUp = max(level, at), allAddUp && at >= 0
-		near = max(near, slices.IndexFunc(t.marks, func(mark totalMark) bool { return math.Abs(n-(t.sums[field]-mark.sums[field])) < math.Abs(n)/100 }))
+		near = max(near, t.markFor(field, n, math.Abs(n)*0.01))
 	}
 	if t.header.Subtotal || (level >= 0 && t.looksLikeTotal(cells, t.rows-t.marks[level].rows, allAddUp)) || t.isLabelled(cells, near >= 0) {
 		t.marks = append(t.marks, totalMark{slices.Clone(t.sums), t.rows})
@@ -94,6 +92,16 @@ func (t *totalRows) isTotal(cells []Cell) bool {
 	}
 	t.add(cells, isNumbers)
 	return false
+}
+
+// markFor finds the first mark since which a field has added up to about n, or gives -1.
+func (t *totalRows) markFor(field int, n, tolerance float64) int {
+	for i := range t.marks {
+		if math.Abs(n-(t.sums[field]-t.marks[i].sums[field])) < tolerance {
+			return i
+		}
+	}
+	return -1
 }
 
 // dropMarksAfter forgets the subtotals that a total has covered. It keeps the total's own start, which is that of the level above too.
@@ -127,7 +135,7 @@ func (t *totalRows) add(cells []Cell, isNumbers bool) {
 // looksLikeTotal takes a record with a number that is the sum of so many rows.
 // That may be chance, as 3 is after 1 and 2, so it must also be emptier than the row before, or have no number that is not a sum.
 func (t *totalRows) looksLikeTotal(cells []Cell, rows int64, allAddUp bool) bool {
-	first, isEmptier := slices.IndexFunc(cells, Cell.filled), countFilled(cells) < t.lastFilled
+	first, isEmptier := firstFilled(cells), countFilled(cells) < t.lastFilled
 	if totalLabel.Match(bytes.TrimSpace(cells[first].Text)) {
 		return isEmptier || (allAddUp && (rows > 1 || closingLabel.Match(bytes.TrimSpace(cells[first].Text))))
 	}
@@ -144,7 +152,7 @@ func (t *totalRows) looksLikeTotal(cells []Cell, rows int64, allAddUp bool) bool
 
 // isLabelled takes a record whose numbers are no exact sums. isNear says that one is within a hundredth of that.
 func (t *totalRows) isLabelled(cells []Cell, isNear bool) bool {
-	first := slices.IndexFunc(cells, Cell.filled)
+	first := firstFilled(cells)
 	if first < 0 || len(cells[first].Text) < len("total") || hasDigit(cells[first].Text) || !bytes.ContainsAny(cells[first].Text, "tTsS") {
 		return false
 	}

@@ -52,9 +52,12 @@ func isAmong(sorted []uint64, delivery uint64) bool {
 // unsortedRows yields the files' rows that are in the task's range.
 // Only a task that does not visit every stored key gets the reverted ones, whose keys may have to go.
 func unsortedRows(w *table.Workspace, t *model.Table, task *catalog.DedupeTask, history []catalog.File) iter.Seq[*incoming] {
-	row := &incoming{}
+	row, rows := &incoming{}, table.History{Work: w, Table: t}.All(history)
+	if count, _ := catalog.Totals(history); count > w.Sizes.BulkRows {
+		rows = w.ReadAhead(rows)
+	}
 	return func(yield func(*incoming) bool) {
-		for stored := range (table.History{Work: w, Table: t}).All(history) {
+		for stored := range rows {
 			row.set(t, task.Reverted, stored)
 			if (!row.isReverted || !task.Whole) && task.Range.Contains(row.key) && !yield(row) {
 				return
