@@ -1,6 +1,8 @@
 package state
 
 import (
+	"encoding/binary"
+	"encoding/hex"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -16,11 +18,21 @@ import (
 // Key is what records are found by. Strings sort by their bytes, and numbers from 0 up by value. Negative numbers come before those, from -1 down.
 type Key interface{ uint64 | int | string }
 
+// encodeKey spells a number in 16 hex digits. Each lookup of a document needs several, so fmt is left for the rare negative one.
 func encodeKey[K Key](key K) []byte {
-	if text, ok := any(key).(string); ok {
-		return []byte(text)
+	var number uint64
+	switch key := any(key).(type) {
+	case string:
+		return []byte(key)
+	case uint64:
+		number = key
+	case int:
+		if key < 0 {
+			return fmt.Appendf(nil, "%016x", key)
+		}
+		number = uint64(key)
 	}
-	return fmt.Appendf(nil, "%016x", key)
+	return hex.AppendEncode(make([]byte, 0, 16), binary.BigEndian.AppendUint64(make([]byte, 0, 8), number))
 }
 
 // Records is an ordered collection of one kind of record.

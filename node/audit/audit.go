@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"net/netip"
 	"slices"
 	"sync"
@@ -150,12 +149,21 @@ func (l *Log) write(ctx context.Context) error {
 func writeRows(w *table.Workspace, entries map[Entry]tally) []catalog.File {
 	out := w.NewWriter(table.UploadLayout(model.Audit))
 	var row []byte
-	for _, e := range slices.SortedFunc(maps.Keys(entries), func(a, b Entry) int { return entries[a].first.Compare(entries[b].first) }) {
-		row = tuple.AppendInt(row[:0], entries[e].first.UnixMicro())
+	type tallied struct {
+		Entry
+		tally
+	}
+	inOrder := make([]*tallied, 0, len(entries))
+	for e, t := range entries {
+		inOrder = append(inOrder, &tallied{e, t})
+	}
+	slices.SortFunc(inOrder, func(a, b *tallied) int { return a.first.Compare(b.first) })
+	for _, e := range inOrder {
+		row = tuple.AppendInt(row[:0], e.first.UnixMicro())
 		for _, text := range []string{e.Who, e.Token, string(e.Role), e.Address.String(), e.Action, e.Object, e.Detail} {
 			row = tuple.AppendText(row, bytes.ToValidUTF8([]byte(text), nil))
 		}
-		row = tuple.AppendInt(row, entries[e].times)
+		row = tuple.AppendInt(row, e.times)
 		for range table.Extra {
 			row = tuple.AppendInt(row, 0)
 		}

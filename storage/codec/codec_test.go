@@ -122,7 +122,7 @@ func TestRowsReadBackByScanAndByKeyAndAnotherReaderAgrees(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			schema, rows := randomRows(t, random)
 			compression := []format.CompressionCodec{format.Uncompressed, format.Snappy, format.Zstd}[seed%3]
-			file, index := write(t, NewEncoder(schema, compression), rows, 1+random.IntN(1<<random.IntN(10)))
+			file, index := write(t, NewEncoder(schema, Style{compression, seed%2 == 0}), rows, 1+random.IntN(1<<random.IntN(10)))
 
 			if scanned, err := scan(t, file); err != nil || !slices.EqualFunc(scanned, rows, bytes.Equal) {
 				t.Fatalf("a scan gives %d rows that are not the %d written: %v", len(scanned), len(rows), err)
@@ -168,7 +168,7 @@ func compareWithLibrary(t *testing.T, file catalog.File, rows [][]byte) {
 // Some bytes, such as a page header's statistics, are not used in reading. Damage to those may go unnoticed.
 func TestDamageToAnyByteIsReportedOrHarmless(t *testing.T) {
 	rows := [][]byte{[]byte("first"), []byte("second"), []byte("third")}
-	file, _ := write(t, NewEncoder([]Column{KeyColumn, PackedColumn}, format.Uncompressed), rows, 2)
+	file, _ := write(t, NewEncoder([]Column{KeyColumn, PackedColumn}, Style{Deltas: true}), rows, 2)
 	content, err := os.ReadFile(file.Name)
 	check(t, err)
 	for at := range content {

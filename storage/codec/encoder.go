@@ -20,9 +20,9 @@ const (
 
 // Encoder builds one file in memory. Its caller decides where pages end.
 type Encoder struct {
-	schema      []Column
-	compression format.CompressionCodec
-	sorted      bool
+	schema []Column
+	style  Style
+	sorted bool
 
 	columns []columnWriter
 	pages   memory.Arena
@@ -34,8 +34,8 @@ type Encoder struct {
 }
 
 // NewEncoder starts a file. If the first column is KeyColumn, the file is sorted, and keys must not descend.
-func NewEncoder(schema []Column, compression format.CompressionCodec) *Encoder {
-	e := &Encoder{schema: schema, compression: compression, sorted: schema[0] == KeyColumn, columns: make([]columnWriter, len(schema))}
+func NewEncoder(schema []Column, style Style) *Encoder {
+	e := &Encoder{schema: schema, style: style, sorted: schema[0] == KeyColumn, columns: make([]columnWriter, len(schema))}
 	e.Reset()
 	return e
 }
@@ -48,8 +48,9 @@ func (e *Encoder) Reset() {
 		old := &e.columns[i]
 		e.columns[i] = columnWriter{
 			storage: storageOf(c.Type), raw: c.raw(), least: math.MaxInt64, most: math.MinInt64,
-			values: old.values, nulls: old.nulls, // empty buffers, to be used again
+			values: old.values, nulls: old.nulls, ends: append(old.ends[:0], 0), // empty buffers, to be used again
 		}
+		e.columns[i].encoding, e.columns[i].compression = e.style.of(c)
 	}
 }
 
@@ -79,7 +80,7 @@ func (e *Encoder) FinishPage(lastKey []byte) (err error) {
 	buffers := pageEncoders.Get().(*pageEncoder)
 	defer pageEncoders.Put(buffers)
 	for i := range e.columns {
-		err = errors.Join(err, buffers.finishPage(&e.columns[i], e.pageRows, e.compression, &e.pages))
+		err = errors.Join(err, buffers.finishPage(&e.columns[i], e.pageRows, &e.pages))
 	}
 	if e.sorted {
 		e.bounds.MaxValues = append(e.bounds.MaxValues, Ceiling(lastKey))

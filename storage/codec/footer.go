@@ -73,7 +73,7 @@ func (e *Encoder) WriteFile(to io.Writer, formatVersion int, file *catalog.File)
 			offsets[i].PageLocations = append(offsets[i].PageLocations, location)
 		}
 		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: format.ColumnMetaData{
-			Type: c.storage, Encoding: []format.Encoding{format.Plain, format.RLE}, PathInSchema: []string{e.schema[i].Name}, Codec: e.compression,
+			Type: c.storage, Encoding: []format.Encoding{c.encoding, format.RLE}, PathInSchema: []string{e.schema[i].Name}, Codec: c.compression,
 			NumValues: e.rows, TotalUncompressedSize: c.plainBytes, TotalCompressedSize: out.size - start, DataPageOffset: start, Statistics: c.statistics(),
 		}})
 		group.TotalByteSize += c.plainBytes

@@ -38,12 +38,14 @@ type columnPage struct {
 	thrift    *thrift.Decoder
 	plain     []byte
 	levels    []byte
+	decoded   []byte // the values, if they were deltas
 
 	values []byte
 	// positions maps a row to its value, or to -1 for null. It is empty in a page without nulls.
 	positions []int32
-	// ends has where each value of a byte array ends, after a 0.
-	ends []uint32
+	// ends has where each value of a byte array ends, after a 0. Each starts lengthBytes after the end of the one before.
+	ends        []uint32
+	lengthBytes uint32
 }
 
 var columnPages = sync.Pool{New: func() any {
@@ -99,7 +101,7 @@ func (c *columnPage) unpack(stored []byte, rows int) bool {
 	c.header = format.PageHeader{}
 	err := c.thrift.Decode(&c.header)
 	packed, data := stored[c.source.BytesRead():], &c.header.DataPageHeader.V
-	if err != nil || int(data.NumValues) != rows || data.Encoding != format.Plain || c.header.CRC != int32(crc32.ChecksumIEEE(packed)) {
+	if err != nil || int(data.NumValues) != rows || data.Encoding != c.encoding || c.header.CRC != int32(crc32.ChecksumIEEE(packed)) {
 		return false
 	}
 	c.values = packed
@@ -125,11 +127,16 @@ func (c *columnPage) locate(rows int) bool {
 			return false
 		}
 	}
-	switch c.storage {
-	case format.Boolean:
+	if c.encoding != format.Plain && c.decodeDeltas() != nil {
+		return false
+	}
+	switch {
+	case c.storage == format.Boolean:
 		return len(c.values) == (count+7)/8
-	case format.ByteArray:
-		c.ends = slices.Grow(c.ends[:0], count+1)[:count+1]
+	case c.storage == format.ByteArray && c.encoding != format.Plain:
+		return len(c.ends) == count+1
+	case c.storage == format.ByteArray:
+		c.ends, c.lengthBytes = slices.Grow(append(c.ends[:0], 0), count)[:count+1], 4
 		values, ends, end := c.values, c.ends[1:], 0
 		for i := range ends {
 			if end+4 > len(values) {
@@ -169,7 +176,7 @@ func (c *columnPage) readLevels(rows int) (count int) {
 	return count
 }
 
-func (c *columnPage) raw(i int) []byte { return c.values[c.ends[i]+4 : c.ends[i+1]] }
+func (c *columnPage) raw(i int) []byte { return c.values[c.ends[i]+c.lengthBytes : c.ends[i+1]] }
 
 // appendFields appends a row's values as a tuple. A nil column gives null.
 func appendFields(dst []byte, columns []*columnPage, row int) []byte {

@@ -18,8 +18,7 @@ import (
 )
 
 // Pages go straight between tuples and Parquet's plain encoding. Through parquet-go's
-// boxed values, writing them took over a third of a first load. Older Spark and
-// Hive read neither version 2 pages nor delta encodings, so there is no other kind.
+// boxed values, writing them took over a third of a first load.
 
 var (
 	zstdCodec = &zstd.Codec{Level: zstd.SpeedFastest}
@@ -28,11 +27,14 @@ var (
 
 // columnWriter is one column of a file that is being written.
 type columnWriter struct {
-	storage format.Type
-	raw     bool
+	storage     format.Type
+	encoding    format.Encoding
+	compression format.CompressionCodec
+	raw         bool
 
-	// The page being filled: its values, and which of its rows have none.
+	// The page being filled: its values, and which of its rows have none. Byte arrays that will be deltas have ends instead of lengths.
 	values   []byte
+	ends     []uint32
 	nulls    []int32
 	booleans int
 
@@ -42,7 +44,12 @@ type columnWriter struct {
 }
 
 func (c *columnWriter) addBytes(value []byte) {
-	c.values = append(binary.LittleEndian.AppendUint32(c.values, uint32(len(value))), value...)
+	if c.encoding == format.Plain {
+		c.values = append(binary.LittleEndian.AppendUint32(c.values, uint32(len(value))), value...)
+		return
+	}
+	c.values = append(c.values, value...)
+	c.ends = append(c.ends, uint32(len(c.values)))
 }
 
 // addFields appends each field of a row to its column. The number is the row's within the page.
@@ -111,10 +118,10 @@ func (c *columnWriter) appendLevels(dst []byte, rows int) []byte {
 
 // pageEncoder has the buffers for finishing pages.
 type pageEncoder struct {
-	plain, packed []byte
-	header        format.PageHeader
-	headerBytes   bytes.Buffer
-	thrift        *thrift.Encoder
+	deltas, plain, packed []byte
+	header                format.PageHeader
+	headerBytes           bytes.Buffer
+	thrift                *thrift.Encoder
 }
 
 var pageEncoders = sync.Pool{New: func() any {
@@ -124,14 +131,20 @@ var pageEncoders = sync.Pool{New: func() any {
 }}
 
 // finishPage moves the column's page, compressed and with its header, to the arena.
-func (e *pageEncoder) finishPage(c *columnWriter, rows int, compression format.CompressionCodec, into *memory.Arena) (err error) {
+func (e *pageEncoder) finishPage(c *columnWriter, rows int, into *memory.Arena) (err error) {
 	plain := c.values
+	if c.encoding != format.Plain {
+		if e.deltas, err = c.encodeDeltas(e.deltas); err != nil {
+			return err
+		}
+		plain = e.deltas
+	}
 	if !c.raw {
-		e.plain = append(c.appendLevels(e.plain[:0], rows), c.values...)
+		e.plain = append(c.appendLevels(e.plain[:0], rows), plain...)
 		plain = e.plain
 	}
 	packed := plain
-	switch compression {
+	switch c.compression {
 	case format.Zstd:
 		e.packed, err = zstdCodec.Encode(e.packed, plain)
 		packed = e.packed
@@ -146,7 +159,7 @@ func (e *pageEncoder) finishPage(c *columnWriter, rows int, compression format.C
 	e.header = format.PageHeader{
 		Type: format.DataPage, UncompressedPageSize: int32(len(plain)), CompressedPageSize: int32(len(packed)), CRC: int32(crc32.ChecksumIEEE(packed)),
 		DataPageHeader: thrift.New(format.DataPageHeader{
-			NumValues: int32(rows), Encoding: format.Plain, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
+			NumValues: int32(rows), Encoding: c.encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
 			Statistics: format.Statistics{NullCount: int64(len(c.nulls))},
 		}),
 	}
@@ -157,6 +170,6 @@ func (e *pageEncoder) finishPage(c *columnWriter, rows int, compression format.C
 	c.pages = append(c.pages, page)
 	c.plainBytes += int64(e.headerBytes.Len() + len(plain))
 	c.nullsCount += int64(len(c.nulls))
-	c.values, c.nulls, c.booleans = c.values[:0], c.nulls[:0], 0
+	c.values, c.ends, c.nulls, c.booleans = c.values[:0], c.ends[:1], c.nulls[:0], 0
 	return err
 }

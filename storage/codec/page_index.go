@@ -35,6 +35,7 @@ type PageIndex struct {
 // chunk is one column of a file.
 type chunk struct {
 	storage     format.Type
+	encoding    format.Encoding
 	compression format.CompressionCodec
 	optional    bool
 	// offsets has where each page starts, and then where the last ends.
@@ -138,7 +139,7 @@ func (p *PageIndex) fill(footer *format.FileMetaData, indexes []format.OffsetInd
 	p.packed = columns[len(columns)-1].Name == PackedColumn.Name
 	for i, column := range footer.RowGroups[0].Columns {
 		meta := column.MetaData
-		c := chunk{storage: meta.Type, compression: meta.Codec, optional: columns[i].RepetitionType.V == format.Optional}
+		c := chunk{storage: meta.Type, encoding: meta.Encoding[0], compression: meta.Codec, optional: columns[i].RepetitionType.V == format.Optional}
 		c.offsets = make([]int64, 0, len(p.starts))
 		for _, page := range indexes[i].PageLocations {
 			c.offsets = append(c.offsets, page.Offset)

@@ -6,7 +6,7 @@
 //
 // Invariants:
 //   - All columns end their pages at the same rows, so one page number serves for all.
-//   - Pages are of version 1 and in plain encoding, which every Parquet reader knows.
+//   - Pages are of version 1. Unless the Style has deltas, they are in plain encoding, which every Parquet reader knows.
 //   - Each page is checked against its own CRC, and the tail against the checksum in the file's catalog.File, if that has one.
 //     A mismatch is a *lake.DamageError, and never a row.
 package codec

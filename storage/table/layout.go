@@ -39,6 +39,8 @@ type Layout struct {
 	sorted      bool
 	columns     []codec.Column
 	compression format.CompressionCodec
+	// deltas is as in codec.Style, once the cluster writes a format that has them.
+	deltas bool
 	// pageFactor times Sizes.PageBytes is the size of its pages.
 	pageFactor int
 	// groups says that its rows name groups.
@@ -124,13 +126,13 @@ func IndexLayout(t *model.Table, index string) *Layout {
 	folder := folderOf(catalog.CurrentZone, t) + "/" + index
 	if index == model.KeyIndex {
 		columns := append([]codec.Column{codec.KeyColumn}, typedColumns(t, Extra)...)
-		return &Layout{folder: folder, sorted: true, columns: columns, compression: format.Snappy, pageFactor: typedPages, table: t}
+		return &Layout{folder: folder, sorted: true, columns: columns, compression: format.Snappy, deltas: true, pageFactor: typedPages, table: t}
 	}
-	compression := format.Uncompressed // Snappy takes a fifth off small pages of tuples, and doubles the cost of a keyed read
 	if t == nil {
-		compression = format.Snappy
+		return &Layout{folder: folder, sorted: true, columns: packedColumns, compression: format.Snappy, pageFactor: 1}
 	}
-	return &Layout{folder: folder, sorted: true, columns: packedColumns, compression: compression, pageFactor: 1}
+	// Snappy would take only a fifth off small pages of tuples, and double the cost of a keyed read.
+	return &Layout{folder: folder, sorted: true, columns: packedColumns, compression: format.Uncompressed, deltas: true, pageFactor: 1}
 }
 
 // RootsLayout is for a range's number and a root row's declared columns, which Spark joins from.

@@ -44,9 +44,10 @@ type Writer struct {
 
 // NewWriter starts a set of files. For a sorted layout, keys must not descend.
 func (w *Workspace) NewWriter(layout *Layout) *Writer {
+	style := codec.Style{Compression: layout.compression, Deltas: layout.deltas && catalog.ParquetFormat.Under(w.StateVersion) >= 2}
 	return &Writer{
 		work: w, layout: layout, pageBytes: max(layout.pageFactor, len(layout.columns)/columnsInPage) * w.Sizes.PageBytes,
-		encoder: codec.NewEncoder(layout.columns, layout.compression), memory: w.NewShare(),
+		encoder: codec.NewEncoder(layout.columns, style), memory: w.NewShare(),
 		keep: func(file catalog.File, index *codec.PageIndex, local string) {
 			w.indexes.add(file.Name, index)
 			w.put(file.Name, local)

@@ -28,10 +28,13 @@ import (
 const contractModel = `
 tables:
   keyed: {key: [region, id], deleted: gone, columns: {region: text, id: bigint, run: bigint, gone: boolean, added: text}}
+  numbers: {key: [id], columns: {id: bigint, wide: bigint, narrow: "decimal(9,0)"}}
   appended: {mode: append, columns: {region: text, id: bigint, run: bigint, added: text}}
 views:
   keyed_by_duckdb: {layer: reporting, materialize: true, sql: select * from keyed}
   keyed_by_spark: {layer: reporting, materialize: true, engine: spark, sql: select * from keyed}
+  numbers_by_duckdb: {layer: reporting, materialize: true, sql: select * from numbers}
+  numbers_by_spark: {layer: reporting, materialize: true, engine: spark, sql: select * from numbers}
   appended_by_duckdb: {layer: reporting, materialize: true, sql: select * from appended}
   appended_by_spark: {layer: reporting, materialize: true, engine: spark, sql: select * from appended}
 `
@@ -77,7 +80,7 @@ func NewestRunWins[L lake.Lake](t *testing.T, open func(folder string) (L, error
 	jobstest.Check(t, err)
 	m.Identify(model.Names{})
 	for seed, runs := range []int{0, 1, 2, 3, 5, 8, 8} {
-		for _, declared := range m.Tables {
+		for _, declared := range []*model.Table{m.Relation("keyed"), m.Relation("appended")} {
 			t.Run(fmt.Sprintf("seed %d, %d runs of %s", seed, runs, declared.Name), func(t *testing.T) {
 				f := jobstest.New(t, open, m)
 				f.Files.Sizes.FileBytes = 1000 // so that a run has several files
@@ -86,6 +89,32 @@ func NewestRunWins[L lake.Lake](t *testing.T, open func(folder string) (L, error
 			})
 		}
 	}
+	t.Run("numbers of every width", func(t *testing.T) {
+		f, declared := jobstest.New(t, open, m), m.Relation("numbers")
+		f.Files.Sizes = catalog.DefaultSizes()
+		want := writeNumbers(f, declared, rand.New(rand.NewPCG(1, 0)))
+		jobstest.Equal(t, "the rows", jobstest.Sorted(read(t, f, duckDB, declared)), jobstest.Sorted(want))
+	})
+}
+
+// writeNumbers gives the table one run whose deltas take every number of bits, overflow, and have gaps and whole pages of nulls.
+func writeNumbers(f *jobstest.Fixture, declared *model.Table, random *rand.Rand) string {
+	var rows []string
+	f.Run(func(w *table.Workspace) {
+		w.StateVersion = catalog.StateFormat.Latest()
+		out := w.NewWriter(table.IndexLayout(declared, model.KeyIndex))
+		for id := range 8000 {
+			shift := id / 100
+			text := fmt.Sprintf("%d,%d,%d", id, int64(random.Uint64())>>shift, (random.Int64N(1_999_999_999)-999_999_999)>>shift)
+			if shift > 64 || random.IntN(20) == 0 {
+				text = fmt.Sprint(id, ",,")
+			}
+			rows = append(rows, text)
+			out.Add(tuple.AppendInt(nil, int64(id)), jobstest.AppendSystemColumns(f.Encode(declared, text), 1, id))
+		}
+		f.Tables[declared.ID].Indexes[model.KeyIndex] = catalog.Runs{out.Close()}
+	})
+	return strings.Join(rows, " ")
 }
 
 // The regions differ only in case, are too long for a file's bounds, or are null.
@@ -96,7 +125,8 @@ const idsPerRegion = 6
 // writeRuns gives the table that many runs, and returns the rows that are live after them.
 //
 // The first run spans all keys, and each later one a random stretch, so some overlap and some do not.
-// The first two runs are from before the table had its last column. Some rows are tombstones, and runs of several files are in manifests.
+// The first two runs are from before the table had its last column, and the second is in the first release's format.
+// Some rows are tombstones, and runs of several files are in manifests.
 // A run has two in three of its keys, and deletes a third of those. So keys are overwritten, deleted and added again.
 func writeRuns(f *jobstest.Fixture, declared *model.Table, runs int, random *rand.Rand) string {
 	keys, live := len(regions)*idsPerRegion, map[int]string{}
@@ -138,7 +168,9 @@ func writeRuns(f *jobstest.Fixture, declared *model.Table, runs int, random *ran
 				sorter.Add(table.AppendKey(nil, written, tuple.Fields(nil).Split(row)), row)
 			}
 			indexes := f.Tables[declared.ID].Indexes
-			w.StateVersion = catalog.StateFormat.Latest()
+			if run != 1 {
+				w.StateVersion = catalog.StateFormat.Latest()
+			}
 			indexes[model.KeyIndex] = append(indexes[model.KeyIndex], w.Shorten(w.WriteSorted(table.IndexLayout(written, model.KeyIndex), sorter)))
 		})
 	}
