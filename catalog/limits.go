@@ -45,8 +45,8 @@ type Sizes struct {
 	LedgerFiles    int   // delivered files whose records stay in the state; at twice as many, the older go to the lake
 	PackBytes      int64 // a delivered file up to this size goes with its record
 
-	// CompressDelay is how long a larger file stays as it came, once its delivery has settled. Further deliveries often follow at once, and need the cores.
-	CompressDelay time.Duration
+	// TidyDelay is how long work that only saves space waits after a delivery. Further deliveries often follow at once, and need the cores.
+	TidyDelay time.Duration
 }
 
 // LeastMemory is the smallest budget of a node, and SlotMemory what each of its workers needs of it.
@@ -65,7 +65,7 @@ func SizesFor(memory int64, slots int) Sizes {
 		SortBytes: min(256<<20, memory/12), HeldBytes: memory / 3, PageIndexBytes: memory / 12, StoreBytes: memory / 16,
 		RangeBytes: min(8<<20, memory/4/int64(slots)/rangesPerSlot),
 		BulkRows:   20_000, ReplayKeys: 200_000, RegionBytes: 4 << 30, CompactAfter: 4, LedgerFiles: 250, PackBytes: 256 << 10,
-		CompressDelay: 20 * time.Second,
+		TidyDelay: 20 * time.Second,
 	}
 }
 

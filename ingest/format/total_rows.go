@@ -74,7 +74,7 @@ func (t *totalRows) isTotal(cells []Cell) bool {
 		t.sums, t.inHand = make([]float64, len(t.fields)), make([]float64, len(t.fields))
 		t.marks = []totalMark{{sums: slices.Clone(t.sums)}}
 	}
-	level, isNumbers, allAddUp, near := -1, true, true, -1
+	level, isNumbers, allAddUp := -1, true, true
 	for _, field := range t.fields {
 		n, isNumber := t.number(cells, field)
 		t.inHand[field], isNumbers = n, isNumbers && isNumber
@@ -83,9 +83,8 @@ func (t *totalRows) isTotal(cells []Cell) bool {
 		}
 		at := t.markFor(field, n, 0.004+1e-12*math.Abs(t.sums[field]))
 		level, allAddUp = max(level, at), allAddUp && at >= 0
-		near = max(near, t.markFor(field, n, math.Abs(n)*0.01))
 	}
-	if t.header.Subtotal || (level >= 0 && t.looksLikeTotal(cells, t.rows-t.marks[level].rows, allAddUp)) || t.isLabelled(cells, near >= 0) {
+	if t.header.Subtotal || (level >= 0 && t.looksLikeTotal(cells, t.rows-t.marks[level].rows, allAddUp)) || t.isLabelled(cells) {
 		t.marks = append(t.marks, totalMark{slices.Clone(t.sums), t.rows})
 		t.dropMarksAfter(level)
 		return true
@@ -150,12 +149,13 @@ func (t *totalRows) looksLikeTotal(cells []Cell, rows int64, allAddUp bool) bool
 	return rows > 1 && isEmptier && first > 0 && (allAddUp || len(t.fields) < len(cells))
 }
 
-// isLabelled takes a record whose numbers are no exact sums. isNear says that one is within a hundredth of that.
-func (t *totalRows) isLabelled(cells []Cell, isNear bool) bool {
+// isLabelled takes a record whose numbers are no exact sums.
+func (t *totalRows) isLabelled(cells []Cell) bool {
 	first := firstFilled(cells)
 	if first < 0 || len(cells[first].Text) < len("total") || hasDigit(cells[first].Text) || !bytes.ContainsAny(cells[first].Text, "tTsS") {
 		return false
 	}
+	isNear := slices.ContainsFunc(t.fields, func(field int) bool { return t.markFor(field, t.inHand[field], math.Abs(t.inHand[field])/100) >= 0 })
 	filled, label := countFilled(cells), bytes.TrimSpace(cells[first].Text)
 	if isNear && filled < t.lastFilled && closingLabel.Match(label) {
 		return true

@@ -25,7 +25,7 @@ func Compress(w *table.Workspace, original catalog.File) (compressed catalog.Fil
 		return compressed
 	}
 	defer local.Close()
-	out, _ := zstd.NewWriter(local, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
+	out, _ := zstd.NewWriter(local, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
 	_, err = io.Copy(out, io.NewSectionReader(plain, 0, original.Bytes))
 	if w.Failed(errors.Join(err, out.Close())) {
 		return compressed

@@ -15,7 +15,7 @@ import (
 )
 
 func TestALargeOriginalIsCompressedAndComesBackByteForByte(t *testing.T) {
-	n := start(t, func(c *node.Config) { c.Sizes.CompressDelay = 0 })
+	n := start(t, func(c *node.Config) { c.Sizes.TidyDelay = 0 })
 	n.UseModel("tables: {note: {key: [id], columns: {id: bigint}}}")
 	var sent strings.Builder
 	sent.WriteString("id,later\r\n")

@@ -41,7 +41,7 @@ const policies = 40
 func Small(c *node.Config) {
 	harness.Quiet(c)
 	c.Sizes.PageBytes, c.Sizes.FileBytes, c.Sizes.CompactAfter, c.Sizes.LedgerFiles, c.Sizes.PackBytes = 256, 16<<10, 2, 3, 600
-	c.Sizes.CompressDelay = 0
+	c.Sizes.TidyDelay = 0
 }
 
 // Book is a node with some of everything, and the answers that it gave while it was whole.

@@ -238,7 +238,7 @@ func TestLargeFilesAreListedInTheLakeAndNotSwept(t *testing.T) {
 	t.Parallel()
 	n := harness.Start(t, func(c *node.Config) {
 		c.SweepEvery, c.Sizes.FileBytes, c.Sizes.PackBytes, c.Sizes.LedgerFiles = time.Millisecond, 10_000, 0, 2 // every file counts as large
-		c.Sizes.CompressDelay = 0
+		c.Sizes.TidyDelay = 0
 	})
 	n.UseModel(book)
 	for i := range 100 {

@@ -39,7 +39,7 @@ func openCompression(p *plan.Draft) {
 	var job *catalog.Job
 	files := 0
 	for d := range p.Ledger.All() {
-		if files >= filesPerCompressJob || !awaitsCompression(p, d) || p.Now.Sub(d.SettledAt) < p.Sizes.CompressDelay {
+		if files >= filesPerCompressJob || !awaitsCompression(p, d) || p.Now.Sub(d.SettledAt) < p.Sizes.TidyDelay {
 			continue
 		}
 		if job == nil {

@@ -87,11 +87,25 @@ func openJobs(p *plan.Draft) {
 // hasEnoughFiles is a quick test that spares most tables the others, since all are looked at after every command.
 func hasEnoughFiles(p *plan.Draft, stored *catalog.Table) bool {
 	for _, runs := range stored.Indexes {
-		if runs.Depth() >= p.Sizes.CompactAfter || slices.ContainsFunc(runs, isLong) {
+		if runs.Depth() >= p.Sizes.CompactAfter || isBloated(p, stored, runs) || slices.ContainsFunc(runs, isLong) {
 			return true
 		}
 	}
 	return len(stored.History) >= p.Sizes.CompactAfter
+}
+
+// isBloated finds an index in which a third of the rows or more are overwritten, as after a whole book has been sent again.
+// Its runs must all be of a like size, or a table with many deleted rows, which stay, would be rewritten after every small change.
+func isBloated(p *plan.Draft, stored *catalog.Table, runs catalog.Runs) bool {
+	if len(runs) < 2 || stored.Rows <= p.Sizes.BulkRows || p.Now.Sub(stored.UpdatedAt) < p.Sizes.TidyDelay {
+		return false
+	}
+	var rows int64
+	for _, run := range runs {
+		inRun, _ := catalog.Totals(run)
+		rows += inRun
+	}
+	return 2*rows >= 3*stored.Rows && len(newestOfLikeSize(p, runs)) == len(runs)
 }
 
 func laneFor(p *plan.Draft, rows int64) catalog.Lane {
@@ -105,7 +119,7 @@ func runTasks(p *plan.Draft, stored *catalog.Table) (tasks []catalog.Task) {
 	for _, index := range slices.Sorted(maps.Keys(stored.Indexes)) {
 		all := stored.Indexes[index]
 		runs := newestOfLikeSize(p, all)
-		if runs.Depth() < p.Sizes.CompactAfter {
+		if runs.Depth() < p.Sizes.CompactAfter && !isBloated(p, stored, all) {
 			runs = nil
 		}
 		for i, run := range all[:len(all)-len(runs)] {

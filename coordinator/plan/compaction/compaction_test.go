@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"dossier/catalog"
 	"dossier/coordinator/plan"
@@ -53,6 +54,27 @@ func TestAResultIsUsedOnlyIfItsRunsAreStillThere(t *testing.T) {
 		}})
 		if got := p.Table(1).Indexes[model.KeyIndex]; !reflect.DeepEqual(got, test.want) {
 			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestTwoRunsAreMergedOnlyIfOneHasOverwrittenTheOther(t *testing.T) {
+	p := &plan.Draft{Settings: plan.Settings{Sizes: catalog.DefaultSizes()}, Now: time.Unix(1000, 0)}
+	for name, test := range map[string]struct {
+		runs      catalog.Runs
+		thousands int64
+		age       time.Duration
+		want      int
+	}{
+		"the book came again":                {runsOf(900, 900), 900, time.Minute, 1},
+		"it has only just come":              {runsOf(900, 900), 900, time.Second, 0},
+		"the book came in two halves":        {runsOf(900, 900), 1800, time.Minute, 0},
+		"a small change on many old deletes": {runsOf(900, 1), 300, time.Minute, 0},
+	} {
+		stored := &catalog.Table{UpdatedAt: p.Now.Add(-test.age)}
+		stored.Rows, stored.Indexes = 1000*test.thousands, map[string]catalog.Runs{model.KeyIndex: test.runs}
+		if got := len(runTasks(p, stored)); got != test.want || hasEnoughFiles(p, stored) != (got > 0) {
+			t.Errorf("%s: %d tasks, want %d", name, got, test.want)
 		}
 	}
 }
