@@ -1,10 +1,10 @@
 package state
 
 import (
-	"encoding/binary"
-	"encoding/hex"
 	"bytes"
 	"cmp"
+	"encoding/binary"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"iter"
