@@ -7,11 +7,13 @@ PROGRAMS := .services/programs
 # The commit's time makes a later build an upgrade for dpkg and rpm.
 VERSION ?= 0.1.0$(shell TZ=UTC git log -1 --date=format-local:%Y%m%d%H%M%S --format=+%cd.g%h 2>/dev/null)
 PREFIX ?= /usr/local
+# The compiler optimises for this profile. With PGO=off, a build shares what the tests have compiled.
+PGO ?= benchmarks/cpu.pprof
 
-.PHONY: build install package demo demo-stop test test-race test-services test-upstream test-console test-ansible test-mutants test-long chaos bench lint
+.PHONY: build install package demo demo-stop test test-race test-services test-upstream test-console test-ansible test-mutants test-long chaos bench profile lint
 
 build:
-	go build -ldflags '-X main.version=$(VERSION)' -o bin/dossier ./cmd/dossier
+	go build -pgo $(PGO) -ldflags '-X main.version=$(VERSION)' -o bin/dossier ./cmd/dossier
 
 install: build
 	install -D bin/dossier $(DESTDIR)$(PREFIX)/bin/dossier
@@ -80,6 +82,10 @@ test-long: test-mutants test-ansible
 # Needs Java 17, Maven, Python 3, wrk and PostgreSQL. ONLY picks sections; see docs/performance.md.
 bench: build $(VENV)/installed $(if $(findstring peers,$(or $(ONLY),peers)),$(PEERS)/installed)
 	go run ./benchmarks -python $(VENV)/bin/python -peers-python $(PEERS)/bin/python -policies $(or $(POLICIES),100000) -only '$(ONLY)' -chart bin/performance.svg
+
+# Run it once the hot code has changed much. A profile that is out of date costs speed, and nothing else.
+profile:
+	PROFILE=$(abspath benchmarks/cpu.pprof) go test -trimpath -run '^$$' -bench UsualWork -benchtime 3x ./examples/generate
 
 # Needs Python 3, Node.js, shellcheck and promtool.
 lint: $(VENV)/installed

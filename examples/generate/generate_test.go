@@ -17,9 +17,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func TestTheBookFitsTheModelAndEveryRowHasAParent(t *testing.T) {
-	folder := t.TempDir()
-	harness.Check(t, generate(options{model: "../model/tables", policies: 300, years: 2}, folder))
+func startWithModel(t testing.TB) *harness.Node {
 	files, err := parse.ReadFiles("../model")
 	harness.Check(t, err)
 	n := harness.Start(t)
@@ -27,14 +25,26 @@ func TestTheBookFitsTheModelAndEveryRowHasAParent(t *testing.T) {
 	harness.Check(t, err)
 	_, err = n.AwaitModel(t.Context(), change.Version)
 	harness.Check(t, err)
+	return n
+}
 
+func loadFolder(t testing.TB, n *harness.Node, folder string) client.Delivery {
+	entries, err := os.ReadDir(folder)
+	harness.Check(t, err)
 	var delivery []string
-	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		content, _ := os.ReadFile(filepath.Join(folder, entry.Name()))
+		content, err := os.ReadFile(filepath.Join(folder, entry.Name()))
+		harness.Check(t, err)
 		delivery = append(delivery, entry.Name(), string(content))
 	}
-	d := n.Load(delivery...)
+	return n.Load(delivery...)
+}
+
+func TestTheBookFitsTheModelAndEveryRowHasAParent(t *testing.T) {
+	folder := t.TempDir()
+	harness.Check(t, generate(options{model: "../model/tables", policies: 300, years: 2}, folder))
+	n := startWithModel(t)
+	d := loadFolder(t, n, folder)
 	for table, counts := range d.Tables {
 		if counts.New == 0 || counts.Superseded > 0 {
 			t.Errorf("table %s got %+v", table, counts)
