@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"dossier/model"
 )
 
@@ -43,31 +45,44 @@ func (c *Client) SQL(ctx context.Context, q Query, start func([]ResultColumn), r
 		return err
 	}
 	defer response.Body.Close()
-	answer := json.NewDecoder(response.Body)
-	skip := func(tokens int) (last json.Token) {
+	// jsontext takes a third of the time of encoding/json, which was slower than the node.
+	answer := jsontext.NewDecoder(response.Body, jsontext.AllowDuplicateNames(true))
+	skip := func(tokens int) (last jsontext.Token) {
 		for ; tokens > 0 && err == nil; tokens-- {
-			last, err = answer.Token()
+			last, err = answer.ReadToken()
 		}
 		return last
 	}
+	decode := func(into any) {
+		if err == nil {
+			text, err = answer.ReadValue()
+		}
+		if err == nil {
+			err = json.Unmarshal(text, into)
+		}
+	}
 	var columns []ResultColumn
 	skip(2)
-	if err == nil {
-		err = answer.Decode(&columns)
-	}
+	decode(&columns)
 	skip(2)
 	if err == nil {
 		start(columns)
 	}
-	for err == nil && answer.More() {
-		var values []json.RawMessage
-		if err = answer.Decode(&values); err == nil {
+	for err == nil && answer.PeekKind() == '[' {
+		values := make([]json.RawMessage, len(columns))
+		skip(1)
+		for i := 0; i < len(values) && err == nil; i++ {
+			text, err = answer.ReadValue()
+			values[i] = bytes.Clone(text)
+		}
+		if skip(1); err == nil {
 			row(values)
 		}
 	}
-	if skip(2) == "error" {
+	if skip(2).Kind() == '"' {
 		problem := &Problem{}
-		return errors.Join(answer.Decode(problem), problem)
+		decode(problem)
+		return errors.Join(err, problem)
 	}
 	if err != nil {
 		return fmt.Errorf("the answer was cut short: %w", err)

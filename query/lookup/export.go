@@ -29,6 +29,11 @@ func (s *Service) Export(ctx context.Context, r Request, after string) (page Pag
 		return page, r.lostVersions()
 	}
 	records, err := s.guardedStore(r).Scan(ctx, d.Name, store.Scan{After: after, AsOf: asOf})
+	size := 0
+	for _, record := range records {
+		size += len(record.Body) + 1
+	}
+	page.Lines = make([]byte, 0, size)
 	var buffer []byte
 	for _, record := range records {
 		page.Last = record.Key

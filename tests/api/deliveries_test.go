@@ -36,11 +36,12 @@ func TestOneBadRowRejectsAllFilesAndKeepsTheirBytes(t *testing.T) {
 func TestRepeats(t *testing.T) {
 	n := start(t)
 	a, b := "policy,what\n1,a\n", "policy,what\n1,b\n"
-	for _, step := range []struct{ content, status string }{{a, "served"}, {a, "duplicate"}, {b, "served"}, {a, "served"}} {
+	for _, step := range []struct{ content, status string }{{a, "served"}, {a, "duplicate"}, {b, "served"}} {
 		expect(t, put(n, "event", "daily.csv", step.content), 200, `"status":"`+step.status)
 	}
-	expect(t, get(n, "P-1"), 200, `[{"what":"a"},{"what":"b"},{"what":"a"}]`)
+	expect(t, put(n, "event", "daily.csv", a), 409, "same bytes", "deliveries release")
 	expect(t, put(n, "event", "renamed.csv", b), 409, "same bytes", "deliveries release")
+	expect(t, get(n, "P-1"), 200, `"events":[{"what":"a"},{"what":"b"}]`)
 }
 
 func TestIdempotencyKeys(t *testing.T) {

@@ -114,16 +114,16 @@ func (l *Ledger) isLastUnderItsName(f File, deciding *Delivery) (same bool) {
 func (l *Ledger) wouldDouble(d *Delivery, index int) bool {
 	f := d.Files[index]
 	sameBytes := func(other File) bool { return other.Table == f.Table && other.Bytes == f.Bytes }
-	var seen, seenUnderName bool
+	var seen bool
 	for _, earlier := range l.Deliveries {
 		for _, other := range earlier.Files {
 			if earlier.Status == "served" && sameBytes(other) && !other.bytesForgotten {
-				seen, seenUnderName = true, seenUnderName || other.Name == f.Name
+				seen = true
 			}
 		}
 	}
 	return l.Model.Table(f.Table).Mode == "append" && len(f.Rows) > 0 &&
-		(slices.ContainsFunc(d.Files[:index], sameBytes) || (seen && (!seenUnderName || l.isLastUnderItsName(f, d))))
+		(slices.ContainsFunc(d.Files[:index], sameBytes) || seen)
 }
 
 func (l *Ledger) apply(d *Delivery) {

@@ -46,10 +46,6 @@ func byBytes(d *catalog.Delivery, part catalog.Part) string {
 	return hashOf("bytes", d.Sender, part.Table, part.SHA256)
 }
 
-func byNameAndBytes(d *catalog.Delivery, part catalog.Part) string {
-	return hashOf("named bytes", d.Sender, part.Table, part.Name, part.SHA256)
-}
-
 // nameFingerprints has one for each table and file name in the delivery, which stands for the bytes of all files with that name.
 func nameFingerprints(d *catalog.Delivery) (all []fingerprint) {
 	at := map[string]int{}
@@ -107,7 +103,7 @@ func fingerprintsOf(m *model.Model, d *catalog.Delivery) []fingerprint {
 	// Only an append table is harmed by the same bytes under another name.
 	for _, part := range d.Parts {
 		if isAppend(m, part) {
-			all = append(all, fingerprint{name: byBytes(d, part)}, fingerprint{name: byNameAndBytes(d, part)})
+			all = append(all, fingerprint{name: byBytes(d, part)})
 			if name := byDownloadedName(d, part); name != byName(d, part) {
 				all = append(all, fingerprint{name, hashOf("", part.SHA256)})
 			}

@@ -58,8 +58,7 @@ func PassesGuards(p *plan.Draft, d *catalog.Delivery, earlier *Earlier) bool {
 	return true
 }
 
-// sameBytes says why the delivery looks as if it would add an append table's rows
-// a second time. If one file name has the contents A, then B, and then A again, the third is taken to be meant, and passes.
+// sameBytes says why the delivery looks as if it would add an append table's rows a second time.
 func sameBytes(p *plan.Draft, d *catalog.Delivery, earlier *Earlier) (reason string, undecided bool) {
 	own := map[string]bool{}
 	for _, part := range d.Parts {
@@ -81,21 +80,16 @@ func sameBytes(p *plan.Draft, d *catalog.Delivery, earlier *Earlier) (reason str
 		case own[content]:
 			return fmt.Sprintf("%s has the same bytes as another file of this delivery, and append table %s would get its rows twice; "+
 				"check that this is meant", part.Name, part.TableName), false
-		case earlier.isUndecided(content) || ((known != nil || vagueCorrections) && earlier.isUndecided(name)):
+		case earlier.isUndecided(content) || (vagueCorrections && earlier.isUndecided(name)):
 			return "", true
 		case vagueCorrections && earlier.last(name).Digest != "":
 			return fmt.Sprintf("%s came before as delivery %d, and append table %s would get the rows that were good then twice; "+
 				"send that delivery's corrections instead, or check that this is meant", part.Name, earlier.last(name).Delivery, part.TableName), false
-		case known != nil && !goesBack(p, d, part, earlier.last(name)):
+		case known != nil:
 			return fmt.Sprintf("%s has the same bytes as a file of delivery %d, and append table %s would get its rows twice; "+
 				"check that this is meant", part.Name, known.Delivery, part.TableName), false
 		}
 		own[content] = true
 	}
 	return "", false
-}
-
-// goesBack reports whether the part's name has had these bytes before, and others since.
-func goesBack(p *plan.Draft, d *catalog.Delivery, part catalog.Part, last catalog.FingerprintRecord) bool {
-	return p.Fingerprints.Get(byNameAndBytes(d, part)) != nil && last.Digest != "" && last.Digest != hashOf("", part.SHA256)
 }
