@@ -14,6 +14,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"time"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -39,6 +40,10 @@ type Request struct {
 	Parameters []syntax.Parameter
 	// Describe asks only for the columns, and for the types of parameters that have none.
 	Describe bool
+	// AsOf, unless it is zero, has the query read tables, histories and views as they stood at that time.
+	AsOf time.Time
+	// Verbatim runs the text as it is. Otherwise its divisions and averages of decimals are first made exact.
+	Verbatim bool
 
 	Visibility access.Visibility
 	Access     *model.Access
