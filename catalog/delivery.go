@@ -74,6 +74,11 @@ type Delivery struct {
 	Job uint64 `json:"job,omitempty"`
 	// Commit is the commit that first included it, or 0.
 	Commit uint64 `json:"cut,omitempty"`
+	// CommittedAt is when its rows entered their tables, and RevertedAt when they left them again. The first release recorded neither.
+	CommittedAt time.Time `json:"committed_at,omitzero" since:"2,optional"`
+	RevertedAt  time.Time `json:"reverted_at,omitzero" since:"2,optional"`
+	// ServedAt keeps the SettledAt of a reverted delivery that has no CommittedAt, since its commit is known only to lie before that.
+	ServedAt time.Time `json:"served_at,omitzero" since:"2,optional"`
 	// Admitted says that it is known not to be a repeat.
 	Admitted bool `json:"admitted,omitempty"`
 	// HeldBy is the guard that holds it. Waived are those that a person has let it past.

@@ -20,6 +20,8 @@ type Query struct {
 	Query string `json:"query"`
 	// Parameters are for $1, $2 and so on.
 	Parameters []json.RawMessage `json:"parameters,omitempty"`
+	// AsOf, unless it is zero, reads tables, histories and views as they stood at that time.
+	AsOf time.Time `json:"as_of,omitzero"`
 }
 
 // ResultColumn is a column of a query's result.

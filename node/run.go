@@ -21,6 +21,7 @@ import (
 	"dossier/node/backup"
 	"dossier/node/health"
 	"dossier/node/intake"
+	"dossier/node/past"
 	"dossier/node/pg"
 	"dossier/node/replica"
 	"dossier/node/worker"
@@ -151,6 +152,7 @@ func (n *Node) newAuth(monitor *health.Monitor, uploads *intake.Intake, sqlEngin
 		Audit:  &audit.Log{Append: uploads.AppendAudit, Logger: c.Log, Hurry: make(chan struct{}, 1)},
 		Passes: auth.Passes{Sealer: n.folder.identity.Keys.Sealer("passes")},
 		SQL:    &sql.Service{Engine: sqlEngine, Files: uploads.Files, Turns: make(chan struct{}, c.SQLQueries)},
+		Past:   &past.Service{Files: uploads.Files, Folder: n.folder.scratch(), Limits: c.Limits},
 	}
 	if c.OIDCIssuer != "" {
 		service.OIDC = &auth.OIDC{Issuer: c.OIDCIssuer, Audience: c.OIDCAudience, GroupsClaim: c.OIDCGroupsClaim, SecretFile: c.OIDCSecretFile}

@@ -7,22 +7,24 @@ import (
 	"errors"
 	"io"
 	"os"
+	"time"
 
 	"dossier/client"
 	"dossier/model/value"
 )
 
 type sqlCommand struct {
-	Query      string   `arg:"" help:"One SELECT, or - to read it from standard input. policy is the current table, and history.policy all its rows."`
-	Parameters []string `arg:"" optional:"" sep:"none" help:"Values for $$1, $$2 and so on."`
-	Format     string   `enum:"table,csv,json" default:"table" help:"table, csv, or json for an array of objects."`
+	Query      string    `arg:"" help:"One SELECT, or - to read it from standard input. policy is the current table, and history.policy all its rows."`
+	Parameters []string  `arg:"" optional:"" sep:"none" help:"Values for $$1, $$2 and so on."`
+	Format     string    `enum:"table,csv,json" default:"table" help:"table, csv, or json for an array of objects."`
+	AsOf       time.Time `help:"Read tables and views as they stood at this time, such as 2026-01-31T23:59:59Z." placeholder:"TIME"`
 }
 
 // A table is aligned this many rows at a time, so that a long one streams too.
 const alignedRows = 1000
 
 func (s *sqlCommand) Run(ctx context.Context, c *client.Client) error {
-	query := client.Query{Query: s.Query}
+	query := client.Query{Query: s.Query, AsOf: s.AsOf}
 	if s.Query == "-" {
 		text, err := io.ReadAll(os.Stdin)
 		query.Query = string(text)

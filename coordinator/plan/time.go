@@ -16,6 +16,15 @@ func (p *Draft) NewStamp() uint64 {
 	return p.Cluster.Stamp
 }
 
+// CommitTime is the time that a commit is recorded with. It does not go back with the clock, so the commits up to any time are a state that has existed.
+func (p *Draft) CommitTime() time.Time {
+	p.NoteTime()
+	if p.Cluster.Seen.After(p.Now) {
+		return p.Cluster.Seen
+	}
+	return p.Now
+}
+
 // NoteTime moves both of the state's times on.
 func (p *Draft) NoteTime() {
 	elapsed := p.Now.Sub(p.Cluster.Seen)

@@ -114,6 +114,23 @@ func (s *State) Delivery(id uint64) *catalog.Delivery {
 	return cmp.Or(s.Pending.Get(id), s.Ledger.Get(id))
 }
 
+// Deliveries yields every delivery but dry runs: the state's, and then the archived ones that it lacks.
+// One that has come back from the archive, to be reverted or retried, is in both, and the state's record is the one that counts.
+func (s *State) Deliveries(archived iter.Seq[*catalog.Delivery]) iter.Seq[*catalog.Delivery] {
+	return func(yield func(*catalog.Delivery) bool) {
+		for _, d := range slices.AppendSeq(slices.Collect(s.Pending.All()), s.Ledger.All()) {
+			if !d.DryRun && !yield(d) {
+				return
+			}
+		}
+		for d := range archived {
+			if s.Delivery(d.ID) == nil && !yield(d) {
+				return
+			}
+		}
+	}
+}
+
 // Table returns what is held for a table, which is nothing before its first delivery.
 func (s *State) Table(id int) *catalog.Table { return cmp.Or(s.Tables.Get(id), &catalog.Table{ID: id}) }
 

@@ -41,7 +41,15 @@ func (s *Server) postSQL(r *request) error {
 	if format != "json" && format != "csv" {
 		return problem(fasthttp.StatusBadRequest, "format must be json or csv")
 	}
-	asked := sql.Request{Text: sent.Query}
+	asked := sql.Request{Text: sent.Query, AsOf: sent.AsOf}
+	// Lookups take their time in the URL, so one that is given there must not be passed over.
+	if inURL, err := r.time("as_of"); err != nil {
+		return err
+	} else if inURL != nil && !sent.AsOf.IsZero() {
+		return problem(fasthttp.StatusBadRequest, "give as_of in the body or in the URL, and not in both")
+	} else if inURL != nil {
+		asked.AsOf = *inURL
+	}
 	for _, text := range sent.Parameters {
 		asked.Parameters = append(asked.Parameters, parameterOf(text))
 	}

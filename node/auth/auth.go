@@ -29,6 +29,7 @@ import (
 	"dossier/model"
 	"dossier/node/audit"
 	"dossier/node/health"
+	"dossier/node/past"
 	"dossier/query/sql"
 	"dossier/storage/table"
 )
@@ -42,6 +43,7 @@ type Service struct {
 	Passes      Passes
 	Audit       *audit.Log
 	SQL         *sql.Service
+	Past        *past.Service
 
 	rules atomic.Pointer[versionedRules]
 	// archivedModels has the *model.Model of each version that a lookup has needed from the archive.

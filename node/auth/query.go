@@ -18,10 +18,14 @@ import (
 
 const auditPatience = 5 * time.Second
 
-// Query runs SQL as the caller. The request needs only its text and parameters.
+// Query runs SQL as the caller. The request needs only its text, its parameters and its time.
 func (svc *Service) Query(ctx context.Context, c *Caller, r sql.Request) (*sql.Result, error) {
 	if !c.Access.May(model.Read) {
 		return nil, &sql.ForbiddenError{Detail: fmt.Sprintf("role %s may read nothing; ask for a token with role reader", c.Role)}
+	}
+	// A node that lags would take a delivery that it has not heard of for one that had not come.
+	if !r.AsOf.IsZero() && c.Stale != nil {
+		return nil, fmt.Errorf("a query as of a time needs the leader, to know that no delivery is missing: %w", c.Stale)
 	}
 	// This node's own latest entries should be there to read.
 	if c.Access.ReadsSystem("audit") && strings.Contains(strings.ToLower(r.Text), "audit") && !r.Describe {
@@ -42,15 +46,32 @@ func (svc *Service) Query(ctx context.Context, c *Caller, r sql.Request) (*sql.R
 					texts = append(texts, p.Value)
 				}
 				values, _ := json.Marshal(texts)
-				svc.Note(c, "sql", strings.Join(relations, ", "), strings.TrimSuffix(r.Text+" -- "+string(values), " -- null"))
+				detail := strings.TrimSuffix(r.Text+" -- "+string(values), " -- null")
+				if !r.AsOf.IsZero() {
+					detail += " -- as of " + r.AsOf.UTC().Format(time.RFC3339Nano)
+				}
+				svc.Note(c, "sql", strings.Join(relations, ", "), detail)
 			}
 			return err
 		}
 		// A query pins no files, so one may be swept while it waits for its turn.
-		if result, err := svc.SQL.Query(ctx, r); !errors.Is(err, fs.ErrNotExist) || svc.Coordinator.State() == s {
+		if result, err := svc.start(ctx, s, r); !errors.Is(err, fs.ErrNotExist) || svc.Coordinator.State() == s {
 			return result, err
 		}
 	}
+}
+
+// start gives a query that has a time the tables of that time. It needs them only until it has started.
+func (svc *Service) start(ctx context.Context, s *state.State, r sql.Request) (*sql.Result, error) {
+	if !r.AsOf.IsZero() {
+		moment, err := svc.Past.Open(s, r.AsOf, svc.Coordinator.Latest())
+		if err != nil {
+			return nil, err
+		}
+		defer moment.Close()
+		r.Past = moment
+	}
+	return svc.SQL.Query(ctx, r)
 }
 
 // tablesFor finds tables by ID for a query. The table of dead letters is put together from those of the tables that the role may read.

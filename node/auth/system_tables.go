@@ -65,16 +65,9 @@ func (svc *Service) writeSystem(ctx context.Context, s *state.State, a *model.Ac
 }
 
 func (svc *Service) eachDelivery(ctx context.Context, s *state.State, visit func(*catalog.Delivery)) error {
-	for _, d := range slices.AppendSeq(slices.Collect(s.Pending.All()), s.Ledger.All()) {
-		if !d.DryRun {
-			visit(d)
-		}
-	}
 	return svc.Files.Read(ctx, func(w *table.Workspace) {
-		for d := range (ledger.Reader{Work: w, Archive: s.Archive()}).Before(math.MaxUint64) {
-			if s.Delivery(d.ID) == nil {
-				visit(d)
-			}
+		for d := range s.Deliveries(ledger.Reader{Work: w, Archive: s.Archive()}.Before(math.MaxUint64)) {
+			visit(d)
 		}
 	})
 }

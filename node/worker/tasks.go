@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
-	"math"
 	"slices"
 
 	"dossier/catalog"
@@ -144,36 +142,10 @@ func (e execution) convert(task *catalog.ConvertTask) *catalog.Result {
 		task.Reverted = e.archived().Replays(task.Table).With(catalog.Replays{Reverted: task.Reverted}).Reverted
 	}
 	givenUp := func(name string) bool { return cmp.Or(e.state.Damage.Get(name), &catalog.Damage{}).GivenUp }
-	job := convert.Job{Model: e.model, Earlier: e.appliedSince(), Archive: e.job.Ledger, Limits: e.Limits, GivenUp: givenUp}
+	job := convert.Job{Model: e.model, Earlier: e.archived().AppliedSince(e.state.Models.All()), Archive: e.job.Ledger, Limits: e.Limits, GivenUp: givenUp}
 	result, err := job.Run(e.work, task)
 	e.work.Failed(err)
 	return result
-}
-
-// appliedSince is State.AppliedSince with the archived models too. It reads each of those once.
-func (e execution) appliedSince() func(version uint64) []*model.Model {
-	known, from := map[uint64]*model.Model{}, uint64(math.MaxUint64)
-	return func(version uint64) (models []*model.Model) {
-		if version < from {
-			for stored := range e.archived().Models(version, from) {
-				if stored.Status == catalog.Applied {
-					known[stored.Version] = stored.Model
-				}
-			}
-			for stored := range e.state.Models.All() {
-				if stored.Status == catalog.Applied {
-					known[stored.Version] = stored.Model
-				}
-			}
-			from = version
-		}
-		for _, number := range slices.Sorted(maps.Keys(known)) {
-			if number >= version {
-				models = append(models, known[number])
-			}
-		}
-		return models
-	}
 }
 
 func (e execution) build(lane catalog.Lane) *snapshot.Job {

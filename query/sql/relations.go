@@ -137,14 +137,18 @@ func (r relation) read(files []catalog.File, alias string) string {
 	}) + ") " + alias
 }
 
-// historyRows is a query for the rows in a table's history files, without those of some deliveries.
-func (r relation) historyRows(files []catalog.File, reverted []uint64) string {
-	if len(files) == 0 {
+// historyRows is a query for the rows in a table's history.
+func (r relation) historyRows(h History) string {
+	if len(h.Files) == 0 {
 		return r.empty()
 	}
 	// No delivery has the ID -1, and a list cannot be empty.
-	return fmt.Sprintf("SELECT %s FROM %s WHERE %s NOT IN (-1%s)", r.columnList(), r.read(files, "stored"), model.DeliveryColumn,
-		joinEach(reverted, "", func(id uint64) string { return fmt.Sprint(", ", id) }))
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s NOT IN (-1%s)", r.columnList(), r.read(h.Files, "stored"), model.DeliveryColumn,
+		joinEach(h.LeftOut, "", func(id uint64) string { return fmt.Sprint(", ", id) }))
+	if h.Last != 0 {
+		query += fmt.Sprintf(" AND %s <= %d", model.DeliveryColumn, h.Last)
+	}
+	return query
 }
 
 // currentRows is a query for the live rows in the runs of a table's key index.

@@ -26,13 +26,18 @@ import (
 // Steps 2 and 3 are skipped if the cache has a copy that the same script made, unless the script runs a view's SQL.
 
 func (q *query) newScript() *Script {
-	return &Script{work: q.work, model: q.Visibility.Active, tables: q.Tables, archive: q.Archive}
+	s := &Script{work: q.work, model: q.Visibility.Active, tables: q.Tables, archive: q.Archive, past: q.Past}
+	if q.Past != nil {
+		s.statements = stoppedClock(q.AsOf)
+	}
+	return s
 }
 
 // seesWhole reports whether the lake's own files hold nothing of the relation that is hidden from the role.
 func (q *query) seesWhole(r relation) bool {
+	readsInputs := r.View != nil && (!r.IsStored() || q.Past != nil)
 	return q.Access.PII && q.Access.Rows == nil &&
-		(r.IsStored() || !slices.ContainsFunc(q.Visibility.Active.Ancestors(r.View.Reads), func(t *model.Table) bool { return !q.Access.Reads(t.Name) }))
+		(!readsInputs || !slices.ContainsFunc(q.Visibility.Active.Ancestors(r.View.Reads), func(t *model.Table) bool { return !q.Access.Reads(t.Name) }))
 }
 
 // define gives the session what the role may see of the relations.
@@ -40,6 +45,8 @@ func (q *query) define(reads []relation) error {
 	own := q.newScript()
 	for _, r := range reads {
 		switch {
+		case r.isSystem() && q.Past != nil:
+			return engine.Errorf("%s cannot be read as of a time; query it without one, and filter by its own times", r.name())
 		case q.Describe:
 			own.add(r, r.empty())
 		case r.isSystem() && !r.history:
@@ -102,7 +109,7 @@ func (q *query) copyOf(r relation, a *model.Access) (string, error) {
 	}
 	const made = "made.parquet"
 	s.statements = append(s.statements, fmt.Sprintf("COPY (SELECT %s FROM %s) TO %s (FORMAT parquet)", q.masked(r, a), r.quoted(), engine.Path(made)))
-	key := fmt.Sprint(a.Name, " ", r.name())
+	key := fmt.Sprint(a.Name, " ", r.name(), " ", q.Past != nil)
 	var file *os.File
 	if !s.runsViewSQL {
 		file = q.copies.open(q.Files, key, s.text())

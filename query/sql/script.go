@@ -25,6 +25,8 @@ type Script struct {
 	tables func(id int) *catalog.Table
 	// archive has the reverted deliveries that the tables no longer list.
 	archive catalog.Current
+	// past, if set, has the tables in the place of those. It has no views, so materialised ones are worked out too.
+	past Past
 	// filterRole, if set, is the role whose row filters apply.
 	filterRole *model.Access
 	// sharedView gives the query for a view that the role's filters exempt, and which must therefore be made from unfiltered rows.
@@ -36,6 +38,8 @@ type Script struct {
 	// runsViewSQL says that the result cannot be cached, since a view's SQL need not give the same rows twice.
 	runsViewSQL bool
 }
+
+func (s *Script) filtersRows() bool { return s.filterRole != nil && s.filterRole.Rows != nil }
 
 func (s *Script) filtersOn(t *model.Table) []model.Filter {
 	if s.filterRole == nil {
@@ -54,13 +58,10 @@ func (s *Script) define(r relation) {
 	switch filters := s.filtersOn(r.Table); {
 	case asTable:
 		query = s.stored(r)
-	case filters == nil && s.filterRole != nil && s.filterRole.Rows != nil:
-		query = s.sharedView(r)
-		s.runsViewSQL = true
+	case filters == nil && s.filtersRows():
+		query = s.unfiltered(r)
 	default:
-		s.DefineAll(r.View.Reads)
-		query = typed(r.Table, syntax.Statements(r.View.SQL)[0])
-		s.runsViewSQL = true
+		query = s.evaluated(r)
 	}
 	for _, f := range s.filtersOn(r.Table) {
 		if f.In(r.Table) != nil {
@@ -87,16 +88,50 @@ func (s *Script) DefineAll(names []string) {
 }
 
 func (s *Script) stored(r relation) string {
-	stored := s.tables(r.ID)
-	if r.history {
-		files, _ := catalog.SplitGroups(s.work.Expand(stored.History))
-		s.files = append(s.files, files...)
-		archived := ledger.Reader{Work: s.work, Archive: s.archive}.Replays(r.ID)
-		return r.historyRows(files, slices.Concat(archived.Reverted, stored.Reverted))
+	switch {
+	case r.history:
+		h := s.historyOf(r.Table)
+		s.files = append(s.files, h.Files...)
+		return r.historyRows(h)
+	case s.past != nil && r.View != nil && s.filtersRows():
+		return s.unfiltered(r)
+	case s.past != nil && r.View != nil:
+		return s.evaluated(r)
 	}
-	runs := s.work.ExpandRuns(stored.Indexes[model.KeyIndex])
+	runs := s.runsOf(r.Table)
 	s.files = append(s.files, slices.Concat(runs...)...)
 	return r.currentRows(runs)
+}
+
+func (s *Script) runsOf(t *model.Table) catalog.Runs {
+	if s.past != nil {
+		return s.work.ExpandRuns(s.past.Runs(s.work, t))
+	}
+	return s.work.ExpandRuns(s.tables(t.ID).Indexes[model.KeyIndex])
+}
+
+// historyOf gives only the files that have rows, and no manifests.
+func (s *Script) historyOf(t *model.Table) (h History) {
+	if s.past != nil {
+		h = s.past.History(s.work, t)
+	} else {
+		stored, archived := s.tables(t.ID), ledger.Reader{Work: s.work, Archive: s.archive}.Replays(t.ID)
+		h = History{Files: stored.History, LeftOut: slices.Concat(archived.Reverted, stored.Reverted)}
+	}
+	h.Files, _ = catalog.SplitGroups(s.work.Expand(h.Files))
+	return h
+}
+
+// evaluated is a view's SQL, over its inputs as this script defines them.
+func (s *Script) evaluated(r relation) string {
+	s.runsViewSQL = true
+	s.DefineAll(r.View.Reads)
+	return typed(r.Table, syntax.Statements(r.View.SQL)[0])
+}
+
+func (s *Script) unfiltered(r relation) string {
+	s.runsViewSQL = true
+	return s.sharedView(r)
 }
 
 func matching(f model.Filter, t *model.Table, query string) string {

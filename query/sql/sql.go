@@ -49,6 +49,8 @@ type Request struct {
 	Access     *model.Access
 	Tables     func(id int) *catalog.Table
 	Archive    catalog.Current
+	// Past is set if AsOf is.
+	Past Past
 	// System writes the rows of one of the system's tables, as a JSON array on each line.
 	System func(name string, out io.Writer) error
 	// BeforePII is called before a query that reads PII runs. Its error ends the query.
@@ -93,7 +95,11 @@ func (s *Service) Query(ctx context.Context, r Request) (*Result, error) {
 		cancel()
 		return nil, errors.New("other queries took every turn for as long as a query may run; try again, or raise --sql-queries")
 	}
-	q := &query{Service: s, Request: r, work: s.Files.NewWorkspace(ctx, 0), pending: map[string]*os.File{}}
+	files := s.Files
+	if r.Past != nil {
+		files = r.Past.Files()
+	}
+	q := &query{Service: s, Request: r, work: files.NewWorkspace(ctx, 0), pending: map[string]*os.File{}}
 	result := &Result{}
 	result.close = func() {
 		result.close = func() {}
@@ -144,7 +150,7 @@ func (q *query) start(result *Result) error {
 		return err
 	}
 	for _, r := range reads {
-		if r.View != nil {
+		if r.View != nil && q.Past == nil {
 			result.Views = append(result.Views, q.Visibility.Active.MaterialisedBehind([]string{r.Name})...)
 		}
 	}

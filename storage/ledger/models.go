@@ -4,8 +4,12 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"iter"
+	"maps"
+	"math"
+	"slices"
 
 	"dossier/catalog"
+	"dossier/model"
 	"dossier/storage/table"
 )
 
@@ -32,5 +36,27 @@ func (r Reader) Models(from, to uint64) iter.Seq[*catalog.ModelVersion] {
 				return
 			}
 		}
+	}
+}
+
+// AppliedSince gives a function that lists the models applied from a version on, oldest first: those of the archive, and the state's recent ones.
+// It reads each archived model once.
+func (r Reader) AppliedSince(recent iter.Seq[*catalog.ModelVersion]) func(version uint64) []*model.Model {
+	known, from := map[uint64]*model.Model{}, uint64(math.MaxUint64)
+	return func(version uint64) (models []*model.Model) {
+		if version < from {
+			for _, stored := range slices.AppendSeq(slices.Collect(r.Models(version, from)), recent) {
+				if stored.Status == catalog.Applied {
+					known[stored.Version] = stored.Model
+				}
+			}
+			from = version
+		}
+		for _, number := range slices.Sorted(maps.Keys(known)) {
+			if number >= version {
+				models = append(models, known[number])
+			}
+		}
+		return models
 	}
 }

@@ -58,6 +58,13 @@ func NewFiles(l lake.Lake, scratch string, sizes catalog.Sizes) *Files {
 	}
 }
 
+// In is the same access to another lake, with the same caches and memory.
+func (f *Files) In(l lake.Lake) *Files {
+	other := *f
+	other.Lake = l
+	return &other
+}
+
 // Remove deletes a file from the lake and lets go of it here.
 func (f *Files) Remove(ctx context.Context, name string) error {
 	f.forget(name)

@@ -11,8 +11,14 @@ import (
 // Rows gives a query's rows, with commas between the values as JSON has them, and spaces between the rows.
 func (n *Node) Rows(query string) string {
 	n.t.Helper()
+	return n.RowsAsOf(time.Time{}, query)
+}
+
+// RowsAsOf is Rows on the tables of that time.
+func (n *Node) RowsAsOf(at time.Time, query string) string {
+	n.t.Helper()
 	var rows []string
-	Check(n.t, n.SQL(Context(n.t), client.Query{Query: query}, func([]client.ResultColumn) {}, func(values []json.RawMessage) {
+	Check(n.t, n.SQL(Context(n.t), client.Query{Query: query, AsOf: at}, func([]client.ResultColumn) {}, func(values []json.RawMessage) {
 		var texts []string
 		for _, value := range values {
 			texts = append(texts, string(value))

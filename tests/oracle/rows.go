@@ -52,6 +52,27 @@ func (l *Ledger) Deliver(files []File) *Delivery {
 	return d
 }
 
+// Snapshot keeps what has become of each delivery so far. It shares the model, and so follows that when it changes.
+func (l *Ledger) Snapshot() *Ledger {
+	then := &Ledger{Model: l.Model}
+	for _, d := range l.Deliveries {
+		then.Deliveries = append(then.Deliveries, &Delivery{Files: slices.Clone(d.Files), Status: d.Status})
+	}
+	return then
+}
+
+// Received lists the rows of a table's served files, as they were sent.
+func (l *Ledger) Received(table string) (rows []Row) {
+	for _, d := range l.Deliveries {
+		for _, f := range d.Files {
+			if d.Status == "served" && f.Table == table {
+				rows = append(rows, f.Rows...)
+			}
+		}
+	}
+	return rows
+}
+
 // Release lets a held delivery past the guard that holds it.
 func (l *Ledger) Release(d *Delivery) {
 	d.waived[d.heldBy] = true

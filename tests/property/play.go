@@ -26,6 +26,8 @@ type game struct {
 	ids    []uint64 // of ledger.Deliveries
 	// sent holds the files sent under the model in force, for sending again.
 	sent [][]oracle.File
+	// moments has one for each check.
+	moments []moment
 }
 
 // Play runs the series of steps that the seed draws, checking the node as it goes.
@@ -67,6 +69,7 @@ func Play(t *testing.T, seed uint64, configure ...func(*node.Config)) {
 	g.revertSome()
 	g.check()
 	g.checkRebuild()
+	g.checkPast()
 }
 
 // applyAnother changes the model, and half the time reverts deliveries while that is under way.
@@ -181,6 +184,7 @@ func (g *game) stillFits(d *oracle.Delivery) bool {
 
 func (g *game) check() {
 	g.settle()
+	g.moments = append(g.moments, moment{time.Now(), g.ledger.Snapshot()})
 	reader := g.node.As(model.Reader)
 	for _, d := range g.ledger.Model.Documents {
 		g.compare(g.node, d.Name, g.ledger.Build(d, false))

@@ -26,6 +26,8 @@ type viewGame struct {
 	ledger oracle.Ledger
 	ids    []uint64
 	views  []drawnView
+	// seen has what the views were after each step.
+	seen []seenViews
 }
 
 func TestViewsEqualPlainDuckDBAfterEveryStep(t *testing.T) {
@@ -51,6 +53,7 @@ func TestViewsEqualPlainDuckDBAfterEveryStep(t *testing.T) {
 				}
 				g.compare()
 			}
+			g.comparePast()
 			views, err := g.node.Views(harness.Context(t))
 			harness.Check(t, err)
 			for _, v := range slices.DeleteFunc(views, func(v client.View) bool { return !v.Materialized }) {
@@ -211,6 +214,21 @@ func (g *viewGame) compare() {
 	harness.Check(g.t, g.plain.QueryRowContext(g.t.Context(), query).Scan(&want))
 	if got := strings.Trim(g.node.Rows(query), `"`); got != want {
 		g.t.Fatalf("after %d deliveries, a view differs from plain DuckDB:\n got %s\nwant %s", len(g.ids), got, want)
+	}
+	g.seen = append(g.seen, seenViews{time.Now(), query, want})
+}
+
+type seenViews struct {
+	at          time.Time
+	query, rows string
+}
+
+func (g *viewGame) comparePast() {
+	for range 2 {
+		then := pick(g.dice, g.seen...)
+		if got := strings.Trim(g.node.RowsAsOf(then.at, then.query), `"`); got != then.rows {
+			g.t.Fatalf("as of an earlier step, a view differs from what it was:\n got %s\nwant %s", got, then.rows)
+		}
 	}
 }
 

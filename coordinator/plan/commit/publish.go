@@ -112,7 +112,7 @@ func noteApplied(p *plan.Draft, stored *catalog.Table, task *catalog.DedupeTask)
 	if !p.Model().TableByID(stored.ID).Commutes() {
 		stored.Barrier = stored.Latest
 	}
-	stored.UpdatedAt, stored.Changed = p.Now, p.Cluster.Commit
+	stored.UpdatedAt, stored.Changed = p.CommitTime(), p.Cluster.Commit
 }
 
 func setCounts(d *catalog.Delivery, outcomes map[int]*dedupe.Outcome) {

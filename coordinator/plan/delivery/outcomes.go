@@ -151,6 +151,7 @@ func Decide(p *plan.Draft, c *plan.Decide) error {
 
 // NoteCommit records all that later deliveries are judged by, once this one's rows are in its tables.
 func NoteCommit(p *plan.Draft, d *catalog.Delivery) {
+	d.CommittedAt = p.CommitTime()
 	for i := range d.Parts {
 		part := &d.Parts[i]
 		noteCorrections(p, d, *part)
@@ -191,12 +192,17 @@ func CallOffRevert(p *plan.Draft, d *catalog.Delivery, problem *catalog.Problem)
 
 // NoteRevert undoes NoteCommit, so that the same files may be sent again.
 func NoteRevert(p *plan.Draft, d *catalog.Delivery) {
+	d.RevertedAt = p.CommitTime()
+	if d.CommittedAt.IsZero() {
+		d.ServedAt = d.SettledAt
+	}
 	revertQuarantines(p, d)
 	forgetFingerprints(p, d)
 	// A table that has left the model is read again without the delivery, if it comes back.
 	for _, id := range d.Tables() {
 		if p.Model().TableByID(id) == nil {
 			stored := p.EditTable(id)
+			stored.UpdatedAt = d.RevertedAt
 			stored.Reverted = plan.SortedUnion(stored.Reverted, []uint64{d.ID})
 			stored.Replaces = slices.DeleteFunc(stored.Replaces, func(r catalog.Replacement) bool { return r.Delivery == d.ID })
 		}
