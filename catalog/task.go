@@ -315,6 +315,8 @@ type Result struct {
 	Views  []ViewUpdate            `json:"views,omitempty" since:"2"`
 	Faults []RowFault              `json:"faults,omitempty" since:"2"`
 	Plans  map[int]*model.ViewPlan `json:"plans,omitempty" since:"2"`
+	// Exact has each view's model.View.Exact, by its ID.
+	Exact map[int]string `json:"exact,omitempty" since:"2"`
 
 	Checks []CheckResult `json:"checks,omitempty"`
 	Output string        `json:"output,omitempty"`

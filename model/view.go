@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +34,8 @@ type View struct {
 	// Conditions are the columns that decide which rows it has, or their order.
 	Conditions []Origin `json:"conditions,omitempty"`
 
+	// Exact is the SQL that DuckDB runs, in which decimals are divided without floats. The first release left it empty.
+	Exact string `json:"exact,omitempty" since:"2,optional"`
 	// Plan is set if it follows its inputs.
 	Plan *ViewPlan `json:"plan,omitempty" since:"2,optional"`
 	// Marks are the table columns that make the mere presence of its rows PII, if any of them is.
@@ -40,6 +43,9 @@ type View struct {
 	// DeclaredColumns has the descriptions and PII marks that the YAML gives its columns, until the check has merged them in.
 	DeclaredColumns []*Column `json:"-"`
 }
+
+// Query is the view's SQL as DuckDB runs it.
+func (v *View) Query() string { return cmp.Or(v.Exact, v.SQL) }
 
 // Origin is a column that a view's SQL reads.
 type Origin struct {

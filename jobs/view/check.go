@@ -7,6 +7,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/query/sql"
+	"dossier/query/sql/exact"
 	"dossier/query/sql/syntax"
 	"dossier/storage/table"
 )
@@ -23,8 +24,12 @@ func (j Job) Check(w *table.Workspace, task *catalog.QueryTask) *catalog.Result 
 			return nil
 		}
 		var rows [][]string
+		var query string
 		if err = s.Run(session); err == nil {
-			rows, err = session.Run(fmt.Sprintf("SELECT count(*) FROM (%s\n)", syntax.Statements(check.SQL)[0]))
+			query, err = exact.Rewrite(session, syntax.Statements(check.SQL)[0])
+		}
+		if err == nil {
+			rows, err = session.Run(fmt.Sprintf("SELECT count(*) FROM (%s\n)", query))
 		}
 		session.Close()
 		found := catalog.CheckResult{Name: check.Name, Problem: problemOf(w, "its SQL", err)}

@@ -94,7 +94,7 @@ func (j Job) Refresh(w *table.Workspace, task *catalog.QueryTask) *catalog.Resul
 
 // evaluate runs the view's SQL, and passes on the declared columns of each row. A relation in only stands for just the rows that it has there.
 func (j Job) evaluate(w *table.Workspace, view *model.Table, tables map[int]*catalog.Table, only inputRows, emit func([]byte)) (err error) {
-	s, query := sql.NewScript(w, j.Model, tables, j.Archive), syntax.Statements(view.View.SQL)[0]
+	s, query := sql.NewScript(w, j.Model, tables, j.Archive), syntax.Statements(view.View.Query())[0]
 	if view.View.Engine == model.SparkEngine {
 		if query, err = j.onSpark(w, s, view, tables); err != nil {
 			return err
@@ -147,9 +147,9 @@ func readRows(w *table.Workspace, session *engine.Session, view *model.Table, qu
 	return rows.Err()
 }
 
-// Plan works out how the model's views can follow their inputs.
+// Plan works out what the views of a model from the first release lack: how they can follow their inputs, and their exact SQL.
 func (j Job) Plan(w *table.Workspace) *catalog.Result {
-	plans, err := sql.PlanViews(w.Context(), j.Engine, j.Model)
+	plans, exact, err := sql.PlanViews(w.Context(), j.Engine, j.Model)
 	w.Failed(err)
-	return &catalog.Result{Plans: plans}
+	return &catalog.Result{Plans: plans, Exact: exact}
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -117,7 +118,7 @@ func (c *checker) shapeView(analyst Analyst, t *model.Table) {
 		c.Add(t.DeclaredAt, "view %s: %v", t.Name, err)
 		return
 	}
-	t.Columns, t.View.Conditions = shape.Columns, shape.Conditions
+	t.Columns, t.View.Conditions, t.View.Exact = shape.Columns, shape.Conditions, cmp.Or(shape.Exact, t.View.SQL)
 	for i, column := range t.Columns {
 		column.DeclaredAt = t.DeclaredAt
 		if t.Column(column.Name) != column {
@@ -150,6 +151,8 @@ type Shape struct {
 	// Columns have their names, types and origins.
 	Columns    []*model.Column
 	Conditions []model.Origin
+	// Exact is the query with its quotients made exact, or "" if it needs no change.
+	Exact string
 }
 
 // Analyst understands SQL, which this package does not.

@@ -57,7 +57,7 @@ func (d *Diff) compareViews(old, next *model.Model) {
 func (d *Diff) compareView(old, t *model.Table) (shapesRows bool) {
 	_, shapesRows = d.compareSettings("view "+t.Name, viewSettings(old), viewSettings(t))
 	shapesRows = shapesRows || (t.Follows() && !old.Follows()) // it may be stale, and must be current from now on
-	if old.View.SQL != t.View.SQL || jsonText(columnTypes(old)) != jsonText(columnTypes(t)) {
+	if old.View.SQL != t.View.SQL || old.View.Query() != t.View.Query() || jsonText(columnTypes(old)) != jsonText(columnTypes(t)) {
 		d.describe("~ view %s", t.Name)
 		shapesRows = true
 	}

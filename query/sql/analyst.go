@@ -9,6 +9,7 @@ import (
 	"dossier/model/check"
 	"dossier/model/parse"
 	"dossier/query/sql/engine"
+	"dossier/query/sql/exact"
 	"dossier/query/sql/incremental"
 	"dossier/query/sql/syntax"
 )
@@ -24,19 +25,25 @@ func ParseModel(ctx context.Context, e *engine.Engine, files []model.File) (*mod
 	return m, err
 }
 
-// PlanViews gives the plans of a stored model's views, by their IDs.
-func PlanViews(ctx context.Context, e *engine.Engine, m *model.Model) (plans map[int]*model.ViewPlan, err error) {
+// PlanViews gives the plans and the exact SQL of a stored model's views, by their IDs.
+func PlanViews(ctx context.Context, e *engine.Engine, m *model.Model) (plans map[int]*model.ViewPlan, exactSQL map[int]string, err error) {
 	a := &analyst{ctx: ctx, engine: e}
 	defer a.close()
-	plans = map[int]*model.ViewPlan{}
+	plans, exactSQL = map[int]*model.ViewPlan{}, map[int]string{}
 	for _, t := range m.Views {
+		// A view that cannot be made exact runs as it always has, and the next apply says why.
+		if shape, err := a.Shape(m, t.View.SQL); err == nil {
+			exactSQL[t.ID] = shape.Exact
+		} else if fault, ok := errors.AsType[*engine.Error](err); !ok || fault.Passing {
+			return nil, nil, err
+		}
 		if t.Follows() {
 			if plans[t.ID], err = a.Plan(m, t); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		}
 	}
-	return plans, nil
+	return plans, exactSQL, nil
 }
 
 type analyst struct {
@@ -103,10 +110,17 @@ func (a *analyst) Shape(m *model.Model, text string) (shape check.Shape, err err
 	if _, err := a.session.Run(s.text()); err != nil {
 		return shape, a.noteFailure(err)
 	}
-	// A view runs as it was written, so this describes that text, and not parsed.Text with its PostgreSQL spellings translated.
-	columns, err := a.session.Describe(syntax.Statements(text)[0])
+	// A view runs without the PostgreSQL spellings that parsed.Text has translated.
+	written := syntax.Statements(text)[0]
+	if shape.Exact, err = exact.Rewrite(a.session, written); err != nil {
+		return shape, a.noteFailure(err)
+	}
+	columns, err := a.session.Describe(shape.Exact)
 	if err != nil {
 		return shape, a.noteFailure(err)
+	}
+	if shape.Exact == written {
+		shape.Exact = ""
 	}
 	lineage := trace(parsed, columns, reads)
 	for i, c := range columns {

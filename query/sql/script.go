@@ -126,7 +126,7 @@ func (s *Script) historyOf(t *model.Table) (h History) {
 func (s *Script) evaluated(r relation) string {
 	s.runsViewSQL = true
 	s.DefineAll(r.View.Reads)
-	return typed(r.Table, syntax.Statements(r.View.SQL)[0])
+	return typed(r.Table, syntax.Statements(r.View.Query())[0])
 }
 
 func (s *Script) unfiltered(r relation) string {

@@ -20,6 +20,7 @@ import (
 	"dossier/model"
 	"dossier/model/access"
 	"dossier/query/sql/engine"
+	"dossier/query/sql/exact"
 	"dossier/query/sql/syntax"
 	"dossier/storage/table"
 )
@@ -146,6 +147,10 @@ func (q *query) start(result *Result) error {
 	if err == nil && parsed.Parameters > 0 {
 		parsed, err = q.bind(parsed)
 	}
+	var text string
+	if err == nil {
+		text, err = q.textToRun(parsed)
+	}
 	if err != nil {
 		return err
 	}
@@ -154,7 +159,7 @@ func (q *query) start(result *Result) error {
 			result.Views = append(result.Views, q.Visibility.Active.MaterialisedBehind([]string{r.Name})...)
 		}
 	}
-	result.Columns, err = q.session.Describe(parsed.Text)
+	result.Columns, err = q.session.Describe(text)
 	if err != nil || q.Describe {
 		return err
 	}
@@ -164,9 +169,24 @@ func (q *query) start(result *Result) error {
 		}
 	}
 	if err == nil {
-		result.Rows, err = q.session.Stream(parsed.Text, result.Columns)
+		result.Rows, err = q.session.Stream(text, result.Columns)
 	}
 	return err
+}
+
+// textToRun makes the query's quotients exact. That changes neither what it reads nor where its columns come from.
+func (q *query) textToRun(parsed *syntax.Query) (string, error) {
+	if q.Verbatim {
+		return parsed.Text, nil
+	}
+	text, err := exact.Rewrite(q.session, parsed.Text)
+	if err != nil || text == parsed.Text {
+		return text, err
+	}
+	if parsed, err = syntax.Parse(q.session, text); err != nil {
+		return "", err
+	}
+	return parsed.Text, nil
 }
 
 // readable lists all that the role may name.

@@ -1,6 +1,7 @@
 package migration
 
 import (
+	"cmp"
 	"slices"
 
 	"dossier/catalog"
@@ -10,13 +11,14 @@ import (
 	"dossier/model/diff"
 )
 
-// Plans makes the views of a model from the first release incremental. It proposes that model again with their plans, which adds the indexes that they need.
+// Plans makes the views of a model from the first release incremental and exact. It proposes that model again with their plans and exact SQL,
+// which adds the indexes that they need, and refreshes those that divide decimals. Their columns keep their types, which only a person's apply changes.
 var Plans = scheduler.Work{Advance: openPlanJob, Jobs: scheduler.Kinds{catalog.PlanJob: {Conclude: proposePlans}}}
 
 const byUpgrade = "the upgrade"
 
 func openPlanJob(p *plan.Draft) {
-	lacksPlan := func(t *model.Table) bool { return t.Follows() && t.View.Plan == nil }
+	lacksPlan := func(t *model.Table) bool { return t.View.Exact == "" || (t.Follows() && t.View.Plan == nil) }
 	if !p.HasVersion(2) || p.Cluster.Proposed != 0 || !slices.ContainsFunc(p.Model().Views, lacksPlan) || p.JobOfKind(catalog.PlanJob) != nil {
 		return
 	}
@@ -34,7 +36,7 @@ func proposePlans(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	}
 	planned := p.Model().Clone()
 	for _, t := range planned.Views {
-		t.View.Plan = tasks[0].Result.Plans[t.ID]
+		t.View.Plan, t.View.Exact = tasks[0].Result.Plans[t.ID], cmp.Or(tasks[0].Result.Exact[t.ID], t.View.SQL)
 	}
 	planned = planned.Clone() // which links the plans
 	openProposal(p, planned, diff.Compare(p.Model(), planned), byUpgrade)

@@ -110,6 +110,8 @@ func (e *Engine) explain(message string) error {
 		return e.outOfMemory()
 	case strings.HasPrefix(message, "IO Error"):
 		return errors.New(message)
+	case strings.Contains(message, "Overflow in multiplication of INT128"):
+		return Errorf("Out of Range Error: a product or an exact quotient needs more than 38 digits; round its operands to fewer places, or cast one to double")
 	}
 	return &Error{Detail: quotedStatement.ReplaceAllString(message, "")}
 }
