@@ -1,11 +1,10 @@
 package sql
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,59 +14,86 @@ import (
 
 const copyLifetime = 15 * time.Minute
 
-// copyCache has, for each role and relation, the latest file of what the role may see. A file is removed once it has been unused for copyLifetime.
+// copyCache has, for each role and relation, the pieces of the latest copy. A piece is removed once it has been unused for copyLifetime.
+// Queries hold their pieces open, so any may be removed at any time.
 type copyCache struct {
-	mu      sync.Mutex
-	entries map[string]*cachedCopy // by role and relation
+	mu     sync.Mutex
+	copies map[string]map[string]*cachedPiece // by role and relation, and then by name
 }
 
-type cachedCopy struct {
-	// scriptHash is of the SQL that made it. That names every file that was read and every mask and filter, so the same SQL gives the same rows.
-	scriptHash [sha256.Size]byte
+type cachedPiece struct {
 	// file has the local path as its name.
 	file   catalog.File
 	expiry *time.Timer
 }
 
-// open returns nil unless the key's copy was made by that script, and passes its checksum.
-func (c *copyCache) open(files *table.Files, key, script string) *os.File {
+// open returns nil unless the copy has that piece, and it passes its checksum.
+func (c *copyCache) open(files *table.Files, key, name string) *os.File {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	entry := c.entries[key]
-	if entry == nil || entry.scriptHash != sha256.Sum256([]byte(script)) {
+	piece := c.copies[key][name]
+	c.mu.Unlock()
+	if piece == nil {
 		return nil
 	}
-	entry.expiry.Reset(copyLifetime)
-	file, err := os.Open(entry.file.Name)
+	file, err := os.Open(piece.file.Name)
 	if err != nil {
-		return nil // it has expired
+		return nil // it has just been removed
 	}
-	if err := files.VerifyLocal(file, entry.file); err != nil {
+	if err := files.VerifyLocal(file, piece.file); err != nil {
 		_ = file.Close()
 		return nil
 	}
+	piece.expiry.Reset(copyLifetime)
 	return file
 }
 
-// put moves a new copy into the folder, where it replaces the key's last one, and opens it.
-func (c *copyCache) put(folder, key, script, made string) (*os.File, error) {
+// put moves a new piece into the folder, and opens it.
+func (c *copyCache) put(folder, key, name, made string) (*os.File, error) {
+	file, err := os.Open(made)
+	if err != nil {
+		return nil, err
+	}
+	piece := &cachedPiece{file: catalog.File{Name: filepath.Join(folder, name)}}
+	piece.file.Bytes, piece.file.Checksum, err = table.Measure(file)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	path := filepath.Join(folder, fmt.Sprintf("shown-%.12x", sha256.Sum256([]byte(key))))
-	if before := c.entries[key]; before != nil {
-		before.expiry.Stop()
-	} else if c.entries == nil {
-		c.entries = map[string]*cachedCopy{}
-	}
-	delete(c.entries, key)
-	described := catalog.File{Name: path}
-	file, err := os.Open(made)
-	if err == nil {
-		described.Bytes, described.Checksum, err = table.Measure(file)
-	}
-	if err = errors.Join(err, os.Rename(made, path)); err != nil {
+	c.remove(key, name)
+	if err = errors.Join(err, os.Rename(made, piece.file.Name)); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	c.entries[key] = &cachedCopy{sha256.Sum256([]byte(script)), described, time.AfterFunc(copyLifetime, func() { _ = os.Remove(path) })}
+	piece.expiry = time.AfterFunc(copyLifetime, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.copies[key][name] == piece {
+			c.remove(key, name)
+		}
+	})
+	if c.copies == nil {
+		c.copies = map[string]map[string]*cachedPiece{}
+	}
+	if c.copies[key] == nil {
+		c.copies[key] = map[string]*cachedPiece{}
+	}
+	c.copies[key][name] = piece
 	return file, nil
+}
+
+// keepOnly removes the pieces that a copy no longer has.
+func (c *copyCache) keepOnly(key string, names []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name := range c.copies[key] {
+		if !slices.Contains(names, name) {
+			c.remove(key, name)
+		}
+	}
+}
+
+// remove needs the lock.
+func (c *copyCache) remove(key, name string) {
+	if piece := c.copies[key][name]; piece != nil {
+		piece.expiry.Stop()
+		_ = os.Remove(piece.file.Name) // the node's next start removes what is left
+		delete(c.copies[key], name)
+	}
 }

@@ -142,13 +142,18 @@ func (r relation) historyRows(h History) string {
 	if len(h.Files) == 0 {
 		return r.empty()
 	}
-	// No delivery has the ID -1, and a list cannot be empty.
-	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s NOT IN (-1%s)", r.columnList(), r.read(h.Files, "stored"), model.DeliveryColumn,
-		joinEach(h.LeftOut, "", func(id uint64) string { return fmt.Sprint(", ", id) }))
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s", r.columnList(), r.read(h.Files, "stored"), isFromNoneOf(h.LeftOut))
 	if h.Last != 0 {
 		query += fmt.Sprintf(" AND %s <= %d", model.DeliveryColumn, h.Last)
 	}
 	return query
+}
+
+func isFromNoneOf(deliveries []uint64) string {
+	if len(deliveries) == 0 {
+		return "true"
+	}
+	return model.DeliveryColumn + " NOT IN (" + joinEach(deliveries, ", ", func(id uint64) string { return fmt.Sprint(id) }) + ")"
 }
 
 // currentRows is a query for the live rows in the runs of a table's key index.
@@ -156,30 +161,46 @@ func (r relation) currentRows(runs catalog.Runs) string {
 	if len(runs) == 0 {
 		return r.empty()
 	}
-	// The typed key is cheaper to compare than its bytes, and most queries read it anyway.
-	key := []string{model.KeyColumn}
-	if r.Mode != model.Append {
-		key = nil
-		for _, c := range r.KeyColumns() {
-			key = append(key, quotedName(c))
-		}
-	}
 	var parts []string
 	for i, run := range runs {
 		part := "SELECT " + r.columnList() + " FROM " + r.read(run, "run")
-		span := catalog.KeyRange{From: run[0].Low, To: append(slices.Clip(run[len(run)-1].High), 0)}
+		span := spanOf(run)
 		if newer := slices.DeleteFunc(slices.Concat(runs[i+1:]...), func(f catalog.File) bool { return !span.Overlaps(f) }); len(newer) > 0 {
-			sameKey := joinEach(key, " AND ", func(c string) string { return "run." + c + " IS NOT DISTINCT FROM newer." + c })
-			part += " ANTI JOIN " + r.read(newer, "newer") + " ON " + sameKey
+			part += " ANTI JOIN " + r.read(newer, "newer") + " ON " + r.sameKey()
 		}
-		part += " WHERE true"
-		if r.DeletedSlot != model.NoSlot {
-			part += " AND run." + quotedName(r.Stored[r.DeletedSlot]) + " IS NOT TRUE"
-		}
-		if catalog.HasTombstones(run) {
-			part += fmt.Sprintf(" AND run.%s <> %d", model.DeliveryColumn, catalog.Tombstone)
-		}
-		parts = append(parts, part)
+		parts = append(parts, part+" WHERE "+r.isLive(run))
 	}
 	return strings.Join(parts, " UNION ALL ")
+}
+
+func spanOf(run catalog.Run) catalog.KeyRange {
+	return catalog.KeyRange{From: run[0].Low, To: append(slices.Clip(run[len(run)-1].High), 0)}
+}
+
+// keyNames are the columns that tell a run's rows apart. The typed key is cheaper to compare than its bytes, and most queries read it anyway.
+func (r relation) keyNames() (names []string) {
+	if r.Mode == model.Append {
+		return []string{model.KeyColumn}
+	}
+	for _, c := range r.KeyColumns() {
+		names = append(names, quotedName(c))
+	}
+	return names
+}
+
+// sameKey is the condition that a row called newer replaces one called run.
+func (r relation) sameKey() string {
+	return joinEach(r.keyNames(), " AND ", func(c string) string { return "run." + c + " IS NOT DISTINCT FROM newer." + c })
+}
+
+// isLive is the condition that a row of the run, which is called run, is no delete.
+func (r relation) isLive(run catalog.Run) string {
+	condition := "true"
+	if r.DeletedSlot != model.NoSlot {
+		condition += " AND run." + quotedName(r.Stored[r.DeletedSlot]) + " IS NOT TRUE"
+	}
+	if catalog.HasTombstones(run) {
+		condition += fmt.Sprintf(" AND run.%s <> %d", model.DeliveryColumn, catalog.Tombstone)
+	}
+	return condition
 }

@@ -1,9 +1,9 @@
 package sql
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -14,23 +14,23 @@ import (
 
 // A role that may not see all of a relation never has the lake's files in its session. It gets a copy:
 //
-//  1. A Script defines the relation over the lake's files, with the role's row filters.
-//  2. The session writes those rows to a Parquet file, with null in the masked columns.
-//  3. The file moves to the cache, and the session is emptied.
-//  4. When all copies are made, the session gets them, and each relation is defined as a view of its copy. Only then does the caller's SQL run.
+//  1. The relation is split into pieces, each a query of Dossier's own that masks and filters some of the lake's files. See pieces.go.
+//  2. The session writes each piece that the cache lacks to a Parquet file, which moves to the cache.
+//  3. When all copies are made, the session is emptied and gets their pieces. Only then does the caller's SQL run.
 //
-// For example, a role with the filter carrier = 'A' and without PII gets, as policy:
+// For example, a role with the filter carrier = 'A' and without PII gets, for each run of policy:
 //
-//	COPY (SELECT id, carrier, NULL AS holder FROM policy WHERE carrier IN ('A')) TO 'made.parquet'
-//
-// Steps 2 and 3 are skipped if the cache has a copy that the same script made, unless the script runs a view's SQL.
+//	COPY (SELECT id, carrier, NULL AS holder FROM run WHERE carrier IN ('A')) TO 'made.parquet'
 
 func (q *query) newScript() *Script {
-	s := &Script{work: q.work, model: q.Visibility.Active, tables: q.Tables, archive: q.Archive, past: q.Past}
+	return &Script{work: q.work, model: q.Visibility.Active, tables: q.Tables, archive: q.Archive, past: q.Past}
+}
+
+// stopClock comes first in a script that runs the SQL of a caller or a view.
+func (q *query) stopClock(s *Script) {
 	if q.Past != nil {
 		s.statements = stoppedClock(q.AsOf)
 	}
-	return s
 }
 
 // seesWhole reports whether the lake's own files hold nothing of the relation that is hidden from the role.
@@ -43,6 +43,7 @@ func (q *query) seesWhole(r relation) bool {
 // define gives the session what the role may see of the relations.
 func (q *query) define(reads []relation) error {
 	own := q.newScript()
+	q.stopClock(own)
 	for _, r := range reads {
 		switch {
 		case r.isSystem() && q.Past != nil:
@@ -56,79 +57,69 @@ func (q *query) define(reads []relation) error {
 		case q.seesWhole(r):
 			own.define(r)
 		default:
-			shown, err := q.copyOf(r, q.Access)
-			if err != nil {
-				return err
-			}
-			own.add(r, shown)
+			own.add(r, q.copyOf(r, q.Access, own))
 		}
-	}
-	return cmp.Or(q.linkPending(), own.Run(q.session))
-}
-
-// linkPending puts the pending files where the session can read them.
-func (q *query) linkPending() error {
-	for name, file := range q.pending {
-		if err := lake.LinkOrCopy(file, q.session.Local(name)); err != nil {
+		if err := q.work.Err(); err != nil {
 			return err
 		}
 	}
-	return nil
+	if err := q.emptySession(); err != nil {
+		return err
+	}
+	return q.run(own)
+}
+
+// emptySession removes all that pieces were made from.
+func (q *query) emptySession() error {
+	if !q.hasMadePieces {
+		return nil
+	}
+	q.hasMadePieces = false
+	return q.session.Reset()
+}
+
+// run gives the session the script's files, both the lake's and the local ones, and runs it.
+func (q *query) run(s *Script) error {
+	for _, name := range s.localFiles {
+		if err := link(q.opened[name], q.session.Local(name)); err != nil {
+			return err
+		}
+	}
+	return s.Run(q.session)
+}
+
+// link leaves a file alone that is there already. Its name says what it holds, and a copy over it would write to the file that it is a link to.
+func link(source *os.File, path string) error {
+	if _, err := os.Lstat(path); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	if _, err := source.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	return lake.LinkOrCopy(source, path)
 }
 
 // masked selects a relation's columns, with null for those that the role may not see.
 func (q *query) masked(r relation, a *model.Access) string {
 	return joinEach(r.columns(), ", ", func(c *model.Column) string {
-		if !a.PII && r.isPII(q.Visibility, c) {
+		if q.masks(r, a, c) {
 			return nullOf(c)
 		}
 		return quotedName(c)
 	})
 }
 
-// copyOf is steps 1 to 3. It adds the copy to the pending files, and gives a query that reads it.
-// Meanwhile it has pending files of its own, the copies of shared views, which the caller's SQL must not get.
-func (q *query) copyOf(r relation, a *model.Access) (string, error) {
-	s, outer := q.newScript(), q.pending
-	q.pending = map[string]*os.File{}
-	defer func() {
-		for _, file := range q.pending {
-			_ = file.Close()
-		}
-		q.pending = outer
-	}()
-	s.filterRole = a
-	s.sharedView = func(shared relation) string {
-		rows, err := q.copyOf(shared, q.Visibility.Active.Access(model.Admin))
-		q.work.Failed(err)
-		return rows
-	}
-	s.define(r)
-	if q.work.Err() != nil {
-		return "", q.work.Err()
-	}
-	const made = "made.parquet"
-	s.statements = append(s.statements, fmt.Sprintf("COPY (SELECT %s FROM %s) TO %s (FORMAT parquet)", q.masked(r, a), r.quoted(), engine.Path(made)))
+func (q *query) masks(r relation, a *model.Access, c *model.Column) bool {
+	return !a.PII && r.isPII(q.Visibility, c)
+}
+
+// copyOf is steps 1 and 2. It gives a query for the role's rows, and adds the pieces which that reads to the script. An error fails the workspace.
+func (q *query) copyOf(r relation, a *model.Access, reader *Script) string {
 	key := fmt.Sprint(a.Name, " ", r.name(), " ", q.Past != nil)
-	var file *os.File
-	if !s.runsViewSQL {
-		file = q.copies.open(q.Files, key, s.text())
+	c := &copier{query: q, relation: r, role: a, reader: reader, key: key, parents: map[string]string{}}
+	rows := c.rows()
+	if q.work.Err() == nil {
+		q.copies.keepOnly(c.key, c.used)
 	}
-	if file == nil {
-		err := cmp.Or(q.linkPending(), s.Run(q.session))
-		if errors.As(err, new(*engine.Error)) && s.runsViewSQL && q.work.Err() == nil { // the error's text may quote a row that the role may not see
-			return "", engine.Errorf("view %s failed on its data, or ran out of memory; an admin who selects from it sees the cause", r.Name)
-		} else if err != nil {
-			return "", err
-		}
-		if file, err = q.copies.put(q.Engine.Folder, key, s.text(), q.session.Local(made)); err != nil {
-			return "", err
-		}
-		if err := q.session.Reset(); err != nil {
-			return "", errors.Join(err, file.Close())
-		}
-	}
-	name := fmt.Sprint("shown-", len(outer), ".parquet")
-	outer[name] = file
-	return "SELECT * FROM read_parquet(" + engine.Path(name) + ")", nil
+	return rows
 }

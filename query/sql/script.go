@@ -13,7 +13,6 @@ import (
 	"dossier/model/access"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/syntax"
-	"dossier/storage/lake"
 	"dossier/storage/ledger"
 	"dossier/storage/table"
 )
@@ -35,6 +34,8 @@ type Script struct {
 	defined    []relation
 	statements []string
 	files      []catalog.File
+	// localFiles names those that it reads and that are not the lake's. A query has them open.
+	localFiles []string
 	// runsViewSQL says that the result cannot be cached, since a view's SQL need not give the same rows twice.
 	runsViewSQL bool
 }
@@ -63,15 +64,30 @@ func (s *Script) define(r relation) {
 	default:
 		query = s.evaluated(r)
 	}
+	parents := s.parents
+	if !asTable {
+		parents = nil // it is made from the role's rows already
+	}
+	s.add(r, s.filtered(r, query, parents))
+}
+
+// filtered leaves the rows that the role's filters let through. If the relation lacks a filter's column, those are the rows below one of the parents.
+func (s *Script) filtered(r relation, query string, parents func(model.Filter, *model.Place) string) string {
 	for _, f := range s.filtersOn(r.Table) {
 		if f.In(r.Table) != nil {
 			query = matching(f, r.Table, query)
-		} else if asTable {
-			ways := joinEach(access.FilteredPlaces(s.model, f, r.Table), " OR ", func(p *model.Place) string { return s.hasParent(f, p) })
+		} else if parents != nil {
+			ways := joinEach(access.FilteredPlaces(s.model, f, r.Table), " OR ", func(p *model.Place) string { return isBelow(parents(f, p), p) })
 			query = "SELECT * FROM (" + query + ") own WHERE " + cmp.Or(ways, "false")
 		}
 	}
-	s.add(r, query)
+	return query
+}
+
+// readLocal gives a table with the rows of some of the query's own Parquet files.
+func (s *Script) readLocal(names ...string) string {
+	s.localFiles = append(s.localFiles, names...)
+	return "read_parquet([" + joinEach(names, ", ", engine.Path) + "])"
 }
 
 func (s *Script) add(r relation, query string) {
@@ -115,11 +131,34 @@ func (s *Script) historyOf(t *model.Table) (h History) {
 	if s.past != nil {
 		h = s.past.History(s.work, t)
 	} else {
-		stored, archived := s.tables(t.ID), ledger.Reader{Work: s.work, Archive: s.archive}.Replays(t.ID)
-		h = History{Files: stored.History, LeftOut: slices.Concat(archived.Reverted, stored.Reverted)}
+		h = History{Files: s.tables(t.ID).History, LeftOut: s.revertedOf(t)}
 	}
 	h.Files, _ = catalog.SplitGroups(s.work.Expand(h.Files))
 	return h
+}
+
+// historyParts is historyOf in parts that later deliveries leave as they are, until they are merged.
+func (s *Script) historyParts(t *model.Table) (parts []History) {
+	if s.past != nil {
+		return []History{s.historyOf(t)}
+	}
+	reverted := s.revertedOf(t)
+	for _, listed := range s.tables(t.ID).History {
+		files, _ := catalog.SplitGroups(s.work.Expand([]catalog.File{listed}))
+		isElsewhere := func(id uint64) bool {
+			return !slices.ContainsFunc(files, func(f catalog.File) bool { return f.Last == 0 || (f.First <= id && id <= f.Last) })
+		}
+		if len(files) > 0 {
+			parts = append(parts, History{Files: files, LeftOut: slices.DeleteFunc(slices.Clone(reverted), isElsewhere)})
+		}
+	}
+	return parts
+}
+
+// revertedOf lists a table's reverted deliveries in order, which stays the same when some move to the archive.
+func (s *Script) revertedOf(t *model.Table) []uint64 {
+	archived := ledger.Reader{Work: s.work, Archive: s.archive}.Replays(t.ID)
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(archived.Reverted, s.tables(t.ID).Reverted))))
 }
 
 // evaluated is a view's SQL, over its inputs as this script defines them.
@@ -138,17 +177,20 @@ func matching(f model.Filter, t *model.Table, query string) string {
 	return "SELECT * FROM (" + query + ") WHERE " + quotedName(f.In(t)) + " IN (" + joinEach(f.Values, ", ", model.QuoteText) + ")"
 }
 
-// hasParent is the condition that a row, called own, is at that place in a document below a row that the filter lets through.
-func (s *Script) hasParent(f model.Filter, p *model.Place) string {
+// parents gives the rows above a place in a document that the filter lets through.
+func (s *Script) parents(f model.Filter, p *model.Place) string {
 	parent := p.Parent.Table
 	rows := s.stored(relation{Table: parent})
 	if f.In(parent) != nil {
-		rows = matching(f, parent, rows)
-	} else {
-		rows = "SELECT * FROM (" + rows + ") own WHERE " + s.hasParent(f, p.Parent)
+		return matching(f, parent, rows)
 	}
-	return "EXISTS (SELECT 1 FROM (" + rows + ") above WHERE " + joinEach(p.Join, " AND ", func(j model.Join) string {
-		return "above." + quotedName(parent.Column(j.Parent)) + " = own." + quotedName(p.Table.Column(j.Child))
+	return "SELECT * FROM (" + rows + ") own WHERE " + isBelow(s.parents(f, p.Parent), p.Parent)
+}
+
+// isBelow is the condition that a row, called own, is at that place below one of the parents.
+func isBelow(parents string, p *model.Place) string {
+	return "EXISTS (SELECT 1 FROM (" + parents + ") above WHERE " + joinEach(p.Join, " AND ", func(j model.Join) string {
+		return "above." + quotedName(p.Parent.Table.Column(j.Parent)) + " = own." + quotedName(p.Table.Column(j.Child))
 	}) + ")"
 }
 
@@ -169,7 +211,7 @@ func (s *Script) Run(session *engine.Session) error {
 			if err != nil {
 				return err
 			}
-			return errors.Join(lake.LinkOrCopy(source, session.Local(localName(f))), source.Close())
+			return errors.Join(link(source, session.Local(localName(f))), source.Close())
 		})
 	}
 	if err := cmp.Or(fetches.Wait(), s.work.Err()); err != nil {

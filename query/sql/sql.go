@@ -83,8 +83,10 @@ type query struct {
 	Request
 	work    *table.Workspace
 	session *engine.Session
-	// pending has the local files that the session is yet to get, by their names there.
-	pending map[string]*os.File
+	// opened has the local files that scripts may read, by their names in the session. One may have two names.
+	opened map[string]*os.File
+	// hasMadePieces says that the session has files which the caller's SQL must not get.
+	hasMadePieces bool
 }
 
 // Query starts a query. An *engine.Error is the query's own fault.
@@ -100,7 +102,7 @@ func (s *Service) Query(ctx context.Context, r Request) (*Result, error) {
 	if r.Past != nil {
 		files = r.Past.Files()
 	}
-	q := &query{Service: s, Request: r, work: files.NewWorkspace(ctx, 0), pending: map[string]*os.File{}}
+	q := &query{Service: s, Request: r, work: files.NewWorkspace(ctx, 0), opened: map[string]*os.File{}}
 	result := &Result{}
 	result.close = func() {
 		result.close = func() {}
@@ -111,7 +113,7 @@ func (s *Service) Query(ctx context.Context, r Request) (*Result, error) {
 		if q.session != nil {
 			q.session.Close()
 		}
-		for _, file := range q.pending {
+		for _, file := range q.opened {
 			_ = file.Close()
 		}
 		q.work.Close()

@@ -30,6 +30,8 @@ const testModel = `
 tables:
   policy: {key: [id], deleted: gone, columns: {id: bigint, carrier: text, holder: {type: text, pii: true}, gone: boolean}}
   claim: {key: [id], columns: {id: bigint, policy: bigint, paid: "decimal(9,2)", opened: date}}
+  note: {key: [code], columns: {code: text, policy: bigint, text: text}}
+  person: {key: [name], columns: {name: {type: text, pii: true}, carrier: text, town: text}}
 views:
   total: {layer: reporting, sql: "select sum(paid) as paid from claim"}
   market: {layer: reporting, sql: "select sum(paid) as paid from claim"}
@@ -37,10 +39,10 @@ views:
   anns: {layer: reporting, sql: "select id from policy where holder = 'Ann'"}
   broken: {layer: reporting, sql: "select carrier::bigint as n from policy"}
 documents:
-  policy: {table: policy, key: [id], nest: {claims: {many: claim, join: {id: policy}}}}
+  policy: {table: policy, key: [id], nest: {claims: {many: claim, join: {id: policy}}, notes: {many: note, join: {id: policy}}}}
 roles:
   plain: {read: [policy, initials, anns, broken, system.jobs]}
-  acme: {read: [policy, claim, total, market], rows: {carrier: A}, shared: [market]}
+  acme: {read: [policy, claim, note, person, total, market], rows: {carrier: A}, shared: [market]}
 `
 
 func must(t *testing.T, err error) {
@@ -148,6 +150,7 @@ func TestAQuerySeesOnlyWhatItsRoleMay(t *testing.T) {
 		{model.Admin, "select id, holder from policy", "1,Anna 2,Bo"},
 		{model.Admin, "select id, holder, _delivery from history.policy where id <> 2", "1,Ann,1 1,Anna,2 3,Cy,1 3,Cy,2"},
 		{model.Admin, `select '', null, 'a"' || chr(10), [1]`, ",-,a\"\n,[1]"},
+		{model.Admin, "select paid / 8, round(avg(paid) over () / 2, 3) from claim where id = 10", "0.126250000000,0.505"},
 		{"plain", "select id, holder from policy", "1,- 2,-"},
 		{"plain", "select id from policy where holder = 'Anna'", ""},
 		{"plain", "select count(*), count(holder), count(_extra) from history.policy", "5,0,0"},
@@ -157,7 +160,7 @@ func TestAQuerySeesOnlyWhatItsRoleMay(t *testing.T) {
 		{"acme", "select distinct id from history.policy", "1 3"},
 		{"acme", "select id from claim", "10"},
 		{"acme", "from total, market", "1.01,6.01"},
-		{"acme", "select table_name from information_schema.tables where table_schema = 'public'", "claim market policy total"},
+		{"acme", "select table_name from information_schema.tables where table_schema = 'public'", "claim market note person policy total"},
 	} {
 		f.expect(f.request(c.role, c.text), c.want)
 	}
@@ -200,6 +203,7 @@ func TestParametersAreReadAsInPostgreSQL(t *testing.T) {
 	for _, c := range []struct{ condition, value, want string }{
 		{"id = $1", "20", "20"},
 		{"paid > $1", "1.005", "10 20"},
+		{"paid / $1 * 3 = 1.01", "3", "10"},
 		{"opened = $1", "2026-02-01 +05", "20"},
 		{"id::text = $1", "' or true --", ""},
 	} {

@@ -54,9 +54,10 @@ func (q *query) defineSystem(s *Script, r relation) error {
 		return err
 	}
 	name := r.Name + ".json"
-	if q.pending[name], err = os.Open(file.Name()); err != nil {
+	if q.opened[name], err = os.Open(file.Name()); err != nil {
 		return err
 	}
+	s.localFiles = append(s.localFiles, name)
 	var values []string
 	for i, c := range r.Columns {
 		values = append(values, fmt.Sprintf("CAST(json ->> %d AS %s) AS %s", i, duckType(c.Type), quotedName(c)))
