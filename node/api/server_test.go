@@ -143,14 +143,14 @@ func TestALookupReadsTheStoreOnlyWhenAdmittedAndTellsAbsenceFromOutage(t *testin
 	}
 }
 
-func TestARevocationWaitsForOtherNodesButNotForTheLake(t *testing.T) {
+func TestARevocationWaitsForOtherNodesAndSaysIfTheLakeLacksIt(t *testing.T) {
 	refusal := &plan.Refusal{Reason: plan.Conflict}
-	const audit, unsure = "audit revoke token", "may or may not have taken effect"
+	const audit, unsure, untold = "audit revoke token", "may or may not have taken effect", "backup could not be told"
 	for _, e := range []exchange{
-		{name: "access changes", node: fakeNode{narrowsAccess: true}, status: 200, calls: []string{"do", "spread", "journal", audit}},
-		{name: "access stays", status: 200, calls: []string{"do", "journal", audit}},
-		{name: "journal fails", node: fakeNode{journalErr: errDown}, status: 200, calls: []string{"do", "journal", audit}},
-		{name: "lake down", node: fakeNode{lakeErr: errDown}, status: 200, calls: []string{"do", audit}},
+		{name: "access changes", node: fakeNode{narrowsAccess: true}, status: 200, calls: []string{"do", "spread", "journal", audit, "journal"}},
+		{name: "access stays", status: 200, calls: []string{"do", "journal", audit, "journal"}},
+		{name: "journal fails", node: fakeNode{journalErr: errDown}, status: 503, body: untold, calls: []string{"do", "journal", audit, "journal"}},
+		{name: "lake down", node: fakeNode{lakeErr: errDown, journalErr: errDown}, status: 503, body: untold, calls: []string{"do", audit, "journal"}},
 		{name: "a node lags", node: fakeNode{narrowsAccess: true, spreadErr: errDown}, status: 503, body: unsure, calls: []string{"do", "spread"}},
 		{name: "reply lost", node: fakeNode{doErr: errDown}, status: 503, body: unsure, calls: []string{"do"}},
 		{name: "refused", node: fakeNode{doErr: refusal}, status: 409, calls: []string{"do"}},
