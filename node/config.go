@@ -32,11 +32,11 @@ type Config struct {
 	// PG is the address for PostgreSQL's protocol, if there is one.
 	PG string
 	// SQLMemory and SQLTimeout bound each of the SQLQueries that run at once.
-	SQLMemory                                                 int64
-	SQLTimeout                                                time.Duration
-	SQLQueries                                                int
-	OIDCIssuer, OIDCAudience, OIDCGroupsClaim, OIDCSecretFile string
-	CORSOrigins                                               []string
+	SQLMemory                                                               int64
+	SQLTimeout                                                              time.Duration
+	SQLQueries                                                              int
+	OIDCIssuer, OIDCAudience, OIDCClientID, OIDCGroupsClaim, OIDCSecretFile string
+	CORSOrigins                                                             []string
 	// SFTP is the address for senders, if there is one.
 	SFTP                       string
 	PGPKeys, PGPPassphraseFile string

@@ -155,7 +155,9 @@ func (n *Node) newAuth(monitor *health.Monitor, uploads *intake.Intake, sqlEngin
 		Past:   &past.Service{Files: uploads.Files, Folder: n.folder.scratch(), Limits: c.Limits},
 	}
 	if c.OIDCIssuer != "" {
-		service.OIDC = &auth.OIDC{Issuer: c.OIDCIssuer, Audience: c.OIDCAudience, GroupsClaim: c.OIDCGroupsClaim, SecretFile: c.OIDCSecretFile}
+		service.OIDC = &auth.OIDC{
+			Issuer: c.OIDCIssuer, Audience: c.OIDCAudience, ClientID: c.OIDCClientID, GroupsClaim: c.OIDCGroupsClaim, SecretFile: c.OIDCSecretFile,
+		}
 	}
 	return service
 }

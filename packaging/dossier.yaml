@@ -18,6 +18,7 @@ data: /var/lib/dossier/node
 #pg: 0.0.0.0:7452
 #oidc-issuer: https://login.example.com
 #oidc-audience: dossier
+#oidc-client-id: dossier-console
 #oidc-secret-file: /etc/dossier/oidc.secret
 
 # HDFS and HBase, in place of the embedded storage. Choose before the first start.

@@ -65,7 +65,6 @@ type commands struct {
 var longHelp = kong.Vars{
 	"preprocessDirHelp": "Folder of the commands that a model may name in format.preprocess. Default: none is allowed.",
 	"pgHelp":            "Address for PostgreSQL's protocol. Any but loopback gets TLS. Default: none.",
-	"audienceHelp":      "The audience that they must have, which is also the console's client ID.",
 	"originsHelp":       "Sites whose pages may call the API, such as https://crm.example.com, with commas.",
 	"certHelp":          "The site's PEM certificate chain, read again when it changes. Default: the built-in CA's.",
 	"memoryHelp":        "Memory that the node keeps to. The default is 1 GiB for each core and one more, within half of the machine's.",

@@ -38,7 +38,8 @@ type settings struct {
 	SQLTimeout      period `group:"SQL and access" name:"sql-timeout" help:"How long a query, view or check may take." default:"${sqlTimeout}"`
 	SQLQueries      int    `group:"SQL and access" name:"sql-queries" help:"Queries to run at once. Others wait." default:"${sqlQueries}"`
 	OIDCIssuer      string `group:"SQL and access" name:"oidc-issuer" help:"Identity provider whose tokens are taken." placeholder:"URL"`
-	OIDCAudience    string `group:"SQL and access" name:"oidc-audience" help:"${audienceHelp}" placeholder:"NAME"`
+	OIDCAudience    string `group:"SQL and access" name:"oidc-audience" help:"The audience that they must have." placeholder:"NAME"`
+	OIDCClientID    string `group:"SQL and access" name:"oidc-client-id" help:"The console's client ID, if that is not the audience." placeholder:"ID"`
 	OIDCSecretFile  string `group:"SQL and access" name:"oidc-secret-file" help:"The console's client secret, if the provider wants one." placeholder:"FILE"`
 	OIDCGroupsClaim string `group:"SQL and access" name:"oidc-groups-claim" help:"The claim that has the bearer's groups." default:"${groupsClaim}"`
 	CORSOrigins     string `group:"SQL and access" name:"cors-origins" help:"${originsHelp}" placeholder:"ORIGINS"`
@@ -142,6 +143,7 @@ func (s *settings) nodeConfig() node.Config {
 	c.PG, c.CORSOrigins = s.PG, commaList(s.CORSOrigins)
 	c.SQLMemory, c.SQLTimeout, c.SQLQueries = int64(s.SQLMemory), time.Duration(s.SQLTimeout), s.SQLQueries
 	c.OIDCIssuer, c.OIDCAudience, c.OIDCGroupsClaim, c.OIDCSecretFile = s.OIDCIssuer, s.OIDCAudience, s.OIDCGroupsClaim, s.OIDCSecretFile
+	c.OIDCClientID = s.OIDCClientID
 
 	c.Cluster, c.Join, c.JoinTokenFile = s.Cluster, commaList(s.Join), s.JoinTokenFile
 	c.Rack, c.Lease = s.Rack, time.Duration(s.Lease)

@@ -55,6 +55,8 @@ func (s *settings) checkAccess() error {
 		return errors.New("--sql-queries must be at least 1, and --sql-memory 64MiB")
 	case (s.OIDCIssuer == "") != (s.OIDCAudience == ""):
 		return errors.New("give both --oidc-issuer and --oidc-audience, or tokens for any other service would be taken")
+	case s.OIDCIssuer == "" && s.OIDCClientID != "":
+		return errors.New("--oidc-client-id needs --oidc-issuer and --oidc-audience")
 	case s.OIDCIssuer != "" && (err != nil || (issuer.Scheme != "https" && client.SchemeFor(issuer.Host) != issuer.Scheme)):
 		return errors.New("--oidc-issuer must be an https URL")
 	}

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,7 +9,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
@@ -32,7 +32,9 @@ func (o *OIDC) client(ctx context.Context, redirect string) (*oauth2.Config, err
 	if err != nil {
 		return nil, err
 	}
-	config := &oauth2.Config{ClientID: o.Audience, Endpoint: provider.Endpoint(), RedirectURL: redirect, Scopes: []string{oidc.ScopeOpenID, "email"}}
+	config := &oauth2.Config{
+		ClientID: cmp.Or(o.ClientID, o.Audience), Endpoint: provider.Endpoint(), RedirectURL: redirect, Scopes: []string{oidc.ScopeOpenID, "email"},
+	}
 	// Some providers give groups only under this scope, and others refuse a scope that they do not know.
 	var offered struct {
 		Scopes []string `json:"scopes_supported"`
@@ -72,14 +74,30 @@ func (o *OIDC) Finish(ctx context.Context, m *model.Model, a Attempt) (*catalog.
 	answer, err := config.Exchange(oidc.ClientContext(ctx, providerClient), a.Code, oauth2.VerifierOption(a.Verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its body may quote the request, and so the secret
 		return nil, fmt.Errorf("the identity provider refused the sign-in (%s %s); "+
-			"try again, or check --oidc-audience and --oidc-secret-file", refusal.Response.Status, refusal.ErrorCode)
+			"try again, or check --oidc-client-id and --oidc-secret-file", refusal.Response.Status, refusal.ErrorCode)
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrProviderDown, err)
 	}
 	text, _ := answer.Extra("id_token").(string)
-	token, err := o.Authenticate(ctx, m, text)
-	if err == nil {
-		token.ExpiresAt = time.Time{} // an ID token lasts minutes, and says nothing of the session
+	person, err := o.verify(ctx, text)
+	if err != nil {
+		return nil, err
 	}
-	return token, err
+	if !slices.Contains(person.Audience, config.ClientID) {
+		return nil, fmt.Errorf("the ID token is for the audience %q, and not for the client %q; check --oidc-client-id", person.Audience, config.ClientID)
+	}
+	// The token gets no expiry, since an ID token lasts minutes and says nothing of the session.
+	return o.tokenOf(m, person, o.claimsWithGroups(ctx, person, answer.AccessToken))
+}
+
+// claimsWithGroups falls back on the access token, since Keycloak by default puts roles only there.
+// That has come straight from the provider for this sign-in, so it may be for any audience. One that cannot be verified is passed over, as many are opaque.
+func (o *OIDC) claimsWithGroups(ctx context.Context, person signedToken, accessToken string) map[string]any {
+	if groupsIn(person.claims, o.GroupsClaim) != nil || hasTooManyGroups(person.claims, o.GroupsClaim) {
+		return person.claims
+	}
+	if access, err := o.verify(ctx, accessToken); err == nil && access.Subject == person.Subject {
+		return access.claims
+	}
+	return person.claims
 }
