@@ -1,8 +1,6 @@
 package api
 
 import (
-	_ "embed"
-
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/fasthttpadaptor"
 
@@ -60,14 +58,5 @@ func (s *Server) getMetrics(r *request) error {
 func (s *Server) getBackup(r *request) error {
 	r.SetContentType("application/zstd")
 	r.Response.SetBodyRaw(s.Backup(r.State))
-	return nil
-}
-
-//go:embed openapi.yaml
-var openAPI []byte
-
-func (s *Server) getOpenAPI(r *request) error {
-	r.SetContentType("application/yaml")
-	r.Response.SetBodyRaw(openAPI)
 	return nil
 }

@@ -66,17 +66,17 @@ paths:
     post:
       operationId: runQuery
       summary: One SELECT
-      parameters: [{name: format, in: query, schema: {enum: [json, csv]}}]
+      parameters: [{name: format, in: query, schema: {enum: [json, csv]}}, *as_of]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Query"}}}}
       responses:
         "200":
           description: The rows, streamed. After a late failure the object has an error, and is not closed; CSV is cut off with its connection.
           content:
-            text/csv: {}
             application/json:
               schema:
                 type: object
-                properties: {columns: {type: array, items: {$ref: "#/components/schemas/ResultColumn"}}, rows: {type: array, items: {type: array}}}
+                properties: {columns: {type: array, items: {$ref: "#/components/schemas/ResultColumn"}}, rows: {type: array, items: {type: array, items: {}}}}
+            text/csv: {schema: {type: string}}
         default: *problem
   /v1/dictionary:
     get:
@@ -160,9 +160,15 @@ paths:
       operationId: postHook
       summary: Send a signed event, or an array of them
       security: []
-      parameters: [{name: table, in: path, required: true, schema: *text}]
-      requestBody: {required: true, content: {application/json: {}}}
-      responses: {"200": {description: The events are durable}, default: *problem}
+      parameters:
+        - {name: table, in: path, required: true, schema: *text}
+        - {name: webhook-id, in: header, schema: *text}
+        - {name: webhook-timestamp, in: header, schema: *text}
+        - {name: webhook-signature, in: header, description: For Standard Webhooks. Other kinds of signature have headers of their own., schema: *text}
+      requestBody: {required: true, content: {application/json: {schema: {oneOf: [{type: object}, {type: array, items: {type: object}}]}}}}
+      responses:
+        "200": {description: The events are durable, content: {application/json: {schema: {type: object, properties: {events: {type: integer}}}}}}
+        default: *problem
   /v1/tables/{table}/files/{name}:
     put:
       operationId: putFile
@@ -174,7 +180,7 @@ paths:
         - &dry_run {name: dry_run, in: query, schema: {type: boolean}}
         - &sender {name: sender, in: query, schema: *text}
         - &idempotency {name: Idempotency-Key, in: header, schema: *text}
-      requestBody: {required: true, content: {application/octet-stream: {}}}
+      requestBody: {required: true, content: &binary {application/octet-stream: {schema: {type: string, format: binary}}}}
       responses: &landed {"200": &delivery {$ref: "#/components/responses/Delivery"}, "202": *delivery, default: *problem}
   /v1/deliveries:
     post:
@@ -205,7 +211,7 @@ paths:
       operationId: getOriginal
       summary: A file as it was received
       parameters: [*id, {name: number, in: path, required: true, schema: {type: integer, minimum: 1}}]
-      responses: &bytes {"200": {description: The file, content: {"*/*": {}}}, default: *problem}
+      responses: {"200": {description: The file, content: *binary}, default: *problem}
   /v1/deliveries/{id}/bad-rows:
     get:
       operationId: listBadRows
@@ -219,7 +225,11 @@ paths:
       parameters: [*id, {name: skip, in: query, schema: {type: integer}}, *limit]
       responses: {"200": {description: A page, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/BadRow"}}}}}, default: *problem}
   /v1/deliveries/{id}/corrections/{table}:
-    get: {operationId: getCorrections, summary: Those rows as a file to correct, parameters: [*id, *table], responses: *bytes}
+    get:
+      operationId: getCorrections
+      summary: Those rows as a file to correct
+      parameters: [*id, *table]
+      responses: {"200": {description: The file, content: {text/csv: {schema: *text}}}, default: *problem}
   /v1/model:
     get:
       operationId: getModel
@@ -279,7 +289,7 @@ paths:
   /v1/admin/join-tokens:
     post: {operationId: createJoinToken, summary: Make a join token, parameters: [{name: ttl_seconds, in: query, schema: {type: integer}}], responses: *created}
   /v1/admin/backup:
-    get: {operationId: getBackup, summary: The state and the keys, responses: *bytes}
+    get: {operationId: getBackup, summary: The state and the keys, responses: &bytes {"200": {description: The file, content: {"*/*": {}}}, default: *problem}}
   /v1/session:
     get:
       operationId: getSession
@@ -309,7 +319,12 @@ paths:
   /metrics:
     get: {operationId: getMetrics, summary: Metrics for Prometheus, security: [{}, {bearer: []}], responses: *bytes}
   /openapi.yaml:
-    get: {operationId: getOpenAPI, summary: This file, security: [], responses: *bytes}
+    get:
+      operationId: getOpenAPI
+      summary: This file. With a token, it also has typed lookups and searches for each document that the caller may read.
+      security: [{}, {bearer: []}]
+      parameters: [*numbers]
+      responses: *bytes
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: "A token of Dossier's, or of the site's identity provider"}
@@ -352,7 +367,7 @@ components:
     Version: {type: object, properties: {at: *time, removed: *flag, changed: &texts {type: array, items: *text}, deliveries: *texts}}
     Difference: {type: object, properties: {changes: {type: array, items: {$ref: "#/components/schemas/Change"}}}}
     Change: {type: object, properties: {path: *text, before: {}, after: {}}}
-    Query: {type: object, required: [query], properties: {query: *text, parameters: {type: array}}}
+    Query: {type: object, required: [query], properties: {query: *text, parameters: {type: array, items: {}}, as_of: *time}}
     ResultColumn: {type: object, properties: {name: *text, type: *text}}
     Entry:
       type: object

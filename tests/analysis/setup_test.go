@@ -60,6 +60,9 @@ roles:
   admin: {groups: [operations]}
 `
 
+// openBook has no role with row filters, so a test may add tables that have no carrier.
+var openBook = strings.Replace(book, "  acme: {", "  # acme: {", 1)
+
 type site struct {
 	*harness.Node
 	t *testing.T
