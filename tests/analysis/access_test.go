@@ -21,7 +21,12 @@ import (
 
 func TestARestrictedRoleFindsNoWayToWhatIsHidden(t *testing.T) {
 	s := start(t)
-	began := url.QueryEscape(time.Now().Format(time.RFC3339Nano))
+	first := time.Now().Format(time.RFC3339Nano)
+	began := url.QueryEscape(first)
+	mistake := s.Load("party_2.csv", "id,surname,town\n1,SECRET mistake,Leeds\n2,SECRET,FOREIGN mistake\n",
+		"payment_2.csv", "policy,amount,payee\n2,1.00,FOREIGN mistake\n")
+	mistaken := time.Now().Format(time.RFC3339Nano)
+	s.revert(mistake.ID)
 	s.Load("party.csv", "id,surname,town\n1,Silva SECRET 2,Leeds\n", "claim.csv", "id,policy,carrier,cause\n2,1,BIRCH,FOREIGN again\n",
 		"policy.csv", "id,number,carrier,holder,note\n8,FOREIGN-8,BIRCH,2,FOREIGN\n9,FOREIGN-8,BIRCH,2,FOREIGN\n")
 	s.Send("party.csv", "id,surname,town\nSECRET FOREIGN,SECRET,FOREIGN\n")
@@ -36,7 +41,7 @@ func TestARestrictedRoleFindsNoWayToWhatIsHidden(t *testing.T) {
 		"checks",
 		"jobs",
 		"deliveries",
-		"deliveries/3",
+		"deliveries/4",
 		"deliveries/1/files/2",
 		"admin/health",
 		"admin/backup",
@@ -85,7 +90,12 @@ func TestARestrictedRoleFindsNoWayToWhatIsHidden(t *testing.T) {
 				fmt.Fprintf(&all, "%s\n", result.Rows)
 			}
 			fmt.Fprintln(&all, err, caller.query(query).Body)
+			// These forms show the rows, or quote them in errors.
+			if strings.HasPrefix(query, "from ") {
+				fmt.Fprintln(&all, caller.queryAsOf(first, query).Body, caller.queryAsOf(mistaken, query).Body)
+			}
 		}
+		fmt.Fprintln(&all, caller.Request("GET", "/openapi.yaml", "").Body)
 		return all.String()
 	}
 	for role, hidden := range map[model.Role][]string{"acme": {"SECRET", "FOREIGN", "BIRCH"}, model.Reader: {"SECRET"}, "finance": {"SECRET", "Leeds"}} {
@@ -99,6 +109,7 @@ func TestARestrictedRoleFindsNoWayToWhatIsHidden(t *testing.T) {
 			t.Errorf("%s sees nothing at all", role)
 		}
 	}
+	expect(t, s.queryAsOf(mistaken, "from party"), http.StatusOK, "SECRET mistake", "FOREIGN mistake")
 }
 
 func TestARoleSeesAllThatIsItsOwn(t *testing.T) {
@@ -187,7 +198,7 @@ func TestAProvidersGroupsGiveRoles(t *testing.T) {
 
 func TestAJoinOrAnErrorGivesNoMaskedValueAway(t *testing.T) {
 	s := start(t)
-	s.UseModel(strings.Replace(book, "  acme: {", "  # acme: {", 1) + `---
+	s.UseModel(openBook + `---
 tables: {family: {key: [name], columns: {name: text, size: bigint}}}
 views: {numbers: {layer: source, materialize: true, every: 1s, sql: "select surname::int n from party where id > 3"}}
 documents: {person: {table: party, key: [id], nest: {family: {one: family, join: {surname: name}}}}}
