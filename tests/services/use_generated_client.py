@@ -26,7 +26,7 @@ rows = b"id,holder,premium,starts,seen,live\n7,Ann,400.02,2024-01-31,2024-01-31T
 delivery = put_file.sync("policy", "policy.csv", client=admin, body=File(io.BytesIO(rows)), wait=True)
 print("delivery", delivery.status, delivery.rows["new"])
 
-print("query", run_query.sync(client=admin, body=Query("select id, round(premium / $1, 2) from policy", [12])).rows)
+print("query", run_query.sync(client=admin, body=Query("select id, round(premium / $1, 2) from policy", parameters=[12])).rows)
 print("earlier", run_query.sync(client=admin, body=Query("select count(*) from policy", as_of=before)).rows)
 
 policy = get_policy_document.sync("7", client=admin)
