@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"os"
 	"regexp"
@@ -24,9 +25,9 @@ var inBraces = regexp.MustCompile(`\{(\w+)\}`)
 
 const queryRuns = 15
 
-func ask(c *client.Client, text string) (took time.Duration, rows int) {
+func ask(c *client.Client, query client.Query) (took time.Duration, rows int) {
 	took = timed(func() {
-		check(c.SQL(ctx, client.Query{Query: text}, func([]client.ResultColumn) {}, func([]json.RawMessage) { rows++ }))
+		check(c.SQL(ctx, query, func([]client.ResultColumn) {}, func([]json.RawMessage) { rows++ }))
 	})
 	return took, rows
 }
@@ -45,7 +46,7 @@ func (r *run) analysis() {
 		took, want := inPeer(r.python, duckDB, folder, steps, "SELECT count(*) FROM ("+plain+")")
 		as := func(c *client.Client) func() time.Duration {
 			return func() time.Duration {
-				took, rows := ask(c, own)
+				took, rows := ask(c, client.Query{Query: own})
 				expect(rows == want, "%s gives %d rows, and DuckDB %d", query.name, rows, want)
 				return took
 			}
@@ -55,6 +56,7 @@ func (r *run) analysis() {
 		r.times(query.name+", as a reader, the first time", as(reader)(), duck, target{})
 		r.times(query.name+", as a reader, after that", repeat(queryRuns, as(reader)), duck, target{})
 	}
+	r.afterChanges(l, reader)
 
 	l.apply(must(parse.ReadFiles(exampleModel)))
 	l.awaitIdle()
@@ -64,4 +66,28 @@ func (r *run) analysis() {
 	}
 	typical := func(action func()) time.Duration { return repeat(21, func() time.Duration { return timed(action) }) }
 	r.times("A search for 20 policies over one lookup", typical(find), typical(lookup), target{})
+}
+
+// afterChanges measures the queries that a change makes slower, and exact division, each beside an admin's plain query.
+func (r *run) afterChanges(l *loaded, reader *client.Client) {
+	const total = "SELECT sum(amount) FROM invoice"
+	took := func(c *client.Client, text string, asOf time.Time) func() time.Duration {
+		return func() time.Duration {
+			took, _ := ask(c, client.Query{Query: text, AsOf: asOf})
+			return took
+		}
+	}
+	var latest time.Time
+	before := time.Now()
+	changed := repeat(queryRuns, func() time.Duration {
+		l.send("invoice", fmt.Sprintf("invoice_id,policy_id,due_on,amount\n%d,1,2026-07-01,1.00\n", 1+l.random.IntN(l.policies)))
+		return took(reader, total, latest)()
+	})
+	plain := repeat(queryRuns, took(l.Client, total, latest))
+	r.times("The invoices' total as a reader after one row, over an admin's", changed, plain, target{})
+	r.times("That total as of an earlier time, the first time", took(l.Client, total, before)(), plain, target{})
+	r.times("That total as of an earlier time, after that", repeat(queryRuns, took(l.Client, total, before)), plain, target{})
+	exact, float := "SELECT sum(round(amount / 12, 2)) FROM invoice", "SELECT sum(round(amount::double / 12, 2)) FROM invoice"
+	r.times("A twelfth of each invoice, exact over floats",
+		repeat(queryRuns, took(l.Client, exact, latest)), repeat(queryRuns, took(l.Client, float, latest)), target{})
 }
