@@ -174,7 +174,7 @@ func drawTable(dice *rand.Rand) (script string, columns []drawn) {
 	rows := make([]string, drawnRows)
 	var declared string
 	for number, scale := range []int{2, 2, dice.IntN(9), 0} {
-		column, kind := drawn{text: fmt.Sprint("c", number)}, fmt.Sprintf("DECIMAL(%d,%d)", 9+dice.IntN(30), scale)
+		column, kind := drawn{text: fmt.Sprint("c", number)}, fmt.Sprintf("DECIMAL(%d,%d)", 9+dice.IntN(1+dice.IntN(30)), scale)
 		if number == 3 {
 			kind = "BIGINT"
 		}

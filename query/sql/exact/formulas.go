@@ -25,8 +25,8 @@ type term struct {
 	node     syntax.Node
 	operator string
 	parts    []*term
-	// scale is an operand's number of places, once its type is known.
-	scale int
+	// digits and scale are those of an operand that is found to be a decimal.
+	digits, scale int
 }
 
 // findings are what a walk of a query's tree has found.

@@ -14,8 +14,8 @@ const (
 	// A quotient has this many digits before its point. It does not take all 38, since a CASE or UNION of it would then round the other branch to its places.
 	wholeDigits = 20
 	widest      = 38
-	// A decimal with more places may have no room to be multiplied up to a whole number, so it loses its point as text, which is slower.
-	mostShifted = 6
+	// DuckDB keeps a decimal of up to this many digits in 64 bits.
+	narrow = 18
 )
 
 // fraction is above / below / 10^scale. Both are expressions of type HUGEINT. Below is nil for 1, and is null where it would be zero.
@@ -45,13 +45,13 @@ func (f *formula) places() int {
 func (f *formula) fractionOf(t *term) fraction {
 	switch {
 	case t.operator == "":
-		return wholeOf(t.node, t.scale)
+		return wholeOf(t.node, t.digits, t.scale)
 	case t.operator == "avg" && f.inPivot: // which allows only one aggregate
 		average := renamed(t.node, "decimal_average")
 		average["arguments"] = call("", decimal(argumentsOf(t.node)[0], widest, f.places()))["arguments"]
-		return wholeOf(average, f.places())
+		return wholeOf(average, widest, f.places())
 	case t.operator == "avg":
-		return wholeOf(renamed(t.node, "sum"), t.scale).over(wholeOf(renamed(t.node, "count"), 0))
+		return wholeOf(renamed(t.node, "sum"), widest, t.scale).over(wholeOf(renamed(t.node, "count"), widest, 0))
 	}
 	left := f.fractionOf(t.parts[0])
 	if len(t.parts) == 1 {
@@ -81,7 +81,7 @@ func (f *formula) sum(sign string, a, b fraction) fraction {
 		b.above = times(b.above, a.below)
 	case !isAlike(object(a.below), object(b.below)):
 		// A common divisor of two totals would soon outgrow 128 bits.
-		a, b = wholeOf(a.rounded(f.places()), f.places()), wholeOf(b.rounded(f.places()), f.places())
+		a, b = wholeOf(a.rounded(f.places()), widest, f.places()), wholeOf(b.rounded(f.places()), widest, f.places())
 	}
 	scale := max(a.scale, b.scale)
 	return fraction{call(sign, shifted(a.above, scale-a.scale), shifted(b.above, scale-b.scale)), a.below, scale}
@@ -98,16 +98,18 @@ func (a fraction) cutOff(places int) syntax.Node {
 }
 
 func (a fraction) rounded(places int) syntax.Node {
-	return decimal(a.cutOff(places+1), wholeDigits+places, places)
+	return decimal(call("round", a.cutOff(places+1), constant("INTEGER", strconv.Itoa(places))), wholeDigits+places, places)
 }
 
-// wholeOf takes the point out of a number with that many places.
-func wholeOf(n syntax.Node, scale int) fraction {
+// wholeOf takes the point out of a number with that many digits and places.
+// A wide one goes through text, which cannot overflow and is quicker than DuckDB's cast from 128 bits.
+func wholeOf(n syntax.Node, digits, scale int) fraction {
 	switch {
-	case scale > mostShifted:
+	case scale == 0:
+	case digits+scale <= narrow:
+		n = cast(call("*", decimal(n, narrow, scale), constant("INTEGER", "1"+strings.Repeat("0", scale))), "BIGINT")
+	default:
 		n = call("replace", cast(decimal(n, widest, scale), "VARCHAR"), stringOf("."), stringOf(""))
-	case scale > 0:
-		n = call("*", decimal(n, widest, scale), constant("INTEGER", "1"+strings.Repeat("0", scale)))
 	}
 	return fraction{above: cast(n, "HUGEINT"), scale: scale}
 }

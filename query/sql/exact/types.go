@@ -106,7 +106,7 @@ func (f *formula) takeTypes(types []string) (hasDecimal bool) {
 			name = syntax.Number(text).DuckType
 		}
 		if t := (engine.Column{DuckType: name}).Type(); t.Kind == model.Decimal {
-			operand.scale, hasDecimal = t.Scale, true
+			operand.digits, operand.scale, hasDecimal = t.Precision, t.Scale, true
 		} else if !slices.Contains(wholeTypes, name) {
 			return false
 		}
