@@ -89,7 +89,7 @@ func TestDecimalsAreDividedExactlyWhereverTheyStand(t *testing.T) {
 		"pivot (select kind, p from t) on kind in ('a') using avg(p)":                                 "[[200.060000000000]]",
 		"pivot (select kind, p from t) on kind in ('a') using avg(p), sum(p) / 8":                     "[[200.060000000000 50.015000000000]]",
 		"select if(id = 1, round(p / 12), p) from t where id < 3 order by id":                         "[[33.00] [0.10]]",
-		"select p / 4 from t where id = 2 union all select 1.0 / 8 order by 1":                        "[[0.025000000000] [0.125000000000]]",
+		"select p / 4 from t where id = 2 union all select 1.0 / 8 order by p / 4":                    "[[0.025000000000] [0.125000000000]]",
 		"select 1.000000000000000001 / 1, -(p / 4), +(p / 4) from t where id = 2":                     "[[1.000000000000000001 -0.025000000000 0.025000000000]]",
 		"with recursive r(x) as (select 8.0 union all select x / 2 from r where x > 2) from r":        "[[8.0] [4.0] [2.0]]",
 		"select a.id from t a join t b on a.p / 3 * 3 = -b.p qualify avg(a.p) over () = 0 order by 1": "[[1] [3]]",
@@ -117,10 +117,9 @@ func TestAQueryThatDividesNoDecimalsKeepsItsText(t *testing.T) {
 func TestFaultsAreToldWithTheirCause(t *testing.T) {
 	s := open(t, book)
 	for query, want := range map[string]string{
-		"select premium / 12 from t":                                   `"premium" not found`,
-		"select p / 12 from t group by kind":                           "GROUP BY",
-		"select 123456789012345678901234567890.12 / p from t":          "round its operands",
-		"select p / 2 from t union select p / 2 from t order by p / 2": "give it a name",
+		"select premium / 12 from t":                          `"premium" not found`,
+		"select p / 12 from t group by kind":                  "GROUP BY",
+		"select 123456789012345678901234567890.12 / p from t": "round its operands",
 	} {
 		if _, _, err := run(t, s, query); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %s", query, err, want)

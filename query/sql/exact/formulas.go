@@ -34,13 +34,13 @@ type findings struct {
 	formulas []*formula
 	// unnamed are the columns that are named after SQL which may change.
 	unnamed []syntax.Node
-	// repeats pairs each mention of a GROUP BY key with that key. DuckDB knows it for the key only if both are rewritten alike.
+	// repeats pairs each mention of a key with that key. DuckDB knows it for the key only if both are rewritten alike.
 	repeats [][2]syntax.Node
 }
 
 // place is what surrounds a node.
 type place struct {
-	// keys are those of the SELECT's GROUP BY that have a quotient.
+	// keys are the expressions with a quotient that the query may repeat: those of its GROUP BY, or a UNION's columns.
 	keys      []syntax.Node
 	roundedTo *int
 	inPivot   bool
@@ -113,6 +113,8 @@ func (f *findings) visitBelow(n syntax.Node, at place) {
 	case n.Text("type") == "SELECT_NODE":
 		at = place{keys: keysOf(n)}
 		f.noteUnnamed(n.Children("select_list"))
+	case n.Text("type") == "SET_OPERATION_NODE":
+		at = place{keys: columnsOf(n)} // which its ORDER BY may repeat
 	case n.Text("type") == "PIVOT":
 		at.inPivot = true
 		if len(n.List("aggregates")) > 1 { // a single one adds nothing to the names of the columns
@@ -192,4 +194,13 @@ func keysOf(query syntax.Node) []syntax.Node {
 		}
 	}
 	return slices.DeleteFunc(keys, func(key syntax.Node) bool { return !hasQuotient(key) })
+}
+
+// columnsOf lists the columns with a quotient in all branches of a UNION or its like.
+func columnsOf(query syntax.Node) []syntax.Node {
+	columns := slices.DeleteFunc(query.Children("select_list"), func(column syntax.Node) bool { return !hasQuotient(column) })
+	for _, branch := range query.Children("children") {
+		columns = append(columns, columnsOf(branch)...)
+	}
+	return columns
 }
