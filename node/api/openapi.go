@@ -18,7 +18,8 @@ import (
 //go:embed openapi.yaml
 var openAPI []byte
 
-// getOpenAPI tells nothing of the model to a caller without a token. A wrong token is refused, since its bearer would otherwise generate a client without types.
+// getOpenAPI tells nothing of the model to a caller without a token.
+// A wrong token is refused, since its bearer would otherwise generate a client without types.
 func (s *Server) getOpenAPI(r *request) error {
 	numbers := r.query("numbers")
 	if numbers != "" && numbers != "string" {

@@ -105,7 +105,8 @@ func (o *OIDC) tokenOf(m *model.Model, person signedToken, claims map[string]any
 		return nil, errors.New("the provider left the groups out of the token, as Entra ID does above 200; " +
 			"have it send only the groups that are assigned to the application, or use app roles with --oidc-groups-claim roles")
 	case groups == nil:
-		return nil, fmt.Errorf("the token has no groups in the claim %q; have the provider add them, or name another claim with --oidc-groups-claim", o.GroupsClaim)
+		return nil, fmt.Errorf("the token has no groups in the claim %q; "+
+			"have the provider add them, or name another claim with --oidc-groups-claim", o.GroupsClaim)
 	}
 	return tokenForGroups(m, "oidc:"+person.Subject, cmp.Or(email, person.Subject), groups)
 }

@@ -129,7 +129,8 @@ func (m *Moment) checkNoneLost(w *table.Workspace, t *model.Table) error {
 			continue
 		}
 		if then := m.inForceFor(w, t); lost.Delivery <= then.last && !slices.Contains(then.leftOut, lost.Delivery) {
-			return engine.Errorf("delivery %d was in force at that time, and its rows were lost to damage; give a time from %s on", lost.Delivery, spell(lost.LeftAt))
+			return engine.Errorf("delivery %d was in force at that time, and its rows were lost to damage; give a time from %s on",
+				lost.Delivery, spell(lost.LeftAt))
 		}
 	}
 	return nil

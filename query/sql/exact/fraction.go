@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// A quotient has this many places, or as many as its finest operand, up to mostPlaces. With more, the product of two would have little room before its point.
+	// A quotient has this many places, or as many as its finest operand, up to mostPlaces.
+	// With more, the product of two would have little room before its point.
 	usualPlaces = 12
 	mostPlaces  = 18
 	// A quotient has this many digits before its point. It does not take all 38, since a CASE or UNION of it would then round the other branch to its places.
