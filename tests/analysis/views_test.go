@@ -130,7 +130,7 @@ func TestAViewThatReadsTheClockIsRefreshedEachHour(t *testing.T) {
 	s.Restart()
 	harness.Eventually(t, "it is refreshed", func() bool {
 		now := s.query("select made from aged")
-		return now.StatusCode == 200 && now.Body != first
+		return now.StatusCode == http.StatusOK && now.Body != first
 	})
 }
 

@@ -13,7 +13,13 @@ import time
 
 import loader
 import reader
-from loader.api.default import find_policy_documents, get_policy_document, post_hook, put_file, run_query
+from loader.api.default import (
+    find_policy_documents,
+    get_policy_document,
+    post_hook,
+    put_file,
+    run_query,
+)
 from loader.models import PostHookBodyType0, Query
 from loader.types import File
 from reader.api.default import get_policy_document as get_as_reader
@@ -21,7 +27,7 @@ from reader.api.default import get_policy_document as get_as_reader
 address, admin_token, reader_token, hook_secret = sys.argv[1:]
 admin = loader.AuthenticatedClient(address, admin_token, raise_on_unexpected_status=True)
 
-before = datetime.datetime.now(datetime.timezone.utc)
+before = datetime.datetime.now(datetime.UTC)
 rows = b"id,holder,premium,starts,seen,live\n7,Ann,400.02,2024-01-31,2024-01-31T08:00:00Z,y\n"
 delivery = put_file.sync("policy", "policy.csv", client=admin, body=File(io.BytesIO(rows)), wait=True)
 print("delivery", delivery.status, delivery.rows["new"])
