@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"dossier/coordinator/state"
 	"dossier/model"
 	"dossier/query/sql"
+	"dossier/storage/lake"
 )
 
 const auditPatience = 5 * time.Second
@@ -33,7 +33,7 @@ func (svc *Service) Query(ctx context.Context, c *Caller, r sql.Request) (*sql.R
 		defer cancel()
 		svc.Audit.Flush(flushCtx)
 	}
-	for {
+	for unreadable := ""; ; {
 		s := svc.Coordinator.State()
 		r.Visibility, r.Access = s.Visibility(), s.Model().Access(c.Role)
 		r.Tables, r.Archive = tablesFor(s, c.Role), s.Archive()
@@ -54,10 +54,13 @@ func (svc *Service) Query(ctx context.Context, c *Caller, r sql.Request) (*sql.R
 			}
 			return err
 		}
-		// A query pins no files, so one may be swept while it waits for its turn.
-		if result, err := svc.start(ctx, s, r); !errors.Is(err, fs.ErrNotExist) || svc.Coordinator.State() == s {
+		// A query pins no files, so one may be swept while it waits for its turn. A file that the next state lists too is really damaged.
+		result, err := svc.start(ctx, s, r)
+		damage, isDamage := errors.AsType[*lake.DamageError](err)
+		if !isDamage || damage.Name == unreadable || svc.Coordinator.State() == s {
 			return result, err
 		}
+		unreadable = damage.Name
 	}
 }
 
