@@ -121,6 +121,13 @@ func StatusAt(at lookup.FeedPosition, caughtUp bool, asOf time.Time) catalog.Con
 // Absent reports whether the change removes its key. A conflict or a document that is too large is no removal: replicas get its error instead.
 func Absent(c *lookup.Changed) bool { return c.Body == nil && c.Unservable == nil }
 
+// DropIfOver puts an error in the place of a document that the receiver would refuse at every attempt, so that the later ones still arrive.
+func DropIfOver(bytes int, c *lookup.Changed) {
+	if len(c.Body) > bytes {
+		c.Body, c.Unservable = nil, fmt.Errorf("the document is over the %d MB that this replica takes; look it up", bytes/1_000_000)
+	}
+}
+
 // Sink takes changes as they come.
 type Sink interface {
 	// Send gets each key at most once, and says how many from the first on have arrived: at least one, unless it fails. The rest will come again.

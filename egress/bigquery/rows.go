@@ -2,7 +2,6 @@ package bigquery
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -181,20 +180,12 @@ func (d documentRows) fill(w *table.Workspace, at *position, add func(key []byte
 	feed, _ := d.Feed(d.Document.Name)
 	feed.Written = at.Until
 	next, done, err := d.Collect(w.Context(), feed, at.Position, batchFiles*w.Sizes.FileBytes, func(c *lookup.Changed) {
-		dropIfTooLarge(c)
+		egress.DropIfOver(largestDocument, c)
 		row = egress.AppendChange(row[:0], c)
 		add([]byte(c.Key), egress.Absent(c), row)
 	})
 	return cursor{InRound: !done && next != at.Position, Position: next, Until: at.Until}, err
 }
 
-// BigQuery fails a whole load for one row of 100 MB, and would do so at each attempt.
-const largestDocument = 90_000_000
-
-var errTooLarge = errors.New("the document is too large for a row in BigQuery; look it up")
-
-func dropIfTooLarge(c *lookup.Changed) {
-	if len(c.Body) > largestDocument {
-		c.Body, c.Unservable = nil, errTooLarge
-	}
-}
+// Google asks for rows of at most 50 MB in a Parquet file. A larger one may fail the whole load, and would do so at each attempt.
+const largestDocument = 49_000_000

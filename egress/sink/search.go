@@ -113,7 +113,12 @@ func (s searchSink) call(ctx context.Context, method, path string, request, answ
 	return json.Unmarshal(text, answer)
 }
 
-const longestID = 512
+const (
+	longestID = 512
+	// Servers refuse a request of over 100 MB by default. One ends once it has requestBytes, so with its last document it stays below that.
+	requestBytes    = 8_000_000
+	largestDocument = 90_000_000
+)
 
 // Send gives each document its stamp as a version, so that a late write loses.
 func (s searchSink) Send(ctx context.Context, changes []lookup.Changed) (int, error) {
@@ -122,7 +127,12 @@ func (s searchSink) Send(ctx context.Context, changes []lookup.Changed) (int, er
 		return 0, err
 	}
 	var bulk []byte
-	for _, c := range changes {
+	for i, c := range changes {
+		if len(bulk) >= requestBytes {
+			changes = changes[:i]
+			break
+		}
+		egress.DropIfOver(largestDocument, &c)
 		action, id := "index", c.Key
 		if egress.Absent(&c) {
 			action = "delete"
