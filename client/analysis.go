@@ -47,7 +47,7 @@ func (c *Client) SQL(ctx context.Context, q Query, start func([]ResultColumn), r
 		return err
 	}
 	defer response.Body.Close()
-	// jsontext takes a third of the time of encoding/json, which was slower than the node.
+	// With encoding/json, reading the rows took longer than the node took to send them.
 	answer := jsontext.NewDecoder(response.Body, jsontext.AllowDuplicateNames(true))
 	skip := func(tokens int) (last jsontext.Token) {
 		for ; tokens > 0 && err == nil; tokens-- {
@@ -77,7 +77,8 @@ func (c *Client) SQL(ctx context.Context, q Query, start func([]ResultColumn), r
 			text, err = answer.ReadValue()
 			values[i] = bytes.Clone(text)
 		}
-		if skip(1); err == nil {
+		skip(1)
+		if err == nil {
 			row(values)
 		}
 	}

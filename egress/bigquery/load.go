@@ -193,7 +193,8 @@ func (l *loader) loadBatch(ctx context.Context) error {
 		return err
 	}
 	if sendErr == nil {
-		return fmt.Errorf("BigQuery took the upload, and then did not know its job %s; it is sent again, but if this lasts, check the replica's location", l.at.Job.ID)
+		return fmt.Errorf("BigQuery took the upload, and then did not know its job %s; "+
+			"it is sent again, but if this lasts, check the replica's location", l.at.Job.ID)
 	}
 	return fmt.Errorf("the load did not start: %w", sendErr)
 }

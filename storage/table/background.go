@@ -104,13 +104,14 @@ func (w *Workspace) ReadAhead(rows iter.Seq[[]byte]) iter.Seq[[]byte] {
 }
 
 func fillChunks(rows iter.Seq[[]byte], empty <-chan *chunk, full chan<- *chunk) {
-	c, isWanted := <-empty
+	c := <-empty
 	for row := range rows {
 		if c.add(nil, row) {
 			full <- c
-			if c, isWanted = <-empty; !isWanted {
-				return
-			}
+			c = <-empty
+		}
+		if c == nil { // the reader has stopped
+			return
 		}
 	}
 	full <- c

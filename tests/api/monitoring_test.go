@@ -50,7 +50,8 @@ replicas: {portal: {webhook: {url: "` + receiver.URL + `"}, document: policy}}`)
 	reader, err := n.CreateToken(t.Context(), client.NewToken{Role: "reader"})
 	harness.Check(t, err)
 	for _, token := range []string{"", "wrong", reader.Secret} {
-		expect(t, n.WithToken(token).Request("GET", "/metrics", ""), 200, "dossier_leader 1", `!="acme"`, `!="event"`, `!="policy"`, `!="portal"`, `!="contact"`)
+		expect(t, n.WithToken(token).Request("GET", "/metrics", ""), 200, "dossier_leader 1",
+			`!="acme"`, `!="event"`, `!="policy"`, `!="portal"`, `!="contact"`)
 	}
 	for _, file := range []string{"alerts.yml", "dashboard.json"} {
 		text, err := os.ReadFile(filepath.Join("../../monitoring", file))

@@ -55,7 +55,8 @@ func Connect(ctx context.Context, url string) (*pgx.Conn, error) {
 	}
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil && strings.Contains(err.Error(), "tls error") {
-		err = fmt.Errorf("%w; name the server's CA with `sslrootcert=FILE` in the URL, or add `sslmode=prefer` to accept an unverified or plain connection", err)
+		err = fmt.Errorf("%w; name the server's CA with `sslrootcert=FILE` in the URL, "+
+			"or add `sslmode=prefer` to accept an unverified or plain connection", err)
 	}
 	return conn, err
 }
