@@ -71,6 +71,9 @@ func (i *instance) reset() (err error) {
 			return err
 		}
 		i.database.SetMaxIdleConns(0) // so that a closed connection is not used again
+		if err := addFunctions(i.database); err != nil {
+			return err
+		}
 	}
 	i.Conn, err = i.database.Conn(context.Background())
 	return err
