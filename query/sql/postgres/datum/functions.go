@@ -3,6 +3,7 @@ package datum
 import (
 	"encoding/json"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -61,14 +62,20 @@ var Functions = map[string]Function{
 	"sum":      func(a []string) any { return sumOf(a[0]).String() },
 	"variance": spread(func(n number) number { return n }),
 	"stddev":   spread(func(n number) number { return n.rootTo(n.scale) }),
-	"numeric":  func(a []string) any { return floatToNumber(a[0], KindByName(a[1])).String() },
+	"width_bucket": func(a []string) any {
+		return strconv.Itoa(bucketOf(parseNumber(a[0]), parseNumber(a[1]), parseNumber(a[2]), integer(a[3])))
+	},
+	"size_pretty": func(a []string) any { return prettySize(integer(a[0])) },
+	"numeric":     func(a []string) any { return floatToNumber(a[0], KindByName(a[1])).String() },
 
 	"wall_clock": func(a []string) any { return micros(wallClock(moment(a[0]), zoneAt(a, 1))) },
 	"instant":    func(a []string) any { return micros(instantOf(moment(a[0]), zoneAt(a, 1))) },
 	"zone":       func(a []string) any { return Must(ZoneNamedBy(a[0])) },
 	"add_span":   func(a []string) any { return micros(addInZone(moment(a[0]), parseSpan(a[1]), zoneAt(a, 2))) },
-	"series":     func(a []string) any { return series(moment(a[0]), moment(a[1]), parseSpan(a[2]), zoneAt(a, 3)) },
-	"age":        func(a []string) any { return age(moment(a[0]), moment(a[1])).duck() },
+	"series": func(a []string) any {
+		return listOf(pointers(series(moment(a[0]), moment(a[1]), parseSpan(a[2]), zoneAt(a, 3))))
+	},
+	"age": func(a []string) any { return age(moment(a[0]), moment(a[1])).duck() },
 	"make_timestamp": func(a []string) any {
 		return micros(calendarDay(integer(a[0]), integer(a[1]), integer(a[2])).Add(timeOfDay(integer(a[3]), integer(a[4]), parseFloat(a[5], Float8))))
 	},
@@ -90,7 +97,14 @@ var Functions = map[string]Function{
 	},
 	"format_number": func(a []string) any { return formatNumber(parseNumber(a[0]), a[1]) },
 
-	"upper":         func(a []string) any { return strings.ToUpper(a[0]) },
+	"upper": func(a []string) any { return strings.ToUpper(a[0]) },
+	"reverse": func(a []string) any {
+		characters := []rune(a[0]) // DuckDB would keep an accent with its letter
+		slices.Reverse(characters)
+		return string(characters)
+	},
+	"characters":    func(a []string) any { return listOf(pointers(strings.Split(a[0], ""))) },
+	"join":          func(a []string) any { return joinTexts(duckList(a[0]), a[1]) },
 	"initcap":       func(a []string) any { return initcap(a[0]) },
 	"quote_ident":   func(a []string) any { return QuoteName(a[0]) },
 	"quote_literal": func(a []string) any { return quoteLiteral(a[0]) },
@@ -99,6 +113,7 @@ var Functions = map[string]Function{
 	"split":         func(a []string) any { return listOf(splitText(a[0], a[1])) },
 	"split_array":   func(a []string) any { return listOf(Must(SplitArray(a[0]))) },
 
+	"like_escape":    func(a []string) any { return withBackslashes(a[0], a[1]) },
 	"similar":        func(a []string) any { return similarToPattern(a[0], a[1]) },
 	"matches":        func(a []string) any { return strconv.FormatBool(compilePattern(a[1], a[2]).MatchString(a[0])) },
 	"regexp_replace": func(a []string) any { return replaceMatches(a[0], a[1], a[2], a[3]) },
@@ -113,6 +128,15 @@ var Functions = map[string]Function{
 	"json_quote":    func(a []string) any { return quoteJSON(a[0]) },
 	"json_typeof":   func(a []string) any { return parseJSON(a[0]).kind() },
 	"json_elements": func(a []string) any { return listOf(pointers(parseJSON(a[0]).elements())) },
+	"json_names": func(a []string) any {
+		names, _ := parseJSON(a[0]).object()
+		return listOf(pointers(names))
+	},
+	"json_values": func(a []string) any {
+		_, values := parseJSON(a[0]).object()
+		return listOf(pointers(values))
+	},
+	"json_has": func(a []string) any { return strconv.FormatBool(parseJSON(a[0]).has(a[1])) },
 	"json_text": func(a []string) any {
 		if d := parseJSON(a[0]); d != "null" {
 			return d.text()
@@ -135,6 +159,22 @@ var Functions = map[string]Function{
 		}
 		return orNull(parseJSON(a[0]).at(path...))
 	},
+}
+
+func init() { Functions["padded"] = padded }
+
+// padded calls the function that its first argument names, on numerics whose zeros at the end may not be their own.
+// It fails if the answer would be another without those.
+func padded(a []string) any {
+	var trimmed []string
+	for _, text := range a[1:] {
+		trimmed = append(trimmed, parseNumber(text).trimmed().String())
+	}
+	with, without := Functions[a[0]](a[1:]), Functions[a[0]](trimmed)
+	if with != nil && parseNumber(with.(string)).key() != parseNumber(without.(string)).key() {
+		panic(Unsupported("a result whose places depend on a scale that CASE, COALESCE or UNION has chosen", "round the operands first"))
+	}
+	return with
 }
 
 func unary(f func(number) number) Function {

@@ -40,7 +40,9 @@ var (
 	isoSpan   = regexp.MustCompile(`^P(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)W)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?)?$`)
 )
 
-func failSpan() { fail(BadTime, "a value is not an interval that Dossier reads; write it like '1 year 2 months 3 days 04:05:06'") }
+func failSpan() {
+	fail(BadTime, "a value is not an interval that Dossier reads; write it like '1 year 2 months 3 days 04:05:06'")
+}
 
 // parseSpan reads an interval as PostgreSQL or DuckDB writes it, or in ISO 8601's form.
 func parseSpan(text string) (s span) {
@@ -105,10 +107,14 @@ func checkedSpan(months, days, micros float64) span {
 	return span{int64(months), int64(days), int64(micros)}
 }
 
-func (s span) plus(other span) span { return span{s.months + other.months, s.days + other.days, s.micros + other.micros} }
+func (s span) plus(other span) span {
+	return span{s.months + other.months, s.days + other.days, s.micros + other.micros}
+}
 
 // length is in microseconds, with months of 30 days.
-func (s span) length() float64 { return float64(s.months*monthDays+s.days)*dayMicros + float64(s.micros) }
+func (s span) length() float64 {
+	return float64(s.months*monthDays+s.days)*dayMicros + float64(s.micros)
+}
 
 // scaled multiplies or divides each part, and passes what is left of months and days down. The roundings are where PostgreSQL has them.
 func (s span) scaled(scale func(float64) float64) span {
@@ -123,7 +129,9 @@ func (s span) scaled(scale func(float64) float64) span {
 }
 
 // duck spells it so that DuckDB reads each part as it is.
-func (s span) duck() string { return fmt.Sprintf("%d months %d days %d microseconds", s.months, s.days, s.micros) }
+func (s span) duck() string {
+	return fmt.Sprintf("%d months %d days %d microseconds", s.months, s.days, s.micros)
+}
 
 // String spells it in IntervalStyle postgres, where a part that follows a negative one always has a sign.
 func (s span) String() string {

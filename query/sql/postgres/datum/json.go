@@ -85,6 +85,21 @@ func (d document) elements() []document {
 	return values
 }
 
+// object gives an object's members, and refuses any other document.
+func (d document) object() (names []string, values []document) {
+	if d[0] != '{' {
+		fail(BadArgument, "a JSON value is not an object; check json_typeof first")
+	}
+	return d.members()
+}
+
+// has reports whether the text is one of an object's names, or a string in an array, or the string itself.
+func (d document) has(text string) bool {
+	isText := func(value document) bool { return value[0] == '"' && value.text() == text }
+	names, values := d.members()
+	return slices.Contains(names, text) || isText(d) || (d[0] == '[' && slices.ContainsFunc(values, isText))
+}
+
 func quoteJSON(text string) string {
 	quoted, _ := jsontext.AppendQuote(nil, text) // DuckDB's text is valid UTF-8
 	return string(quoted)

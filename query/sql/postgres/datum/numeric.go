@@ -160,7 +160,9 @@ func (n number) over(divisor number) number {
 
 func (n number) wholeQuotient(divisor number) number { return n.quotient(divisor, 0, towardZero) }
 
-func (n number) modulo(divisor number) number { return n.minus(n.wholeQuotient(divisor).times(divisor)) }
+func (n number) modulo(divisor number) number {
+	return n.minus(n.wholeQuotient(divisor).times(divisor))
+}
 
 // trimmed has no zeros at the end of its fraction.
 func (n number) trimmed() number {
@@ -210,4 +212,19 @@ func variance(count, sum, squares, lost number) number {
 func Digits(text string) (precision, scale int) {
 	before, after, _ := strings.Cut(strings.TrimLeft(text, "-0"), ".")
 	return len(before) + len(after), len(after)
+}
+
+// bucketOf counts from 1 among equal parts between two bounds. It gives 0 before the first, and one more than their count from the second on.
+func bucketOf(n, from, to number, count int) int {
+	width := to.minus(from)
+	if count <= 0 || width.units.Sign() == 0 {
+		fail("2201G", "width_bucket needs two different bounds and a positive count; check its arguments")
+	}
+	switch direction := width.units.Sign(); {
+	case n.minus(from).units.Sign() == -direction:
+		return 0
+	case n.minus(to).units.Sign() != -direction:
+		return count + 1
+	}
+	return int(n.minus(from).times(whole(int64(count))).over(width).rounded(0, downward).units.Int64()) + 1
 }

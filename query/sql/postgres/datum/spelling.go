@@ -24,7 +24,9 @@ func Input(k *Kind, text string, zone *time.Location) (_ string, err error) {
 	return input(k, text, zone), nil
 }
 
-func failInput(k *Kind) { fail(BadText, "a value is not a valid %s; leave it out with CASE or WHERE, or cast it to another type", k.Spelled) }
+func failInput(k *Kind) {
+	fail(BadText, "a value is not a valid %s; leave it out with CASE or WHERE, or cast it to another type", k.Spelled)
+}
 
 var floatForm = regexp.MustCompile(`^(?i:[+-]?(?:(\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)|nan)$`)
 

@@ -3,6 +3,7 @@ package datum
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -123,4 +124,50 @@ func pointers[T ~string](texts []T) (list []*string) {
 		list = append(list, new(string(text)))
 	}
 	return list
+}
+
+// joinTexts leaves out the nulls.
+func joinTexts(texts []*string, separator string) string {
+	var present []string
+	for _, text := range texts {
+		if text != nil {
+			present = append(present, *text)
+		}
+	}
+	return strings.Join(present, separator)
+}
+
+// withBackslashes rewrites a pattern of LIKE that has another escape character, or none.
+func withBackslashes(pattern, escape string) string {
+	if len([]rune(escape)) > 1 {
+		fail("22025", "ESCAPE takes one character or none; give one")
+	}
+	var out strings.Builder
+	isEscaped := false
+	for _, r := range pattern {
+		switch {
+		case !isEscaped && string(r) == escape:
+			out.WriteByte('\\')
+			isEscaped = true
+			continue
+		case !isEscaped && r == '\\':
+			out.WriteByte('\\')
+		}
+		out.WriteRune(r)
+		isEscaped = false
+	}
+	return out.String()
+}
+
+// prettySize takes the first unit in which the size is below 10,240.
+func prettySize(bytes int) string {
+	const limit = 10 << 10
+	if bytes > -limit && bytes < limit {
+		return strconv.Itoa(bytes) + " bytes"
+	}
+	units, halves := []string{"kB", "MB", "GB", "TB", "PB"}, bytes/512
+	for len(units) > 1 && max(halves, -halves) >= 2*limit-1 {
+		units, halves = units[1:], halves/1024
+	}
+	return strconv.Itoa(halves/2+halves%2) + " " + units[0]
 }

@@ -94,7 +94,9 @@ func inputTime(k *Kind, text string, zone *time.Location) string {
 	return day.Add(clock).Format(timestampLayout)
 }
 
-func failYear() { fail("22008", "a date is outside the years 1 to 9999; leave it out with CASE or WHERE") }
+func failYear() {
+	fail("22008", "a date is outside the years 1 to 9999; leave it out with CASE or WHERE")
+}
 
 // duckMoment reads a timestamp as DuckDB writes it, which is in UTC if it has a zone.
 func duckMoment(text string) time.Time {
@@ -143,8 +145,8 @@ func addInZone(instant time.Time, s span, zone *time.Location) time.Time {
 	return time.UnixMicro(instant.UnixMicro() + s.micros).UTC()
 }
 
-// series lists the instants from start to stop, with spaces between their microseconds.
-func series(start, stop time.Time, step span, zone *time.Location) string {
+// series lists the microseconds of the instants from start to stop.
+func series(start, stop time.Time, step span, zone *time.Location) []string {
 	const mostSteps = 1_000_000
 	direction := cmp.Compare(step.length(), 0)
 	if direction == 0 {
@@ -157,7 +159,7 @@ func series(start, stop time.Time, step span, zone *time.Location) string {
 			fail(TooManyOfAThing, "a series of times has over a million steps; take longer steps")
 		}
 	}
-	return strings.Join(list, " ")
+	return list
 }
 
 // age is the time from one timestamp to another in months, days and hours. A borrowed month is as long as that of the earlier timestamp.

@@ -63,12 +63,12 @@ func ZoneNamedBy(name string) (_ string, err error) {
 	return zoneOrAbbreviation(name).String(), nil
 }
 
-// IsUTC reports whether a zone's clocks always show UTC.
-func IsUTC(zone *time.Location) bool {
+// FixedOffset gives how far a zone is ahead of UTC, if that never changes.
+func FixedOffset(zone *time.Location) (_ time.Duration, isFixed bool) {
 	then := time.Unix(0, 0).In(zone)
 	start, end := then.ZoneBounds()
 	_, offset := then.Zone()
-	return offset == 0 && start.IsZero() && end.IsZero()
+	return time.Duration(offset) * time.Second, start.IsZero() && end.IsZero()
 }
 
 // offsetOf gives seconds. The parts are digits, or empty.

@@ -111,7 +111,9 @@ func (c *Catalog) Refer(from *Relation, columns []int, to *Relation) {
 	c.ForeignKeys = append(c.ForeignKeys, &ForeignKey{From: from, To: to, Columns: columns, oid: c.newOID(name), name: name})
 }
 
-func suffixed(stem, suffix string) string { return stem[:min(len(stem), datum.LongestName-len(suffix))] + suffix }
+func suffixed(stem, suffix string) string {
+	return stem[:min(len(stem), datum.LongestName-len(suffix))] + suffix
+}
 
 func (r *Relation) keyName() string { return suffixed(r.Name, "_pkey") }
 
@@ -160,8 +162,8 @@ func (c *Catalog) Find(schema, name string) *Relation {
 // isVisible reports whether the search path finds the relation.
 func (c *Catalog) isVisible(r *Relation) bool { return c.Find("", r.Name) == r }
 
-// spell writes the name of a relation, or of its index, with its schema only if that is needed.
-func (c *Catalog) spell(r *Relation, name string) string {
+// Spell writes the name of a relation, or of its index, with its schema only if that is needed.
+func (c *Catalog) Spell(r *Relation, name string) string {
 	if c.isVisible(r) {
 		return datum.QuoteName(name)
 	}

@@ -50,12 +50,21 @@ func ownNamed(name string) *Relation {
 }
 
 // Has reports whether Define knows a name, of a relation or a function in DuckDB.
-func Has(name string) bool { return ownNamed(name) != nil || lookups[Lookup(name)] != nil || macros[name] != nil }
+func Has(name string) bool {
+	return ownNamed(name) != nil || lookups[Lookup(name)] != nil || macros[name] != nil
+}
 
-// What a query in DuckDB's own dialect may call to learn its role.
+// In DuckDB's own dialect these take the place of its functions, which would tell of the engine. Each gives its parameters and its body.
 var macros = map[string]func(*Catalog) string{
-	"current_user": func(c *Catalog) string { return c.Role },
-	"session_user": func(c *Catalog) string { return c.Role },
+	"current_user": func(c *Catalog) string { return "() AS " + literal(c.Role) },
+	"session_user": func(c *Catalog) string { return "() AS " + literal(c.Role) },
+	"current_setting": func(c *Catalog) string {
+		cases := ""
+		for _, s := range c.Settings.All() {
+			cases += " WHEN " + literal(strings.ToLower(s.Name)) + " THEN " + literal(s.Value)
+		}
+		return "(wanted) AS CASE lower(wanted)" + cases + " END"
+	},
 }
 
 // Define gives the SQL that creates those of the named relations and functions that are the catalog's. Creating all would slow every query.
@@ -66,8 +75,7 @@ func (c *Catalog) Define(names []string) string {
 		case r != nil:
 			statements = append(statements, c.create(r))
 		case lookup != nil:
-			entries := map[string]string{}
-			lookup(c, func(key, value any) { entries[fmt.Sprint(key)] = fmt.Sprint(value) })
+			entries := c.Entries(Lookup(name))
 			keys, values := slices.Sorted(maps.Keys(entries)), []string{}
 			for _, key := range keys {
 				values = append(values, entries[key])
@@ -75,7 +83,7 @@ func (c *Catalog) Define(names []string) string {
 			const macro = "CREATE OR REPLACE MACRO pg.%s(wanted) AS CAST(%s AS VARCHAR[])[list_position(CAST(%s AS VARCHAR[]), CAST(wanted AS VARCHAR))]"
 			statements = append(statements, fmt.Sprintf(macro, name, literal(values), literal(keys)))
 		case macros[name] != nil:
-			statements = append(statements, fmt.Sprintf("CREATE OR REPLACE MACRO pg.%s() AS %s", name, literal(macros[name](c))))
+			statements = append(statements, "CREATE OR REPLACE MACRO pg."+name+macros[name](c))
 		}
 	}
 	return strings.Join(append(statements, "SELECT 1"), ";\n")

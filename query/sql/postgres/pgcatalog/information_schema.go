@@ -7,7 +7,9 @@ import (
 )
 
 func init() {
-	view := func(name, columns string, rows func(*Catalog) []row) { declare(informationSchema, name, 0, columns, rows) }
+	view := func(name, columns string, rows func(*Catalog) []row) {
+		declare(informationSchema, name, 0, columns, rows)
+	}
 	const (
 		table      = "table_catalog name dossier, table_schema name, table_name name"
 		constraint = "constraint_catalog name dossier, constraint_schema name, constraint_name name"

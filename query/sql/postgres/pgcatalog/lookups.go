@@ -24,14 +24,14 @@ const (
 	Description          Lookup = "catalog_description"
 	ConstraintDefinition Lookup = "catalog_constraint_definition"
 	IndexDefinition      Lookup = "catalog_index_definition"
-	SettingValue         Lookup = "catalog_setting_value"
+	RoleName             Lookup = "catalog_role_name"
 )
 
 type put func(key, value any)
 
 var lookups = map[Lookup]func(*Catalog, put){
 	ClassName: func(c *Catalog, put put) {
-		c.eachClass(func(oid uint32, r *Relation, name string) { put(oid, c.spell(r, name)) })
+		c.eachClass(func(oid uint32, r *Relation, name string) { put(oid, c.Spell(r, name)) })
 	},
 	ClassOID: func(c *Catalog, put put) {
 		c.eachClass(func(oid uint32, r *Relation, name string) {
@@ -85,7 +85,7 @@ var lookups = map[Lookup]func(*Catalog, put){
 			put(r.keyOID, "PRIMARY KEY "+r.list(r.Key))
 		}
 		for _, k := range c.ForeignKeys {
-			put(k.oid, fmt.Sprintf("FOREIGN KEY %s REFERENCES %s%s NOT VALID", k.From.list(k.Columns), c.spell(k.To, k.To.Name), k.To.list(k.To.Key)))
+			put(k.oid, fmt.Sprintf("FOREIGN KEY %s REFERENCES %s%s NOT VALID", k.From.list(k.Columns), c.Spell(k.To, k.To.Name), k.To.list(k.To.Key)))
 		}
 	},
 	IndexDefinition: func(c *Catalog, put put) {
@@ -96,11 +96,17 @@ var lookups = map[Lookup]func(*Catalog, put){
 			}
 		}
 	},
-	SettingValue: func(c *Catalog, put put) {
-		for _, s := range c.Settings.All() {
-			put(strings.ToLower(s.Name), s.Value)
-		}
+	RoleName: func(c *Catalog, put put) {
+		put(ownerOID, Database)
+		put(ownerOID+1, c.Role)
 	},
+}
+
+// Entries has all that a lookup knows.
+func (c *Catalog) Entries(l Lookup) map[string]string {
+	entries := map[string]string{}
+	lookups[l](c, func(key, value any) { entries[fmt.Sprint(key)] = fmt.Sprint(value) })
+	return entries
 }
 
 // eachClass visits the relations and their indexes.

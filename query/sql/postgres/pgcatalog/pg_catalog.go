@@ -15,7 +15,9 @@ const (
 )
 
 func init() {
-	pg := func(name string, oid uint32, columns string, rows func(*Catalog) []row) { declare(systemSchema, name, oid, columns, rows) }
+	pg := func(name string, oid uint32, columns string, rows func(*Catalog) []row) {
+		declare(systemSchema, name, oid, columns, rows)
+	}
 	one := func(*Catalog) []row { return []row{{}} }
 
 	pg("pg_namespace", 2615, "oid oid, nspname name, nspowner oid 10, nspacl _text", func(*Catalog) []row {
@@ -78,7 +80,9 @@ func init() {
 	})
 	pg("pg_tables", 0, `schemaname name, tablename name, tableowner name dossier, tablespace name, hasindexes bool, hasrules bool, hastriggers bool,
 		rowsecurity bool`, func(c *Catalog) []row {
-		return each(c.tables(), func(r *Relation) row { return row{"schemaname": r.Schema, "tablename": r.Name, "hasindexes": r.Key != nil} })
+		return each(c.tables(), func(r *Relation) row {
+			return row{"schemaname": r.Schema, "tablename": r.Name, "hasindexes": r.Key != nil}
+		})
 	})
 	pg("pg_views", 0, "schemaname name, viewname name, viewowner name dossier, definition text", func(c *Catalog) []row {
 		return each(c.views(), func(r *Relation) row { return row{"schemaname": r.Schema, "viewname": r.Name} })
@@ -120,6 +124,8 @@ func classes(c *Catalog) []row {
 		return row{
 			"oid": oid, "relname": name, "relnamespace": schemaOIDs[r.Schema], "relkind": kind, "relam": method, "relnatts": columns,
 			"relhasindex": kind != "i" && r.Key != nil,
+			// PostgreSQL keeps foreign keys by triggers, and psql looks for them only in a table that has some.
+			"relhastriggers": kind == "r" && slices.ContainsFunc(c.ForeignKeys, func(k *ForeignKey) bool { return k.From == r || k.To == r }),
 		}
 	}
 	// Drivers join pg_class to its own row, to tell descriptions of relations from others.

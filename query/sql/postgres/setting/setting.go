@@ -44,11 +44,15 @@ type definition struct {
 	set rule
 }
 
+func (d definition) isMadeUp() bool { return strings.Contains(d.Name, ".") && d.Name != asOf }
+
 // The names of the settings that the session itself reads or sets.
 const (
 	Isolation        = "transaction_isolation"
 	DefaultIsolation = "default_transaction_isolation"
 )
+
+const asOf = "dossier.as_of"
 
 // ServerVersion is the release of PostgreSQL whose answers the port gives.
 const ServerVersion = "15.0"
@@ -56,7 +60,7 @@ const ServerVersion = "15.0"
 var definitions = slices.Concat([]definition{
 	{Setting{"TimeZone", "UTC", true}, setZone},
 	{Setting{"search_path", `"$user", public`, false}, setSearchPath},
-	{Setting{"dossier.as_of", "", false}, setAsOf},
+	{Setting{asOf, "", false}, setAsOf},
 	{Setting{"statement_timeout", "0", false}, setTimeout},
 	{Setting{Isolation, "read committed", false}, setIsolation},
 	{Setting{DefaultIsolation, "read committed", false}, setIsolation},
@@ -115,6 +119,8 @@ func (v Values) Get(name string) (Setting, error) {
 	d, err := find(name)
 	if text, isSet := v.changed[strings.ToLower(name)]; isSet {
 		d.Value = text
+	} else if d.isMadeUp() {
+		err = datum.Errorf(datum.NoObject, "%.64q has not been set; set it first", name)
 	}
 	return d.Setting, err
 }

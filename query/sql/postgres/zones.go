@@ -1,0 +1,83 @@
+package postgres
+
+import (
+	"fmt"
+	"time"
+
+	"dossier/model"
+	"dossier/query/sql/postgres/datum"
+)
+
+// DuckDB's own time zone is always UTC, so each step between an instant and a clock's reading names its zone.
+
+// zone is the session's, as the functions in Go take it.
+func (t *translator) zone() value { return constant(datum.Text, t.Catalog.Settings.Zone.String()) }
+
+// micros is the SQL for a date or a timestamp as the functions in Go take it.
+func micros(v value) string { return "CAST(epoch_us(" + v.sql + ") AS VARCHAR)" }
+
+// fromMicros takes the SQL for microseconds since 1970.
+func fromMicros(k *datum.Kind, sql string) value {
+	return typed(k, "make_"+k.Name+"(CAST("+sql+" AS BIGINT))")
+}
+
+// shifted turns an instant into what a zone's clocks show at it, or the reverse.
+func shifted(v value, zone *time.Location) value {
+	to, sign := datum.Timestamp, 1
+	if v.Kind == datum.Timestamp {
+		to, sign = datum.Timestamptz, -1
+	}
+	switch offset, isFixed := datum.FixedOffset(zone); {
+	case !isFixed:
+		return typed(to, "timezone("+model.QuoteText(zone.String())+", "+v.sql+")")
+	case offset == 0:
+		return fromMicros(to, "epoch_us("+v.sql+")")
+	default:
+		return fromMicros(to, fmt.Sprintf("epoch_us(%s) + %d", v.sql, int64(sign)*offset.Microseconds()))
+	}
+}
+
+// namedZone takes a constant as AT TIME ZONE does.
+func namedZone(name value) *time.Location {
+	return datum.Must(datum.LoadZone(datum.Must(datum.ZoneNamedBy(name.knownText("a time zone")))))
+}
+
+func atTimeZone(_ *translator, args []value) value {
+	name, v := args[0], args[1]
+	if name.constant != nil {
+		return shifted(v, namedZone(name))
+	} else if v.Kind == datum.Timestamp {
+		return fromMicros(datum.Timestamptz, goCall("instant", micros(v), goCall("zone", name.sql)))
+	}
+	return fromMicros(datum.Timestamp, goCall("wall_clock", micros(v), goCall("zone", name.sql)))
+}
+
+// convertTime casts among dates, times and timestamps.
+func (t *translator) convertTime(v value, to *datum.Kind) (_ value, exists bool) {
+	switch {
+	case v.Kind == to:
+		return v, true
+	case v.Kind == datum.Time, v.Kind == datum.Date && to == datum.Time:
+		return v, false
+	case v.Kind == datum.Timestamptz:
+		return t.convertTime(shifted(v, t.Catalog.Settings.Zone), to)
+	case to == datum.Timestamptz:
+		return shifted(t.convert(v, datum.Timestamp), t.Catalog.Settings.Zone), true
+	}
+	return held(datum.Of(to), v.sql), true
+}
+
+// addToInstant adds months and days by the session's clocks.
+func (t *translator) addToInstant(instant, span value) value {
+	zone := t.Catalog.Settings.Zone
+	if _, isFixed := datum.FixedOffset(zone); isFixed {
+		return shifted(computed(datum.Timestamp, "$1 + $2", shifted(instant, zone), span), zone)
+	}
+	inGo := goCall("add_span", "CAST(epoch_us($1) AS VARCHAR)", "CAST($2 AS VARCHAR)", "$3")
+	sql := "CASE WHEN " + monthsOf("$2") + " = 0 AND day($2) = 0 THEN epoch_us($1) + epoch_us($2) ELSE CAST(" + inGo + " AS BIGINT) END"
+	return fromMicros(datum.Timestamptz, fill(sql, instant.sql, span.sql, t.zone().sql))
+}
+
+func instant(at time.Time) value {
+	return constant(datum.Timestamptz, at.UTC().Format("2006-01-02 15:04:05.999999+00"))
+}
