@@ -1,68 +1,66 @@
 package pg
 
 import (
-	"cmp"
 	"fmt"
-	"math"
-	"regexp"
-	"strconv"
-	"strings"
+
+	tree "github.com/pganalyze/pg_query_go/v6"
+
+	"dossier/query/sql/postgres/datum"
 )
 
 // A cursor is a portal that SQL names. It only goes forward, and ends with its transaction.
 
-const cursorName = `("(?:[^"]|"")+"|\w+)`
+// The grammar's bit for DECLARE BINARY.
+const binaryCursor = 1
 
-var (
-	declaration = regexp.MustCompile(`(?is)^declare\s+` + cursorName + `\s+(?:(?:no|scroll|insensitive)\s+)*cursor\s+(?:with(?:out)?\s+hold\s+)?for\s+(.*)$`)
-	fetching    = regexp.MustCompile(`(?i)^fetch\s+(?:(?:forward|next)\s+)?(?:([1-9]\d{0,8}|all)\s+)?(?:(?:from|in)\s+)?` + cursorName + `$`)
-	closing     = regexp.MustCompile(`(?i)^close\s+` + cursorName + `$`)
-)
-
-const declareTag, fetchTag, closeTag = "DECLARE CURSOR", "FETCH", "CLOSE CURSOR"
-
-// cursorCommand is DECLARE with its query, FETCH with its count, or CLOSE.
-type cursorCommand struct {
-	name, query string
-	count       uint32
+func (c *session) isCursor(name string) bool {
+	return c.portals[name] != nil && c.portals[name].rows != nil
 }
 
-func unquoted(name string) string {
-	if name[0] != '"' {
-		return strings.ToLower(name)
-	}
-	return strings.ReplaceAll(name[1:len(name)-1], `""`, `"`)
+func noCursor(name string) error {
+	return datum.Errorf("34000", "there is no cursor %.64q; declare it in a transaction, which it does not outlast", name)
 }
 
-// readCursorCommand gives no tag for any other statement.
-func readCursorCommand(text string) (tag string, command cursorCommand) {
-	if match := declaration.FindStringSubmatch(text); match != nil {
-		return declareTag, cursorCommand{name: unquoted(match[1]), query: match[2]}
-	} else if match := closing.FindStringSubmatch(text); match != nil {
-		return closeTag, cursorCommand{name: unquoted(match[1])}
-	} else if match := fetching.FindStringSubmatch(text); match != nil {
-		count, err := strconv.ParseUint(cmp.Or(match[1], "1"), 10, 32)
-		if err != nil {
-			count = math.MaxUint32
-		}
-		return fetchTag, cursorCommand{name: unquoted(match[2]), count: uint32(count)}
-	}
-	return "", cursorCommand{}
-}
-
-func (c *session) startCursorCommand(p *portal) error {
-	switch cursor := c.portals[p.cursor.name]; {
-	case p.tag == closeTag:
-		c.setPortal(p.cursor.name, nil)
-	case p.tag == declareTag && len(c.portals) >= mostPortals:
+func (c *session) declare(p *portal, d *tree.DeclareCursorStmt) error {
+	switch {
+	case d.Options&binaryCursor != 0:
+		return datum.Unsupported("BINARY cursors", "let your driver ask for binary values")
+	case c.portals[d.Portalname] != nil:
+		return datum.Errorf("42P03", "there is a cursor %.64q already; close it first", d.Portalname)
+	case len(c.portals) >= mostPortals:
 		return errPortals
-	case p.tag == declareTag:
-		c.setPortal(p.cursor.name, &portal{statement: &statement{text: p.cursor.query}, parameters: p.parameters})
-		return c.withPortal(p.cursor.name, func(*portal) error { return nil })
-	case cursor == nil || cursor.result == nil:
-		return &refusal{"34000", fmt.Sprintf("there is no cursor %.64q; declare it in a transaction", p.cursor.name)}
-	default:
-		p.result = cursor.result
 	}
+	started, err := c.start(p)
+	if err == nil {
+		selection := &statement{columns: started.columns}
+		selection.Tree = d.Query
+		c.setPortal(d.Portalname, &portal{statement: selection, rows: started})
+	}
+	return err
+}
+
+func (c *session) fetch(p *portal, f *tree.FetchStmt, mostRows int64) (tag string, err error) {
+	if !c.isCursor(f.Portalname) {
+		return "", noCursor(f.Portalname)
+	} else if f.Direction != tree.FetchDirection_FETCH_FORWARD || f.HowMany < 1 || (mostRows > 0 && mostRows < f.HowMany) {
+		return "", datum.Unsupported("that way of moving a cursor", "fetch forward")
+	}
+	from := c.portals[f.Portalname].rows
+	if f.Ismove {
+		count, err := c.eachRow(from, nil, f.HowMany, func([][]byte) {})
+		return fmt.Sprint("MOVE ", count), err
+	}
+	count, err := c.sendRows(p, from, f.HowMany)
+	return fmt.Sprint("FETCH ", count), err
+}
+
+// closeCursor closes all if it is given no name.
+func (c *session) closeCursor(name string) error {
+	if name == "" {
+		c.closePortals()
+	} else if c.portals[name] == nil {
+		return noCursor(name)
+	}
+	c.setPortal(name, nil)
 	return nil
 }

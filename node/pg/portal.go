@@ -1,38 +1,33 @@
 package pg
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	tree "github.com/pganalyze/pg_query_go/v6"
 
-	"dossier/query/sql"
-	"dossier/query/sql/engine"
-	"dossier/query/sql/syntax"
+	"dossier/query/sql/postgres/datum"
 )
 
-const (
-	flushBytes  = 64 << 10
-	mostPortals = 16
-)
+const mostPortals = 16
 
-var errPortals = &refusal{"54000", "this connection has 16 open results; close some, or end the transaction"}
+var errPortals = datum.Errorf(datum.TooManyOfAThing, "this connection has 16 open results; close some, or end the transaction")
 
 // portal is a statement with its parameters, and once started, its rows.
 type portal struct {
 	*statement
-	parameters []syntax.Parameter
+	parameters []*string
 	formats    []int16
-	result     *sql.Result
-	done       func()
-	started    bool
+	// describesRows is set for a simple query, whose client does not ask for that.
+	describesRows bool
+	rows          *rows
 }
 
 func (c *session) setPortal(name string, p *portal) {
-	if before := c.portals[name]; before != nil && before.done != nil {
-		before.done()
+	if before := c.portals[name]; before != nil && before.rows != nil {
+		before.rows.close()
 	}
 	delete(c.portals, name)
 	if p != nil {
@@ -46,125 +41,113 @@ func (c *session) closePortals() {
 	}
 }
 
+func (c *session) withPortal(name string, use func(*portal) error) error {
+	if p := c.portals[name]; p != nil {
+		return use(p)
+	}
+	return datum.Errorf("34000", "there is no portal %.64q", name)
+}
+
 func (c *session) bind(m *pgproto3.Bind) error {
 	s, err := c.statement(m.PreparedStatement)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if len(c.portals) >= mostPortals && m.DestinationPortal != "" {
+	case len(c.portals) >= mostPortals && m.DestinationPortal != "":
 		return errPortals
+	case len(m.Parameters) != len(s.kinds):
+		return datum.Errorf("08P01", "the statement has %d parameter(s), and %d were given", len(s.kinds), len(m.Parameters))
 	}
 	p := &portal{statement: s, formats: slices.Clone(m.ResultFormatCodes)}
 	for i, sent := range m.Parameters {
-		parameter, err := c.parameter(append(s.oids, 0)[min(i, len(s.oids))], formatAt(m.ParameterFormatCodes, i), sent)
+		text, err := c.decode(s.kinds[i], formatAt(m.ParameterFormatCodes, i), sent)
 		if err != nil {
-			return &refusal{"22P02", fmt.Sprintf("parameter $%d cannot be read: %v", i+1, err)}
+			return datum.Errorf("22P03", "parameter $%d is not a binary %s that Dossier reads; send it as text", i+1, s.kinds[i].Spelled)
 		}
-		p.parameters = append(p.parameters, parameter)
+		p.parameters = append(p.parameters, text)
 	}
 	c.setPortal(m.DestinationPortal, p)
 	c.wire.Send(&pgproto3.BindComplete{})
 	return nil
 }
 
-func (c *session) query(request sql.Request) (result *sql.Result, done func(), err error) {
-	caller, err := c.identify()
-	if err != nil {
-		return nil, nil, err
-	}
-	ctx, cancel := context.WithCancelCause(c.ctx)
-	c.cancel.Store(&cancel)
-	if result, err = c.Auth.Query(ctx, &caller, request); err != nil {
-		cancel(nil)
-		return nil, nil, err
-	}
-	return result, func() { result.Close(); cancel(nil) }, nil
-}
-
-func (c *session) start(p *portal) (err error) {
-	if p.started {
-		return p.refusal
-	}
-	p.started = true
-	if p.text == "" && p.cursor.name != "" {
-		return c.startCursorCommand(p)
-	} else if p.text == "" {
-		return p.refusal
-	}
-	p.result, p.done, err = c.query(sql.Request{Text: p.text, Parameters: p.parameters})
-	if err != nil || p.columns == nil {
-		return err
-	}
-	if !slices.EqualFunc(p.columns, p.result.Columns, func(a, b engine.Column) bool { return a.Name == b.Name || len(p.parameters) > 0 }) {
-		return &refusal{"0A000", "cached plan must not change result type"} // the words on which drivers prepare it again
-	}
-	p.result.Columns = p.columns
-	return nil
-}
-
-func (c *session) withPortal(name string, use func(*portal) error) error {
-	p := c.portals[name]
-	if p == nil {
-		return &refusal{"34000", fmt.Sprintf("there is no portal %.64q", name)}
-	}
-	if err := c.start(p); err != nil {
-		c.setPortal(name, nil)
-		return err
-	}
-	return use(p)
-}
-
-func (c *session) describePortal(p *portal) error {
-	if p.result == nil {
-		c.wire.Send(&pgproto3.NoData{})
-	} else {
-		c.wire.Send(c.describe(p.result.Columns, p.formats))
-	}
-	return nil
-}
-
-func (c *session) execute(p *portal, mostRows uint32) error {
-	if p.result == nil {
-		c.complete(p.tag)
-		return nil
-	}
-	fields := c.describe(p.result.Columns, p.formats).Fields
-	mostRows = cmp.Or(p.cursor.count, mostRows)
-	row, rows, unsent := &pgproto3.DataRow{Values: make([][]byte, len(fields))}, uint32(0), 0
-	for ; !p.result.Ended() && (mostRows == 0 || rows < mostRows) && p.result.Next(); rows++ {
-		for i, text := range p.result.Values {
-			var err error
-			if row.Values[i], err = c.encode(fields[i], text); err != nil {
-				return &refusal{"22000", fmt.Sprintf("a value of column %s does not fit its type; cast it to text", fields[i].Name)}
-			}
-			unsent += 4 + len(text)
-		}
-		c.wire.Send(row)
-		if unsent > flushBytes {
-			unsent = 0
-			if c.flush() != nil {
-				return errHangUp
-			}
-		}
-	}
-	if p.result.Ended() {
-		p.result.Close()
-	} else if p.tag != fetchTag {
-		c.wire.Send(&pgproto3.PortalSuspended{})
-		return nil
-	}
-	if p.result.Err() == nil {
-		c.wire.Send(&pgproto3.CommandComplete{CommandTag: fmt.Appendf(nil, "%s %d", cmp.Or(p.tag, "SELECT"), rows)})
-	}
-	return p.result.Err()
-}
-
-func (c *session) complete(tag string) {
-	switch tag {
-	case "":
+// execute runs a portal, or goes on with it. If mostRows is 0 there is no limit.
+func (c *session) execute(p *portal, mostRows int64) error {
+	if p.Tree == nil {
 		c.wire.Send(&pgproto3.EmptyQueryResponse{})
-		return
-	case "BEGIN", "COMMIT", "ROLLBACK":
-		c.inTransaction = tag == "BEGIN"
+		return nil
+	} else if c.current().hasFailed && p.Tree.GetTransactionStmt() == nil {
+		return errFailedTransaction
 	}
-	c.wire.Send(&pgproto3.CommandComplete{CommandTag: []byte(tag)})
+	if limit := c.settings.Timeout; limit > 0 {
+		defer time.AfterFunc(limit, func() { c.cancelQuery("the query ran for longer than statement_timeout; narrow it, or raise that") }).Stop()
+	}
+	tag, err := c.perform(p, mostRows)
+	if err == nil && tag == "" {
+		c.wire.Send(&pgproto3.PortalSuspended{})
+	} else if err == nil {
+		c.wire.Send(&pgproto3.CommandComplete{CommandTag: []byte(tag)})
+	}
+	return err
+}
+
+// perform gives the tag with which the statement ends, or none if it has more rows.
+func (c *session) perform(p *portal, mostRows int64) (tag string, err error) {
+	switch n := p.Tree.Node.(type) {
+	case *tree.Node_SelectStmt, *tree.Node_VariableShowStmt:
+		return c.sendQuery(p, mostRows)
+	case *tree.Node_CopyStmt:
+		return c.copyOut(p, n.CopyStmt)
+	case *tree.Node_DeclareCursorStmt:
+		return "DECLARE CURSOR", c.declare(p, n.DeclareCursorStmt)
+	case *tree.Node_FetchStmt:
+		return c.fetch(p, n.FetchStmt, mostRows)
+	case *tree.Node_ClosePortalStmt:
+		return "CLOSE CURSOR", c.closeCursor(n.ClosePortalStmt.Portalname)
+	case *tree.Node_TransactionStmt:
+		return c.controlTransaction(n.TransactionStmt)
+	case *tree.Node_VariableSetStmt:
+		return c.set(n.VariableSetStmt)
+	case *tree.Node_DeallocateStmt:
+		if n.DeallocateStmt.Isall {
+			clear(c.statements)
+			return "DEALLOCATE ALL", nil
+		}
+		_, err = c.statement(n.DeallocateStmt.Name)
+		delete(c.statements, n.DeallocateStmt.Name)
+		return "DEALLOCATE", err
+	case *tree.Node_DiscardStmt:
+		if n.DiscardStmt.Target == tree.DiscardMode_DISCARD_ALL {
+			clear(c.statements)
+			c.resetSettings()
+			return "DISCARD ALL", nil
+		}
+		return "DISCARD", nil // a session has no plans, sequences or temporary tables
+	case *tree.Node_UnlistenStmt:
+		return "UNLISTEN", nil
+	case *tree.Node_ExplainStmt, *tree.Node_PrepareStmt, *tree.Node_ExecuteStmt, *tree.Node_ListenStmt:
+		return "", datum.Unsupported("EXPLAIN, PREPARE, EXECUTE or LISTEN", "send the query itself, with your driver's parameters")
+	}
+	return "", errReadOnly
+}
+
+var errReadOnly = datum.Errorf("25006", "this port only reads; data comes in by deliveries, and views are declared in the model")
+
+func (c *session) sendQuery(p *portal, mostRows int64) (tag string, err error) {
+	if p.rows == nil {
+		if p.rows, err = c.start(p); err != nil {
+			return "", err
+		}
+	}
+	if mostRows == 0 {
+		mostRows = allRows
+	}
+	sent, err := c.sendRows(p, p.rows, mostRows)
+	switch {
+	case !p.rows.result.Ended():
+		return "", err
+	case p.Tree.GetVariableShowStmt() != nil:
+		return "SHOW", err
+	}
+	return fmt.Sprint("SELECT ", sent), err
 }

@@ -3,7 +3,7 @@
 // Invariants:
 //
 //  1. The password is a token. It is checked again before each query, so revoking it takes effect on open connections.
-//  2. Transactions isolate nothing: each query reads the latest commit. They only keep portals and cursors open.
+//  2. A statement gives PostgreSQL's answer or an error. Package postgres translates queries, and what it or this package does not list is refused.
 //  3. If the server has TLS, it asks for no password without it.
 package pg
 
@@ -13,11 +13,11 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -26,10 +26,11 @@ import (
 	"dossier/ingest/accept"
 	"dossier/node/auth"
 	"dossier/query/sql"
+	"dossier/query/sql/postgres/datum"
+	"dossier/query/sql/postgres/pgcatalog"
 )
 
 const (
-	database        = "dossier"
 	loginTimeout    = 30 * time.Second
 	stallTimeout    = 2 * time.Minute
 	mostConnections = 500
@@ -53,7 +54,8 @@ type Server struct {
 	Log *slog.Logger
 
 	// sessions has each *session by its secret key, which a request to cancel a query presents.
-	sessions sync.Map
+	sessions      sync.Map
+	lastProcessID atomic.Uint32
 }
 
 // Serve runs until the context ends.
@@ -66,15 +68,15 @@ func (s *Server) refuseConnection(ctx context.Context, conn net.Conn) {
 	c := &session{Server: s, ctx: ctx, conn: conn}
 	_, err := c.greet()
 	if err == nil {
-		err = &refusal{"53300", fmt.Sprintf(
-			"this node already has %d SQL connections, which is its limit; close some that are idle, or shrink the client's pool", mostConnections)}
+		err = datum.Errorf("53300",
+			"this node already has %d SQL connections, which is its limit; close some that are idle, or shrink the client's pool", mostConnections)
 	}
 	c.sendError("FATAL", err)
 	_ = c.flush()
 }
 
 func (s *Server) serveConnection(ctx context.Context, conn net.Conn) {
-	c := &session{Server: s, ctx: ctx, conn: conn, types: pgtype.NewMap(), statements: map[string]*statement{}, portals: map[string]*portal{}}
+	c := &session{Server: s, ctx: ctx, conn: conn, processID: s.lastProcessID.Add(1), reported: map[string]string{}, types: pgtype.NewMap(), statements: map[string]*statement{}, portals: map[string]*portal{}}
 	defer func() {
 		c.closePortals()
 		if recover() != nil {
@@ -95,10 +97,8 @@ func (s *Server) serveConnection(ctx context.Context, conn net.Conn) {
 	_ = conn.SetDeadline(time.Time{})
 	c.wire.SetMaxBodyLen(longestMessage)
 	c.wire.Send(&pgproto3.AuthenticationOk{})
-	for name, value := range sql.Settings {
-		c.wire.Send(&pgproto3.ParameterStatus{Name: name, Value: value})
-	}
-	c.wire.Send(&pgproto3.BackendKeyData{SecretKey: secret})
+	c.reportSettings()
+	c.wire.Send(&pgproto3.BackendKeyData{ProcessID: c.processID, SecretKey: secret})
 	c.run()
 }
 
@@ -112,12 +112,12 @@ func (c *session) greet() (*pgproto3.StartupMessage, error) {
 		switch m := message.(type) {
 		case *pgproto3.StartupMessage:
 			if c.TLS != nil && !secure {
-				return nil, &refusal{"28000", "this port needs TLS; connect with sslmode=verify-full, and the node's ca.pem as sslrootcert"}
+				return nil, datum.Errorf("28000", "this port needs TLS; connect with sslmode=verify-full, and the node's ca.pem as sslrootcert")
 			}
 			return m, nil
 		case *pgproto3.CancelRequest:
 			if other, found := c.sessions.Load(string(m.SecretKey)); found {
-				other.(*session).cancelQuery()
+				other.(*session).cancelQuery("the query was cancelled")
 			}
 			return nil, errHangUp
 		case *pgproto3.SSLRequest:
@@ -142,8 +142,8 @@ func (c *session) logIn() error {
 	if err != nil {
 		return err
 	}
-	if name := cmp.Or(startup.Parameters["database"], database); name != database {
-		return &refusal{"3D000", fmt.Sprintf("there is no database %.64q; connect to %s", name, database)}
+	if name := cmp.Or(startup.Parameters["database"], pgcatalog.Database); name != pgcatalog.Database {
+		return datum.Errorf("3D000", "there is no database %.64q; connect to %s", name, pgcatalog.Database)
 	}
 	if startup.ProtocolVersion != pgproto3.ProtocolVersion30 {
 		c.wire.Send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: pgproto3.ProtocolVersion30})
@@ -159,7 +159,11 @@ func (c *session) logIn() error {
 		return errHangUp
 	}
 	c.header = []byte("Bearer " + password.Password)
-	_, err = c.identify()
+	if _, err := c.identify(); err != nil {
+		return err
+	}
+	c.initial, err = startupSettings(startup.Parameters)
+	c.settings = c.initial
 	return err
 }
 

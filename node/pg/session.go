@@ -4,66 +4,40 @@ import (
 	"context"
 	"errors"
 	"net"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"dossier/node/auth"
-	"dossier/query/sql"
-	"dossier/query/sql/engine"
-	"dossier/query/sql/syntax"
+	"dossier/query/sql/postgres"
+	"dossier/query/sql/postgres/datum"
+	"dossier/query/sql/postgres/setting"
 )
-
-// A connection may keep this many prepared statements.
-const mostStatements = 1000
 
 type session struct {
 	*Server
-	ctx    context.Context
-	conn   net.Conn
-	wire   *pgproto3.Backend
-	header []byte
-	types  *pgtype.Map
+	ctx       context.Context
+	conn      net.Conn
+	wire      *pgproto3.Backend
+	header    []byte
+	processID uint32
+	types     *pgtype.Map
 
-	statements    map[string]*statement
-	portals       map[string]*portal
-	inTransaction bool
-	cancel        atomic.Pointer[context.CancelCauseFunc]
+	// initial has the settings that the client connected with, which RESET goes back to.
+	settings, initial setting.Values
+	// reported has those that the client has been told of, by name.
+	reported map[string]string
+
+	statements  map[string]*statement
+	portals     map[string]*portal
+	transaction *transaction
+	cancel      atomic.Pointer[context.CancelCauseFunc]
 }
 
-// refusal is an error with its SQLSTATE.
-type refusal struct{ code, text string }
-
-func (r *refusal) Error() string { return r.text }
-
-func (c *session) cancelQuery() {
+func (c *session) cancelQuery(why string) {
 	if cancel := c.cancel.Load(); cancel != nil {
-		(*cancel)(&refusal{"57014", "the query was cancelled"})
-	}
-}
-
-func codeOf(err error) string {
-	if r, ok := errors.AsType[*refusal](err); ok {
-		return r.code
-	}
-	switch {
-	case errors.As(err, new(*auth.UnauthenticatedError)):
-		return "28P01"
-	case errors.As(err, new(*sql.ForbiddenError)):
-		return "42501"
-	case errors.As(err, new(*engine.Error)):
-		return "42000"
-	}
-	return "58000"
-}
-
-func (c *session) sendError(severity string, err error) {
-	if !errors.Is(err, errHangUp) {
-		message := strings.ReplaceAll(err.Error(), "\x00", "")
-		c.wire.Send(&pgproto3.ErrorResponse{Severity: severity, SeverityUnlocalized: severity, Code: codeOf(err), Message: message})
+		(*cancel)(datum.Errorf("57014", "%s", why))
 	}
 }
 
@@ -74,13 +48,17 @@ func (c *session) flush() error {
 	return nil
 }
 
-// ready ends the portals too, unless a transaction keeps them for fetching more.
+// ready ends the transaction, unless BEGIN has opened it.
 func (c *session) ready() error {
 	status := byte('T')
-	if !c.inTransaction {
+	switch t := c.transaction; {
+	case t == nil || !t.isExplicit:
 		status = 'I'
-		c.closePortals()
+		c.endTransaction(true)
+	case t.hasFailed:
+		status = 'E'
 	}
+	c.reportSettings()
 	c.wire.Send(&pgproto3.ReadyForQuery{TxStatus: status})
 	return c.flush()
 }
@@ -90,7 +68,7 @@ func (c *session) run() {
 	for err := c.ready(); !errors.Is(err, errHangUp); {
 		message, receiveErr := c.wire.Receive()
 		if receiveErr != nil {
-			c.sendError("FATAL", &refusal{"08P01", "the message is cut short, not PostgreSQL's, or over 2 MiB"})
+			c.sendError("FATAL", datum.Errorf("08P01", "the message is cut short, not PostgreSQL's, or over 2 MiB"))
 			_ = c.flush()
 			return
 		}
@@ -101,7 +79,7 @@ func (c *session) run() {
 			err = c.ready()
 		case *pgproto3.Query:
 			if err = c.simpleQuery(m.String); err != nil {
-				c.sendError("ERROR", err)
+				c.fail(err)
 			}
 			err = c.ready()
 		default:
@@ -109,52 +87,46 @@ func (c *session) run() {
 				continue
 			}
 			if err = c.extended(message); err != nil {
-				c.sendError("ERROR", err)
+				c.fail(err)
 				err = errors.Join(err, c.flush())
 			}
 		}
 	}
 }
 
+func (c *session) fail(err error) {
+	c.current().hasFailed = true
+	c.sendError("ERROR", err)
+}
+
 func (c *session) simpleQuery(text string) error {
-	statements := syntax.Statements(text)
-	if len(statements) == 0 {
+	statements, err := postgres.Parse(text)
+	if err == nil && len(statements) == 0 {
 		c.wire.Send(&pgproto3.EmptyQueryResponse{})
 	}
-	for _, text := range statements {
-		p := &portal{statement: newStatement(text, nil)}
-		c.setPortal("", p)
-		err := c.start(p)
-		if err == nil && p.result != nil {
-			c.wire.Send(c.describe(p.result.Columns, nil))
-		}
-		if err == nil {
+	for i := 0; err == nil && i < len(statements); i++ {
+		p := &portal{describesRows: true}
+		if p.statement, err = newStatement(statements[i]); err == nil {
+			c.setPortal("", p)
 			err = c.execute(p, 0)
 		}
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	return err
 }
 
 func (c *session) extended(message pgproto3.FrontendMessage) error {
 	switch m := message.(type) {
 	case *pgproto3.Parse:
-		if len(c.statements) >= mostStatements && m.Name != "" {
-			return &refusal{"54000", "this connection has 1,000 prepared statements; close some"}
-		}
-		c.statements[m.Name] = newStatement(m.Query, m.ParameterOIDs)
-		c.wire.Send(&pgproto3.ParseComplete{})
+		return c.prepare(m)
 	case *pgproto3.Bind:
 		return c.bind(m)
 	case *pgproto3.Describe:
 		if m.ObjectType == 'S' {
 			return c.describeStatement(m.Name)
 		}
-		return c.withPortal(m.Name, c.describePortal)
+		return c.withPortal(m.Name, func(p *portal) error { return c.describeRows(p.statement, p.formats) })
 	case *pgproto3.Execute:
-		return c.withPortal(m.Portal, func(p *portal) error { return c.execute(p, m.MaxRows) })
+		return c.withPortal(m.Portal, func(p *portal) error { return c.execute(p, int64(m.MaxRows)) })
 	case *pgproto3.Close:
 		if m.ObjectType == 'S' {
 			delete(c.statements, m.Name)
@@ -165,7 +137,7 @@ func (c *session) extended(message pgproto3.FrontendMessage) error {
 	case *pgproto3.Flush:
 		return c.flush()
 	default:
-		return &refusal{"0A000", "this server takes only queries"}
+		return datum.Errorf(datum.NotSupported, "this server takes only queries")
 	}
 	return nil
 }

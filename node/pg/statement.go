@@ -1,109 +1,153 @@
 package pg
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	tree "github.com/pganalyze/pg_query_go/v6"
 
 	"dossier/model"
 	"dossier/query/sql"
-	"dossier/query/sql/engine"
-	"dossier/query/sql/syntax"
+	"dossier/query/sql/postgres"
+	"dossier/query/sql/postgres/datum"
+	"dossier/query/sql/postgres/pgcatalog"
 )
+
+// A connection may keep this many prepared statements.
+const mostStatements = 1000
 
 type statement struct {
-	// text is a query. If it is empty, the statement is one of the session's own, which ends with tag.
-	text, tag string
-	refusal   error
-	oids      []uint32
-	cursor    cursorCommand
-	// columns are what the client has been told to expect, if it has asked.
-	columns []engine.Column
+	// Its Tree is nil if it is empty.
+	postgres.Statement
+	// query is the SELECT that gives its rows, if it has any. That of SHOW is made up.
+	query *tree.Node
+
+	// isPrepared says that the client may have been told of its parameters and columns, which then must not change.
+	isPrepared bool
+	kinds      []*datum.Kind
+	columns    []datum.Column
 }
 
-var (
-	command = regexp.MustCompile(`(?is)^(begin|start|commit|end|rollback|abort|savepoint|release|set|reset|discard|deallocate|unlisten|show)\b\s*(.*)$`)
-	setting = regexp.MustCompile(`(?is)^(?:(?:session|local)\s+)?` +
-		`(time\s+zone|timezone|search_path|client_encoding|names|role|session\s+authorization)\b\s*(?:=|to\b)?(.*)$`)
-	// sameValue matches the values that leave those settings as they are.
-	sameValue = regexp.MustCompile(`(?i)^[\s'",]*(default|none|(etc/)?(utc|gmt)|utf-?8|unicode|((\$user|public|pg_catalog)[\s'",]*)+)[\s'"]*$`)
-)
+func newStatement(parsed postgres.Statement) (s *statement, err error) {
+	s = &statement{Statement: parsed}
+	switch n := parsed.Tree.Node.(type) {
+	case *tree.Node_SelectStmt:
+		s.query = parsed.Tree
+	case *tree.Node_DeclareCursorStmt:
+		s.query = n.DeclareCursorStmt.Query
+	case *tree.Node_CopyStmt:
+		s.query, err = copiedQuery(n.CopyStmt)
+	case *tree.Node_VariableShowStmt:
+		s.query, err = showQuery(n.VariableShowStmt.Name)
+	}
+	return s, err
+}
 
-// newStatement lets tools open transactions and set options, which change nothing: each query reads the latest commit.
-// A setting that would change an answer is refused.
-func newStatement(text string, oids []uint32) *statement {
-	s, parts := &statement{text: text, oids: slices.Clone(oids)}, syntax.Statements(text)
-	if len(parts) == 0 {
-		return &statement{}
+// madeUp parses a query that stands for another statement.
+func madeUp(format string, args ...any) (*tree.Node, error) {
+	parsed, err := postgres.Parse(fmt.Sprintf(format, args...))
+	if err != nil {
+		return nil, err
 	}
-	s.tag, s.cursor = readCursorCommand(parts[0])
-	if s.tag != "" && len(parts) == 1 {
-		s.text = ""
-		return s
-	}
-	match := command.FindStringSubmatch(parts[0])
-	if match == nil || len(parts) > 1 {
-		return s
-	}
-	verb, rest := strings.ToUpper(match[1]), strings.ToLower(match[2])
-	s.text = ""
-	s.tag = cmp.Or(map[string]string{"START": "BEGIN", "END": "COMMIT", "ABORT": "ROLLBACK"}[verb], verb)
-	switch set := setting.FindStringSubmatch(rest); {
-	case verb == "ROLLBACK" && slices.Contains(strings.Fields(rest), "to"):
-		s.tag = "SAVEPOINT"
-	case verb == "SET" && set != nil && !sameValue.MatchString(set[2]):
-		const reason = " cannot be changed: times are UTC, text is UTF-8, the schema is public, and the token gives the role"
-		s.refusal = &refusal{"0A000", set[1] + reason}
-	case verb == "SHOW":
-		s.text = text
-		rest = strings.NewReplacer("transaction isolation level", "transaction_isolation", "time zone", "timezone").Replace(rest)
-		for name, value := range sql.Settings {
-			if strings.EqualFold(name, rest) {
-				s.text = "SELECT " + model.QuoteText(value) + " AS " + model.QuoteName(name)
-			}
+	return parsed[0].Tree, nil
+}
+
+// prepare works out the types of a statement's parameters and columns, without running it.
+func (c *session) prepare(m *pgproto3.Parse) error {
+	parsed, err := postgres.Parse(m.Query)
+	s := &statement{}
+	switch {
+	case err != nil:
+		return err
+	case len(c.statements) >= mostStatements && m.Name != "":
+		return datum.Errorf(datum.TooManyOfAThing, "this connection has 1,000 prepared statements; close some")
+	case len(parsed) > 1:
+		return datum.Errorf(datum.SyntaxError, "a prepared statement is one command; send them one by one")
+	case len(parsed) == 1:
+		if s, err = newStatement(parsed[0]); err != nil {
+			return err
 		}
 	}
-	return s
+	for i, oid := range m.ParameterOIDs {
+		k := datum.KindByOID(oid)
+		if k == nil && oid != 0 {
+			return datum.Unsupported(fmt.Sprintf("the type of parameter $%d", i+1), "send it as text")
+		} else if k == datum.Unknown {
+			k = nil
+		}
+		s.kinds = append(s.kinds, k)
+	}
+	if s.query != nil {
+		if err := c.typeQuery(s); err != nil {
+			return err
+		}
+	}
+	for i, k := range s.kinds {
+		if k == nil {
+			s.kinds[i] = datum.Text
+		}
+	}
+	c.statements[m.Name] = s
+	c.wire.Send(&pgproto3.ParseComplete{})
+	return nil
+}
+
+func (c *session) typeQuery(s *statement) error {
+	caller, err := c.identify()
+	if err != nil {
+		return err
+	} else if !caller.Access.May(model.Read) {
+		return &sql.ForbiddenError{Detail: fmt.Sprintf("role %s may read nothing; ask for a token with role reader", caller.Role)}
+	}
+	q, err := c.translate(s, nil, sql.Catalog(caller.State.Visibility(), caller.Access, c.settings))
+	if err == nil {
+		s.isPrepared, s.kinds, s.columns = true, q.ParameterKinds, q.Columns
+	}
+	return err
+}
+
+func (c *session) translate(s *statement, parameters []*string, catalog *pgcatalog.Catalog) (*postgres.Query, error) {
+	q, err := postgres.Translate(postgres.Request{
+		Tree: s.query, Catalog: catalog, ParameterKinds: s.kinds, Parameters: parameters, Began: c.current().began, Now: time.Now(), ProcessID: c.processID,
+	})
+	if err == nil && s.isPrepared && !slices.EqualFunc(s.columns, q.Columns, func(a, b datum.Column) bool { return a.Name == b.Name && a.Kind == b.Kind }) {
+		return nil, errResultChanged
+	}
+	return q, err
 }
 
 func (c *session) statement(name string) (*statement, error) {
 	if s := c.statements[name]; s != nil {
 		return s, nil
 	}
-	return nil, &refusal{"26000", fmt.Sprintf("there is no prepared statement %.64q", name)}
+	return nil, datum.Errorf("26000", "there is no prepared statement %.64q", name)
 }
 
 func (c *session) describeStatement(name string) error {
 	s, err := c.statement(name)
 	if err != nil {
 		return err
-	} else if s.text == "" {
-		c.wire.Send(&pgproto3.ParameterDescription{})
+	}
+	description := &pgproto3.ParameterDescription{}
+	for _, k := range s.kinds {
+		description.ParameterOIDs = append(description.ParameterOIDs, k.OID)
+	}
+	c.wire.Send(description)
+	return c.describeRows(s, nil)
+}
+
+// describeRows tells of the rows that a prepared statement sends.
+func (c *session) describeRows(s *statement, formats []int16) error {
+	switch fetch := s.Tree.GetFetchStmt(); {
+	case fetch != nil && !fetch.Ismove && c.isCursor(fetch.Portalname):
+		c.wire.Send(describe(c.portals[fetch.Portalname].rows.columns, formats))
+	case s.Tree.GetSelectStmt() != nil || s.Tree.GetVariableShowStmt() != nil:
+		c.wire.Send(describe(s.columns, formats))
+	default:
 		c.wire.Send(&pgproto3.NoData{})
-		return nil
 	}
-	request := sql.Request{Text: s.text, Describe: true}
-	for _, oid := range s.oids {
-		request.Parameters = append(request.Parameters, syntax.Parameter{DuckType: duckTypes[oid]})
-	}
-	result, done, err := c.query(request)
-	if err != nil {
-		return err
-	}
-	defer done()
-	for i, expected := range result.ParameterTypes {
-		if i == len(s.oids) {
-			s.oids = append(s.oids, 0)
-		}
-		s.oids[i] = cmp.Or(s.oids[i], oidOf(expected))
-	}
-	s.columns = result.Columns
-	c.wire.Send(&pgproto3.ParameterDescription{ParameterOIDs: s.oids})
-	c.wire.Send(c.describe(s.columns, nil))
 	return nil
 }
 
@@ -115,11 +159,12 @@ func formatAt(formats []int16, i int) int16 {
 	return formats[min(i, len(formats)-1)]
 }
 
-func (c *session) describe(columns []engine.Column, formats []int16) *pgproto3.RowDescription {
+func describe(columns []datum.Column, formats []int16) *pgproto3.RowDescription {
 	fields := make([]pgproto3.FieldDescription, len(columns))
 	for i, column := range columns {
-		fields[i] = pgproto3.FieldDescription{Name: []byte(column.Name), DataTypeSize: -1, Format: formatAt(formats, i)}
-		fields[i].DataTypeOID, fields[i].TypeModifier = sql.PostgresType(column)
+		fields[i] = pgproto3.FieldDescription{
+			Name: []byte(column.Name), DataTypeOID: column.OID, DataTypeSize: column.Size, TypeModifier: column.Typmod(), Format: formatAt(formats, i),
+		}
 	}
 	return &pgproto3.RowDescription{Fields: fields}
 }

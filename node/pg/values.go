@@ -2,95 +2,92 @@ package pg
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
+	"encoding/binary"
+	"errors"
+	"strconv"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"dossier/query/sql"
-	"dossier/query/sql/engine"
-	"dossier/query/sql/syntax"
+	"dossier/query/sql/postgres/datum"
 )
 
-// A parameter of any other type is a literal, and takes the type that its context in the query requires.
-var duckTypes = map[uint32]string{
-	pgtype.BoolOID: "BOOLEAN", pgtype.Int2OID: "INTEGER", pgtype.Int4OID: "INTEGER", pgtype.Int8OID: "BIGINT", pgtype.OIDOID: "BIGINT",
-	pgtype.Float4OID: "FLOAT", pgtype.Float8OID: "DOUBLE", pgtype.DateOID: "DATE", pgtype.TimeOID: "TIME", pgtype.IntervalOID: "INTERVAL",
-	pgtype.TimestampOID: "TIMESTAMP", pgtype.TimestamptzOID: "TIMESTAMPTZ",
-}
+// Values in the protocol's binary format. Package datum has them as text.
 
-func oidOf(duckType string) uint32 {
-	if duckType == "DECIMAL" {
-		return pgtype.NumericOID
-	}
-	oid, _ := sql.PostgresType(engine.Column{DuckType: duckType})
-	return oid
+// A binary jsonb is its text after this byte.
+const jsonbVersion = 1
+
+var errNoBinary = errors.New("the value has no binary form here")
+
+func isTextInBinary(k *datum.Kind) bool {
+	return k.Category == datum.Strings || k.In(datum.JSON, datum.Char, datum.Void)
 }
 
 // convert takes a value from one of the protocol's formats to the other.
-func (c *session) convert(oid uint32, from int16, value []byte) ([]byte, error) {
-	kind, known := c.types.TypeForOID(oid)
-	if !known || oid == pgtype.TextOID || oid == pgtype.JSONOID {
-		return value, nil
+func (c *session) convert(k *datum.Kind, from int16, value []byte) ([]byte, error) {
+	known, isKnown := c.types.TypeForOID(k.OID)
+	if !isKnown {
+		return nil, errNoBinary
 	}
-	decoded, err := kind.Codec.DecodeValue(c.types, oid, from, value)
+	var decoded any
+	var err error
+	if k.In(datum.JSON.Array, datum.JSONB.Array) { // the codec would respell the documents
+		var documents []*string
+		err = c.types.Scan(k.OID, from, value, &documents)
+		decoded = documents
+	} else {
+		decoded, err = known.Codec.DecodeValue(c.types, k.OID, from, value)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return c.types.Encode(oid, 1-from, decoded, []byte{})
+	return c.types.Encode(k.OID, pgtype.BinaryFormatCode-from, decoded, []byte{})
 }
 
-func (c *session) parameter(oid uint32, format int16, sent []byte) (p syntax.Parameter, err error) {
-	p.DuckType = duckTypes[oid]
-	if sent == nil {
-		return p, nil
+// decode gives a parameter as text, or nil for null.
+func (c *session) decode(k *datum.Kind, format int16, sent []byte) (_ *string, err error) {
+	switch {
+	case sent == nil:
+		return nil, nil
+	case format == pgproto3.TextFormat || isTextInBinary(k):
+	case k == datum.JSONB && len(sent) > 0 && sent[0] == jsonbVersion:
+		sent = sent[1:]
+	case k.Element != nil && !isPlainArray(sent):
+		err = errNoBinary
+	default:
+		sent, err = c.convert(k, format, sent)
 	}
-	if format == pgproto3.BinaryFormat {
-		if sent, err = c.convert(oid, format, sent); err != nil {
-			return p, err
-		}
-	}
-	p.Value = new(string(sent))
-	if oid == pgtype.NumericOID {
-		return syntax.Number(*p.Value), nil
-	}
-	var elements []*string
-	kind, known := c.types.TypeForOID(oid)
-	if c.types.Scan(pgtype.TextArrayOID, pgproto3.TextFormat, sent, &elements) != nil {
-		return p, nil
-	} else if known {
-		array, ok := kind.Codec.(*pgtype.ArrayCodec)
-		if !ok {
-			return p, nil
-		}
-		p.DuckType = cmp.Or(duckTypes[array.ElementType.OID], "VARCHAR") + "[]"
-		if oid == pgtype.NumericArrayOID {
-			p.DuckType = "DECIMAL(38,18)[]"
-		}
-	}
-	text, _ := json.Marshal(elements)
-	p.List = string(text)
-	return p, nil
+	return new(string(sent)), err
 }
 
-// DuckDB and PostgreSQL spell other values alike, but for months.
-var spellings = map[string][]byte{
-	"true": []byte("t"), "false": []byte("f"),
-	"nan": []byte("NaN"), "-nan": []byte("NaN"), "inf": []byte("Infinity"), "-inf": []byte("-Infinity"),
+// isPlainArray reports whether a binary array is empty, or has one dimension that counts from 1 and no more elements than bytes.
+// Its header has the count of dimensions, flags and the elements' type, and then each dimension's length and first index.
+func isPlainArray(sent []byte) bool {
+	word := func(i int) int { return int(binary.BigEndian.Uint32(sent[4*i:])) }
+	return (len(sent) >= 12 && word(0) == 0) || (len(sent) >= 20 && word(0) == 1 && word(3) < len(sent) && word(4) == 1)
 }
 
-func (c *session) encode(field pgproto3.FieldDescription, text []byte) ([]byte, error) {
-	if field.DataTypeOID == pgtype.BoolOID || field.DataTypeOID == pgtype.Float8OID {
-		if spelled := spellings[string(text)]; spelled != nil {
-			text = spelled
-		}
+// encode takes a value as DuckDB spells it.
+func (c *session) encode(t datum.Type, format int16, spelled []byte, zone *time.Location) ([]byte, error) {
+	if format != pgproto3.TextFormat {
+		zone = time.UTC // a binary instant has no zone
 	}
-	if field.DataTypeOID == pgtype.IntervalOID && text != nil {
-		text = bytes.Replace(text, []byte("month"), []byte("mon"), 1)
+	text, err := datum.Output(t, spelled, zone)
+	switch {
+	case err != nil || text == nil || format == pgproto3.TextFormat || isTextInBinary(t.Kind):
+		return text, err
+	case t.Kind == datum.JSONB:
+		return append([]byte{jsonbVersion}, text...), nil
+	case t.Kind == datum.Int8:
+		n, err := strconv.ParseInt(string(text), 10, 64)
+		return binary.BigEndian.AppendUint64(nil, uint64(n)), err
+	case t.IsReference():
+		oid, _ := strconv.ParseUint(string(spelled[:bytes.IndexByte(spelled, ' ')]), 10, 32)
+		return binary.BigEndian.AppendUint32(nil, uint32(oid)), nil
 	}
-	if text == nil || field.Format == pgproto3.TextFormat {
-		return text, nil
+	if text, err = c.convert(t.Kind, pgproto3.TextFormat, text); err != nil {
+		return nil, datum.Unsupported("that value of type "+t.Spelled+" in binary", "cast it to text")
 	}
-	return c.convert(field.DataTypeOID, pgproto3.TextFormat, text)
+	return text, nil
 }

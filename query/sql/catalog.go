@@ -1,97 +1,114 @@
 package sql
 
 import (
-	_ "embed"
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"dossier/model"
-	"dossier/query/sql/engine"
+	"dossier/model/access"
+	"dossier/query/sql/postgres/datum"
+	"dossier/query/sql/postgres/pgcatalog"
+	"dossier/query/sql/postgres/setting"
 	"dossier/query/sql/syntax"
 )
 
-//go:embed catalog.sql
-var catalogSQL string
-
-// catalogNames has what catalog.sql defines, as a query names it.
-var catalogNames = func() map[string]bool {
-	names := map[string]bool{}
-	for _, match := range regexp.MustCompile(`(?m)^CREATE (?:VIEW|TYPE|MACRO) (?:pg\.)?([\w.]+)`).FindAllStringSubmatch(catalogSQL, -1) {
-		names[match[1]] = true
-	}
-	return names
-}()
-
-// usesCatalog reports whether the query needs PostgreSQL's catalog, which takes too long to define for every query.
-func usesCatalog(q *syntax.Query) bool {
-	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(q.Reads), maps.Keys(q.Names)), func(name string) bool { return catalogNames[name] })
+// namesIn has the relations and functions that a query names, any of which may be the catalog's.
+func namesIn(q *syntax.Query) []string {
+	return slices.AppendSeq(slices.Clone(q.Reads), maps.Keys(q.Names))
 }
 
-// Settings are those that Dossier has as a PostgreSQL server. None can be changed.
-var Settings = map[string]string{
-	"server_version": "15.0", "server_version_num": "150000", "server_encoding": "UTF8", "client_encoding": "UTF8",
-	"DateStyle": "ISO, MDY", "IntervalStyle": "postgres", "TimeZone": "UTC", "integer_datetimes": "on",
-	"standard_conforming_strings": "on", "is_superuser": "off", "search_path": "public",
-	"transaction_isolation": "read committed", "transaction_read_only": "on", "max_identifier_length": "255", "max_index_keys": "32",
+// defineCatalog gives the session those parts of PostgreSQL's catalog that the query names.
+func (q *query) defineCatalog(parsed *syntax.Query) error {
+	names := slices.DeleteFunc(namesIn(parsed), func(name string) bool { return !pgcatalog.Has(name) })
+	if len(names) == 0 {
+		return nil
+	}
+	settings := setting.Defaults()
+	if q.Port != nil {
+		settings = q.Port.Settings
+	}
+	_, err := q.session.Run(Catalog(q.Visibility, q.Access, settings).Define(names))
+	return err
 }
 
-var (
-	kindOIDs = map[model.Kind]uint32{
-		model.Text: 25, model.Bigint: 20, model.Decimal: 1700, model.Double: 701, model.Boolean: 16, model.JSON: 114,
-		model.Date: 1082, model.Timestamp: 1114, model.Timestamptz: 1184,
+// Catalog has only the relations that the role may read.
+func Catalog(visibility access.Visibility, role *model.Access, settings setting.Values) *pgcatalog.Catalog {
+	c := &pgcatalog.Catalog{Role: string(role.Name), Settings: settings}
+	tables := map[*model.Table]*pgcatalog.Relation{}
+	for _, r := range (&query{Request: Request{Visibility: visibility, Access: role}}).readable() {
+		listed := &pgcatalog.Relation{
+			Schema: r.schema(), Name: pgcatalog.Clip(strings.TrimPrefix(r.name(), r.schema()+".")), Description: r.Description, IsView: r.View != nil, SQL: r.quoted(),
+		}
+		for _, column := range r.columns() {
+			listed.Columns = append(listed.Columns, pgcatalog.Column{
+				Column: datum.Column{Name: pgcatalog.Clip(column.Name), Type: postgresType(column.Type)}, Description: column.Description, SQL: quotedName(column),
+			})
+		}
+		if r.schema() == "public" && r.View == nil {
+			tables[r.Table] = listed
+			// A key that is masked tells no rows apart, and an append table may repeat its key.
+			if r.Mode != model.Append && (role.PII || !slices.ContainsFunc(r.KeyColumns(), func(k *model.Column) bool { return r.isPII(visibility, k) })) {
+				listed.Key = positions(r.Table, r.Key)
+			}
+			if len(listed.Key) == 1 { // a key of several columns may be null in some
+				listed.Columns[listed.Key[0]-1].NotNull = true
+			}
+		}
+		c.Add(listed)
 	}
-	// Types of results that the model has no match for.
-	duckOIDs = map[string]uint32{"SMALLINT": 21, "INTEGER": 23, "HUGEINT": 1700, "UBIGINT": 1700, "TIME": 1083, "INTERVAL": 1186, "UUID": 2950}
-)
+	for _, d := range visibility.Active.Documents {
+		for _, p := range d.Places {
+			if p.Parent != nil && tables[p.Table] != nil && tables[p.Parent.Table] != nil {
+				addForeignKey(c, p, tables[p.Parent.Table], tables[p.Table])
+			}
+		}
+	}
+	return c
+}
 
-// PostgresType gives a type's OID and modifier.
-func PostgresType(c engine.Column) (oid uint32, modifier int32) {
-	oid = duckOIDs[c.DuckType]
-	if oid != 0 {
-		return oid, -1
+// positions finds columns among those that SQL shows, and counts from 1. It gives nil if one is missing.
+func positions(t *model.Table, names []string) (found []int) {
+	for _, name := range names {
+		found = append(found, 1+slices.Index(relation{Table: t}.columns(), t.Column(name)))
 	}
-	t := c.Type()
-	modifier = -1
+	if slices.Contains(found, 0) {
+		return nil
+	}
+	return found
+}
+
+// addForeignKey makes one of a document's join, if either side of that is a table's whole key.
+func addForeignKey(c *pgcatalog.Catalog, p *model.Place, parent, child *pgcatalog.Relation) {
+	var parentNames, childNames []string
+	for _, j := range p.Join {
+		parentNames, childNames = append(parentNames, j.Parent), append(childNames, j.Child)
+	}
+	refer := func(from *pgcatalog.Relation, own []int, to *pgcatalog.Relation, theirs []int) bool {
+		if own == nil || to.Key == nil || !slices.Equal(slices.Sorted(slices.Values(theirs)), slices.Sorted(slices.Values(to.Key))) {
+			return false
+		}
+		var columns []int
+		for _, position := range to.Key {
+			columns = append(columns, own[slices.Index(theirs, position)])
+		}
+		c.Refer(from, columns, to)
+		return true
+	}
+	inParent, inChild := positions(p.Parent.Table, parentNames), positions(p.Table, childNames)
+	if !refer(child, inChild, parent, inParent) {
+		refer(parent, inParent, child, inChild)
+	}
+}
+
+var postgresKinds = map[model.Kind]*datum.Kind{
+	model.Text: datum.Text, model.Bigint: datum.Int8, model.Double: datum.Float8, model.Boolean: datum.Bool, model.JSON: datum.JSON,
+	model.Date: datum.Date, model.Timestamp: datum.Timestamp, model.Timestamptz: datum.Timestamptz,
+}
+
+func postgresType(t model.Type) datum.Type {
 	if t.Kind == model.Decimal {
-		modifier = int32(t.Precision<<16|t.Scale) + 4
+		return datum.Decimal(int(t.Precision), int(t.Scale))
 	}
-	return kindOIDs[t.Kind], modifier
-}
-
-const firstOID = 16384
-
-// catalog gives the SQL that defines PostgreSQL's catalog, with only the relations that the role may read.
-func (q *query) catalog() string {
-	var s strings.Builder
-	s.WriteString(`CREATE TABLE pg.relations (oid BIGINT, schema VARCHAR, name VARCHAR, kind VARCHAR, description VARCHAR);
-		CREATE TABLE pg.fields (relation BIGINT, number INTEGER, name VARCHAR, type BIGINT, modifier INTEGER, description VARCHAR);
-		CREATE TABLE pg.settings AS FROM (VALUES ('role', ` + model.QuoteText(string(q.Access.Name)) + ")")
-	for name, value := range Settings {
-		fmt.Fprintf(&s, ", ('%s', '%s')", name, value)
-	}
-	s.WriteString(") t(name, setting);\n")
-	var relations, fields []string
-	for i, r := range q.readable() {
-		kind := "r"
-		if r.View != nil {
-			kind = "v"
-		}
-		_, name, _ := strings.Cut(r.name(), r.schema()+".")
-		if r.schema() == "public" {
-			name = r.Name
-		}
-		id := firstOID + i
-		relations = append(relations, fmt.Sprintf("(%d, '%s', %s, '%s', %s)", id, r.schema(), model.QuoteText(name), kind, model.QuoteText(r.Description)))
-		for n, c := range r.columns() {
-			oid, modifier := PostgresType(engine.Column{DuckType: strings.Replace(duckType(c.Type), "TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE", 1)})
-			fields = append(fields, fmt.Sprintf("(%d, %d, %s, %d, %d, %s)", id, n+1, model.QuoteText(c.Name), oid, modifier, model.QuoteText(c.Description)))
-		}
-	}
-	if relations != nil {
-		fmt.Fprintf(&s, "INSERT INTO pg.relations VALUES %s;\nINSERT INTO pg.fields VALUES %s;\n", strings.Join(relations, ", "), strings.Join(fields, ", "))
-	}
-	return s.String() + catalogSQL + "SELECT 1"
+	return datum.Of(postgresKinds[t.Kind])
 }

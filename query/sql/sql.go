@@ -21,6 +21,7 @@ import (
 	"dossier/model/access"
 	"dossier/query/sql/engine"
 	"dossier/query/sql/exact"
+	"dossier/query/sql/postgres/pgcatalog"
 	"dossier/query/sql/syntax"
 	"dossier/storage/table"
 )
@@ -39,6 +40,8 @@ type Service struct {
 type Request struct {
 	Text       string
 	Parameters []syntax.Parameter
+	// Port is set for a query in PostgreSQL's dialect.
+	Port *Port
 	// Describe asks only for the columns, and for the types of parameters that have none.
 	Describe bool
 	// AsOf, unless it is zero, has the query read tables, histories and views as they stood at that time.
@@ -132,6 +135,9 @@ func (s *Service) Query(ctx context.Context, r Request) (*Result, error) {
 }
 
 func (q *query) start(result *Result) error {
+	if err := q.translate(); err != nil {
+		return err
+	}
 	parsed, err := syntax.Parse(q.session, q.Text)
 	if err != nil {
 		return err
@@ -140,8 +146,8 @@ func (q *query) start(result *Result) error {
 	if err == nil {
 		err = q.define(reads)
 	}
-	if err == nil && usesCatalog(parsed) {
-		_, err = q.session.Run(q.catalog())
+	if err == nil {
+		err = q.defineCatalog(parsed)
 	}
 	if err == nil && q.Describe {
 		result.ParameterTypes = q.typeParameters(parsed)
@@ -216,7 +222,7 @@ func (q *query) resolve(names []string) (reads []relation, err error) {
 	for _, name := range names {
 		i := slices.IndexFunc(readable, func(r relation) bool { return model.SameName(r.name(), name) })
 		switch {
-		case i < 0 && catalogNames[name]: // the catalog is defined separately
+		case i < 0 && pgcatalog.Has(name): // the catalog is defined separately
 		case i < 0:
 			var choices []string
 			for _, r := range readable {

@@ -81,6 +81,8 @@ func (t *translator) relation(name *pg.RangeVar) source {
 		written := strings.TrimLeft(name.Catalogname+"."+name.Schemaname+"."+name.Relname, ".")
 		choices := mapped(t.Catalog.Relations, func(r *pgcatalog.Relation) string { return t.Catalog.Spell(r, r.Name) })
 		fail(datum.NoTable, "there is no table or view %q that role %s may read; %s", written, t.Catalog.Role, model.Suggest(written, choices))
+	} else if r.Refusal != nil {
+		panic(r.Refusal)
 	}
 	columns := mapped(r.Columns, func(c pgcatalog.Column) column {
 		if c.Kind == datum.JSON {

@@ -10,7 +10,7 @@ import (
 
 var (
 	outOfRange     = raise(datum.OutOfRange, "a value is out of range for its type; cast it to numeric")
-	divisionByZero = raise(datum.DivisionByZero, "division by zero; divide by nullif(x, 0) to get null instead")
+	divisionByZero = raise(datum.DivisionByZero, datum.DivisionByZeroText)
 	outOfDomain    = raise(datum.OutOfRange, "a function is not defined for a value, or its result is out of range; leave that out with CASE or WHERE")
 )
 

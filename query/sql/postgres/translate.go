@@ -92,7 +92,7 @@ func (t *translator) output(v value) string {
 	case v.Kind == datum.Record:
 		refuse("a row as a value of the result", "select its fields, or use row_to_json")
 	case v.IsReference():
-		return t.referenceName(v)
+		return fill("(CAST($1 AS VARCHAR) || ' ' || $2)", v.sql, t.referenceName(v))
 	case v.Element != nil:
 		return "CAST(" + eachElement(v, t.output) + " AS VARCHAR[])"
 	}

@@ -43,7 +43,7 @@ const (
 )
 
 // Table functions that make rows out of their arguments alone.
-var pureFunctions = []string{"generate_series", "json_each", "json_tree", "range", "repeat", "unnest", "pg_get_keywords"}
+var pureFunctions = []string{"generate_series", "json_each", "json_tree", "range", "repeat", "unnest"}
 
 // Scalar functions that reach the engine itself.
 var engineFunctions = []string{"getenv", "getvariable", "json_serialize_plan", "write_log"}

@@ -12,10 +12,7 @@ const quoted = `\b[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\$\$.*?\$\$|--[^\n]*|
 var (
 	separators = regexp.MustCompile(`(?s)` + quoted + `|;`)
 	comments   = regexp.MustCompile(`(?s)^(?:\s|--[^\n]*|/\*.*?\*/)*`)
-	postgres   = regexp.MustCompile(`(?is)('[^']*')::(?:pg_catalog\.)?regclass\b|` +
-		`(\b(?:information_schema|system|pg_catalog)|"(?:information_schema|system|pg_catalog)")\.|` +
-		`\boperator\(pg_catalog\.([^)\s]+)\)|\bcollate (?:pg_catalog\.)?(?:default\b|"default"|"C")|\bjsonb?_build_object\(|` +
-		`'\{([^'{}]*)\}'::(?:pg_catalog\.)?(\w+\[\])|` + quoted)
+	schemas    = regexp.MustCompile(`(?is)(\b(?:information_schema|system|pg_catalog)|"(?:information_schema|system|pg_catalog)")\.|` + quoted)
 )
 
 // Statements splits text at its semicolons, and leaves out the comments before each part.
@@ -40,22 +37,11 @@ const (
 
 var renamed = map[string]string{"information_schema": informationSchema + ".", "system": SystemSchema + "."}
 
-// translate rewrites what PostgreSQL's tools send and DuckDB lacks, such as 'policy'::regclass, to what catalog.sql defines.
+// translate gives those schemas the names that they have here. What is in pg_catalog is found without one.
 func translate(text string) string {
-	return postgres.ReplaceAllStringFunc(text, func(token string) string {
-		switch match, lower := postgres.FindStringSubmatch(token), strings.ToLower(token); {
-		case match[1] != "":
-			return " to_regclass(" + match[1] + ")"
-		case match[2] != "":
-			return renamed[strings.Trim(lower, `".`)]
-		case match[3] != "":
-			return match[3]
-		case match[5] != "":
-			return "'[" + match[4] + "]'::" + match[5]
-		case strings.HasPrefix(lower, "collate"):
-			return ""
-		case strings.HasPrefix(lower, "json"):
-			return "json_object("
+	return schemas.ReplaceAllStringFunc(text, func(token string) string {
+		if schema := schemas.FindStringSubmatch(token)[1]; schema != "" {
+			return renamed[strings.Trim(strings.ToLower(schema), `"`)]
 		}
 		return token
 	})

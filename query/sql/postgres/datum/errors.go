@@ -31,6 +31,9 @@ const (
 	TooManyOfAThing = "54000"
 )
 
+// DivisionByZeroText goes with that code.
+const DivisionByZeroText = "division by zero; divide by nullif(x, 0) to get null instead"
+
 // Errorf makes an *Error.
 func Errorf(code, format string, args ...any) error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}

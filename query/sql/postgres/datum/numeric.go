@@ -123,7 +123,7 @@ func (n number) times(other number) number {
 
 func (n number) quotient(divisor number, places int, round rounding) number {
 	if divisor.units.Sign() == 0 {
-		fail(DivisionByZero, "division by zero; divide by nullif(x, 0) to get null instead")
+		fail(DivisionByZero, DivisionByZeroText)
 	}
 	return number{round(new(big.Int).Mul(n.units, tenTo(divisor.scale+places)), new(big.Int).Mul(divisor.units, tenTo(n.scale))), places}
 }

@@ -89,6 +89,7 @@ func parseBool(word string) bool {
 }
 
 // Output turns a value from DuckDB's spelling into PostgreSQL's. An array comes as JSON, with each element as a string.
+// A regclass or its like comes as its OID, a space and its name.
 func Output(t Type, text []byte, zone *time.Location) (_ []byte, err error) {
 	if text == nil || isSpelledAlike(t, text) {
 		return text, nil
@@ -128,6 +129,9 @@ func output(t Type, text string, zone *time.Location) string {
 		}
 	case Interval:
 		return parseSpan(text).String()
+	case Regclass, Regtype, Regproc, Regnamespace:
+		_, name, _ := strings.Cut(text, " ")
+		return name
 	}
 	if t.Element == nil {
 		return text

@@ -36,6 +36,8 @@ type Relation struct {
 	Key []int
 	// SQL is its name in DuckDB.
 	SQL string
+	// Refusal, if set, is why it cannot be read now.
+	Refusal error
 
 	keyOID, indexOID uint32
 	// rows is set for the catalog's own relations.

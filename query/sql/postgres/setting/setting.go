@@ -4,6 +4,7 @@
 package setting
 
 import (
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -46,13 +47,10 @@ type definition struct {
 
 func (d definition) isMadeUp() bool { return strings.Contains(d.Name, ".") && d.Name != asOf }
 
-// The names of the settings that the session itself reads or sets.
-const (
-	Isolation        = "transaction_isolation"
-	DefaultIsolation = "default_transaction_isolation"
-)
+// Isolation is the name of the setting that lasts for one transaction, however it is set.
+const Isolation = "transaction_isolation"
 
-const asOf = "dossier.as_of"
+const defaultIsolation, asOf = "default_transaction_isolation", "dossier.as_of"
 
 // ServerVersion is the release of PostgreSQL whose answers the port gives.
 const ServerVersion = "15.0"
@@ -63,7 +61,7 @@ var definitions = slices.Concat([]definition{
 	{Setting{asOf, "", false}, setAsOf},
 	{Setting{"statement_timeout", "0", false}, setTimeout},
 	{Setting{Isolation, "read committed", false}, setIsolation},
-	{Setting{DefaultIsolation, "read committed", false}, setIsolation},
+	{Setting{defaultIsolation, "read committed", false}, setIsolation},
 	{Setting{"application_name", "", true}, keep},
 	{Setting{"client_encoding", "UTF8", true}, only("UTF8", `utf-?8|unicode|sql_ascii`)},
 	{Setting{"DateStyle", "ISO, MDY", true}, only("ISO, MDY", `iso|(iso, ?)?(mdy|us)`)},
@@ -75,6 +73,7 @@ var definitions = slices.Concat([]definition{
 	{Setting{"quote_all_identifiers", "off", false}, only("off", `off|false|0`)},
 	{Setting{"row_security", "on", false}, only("on", `on|true|1`)},
 	{Setting{"role", "none", false}, only("none", `none`)},
+	{Setting{"session_authorization", "", false}, only("", ``)},
 	{Setting{"transaction_read_only", "on", false}, only("on", `.*`)},
 	{Setting{"default_transaction_read_only", "on", false}, only("on", `.*`)},
 	{Setting{"server_version", ServerVersion, true}, nil},
@@ -134,6 +133,37 @@ func (v Values) All() (all []Setting) {
 	return all
 }
 
+// Reported yields the settings of which clients are told.
+func (v Values) Reported() iter.Seq[Setting] {
+	return func(yield func(Setting) bool) {
+		for _, d := range definitions {
+			if !d.IsReported {
+				continue
+			}
+			if s, _ := v.Get(d.Name); !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// Taking gives the settings with one as it is in others.
+func (v Values) Taking(name string, others Values) (Values, error) {
+	s, _ := others.Get(name) // With refuses a name that is not known
+	return v.With(name, s.Value)
+}
+
+// ForTransaction gives the settings with which a transaction begins.
+func (v Values) ForTransaction() Values {
+	level, _ := v.Get(defaultIsolation)
+	return v.noting(Isolation, level.Value)
+}
+
+// ReadsOneCommit reports whether the isolation level has all queries of a transaction read the same data.
+func (v Values) ReadsOneCommit() bool {
+	return v.changed[Isolation] == "repeatable read" || v.changed[Isolation] == "serializable"
+}
+
 // With gives the settings with one changed.
 func (v Values) With(name, text string) (Values, error) {
 	const mostChanged, longestValue = 200, 4096
@@ -151,10 +181,15 @@ func (v Values) With(name, text string) (Values, error) {
 		cause, _ := err.(*datum.Error) //nolint:errorlint // rules wrap nothing
 		return v, datum.Errorf(cause.Code, "%s cannot be set so: %s", d.Name, cause.Message)
 	}
-	next.changed = map[string]string{}
-	maps.Copy(next.changed, v.changed)
-	next.changed[strings.ToLower(name)] = text
-	return next, nil
+	return next.noting(name, text), nil
+}
+
+func (v Values) noting(name, text string) Values {
+	changed := map[string]string{}
+	maps.Copy(changed, v.changed)
+	changed[strings.ToLower(name)] = text
+	v.changed = changed
+	return v
 }
 
 func keep(_ *Values, text string) (string, error) { return text, nil }
