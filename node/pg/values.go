@@ -82,6 +82,8 @@ func (c *session) encode(t datum.Type, format int16, spelled []byte, zone *time.
 	case t.Kind == datum.Int8:
 		n, err := strconv.ParseInt(string(text), 10, 64)
 		return binary.BigEndian.AppendUint64(nil, uint64(n)), err
+	case t.Element != nil && string(text) == "{}": // it has no dimension, where pgtype would give it one
+		return binary.BigEndian.AppendUint32(make([]byte, 8), t.Element.OID), nil
 	case t.IsReference():
 		oid, _ := strconv.ParseUint(string(spelled[:bytes.IndexByte(spelled, ' ')]), 10, 32)
 		return binary.BigEndian.AppendUint32(nil, uint32(oid)), nil

@@ -99,7 +99,7 @@ func init() {
 
 // sortDistinct gives distinct values in order, as PostgreSQL does even where no order is asked for.
 func (g *aggregation) sortDistinct(v value) {
-	if g.isDistinct && g.order == nil {
+	if g.isDistinct && len(g.order) == 0 {
 		g.order = []sortKey{{v, " ASC NULLS LAST"}}
 	}
 }

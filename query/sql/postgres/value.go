@@ -108,9 +108,9 @@ func goCall(name string, args ...string) string {
 	return datum.FunctionPrefix + name + "(" + list(args) + ")"
 }
 
-// raise is SQL that fails when it is reached.
+// raise is SQL of any type that fails when it is reached. With its own error(), DuckDB would neither fold nor move the expression around it.
 func raise(code, message string) string {
-	return "error(" + model.QuoteText((&datum.Error{Code: code, Message: message}).Marked()) + ")"
+	return "CASE WHEN " + goCall("fail", model.QuoteText(code), model.QuoteText(message)) + " = '' THEN NULL END"
 }
 
 var placeholder = regexp.MustCompile(`\$[1-9]`)
