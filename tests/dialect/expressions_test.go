@@ -107,7 +107,8 @@ var forms = map[string][]string{
 // Aggregates whose result does not depend on the order of the rows. Each can take FILTER and OVER after it.
 var aggregates = map[string][]string{
 	"int":  split(`count(*); count(«<num>¦<text>»); «min¦max»(<int>); sum(<small>)`),
-	"num":  split(`«sum¦avg¦min¦max»(<num>); «sum¦avg»(<int>::bigint); «stddev¦variance¦var_pop»(«<int>¦round(<num>, 2)»)`),
+	"num":  split(`«sum¦avg¦min¦max»(<num>); «sum¦avg»(<int>::bigint); «sum¦avg»(<num> / «<int>¦<num>»)
+		 «stddev¦variance¦var_pop»(«<int>¦round(<num>, 2)»)`),
 	"text": split(`«min¦max»(<text>)`),
 	"bool": split(`«bool_and¦bool_or¦every»(<bool>)`),
 	"date": split(`«min¦max»(<date>)`),

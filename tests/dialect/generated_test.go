@@ -68,7 +68,7 @@ func TestGeneratedQueriesGivePostgreSQLsAnswerOrAnError(t *testing.T) {
 		}
 		counts[outcome]++
 		if outcome == "" {
-			t.Errorf("-seed %d -queries 1, in %s:\n%s\n Dossier:    %v\n PostgreSQL: %v", n, zone, sql, ours, theirs)
+			t.Errorf("-seed %d -queries 1, in %s:\n%s\n Dossier:    %v\n PostgreSQL: %v", n, zone, sql, ours.without(theirs), theirs.without(ours))
 		} else if *queries <= 5000 && (outcome == refused || outcome == spared) {
 			t.Logf("seed %d: %s\n%s\n%v", n, outcome, sql, errors.Join(ours.err, theirs.err))
 		}

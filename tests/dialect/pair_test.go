@@ -152,6 +152,18 @@ func (a answer) String() string {
 	return fmt.Sprintf("%s %q %.1500s", a.tag, a.header, fmt.Sprintf("%q", a.rows))
 }
 
+// without leaves out the rows that another answer has in the same places.
+func (a answer) without(other answer) answer {
+	all := a.rows
+	a.rows = nil
+	for i, row := range all {
+		if i >= len(other.rows) || !slices.Equal(row, other.rows[i]) {
+			a.rows = append(a.rows, row)
+		}
+	}
+	return a
+}
+
 const null = "<null>"
 
 // ask has the values sent in that format.

@@ -26,6 +26,9 @@ func aggregate(signature string, translate func(g *aggregation, args []value) va
 
 // apply calls one of DuckDB's.
 func (g *aggregation) apply(name string, args ...string) string {
+	if g.filter != "" && len(args) > 0 && args[0] != "*" { // DuckDB would compute it for the other rows too, and might fail on those
+		args = append([]string{"CASE WHEN " + g.filter + " THEN " + args[0] + " END"}, args[1:]...)
+	}
 	sql := list(args) + orderBy(g.order, nil)
 	if g.isDistinct {
 		sql = "DISTINCT " + sql
@@ -55,7 +58,9 @@ func (t *translator) aggregateCall(name string, call *pg.FuncCall) value {
 	if call.AggFilter != nil {
 		g.filter = t.boolean(call.AggFilter)
 	}
-	if call.Over != nil {
+	if isRandom(g.filter) {
+		refuse("random() in FILTER", "compute it in a subquery")
+	} else if call.Over != nil {
 		g.over = t.over(call.Over)
 	}
 	if call.AggWithinGroup {
@@ -134,6 +139,8 @@ func (g *aggregation) sum(v value) value {
 		}
 		days := func(span string) string { return "day(" + span + ")" }
 		return typed(v.Kind, fmt.Sprintf("(to_months(%s) + to_days(%s) + to_microseconds(%s))", part(monthsOf), part(days), part(microsOf)))
+	case v.quotient != nil && max(v.quotient[0].Scale, v.quotient[1].Scale) <= fewestQuotientPlaces && !isRandom(v.sql):
+		return g.sumOfQuotients(v)
 	case v.IsFree():
 		return v.withSQL(goCall("sum", g.apply("string_agg", v.sql, "' '")))
 	}
@@ -147,11 +154,16 @@ func (g *aggregation) average(a []value) value {
 	if v.Kind == datum.Float4 {
 		v = g.convert(v, datum.Float8)
 	}
-	total := g.sum(v)
+	total, counted := g.sum(v), v.sql
+	if isRandom(v.sql) && v.Kind == datum.Float8 { // the sum and the count would see other values
+		return typed(v.Kind, g.apply("avg", v.sql))
+	} else if v.quotient != nil {
+		counted = "CASE WHEN " + v.quotient[0].sql + " IS NOT NULL THEN " + v.quotient[1].sql + " END"
+	}
 	if v.IsInteger() {
 		total = g.convert(total, datum.Numeric)
 	}
-	return g.call("/", total, typed(datum.Int8, g.apply("count", v.sql)))
+	return g.call("/", total, typed(datum.Int8, g.apply("count", counted)))
 }
 
 func declareStatistics() {
@@ -188,7 +200,7 @@ func declareOrderedSets() {
 		return g.apply("list", v.sql)
 	}
 	checked := func(sql string) string {
-		return "CASE WHEN $2 NOT BETWEEN 0 AND 1 THEN " + outOfDomain + " ELSE " + sql + " END"
+		return outOfDomain.unless("$2 NOT BETWEEN 0 AND 1", sql)
 	}
 	aggregate("percentile_disc(float8, any)", func(g *aggregation, a []value) value {
 		return held(a[1].Type, fill(checked("$1[CASE WHEN $2 = 0 THEN 1 ELSE CAST(ceil($2 * len($1)) AS BIGINT) END]"), sorted(g, a[1]), a[0].sql))

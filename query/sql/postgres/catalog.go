@@ -29,7 +29,7 @@ func init() {
 		"pg_get_indexdef(oid) text":                              lookup(pgcatalog.IndexDefinition, pair("$1", "0")),
 		"pg_get_indexdef(oid, int4, bool) text":                  lookup(pgcatalog.IndexDefinition, pair("$1", "$2")),
 		"pg_get_userbyid(oid) name":                              "coalesce(" + lookup(pgcatalog.RoleName, "$1") + ", 'unknown (OID=' || CAST($1 AS VARCHAR) || ')')",
-		"pg_encoding_to_char(int4) name":                         "CASE WHEN $1 <> 6 THEN " + outOfDomain + " WHEN $1 = 6 THEN 'UTF8' END",
+		"pg_encoding_to_char(int4) name":                         outOfDomain.unless("$1 <> 6", "CASE WHEN $1 = 6 THEN 'UTF8' END"),
 		"pg_relation_is_publishable(regclass) bool":              ofRelation("false"),
 		"pg_type_is_visible(oid) bool":                           "CASE WHEN " + goCall("type_name", "CAST($1 AS VARCHAR)", "'-1'") + " NOT IN ('-', '???') THEN true END",
 		"pg_function_is_visible(oid) bool":                       "CASE WHEN " + lookup(pgcatalog.ProcName, "$1") + " IS NOT NULL THEN true END",
@@ -108,12 +108,12 @@ func (t *translator) referenceName(v value) string {
 	return fill("(CASE WHEN $1 = 0 THEN '-' ELSE coalesce("+name+", CAST($1 AS VARCHAR)) END)", v.sql)
 }
 
-func missingReference(k *datum.Kind) *datum.Error {
+func missingReference(k *datum.Kind) fault {
 	code := datum.NoObject
 	if k == datum.Regclass {
 		code = datum.NoTable
 	}
-	return &datum.Error{Code: code, Message: fmt.Sprintf("a name that is cast to %s is not in this role's catalog; use to_%[1]s to get null instead", k.Name)}
+	return fault{code, fmt.Sprintf("a name that is cast to %s is not in this role's catalog; use to_%[1]s to get null instead", k.Name)}
 }
 
 // referenceNamed reads a constant, which is a name or an OID.
@@ -127,7 +127,7 @@ func (t *translator) referenceNamed(k *datum.Kind, text string) value {
 	}
 	oid, found := t.Catalog.Entries(referenceOIDs[k])[key]
 	if !found {
-		panic(missingReference(k))
+		fail(missingReference(k).code, "%s", missingReference(k).message)
 	}
 	return constant(k, oid)
 }
@@ -140,7 +140,7 @@ func (t *translator) referenceFor(k *datum.Kind, name value, mustExist bool) val
 	}
 	sql := lookup(referenceOIDs[k], key)
 	if missing := missingReference(k); mustExist {
-		sql = "CASE WHEN $1 IS NOT NULL THEN coalesce(" + sql + ", " + raise(missing.Code, missing.Message) + ") END"
+		sql = "CASE WHEN $1 IS NOT NULL THEN coalesce(" + sql + ", " + missing.sql() + ") END"
 	}
 	return computed(k, sql, name)
 }

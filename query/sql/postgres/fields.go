@@ -85,7 +85,7 @@ func (t *translator) extract(name, v value, as *datum.Kind) value {
 		if as == datum.Float8 {
 			return computed(as, double, v)
 		}
-		return held(numericOf(wholeDigits, places), held(numericOf(wholeDigits+places, 0), fill(units, v.sql)).sql+" * "+powerOfTen(-places).sql)
+		return fromUnits(fill(units, v.sql), numericOf(wholeDigits, places))
 	}
 	whole := func(sql string) value {
 		if as == datum.Float8 {

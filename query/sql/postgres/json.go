@@ -106,7 +106,8 @@ func (t *translator) jsonMember(name, v value) string {
 	if name.Category != datum.Strings && !name.IsInteger() {
 		refuse("a JSON name of type "+name.Spelled, "cast it to text")
 	}
-	quoted := "coalesce(" + goCall("json_quote", t.spelled(name)) + ", " + raise("22004", "the name of a JSON member is null; leave it out with WHERE") + ")"
+	unnamed := fault{"22004", "the name of a JSON member is null; leave it out with WHERE"}
+	quoted := "coalesce(" + goCall("json_quote", t.spelled(name)) + ", " + unnamed.sql() + ")"
 	return "(" + quoted + " || ' : ' || " + t.asJSONOrNull(v) + ")"
 }
 

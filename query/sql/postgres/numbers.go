@@ -9,9 +9,9 @@ import (
 // The operators and functions of numbers.
 
 var (
-	outOfRange     = raise(datum.OutOfRange, "a value is out of range for its type; cast it to numeric")
-	divisionByZero = raise(datum.DivisionByZero, datum.DivisionByZeroText)
-	outOfDomain    = raise(datum.OutOfRange, "a function is not defined for a value, or its result is out of range; leave that out with CASE or WHERE")
+	outOfRange     = fault{datum.OutOfRange, "a value is out of range for its type; cast it to numeric"}
+	divisionByZero = fault{datum.DivisionByZero, datum.DivisionByZeroText}
+	outOfDomain    = fault{datum.OutOfRange, "a function is not defined for a value, or its result is out of range; leave that out with CASE or WHERE"}
 )
 
 func init() {
@@ -59,26 +59,26 @@ func declareIntegers() {
 func declareFloats() {
 	checked := func(sql, faults string) string { return "CASE " + faults + " ELSE " + sql + " END" }
 	overflow := func(sql string) string {
-		return "WHEN isinf(" + sql + ") AND isfinite($1) AND isfinite($2) THEN " + outOfRange
+		return outOfRange.when("isinf(" + sql + ") AND isfinite($1) AND isfinite($2)")
 	}
 	underflow := func(sql string) string {
-		return " WHEN " + sql + " = 0 AND $1 <> 0 AND $2 <> 0 AND isfinite($1) AND isfinite($2) THEN " + outOfRange
+		return outOfRange.when(sql + " = 0 AND $1 <> 0 AND $2 <> 0 AND isfinite($1) AND isfinite($2)")
 	}
 	for _, operands := range []string{"(float4, float4) float4", "(float4, float8) float8", "(float8, float4) float8", "(float8, float8) float8"} {
 		template("+"+operands, checked("$1 + $2", overflow("$1 + $2")))
 		template("-"+operands, checked("$1 - $2", overflow("$1 - $2")))
 		template("*"+operands, checked("$1 * $2", overflow("$1 * $2")+underflow("$1 * $2")))
-		template("/"+operands, checked("$1 / $2", "WHEN $2 = 0 AND NOT isnan($1) THEN "+divisionByZero+" "+overflow("$1 / $2")+underflow("$1 / $2")))
+		template("/"+operands, checked("$1 / $2", divisionByZero.when("$2 = 0 AND NOT isnan($1)")+overflow("$1 / $2")+underflow("$1 / $2")))
 	}
 	template("^ power pow(float8, float8) float8", checked("pow($1, $2)",
-		"WHEN ($1 = 0 AND $2 < 0) OR ($1 < 0 AND floor($2) <> $2) THEN "+outOfDomain+" "+overflow("pow($1, $2)")+underflow("pow($1, $2)")))
+		outOfDomain.when("$1 = 0 AND $2 < 0 OR $1 < 0 AND floor($2) <> $2")+overflow("pow($1, $2)")+underflow("pow($1, $2)")))
 	for names, f := range map[string]struct{ sql, undefined string }{
 		"sqrt |/": {"sqrt($1)", "$1 < 0"}, "ln": {"ln($1)", "$1 <= 0"}, "log log10": {"log10($1)", "$1 <= 0"},
 		"exp": {"exp($1)", "isfinite($1) AND (isinf(exp($1)) OR exp($1) = 0)"},
 		"sin": {"sin($1)", "isinf($1)"}, "cos": {"cos($1)", "isinf($1)"}, "tan": {"tan($1)", "isinf($1)"},
 		"asin": {"asin($1)", "abs($1) > 1"}, "acos": {"acos($1)", "abs($1) > 1"},
 	} {
-		template(names+"(float8) float8", checked(f.sql, "WHEN "+f.undefined+" THEN "+outOfDomain))
+		template(names+"(float8) float8", outOfDomain.unless(f.undefined, f.sql))
 	}
 	for names, sql := range map[string]string{
 		"round": "CASE WHEN abs($1 - trunc($1)) = 0.5 THEN 2 * round($1 / 2) ELSE round($1) END", "trunc": "trunc($1)", "floor": "floor($1)",
@@ -91,7 +91,7 @@ func declareFloats() {
 	template("pi() float8", "pi()")
 	template("random() float8", "random()")
 	template("width_bucket(float8, float8, float8, int4) int4", "CASE WHEN $1 + $2 + $3 + $4 IS NULL THEN NULL "+
-		"WHEN $4 <= 0 OR $2 >= $3 OR isnan($1) OR NOT isfinite($3 - $2) THEN "+outOfDomain+
+		outOfDomain.when("$4 <= 0 OR $2 >= $3 OR isnan($1) OR NOT isfinite($3 - $2)")+
 		" WHEN $1 < $2 THEN 0 WHEN $1 >= $3 THEN $4 + 1 ELSE trunc($4 * ($1 - $2) / ($3 - $2) + 1) END")
 }
 

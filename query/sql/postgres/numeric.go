@@ -3,7 +3,6 @@ package postgres
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"dossier/model"
 	"dossier/query/sql/postgres/datum"
@@ -142,65 +141,6 @@ func rounded(how string, v value, places int) value {
 	}
 }
 
-// Each way to round the quotient of two integers, given that DuckDB's own division cuts toward zero.
-var integerRoundings = map[string]string{
-	"round": "(2 * $1 + sign($1) * abs($2)) // (2 * $2)",
-	"trunc": "$1 // $2",
-	"floor": "($1 - ($1 % $2 + $2) % $2) // $2",
-	"ceil":  "($1 + ($2 - $1 % $2) % $2) // $2",
-}
-
-// roundedQuotient rounds a / b by dividing integers, n / d, which is many times faster than working out the quotient in Go.
-//
-// PostgreSQL rounds twice, first to 16 significant digits or more. That moves n / d by under n / d / 2e16, and a quotient that is not
-// at the point where its rounding changes is at least 1 / 2d from it. So the outcomes are the same while n is below 1e16. Go does the rest.
-func roundedQuotient(how string, v value, places int) value {
-	const sureDigits = 16
-	a, b := v.quotient[0], v.quotient[1]
-	shift := max(a.Scale-places, b.Scale)
-	to := numericOf(wholeDigits(a)+b.Scale+1, places)
-	return reusing([]value{a, b}, func(operands []value) value {
-		a, b := operands[0], operands[1]
-		general := held(to, goCall(how, inexactly("divide", a, b).sql, fmt.Sprintf("'%d'", places)))
-		nDigits, dDigits := wholeDigits(a)+shift+places, wholeDigits(b)+shift
-		if shift+places >= sureDigits {
-			return general
-		}
-		whole := fill(integerRoundings[how], units(a, shift+places, sureDigits), units(b, shift, sureDigits))
-		native := held(to, fmt.Sprintf("CAST(%s AS DECIMAL(%d,0)) * %s", whole, narrowDigits, powerOfTen(-places).sql))
-		var small []string
-		if nDigits > sureDigits {
-			small = append(small, "abs("+a.sql+") < "+powerOfTen(sureDigits-shift-places).sql)
-		}
-		if dDigits > sureDigits {
-			small = append(small, "abs("+b.sql+") < "+powerOfTen(sureDigits-shift).sql)
-		}
-		if small == nil {
-			return native
-		}
-		return held(to, fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", strings.Join(small, " AND "), native.sql, general.sql))
-	})
-}
-
-// units is a fixed numeric times a power of ten, as a BIGINT. That must be a whole number of at most so many digits.
-func units(v value, power, digits int) string {
-	narrow := represented(v, datum.Fixed(min(wholeDigits(v), digits-power)+v.Scale, v.Scale))
-	return "CAST(" + multiplyNumerics(narrow, powerOfTen(power)).sql + " AS BIGINT)"
-}
-
-func powerOfTen(power int) value {
-	return constant(datum.Numeric, datum.Must(datum.Input(datum.Numeric, fmt.Sprint("1e", power), nil)))
-}
-
-// standInForComparison replaces a quotient by a fixed numeric that compares alike with another, which spares working it out.
-// If the quotient has more places than the other, that is the middle of the two numbers with as many places between which it lies.
-func standInForComparison(v, other value) value {
-	if v.quotient == nil || !other.IsFixed() || other.Scale > mostFixedPlaces/2 {
-		return v
-	}
-	return multiplyNumerics(addNumerics("+", rounded("floor", v, other.Scale), rounded("ceil", v, other.Scale)), constant(datum.Numeric, "0.5"))
-}
-
 var integerDigits = map[*datum.Kind]int{datum.Int2: 5, datum.Int4: 10, datum.Int8: 19}
 
 // convertNumber casts between integers, numerics and floats.
@@ -221,7 +161,7 @@ func convertNumber(v value, to *datum.Kind) value {
 	case v.Kind == datum.Numeric:
 		return computed(to, goCall("input", "CAST($1 AS VARCHAR)", "'"+to.Name+"'", "'UTC'"), v)
 	case v.Kind == datum.Float8 && to == datum.Float4:
-		return computed(to, "CASE WHEN $1 <> 0 AND CAST($1 AS FLOAT) = 0 THEN "+outOfRange+" ELSE $1 END", v)
+		return computed(to, outOfRange.unless("$1 <> 0 AND CAST($1 AS FLOAT) = 0", "$1"), v)
 	}
 	return held(datum.Of(to), v.sql)
 }

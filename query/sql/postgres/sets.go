@@ -69,8 +69,8 @@ func numberSeries(_ *translator, a []value) set {
 	if a[0].Kind == datum.Numeric {
 		refuse("a series of numerics", "make one of integers, and multiply it")
 	}
-	zero := raise(datum.BadArgument, "the step of a series is zero; give another")
-	series := "generate_series(" + a[0].sql + ", " + a[1].sql + ", " + fill("CASE WHEN $1 = 0 THEN "+zero+" ELSE $1 END", a[2].sql) + ")"
+	zero := fault{datum.BadArgument, "the step of a series is zero; give another"}
+	series := "generate_series(" + a[0].sql + ", " + a[1].sql + ", " + fill(zero.unless("$1 = 0", "$1"), a[2].sql) + ")"
 	s := set{list: held(datum.Of(a[0].Array), series).sql, of: datum.Of(a[0].Kind)}
 	if a[0].constant != nil && a[1].constant != nil && a[2].constant != nil {
 		s.streamed = series

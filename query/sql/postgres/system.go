@@ -74,7 +74,7 @@ func (t *translator) checkOnlyConfigures(call *pg.FuncCall) {
 
 func (t *translator) setConfig(a []value) value {
 	if slices.ContainsFunc(a, func(v value) bool { return v.isNull }) { // as when the statement is only described
-		return computed(datum.Text, raise(datum.NotSupported, "set_config takes no null; use RESET"))
+		return typed(datum.Text, fault{datum.NotSupported, "set_config takes no null; use RESET"}.sql())
 	}
 	change := Change{a[0].knownText("the name of a setting"), a[1].knownText("a setting"), a[2].knownText("is_local") == "true"}
 	t.changes = append(t.changes, change)

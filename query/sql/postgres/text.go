@@ -11,7 +11,7 @@ import (
 // The operators and functions of text.
 
 func init() {
-	negative := raise("22011", "a length or a position is out of range; give a positive one")
+	negative := fault{"22011", "a length or a position is out of range; give a positive one"}
 	const third = "CASE WHEN $1 IS NULL OR $2 IS NULL OR $3 IS NULL THEN NULL "
 	pad := func(name string) string {
 		return "CASE WHEN $3 = '' THEN left($1, CASE WHEN $2 < 0 THEN 0 ELSE $2 END) ELSE " + name + "($1, $2, $3) END"
@@ -42,13 +42,13 @@ func init() {
 		"reverse(text) text":               goCall("reverse", "$1"),
 		"md5(text) text":                   "md5($1)",
 		"ascii(text) int4":                 "ascii($1)",
-		"chr(int4) text":                   "CASE WHEN $1 <= 0 THEN " + outOfDomain + " ELSE chr($1) END",
+		"chr(int4) text":                   outOfDomain.unless("$1 <= 0", "chr($1)"),
 		"quote_ident(text) text":           goCall("quote_ident", "$1"),
 
 		"substr substring(text, int4) text": "substr($1, CASE WHEN $2 < 1 THEN 1 ELSE $2 END)",
-		"substr substring(text, int4, int4) text": third + "WHEN $3 < 0 THEN " + negative +
+		"substr substring(text, int4, int4) text": third + negative.when("$3 < 0") +
 			" WHEN $2 < 1 THEN left($1, greatest(CAST($2 AS BIGINT) + $3 - 1, 0)) ELSE substr($1, $2, $3) END",
-		"split_part(text, text, int4) text": third + "WHEN $3 = 0 THEN " + negative +
+		"split_part(text, text, int4) text": third + negative.when("$3 = 0") +
 			" WHEN $2 <> '' THEN split_part($1, $2, $3) WHEN $3 IN (1, -1) THEN $1 ELSE '' END",
 
 		"parse_ident(text) _text":                 asList(goCall("parse_ident", "$1")),

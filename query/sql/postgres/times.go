@@ -54,7 +54,7 @@ func declareTimeArithmetic() {
 func declareTimeFunctions() {
 	function("now transaction_timestamp()", func(t *translator, _ []value) value { return instant(t.Began) })
 	function("statement_timestamp()", func(t *translator, _ []value) value { return instant(t.Now) })
-	template("make_date(int4, int4, int4) date", "CASE WHEN $1 < 1 THEN "+outOfDomain+" ELSE make_date($1, $2, $3) END")
+	template("make_date(int4, int4, int4) date", outOfDomain.unless("$1 < 1", "make_date($1, $2, $3)"))
 	template("to_timestamp(float8) timestamptz", "make_timestamptz(CAST(($1 - 946684800) * 1e6 AS BIGINT) + 946684800000000)")
 	template("to_date(text, text) date", fromMicros(datum.Timestamp, goCall("read_time", "$1", "$2")).sql)
 	function("to_timestamp(text, text)", func(t *translator, a []value) value {
@@ -82,8 +82,8 @@ func declareTimeFunctions() {
 		})
 		function("overlaps("+strings.Repeat(k.Name+", ", 4)+")", overlaps)
 		function("date_bin(interval, "+k.Name+", "+k.Name+")", func(_ *translator, a []value) value {
-			return fromMicros(k, fill("CASE WHEN "+monthsOf("$1")+" <> 0 OR epoch_us($1) <= 0 THEN "+outOfDomain+
-				" ELSE epoch_us($2) - ((epoch_us($2) - epoch_us($3)) % epoch_us($1) + epoch_us($1)) % epoch_us($1) END", sqlOf(a)...))
+			return fromMicros(k, fill(outOfDomain.unless(monthsOf("$1")+" <> 0 OR epoch_us($1) <= 0",
+				"epoch_us($2) - ((epoch_us($2) - epoch_us($3)) % epoch_us($1) + epoch_us($1)) % epoch_us($1)"), sqlOf(a)...))
 		})
 	}
 	unsupported("to_char(interval, text)", "use extract")
@@ -137,6 +137,6 @@ func (t *translator) formatTime(a []value) value {
 
 // commonEra fails on a timestamp before the year 1, where PostgreSQL and DuckDB number the years differently.
 func commonEra(v value) value {
-	early := raise("22008", "a date is before the year 1; leave it out with CASE or WHERE")
-	return computed(datum.Timestamp, "CASE WHEN $1 < TIMESTAMP '0001-01-01' THEN "+early+" ELSE $1 END", v)
+	early := fault{"22008", "a date is before the year 1; leave it out with CASE or WHERE"}
+	return computed(datum.Timestamp, early.unless("$1 < TIMESTAMP '0001-01-01'", "$1"), v)
 }

@@ -26,6 +26,8 @@ type value struct {
 	parts []value
 	// quotient has the dividend and divisor of a division of fixed numerics, which can be rounded without being worked out in full.
 	quotient *[2]value
+	// units is the SQL for a fixed numeric as a BIGINT, in units of its last place, if it was made from that.
+	units string
 	// unpadded is the SQL for a padded numeric as a free one, if that can be had.
 	unpadded string
 }
@@ -108,9 +110,22 @@ func goCall(name string, args ...string) string {
 	return datum.FunctionPrefix + name + "(" + list(args) + ")"
 }
 
-// raise is SQL of any type that fails when it is reached. With its own error(), DuckDB would neither fold nor move the expression around it.
-func raise(code, message string) string {
-	return "CASE WHEN " + goCall("fail", model.QuoteText(code), model.QuoteText(message)) + " = '' THEN NULL END"
+// fault is an error that SQL raises. It calls Go, since DuckDB would neither fold nor move an expression that has its own error() in it.
+type fault struct{ code, message string }
+
+// sql fails where a VARCHAR is expected.
+func (f fault) sql() string {
+	return goCall("fail", model.QuoteText(f.code), model.QuoteText(f.message))
+}
+
+// when is a branch for a CASE of any type, which fails if a condition holds.
+func (f fault) when(condition string) string {
+	return " WHEN CASE WHEN " + condition + " THEN CAST(" + f.sql() + " AS BOOLEAN) END THEN NULL"
+}
+
+// unless is SQL that has a value if the condition does not hold.
+func (f fault) unless(condition, sql string) string {
+	return "(CASE" + f.when(condition) + " ELSE " + sql + " END)"
 }
 
 var placeholder = regexp.MustCompile(`\$[1-9]`)

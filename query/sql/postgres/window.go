@@ -18,7 +18,7 @@ func init() {
 	own("ntile(int4)", datum.Int4)
 	ofRow := func(g *aggregation, a []value) value {
 		if len(a) > 1 && g.name == "nth_value" {
-			a[1] = computed(datum.Int4, "CASE WHEN $1 < 1 THEN "+outOfDomain+" ELSE $1 END", a[1])
+			a[1] = computed(datum.Int4, outOfDomain.unless("$1 < 1", "$1"), a[1])
 		}
 		return g.resolved(a[0]).withSQL(g.apply(g.name, sqlOf(a)...))
 	}
@@ -136,6 +136,6 @@ func (t *translator) frameOffset(options int32, offset value, order []sortKey) s
 	if !offset.isConstant() || offset.IsFree() {
 		refuse("a frame's offset that is computed", "write it as a literal or a parameter")
 	}
-	bad := raise("22013", "a frame's offset is null or negative; give a positive one")
-	return held(offset.Type, "CASE WHEN "+keyOf(offset)+" >= 0 THEN "+offset.sql+" ELSE "+bad+" END").sql
+	bad := fault{"22013", "a frame's offset is null or negative; give a positive one"}
+	return held(offset.Type, bad.unless("("+keyOf(offset)+" >= 0) IS NOT TRUE", offset.sql)).sql
 }

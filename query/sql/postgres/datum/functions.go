@@ -31,7 +31,7 @@ func (f Function) Call(args []string) (result any, err *Error) {
 
 // Functions are what translated queries call where DuckDB has no function that gives PostgreSQL's answer.
 var Functions = map[string]Function{
-	"fail": func(a []string) any { panic(&Error{Code: a[0], Message: a[1]}) },
+	"fail":   func(a []string) any { panic(&Error{Code: a[0], Message: a[1]}) },
 	"input":  func(a []string) any { return input(KindByName(a[1]), a[0], zoneAt(a, 2)) },
 	"output": func(a []string) any { return output(Of(KindByName(a[1])), a[0], zoneAt(a, 2)) },
 	"type_name": func(a []string) any {
