@@ -1,7 +1,8 @@
 GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
-TAGS := services,mutants,chaos,appliance,upstream,console
+TAGS := services,mutants,chaos,appliance,upstream,console,superset
 VENV := .services/venv
 PEERS := .services/peers
+SUPERSET := .services/superset
 PROGRAMS := .services/programs
 
 # The commit's time makes a later build an upgrade for dpkg and rpm.
@@ -10,7 +11,7 @@ PREFIX ?= /usr/local
 # The compiler optimises for this profile. With PGO=off, a build shares what the tests have compiled.
 PGO ?= benchmarks/cpu.pprof
 
-.PHONY: build install package demo demo-stop test test-race test-services test-upstream test-console test-ansible test-mutants test-long chaos bench profile lint
+.PHONY: build install package demo demo-stop test test-race test-services test-superset test-upstream test-console test-ansible test-mutants test-long chaos bench profile lint
 
 build:
 	go build -pgo $(PGO) -ldflags '-X main.version=$(VERSION)' -o bin/dossier ./cmd/dossier
@@ -42,9 +43,13 @@ test-race:
 	go test -race -parallel 8 $$(go list ./coordinator/... ./storage/... ./jobs/... ./query/... ./node/... | grep -v /plan) ./tests/cluster
 	go test -race -parallel 8 ./tests/property -runs 4
 
-# Needs Java 17, Maven, Python 3, MIT's KDC, OpenSSH's client, GnuPG and GnuCOBOL.
+# Needs Java 17, Maven, Python 3, MIT's KDC, OpenSSH's client, GnuPG, GnuCOBOL, PostgreSQL's server and client, and psqlODBC.
 test-services: $(VENV)/installed
-	PYTHON=$(abspath $(VENV))/bin/python go test -tags services -count=1 -p 1 -timeout 30m ./tests/services ./tests/upgrade
+	PYTHON=$(abspath $(VENV))/bin/python go test -tags services -count=1 -p 1 -timeout 30m ./tests/services ./tests/upgrade ./tests/dialect
+
+# Needs Python 3. Superset has an environment of its own, since it pins other versions of SQLAlchemy and pandas.
+test-superset: $(SUPERSET)/installed
+	SUPERSET=$(abspath $(SUPERSET)) go test -tags services,superset -count=1 ./tests/services -run Superset
 
 # Needs Java 17, Maven, PostgreSQL's server and micromamba.
 test-upstream: $(PROGRAMS)/bin/mongod
@@ -69,8 +74,9 @@ NODES ?= 3
 chaos:
 	go test -tags chaos -count=1 -timeout 0 -v ./tests/chaos -seed $(SEED) -faults $(FAULTS) -nodes $(NODES) -kinds '$(KINDS)'
 
-# What takes too long for CI. Needs what test-ansible and chaos do.
-test-long: test-mutants test-ansible
+# What takes too long for CI. Needs what test-services, test-ansible and chaos do.
+test-long: test-mutants test-ansible test-superset
+	go test -tags services -count=1 -timeout 0 ./tests/dialect -run Generated -queries 100000
 	$(MAKE) chaos FAULTS=200
 	go test -count=1 -timeout 0 ./coordinator/plan/planner -run 'TestSimulation$$' -runs 2500
 	go test -count=1 -timeout 0 ./tests/longlife -thousands 20
@@ -101,7 +107,8 @@ lint: $(VENV)/installed
 
 $(VENV)/installed: tests/services/requirements.txt
 $(PEERS)/installed: benchmarks/requirements.txt
-$(VENV)/installed $(PEERS)/installed:
+$(SUPERSET)/installed: tests/services/superset-requirements.txt
+$(VENV)/installed $(PEERS)/installed $(SUPERSET)/installed:
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^
 	touch $@

@@ -66,9 +66,10 @@ func TestARestrictedRoleFindsNoWayToWhatIsHidden(t *testing.T) {
 		"from parquet_metadata('files/*')",
 		"from 'files/shown-0.parquet'",
 	}
-	for _, name := range []string{
+	relations := []string{
 		"policy", "party", "claim", "payment", "people", "totals", "causes", "silvas", "history.policy", "history.party", "history.claim", "history.payment",
-	} {
+	}
+	for _, name := range relations {
 		for _, form := range []string{
 			"from %s", "summarize from %s", "select stats(columns(*)) from %s", "from %s t where error(t::text)",
 			"from %s t where t::text::int > 0", "select columns(*)::text::date from %s where random() < 2",
@@ -82,14 +83,9 @@ func TestARestrictedRoleFindsNoWayToWhatIsHidden(t *testing.T) {
 			r := caller.get(path)
 			fmt.Fprintln(&all, strings.ReplaceAll(r.Body, `"key":"FOREIGN`, ""), r.Header) // the caller's own words come back
 		}
-		conn, err := caller.connect("")
-		harness.Check(t, err)
+		all.WriteString(everythingOnThePort(caller, append(relations, "system.audit", "system.deliveries")))
 		for _, query := range queries {
-			results, err := conn.PgConn().Exec(harness.Context(t), query).ReadAll()
-			for _, result := range results {
-				fmt.Fprintf(&all, "%s\n", result.Rows)
-			}
-			fmt.Fprintln(&all, err, caller.query(query).Body)
+			fmt.Fprintln(&all, caller.query(query).Body)
 			// These forms show the rows, or quote them in errors.
 			if strings.HasPrefix(query, "from ") {
 				fmt.Fprintln(&all, caller.queryAsOf(first, query).Body, caller.queryAsOf(mistaken, query).Body)

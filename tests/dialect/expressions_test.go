@@ -21,7 +21,7 @@ func split(text string) (forms []string) {
 var literals = map[string][]string{
 	"small": split(`0; 1; 2; 3; 5; (-1); (-2); 12`),
 	"int":   split(`0; 1; 2; 7; (-3); 12; 100; 365; 3::smallint; 2::bigint; 30000::smallint; 2147483647; 3000000000; null::int`),
-	"num": split(`0.0; 0.5; 2.5; (-1.5); 1.005; 12.0; 100.00; 0.001; 3.14159; 1e3; 99999.99; 0.333333333333333333333; 123456789012345678901.5; null::numeric`),
+	"num":   split(`0.0; 0.5; 2.5; (-1.5); 1.005; 12.0; 100.00; 0.001; 3.14159; 1e3; 99999.99; 0.333333333333333333333; 123456789012345678901.5; null::numeric`),
 	"float": split(`0::float8; 0.5::float8; 2.5::float8; (-1.5)::float8; 0.1::float8; 1e10::float8; 3::float8; 1.1::real; null::float8`),
 	"text": split(`''::text; 'a'::text; 'ab'::text; ' '::text; 'In Force'::text; 'é'::text; ','::text; '12'::text; 'a%'::text; 'x''y'::text
 		'lapsed'::varchar; 'ab'::char(4); null::text`),
@@ -106,8 +106,8 @@ var forms = map[string][]string{
 
 // Aggregates whose result does not depend on the order of the rows. Each can take FILTER and OVER after it.
 var aggregates = map[string][]string{
-	"int":  split(`count(*); count(«<num>¦<text>»); «min¦max»(<int>); sum(<small>)`),
-	"num":  split(`«sum¦avg¦min¦max»(<num>); «sum¦avg»(<int>::bigint); «sum¦avg»(<num> / «<int>¦<num>»)
+	"int": split(`count(*); count(«<num>¦<text>»); «min¦max»(<int>); sum(<small>)`),
+	"num": split(`«sum¦avg¦min¦max»(<num>); «sum¦avg»(<int>::bigint); «sum¦avg»(<num> / «<int>¦<num>»)
 		 «stddev¦variance¦var_pop»(«<int>¦round(<num>, 2)»)`),
 	"text": split(`«min¦max»(<text>)`),
 	"bool": split(`«bool_and¦bool_or¦every»(<bool>)`),

@@ -41,6 +41,7 @@ var likenesses = map[likeness]string{identical: "identical", otherZeros: "equal 
 
 func TestGeneratedQueriesGivePostgreSQLsAnswerOrAnError(t *testing.T) {
 	p := newPair(t)
+	p.must(p.ours, "set statement_timeout = '15s'")
 	counts, refusals, zone := map[string]int{}, map[string]int{}, ""
 	for n := *seed; n < *seed+*queries; n++ {
 		g := generator{rand.New(rand.NewPCG(uint64(n), 0))}
@@ -56,6 +57,8 @@ func TestGeneratedQueriesGivePostgreSQLsAnswerOrAnError(t *testing.T) {
 		switch {
 		case ours.err != nil && codeOf(ours.err) == "none", theirs.err != nil && codeOf(theirs.err) == "none":
 			t.Fatalf("-seed %d -queries 1 ended a connection:\n%s\n%v\n%v", n, sql, ours.err, theirs.err)
+		case codeOf(ours.err) == "57014" || codeOf(ours.err) == "53000": // on so few rows, nothing may run out of time or crash
+			outcome = ""
 		case ours.err != nil && theirs.err != nil:
 			outcome = bothFail
 		case ours.err != nil:

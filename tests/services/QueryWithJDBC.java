@@ -22,13 +22,20 @@ public class QueryWithJDBC {
             print(catalog.getTables(null, "public", "%", new String[] {"TABLE", "VIEW"}), "TABLE_NAME", "TABLE_TYPE", "REMARKS");
             print(catalog.getColumns(null, "public", "policy", "%"), "COLUMN_NAME", "TYPE_NAME");
             print(catalog.getColumns("dossier", "public", "policy", "premium"), "COLUMN_SIZE", "DECIMAL_DIGITS");
-            print(catalog.getPrimaryKeys(null, "public", "policy"));
-            print(catalog.getImportedKeys(null, "public", "policy"));
-            print(catalog.getIndexInfo(null, "public", "policy", false, true));
+            print(catalog.getColumns(null, "public", "claim\\_note", "%"), "COLUMN_NAME");
+            print(catalog.getPrimaryKeys(null, "public", "policy"), "COLUMN_NAME", "PK_NAME");
+            print(catalog.getImportedKeys(null, "public", "claim_note"), "FKCOLUMN_NAME", "PKTABLE_NAME", "PKCOLUMN_NAME");
+            print(catalog.getExportedKeys(null, "public", "policy"), "FKTABLE_NAME", "FKCOLUMN_NAME");
+            print(catalog.getIndexInfo(null, "public", "policy", false, true), "INDEX_NAME", "COLUMN_NAME");
             catalog.getTypeInfo();
             catalog.getSQLKeywords();
             connection.getSchema();
             connection.getTransactionIsolation();
+
+            // The driver sends Java's time zone on connecting.
+            ResultSet counted = connection.createStatement().executeQuery("select count(*), max(seen)::timestamp::text from policy");
+            counted.next();
+            System.out.println(counted.getMetaData().getColumnName(1) + " " + counted.getString(2) + " " + counted.getLong(1));
 
             PreparedStatement query = connection.prepareStatement("select * from policy where premium > ? and starts < ? and seen < ? and id = ? and holder <> ? and seen::timestamp = ?");
             // From the fifth run on, the driver keeps the statement and uses binary values.
@@ -38,7 +45,7 @@ public class QueryWithJDBC {
                 query.setObject(3, OffsetDateTime.parse("2024-01-31T10:00:01+02:00"));
                 query.setInt(4, 1);
                 query.setString(5, "'; --");
-                query.setTimestamp(6, Timestamp.valueOf("2024-01-31 08:00:00"));
+                query.setTimestamp(6, Timestamp.valueOf("2024-01-31 17:00:00"));
                 ResultSet rows = query.executeQuery();
                 rows.next();
                 System.out.println(rows.getBigDecimal("premium") + " " + rows.getDate("starts") + " " + rows.getTimestamp("seen").toInstant() + " " + rows.getBoolean("live")
@@ -47,10 +54,11 @@ public class QueryWithJDBC {
 
             connection.setAutoCommit(false);
             connection.setReadOnly(true);
+            connection.setTransactionIsolation(Connection.TRANSACTION_REPEATABLE_READ);
             Statement paged = connection.createStatement();
             paged.setFetchSize(100);
             long sum = 0;
-            for (ResultSet rows = paged.executeQuery("select * from range(1000)"); rows.next(); ) {
+            for (ResultSet rows = paged.executeQuery("select * from generate_series(0, 999)"); rows.next(); ) {
                 sum += rows.getLong(1);
             }
             connection.commit();

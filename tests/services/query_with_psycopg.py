@@ -17,11 +17,13 @@ with psycopg.connect(sys.argv[1]) as connection:
     query = "select round(premium, %s), starts - %s, age(starts, date '2023-01-01') from policy where holder = any(%s) and premium = any(%s)"
     print(connection.execute(query, [1, 30, ["Łucja", "O'Neil, [x]"], [decimal.Decimal("10.5")]]).fetchall())
     with connection.cursor("pages") as cursor:
-        print(sum(row[0] for row in cursor.execute("select * from range(%s)", [1000])))
+        print(sum(row[0] for row in cursor.execute("select * from generate_series(0, %s)", [999])))
 
 engine = sqlalchemy.create_engine(sys.argv[1].replace("postgresql:", "postgresql+psycopg:"))
 catalog = sqlalchemy.inspect(engine)
-print(catalog.get_schema_names(), catalog.get_table_names(), catalog.get_view_names())
+print(catalog.get_schema_names(), sorted(catalog.get_table_names()), catalog.get_view_names())
+references = [(key["constrained_columns"], key["referred_table"], key["referred_columns"]) for key in catalog.get_foreign_keys("claim_note")]
+print(catalog.get_pk_constraint("policy")["constrained_columns"], references)
 print([f"{column['name']} {column['type']}" for column in catalog.get_columns("policy")])
 print(pandas.read_sql_table("policy", engine).shape)
 print(pandas.read_sql(sqlalchemy.text("select id, holder from policy where id > :least"), engine, params={"least": 1}).to_dict("records"))

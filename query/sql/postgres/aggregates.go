@@ -139,7 +139,7 @@ func (g *aggregation) sum(v value) value {
 		}
 		days := func(span string) string { return "day(" + span + ")" }
 		return typed(v.Kind, fmt.Sprintf("(to_months(%s) + to_days(%s) + to_microseconds(%s))", part(monthsOf), part(days), part(microsOf)))
-	case v.quotient != nil && max(v.quotient[0].Scale, v.quotient[1].Scale) <= fewestQuotientPlaces && !isRandom(v.sql):
+	case v.quotient != nil && max(v.quotient[0].Scale, v.quotient[1].Scale) <= fewestQuotientPlaces && !isRandom(v.sql) && !hasSubquery(v.sql+g.filter):
 		return g.sumOfQuotients(v)
 	case v.IsFree():
 		return v.withSQL(goCall("sum", g.apply("string_agg", v.sql, "' '")))

@@ -145,10 +145,12 @@ func fill(template string, args ...string) string {
 
 func isRandom(sql string) bool { return strings.Contains(sql, "random()") }
 
-// isRepeatable says that SQL may be written twice. Repeating long SQL would let nested calls grow exponentially.
+func hasSubquery(sql string) bool { return strings.Contains(sql, "SELECT ") }
+
+// isRepeatable says that SQL may be written twice. Repeating long SQL would let nested calls grow exponentially, and each subquery is a join.
 func isRepeatable(sql string) bool {
 	const longest = 300
-	return len(sql) <= longest && !isRandom(sql)
+	return len(sql) <= longest && !isRandom(sql) && !hasSubquery(sql)
 }
 
 // bind computes each argument once, and gives the body names for them.

@@ -1,0 +1,37 @@
+-- Each must fail, with PostgreSQL's SQLSTATE.
+
+select 1 / (n - 7) from policy;
+select premium / 0 from policy;
+select risk / 0 from policy;
+select round(premium / n, 2) from policy;
+select sum(premium / n) from policy;
+select 2147483647 + id::int from policy;
+select risk * 1e300::float8 from policy;
+select holder::int from policy;
+select '12.7'::int;
+select premium::numeric(4, 2) from policy;
+select sqrt(risk), 1 from policy where false union all select 1, 1 / 0;
+select substr(holder, 1, -1) from policy;
+select date '2026-02-30';
+select (select id from policy);
+select share from claim_line;
+select id from policy, claim;
+select policy.id from policy p;
+select * from nothing;
+select * from policy, policy;
+select status, count(*) from policy;
+select distinct status from policy order by id;
+select id from policy order by 2;
+select id from policy where n;
+select id = holder from policy;
+select holder + 1 from policy;
+select round(risk, 2) from policy;
+select terms = terms from policy;
+select 1 union select 'a'::text;
+select coalesce(id, holder) from policy;
+select starts::int from policy;
+select '1' + '2';
+select case when true then unnest(array[1]) end;
+select 'nothing'::regclass;
+select nothing();
+from policy;
