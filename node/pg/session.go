@@ -95,7 +95,7 @@ func (c *session) run() {
 }
 
 func (c *session) fail(err error) {
-	c.current().hasFailed = true
+	c.abort()
 	c.sendError("ERROR", err)
 }
 

@@ -50,6 +50,15 @@ func (c *session) endTransaction(commits bool) {
 	c.transaction = nil
 }
 
+// abort undoes the settings since the last savepoint, and leaves the transaction to be rolled back.
+func (c *session) abort() {
+	t := c.current()
+	t.hasFailed, c.settings = true, t.before
+	if len(t.savepoints) > 0 {
+		c.settings = t.savepoints[len(t.savepoints)-1].settings
+	}
+}
+
 // snapshot is nil if each query is to read the latest commit. A transaction that only reads one commit is serializable too.
 func (c *session) snapshot() *sql.Snapshot {
 	t := c.current()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 
@@ -82,6 +83,8 @@ func (c *session) encode(t datum.Type, format int16, spelled []byte, zone *time.
 	case t.Kind == datum.Int8:
 		n, err := strconv.ParseInt(string(text), 10, 64)
 		return binary.BigEndian.AppendUint64(nil, uint64(n)), err
+	case t.Kind == datum.Numeric:
+		return binaryNumeric(text), nil
 	case t.Element != nil && string(text) == "{}": // it has no dimension, where pgtype would give it one
 		return binary.BigEndian.AppendUint32(make([]byte, 8), t.Element.OID), nil
 	case t.IsReference():
@@ -92,4 +95,36 @@ func (c *session) encode(t datum.Type, format int16, spelled []byte, zone *time.
 		return nil, datum.Unsupported("that value of type "+t.Spelled+" in binary", "cast it to text")
 	}
 	return text, nil
+}
+
+// binaryNumeric has a count of groups of four digits, the power of 10,000 of the first, a sign, a scale, and the groups.
+// Groups of zeros at either end are left out.
+func binaryNumeric(text []byte) []byte {
+	const negative = 0x4000
+	unsigned, isNegative := bytes.CutPrefix(text, []byte("-"))
+	whole, fraction, _ := bytes.Cut(unsigned, []byte("."))
+	zeros := []byte("000")
+	digits := slices.Concat(zeros[:-len(whole)&3], whole, fraction, zeros[:-len(fraction)&3])
+	weight, sign := (len(whole)+3)/4-1, 0
+	var groups []int
+	for group := range slices.Chunk(digits, 4) {
+		if n, _ := strconv.Atoi(string(group)); n > 0 || groups != nil {
+			groups = append(groups, n)
+		} else {
+			weight--
+		}
+	}
+	for len(groups) > 0 && groups[len(groups)-1] == 0 {
+		groups = groups[:len(groups)-1]
+	}
+	if groups == nil {
+		weight = 0
+	} else if isNegative {
+		sign = negative
+	}
+	encoded := make([]byte, 0, 8+2*len(groups))
+	for _, word := range append([]int{len(groups), weight, sign, len(fraction)}, groups...) {
+		encoded = binary.BigEndian.AppendUint16(encoded, uint16(word))
+	}
+	return encoded
 }

@@ -26,7 +26,9 @@ func aggregate(signature string, translate func(g *aggregation, args []value) va
 
 // apply calls one of DuckDB's.
 func (g *aggregation) apply(name string, args ...string) string {
-	if g.filter != "" && len(args) > 0 && args[0] != "*" { // DuckDB would compute it for the other rows too, and might fail on those
+	// DuckDB would compute the argument for the rows that are filtered out too, and might fail on those.
+	// But it orders distinct values only by the very argument.
+	if g.filter != "" && len(args) > 0 && args[0] != "*" && (!g.isDistinct || len(g.order) == 0) {
 		args = append([]string{"CASE WHEN " + g.filter + " THEN " + args[0] + " END"}, args[1:]...)
 	}
 	sql := list(args) + orderBy(g.order, nil)

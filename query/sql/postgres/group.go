@@ -36,7 +36,7 @@ func (t *translator) groupBy(s *pg.SelectStmt, targets []target) string {
 		return keyOf(all[len(all)-1])
 	}
 	sql := clause("GROUP BY", list(mapped(s.GroupClause, term)))
-	t.scope.grouped = map[string]string{}
+	t.scope.grouped, t.scope.groupsPadded = map[string]string{}, isPadded(all...)
 	for _, v := range all {
 		if needsKey(v) { // a grouping set that leaves it out makes its key null
 			t.scope.grouped[v.sql] = fmt.Sprintf("(CASE WHEN %s IS NOT NULL THEN any_value(%s) END)", keyOf(v), v.sql)

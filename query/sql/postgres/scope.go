@@ -59,7 +59,7 @@ type scope struct {
 	// grouped has, by their SQL, the expressions that are the same throughout a group although DuckDB does not group by them. Each has its stand-in.
 	grouped map[string]string
 
-	inAggregate bool
+	inAggregate, groupsPadded bool
 	// allowsSets says that a function may give several rows here.
 	allowsSets bool
 }

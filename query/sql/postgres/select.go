@@ -92,6 +92,12 @@ func (t *translator) selection(s *pg.SelectStmt) result {
 	}
 	order := t.sortKeys(s.SortClause, func(n *pg.Node) value { return t.outputOrExpression(n, columns) })
 	distinct := t.distinct(s.DistinctClause, columns, order)
+	for i, c := range columns {
+		// The client gets each numeric with its own scale, unless DuckDB has to match the padded one with a term of GROUP BY or DISTINCT.
+		if c.unpadded != "" && s == t.Tree.GetSelectStmt() && distinct == "" && !t.scope.groupsPadded && !isRandom(c.sql) {
+			columns[i].value = free(c.value)
+		}
+	}
 	t.scope.allowsSets = false
 	if s.HavingClause != nil {
 		rest += clause("HAVING", t.boolean(s.HavingClause))
