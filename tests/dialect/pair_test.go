@@ -193,6 +193,9 @@ func (p *pair) text(oid uint32, format int16, value []byte) string {
 		decoded, _ := kind.Codec.DecodeValue(p.types, oid, format, value)
 		value, _ = p.types.Encode(oid, pgtype.TextFormatCode, decoded, nil)
 	}
+	if format == pgtype.BinaryFormatCode && (oid == pgtype.Int4ArrayOID || oid == pgtype.TextArrayOID) {
+		return string(value[:4]) + string(value[8:]) // between them is a flag, which PostgreSQL may keep from an array that had nulls
+	}
 	return string(value)
 }
 

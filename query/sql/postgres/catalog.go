@@ -13,8 +13,12 @@ import (
 
 func lookup(l pgcatalog.Lookup, key string) string { return string(l) + "(" + key + ")" }
 
+// pair is a key of two parts.
+func pair(a, b string) string {
+	return "CAST(" + a + " AS VARCHAR) || ' ' || CAST(" + b + " AS VARCHAR)"
+}
+
 func init() {
-	pair := func(a, b string) string { return "CAST(" + a + " AS VARCHAR) || ' ' || CAST(" + b + " AS VARCHAR)" }
 	ofRelation := func(sql string) string {
 		return "CASE WHEN " + lookup(pgcatalog.ClassName, "$1") + " IS NOT NULL THEN " + sql + " END"
 	}
@@ -66,28 +70,35 @@ func init() {
 	declarePrivileges()
 }
 
-// A role may read all that its catalog shows, and do nothing else.
+// A role may read all that its catalog shows, and do nothing else. It learns nothing of other roles.
 func declarePrivileges() {
-	for names, object := range map[string]struct {
-		kind    *datum.Kind
-		granted string
-	}{
-		"has_table_privilege has_any_column_privilege": {datum.Regclass, "select"}, "has_schema_privilege": {datum.Regnamespace, "usage"},
-		"has_database_privilege": {datum.Text, "connect"},
-	} {
-		check := func(t *translator, a []value) value {
-			subject, wanted := t.convert(a[len(a)-2], object.kind), a[len(a)-1]
-			return computed(datum.Bool, "CASE WHEN $1 IS NOT NULL THEN regexp_matches($2, '(?i)(^|,) *"+object.granted+" *(,|$)') END", subject, wanted)
-		}
-		for _, arguments := range []string{"(text, text)", "(oid, text)", "(name, text, text)", "(name, oid, text)"} {
-			function(names+arguments, check)
+	unknown := fault{datum.NoObject, "a role can ask only for its own privileges, on what its catalog shows; check the names"}
+	// privilege takes the forms in which an object is named, and gives the condition that it exists.
+	privilege := func(names, granted string, objects []string, exists func(t *translator, object []value) string) {
+		for _, object := range objects {
+			function(names+"("+object+", text)", func(t *translator, a []value) value {
+				last := len(a) - 1
+				isGranted := "regexp_matches(" + a[last].sql + ", '(?i)(^|,) *" + granted + " *(,|$)')"
+				return condition("CASE WHEN " + a[0].sql + " IS NOT NULL THEN " + unknown.unless("NOT "+exists(t, a[:last]), isGranted) + " END")
+			})
+			function(names+"(name, "+object+", text)", func(t *translator, a []value) value {
+				return condition(unknown.unless(t.compare("<>", a[0], t.call("current_user")).sql, t.call(strings.Fields(names)[0], a[1:]...).sql))
+			})
 		}
 	}
-	for _, arguments := range []string{"text, text", "oid, text", "oid, int2", "name, text, text", "name, oid, text", "name, oid, int2"} {
-		function("has_column_privilege("+arguments+", text)", func(t *translator, a []value) value {
-			return t.call("has_table_privilege", a[len(a)-3], a[len(a)-1])
-		})
+	inCatalog := func(k *datum.Kind) func(*translator, []value) string {
+		return func(t *translator, object []value) string {
+			return "(" + lookup(referenceNames[k], t.convert(object[0], k).sql) + " IS NOT NULL)"
+		}
 	}
+	privilege("has_table_privilege has_any_column_privilege", "select", []string{"text", "oid"}, inCatalog(datum.Regclass))
+	privilege("has_schema_privilege", "usage", []string{"text", "oid"}, inCatalog(datum.Regnamespace))
+	privilege("has_database_privilege", "connect", []string{"text"}, func(t *translator, object []value) string {
+		return t.compare("=", object[0], t.call("current_database")).sql
+	})
+	privilege("has_column_privilege", "select", []string{"text, text", "oid, text", "text, int2", "oid, int2"}, func(t *translator, object []value) string {
+		return "(" + lookup(pgcatalog.ColumnNumber, pair(t.convert(object[0], datum.Regclass).sql, object[1].sql)) + " IS NOT NULL)"
+	})
 }
 
 var (

@@ -38,7 +38,9 @@ func (t *translator) groupBy(s *pg.SelectStmt, targets []target) string {
 	sql := clause("GROUP BY", list(mapped(s.GroupClause, term)))
 	t.scope.grouped, t.scope.groupsPadded = map[string]string{}, isPadded(all...)
 	for _, v := range all {
-		if needsKey(v) { // a grouping set that leaves it out makes its key null
+		if hasSets && v.isConstant() { // DuckDB would make each equal constant in the query null along with it
+			refuse("a constant in a grouping set", "select it in a subquery")
+		} else if needsKey(v) { // a grouping set that leaves it out makes its key null
 			t.scope.grouped[v.sql] = fmt.Sprintf("(CASE WHEN %s IS NOT NULL THEN any_value(%s) END)", keyOf(v), v.sql)
 		}
 	}

@@ -24,6 +24,8 @@ func init() {
 	known("pg_backend_pid()", datum.Int4, func(t *translator) string { return strconv.Itoa(int(t.ProcessID)) })
 	known("pg_client_encoding getdatabaseencoding()", datum.Name, func(*translator) string { return "UTF8" })
 	template("pg_is_in_recovery() bool", "false")
+	template("pg_my_temp_schema() oid", "0")
+	template("pg_is_other_temp_schema(oid) bool", "$1 <> $1")
 	// Pools call this on each connection that they take back. No lock can be taken, so there is none to give up.
 	template("pg_advisory_unlock_all() void", "''")
 	function("current_schema()", func(t *translator, _ []value) value {

@@ -36,6 +36,8 @@ s.relname from (select schemaname, tablename from pg_tables union select scheman
 left join pg_stat_user_tables s on s.schemaname = t.schemaname and s.relname = t.tablename where t.schemaname !~ '^(pg_|information_schema|history|system)' order by 1;
 select column_name, is_identity, is_generated, column_default, col_description(format('%I.%I', table_schema, table_name)::regclass, ordinal_position::int)
 from information_schema.columns where table_schema = 'public' and table_name = 'policy' order by ordinal_position;
+select attname, has_column_privilege(attrelid, attnum, 'select'), has_database_privilege(current_database(), 'connect') from pg_attribute
+where attrelid = 'claim'::regclass and attnum > 0 order by attnum;
 select c.conrelid::regclass, a.attname, c.confrelid::regclass from pg_constraint c join pg_attribute a on a.attrelid = c.conrelid and a.attnum = any (c.conkey)
 where c.contype = 'f'::char order by c.conname;
 

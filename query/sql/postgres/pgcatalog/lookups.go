@@ -16,6 +16,7 @@ const (
 	ClassName            Lookup = "catalog_class_name"
 	ClassOID             Lookup = "catalog_class_oid"
 	ClassIsVisible       Lookup = "catalog_class_is_visible"
+	ColumnNumber         Lookup = "catalog_column_number"
 	NamespaceName        Lookup = "catalog_namespace_name"
 	NamespaceOID         Lookup = "catalog_namespace_oid"
 	ProcName             Lookup = "catalog_proc_name"
@@ -44,6 +45,14 @@ var lookups = map[Lookup]func(*Catalog, put){
 	},
 	ClassIsVisible: func(c *Catalog, put put) {
 		c.eachClass(func(oid uint32, r *Relation, _ string) { put(oid, c.isVisible(r)) })
+	},
+	ColumnNumber: func(c *Catalog, put put) {
+		for _, r := range c.Relations {
+			for i, column := range r.Columns {
+				put(fmt.Sprint(r.OID, " ", column.Name), i+1)
+				put(fmt.Sprint(r.OID, " ", i+1), i+1)
+			}
+		}
 	},
 	NamespaceName: func(_ *Catalog, put put) {
 		for name, oid := range schemaOIDs {

@@ -86,7 +86,8 @@ var definitions = slices.Concat([]definition{
 	{Setting{"max_identifier_length", strconv.Itoa(datum.LongestName), false}, nil},
 	{Setting{"max_index_keys", "32", false}, nil},
 	{Setting{"block_size", "8192", false}, nil},
-}, withoutEffect(`bytea_output=hex client_min_messages=notice enable_hashjoin=on enable_indexscan=on enable_mergejoin=on enable_nestloop=on
+}, withoutEffect(`default_table_access_method=heap default_tablespace= default_statistics_target=100
+	bytea_output=hex client_min_messages=notice enable_hashjoin=on enable_indexscan=on enable_mergejoin=on enable_nestloop=on
 	enable_seqscan=on escape_string_warning=on geqo=on idle_in_transaction_session_timeout=0 idle_session_timeout=0 jit=off lock_timeout=0
 	max_parallel_workers_per_gather=2 synchronize_seqscans=on synchronous_commit=on transaction_deferrable=off default_transaction_deferrable=off
 	work_mem=4MB`))
