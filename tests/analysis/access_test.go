@@ -83,7 +83,8 @@ func TestARestrictedRoleFindsNoWayToWhatIsHidden(t *testing.T) {
 			r := caller.get(path)
 			fmt.Fprintln(&all, strings.ReplaceAll(r.Body, `"key":"FOREIGN`, ""), r.Header) // the caller's own words come back
 		}
-		all.WriteString(everythingOnThePort(caller, append(relations, "system.audit", "system.deliveries")))
+		earlier, _ := url.QueryUnescape(began)
+		all.WriteString(everythingOnThePort(caller, append(relations, "system.audit", "system.deliveries"), earlier))
 		for _, query := range queries {
 			fmt.Fprintln(&all, caller.query(query).Body)
 			// These forms show the rows, or quote them in errors.
