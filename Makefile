@@ -11,7 +11,7 @@ PREFIX ?= /usr/local
 # The compiler optimises for this profile. With PGO=off, a build shares what the tests have compiled.
 PGO ?= benchmarks/cpu.pprof
 
-.PHONY: build install package demo demo-stop test test-race test-services test-superset test-upstream test-console test-ansible test-mutants test-long chaos bench profile lint
+.PHONY: build install package demo demo-stop test test-race test-services test-upstream test-console test-ansible test-mutants test-long chaos bench profile lint
 
 build:
 	go build -pgo $(PGO) -ldflags '-X main.version=$(VERSION)' -o bin/dossier ./cmd/dossier
@@ -48,6 +48,7 @@ test-services: $(VENV)/installed
 	PYTHON=$(abspath $(VENV))/bin/python go test -tags services -count=1 -p 1 -timeout 30m ./tests/services ./tests/upgrade ./tests/dialect
 
 # Needs Python 3. Superset has an environment of its own, since it pins other versions of SQLAlchemy and pandas.
+.PHONY: test-superset
 test-superset: $(SUPERSET)/installed
 	SUPERSET=$(abspath $(SUPERSET)) go test -tags services,superset -count=1 ./tests/services -run Superset
 

@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -27,6 +28,8 @@ type rows struct {
 	result  *sql.Result
 	zone    *time.Location
 	cancel  context.CancelCauseFunc
+	// err is why a value could not be sent. It stays, so that no later fetch takes the rows for complete.
+	err error
 }
 
 func (r *rows) close() {
@@ -83,6 +86,7 @@ func (c *session) eachRow(r *rows, formats []int16, most int64, send func(values
 	for ; !r.result.Ended() && count < most && r.result.Next(); count++ {
 		for i, column := range r.columns {
 			if values[i], err = c.encode(column.Type, formatAt(formats, i), r.result.Values[i], r.zone); err != nil {
+				r.err = err
 				r.close()
 				return count, err
 			}
@@ -100,7 +104,7 @@ func (c *session) eachRow(r *rows, formats []int16, most int64, send func(values
 	if r.result.Ended() {
 		r.close()
 	}
-	return count, r.result.Err()
+	return count, cmp.Or(r.err, r.result.Err())
 }
 
 // sendRows sends them as the portal has asked for them.

@@ -76,7 +76,16 @@ func (s *Server) refuseConnection(ctx context.Context, conn net.Conn) {
 }
 
 func (s *Server) serveConnection(ctx context.Context, conn net.Conn) {
-	c := &session{Server: s, ctx: ctx, conn: conn, processID: s.lastProcessID.Add(1), reported: map[string]string{}, types: pgtype.NewMap(), statements: map[string]*statement{}, portals: map[string]*portal{}}
+	c := &session{
+		Server:     s,
+		ctx:        ctx,
+		conn:       conn,
+		processID:  s.lastProcessID.Add(1),
+		reported:   map[string]string{},
+		types:      pgtype.NewMap(),
+		statements: map[string]*statement{},
+		portals:    map[string]*portal{},
+	}
 	defer func() {
 		c.closePortals()
 		if recover() != nil {

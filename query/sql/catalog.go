@@ -38,11 +38,20 @@ func Catalog(visibility access.Visibility, role *model.Access, settings setting.
 	tables := map[*model.Table]*pgcatalog.Relation{}
 	for _, r := range (&query{Request: Request{Visibility: visibility, Access: role}}).readable() {
 		listed := &pgcatalog.Relation{
-			Schema: r.schema(), Name: pgcatalog.Clip(strings.TrimPrefix(r.name(), r.schema()+".")), Description: r.Description, IsView: r.View != nil, SQL: r.quoted(),
+			Schema:      r.schema(),
+			Name:        pgcatalog.Clip(strings.TrimPrefix(r.name(), r.schema()+".")),
+			Description: r.Description,
+			IsView:      r.View != nil,
+			SQL:         r.quoted(),
 		}
 		for _, column := range r.columns() {
 			listed.Columns = append(listed.Columns, pgcatalog.Column{
-				Column: datum.Column{Name: pgcatalog.Clip(column.Name), Type: postgresType(column.Type)}, Description: column.Description, SQL: quotedName(column),
+				Column: datum.Column{
+					Name: pgcatalog.Clip(column.Name),
+					Type: postgresType(column.Type),
+				},
+				Description: column.Description,
+				SQL:         quotedName(column),
 			})
 		}
 		if r.schema() == "public" && r.View == nil {

@@ -21,7 +21,9 @@ func split(text string) (forms []string) {
 var literals = map[string][]string{
 	"small": split(`0; 1; 2; 3; 5; (-1); (-2); 12`),
 	"int":   split(`0; 1; 2; 7; (-3); 12; 100; 365; 3::smallint; 2::bigint; 30000::smallint; 2147483647; 3000000000; null::int`),
-	"num":   split(`0.0; 0.5; 2.5; (-1.5); 1.005; 12.0; 100.00; 0.001; 3.14159; 1e3; 99999.99; 0.333333333333333333333; 123456789012345678901.5; null::numeric`),
+	"num": split(
+		`0.0; 0.5; 2.5; (-1.5); 1.005; 12.0; 100.00; 0.001; 3.14159; 1e3; 99999.99; 0.333333333333333333333; 123456789012345678901.5; null::numeric`,
+	),
 	"float": split(`0::float8; 0.5::float8; 2.5::float8; (-1.5)::float8; 0.1::float8; 1e10::float8; 3::float8; 1.1::real; null::float8`),
 	"text": split(`''::text; 'a'::text; 'ab'::text; ' '::text; 'In Force'::text; 'é'::text; ','::text; '12'::text; 'a%'::text; 'x''y'::text
 		'lapsed'::varchar; 'ab'::char(4); null::text`),
@@ -95,7 +97,8 @@ var forms = map[string][]string{
 		date_trunc(` + units + `, <tstz>, ` + zones + `); to_timestamp(<float>); <tstz>::text::timestamptz
 		to_timestamp(to_char(<ts>, 'YYYY-MM-DD HH24:MI:SS.US'), 'YYYY-MM-DD HH24:MI:SS.US')`),
 	"span": split(`(<ts> - <ts>); (<tstz> - «<tstz>¦<date>»); (<span> «+¦-» <span>); (- <span>); (<span> «*¦/» «<small>¦1.5¦0.1»); age(<ts>, <ts>)
-		age(<date>, <date>); make_interval(days => <small>, mins => <small>); (<ts>::time - time '12:00'); <span>::text::interval; (<small> || ' days')::interval`),
+		age(<date>, <date>); make_interval(days => <small>, mins => <small>); (<ts>::time - time '12:00'); <span>::text::interval
+		(<small> || ' days')::interval`),
 	"json": split(`(<json> -> «'a'¦'c'¦0¦2»); (<json> #> '{c,1}'); to_json(«<num>¦<text>¦<tstz>¦<ts>¦<ints>¦<float>¦<bool>»); <json>::jsonb::json
 		json_build_object('k', «<int>¦<text>¦<json>», 'd', <date>); json_build_array(<text>, <bool>)`),
 	"ints": split(`array[<small>, <small>]; (<ints> || «<ints>¦<small>»); (<ints>)[<small>:<small>]; array_remove(<ints>, <small>)

@@ -68,7 +68,8 @@ create view large as select id, premium from policy where premium > 100;
 comment on table policy is 'All policies.';
 comment on column policy.holder is 'Who holds it.';
 insert into policy values
-	(1, 7, 400.02, 0.0807, 2.5, 'Łucja Straße', 'in force', true, '2026-01-31', '2026-03-29 01:30:00', '2026-03-29 00:30:00Z', '{"a":{"b":1},"c":[1,2.50,"x"]}'),
+	(1, 7, 400.02, 0.0807, 2.5, 'Łucja Straße', 'in force', true, '2026-01-31', '2026-03-29 01:30:00', '2026-03-29 00:30:00Z',
+		'{"a":{"b":1},"c":[1,2.50,"x"]}'),
 	(2, -7, -0.05, 0.5, -3.5, 'o''neil', 'lapsed', false, '2024-02-29', '2026-10-25 01:30:00.5', '2026-10-25 01:30:00Z', '[1,null,{"a":"é"}]'),
 	(3, 0, 0, 0, 0, 'a_b%c\d', 'in force', null, '2000-01-01', '1999-12-31 23:59:59.999999', '2026-11-01 05:30:00Z', '"text"'),
 	(4, null, null, null, null, null, null, null, null, null, null, null),

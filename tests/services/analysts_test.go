@@ -82,8 +82,14 @@ func TestAnalystsToolsListTablesAndPassParameters(t *testing.T) {
 			"[('Łukasz',)]", "['id', 'policy_id']", "['FOREIGN KEY', 'PRIMARY KEY']")
 	})
 	t.Run("asyncpg", func(t *testing.T) {
-		prints(t, exec.Command(python, "query_with_drivers.py", "asyncpg", url), "[(1, Decimal('0.88'), ['Łucja'], 17)]", "499500", "id,premium 1,10.50 2,10.49",
-			"history 2")
+		prints(
+			t,
+			exec.Command(python, "query_with_drivers.py", "asyncpg", url),
+			"[(1, Decimal('0.88'), ['Łucja'], 17)]",
+			"499500",
+			"id,premium 1,10.50 2,10.49",
+			"history 2",
+		)
 	})
 	t.Run("JDBC", func(t *testing.T) {
 		folder := t.TempDir()
@@ -103,9 +109,11 @@ func TestAnalystsToolsListTablesAndPassParameters(t *testing.T) {
 			t,
 			exec.Command("java", "-Duser.timezone=Asia/Tokyo", "-Dfile.encoding=UTF-8", "-cp", filepath.Join(folder, "postgresql.jar"), "QueryWithJDBC.java",
 				"jdbc:postgresql://"+n.Running.PG+"/dossier?user=analyst&password="+n.Token),
-			"dossier | history | claim_note TABLE null | policy TABLE All policies. | income VIEW null | id int8 | holder text | premium numeric | starts date | seen "+
+			"dossier | history | claim_note TABLE null | policy TABLE All policies. | income VIEW null | "+
+				"id int8 | holder text | premium numeric | starts date | seen "+
 				"timestamptz | live bool | risk float8 | terms json | 8 2 |",
-			"id | policy_id | id policy_pkey | policy_id policy id | claim_note policy_id | policy_pkey id |", "count 2024-01-31 17:00:00 2",
+			"id | policy_id | id policy_pkey | policy_id policy id | claim_note policy_id | policy_pkey id |",
+			"count 2024-01-31 17:00:00 2",
 			strings.Repeat("10.50 2024-01-31 2024-01-31T08:00:00Z true Łucja numeric ", 7)+"499500",
 		)
 	})

@@ -169,19 +169,20 @@ func (g *aggregation) average(a []value) value {
 }
 
 func declareStatistics() {
-	for names, own := range map[string]string{
-		"variance var_samp": "var_samp", "var_pop": "var_pop", "stddev stddev_samp": "stddev_samp", "stddev_pop": "stddev_pop",
+	// A sample loses one degree of freedom.
+	for names, f := range map[string]struct{ inDuckDB, inGo, lost string }{
+		"variance var_samp": {"var_samp", "variance", "1"}, "var_pop": {"var_pop", "variance", "0"},
+		"stddev stddev_samp": {"stddev_samp", "stddev", "1"}, "stddev_pop": {"stddev_pop", "stddev", "0"},
 	} {
 		for _, k := range wideningNumbers {
 			aggregate(names+"("+k.Name+")", func(g *aggregation, a []value) value {
 				if k.In(datum.Float4, datum.Float8) {
-					return typed(datum.Float8, g.apply(own, g.convert(a[0], datum.Float8).sql))
+					return typed(datum.Float8, g.apply(f.inDuckDB, g.convert(a[0], datum.Float8).sql))
 				} else if g.isDistinct {
 					refuse("DISTINCT in "+g.name, "select the distinct values in a subquery")
 				}
 				v := g.convert(a[0], datum.Numeric)
-				name, lost := map[bool]string{true: "variance", false: "stddev"}[own[0] == 'v'], map[bool]string{true: "0", false: "1"}[strings.HasSuffix(own, "pop")]
-				return inexactly(name, held(datum.Of(datum.Numeric), g.apply("count", v.sql)), g.sum(v), g.sum(multiplyNumerics(v, v)), constant(v.Kind, lost))
+				return inexactly(f.inGo, held(datum.Of(datum.Numeric), g.apply("count", v.sql)), g.sum(v), g.sum(multiplyNumerics(v, v)), constant(v.Kind, f.lost))
 			})
 		}
 	}
@@ -210,7 +211,8 @@ func declareOrderedSets() {
 	aggregate("percentile_cont(float8, float8)", func(g *aggregation, a []value) value {
 		const at = "($2 * (len($1) - 1))"
 		const below, above = "$1[CAST(floor" + at + " AS BIGINT) + 1]", "$1[CAST(ceil" + at + " AS BIGINT) + 1]"
-		const between = "CASE WHEN " + at + " = floor" + at + " THEN " + below + " ELSE " + below + " + (" + above + " - " + below + ") * (" + at + " - floor" + at + ") END"
+		const between = "CASE WHEN " + at + " = floor" + at + " THEN " + below +
+			" ELSE " + below + " + (" + above + " - " + below + ") * (" + at + " - floor" + at + ") END"
 		return held(a[1].Type, bind([]string{sorted(g, a[1]), a[0].sql}, func(names []string) string { return fill(checked(between), names...) }))
 	})
 	aggregate("mode(any)", func(g *aggregation, a []value) value {

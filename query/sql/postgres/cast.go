@@ -101,11 +101,14 @@ func (t *translator) literal(k *datum.Kind, text string) value {
 			return t.literal(k.Element, *element)
 		}))
 	}
-	return constant(k, datum.Must(datum.Input(k, text, t.Catalog.Settings.Zone)))
+	v := constant(k, datum.Must(datum.Input(k, text, t.Catalog.Settings.Zone)))
+	t.spend(v)
+	return v
 }
 
 // convert makes any cast that PostgreSQL has.
 func (t *translator) convert(v value, to *datum.Kind) value {
+	t.spend(v)
 	if v.parameter > 0 && t.ParameterKinds[v.parameter-1] == nil {
 		t.ParameterKinds[v.parameter-1] = to
 	}

@@ -13,6 +13,9 @@ import (
 
 func lookup(l pgcatalog.Lookup, key string) string { return string(l) + "(" + key + ")" }
 
+// typeName is a template for that of an OID. It gives ??? for one that is not known.
+var typeName = goCall("type_name", "CAST($1 AS VARCHAR)", "'-1'")
+
 // pair is a key of two parts.
 func pair(a, b string) string {
 	return "CAST(" + a + " AS VARCHAR) || ' ' || CAST(" + b + " AS VARCHAR)"
@@ -32,10 +35,10 @@ func init() {
 		"pg_get_constraintdef(oid, bool) text":                   lookup(pgcatalog.ConstraintDefinition, "$1"),
 		"pg_get_indexdef(oid) text":                              lookup(pgcatalog.IndexDefinition, pair("$1", "0")),
 		"pg_get_indexdef(oid, int4, bool) text":                  lookup(pgcatalog.IndexDefinition, pair("$1", "$2")),
-		"pg_get_userbyid(oid) name":                              "coalesce(" + lookup(pgcatalog.RoleName, "$1") + ", 'unknown (OID=' || CAST($1 AS VARCHAR) || ')')",
+		"pg_get_userbyid(oid) name":                              "coalesce(" + lookup(pgcatalog.RoleName, "$1") + ", 'unknown (OID=' || $1 || ')')",
 		"pg_encoding_to_char(int4) name":                         outOfDomain.unless("$1 <> 6", "CASE WHEN $1 = 6 THEN 'UTF8' END"),
 		"pg_relation_is_publishable(regclass) bool":              ofRelation("false"),
-		"pg_type_is_visible(oid) bool":                           "CASE WHEN " + goCall("type_name", "CAST($1 AS VARCHAR)", "'-1'") + " NOT IN ('-', '???') THEN true END",
+		"pg_type_is_visible(oid) bool":                           "CASE WHEN " + typeName + " NOT IN ('-', '???') THEN true END",
 		"pg_function_is_visible(oid) bool":                       "CASE WHEN " + lookup(pgcatalog.ProcName, "$1") + " IS NOT NULL THEN true END",
 		"pg_collation_is_visible(oid) bool":                      "CASE WHEN $1 = 100 THEN true END",
 		"pg_tablespace_location(oid) text":                       "CASE WHEN $1 IS NOT NULL THEN '' END",
@@ -112,7 +115,7 @@ var (
 
 // referenceName is the SQL for the name of what an OID stands for.
 func (t *translator) referenceName(v value) string {
-	name := "nullif(" + goCall("type_name", "CAST($1 AS VARCHAR)", "'-1'") + ", '???')"
+	name := "nullif(" + typeName + ", '???')"
 	if v.Kind != datum.Regtype {
 		name = lookup(referenceNames[v.Kind], "$1")
 	}

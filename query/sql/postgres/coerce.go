@@ -57,6 +57,7 @@ func (t *translator) resolved(v value) value {
 	if v.Kind == datum.Unknown {
 		return t.convert(v, datum.Text)
 	}
+	t.spend(v)
 	return v
 }
 

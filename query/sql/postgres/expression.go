@@ -15,9 +15,7 @@ func (t *translator) expressions(nodes []*pg.Node) []value { return mapped(nodes
 
 func (t *translator) expression(n *pg.Node) value {
 	v := t.translateNode(n)
-	if len(v.sql)+len(v.unpadded) > 2*longestQuery {
-		fail(datum.TooComplex, "an expression is too long once it is translated; simplify it")
-	}
+	t.spend(v)
 	return t.scope.standIn(v)
 }
 

@@ -28,6 +28,7 @@ func (t *translator) from(items []*pg.Node) string {
 			next.sql = all.sql + " CROSS JOIN " + next.sql
 		}
 		all = source{next.sql, all.plus(next.namespace)}
+		t.spend(valuesOf(all.columns)...)
 	}
 	t.scope.namespace = all.namespace
 	return clause("FROM", all.sql)
@@ -104,6 +105,7 @@ func (t *translator) join(j *pg.JoinExpr, before namespace) source {
 	}
 	right := t.source(j.Rarg, before)
 	both, shared := left.plus(right.namespace), Names(j.UsingClause)
+	t.spend(valuesOf(both.columns)...)
 	for _, c := range left.columns {
 		if j.IsNatural && findColumn(right.columns, c.name) != nil {
 			shared = append(shared, c.name)

@@ -127,7 +127,7 @@ func (t *translator) columnRef(ref *pg.ColumnRef) value {
 	if len(path) > 0 {
 		s, from := t.namedTable(path)
 		if isStar(ref.Fields) {
-			return wholeRow(from)
+			return row(from.columns)
 		} else if c := findColumn(from.columns, name); c != nil {
 			return s.standIn(c.value)
 		}
@@ -144,10 +144,8 @@ func (t *translator) columnRef(ref *pg.ColumnRef) value {
 	} else if from.isScalar {
 		return from.columns[0].value
 	}
-	return wholeRow(from)
+	return row(from.columns)
 }
-
-func wholeRow(from *table) value { return row(from.columns) }
 
 func failColumn(name string, columns []column) {
 	names := mapped(columns, func(c column) string { return c.name })

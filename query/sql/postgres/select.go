@@ -11,6 +11,9 @@ import (
 	"dossier/query/sql/postgres/datum"
 )
 
+// mostColumns is PostgreSQL's limit for a select list.
+const mostColumns = 1664
+
 // result is a translated query. In its SQL the columns are called c1, c2 and so on.
 type result struct {
 	sql     string
@@ -139,6 +142,9 @@ func (t *translator) targets(items []*pg.Node) (targets []target) {
 			columns = record(t.indirection(indirect.Arg, indirect.Indirection[:len(indirect.Indirection)-1])).fields()
 		default:
 			targets = append(targets, target{column{name: cmp.Or(item.Name, resultName(item.Val))}, item.Val})
+		}
+		if len(targets)+len(columns) > mostColumns {
+			fail("54011", "a query has at most %d columns; select fewer", mostColumns)
 		}
 		targets = append(targets, mapped(columns, func(c column) target { return target{column: c} })...)
 	}

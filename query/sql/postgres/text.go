@@ -51,8 +51,9 @@ func init() {
 		"split_part(text, text, int4) text": third + negative.when("$3 = 0") +
 			" WHEN $2 <> '' THEN split_part($1, $2, $3) WHEN $3 IN (1, -1) THEN $1 ELSE '' END",
 
-		"parse_ident(text) _text":                 asList(goCall("parse_ident", "$1")),
-		"string_to_array(text, text) _text":       asList("CASE WHEN $2 IS NULL THEN " + goCall("characters", "$1") + " ELSE " + goCall("split", "$1", "$2") + " END"),
+		"parse_ident(text) _text": asList(goCall("parse_ident", "$1")),
+		"string_to_array(text, text) _text": asList("CASE WHEN $2 IS NULL THEN " + goCall("characters", "$1") +
+			" ELSE " + goCall("split", "$1", "$2") + " END"),
 		"regexp_split_to_array(text, text) _text": asList(goCall("regexp_split", "$1", "$2")),
 		"regexp_match(text, text) _text":          asList(goCall("regexp_match", "$1", "$2", "''")),
 		"regexp_match(text, text, text) _text":    asList(goCall("regexp_match", "$1", "$2", "$3")),

@@ -126,7 +126,12 @@ var (
 
 func (t *translator) formatTime(a []value) value {
 	if a[1].constant != nil && plainTemplate.MatchString(*a[1].constant) {
-		return computed(datum.Text, "strftime($1, $2)", commonEra(t.convert(a[0], datum.Timestamp)), value{sql: model.QuoteText(toStrftime.Replace(*a[1].constant))})
+		return computed(
+			datum.Text,
+			"strftime($1, $2)",
+			commonEra(t.convert(a[0], datum.Timestamp)),
+			value{sql: model.QuoteText(toStrftime.Replace(*a[1].constant))},
+		)
 	}
 	zone := t.Catalog.Settings.Zone
 	if a[0].Kind == datum.Timestamp {

@@ -59,6 +59,19 @@ type translator struct {
 	scope   *scope
 	aliases int
 	changes []Change
+	// spent is about how many bytes it has made.
+	spent int
+}
+
+// spend bounds the node's memory and time for one query, since a short one can stand for very much SQL.
+func (t *translator) spend(values ...value) {
+	const mostBytes, bytesOfAValue = 128 << 20, 200
+	for _, v := range values {
+		t.spent += bytesOfAValue + len(v.sql) + len(v.unpadded)
+		if t.spent > mostBytes || len(v.sql) > longestQuery {
+			fail(datum.TooComplex, "the query is too long once it is translated; simplify it")
+		}
+	}
 }
 
 // Translate takes a SELECT. Its errors are of type *datum.Error.

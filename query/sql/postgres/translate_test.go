@@ -64,6 +64,20 @@ func TestNestedCallsDoNotGrowExponentially(t *testing.T) {
 	}
 }
 
+func TestAShortQueryCannotTakeTheNodesMemory(t *testing.T) {
+	long := "length('" + strings.Repeat("a", 200_000) + "') / premium"
+	for _, text := range []string{
+		"select " + long + " in (" + strings.Repeat("premium, ", 50_000) + "1) from policy",
+		"select " + long + " from policy order by " + strings.Repeat("1, ", 50_000) + "1",
+		"select " + long + " from policy group by " + strings.Repeat("1, ", 50_000) + "1",
+		"select '{" + strings.Repeat("1e4000,", 100_000) + "1}'::numeric[]",
+	} {
+		if _, err := translated(text); codeOf(err) != datum.TooComplex {
+			t.Errorf("%.40s gives %v", text[len(text)-40:], err)
+		}
+	}
+}
+
 func TestADeepTreeNeverReachesTheParser(t *testing.T) {
 	for _, link := range []string{"+ 1", "::int", " is null", " union select 1, 2", " + case when true then 1 end", " between 1 and 2 is true", " + (1, 2)"} {
 		if _, err := Parse("select 1" + strings.Repeat(link, 20_000)); codeOf(err) != datum.TooComplex {

@@ -1,13 +1,15 @@
 package postgres
 
 import (
+	"strings"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"dossier/query/sql/postgres/datum"
 )
 
 // windowFunctions need OVER.
-var windowFunctions = []string{"row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag", "lead", "first_value", "last_value", "nth_value"}
+var windowFunctions = strings.Fields("row_number rank dense_rank percent_rank cume_dist ntile lag lead first_value last_value nth_value")
 
 func init() {
 	own := func(signature string, gives *datum.Kind) {

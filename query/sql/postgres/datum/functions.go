@@ -22,7 +22,10 @@ func (f Function) Call(args []string) (result any, err *Error) {
 		if r := recover(); r != nil {
 			err, _ = r.(*Error)
 			if err == nil {
-				err = &Error{Code: BadArgument, Message: "a function of the PostgreSQL port got arguments that it does not take; use PostgreSQL's own name for it"}
+				err = &Error{
+					Code:    BadArgument,
+					Message: "a function of the PostgreSQL port got arguments that it does not take; use PostgreSQL's own name for it",
+				}
 			}
 		}
 	}()
