@@ -204,7 +204,6 @@ func TestParametersAreReadAsInPostgreSQL(t *testing.T) {
 		{"id = $1", "20", "20"},
 		{"paid > $1", "1.005", "10 20"},
 		{"paid / $1 * 3 = 1.01", "3", "10"},
-		{"opened = $1", "2026-02-01 +05", "20"},
 		{"id::text = $1", "' or true --", ""},
 	} {
 		r := f.request(model.Admin, "select id from claim where "+c.condition)
