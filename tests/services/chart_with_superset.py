@@ -44,7 +44,7 @@ print("schemas:", *sorted(call(f"database/{database}/schemas/")["result"]))
 for schema in ("public", "history"):
     print(f"{schema}:", *sorted(table["value"] for table in call(f"database/{database}/tables/?q=(schema_name:{schema})")["result"]))
 described = call(f"database/{database}/table_metadata/?name=claim_note&schema=public")
-print("keys:", described["primaryKey"]["name"], described["foreignKeys"][0]["referred_table"])
+print("keys:", *[(key["column_names"], key["referred_table"]) for key in described["foreignKeys"]])
 
 dataset = call("dataset/", {"database": database, "schema": "public", "table_name": "policy"})["id"]
 for column, period in {"starts": "2024-02-01 : 2024-03-01", "seen": "2024-01-31T07:00:00 : 2024-01-31T09:00:00"}.items():
