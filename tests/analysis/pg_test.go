@@ -168,7 +168,7 @@ func everythingOnThePort(caller site, relations []string, times ...string) strin
 	var all strings.Builder
 	for _, r := range (&pgcatalog.Catalog{}).All() {
 		if rows := over(t, conn, "select * from "+r.Schema+"."+r.Name); strings.HasPrefix(rows, "[") {
-			all.WriteString(rows)
+			all.WriteString(strings.ReplaceAll(rows, "FOREIGN KEY", ""))
 		} else {
 			t.Errorf("%s cannot be read: %s", r.Name, rows)
 		}
@@ -182,6 +182,9 @@ func everythingOnThePort(caller site, relations []string, times ...string) strin
 			}
 			all.WriteString(over(t, conn, "select * from "+name+" t where row_to_json(t)::text::int > 0"))
 		}
+	}
+	if !strings.Contains(all.String(), "\t10.75\t") {
+		t.Error("COPY gives nothing at all")
 	}
 	return all.String()
 }

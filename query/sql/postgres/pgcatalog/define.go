@@ -111,7 +111,7 @@ func (c *Catalog) create(r *Relation) string {
 		selected = append(selected, fmt.Sprintf("CAST(%s AS %s) AS %s", value, column.Duck(), column.SQL))
 	}
 	from := "LIMIT 0"
-	if rows != nil {
+	if len(rows) > 0 {
 		from = fmt.Sprintf("FROM (VALUES %s)) given(%s)", strings.Join(tuples, "), "), strings.Join(given, ", "))
 	}
 	return fmt.Sprintf("CREATE OR REPLACE TABLE %s AS SELECT %s %s", r.SQL, strings.Join(selected, ", "), from)
