@@ -117,7 +117,7 @@ var postgresKinds = map[model.Kind]*datum.Kind{
 
 func postgresType(t model.Type) datum.Type {
 	if t.Kind == model.Decimal {
-		return datum.Decimal(int(t.Precision), int(t.Scale))
+		return datum.Decimal(t.Precision, t.Scale)
 	}
 	return datum.Of(postgresKinds[t.Kind])
 }

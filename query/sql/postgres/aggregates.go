@@ -182,7 +182,8 @@ func declareStatistics() {
 					refuse("DISTINCT in "+g.name, "select the distinct values in a subquery")
 				}
 				v := g.convert(a[0], datum.Numeric)
-				return inexactly(f.inGo, held(datum.Of(datum.Numeric), g.apply("count", v.sql)), g.sum(v), g.sum(multiplyNumerics(v, v)), constant(v.Kind, f.lost))
+				rows := held(datum.Of(datum.Numeric), g.apply("count", v.sql))
+				return inexactly(f.inGo, rows, g.sum(v), g.sum(multiplyNumerics(v, v)), constant(v.Kind, f.lost))
 			})
 		}
 	}

@@ -139,11 +139,12 @@ func (t *translator) convert(v value, to *datum.Kind) value {
 }
 
 func (t *translator) convertArray(v value, to *datum.Kind) value {
-	if v.IsVector() && v.Element == to.Element { // it still counts from 0
+	switch {
+	case v.IsVector() && v.Element == to.Element: // it still counts from 0
 		return v
-	} else if v.IsVector() {
+	case v.IsVector():
 		refuse("casting "+v.Spelled+" to "+to.Spelled, "unnest it")
-	} else if v.parts != nil {
+	case v.parts != nil:
 		return listed(to, mapped(v.parts, func(part value) value { return t.convert(part, to.Element) }))
 	}
 	var element value

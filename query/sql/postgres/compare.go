@@ -81,10 +81,10 @@ func (t *translator) compare(operator string, a, b value) value {
 	sql := t.compare(operator, a.parts[last], b.parts[last]).sql
 	for i := last - 1; i >= 0; i-- {
 		pair := func(operator string) string { return t.compare(operator, a.parts[i], b.parts[i]).sql }
-		switch {
-		case operator == "=":
+		switch operator {
+		case "=":
 			sql = pair(operator) + " AND " + sql
-		case operator == "<>" || operator == isDistinct:
+		case "<>", isDistinct:
 			sql = pair(operator) + " OR " + sql
 		default:
 			sql = fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", pair("="), sql, pair(operator))

@@ -204,7 +204,8 @@ func (t *translator) sortKeys(terms []*pg.Node, translate func(*pg.Node) value) 
 		direction, nulls := " ASC", " NULLS LAST"
 		if term.SortbyDir == pg.SortByDir_SORTBY_USING {
 			refuse("ORDER BY with USING", "use ASC or DESC")
-		} else if term.SortbyDir == pg.SortByDir_SORTBY_DESC {
+		}
+		if term.SortbyDir == pg.SortByDir_SORTBY_DESC {
 			direction, nulls = " DESC", " NULLS FIRST"
 		}
 		stated := map[pg.SortByNulls]string{pg.SortByNulls_SORTBY_NULLS_FIRST: " NULLS FIRST", pg.SortByNulls_SORTBY_NULLS_LAST: " NULLS LAST"}

@@ -77,11 +77,12 @@ func input(k *Kind, text string, zone *time.Location) string {
 }
 
 func parseBool(word string) bool {
+	abbreviates := func(whole string) bool { return strings.HasPrefix(whole, word) }
 	switch {
 	case word == "":
-	case word == "1", word == "on", strings.HasPrefix("true", word), strings.HasPrefix("yes", word):
+	case word == "1", word == "on", abbreviates("true"), abbreviates("yes"):
 		return true
-	case word == "0", word == "of", word == "off", strings.HasPrefix("false", word), strings.HasPrefix("no", word):
+	case word == "0", word == "of", word == "off", abbreviates("false"), abbreviates("no"):
 		return false
 	}
 	failInput(Bool)

@@ -233,7 +233,8 @@ func setAsOf(v *Values, text string) (_ string, err error) {
 	if text == "" {
 		return "", nil
 	}
-	if v.AsOf, err = datum.ParseInstant(text, v.Zone); err == nil && v.AsOf.IsZero() {
+	v.AsOf, err = datum.ParseInstant(text, v.Zone)
+	if err == nil && v.AsOf.IsZero() {
 		err = datum.Errorf(datum.BadArgument, "nothing was loaded by then; give a later time")
 	}
 	return v.AsOf.Format(time.RFC3339Nano), err
