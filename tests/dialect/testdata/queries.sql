@@ -64,3 +64,4 @@ select pg_typeof(1)::text, pg_typeof(sum(id))::text, pg_typeof(avg(risk))::text,
 select make_time(1, 2, 3.5), make_timestamptz(2026, 7, 1, 0, 0, 0), to_date('31 Jan 2026', 'DD Mon YYYY'), interval 'P1Y2M3DT4H';
 select seen at time zone status from (select seen, 'Asia/Tokyo' as status from policy order by id limit 2) z;
 select parse_ident('Public."A b"'), string_to_array('ab', null), format('%I.%I', 'a', 'B'), quote_nullable(null), chr(233), 'b' collate "C" < 'a';
+select 10.0 ^ n, (10.0 ^ n) ^ 0.5, (10.0 ^ n) ^ 1.5, (10.0 ^ n) ^ -0.25 from generate_series(-8, 8) n order by n;

@@ -118,7 +118,9 @@ func (n number) power(exponent number) number {
 	case n.units.Sign() == 0:
 		return n.rescaled(leastSignificant)
 	}
-	digits := exponentialDigits(exponent.estimate() * math.Log(n.estimate()))
+	// PostgreSQL chooses the scale from a logarithm of about eight digits. Its rounding decides for a result such as 100 ^ 0.5.
+	rough := max(8-n.logarithmDigits(), 0)
+	digits := exponentialDigits(n.logarithmTo(rough).rescaled(rough).times(exponent).rescaled(rough).estimate())
 	places := placesFor(digits, n, exponent)
 	return n.logarithmTo(places + max(digits, 0) + len(exponent.digits())).times(exponent).exponentialTo(places)
 }
