@@ -2,12 +2,15 @@ package postgres
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"dossier/query/sql/postgres/datum"
 )
+
+var columnInSQL = regexp.MustCompile(`\bt\d+\.`)
 
 // groupBy also fills the scope's stand-ins.
 func (t *translator) groupBy(s *pg.SelectStmt, targets []target) string {
@@ -38,7 +41,7 @@ func (t *translator) groupBy(s *pg.SelectStmt, targets []target) string {
 	sql := clause("GROUP BY", list(mapped(s.GroupClause, term)))
 	t.scope.grouped, t.scope.groupsPadded = map[string]string{}, isPadded(all...)
 	for _, v := range all {
-		if hasSets && v.isConstant() { // DuckDB would make each equal constant in the query null along with it
+		if hasSets && (v.isConstant() || !columnInSQL.MatchString(v.sql)) { // DuckDB would make each equal constant in the query null along with it
 			refuse("a constant in a grouping set", "select it in a subquery")
 		} else if needsKey(v) { // a grouping set that leaves it out makes its key null
 			t.scope.grouped[v.sql] = fmt.Sprintf("(CASE WHEN %s IS NOT NULL THEN any_value(%s) END)", keyOf(v), v.sql)
