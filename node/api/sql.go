@@ -41,6 +41,11 @@ func (s *Server) postSQL(r *request) error {
 	if format != "json" && format != "csv" {
 		return problem(fasthttp.StatusBadRequest, "format must be json or csv")
 	}
+	for name := range r.QueryArgs().All() {
+		if string(name) != "format" && string(name) != "as_of" { // a misspelt as_of would give today's rows
+			return problem(fasthttp.StatusBadRequest, "the URL takes only the parameters format and as_of, and not %.64q", name)
+		}
+	}
 	asked := sql.Request{Text: sent.Query, AsOf: sent.AsOf}
 	// Lookups take their time in the URL, so one that is given there must not be passed over.
 	if inURL, err := r.time("as_of"); err != nil {

@@ -28,7 +28,7 @@ func (svc *Service) Query(ctx context.Context, c *Caller, r sql.Request) (*sql.R
 		return nil, fmt.Errorf("a query as of a time needs the leader, to know that no delivery is missing: %w", c.Stale)
 	}
 	// This node's own latest entries should be there to read.
-	if c.Access.ReadsSystem("audit") && strings.Contains(strings.ToLower(r.Text), "audit") && !r.Describe {
+	if c.Access.ReadsSystem("audit") && strings.Contains(strings.ToLower(r.Text), "audit") {
 		flushCtx, cancel := context.WithTimeout(ctx, auditPatience)
 		defer cancel()
 		svc.Audit.Flush(flushCtx)

@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -109,8 +110,10 @@ func (c *session) typeQuery(s *statement) error {
 }
 
 func (c *session) translate(s *statement, parameters []*string, catalog *pgcatalog.Catalog) (*postgres.Query, error) {
+	// As of a time the clock stands there too, so that a report on current_date can be repeated.
+	began, now := cmp.Or(c.settings.AsOf, c.current().began), cmp.Or(c.settings.AsOf, time.Now())
 	q, err := postgres.Translate(postgres.Request{
-		Tree: s.query, Catalog: catalog, ParameterKinds: s.kinds, Parameters: parameters, Began: c.current().began, Now: time.Now(), ProcessID: c.processID,
+		Tree: s.query, Catalog: catalog, ParameterKinds: s.kinds, Parameters: parameters, Began: began, Now: now, ProcessID: c.processID,
 	})
 	if err == nil && s.isPrepared && !slices.EqualFunc(s.columns, q.Columns, func(a, b datum.Column) bool { return a.Name == b.Name && a.Kind == b.Kind }) {
 		return nil, errResultChanged

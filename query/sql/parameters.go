@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -17,39 +16,25 @@ func (q *query) bind(parsed *syntax.Query) (*syntax.Query, error) {
 	return syntax.Parse(q.session, text)
 }
 
-// typeParameters gives the types that DuckDB expects, and lets each parameter that has no type take that one.
-func (q *query) typeParameters(parsed *syntax.Query) (types []string) {
-	if parsed.Parameters == 0 {
-		return nil
-	}
-	// DuckDB cannot type every parameter, and the query may still be right once they have values.
-	expected, _ := q.session.Parameters(parsed.Text)
-	for i := range parsed.Parameters {
-		types = append(types, expected[fmt.Sprint(i+1)])
-		if i == len(q.Parameters) {
-			q.Parameters = append(q.Parameters, syntax.Parameter{})
-		}
-		if q.Parameters[i].DuckType == "" {
-			q.Parameters[i].DuckType = types[i]
-		}
-	}
-	return types
-}
+var (
+	// A number with a leading zero is a code.
+	number      = regexp.MustCompile(`^[+-]?((0|[1-9]\d*)(\.\d+)?|\.\d+)$`)
+	numberTypes = []string{"DECIMAL", "DOUBLE", "BIGINT", "INTEGER"}
+)
 
-var fraction = regexp.MustCompile(`^[+-]?\d*\.\d+$`)
-
-// coerced lets a fraction keep all its digits. Otherwise paid > $1, with 1.005, would first round it to the scale of paid.
+// coerced types a number that was sent as text, where the query wants a number. Otherwise paid > $1, with 1.005,
+// would first round it to the scale of paid, and paid + $1 would be a float.
 func (q *query) coerced(parsed *syntax.Query) []syntax.Parameter {
 	var expected map[string]string
 	parameters := slices.Clone(q.Parameters)
 	for i, p := range parameters {
-		if p.Value == nil || !fraction.MatchString(*p.Value) {
+		if p.Value == nil || p.DuckType != "" || !number.MatchString(*p.Value) {
 			continue
 		}
-		if expected == nil && p.DuckType == "" {
+		if expected == nil {
 			expected, _ = q.session.Parameters(parsed.Text)
 		}
-		if wanted := cmp.Or(p.DuckType, expected[fmt.Sprint(i+1)]); wanted == "DECIMAL" || wanted == "BIGINT" || wanted == "INTEGER" {
+		if slices.Contains(numberTypes, expected[fmt.Sprint(i+1)]) || parsed.IsOperand(i+1) {
 			parameters[i] = syntax.Number(*p.Value)
 		}
 	}

@@ -48,8 +48,6 @@ func (q *query) define(reads []relation) error {
 		switch {
 		case r.isSystem() && q.Past != nil:
 			return engine.Errorf("%s cannot be read as of a time; query it without one, and filter by its own times", r.name())
-		case q.Describe:
-			own.add(r, r.empty())
 		case r.isSystem() && !r.history:
 			if err := q.defineSystem(own, r); err != nil {
 				return err

@@ -42,8 +42,6 @@ type Request struct {
 	Parameters []syntax.Parameter
 	// Port is set for a query in PostgreSQL's dialect.
 	Port *Port
-	// Describe asks only for the columns, and for the types of parameters that have none.
-	Describe bool
 	// AsOf, unless it is zero, has the query read tables, histories and views as they stood at that time.
 	AsOf time.Time
 	// Verbatim runs the text as it is. Otherwise its divisions and averages of decimals are first made exact.
@@ -69,9 +67,7 @@ func (e *ForbiddenError) Error() string { return e.Detail }
 // Result is a query under way. Close it.
 type Result struct {
 	Columns []engine.Column
-	// Rows is nil after Describe, which gives ParameterTypes instead.
 	*engine.Rows
-	ParameterTypes []string
 	// Views has the IDs of the materialised views that its rows are made from.
 	Views []int
 
@@ -149,9 +145,6 @@ func (q *query) start(result *Result) error {
 	if err == nil {
 		err = q.defineCatalog(parsed)
 	}
-	if err == nil && q.Describe {
-		result.ParameterTypes = q.typeParameters(parsed)
-	}
 	if err == nil && parsed.Parameters > 0 {
 		parsed, err = q.bind(parsed)
 	}
@@ -168,7 +161,7 @@ func (q *query) start(result *Result) error {
 		}
 	}
 	result.Columns, err = q.session.Describe(text)
-	if err != nil || q.Describe {
+	if err != nil {
 		return err
 	}
 	if q.Access.PII {

@@ -198,25 +198,21 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestParametersAreReadAsInPostgreSQL(t *testing.T) {
+func TestParametersKeepTheirDigits(t *testing.T) {
 	f := newFixture(t)
 	for _, c := range []struct{ condition, value, want string }{
 		{"id = $1", "20", "20"},
 		{"paid > $1", "1.005", "10 20"},
 		{"paid / $1 * 3 = 1.01", "3", "10"},
+		{"typeof(paid + $1) like 'DECIMAL%' and id = 10", "1.055", "10"},
+		{"typeof(paid * $1) like 'DECIMAL%' and id = 10", "12", "10"},
+		{"id::text = $1", "10", "10"},
+		{"$1 = '007' and id = 10", "7", ""},
 		{"id::text = $1", "' or true --", ""},
 	} {
 		r := f.request(model.Admin, "select id from claim where "+c.condition)
 		r.Parameters = []syntax.Parameter{{Value: &c.value}}
 		f.expect(r, c.want)
-	}
-	r := f.request("acme", "select paid from claim where id = $1 and opened > $2")
-	r.Describe = true
-	result, err := f.Query(t.Context(), r)
-	must(t, err)
-	defer result.Close()
-	if got := fmt.Sprint(result.Columns, result.ParameterTypes); got != "[{paid DECIMAL(9,2)}] [BIGINT DATE]" || result.Rows != nil {
-		t.Errorf("it is described as %s", got)
 	}
 }
 

@@ -84,7 +84,7 @@ func TestARestrictedRoleFindsNoWayToWhatIsHidden(t *testing.T) {
 			fmt.Fprintln(&all, strings.ReplaceAll(r.Body, `"key":"FOREIGN`, ""), r.Header) // the caller's own words come back
 		}
 		earlier, _ := url.QueryUnescape(began)
-		all.WriteString(everythingOnThePort(caller, append(relations, "system.audit", "system.deliveries"), earlier))
+		all.WriteString(everythingOnThePort(caller, append(relations, "system.audit", "system.deliveries"), earlier, first, mistaken))
 		for _, query := range queries {
 			fmt.Fprintln(&all, caller.query(query).Body)
 			// These forms show the rows, or quote them in errors.

@@ -47,6 +47,12 @@ views:
 	clock := s.RowsAsOf(monthEnd, "from dated")
 	harness.Has(t, clock, monthEnd.UTC().Format(`"2006-01-02","2006-01-02T15:04:05`))
 
+	conn, err := s.connect("")
+	harness.Check(t, err)
+	harness.Check(t, conn.PgConn().Exec(harness.Context(t), "set dossier.as_of = '"+monthEnd.Format(time.RFC3339Nano)+"'").Close())
+	harness.Has(t, over(t, conn, "select (now() = instant)::text from dated"), "true")
+	expect(t, s.Request("POST", "/v1/sql?asof=2026-01-01T00:00:00Z", `{"query": "from cover"}`), http.StatusBadRequest, "as_of")
+
 	s.revert(mistake.ID)
 	s.Load("cover.csv", "id,premium\n2,240.00\n3,12.00\n4,12.00\n")
 	s.gave(monthEnd, figures, want)
@@ -54,7 +60,7 @@ views:
 	s.UseModel(strings.Replace(openBook, `amount: "decimal(8,2)"`, `amount: "decimal(9,2)"`, 1) + more)
 	s.Config.Clock = func() time.Time { return time.Now().AddDate(1, 0, 0) }
 	s.Restart()
-	_, err := s.TrustClock(harness.Context(t))
+	_, err = s.TrustClock(harness.Context(t))
 	harness.Check(t, err)
 	s.Load("payment_3.csv", "policy,amount,payee\n1,1.00,later\n")
 	for _, caller := range []site{s, s.as(model.Reader)} {

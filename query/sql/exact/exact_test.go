@@ -67,6 +67,9 @@ const book = `CREATE TABLE t AS SELECT id, kind, p::DECIMAL(12,2) AS p, n::BIGIN
 func TestDecimalsAreDividedExactlyWhereverTheyStand(t *testing.T) {
 	s := open(t, book)
 	for query, want := range map[string]string{
+		"select round(7445.19 * least(1, 2 / 12), 2), round(0.09 * greatest(0, null, 1 / 6), 2)":   "[[1240.87 0.02]]",
+		"select round(p * coalesce(1 / n, 0.25), 2) from t order by id":                            "[[66.67] [0.03] [-100.01] []]",
+		"select round(0.03 * case when p / 2 > 1 then 1 / n when n = 3 then 1 end, 2) from t":      "[[0.01] [0.03] [] []]",
 		"select round(p / 12, 2) from t order by id":                                               "[[33.34] [0.01] [-33.34] []]",
 		"select p / n, p // 3, divide(p, 4), p / null from t where id = 2":                         "[[0.033333333333 0.033333333333 0.025000000000 ]]",
 		"select p / n, 1 / (p / n), 1 / (1 / (p * n)) from t where id = 3":                         "[[  ]]",

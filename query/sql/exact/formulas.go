@@ -20,7 +20,7 @@ type formula struct {
 	inPivot   bool
 }
 
-// term is an operator with its parts, an average, or any other expression.
+// term is an operator or a choice with its parts, an average, or any other expression.
 type term struct {
 	node     syntax.Node
 	operator string
@@ -65,7 +65,7 @@ func hasQuotient(n syntax.Node) bool {
 	return contains(n, func(part syntax.Node) bool { return isAverage(part) || isDivision(part) })
 }
 
-// isFraction reports whether arithmetic alone leads from a node to a quotient.
+// isFraction reports whether arithmetic and choices alone lead from a node to a quotient.
 // The operator // does not count, since between whole numbers it drops the remainder. It can only be the root of a formula.
 func (p place) isFraction(n syntax.Node) bool {
 	switch name := n.Function(); {
@@ -73,6 +73,8 @@ func (p place) isFraction(n syntax.Node) bool {
 		return false
 	case name == "+" || name == "-" || name == "*":
 		return slices.ContainsFunc(argumentsOf(n), p.isFraction)
+	case branchesOf(n) != nil:
+		return slices.ContainsFunc(branchesOf(n), p.isFraction)
 	default:
 		return isAverage(n) || (name == "/" && isDivision(n))
 	}
@@ -96,7 +98,7 @@ func (f *findings) visit(value any, at place) {
 		f.visit(n, place{})
 	case key != nil:
 		f.repeats = append(f.repeats, [2]syntax.Node{n, key})
-	case (isDivision(n) || at.isFraction(n)) && !hasStar(n):
+	case (isDivision(n) || at.isFraction(n)) && branchesOf(n) == nil && !hasStar(n):
 		f.add(n, at)
 	default:
 		f.visitBelow(n, at)
@@ -151,6 +153,14 @@ func (f *findings) add(n syntax.Node, at place) {
 			t.operator = "avg"
 			found.operands = append(found.operands, t)
 			f.visitBelow(n, at)
+		case branchesOf(n) != nil:
+			t.operator = "choice"
+			for _, check := range n.Children("case_checks") {
+				f.visit(check["when_expr"], at)
+			}
+			for _, branch := range branchesOf(n) {
+				t.parts = append(t.parts, split(branch, false))
+			}
 		default:
 			t.operator = n.Function()
 			for _, argument := range argumentsOf(n) {

@@ -47,6 +47,8 @@ func (f *formula) fractionOf(t *term) fraction {
 	switch {
 	case t.operator == "":
 		return wholeOf(t.node, t.digits, t.scale)
+	case t.operator == "choice":
+		return f.choose(t)
 	case t.operator == "avg" && f.inPivot: // which allows only one aggregate
 		average := renamed(t.node, "decimal_average")
 		average["arguments"] = call("", decimal(argumentsOf(t.node)[0], widest, f.places()))["arguments"]

@@ -17,6 +17,8 @@ func keyOf(v value) string {
 		return goCall("key", v.sql)
 	case v.Kind == datum.Interval:
 		return "epoch_us(" + v.sql + ")"
+	case v.Kind == datum.Record && v.parts == nil:
+		return "(CASE WHEN " + v.sql + " IS NOT NULL THEN " + structOf(mapped(valuesOf(v.fields()), keyOf)) + " END)"
 	case v.Kind == datum.Record:
 		return structOf(mapped(valuesOf(v.fields()), keyOf))
 	case v.Element != nil:

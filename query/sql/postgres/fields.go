@@ -93,7 +93,9 @@ func (t *translator) extract(name, v value, as *datum.Kind) value {
 		}
 		return held(numericOf(wholeDigits, 0), fill(sql, v.sql))
 	}
-	if v.Kind == datum.Timestamptz && field != "epoch" {
+	if v.Kind == datum.Timestamptz && strings.HasPrefix(field, "timezone") {
+		refuse("extracting "+field, "subtract the value AT TIME ZONE 'UTC' from its cast to timestamp")
+	} else if v.Kind == datum.Timestamptz && field != "epoch" {
 		v = t.convert(v, datum.Timestamp)
 	}
 	hasClock, hasDay := v.Kind != datum.Date, v.In(datum.Date, datum.Timestamp)

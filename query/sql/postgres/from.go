@@ -124,6 +124,12 @@ func (t *translator) join(j *pg.JoinExpr, before namespace) source {
 		conditions = append(conditions, t.compare("=", a.value, b.value).sql)
 		merged = append(merged, column{name, t.mergedColumn(j.Jointype, a.value, b.value)})
 	}
+	for _, from := range left.tables {
+		from.isOptional = from.isOptional || j.Jointype == pg.JoinType_JOIN_RIGHT || j.Jointype == pg.JoinType_JOIN_FULL
+	}
+	for _, from := range right.tables {
+		from.isOptional = from.isOptional || j.Jointype == pg.JoinType_JOIN_LEFT || j.Jointype == pg.JoinType_JOIN_FULL
+	}
 	both.columns = slices.Concat(merged, slices.DeleteFunc(both.columns, func(c column) bool { return slices.Contains(shared, c.name) }))
 	if j.JoinUsingAlias != nil {
 		both.tables = append(both.tables, &table{name: j.JoinUsingAlias.Aliasname, columns: merged})

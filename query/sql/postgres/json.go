@@ -80,12 +80,11 @@ func declareJSONWriters(k *datum.Kind) {
 		}
 		separator := "', '"
 		if a[0].Kind == datum.Record || a[0].Element != nil {
-			if k == datum.JSON && a[0].parts == nil {
-				refuse("json_agg of arrays", "use jsonb_agg")
-			}
 			separator = "', \n '"
 		}
-		return as(g.translator, "('[' || "+g.apply("string_agg", g.asJSONOrNull(a[0]), separator)+" || ']')")
+		// Each item brings its own separator, since a null starts no new line.
+		item := "coalesce(" + separator + " || " + g.asJSON(a[0]) + ", ', null')"
+		return as(g.translator, "('[' || ltrim("+g.apply("string_agg", item, "''")+", ', \n') || ']')")
 	})
 	aggregate(k.Name+"_object_agg(any, any)", func(g *aggregation, a []value) value {
 		if g.isDistinct {

@@ -30,6 +30,22 @@ type table struct {
 	key []int
 	// isScalar says that it is a function of one column, so that its name alone means that column.
 	isScalar bool
+	// isOptional says that an outer join may give no row of it.
+	isOptional bool
+}
+
+// wholeRow is null where an outer join has found no row. A stored row's key is never all null, which tells the two apart.
+func (from *table) wholeRow() value {
+	v := row(from.columns)
+	v.parts = nil // unlike those of ROW(…), its nulls compare as equal
+	if !from.isOptional {
+		return v
+	} else if len(from.key) == 0 {
+		refuse("a whole row of "+from.name+", which is in an outer join and has no primary key", "name its columns")
+	}
+	isThere := mapped(from.key, func(position int) string { return from.columns[position-1].sql + " IS NOT NULL" })
+	v.sql = "(CASE WHEN " + strings.Join(isThere, " OR ") + " THEN " + v.sql + " END)"
+	return v
 }
 
 // namespace is what some items of FROM let a query name.
@@ -127,7 +143,7 @@ func (t *translator) columnRef(ref *pg.ColumnRef) value {
 	if len(path) > 0 {
 		s, from := t.namedTable(path)
 		if isStar(ref.Fields) {
-			return row(from.columns)
+			return from.wholeRow()
 		} else if c := findColumn(from.columns, name); c != nil {
 			return s.standIn(c.value)
 		}
@@ -144,7 +160,7 @@ func (t *translator) columnRef(ref *pg.ColumnRef) value {
 	} else if from.isScalar {
 		return from.columns[0].value
 	}
-	return row(from.columns)
+	return from.wholeRow()
 }
 
 func failColumn(name string, columns []column) {

@@ -41,7 +41,7 @@ func TestOrdinaryQueriesCallNothingInGoForEachRow(t *testing.T) {
 	for _, text := range []string{
 		"select carrier, count(*), sum(premium * 1.1) from policy where premium > 100 and carrier like 'A%' group by 1 order by 2 desc",
 		"select date_trunc('month', seen), sum(round(premium / 12, 2)) from policy where premium / 12 > 50 group by 1",
-		"select seen at time zone 'Europe/London', floor(premium / 100) * 100 from policy a join (select carrier from policy) b using (carrier)",
+		"select seen at time zone 'JST', floor(premium / 100) * 100 from policy a join (select carrier from policy) b using (carrier)",
 	} {
 		if sql, err := translated(text); err != nil || strings.Contains(sql, datum.FunctionPrefix) {
 			t.Errorf("%s became %s, %v", text, sql, err)

@@ -23,18 +23,33 @@ func fromMicros(k *datum.Kind, sql string) value {
 
 // shifted turns an instant into what a zone's clocks show at it, or the reverse.
 func shifted(v value, zone *time.Location) value {
-	to, sign := datum.Timestamp, 1
+	to, sign, inGo := datum.Timestamp, 1, "wall_clock"
 	if v.Kind == datum.Timestamp {
-		to, sign = datum.Timestamptz, -1
+		to, sign, inGo = datum.Timestamptz, -1, "instant"
 	}
 	switch offset, isFixed := datum.FixedOffset(zone); {
 	case !isFixed:
-		return typed(to, "timezone("+model.QuoteText(zone.String())+", "+v.sql+")")
+		name := model.QuoteText(zone.String())
+		slow := fromMicros(to, goCall(inGo, micros(value{sql: "$1"}), name))
+		return typed(to, fill("(CASE WHEN "+agreesWithDuckDB(zone)+" THEN timezone("+name+", $1) ELSE "+slow.sql+" END)", v.sql))
 	case offset == 0:
 		return fromMicros(to, "epoch_us("+v.sql+")")
 	default:
 		return fromMicros(to, fmt.Sprintf("epoch_us(%s) + %d", v.sql, int64(sign)*offset.Microseconds()))
 	}
+}
+
+// agreesWithDuckDB is a constant condition: that DuckDB's own rules for a zone are those of this host, by which results are written.
+// They differ once a government has changed its clocks and only one of the two has heard. It adds up the offsets of every third day from 1970 to 2040.
+func agreesWithDuckDB(zone *time.Location) string {
+	const step, end = 3 * 24 * 3600, 2_208_988_800
+	sum := 0
+	for second := int64(0); second < end; second += step {
+		_, offset := time.Unix(second, 0).In(zone).Zone()
+		sum += offset
+	}
+	return fmt.Sprintf("list_sum(list_transform(range(0, %d, %d), lambda _second: epoch(timezone(%s, to_timestamp(_second))) - _second)) = %d",
+		end, step, model.QuoteText(zone.String()), sum)
 }
 
 // namedZone takes a constant as AT TIME ZONE does.

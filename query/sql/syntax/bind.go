@@ -68,3 +68,12 @@ func (q *Query) Bind(parameters []Parameter) (string, error) {
 	}
 	return text.String() + q.Text[end:], nil
 }
+
+// IsOperand reports whether the parameter with that number stands next to an operator of arithmetic. DuckDB gives such a one no type.
+func (q *Query) IsOperand(number int) bool {
+	return slices.ContainsFunc(q.placeholders, func(h placeholder) bool {
+		before, after := strings.TrimSpace(q.Text[:h.start]), strings.TrimSpace(q.Text[h.start+h.length:])
+		isOperator := func(text string) bool { return strings.ContainsAny(text, "+-*/") }
+		return h.number == number && (isOperator(before[max(0, len(before)-1):]) || (isOperator(after[:min(1, len(after))]) && !strings.HasPrefix(after, "--")))
+	})
+}

@@ -65,3 +65,9 @@ select make_time(1, 2, 3.5), make_timestamptz(2026, 7, 1, 0, 0, 0), to_date('31 
 select seen at time zone status from (select seen, 'Asia/Tokyo' as status from policy order by id limit 2) z;
 select parse_ident('Public."A b"'), string_to_array('ab', null), format('%I.%I', 'a', 'B'), quote_nullable(null), chr(233), 'b' collate "C" < 'a';
 select 10.0 ^ n, (10.0 ^ n) ^ 0.5, (10.0 ^ n) ^ 1.5, (10.0 ^ n) ^ -0.25 from generate_series(-8, 8) n order by n;
+select count(b.*), count(b), count(a), count(*) filter (where b is null) from policy a left join policy b on b.id = a.id + 3;
+select a.id, row_to_json(b)::text is null, (b).id from policy a left join policy b on b.id = a.id + 3 order by 1;
+select t::date, extract(hour from t), t at time zone z from (select timestamptz '2026-12-01 07:30Z' t, 'us/eastern' z) s;
+select t at time zone 'America/Vancouver', t at time zone 'Africa/Casablanca', t::timestamp at time zone 'America/Edmonton' from generate_series(timestamptz '2026-01-01Z', '2028-01-01Z', '500 hours') t;
+select json_agg(array[id] order by id), json_agg(nullif(id, 2) order by id) from policy;
+select json_agg(b order by a.id)::text like '%, null%' from policy a left join policy b on b.id = a.id + 3;

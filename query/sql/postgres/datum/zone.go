@@ -34,7 +34,8 @@ func LoadZone(name string) (*time.Location, error) {
 	}
 	// PostgreSQL ignores the case of a zone's name, and zone files do not.
 	titled := zoneWord.ReplaceAllStringFunc(name, initcap)
-	for _, spelling := range []string{name, titled, strings.ToUpper(name), strings.Replace(strings.ToUpper(name), "ETC/", "Etc/", 1)} {
+	inUS := strings.Replace(titled, "Us/", "US/", 1)
+	for _, spelling := range []string{name, titled, strings.ToUpper(name), strings.Replace(strings.ToUpper(name), "ETC/", "Etc/", 1), inUS} {
 		if !zoneName.MatchString(spelling) || spelling == "Local" || spelling == "localtime" {
 			continue
 		}
