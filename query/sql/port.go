@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"sync"
+
 	"dossier/catalog"
 	"dossier/model"
 	"dossier/query/sql/postgres/datum"
@@ -43,6 +45,7 @@ func (q *query) translate() (err error) {
 		q.Tables, q.Archive = s.tables, s.archive
 	}
 	c := Catalog(q.Visibility, q.Access, q.Port.Settings)
+	c.Holds = q.holds
 	for _, r := range c.Relations {
 		if q.Port.Snapshot != nil && r.Schema == "system" { // most of those are written afresh for each query
 			r.Refusal = datum.Unsupported("reading system."+r.Name+" in a REPEATABLE READ or SERIALIZABLE transaction", "use READ COMMITTED")
@@ -51,4 +54,20 @@ func (q *query) translate() (err error) {
 	q.Parameters, q.Verbatim = nil, true
 	q.Text, err = q.Port.Translate(c)
 	return err
+}
+
+// answers has the outcome of each constant condition that DuckDB has been asked. There is at most one for each time zone.
+var answers sync.Map
+
+func (q *query) holds(condition string) bool {
+	answer, isKnown := answers.Load(condition)
+	if !isKnown {
+		rows, err := q.session.Run("SELECT (" + condition + ")::VARCHAR")
+		if err != nil {
+			return false
+		}
+		answer = rows[0][0]
+		answers.Store(condition, answer)
+	}
+	return answer == "true"
 }

@@ -22,13 +22,13 @@ func init() {
 		})
 	}
 	for _, k := range []string{"timestamp", "timestamptz"} {
-		function("date_trunc(text, "+k+")", func(t *translator, a []value) value { return truncate(a[0], a[1], t.Catalog.Settings.Zone) })
+		function("date_trunc(text, "+k+")", func(t *translator, a []value) value { return t.truncate(a[0], a[1], t.Catalog.Settings.Zone) })
 	}
-	function("date_trunc(text, timestamptz, text)", func(_ *translator, a []value) value {
+	function("date_trunc(text, timestamptz, text)", func(t *translator, a []value) value {
 		if a[2].isNull {
 			return nullFrom(datum.Timestamptz, a[1])
 		}
-		return truncate(a[0], a[1], namedZone(a[2]))
+		return t.truncate(a[0], a[1], namedZone(a[2]))
 	})
 	unsupported("date_trunc(text, interval)", "use extract")
 }
@@ -130,7 +130,7 @@ var firstYears = map[string]string{
 	"decade": "year($1) // 10 * 10", "century": "(year($1) + 99) // 100 * 100 - 99", "millennium": "(year($1) + 999) // 1000 * 1000 - 999",
 }
 
-func truncate(name, v value, zone *time.Location) value {
+func (t *translator) truncate(name, v value, zone *time.Location) value {
 	if name.isNull {
 		return nullFrom(v.Kind, v)
 	}
@@ -140,11 +140,11 @@ func truncate(name, v value, zone *time.Location) value {
 	switch {
 	case v.Kind == datum.Timestamptz && withinDay && !isFixed: // it keeps its offset, even in an hour that the clocks show twice
 		return reusing([]value{v}, func(a []value) value {
-			wall := shifted(a[0], zone)
-			return fromMicros(v.Kind, fmt.Sprintf("epoch_us(%s) - epoch_us(%s) + epoch_us(%s)", a[0].sql, wall.sql, truncate(name, wall, zone).sql))
+			wall := t.shifted(a[0], zone)
+			return fromMicros(v.Kind, fmt.Sprintf("epoch_us(%s) - epoch_us(%s) + epoch_us(%s)", a[0].sql, wall.sql, t.truncate(name, wall, zone).sql))
 		})
 	case v.Kind == datum.Timestamptz:
-		return shifted(truncate(name, shifted(v, zone), zone), zone)
+		return t.shifted(t.truncate(name, t.shifted(v, zone), zone), zone)
 	case firstYears[field] != "":
 		return computed(v.Kind, "make_date("+firstYears[field]+", 1, 1)", commonEra(v))
 	case withinDay || slices.Contains([]string{"year", "quarter", "month", "week", "day"}, field):

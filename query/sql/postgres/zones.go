@@ -22,16 +22,16 @@ func fromMicros(k *datum.Kind, sql string) value {
 }
 
 // shifted turns an instant into what a zone's clocks show at it, or the reverse.
-func shifted(v value, zone *time.Location) value {
+func (t *translator) shifted(v value, zone *time.Location) value {
 	to, sign, inGo := datum.Timestamp, 1, "wall_clock"
 	if v.Kind == datum.Timestamp {
 		to, sign, inGo = datum.Timestamptz, -1, "instant"
 	}
 	switch offset, isFixed := datum.FixedOffset(zone); {
+	case !isFixed && t.Catalog.Holds != nil && t.Catalog.Holds(agreesWithDuckDB(zone)):
+		return typed(to, "timezone("+model.QuoteText(zone.String())+", "+v.sql+")")
 	case !isFixed:
-		name := model.QuoteText(zone.String())
-		slow := fromMicros(to, goCall(inGo, micros(value{sql: "$1"}), name))
-		return typed(to, fill("(CASE WHEN "+agreesWithDuckDB(zone)+" THEN timezone("+name+", $1) ELSE "+slow.sql+" END)", v.sql))
+		return fromMicros(to, goCall(inGo, micros(v), model.QuoteText(zone.String())))
 	case offset == 0:
 		return fromMicros(to, "epoch_us("+v.sql+")")
 	default:
@@ -57,10 +57,10 @@ func namedZone(name value) *time.Location {
 	return datum.Must(datum.LoadZone(datum.Must(datum.ZoneNamedBy(name.knownText("a time zone")))))
 }
 
-func atTimeZone(_ *translator, args []value) value {
+func atTimeZone(t *translator, args []value) value {
 	name, v := args[0], args[1]
 	if name.constant != nil {
-		return shifted(v, namedZone(name))
+		return t.shifted(v, namedZone(name))
 	} else if v.Kind == datum.Timestamp {
 		return fromMicros(datum.Timestamptz, goCall("instant", micros(v), goCall("zone", name.sql)))
 	}
@@ -75,9 +75,9 @@ func (t *translator) convertTime(v value, to *datum.Kind) (_ value, exists bool)
 	case v.Kind == datum.Time, v.Kind == datum.Date && to == datum.Time:
 		return v, false
 	case v.Kind == datum.Timestamptz:
-		return t.convertTime(shifted(v, t.Catalog.Settings.Zone), to)
+		return t.convertTime(t.shifted(v, t.Catalog.Settings.Zone), to)
 	case to == datum.Timestamptz:
-		return shifted(t.convert(v, datum.Timestamp), t.Catalog.Settings.Zone), true
+		return t.shifted(t.convert(v, datum.Timestamp), t.Catalog.Settings.Zone), true
 	}
 	return held(datum.Of(to), v.sql), true
 }
@@ -86,7 +86,7 @@ func (t *translator) convertTime(v value, to *datum.Kind) (_ value, exists bool)
 func (t *translator) addToInstant(instant, span value) value {
 	zone := t.Catalog.Settings.Zone
 	if _, isFixed := datum.FixedOffset(zone); isFixed {
-		return shifted(computed(datum.Timestamp, "$1 + $2", shifted(instant, zone), span), zone)
+		return t.shifted(computed(datum.Timestamp, "$1 + $2", t.shifted(instant, zone), span), zone)
 	}
 	inGo := goCall("add_span", "CAST(epoch_us($1) AS VARCHAR)", "CAST($2 AS VARCHAR)", "$3")
 	sql := "CASE WHEN " + monthsOf("$2") + " = 0 AND day($2) = 0 THEN epoch_us($1) + epoch_us($2) ELSE CAST(" + inGo + " AS BIGINT) END"

@@ -18,6 +18,8 @@ const Database = "dossier"
 
 // Catalog is what one role may read, in one session.
 type Catalog struct {
+	// Holds asks DuckDB whether a constant condition is true. It is nil if the query is only described.
+	Holds       func(condition string) bool
 	Role        string
 	Settings    setting.Values
 	Relations   []*Relation
