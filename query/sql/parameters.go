@@ -17,8 +17,8 @@ func (q *query) bind(parsed *syntax.Query) (*syntax.Query, error) {
 }
 
 var (
-	// A number with a leading zero is a code.
-	number      = regexp.MustCompile(`^[+-]?((0|[1-9]\d*)(\.\d+)?|\.\d+)$`)
+	// A whole number with a leading zero is a code.
+	number      = regexp.MustCompile(`^[+-]?(0|[1-9]\d*|\d*\.\d+)$`)
 	numberTypes = []string{"DECIMAL", "DOUBLE", "BIGINT", "INTEGER"}
 )
 

@@ -203,6 +203,7 @@ func TestParametersKeepTheirDigits(t *testing.T) {
 	for _, c := range []struct{ condition, value, want string }{
 		{"id = $1", "20", "20"},
 		{"paid > $1", "1.005", "10 20"},
+		{"paid > $1", "01.005", "10 20"},
 		{"paid / $1 * 3 = 1.01", "3", "10"},
 		{"typeof(paid + $1) like 'DECIMAL%' and id = 10", "1.055", "10"},
 		{"typeof(paid * $1) like 'DECIMAL%' and id = 10", "12", "10"},
