@@ -19,7 +19,8 @@ async function run(query, signal) {
   while (lines.length <= MOST_ROWS + 2) {
     const { value: chunk, done } = await reader.read();
     if (done) break;
-    lines.push(...(lines.pop() + chunk).split("\n"));
+    // One chunk can hold more lines than a call takes arguments.
+    lines.push(...(lines.pop() + chunk).split("\n", MOST_ROWS + 3));
   }
   await reader.cancel();
   const [head, ...rest] = lines.slice(0, -1);
