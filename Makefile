@@ -1,5 +1,5 @@
 GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
-TAGS := services,mutants,chaos,appliance,upstream,console,superset
+TAGS := services,mutants,chaos,appliance,upstream,console,superset,site
 VENV := .services/venv
 PEERS := .services/peers
 SUPERSET := .services/superset
