@@ -1,4 +1,4 @@
-package hdfs
+package kerberos
 
 import (
 	"errors"
