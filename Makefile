@@ -52,6 +52,11 @@ test-services: $(VENV)/installed
 test-superset: $(SUPERSET)/installed
 	SUPERSET=$(abspath $(SUPERSET)) go test -tags services,superset -count=1 ./tests/services -run Superset
 
+# Needs what test-services does. ARGS='-run NAME' picks tests.
+.PHONY: test-site
+test-site: $(VENV)/installed
+	PYTHON=$(abspath $(VENV))/bin/python go test -tags services,site -count=1 -timeout 0 ./tests/site $(ARGS)
+
 # Needs Java 17, Maven, PostgreSQL's server and micromamba.
 test-upstream: $(PROGRAMS)/bin/mongod
 	PATH=$$PATH:$(abspath $(PROGRAMS))/bin go test -tags upstream -count=1 -p 1 -timeout 30m ./tests/sources ./tests/replicas $(ARGS)
@@ -76,7 +81,7 @@ chaos:
 	go test -tags chaos -count=1 -timeout 0 -v ./tests/chaos -seed $(SEED) -faults $(FAULTS) -nodes $(NODES) -kinds '$(KINDS)'
 
 # What takes too long for CI. Needs what test-services, test-ansible and chaos do.
-test-long: test-mutants test-ansible test-superset
+test-long: test-mutants test-ansible test-superset test-site
 	go test -tags services -count=1 -timeout 0 ./tests/dialect -run Generated -queries 100000
 	$(MAKE) chaos FAULTS=200
 	go test -count=1 -timeout 0 ./coordinator/plan/planner -run 'TestSimulation$$' -runs 2500

@@ -32,10 +32,18 @@ func (c *Cluster) StartLargeSpark(python string) (*Spark, error) {
 	return c.startSpark(python, settings{"spark.master": "local[*]", "spark.driver.memory": "6g"})
 }
 
-func (c *Cluster) startSpark(python string, all settings) (*Spark, error) {
-	home, err := exec.Command(python, "-c", "import pyspark; print(pyspark.__path__[0])").Output()
+func sparkHome(python string) (string, error) {
+	home, err := exec.Command(python, "-c", "import importlib.util as u; print(u.find_spec('pyspark').submodule_search_locations[0])").Output()
 	if err != nil {
-		return nil, fmt.Errorf("find pyspark with %s: %w", python, err)
+		return "", fmt.Errorf("find pyspark with %s: %w", python, err)
+	}
+	return strings.TrimSpace(string(home)), nil
+}
+
+func (c *Cluster) startSpark(python string, all settings) (*Spark, error) {
+	root, err := sparkHome(python)
+	if err != nil {
+		return nil, err
 	}
 	port, monitor := c.freePort(), c.freePort()
 	arguments := []string{"--class", "org.apache.spark.sql.connect.service.SparkConnectServer"}
@@ -47,7 +55,6 @@ func (c *Cluster) startSpark(python string, all settings) (*Spark, error) {
 		arguments = append(arguments, "--conf", fmt.Sprintf("%s=%v", key, value))
 	}
 	server := c.daemon("spark", "Spark Connect server started", func() *exec.Cmd {
-		root := strings.TrimSpace(string(home))
 		command := exec.Command(root+"/bin/spark-submit", append(arguments, "spark-internal")...)
 		command.Dir, command.Env = c.folder, append(os.Environ(), "SPARK_HOME="+root, "SPARK_LOCAL_IP="+c.Host, "HADOOP_CONF_DIR="+c.Path("conf"))
 		return command
