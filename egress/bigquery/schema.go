@@ -13,13 +13,7 @@ import (
 	"dossier/model"
 )
 
-// column is a column of a table in BigQuery, with the ID that it has in the model.
-type column struct {
-	egress.Column
-	ID int `json:"id,omitempty"`
-}
-
-const extraID = -1
+type column = egress.TableColumn
 
 // Every row has these first: a digest of its key, its batch, and whether it removes the key.
 var ownColumns = []egress.Column{
