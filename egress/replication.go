@@ -13,8 +13,10 @@ import (
 	"fmt"
 
 	"dossier/catalog"
+	"dossier/egress/metastore"
 	"dossier/model"
 	"dossier/query/lookup"
+	"dossier/storage/lake"
 	"dossier/storage/secret"
 	"dossier/storage/table"
 )
@@ -40,11 +42,18 @@ type Replication struct {
 	secret.Reader
 	*model.Connector
 	// State is the connector's state as of its last save.
-	State   *catalog.Connector
-	Files   *table.Files
-	Cluster string
+	State *catalog.Connector
+	// Declared is the model that has the connector, and Fence is the assignment's.
+	Declared *model.Model
+	Fence    uint64
+	Files    *table.Files
+	Cluster  string
 	// Derive gives a key that all nodes have, and nobody else.
 	Derive func(purpose string) []byte
+	// OpenWarehouse opens a folder, or one in HDFS, whose files other programs read.
+	OpenWarehouse func(location string) (lake.Lake, error)
+	// OpenMetastore gives a client of a Hive metastore, with the node's login.
+	OpenMetastore func(uris string) (*metastore.Client, error)
 }
 
 // Position reads the saved position, and reports whether there is one.

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 )
@@ -37,6 +38,19 @@ func (c *Connector) IsSource() bool { return c.Replica == nil && c.Channel == ni
 // Accumulates reports whether the receiver, a webhook or a topic, still has what it was sent before when a new copy starts.
 func (c *Connector) Accumulates() bool {
 	return c != nil && c.Replica != nil && (c.Replica.Kind == ToWebhook || c.Replica.Kind == ToKafka)
+}
+
+var notInHive = regexp.MustCompile(`[^a-z0-9_]`)
+
+// HiveName gives a name the only characters that every version of Hive takes.
+func HiveName(name string) string { return notInHive.ReplaceAllString(Fold(name), "_") }
+
+// IcebergName is what a replica's table or document is called in a catalog.
+func (c *Connector) IcebergName() string {
+	if c.Table != nil {
+		return HiveName(c.Table.Name)
+	}
+	return HiveName(c.Document.Name) + "_documents"
 }
 
 // ConnectorOf is the name of a source table's connector.
@@ -105,6 +119,10 @@ func (m *Model) linkReplica(r *Replica) {
 	r.Access.PII = r.PII
 	add := func(kind, name string, c Connector, of ...any) {
 		c.Name = fmt.Sprint("replica ", Fold(r.Name), " ", kind, " ", Fold(name))
+		// An Iceberg table has a past, which must come along when its table is renamed.
+		if r.Kind == ToIceberg && c.Table != nil {
+			c.Name = fmt.Sprint("replica ", Fold(r.Name), " ", ConnectorOf(c.Table.ID))
+		}
 		c.Subject = kind + " " + name
 		c.Group, c.Connections = "replica "+r.Name, replicaConnections
 		c.Replica = r

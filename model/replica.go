@@ -11,9 +11,10 @@ import (
 // ReplicaKind says where a replica is.
 type ReplicaKind string
 
-// The kinds of replica. All but BigQuery take the documents of one name.
+// The kinds of replica. All but BigQuery and Iceberg take the documents of one name.
 const (
 	ToBigQuery ReplicaKind = "bigquery"
+	ToIceberg  ReplicaKind = "iceberg"
 	ToWebhook  ReplicaKind = "webhook"
 	ToKafka    ReplicaKind = "kafka"
 	ToSearch   ReplicaKind = "search"
@@ -68,6 +69,21 @@ type Destination struct {
 	Dataset string `json:"dataset,omitempty"`
 	// Location is also a bucket's region.
 	Location string `json:"location,omitempty"`
+
+	Iceberg Iceberg `json:"iceberg,omitzero" since:"2"`
+}
+
+// Iceberg says where a replica's Iceberg tables are, and how much of their past they keep.
+type Iceberg struct {
+	// Path is a folder, or one in HDFS.
+	Path      string `json:"path"`
+	Namespace string `json:"namespace"`
+	// Metastore, if set, is a Hive metastore in which the tables are registered.
+	Metastore string `json:"metastore,omitempty"`
+	// Keep is how long a snapshot stays after it has been replaced.
+	Keep time.Duration `json:"keep"`
+	// MonthEnds is how many are tagged and kept, or nil for all.
+	MonthEnds *int `json:"month_ends,omitempty"`
 }
 
 // Condition holds for a value that is one of Values, or lies strictly between the bounds.
@@ -98,6 +114,8 @@ func (r *Replica) Address() string {
 	switch r.Kind {
 	case ToBigQuery:
 		return jsonText([]any{r.Google.Endpoint, r.Project, r.Dataset})
+	case ToIceberg:
+		return jsonText([]any{r.Iceberg.Path})
 	case ToSearch:
 		return jsonText([]any{r.URL, r.Hidden, r.Index})
 	case ToS3:
@@ -123,4 +141,7 @@ func isRemote(u *url.URL) bool {
 }
 
 // IsScheduled reports whether the replica is loaded on a schedule, instead of getting each change as it comes.
-func (r *Replica) IsScheduled() bool { return r.Kind == ToBigQuery || r.Kind == ToS3 }
+func (r *Replica) IsScheduled() bool { return r.TakesTables() || r.Kind == ToS3 }
+
+// TakesTables reports whether the replica can have tables, and documents of several names.
+func (r *Replica) TakesTables() bool { return r.Kind == ToBigQuery || r.Kind == ToIceberg }

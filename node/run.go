@@ -70,7 +70,7 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 	replicas := &replica.Runner{
 		Coordinator: n.Coordinator, Auth: authService, Health: monitor,
-		Lookups: lookups, Budget: budget, Files: files, Derive: identity.Keys.Derive,
+		Lookups: lookups, Budget: budget, Files: files, Derive: identity.Keys.Derive, OpenWarehouse: n.openWarehouse, OpenMetastore: n.openMetastore,
 	}
 	tasks := &worker.Worker{
 		Node: identity.Node, Session: monitor.Self.Session, Coordinator: n.Coordinator, Journal: n.journal,

@@ -40,10 +40,10 @@ func (c *checker) replica(r *model.Replica) {
 	switch {
 	case !identifier.MatchString(r.Name):
 		c.Add(r.DeclaredAt, "%s: its name starts with a letter and has up to 128 letters, digits, _ and -", what)
-	case r.Kind == model.ToBigQuery && len(r.Tables)+len(r.Documents) == 0:
+	case r.TakesTables() && len(r.Tables)+len(r.Documents) == 0:
 		c.Add(r.DeclaredAt, `%s needs tables, documents or both; "*" stands for all`, what)
-	case r.Kind != model.ToBigQuery && (len(r.Documents) != 1 || r.Documents[0] == model.Everything || r.Tables != nil):
-		c.Add(r.DeclaredAt, "%s needs `document: NAME`; only BigQuery takes tables, or several documents", what)
+	case !r.TakesTables() && (len(r.Documents) != 1 || r.Documents[0] == model.Everything || r.Tables != nil):
+		c.Add(r.DeclaredAt, "%s needs `document: NAME`; only BigQuery and Iceberg take tables, or several documents", what)
 	case r.Kind != model.ToWebhook && r.Kind != model.ToKafka && (r.When != nil || !r.Copy):
 		c.Add(r.DeclaredAt, "%s is a whole copy; `when` and `copy` are for a webhook or a topic", what)
 	case !r.IsScheduled() && r.Schedule != (model.Schedule{}):
@@ -63,9 +63,12 @@ func (c *checker) replica(r *model.Replica) {
 	case slices.ContainsFunc(m.Replicas, func(other *model.Replica) bool {
 		return other != r && r.Address() != "" && other.Address() == r.Address()
 	}):
-		c.Add(r.DeclaredAt, "%s would write over another replica; give each its own dataset, index or prefix", what)
+		c.Add(r.DeclaredAt, "%s would write over another replica; give each its own dataset, path, index or prefix", what)
 	}
 	c.stored(r.Tables, r.DeclaredAt, what)
+	if r.Kind == model.ToIceberg {
+		c.iceberg(r)
+	}
 	for _, name := range r.Documents {
 		if name != model.Everything && m.Document(name) == nil {
 			c.Add(r.DeclaredAt, "%s: there is no document %q; %s", what, name, model.Suggest(name, m.DocumentNames()))
@@ -81,6 +84,25 @@ func (c *checker) replica(r *model.Replica) {
 		case r.Raw && !r.PII && connector.Table.Carrier(model.CarriesState) != nil && connector.Table.Carrier(model.CarriesState).PII:
 			c.Add(r.DeclaredAt, "%s: the raw records of table %s are PII; add `pii: true`, or remove `raw`", what, connector.Table.Name)
 		}
+	}
+}
+
+func (c *checker) iceberg(r *model.Replica) {
+	what, subjects := "replica "+r.Name, map[string]string{}
+	if slices.ContainsFunc(c.model.Replicas, func(other *model.Replica) bool { return other != r && other.Iceberg.Namespace == r.Iceberg.Namespace }) {
+		c.Add(r.DeclaredAt, "%s shares namespace %s with another replica; give each its own", what, r.Iceberg.Namespace)
+	}
+	for _, connector := range c.model.Connectors {
+		if connector.Replica != r {
+			continue
+		}
+		name := connector.IcebergName()
+		if other, taken := subjects[name]; taken {
+			c.Add(r.DeclaredAt, "%s: %s and %s would both be called %s; put one in another replica", what, other, connector.Subject, name)
+		} else if connector.Table != nil && !slices.ContainsFunc(connector.Table.Columns, r.Sends) {
+			c.Add(r.DeclaredAt, "%s: all columns of %s are PII; leave it out, or add `pii: true`", what, connector.Subject)
+		}
+		subjects[name] = connector.Subject
 	}
 }
 

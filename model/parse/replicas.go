@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"net/mail"
+	"path"
 	"regexp"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 const (
 	defaultLoadEvery = 5 * time.Minute
+	defaultKeep      = 24 * time.Hour
 	defaultMaxLag    = 15 * time.Minute
 	defaultTimeout   = time.Hour
 	defaultRetries   = 5
@@ -23,7 +25,11 @@ const (
 var (
 	projectName = regexp.MustCompile(`^[a-z0-9][a-z0-9:.-]{0,127}$`)
 	datasetName = regexp.MustCompile(`^\w{1,1000}$`)
-	indexName   = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
+	namespace   = regexp.MustCompile(`^[a-z0-9_]{1,128}$`)
+	// Readers disagree on whether a path is percent-encoded, so it may have no character for which that matters.
+	warehousePath = regexp.MustCompile(`^(hdfs://[\w.@:-]+)?((?:/[\w.=+@-]+)+)/?$`)
+	metastoreURL  = regexp.MustCompile(`^thrift://[\w.-]+:\d+(,thrift://[\w.-]+:\d+)*$`)
+	indexName     = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
 )
 
 func (r *reader) destinations(d *model.Destination, what string) settings {
@@ -56,6 +62,22 @@ func (r *reader) destinations(d *model.Destination, what string) settings {
 			needs(n, d.IsSet() && d.Bucket != "" && d.User != "" && d.Password != model.Secret{},
 				"url, bucket, access_key, and secret_key_env or secret_key_file")
 		},
+		string(model.ToIceberg): func(n *yaml.Node) {
+			d.Kind = model.ToIceberg
+			to := &d.Iceberg
+			r.read(n, what, settings{
+				"path": r.text(&to.Path), "namespace": r.text(&to.Namespace), "metastore": r.text(&to.Metastore), "keep": r.period(&to.Keep),
+				"month_ends": func(n *yaml.Node) {
+					to.MonthEnds = new(int)
+					r.number(to.MonthEnds, 0, 1200)(n)
+				},
+			})
+			parts := warehousePath.FindStringSubmatch(to.Path)
+			needs(n, parts != nil && path.Clean(parts[2]) == parts[2], "a path such as /srv/warehouse or hdfs://NAMENODE/warehouse, of letters, digits and _.=+@-")
+			needs(n, namespace.MatchString(to.Namespace), "a namespace of small letters, digits and _")
+			needs(n, to.Metastore == "" || metastoreURL.MatchString(to.Metastore), "its metastore as thrift://HOST:PORT, or several with commas between them")
+			to.Path, to.Keep = strings.TrimSuffix(to.Path, "/"), cmp.Or(to.Keep, defaultKeep)
+		},
 		string(model.ToBigQuery): func(n *yaml.Node) {
 			d.Kind = model.ToBigQuery
 			r.google(n, what, &d.Google, settings{"project": r.text(&d.Project), "dataset": r.text(&d.Dataset), "location": r.text(&d.Location)})
@@ -68,7 +90,7 @@ func (r *reader) replica(e entry) *model.Replica {
 	replica := &model.Replica{Name: r.scalar(e.key), DeclaredAt: r.position(e.key)}
 	what := "replica " + replica.Name
 	var copies *bool
-	r.oneOf(e, what, "bigquery, webhook, kafka, search and s3", settings{
+	r.oneOf(e, what, "bigquery, iceberg, webhook, kafka, search and s3", settings{
 		"description": r.text(&replica.Description),
 		"tables":      r.list(&replica.Tables), "document": r.list(&replica.Documents), "documents": r.list(&replica.Documents),
 		"pii": r.flag(&replica.PII), "undeclared": r.flag(&replica.Undeclared), "raw": r.flag(&replica.Raw),

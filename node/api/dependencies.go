@@ -10,6 +10,7 @@ import (
 	"dossier/client"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
+	"dossier/egress/iceberg"
 	"dossier/ingest"
 	"dossier/ingest/source/webhook"
 	"dossier/model"
@@ -125,6 +126,8 @@ type Replicas interface {
 	SigningKey(name string) string
 	// TestAlerts sends a message to each alert channel. It returns, by channel, the failure or "".
 	TestAlerts(ctx context.Context, s *state.State) map[string]string
+	// IcebergTable gives a connector's table as it was last committed, or nil if it has yet to be.
+	IcebergTable(ctx context.Context, s *state.State, c *model.Connector) (*iceberg.Table, error)
 }
 
 // Health says what the node and the cluster can do just now. Only ExamineCluster waits for the lake, the store or other nodes.

@@ -144,6 +144,38 @@ paths:
         - {name: action, in: path, required: true, schema: {enum: [pause, resume, resync]}}
         - {name: only, in: query, schema: *text}
       responses: *replicas
+  /iceberg/v1/config:
+    get:
+      operationId: getIcebergConfig
+      summary: The endpoints that the Iceberg catalog has
+      responses: &iceberg {"200": {description: As in the REST catalog of Apache Iceberg, content: {application/json: {}}}, default: {description: An error in the form that that catalog has, content: {application/json: {}}}}
+  /iceberg/v1/namespaces:
+    get:
+      operationId: listIcebergNamespaces
+      summary: The namespaces of Iceberg replicas
+      responses: *iceberg
+  /iceberg/v1/namespaces/{namespace}:
+    get:
+      operationId: getIcebergNamespace
+      summary: One namespace
+      parameters:
+        - {name: namespace, in: path, required: true, schema: *text}
+      responses: *iceberg
+  /iceberg/v1/namespaces/{namespace}/tables:
+    get:
+      operationId: listIcebergTables
+      summary: The Iceberg tables that the caller may read
+      parameters:
+        - {name: namespace, in: path, required: true, schema: *text}
+      responses: *iceberg
+  /iceberg/v1/namespaces/{namespace}/tables/{table}:
+    get:
+      operationId: getIcebergTable
+      summary: The current metadata of an Iceberg table
+      parameters:
+        - {name: namespace, in: path, required: true, schema: *text}
+        - {name: table, in: path, required: true, schema: *text}
+      responses: *iceberg
   /v1/admin/signing-keys/{name}:
     get:
       operationId: getSigningKey

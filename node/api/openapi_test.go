@@ -28,7 +28,7 @@ func TestTheOpenAPIFileHasExactlyTheRoutesAndTheirTypes(t *testing.T) {
 	for _, r := range routes {
 		path, method := strings.ReplaceAll(r.pattern, "...", ""), strings.ToLower(r.method)
 		operation, found := file.Paths[path][method].(map[string]any)
-		if _, open := operation["security"]; !found || open == strings.HasPrefix(path, "/v1/") {
+		if _, open := operation["security"]; !found || open == strings.Contains(path, "/v1/") {
 			t.Errorf("%s is missing, or wrong about its token", r.name)
 		}
 		delete(file.Paths[path], method)

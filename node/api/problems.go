@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -83,6 +84,10 @@ func writeProblem(ctx *fasthttp.RequestCtx, err error) {
 	}
 	if ctx.Request.Header.ContentLength() != 0 && !ctx.IsGet() {
 		ctx.SetConnectionClose() // or the rest of the body would be read before the answer is sent
+	}
+	if bytes.HasPrefix(ctx.URI().PathOriginal(), []byte("/"+icebergRoot+"/")) {
+		writeIcebergError(ctx, p)
+		return
 	}
 	_ = writeJSON(ctx, p.Status, "application/problem+json", p) // it writes plain data to memory
 }

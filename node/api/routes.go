@@ -14,7 +14,7 @@ import (
 // route is one endpoint. In a pattern, {name} is one segment and {name...} is the rest.
 type route struct {
 	method, pattern string
-	needs           model.Permission // none: any token under /v1, and no token elsewhere
+	needs           model.Permission // none: any token under /v1 and /iceberg, and no token elsewhere
 	handle          func(*Server, *request) error
 	// precheck refuses what can be refused before the body is read.
 	precheck func(*Server, *request) error
@@ -73,6 +73,11 @@ var routes = split([]route{
 	{method: "POST", pattern: "/v1/replicas/{name}/{action}", needs: model.Administer, handle: (*Server).steerReplica, audited: "steer"},
 	{method: "GET", pattern: "/v1/admin/signing-keys/{name}", needs: model.Administer, handle: (*Server).getSigningKey, audited: "signing key"},
 	{method: "POST", pattern: "/v1/admin/test-alert", needs: model.Administer, handle: (*Server).testAlerts},
+	{method: "GET", pattern: "/iceberg/v1/config", needs: model.Read, handle: (*Server).getIcebergConfig},
+	{method: "GET", pattern: "/iceberg/v1/namespaces", needs: model.Read, handle: (*Server).listNamespaces},
+	{method: "GET", pattern: "/iceberg/v1/namespaces/{namespace}", needs: model.Read, handle: (*Server).getNamespace},
+	{method: "GET", pattern: "/iceberg/v1/namespaces/{namespace}/tables", needs: model.Read, handle: (*Server).listIcebergTables},
+	{method: "GET", pattern: "/iceberg/v1/namespaces/{namespace}/tables/{table}", needs: model.Read, handle: (*Server).getIcebergTable},
 	{method: "POST", pattern: "/hooks/{table}", handle: (*Server).postWebhook},
 	{method: "GET", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).listTokens},
 	{method: "POST", pattern: "/v1/admin/tokens", needs: model.Administer, handle: (*Server).postToken},
@@ -136,7 +141,7 @@ func (s *Server) admit(ctx *fasthttp.RequestCtx) (*request, *route, error) {
 	}
 	r := &request{RequestCtx: ctx, Caller: auth.Caller{State: s.Coordinator.State()}}
 	found, err := r.findRoute(segments)
-	if len(segments) > 1 && segments[1] == "v1" {
+	if len(segments) > 1 && (segments[1] == "v1" || segments[1] == icebergRoot) {
 		reads := auth.Local
 		if found != nil {
 			reads = found.reads

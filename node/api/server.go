@@ -4,7 +4,7 @@
 //
 // Invariants:
 //
-//  1. Every path under /v1 needs a token, and a route's permission is checked before its handler reads the body.
+//  1. Every path under /v1 or /iceberg needs a token, and a route's permission is checked before its handler reads the body.
 //  2. A handler returns its error, and problemOf gives a status to any that has none.
 //  3. A command that narrows who may see what succeeds only once every node with a lease has it.
 //  4. Cursors are sealed, since the keys in them may be PII.

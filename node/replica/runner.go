@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"dossier/catalog"
 	"dossier/coordinator"
@@ -19,12 +20,15 @@ import (
 	"dossier/egress"
 	"dossier/egress/alert"
 	"dossier/egress/bigquery"
+	"dossier/egress/iceberg"
+	"dossier/egress/metastore"
 	"dossier/egress/sink"
 	"dossier/model"
 	"dossier/node/auth"
 	"dossier/node/health"
 	"dossier/query/lookup"
 	"dossier/storage/attempt"
+	"dossier/storage/lake"
 	"dossier/storage/store"
 	"dossier/storage/table"
 )
@@ -39,10 +43,17 @@ type Runner struct {
 	Files       *table.Files
 	// Derive gives the cluster's key for a purpose.
 	Derive func(purpose string) []byte
+	// These reach the path and the metastore of an Iceberg replica.
+	OpenWarehouse func(location string) (lake.Lake, error)
+	OpenMetastore func(uris string) (*metastore.Client, error)
+
+	// tables has the *loadedTable that the catalog last gave out, by connector.
+	tables sync.Map
 }
 
 // sinks has the function that sends to each kind of replica. BigQuery is apart, in serve, since it needs to know more of the model.
 var sinks = map[model.ReplicaKind]func(context.Context, *egress.Replication) error{
+	model.ToIceberg: iceberg.Replicate,
 	model.ToWebhook: sink.Webhook,
 	model.ToKafka:   sink.Kafka,
 	model.ToSearch:  sink.Search,
@@ -59,6 +70,7 @@ type port struct {
 func (rn *Runner) Run(ctx context.Context, s *state.State, assignment *catalog.Assignment) *plan.Advance {
 	p, m := &port{Runner: rn, fence: assignment.Fence}, s.ModelAt(assignment.Model)
 	r := rn.newReplication(s, m.Connector(assignment.Connectors[0]), p)
+	r.Declared, r.Fence = m, assignment.Fence
 	last := &plan.Advance{Assignment: assignment.Fence, Ends: true}
 	if err := attempt.CatchPanic(func() error { return rn.serve(ctx, m, r) }); err != nil {
 		failure := r.Failure(err)
@@ -71,7 +83,7 @@ func (rn *Runner) Run(ctx context.Context, s *state.State, assignment *catalog.A
 func (rn *Runner) newReplication(s *state.State, connector *model.Connector, p egress.Port) *egress.Replication {
 	return &egress.Replication{
 		Port: p, Connector: connector, State: s.Connectors.Get(connector.Name),
-		Files: rn.Files, Cluster: s.Cluster.ID, Derive: rn.Derive,
+		Files: rn.Files, Cluster: s.Cluster.ID, Derive: rn.Derive, OpenWarehouse: rn.OpenWarehouse, OpenMetastore: rn.OpenMetastore,
 	}
 }
 

@@ -31,6 +31,14 @@ func OpenLake(location string, cache hdfs.Cache, site hdfs.Site) (lake.Lake, err
 	return hdfs.Open(u, cache, site)
 }
 
+// OpenWarehouse is OpenLake for a replica's files, which other users read.
+func OpenWarehouse(location string, cache hdfs.Cache, site hdfs.Site) (lake.Lake, error) {
+	if !strings.Contains(location, "://") {
+		return local.OpenShared(location)
+	}
+	return OpenLake(location, cache, site)
+}
+
 var tablePrefix = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
 // OpenStore opens the store at a folder's path or at hbase://ZOOKEEPER:PORT/PREFIX. Only a store in a folder uses memoryBytes.

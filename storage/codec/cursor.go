@@ -76,6 +76,9 @@ func (c *Cursor) Pages() int { return c.index.pages() }
 // Page is the number of the current row's page.
 func (c *Cursor) Page() int { return c.page }
 
+// Position counts the rows before the current one.
+func (c *Cursor) Position() int64 { return c.index.starts[c.page] + int64(c.row) }
+
 // MoveTo moves to the row that another cursor of the same file is at. It is false if reading failed.
 func (c *Cursor) MoveTo(other *Cursor) bool {
 	moved := c.TurnTo(other.page)

@@ -22,9 +22,9 @@ import (
 
 // Column is one Parquet column. One without a type holds raw bytes.
 type Column struct {
-	Name string
-	ID   int
-	Type model.Type
+	Name string     `json:"name"`
+	ID   int        `json:"id"`
+	Type model.Type `json:"type"`
 }
 
 // FirstSystemID starts the field IDs of Dossier's own columns, above any that a model will reach.

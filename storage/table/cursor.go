@@ -159,6 +159,14 @@ func (c *Cursor) pickTop() bool {
 // Seek moves to the first key that is not below the target, and reports whether there is one.
 func (c *Cursor) Seek(target []byte) bool { return c.seek(target, nil) }
 
+// Find moves to the key, and reports whether it is there. If not, the cursor needs a seek. It opens no file whose bounds rule the key out.
+func (c *Cursor) Find(key []byte) bool { return c.seek(key, key) && bytes.Equal(c.Key(), key) }
+
+// Position gives the current row's file, and how many rows come before it there.
+func (c *Cursor) Position() (file string, row int64) {
+	return c.top.run[c.top.fileNumber].Name, c.top.file.Position()
+}
+
 // Next moves on one key, and reports whether there is one. The cursor must be at a key.
 func (c *Cursor) Next() bool {
 	for i := range c.runs {

@@ -147,5 +147,10 @@ func SliceLayout(t *model.Table) *Layout {
 	return &Layout{folder: catalog.WorkZone, columns: typedColumns(t, -1), compression: format.Uncompressed, pageFactor: historyPages}
 }
 
+// ReplicaLayout is for sorted files that other engines read. Its columns start with codec.KeyColumn.
+func ReplicaLayout(folder string, columns []codec.Column) *Layout {
+	return &Layout{folder: folder, sorted: true, columns: columns, compression: format.Zstd, pageFactor: historyPages}
+}
+
 // WorkLayout is for packed rows that one job hands to the next.
 var WorkLayout = &Layout{folder: catalog.WorkZone, sorted: true, columns: packedColumns, compression: format.Uncompressed, pageFactor: workPages}

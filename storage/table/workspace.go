@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"sync/atomic"
 
@@ -129,6 +130,19 @@ func (w *Workspace) put(name, local string) {
 func (w *Workspace) Settle() error {
 	_ = w.puts.Wait() // a failure is the workspace's
 	return w.Err()
+}
+
+// Store puts a small file in the lake while the task goes on, as a Writer does.
+func (w *Workspace) Store(name string, content []byte) catalog.File {
+	local, err := w.TempFile()
+	if err == nil {
+		_, err = local.Write(content)
+		err = errors.Join(err, local.Close())
+	}
+	if !w.Failed(err) {
+		w.put(name, local.Name())
+	}
+	return catalog.File{Name: name, Bytes: int64(len(content)), Checksum: fmt.Sprintf("%08x", crc32.Checksum(content, codec.Castagnoli))}
 }
 
 // Save stores a file from TempFile beside those that were delivered, and closes it.

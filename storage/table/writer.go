@@ -111,6 +111,9 @@ func (w *Writer) noteUnsorted(key []byte) {
 	}
 }
 
+// Finished lists the files that are full. The last has the row just added if it has grown with that.
+func (w *Writer) Finished() []catalog.File { return w.files }
+
 // Close finishes the last file and lists them all. No rows make no file.
 func (w *Writer) Close() []catalog.File {
 	if w.file.Rows > 0 {

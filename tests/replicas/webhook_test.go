@@ -236,10 +236,16 @@ func TestAModelLetsNothingOutByMistake(t *testing.T) {
 		"r: {document: policy, pii: true, kafka: {brokers: ['k:1'], topic: t}}":  "in the clear",
 		"r: {document: policy, webhook: {url: 'https://u:p@example.com'}}":       "holds no secrets",
 		"r: {document: policy, pii: true, role: acme, " + hook + "}":             "may see no PII",
-		"r: {tables: [policy], " + hook + "}":                                    "only BigQuery takes tables",
+		"r: {tables: [policy], " + hook + "}":                                    "only BigQuery and Iceberg take tables",
+		"r: {tables: '*', iceberg: {path: warehouse, namespace: b}}":             "needs a path such as",
+		"r: {tables: '*', iceberg: {path: /w, namespace: Book}}":                 "a namespace of small letters",
+		"r: {tables: '*', role: acme, iceberg: {path: /w, namespace: b}}":        "filters documents only",
 		"r: {tables: [policy], undeclared: true, " + bigquery + "}":              "pii: true",
 		"r: {tables: [policy], role: acme, " + bigquery + "}":                    "filters documents only",
 		"r: {tables: '*', " + bigquery + "}, q: {tables: '*', " + bigquery + "}": "write over",
+
+		"r: {tables: '*', iceberg: {path: /w, namespace: a}}, q: {tables: '*', iceberg: {path: /w/, namespace: b}}": "write over",
+		"r: {tables: '*', iceberg: {path: /v, namespace: b}}, q: {tables: '*', iceberg: {path: /w, namespace: b}}":  "shares namespace b",
 	} {
 		body, _ := json.Marshal(client.ModelFiles{Files: []model.File{{Name: "m.yaml", Text: book + "replicas: {" + text + "}"}}})
 		harness.Expect(t, s.Request("PUT", "/v1/model?dry_run=true", string(body)), 422, want)

@@ -22,16 +22,22 @@ import (
 // Lake is a lake in a folder.
 type Lake struct {
 	root    string
+	shared  bool
 	folders sync.Map // those known to be on disk
 }
 
 // Open opens the lake in the folder, making it if need be.
-func Open(root string) (*Lake, error) {
+func Open(root string) (*Lake, error) { return open(root, false) }
+
+// OpenShared is Open for files that other users read. As in HDFS, their group may read what it makes, whatever the umask.
+func OpenShared(root string) (*Lake, error) { return open(root, true) }
+
+func open(root string, shared bool) (*Lake, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
 		return nil, err
 	}
-	l := &Lake{root: root}
+	l := &Lake{root: root, shared: shared}
 	return l, l.makeFolder(root)
 }
 
@@ -47,7 +53,7 @@ func (l *Lake) makeFolder(folder string) error {
 			return err
 		}
 	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	if err := l.createFolder(folder); err != nil {
 		return err
 	}
 	if err := syncPath(parent); err != nil {
@@ -55,6 +61,21 @@ func (l *Lake) makeFolder(folder string) error {
 	}
 	l.folders.Store(folder, true)
 	return nil
+}
+
+func (l *Lake) createFolder(folder string) error {
+	if _, err := os.Stat(folder); !l.shared || err == nil {
+		return os.MkdirAll(folder, 0o700)
+	}
+	if err := os.MkdirAll(folder, 0o750); err != nil {
+		return err
+	}
+	// A folder may have inherited the bit by which its files get its group.
+	made, err := os.Stat(folder)
+	if err != nil || made.Mode()&0o750 == 0o750 {
+		return err
+	}
+	return os.Chmod(folder, made.Mode()|0o750)
 }
 
 func syncPath(path string) error {
@@ -73,14 +94,22 @@ func (l *Lake) Put(_ context.Context, name, local string) error {
 	if err := l.makeFolder(filepath.Dir(target)); err != nil {
 		return err
 	}
-	err := os.Link(local, target)
-	if errors.Is(err, syscall.EXDEV) {
-		err = copyFile(local, target)
-	}
-	if err != nil {
+	if err := l.place(local, target); err != nil {
 		return err
 	}
 	return errors.Join(syncPath(target), syncPath(filepath.Dir(target)), os.Remove(local))
+}
+
+func (l *Lake) place(local, target string) error {
+	// A link would keep the local file's group, and miss the folder's default ACL.
+	if l.shared {
+		return errors.Join(copyFile(local, target), os.Chmod(target, 0o640))
+	}
+	err := os.Link(local, target)
+	if errors.Is(err, syscall.EXDEV) {
+		return copyFile(local, target)
+	}
+	return err
 }
 
 func copyFile(from, to string) error {

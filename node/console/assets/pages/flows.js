@@ -71,5 +71,5 @@ export const replicas = flowPage({
         batches,
       ),
     ),
-  none: ["No replicas", "Declare BigQuery, a webhook, Kafka, OpenSearch or S3 under `replicas` in the model."],
+  none: ["No replicas", "Declare Iceberg, BigQuery, a webhook, Kafka, OpenSearch or S3 under `replicas` in the model."],
 });
