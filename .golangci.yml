@@ -93,7 +93,7 @@ linters:
             - {pkg: dossier/model, desc: the scheduler knows no kind of work}
         back-ends:
           files: ["!${base-path}/storage/backend/**", "!${base-path}/storage/*/*test/**", "!${base-path}/node/*.go", "!${base-path}/node/health/**",
-            "!${base-path}/tests/**", "!${base-path}/benchmarks/**", "!$test"]
+            "!${base-path}/storage/store/hbase/**", "!${base-path}/tests/**", "!${base-path}/benchmarks/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: dossier/storage/lake/, desc: use the interface lake.Lake}

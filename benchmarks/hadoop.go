@@ -13,13 +13,14 @@ import (
 	"dossier/catalog"
 	"dossier/storage/backend"
 	"dossier/storage/store"
+	"dossier/storage/store/hbase"
 	"dossier/tests/hadoop"
 )
 
 const prefix = "bench"
 
 func (r *run) hadoop() {
-	servers := must(hadoop.Open(hadoop.Options{}))
+	servers := must(hadoop.Open(hadoop.Options{Optimised: true}))
 	defer servers.Close()
 	l := r.load(r.policies, "--lake", servers.Lake(prefix), "--store", servers.Store(prefix))
 	defer l.close()
@@ -37,8 +38,7 @@ func (r *run) hadoop() {
 			return time.Now().Before(deadline)
 		})
 	}
-	rates := inTurn(gets, r.rateOf(l.Address, l.Token, tenKB))
-	r.rates("Lookups on HBase over bare gohbase gets", rates[1], rates[0], atLeast(0.8))
+	r.hbaseLookups(gets, r.rateOf(l.Address, l.Token, tenKB))
 
 	rebuilt := make(chan time.Duration)
 	go func() { rebuilt <- l.command("rebuild", "policy") }()
@@ -58,6 +58,22 @@ func (r *run) hadoop() {
 	day, row := l.dayAndRow()
 	r.times("On HDFS and HBase, the first load over a day's changes", l.first, day, target{})
 	r.times("On HDFS and HBase, the first load over one row", l.first, row, target{})
+}
+
+// hbaseLookups also loads the book into a second HBase, with Kerberos and privacy, so that all three rates are taken in turn.
+func (r *run) hbaseLookups(gets, lookups func() float64) {
+	secured := must(hadoop.Open(hadoop.Options{Optimised: true, Host: "localhost", Kerberos: true, Protection: "privacy"}))
+	defer secured.Close()
+	site := secured.HBase()
+	l := r.load(r.policies, "--store", secured.Store(hadoop.Namespace+":"+prefix),
+		"--hbase-conf", site.Conf, "--keytab", site.Login.Keytab, "--krb5-conf", site.Login.Krb5Conf)
+	defer l.close()
+	_, tenKB := l.documents()
+	measures := []func() float64{gets, lookups, r.rateOf(l.Address, l.Token, tenKB)}
+	inTurn(measures...) // Java compiles what is hot meanwhile
+	rates := inTurn(measures...)
+	r.rates("Lookups on HBase over bare gohbase gets", rates[1], rates[0], atLeast(0.9))
+	r.rates("Lookups on HBase with privacy, over those without Kerberos", rates[2], rates[1], atLeast(0.7))
 }
 
 // concurrently makes numbered calls until each caller is told to stop, and gives their rate.
@@ -80,7 +96,7 @@ func concurrently(callers int, call func(n int) (more bool)) float64 {
 // writes compares writing batches through the store, as two assemble tasks would, with bare puts.
 func (r *run) writes(location, quorum string, body []byte) {
 	const collection, documents = "writes", 10_000
-	own := must(backend.OpenStore(location, 0, slog.Default()))
+	own := must(backend.OpenStore(location, 0, hbase.Site{}, slog.Default()))
 	defer own.Close()
 	check(own.Prepare(ctx, collection))
 	bare := gohbase.NewClient(quorum)

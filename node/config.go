@@ -19,6 +19,7 @@ import (
 	"dossier/storage/lake"
 	"dossier/storage/lake/hdfs"
 	"dossier/storage/store"
+	"dossier/storage/store/hbase"
 )
 
 // Config is a node's settings.
@@ -46,6 +47,8 @@ type Config struct {
 	// Lake and Store default to folders in Data.
 	Lake, Store string
 	Hadoop      hdfs.Site
+	// HBase takes its login from Hadoop.
+	HBase hbase.Site
 	// Spark is a Spark Connect server, if there is one, for builds of SparkRows or more.
 	Spark     string
 	SparkRows int64
@@ -144,4 +147,10 @@ func (c Config) BackupPassphrase() ([]byte, error) {
 		return nil, fmt.Errorf("--backup-passphrase-file: %w", err)
 	}
 	return text, nil
+}
+
+func (c Config) hbaseSite() hbase.Site {
+	site := c.HBase
+	site.Login = c.Hadoop.Credentials()
+	return site
 }

@@ -131,7 +131,7 @@ func (m *mover) copyAll(ctx context.Context, cluster string) (err error) {
 			return err
 		}
 		defer site.Lake.Close()
-		if site.Store, err = backend.OpenStore(site.StoreLocation, m.config.Sizes.StoreBytes, m.config.Log); err != nil {
+		if site.Store, err = backend.OpenStore(site.StoreLocation, m.config.Sizes.StoreBytes, m.config.hbaseSite(), m.config.Log); err != nil {
 			return err
 		}
 		defer site.Store.Close()

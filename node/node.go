@@ -132,7 +132,7 @@ func (n *Node) openStorage(scratch, cache string) (err error) {
 		return err
 	}
 	n.opened = append(n.opened, s.Lake)
-	if s.Store, err = backend.OpenStore(c.Store, c.Sizes.StoreBytes, c.Log); err == nil {
+	if s.Store, err = backend.OpenStore(c.Store, c.Sizes.StoreBytes, c.hbaseSite(), c.Log); err == nil {
 		n.opened = append(n.opened, s.Store)
 	}
 	return err

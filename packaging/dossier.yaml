@@ -25,6 +25,7 @@ data: /var/lib/dossier/node
 #lake: hdfs://namenode:8020/dossier
 #store: hbase://zookeeper:2181/dossier
 #hadoop-conf: /etc/hadoop/conf
+#hbase-conf: /etc/hbase/conf
 #keytab: /etc/dossier/dossier.keytab
 
 # A cluster. All nodes but the first join with a token from `dossier cluster token`.

@@ -22,7 +22,7 @@ type settings struct {
 	Data  string `help:"Folder for this node's state, and for the embedded lake and store." default:"./data" placeholder:"DIR"`
 	HTTP  string `name:"http" help:"Address of the API. Any but loopback gets TLS." default:"${http}"`
 	Lake  string `help:"Where files live: a folder, hdfs://HOST:PORT/PATH or hdfs://NAMESERVICE/PATH. Default: DIR/lake." placeholder:"URL"`
-	Store string `help:"Where documents live: a folder, or hbase://ZOOKEEPER:PORT/PREFIX. Default: DIR/store." placeholder:"URL"`
+	Store string `help:"Where documents live: a folder, or hbase://ZOOKEEPER:PORT/[NAMESPACE:]PREFIX. Default: DIR/store." placeholder:"URL"`
 
 	SFTP              string `group:"Senders" name:"sftp" help:"Address of the SFTP server. Default: none." placeholder:"HOST:PORT"`
 	PGPKeys           string `group:"Senders" name:"pgp-keys" help:"Private keys that decrypt files, from gpg --export-secret-keys." placeholder:"FILE"`
@@ -56,9 +56,14 @@ type settings struct {
 	TLSNames string `group:"TLS" name:"tls-names" help:"More names for the built-in certificate, such as a load balancer's, with commas." placeholder:"NAMES"`
 
 	HadoopConf string `group:"Hadoop" help:"Folder with core-site.xml and hdfs-site.xml. Default: HADOOP_CONF_DIR." placeholder:"DIR"`
-	Keytab     string `group:"Hadoop" help:"Kerberos keytab for HDFS." placeholder:"FILE"`
+	Keytab     string `group:"Hadoop" help:"Kerberos keytab for HDFS and HBase." placeholder:"FILE"`
 	Principal  string `group:"Hadoop" help:"Who to log in as; _HOST is this host. Default: the keytab's first." placeholder:"NAME"`
 	Krb5Conf   string `group:"Hadoop" name:"krb5-conf" help:"Kerberos configuration. Default: KRB5_CONFIG, or /etc/krb5.conf." placeholder:"FILE"`
+
+	HBaseConf string `group:"Hadoop" name:"hbase-conf" help:"Folder with hbase-site.xml, for an HBase with Kerberos or TLS." placeholder:"DIR"`
+	HBaseCA   string `group:"Hadoop" name:"hbase-ca" help:"CAs of HBase's certificates. Default: the machine's." placeholder:"FILE"`
+	HBaseCert string `group:"Hadoop" name:"hbase-cert" help:"This node's certificate for HBase's TLS." placeholder:"FILE"`
+	HBaseKey  string `group:"Hadoop" name:"hbase-key" help:"The key of that certificate." placeholder:"FILE"`
 
 	Spark         string `group:"Hadoop" help:"Spark Connect server for the largest builds. Default: none." placeholder:"sc://HOST:PORT"`
 	SparkFromRows int64  `group:"Hadoop" help:"How many rows a build must have to go to Spark." default:"${sparkRows}"`
@@ -152,6 +157,7 @@ func (s *settings) nodeConfig() node.Config {
 	c.Hadoop.Conf = cmp.Or(s.HadoopConf, os.Getenv("HADOOP_CONF_DIR"))
 	c.Hadoop.Krb5Conf = cmp.Or(s.Krb5Conf, os.Getenv("KRB5_CONFIG"))
 	c.Hadoop.Keytab, c.Hadoop.Principal = s.Keytab, s.Principal
+	c.HBase.Conf, c.HBase.CA, c.HBase.Cert, c.HBase.Key = s.HBaseConf, s.HBaseCA, s.HBaseCert, s.HBaseKey
 	c.Spark, c.SparkRows = s.Spark, s.SparkFromRows
 
 	c.Slots, c.CacheBytes = s.workers(), int64(s.CacheSize)

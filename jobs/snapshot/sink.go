@@ -1,9 +1,9 @@
 package snapshot
 
 import (
-	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"dossier/catalog"
 	"dossier/query/search"
@@ -14,7 +14,6 @@ import (
 const (
 	leastSinkBytes = 1 << 20
 	sinkRecords    = 8192
-	getsAtOnce     = 16
 )
 
 // sink takes finished documents in batches: to the store, or for a verify job or a trial, to be compared with it.
@@ -112,27 +111,35 @@ func (s *sink) flush() {
 
 // compare reads as of the job's stamp: every earlier job has finished, and later ones write above it.
 func (s *sink) compare(fresh []store.Record) (tally catalog.Tally) {
-	differs := make([]bool, len(fresh))
-	err := s.job.readEach(s.work.Context(), fresh, s.job.Build.Stamp, func(i int, served store.Record) {
-		differs[i] = !isServed(fresh[i], served) || s.lacksEntry(fresh[i])
-	})
+	differs := make([]atomic.Bool, len(fresh))
+	err := s.job.readEach(s.work.Context(), fresh, s.job.Build.Stamp, func(i int, served store.Record) { differs[i].Store(!isServed(fresh[i], served)) })
+	if err == nil {
+		err = s.findUnlisted(fresh, differs)
+	}
 	if s.isUnreadable(err) {
 		return catalog.Tally{Different: 1}
 	}
-	for i, different := range differs {
-		if different {
+	for i := range differs {
+		if differs[i].Load() {
 			tally = tally.Plus(catalog.Tally{Different: 1, Examples: []string{fresh[i].Key}})
 		}
 	}
 	return tally
 }
 
-// lacksEntry reports whether a search would miss the document.
-func (s *sink) lacksEntry(fresh store.Record) bool {
-	return slices.ContainsFunc(s.job.entries(fresh), func(key string) bool {
-		entry, err := s.job.Store.Get(s.work.Context(), search.Terms(s.job.Document.Name), key, s.job.Build.Stamp)
-		entry.Release()
-		return errors.Is(err, store.ErrNotFound) || s.isUnreadable(err) || entry.State != store.Live
+// findUnlisted also counts a document as different if a search would miss it.
+func (s *sink) findUnlisted(fresh []store.Record, differs []atomic.Bool) error {
+	var entries []string
+	var documents []int
+	for i, record := range fresh {
+		for _, entry := range s.job.entries(record) {
+			entries, documents = append(entries, entry), append(documents, i)
+		}
+	}
+	return store.GetEach(s.work.Context(), s.job.Store, search.Terms(s.job.Document.Name), entries, s.job.Build.Stamp, func(i int, entry store.Record) {
+		if entry.State != store.Live {
+			differs[documents[i]].Store(true)
+		}
 	})
 }
 

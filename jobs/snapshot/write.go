@@ -107,22 +107,11 @@ func (j Job) entries(r store.Record) []string {
 
 // readEach visits, side by side, what the store has for the records' keys. A key that it lacks is a removed one.
 func (j Job) readEach(ctx context.Context, records []store.Record, asOf uint64, visit func(int, store.Record)) error {
-	gets, ctx := errgroup.WithContext(ctx)
-	gets.SetLimit(getsAtOnce)
+	keys := make([]string, len(records))
 	for i, record := range records {
-		gets.Go(func() error {
-			stored, err := j.Store.Get(ctx, j.Document.Name, record.Key, asOf)
-			if errors.Is(err, store.ErrNotFound) {
-				stored.State, err = store.Removed, nil
-			}
-			if err == nil {
-				visit(i, stored)
-			}
-			stored.Release()
-			return err
-		})
+		keys[i] = record.Key
 	}
-	return gets.Wait()
+	return store.GetEach(ctx, j.Store, j.Document.Name, keys, asOf, visit)
 }
 
 // recordDeliveries records, by table, which deliveries the job's stamp stands for.

@@ -13,6 +13,7 @@ import (
 	"dossier/client"
 	"dossier/storage/lake"
 	"dossier/storage/lake/hdfs"
+	"dossier/storage/store/hbase"
 )
 
 // ExamineCall is the name under which a node must answer other nodes with its Site's Examine.
@@ -86,10 +87,17 @@ func (s Site) examineSpark(ctx context.Context, probe string, f *findings) {
 
 func (s Site) examineStore(ctx context.Context, f *findings) {
 	started := time.Now()
-	if _, err := s.readStore(ctx, labelKey); err != nil {
+	_, err := s.readStore(ctx, labelKey)
+	detail := fmt.Sprintf("%s answered in %s", s.StoreLocation, time.Since(started).Round(time.Millisecond))
+	if remote, ok := s.Store.(*hbase.Store); ok && err == nil {
+		var security string
+		security, err = remote.Examine(ctx, LabelCollection)
+		detail += ", " + security
+	}
+	if err != nil {
 		f.add("store", client.Failure, "%v", err)
 	} else {
-		f.add("store", client.Fine, "%s answered in %s", s.StoreLocation, time.Since(started).Round(time.Millisecond))
+		f.add("store", client.Fine, "%s", detail)
 	}
 }
 

@@ -39,16 +39,16 @@ func OpenWarehouse(location string, cache hdfs.Cache, site hdfs.Site) (lake.Lake
 	return OpenLake(location, cache, site)
 }
 
-var tablePrefix = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+var tablePrefix = regexp.MustCompile(`^(\w{1,64}:)?[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
-// OpenStore opens the store at a folder's path or at hbase://ZOOKEEPER:PORT/PREFIX. Only a store in a folder uses memoryBytes.
-func OpenStore(location string, memoryBytes int64, log *slog.Logger) (store.Store, error) {
+// OpenStore opens the store at a folder's path or at hbase://ZOOKEEPER:PORT/[NAMESPACE:]PREFIX. Only a store in a folder uses memoryBytes.
+func OpenStore(location string, memoryBytes int64, site hbase.Site, log *slog.Logger) (store.Store, error) {
 	if !strings.Contains(location, "://") {
 		return embedded.Open(location, memoryBytes, log)
 	}
 	u, err := url.Parse(location)
-	if err != nil || u.Scheme != "hbase" || u.Host == "" || !tablePrefix.MatchString(strings.Trim(u.Path, "/")) {
-		return nil, fmt.Errorf("--store %s: give a folder, or hbase://ZOOKEEPER:PORT/PREFIX with a prefix of letters, digits, _ and -", location)
+	if err != nil || u.Scheme != "hbase" || !tablePrefix.MatchString(strings.Trim(u.Path, "/")) {
+		return nil, fmt.Errorf("--store %s: give a folder, or hbase://ZOOKEEPER:PORT/[NAMESPACE:]PREFIX with a prefix of letters, digits, _ and -", location)
 	}
-	return hbase.Open(u), nil
+	return hbase.Open(u, site)
 }

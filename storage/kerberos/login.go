@@ -14,6 +14,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	krb "github.com/jcmturner/gokrb5/v8/client"
 	"github.com/jcmturner/gokrb5/v8/iana/flags"
@@ -68,7 +69,8 @@ type Login struct {
 	credentials Credentials
 	name        string
 	// turn holds the client while nobody uses it, since gokrb5's is not safe to share.
-	turn chan *krb.Client
+	turn    chan *krb.Client
+	refused atomic.Bool
 }
 
 // Open reads the keytab and krb5.conf. It asks the KDC nothing until the first handshake.
@@ -84,6 +86,12 @@ func Open(credentials Credentials) (*Login, error) {
 
 // Principal is who logs in, as NAME@REALM.
 func (l *Login) Principal() string { return l.name }
+
+// User is the first part of the principal's name, which Hadoop by default takes for the user's.
+func (l *Login) User() string { return l.name[:strings.IndexAny(l.name, "/@")] }
+
+// DropTickets has the next handshake start from the keytab. Call it when a server refuses a ticket, since it may have got new keys.
+func (l *Login) DropTickets() { l.refused.Store(true) }
 
 // Close stops the logins that replace each ticket before its end. It does not wait for a call to the KDC.
 func (l *Login) Close() {
@@ -126,6 +134,12 @@ func (l *Login) ticket(ctx context.Context, service string) (ticket, error) {
 
 // fetch tries once more if the keytab has been replaced, so that new keys need no restart. It returns the client to use from now on.
 func (l *Login) fetch(client *krb.Client, service string) (*krb.Client, ticket, error) {
+	if l.refused.Swap(false) {
+		if next, unread := l.credentials.NewClient(); unread == nil {
+			client.Destroy()
+			client = next
+		}
+	}
 	t, err := serviceTicket(client, service)
 	if err == nil {
 		return client, t, nil

@@ -25,6 +25,7 @@ const (
 	hbaseMaster
 	aRegionServer
 	theTable
+	aRegion
 )
 
 func (p part) isHadoop() bool { return p >= aNameNode }
@@ -54,6 +55,8 @@ var faults = []fault{
 	{name: "kill -9 of a RegionServer", weight: 1, strikes: aRegionServer, inflict: killRegionServer},
 	{name: "drop of the HBase table", weight: 1, strikes: theTable, inflict: dropTable},
 	{name: "truncation of the HBase table", weight: 1, strikes: theTable, inflict: truncateTable},
+	{name: "moves of HBase regions", weight: 3, strikes: aRegion, inflict: moveRegions},
+	{name: "split of an HBase region", weight: 2, strikes: aRegion, inflict: splitRegion},
 
 	{name: powerCutOf + "every node", weight: 3, strikes: everyNode, outage: true, inflict: blackout},
 	{name: "clock jump on the leader", weight: 2, strikes: aClock, onLeader: true, lasts: 3 * time.Second, inflict: clockJump},

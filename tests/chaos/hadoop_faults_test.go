@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"fmt"
 	"math/rand/v2"
 
 	"dossier/tests/daemon"
@@ -56,6 +57,21 @@ func freezeStandbyNameNode(h *host, _ *rand.Rand) func() {
 		harness.Eventually(h, h.name+" is ready while the standby NameNode is frozen", h.ready)
 		harness.Check(h, frozen.Thaw())
 	}
+}
+
+// moveRegions moves hbase:meta first, so that the nodes find both it and the region gone from where they were.
+func moveRegions(h *host, dice *rand.Rand) func() {
+	harness.Check(h, site.MoveMeta(harness.Context(h)))
+	for range 3 {
+		harness.Check(h, site.MoveRegion(harness.Context(h), h.label+".policy", fmt.Sprint(dice.IntN(policies))))
+	}
+	return func() {}
+}
+
+// splitRegion cuts between two policies, at a key where no region is likely to start already.
+func splitRegion(h *host, dice *rand.Rand) func() {
+	harness.Check(h, site.SplitRegion(harness.Context(h), h.label+".policy", fmt.Sprint(dice.IntN(policies), "-", dice.Uint32())))
+	return func() {}
 }
 
 // Nobody mends a lost table: the cluster must fill it again by itself.

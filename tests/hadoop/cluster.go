@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"dossier/packaging/jars"
+	"dossier/storage/store/hbase/rpc"
 	"dossier/tests/daemon"
 )
 
@@ -23,16 +24,27 @@ type Options struct {
 	DataNodes, RegionServers int
 	// SmallBlocks gives HDFS blocks of 4 MiB, so that a test's files span several.
 	SmallBlocks bool
-	// Kerberos adds a KDC, and secures HDFS and HBase with it. Of HBase, only the master then runs.
+	// Kerberos adds a KDC, and secures HDFS and HBase with it. Host must then be "localhost".
 	Kerberos bool
+	// Protection is hadoop.rpc.protection and hbase.rpc.protection, under Kerberos. With it, DataNodes also offer AES.
+	Protection string
+	// HBaseTLS has HBase take only TLS, from clients that have a certificate.
+	HBaseTLS bool
+	// Optimised lets Java use both its compilers, as at a site. Only the second uses the processor's instructions for AES.
+	Optimised bool
+	// Captured puts a proxy before each server of HDFS and HBase, for Capture.
+	Captured bool
 }
 
 // Cluster is a running cluster with fresh data.
 type Cluster struct {
 	Options
 	NameNodes, DataNodes, RegionServers []*daemon.Daemon
-	Master, ZooKeeper                   *daemon.Daemon
+	Master, ZooKeeper, KDC              *daemon.Daemon
 	NameNodeAddresses                   []string
+	// Admin has all rights in HBase.
+	Admin   *rpc.Client
+	Capture Capture
 
 	folder, jars string
 	daemons      []*daemon.Daemon
@@ -70,6 +82,10 @@ func (c *Cluster) Close() error {
 	for _, d := range c.daemons {
 		d.Kill()
 	}
+	if c.Admin != nil {
+		c.Admin.Close()
+	}
+	c.Capture.close()
 	return os.RemoveAll(c.folder)
 }
 
@@ -86,7 +102,7 @@ func (c *Cluster) Lake(folder string) string {
 	return c.fileSystem() + "/" + folder
 }
 
-// Store is the value of --store for a prefix.
+// Store is the value of --store for a prefix. With Kerberos, that must start with Namespace and a colon.
 func (c *Cluster) Store(prefix string) string { return "hbase://" + c.zooKeeper + "/" + prefix }
 
 // freePort gives ports below the range that the kernel hands to outgoing connections, which could take one first.

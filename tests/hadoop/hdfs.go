@@ -19,13 +19,13 @@ func (c *Cluster) fileSystem() string {
 }
 
 func (c *Cluster) configureHDFS() error {
-	c.NameNodeAddresses = []string{c.freeAddress()}
+	c.NameNodeAddresses = []string{fmt.Sprint(c.Host, ":", c.serverPort())}
 	site := settings{
 		"dfs.replication": min(max(1, c.Options.DataNodes), 3), "dfs.namenode.safemode.extension": 0, "dfs.heartbeat.interval": "1s",
 		"dfs.namenode.name.dir": "file://${self}", "dfs.datanode.data.dir": "file://${self}", "dfs.datanode.hostname": c.Host,
 		"dfs.namenode.datanode.registration.ip-hostname-check": false, "dfs.namenode.http-address": c.Host + ":0",
-		"dfs.datanode.address": c.Host + ":${port}", "dfs.datanode.ipc.address": c.Host + ":0", "dfs.datanode.http.address": c.Host + ":0",
-		"dfs.namenode.avoid.write.stale.datanode": true, "dfs.namenode.stale.datanode.interval": 3000,
+		"dfs.datanode.address": c.bindAddress() + ":${port}", "dfs.datanode.ipc.address": c.Host + ":0", "dfs.datanode.http.address": c.Host + ":0",
+		"dfs.namenode.avoid.write.stale.datanode": true, "dfs.namenode.stale.datanode.interval": 3000, "dfs.namenode.rpc-bind-host": c.bindAddress(),
 		// HBase's log must go on when one of few DataNodes is lost.
 		"dfs.client.block.write.replace-datanode-on-failure.policy": "ALWAYS", "dfs.client.block.write.replace-datanode-on-failure.best-effort": true,
 	}
@@ -33,7 +33,7 @@ func (c *Cluster) configureHDFS() error {
 		site["dfs.blocksize"] = 4 << 20
 	}
 	if c.Standby {
-		c.NameNodeAddresses = append(c.NameNodeAddresses, c.freeAddress())
+		c.NameNodeAddresses = append(c.NameNodeAddresses, fmt.Sprint(c.Host, ":", c.serverPort()))
 		site["dfs.nameservices"], site["dfs.ha.namenodes.test"], site["dfs.ha.namenode.id"] = "test", "nn0,nn1", "${id}"
 		site["dfs.namenode.shared.edits.dir"], site["dfs.client.failover.sleep.max.millis"] = "file://"+c.Path("edits"), 1000
 		site["dfs.client.failover.max.attempts"] = 120
@@ -76,7 +76,7 @@ func (c *Cluster) startHDFS() error {
 	}
 	for i := range max(1, c.Options.DataNodes) {
 		c.DataNodes = append(c.DataNodes, c.javaDaemon(fmt.Sprint("datanode-", i), "uccessfully sent block report",
-			settings{"port": c.freePort()}, "org.apache.hadoop.hdfs.server.datanode.DataNode"))
+			settings{"port": c.serverPort()}, "org.apache.hadoop.hdfs.server.datanode.DataNode"))
 	}
 	if err := daemon.Start(slices.Concat(c.NameNodes, c.DataNodes)...); err != nil || !c.Standby {
 		return err

@@ -10,11 +10,14 @@ import (
 
 // java runs a class with the cluster's settings, and its own on top.
 func (c *Cluster) java(name string, own settings, class string, arguments ...string) *exec.Cmd {
-	// The quick compiler alone starts sooner and leaves the cores to the test.
 	flags := []string{
-		"-Xmx1500m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true",
+		"-Xmx1500m", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true",
 		"-Djava.security.krb5.conf=" + c.Path("krb5.conf"), "-Dorg.apache.hbase.thirdparty.io.netty.tryReflectionSetAccessible=true",
 		"-Dself=" + c.Path(name), "-Dport=0", "-cp", c.Path("conf") + string(filepath.ListSeparator) + c.jars + "/*",
+	}
+	// The quick compiler alone starts sooner and leaves the cores to the test.
+	if !c.Optimised {
+		flags = append(flags, "-XX:TieredStopAtLevel=1")
 	}
 	for _, opened := range []string{
 		"java.lang", "java.lang.reflect", "java.nio", "java.util", "java.util.concurrent", "sun.nio.ch", "jdk.internal.misc", "jdk.internal.ref",

@@ -66,12 +66,17 @@ func (c *Cluster) startKDC() error {
 	if err != nil {
 		return fmt.Errorf("set up Kerberos, which takes krb5-kdc and krb5-admin-server: %w", err)
 	}
-	return daemon.Start(c.daemon("kdc", "commencing operation", func() *exec.Cmd { return c.kerberosTool("krb5kdc", "-n") }))
+	c.KDC = c.daemon("kdc", "commencing operation", func() *exec.Cmd { return c.kerberosTool("krb5kdc", "-n") })
+	return daemon.Start(c.KDC)
 }
 
 // secure has servers log in, and clients prove themselves and encrypt what they send to DataNodes.
 func (c *Cluster) secure(core, hdfs settings) {
 	core["hadoop.security.authentication"], core["hadoop.http.authentication.type"] = "kerberos", "simple"
+	if c.Protection != "" {
+		core["hadoop.rpc.protection"] = c.Protection
+		hdfs["dfs.encrypt.data.transfer.cipher.suites"] = "AES/CTR/NoPadding" // HBase's log crawls under the default, 3DES
+	}
 	hdfs["dfs.block.access.token.enable"], hdfs["dfs.data.transfer.protection"], hdfs["ignore.secure.ports.for.testing"] = true, "privacy", true
 	hdfs["dfs.web.authentication.kerberos.principal"], hdfs["dfs.permissions.superusergroup"] = serverPrincipal, "none"
 	for _, server := range []string{"namenode", "datanode"} {

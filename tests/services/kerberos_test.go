@@ -14,6 +14,7 @@ import (
 	"dossier/node"
 	"dossier/storage/lake/hdfs"
 	"dossier/storage/lake/laketest"
+	"dossier/storage/store/hbase"
 	"dossier/tests/hadoop"
 	"dossier/tests/harness"
 )
@@ -80,7 +81,9 @@ func TestASecuredSiteWithAStandbyNameNode(t *testing.T) {
 	harness.Check(t, site.Shell("-mkdir", "/apps"))
 	harness.Check(t, site.Shell("-chown", "dossier", "/apps"))
 	login := hdfs.Site{Conf: site.Path("conf"), Keytab: site.Path("dossier.keytab"), Krb5Conf: site.Path("krb5.conf")}
-	attach := func(c *node.Config) { c.Lake, c.Hadoop = site.Lake("apps/node"), login }
+	attach := func(c *node.Config) {
+		c.Lake, c.Hadoop, c.Store, c.HBase = site.Lake("apps/node"), login, site.Store(hadoop.Namespace+":node"), site.HBase()
+	}
 
 	t.Run("HDFS meets the contract", func(t *testing.T) { laketest.Run(t, site.Lake("apps/contract"), login) })
 
@@ -89,15 +92,17 @@ func TestASecuredSiteWithAStandbyNameNode(t *testing.T) {
 	})
 
 	t.Run("doctor names each mistake", func(t *testing.T) {
-		contains(t, examine(t, attach), "lake ok", "clock ok", "one copy", "synconclose")
+		contains(t, examine(t, attach), "lake ok", "store ok", "clock ok", "one copy", "synconclose")
 		for want, mistake := range map[string]func(*node.Config){
-			"give --keytab":              func(c *node.Config) { c.Hadoop.Keytab = "" },
-			"has that nameservice":       func(c *node.Config) { c.Hadoop = hdfs.Site{} },
-			"export it again":            func(c *node.Config) { c.Hadoop.Keytab = site.Path("stale.keytab") },
-			"check --principal":          func(c *node.Config) { c.Hadoop.Principal = "nobody" },
-			"hdfs dfs -chown":            func(c *node.Config) { c.Lake = site.Lake("elsewhere") },
-			"--hadoop-conf and --keytab": func(c *node.Config) { c.Hadoop, c.Lake = hdfs.Site{}, "hdfs://"+site.NameNodeAddresses[0]+"/apps" },
-			"HBase requires Kerberos":    func(c *node.Config) { c.Store = site.Store("secured") },
+			"give --keytab":        func(c *node.Config) { c.Hadoop.Keytab = "" },
+			"has that nameservice": func(c *node.Config) { c.Hadoop = hdfs.Site{} },
+			"export it again":      func(c *node.Config) { c.Hadoop.Keytab = site.Path("stale.keytab") },
+			"check --principal":    func(c *node.Config) { c.Hadoop.Principal = "nobody" },
+			"hdfs dfs -chown":      func(c *node.Config) { c.Lake = site.Lake("elsewhere") },
+			"--hadoop-conf and --keytab": func(c *node.Config) {
+				c.Hadoop, c.Lake, c.Store = hdfs.Site{}, "hdfs://"+site.NameNodeAddresses[0]+"/apps", ""
+			},
+			"HBase requires Kerberos": func(c *node.Config) { c.HBase = hbase.Site{} },
 		} {
 			contains(t, examine(t, attach, mistake), " failure ", want)
 		}

@@ -14,6 +14,7 @@ import (
 	"dossier/node"
 	"dossier/storage/lake/hdfs"
 	"dossier/storage/lake/laketest"
+	"dossier/storage/store/hbase"
 	"dossier/storage/store/storetest"
 	"dossier/tests/harness"
 	"dossier/tests/property"
@@ -23,7 +24,9 @@ func TestHDFSMeetsTheContract(t *testing.T) {
 	laketest.Run(t, servers(t).Lake(unusedName()), hdfs.Site{})
 }
 
-func TestHBaseMeetsTheContract(t *testing.T) { storetest.Run(t, servers(t).Store(unusedName())) }
+func TestHBaseMeetsTheContract(t *testing.T) {
+	storetest.Run(t, servers(t).Store(unusedName()), hbase.Site{})
+}
 
 func TestRandomDeliveriesOnHadoop(t *testing.T) {
 	for seed := range uint64(3) {

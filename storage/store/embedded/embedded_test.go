@@ -9,10 +9,11 @@ import (
 
 	"dossier/storage/store"
 	"dossier/storage/store/embedded"
+	"dossier/storage/store/hbase"
 	"dossier/storage/store/storetest"
 )
 
-func TestPebbleMeetsTheContract(t *testing.T) { storetest.Run(t, t.TempDir()) }
+func TestPebbleMeetsTheContract(t *testing.T) { storetest.Run(t, t.TempDir(), hbase.Site{}) }
 
 // BenchmarkSmallReadsOnABudget reports how many times as long a small read takes with a claim as without.
 func BenchmarkSmallReadsOnABudget(b *testing.B) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strconv"
 
-	"github.com/tsuna/gohbase/hrpc"
+	"github.com/tsuna/gohbase/pb"
 
 	"dossier/storage/store"
 )
@@ -21,19 +21,13 @@ func (s *Store) SetLabel(ctx context.Context, collection string, label uint64) e
 	if err := s.Prepare(ctx, collection); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	cells := map[string]map[string][]byte{pieceFamily: {labelColumn: strconv.AppendUint(nil, label, 10)}}
-	put, err := hrpc.NewPut(ctx, s.table(collection), []byte(labelRow), cells, hrpc.SkipBatch())
-	if err == nil {
-		_, err = s.writes.Put(put)
-	}
-	return s.failure(err)
+	// It has no timestamp, so that it gets the server's time.
+	return s.mutate(ctx, collection, []*pb.Action{newPut(labelRow, nil, pieceFamily, cell(labelColumn, strconv.AppendUint(nil, label, 10)))})
 }
 
 // Label implements store.Store.
 func (s *Store) Label(ctx context.Context, collection string) (uint64, error) {
-	cells, err := s.cells(ctx, s.table(collection), labelRow, map[string][]string{pieceFamily: {labelColumn}}, 0, store.Latest)
+	cells, err := s.cells(ctx, collection, newGet(labelRow, columns(pieceFamily, labelColumn), 0, store.Latest))
 	if len(cells) == 0 {
 		return 0, err
 	}

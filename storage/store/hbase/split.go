@@ -6,32 +6,14 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"github.com/tsuna/gohbase"
-	"github.com/tsuna/gohbase/hrpc"
 	"github.com/tsuna/gohbase/pb"
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
+
+	"dossier/storage/store/hbase/rpc"
 )
 
 const splitTimeout = 5 * time.Minute
-
-// masterCall is a call to the master that gohbase lacks. It borrows all but its name and message from another call, and ignores the reply's content.
-type masterCall struct {
-	*hrpc.DisableTable
-	name    string
-	request proto.Message
-}
-
-func (c masterCall) Name() string             { return c.name }
-func (c masterCall) ToProto() proto.Message   { return c.request }
-func (masterCall) NewResponse() proto.Message { return &emptypb.Empty{} }
-
-func (s *Store) callMaster(ctx context.Context, name string, request proto.Message) error {
-	_, err := s.admin.(gohbase.RPCClient).SendRPC(masterCall{hrpc.NewDisableTable(ctx, nil), name, request})
-	return err
-}
 
 // Split implements store.Store. The table exists before its keys are known, since it has a label, so it is split and not made anew.
 // Regions without files split at once, and can be split again straight away.
@@ -41,14 +23,19 @@ func (s *Store) Split(ctx context.Context, collection string, keys []string) err
 	}
 	ctx, cancel := context.WithTimeout(ctx, splitTimeout)
 	defer cancel()
-	if err := s.splitAtAll(ctx, s.table(collection), keys); err != nil {
-		return s.failure(err)
+	err := s.splitAtAll(ctx, s.table(collection), keys)
+	if err == nil {
+		// The new regions are all on one server until the balancer's next round, which may be minutes away.
+		err = s.client.Master(ctx, "Balance", &pb.BalanceRequest{}, &emptypb.Empty{})
 	}
-	// The new regions are all on one server until the balancer's next round, which may be minutes away.
-	return s.failure(s.callMaster(ctx, "Balance", &pb.BalanceRequest{}))
+	// Both take an administrator's rights. Without them HBase does the same by itself, only later.
+	if rpc.IsException(err, accessDenied) {
+		return nil
+	}
+	return s.failure(err)
 }
 
-func (s *Store) splitAtAll(ctx context.Context, table []byte, keys []string) error {
+func (s *Store) splitAtAll(ctx context.Context, table string, keys []string) error {
 	if len(keys) == 0 {
 		return nil
 	}
@@ -65,26 +52,16 @@ func (s *Store) splitAtAll(ctx context.Context, table []byte, keys []string) err
 var errNotSplit = errors.New("the region has not split yet")
 
 // splitAt asks until a region starts at the key. The master refuses while the region is still opening, or is being split already.
-func (s *Store) splitAt(ctx context.Context, table []byte, key string) error {
+func (s *Store) splitAt(ctx context.Context, table, key string) error {
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		probe, _ := hrpc.NewGet(ctx, table, []byte(key)) // it fails only on an option
-		probe.ExistsOnly()
-		if _, err := s.writes.Get(probe); err != nil || string(probe.Region().StartKey()) == key {
+		region, err := s.client.Locate(ctx, table, []byte(key))
+		if err != nil || string(region.StartKey) == key {
 			return struct{}{}, err
 		}
-		return struct{}{}, errors.Join(s.callMaster(ctx, "SplitRegion", splitRequest(probe.Region(), key)), errNotSplit)
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)), backoff.WithMaxElapsedTime(writeTimeout))
+		if err = s.client.SplitRegion(ctx, region, []byte(key)); rpc.IsException(err, accessDenied) {
+			return struct{}{}, backoff.Permanent(err)
+		}
+		return struct{}{}, errors.Join(err, errNotSplit)
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)), backoff.WithMaxElapsedTime(prepareTimeout))
 	return err
-}
-
-// splitRequest is HBase's SplitTableRegionRequest, which is newer than gohbase's messages: the region, and then the row.
-func splitRequest(region hrpc.RegionInfo, key string) proto.Message {
-	info, _ := proto.Marshal(&pb.RegionInfo{ // its required fields are set
-		RegionId: new(region.ID()), TableName: &pb.TableName{Namespace: []byte("default"), Qualifier: region.Table()},
-		StartKey: region.StartKey(), EndKey: region.StopKey(),
-	})
-	fields := protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), info)
-	request := &emptypb.Empty{}
-	request.ProtoReflect().SetUnknown(protowire.AppendString(protowire.AppendTag(fields, 2, protowire.BytesType), key))
-	return request
 }

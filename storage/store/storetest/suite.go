@@ -15,10 +15,11 @@ import (
 
 	"dossier/storage/backend"
 	"dossier/storage/store"
+	"dossier/storage/store/hbase"
 )
 
 // Run tests the store at a location that has not been used.
-func Run(t *testing.T, location string) {
+func Run(t *testing.T, location string, site hbase.Site) {
 	for collection, test := range map[string]func(*subject){
 		"newest_stamp_wins": newestStampWins,
 		"missing_keys":      missingKeys,
@@ -27,10 +28,11 @@ func Run(t *testing.T, location string) {
 		"budgeted_reads":    budgetedReads,
 		"forgetting":        forgetting,
 		"long_scans":        longScans,
+		"many_keys":         manyKeys,
 		"labels":            labels,
 	} {
 		t.Run(collection, func(t *testing.T) {
-			opened, err := backend.OpenStore(location, 64<<20, slog.New(slog.DiscardHandler))
+			opened, err := backend.OpenStore(location, 64<<20, site, slog.New(slog.DiscardHandler))
 			s := &subject{t, opened, collection}
 			s.must(err)
 			defer opened.Close()
@@ -163,6 +165,34 @@ func longScans(s *subject) {
 	s.put(live("P-00007", 6, "later"), live("P-00007-new", 6, "later"))
 	s.expectScan(store.Scan{AsOf: 5}, records...)
 	s.expectScan(store.Scan{AsOf: 5, NoBodies: true}, heads...)
+}
+
+func manyKeys(s *subject) {
+	var keys []string
+	var stored, want []store.Record
+	for i := range 700 {
+		record := live(fmt.Sprint(i*37%700), 5, fmt.Sprint("body ", i))
+		if i == 100 {
+			record = live(record.Key, 5, strings.Repeat("x", 9<<20))
+		}
+		stored = append(stored, live(record.Key, 6, "later"))
+		if i%3 == 0 {
+			record = store.Record{Key: record.Key, State: store.Removed}
+		} else {
+			stored = append(stored, record)
+		}
+		keys, want = append(keys, record.Key), append(want, record)
+	}
+	s.put(stored...)
+	right := make([]bool, len(keys))
+	s.must(store.GetEach(s.Context(), s.store, s.collection, keys, 5, func(i int, got store.Record) { right[i] = same(got, want[i]) }))
+	if i := slices.Index(right, false); i >= 0 {
+		s.Fatalf("key %s was not visited with its version", keys[i])
+	}
+	s.must(store.GetEach(s.Context(), s.store, "never_prepared", keys, 5, func(i int, got store.Record) { right[i] = got.State != store.Removed }))
+	if slices.Contains(right, true) {
+		s.Fatal("a missing collection does not read as empty")
+	}
 }
 
 func forgetting(s *subject) {
