@@ -35,7 +35,7 @@ type keys struct {
 // aesType refuses the older types, whose tokens have other forms.
 func aesType(key types.EncryptionKey) (etype.EType, error) {
 	if !slices.Contains(aesTypes, key.KeyType) {
-		return nil, fmt.Errorf("the Kerberos session key is of type %d, and not AES; give the server's principal AES keys, and allow AES in krb5.conf", key.KeyType)
+		return nil, fmt.Errorf("the Kerberos session key is of type %d; give the server's principal AES keys, and allow AES in krb5.conf", key.KeyType)
 	}
 	return crypto.GetEtype(key.KeyType)
 }

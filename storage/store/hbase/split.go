@@ -58,7 +58,8 @@ func (s *Store) splitAt(ctx context.Context, table, key string) error {
 		if err != nil || string(region.StartKey) == key {
 			return struct{}{}, err
 		}
-		if err = s.client.SplitRegion(ctx, region, []byte(key)); rpc.IsException(err, accessDenied) {
+		err = s.client.SplitRegion(ctx, region, []byte(key))
+		if rpc.IsException(err, accessDenied) {
 			return struct{}{}, backoff.Permanent(err)
 		}
 		return struct{}{}, errors.Join(err, errNotSplit)

@@ -60,7 +60,9 @@ func (s *Store) Forget(ctx context.Context, collection string, oldestKept []stor
 		older := []*qualifierValue{{Timestamp: new(r.Stamp - 1), DeleteType: pb.MutationProto_DELETE_FAMILY.Enum()}}
 		deletes = append(deletes, &pb.Action{Mutation: &pb.MutationProto{
 			Row: []byte(r.Key), MutateType: pb.MutationProto_DELETE.Enum(), Timestamp: new(r.Stamp - 1),
-			ColumnValue: []*pb.MutationProto_ColumnValue{{Family: []byte(headFamily), QualifierValue: older}, {Family: []byte(pieceFamily), QualifierValue: older}},
+			ColumnValue: []*pb.MutationProto_ColumnValue{
+				{Family: []byte(headFamily), QualifierValue: older}, {Family: []byte(pieceFamily), QualifierValue: older},
+			},
 		}})
 	}
 	return s.mutate(ctx, collection, deletes)

@@ -116,8 +116,8 @@ func (b *batch) send(ctx context.Context, address string, s *share) error {
 	for i, r := range s.regions {
 		failure := err
 		if err == nil {
-			if failure = b.note(response.RegionActionResult[i], &cells); failure != nil {
-				failure = atServer(address, failure)
+			if refusal := b.note(response.RegionActionResult[i], &cells); refusal != nil {
+				failure = atServer(address, refusal)
 			}
 		}
 		if failure != nil {

@@ -23,7 +23,7 @@ func (c *Client) Diagnose(ctx context.Context) error {
 		return nil
 	}
 	if address, err := c.meta.address(ctx); err == nil && speaksTLS(ctx, address) {
-		return fmt.Errorf("the HBase server at %s takes only TLS; give --hbase-conf an hbase-site.xml that sets hbase.client.netty.tls.enabled to true", address)
+		return fmt.Errorf("HBase at %s takes only TLS; give --hbase-conf an hbase-site.xml that sets hbase.client.netty.tls.enabled to true", address)
 	}
 	return nil
 }

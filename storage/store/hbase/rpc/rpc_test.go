@@ -106,7 +106,8 @@ func TestCellsAreReadWholeOrNotAtAll(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		short := rapid.SliceOfN(rapid.Byte(), 0, 5)
 		want := Cell{short.Draw(t, "row"), short.Draw(t, "qualifier"), short.Draw(t, "value"), rapid.Uint64().Draw(t, "timestamp")}
-		key := slices.Concat([]byte{0, byte(len(want.Row))}, want.Row, []byte("\x01d"), want.Qualifier, binary.BigEndian.AppendUint64(nil, want.Timestamp), []byte{4})
+		key := slices.Concat([]byte{0, byte(len(want.Row))}, want.Row, []byte("\x01d"), want.Qualifier)
+		key = append(binary.BigEndian.AppendUint64(key, want.Timestamp), byte(pb.CellType_PUT))
 		whole := appendSized(nil, slices.Concat([]byte{0, 0, 0, byte(len(key)), 0, 0, 0, byte(len(want.Value))}, key, want.Value))
 		got, ok := new(cellBlock(whole)).next()
 		if !ok || !bytes.Equal(got.Row, want.Row) || !bytes.Equal(got.Qualifier, want.Qualifier) || !bytes.Equal(got.Value, want.Value) ||

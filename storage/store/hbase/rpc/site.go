@@ -91,7 +91,7 @@ func (s Site) security(p properties) (sec security, err error) {
 			return sec, err
 		}
 	} else if s.CA+s.Cert+s.Key != "" {
-		return sec, errors.New("--hbase-ca, --hbase-cert and --hbase-key need --hbase-conf, with an hbase-site.xml that sets hbase.client.netty.tls.enabled to true")
+		return sec, errors.New("--hbase-ca, --hbase-cert and --hbase-key need --hbase-conf, with hbase.client.netty.tls.enabled=true in its hbase-site.xml")
 	}
 	if !strings.EqualFold(p.get("hbase.security.authentication"), "kerberos") {
 		return sec, nil

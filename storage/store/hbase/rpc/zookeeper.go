@@ -45,7 +45,8 @@ func (r *registered) address(ctx context.Context) (string, error) {
 	case found.Err == nil:
 		return found.Val.(string), nil
 	case strings.Contains(found.Err.Error(), "not authenticated"):
-		return "", fmt.Errorf("ZooKeeper at %s lets nobody read %s without a login; give it HBase's own ACL again, with `hbase zkacl -set-acls`", r.quorum, r.znode)
+		return "", fmt.Errorf("ZooKeeper at %s lets nobody read %s without a login; give it HBase's own ACL again, with `hbase zkacl -set-acls`",
+			r.quorum, r.znode)
 	case strings.Contains(found.Err.Error(), "node does not exist") || strings.HasPrefix(found.Err.Error(), unreadable):
 		return "", fmt.Errorf("ZooKeeper at %s names no HBase server at %s; start HBase, or add ?znode= to --store with its zookeeper.znode.parent",
 			r.quorum, r.znode)
