@@ -29,6 +29,14 @@ func (c *Client) Database(ctx context.Context, name string) (found Database, err
 // CreateDatabase makes a database, or fails with ErrExists.
 func (c *Client) CreateDatabase(ctx context.Context, d Database) error {
 	return c.call(ctx, "create database "+d.Name, c.timeout, func(ctx context.Context, s *session) error {
+		// The Thrift code cannot leave a location out, and the server refuses an empty one. The default database is at the root of its warehouse.
+		if d.Location == "" {
+			root, err := s.GetDatabase(ctx, "default")
+			if err != nil {
+				return err
+			}
+			d.Location = root.LocationUri + "/" + d.Name + ".db"
+		}
 		return s.CreateDatabase(ctx, &hive.Database{
 			Name: d.Name, Description: d.Description, LocationUri: d.Location, Parameters: d.Parameters,
 			OwnerName: &c.user, OwnerType: new(hive.PrincipalType_USER),
