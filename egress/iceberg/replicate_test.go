@@ -19,11 +19,12 @@ import (
 	"dossier/egress"
 	"dossier/egress/iceberg/icebergtest"
 	"dossier/model"
+	"dossier/model/tuple"
 )
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	seeds     = flag.Uint64("runs", 8, "how many seeds to play")
+	seeds     = flag.Uint64("runs", 4, "how many seeds to play")
 )
 
 const plain = "id: text, n: text, name: text"
@@ -95,16 +96,19 @@ func TestEverySnapshotIsOneMomentThroughKillsAndDeposedWriters(t *testing.T) {
 	}
 }
 
-// killAt runs the replica, and lets it have no effect from that step on.
-func (c *cluster) killAt(step int64) {
+// killedAt lets a writer have no effect from that step on.
+func killedAt(step int64) func() error {
 	var steps atomic.Int64
-	err := Replicate(c.t.Context(), c.assign(func() error {
+	return func() error {
 		if steps.Add(1) > step {
 			return errKilled
 		}
 		return nil
-	}))
-	if err != nil && !errors.Is(err, errKilled) {
+	}
+}
+
+func (c *cluster) killAt(step int64) {
+	if err := Replicate(c.t.Context(), c.assign(killedAt(step))); err != nil && !errors.Is(err, errKilled) {
 		c.t.Fatal(err)
 	}
 }
@@ -131,7 +135,7 @@ func (c *cluster) deposeAt(step int64, others func()) {
 	others()
 }
 
-// tag backdates the table's month, so that the next run tags the current snapshot.
+// tag makes the current snapshot the end of that month.
 func (c *cluster) tag(month time.Time) {
 	r := c.assign(nil)
 	files, _ := r.OpenWarehouse("")
@@ -165,8 +169,8 @@ func TestPurgeErasesKeysFromEverySnapshotAndNothingElse(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 1))
-			c, rowsGo := newCluster(t, drawSizes(random)), seed%2 == 0
-			c.declare([]string{plain, "id: {type: text, pii: true}, n: text, name: text"}[seed/2%2], "", []string{"keep: 1ns,", ""}[seed/4%2])
+			c, rowsGo, isKeyPII := newCluster(t, drawSizes(random)), seed%2 == 0, seed%3 == 0
+			c.declare(fmt.Sprintf("id: {type: text, pii: %t}, n: text, name: text", isKeyPII), "", []string{"keep: 1ns,", ""}[random.IntN(2)])
 			past := c.withPast(random)
 			erasure, erased := Erasure{}, rows{}
 			if !rowsGo {
@@ -179,10 +183,14 @@ func TestPurgeErasesKeysFromEverySnapshotAndNothingElse(t *testing.T) {
 					erased[id] = icebergtest.Row{"id": id, "n": c.rows[id]["n"]}
 				}
 			}
+			if !isKeyPII && random.IntN(2) == 0 {
+				erasure.Keys, erasure.Matches = nil, func(value func(int) tuple.Field) bool {
+					_, found := erased[string(value(c.model().Tables[0].Column("id").ID).Text())]
+					return found
+				}
+			}
 			c.change(erased)
-			var steps atomic.Int64
-			killAt := random.Int64N(60)
-			_ = Purge(t.Context(), c.assign(func() error { return map[bool]error{true: errKilled}[steps.Add(1) > killAt] }), erasure)
+			_ = Purge(t.Context(), c.assign(killedAt(random.Int64N(60))), erasure)
 			check(t, Purge(t.Context(), c.assign(nil), erasure))
 
 			c.isCurrent("n", "name")

@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -9,27 +8,10 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"dossier/catalog"
-	"dossier/egress"
 	"dossier/model/tuple"
 	"dossier/storage/codec"
 	"dossier/storage/table"
 )
-
-// Erasure names rows whose earlier versions must go from a replica.
-type Erasure struct {
-	// Keys are those of the table's key index, or for documents, each key as a tuple of one text.
-	Keys [][]byte
-	// Columns are the IDs of those that become null, with egress.ExtraID for undeclared values. Without any, the rows go.
-	Columns []int
-}
-
-// Purge is Replicate, and then erases from every snapshot, tagged ones too. It leaves alone the rows that are current, which Dossier's own tables
-// decide, so call it after those have been erased. When it returns nil, no file has the erased values. It may be repeated.
-//
-// Snapshots keep their IDs, and only the data files that have the keys are written again. Snapshots from before a change of the table's key are removed.
-func Purge(ctx context.Context, r *egress.Replication, erasure Erasure) error {
-	return replicate(ctx, r, &erasure)
-}
 
 // edit is a change to the rows of all snapshots.
 type edit struct {
@@ -39,12 +21,15 @@ type edit struct {
 	change func(r *run, file string, position int64, key []byte, row tuple.Fields) bool
 }
 
-func blank(r *run, row tuple.Fields, fields map[int]bool) {
+// blank makes some fields of a run's row null, and reports whether any had a value.
+func blank(r *run, row tuple.Fields, fields map[int]bool) (changed bool) {
 	for slot, c := range r.Columns {
-		if fields[c.ID] {
+		if fields[c.ID] && !row[slot].IsNull() {
 			row[slot] = tuple.Null
+			changed = true
 		}
 	}
+	return changed
 }
 
 // withdrawColumns takes the columns that may no longer be in the replica out of every snapshot.
@@ -72,70 +57,6 @@ func (w *writer) withdrawColumns(ctx context.Context) error {
 	if w.meta.snapshot(w.meta.Current) == nil {
 		return w.work.Settle() // an adopted table that has lost it is committed with its new copy
 	}
-	return w.commit(ctx, catalog.Progress{})
-}
-
-func (w *writer) erase(ctx context.Context, erasure *Erasure) error {
-	if erasure == nil || len(erasure.Keys) == 0 {
-		return nil
-	}
-	held, fields := w.meta.contents, map[int]bool{}
-	for _, c := range slices.Concat(held.Columns, held.Retyped) {
-		fields[c.Field] = slices.Contains(erasure.Columns, c.ID)
-	}
-	// keys has them in order, by keying.Secret.
-	var digests [][]byte
-	digest := w.digester()
-	for _, key := range erasure.Keys {
-		digests = append(digests, bytes.Clone(digest(key)))
-	}
-	keys := map[string][][]byte{"": slices.Clone(erasure.Keys), w.secretOfDigests(): digests}
-	for _, list := range keys {
-		slices.SortFunc(list, bytes.Compare)
-	}
-	w.meta.removeSnapshots(func(s *snapshot) bool {
-		if len(s.records()) == 0 {
-			return false
-		}
-		// A snapshot's runs all have the same keying, since a new one starts a new copy.
-		r, err := w.readRecord(s.records()[0])
-		return !w.work.Failed(err) && (r.Key.Of != held.Key.Of || keys[r.Key.Secret] == nil)
-	})
-	type place struct {
-		file     string
-		position int64
-	}
-	current := map[place]bool{}
-	for _, r := range w.runs {
-		in := w.newRunReader(r, int64(len(erasure.Keys)))
-		for _, key := range keys[r.Key.Secret] {
-			if in.Find(key) && in.isLive() {
-				file, position := in.Position()
-				current[place{file, position}] = true
-			}
-		}
-		in.Close()
-	}
-	w.rewrite(edit{
-		touches: func(r *run, file catalog.File) bool {
-			in := w.work.NewCursor(catalog.Runs{{file}}, 1)
-			defer in.Close()
-			return slices.ContainsFunc(keys[r.Key.Secret], func(key []byte) bool {
-				if !in.Find(key) {
-					return false
-				}
-				_, position := in.Position()
-				return !current[place{file.Name, position}]
-			})
-		},
-		change: func(r *run, file string, position int64, key []byte, row tuple.Fields) bool {
-			if _, named := slices.BinarySearchFunc(keys[r.Key.Secret], key, bytes.Compare); !named || current[place{file, position}] {
-				return true
-			}
-			blank(r, row, fields)
-			return len(erasure.Columns) > 0
-		},
-	})
 	return w.commit(ctx, catalog.Progress{})
 }
 
