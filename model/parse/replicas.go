@@ -73,7 +73,8 @@ func (r *reader) destinations(d *model.Destination, what string) settings {
 				},
 			})
 			parts := warehousePath.FindStringSubmatch(to.Path)
-			needs(n, parts != nil && path.Clean(parts[2]) == parts[2], "a path such as /srv/warehouse or hdfs://NAMENODE/warehouse, of letters, digits and _.=+@-")
+			isPlain := parts != nil && path.Clean(parts[2]) == parts[2]
+			needs(n, isPlain, "a path such as /srv/warehouse or hdfs://NAMENODE/warehouse, of letters, digits and _.=+@-")
 			needs(n, namespace.MatchString(to.Namespace), "a namespace of small letters, digits and _")
 			needs(n, to.Metastore == "" || metastoreURL.MatchString(to.Metastore), "its metastore as thrift://HOST:PORT, or several with commas between them")
 			to.Path, to.Keep = strings.TrimSuffix(to.Path, "/"), cmp.Or(to.Keep, defaultKeep)

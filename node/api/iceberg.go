@@ -51,7 +51,9 @@ func (s *Server) getIcebergConfig(r *request) error {
 	const namespace, table = "/v1/{prefix}/namespaces/{namespace}", "/v1/{prefix}/namespaces/{namespace}/tables/{table}"
 	return r.writeJSON(fasthttp.StatusOK, map[string]any{
 		"defaults": struct{}{}, "overrides": struct{}{},
-		"endpoints": []string{"GET /v1/{prefix}/namespaces", "GET " + namespace, "HEAD " + namespace, "GET " + namespace + "/tables", "GET " + table, "HEAD " + table},
+		"endpoints": []string{
+			"GET /v1/{prefix}/namespaces", "GET " + namespace, "HEAD " + namespace, "GET " + namespace + "/tables", "GET " + table, "HEAD " + table,
+		},
 	})
 }
 
