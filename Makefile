@@ -3,6 +3,7 @@ TAGS := services,mutants,chaos,appliance,upstream,console,superset,site
 VENV := .services/venv
 PEERS := .services/peers
 SUPERSET := .services/superset
+ICEBERG := .services/iceberg
 PROGRAMS := .services/programs
 
 # The commit's time makes a later build an upgrade for dpkg and rpm.
@@ -54,8 +55,9 @@ test-superset: $(SUPERSET)/installed
 
 # Needs what test-services does. ARGS='-run NAME' picks tests.
 .PHONY: test-site
-test-site: $(VENV)/installed
-	PYTHON=$(abspath $(VENV))/bin/python go test -tags services,site -count=1 -timeout 0 ./tests/site $(ARGS)
+test-site: $(VENV)/installed $(ICEBERG)/installed
+	PYTHON=$(abspath $(VENV))/bin/python ICEBERG_PYTHON=$(abspath $(ICEBERG))/bin/python \
+		go test -tags services,site -count=1 -timeout 0 ./tests/site $(ARGS)
 
 # Needs Java 17, Maven, PostgreSQL's server and micromamba.
 test-upstream: $(PROGRAMS)/bin/mongod
@@ -114,7 +116,8 @@ lint: $(VENV)/installed
 $(VENV)/installed: tests/services/requirements.txt
 $(PEERS)/installed: benchmarks/requirements.txt
 $(SUPERSET)/installed: tests/services/superset-requirements.txt
-$(VENV)/installed $(PEERS)/installed $(SUPERSET)/installed:
+$(ICEBERG)/installed: tests/site/iceberg-requirements.txt
+$(VENV)/installed $(PEERS)/installed $(SUPERSET)/installed $(ICEBERG)/installed:
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^
 	touch $@

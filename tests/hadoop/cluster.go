@@ -34,6 +34,8 @@ type Options struct {
 	Optimised bool
 	// Captured puts a proxy before each server of HDFS and HBase, for Capture.
 	Captured bool
+	// OnlyHDFS leaves HBase and ZooKeeper out.
+	OnlyHDFS bool
 }
 
 // Cluster is a running cluster with fresh data.
@@ -68,6 +70,9 @@ func Open(options Options) (_ *Cluster, err error) {
 	steps := []func() error{c.startHDFS, c.startHBase}
 	if c.Kerberos {
 		steps = []func() error{c.startKDC, c.startHDFS, c.startHBase}
+	}
+	if c.OnlyHDFS {
+		steps = steps[:len(steps)-1]
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {
