@@ -1,6 +1,6 @@
 // Package exact rewrites a query so that its divisions and averages of decimals do not pass through a float, as they do in DuckDB.
 //
-//  1. Find each formula: a tree of + - * / and avg that has a quotient in it. See formulas.go.
+//  1. Find each formula: a tree of + - * / and averages that has a quotient in it. See formulas.go.
 //  2. Ask DuckDB for the types of its operands, which a parse tree does not have. See types.go.
 //  3. If all are whole numbers or decimals, and one is a decimal, write it as one fraction of 128-bit integers. See fraction.go.
 //
@@ -23,7 +23,7 @@ import (
 	"dossier/query/sql/syntax"
 )
 
-var mayDivide = regexp.MustCompile(`(?i)/|\b(avg|mean|divide)\b`)
+var mayDivide = regexp.MustCompile(`(?i)/|avg\b|\b(mean|median|divide)\b`)
 
 // Rewrite takes one SELECT without parameters, which syntax.Parse has passed. The session must have the relations that it reads.
 func Rewrite(s *engine.Session, text string) (string, error) {

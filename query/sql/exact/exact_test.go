@@ -103,13 +103,34 @@ func TestDecimalsAreDividedExactlyWhereverTheyStand(t *testing.T) {
 	}
 }
 
+func TestEveryKindOfAverageIsExact(t *testing.T) {
+	s := open(t, book)
+	for query, want := range map[string]string{
+		"select median(p), round(median(p + 0.01 * id), 2) from t where id < 3":                "[[200.060000000000 200.08]]",
+		"select median(x), median(x) * 2 from (values (0.01), (0.02)) v(x)":                    "[[0.015000000000 0.030000000000]]",
+		"select median(p) over (order by id) from t where id < 3 order by id":                  "[[400.020000000000] [200.060000000000]]",
+		"select median(n) * 1.5 from t":                                                        "[[3.000000000000]]",
+		"pivot (select kind, p from t) on kind in ('a') using median(p)":                       "[[200.060000000000]]",
+		"select weighted_avg(p, n), wavg(n, abs(p)), wavg(p / 2, id) from t":                   "[[266.713333333333 3.000000000000 -66.653333333333]]",
+		"select list_avg([p, 0.01, null]), list_avg([]::decimal[]) from t where id=1":          "[[200.015000000000 ]]",
+		"select list_avg([*columns('^(p|n)$')]) as a from t where id = 2":                      "[[1.550000000000]]",
+		"select round(avg(columns('^(p|n)$')), 2) from t where id < 3":                         "[[200.06 4.50]]",
+		`select round(columns('^(p|n)$') / 12, 2) as 'x_\0' from t where id = 1`:               "[[33.34 0.50]]",
+		"select round(p.divide(12), 2), t.p.avg(), main.avg(p) from t where id = 1 group by p": "[[33.34 400.020000000000 400.020000000000]]",
+	} {
+		if rows, _, err := run(t, s, query); err != nil || fmt.Sprint(rows) != want {
+			t.Errorf("%s\n got %v (%v)\nwant %s", query, rows, err, want)
+		}
+	}
+}
+
 func TestAQueryThatDividesNoDecimalsKeepsItsText(t *testing.T) {
 	s := open(t, book)
 	for _, query := range []string{
 		"select 7 / 2, 7 // 2, avg(n), avg(d) from t",
 		"select p / f, p::double / 12, interval 1 day / 2, p / 12 * f, p / 1e2 from t",
 		"select p * 2, 'a/b' /* avg */ from t",
-		"select avg(columns('^(n|f)$')) from t",
+		"select avg(columns('^(n|f)$')), median(d), median(kind), median(n), wavg(p, f), list_avg([1, 2]) from t",
 	} {
 		if text, err := Rewrite(s, query); err != nil || text != query {
 			t.Errorf("%s became %s (%v)", query, text, err)

@@ -25,6 +25,7 @@ type term struct {
 	node     syntax.Node
 	operator string
 	parts    []*term
+	average  *average
 	// digits and scale are those of an operand that is found to be a decimal.
 	digits, scale int
 }
@@ -53,12 +54,10 @@ func (p place) keyLike(n syntax.Node) syntax.Node {
 	return nil
 }
 
-func isAverage(n syntax.Node) bool {
-	return (n.Function() == "avg" || n.Function() == "mean") && len(n.List("arguments")) == 1
-}
+func isAverage(n syntax.Node) bool { return averageIn(n) != nil }
 
 func isDivision(n syntax.Node) bool {
-	return slices.Contains([]string{"/", "//", "divide"}, n.Function()) && len(n.List("arguments")) == 2
+	return slices.Contains([]string{"/", "//", "divide"}, n.Function()) && len(argumentsOf(n)) == 2
 }
 
 func hasQuotient(n syntax.Node) bool {
@@ -98,7 +97,7 @@ func (f *findings) visit(value any, at place) {
 		f.visit(n, place{})
 	case key != nil:
 		f.repeats = append(f.repeats, [2]syntax.Node{n, key})
-	case (isDivision(n) || at.isFraction(n)) && branchesOf(n) == nil && !hasStar(n):
+	case (isDivision(n) || at.isFraction(n)) && branchesOf(n) == nil:
 		f.add(n, at)
 	default:
 		f.visitBelow(n, at)
@@ -150,7 +149,7 @@ func (f *findings) add(n syntax.Node, at place) {
 			found.operands = append(found.operands, t)
 			f.visit(n, at)
 		case isAverage(n):
-			t.operator = "avg"
+			t.average = averageIn(n)
 			found.operands = append(found.operands, t)
 			f.visitBelow(n, at)
 		case branchesOf(n) != nil:

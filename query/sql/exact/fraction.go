@@ -45,16 +45,12 @@ func (f *formula) places() int {
 
 func (f *formula) fractionOf(t *term) fraction {
 	switch {
+	case t.average != nil:
+		return t.average.fraction(f, t)
 	case t.operator == "":
 		return wholeOf(t.node, t.digits, t.scale)
 	case t.operator == "choice":
 		return f.choose(t)
-	case t.operator == "avg" && f.inPivot: // which allows only one aggregate
-		average := renamed(t.node, "decimal_average")
-		average["arguments"] = call("", decimal(argumentsOf(t.node)[0], widest, f.places()))["arguments"]
-		return wholeOf(average, widest, f.places())
-	case t.operator == "avg":
-		return wholeOf(renamed(t.node, "sum"), widest, t.scale).over(wholeOf(renamed(t.node, "count"), widest, 0))
 	}
 	left := f.fractionOf(t.parts[0])
 	if len(t.parts) == 1 {

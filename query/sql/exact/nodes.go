@@ -27,12 +27,21 @@ func call(name string, arguments ...syntax.Node) syntax.Node {
 
 // renamed calls another aggregate on the same rows, since it keeps DISTINCT, FILTER and OVER.
 func renamed(aggregate syntax.Node, name string) syntax.Node {
+	return withArguments(aggregate, name, argumentsOf(aggregate)...)
+}
+
+func withArguments(aggregate syntax.Node, name string, arguments ...syntax.Node) syntax.Node {
 	other := maps.Clone(aggregate)
+	other["arguments"] = call(name, arguments...)["arguments"]
 	other["function_name"], other["qualified_name"], other["schema"], other["catalog"], other["alias"] = name, object{"path": []any{name}}, "", "", ""
 	return other
 }
 
+// argumentsOf includes the column in a call such as premium.avg(), which the parser takes for a schema.
 func argumentsOf(n syntax.Node) (arguments []syntax.Node) {
+	if path := n.Child("qualified_name").List("path"); len(path) > 1 && !slices.Contains([]string{"main", "pg_catalog"}, model.Fold(n.Text("schema"))) {
+		arguments = append(arguments, syntax.Node{"class": "COLUMN_REF", "type": "COLUMN_REF", "column_names": path[:len(path)-1]})
+	}
 	for _, argument := range n.Children("arguments") {
 		arguments = append(arguments, argument.Child("expression"))
 	}
@@ -117,7 +126,7 @@ func contains(n syntax.Node, test func(syntax.Node) bool) (found bool) {
 func hasStar(n syntax.Node) (found bool) {
 	syntax.Walk(n, func(part syntax.Node) bool {
 		found = found || part.Text("class") == "STAR"
-		return !found && part.Text("type") != "SELECT_NODE"
+		return !found && part.Text("type") != "SELECT_NODE" && part.Text("type") != "OPERATOR_UNPACK"
 	})
 	return found
 }

@@ -23,10 +23,14 @@ func (f *formula) probe(number int) syntax.Node {
 	parts := []syntax.Node{stringOf(";"), stringOf("formula " + strconv.Itoa(number))}
 	for _, operand := range f.operands {
 		n := operand.node
-		if operand.operator == "avg" {
-			n = renamed(n, "min") // which has its argument's type
+		if operand.average != nil {
+			n = operand.average.witness(n)
 		}
-		parts = append(parts, call("typeof", n))
+		types := call("typeof", n)
+		if hasStar(n) {
+			types = call("concat_ws", stringOf("|"), syntax.Node{"class": "OPERATOR", "type": "OPERATOR_UNPACK", "children": []any{object(types)}})
+		}
+		parts = append(parts, types)
 	}
 	anyStruct := call("struct_pack", stringOf(""))
 	anyStruct.Children("arguments")[0]["name"] = "a"
@@ -100,15 +104,21 @@ func (f *formula) takeTypes(types []string) (hasDecimal bool) {
 		return false
 	}
 	for i, operand := range f.operands {
-		name := types[i]
+		names := types[i]
 		// A parameter without a type arrives as text.
 		if text := literalOf(operand.node, "STRING"); strings.ContainsAny(text, "0123456789") {
-			name = syntax.Number(text).DuckType
+			names = syntax.Number(text).DuckType
 		}
-		if t := (engine.Column{DuckType: name}).Type(); t.Kind == model.Decimal {
-			operand.digits, operand.scale, hasDecimal = t.Precision, t.Scale, true
-		} else if !slices.Contains(wholeTypes, name) {
-			return false
+		// COLUMNS(…) has a type for each column, and they share one that holds them all.
+		for name := range strings.SplitSeq(names, "|") {
+			if t := (engine.Column{DuckType: name}).Type(); t.Kind == model.Decimal {
+				operand.digits, operand.scale, hasDecimal = t.Precision, max(operand.scale, t.Scale), true
+			} else if !slices.Contains(wholeTypes, name) {
+				return false
+			}
+		}
+		if hasStar(operand.node) {
+			operand.digits = widest
 		}
 	}
 	return hasDecimal
