@@ -25,7 +25,7 @@ import (
 //   - A view that is worked out for the role is one piece, made for each query, since its SQL need not give the same rows twice.
 //
 // An older piece thus keeps rows that have been replaced since. Those are no secret, as the role reads them in the table's history.
-// Rows that it may no longer read at all are not kept: a revert, or a change in which parents are the role's, changes the SQL of the pieces.
+// Rows that it may no longer read at all are not kept: a revert, or a change in which of its parents are the role's, changes a piece's SQL.
 
 // copier makes one role's copy of one relation.
 type copier struct {
@@ -142,18 +142,31 @@ func (c *copier) runPieces() (parts []string) {
 // disguisedKey stands in for a key that is masked. Without this process's secret, it cannot be matched to a guess.
 var disguisedKey = fmt.Sprintf("unhex(sha256('%s'::BLOB || %s))", rand.Text(), model.KeyColumn)
 
-// filtered leaves the role's rows. Parents come from a file of their own, which is named by what it holds.
-// So the pieces outlast every change to a parent's table but one that gives the role a parent or takes one away.
+// filtered leaves the role's rows of some files. Of the role's parents it reads only those that these files have rows for, from a file
+// that is named by what it holds. So a piece outlasts every change to a parent's table but one that shows or hides a row of its own.
 func (c *copier) filtered(s *Script, rows string) string {
 	return s.filtered(c.relation, rows, func(f model.Filter, p *model.Place) string {
-		way := f.Column + " " + p.Path
-		if c.parents[way] == "" {
-			own := c.viewScript() // as of a time, a parent that is a view is worked out
-			columns := joinEach(p.Join, ", ", func(j model.Join) string { return quotedName(p.Parent.Table.Column(j.Parent)) })
-			c.parents[way] = c.byContent(c.piece(own, "SELECT DISTINCT "+columns+" FROM ("+own.parents(f, p)+") ORDER BY ALL"))
-		}
-		return "SELECT * FROM " + s.readLocal(c.parents[way])
+		scan := c.script()
+		scan.files = slices.Clone(s.files)
+		columns := joinEach(p.Join, ", ", func(j model.Join) string { return quotedName(p.Table.Column(j.Child)) })
+		joinValues := c.piece(scan, "SELECT DISTINCT "+columns+" FROM ("+rows+")")
+
+		join := c.script()
+		parents := c.piece(join, fmt.Sprintf("SELECT above.* FROM %s above SEMI JOIN %s own ON %s ORDER BY ALL",
+			join.readLocal(c.allParents(f, p)), join.readLocal(joinValues), joinCondition(p)))
+		return "SELECT * FROM " + s.readLocal(c.byContent(parents))
 	})
+}
+
+// allParents names a file with the join values of the role's rows above a place.
+func (c *copier) allParents(f model.Filter, p *model.Place) string {
+	way := f.Column + " " + p.Path
+	if c.parents[way] == "" {
+		s := c.viewScript() // as of a time, a parent that is a view is worked out
+		columns := joinEach(p.Join, ", ", func(j model.Join) string { return quotedName(p.Parent.Table.Column(j.Parent)) })
+		c.parents[way] = c.byContent(c.piece(s, "SELECT DISTINCT "+columns+" FROM ("+s.parents(f, p)+") ORDER BY ALL"))
+	}
+	return c.parents[way]
 }
 
 // byContent gives an open piece a second name.

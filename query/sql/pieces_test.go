@@ -51,6 +51,13 @@ func TestAChangeCostsOnlyItsOwnPieces(t *testing.T) {
 	if len(slices.DeleteFunc(slices.Clone(made), func(size int64) bool { return size < large })) != 1 {
 		t.Errorf("after three rows, it made pieces of %v bytes", made)
 	}
+	// A new policy of the role's own, whose claim came first, leaves the other claims' piece as it is too.
+	f.deliver(8, "claim", "9000,9000,4.00,2026-01-01")
+	f.deliver(9, "policy", "9000,A,Gained,")
+	made = f.piecesMadeBy(r, "5002,5006,5007.01")
+	if len(slices.DeleteFunc(slices.Clone(made), func(size int64) bool { return size < large })) != 1 {
+		t.Errorf("after a new policy, it made pieces of %v bytes", made)
+	}
 }
 
 // sessionHolds reports whether a file that the caller's SQL could reach has the text. Short texts are not compressed.

@@ -189,9 +189,13 @@ func (s *Script) parents(f model.Filter, p *model.Place) string {
 
 // isBelow is the condition that a row, called own, is at that place below one of the parents.
 func isBelow(parents string, p *model.Place) string {
-	return "EXISTS (SELECT 1 FROM (" + parents + ") above WHERE " + joinEach(p.Join, " AND ", func(j model.Join) string {
+	return "EXISTS (SELECT 1 FROM (" + parents + ") above WHERE " + joinCondition(p) + ")"
+}
+
+func joinCondition(p *model.Place) string {
+	return joinEach(p.Join, " AND ", func(j model.Join) string {
 		return "above." + quotedName(p.Parent.Table.Column(j.Parent)) + " = own." + quotedName(p.Table.Column(j.Child))
-	}) + ")"
+	})
 }
 
 func (s *Script) text() string {
