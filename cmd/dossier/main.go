@@ -13,7 +13,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"reflect"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
@@ -95,6 +97,7 @@ func run(arguments []string) int {
 			"Commands find a node that you run by themselves. For any other, set DOSSIER_ADDR and DOSSIER_TOKEN, and DOSSIER_CA to its ca.pem."),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.BindToProvider(connect),
+		kong.TypeMapper(reflect.TypeFor[time.Time](), kong.MapperFunc(decodeTime)),
 	)...)
 	kongplete.Complete(parser) // when a shell asks, this answers and exits
 	command, err := parser.Parse(arguments)
@@ -115,4 +118,18 @@ func run(arguments []string) int {
 	}
 	fmt.Fprintln(os.Stderr, "dossier:", printable(err.Error()))
 	return exitFailed
+}
+
+// decodeTime takes no bare date, since that may mean the day's start or its end, and in any zone.
+func decodeTime(ctx *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := ctx.Scan.PopValueInto("time", &text); err != nil {
+		return err
+	}
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return fmt.Errorf("give a date with a time and a zone, such as 2026-01-31T23:59:59Z for the end of that day in UTC, and not %q", text)
+	}
+	target.Set(reflect.ValueOf(at))
+	return nil
 }

@@ -26,9 +26,7 @@ func parameterOf(text json.RawMessage) (p syntax.Parameter) {
 	} else if json.Unmarshal(text, &p.Value) != nil {
 		p.Value = new(string(text))
 	}
-	if jsontext.Value(text).Kind() == '[' {
-		p.List = string(text)
-	}
+	p.IsList = jsontext.Value(text).Kind() == '['
 	return p
 }
 

@@ -1,10 +1,10 @@
 package syntax
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"dossier/model"
@@ -15,8 +15,8 @@ import (
 type Parameter struct {
 	Value    *string
 	DuckType string
-	// List is the value's elements in JSON, if it is a list. One without a type counts as a list only in ANY or ALL.
-	List string
+	// IsList says that the value is a JSON array. It counts as a list only in ANY or ALL, and as text elsewhere.
+	IsList bool
 }
 
 // Number types a number so that it keeps all its digits. As a literal it would be rounded to the scale of what it is compared with.
@@ -41,9 +41,8 @@ func (p Parameter) literal(before string) string {
 	if p.Value != nil {
 		text = model.QuoteText(*p.Value)
 	}
-	if p.List != "" && (p.DuckType != "" || beforeList.MatchString(before)) {
-		text = model.QuoteText(p.List) + "::JSON"
-		p.DuckType = cmp.Or(p.DuckType, "VARCHAR[]")
+	if p.IsList && beforeList.MatchString(before) {
+		text, p.DuckType = text+"::JSON", "VARCHAR[]"
 	}
 	if p.DuckType != "" {
 		text = "CAST(" + text + " AS " + p.DuckType + ")"
@@ -69,11 +68,14 @@ func (q *Query) Bind(parameters []Parameter) (string, error) {
 	return text.String() + q.Text[end:], nil
 }
 
-// IsOperand reports whether the parameter with that number stands next to an operator of arithmetic. DuckDB gives such a one no type.
-func (q *Query) IsOperand(number int) bool {
-	return slices.ContainsFunc(q.placeholders, func(h placeholder) bool {
-		before, after := strings.TrimSpace(q.Text[:h.start]), strings.TrimSpace(q.Text[h.start+h.length:])
-		isOperator := func(text string) bool { return strings.ContainsAny(text, "+-*/") }
-		return h.number == number && (isOperator(before[max(0, len(before)-1):]) || (isOperator(after[:min(1, len(after))]) && !strings.HasPrefix(after, "--")))
+// IsOperand reports whether arithmetic is done on the parameter with that number. DuckDB gives such a one no type.
+func (q *Query) IsOperand(number int) (found bool) {
+	isIt := func(argument Node) bool {
+		return argument.Child("expression").Text("identifier") == strconv.Itoa(number)
+	}
+	Walk(q.Tree, func(n Node) bool {
+		found = found || (slices.Contains([]string{"+", "-", "*", "/", "//", "%"}, n.Function()) && slices.ContainsFunc(n.Children("arguments"), isIt))
+		return !found
 	})
+	return found
 }

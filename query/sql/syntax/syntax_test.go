@@ -99,7 +99,7 @@ func TestBoundValuesComeBackUnchanged(t *testing.T) {
 		{"select 'é$1' || $2 || $1 || $2", []Parameter{{Value: new("'; --")}, {Value: new(`\`)}}, `é$1\'; --\`},
 		{"select $1 is null", []Parameter{{}}, "true"},
 		{"select $1::varchar", []Parameter{Number("12345678901234567890.123")}, "12345678901234567890.123"},
-		{"select 'b' = any($1)", []Parameter{{Value: new("{a,b}"), List: `["a","b"]`}}, "true"},
+		{"select 'b' = any($1)", []Parameter{{Value: new(`["a","b"]`), IsList: true}}, "true"},
 	} {
 		q, err := Parse(s, c.text)
 		check(t, err)
