@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -48,7 +49,9 @@ type Delivery struct {
 	IdempotencyKey string    `json:"idempotency_key,omitempty"`
 	AcceptedAt     time.Time `json:"accepted_at"`
 	SettledAt      time.Time `json:"settled_at,omitzero"`
-	Parts          []Part    `json:"parts"`
+	// FirstAcceptedAt is set if it has been retried, which renews AcceptedAt.
+	FirstAcceptedAt time.Time `json:"first_accepted_at,omitzero" since:"2,optional"`
+	Parts           []Part    `json:"parts"`
 	// Received has the files as they came, if some were unwrapped into Parts.
 	Received []Part `json:"received,omitempty"`
 	Sender   string `json:"sender,omitempty"`
@@ -77,6 +80,7 @@ type Delivery struct {
 	// CommittedAt is when its rows entered their tables, and RevertedAt when they left them again. The first release recorded neither.
 	CommittedAt time.Time `json:"committed_at,omitzero" since:"2,optional"`
 	RevertedAt  time.Time `json:"reverted_at,omitzero" since:"2,optional"`
+	RevertedBy  string    `json:"reverted_by,omitempty" since:"2,optional"` // the token's name
 	// ServedAt keeps the SettledAt of a reverted delivery that has no CommittedAt, since its commit is known only to lie before that.
 	ServedAt time.Time `json:"served_at,omitzero" since:"2,optional"`
 	// Admitted says that it is known not to be a repeat.
@@ -100,6 +104,9 @@ type Delivery struct {
 	Counts      map[string]Counts `json:"counts,omitempty"`  // by table name
 	Problem     *Problem          `json:"problem,omitempty"` // why it is held, rejected or retried, or was not reverted
 }
+
+// ReceivedAt is when its files first came.
+func (d *Delivery) ReceivedAt() time.Time { return cmp.Or(d.FirstAcceptedAt, d.AcceptedAt) }
 
 // Part is one file of a delivery, for one table. A file that several tables share is a part for each, one after another, with the same Raw.
 type Part struct {

@@ -112,6 +112,8 @@ type Build struct {
 	First bool `json:"first,omitempty"`
 	// Trial says that a rebuild only compares for now, so that the feed need not wait for it. If a document differs, it starts again and writes.
 	Trial bool `json:"trial,omitempty" since:"2"`
+	// Against, for a verify job under a model that is being tried, is the model whose documents it expects in the store.
+	Against uint64 `json:"against,omitempty" since:"2"`
 	// SearchFormats has the versions of SearchFormat in which it writes search entries. Nil stands for the first alone.
 	SearchFormats []int `json:"search_formats,omitempty" since:"2"`
 	// Gathered has a run for each place in the document's tree, with the rows that the assemble tasks read.
@@ -130,7 +132,7 @@ type Tally struct {
 	// Unservable are keys with two root rows, or past a size limit.
 	Unservable int64 `json:"unservable,omitempty"`
 	Different  int64 `json:"different,omitempty"`
-	// Examples names the first few that differ.
+	// Examples names the first few that differ. Where a model is tried, each also says how.
 	Examples []string `json:"examples,omitempty"`
 
 	// Rows are those of a view that was verified.
@@ -142,14 +144,15 @@ type Tally struct {
 	Repaired int64 `json:"repaired,omitempty" since:"2"`
 }
 
-const maxExamples = 10
+// MostExamples is how many a Tally keeps.
+const MostExamples = 10
 
 // Plus adds two tallies.
 func (t Tally) Plus(o Tally) Tally {
 	examples := slices.Concat(t.Examples, o.Examples)
 	return Tally{
 		t.Documents + o.Documents, t.Removed + o.Removed, t.Unservable + o.Unservable,
-		t.Different + o.Different, examples[:min(len(examples), maxExamples)], t.Rows + o.Rows,
+		t.Different + o.Different, examples[:min(len(examples), MostExamples)], t.Rows + o.Rows,
 		t.Files + o.Files, t.Bytes + o.Bytes, t.Repaired + o.Repaired,
 	}
 }

@@ -30,8 +30,12 @@ type ModelVersion struct {
 	// Confirmed says that a person has allowed it to empty documents or columns that are served.
 	Confirmed bool `json:"confirmed,omitempty" since:"2,optional"`
 	// Replay says that it is the model in force again, proposed by `sources replay`.
-	Replay  bool     `json:"replay,omitempty" since:"2,optional"`
-	Problem *Problem `json:"problem,omitempty"`
+	Replay bool `json:"replay,omitempty" since:"2,optional"`
+	// Trial says that it is never to come into force. It ends as Refused, without a Problem if it could have been applied.
+	// Comparisons are then the jobs that compare the documents that it would give with those that are served.
+	Trial       bool     `json:"trial,omitempty" since:"2"`
+	Comparisons []uint64 `json:"comparisons,omitempty" since:"2"`
+	Problem     *Problem `json:"problem,omitempty"`
 }
 
 // Names is what the versions of the model up to Through have left, of which the state no longer has all.

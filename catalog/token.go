@@ -18,4 +18,13 @@ type Token struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	// Groups is set only for a token from the identity provider. Such a token is never stored.
 	Groups []string `json:"-"`
+	// SignIn is set only for a token that a pass stands in for. It names that sign-in.
+	SignIn string `json:"-"`
+}
+
+// SignOut ends a sign-in, whose passes nothing else records.
+type SignOut struct {
+	SignIn string `json:"sign_in"`
+	// Until is when they would have expired anyway.
+	Until time.Time `json:"until"`
 }

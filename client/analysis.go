@@ -161,8 +161,10 @@ type Entry struct {
 	// FindPaths has the column behind each of them.
 	FindPaths map[string]string `json:"find_paths,omitempty"`
 	// PIIParts are the paths of a document that are null as a whole to a role without PII.
-	PIIParts []string      `json:"pii_parts,omitempty"`
-	Columns  []EntryColumn `json:"columns"`
+	PIIParts []string `json:"pii_parts,omitempty"`
+	// Dated says that a document nests rows that are valid only on some days, and so takes `on`.
+	Dated   bool          `json:"dated,omitempty"`
+	Columns []EntryColumn `json:"columns"`
 }
 
 // EntryColumn is a column, or a path in a document.

@@ -22,6 +22,9 @@ type Delivery struct {
 	DryRun      bool           `json:"dry_run,omitempty"`
 	AcceptedAt  time.Time      `json:"accepted_at"`
 	SettledAt   time.Time      `json:"settled_at,omitzero"`
+	RetriedAt   time.Time      `json:"retried_at,omitzero"`
+	RevertedAt  time.Time      `json:"reverted_at,omitzero"`
+	RevertedBy  string         `json:"reverted_by,omitempty"`
 	DuplicateOf uint64         `json:"duplicate_of,string,omitempty"`
 	// OriginalHeld says that the delivery which it repeats waits for a person, so its rows are not applied.
 	OriginalHeld bool            `json:"original_held,omitempty"`
@@ -33,6 +36,16 @@ type Delivery struct {
 	Error     *Fault                    `json:"error,omitempty"`
 	// Quarantine is left out for a delivery whose rows were all settled long ago.
 	Quarantine *Quarantine `json:"quarantine,omitempty"`
+	// Corrects has the IDs of the deliveries whose rows in quarantine it has corrected.
+	Corrects []string `json:"corrects,omitempty"`
+}
+
+// OpenRows counts its rows in quarantine that are neither corrected nor dismissed.
+func (d Delivery) OpenRows() int64 {
+	if d.Quarantine == nil {
+		return 0
+	}
+	return d.Quarantine.Open
 }
 
 // Quarantine counts what has become of the rows that a delivery set aside. A correction that fails again counts with the delivery that it came from.
@@ -77,6 +90,14 @@ type BadRow struct {
 	Values []string `json:"values"`
 	// Text is a row that could not be split into fields.
 	Text string `json:"text,omitempty"`
+}
+
+// Preview is the first good rows that a file gives a table.
+type Preview struct {
+	Table   string              `json:"table"`
+	File    string              `json:"file"`
+	Columns []string            `json:"columns"`
+	Rows    [][]json.RawMessage `json:"rows"`
 }
 
 // Delivery returns one delivery.

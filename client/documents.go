@@ -79,6 +79,8 @@ type Version struct {
 	// Changed has the paths that differ from the version before, if there was one.
 	Changed    []string `json:"changed,omitempty"`
 	Deliveries []string `json:"deliveries"`
+	// Follows is the time of the version before, if that is too old to be listed. It can be read as of a millisecond before At.
+	Follows time.Time `json:"follows,omitzero"`
 }
 
 // Versions gives a page of a document's versions up to a time, or up to now if that is zero.

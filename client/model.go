@@ -24,6 +24,8 @@ const (
 	ModelRebuilding ModelStatus = "rebuilding" // it is in force, and its documents are being written
 	ModelApplied    ModelStatus = "applied"
 	ModelRefused    ModelStatus = "refused"
+	ModelComparing  ModelStatus = "comparing" // a dry run has found no fault, and its documents are being compared
+	ModelTried      ModelStatus = "tried"     // that is done
 )
 
 // ModelChange is what an apply does, or would do.
@@ -35,6 +37,24 @@ type ModelChange struct {
 	Derive  []string `json:"derive,omitempty"`
 	Rebuild []string `json:"rebuild,omitempty"`
 	Error   *Fault   `json:"error,omitempty"`
+	// Compared is for a model that has been tried.
+	Compared []Comparison `json:"compared,omitempty"`
+}
+
+// Ended reports whether it will stay as it is.
+func (s ModelStatus) Ended() bool { return s == ModelApplied || s == ModelRefused || s == ModelTried }
+
+// Comparison says how the documents of one name would change.
+type Comparison struct {
+	Document string `json:"document"`
+	// Documents is how many there would be. Different also counts those that would go.
+	Documents int64 `json:"documents"`
+	Different int64 `json:"different"`
+	// Unservable counts those that would have two root rows, or be too large.
+	Unservable int64    `json:"unservable,omitempty"`
+	Examples   []string `json:"examples,omitempty"`
+	// Error is why they could not be compared.
+	Error string `json:"error,omitempty"`
 }
 
 // Model returns the model in force.
@@ -52,7 +72,12 @@ func (c *Client) ApplyConfirmed(ctx context.Context, files []model.File) (ModelC
 	return call[ModelChange](ctx, c, http.MethodPut, "/v1/model?confirm=true", ModelFiles{files})
 }
 
-// AwaitModel waits until a version is applied and its documents are written, or it is refused.
+// Try starts trying a model on the stored data, without applying it. If there is nothing to try, the answer has no version.
+func (c *Client) Try(ctx context.Context, files []model.File, confirmed bool) (ModelChange, error) {
+	return call[ModelChange](ctx, c, http.MethodPut, "/v1/model?dry_run=true&try=true&confirm="+strconv.FormatBool(confirmed), ModelFiles{files})
+}
+
+// AwaitModel waits until a version is applied and its documents are written, or it is refused, or has been tried.
 func (c *Client) AwaitModel(ctx context.Context, version uint64) (ModelChange, error) {
-	return await(ctx, c, fmt.Sprint("/v1/models/", version), func(m ModelChange) bool { return m.Status == ModelApplied || m.Status == ModelRefused })
+	return await(ctx, c, fmt.Sprint("/v1/models/", version), func(m ModelChange) bool { return m.Status.Ended() })
 }

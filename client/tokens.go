@@ -14,7 +14,9 @@ type Session struct {
 	Name string     `json:"name"`
 	Role model.Role `json:"role"`
 	// May has those of read, pii, deliver and administer that the role has.
-	May       []string  `json:"may"`
+	May []string `json:"may"`
+	// Rules is a digest of what the role may see. When it changes, a client should drop what it has read.
+	Rules     string    `json:"rules"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	// Pass serves as a bearer token until then. It is given once, when it is made.
 	Pass string `json:"pass,omitempty"`

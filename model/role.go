@@ -121,6 +121,24 @@ func (a *Access) FiltersOn(t *Table) []Filter {
 // When it changes, the role sees other content although no document has a new version.
 func (a *Access) RulesDigest(d *Document) string { return digest(a.hiddenIn(d), a.Rows, a.Shared) }
 
+// Digest changes when the role comes to see more or less of what the model has.
+func (a *Access) Digest(m *Model) string {
+	var masked []string
+	for _, t := range m.Relations() {
+		for _, c := range t.Stored {
+			if c.PII && !a.PII && a.Reads(t.Name) {
+				masked = append(masked, t.Name+"."+c.Name)
+			}
+		}
+	}
+	for _, d := range m.Documents {
+		if a.Reads(d.Name) {
+			masked = append(masked, a.hiddenIn(d)...)
+		}
+	}
+	return digest(a.permissions, a.Read, a.PII, a.Rows, a.Shared, masked)
+}
+
 func (a *Access) hiddenIn(d *Document) (paths []string) {
 	for _, p := range d.Places {
 		for _, c := range p.Table.Stored {

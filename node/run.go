@@ -63,6 +63,9 @@ func (n *Node) Run(ctx context.Context) error {
 	commitEngine := &engine.Engine{Folder: n.folder.scratch(), MemoryBytes: c.SQLMemory, Timeout: c.SQLTimeout, Urgent: true}
 	defer commitEngine.Close()
 	authService := n.newAuth(monitor, uploads, sqlEngine)
+	if err := authService.Audit.Open(n.folder.path("audit")); err != nil {
+		return errors.Join(err, n.close())
+	}
 	budget := store.NewBudget(c.readBytes(), c.ReadPatience)
 	lookups := &lookup.Service{
 		Store: store.WaitingForRoom(n.site.Store), Limits: c.Limits, Retention: c.Retention,
@@ -149,7 +152,7 @@ func (n *Node) newAuth(monitor *health.Monitor, uploads *intake.Intake, sqlEngin
 	c := n.config
 	service := &auth.Service{
 		Coordinator: n.Coordinator, Health: monitor, Files: uploads.Files,
-		Audit:  &audit.Log{Append: uploads.AppendAudit, Logger: c.Log, Hurry: make(chan struct{}, 1)},
+		Audit:  &audit.Log{Append: uploads.AppendAudit, Logger: c.Log},
 		Passes: auth.Passes{Sealer: n.folder.identity.Keys.Sealer("passes")},
 		SQL:    &sql.Service{Engine: sqlEngine, Files: uploads.Files, Turns: make(chan struct{}, c.SQLQueries)},
 		Past:   &past.Service{Files: uploads.Files, Folder: n.folder.scratch(), Limits: c.Limits},

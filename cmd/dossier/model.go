@@ -48,7 +48,7 @@ func (c *checkCommand) Run(ctx context.Context) error {
 
 type applyCommand struct {
 	modelPath
-	DryRun  bool `help:"Only show the change."`
+	DryRun  bool `help:"Try it on the stored data and show what would change, without applying it."`
 	Confirm bool `help:"Apply it although it empties documents or columns that are served, or shows PII under a new name."`
 }
 
@@ -58,26 +58,50 @@ func (a *applyCommand) Run(ctx context.Context, c *client.Client) error {
 		return err
 	}
 	var change client.ModelChange
-	if a.Confirm && !a.DryRun {
+	switch {
+	case a.DryRun:
+		change, err = c.Try(ctx, files, a.Confirm)
+	case a.Confirm:
 		change, err = c.ApplyConfirmed(ctx, files)
-	} else {
-		change, err = c.Apply(ctx, files, a.DryRun)
+	default:
+		change, err = c.Apply(ctx, files, false)
 	}
 	if err != nil {
 		return err
 	}
 	printChange(change)
-	if a.DryRun {
+	if change.Status == client.ModelPreview {
 		return nil
 	}
 	done, err := withProgress(ctx, runningJobs(c), func() (client.ModelChange, error) { return c.AwaitModel(ctx, change.Version) })
 	switch {
 	case err != nil:
 		return err
+	case done.Status == client.ModelRefused && a.DryRun:
+		return fmt.Errorf("the model would not be applied: %s", done.Error.Detail)
+	case a.DryRun:
+		return printComparisons(done.Compared)
 	case done.Status == client.ModelRefused:
 		return fmt.Errorf("the model was not applied, and the old one stays: %s", done.Error.Detail)
 	}
 	say("Model version %d is in force.", done.Version)
+	return nil
+}
+
+func printComparisons(comparisons []client.Comparison) error {
+	for _, c := range comparisons {
+		if c.Error != "" {
+			return fmt.Errorf("the model fits the stored data, but the documents of %s could not be compared: %s", c.Document, c.Error)
+		}
+		say("%s: %s would change, and there would be %d.", c.Document, plural(c.Different, "document"), c.Documents)
+		if c.Unservable > 0 {
+			say("  %s could not be served, for having two root rows or being too large.", plural(c.Unservable, "key"))
+		}
+		for _, example := range c.Examples {
+			say("  %s", example)
+		}
+	}
+	say("The model fits the stored data. Nothing was applied.")
 	return nil
 }
 

@@ -63,3 +63,6 @@ type PutToken struct{ catalog.Token }
 
 // RevokeToken removes a token.
 type RevokeToken struct{ ID string }
+
+// SignOut ends one sign-in of a token.
+type SignOut struct{ catalog.SignOut }

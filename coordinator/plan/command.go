@@ -42,6 +42,7 @@ type Command struct {
 	Steer          *Steer            `json:"steer,omitempty"`
 	PutToken       *PutToken         `json:"put_token,omitempty"`
 	RevokeToken    *RevokeToken      `json:"revoke_token,omitempty"`
+	SignOut        *SignOut          `json:"sign_out,omitempty" since:"2"`
 
 	unreadable error
 }

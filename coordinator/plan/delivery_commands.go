@@ -1,6 +1,10 @@
 package plan
 
-import "dossier/catalog"
+import (
+	"time"
+
+	"dossier/catalog"
+)
 
 // FingerprintLookup is what the sender of a command has found of a delivery's fingerprints in the archive.
 // The planner cannot read the lake itself.
@@ -22,6 +26,8 @@ type Land struct {
 	Staged bool
 	// Retry is a rejected delivery whose ID, and so whose rank, it takes.
 	Retry uint64
+	// FirstAcceptedAt is when the delivery that is retried first came.
+	FirstAcceptedAt time.Time `json:",omitzero" since:"2,optional"`
 	// Source is the one that it comes from, if any. Advance moves that source's positions past it.
 	Source  string
 	Advance *Advance
@@ -51,6 +57,7 @@ type DropReceipt struct {
 type Revert struct {
 	// Delivery is its record, which may be only in the archive.
 	Delivery *catalog.Delivery
+	By       string `json:",omitempty" since:"2,optional"`
 	FingerprintLookup
 }
 

@@ -30,6 +30,8 @@ type Propose struct {
 	By    string
 	// Confirmed lets it empty what is served, or show PII under a new name.
 	Confirmed bool `json:"confirm,omitempty" since:"2"`
+	// Trial has it tried on the stored data, and not applied.
+	Trial bool `json:"trial,omitempty" since:"2"`
 }
 
 // BuildAll asks for all documents of one name to be built, and then written or only compared.

@@ -20,7 +20,11 @@ func (s *State) Model() *model.Model { return cmp.Or(s.ModelAt(s.Cluster.Model),
 
 // Visibility says what is PII, by the model in force and any that is being applied.
 func (s *State) Visibility() access.Visibility {
-	return access.Visibility{Active: s.Model(), Proposed: s.ModelAt(s.Cluster.Proposed)}
+	visibility := access.Visibility{Active: s.Model()}
+	if proposal := s.Proposal(); proposal != nil && !proposal.Trial {
+		visibility.Proposed = proposal.Model
+	}
+	return visibility
 }
 
 // ModelAt returns a version of the model, or nil if there is none or it has been archived.

@@ -33,6 +33,7 @@ type State struct {
 	Nodes     Records[string, catalog.Node]         `json:"nodes"`
 	Removed   Records[string, catalog.Node]         `json:"removed"`
 	Tokens    Records[string, catalog.Token]        `json:"tokens"`
+	SignOuts  Records[string, catalog.SignOut]      `json:"sign_outs" since:"2"` // by the sign-in's name
 	Models    Records[uint64, catalog.ModelVersion] `json:"models"`
 	Tables    Records[int, catalog.Table]           `json:"tables"`
 	Documents Records[string, catalog.Document]     `json:"documents"`

@@ -23,7 +23,7 @@ func (j Job) Try(ctx context.Context, sender string, m *unwrap.Member, visit fun
 	input := catalog.Input{Name: m.Name, Sender: sender, Shared: len(tables) > 1, Format: catalog.StateFormat.Latest()}
 	var all parts
 	for _, t := range tables {
-		o := &output{table: t, out: keysOnly(func(key []byte) { visit(t, key) }), groups: keysOnly(func([]byte) {}), result: &catalog.Result{}}
+		o := &output{table: t, out: rowVisitor(func(key, _ []byte) { visit(t, key) }), groups: noRows, result: &catalog.Result{}}
 		all = append(all, &part{Job: j, work: work, output: o, input: input})
 	}
 	if err := all.readFile(m); err != nil {

@@ -10,9 +10,11 @@ type rowWriter interface {
 	Close() []catalog.File
 }
 
-// keysOnly stores nothing.
-type keysOnly func(key []byte)
+// rowVisitor stores nothing.
+type rowVisitor func(key, row []byte)
 
-func (visit keysOnly) Add(key, _ []byte) { visit(key) }
+var noRows = rowVisitor(func(_, _ []byte) {})
 
-func (keysOnly) Close() []catalog.File { return nil }
+func (visit rowVisitor) Add(key, row []byte) { visit(key, row) }
+
+func (rowVisitor) Close() []catalog.File { return nil }

@@ -24,6 +24,8 @@ type output struct {
 	added, removed *table.Writer
 	growth         int64
 	oldKey, newKey []byte
+	// cause is the key under which a changed row is written: the delivery that changed it, if that is known.
+	cause []byte
 }
 
 func newOutput(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *output {
@@ -46,14 +48,17 @@ func (o *output) add(key []byte, before, after *currentRow) {
 		o.keyIndex.Add(key, o.tombstoneFor(before))
 	}
 	changed := before.live != after.live || (after.live && !bytes.Equal(before.declared, after.declared))
+	if o.cause = o.cause[:0]; changed && after.exists() {
+		o.cause = tuple.AppendInt(o.cause, int64(after.delivery))
+	}
 	if changed && before.live {
 		o.growth--
-		o.removed.Add(nil, before.declared)
+		o.removed.Add(o.cause, before.declared)
 	}
 	if changed && after.live {
 		o.growth++
 		if !o.wasEmpty {
-			o.added.Add(nil, after.declared)
+			o.added.Add(o.cause, after.declared)
 		}
 	}
 	if changed || o.whole {

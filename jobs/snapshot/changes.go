@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
 	"math"
 	"slices"
@@ -36,8 +37,16 @@ import (
 // A change may fan out, as a product's new name reaches all its policies. In the quick lane, such changes
 // are left out and listed in result.Wide, for a bulk job to take.
 func (a *attempt) affectedKeys(result *catalog.Result) *extsort.Sorter {
+	tracesCauses := !a.Build.First && !a.Build.Wide && len(deliveriesOf(a.Build.Changes)) > 1
+	var wide []catalog.Change
+	withRecord := func(keys *extsort.Sorter) *extsort.Sorter {
+		if tracesCauses {
+			return a.recordCauses(keys, wide)
+		}
+		return keys
+	}
 	walkUp := func(changes []catalog.Change, bounded bool) (_ *extsort.Sorter, fits bool) {
-		w := &walk{attempt: a, changes: changes, maxRows: math.MaxInt64, cancelledOut: &result.SkippedRows}
+		w := &walk{attempt: a, changes: changes, tracesCauses: tracesCauses, maxRows: math.MaxInt64, cancelledOut: &result.SkippedRows}
 		if bounded {
 			w.maxRows = 2*catalog.RowsOf(changes) + a.work.Sizes.BulkRows/8
 		}
@@ -45,7 +54,7 @@ func (a *attempt) affectedKeys(result *catalog.Result) *extsort.Sorter {
 	}
 	keys, fits := walkUp(a.Build.Changes, a.Quick)
 	if fits {
-		return keys
+		return withRecord(keys)
 	}
 	var narrow []catalog.Change
 	for i, change := range a.Build.Changes {
@@ -54,18 +63,19 @@ func (a *attempt) affectedKeys(result *catalog.Result) *extsort.Sorter {
 		if fits {
 			narrow = append(narrow, change)
 		} else {
-			result.Wide = append(result.Wide, i)
+			wide, result.Wide = append(wide, change), append(result.Wide, i)
 		}
 	}
 	keys.Discard()
 	keys, _ = walkUp(narrow, false)
-	return keys
+	return withRecord(keys)
 }
 
 // walk is one pass up the tree. It gives up once step 2 takes a place beyond maxRows.
 type walk struct {
 	*attempt
 	changes      []catalog.Change
+	tracesCauses bool
 	maxRows      int64
 	overLimit    bool
 	cancelledOut *bool
@@ -74,11 +84,14 @@ type walk struct {
 // affected returns the join values of the rows at this place that changed or have a change below them: at the root, document keys.
 func (w *walk) affected(p *model.Place) *extsort.Sorter {
 	values := w.work.NewSorter()
-	var joinValue []byte
-	add := func(row tuple.Fields) {
+	var joinValue, encoded []byte
+	add := func(row tuple.Fields, causes ...cause) {
 		if joins(p, row) {
-			joinValue = row.Pick(joinValue[:0], p.Own.Slots)
-			values.Add(joinValue, nil)
+			joinValue, encoded = row.Pick(joinValue[:0], p.Own.Slots), encoded[:0]
+			for i := 0; w.tracesCauses && i < len(causes); i++ {
+				encoded = causes[i].appendTo(encoded)
+			}
+			values.Add(joinValue, encoded)
 		}
 	}
 	for _, change := range w.changes {
@@ -90,13 +103,13 @@ func (w *walk) affected(p *model.Place) *extsort.Sorter {
 		below := w.affected(child)
 		parents := w.rows(p, child.Above, below.Len(), p.Own.Slots)
 		parents.Expect(below, 0)
-		for value := range below.DrainKeys() {
+		for value, causes := range withCauses(below) {
 			for _, row := range parents.With(value) {
 				w.overLimit = w.overLimit || values.Len() >= w.maxRows
 				if w.overLimit {
 					break
 				}
-				add(row)
+				add(row, causes...)
 			}
 		}
 		parents.Close()
@@ -105,22 +118,23 @@ func (w *walk) affected(p *model.Place) *extsort.Sorter {
 }
 
 // addNetRows is step 1. Only rows of one commit cancel out, because a document may have been written between two commits.
-func (w *walk) addNetRows(p *model.Place, change catalog.Change, add func(tuple.Fields)) {
-	rows := w.changedRows(p.Table, []catalog.Change{change})
+func (w *walk) addNetRows(p *model.Place, change catalog.Change, add func(tuple.Fields, ...cause)) {
+	rows, causes := w.rowsOf(p.Table, change), make([]cause, 1)
 	// Nothing cancels if the place uses every column, or if the change only adds or only removes.
 	// Nor in an append table: an array lists its rows in order of arrival, which a change does not record.
 	// A removed row and an added one with equal values may therefore have different positions in that array.
 	if len(p.Used) == len(p.Table.Stored) || len(change.Added) == 0 || len(change.Removed) == 0 || p.Table.Mode == model.Append {
 		for row := range rows {
-			add(row)
+			causes[0] = row.cause
+			add(row.fields, causes...)
 		}
 		return
 	}
 	images := w.work.NewSorter()
-	var image []byte
-	for row, sign := range rows {
-		image = row.Pick(image[:0], p.Used)
-		images.Add(image, []byte{byte(sign)})
+	var image, note []byte
+	for row := range rows {
+		image, note = row.fields.Pick(image[:0], p.Used), row.cause.appendTo(append(note[:0], byte(row.sign)))
+		images.Add(image, note)
 	}
 	row, net := slices.Repeat(tuple.Fields{tuple.Null}, len(p.Table.Stored)), 0
 	finish := func() {
@@ -130,17 +144,17 @@ func (w *walk) addNetRows(p *model.Place, change catalog.Change, add func(tuple.
 			for _, slot := range p.Used {
 				row[slot], rest = tuple.Next(rest)
 			}
-			add(row)
+			add(row, causes...)
 		}
 	}
 	image = image[:0]
-	for next, sign := range images.Drain() {
+	for next, note := range images.Drain() {
 		if !bytes.Equal(next, image) {
 			finish()
-			image = append(image[:0], next...)
-			net = 0
+			image, causes, net = append(image[:0], next...), causes[:0], 0
 		}
-		net += int(int8(sign[0]))
+		c, _ := binary.Varint(note[1:])
+		causes, net = append(causes, cause(c)), net+int(int8(note[0]))
 	}
 	finish()
 }
@@ -148,17 +162,39 @@ func (w *walk) addNetRows(p *model.Place, change catalog.Change, add func(tuple.
 // changedRows yields the table's rows that the changes added, with 1, and removed, with -1.
 func (a *attempt) changedRows(t *model.Table, changes []catalog.Change) iter.Seq2[tuple.Fields, int64] {
 	return func(yield func(tuple.Fields, int64) bool) {
-		var fields tuple.Fields
 		for _, change := range changes {
 			if change.Table != t.ID {
 				continue
 			}
-			for i, files := range [][]catalog.File{change.Added, change.Removed} {
-				for row := range a.work.Scan(files...) {
-					fields = fields.Split(row)
-					if !table.IsDeleted(t, fields) && !yield(fields, int64(1-2*i)) {
-						return
-					}
+			for row := range a.rowsOf(t, change) {
+				if !yield(row.fields, row.sign) {
+					return
+				}
+			}
+		}
+	}
+}
+
+type changedRow struct {
+	fields tuple.Fields
+	sign   int64
+	cause  cause
+}
+
+func (a *attempt) rowsOf(t *model.Table, change catalog.Change) iter.Seq[changedRow] {
+	return func(yield func(changedRow) bool) {
+		var fields tuple.Fields
+		for i, files := range [][]catalog.File{change.Added, change.Removed} {
+			for delivery, row := range a.work.ScanWithKeys(files...) {
+				fields = fields.Split(row)
+				// A table's first run stands for its own added rows. Its keys are the table's, and its rows say where they came from.
+				if t.View != nil {
+					delivery = nil
+				} else if len(fields) > len(t.Stored) {
+					delivery = fields[len(t.Stored)+table.Delivery]
+				}
+				if !table.IsDeleted(t, fields) && !yield(changedRow{fields, int64(1 - 2*i), causeOf(change, delivery)}) {
+					return
 				}
 			}
 		}

@@ -111,17 +111,29 @@ func (s *sink) flush() {
 
 // compare reads as of the job's stamp: every earlier job has finished, and later ones write above it.
 func (s *sink) compare(fresh []store.Record) (tally catalog.Tally) {
-	differs := make([]atomic.Bool, len(fresh))
-	err := s.job.readEach(s.work.Context(), fresh, s.job.Build.Stamp, func(i int, served store.Record) { differs[i].Store(!isServed(fresh[i], served)) })
-	if err == nil {
+	differs, descriptions := make([]atomic.Bool, len(fresh)), make([]string, len(fresh))
+	var described atomic.Int64
+	err := s.job.readEach(s.work.Context(), fresh, s.job.Build.Stamp, func(i int, served store.Record) {
+		differs[i].Store(!isServed(fresh[i], served))
+		if s.job.Served != nil && differs[i].Load() && described.Add(1) <= catalog.MostExamples {
+			descriptions[i] = s.job.describe(served, fresh[i])
+		}
+	})
+	if err == nil && s.job.Served == nil {
 		err = s.findUnlisted(fresh, differs)
 	}
 	if s.isUnreadable(err) {
 		return catalog.Tally{Different: 1}
 	}
 	for i := range differs {
-		if differs[i].Load() {
+		switch {
+		case !differs[i].Load():
+		case s.job.Served == nil:
 			tally = tally.Plus(catalog.Tally{Different: 1, Examples: []string{fresh[i].Key}})
+		case descriptions[i] != "":
+			tally = tally.Plus(catalog.Tally{Different: 1, Examples: descriptions[i : i+1]})
+		default:
+			tally.Different++
 		}
 	}
 	return tally

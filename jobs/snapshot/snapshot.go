@@ -27,9 +27,11 @@ import (
 type Job struct {
 	*catalog.Job
 	Document *model.Document
-	Store    store.Store
-	Limits   catalog.Limits
-	Spark    *spark.Engine // nil if the node has none
+	// Served is the document by the model of Build.Against, or nil.
+	Served *model.Document
+	Store  store.Store
+	Limits catalog.Limits
+	Spark  *spark.Engine // nil if the node has none
 	// Quick says that the task is in the quick lane, which it must not hold for long.
 	Quick bool
 }

@@ -12,6 +12,7 @@ import (
 	"dossier/catalog"
 	"dossier/jobs/jobstest"
 	"dossier/jobs/snapshot"
+	"dossier/query/search"
 	"dossier/storage/lake/local"
 	"dossier/storage/store"
 	"dossier/storage/store/embedded"
@@ -109,6 +110,24 @@ func (b *builder) written() string {
 		}
 	}
 	return strings.Join(keys, " ")
+}
+
+func TestEachDocumentHasTheDeliveriesThatChangedIt(t *testing.T) {
+	b := newPolicies(t)
+	claims := b.Model.Table("claim")
+	// One commit has three deliveries of claims. The last deletes one, and sends another again as it is.
+	var history []catalog.File
+	for _, d := range []jobstest.Delivery{{ID: 11, Rows: "10,1,6,"}, {ID: 12, Rows: "30,3,1,"}, {ID: 13, Rows: "20,2,,true 11,1,7,"}} {
+		history = append(history, b.History(claims, d)...)
+	}
+	result := b.Dedupe(claims, catalog.DedupeTask{History: history})[0]
+	together := catalog.Change{Commit: 20, Table: claims.ID, Added: result.Added, Removed: result.Removed, Deliveries: []uint64{11, 12, 13}}
+	b.build(catalog.SnapshotJob, together, b.Deliver("payment", "300,30,"))
+	for key, want := range map[string]string{"P1": "[11]", "P2": "[13]", "P3": "[5,12]"} {
+		record, err := b.store.Get(t.Context(), search.Builds("policy"), search.CausesKey(b.stamp, key), store.Latest)
+		jobstest.Check(t, err)
+		jobstest.Equal(t, key, string(record.Body), want)
+	}
 }
 
 // documents has a line for each key that is not removed.

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"iter"
 	"math"
@@ -14,6 +15,7 @@ import (
 	"dossier/client"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
+	"dossier/ingest/convert"
 	"dossier/model"
 	"dossier/node/intake"
 	"dossier/storage/ledger"
@@ -76,7 +78,8 @@ func (s *Server) listDeliveries(r *request) error {
 	limit, limitErr := r.limit()
 	before, beforeErr := r.number("before", math.MaxUint64)
 	status := catalog.Status(r.query("status"))
-	if err := cmp.Or(limitErr, beforeErr); err != nil {
+	onlyOpen, openErr := r.flag("open_rows")
+	if err := cmp.Or(limitErr, beforeErr, openErr); err != nil {
 		return err
 	}
 	if status != "" && !slices.Contains(listedStatuses, status) {
@@ -90,14 +93,21 @@ func (s *Server) listDeliveries(r *request) error {
 		if status == catalog.Held || (status != "" && !status.Settled()) {
 			sources = sources[:1] // only pending deliveries have such a status
 		}
+		var oldest uint64 // the archive is read no further back than it has to be
+		if onlyOpen {
+			oldest = oldestWithOpenRows(now)
+		}
 		for _, deliveries := range sources {
 			full := len(list) + limit
 			for d := range deliveries {
+				if d.ID < oldest {
+					break
+				}
 				// One that was retried or reverted may have an old record in the archive too.
 				if newer := now.Delivery(d.ID); d.DryRun || !r.maySee(d) || (newer != nil && newer != d) {
 					continue
 				}
-				if shown := view.Delivery(d); status == "" || shown.Status == status {
+				if shown := view.Delivery(d); (status == "" || shown.Status == status) && (!onlyOpen || shown.OpenRows() > 0) {
 					list = append(list, shown)
 				}
 				if len(list) == full {
@@ -114,13 +124,48 @@ func (s *Server) listDeliveries(r *request) error {
 	return r.writeJSON(fasthttp.StatusOK, list[:min(len(list), limit)])
 }
 
+func oldestWithOpenRows(s *state.State) uint64 {
+	for q := range s.Quarantines.All() {
+		if q.Open() > 0 {
+			return q.Delivery
+		}
+	}
+	return math.MaxUint64
+}
+
 var listedStatuses = []catalog.Status{
 	catalog.Accepted, catalog.Committed, catalog.Served, catalog.Duplicate, catalog.Held, catalog.Rejected, catalog.Reverting, catalog.Reverted,
 }
 
+const previewRows, previewParts = 20, 50
+
+func (s *Server) getPreview(r *request) error {
+	return s.readDelivery(r, r.id(), func(d *catalog.Delivery, archive ledger.Reader) error {
+		previews, job := []client.Preview{}, convert.Job{Model: r.State.Model(), Limits: s.Limits}
+		for i, part := range d.Parts {
+			t := job.Model.TableByID(part.Table)
+			if t == nil || part.Captured != "" || len(previews) == previewParts {
+				continue
+			}
+			rows, err := job.FirstRows(archive, d, i, previewRows)
+			if err != nil {
+				return err
+			}
+			preview := client.Preview{Table: t.Name, File: part.Name, Rows: append([][]json.RawMessage{}, rows...)}
+			for _, c := range t.Stored {
+				preview.Columns = append(preview.Columns, c.Name)
+			}
+			previews = append(previews, preview)
+		}
+		return r.writeJSON(fasthttp.StatusOK, previews)
+	})
+}
+
 func (s *Server) retryDelivery(r *request) error { return s.reopen(r, s.Intake.Retry) }
 
-func (s *Server) revertDelivery(r *request) error { return s.reopen(r, s.Intake.Revert) }
+func (s *Server) revertDelivery(r *request) error {
+	return s.reopen(r, func(ctx context.Context, id uint64) error { return s.Intake.Revert(ctx, id, r.Name) })
+}
 
 func (s *Server) reopen(r *request, how func(context.Context, uint64) error) error {
 	if r.Stale != nil {

@@ -52,13 +52,13 @@ type Auth interface {
 	Identify(ctx context.Context, header []byte, from net.Addr, reads auth.Freshness) (auth.Caller, error)
 	// LookupRequest prepares a read of the documents of one name. The read calls sawPII for each that it gives with PII:
 	// with its key, or with "" in an export or the feed.
-	LookupRequest(s *state.State, access *model.Access, name string, sawPII func(key string)) lookup.Request
+	LookupRequest(s *state.State, access *model.Access, name string, sawPII func(key string) error) lookup.Request
 	// Query runs SQL as the caller. The result must be closed.
 	Query(ctx context.Context, caller *auth.Caller, r sql.Request) (*sql.Result, error)
 	// CanShowPII returns the reason why this node shows no PII to anyone just now, or nil.
 	CanShowPII() error
-	// Note adds an entry to the audit log, without waiting for it to be written.
-	Note(caller *auth.Caller, action, object, detail string)
+	// Note adds an entry to the audit log. After an error a crash would lose it, so PII must not be shown; a change stands all the same.
+	Note(caller *auth.Caller, action, object, detail string) error
 }
 
 // Passes makes the short-lived credentials that browsers hold.
@@ -111,7 +111,7 @@ type Intake interface {
 	// Retry lands a rejected delivery's originals again.
 	Retry(ctx context.Context, id uint64) error
 	// Revert starts to undo a served delivery.
-	Revert(ctx context.Context, id uint64) error
+	Revert(ctx context.Context, id uint64, by string) error
 }
 
 // Webhooks lands the events that sources post.

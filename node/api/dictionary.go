@@ -35,6 +35,7 @@ func (s *Server) getDictionary(r *request) error {
 			e.FindPaths[field.Name] = strings.Join(field.Path, ".")
 		}
 		for _, p := range d.Places {
+			e.Dated = e.Dated || (p.Parent != nil && p.Table.Valid != nil)
 			if access.RevealsPII(p, visibility.Shows) {
 				e.PIIParts = append(e.PIIParts, p.Path[len(d.Name)+1:])
 			}

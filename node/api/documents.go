@@ -26,12 +26,11 @@ const failingStoreTimeout = time.Second
 // auditedRequest is the caller's request for the documents of one name.
 // Each document with PII is audited as a "read" of its key. An export or the feed names no keys, and is audited as the given action.
 func (s *Server) auditedRequest(r *request, document, action string) lookup.Request {
-	return s.Auth.LookupRequest(r.State, r.State.Model().Access(r.Role), document, func(key string) {
+	return s.Auth.LookupRequest(r.State, r.State.Model().Access(r.Role), document, func(key string) error {
 		if key == "" {
-			s.Auth.Note(&r.Caller, action, document, "")
-		} else {
-			s.Auth.Note(&r.Caller, "read", document, key)
+			return s.Auth.Note(&r.Caller, action, document, "")
 		}
+		return s.Auth.Note(&r.Caller, "read", document, key)
 	})
 }
 

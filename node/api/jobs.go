@@ -52,7 +52,7 @@ func (s *Server) postJob(r *request) error {
 	}
 	id, err := s.do(r, command)
 	if err == nil && command.Scrub != nil && wanted.GiveUp {
-		s.Auth.Note(&r.Caller, "give up", "damaged files", "")
+		_ = s.Auth.Note(&r.Caller, "give up", "damaged files", "")
 	}
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/valyala/fasthttp"
@@ -29,7 +30,8 @@ func (s *Server) putModel(r *request) error {
 	var sent client.ModelFiles
 	dryRun, err := r.flag("dry_run")
 	confirmed, confirmErr := r.flag("confirm")
-	err = cmp.Or(err, confirmErr)
+	try, tryErr := r.flag("try")
+	err = cmp.Or(err, confirmErr, tryErr)
 	if err == nil {
 		err = r.readJSON(&sent)
 	}
@@ -45,12 +47,15 @@ func (s *Server) putModel(r *request) error {
 		return err
 	}
 	change := describeChange(r.State, next, diff)
-	if !dryRun {
-		if change.Version, err = s.do(r, plan.Command{Propose: &plan.Propose{Model: parsed, By: r.Name, Confirmed: confirmed}}); err != nil {
+	dryRun = dryRun || try
+	// A cluster that is still being upgraded can only list the changes.
+	isTrial := try && len(diff.Changes) > 0 && r.State.Cluster.Model != 0 && r.State.Cluster.StateVersion() > 1
+	if !dryRun || isTrial {
+		if change.Version, err = s.do(r, plan.Command{Propose: &plan.Propose{Model: parsed, By: r.Name, Confirmed: confirmed, Trial: isTrial}}); err != nil {
 			return err
 		}
-		if len(diff.Changes) > 0 {
-			s.Auth.Note(&r.Caller, "apply", fmt.Sprint("model ", change.Version), strings.Join(diff.Changes, "\n"))
+		if len(diff.Changes) > 0 && !isTrial {
+			_ = s.Auth.Note(&r.Caller, "apply", fmt.Sprint("model ", change.Version), strings.Join(diff.Changes, "\n"))
 		}
 	}
 	return s.answerChange(r, change)
@@ -78,29 +83,41 @@ func describeChange(s *state.State, next *model.Model, diff diff.Diff) client.Mo
 
 func (s *Server) answerChange(r *request, change client.ModelChange) error {
 	if change.Version != 0 {
-		_, err := s.waitIfAsked(r, func(now *state.State) bool {
-			status := modelStatus(now, change.Version)
-			return status == client.ModelApplied || status == client.ModelRefused
-		})
+		_, err := s.waitIfAsked(r, func(now *state.State) bool { return modelStatus(now, change.Version).Ended() })
 		if err != nil {
 			return err
 		}
 		change.Status = modelStatus(r.State, change.Version)
 		if version := r.State.Models.Get(change.Version); version != nil {
-			change.Error = s.view(r).Fault(version.Problem)
+			change.Error, change.Compared = s.view(r).Fault(version.Problem), comparisons(r.State, version)
 		}
 	}
 	return r.writeJSON(fasthttp.StatusOK, change)
 }
 
+func comparisons(s *state.State, version *catalog.ModelVersion) (list []client.Comparison) {
+	for _, id := range version.Comparisons {
+		if job := s.JobLog.Get(id); job != nil {
+			t := job.Tally
+			list = append(list, client.Comparison{
+				Document: job.Subject, Documents: t.Documents, Different: t.Different, Unservable: t.Unservable, Examples: t.Examples, Error: job.Error,
+			})
+		}
+	}
+	return list
+}
+
 func modelStatus(s *state.State, version uint64) client.ModelStatus {
 	// A version may be archived while its documents are being rebuilt.
-	switch cmp.Or(s.Models.Get(version), &catalog.ModelVersion{}).Status {
-	case catalog.Proposed:
+	switch stored := cmp.Or(s.Models.Get(version), &catalog.ModelVersion{}); {
+	case stored.Status == catalog.Proposed:
 		return client.ModelDeriving
-	case catalog.Refused:
+	case slices.ContainsFunc(stored.Comparisons, func(job uint64) bool { return s.Jobs.Get(job) != nil }):
+		return client.ModelComparing
+	case stored.Trial && stored.Problem == nil:
+		return client.ModelTried
+	case stored.Status == catalog.Refused:
 		return client.ModelRefused
-	default:
 	}
 	for job := range s.Jobs.All() {
 		if job.ForModel && job.Model <= version {

@@ -201,6 +201,11 @@ paths:
       responses:
         "200": {description: The events are durable, content: {application/json: {schema: {type: object, properties: {events: {type: integer}}}}}}
         default: *problem
+  /v1/tables:
+    get:
+      operationId: listTables
+      summary: The names of the tables that the caller may deliver files to
+      responses: {"200": {description: The names, content: {application/json: {schema: {type: array, items: {type: string}}}}}, default: *problem}
   /v1/tables/{table}/files/{name}:
     put:
       operationId: putFile
@@ -224,10 +229,16 @@ paths:
     get:
       operationId: listDeliveries
       summary: Deliveries, newest first
-      parameters: [{name: status, in: query, schema: *text}, {name: before, in: query, schema: {type: integer}}, *limit]
+      parameters: [{name: status, in: query, schema: *text}, {name: open_rows, in: query, schema: {type: boolean}}, {name: before, in: query, schema: {type: integer}}, *limit]
       responses: {"200": {description: A page, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Delivery"}}}}}, default: *problem}
   /v1/deliveries/{id}:
     get: {operationId: getDelivery, summary: One delivery, parameters: &awaited [&id {$ref: "#/components/parameters/id"}, *wait], responses: &one {"200": *delivery, default: *problem}}
+  /v1/deliveries/{id}/preview:
+    get:
+      operationId: previewDelivery
+      summary: The first 20 rows that each file gives its table, under today's model
+      parameters: [*id]
+      responses: {"200": {description: The rows, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Preview"}}}}}, default: *problem}
   /v1/deliveries/{id}/release:
     post: {operationId: releaseDelivery, summary: Let a held delivery go on, parameters: *awaited, responses: *one}
   /v1/deliveries/{id}/discard:
@@ -270,7 +281,7 @@ paths:
     put:
       operationId: applyModel
       summary: Apply a model
-      parameters: [*dry_run, {name: confirm, in: query, schema: {type: boolean}}, *wait]
+      parameters: [*dry_run, {name: try, in: query, description: Try it on the stored data without applying it, schema: {type: boolean}}, {name: confirm, in: query, schema: {type: boolean}}, *wait]
       requestBody:
         required: true
         content: {application/json: {schema: {type: object, properties: {files: {type: array, items: {type: object, properties: {name: *text, text: *text}}}}}}}
@@ -332,6 +343,7 @@ paths:
       summary: Get a pass that stands in for the token for 8 hours, or with link, for 15 minutes
       parameters: [{name: link, in: query, schema: {type: boolean}}]
       responses: {"201": *session, default: *problem}
+    delete: {operationId: endSession, summary: "End the sign-in that the pass belongs to, on every node", responses: {"200": *session, default: *problem}}
   /sign-in:
     get: {operationId: getSignIn, summary: Whether there is an identity provider, security: [], responses: *object}
     post: {operationId: signIn, summary: Start or finish the console's sign-in at the provider, security: [], responses: *object}
@@ -385,7 +397,11 @@ components:
         dry_run: &flag {type: boolean}
         accepted_at: *time
         settled_at: *time
+        retried_at: *time
+        reverted_at: *time
+        reverted_by: *text
         duplicate_of: *text
+        corrects: {type: array, items: *text}
         original_held: *flag
         files: &objects {type: array, items: {type: object}}
         unwrapped: *objects
@@ -396,14 +412,15 @@ components:
     Documents: {type: object, properties: {documents: {type: array, items: {$ref: "#/components/schemas/Keyed"}}, next: *text}}
     Keyed: {type: object, properties: {key: *text, document: {type: object}, error: {$ref: "#/components/schemas/Problem"}}}
     Versions: {type: object, properties: {versions: {type: array, items: {$ref: "#/components/schemas/Version"}}, next: *time}}
-    Version: {type: object, properties: {at: *time, removed: *flag, changed: &texts {type: array, items: *text}, deliveries: *texts}}
+    Version: {type: object, properties: {at: *time, removed: *flag, changed: &texts {type: array, items: *text}, deliveries: *texts, follows: *time}}
+    Preview: {type: object, properties: {table: *text, file: *text, columns: *texts, rows: {type: array, items: {type: array, items: {}}}}}
     Difference: {type: object, properties: {changes: {type: array, items: {$ref: "#/components/schemas/Change"}}}}
-    Change: {type: object, properties: {path: *text, before: {}, after: {}}}
+    Change: {type: object, properties: {path: *text, keys: {type: array, items: {}}, before: {}, after: {}}}
     Query: {type: object, required: [query], properties: {query: *text, parameters: {type: array, items: {}}, as_of: *time}}
     ResultColumn: {type: object, properties: {name: *text, type: *text}}
     Entry:
       type: object
-      properties: {name: *text, kind: {enum: [table, view, document]}, layer: *text, description: *text, key: *texts, find: *texts, find_paths: {type: object, additionalProperties: *text}, pii_parts: *texts, columns: {type: array, items: {$ref: "#/components/schemas/EntryColumn"}}}
+      properties: {name: *text, kind: {enum: [table, view, document]}, layer: *text, description: *text, key: *texts, find: *texts, find_paths: {type: object, additionalProperties: *text}, pii_parts: *texts, dated: *flag, columns: {type: array, items: {$ref: "#/components/schemas/EntryColumn"}}}
     EntryColumn: {type: object, properties: {name: *text, type: *text, pii: *flag, description: *text}}
     Edge: {type: object, properties: {from: {$ref: "#/components/schemas/Point"}, to: {$ref: "#/components/schemas/Point"}}}
     Point: {type: object, properties: {kind: {enum: [sender, source, table, view, document, replica]}, name: *text, column: *text, pii: *flag}}
@@ -438,6 +455,6 @@ components:
     Steered: {type: object, properties: {tables: {type: array, items: {$ref: "#/components/schemas/SourceTable"}}, version: *integer}}
     NewJob: {type: object, required: [kind], properties: {kind: {enum: [rebuild, verify, verify-view, scrub]}, document: *text, view: *text, give_up: {type: boolean}}}
     NewToken: {type: object, properties: {role: *text, sender: *text, name: *text, ttl_seconds: *integer}}
-    Session: {type: object, properties: {name: *text, role: *text, may: {type: array, items: {enum: [administer, deliver, pii, read]}}, expires_at: *time, pass: *text}}
+    Session: {type: object, properties: {name: *text, role: *text, may: {type: array, items: {enum: [administer, deliver, pii, read]}}, rules: *text, expires_at: *time, pass: *text}}
     Minute: {type: object, properties: {at: *time, rows: *integer, backlog: *integer, oldest_seconds: {type: number}}}
     BadRow: {type: object, properties: {detail: *text, file: *text, line: *integer, path: *text, column: *text, status: {enum: [open, corrected, dismissed, closed]}, corrected_by: *text, names: *texts, values: *texts, text: *text}}

@@ -41,6 +41,7 @@ var routes = split([]route{
 	{method: "POST", pattern: "/v1/views/{view}/refresh", needs: model.Administer, handle: (*Server).refreshView},
 	{method: "GET", pattern: "/v1/checks", needs: model.Administer, handle: (*Server).listChecks},
 	{method: "POST", pattern: "/v1/checks", needs: model.Administer, handle: (*Server).runChecks},
+	{method: "GET", pattern: "/v1/tables", needs: model.Deliver, handle: (*Server).listTables},
 	{method: "PUT", pattern: "/v1/tables/{table}/files/{name}", needs: model.Deliver, handle: (*Server).putFile, precheck: (*Server).precheckFile},
 	{method: "POST", pattern: "/v1/deliveries", needs: model.Deliver, handle: (*Server).postFiles, precheck: (*Server).precheckUpload},
 	{method: "GET", pattern: "/v1/deliveries", needs: model.Deliver, handle: (*Server).listDeliveries},
@@ -56,6 +57,7 @@ var routes = split([]route{
 		method: "GET", pattern: "/v1/deliveries/{id}/bad-rows/values",
 		needs: model.Administer | model.SeePII, handle: (*Server).listBadValues, audited: "download",
 	},
+	{method: "GET", pattern: "/v1/deliveries/{id}/preview", needs: model.Administer | model.SeePII, handle: (*Server).getPreview, audited: "download"},
 	{
 		method: "GET", pattern: "/v1/deliveries/{id}/corrections/{table}",
 		needs: model.Administer | model.SeePII, handle: (*Server).getCorrections, audited: "download",
@@ -95,6 +97,7 @@ var routes = split([]route{
 	{method: "GET", pattern: "/v1/admin/backup", needs: model.Administer | model.SeePII, handle: (*Server).getBackup, audited: "backup"},
 	{method: "GET", pattern: "/v1/session", handle: (*Server).getSession, reads: auth.EvenIfOutdated},
 	{method: "POST", pattern: "/v1/session", handle: (*Server).postSession, reads: auth.EvenIfOutdated, audited: "sign in"},
+	{method: "DELETE", pattern: "/v1/session", handle: (*Server).deleteSession, audited: "sign out"},
 	{method: "GET", pattern: "/sign-in", handle: (*Server).getSignIn},
 	{method: "POST", pattern: "/sign-in", handle: (*Server).postSignIn},
 	{method: "GET", pattern: "/", handle: (*Server).getConsole},

@@ -131,10 +131,14 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 	if err == nil {
 		err = route.handle(s, r)
 	}
+	if err == nil && route.audited != "" {
+		if failed := s.Auth.Note(&r.Caller, route.audited, string(r.Path()), ""); failed != nil && route.needs&model.SeePII != 0 {
+			ctx.Response.Reset()
+			err = failed
+		}
+	}
 	if err != nil {
 		writeProblem(ctx, err)
-	} else if route.audited != "" {
-		s.Auth.Note(&r.Caller, route.audited, string(r.Path()), "")
 	}
 	if len(ctx.Response.Header.Peek("Cache-Control")) == 0 {
 		ctx.Response.Header.Set("Cache-Control", "no-store")

@@ -73,19 +73,20 @@ func (f *fakeNode) Identify(_ context.Context, header []byte, _ net.Addr, _ auth
 	return auth.Caller{Token: &catalog.Token{Role: role}, Access: f.state.Model().Access(role), State: f.state, Stale: f.syncErr}, nil
 }
 
-func (f *fakeNode) LookupRequest(_ *state.State, access *model.Access, name string, sawPII func(string)) lookup.Request {
+func (f *fakeNode) LookupRequest(_ *state.State, access *model.Access, name string, sawPII func(string) error) lookup.Request {
 	return lookup.Request{Access: access, Document: name, SawPII: sawPII}
 }
 
-func (f *fakeNode) Note(_ *auth.Caller, action, _, _ string) {
+func (f *fakeNode) Note(_ *auth.Caller, action, _, _ string) error {
 	f.calls = append(f.calls, "audit "+action)
+	return nil
 }
 
 func (f *fakeNode) Get(_ context.Context, r lookup.Request, key []string, _ []byte) (lookup.Document, error) {
 	if err := f.record(fmt.Sprint("get ", r.Document, key), f.getErr); err != nil {
 		return lookup.Document{}, err
 	}
-	r.SawPII(key[0])
+	_ = r.SawPII(key[0])
 	return lookup.Document{Body: []byte(`{"id":1}`), Hash: 0xabc}, nil
 }
 

@@ -8,7 +8,9 @@ import (
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/fasthttpadaptor"
 
+	"dossier/catalog"
 	"dossier/client"
+	"dossier/coordinator/plan"
 	"dossier/model"
 	"dossier/node/auth"
 	"dossier/node/console"
@@ -17,7 +19,7 @@ import (
 var permissionNames = map[model.Permission]string{model.Read: "read", model.SeePII: "pii", model.Deliver: "deliver", model.Administer: "administer"}
 
 func sessionOf(r *request) client.Session {
-	session := client.Session{Name: r.Name, Role: r.Role, May: []string{}, ExpiresAt: r.ExpiresAt}
+	session := client.Session{Name: r.Name, Role: r.Role, May: []string{}, Rules: r.Access.Digest(r.State.Model()), ExpiresAt: r.ExpiresAt}
 	for permission, name := range permissionNames {
 		if r.Access.May(permission) {
 			session.May = append(session.May, name)
@@ -42,6 +44,16 @@ func (s *Server) postSession(r *request) error {
 	}
 	session.Pass, session.ExpiresAt = s.Passes.Issue(r.Token, life, time.Now())
 	return r.writeJSON(fasthttp.StatusCreated, session)
+}
+
+func (s *Server) deleteSession(r *request) error {
+	if r.SignIn == "" {
+		return problem(fasthttp.StatusBadRequest, "only a pass can be signed out; end a token with `dossier token revoke`")
+	}
+	if _, err := s.do(r, plan.Command{SignOut: &plan.SignOut{SignOut: catalog.SignOut{SignIn: r.SignIn, Until: r.ExpiresAt}}}); err != nil {
+		return err
+	}
+	return r.writeJSON(fasthttp.StatusOK, sessionOf(r))
 }
 
 func (s *Server) getSignIn(r *request) error {

@@ -58,7 +58,7 @@ func (s *Server) postToken(r *request) error {
 	if _, err := s.do(r, plan.Command{PutToken: &plan.PutToken{Token: token}}); err != nil {
 		return err
 	}
-	s.Auth.Note(&r.Caller, "create token", token.ID, token.Name+", with role "+string(token.Role))
+	_ = s.Auth.Note(&r.Caller, "create token", token.ID, token.Name+", with role "+string(token.Role))
 	shown := tokenOf(&token)
 	shown.Secret = secret
 	return r.writeJSON(fasthttp.StatusCreated, shown)
@@ -80,7 +80,7 @@ func (s *Server) deleteToken(r *request) error {
 	if _, err := s.do(r, plan.Command{RevokeToken: &plan.RevokeToken{ID: matches[0].ID}}); err != nil {
 		return err
 	}
-	s.Auth.Note(&r.Caller, "revoke token", string(r.Path()), "")
+	_ = s.Auth.Note(&r.Caller, "revoke token", string(r.Path()), "")
 	if s.syncJournal(s.working) != nil {
 		return problem(fasthttp.StatusServiceUnavailable, "every node now refuses token %s, but the lake's backup could not be told; "+
 			"it catches up when the lake is back, and if you restore before that, revoke the token again", matches[0].ID)

@@ -32,6 +32,16 @@ func checkSender(r *request, name string) error {
 	return nil
 }
 
+func (s *Server) listTables(r *request) error {
+	names, sender := []string{}, r.State.Model().Sender(r.Sender)
+	for _, t := range r.State.Model().Tables {
+		if (sender == nil && t.From == nil) || (sender != nil && sender.Table(t) != nil) {
+			names = append(names, t.Name)
+		}
+	}
+	return r.writeJSON(fasthttp.StatusOK, names)
+}
+
 // checkTable refuses, before a file is read, what its name alone shows.
 func checkTable(r *request, table, fileName string) error {
 	m := r.State.Model()

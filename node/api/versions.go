@@ -22,7 +22,7 @@ func (s *Server) getVersions(r *request) error {
 	}
 	answer := client.Versions{Versions: []client.Version{}, Next: next.UTC()}
 	for _, v := range versions {
-		shown := client.Version{At: v.At.UTC(), Removed: v.Removed, Deliveries: []string{}}
+		shown := client.Version{At: v.At.UTC(), Removed: v.Removed, Follows: v.Follows.UTC(), Deliveries: []string{}}
 		for _, change := range v.Changes {
 			shown.Changed = append(shown.Changed, change.Path)
 		}
@@ -55,5 +55,5 @@ func (s *Server) getDifference(r *request) error {
 			sides[i] = reshape(found.Body)
 		}
 	}
-	return r.writeJSON(fasthttp.StatusOK, map[string]any{"changes": lookup.Compare(sides[0], sides[1])})
+	return r.writeJSON(fasthttp.StatusOK, map[string]any{"changes": lookup.Compare(l.Rules.Active.Document(l.Document), sides[0], sides[1])})
 }

@@ -118,6 +118,6 @@ func (svc *Service) authenticate(ctx context.Context, s *state.State, header []b
 func (svc *Service) CanShowPII() error { return cmp.Or(svc.Health.CanShowPII(), svc.Audit.HasRoom()) }
 
 // Note adds to the audit log.
-func (svc *Service) Note(c *Caller, action, object, detail string) {
-	svc.Audit.Note(audit.Entry{Who: c.Name, Token: c.ID, Role: c.Role, Address: c.Address, Action: action, Object: object, Detail: detail})
+func (svc *Service) Note(c *Caller, action, object, detail string) error {
+	return svc.Audit.Note(audit.Entry{Who: c.Name, Token: c.ID, Role: c.Role, Address: c.Address, Action: action, Object: object, Detail: detail})
 }

@@ -54,7 +54,7 @@ func (svc *Service) ModelAt(version uint64) *model.Model {
 var noDocument = &catalog.Document{}
 
 // LookupRequest returns a request for the documents of one name, as someone with that access may see them.
-func (svc *Service) LookupRequest(s *state.State, access *model.Access, name string, sawPII func(key string)) lookup.Request {
+func (svc *Service) LookupRequest(s *state.State, access *model.Access, name string, sawPII func(key string) error) lookup.Request {
 	document := cmp.Or(s.Documents.Get(name), noDocument)
 	r := lookup.Request{
 		Rules: svc.rulesOf(s), Access: access, Document: name, SearchModel: s.ModelAt(document.SearchModel), SearchFormat: document.SearchFormat,

@@ -30,7 +30,8 @@ type pass struct {
 	SHA256 []byte   `json:"sha256,omitempty"`
 	Name   string   `json:"name"`
 	Groups []string `json:"groups,omitempty"`
-	// Ends is inherited by a pass that is made with this one, so that a sign-in cannot be renewed for ever.
+	// SignIn and Ends are inherited by a pass that is made with this one. So a sign-in cannot be renewed for ever, and signing out ends its link too.
+	SignIn  string    `json:"sign_in"`
 	Ends    time.Time `json:"ends"`
 	Expires time.Time `json:"expires"`
 }
@@ -48,7 +49,7 @@ func (p Passes) Issue(t *catalog.Token, life time.Duration, now time.Time) (text
 	longest := now.Add(SessionLife)
 	ends := earlier(longest, cmp.Or(t.ExpiresAt, longest)).UTC()
 	expires = earlier(ends, now.Add(life).UTC())
-	plain, _ := json.Marshal(pass{t.ID, t.SHA256, t.Name, t.Groups, ends, expires})
+	plain, _ := json.Marshal(pass{t.ID, t.SHA256, t.Name, t.Groups, cmp.Or(t.SignIn, NewID()), ends, expires})
 	return passPrefix + base64.RawURLEncoding.EncodeToString(p.Sealer.Seal(nil, nil, plain, nil)), expires
 }
 
@@ -60,6 +61,9 @@ func (p Passes) authenticate(s *state.State, text string, now time.Time) (token 
 	if json.Unmarshal(plain, &opened) != nil || now.After(opened.Expires) {
 		return nil, errors.New("the sign-in has expired; sign in again, or get a new link from `dossier console`")
 	}
+	if s.SignOuts.Get(opened.SignIn) != nil {
+		return nil, errors.New("that sign-in has been signed out; sign in again, or get a new link from `dossier console`")
+	}
 	if opened.SHA256 == nil {
 		token, err = tokenForGroups(s.Model(), opened.ID, opened.Name, opened.Groups)
 	} else {
@@ -69,6 +73,6 @@ func (p Passes) authenticate(s *state.State, text string, now time.Time) (token 
 		return nil, err
 	}
 	limited := *token
-	limited.ExpiresAt = opened.Ends
+	limited.SignIn, limited.ExpiresAt = opened.SignIn, opened.Ends
 	return &limited, nil
 }

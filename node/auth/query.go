@@ -50,7 +50,7 @@ func (svc *Service) Query(ctx context.Context, c *Caller, r sql.Request) (*sql.R
 				if !r.AsOf.IsZero() {
 					detail += " -- as of " + r.AsOf.UTC().Format(time.RFC3339Nano)
 				}
-				svc.Note(c, "sql", strings.Join(relations, ", "), detail)
+				err = svc.Note(c, "sql", strings.Join(relations, ", "), detail)
 			}
 			return err
 		}

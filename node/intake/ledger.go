@@ -75,7 +75,7 @@ func (in *Intake) Retry(ctx context.Context, id uint64) error {
 				return err
 			}
 		}
-		_, err := in.Land(ctx, upload, plan.Land{By: d.By, Retry: id})
+		_, err := in.Land(ctx, upload, plan.Land{By: d.By, Retry: id, FirstAcceptedAt: d.ReceivedAt()})
 		return err
 	})
 }
@@ -101,13 +101,13 @@ func (in *Intake) retryCaptured(ctx context.Context, d *catalog.Delivery, archiv
 			return err
 		}
 	}
-	_, err := in.land(ctx, plan.Land{Parts: parts, By: d.By, Source: d.Source, Calls: d.Calls, Retry: d.ID})
+	_, err := in.land(ctx, plan.Land{Parts: parts, By: d.By, Source: d.Source, Calls: d.Calls, Retry: d.ID, FirstAcceptedAt: d.ReceivedAt()})
 	return err
 }
 
 // Revert starts undoing a served delivery.
-func (in *Intake) Revert(ctx context.Context, id uint64) error {
-	var command plan.Revert
+func (in *Intake) Revert(ctx context.Context, id uint64, by string) error {
+	command := plan.Revert{By: by}
 	_, err := in.doWithLookup(ctx, plan.Command{Revert: &command}, &command.FingerprintLookup, func(archive ledger.Reader) (*catalog.Delivery, error) {
 		command.Delivery = findDelivery(in.Coordinator.State(), archive, id)
 		if command.Delivery == nil {

@@ -51,8 +51,12 @@ func (v View) filesOf(parts []catalog.Part) (files []client.DeliveredFile) {
 // Delivery is what the API answers, and what a receipt holds.
 func (v View) Delivery(d *catalog.Delivery) client.Delivery {
 	shown := client.Delivery{
-		ID: d.ID, Status: d.Status, By: d.By, Sender: d.Sender, Source: d.Source, DryRun: d.DryRun, AcceptedAt: d.AcceptedAt, SettledAt: d.SettledAt,
+		ID: d.ID, Status: d.Status, By: d.By, Sender: d.Sender, Source: d.Source, DryRun: d.DryRun, AcceptedAt: d.ReceivedAt(), SettledAt: d.SettledAt,
+		RevertedAt: d.RevertedAt, RevertedBy: d.RevertedBy, Corrects: v.correctedBy(d),
 		DuplicateOf: d.DuplicateOf, Files: v.filesOf(d.Originals()), Rows: d.Total(), Tables: d.Counts, Error: v.Fault(d.Problem),
+	}
+	if !d.FirstAcceptedAt.IsZero() {
+		shown.RetriedAt = d.AcceptedAt
 	}
 	if d.Received != nil {
 		shown.Unwrapped = v.filesOf(d.Parts)
@@ -65,6 +69,15 @@ func (v View) Delivery(d *catalog.Delivery) client.Delivery {
 		shown.OriginalHeld = original.Status == catalog.Held
 	}
 	return shown
+}
+
+func (v View) correctedBy(d *catalog.Delivery) (ids []string) {
+	for q := range v.State.Quarantines.All() {
+		if slices.ContainsFunc(q.Corrections, func(c catalog.Correction) bool { return c.Delivery == d.ID }) {
+			ids = append(ids, strconv.FormatUint(q.Delivery, 10))
+		}
+	}
+	return slices.Compact(ids)
 }
 
 func (v View) quarantineOf(d *catalog.Delivery) (sum *client.Quarantine) {

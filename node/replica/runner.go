@@ -166,7 +166,7 @@ func (p *port) Changes(
 		return nil, at, errors.New("the model has changed")
 	}
 	// A replica's reads of PII are not audited. The log has who applied the model that allows them.
-	r := p.Auth.LookupRequest(s, now.Replica.Access, c.Document.Name, func(string) {})
+	r := p.Auth.LookupRequest(s, now.Replica.Access, c.Document.Name, func(string) error { return nil })
 	if err := cmp.Or(p.Health.KnowsAccess(s), p.Health.CanLookUp()); err != nil {
 		return nil, at, err
 	}

@@ -150,7 +150,11 @@ func (e execution) convert(task *catalog.ConvertTask) *catalog.Result {
 
 func (e execution) build(lane catalog.Lane) *snapshot.Job {
 	document := e.model.Document(e.job.Build.Document)
-	return &snapshot.Job{Job: e.job, Document: document, Store: e.Store, Spark: e.Spark, Limits: e.Limits, Quick: lane == catalog.QuickLane}
+	job := &snapshot.Job{Job: e.job, Document: document, Store: e.Store, Spark: e.Spark, Limits: e.Limits, Quick: lane == catalog.QuickLane}
+	if against := e.state.ModelAt(e.job.Build.Against); against != nil {
+		job.Served = against.Document(document.Name)
+	}
+	return job
 }
 
 func (e execution) views(task *catalog.Task) view.Job {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"dossier/model"
 	"dossier/model/value"
 )
 
@@ -14,12 +15,15 @@ import (
 type Change struct {
 	// Path is as in claims[2].reserve. An index is the element's in the later document, or in the earlier if it was removed.
 	Path string `json:"path"`
+	// Keys has one entry for each index in Path: what the document shows of that row's key, or null.
+	Keys []json.RawMessage `json:"keys,omitempty"`
 	// Before or After is missing for an element or member that was added or removed.
 	Before json.RawMessage `json:"before,omitempty"`
 	After  json.RawMessage `json:"after,omitempty"`
 
 	// parts is the path without indexes, with a dot before each name.
 	parts string
+	place *model.Place
 }
 
 // touches reports whether a row at a place, such as .claims, may have caused the change. It may if either path leads to the other.
@@ -28,8 +32,8 @@ func (c Change) touches(place string) bool {
 }
 
 // Compare lists what changed from one document to another.
-func Compare(before, after []byte) []Change {
-	return compare([]Change{}, Change{Before: before, After: after})
+func Compare(d *model.Document, before, after []byte) []Change {
+	return compare([]Change{}, Change{Before: before, After: after, place: d.Root})
 }
 
 func compare(changes []Change, c Change) []Change {
@@ -54,7 +58,9 @@ func compareObjects(changes []Change, outer Change) []Change {
 			_ = json.Unmarshal(quoted, &name)
 			if sides[name] == nil {
 				names = append(names, name)
-				sides[name] = &Change{Path: strings.TrimPrefix(outer.Path+"."+name, "."), parts: outer.parts + "." + name}
+				sides[name] = &Change{
+					Path: strings.TrimPrefix(outer.Path+"."+name, "."), Keys: outer.Keys, parts: outer.parts + "." + name, place: nestedIn(outer.place, name),
+				}
 			}
 			if side == 0 {
 				sides[name].After = inner
@@ -69,65 +75,46 @@ func compareObjects(changes []Change, outer Change) []Change {
 	return changes
 }
 
-type element struct {
-	index int
-	text  []byte
-}
-
-// unmatched lists the elements of one array that the other does not have as they are.
-func unmatched(array, other []byte) (left []element) {
-	counts, index := map[string]int{}, 0
-	for _, text := range value.Children(other) {
-		counts[string(text)]++
-	}
-	for _, text := range value.Children(array) {
-		counts[string(text)]--
-		if counts[string(text)] < 0 {
-			left = append(left, element{index, text})
-		}
-		index++
-	}
-	return left
-}
-
-func firstMember(object []byte) string {
-	for _, inner := range value.Children(object) {
-		return string(inner)
-	}
-	return ""
-}
-
-// compareArrays has no keys by which to pair rows, since a document need not show them. So it goes by content:
+// compareArrays goes in three steps:
 //
 //  1. Rows that both arrays have, byte for byte, are unchanged, wherever they stand.
-//  2. Of the rest, an earlier and a later row with the same first value are taken for one row that has changed, and are compared.
+//  2. Of the rest, an earlier and a later form of one row are paired, and compared. See pairing.go.
 //  3. What is left was added or removed.
 //
 // From [{"id":1,"paid":5},{"id":2,"paid":7}] to [{"id":2,"paid":9}], the changes are [0].paid from 7 to 9, and the removal of the earlier [0].
 func compareArrays(changes []Change, outer Change) []Change {
-	at := func(index int, before, after []byte) Change {
-		return Change{fmt.Sprintf("%s[%d]", outer.Path, index), before, after, outer.parts}
-	}
-	gone, byFirst := unmatched(outer.Before, outer.After), map[string][]int{}
-	for i, e := range gone {
-		byFirst[firstMember(e.text)] = append(byFirst[firstMember(e.text)], i)
-	}
-	added := unmatched(outer.After, outer.Before)
+	gone, added := unmatched(outer.Before, outer.After), unmatched(outer.After, outer.Before)
 	if len(gone)+len(added) == 0 { // only their order has changed
 		return append(changes, outer)
 	}
+	at := func(e *element, before, after []byte) Change {
+		c := outer
+		key, _ := keyOf(outer.place, e)
+		c.Path, c.Keys, c.Before, c.After = fmt.Sprintf("%s[%d]", outer.Path, e.index), append(slices.Clip(outer.Keys), key), before, after
+		return c
+	}
+	pairs, stays := pair(outer.place, gone, added), map[*element]bool{}
 	for _, e := range added {
 		var before []byte
-		first := firstMember(e.text)
-		if like := byFirst[first]; len(like) > 0 {
-			before = gone[like[0]].text
-			gone[like[0]].text = nil
-			byFirst[first] = like[1:]
+		if earlier := pairs[e]; earlier != nil {
+			before, stays[earlier] = earlier.text, true
 		}
-		changes = compare(changes, at(e.index, before, e.text))
+		changes = compare(changes, at(e, before, e.text))
 	}
-	for _, e := range slices.DeleteFunc(gone, func(e element) bool { return e.text == nil }) {
-		changes = append(changes, at(e.index, e.text, nil))
+	for _, e := range gone {
+		if !stays[e] {
+			changes = append(changes, at(e, e.text, nil))
+		}
 	}
 	return changes
+}
+
+// nestedIn gives nil for a member that is a column, and so for all within a column of JSON.
+func nestedIn(p *model.Place, name string) *model.Place {
+	if p != nil {
+		if i := slices.IndexFunc(p.Nest, func(child *model.Place) bool { return child.Name == name }); i >= 0 {
+			return p.Nest[i]
+		}
+	}
+	return nil
 }

@@ -52,7 +52,10 @@ func (s *Service) Export(ctx context.Context, r Request, after string) (page Pag
 		default:
 			page.Lines = append(append(page.Lines, shown.Body...), '\n')
 			buffer = shown.Body
-			r.auditPII(Document{hasPII: shown.hasPII}) // without the key, so that an export is one entry in the audit log
+			// Without the key, an export is one entry in the audit log.
+			if err := r.auditPII(Document{hasPII: shown.hasPII}); err != nil {
+				return Page{}, err
+			}
 		}
 	}
 	return page, err

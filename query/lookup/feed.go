@@ -119,7 +119,9 @@ func (s *Service) copyPage(ctx context.Context, r Request, d *model.Document, at
 		} else if !isNotFound(err) {
 			modified := time.UnixMilli(int64(record.Stamp)).UTC()
 			changes = append(changes, Changed{Key: record.Key, At: modified, Body: shown.Body, Now: shown.Body, Unservable: err, Next: at})
-			r.auditPII(Document{hasPII: shown.hasPII})
+			if err := r.auditPII(Document{hasPII: shown.hasPII}); err != nil {
+				return nil, at, err
+			}
 		}
 	}
 	return changes, at, nil

@@ -100,8 +100,10 @@ func (s *Service) compare(ctx context.Context, r Request, d *model.Document, c *
 	if bytes.Equal(c.Body, c.Before) && (reasons[0] == nil) == (reasons[1] == nil) {
 		return false, nil
 	}
-	r.auditPII(Document{hasPII: sides[0].hasPII})
-	var err error
+	err := r.auditPII(Document{hasPII: sides[0].hasPII || sides[1].hasPII})
+	if err != nil {
+		return false, err
+	}
 	c.Now, c.Last = c.Body, c.Before
 	if c.Body != nil && c.Before == nil && sides[1].Modified.UnixMilli() > 0 {
 		c.Last, err = s.lastBody(ctx, r, d, c.Key, uint64(c.At.UnixMilli())-1)

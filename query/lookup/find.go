@@ -69,7 +69,9 @@ func (s *Service) Find(ctx context.Context, r Request, parameters map[string]str
 				return Found{}, err
 			}
 			if err == nil && isHit(conditions, shown, entry.Key) {
-				r.auditPII(shown)
+				if err := r.auditPII(shown); err != nil {
+					return Found{}, err
+				}
 				found.Documents = append(found.Documents, shown)
 				bytes += len(shown.Body)
 			}

@@ -96,10 +96,11 @@ func (f *fixture) as(role model.Role) Request {
 	}}
 	return Request{
 		Rules: rules, Access: f.active().Access(role), Document: "policy", Built: true, SearchModel: f.active(), SearchFormat: 2,
-		SawPII: func(key string) {
+		SawPII: func(key string) error {
 			f.auditing.Lock()
 			defer f.auditing.Unlock()
 			f.audited = append(f.audited, key)
+			return nil
 		},
 	}
 }

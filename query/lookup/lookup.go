@@ -58,7 +58,8 @@ type Request struct {
 	// SearchFormat is the version of catalog.SearchFormat in which they have.
 	SearchFormat int
 	// SawPII is called with the key of each document that is given with PII in it. The feed calls it from several goroutines.
-	SawPII func(key string)
+	// If it fails, the document is not given.
+	SawPII func(key string) error
 }
 
 // Document is a document as one caller may see it.
@@ -133,7 +134,7 @@ func (s *Service) Get(ctx context.Context, r Request, key []string, buffer []byt
 	}
 	shown, err := s.read(ctx, r, d, stored, asOf, buffer)
 	if err == nil {
-		r.auditPII(shown)
+		err = r.auditPII(shown)
 	}
 	return shown, err
 }
@@ -180,10 +181,11 @@ func (s *Service) read(ctx context.Context, r Request, d *model.Document, key st
 }
 
 // auditPII must be called for each document that the caller gets.
-func (r Request) auditPII(shown Document) {
-	if shown.hasPII {
-		r.SawPII(shown.Key)
+func (r Request) auditPII(shown Document) error {
+	if !shown.hasPII {
+		return nil
 	}
+	return r.SawPII(shown.Key)
 }
 
 // mayKnowKey reports whether the caller may learn that the record's key exists.

@@ -84,6 +84,7 @@ func TestWhyThereIsNoDocument(t *testing.T) {
 		{"acme", "large", "not found", nil},
 		{"acme", "other", "not built", func(r *Request) { r.Built = false }},
 		{"acme_pii", "own", "failed", func(r *Request) { r.PIIWithheld = errors.New("no audit log") }},
+		{"acme_pii", "own", "failed", func(r *Request) { r.SawPII = func(string) error { return errors.New("the disk is full") } }},
 		{"acme_pii", "other", "not found", func(r *Request) { r.PIIWithheld = errors.New("no audit log") }},
 		{"plain", "own", "not found", func(r *Request) { r.Outdated = 11 }},
 		{"plain", "unknown", "failed", func(r *Request) { r.Generations = map[catalog.Collection]uint64{"": 7} }},

@@ -2,6 +2,7 @@ package lookup
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,8 @@ type Version struct {
 	// Changes have only their paths. Their values would keep every version's body in memory.
 	Changes    []Change
 	Deliveries []uint64
+	// Follows, if not zero, is the time of the version before. That is older than the retention, and is not listed, but can be read as of just before At.
+	Follows time.Time
 }
 
 // Versions lists a document's versions, newest first, from AsOf back to the retention. It leaves out those that look to the caller like the one before.
@@ -50,16 +53,20 @@ func (s *Service) Versions(ctx context.Context, r Request, key []string, limit i
 		if err == nil && !bytes.Equal(earlier.Body, later.Body) {
 			v := Version{At: later.Modified, Removed: later.Body == nil}
 			if earlier.Body != nil && later.Body != nil {
-				v.Changes = Compare(earlier.Body, later.Body)
+				v.Changes = Compare(d, earlier.Body, later.Body)
 			}
 			for i := range v.Changes {
-				v.Changes[i].Before, v.Changes[i].After = nil, nil
+				v.Changes[i].Keys, v.Changes[i].Before, v.Changes[i].After = nil, nil, nil
 			}
-			v.Deliveries, err = s.deliveriesBehind(ctx, d, v)
+			if earlier.Body != nil && !earlier.Modified.After(s.oldest(r)) {
+				v.Follows = earlier.Modified
+			}
+			v.Deliveries, err = s.deliveriesBehind(ctx, d, stored, v)
 			versions = append(versions, v)
 			changed += len(v.Changes)
-			r.auditPII(later)
-			r.auditPII(earlier)
+			if err := cmp.Or(r.auditPII(later), r.auditPII(earlier)); err != nil {
+				return nil, next, err
+			}
 		}
 		later = earlier
 	}
@@ -78,18 +85,14 @@ func (s *Service) version(ctx context.Context, r Request, d *model.Document, key
 	return shown, err
 }
 
-// deliveriesBehind lists the deliveries that may have caused a version: those of its build whose tables are at, above or below a changed part.
-func (s *Service) deliveriesBehind(ctx context.Context, d *model.Document, v Version) (ids []uint64, err error) {
-	record, err := s.Store.Get(ctx, search.Builds(d.Name), search.BuildKey(uint64(v.At.UnixMilli())), store.Latest)
-	var byTable map[int][]uint64
-	switch {
-	case err == nil && !record.Intact():
-		return nil, refuse(Unreadable, "the record of the deliveries behind a version of %s fails its checksum; "+
-			"ask for the versions before or after it", d.Name)
-	case err == nil:
-		err = json.Unmarshal(record.Body, &byTable)
-	case errors.Is(err, store.ErrNotFound): // a rebuild for a new model
-		return nil, nil
+// deliveriesBehind lists the deliveries that caused a version. They have changed this document, and a table at, above or below a part
+// that the caller sees changed.
+func (s *Service) deliveriesBehind(ctx context.Context, d *model.Document, key string, v Version) (ids []uint64, err error) {
+	var byTable map[int][]uint64 // a rebuild for a new model has none
+	var own []uint64             // nor has a document that all of its build's have changed
+	stamp := uint64(v.At.UnixMilli())
+	if err := cmp.Or(s.readBuild(ctx, d, search.BuildKey(stamp), &byTable), s.readBuild(ctx, d, search.CausesKey(stamp, key), &own)); err != nil {
+		return nil, err
 	}
 	for _, p := range d.Places {
 		if v.Changes == nil || slices.ContainsFunc(v.Changes, func(c Change) bool { return c.touches(strings.TrimPrefix(p.Path, d.Name)) }) {
@@ -97,5 +100,19 @@ func (s *Service) deliveriesBehind(ctx context.Context, d *model.Document, v Ver
 		}
 	}
 	slices.Sort(ids)
-	return slices.Compact(ids), err
+	return slices.DeleteFunc(slices.Compact(ids), func(id uint64) bool { return own != nil && !slices.Contains(own, id) }), nil
+}
+
+// readBuild leaves the target as it is if there is no such record.
+func (s *Service) readBuild(ctx context.Context, d *model.Document, key string, target any) error {
+	record, err := s.Store.Get(ctx, search.Builds(d.Name), key, store.Latest)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return nil
+	case err != nil:
+		return err
+	case !record.Intact():
+		return refuse(Unreadable, "the record of the deliveries behind a version of %s fails its checksum; ask for the versions before or after it", d.Name)
+	}
+	return json.Unmarshal(record.Body, target)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"dossier/jobs/jobstest"
 	"dossier/model"
 	"dossier/query/search"
 	"dossier/storage/store"
@@ -62,6 +63,48 @@ func describeVersion(v Version) string {
 	return text
 }
 
+func TestAVersionFromBeforeTheRetentionIsNamedByTheNext(t *testing.T) {
+	f := newHistory(t)
+	r := f.as(model.Admin)
+	r.Pruned = 15
+	versions, _, err := f.Versions(t.Context(), r, []string{"P1"}, 10)
+	check(t, err)
+	last := versions[len(versions)-1]
+	r.AsOf = new(last.At.Add(-time.Millisecond))
+	if last.Follows.UnixMilli() != 10 || !versions[0].Follows.IsZero() || f.get(r, "P1") != policy("A", "Ann") {
+		t.Errorf("the versions are %+v, and before them is %s", versions, f.get(r, "P1"))
+	}
+}
+
+func TestRowsArePairedByTheirKey(t *testing.T) {
+	d := jobstest.Model(t, `
+tables:
+  policy: {key: [id], columns: {id: bigint}}
+  cover: {key: [policy, code], columns: {limit: bigint, policy: bigint, code: text, premium: bigint}}
+documents:
+  policy: {table: policy, key: [id], nest: {covers: {many: cover, join: {id: policy}}}}
+`).Document("policy")
+	for _, c := range []struct{ before, after, want string }{
+		{
+			`{"limit":1,"code":"A","premium":5},{"limit":2,"code":"B","premium":7}`, `{"limit":2,"code":"A","premium":6},{"limit":3,"code":"B","premium":7}`,
+			`covers[0].limit [{"code":"A"}], covers[0].premium [{"code":"A"}], covers[1].limit [{"code":"B"}]`,
+		},
+		{`{"limit":1,"code":"A","premium":5}`, `{"limit":1,"code":"B","premium":5}`, `covers[0] [{"code":"B"}], covers[0] [{"code":"A"}]`},
+		{
+			`{"limit":1,"code":null,"premium":5},{"limit":2,"code":null,"premium":7}`, `{"limit":8,"code":null,"premium":7},{"limit":9,"code":null,"premium":5}`,
+			`covers[0].limit [], covers[1].limit []`,
+		},
+	} {
+		var got []string
+		for _, change := range Compare(d, []byte(`{"covers":[`+c.before+`]}`), []byte(`{"covers":[`+c.after+`]}`)) {
+			got = append(got, fmt.Sprintf("%s [%s]", change.Path, []byte(change.Keys[0])))
+		}
+		if strings.Join(got, ", ") != c.want {
+			t.Errorf("from %s to %s: got %q, want %s", c.before, c.after, got, c.want)
+		}
+	}
+}
+
 func TestCompareNamesEachDifference(t *testing.T) {
 	for _, c := range []struct{ before, after, want string }{
 		{`{"a":1}`, `{"a":1}`, ``},
@@ -73,7 +116,7 @@ func TestCompareNamesEachDifference(t *testing.T) {
 		{`{"r":[1,2]}`, `{"r":[2,1]}`, `r [1,2]>[2,1]`},
 	} {
 		var got []string
-		for _, change := range Compare([]byte(c.before), []byte(c.after)) {
+		for _, change := range Compare(&model.Document{}, []byte(c.before), []byte(c.after)) {
 			got = append(got, fmt.Sprintf("%s %s>%s", change.Path, []byte(change.Before), []byte(change.After)))
 		}
 		if strings.Join(got, ", ") != c.want {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"dossier/catalog"
@@ -24,6 +25,11 @@ func Builds(document string) string { return catalog.BuildRecords.Of(document) }
 
 // BuildKey is the key of a build's record in Builds.
 func BuildKey(stamp uint64) string { return strconv.FormatUint(stamp, 10) }
+
+// CausesKey is the key in Builds of the deliveries by which a build has changed one document. It has only a hash of that document's key, which may be PII.
+func CausesKey(stamp uint64, document string) string {
+	return fmt.Sprintf("%d-%016x", stamp, xxhash.Sum64String(document))
+}
 
 // Changes names a document's collection of the keys that each build has written.
 func Changes(document string) string { return catalog.ChangeLists.Of(document) }

@@ -51,18 +51,29 @@ func (w *Workspace) failedReading(name string, err error) bool {
 // Scan yields every row of the files as it was written, in the order stored. A row lasts until the next. History has a reader of its own.
 func (w *Workspace) Scan(files ...catalog.File) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for _, file := range w.Expand(files) {
-			c := w.newFileCursor(file, 0, codec.ReadMode{Scan: true})
-			more := c != nil
-			for more && c.Next() {
-				var row []byte
-				row, more = c.Value()
-				more = more && yield(row)
-			}
-			c.Close()
-			if !more {
-				return
-			}
+		w.scan(files, func(_ *codec.Cursor, row []byte) bool { return yield(row) })
+	}
+}
+
+// ScanWithKeys is Scan for files whose rows were written with keys.
+func (w *Workspace) ScanWithKeys(files ...catalog.File) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, row []byte) bool) {
+		w.scan(files, func(c *codec.Cursor, row []byte) bool { return yield(c.Key(), row) })
+	}
+}
+
+func (w *Workspace) scan(files []catalog.File, yield func(*codec.Cursor, []byte) bool) {
+	for _, file := range w.Expand(files) {
+		c := w.newFileCursor(file, 0, codec.ReadMode{Scan: true})
+		more := c != nil
+		for more && c.Next() {
+			var row []byte
+			row, more = c.Value()
+			more = more && yield(c, row)
+		}
+		c.Close()
+		if !more {
+			return
 		}
 	}
 }

@@ -38,6 +38,9 @@ func modelsInUse(p *plan.Draft) map[uint64]bool {
 	inUse := map[uint64]bool{p.Cluster.Model: true, p.Cluster.Proposed: true}
 	for job := range p.Jobs.All() {
 		inUse[job.Model] = true
+		if job.Build != nil {
+			inUse[job.Build.Against] = true
+		}
 	}
 	for assignment := range p.Assignments.All() {
 		inUse[assignment.Model] = true

@@ -46,7 +46,7 @@ func Land(p *plan.Draft, c *plan.Land) (uint64, error) {
 			return 0, err
 		}
 	}
-	d.ID, d.AcceptedAt, d.Late = c.Retry, p.Now, c.Retry != 0
+	d.ID, d.AcceptedAt, d.FirstAcceptedAt, d.Late = c.Retry, p.Now, c.FirstAcceptedAt, c.Retry != 0
 	if d.ID == 0 {
 		p.Cluster.Delivery++
 		d.ID = p.Cluster.Delivery

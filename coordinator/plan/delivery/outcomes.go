@@ -179,14 +179,14 @@ func Revert(p *plan.Draft, c *plan.Revert) error {
 	case d.Status != catalog.Served:
 		return plan.Refuse(plan.Conflict, "delivery %d is %s, and only a served one can be reverted", d.ID, d.Status)
 	}
-	d.Status, d.Reverting, d.Problem = catalog.Accepted, true, nil
+	d.Status, d.Reverting, d.RevertedBy, d.Problem = catalog.Accepted, true, c.By, nil
 	d.Parts = slices.Clone(d.Parts)
 	return makePending(p, &d)
 }
 
 // CallOffRevert leaves a delivery served.
 func CallOffRevert(p *plan.Draft, d *catalog.Delivery, problem *catalog.Problem) {
-	d.Reverting, d.Problem = false, problem
+	d.Reverting, d.RevertedBy, d.Problem = false, "", problem
 	Settle(p, d, catalog.Served)
 }
 

@@ -11,6 +11,7 @@ import (
 	"dossier/coordinator/plan/dedupe"
 	"dossier/coordinator/plan/delivery"
 	"dossier/coordinator/plan/scheduler"
+	"dossier/coordinator/plan/snapshot"
 	"dossier/coordinator/plan/view"
 	"dossier/model"
 )
@@ -102,7 +103,22 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 		return
 	}
 	scheduler.EndJob(p, job, "")
-	d.activate()
+	if d.next.Trial {
+		d.compareDocuments()
+	} else {
+		d.activate()
+	}
+}
+
+// compareDocuments ends a trial. Its jobs pin the tables that it has made, and hold nothing up.
+func (d derivation) compareDocuments() {
+	tried := d.p.Models.Edit(d.next.Version)
+	for _, name := range tried.Diff.Rebuild {
+		if served := d.p.Documents.Get(name); served != nil && served.Built {
+			tried.Comparisons = append(tried.Comparisons, snapshot.OpenComparison(d.p, tried, name, d.table))
+		}
+	}
+	tried.Status, d.p.Cluster.Proposed = catalog.Refused, 0
 }
 
 // mustStay lists what no commit may change from the making of the first view until the model is in force.

@@ -7,6 +7,8 @@
 //     While it makes views, commits to their inputs wait too, so that they are current when they come into force.
 //  4. One entry switches the model and all those tables, and starts the rebuilds of documents.
 //
+// A trial goes through the same steps. In place of the last, it compares the documents that it would give with those that are served.
+//
 // Invariants:
 //
 //  1. There is at most one proposal, and one migrate job.
@@ -71,10 +73,12 @@ func Propose(p *plan.Draft, c *plan.Propose) (uint64, error) {
 	if loss := cmp.Or(unmarked(p.Model(), next), displaced(p, next)); loss != "" && !c.Confirmed && p.HasVersion(2) {
 		return 0, plan.Refuse(plan.Invalid, "%s%s", loss, orConfirm)
 	}
-	p.Cluster.Unconfirmed = false
+	p.Cluster.Unconfirmed = p.Cluster.Unconfirmed && c.Trial
 	if pending := p.Proposal(); pending != nil {
-		if len(diff.Compare(pending.Model, next).Changes) == 0 && (pending.Confirmed || !c.Confirmed) {
+		if len(diff.Compare(pending.Model, next).Changes) == 0 && (pending.Confirmed || !c.Confirmed) && pending.Trial == c.Trial {
 			return pending.Version, nil
+		} else if c.Trial && !pending.Trial {
+			return 0, plan.Refuse(plan.Conflict, "a model is being applied; try this one when it is done")
 		}
 		Refuse(p, &catalog.Problem{Reason: "a later apply by " + c.By + " took its place"})
 		return Propose(p, c) // it is numbered again, so that it shares no new ID with the refused one
@@ -83,7 +87,7 @@ func Propose(p *plan.Draft, c *plan.Propose) (uint64, error) {
 		return p.Cluster.Model, nil
 	}
 	proposal := openProposal(p, next, changes, c.By)
-	proposal.Confirmed = c.Confirmed
+	proposal.Confirmed, proposal.Trial = c.Confirmed, c.Trial
 	return proposal.Version, nil
 }
 

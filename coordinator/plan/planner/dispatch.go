@@ -66,6 +66,8 @@ func dispatch(p *plan.Draft, c plan.Command) (uint64, error) {
 		tokens.Put(p, c.PutToken)
 	case c.RevokeToken != nil:
 		return 0, tokens.Revoke(p, c.RevokeToken)
+	case c.SignOut != nil:
+		return 0, tokens.SignOut(p, c.SignOut)
 	case c.Found != nil:
 		membership.Found(p, c.Found)
 		_ = upgrade.Run(p, &plan.Upgrade{Nodes: []string{c.Found.Node}}) // with other members, the leader first has to hear from them

@@ -12,13 +12,21 @@ import (
 // An expired token stays this long, so that its holder is told why it fails.
 const expiredTokensStay = 30 * 24 * time.Hour
 
-// Expiry removes the tokens that expired long ago, and the admin tokens of removed nodes, which have their node's ID.
+// Anyone with a token can sign in and out, so the state must not keep any number of those.
+const mostSignOuts = 10_000
+
+// Expiry removes the tokens and sign-ins that have expired, and the admin tokens of removed nodes, which have their node's ID.
 var Expiry = scheduler.Work{Advance: func(p *plan.Draft) {
 	for token := range p.Tokens.All() {
 		if p.Removed.Get(token.ID) != nil {
 			revoke(p, token.ID)
 		} else if !token.ExpiresAt.IsZero() && p.SafeNow().Sub(token.ExpiresAt) > expiredTokensStay {
 			p.Tokens.Delete(token.ID)
+		}
+	}
+	for ended := range p.SignOuts.All() {
+		if p.SafeNow().After(ended.Until) {
+			p.SignOuts.Delete(ended.SignIn)
 		}
 	}
 }}
@@ -37,6 +45,16 @@ func Revoke(p *plan.Draft, c *plan.RevokeToken) error {
 		return plan.Refuse(plan.NotFound, "there is no token %s; see `dossier token list`", c.ID)
 	}
 	revoke(p, c.ID)
+	return nil
+}
+
+// SignOut ends a sign-in.
+func SignOut(p *plan.Draft, c *plan.SignOut) error {
+	if p.SignOuts.Len() >= mostSignOuts {
+		return plan.Refuse(plan.Conflict, "too many sign-ins have been ended lately to record another; to end this one, revoke its token")
+	}
+	p.SignOuts.Put(c.SignIn, &c.SignOut)
+	p.Cluster.Access = p.NewStamp()
 	return nil
 }
 

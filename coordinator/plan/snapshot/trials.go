@@ -1,0 +1,25 @@
+package snapshot
+
+import (
+	"maps"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/scheduler"
+)
+
+// OpenComparison starts a verify job that builds a document under a model that is only being tried, from the tables as they would be.
+func OpenComparison(p *plan.Draft, tried *catalog.ModelVersion, name string, table func(id int) *catalog.Table) uint64 {
+	Flush(p, name) // so that the store has all that those tables have
+	job := scheduler.OpenJob(p, catalog.VerifyJob, name)
+	job.Asked, job.Model = true, tried.Version
+	job.Build = &catalog.Build{Document: name, Commit: p.Cluster.Commit, Stamp: p.NewStamp(), Tables: map[int]catalog.Current{}, Against: p.Cluster.Model}
+	var rows int64
+	for _, place := range tried.Model.Document(name).Places {
+		current := table(place.Table.ID).Current
+		current.Indexes = maps.Clone(current.Indexes)
+		job.Build.Tables[place.Table.ID], rows = current, rows+current.Rows
+	}
+	addGather(p, job, scheduler.LaneFor(p, rows), rows)
+	return job.ID
+}
