@@ -174,6 +174,11 @@ func (b *tab) query(text string) {
 func (b *tab) drop(name, content string) {
 	b.Helper()
 	b.open("deliveries", "Drop files here")
+	b.dropHere(name, content)
+}
+
+func (b *tab) dropHere(name, content string) {
+	b.Helper()
 	file := filepath.Join(b.TempDir(), name)
 	harness.Check(b, os.WriteFile(file, []byte(content), 0o600))
 	for _, kind := range []input.DispatchDragEventType{

@@ -55,12 +55,13 @@ func TestADroppedFileChangesThePolicyAndCanBeReverted(t *testing.T) {
 	b.press("JSON")
 	b.sees(`"premium": 123456789012345678.90`)
 	b.eval(`document.querySelector(".timeline li:last-child a").click()`)
-	b.sees("This is the version of", "flood")
+	b.sees("This is the version that was served", "flood")
 	b.await(`!document.querySelector(".sections").innerText.includes("storm")`)
 	b.press("delivery 2")
 	b.confirm("Revert")
 	b.sees("It has been undone")
-	b.open("documents/policy/P%2F1", "Claims, removed")
+	b.sees("Reverted", "by admin")
+	b.open("documents/policy/P%2F1", "Claims 2, removed")
 	b.open("overview", "Peak: ", "!Peak: 0 rows")
 }
 
@@ -82,7 +83,7 @@ func TestBadRowsAreMarkedAndDeliveriesAreSetRight(t *testing.T) {
 	marked("premium,1.234")
 	n.UseModel(strings.Replace(book, "decimal(20,2)", "decimal(24,3)", 1))
 	b.confirm("Retry")
-	b.sees("Served", "!bad row")
+	b.sees("Served", "Retried", "!bad row")
 
 	n.Load("payment.csv", "claim,amount\n1,5\n")
 	b.drop("payment_2.csv", "claim,amount\n1,5\n")
@@ -98,6 +99,7 @@ func TestBadRowsAreMarkedAndDeliveriesAreSetRight(t *testing.T) {
 
 	b.drop("nothing.csv", "a\n1\n")
 	b.await(`document.querySelector(".drop [role=alert]").innerText.includes("nothing.csv")`)
+	b.open("deliveries?status=open", "No. 2", "!No. 3", "nothing.csv")
 
 	loader := signedIn(t, n.As(model.Loader))
 	loader.open("deliveries/2", "1 row in quarantine", "column reserve", "!SUM", "!Download", "!Revert", "!Documents")
@@ -182,6 +184,8 @@ func TestTheSQLPageStopsEarlyAndShowsErrors(t *testing.T) {
 	b.query("select nothing from claim")
 	b.await(`document.querySelector("[role=alert]").innerText.includes("nothing")`)
 	b.enter("textarea", "select if(range < 3000000, range, error('late')) from range(3000001)")
+	b.press("Run")
+	b.sees("The first 1,000 rows")
 	b.press("Download CSV")
 	b.sees("cut short, so nothing was saved")
 }
@@ -191,7 +195,8 @@ func TestEmptyPagesSayWhatToDoAndAnOutageShows(t *testing.T) {
 	b := signedIn(t, n)
 	for page, advice := range map[string]string{
 		"documents": "No documents yet", "deliveries": "Nothing has been delivered yet", "jobs": "No job has run yet", "sources": "No sources",
-		"replicas": "No replicas", "catalog": "dossier init", "sql": "Ask with one SELECT", "nowhere": "no such page", "deliveries/9": "no such delivery",
+		"replicas": "No replicas", "views": "No views", "senders": "No senders",
+		"catalog": "dossier init", "sql": "Ask with one SELECT", "nowhere": "no such page", "deliveries/9": "no such delivery",
 	} {
 		b.open(page, advice)
 	}
@@ -210,11 +215,13 @@ tables: {contact: {from: crm, key: [id], columns: {id: bigint}}}
 replicas: {portal: {document: policy, webhook: {url: "` + down.URL + `"}}}`)
 	b := signedIn(t, n)
 	for page, cause := range map[string]string{"sources": "NO_SUCH_VARIABLE", "replicas": "502"} {
-		b.open(page, cause)
+		b.open(page, cause, "Retry now")
 		b.press("Pause")
 		b.sees("Paused", "Resume")
 	}
 	b.open("jobs", "Convert", "Done")
+	b.confirm("Check and repair")
+	b.sees("Scrub")
 }
 
 func withLongPolicy(t testing.TB) *tab {

@@ -37,8 +37,11 @@ func TestATokenSignsInAndIsNotKept(t *testing.T) {
 	b.submit("[name=token]", token.Secret)
 	b.sees("night shift", "Convert")
 	harness.Has(t, b.eval("JSON.stringify([localStorage, sessionStorage, document.cookie, location.href])"), "dossier-pass_", "!"+token.Secret)
+	pass := n.WithToken(b.eval(`localStorage.getItem("dossier.pass")`))
+	harness.Expect(t, pass.Request("GET", "/v1/session", ""), 200)
 	b.press("Sign out")
 	b.sees("Sign in to Dossier")
+	harness.Expect(t, pass.Request("GET", "/v1/session", ""), 401, "signed out")
 	harness.Has(t, b.eval("JSON.stringify(localStorage)"), "theme", "!dossier-pass_")
 	b.submit("[name=token]", token.Secret)
 	b.sees("All is well")
@@ -48,13 +51,23 @@ func TestATokenSignsInAndIsNotKept(t *testing.T) {
 	b.enter("textarea", "select 'Silva'")
 	_, err = n.RevokeToken(t.Context(), token.ID)
 	harness.Check(t, err)
-	b.press("Run")
 	b.sees("Sign in to Dossier", "unknown or revoked")
 
 	b.submit("[name=token]", n.As(model.Reader).Token)
 	b.await(`document.querySelector("textarea").value === ""`)
 	b.eval("history.back()")
 	b.await(`document.querySelector("[name=surname]").value === ""`)
+}
+
+func TestAnOpenPageFollowsItsRoleAndABrokenLinkLeavesItSignedIn(t *testing.T) {
+	n := start(t)
+	n.UseModel(strings.Replace(book, "read: [policy],", "read: [policy], pii: true,", 1))
+	b := signedIn(t, n.As("acme"))
+	b.open("documents/policy/P%2F1", "SECRET")
+	n.UseModel(book)
+	b.sees("masked", "!SECRET")
+	b.eval(`location.hash = "#pass=dossier-pass_cut"`)
+	b.sees("Still signed in as", "has expired", "Sign out", "!Sign in to Dossier")
 }
 
 // provider signs everybody in as a member of acme-staff, if the client has its secret and the code's verifier.
@@ -102,7 +115,6 @@ func TestAProviderSignsInWithTheRoleOfTodaysModel(t *testing.T) {
 	harness.Has(t, b.eval("location.href"), "#/documents", "!code=")
 	harness.Expect(t, n.Request("POST", "/sign-in", `{"code": "guessed", "verifier": "x"}`), 401, "refused the sign-in")
 	n.UseModel(strings.Replace(book, "acme-staff", "others", 1))
-	b.press("Catalog")
 	b.sees("Sign in to Dossier", "No role of the model has a group")
 }
 

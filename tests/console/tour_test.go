@@ -117,6 +117,8 @@ func TestEveryPageFitsALaptopAndAPhoneOnAnyNode(t *testing.T) {
 		{admin, "deliveries", "deliveries", "Rejected", nil},
 		{admin, "rejected", fmt.Sprint("deliveries/", refused.ID), "Named driver", nil},
 		{admin, "delivery", "deliveries/2", "In the documents", nil},
+		{admin, "sender", "senders/acme", "endorsement_id", nil},
+		{admin, "views", "views", "claim_totals", nil},
 		{admin, "jobs", "jobs", "Done", nil},
 		{admin, "sources", "sources", "website", nil},
 		{admin, "replicas", "replicas", "portal", nil},

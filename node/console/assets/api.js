@@ -19,9 +19,9 @@ export function failure(status, text) {
   return Object.assign(new Error(detail), { status });
 }
 
-/** Gives a successful response, or throws the problem's detail. */
-export async function request(url, { method = "GET", body, signal, token } = {}) {
-  const headers = { Authorization: authorization(token) };
+/** Gives a successful response, or throws the problem's detail. With an ETag in `unless`, it throws 304 while that holds. */
+export async function request(url, { method = "GET", body, signal, token, unless } = {}) {
+  const headers = { Authorization: authorization(token), ...(unless && { "If-None-Match": unless }) };
   const response = await fetch(url, { method, headers, signal, body: body && JSON.stringify(body), cache: "no-store" }).catch((error) => {
     throw signal?.aborted ? error : unreachable();
   });

@@ -29,15 +29,20 @@ export function update(parent, ...children) {
   patchChildren(parent, h("div", children));
 }
 
+// An element with a data-key stays with its own row when others come or go. The rest are matched in order.
 function patchChildren(old, fresh) {
-  const wanted = [...fresh.childNodes];
-  while (old.childNodes.length > wanted.length) old.lastChild.remove();
+  const kindOf = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
+  const spare = Map.groupBy([...old.childNodes], kindOf);
+  const wanted = [...fresh.childNodes].map((node) => {
+    const there = spare.get(kindOf(node))?.shift();
+    if (there instanceof Element) patch(there, node);
+    else if (there && there.data !== node.data) there.data = node.data;
+    return there ?? node;
+  });
+  // Moving an element would take its focus, so those that go are removed first.
+  for (const node of [...spare.values()].flat()) node.remove();
   wanted.forEach((node, i) => {
-    const there = old.childNodes[i];
-    if (!there) old.append(node);
-    else if (there.nodeName !== node.nodeName) there.replaceWith(node);
-    else if (there instanceof Element) patch(there, node);
-    else if (there.data !== node.data) there.data = node.data;
+    if (old.childNodes[i] !== node) old.insertBefore(node, old.childNodes[i] ?? null);
   });
 }
 

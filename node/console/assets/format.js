@@ -14,6 +14,9 @@ export const label = (name) =>
       .replace(/\bid\b/, "ID"),
   );
 
+/** Takes the case and the accents from a text, for comparing it. */
+export const folded = (text) => text.normalize("NFKD").replaceAll(/\p{M}/gu, "").toLowerCase();
+
 export function bytes(n) {
   const power = Math.min(4, Math.floor(Math.log2(n || 1) / 10));
   return `${(n / 1024 ** power).toFixed(power ? 1 : 0)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;

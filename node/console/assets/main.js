@@ -1,4 +1,4 @@
-import { get, PASS } from "./api.js";
+import { get, PASS, request } from "./api.js";
 import { h, show } from "./dom.js";
 import { catalog } from "./pages/catalog.js";
 import { deliveries } from "./pages/deliveries.js";
@@ -6,15 +6,19 @@ import { replicas, sources } from "./pages/flows.js";
 import { jobs } from "./pages/jobs.js";
 import { overview } from "./pages/overview.js";
 import { documents } from "./pages/search.js";
+import { senders } from "./pages/senders.js";
 import { arrive, signInPage } from "./pages/sign_in.js";
 import { sql } from "./pages/sql.js";
-import { empty, heading, problem, select } from "./widgets.js";
+import { views } from "./pages/views.js";
+import { action, empty, heading, problem, select } from "./widgets.js";
 
 const pages = [
   { name: "overview", title: "Overview", needs: "administer", draw: overview },
   { name: "documents", title: "Documents", needs: "read", draw: documents },
   { name: "deliveries", title: "Deliveries", needs: "deliver", draw: deliveries },
+  { name: "senders", title: "Senders", needs: "administer", draw: senders },
   { name: "jobs", title: "Jobs", needs: "administer", draw: jobs },
+  { name: "views", title: "Views", needs: "administer", draw: views },
   { name: "sources", title: "Sources", needs: "administer", draw: sources },
   { name: "replicas", title: "Replicas", needs: "administer", draw: replicas },
   { name: "catalog", title: "Catalog", needs: "read", draw: catalog },
@@ -22,6 +26,9 @@ const pages = [
 ];
 
 const THEME = "dossier.theme";
+const CHECK_EVERY = 2000;
+// A node that cannot be asked cannot say that the sign-in has ended either.
+const LONGEST_UNCHECKED = 60_000;
 const [main, nav] = [h("main"), h("nav", { "aria-label": "Pages" })];
 let session;
 let visit = new AbortController();
@@ -68,10 +75,37 @@ function setTheme(theme) {
   document.documentElement.dataset.theme = theme;
 }
 
-function signOut() {
+// The browser forgets the sign-in whether or not the node can be told.
+async function signOut() {
+  const token = localStorage.getItem(PASS);
   localStorage.removeItem(PASS);
-  show(document.body);
+  forgetSession();
+  try {
+    await request("v1/session", { method: "DELETE", token });
+  } catch (error) {
+    if (error.status !== 401) return askToSignIn(new Error(`this browser is signed out, but the cluster could not be told: ${error.message}`));
+  }
   location.replace(location.pathname);
+}
+
+function forgetSession() {
+  session = undefined;
+  visit.abort();
+  show(document.body);
+  show(main);
+}
+
+// A page holds more than it shows, so it is cleared as soon as the sign-in ends, or the role may see something else.
+async function watchSession(checkedAt) {
+  const now = await get("v1/session", AbortSignal.timeout(5 * CHECK_EVERY)).catch(() => undefined);
+  if (!session) return;
+  if (now ? now.role !== session.role || now.rules !== session.rules : Date.now() - checkedAt > LONGEST_UNCHECKED) {
+    visit.abort();
+    show(main, heading("Checking the sign-in"), problem("this page is hidden until the node has confirmed what your role may see"));
+    if (now) return location.reload();
+    session.rules = undefined;
+  }
+  setTimeout(watchSession, CHECK_EVERY, now ? Date.now() : checkedAt);
 }
 
 function frame() {
@@ -92,29 +126,35 @@ function frame() {
       "header.side",
       h("a.brand", { href: "#/" }, h("img", { src: "assets/icon.svg", alt: "" }), "Dossier"),
       nav,
-      h("div.account", who, themes, h("button", { type: "button", onclick: signOut }, "Sign out")),
+      h("div.account", who, themes, action("Sign out", signOut)),
     ),
     main,
   ];
 }
 
 async function askToSignIn(error) {
-  session = undefined;
-  visit.abort();
+  forgetSession();
   document.title = "Sign in · Dossier";
   show(document.body, await signInPage(error));
   document.querySelector("input").focus();
 }
 
 async function start() {
+  let refusal;
   try {
-    await arrive();
-    if (!localStorage.getItem(PASS)) return askToSignIn();
+    refusal = await arrive().then(
+      () => undefined,
+      (error) => error,
+    );
+    if (!localStorage.getItem(PASS) || !JSON.rawJSON) return askToSignIn(refusal);
     session = await get("v1/session");
   } catch (error) {
-    return askToSignIn(error);
+    return askToSignIn(refusal ?? error);
   }
   show(document.body, frame());
+  setTimeout(watchSession, CHECK_EVERY, Date.now());
+  // The sign-in page would suggest that nobody is signed in.
+  if (refusal) return show(main, heading(`Still signed in as ${session.name}`), problem(refusal), h("p", "Sign out to let somebody else sign in."));
   await open();
 }
 

@@ -22,7 +22,8 @@ export class Shape {
 
   value(place, v) {
     if (v === null && this.hidden.has(place)) return masked();
-    return value(this.columns.get(place)?.type.startsWith("timestamp") ? v?.replace("T", " ").replace(/Z$/, " UTC") : v);
+    // An old version may have a value of the type that the column had then.
+    return value(typeof v === "string" && this.columns.get(place)?.type.startsWith("timestamp") ? v.replace(/(?<=\d)T/, " ").replace(/Z$/, " UTC") : v);
   }
 
   /** Gives an object's columns, and its parts, each as [name, place, value]. */

@@ -2,10 +2,10 @@ import { h, show, update } from "./dom.js";
 import { capital, count, sentence } from "./format.js";
 
 const tones = {
-  good: ["served", "done", "up", "idle", "checked", "loaded", "current", "on time"],
+  good: ["served", "done", "up", "idle", "checked", "loaded", "current", "on time", "passed", "incremental"],
   busy: ["accepted", "committed", "running", "starting", "reverting", "draining", "leader", "building"],
-  warn: ["held", "retrying", "paused", "late", "lagging", "impaired", "unknown", "PII"],
-  bad: ["rejected", "failed", "failing", "stopped", "unreachable"],
+  warn: ["held", "retrying", "paused", "late", "lagging", "impaired", "unknown", "PII", "behind", "would be held"],
+  bad: ["rejected", "would be rejected", "failed", "failing", "stopped", "unreachable"],
 };
 
 export const badge = (state) => h("span.badge", { class: Object.keys(tones).find((tone) => tones[tone].includes(state)) }, capital(state));
@@ -34,8 +34,8 @@ export const facts = (pairs) =>
 
 export const field = (name, control) => h("label.field", h("span", name), control);
 
-/** Takes columns as [title, cell of a row, class]. */
-export function table(columns, rows) {
+/** Takes columns as [title, cell of a row, class]. A table that is drawn again needs each row's key. */
+export function table(columns, rows, keyOf) {
   const head = h(
     "thead",
     h(
@@ -50,15 +50,16 @@ export function table(columns, rows) {
       head,
       h(
         "tbody",
-        rows.map((row) => cells(columns, row)),
+        rows.map((row) => cells(columns, row, keyOf?.(row))),
       ),
     ),
   );
 }
 
-const cells = (columns, row) =>
+const cells = (columns, row, key) =>
   h(
     "tr",
+    { "data-key": key },
     columns.map(([title, cell, kind]) => h("td", { class: kind, "data-title": title }, cell(row))),
   );
 
@@ -106,7 +107,7 @@ export function action(name, run, confirmation) {
     }
     button.busy = false;
   };
-  return h("button", { type: "button", onclick }, name);
+  return h("button", { type: "button", "data-key": name, onclick }, name);
 }
 
 /** Is an element that is drawn again every few seconds, and on refresh(). After a failure it keeps what it had, and says so. */

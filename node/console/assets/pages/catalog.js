@@ -1,6 +1,6 @@
 import { get, path } from "../api.js";
 import { h, show } from "../dom.js";
-import { capital, count } from "../format.js";
+import { capital, count, folded } from "../format.js";
 import { graph } from "../graph.js";
 import { badge, card, empty, heading, table } from "../widgets.js";
 
@@ -60,10 +60,13 @@ function described(entry, edges, column) {
   ];
 }
 
+// So "paid to date" finds paid_to_date and PaidToDate.
+const inWords = (text) => folded(text).replaceAll(/[^\p{L}\p{N}]/gu, "");
+
 function dictionary(entries) {
   const found = h("div");
   const draw = (text) => {
-    const has = ({ name, description }) => `${name} ${description ?? ""}`.toLowerCase().includes(text);
+    const has = ({ name, description }) => inWords(`${name} ${description ?? ""}`).includes(text);
     const matching = (e) => (text ? e.columns.filter(has) : []);
     const columns = [
       ["Name", (e) => h("a", { href: linkTo(e) }, e.name)],
@@ -75,7 +78,7 @@ function dictionary(entries) {
     show(found, rows.length ? table(columns, rows) : empty("Nothing matches", "Names and descriptions are searched, of columns too."));
   };
   draw("");
-  const oninput = ({ target }) => draw(target.value.trim().toLowerCase());
+  const oninput = ({ target }) => draw(inWords(target.value));
   return h(
     "section.card",
     h("input.filter", { type: "search", placeholder: "Filter tables and columns", "aria-label": "Filter tables and columns", oninput }),

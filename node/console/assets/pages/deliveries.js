@@ -8,11 +8,14 @@ import { uploader } from "./upload.js";
 const PAGE = 50;
 const statuses = ["held", "rejected", "accepted", "served", "duplicate", "reverted"];
 
-function outcome({ error, rows, duplicate_of: original }) {
+const OPEN = "open";
+
+function outcome({ error, rows, quarantine, duplicate_of: original }) {
   if (error) return h("span.prose", sentence(error.detail));
   if (original) return `Repeats delivery ${original}`;
-  const counted = Object.entries(rows).filter(([, n]) => n > 0);
-  return counted.map(([kind, n], i) => [i > 0 && ", ", h(kind === "bad" ? "strong.alarm" : "span", `${count(n)} ${kind}`)]);
+  const { open, corrected, dismissed } = quarantine ?? {};
+  const counted = Object.entries(quarantine ? { ...rows, bad: open, corrected, dismissed } : rows).filter(([, n]) => n > 0);
+  return counted.map(([kind, n], i) => [i > 0 && ", ", h(kind === "bad" && open ? "strong.alarm" : "span", `${count(n)} ${kind}`)]);
 }
 
 const columns = [
@@ -28,12 +31,13 @@ export async function deliveries(visit) {
   if (visit.args[0]) return delivery(visit.args[0], visit);
   const { query, signal } = visit;
   const [status, before] = [query.get("status") ?? "", query.get("before") ?? ""];
-  const filter = select([["", "Any status"], ...statuses.map((s) => [s, capital(s)])], status, () =>
+  const filter = select([["", "Any status"], [OPEN, "With bad rows still open"], ...statuses.map((s) => [s, capital(s)])], status, () =>
     location.assign(path`#/deliveries?status=${filter.value}`),
   );
   filter.ariaLabel = "Status";
   const draw = async () => {
-    const list = await get(path`v1/deliveries?status=${status}&before=${before}&limit=${PAGE}`, signal);
+    const chosen = status === OPEN ? { open_rows: true } : { status };
+    const list = await get(`v1/deliveries?${new URLSearchParams({ ...chosen, before, limit: PAGE })}`, signal);
     const older = list.length === PAGE && h("a", { href: path`#/deliveries?status=${status}&before=${list.at(-1).id}` }, "Older");
     const none =
       status || before
@@ -41,11 +45,10 @@ export async function deliveries(visit) {
         : empty("Nothing has been delivered yet", "Drop a file above, or run `dossier load FOLDER`.");
     return h(
       "section.card",
-      list.length ? table(columns, list) : none,
+      list.length ? table(columns, list, (d) => d.id) : none,
       (before || older) && h("div.bar", before && h("a", { href: path`#/deliveries?status=${status}` }, "Newest"), older),
     );
   };
-  // Without a model there is none to get, and an upload says so.
-  const [model, list] = await Promise.all([get("v1/model", signal).catch(() => ({})), live(signal, draw)]);
-  return [heading("Deliveries", filter), uploader(model.tables ?? [], signal), list];
+  const [tables, list] = await Promise.all([get("v1/tables", signal), live(signal, draw)]);
+  return [heading("Deliveries", filter), uploader({ title: "Drop files here to deliver them together", tables }, signal), list];
 }

@@ -1,7 +1,8 @@
-import { download, get, path, post } from "../api.js";
+import { download, get, getExactly, path, post } from "../api.js";
 import { h, show, update } from "../dom.js";
-import { between, bytes, capital, count, moment, plural, sentence } from "../format.js";
+import { between, bytes, capital, count, moment, plural, sentence, value } from "../format.js";
 import { action, badge, card, facts, heading, live, problem, table } from "../widgets.js";
+import { uploader } from "./upload.js";
 
 const BAD_ROWS = 50;
 const steps = ["accepted", "committed", "served"];
@@ -24,10 +25,14 @@ const meanings = {
   reverted: "It has been undone.",
 };
 
+const linksTo = (ids) => ids.map((id, i) => [i > 0 && ", ", h("a", { href: path`#/deliveries/${id}` }, `delivery ${id}`)]);
+
+const wouldBe = { held: "would be held", rejected: "would be rejected" };
+
 function progress(d) {
   const reached = steps.indexOf(d.status);
-  if (d.duplicate_of)
-    return h("p", "It repeats ", h("a", { href: path`#/deliveries/${d.duplicate_of}` }, `delivery ${d.duplicate_of}`), ", and changed nothing.");
+  if (d.duplicate_of) return h("p", "It repeats ", linksTo([d.duplicate_of]), ", and changed nothing.");
+  if (d.dry_run && wouldBe[d.status]) return h("p", `This was only a check, so nothing was applied and nothing waits. If delivered, it ${wouldBe[d.status]}.`);
   if (d.status === "checked" && d.rows.bad > 0) return h("p.notice.warn", "Some rows are bad. Nothing was applied, since this was only a check.");
   if (reached < 0) return h("p", meanings[d.status]);
   return h(
@@ -36,7 +41,8 @@ function progress(d) {
   );
 }
 
-function badRow({ detail, column, names, values, text }, explained) {
+function badRow({ detail, column, names, values, text, status, corrected_by: by }, explained) {
+  if (status && status !== "open") return h("li", h("p.muted", by ? ["Corrected by ", linksTo([by])] : capital(status), ": ", sentence(detail)));
   const marked = (name) => name === column && "marked";
   const row =
     names?.length > 0 &&
@@ -48,7 +54,8 @@ function badRow({ detail, column, names, values, text }, explained) {
 }
 
 // Only an admin gets the values, and each reading is audited, so they are read once and not polled.
-async function badRows(d, out, { signal, may }) {
+async function badRows(d, out, visit) {
+  const { signal, may } = visit;
   const [list, foot] = [h("ol.faults"), h("div.bar")];
   const load = async () => {
     const rows = await get(
@@ -59,13 +66,43 @@ async function badRows(d, out, { signal, may }) {
     show(foot, rows.length === BAD_ROWS && action("Show more", load));
   };
   await load();
-  const tables = d.error || d.dry_run || !may("administer") ? [] : Object.keys(d.tables).filter((name) => d.tables[name].bad > 0);
-  const corrections = tables.map((name) =>
-    action(`Download ${name} rows`, () => download(`${name}_${d.id}.corrections.csv`, path`v1/deliveries/${d.id}/corrections/${name}`)),
+  const where = d.dry_run ? "would go to quarantine" : d.quarantine?.open ? "in quarantine" : "had been set aside";
+  show(out, list.firstChild && card(d.error ? "The first bad row" : `${plural(d.rows.bad, "row")} ${where}`, remedy(d, visit), list, foot));
+}
+
+function remedy(d, { signal, may }) {
+  const { open, corrected, dismissed, corrected_by: correctors, dismissed_by: person } = d.quarantine ?? {};
+  const account = h(
+    "p",
+    open ? `${count(open)} still open. ` : d.quarantine && "None is open. ",
+    corrected > 0 && [`${count(corrected)} corrected by `, linksTo(correctors), ". "],
+    dismissed > 0 && `${count(dismissed)} dismissed by ${person}.`,
   );
-  const advice = tables.length > 0 && h("div.bar", corrections, h("span.muted", "Correct the file, leave its column _mends as it is, and deliver it."));
-  const where = d.dry_run ? "would go to quarantine" : "in quarantine";
-  show(out, list.firstChild && card(d.error ? "The first bad row" : `${plural(d.rows.bad, "row")} ${where}`, advice, list, foot));
+  if (!open) return d.quarantine && account;
+  const sender = may("administer") ? d.sender : undefined;
+  const zone = uploader({ title: "Drop the corrected file here", sender, stays: true }, signal);
+  if (!may("administer")) return [account, zone];
+  const downloads = Object.keys(d.tables)
+    .filter((name) => d.tables[name].bad > 0)
+    .map((name) => action(`Download ${name} rows`, () => download(`${name}_${d.id}.corrections.csv`, path`v1/deliveries/${d.id}/corrections/${name}`)));
+  const dismiss = action("Dismiss", () => post(path`v1/deliveries/${d.id}/dismiss`), [
+    `Dismiss ${plural(open, "open row")}?`,
+    "They are not loaded, and ask for no more attention.",
+  ]);
+  return [account, h("div.bar", downloads, dismiss, h("span.muted", "Correct the file, and leave its column _mends as it is.")), zone];
+}
+
+async function preview(d, out, signal) {
+  const tables = await getExactly(path`v1/deliveries/${d.id}/preview`, signal);
+  const rowsOf = ({ columns, rows }) =>
+    table(
+      columns.map((name, i) => [name, (row) => value(row[i])]),
+      rows,
+    );
+  show(
+    out,
+    tables.map((one) => card(`The first rows for ${one.table}, from ${one.file}`, one.rows.length ? rowsOf(one) : h("p.muted", "None"))),
+  );
 }
 
 function files(d, may) {
@@ -88,15 +125,16 @@ function effects({ tables, rows, status }) {
 
 export async function delivery(id, visit) {
   const { signal, may } = visit;
-  const [bad, details] = [h("div"), h("div.stack")];
+  const [bad, details, rows] = [h("div"), h("div.stack"), h("div.stack")];
   let examined;
   const summary = await live(signal, async (refresh) => {
     const d = await get(path`v1/deliveries/${id}`, signal);
-    const version = d.status + d.settled_at;
+    const version = JSON.stringify([d.status, d.settled_at, d.quarantine]);
     if (examined !== version) {
       examined = version;
       show(bad);
       if (d.rows.bad > 0 || d.error?.line) badRows(d, bad, visit).catch((error) => show(bad, problem(error)));
+      if (d.status === "checked" && may("administer")) preview(d, rows, signal).catch((error) => show(rows, problem(error)));
       if (["accepted", "committed", "reverting"].includes(d.status))
         get(path`v1/deliveries/${id}?wait=true`, signal)
           .then(refresh)
@@ -106,14 +144,25 @@ export async function delivery(id, visit) {
       action(capital(verb), () => post(path`v1/deliveries/${id}/${verb}`).then(refresh), [`${capital(verb)} delivery ${id}?`, consequence]);
     update(details, effects(d), files(d, may));
     return [
-      heading(`Delivery ${id}`, badge(d.status), h("div.bar", may("administer") && !d.dry_run && decisions[d.status]?.map(decide))),
+      heading(
+        `${d.dry_run ? "Check" : "Delivery"} ${id}`,
+        badge((d.dry_run && wouldBe[d.status]) || d.status),
+        h("div.bar", may("administer") && !d.dry_run && decisions[d.status]?.map(decide)),
+      ),
       h(
         "section.card",
         d.error && h("p.notice", { class: d.status === "held" ? "warn" : "bad" }, sentence(d.error.detail)),
         progress(d),
-        facts([["From", d.sender ?? d.source ?? d.by], ["Received", moment(d.accepted_at)], d.settled_at && ["Took", between(d.accepted_at, d.settled_at)]]),
+        facts([
+          ["From", d.sender ?? d.source ?? d.by],
+          ["Received", moment(d.accepted_at)],
+          d.retried_at && ["Retried", moment(d.retried_at)],
+          d.settled_at && d.status !== "reverted" && ["Took", between(d.retried_at ?? d.accepted_at, d.settled_at)],
+          d.status === "reverted" && ["Reverted", [moment(d.reverted_at ?? d.settled_at), d.reverted_by && ` by ${d.reverted_by}`]],
+          d.corrects && ["Corrects rows of", linksTo(d.corrects)],
+        ]),
       ),
     ];
   });
-  return [h("a.back", { href: "#/deliveries" }, "Deliveries"), summary, bad, details];
+  return [h("a.back", { href: "#/deliveries" }, "Deliveries"), summary, bad, rows, details];
 }

@@ -2,10 +2,11 @@ import { download, parseExactly, path, request } from "../api.js";
 import { h, show } from "../dom.js";
 import { duration, label, moment } from "../format.js";
 import { factsOf, part, Shape, size } from "../parts.js";
-import { action, heading, problem } from "../widgets.js";
+import { action, field, heading, problem } from "../widgets.js";
 import { timeline } from "./timeline.js";
 
 const MOST_JSON_SHOWN = 2_000_000;
+const CHECK_EVERY = 10_000;
 
 function sections(shape, content) {
   const [columns, parts] = shape.split("", content);
@@ -30,10 +31,32 @@ function raw(content) {
   ];
 }
 
+// A document that has not changed answers 304, without its content.
+function watch(url, tag, notice, signal) {
+  const check = async () => {
+    if (signal.aborted) return;
+    const status = document.hidden ? 304 : await request(url, { method: "HEAD", unless: tag, signal }).catch((error) => error);
+    if (![200, 404].includes(status.status)) return setTimeout(check, CHECK_EVERY);
+    const again = action("Show it", () => dispatchEvent(new Event("hashchange")));
+    show(notice, h("p.notice.warn.bar", status.ok ? "There is a newer version." : "It has been removed since.", again));
+  };
+  setTimeout(check, CHECK_EVERY);
+}
+
+function dayChooser(place, query) {
+  const onchange = ({ target }) => {
+    if (target.value && target.value < "1000") return; // its year is still being typed
+    const asked = new URLSearchParams(query);
+    target.value ? asked.set("on", target.value) : asked.delete("on");
+    location.hash = `#/documents/${place}?${asked}`;
+  };
+  return field("In force on", h("input", { type: "date", name: "on", value: query.get("on"), onchange }));
+}
+
 export async function dossier(entry, key, { query, signal, may }) {
   const [shape, asOf, place] = [new Shape(entry, may("pii")), query.get("as_of"), path`${entry.name}/${key}`];
-  const url = `v1/documents/${place}${asOf ? path`?as_of=${asOf}` : ""}`;
-  const [body, tools] = [h("div.stack"), h("div.bar")];
+  const url = `v1/documents/${place}?${new URLSearchParams([...query].filter(([name]) => name === "as_of" || name === "on"))}`;
+  const [body, tools, newer] = [h("div.stack"), h("div.bar"), h("div", { role: "status" })];
   let lag = 0;
   try {
     const response = await request(url, { signal });
@@ -44,6 +67,7 @@ export async function dossier(entry, key, { query, signal, may }) {
       show(body, toggle.ariaPressed === "true" ? raw(content) : sections(shape, content));
     };
     lag = Number(response.headers.get("Dossier-Lag"));
+    if (!asOf) watch(url, response.headers.get("ETag"), newer, signal);
     show(body, sections(shape, content));
     show(
       tools,
@@ -55,8 +79,10 @@ export async function dossier(entry, key, { query, signal, may }) {
   }
   return [
     h("a.back", { href: path`#/documents/${entry.name}` }, label(entry.name)),
-    heading(key.join(" / "), tools),
-    asOf && h("p.notice.warn", "This is the version of ", moment(asOf), ". ", h("a", { href: `#/documents/${place}` }, "Go to the latest")),
+    heading(key.join(" / "), entry.dated && dayChooser(place, query), tools),
+    newer,
+    query.has("on") && h("p.notice.warn", `Only the rows that are in force on ${query.get("on")} are shown.`),
+    asOf && h("p.notice.warn", "This is the version that was served at ", moment(asOf), ". ", h("a", { href: `#/documents/${place}` }, "Go to the latest")),
     !asOf && lag > 5 && h("p.notice.warn", `Deliveries of the last ${duration(lag)} may not show yet.`),
     h("div.dossier", body, timeline(shape, place, asOf, { signal, may })),
   ];

@@ -10,6 +10,11 @@ const flowColumns = (notes) => [
   ["Notes", (f) => [f.error && h("div.prose.alarm", sentence(f.error)), notes(f), f.position && h("div.prose.muted", `Position: ${f.position}`)]],
 ];
 
+const deadLetterActions = [
+  ["replay", "The table's events are read again under today's model, and those that now fit are loaded."],
+  ["dismiss", "They stay on record, and ask for no more attention."],
+];
+
 // Sources and replicas are one page with other words.
 const flowPage =
   ({ title, url, owner, subject, notes, urlOf, again, none }) =>
@@ -19,13 +24,23 @@ const flowPage =
       const buttons = (f) =>
         h(
           "div.bar.end",
+          f.error && f.state !== "paused" && action("Retry now", () => post(urlOf(f, "resume")).then(refresh)),
           steer(f, f.state === "paused" ? "resume" : "pause"),
+          f.new_dead_letters > 0 &&
+            deadLetterActions.map(([verb, consequence]) => steer(f, verb, [`${capital(verb)} the dead letters of ${f.table}?`, consequence])),
           again.suits(f) && steer(f, again.verb, [`${capital(again.verb)} ${f[subject.key]}?`, again.consequence]),
         );
       const columns = [[subject.title, (f) => h("strong", f[subject.key])], ...flowColumns(notes), ["Actions", buttons, "right"]];
       const groups = [...Map.groupBy(await get(url, signal), (f) => f[owner])];
       return groups.length
-        ? groups.map(([name, flows]) => h("section.card", h("h2", name, h("span.count", flows[0].kind)), table(columns, flows)))
+        ? groups.map(([name, flows]) =>
+            h(
+              "section.card",
+              { "data-key": name },
+              h("h2", name, h("span.count", flows[0].kind)),
+              table(columns, flows, (f) => f[subject.key]),
+            ),
+          )
         : h("section.card", empty(...none));
     });
     return [heading(title), list];

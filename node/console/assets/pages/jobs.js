@@ -40,9 +40,13 @@ export async function jobs({ signal }) {
     return h(
       "section.card",
       found.length
-        ? table(columns, found)
+        ? table(columns, found, (job) => job.id)
         : empty(filter.value ? "No recent job has had an error" : "No job has run yet", "Jobs start by themselves when data arrives."),
     );
   });
-  return [heading("Jobs", filter), list];
+  const scrub = action("Check and repair", () => post("v1/jobs", { body: { kind: "scrub" } }).then(list.refresh), [
+    "Check every stored file?",
+    "All of the lake is read, and what is damaged is derived again where it can be. Lookups and deliveries go on.",
+  ]);
+  return [heading("Jobs", filter, scrub), list];
 }

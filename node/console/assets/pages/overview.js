@@ -6,14 +6,16 @@ import { badge, card, empty, heading, live, select, table } from "../widgets.js"
 
 // A remedy that names one of these commands has a page that shows the same.
 const remedies = [
-  [/`dossier deliveries show (\d+)/, (id) => `#/deliveries/${id}`],
+  [/`dossier deliveries (?:show|bad-rows) (\d+)/, (id) => `#/deliveries/${id}`],
   [/`dossier deliveries --status (\w+)/, (status) => `#/deliveries?status=${status}`],
-  [/`dossier (jobs|sources|replicas)/, (page) => `#/${page}`],
+  [/`dossier (jobs|sources|replicas|views)/, (page) => `#/${page}`],
+  [/`dossier (checks)/, () => "#/views"],
+  [/`dossier (scrub)/, () => "#/jobs"],
 ];
 
 function attentionItem(text) {
   const [pattern, link] = remedies.find(([pattern]) => pattern.test(text)) ?? [];
-  return h("li", sentence(text), link && [" ", h("a", { href: link(text.match(pattern)[1]) }, "Open")]);
+  return h("li", { "data-key": text.replaceAll(/\d/g, "") }, sentence(text), link && [" ", h("a", { href: link(text.match(pattern)[1]) }, "Open")]);
 }
 
 function verdict({ healthy, attention, nodes, failure_tolerance: spare }) {
@@ -81,7 +83,7 @@ function freshness({ tables, senders }) {
     ["Last delivery", (t) => ago(t.updated_at), "right"],
   ];
   const senderColumns = [
-    ["Sender", (s) => s.name],
+    ["Sender", (s) => h("a", { href: path`#/senders/${s.name}` }, s.name)],
     ["Expected", (s) => s.expect_every_seconds && [badge(s.late ? "late" : "on time"), ` every ${duration(s.expect_every_seconds)}`]],
     ["Last delivery", (s) => ago(s.delivered_at), "right"],
   ];

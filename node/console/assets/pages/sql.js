@@ -35,15 +35,19 @@ async function run(query, signal) {
   };
 }
 
-function answer({ columns, rows, more }, seconds, seesPII) {
+function answer({ columns, rows, more }, seconds, seesPII, save) {
   const shown = columns.map(({ name, type }, i) => [name, (row) => value(row[i]), /^(bigint|decimal|double)/.test(type) && "right"]);
   const tally = more ? `The first ${count(MOST_ROWS)} rows; the download has them all.` : `${plural(rows.length, "row")} in ${duration(seconds)}.`;
-  return h("section.card", h("p.muted", { role: "status" }, tally, !seesPII && " Columns with PII are empty for your role."), pagedTable(shown, rows, 100));
+  const status = h("p.muted", { role: "status" }, tally, !seesPII && " Columns with PII are empty for your role.");
+  return h("section.card", h("div.bar", save, status), pagedTable(shown, rows, 100));
 }
 
 export async function sql({ query, signal, may }) {
   const relations = (await get("v1/dictionary", signal)).filter(({ kind }) => kind !== "document");
-  if (query.has("table")) draft = sample(query.get("table"));
+  if (query.has("table")) {
+    draft = sample(query.get("table"));
+    history.replaceState(null, "", "#/sql"); // or coming back would put the sample in the place of what has been typed
+  }
   const editor = h(
     "textarea",
     { rows: 7, spellcheck: "false", autofocus: true, "aria-label": "Query", placeholder: relations.length > 0 && sample(relations[0].name) },
@@ -61,7 +65,9 @@ export async function sql({ query, signal, may }) {
       show(out, empty("Stopped", "The query has been ended."));
     };
     show(out, h("div.bar", h("progress", { "aria-label": "Running" }), action("Stop", stop)));
-    const shown = await run(text(), stopped).then((result) => answer(result, (performance.now() - began) / 1000, may("pii")), problem);
+    const asked = text();
+    const save = action("Download CSV", () => download("query.csv", "v1/sql?format=csv", { method: "POST", body: { query: asked }, signal }));
+    const shown = await run(asked, stopped).then((result) => answer(result, (performance.now() - began) / 1000, may("pii"), save), problem);
     if (!stopped.aborted) show(out, shown);
   };
   editor.oninput = () => {
@@ -76,8 +82,7 @@ export async function sql({ query, signal, may }) {
       h("summary", name),
       columns.map((c) => h("div.column", c.name, h("span.muted", c.type))),
     );
-  const save = action("Download CSV", () => download("query.csv", "v1/sql?format=csv", { method: "POST", body: { query: text() }, signal }));
-  const bar = h("div.bar", h("button.primary", { type: "button", onclick: start }, "Run"), save, h("span.muted", "Ctrl+Enter runs it."));
+  const bar = h("div.bar", h("button.primary", { type: "button", onclick: start }, "Run"), h("span.muted", "Ctrl+Enter runs it."));
   return [
     heading("SQL"),
     h(

@@ -6,32 +6,53 @@ import { action, problem } from "../widgets.js";
 
 const [MOST_CHANGES, MOST_DELIVERIES] = [100, 5];
 
-function side(shape, place, v) {
+// A row is often known only by a single part of it, as a driver is by the person, so those are shown too.
+function side(shape, place, v, within = []) {
   const inColumn = [...shape.columns.keys()].some((column) => `${place}.`.startsWith(`${column}.`));
-  if (inColumn || !isNested(v)) return shape.value(place, v);
-  if (Array.isArray(v)) return plural(v.length, "row");
-  return shape.split(place, v)[0].map(([name, at, inner]) => h("div", h("span.muted", `${label(name)}: `), shape.value(at, inner)));
+  const named = (shown) => (within.length ? h("div", h("span.muted", `${label(within.join("."))}: `), shown) : shown);
+  if (inColumn || !isNested(v)) return named(shape.value(place, v));
+  if (Array.isArray(v)) return (v.length > 0 || !within.length) && named(plural(v.length, "row"));
+  return Object.entries(v).map(([name, inner]) => side(shape, place ? `${place}.${name}` : name, inner, [...within, name]));
+}
+
+// A row is named by its key. Without one it has its number, unless it was removed and so has no place in this version.
+function nameOf(c) {
+  const keys = [...(c.keys ?? [])];
+  return c.path
+    .split(".")
+    .map((step, i, steps) => {
+      const rows = [...step.matchAll(/\[(\d+)\]/g)].map(([, index]) => {
+        const key = keys.shift();
+        if (key)
+          return Object.values(key)
+            .map((part) => part.rawJSON ?? part)
+            .join(" / ");
+        return "after" in c || i < steps.length - 1 ? Number(index) + 1 : "";
+      });
+      const name = label(step.split("[")[0]);
+      return [i ? name.toLowerCase() : name, ...rows].join(" ").trim();
+    })
+    .join(" · ");
 }
 
 function change(shape, c) {
   const place = c.path.replaceAll(/\[\d+\]/g, "");
-  // A removed row has no place in this version.
-  const name = label(("after" in c ? c.path : c.path.replace(/\[\d+\]$/, "")).replaceAll(/\[(\d+)\]/g, (_, index) => ` ${Number(index) + 1}`));
   const how = "before" in c ? ("after" in c ? "" : ", removed") : ", added";
   return h(
     "div.change",
-    h("strong", name + how),
+    h("strong", nameOf(c) + how),
     "before" in c && h("del", side(shape, place, c.before)),
     "after" in c && h("ins", side(shape, place, c.after)),
   );
 }
 
+const justBefore = (at) => new Date(new Date(at) - 1).toISOString();
+
 function difference(shape, place, version, signal) {
   const names = new Set(version.changed.map((changed) => label(changed.split(/[.[]/)[0])));
   const list = h("div");
   const load = async () => {
-    const from = new Date(new Date(version.at) - 1).toISOString();
-    const { changes } = await getExactly(`v1/differences/${place}?${new URLSearchParams({ from, to: version.at })}`, signal);
+    const { changes } = await getExactly(`v1/differences/${place}?${new URLSearchParams({ from: justBefore(version.at), to: version.at })}`, signal);
     show(
       list,
       changes.slice(0, MOST_CHANGES).map((c) => change(shape, c)),
@@ -53,18 +74,18 @@ function causes({ deliveries }, may) {
 /** Lists a document's versions, once they have come, so that the document does not wait for them. */
 export function timeline(shape, place, shownAt, { signal, may }) {
   const [list, foot] = [h("ol.timeline"), h("div", h("p.muted", "Loading…"))];
+  const link = (at, asOf) => h("a", { href: `#/documents/${place}${path`?as_of=${asOf}`}`, "aria-current": asOf === shownAt && "true" }, moment(at));
+  const oldest = ({ follows, at }) => follows && h("li", link(follows, justBefore(at)), h("p.muted", "The oldest version that is kept"));
   const item = (version) =>
     h(
       "li",
-      version.removed
-        ? moment(version.at)
-        : h("a", { href: `#/documents/${place}${path`?as_of=${version.at}`}`, "aria-current": version.at === shownAt && "true" }, moment(version.at)),
+      version.removed ? moment(version.at) : link(version.at, version.at),
       version.changed ? difference(shape, place, version, signal) : h("p", version.removed ? "Removed" : "Created"),
       causes(version, may),
     );
   const load = async (asOf) => {
     const { versions, next } = await get(`v1/versions/${place}?limit=10${asOf ? path`&as_of=${asOf}` : ""}`, signal);
-    list.append(...versions.map(item));
+    list.append(...versions.map(item), ...versions.map(oldest).filter(Boolean));
     if (!asOf) list.firstChild?.querySelector("details")?.setAttribute("open", "");
     show(foot, next ? action("Show older", () => load(next)) : !list.firstChild && h("p.muted", "It has not changed for as long as versions are kept."));
   };

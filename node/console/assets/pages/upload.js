@@ -1,7 +1,7 @@
 import { authorization, failure, unreachable } from "../api.js";
 import { h, show } from "../dom.js";
 import { bytes, plural } from "../format.js";
-import { field, problem, select } from "../widgets.js";
+import { action, field, problem, select } from "../widgets.js";
 
 // Only XMLHttpRequest tells how far an upload is.
 function send(files, query, onprogress) {
@@ -17,50 +17,71 @@ function send(files, query, onprogress) {
   });
 }
 
-/** Takes files that are chosen, or dropped anywhere on the page, as one delivery. */
-export function uploader(tables, signal) {
-  const [chooser, dryRun, state] = [
-    h("input", { type: "file", multiple: true, hidden: true }),
-    h("input", { type: "checkbox" }),
-    h("div.stack", { "aria-live": "polite" }),
-  ];
-  const table = select([["", "By each file's name"], ...tables.map(({ name }) => [name, name])]);
-  let sending = false;
+// Uploads outlast the page that started them, so that neither one nor its refusal is lost by a change of page.
+const uploads = h("div.stack", { "aria-live": "polite" });
+let unfinished = 0;
+
+addEventListener("beforeunload", (event) => unfinished > 0 && event.preventDefault());
+
+function refuse(line, error) {
+  show(
+    line,
+    problem(error),
+    action("Clear", () => line.remove()),
+  );
+}
+
+// Gives the delivery's ID and the line that tells of it, unless it was refused.
+async function upload(files, query) {
+  const names = files.length > 1 ? plural(files.length, "file") : files[0].name;
+  const progress = h("progress", { max: 1, value: 0, "aria-label": "Sent" });
+  const line = h("div.bar", h("p", `Sending ${names}, ${bytes(files.reduce((total, file) => total + file.size, 0))}`), progress);
+  uploads.append(line);
+  unfinished++;
+  try {
+    const { id } = await send(files, query, ({ loaded, total }) => progress.setAttribute("value", loaded / total));
+    show(line, h("p", `Sent ${names} as `, h("a", { href: `#/deliveries/${id}`, onclick: () => line.remove() }, `delivery ${id}`)));
+    return { id, line };
+  } catch (error) {
+    refuse(line, new Error(`${names}: ${error.message}`));
+    return {};
+  } finally {
+    unfinished--;
+  }
+}
+
+/** Takes files that are chosen, or dropped anywhere on the page, as one delivery. It then opens that, unless the page stays, or has other uploads to show. */
+export function uploader({ title, tables, sender, onlyChecks, stays }, signal) {
+  const [chooser, dryRun] = [h("input", { type: "file", multiple: true, hidden: true }), h("input", { type: "checkbox", checked: onlyChecks })];
+  const table = select([["", "By each file's name"], ...(tables ?? []).map((name) => [name, name])]);
   const deliver = async (files) => {
-    if (sending || !files.length) return;
-    sending = true;
-    const progress = h("progress", { max: 1, value: 0, "aria-label": "Sent" });
-    show(state, h("p", `Sending ${plural(files.length, "file")}, ${bytes(files.reduce((total, file) => total + file.size, 0))}`), progress);
-    const warn = (event) => event.preventDefault();
-    addEventListener("beforeunload", warn);
-    try {
-      const { id } = await send(files, { table: table.value, dry_run: dryRun.checked }, ({ loaded, total }) => progress.setAttribute("value", loaded / total));
-      if (!signal.aborted) location.hash = `#/deliveries/${id}`;
-    } catch (error) {
-      show(state, problem(error));
-    }
-    removeEventListener("beforeunload", warn);
-    [sending, chooser.value] = [false, ""];
+    chooser.value = "";
+    if (!files.length) return;
+    const { id, line } = await upload(files, { table: table.value, dry_run: dryRun.checked, ...(sender && { sender }) });
+    if (!id || stays || signal.aborted || uploads.childElementCount > 1) return;
+    line.remove();
+    location.hash = `#/deliveries/${id}`;
   };
   chooser.onchange = () => deliver([...chooser.files]);
   const zone = h(
     "section.drop",
-    h("div.stack", h("strong", "Drop files here to deliver them together"), h("span.muted", "CSV, JSON, Parquet, Avro or Excel; plain, zipped or encrypted.")),
+    h("div.stack", h("strong", title), tables && h("span.muted", "CSV, JSON, XML, Parquet, Avro or Excel; plain, zipped or encrypted.")),
     h(
       "div.bar",
-      field("Table", table),
-      h("label.check", dryRun, "Only check them"),
+      tables && field("Table", table),
+      tables && !onlyChecks && h("label.check", dryRun, "Only check them"),
       h("button.primary", { type: "button", onclick: () => chooser.click() }, "Choose files"),
       chooser,
     ),
-    state,
+    uploads,
   );
   const drag = (event) => {
+    if (!zone.isConnected) return; // its page has drawn another in its place
     event.preventDefault();
     zone.classList.toggle("over", event.type === "dragover");
     if (event.type !== "drop") return;
     if ([...event.dataTransfer.items].some((item) => item.webkitGetAsEntry()?.isDirectory))
-      show(state, problem("a folder cannot be dropped; drop its files, or a zip of it"));
+      refuse(uploads.appendChild(h("div.bar")), "a folder cannot be dropped; drop its files, or a zip of it");
     else deliver([...event.dataTransfer.files]);
   };
   for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, drag, { signal });
