@@ -101,6 +101,7 @@ func TestVersionsHaveTheirDeliveriesAndDifferences(t *testing.T) {
 		t.Errorf("a reader is told of a change to PII: %q", masked)
 	}
 	expect(t, s.get(fmt.Sprintf("differences/policy/P-1?from=%s&to=%s", times[3].Format(time.RFC3339Nano), times[2].Format(time.RFC3339Nano))), 200,
-		`{"changes":[{"path":"claims[0]","after":{"id":0,"carrier":"ACME","cause":"hail"}},{"path":"claims[1].cause","before":"fire","after":"smoke"}]}`)
+		`{"changes":[{"path":"claims[0]","keys":[{"id":0}],"after":{"id":0,"carrier":"ACME","cause":"hail"}},`+
+			`{"path":"claims[1].cause","keys":[{"id":1}],"before":"fire","after":"smoke"}]}`)
 	expect(t, s.get("versions/policy/P-9"), 404)
 }
