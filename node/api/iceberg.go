@@ -124,6 +124,8 @@ func (s *Server) getIcebergTable(r *request) error {
 	if held := table.Withholds(r.Access, connectors[i], r.State.Visibility()); held != "" {
 		return problem(fasthttp.StatusForbidden, "table %s has %s, which role %s may not see; ask for a replica without", name, held, r.Role)
 	}
-	s.Auth.Note(&r.Caller, "iceberg", connectors[i].Subject, "")
+	if err := s.Auth.Note(&r.Caller, "iceberg", connectors[i].Subject, ""); err != nil {
+		return err
+	}
 	return r.writeFound(table)
 }
