@@ -79,7 +79,7 @@ type Version struct {
 	// Changed has the paths that differ from the version before, if there was one.
 	Changed    []string `json:"changed,omitempty"`
 	Deliveries []string `json:"deliveries"`
-	// Follows is the time of the version before, if that is too old to be listed. It can be read as of a millisecond before At.
+	// Follows is a time at which the version before was served, if that one is too old to be listed. It can be read as of a millisecond before At.
 	Follows time.Time `json:"follows,omitzero"`
 }
 

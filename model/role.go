@@ -122,18 +122,17 @@ func (a *Access) FiltersOn(t *Table) []Filter {
 func (a *Access) RulesDigest(d *Document) string { return digest(a.hiddenIn(d), a.Rows, a.Shared) }
 
 // Digest changes when the role comes to see more or less of what the model has.
-func (a *Access) Digest(m *Model) string {
+func (a *Access) Digest(m *Model, shows func(*Table, *Column) bool) string {
 	var masked []string
 	for _, t := range m.Relations() {
+		isNested := func(d *Document) bool { return a.Reads(d.Name) && d.Uses(t.ID) }
+		if a.PII || (!a.Reads(t.Name) && !slices.ContainsFunc(m.Documents, isNested)) {
+			continue
+		}
 		for _, c := range t.Stored {
-			if c.PII && !a.PII && a.Reads(t.Name) {
+			if !shows(t, c) {
 				masked = append(masked, t.Name+"."+c.Name)
 			}
-		}
-	}
-	for _, d := range m.Documents {
-		if a.Reads(d.Name) {
-			masked = append(masked, a.hiddenIn(d)...)
 		}
 	}
 	return digest(a.permissions, a.Read, a.PII, a.Rows, a.Shared, masked)

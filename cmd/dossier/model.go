@@ -71,6 +71,9 @@ func (a *applyCommand) Run(ctx context.Context, c *client.Client) error {
 	}
 	printChange(change)
 	if change.Status == client.ModelPreview {
+		if len(change.Changes) > 0 {
+			say("Nothing was applied. It was not tried on stored data, since there is no model yet or some node is not upgraded.")
+		}
 		return nil
 	}
 	done, err := withProgress(ctx, runningJobs(c), func() (client.ModelChange, error) { return c.AwaitModel(ctx, change.Version) })

@@ -17,7 +17,7 @@ import (
 
 // One build may take several deliveries. To tell which of them changed a document, the walk passes causes up beside its join values.
 
-// cause is a delivery, or below zero a commit. It is a commit where a row does not say which delivery changed it, as a view's row does not,
+// cause is a delivery, or below zero what one commit did to one table. It is the latter where a row does not say which delivery changed it, as a view's row does not,
 // nor one that has gone because a file lacked it.
 type cause int64
 
@@ -28,8 +28,10 @@ func causeOf(change catalog.Change, named tuple.Field) cause {
 	if len(named) > 0 && slices.Contains(change.Deliveries, uint64(named.Int())) {
 		return cause(named.Int())
 	}
-	return -cause(change.Commit)
+	return wholeOf(change)
 }
+
+func wholeOf(change catalog.Change) cause { return -cause(change.Commit<<20 | uint64(change.Table)) }
 
 // deliveriesOf lists those of some changes in order, each once.
 func deliveriesOf(changes []catalog.Change) (ids []uint64) {
@@ -66,14 +68,14 @@ func withCauses(sorter *extsort.Sorter) iter.Seq2[[]byte, []cause] {
 	}
 }
 
-// deliveriesBehind takes a commit for all its deliveries, unless one of them is known to have changed the document, and so explains it.
-func deliveriesBehind(causes []cause, byCommit map[cause][]uint64) (ids []uint64) {
+// deliveriesBehind takes a whole change for all its deliveries, unless one of them is known to have changed the document, and so explains it.
+func deliveriesBehind(causes []cause, byChange map[cause][]uint64) (ids []uint64) {
 	isKnown := func(id uint64) bool { return slices.Contains(causes, cause(id)) }
 	for _, c := range causes {
 		if c > 0 {
 			ids = append(ids, uint64(c))
-		} else if !slices.ContainsFunc(byCommit[c], isKnown) {
-			ids = append(ids, byCommit[c]...)
+		} else if !slices.ContainsFunc(byChange[c], isKnown) {
+			ids = append(ids, byChange[c]...)
 		}
 	}
 	return ids
@@ -83,9 +85,9 @@ func deliveriesBehind(causes []cause, byCommit map[cause][]uint64) (ids []uint64
 // of the build's have changed. Those of wide changes count for every document, since another job walks them.
 func (a *attempt) recordCauses(walked *extsort.Sorter, wide []catalog.Change) *extsort.Sorter {
 	keys, builds, all, ofWide := a.work.NewSorter(), search.Builds(a.Document.Name), deliveriesOf(a.Build.Changes), deliveriesOf(wide)
-	byCommit := map[cause][]uint64{}
+	byChange := map[cause][]uint64{}
 	for _, change := range a.Build.Changes {
-		byCommit[-cause(change.Commit)] = append(byCommit[-cause(change.Commit)], change.Deliveries...)
+		byChange[wholeOf(change)] = append(byChange[wholeOf(change)], change.Deliveries...)
 	}
 	var records []store.Record
 	flush := func() {
@@ -96,7 +98,7 @@ func (a *attempt) recordCauses(walked *extsort.Sorter, wide []catalog.Change) *e
 	}
 	for key, causes := range withCauses(walked) {
 		keys.Add(key, nil)
-		ids := append(deliveriesBehind(causes, byCommit), ofWide...)
+		ids := append(deliveriesBehind(causes, byChange), ofWide...)
 		slices.Sort(ids)
 		if ids = slices.Compact(ids); len(ids) < len(all) {
 			text, _ := json.Marshal(ids)

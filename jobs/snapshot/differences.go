@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"dossier/model"
+	"dossier/model/access"
 	"dossier/query/lookup"
 	"dossier/storage/store"
 )
@@ -16,7 +17,10 @@ const mostChangesTold = 5
 // describe says in one line how a document would change under the job's model. The state keeps that line, so it has no PII by either model.
 func (j Job) describe(served, fresh store.Record) string {
 	line := j.Document.Name + " " + fresh.Key
-	if slices.ContainsFunc(slices.Concat(j.Document.KeyColumns, j.Served.KeyColumns), func(c *model.Column) bool { return c.PII }) {
+	isPlain := func(_ *model.Table, c *model.Column) bool { return !c.PII }
+	// That a document has rows in such a part is itself PII.
+	revealing := slices.ContainsFunc(slices.Concat(j.Document.Places[1:], j.Served.Places[1:]), func(p *model.Place) bool { return access.RevealsPII(p, isPlain) })
+	if revealing || slices.ContainsFunc(slices.Concat(j.Document.KeyColumns, j.Served.KeyColumns), func(c *model.Column) bool { return c.PII }) {
 		line = "one " + j.Document.Name
 	}
 	switch {
@@ -30,7 +34,7 @@ func (j Job) describe(served, fresh store.Record) string {
 	changes := lookup.Compare(j.Document, served.Body, fresh.Body)
 	var told []string
 	for _, c := range changes[:min(len(changes), mostChangesTold)] {
-		told = append(told, j.describeChange(c))
+		told = append(told, j.describeChange(c, !revealing))
 	}
 	if more := len(changes) - len(told); more > 0 {
 		told = append(told, fmt.Sprintf("and %d more", more))
@@ -40,7 +44,7 @@ func (j Job) describe(served, fresh store.Record) string {
 
 var index = regexp.MustCompile(`\[\d+\]`)
 
-func (j Job) describeChange(c lookup.Change) string {
+func (j Job) describeChange(c lookup.Change, withValues bool) string {
 	// The members of a column of JSON are data, so a path is told only as far as a model has it.
 	steps := strings.Split(c.Path, ".")
 	names := strings.Split(index.ReplaceAllString(c.Path, ""), ".")
@@ -51,7 +55,8 @@ func (j Job) describeChange(c lookup.Change) string {
 			continue
 		}
 		isShown := func(p *model.Place, column *model.Column) bool { return p == nil || (column != nil && !column.PII) }
-		path, showsValues := strings.Join(steps[:depth], "."), depth == len(names) && isShown(oldPlace, oldColumn) && isShown(newPlace, newColumn)
+		path := strings.Join(steps[:depth], ".")
+		showsValues := withValues && depth == len(names) && isShown(oldPlace, oldColumn) && isShown(newPlace, newColumn)
 		switch {
 		case depth == len(names) && c.After == nil:
 			return path + " is removed"

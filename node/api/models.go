@@ -32,7 +32,9 @@ func (s *Server) putModel(r *request) error {
 	confirmed, confirmErr := r.flag("confirm")
 	try, tryErr := r.flag("try")
 	err = cmp.Or(err, confirmErr, tryErr)
-	if err == nil {
+	if err == nil && try && !dryRun { // a node of 0.1.0 would pass over the one that it does not know, and apply the model
+		err = problem(fasthttp.StatusBadRequest, "give try=true together with dry_run=true")
+	} else if err == nil {
 		err = r.readJSON(&sent)
 	}
 	if err != nil {
@@ -47,7 +49,6 @@ func (s *Server) putModel(r *request) error {
 		return err
 	}
 	change := describeChange(r.State, next, diff)
-	dryRun = dryRun || try
 	// A cluster that is still being upgraded can only list the changes.
 	isTrial := try && len(diff.Changes) > 0 && r.State.Cluster.Model != 0 && r.State.Cluster.StateVersion() > 1
 	if !dryRun || isTrial {
@@ -102,6 +103,8 @@ func comparisons(s *state.State, version *catalog.ModelVersion) (list []client.C
 			list = append(list, client.Comparison{
 				Document: job.Subject, Documents: t.Documents, Different: t.Different, Unservable: t.Unservable, Examples: t.Examples, Error: job.Error,
 			})
+		} else if s.Jobs.Get(id) == nil {
+			list = append(list, client.Comparison{Document: fmt.Sprint("job ", id), Error: "its result is no longer among the recent jobs; try the model again"})
 		}
 	}
 	return list

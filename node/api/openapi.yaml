@@ -281,7 +281,7 @@ paths:
     put:
       operationId: applyModel
       summary: Apply a model
-      parameters: [*dry_run, {name: try, in: query, description: Try it on the stored data without applying it, schema: {type: boolean}}, {name: confirm, in: query, schema: {type: boolean}}, *wait]
+      parameters: [*dry_run, {name: try, in: query, description: "With dry_run, try it on the stored data", schema: {type: boolean}}, {name: confirm, in: query, schema: {type: boolean}}, *wait]
       requestBody:
         required: true
         content: {application/json: {schema: {type: object, properties: {files: {type: array, items: {type: object, properties: {name: *text, text: *text}}}}}}}

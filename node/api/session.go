@@ -19,7 +19,8 @@ import (
 var permissionNames = map[model.Permission]string{model.Read: "read", model.SeePII: "pii", model.Deliver: "deliver", model.Administer: "administer"}
 
 func sessionOf(r *request) client.Session {
-	session := client.Session{Name: r.Name, Role: r.Role, May: []string{}, Rules: r.Access.Digest(r.State.Model()), ExpiresAt: r.ExpiresAt}
+	rules := r.Access.Digest(r.State.Model(), r.State.Visibility().Shows)
+	session := client.Session{Name: r.Name, Role: r.Role, May: []string{}, Rules: rules, ExpiresAt: r.ExpiresAt}
 	for permission, name := range permissionNames {
 		if r.Access.May(permission) {
 			session.May = append(session.May, name)

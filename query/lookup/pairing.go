@@ -26,11 +26,7 @@ func unmatched(array, other []byte) (left []*element) {
 	}
 	for _, text := range value.Children(array) {
 		if counts[string(text)]--; counts[string(text)] < 0 {
-			e := &element{index: index, text: text, members: map[string][]byte{}}
-			for name, inner := range value.Children(text) {
-				e.members[string(name)] = inner
-			}
-			left = append(left, e)
+			left = append(left, &element{index, text, membersOf(text)})
 		}
 		index++
 	}
@@ -45,13 +41,12 @@ func keyOf(p *model.Place, e *element) (key []byte, isWhole bool) {
 	}
 	isWhole = p.Table.Mode != model.Append && len(p.Table.KeyColumns()) > 0
 	for _, column := range p.Table.KeyColumns() {
-		name := value.AppendString(nil, []byte(column.Name))
-		switch shown := e.members[string(name)]; {
+		switch shown := e.members[quoted(column.Name)]; {
 		case slices.ContainsFunc(p.Join, func(j model.Join) bool { return p.Table.Column(j.Child) == column }):
 		case shown == nil || string(shown) == "null":
 			isWhole = false
 		default:
-			key = slices.Concat(key, []byte(","), name, []byte(":"), shown)
+			key = slices.Concat(key, []byte(","+quoted(column.Name)+":"), shown)
 		}
 	}
 	if key != nil {
@@ -79,7 +74,7 @@ func pair(p *model.Place, earlier, later []*element) map[*element]*element {
 			continue
 		}
 		for _, other := range byKey[string(key)] {
-			if alike := alikeMembers(e, other); isWhole || (alike > 0 && 2*alike >= len(e.members)) {
+			if alike, all := alikeMembers(e, other); isWhole || (alike > 0 && 2*alike >= all && !nestsAnother(p, e, other)) {
 				candidates = append(candidates, candidate{other, e, alike})
 			}
 		}
@@ -94,11 +89,36 @@ func pair(p *model.Place, earlier, later []*element) map[*element]*element {
 	return pairs
 }
 
-func alikeMembers(a, b *element) (count int) {
+// alikeMembers leaves out those that are null in both, as masked ones are.
+func alikeMembers(a, b *element) (alike, all int) {
 	for name, text := range a.members {
-		if bytes.Equal(text, b.members[name]) {
-			count++
+		if !bytes.Equal(text, b.members[name]) {
+			all++
+		} else if string(text) != "null" {
+			alike, all = alike+1, all+1
 		}
 	}
-	return count
+	return alike, all
+}
+
+// nestsAnother reports whether two rows have a single part with different keys, as two drivers have two people.
+func nestsAnother(p *model.Place, a, b *element) bool {
+	return p != nil && slices.ContainsFunc(p.Nest, func(part *model.Place) bool {
+		one, other := membersOf(a.members[quoted(part.Name)]), membersOf(b.members[quoted(part.Name)])
+		return !part.Many && slices.ContainsFunc(part.Table.KeyColumns(), func(c *model.Column) bool {
+			return !bytes.Equal(one[quoted(c.Name)], other[quoted(c.Name)])
+		})
+	})
+}
+
+func quoted(name string) string { return string(value.AppendString(nil, []byte(name))) }
+
+func membersOf(object []byte) map[string][]byte {
+	members := map[string][]byte{}
+	if len(object) > 0 {
+		for name, inner := range value.Children(object) {
+			members[string(name)] = inner
+		}
+	}
+	return members
 }

@@ -26,7 +26,7 @@ type Version struct {
 	// Changes have only their paths. Their values would keep every version's body in memory.
 	Changes    []Change
 	Deliveries []uint64
-	// Follows, if not zero, is the time of the version before. That is older than the retention, and is not listed, but can be read as of just before At.
+	// Follows, if not zero, is a time at which the version before was served. That is older than the retention, and is not listed, but can be read as of just before At.
 	Follows time.Time
 }
 
@@ -58,9 +58,6 @@ func (s *Service) Versions(ctx context.Context, r Request, key []string, limit i
 			for i := range v.Changes {
 				v.Changes[i].Keys, v.Changes[i].Before, v.Changes[i].After = nil, nil, nil
 			}
-			if earlier.Body != nil && !earlier.Modified.After(s.oldest(r)) {
-				v.Follows = earlier.Modified
-			}
 			v.Deliveries, err = s.deliveriesBehind(ctx, d, stored, v)
 			versions = append(versions, v)
 			changed += len(v.Changes)
@@ -69,6 +66,12 @@ func (s *Service) Versions(ctx context.Context, r Request, key []string, limit i
 			}
 		}
 		later = earlier
+	}
+	if last := len(versions) - 1; last >= 0 && later.Body != nil {
+		versions[last].Follows = later.Modified
+		if r.Access.Rows != nil { // that time may be of a change to another carrier's row
+			versions[last].Follows = s.oldest(r)
+		}
 	}
 	if err == nil && len(versions) == 0 && later.Body == nil && r.AsOf == nil {
 		err = r.absent(d)

@@ -82,13 +82,14 @@ tables:
   policy: {key: [id], columns: {id: bigint}}
   cover: {key: [policy, code], columns: {limit: bigint, policy: bigint, code: text, premium: bigint}}
 documents:
-  policy: {table: policy, key: [id], nest: {covers: {many: cover, join: {id: policy}}}}
+  policy: {table: policy, key: [id], nest: {covers: {many: cover, join: {id: policy}, nest: {other: {one: policy, join: {limit: id}}}}}}
 `).Document("policy")
 	for _, c := range []struct{ before, after, want string }{
 		{
 			`{"limit":1,"code":"A","premium":5},{"limit":2,"code":"B","premium":7}`, `{"limit":2,"code":"A","premium":6},{"limit":3,"code":"B","premium":7}`,
 			`covers[0].limit [{"code":"A"}], covers[0].premium [{"code":"A"}], covers[1].limit [{"code":"B"}]`,
 		},
+		{`{"premium":5,"other":{"id":1}}`, `{"premium":5,"other":{"id":2}}`, `covers[0] [], covers[0] []`},
 		{`{"limit":1,"code":"A","premium":5}`, `{"limit":1,"code":"B","premium":5}`, `covers[0] [{"code":"B"}], covers[0] [{"code":"A"}]`},
 		{
 			`{"limit":1,"code":null,"premium":5},{"limit":2,"code":null,"premium":7}`, `{"limit":8,"code":null,"premium":7},{"limit":9,"code":null,"premium":5}`,

@@ -54,7 +54,8 @@ func TestVersionsSayWhichRowChangedAndWhoWasAdded(t *testing.T) {
 	b.press("Show it")
 	b.sees("Covers A · limit", "Covers B · limit", "Person · surname: Okoro", "!· code", "!removed")
 
-	b.eval(`(() => { const day = document.querySelector("[name=on]"); day.value = "2026-03-01"; day.dispatchEvent(new Event("change")); })()`)
+	b.eval(`document.querySelector("[name=on]").value = "2026-03-01"`)
+	b.press("Show that day")
 	b.sees("in force on 2026-03-01")
 	b.await(`!document.querySelector(".sections").innerText.includes("WIND")`)
 

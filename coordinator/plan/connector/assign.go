@@ -75,7 +75,7 @@ func mayRun(p *plan.Draft, c *model.Connector) bool {
 	case c.Passive || stored.Paused || stored.Stopped:
 		return false
 	case c.Replica != nil:
-		return p.Cluster.Proposed == 0 && p.Cluster.Resuming == 0 // the new model may mark more as PII
+		return p.Visibility().Proposed == nil && p.Cluster.Resuming == 0 // the new model may mark more as PII
 	}
 	return c.Channel != nil || !p.IsBeingAltered(c.Table.ID)
 }

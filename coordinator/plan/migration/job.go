@@ -22,6 +22,9 @@ var Work = scheduler.Work{
 	Jobs: scheduler.Kinds{catalog.MigrateJob: {
 		Conclude: conclude,
 		Abandon:  func(p *plan.Draft, _ *catalog.Job, problem *catalog.Problem) { Refuse(p, problem) },
+		Cancel: func(p *plan.Draft, _ *catalog.Job, by string) {
+			Refuse(p, &catalog.Problem{Reason: "it was cancelled by " + by})
+		},
 		GiveUp: func(p *plan.Draft, _ *catalog.Job, cause string) {
 			Refuse(p, &catalog.Problem{Reason: "deriving the tables failed: " + cause + "; see the node's log"})
 		},

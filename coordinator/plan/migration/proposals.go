@@ -75,7 +75,8 @@ func Propose(p *plan.Draft, c *plan.Propose) (uint64, error) {
 	}
 	p.Cluster.Unconfirmed = p.Cluster.Unconfirmed && c.Trial
 	if pending := p.Proposal(); pending != nil {
-		if len(diff.Compare(pending.Model, next).Changes) == 0 && (pending.Confirmed || !c.Confirmed) && pending.Trial == c.Trial {
+		isAlike := pending.Trial == c.Trial && (pending.Confirmed == c.Confirmed || (pending.Confirmed && !c.Trial))
+		if len(diff.Compare(pending.Model, next).Changes) == 0 && isAlike {
 			return pending.Version, nil
 		} else if c.Trial && !pending.Trial {
 			return 0, plan.Refuse(plan.Conflict, "a model is being applied; try this one when it is done")

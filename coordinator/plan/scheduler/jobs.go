@@ -89,7 +89,7 @@ func (k Kinds) Cancel(p *plan.Draft, c *plan.Cancel) error {
 		EndJob(p, job, "cancelled by "+c.By)
 	default:
 		return plan.Refuse(plan.Conflict,
-			"job %d is needed; only a view's refresh, an `after` job and those that `rebuild`, `verify` and `scrub` start can be cancelled", job.ID)
+			"job %d is needed; only a view's refresh, an `after` job and those that `apply`, `rebuild`, `verify` and `scrub` start can be cancelled", job.ID)
 	}
 	return nil
 }

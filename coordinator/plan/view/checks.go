@@ -34,7 +34,7 @@ func ChecksAreCurrent(s *state.State, t *model.Table) bool {
 }
 
 func openChecks(p *plan.Draft) {
-	if p.Cluster.Proposed != 0 {
+	if p.Visibility().Proposed != nil {
 		return
 	}
 	for _, t := range p.Model().Relations() {

@@ -102,7 +102,7 @@ async function watchSession(checkedAt) {
   if (now ? now.role !== session.role || now.rules !== session.rules : Date.now() - checkedAt > LONGEST_UNCHECKED) {
     visit.abort();
     show(main, heading("Checking the sign-in"), problem("this page is hidden until the node has confirmed what your role may see"));
-    if (now) return location.reload();
+    if (now) location.reload(); // which the person may put off during an upload
     session.rules = undefined;
   }
   setTimeout(watchSession, CHECK_EVERY, now ? Date.now() : checkedAt);
@@ -149,7 +149,13 @@ async function start() {
     if (!localStorage.getItem(PASS) || !JSON.rawJSON) return askToSignIn(refusal);
     session = await get("v1/session");
   } catch (error) {
-    return askToSignIn(refusal ?? error);
+    if (!localStorage.getItem(PASS)) return askToSignIn(refusal ?? error);
+    const choices = h(
+      "div.bar",
+      action("Try again", () => location.reload()),
+      action("Sign out", signOut),
+    );
+    return show(document.body, h("main.gate", h("section.card", h("h1", "Still signed in"), problem(error), choices)));
   }
   show(document.body, frame());
   setTimeout(watchSession, CHECK_EVERY, Date.now());

@@ -15,7 +15,7 @@ type average struct {
 
 var (
 	mean         = &average{1, minimum, (*formula).mean}
-	weightedMean = &average{2, func(n syntax.Node) syntax.Node { return call("min", call("*", argumentsOf(n)...)) }, (*formula).weightedMean}
+	weightedMean = &average{2, func(n syntax.Node) syntax.Node { return withArguments(n, "min", call("*", argumentsOf(n)...)) }, (*formula).weightedMean}
 	listMean     = &average{1, func(n syntax.Node) syntax.Node { return renamed(n, "list_min") }, (*formula).listMean}
 	median       = &average{1, minimum, (*formula).median}
 
@@ -43,7 +43,8 @@ func (*formula) weightedMean(t *term) fraction {
 	arguments := argumentsOf(t.node)
 	// A weight counts only where its value is not null.
 	weight := call("+", call("*", constant("INTEGER", "0"), arguments[0]), arguments[1])
-	return wholeOf(call("sum", call("*", arguments...)), widest, t.scale).over(wholeOf(call("sum", weight), widest, t.scale))
+	sum := func(of syntax.Node) fraction { return wholeOf(withArguments(t.node, "sum", of), widest, t.scale) }
+	return sum(call("*", arguments...)).over(sum(weight))
 }
 
 func (*formula) listMean(t *term) fraction {

@@ -109,6 +109,7 @@ func TestEveryKindOfAverageIsExact(t *testing.T) {
 		"select median(p), round(median(p + 0.01 * id), 2) from t where id < 3":                "[[200.060000000000 200.08]]",
 		"select median(x), median(x) * 2 from (values (0.01), (0.02)) v(x)":                    "[[0.015000000000 0.030000000000]]",
 		"select median(p) over (order by id) from t where id < 3 order by id":                  "[[400.020000000000] [200.060000000000]]",
+		"select wavg(p, n) filter (id = 2) from t":                                             "[[0.100000000000]]",
 		"select median(n) * 1.5 from t":                                                        "[[3.000000000000]]",
 		"pivot (select kind, p from t) on kind in ('a') using median(p)":                       "[[200.060000000000]]",
 		"select weighted_avg(p, n), wavg(n, abs(p)), wavg(p / 2, id) from t":                   "[[266.713333333333 3.000000000000 -66.653333333333]]",
@@ -129,6 +130,7 @@ func TestAQueryThatDividesNoDecimalsKeepsItsText(t *testing.T) {
 	for _, query := range []string{
 		"select 7 / 2, 7 // 2, avg(n), avg(d) from t",
 		"select p / f, p::double / 12, interval 1 day / 2, p / 12 * f, p / 1e2 from t",
+		"select columns('^(p|n)$') // 4 from t",
 		"select p * 2, 'a/b' /* avg */ from t",
 		"select avg(columns('^(n|f)$')), median(d), median(kind), median(n), wavg(p, f), list_avg([1, 2]) from t",
 	} {

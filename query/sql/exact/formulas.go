@@ -97,6 +97,8 @@ func (f *findings) visit(value any, at place) {
 		f.visit(n, place{})
 	case key != nil:
 		f.repeats = append(f.repeats, [2]syntax.Node{n, key})
+	case n.Function() == "//" && hasStar(n): // it drops the remainder for some of those columns, and not for others
+		f.visitBelow(n, at)
 	case (isDivision(n) || at.isFraction(n)) && branchesOf(n) == nil:
 		f.add(n, at)
 	default:

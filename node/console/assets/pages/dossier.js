@@ -2,7 +2,7 @@ import { download, parseExactly, path, request } from "../api.js";
 import { h, show } from "../dom.js";
 import { duration, label, moment } from "../format.js";
 import { factsOf, part, Shape, size } from "../parts.js";
-import { action, field, heading, problem } from "../widgets.js";
+import { action, field, form, heading, problem } from "../widgets.js";
 import { timeline } from "./timeline.js";
 
 const MOST_JSON_SHOWN = 2_000_000;
@@ -44,13 +44,13 @@ function watch(url, tag, notice, signal) {
 }
 
 function dayChooser(place, query) {
-  const onchange = ({ target }) => {
-    if (target.value && target.value < "1000") return; // its year is still being typed
+  const day = h("input", { type: "date", name: "on", value: query.get("on") });
+  const submit = () => {
     const asked = new URLSearchParams(query);
-    target.value ? asked.set("on", target.value) : asked.delete("on");
+    day.value ? asked.set("on", day.value) : asked.delete("on");
     location.hash = `#/documents/${place}?${asked}`;
   };
-  return field("In force on", h("input", { type: "date", name: "on", value: query.get("on"), onchange }));
+  return form(submit, field("In force on", day), h("button", "Show that day"));
 }
 
 export async function dossier(entry, key, { query, signal, may }) {

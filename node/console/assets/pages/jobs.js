@@ -3,7 +3,7 @@ import { h } from "../dom.js";
 import { ago, between, capital, count, plural, sentence } from "../format.js";
 import { action, badge, empty, heading, live, select, table } from "../widgets.js";
 
-const cancellable = ["rebuild", "verify", "after", "refresh"];
+const cancellable = ["rebuild", "verify", "after", "refresh", "migrate", "scrub"];
 
 function outcome(job) {
   const error = job.error ?? job.last_retry;
