@@ -46,12 +46,13 @@ func (w *writer) sendChanges(ctx context.Context) error {
 		count    int64
 		progress catalog.Progress
 	)
-	if w.Document != nil {
+	switch {
+	case w.Document != nil:
 		rows, count = w.documentChanges(source, copying)
-	} else if copying || reshaped || !reflect.DeepEqual(w.State.Sent.Rows, w.Stored(w.Table.ID).Indexes[model.KeyIndex]) {
+	case copying || reshaped || !reflect.DeepEqual(w.State.Sent.Rows, w.Stored(w.Table.ID).Indexes[model.KeyIndex]):
 		rows, count = w.tableChanges(source, had, copying)
 		now, progress.Pin = w.State.Sending.At, catalog.PinSent
-	} else {
+	default:
 		return nil
 	}
 	before := w.runs

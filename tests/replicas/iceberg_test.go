@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,7 +29,7 @@ const tablesPath = "/iceberg/v1/namespaces/book/tables"
 func (s site) iceberg(table string, columns ...string) string {
 	var loaded struct{ Metadata icebergtest.Metadata }
 	answer := s.Request("GET", tablesPath+"/"+table, "")
-	if answer.StatusCode != 200 || json.Unmarshal([]byte(answer.Body), &loaded) != nil {
+	if answer.StatusCode != http.StatusOK || json.Unmarshal([]byte(answer.Body), &loaded) != nil {
 		return answer.Body
 	}
 	text, err := loaded.Metadata.Text(loaded.Metadata.Current, columns...)
