@@ -99,12 +99,13 @@ func (sec security) logIn(ctx context.Context, s *stream, principal string) erro
 	}
 	for err = s.write(appendSized([]byte(kerberosPreamble), token)); err == nil && handshake.Session() == nil; err = s.write(appendSized(nil, token)) {
 		challenge, err := readChallenge(s.in)
-		if errors.As(err, new(*Exception)) {
+		switch {
+		case errors.As(err, new(*Exception)):
 			sec.login.DropTickets() // the server may have new keys
 			return fmt.Errorf("log in as %s to %s: %w", sec.login.Principal(), principal, err)
-		} else if errors.Is(err, errNoKerberos) {
+		case errors.Is(err, errNoKerberos):
 			return err
-		} else if err != nil {
+		case err != nil:
 			return fmt.Errorf("%w during the login: %w", errLost, err)
 		}
 		if token, err = handshake.Step(challenge); err != nil {
