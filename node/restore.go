@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -98,12 +99,21 @@ func Restore(ctx context.Context, config Config, options RestoreOptions) (Restor
 	return r.found, err
 }
 
+// tablesAt gives the prefix of an HBase store's tables, or else "". One HBase has many spellings, so its address tells nothing.
+func tablesAt(store string) string {
+	location, err := url.Parse(store)
+	if err != nil || location.Scheme != "hbase" {
+		return ""
+	}
+	return strings.TrimPrefix(strings.Trim(location.Path, "/"), "default:")
+}
+
 func (r *restorer) read(ctx context.Context) error {
 	latest, err := backup.Replay(ctx, r.site.Lake)
 	if err != nil {
 		return err
 	}
-	if was := latest.Site; was.Lake != r.config.Lake && was.Store == r.config.Store && strings.HasPrefix(was.Store, "hbase:") {
+	if was := latest.Site; was.Lake != r.config.Lake && tablesAt(was.Store) != "" && tablesAt(was.Store) == tablesAt(r.config.Store) {
 		return fmt.Errorf("this lake is a copy of %s, and --store is still the original's, whose documents it would overwrite; "+
 			"give --store an unused prefix", was.Lake)
 	}

@@ -28,7 +28,7 @@ const (
 	metaTimeout   = 6 * time.Second
 	masterTimeout = 15 * time.Second
 	// A busy server would only get busier if a slow write were sent again sooner.
-	regionTimeout = longestCall
+	regionTimeout = longestCall / 2
 )
 
 const (

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/tsuna/gohbase/pb"
@@ -94,7 +95,9 @@ func appendSized(dst, content []byte) []byte {
 // logIn carries the handshake's tokens, each with its length. The server does not answer the last.
 func (sec security) logIn(ctx context.Context, s *stream, principal string) error {
 	handshake, token, err := sec.login.Start(ctx, principal, sec.wanted)
-	if err != nil {
+	if err != nil && (ctx.Err() != nil || strings.Contains(err.Error(), "Networking_Error")) { // gokrb5 names its causes only in text
+		return err // the KDC may be back soon
+	} else if err != nil {
 		return finalError{err}
 	}
 	for err = s.write(appendSized([]byte(kerberosPreamble), token)); err == nil && handshake.Session() == nil; err = s.write(appendSized(nil, token)) {

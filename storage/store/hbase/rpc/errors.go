@@ -26,7 +26,7 @@ var finalClasses = []string{
 }
 
 // rowKey is where a message starts to show a key, by itself or in a region's name. A key may be PII.
-var rowKey = regexp.MustCompile(`(,.*,\d{10,}\.|STARTKEY|\b[rR]ow\b).*`)
+var rowKey = regexp.MustCompile(`(,.*,\d{10,}\.|STARTKEY|\b[rR]ow\b|StoreFileScanner\[|[kK]ey=|\bto key\b|Cell\[).*`)
 
 func newException(class, stack string, final bool) *Exception {
 	firstLine, _, _ := strings.Cut(stack, "\n")

@@ -116,7 +116,9 @@ func (c *Client) readMeta(ctx context.Context, table string, key []byte) (*Regio
 	var response pb.ScanResponse
 	cells, err := c.pool.call(ctx, metaTimeout, endpoint{address, regionService, Quick}, "Scan", request, &response)
 	if err != nil {
-		c.meta.forget()
+		if !errors.Is(ctx.Err(), context.Canceled) {
+			c.meta.forget()
+		}
 		return nil, err
 	}
 	page, err := readPage(&response, cells)

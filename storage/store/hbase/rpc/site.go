@@ -37,6 +37,7 @@ func (s Site) properties() (properties, error) {
 			Name  string `xml:"name"`
 			Value string `xml:"value"`
 		} `xml:"property"`
+		Includes []struct{} `xml:"include"`
 	}
 	text, err := os.ReadFile(filepath.Join(s.Conf, "hbase-site.xml"))
 	if err == nil {
@@ -44,6 +45,10 @@ func (s Site) properties() (properties, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read HBase's configuration in %s: %w; give --hbase-conf the folder that has the site's hbase-site.xml", s.Conf, err)
+	}
+	// A setting that is passed over might be the one that asks for privacy.
+	if len(file.Includes) > 0 {
+		return nil, fmt.Errorf("%s/hbase-site.xml includes other files, which are not read; give --hbase-conf a copy that has all its settings", s.Conf)
 	}
 	p := properties{}
 	for _, property := range file.Properties {
@@ -86,6 +91,11 @@ type security struct {
 var principalProperties = map[service]string{masterService: "hbase.master.kerberos.principal", regionService: "hbase.regionserver.kerberos.principal"}
 
 func (s Site) security(p properties) (sec security, err error) {
+	for _, name := range []string{"hbase.client.netty.tls.enabled", "hbase.security.authentication"} {
+		if reference.MatchString(p.get(name)) {
+			return sec, fmt.Errorf("%s in %s/hbase-site.xml refers to a setting that the file lacks; write its value there", name, s.Conf)
+		}
+	}
 	if strings.EqualFold(p.get("hbase.client.netty.tls.enabled"), "true") {
 		if sec.tls, err = s.tlsConfig(); err != nil {
 			return sec, err

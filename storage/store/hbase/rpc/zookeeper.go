@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -57,18 +58,39 @@ func (r *registered) address(ctx context.Context) (string, error) {
 
 const unreadable = "the znode is not HBase's"
 
+// lookUp asks each member by itself, since the library waits long for one that is frozen, and gives up if one's name does not resolve.
 func (r *registered) lookUp() (_ any, err error) {
+	type answer struct {
+		address string
+		err     error
+	}
+	members := strings.Split(r.quorum, ",")
+	answers := make(chan answer, len(members))
+	for _, member := range members {
+		go func() {
+			address, err := r.askMember(member)
+			answers <- answer{address, err}
+		}()
+	}
+	for range members {
+		found := <-answers
+		if found.err == nil {
+			r.known.Store(&found.address)
+			return found.address, nil
+		}
+		err = cmp.Or(err, found.err)
+	}
+	return nil, err
+}
+
+func (r *registered) askMember(member string) (_ string, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%s: %v", unreadable, cause)
 		}
 	}()
 	tameLogger()
-	address, err := zk.NewClient(r.quorum, zooKeeperSession).LocateResource(r.znode)
-	if err == nil {
-		r.known.Store(&address)
-	}
-	return address, err
+	return zk.NewClient(member, zooKeeperSession).LocateResource(r.znode)
 }
 
 func (r *registered) forget() { r.known.Store(nil) }
