@@ -109,6 +109,11 @@ func (r *Replica) Selects(path string) bool {
 	return r.Fields == nil || slices.ContainsFunc(r.Fields, func(field string) bool { return strings.HasPrefix(path+".", field+".") })
 }
 
+// SelectsAll reports whether it gets all of a document that those `fields` let out.
+func (r *Replica) SelectsAll(fields []string) bool {
+	return r.Fields == nil || (fields != nil && !slices.ContainsFunc(fields, func(field string) bool { return !r.Selects(field) }))
+}
+
 // Address identifies what the replica writes to, which no two may share. It is "" for a webhook or a topic, which can be shared.
 func (r *Replica) Address() string {
 	switch r.Kind {

@@ -129,7 +129,7 @@ func (w *writer) mayHold(marks []model.Mark) bool {
 // mayKeepSnapshots is false if they hold more than the model lets out, in a way that taking columns out would not mend.
 func (w *writer) mayKeepSnapshots(wanted contents) bool {
 	had := w.meta.contents
-	return had.Filter == wanted.Filter && slices.Equal(had.Fields, wanted.Fields) && w.mayHold(had.Marks) &&
+	return had.Filter == wanted.Filter && w.Replica.SelectsAll(had.Fields) && w.mayHold(had.Marks) &&
 		slices.ContainsFunc(had.Columns, func(c column) bool { return w.mayKeep(c, wanted) })
 }
 

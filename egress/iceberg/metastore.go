@@ -33,7 +33,7 @@ func (w *writer) register(ctx context.Context) error {
 	switch {
 	case errors.Is(err, metastore.ErrNotFound):
 		return create(ctx, client, wanted)
-	case err != nil || found.Metadata == wanted.Metadata:
+	case err != nil || (found.Metadata == wanted.Metadata && len(found.Columns) == len(wanted.Columns)): // a kill may have cut its columns short
 		return err
 	case found.Parameters[ownerParameter] != w.Cluster:
 		return fmt.Errorf("the metastore has a %s that this cluster did not make; drop it, or give the replica another namespace", &wanted)

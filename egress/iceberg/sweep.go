@@ -150,9 +150,11 @@ func (w *writer) adopt(ctx context.Context) error {
 			return err
 		}
 		w.folder = folderOf(name)
-		if meta.Location == w.uri(w.folder) {
-			return w.continueFrom(ctx, name, meta, stored)
+		// Its manifests name their files by the whole path. A new table in that folder would sweep them, and the month ends with them.
+		if meta.Location != w.uri(w.folder) {
+			return fmt.Errorf("%s has a table that was written as %s; spell `path` as it was then, or give an empty folder", w.uri(w.folder), meta.Location)
 		}
+		return w.continueFrom(ctx, name, meta, stored)
 	}
 	w.meta = newMetadata(w.uri(w.folder))
 	return nil

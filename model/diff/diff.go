@@ -84,6 +84,10 @@ func (s Stored) Compare(old, next *model.Model) Diff {
 		if before := old.Replica(r.Name); r.PII && (before == nil || !before.PII) {
 			d.describe("~ replica %s: PII will leave the site", r.Name)
 		}
+		if before := old.Replica(r.Name); before != nil && r.Kind == model.ToIceberg && len(r.Documents) > 0 &&
+			(!r.SelectsAll(before.Fields) || jsonText(r.Access.Rows) != jsonText(before.Access.Rows) || (before.PII && !r.PII)) {
+			d.describe("~ replica %s: its documents may lose their earlier snapshots and month ends", r.Name)
+		}
 	}
 	compareNamed(&d, "after", old.Hooks, next.Hooks, func(a *model.Hook) string { return a.Name })
 	compareNamed(&d, "alert channel", old.Channels, next.Channels, func(c *model.Channel) string { return c.Name })
