@@ -1,4 +1,4 @@
-# Three nodes on the site's own HDFS, with Kerberos, and HBase. The lake's folder must exist, and be the principal's.
+# Three nodes on the site's own HDFS and HBase, with Kerberos. The lake's folder must exist, and be the principal's.
 dossier:
   hosts:
     node1.example.com: {dossier_rack: a}

@@ -5,6 +5,9 @@ all:
     node2.example.com: {dossier_rack: b}
     node3.example.com: {dossier_rack: c}
   vars:
+    # The keytabs go in secrets/keytabs; see docs/security.md. Without a KDC, replace these two lines by hadoop_accept_open: true.
+    hadoop_realm: EXAMPLE.COM
+    hadoop_kdcs: [kdc1.example.com, kdc2.example.com]
     hadoop_data_dirs: ["{{ hadoop_dir }}/data"] # a folder on each disk; add to it, and take none away
     dossier_model: "{{ inventory_dir }}/model"
   children:

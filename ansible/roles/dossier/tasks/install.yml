@@ -82,6 +82,12 @@
   loop_control:
     label: "{{ item.key }}"
 
+- name: Let the node log in to the playbooks' own Hadoop
+  ansible.builtin.include_role:
+    name: dossier.appliance.hadoop
+    tasks_from: client
+  when: _dossier_realm != ''
+
 - name: Write the backup's passphrase
   ansible.builtin.copy:
     content: "{{ dossier_backup_passphrase }}\n"

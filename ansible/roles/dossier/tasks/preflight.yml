@@ -7,6 +7,8 @@
   vars:
     _dossier_nodes: "{{ groups.dossier | default([]) }}"
     _dossier_workers: "{{ groups.hadoop_workers | default([]) }}"
+    _dossier_keytabs: "{{ (['dossier'] + _dossier_masters + _dossier_workers) | unique | product(['.keytab']) | map('join') }}"
+    _dossier_lacking: "{{ [dossier_secrets_dir ~ '/keytabs/'] | product(_dossier_keytabs) | map('join') | reject('file') | map('basename') }}"
   loop_control:
     label: "{{ item.rule }}"
   loop:
@@ -25,6 +27,20 @@
     - rule: shared storage
       holds: "{{ _dossier_nodes | length == 1 or _dossier_lake != '' }}"
       otherwise: Several nodes need HDFS and HBase. Add the hadoop_ groups, or give dossier_lake and dossier_store.
+    - rule: a secured Hadoop, or consent to an open one
+      holds: "{{ _dossier_masters == [] or _dossier_realm != '' or hadoop_accept_open | default(false) | bool }}"
+      otherwise: >-
+        Without Kerberos, whoever can log in to a host, or listen between hosts, can read and change all data.
+        Give hadoop_realm and hadoop_kdcs, as in docs/security.md, or accept that with hadoop_accept_open: true.
+    - rule: the KDCs
+      holds: "{{ _dossier_realm == '' or (hadoop_kdcs | default([]) is not string and hadoop_kdcs | default([]) | length > 0) }}"
+      otherwise: Give hadoop_kdcs a list of the realm's KDCs, such as [kdc1.example.com].
+    - rule: names for principals
+      holds: "{{ _dossier_realm == '' or (_dossier_masters + _dossier_workers) | reject('match', '(?=.*[a-z])[a-z0-9.-]+$') == [] }}"
+      otherwise: With Kerberos, the inventory must call Hadoop's hosts by their names, in lower case. An address goes in ansible_host.
+    - rule: the keytabs
+      holds: "{{ _dossier_realm == '' or _dossier_lacking == [] }}"
+      otherwise: "{{ dossier_secrets_dir }}/keytabs lacks {{ _dossier_lacking | join(', ') }}. Export them from the KDC, as in docs/security.md."
     - rule: the bundle
       holds: "{{ (dossier_bundle ~ '/VERSION') is file }}"
       otherwise: Run this from the unpacked offline bundle, or set dossier_bundle to it.
@@ -64,3 +80,4 @@
     _dossier_address: "{{ dossier_address }}"
     _dossier_rack: "{{ dossier_rack }}"
     _dossier_bundle: "{{ dossier_bundle }}"
+    _dossier_secrets: "{{ dossier_secrets_dir }}"

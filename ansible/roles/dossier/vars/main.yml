@@ -6,6 +6,7 @@ _dossier_tries: "{{ dossier_patience | int // 2 }}"
 _dossier_members: "{{ groups.dossier | map('extract', hostvars) | rejectattr('_dossier_state', 'eq', 'new') | map(attribute='inventory_hostname') }}"
 
 _dossier_masters: "{{ groups.hadoop_masters | default([]) }}"
+_dossier_realm: "{{ hadoop_realm | default('') if _dossier_masters else '' }}"
 _dossier_lake: "{{ 'hdfs://%s:8020,%s:8020/dossier' % (_dossier_masters[0], _dossier_masters[1]) if _dossier_masters else dossier_lake }}"
 _dossier_store: "{{ 'hbase://' ~ _dossier_masters | join(':2181,') ~ ':2181/dossier' if _dossier_masters else dossier_store }}"
 # A site's certificate has names, not addresses.
@@ -18,6 +19,9 @@ _dossier_own_settings:
   pg: "{{ '0.0.0.0:' ~ dossier_pg_port if dossier_pg_port | int else '' }}"
   lake: "{{ _dossier_lake }}"
   store: "{{ _dossier_store }}"
+  hadoop-conf: "{{ '/etc/dossier/hadoop' if _dossier_realm else '' }}"
+  keytab: "{{ '/etc/dossier/hadoop/dossier.keytab' if _dossier_realm else '' }}"
+  krb5-conf: "{{ '/etc/dossier/hadoop/krb5.conf' if _dossier_realm else '' }}"
   cluster: "{{ _dossier_host ~ ':' ~ dossier_cluster_port if _dossier_lake else '' }}"
   rack: "{{ dossier_rack }}"
   tls-names: "{{ ([inventory_hostname] + dossier_tls_names) | join(',') }}"

@@ -1,3 +1,6 @@
+hadoop_realm: ""
+hadoop_kdcs: []
+hadoop_accept_open: false
 hadoop_dir: /var/lib/dossier-hadoop
 hadoop_data_dirs: ["{{ hadoop_dir }}/data"]
 hadoop_heaps: {}

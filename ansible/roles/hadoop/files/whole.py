@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import socket
+import ssl
 import sys
 import time
 import urllib.request
@@ -14,13 +15,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+CLUSTER = json.loads(Path("/opt/dossier-hadoop/cluster.json").read_text())
+SCHEME = "https" if CLUSTER["realm"] else "http"
+TRUST = ssl.create_default_context(cafile="/etc/dossier-hadoop/ca.pem") if CLUSTER["realm"] else None
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=TRUST))
 
 
 def bean(host: str, port: int, name: str) -> dict[str, Any]:
     """One JMX bean of a daemon. It is empty while the daemon is down or starting."""
     try:
-        with DIRECT.open(f"http://{host}:{port}/jmx?qry=Hadoop:{name}", timeout=10) as answer:
+        with DIRECT.open(f"{SCHEME}://{host}:{port}/jmx?qry=Hadoop:{name}", timeout=10) as answer:
             return dict(json.load(answer)["beans"][0])
     except (OSError, LookupError, ValueError):
         return {}
@@ -92,12 +96,11 @@ def hbase_troubles(masters: list[str], workers: list[str]) -> Iterator[str]:
 
 
 def troubles() -> list[str]:
-    cluster = json.loads(Path("/opt/dossier-hadoop/cluster.json").read_text())
     return [
-        *quorum_troubles(cluster["masters"]),
-        *hdfs_troubles(cluster["namenodes"], cluster["workers"]),
-        *([] if "running" in sys.argv else block_troubles(cluster["namenodes"])),
-        *hbase_troubles(cluster["namenodes"], cluster["workers"]),
+        *quorum_troubles(CLUSTER["masters"]),
+        *hdfs_troubles(CLUSTER["namenodes"], CLUSTER["workers"]),
+        *([] if "running" in sys.argv else block_troubles(CLUSTER["namenodes"])),
+        *hbase_troubles(CLUSTER["namenodes"], CLUSTER["workers"]),
     ]
 
 

@@ -18,9 +18,9 @@
     dest: "{{ item.dest }}"
     mode: "0644"
   loop:
-    - {src: site.xml, site: core, dest: /etc/dossier-hadoop/core-site.xml}
-    - {src: site.xml, site: hdfs, dest: /etc/dossier-hadoop/hdfs-site.xml}
-    - {src: site.xml, site: hbase, dest: /etc/dossier-hadoop/hbase-site.xml}
+    - {src: site.xml, site: "{{ _hadoop_sites.core }}", dest: /etc/dossier-hadoop/core-site.xml}
+    - {src: site.xml, site: "{{ _hadoop_sites.hdfs }}", dest: /etc/dossier-hadoop/hdfs-site.xml}
+    - {src: site.xml, site: "{{ _hadoop_sites.hbase }}", dest: /etc/dossier-hadoop/hbase-site.xml}
     - {src: zoo.cfg, dest: /etc/dossier-hadoop/zoo.cfg}
     - {src: environment, dest: /etc/dossier-hadoop/environment}
     - {src: dossier-hadoop@.service, dest: /etc/systemd/system/dossier-hadoop@.service}

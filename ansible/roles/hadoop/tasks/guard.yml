@@ -29,3 +29,36 @@
         that: _hadoop_before.masters == _hadoop_masters
         fail_msg: hadoop_masters must stay {{ _hadoop_before.masters | join(', ') }}, in that order. Give a replacement the old host's name.
         quiet: true
+
+    - name: Find the daemons that run
+      ansible.builtin.find:
+        paths: /run
+        patterns: dossier-hadoop-*
+        file_type: directory
+      register: _hadoop_running
+
+    - name: Read the CA that they trust
+      ansible.builtin.command: cat /etc/dossier-hadoop/ca.pem
+      register: _hadoop_ca
+      changed_when: false
+      failed_when: false
+      check_mode: false
+
+    # Daemons that differ in these cannot talk to each other, so they cannot restart one host at a time.
+    - name: Require the same realm and CA while Hadoop runs
+      ansible.builtin.assert:
+        that: item.holds
+        fail_msg: >-
+          {{ item.otherwise }} all must stop first. Run
+          `ansible -i INVENTORY all --become -a "systemctl stop dossier.service* dossier-hadoop@*"`, and then the playbook site.
+        quiet: true
+      when: _hadoop_running.matched > 0
+      loop_control:
+        label: "{{ item.rule }}"
+      loop:
+        - rule: the realm
+          holds: "{{ _hadoop_before.realm | default('') == hadoop_realm }}"
+          otherwise: Hadoop runs with {{ _hadoop_before.realm | default('no realm', true) }}. To change hadoop_realm,
+        - rule: the CA
+          holds: "{{ not _hadoop_before.realm | default('') or _hadoop_ca.stdout == lookup('file', _hadoop_certificates ~ '/ca.pem', errors='ignore') }}"
+          otherwise: Hadoop's CA is not the one in {{ _hadoop_certificates }}. Put that folder back. For a new CA,

@@ -10,6 +10,10 @@
 - name: Write the settings
   ansible.builtin.import_tasks: configure.yml
 
+- name: Give the host its keys
+  ansible.builtin.import_tasks: secure.yml
+  when: hadoop_realm != ''
+
 - name: Format what is new, and start
   ansible.builtin.import_tasks: start.yml
   when: not ansible_check_mode

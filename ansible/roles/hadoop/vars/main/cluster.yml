@@ -8,24 +8,27 @@ _hadoop_daemons: >-
      + (['datanode'] if inventory_hostname in groups.hadoop_workers else [])
      + (['master'] if inventory_hostname in _hadoop_namenodes else [])
      + (['regionserver'] if inventory_hostname in groups.hadoop_workers else []) }}
-_hadoop_ports: [2181, 2888, 3888, 8019, 8020, 8480, 8485, 9864, 9866, 9867, 9870, 16000, 16010, 16020, 16030]
+_hadoop_ports: [2181, 2281, 2888, 3888, 8019, 8020, 8480, 8485, 9864, 9866, 9867, 9870, 16000, 16010, 16020, 16030]
 _hadoop_heaps: "{{ {'regionserver': '4g', 'namenode': '2g', 'datanode': '1g', 'master': '1g'} | combine(hadoop_heaps) }}"
 _hadoop_archive: "{{ lookup('fileglob', _dossier_bundle ~ '/hadoop/jars-*.tar') }}"
 _hadoop_jars: /opt/dossier-hadoop/{{ _hadoop_archive | basename | splitext | first }}
+_hadoop_java: "{{ hadoop_java or _hadoop_found_java.files | map(attribute='path') | sort | first | default('') ~ '/bin/java' }}"
 _hadoop_journal: "{{ hadoop_dir }}/journal/dossier/current/VERSION"
 # A JournalNode that was away counts again only from the next segment of the edit log.
 _hadoop_mend: ["whole {{ hadoop_patience }}", dfsadmin -rollEdits]
-_hadoop_zookeepers: "{{ _hadoop_masters | join(':2181,') }}:2181"
+_hadoop_zookeepers: "{{ _hadoop_masters | product([2281 if hadoop_realm else 2181]) | map('join', ':') | join(',') }}"
 
 _hadoop_sites:
-  core:
-    fs.defaultFS: hdfs://dossier
-    hadoop.tmp.dir: "{{ hadoop_dir }}/tmp"
-    ha.zookeeper.quorum: "{{ _hadoop_zookeepers }}"
-    # A script is asked anew for each host, so adding one needs no restart.
-    net.topology.script.file.name: /opt/dossier-hadoop/rack.sh
-  hdfs: "{{ _hadoop_hdfs | combine(hadoop_hdfs_settings) }}"
-  hbase: "{{ _hadoop_hbase | combine(hadoop_hbase_settings) }}"
+  core: "{{ _hadoop_core | combine([_hadoop_login.core, _hadoop_secured.core] if hadoop_realm else []) }}"
+  hdfs: "{{ _hadoop_hdfs | combine([_hadoop_login.hdfs, _hadoop_secured.hdfs] if hadoop_realm else [], hadoop_hdfs_settings) }}"
+  hbase: "{{ _hadoop_hbase | combine([_hadoop_login.hbase, _hadoop_secured.hbase] if hadoop_realm else [], hadoop_hbase_settings) }}"
+
+_hadoop_core:
+  fs.defaultFS: hdfs://dossier
+  hadoop.tmp.dir: "{{ hadoop_dir }}/tmp"
+  ha.zookeeper.quorum: "{{ _hadoop_zookeepers }}"
+  # A script is asked anew for each host, so adding one needs no restart.
+  net.topology.script.file.name: /opt/dossier-hadoop/rack.sh
 
 _hadoop_hdfs:
   dfs.nameservices: dossier
