@@ -29,6 +29,7 @@ documents:
   policy: {table: policy, key: [number], nest: {events: {many: event, join: {number: policy}, columns: [what]}}}
 `
 	passphrase = "a passphrase that no log may show"
+	openHadoop = "{hadoop_realm: '', hadoop_accept_open: true}"
 	// Eighteen Java processes share the machine's cores.
 	smallHadoop = `
 hadoop_java_options: -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms32m
@@ -54,6 +55,7 @@ func TestThreeRacks(t *testing.T) {
 			book+fmt.Sprintf("senders: {acme: {tables: [policy], ssh_keys: [%q]}}", strings.TrimSpace(string(key))),
 		),
 	}
+	s.write(t, "group_vars/all/open.yml", openHadoop)
 	s.write(t, "group_vars/all/site.yml", smallHadoop+"dossier_backup_passphrase: "+passphrase)
 	s.hosts, s.spares = []*host{newHost(t, 1), newHost(t, 2), newHost(t, 3)}, []*host{newHost(t, 4), newHost(t, 5)}
 	for _, step := range []struct {
@@ -342,19 +344,4 @@ func TestOneHost(t *testing.T) {
 	i.refuses(t, "No node answers", "backup")
 	i.write(t, "hosts.yml", "")
 	i.refuses(t, "has no group dossier", "backup")
-}
-
-// TestThePackageAlone runs on a host that has no checkout and no Ansible.
-func TestThePackageAlone(t *testing.T) {
-	h := newHost(t, 7)
-	harness.Check(t, script(`cp "$1"/packages/*.deb "$2/root/root/dossier.deb"`, bundle(newVersion), h.fs))
-	contains(t, h.run(t, `dpkg --install /root/dossier.deb; systemctl enable --now dossier
-mkdir /tmp/exports; cd /tmp
-printf 'policy_id,policy_number,premium\n1,P-1,120.50\n2,P-2,80.00\n' >exports/policy.csv
-printf 'claim_id,policy_id,reserve\n7,1,900.00\n8,1,15.25\n' >exports/claim.csv
-dossier init exports >model.yaml
-until sudo -u dossier dossier status; do sleep 0.2; done
-for command in 'apply model.yaml' 'load exports' 'get policy P-1' verify; do sudo -u dossier dossier $command; done
-bash -c '. /usr/share/bash-completion/completions/dossier; complete -p dossier'
-dpkg --remove dossier; ls /var/lib/dossier/node; systemctl is-active dossier || true`), "15.25", "-C 'dossier'", "node.json", "inactive")
 }

@@ -18,12 +18,13 @@ import (
 	"dossier/tests/upgrade"
 )
 
-var hold = flag.Duration("hold", 0, "boot bare hosts and keep them this long for trying things by hand, instead of testing")
+var hold = flag.Duration("hold", 0, "boot bare hosts and keep them this long for trying things by hand, instead of testing; after a failure, keep the secured racks")
 
 const (
 	oldVersion, newVersion = "0.1.0+1", "0.1.0+2"
 	controlAddress         = "10.78.0.1"
-	hostCount              = 7
+	// No two tests share a host.
+	hostCount, heldHosts = 14, 7
 )
 
 // work has the bundles, the inventories, the hosts' disks and the logs. It is kept if the test fails.
@@ -88,10 +89,10 @@ func startIn(group string, command *exec.Cmd) error {
 	return command.Start()
 }
 
-// A bare Debian. Java is downloaded and not installed, which stands for a site's own mirror.
+// A bare Debian. Java and rpm are downloaded and not installed, which stands for a site's own mirror.
 const imageRecipe = `
 debootstrap --variant=minbase --include=systemd,systemd-sysv,dbus,python3,python3-apt,openssh-server,sudo,iproute2,nftables bookworm "$1"
-chroot "$1" apt-get install --yes --download-only openjdk-17-jre-headless
+chroot "$1" apt-get install --yes --download-only openjdk-17-jre-headless rpm
 chroot "$1" useradd --create-home --password '*' operations
 echo 'operations ALL=(ALL) NOPASSWD: ALL' >"$1/etc/sudoers.d/operations"
 : >"$1/etc/resolv.conf"

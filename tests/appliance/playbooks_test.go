@@ -112,9 +112,13 @@ func TestHold(t *testing.T) {
 	if *hold == 0 {
 		t.Skip("only for trying things by hand; give -hold")
 	}
-	for i := 1; i <= hostCount; i++ {
+	for i := 1; i <= heldHosts; i++ {
 		newHost(t, i)
 	}
+	holdHosts(t)
+}
+
+func holdHosts(t *testing.T) {
 	own, err := os.Readlink("/proc/self/ns/pid")
 	harness.Check(t, err)
 	enter := fmt.Sprintf(
@@ -124,12 +128,7 @@ func TestHold(t *testing.T) {
 		os.Getenv("PATH"),
 	)
 	harness.Check(t, os.WriteFile(work+"/enter", []byte(enter), 0o700))
-	t.Logf(
-		"node1.example.com to node%d.example.com are up. Run commands beside them with %s/enter, such as: ssh -F %[2]s/ssh_config HOST. Remove that "+
-			"file to end them.",
-		hostCount,
-		work,
-	)
+	t.Logf("The hosts are up. Run commands beside them with %s/enter, such as: ssh -F %[1]s/ssh_config HOST. Remove that file to end them.", work)
 	for end := time.Now().Add(*hold); time.Now().Before(end); time.Sleep(time.Second) {
 		if _, err := os.Stat(work + "/enter"); err != nil {
 			return

@@ -20,6 +20,7 @@ _dossier_own_settings:
   lake: "{{ _dossier_lake }}"
   store: "{{ _dossier_store }}"
   hadoop-conf: "{{ '/etc/dossier/hadoop' if _dossier_realm else '' }}"
+  hbase-conf: "{{ '/etc/dossier/hadoop' if _dossier_realm else '' }}"
   keytab: "{{ '/etc/dossier/hadoop/dossier.keytab' if _dossier_realm else '' }}"
   krb5-conf: "{{ '/etc/dossier/hadoop/krb5.conf' if _dossier_realm else '' }}"
   cluster: "{{ _dossier_host ~ ':' ~ dossier_cluster_port if _dossier_lake else '' }}"

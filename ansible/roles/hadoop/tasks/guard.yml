@@ -30,6 +30,19 @@
         fail_msg: hadoop_masters must stay {{ _hadoop_before.masters | join(', ') }}, in that order. Give a replacement the old host's name.
         quiet: true
 
+    - name: See whether a keytab has ever logged in here
+      ansible.builtin.stat:
+        path: "{{ _hadoop_keytab }}"
+        get_checksum: false
+      register: _hadoop_keys
+
+    # ZooKeeper would keep HBase and the failover controllers from their own records.
+    - name: Require a realm, once there has been one
+      ansible.builtin.assert:
+        that: hadoop_realm != '' or _hadoop_before.realm | default('') == '' or not _hadoop_keys.stat.exists
+        fail_msg: This Hadoop has been secured, and cannot be opened again. Give hadoop_realm, which was {{ _hadoop_before.realm | default('') }}.
+        quiet: true
+
     - name: Find the daemons that run
       ansible.builtin.find:
         paths: /run
