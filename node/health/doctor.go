@@ -38,6 +38,7 @@ func (s Site) Examine(ctx context.Context) []client.Finding {
 	s.examineLake(ctx, &f)
 	s.examineStore(ctx, &f)
 	s.examineDisk(&f)
+	s.examineDiskEncryption(&f)
 	s.examineCertificates(&f)
 	return f
 }
@@ -50,6 +51,7 @@ func (s Site) examineLake(ctx context.Context, f *findings) {
 		if !remote {
 			return
 		}
+		s.examineEncryption(ctx, hdfs, name, f)
 		s.examineSpark(ctx, name, f)
 		concerns, err := hdfs.Concerns(ctx, name)
 		if err != nil {

@@ -30,7 +30,7 @@ const (
 	storeTimeout = 4 * time.Second
 )
 
-// WrongStorageError says that the lake or the store is not this cluster's. Waiting will not help.
+// WrongStorageError says that the lake or the store is not this cluster's, or cannot be used at all. Waiting will not help.
 type WrongStorageError struct{ Detail string }
 
 func (e *WrongStorageError) Error() string { return e.Detail }

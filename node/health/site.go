@@ -58,7 +58,11 @@ func (s Site) Put(ctx context.Context, name string, content []byte) error {
 	if err := errors.Join(err, local.Close()); err != nil {
 		return err
 	}
-	return s.Lake.Put(ctx, name, local.Name())
+	err = s.Lake.Put(ctx, name, local.Name())
+	if errors.Is(err, hdfs.ErrUnsupported) {
+		return wrongStorage("%v", err)
+	}
+	return err
 }
 
 // tryLake writes a file, shows it with the time that the lake gave it, and removes it. One left behind is swept.

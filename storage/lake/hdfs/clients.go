@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +25,18 @@ const (
 // NameNode call at a time, so a shared one would let a stuck call stall the rest.
 type clientPool struct {
 	options hdfs.ClientOptions
-	idle    chan pooledClient
+	// login is nil without Kerberos.
+	login *nameNodeLogin
+	idle  chan pooledClient
+}
+
+// dial sets a deadline, since the client library sets none until its handshake with a DataNode has ended.
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+	if err == nil {
+		_ = conn.SetDeadline(time.Now().Add(ioTimeout)) // it fails only on a closed connection
+	}
+	return conn, err
 }
 
 type pooledClient struct {
@@ -80,12 +93,13 @@ func (p *clientPool) run(client pooledClient, operation func(*hdfs.Client) error
 // remedies pairs a part of an error's text with what to do about it. The client passes on most causes as text only.
 var remedies = [][2]string{
 	{"SIMPLE authentication is not enabled", "HDFS requires Kerberos, so give --hadoop-conf and --keytab"},
-	{"KDC_ERR_C_PRINCIPAL_UNKNOWN", "the KDC does not know this principal, so check --principal against `klist -k`"},
-	{"KDC_ERR_S_PRINCIPAL_UNKNOWN", "the KDC does not know the NameNode's principal, so check dfs.namenode.kerberos.principal and the NameNode's host name"},
-	{"KRB_AP_ERR_SKEW", "this host's clock is too far from the KDC's, so set it by NTP"},
-	{"Networking_Error", "check that the KDC runs, and --krb5-conf"},
-	{"ecrypting_Error", "the keytab is out of date or is for another principal, so export it again"},
-	{"KDC_ERR_PREAUTH_FAILED", "the keytab is out of date, so export it again"},
+	{"AuthorizationException", "allow Dossier's user in security.client.protocol.acl, in hadoop-policy.xml"},
+	{"GSS initiate failed", "check that this host's clock agrees with the NameNode's, and that the NameNode's keytab is current"},
+	{loginFailed, ""},
+	{"DECRYPT_EEK", "allow Dossier's user to do that with the zone's key, in kms-acls.xml or in Ranger"},
+	{"kms: Post", "check that the KMS runs, that this host reaches it, and that the host's CAs include that of its certificate"},
+	{"bad kms auth status", "the KMS refuses the login, so check that it has the key of its principal HTTP/HOST"},
+	{"invalid qop", "give dfs.data.transfer.protection the DataNodes' value in --hadoop-conf"},
 	{"permission denied", "make the lake's folder, and give it to Dossier's user with `hdfs dfs -chown`"},
 	{"SafeModeException", "the NameNode is in safe mode, so see `hdfs dfsadmin -safemode get`"},
 	{"StandbyException", "no NameNode is active, so list them all in --lake, and see `hdfs haadmin -getAllServiceState`"},
@@ -100,12 +114,14 @@ func explain(err error) error {
 	if remote := hdfs.Error(nil); errors.As(err, &remote) {
 		text += remote.Message()
 	}
-	for _, remedy := range remedies {
-		if strings.Contains(text, remedy[0]) {
-			return fmt.Errorf("%w; %s", err, remedy[1])
-		}
+	if refusal := unsupported(text); refusal != nil {
+		return refusal
 	}
-	return err
+	i := slices.IndexFunc(remedies, func(remedy [2]string) bool { return strings.Contains(text, remedy[0]) })
+	if i < 0 || remedies[i][1] == "" {
+		return err
+	}
+	return fmt.Errorf("%w; %s", err, remedies[i][1])
 }
 
 func (p *clientPool) close() error {
@@ -115,6 +131,9 @@ func (p *clientPool) close() error {
 		case client := <-p.idle:
 			err = errors.Join(err, client.Close())
 		default:
+			if p.login != nil {
+				p.login.Close()
+			}
 			return err
 		}
 	}

@@ -1,9 +1,10 @@
-// Package hdfs is the lake in HDFS, with Kerberos and with failover between NameNodes. It needs no JVM.
+// Package hdfs is the lake in HDFS, with Kerberos, encryption zones and failover between NameNodes. It needs no JVM.
 //
 // Invariants:
 //   - Put returns once every block is synced on the DataNodes, the file is closed, and the NameNode gives its full size.
 //   - Open makes a whole local copy. The cache starts empty, and Evict or Remove drops a copy.
 //   - Each operation has a client to itself, and a client that has failed is not used again.
+//   - With Kerberos, every call to a NameNode has the protection that was agreed, which is never less than hadoop.rpc.protection asks.
 //   - Among several NameNodes, a client is used only while a recent probe shows that it has the active one.
 package hdfs
 
@@ -35,12 +36,12 @@ type Lake struct {
 
 // Open opens the lake at hdfs://[USER@]HOST:PORT/PATH or hdfs://NAMESERVICE/PATH. It connects on first use.
 func Open(location *url.URL, cache Cache, site Site) (*Lake, error) {
-	options, err := site.clientOptions(location)
+	options, login, err := site.clientOptions(location)
 	if err != nil {
 		return nil, err
 	}
 	copies, err := newLocalCopies(cache)
-	clients := &clientPool{options: options, idle: make(chan pooledClient, idleClients)}
+	clients := &clientPool{options: options, login: login, idle: make(chan pooledClient, idleClients)}
 	return &Lake{root: path.Clean(location.Path), clients: clients, copies: copies}, err
 }
 

@@ -109,6 +109,7 @@ func (p *clientPool) connectFrom(first int) (pooledClient, error) {
 	if err != nil {
 		return pooledClient{}, err
 	}
+	p.prepareForKMS(connected)
 	client := pooledClient{Client: connected, born: time.Now(), probed: time.Now()}
 	if p.hasSeveralNameNodes() {
 		if err := probe(connected); err != nil {

@@ -44,10 +44,10 @@ func (s Site) Settings() (hadoopconf.HadoopConf, error) {
 	return conf, nil
 }
 
-func (s Site) clientOptions(location *url.URL) (options hdfs.ClientOptions, err error) {
+func (s Site) clientOptions(location *url.URL) (options hdfs.ClientOptions, login *nameNodeLogin, err error) {
 	conf, err := s.Settings()
 	if err != nil {
-		return options, err
+		return options, nil, err
 	}
 	options = hdfs.ClientOptionsFromConf(conf)
 	if nameNodes := conf.NamenodesForNameservice(location.Host); nameNodes != nil {
@@ -56,29 +56,42 @@ func (s Site) clientOptions(location *url.URL) (options hdfs.ClientOptions, err 
 		options.Addresses = strings.Split(location.Host, ",")
 	}
 	if _, _, err := net.SplitHostPort(append(options.Addresses, "")[0]); err != nil {
-		return options, fmt.Errorf("--lake %s names no NameNode; give HOST:PORT, "+
+		return options, nil, fmt.Errorf("--lake %s names no NameNode; give HOST:PORT, "+
 			"or give --hadoop-conf the folder whose hdfs-site.xml has that nameservice", location)
 	}
-	dial := (&net.Dialer{Timeout: dialTimeout}).DialContext
 	options.NamenodeDialFunc, options.DatanodeDialFunc = dial, dial
 	options.NamenodeReadTimeout, options.NamenodeWriteTimeout = ioTimeout, ioTimeout
 
 	switch secured := options.KerberosClient != nil; {
 	case secured && s.Keytab == "":
-		return options, fmt.Errorf("HDFS requires Kerberos, as %s/core-site.xml says; give --keytab", s.Conf)
+		return options, nil, fmt.Errorf("HDFS requires Kerberos, as %s/core-site.xml says; give --keytab", s.Conf)
 	case secured:
-		options.KerberosClient, err = s.Credentials().NewClient()
-		return options, err
+		if login, err = s.login(conf); err == nil {
+			options.KerberosClient, options.User, options.NamenodeDialFunc = nil, login.Principal(), login.dial
+		}
+		return options, login, err
 	case s.Keytab != "":
-		return options, errors.New("--keytab needs --hadoop-conf, with a core-site.xml that sets hadoop.security.authentication to kerberos")
+		return options, nil, errors.New("--keytab needs --hadoop-conf, with a core-site.xml that sets hadoop.security.authentication to kerberos")
 	}
 	options.User = cmp.Or(location.User.Username(), os.Getenv("HADOOP_USER_NAME"))
 	if options.User == "" {
 		current, err := user.Current()
 		if err != nil {
-			return options, fmt.Errorf("find the HDFS user: %w; name one, as in hdfs://dossier@%s", err, location.Host)
+			return options, nil, fmt.Errorf("find the HDFS user: %w; name one, as in hdfs://dossier@%s", err, location.Host)
 		}
 		options.User = current.Username
 	}
-	return options, nil
+	return options, nil, nil
+}
+
+func (s Site) login(conf hadoopconf.HadoopConf) (_ *nameNodeLogin, err error) {
+	login := &nameNodeLogin{service: conf["dfs.namenode.kerberos.principal"]}
+	if login.service == "" {
+		return nil, fmt.Errorf("%s/hdfs-site.xml lacks dfs.namenode.kerberos.principal; copy it from the NameNode's", s.Conf)
+	}
+	if login.wanted, err = kerberos.ParseProtections(conf["hadoop.rpc.protection"]); err != nil {
+		return nil, fmt.Errorf("hadoop.rpc.protection in %s: %w", s.Conf, err)
+	}
+	login.Login, err = kerberos.Open(s.Credentials())
+	return login, err
 }
