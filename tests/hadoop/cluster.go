@@ -52,6 +52,8 @@ type Cluster struct {
 	daemons      []*daemon.Daemon
 	active       int
 	zooKeeper    string
+	// overrides win over the harness's own settings for HDFS.
+	overrides settings
 }
 
 // settings are Hadoop properties. In a value, ${NAME} is the daemon's Java property of that name.

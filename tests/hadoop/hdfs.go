@@ -3,6 +3,7 @@ package hadoop
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -46,6 +47,8 @@ func (c *Cluster) configureHDFS() error {
 	if c.Kerberos {
 		c.secure(core, site)
 	}
+	maps.Copy(core, c.overrides)
+	maps.Copy(site, c.overrides)
 	err := errors.Join(c.writeSite("core", core), c.writeSite("hdfs", site), c.write("conf/log4j.properties", `log4j.rootLogger=INFO,out
 log4j.appender.out=org.apache.log4j.ConsoleAppender
 log4j.appender.out.layout=org.apache.log4j.PatternLayout
