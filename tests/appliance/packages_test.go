@@ -3,6 +3,10 @@
 package appliance
 
 import (
+	"debug/elf"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"dossier/tests/harness"
@@ -33,7 +37,30 @@ func TestThePackageAlone(t *testing.T) {
 
 // TestTheRPMAlone has rpm itself unpack the package and run its scripts. The host is Debian, whose libraries rpm does not know, hence --nodeps.
 func TestTheRPMAlone(t *testing.T) {
-	tryPackage(t, newHost(t, 14), "rpm", `apt-get install --yes rpm
+	h := newHost(t, 14)
+	tryPackage(t, h, "rpm", `apt-get install --yes rpm
 rpm --force-debian --nodeps --upgrade /root/dossier.rpm
-rpm --verify --nodeps dossier`, "rpm --force-debian --erase dossier")
+rpm --verify --nodeps dossier
+cp /usr/bin/dossier /root/installed`, "rpm --force-debian --erase dossier")
+
+	// These are the latest versions of symbols in Red Hat 9's glibc 2.34 and GCC 11.
+	redHat := map[string]string{"GLIBC": "2.34", "GLIBCXX": "3.4.29", "CXXABI": "1.3.13", "GCC": "7.0.0"}
+	program, err := elf.Open(h.fs + "/root/root/installed")
+	harness.Check(t, err)
+	defer program.Close()
+	symbols, err := program.ImportedSymbols()
+	harness.Check(t, err)
+	for _, symbol := range symbols {
+		if library, version, _ := strings.Cut(symbol.Version, "_"); slices.Compare(numbers(version), numbers(redHat[library])) > 0 {
+			t.Errorf("Red Hat 9 lacks %s of %s", symbol.Name, symbol.Version)
+		}
+	}
+}
+
+func numbers(version string) (parts []int) {
+	for part := range strings.SplitSeq(version, ".") {
+		number, _ := strconv.Atoi(part)
+		parts = append(parts, number)
+	}
+	return parts
 }

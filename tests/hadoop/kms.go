@@ -90,7 +90,7 @@ func (c *SecuredHDFS) StartKMS() error {
 		return err
 	}
 	c.KMS = c.daemon("kms", "Started ServerConnector", func() *exec.Cmd {
-		own := settings{"kms.config.dir": c.Path("conf"), "kms.log.dir": c.folder, "java.io.tmpdir": c.folder}
+		own := settings{"kms.config.dir": c.Path("conf"), "kms.log.dir": c.folder, "java.io.tmpdir": c.folder, "log4j.configuration": "log4j.properties"}
 		command := c.java("kms", own, "org.apache.hadoop.crypto.key.kms.server.KMSWebServer")
 		command.Args[slices.Index(command.Args, "-cp")+1] += ":" + more + "/*"
 		return command
