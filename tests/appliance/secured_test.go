@@ -113,7 +113,7 @@ func (s *site) strangersAreRefused(t *testing.T) {
 	harness.Has(t, h.run(t, doctor+"--keytab /srv/stranger.keytab || true"), "permission denied", "is not authorized")
 	harness.Has(t, h.run(t, doctor+"--keytab= --hadoop-conf= --hbase-conf= || true"), "HDFS requires Kerberos", "HBase requires Kerberos")
 	// HBase's files must be as closed as its tables. The mode's last digit is everyone else's.
-	for line := range strings.Lines(h.run(t, "dossier-hadoop dfs -stat '%a %n' /dossier /hbase/data /hbase/WALs /hbase/archive 2>/dev/null")) {
+	for line := range strings.Lines(h.run(t, "dossier-hadoop dfs -stat '%a %n' /dossier /hbase/data /hbase/*WALs /hbase/archive /hbase/MasterData 2>/dev/null")) {
 		if line[2] != '0' {
 			t.Errorf("others may enter %s", line)
 		}
@@ -124,7 +124,7 @@ func (s *site) strangersAreRefused(t *testing.T) {
 	trusted := x509.NewCertPool()
 	trusted.AppendCertsFromPEM(ca)
 	web := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}}, Timeout: harness.Patience}
-	for _, page := range []string{"9870/webhdfs/v1/dossier?op=LISTSTATUS&user.name=dossier", "9864/conf", "8480/conf", "16010/dump", "16030/dump"} {
+	for _, page := range []string{"9870/conf?user.name=dossier", "9864/conf", "8480/conf", "16010/dump", "16030/dump"} {
 		answer, err := web.Get("https://" + h.name + ":" + page)
 		harness.Check(t, err)
 		harness.Check(t, answer.Body.Close())

@@ -25,6 +25,7 @@ const kmsPOM = `<project xmlns="http://maven.apache.org/POM/4.0.0">
       <groupId>org.slf4j</groupId><artifactId>jul-to-slf4j</artifactId><version>1.7.36</version>
       <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
     </dependency>
+    <dependency><groupId>javax.ws.rs</groupId><artifactId>jsr311-api</artifactId><version>1.1.1</version></dependency>
   </dependencies>
 </project>`
 

@@ -111,3 +111,17 @@
   ansible.builtin.command: /usr/local/bin/dossier-hadoop whole {{ hadoop_patience }} running
   changed_when: false
   when: inventory_hostname == _hadoop_namenodes[0]
+
+# HBase closes its other folders itself. This one has the keys at which regions begin.
+- name: Close the HBase master's folder to the realm's users
+  when: hadoop_realm != '' and inventory_hostname == _hadoop_namenodes[0]
+  block:
+    - name: Ask for its mode
+      ansible.builtin.command: /usr/local/bin/dossier-hadoop dfs -stat %a /hbase/MasterData
+      register: _hadoop_mode
+      changed_when: false
+
+    - name: Change it
+      ansible.builtin.command: /usr/local/bin/dossier-hadoop dfs -chmod 700 /hbase/MasterData
+      changed_when: true
+      when: _hadoop_mode.stdout != '700'

@@ -45,8 +45,10 @@ _hadoop_secured:
     security.service.authorization.default.acl: dossier-hadoop
     security.client.protocol.acl: "*"
     security.client.datanode.protocol.acl: "*"
+    # The jars have no native code, and each daemon would log that it has looked for it.
+    hadoop.security.crypto.codec.classes.aes.ctr.nopadding: org.apache.hadoop.crypto.JceAesCtrCryptoCodec
     ha.zookeeper.acl: sasl:dossier-hadoop:cdrwa
-    # By default WebHDFS would believe whatever user a request names.
+    # By default the web servers would believe whatever user a request names.
     hadoop.http.filter.initializers: org.apache.hadoop.security.AuthenticationFilterInitializer
     hadoop.http.authentication.type: kerberos
     hadoop.http.authentication.kerberos.principal: "{{ _hadoop_web_principal }}"
