@@ -29,7 +29,7 @@ const kmsPOM = `<project xmlns="http://maven.apache.org/POM/4.0.0">
   </dependencies>
 </project>`
 
-// SecuredHDFS is a KDC, a NameNode and a DataNode on localhost, with no HBase.
+// SecuredHDFS is a KDC, a NameNode and a DataNode on localhost, with a Capture and no HBase.
 type SecuredHDFS struct {
 	*Cluster
 	// KMS is nil until StartKMS.
@@ -39,7 +39,7 @@ type SecuredHDFS struct {
 
 // OpenSecuredHDFS starts one with these properties. The user dossier owns its folder /apps.
 func OpenSecuredHDFS(properties map[string]any) (_ *SecuredHDFS, err error) {
-	c := &SecuredHDFS{Cluster: &Cluster{Options: Options{Host: "localhost", Kerberos: true, SmallBlocks: true}}}
+	c := &SecuredHDFS{Cluster: &Cluster{Options: Options{Host: "localhost", Kerberos: true, SmallBlocks: true, Captured: true}}}
 	if c.jars, err = jars.Fetch(); err != nil {
 		return nil, err
 	}

@@ -3,16 +3,12 @@
 package site
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 	"testing"
 
 	"dossier/node"
@@ -29,8 +25,6 @@ const (
 tables: {policy: {key: [number], columns: {number: text, holder: text}}}
 documents: {policy: {table: policy, key: [number]}}`
 	markedHolder = "Wilhelmina Quarrington"
-	// tappedHost is where DataNodes say that they are, and where the tap listens in their place.
-	tappedHost = "127.0.0.2"
 )
 
 type securedHDFS struct {
@@ -98,44 +92,6 @@ func readFromLake(t *testing.T, from lake.Lake, name string) ([]byte, error) {
 	return io.ReadAll(file)
 }
 
-// hdfsTap passes connections on, and records both directions.
-type hdfsTap struct {
-	mu   sync.Mutex
-	seen []byte
-}
-
-func (tap *hdfsTap) Write(passed []byte) (int, error) {
-	tap.mu.Lock()
-	defer tap.mu.Unlock()
-	tap.seen = append(tap.seen, passed...)
-	return len(passed), nil
-}
-
-func (tap *hdfsTap) saw(text string) bool {
-	tap.mu.Lock()
-	defer tap.mu.Unlock()
-	return bytes.Contains(tap.seen, []byte(text))
-}
-
-func (tap *hdfsTap) listen(t *testing.T, address, target string) (port int) {
-	listener, err := net.Listen("tcp", address)
-	harness.Check(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	pass := func(to, from net.Conn) {
-		_, _ = io.Copy(io.MultiWriter(tap, to), from)
-		_ = to.Close()
-	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			if server, err := net.Dial("tcp", target); err == nil {
-				go pass(server, client)
-				go pass(client, server)
-			}
-		}
-	}()
-	return listener.Addr().(*net.TCPAddr).Port
-}
-
 // servePolicy does the main job, and reads the files again with an empty cache.
 func servePolicy(t *testing.T, location string, login hdfs.Site) {
 	n := harness.Start(t, onLake(location, login))
@@ -163,31 +119,25 @@ func TestHDFSAtEachLevelOfProtection(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			properties := map[string]any{
-				"hadoop.rpc.protection": c.level, "dfs.data.transfer.protection": c.level,
-				"dfs.datanode.hostname": tappedHost, "dfs.datanode.kerberos.principal": "hadoop/localhost@DOSSIER.TEST",
-			}
+			properties := map[string]any{"hadoop.rpc.protection": c.level, "dfs.data.transfer.protection": c.level}
 			maps.Copy(properties, c.more)
 			site, private := openSecuredHDFS(t, properties), c.level == "privacy"
 			laketest.Run(t, site.Lake("apps/contract"), site.login)
 
-			var calls, blocks hdfsTap
-			tapped := fmt.Sprintf("hdfs://localhost:%d/apps/quiet-folder", calls.listen(t, "127.0.0.1:0", site.NameNodeAddresses[0]))
-			log, err := os.ReadFile(site.Path("datanode-0.log"))
-			harness.Check(t, err)
-			port := string(regexp.MustCompile(`Opened streaming server at \S*:(\d+)`).FindSubmatch(log)[1])
-			blocks.listen(t, tappedHost+":"+port, "127.0.0.1:"+port)
-			login := site.loginWith(t, "dfs.client.use.datanode.hostname", "true")
-			servePolicy(t, tapped, login)
-			// Parquet may compress the name out of sight, and this file does not.
-			plain := openHDFSLake(t, tapped+"-plain", login)
-			harness.Check(t, putInLake(t, plain, "policy.csv", []byte(markedHolder)))
-			read, err := readFromLake(t, plain, "policy.csv")
-			harness.Check(t, err)
-			if string(read) != markedHolder || !calls.saw("hrpc") || !blocks.saw("\xde\xad\xbe\xef") {
-				t.Fatalf("read %q, or not through the taps", read)
+			traffic := string(site.Capture.Record(func() {
+				servePolicy(t, site.Lake("apps/quiet-folder"), site.login)
+				// Parquet may compress the name out of sight, and this file does not.
+				plain := openHDFSLake(t, site.Lake("apps/plain"), site.login)
+				harness.Check(t, putInLake(t, plain, "policy.csv", []byte(markedHolder)))
+				if read, err := readFromLake(t, plain, "policy.csv"); string(read) != markedHolder {
+					t.Errorf("read %q, %v", read, err)
+				}
+			}))
+			// That is how connections to a NameNode and to a DataNode begin.
+			if !strings.Contains(traffic, "hrpc") || !strings.Contains(traffic, "\xde\xad\xbe\xef") {
+				t.Fatal("the capture misses a server")
 			}
-			if path, holder := calls.saw("quiet-folder"), blocks.saw(markedHolder); path == private || holder == private {
+			if path, holder := strings.Contains(traffic, "quiet-folder"), strings.Contains(traffic, markedHolder); path == private || holder == private {
 				t.Errorf("the path passed in the clear: %t, and the policy: %t", path, holder)
 			}
 

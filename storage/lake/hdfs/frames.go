@@ -42,7 +42,10 @@ const (
 	largestFrame = 128 << 20
 )
 
-var errMalformed = errors.New("the answer is not Hadoop's RPC; check that --lake has the NameNode's RPC port")
+var (
+	errMalformed = errors.New("the answer is not Hadoop's RPC; check that --lake has the NameNode's RPC port")
+	errRefused   = errors.New("the NameNode refuses")
+)
 
 // message is a decoded protobuf message.
 type message struct {
@@ -126,7 +129,7 @@ func bodyOf(frame []byte) ([]byte, error) {
 	}
 	header, err := decode(encoded)
 	if err == nil && header.numbers[responseStatus] == statusFatal {
-		err = fmt.Errorf("the NameNode refuses: %s: %s", header.text(responseException), header.text(responseMessage))
+		err = fmt.Errorf("%w: %s: %s", errRefused, header.text(responseException), header.text(responseMessage))
 	}
 	body, _ := protowire.ConsumeBytes(frame[4+length:])
 	return body, err

@@ -92,6 +92,9 @@ func (l *nameNodeLogin) handshake(ctx context.Context, conn net.Conn, service st
 		return nil, err
 	}
 	answer, err := exchange(saslFrame(stateInitiate, token, mechanisms[chosen]))
+	if errors.Is(err, errRefused) {
+		l.DropTickets()
+	}
 	for err == nil && answer.numbers[saslState] == stateChallenge {
 		if token, err = handshake.Step(answer.text(saslToken)); err == nil {
 			answer, err = exchange(saslFrame(stateResponse, token, nil))
