@@ -67,9 +67,9 @@ test-upstream: $(PROGRAMS)/bin/mongod
 test-console:
 	go test -tags console -count=1 ./tests/console $(ARGS)
 
-# Needs root on Debian, what package does, debootstrap, systemd-container, iproute2 and OpenSSH's client.
+# Needs root on Debian, what package does, debootstrap, systemd-container, iproute2, OpenSSH's client and MIT's KDC.
 test-ansible: $(VENV)/installed
-	PATH=$(abspath $(VENV))/bin:$$PATH go test -tags appliance -count=1 -timeout 70m -v ./tests/appliance $(ARGS)
+	PATH=$(abspath $(VENV))/bin:$$PATH go test -tags appliance -count=1 -timeout 120m -v ./tests/appliance $(ARGS)
 
 test-mutants:
 	go test -tags mutants -count=1 ./tests/mutants

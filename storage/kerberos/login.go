@@ -29,8 +29,8 @@ type Credentials struct {
 	Keytab, Principal, Krb5Conf string
 }
 
-// NewClient is for a library that speaks Kerberos by itself. The client logs in on first use, and again whenever its ticket ends.
-func (c Credentials) NewClient() (*krb.Client, error) {
+// newClient gives one that logs in on first use, and again whenever its ticket ends.
+func (c Credentials) newClient() (*krb.Client, error) {
 	keys, err := keytab.Load(c.Keytab)
 	if err != nil || len(keys.Entries) == 0 {
 		return nil, fmt.Errorf("--keytab %s is not a keytab that this user can read; check it with `klist -k`", c.Keytab) // the library's error may quote keys
@@ -75,7 +75,7 @@ type Login struct {
 
 // Open reads the keytab and krb5.conf. It asks the KDC nothing until the first handshake.
 func Open(credentials Credentials) (*Login, error) {
-	client, err := credentials.NewClient()
+	client, err := credentials.newClient()
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func (l *Login) ticket(ctx context.Context, service string) (ticket, error) {
 // fetch tries once more if the keytab has been replaced, so that new keys need no restart. It returns the client to use from now on.
 func (l *Login) fetch(client *krb.Client, service string) (*krb.Client, ticket, error) {
 	if l.refused.Swap(false) {
-		if next, unread := l.credentials.NewClient(); unread == nil {
+		if next, unread := l.credentials.newClient(); unread == nil {
 			client.Destroy()
 			client = next
 		}
@@ -144,7 +144,7 @@ func (l *Login) fetch(client *krb.Client, service string) (*krb.Client, ticket, 
 	if err == nil {
 		return client, t, nil
 	}
-	if next, unread := l.credentials.NewClient(); unread == nil && !reflect.DeepEqual(next.Credentials.Keytab(), client.Credentials.Keytab()) {
+	if next, unread := l.credentials.newClient(); unread == nil && !reflect.DeepEqual(next.Credentials.Keytab(), client.Credentials.Keytab()) {
 		client.Destroy()
 		client = next
 		t, err = serviceTicket(client, service)

@@ -18,7 +18,7 @@ import (
 	"dossier/tests/upgrade"
 )
 
-var hold = flag.Duration("hold", 0, "boot bare hosts and keep them this long for trying things by hand, instead of testing; after a failure, keep the secured racks")
+var hold = flag.Duration("hold", 0, "how long to keep the bare hosts of TestHold, or those of a test with Kerberos that fails, for trying things by hand")
 
 const (
 	oldVersion, newVersion = "0.1.0+1", "0.1.0+2"

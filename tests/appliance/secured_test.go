@@ -113,7 +113,8 @@ func (s *site) strangersAreRefused(t *testing.T) {
 	harness.Has(t, h.run(t, doctor+"--keytab /srv/stranger.keytab || true"), "permission denied", "is not authorized")
 	harness.Has(t, h.run(t, doctor+"--keytab= --hadoop-conf= --hbase-conf= || true"), "HDFS requires Kerberos", "HBase requires Kerberos")
 	// HBase's files must be as closed as its tables. The mode's last digit is everyone else's.
-	for line := range strings.Lines(h.run(t, "dossier-hadoop dfs -stat '%a %n' /dossier /hbase/data /hbase/*WALs /hbase/archive /hbase/MasterData 2>/dev/null")) {
+	modes := h.run(t, "dossier-hadoop dfs -stat '%a %n' /dossier /hbase/data /hbase/*WALs /hbase/archive /hbase/MasterData 2>/dev/null")
+	for line := range strings.Lines(modes) {
 		if line[2] != '0' {
 			t.Errorf("others may enter %s", line)
 		}

@@ -101,7 +101,8 @@ func (c *SecuredHDFS) StartKMS() error {
 
 // MakeZone makes a key with that name, and the encryption zone /NAME, which the user dossier owns.
 func (c *SecuredHDFS) MakeZone(name string, bits int) error {
-	if err := errors.Join(c.asSuperuser("org.apache.hadoop.crypto.key.KeyShell", "create", name, "-size", fmt.Sprint(bits)), c.giveFolder("/"+name)); err != nil {
+	err := c.asSuperuser("org.apache.hadoop.crypto.key.KeyShell", "create", name, "-size", fmt.Sprint(bits))
+	if err := errors.Join(err, c.giveFolder("/"+name)); err != nil {
 		return err
 	}
 	return c.asSuperuser("org.apache.hadoop.hdfs.tools.CryptoAdmin", "-createZone", "-keyName", name, "-path", "/"+name)

@@ -148,7 +148,8 @@ func TestHDFSAtEachLevelOfProtection(t *testing.T) {
 				return
 			}
 			harness.Has(t, found, "!failure", "set hadoop.rpc.protection=privacy", "set dfs.data.transfer.protection=privacy")
-			for property, remedy := range map[string]string{"hadoop.rpc.protection": "the same value on both", "dfs.data.transfer.protection": "the DataNodes' value"} {
+			remedies := map[string]string{"hadoop.rpc.protection": "the same value on both", "dfs.data.transfer.protection": "the DataNodes' value"}
+			for property, remedy := range remedies {
 				harness.Has(t, doctorOnLake(t, site.Lake("apps/doctor"), site.loginWith(t, property, "privacy")), "lake failure", remedy)
 			}
 		})

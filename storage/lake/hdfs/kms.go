@@ -55,7 +55,8 @@ func (l kmsLogin) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // unsupported gives ErrUnsupported for the library's errors that mean it, and otherwise nil.
 func unsupported(text string) error {
-	const remedy = "give --lake a folder in a zone whose key is from `hadoop key create NAME -size 128 -cipher AES/CTR/NoPadding`, or encrypt the DataNodes' disks"
+	const remedy = "give --lake a folder in a zone whose key is from `hadoop key create NAME -size 128 -cipher AES/CTR/NoPadding`, " +
+		"or encrypt the DataNodes' disks"
 	switch {
 	case strings.Contains(text, "unexpected key size from KMS"):
 		return fmt.Errorf("%w, since its key has more than 128 bits; %s", ErrUnsupported, remedy)
