@@ -137,7 +137,7 @@ func (s *site) strangersAreRefused(t *testing.T) {
 	keeper, _, err := zk.Connect([]string{h.name + ":2181"}, harness.Patience, zk.WithLogger(log.New(t.Output(), "", 0)), zk.WithLogInfo(false))
 	harness.Check(t, err)
 	defer keeper.Close()
-	for _, record := range []string{"/hadoop-ha/dossier", "/hadoop-ha/dossier/ActiveBreadCrumb", "/hbase/tokenauth/keys"} {
+	for _, record := range []string{"/hadoop-ha-secured/dossier", "/hadoop-ha-secured/dossier/ActiveBreadCrumb", "/hbase/tokenauth/keys"} {
 		if _, _, err := keeper.Get(record); !errors.Is(err, zk.ErrNoAuth) {
 			t.Errorf("reading %s without a login gives %v", record, err)
 		}

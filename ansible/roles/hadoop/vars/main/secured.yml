@@ -48,6 +48,8 @@ _hadoop_secured:
     # The jars have no native code, and each daemon would log that it has looked for it.
     hadoop.security.crypto.codec.classes.aes.ctr.nopadding: org.apache.hadoop.crypto.JceAesCtrCryptoCodec
     ha.zookeeper.acl: sasl:dossier-hadoop:cdrwa
+    # Only new records get that ACL, so those from a time without a realm are left behind.
+    ha.zookeeper.parent-znode: /hadoop-ha-secured
     # By default the web servers would believe whatever user a request names.
     hadoop.http.filter.initializers: org.apache.hadoop.security.AuthenticationFilterInitializer
     hadoop.http.authentication.type: kerberos
