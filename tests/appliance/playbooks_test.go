@@ -122,8 +122,8 @@ func holdHosts(t *testing.T) {
 	own, err := os.Readlink("/proc/self/ns/pid")
 	harness.Check(t, err)
 	enter := fmt.Sprintf(
-		"#!/bin/sh\nany=$(lsns --noheadings --output NS,PID | awk '$1 == %s { print $2 }')\n"+
-			"exec nsenter --all --target \"$(pgrep --oldest --ns \"$any\" --nslist pid)\" env -C \"$PWD\" '%s' PATH='%s' \"$@\"\n",
+		"#!/bin/sh\nfirst=$(ps -e -o pidns=,pid= --sort=start_time | awk '$1 == %s { print $2; exit }')\n"+
+			"exec nsenter --all --target \"$first\" env -C \"$PWD\" '%s' PATH='%s' \"$@\"\n",
 		strings.Trim(own, "pid:[]"),
 		strings.Join(playbookEnvironment(), "' '"),
 		os.Getenv("PATH"),
