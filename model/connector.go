@@ -102,6 +102,9 @@ func (t *Table) connector() *Connector {
 		if source.Set != nil {
 			read = append(read, source.Set)
 		}
+		if source.Spark != nil {
+			read = append(read, source.Spark.User, from.Query)
+		}
 		connector.Schedule = &from.Schedule
 		connector.PositionDigest = digest(read...)
 	}

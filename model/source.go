@@ -16,13 +16,14 @@ const (
 	MongoDB  SourceKind = "mongodb"
 	Sheets   SourceKind = "sheets"
 	Webhook  SourceKind = "webhook"
+	Spark    SourceKind = "spark"
 )
 
 // SendsEvents reports whether its records are JSON events, and not rows.
 func (k SourceKind) SendsEvents() bool { return k == Kafka || k == MongoDB || k == Webhook }
 
 // IsPulled reports whether it is read on a schedule.
-func (k SourceKind) IsPulled() bool { return k == Postgres || k == Sheets }
+func (k SourceKind) IsPulled() bool { return k == Postgres || k == Sheets || k == Spark }
 
 // The ways in which a webhook may be signed.
 const (
@@ -54,10 +55,20 @@ type Source struct {
 	Spreadsheet string `json:"spreadsheet,omitempty"`
 	Google      Google `json:"google,omitzero"`
 
+	// Spark is set for every source of that kind, so that a cluster takes none before all its members know it.
+	Spark *SparkLogin `json:"spark,omitempty" since:"2"`
+
 	Signature string `json:"signature,omitempty"`
 	Header    string `json:"header,omitempty"`
 
 	DeclaredAt Location `json:"-"`
+}
+
+// SparkLogin is what Spark needs besides the URL to reach a database by JDBC. Without a URL, it reads from its own catalogs.
+type SparkLogin struct {
+	User     string `json:"user,omitempty"`
+	Password Secret `json:"password,omitzero"`
+	Driver   string `json:"driver,omitempty"`
 }
 
 // SourceTable is where in a source a table comes from, and when.
@@ -65,6 +76,8 @@ type SourceTable struct {
 	SourceName string `json:"source"`
 	// Object is the table, topic, collection or sheet.
 	Object string `json:"object,omitempty"`
+	// Query is SQL for Spark, which is read instead of Object.
+	Query string `json:"query,omitempty" since:"2"`
 	// Captured names the database table behind a Debezium topic, where the topic's name does not.
 	Captured string `json:"captured,omitempty"`
 

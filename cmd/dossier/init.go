@@ -9,14 +9,15 @@ import (
 	"strings"
 
 	"dossier/ingest/propose"
+	"dossier/ingest/source/spark"
 	"dossier/model"
 	"dossier/model/parse"
 	"dossier/node"
 )
 
 type initCommand struct {
-	Paths    []string `arg:"" optional:"" name:"path" help:"Files, archives or folders; or postgres://USER@HOST/DATABASE, with the password in PGPASSWORD."`
-	Schema   []string `help:"For a database, only these schemas."`
+	Paths    []string `arg:"" optional:"" name:"path" help:"Files, archives or folders; postgres://USER@HOST/DATABASE; or Spark's sc://HOST:PORT [jdbc:…]."`
+	Schema   []string `help:"For a database, only these schemas. Its password is in PGPASSWORD, or its login in JDBC_USER and JDBC_PASSWORD."`
 	Copybook string   `placeholder:"FILE" help:"The COBOL copybook of a mainframe's files."`
 	Sender   string   `placeholder:"NAME" and:"sender" help:"Propose how this new sender's files fill the tables of --model."`
 	Model    string   `placeholder:"PATH" and:"sender" help:"The model that the sender is for: a YAML file, or a folder of them."`
@@ -40,6 +41,15 @@ func (i *initCommand) propose(ctx context.Context) (yaml string, err error) {
 			return "", usageError{errors.New("give one database, and no files, copybook or sender beside it")}
 		}
 		return propose.Database(ctx, i.Paths[0], i.Schema)
+	case strings.HasPrefix(i.Paths[0], "sc://"):
+		jdbc := spark.JDBC{URL: strings.Join(i.Paths[1:], "")}
+		if len(i.Paths) > 2 || i.Copybook+i.Sender != "" || (jdbc.URL != "" && !strings.HasPrefix(jdbc.URL, "jdbc:")) {
+			return "", usageError{errors.New("give one Spark server, perhaps one jdbc: URL after it, and no files, copybook or sender")}
+		}
+		jdbc.User, jdbc.Password = os.Getenv("JDBC_USER"), os.Getenv("JDBC_PASSWORD")
+		return propose.Spark(ctx, i.Paths[0], jdbc, i.Schema)
+	case strings.HasPrefix(i.Paths[0], "jdbc:"):
+		return "", usageError{errors.New("such a database is read through Spark; give its sc://HOST:PORT before the URL")}
 	default:
 		err = findFiles(i.Paths, func(path, name string, _ int64) {
 			if filepath.Clean(path) != filepath.Clean(i.Copybook) {

@@ -42,11 +42,25 @@ func unescapeCopy(text []byte) (plain []byte) {
 	}
 }
 
-// CopyLine is the inverse of SplitCopy, with the line's end.
-func CopyLine(texts []string) (line []byte) {
-	for _, text := range texts {
-		line = append(append(line, copyEscapes.Replace(text)...), '\t')
+// AppendCopy is the inverse of SplitCopy, with the line's end. An empty cell is null, as it is everywhere.
+func AppendCopy(line []byte, cells []Cell) []byte {
+	for _, cell := range cells {
+		if bytes.ContainsAny(cell.Text, "\\\n\r\t") {
+			line = append(line, copyEscapes.Replace(string(cell.Text))...)
+		} else {
+			line = append(line, cell.Text...)
+		}
+		line = append(line, '\t')
 	}
 	line[len(line)-1] = '\n'
 	return line
+}
+
+// CopyLine is AppendCopy for texts.
+func CopyLine(texts []string) []byte {
+	cells := make([]Cell, len(texts))
+	for i, text := range texts {
+		cells[i].Text = []byte(text)
+	}
+	return AppendCopy(nil, cells)
 }

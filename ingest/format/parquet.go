@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -30,11 +31,21 @@ type parquetFile struct {
 
 func openParquet(m *unwrap.Member, limits catalog.Limits) (_ Reader, err error) {
 	defer asFileFault(&err)
-	file, size, err := m.File()
+	file, _, err := m.File()
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	return OpenParquet(file, limits)
+}
+
+// OpenParquet reads a file that is known to be Parquet.
+func OpenParquet(file *os.File, limits catalog.Limits) (_ Reader, err error) {
+	defer asFileFault(&err)
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, err
 	}

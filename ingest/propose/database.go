@@ -42,7 +42,8 @@ func Database(ctx context.Context, url string, schemas []string) (yaml string, _
 	if len(relations) == 0 {
 		return "", errors.New("the role may read no table there; check the database's name and --schema, or grant it SELECT")
 	}
-	source := identifier(cmp.Or(conn.Config().Database, conn.Config().User), "database")
+	source := &database{name: identifier(cmp.Or(conn.Config().Database, conn.Config().User), "database"), kind: model.Postgres, settings: inline()}
+	source.settings.setText("url_env", source.variable("url"))
 	var tables []*table
 	for _, r := range relations {
 		t := tableOf(ctx, conn, &r)
@@ -84,12 +85,9 @@ func tableOf(ctx context.Context, conn *pgx.Conn, r *postgres.Relation) *table {
 			t.note("%s is left out, since another column differs from it only in letter case; pull a view that renames it", from.Name)
 			continue
 		}
-		name := unused(identifier(from.Name, "column"), t.hasColumn)
-		c := &column{table: t, name: name, source: model.Field{Name: from.Name}, description: from.Description, values: values{filled: 1}}
-		_, c.identifies = subject(name)
+		c := t.addDatabaseColumn(from.Name, from.Description)
 		c.typeFrom(ctx, conn, r, from)
 		c.markPII()
-		t.columns = append(t.columns, c)
 		if c.typ.IsTime() && updatedAtName.MatchString(c.name) && r.Key() != nil {
 			t.note("each pull reads all rows; if every change sets %s, add `cursor: %[1]s`", from.Name)
 		}
@@ -114,6 +112,14 @@ func tableOf(ctx context.Context, conn *pgx.Conn, r *postgres.Relation) *table {
 	return t
 }
 
+func (t *table) addDatabaseColumn(field, description string) *column {
+	name := unused(identifier(field, "column"), t.hasColumn)
+	c := &column{table: t, name: name, source: model.Field{Name: field}, description: description, values: values{filled: 1}}
+	_, c.identifies = subject(name)
+	t.columns = append(t.columns, c)
+	return c
+}
+
 func (c *column) typeFrom(ctx context.Context, conn *pgx.Conn, r *postgres.Relation, from postgres.Column) {
 	c.typ = model.Type{Kind: cmp.Or(postgresKinds[from.Type], model.Text)}
 	precision, scale := (from.Modifier-4)>>16, (from.Modifier-4)&0xFFFF
@@ -136,10 +142,21 @@ func (c *column) typeFrom(ctx context.Context, conn *pgx.Conn, r *postgres.Relat
 	}
 }
 
-func sourcesNode(name string) yamlMap {
-	all, source, postgres := block(), inline(), inline()
-	postgres.setText("url_env", strings.ToUpper(strings.TrimLeft(notInADocumentName.ReplaceAllString(name, "")+"_url", "0123456789_")))
-	source.set("postgres", postgres.Node)
-	all.set(name, source.Node)
+// database is the source of a proposal's tables.
+type database struct {
+	name     string
+	kind     model.SourceKind
+	settings yamlMap
+}
+
+// variable names the environment variable for one of its secrets.
+func (d *database) variable(secret string) string {
+	return strings.ToUpper(strings.TrimLeft(notInADocumentName.ReplaceAllString(d.name, "")+"_"+secret, "0123456789_"))
+}
+
+func (d *database) node() yamlMap {
+	all, source := block(), inline()
+	source.set(string(d.kind), d.settings.Node)
+	all.set(d.name, source.Node)
 	return all
 }

@@ -102,7 +102,7 @@ func (t *table) keyNote() string {
 	inEachFile := t.where(func(c *column) bool { return c.identifies && c.canIdentify() && !c.repeatsInAFile && !c.isUnique() })
 	isKey := func(l *link) bool { return t.hasKey(l.from) }
 	switch at := slices.IndexFunc(t.links, isKey); {
-	case t.source != "" || (t.records.Repeat > 0 && t.key != nil) || (t.inherited != nil && t.key == nil):
+	case t.source != nil || (t.records.Repeat > 0 && t.key != nil) || (t.inherited != nil && t.key == nil):
 		return ""
 	case t.key == nil && len(inEachFile) > 0:
 		return "every row is kept; if each file is an export of the same rows, make " + inEachFile[0].name + " the key, and remove `mode: append`"

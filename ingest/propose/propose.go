@@ -43,11 +43,12 @@ type table struct {
 	*series
 	name, description string
 	// A table of a database has its source and its name there, and no files.
-	source, object string
-	format         model.Format
-	records        model.Records
-	columns        []*column
-	index          columnIndex
+	source  *database
+	object  string
+	format  model.Format
+	records model.Records
+	columns []*column
+	index   columnIndex
 	// parent is the table whose records enclose these, and inherited has this one's columns for that one's key.
 	parent    *table
 	inherited []*column

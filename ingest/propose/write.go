@@ -21,8 +21,8 @@ func namesOf(columns []*column) (names []string) {
 
 func write(tables []*table, root *place) string {
 	all, declared := block(), block()
-	if tables[0].source != "" {
-		all.set("sources", sourcesNode(tables[0].source).Node)
+	if tables[0].source != nil {
+		all.set("sources", tables[0].source.node().Node)
 	}
 	all.set("tables", declared.Node)
 	all.Content[0].HeadComment = "# Proposed by `dossier init`. Check the keys, the pii marks and each Unsure; then run `dossier apply`."
@@ -100,11 +100,11 @@ func (t *table) node(tables []*table) *yaml.Node {
 	n.setText("description", t.description)
 	if t.key != nil {
 		n.set("key", list(namesOf(t.key)))
-	} else if t.source == "" {
+	} else if t.source == nil {
 		n.setText("mode", string(model.Append))
 	}
-	if from := inline(); t.source != "" {
-		from.setText("source", t.source)
+	if from := inline(); t.source != nil {
+		from.setText("source", t.source.name)
 		from.setText("table", t.object)
 		n.set("from", from.Node)
 	}

@@ -1,6 +1,6 @@
 // Package source is what the readers of databases and streams share. Each kind of source has a package below it.
 //
-// A [Reader] gets an [Assignment]. It adds rows with [Assignment.NewFiles] or events with
+// A [Reader] gets an [Assignment]. It adds rows with [Assignment.Pull] or [Assignment.NewFiles], or events with
 // [Assignment.AddEvent], says how far it has come with [Table.Report], and calls [Assignment.Land].
 //
 // Invariants:
@@ -23,6 +23,7 @@ import (
 	"dossier/ingest/convert"
 	"dossier/model"
 	"dossier/storage/secret"
+	"dossier/storage/sparkconnect"
 	"dossier/storage/table"
 )
 
@@ -50,6 +51,10 @@ type Assignment struct {
 	Tables  []*Table
 	Convert convert.Job
 	Sizes   catalog.Sizes
+	// Fence names a work folder, which the sweeper then spares for as long as the assignment lasts.
+	Fence uint64
+	// Spark is nil if the node has none.
+	Spark *sparkconnect.Server
 
 	work     *table.Workspace
 	release  func()

@@ -7,6 +7,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/storage/sparkconnect"
 	"dossier/storage/table"
 )
 
@@ -24,7 +25,7 @@ type Request struct {
 
 // Gather collects the rows below the root, and returns the tasks that assemble them. Orphans are by Place.Number.
 func (e *Engine) Gather(w *table.Workspace, r Request) (tasks []catalog.AssembleTask, orphans []int64, err error) {
-	statements := &script{work: w, lake: e.lake}
+	statements := &script{work: w, lake: e.Lake}
 	places := r.define(statements)
 	if err := w.Err(); err != nil {
 		return nil, nil, err
@@ -45,34 +46,34 @@ func (e *Engine) Gather(w *table.Workspace, r Request) (tasks []catalog.Assemble
 
 	s := e.connect(w.Context())
 	for _, view := range statements.views {
-		s.run(view)
+		s.Run(view)
 	}
 	var files []writtenFile
 	if len(places) > 0 {
-		s.run(statements.output(places, r.Folder+"/rows", min(r.Ranges, r.MostTasks)))
-		s.collect(statements.written(r.Folder+"/rows", "min(r) first", "max(r) last"), &files)
+		s.Run(statements.output(places, r.Folder+"/rows", min(r.Ranges, r.MostTasks)))
+		s.Collect(statements.written(r.Folder+"/rows", "min(r) first", "max(r) last"), &files)
 	}
 	for i, count := range statements.count(s, queries) {
 		orphans[counted[i].Number] = count
 	}
-	return r.tasksFor(files), orphans, e.close(s)
+	return r.tasksFor(files), orphans, s.Close()
 }
 
 // count runs the counting queries in more, and returns their results.
 // It also checks how many rows each set of files has, because Spark silently skips a missing file that a pattern names.
-func (s *script) count(on *session, more []string) []int64 {
+func (s *script) count(on *sparkconnect.Session, more []string) []int64 {
 	queries, results := slices.Concat(s.counts, more), make([]int64, len(more))
 	var counts []struct{ I, N int64 }
 	if len(queries) > 0 {
 		numbered := func(i int, query string) string { return fmt.Sprintf("SELECT %d i, n FROM (%s) counted(n)", i, query) }
-		on.collect(joinEach(queries, " UNION ALL ", numbered), &counts)
+		on.Collect(joinEach(queries, " UNION ALL ", numbered), &counts)
 	}
 	for _, count := range counts {
 		if i := int(count.I); i >= len(s.wantRows) {
 			results[i-len(s.wantRows)] = count.N
 		} else if count.N != s.wantRows[i] {
 			const mismatch = "it found %d rows in files that have %d; check that it reads the same HDFS, and that no file is missing"
-			on.err = fmt.Errorf(mismatch, count.N, s.wantRows[i])
+			on.Err = fmt.Errorf(mismatch, count.N, s.wantRows[i])
 		}
 	}
 	return results

@@ -8,15 +8,12 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/storage/sparkconnect"
 	"dossier/storage/table"
 )
 
 // No name from the model goes into a build's statements. A table is tID, and its columns are k for
 // the sort key and cSLOT. A place is pNUMBER, and has r too: the range that wants the row.
-
-func quote(text string) string {
-	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text) + "'"
-}
 
 func joinEach[T any](items []T, separator string, text func(int, T) string) string {
 	texts := make([]string, len(items))
@@ -51,7 +48,7 @@ func (s *script) addView(name, query string) {
 func (s *script) addFiles(name, columns string, files []catalog.File) {
 	names := joinEach(files, ",", func(_ int, f catalog.File) string { return path.Base(f.Name) })
 	pattern := s.lake + "/" + path.Dir(files[0].Name) + "/{" + names + "}"
-	options := "path " + quote(pattern) + ", `parquet.page.verify-checksum.enabled` 'true'"
+	options := "path " + sparkconnect.Quote(pattern) + ", `parquet.page.verify-checksum.enabled` 'true'"
 	s.views = append(s.views, fmt.Sprintf("CREATE TEMPORARY VIEW %s_files USING parquet OPTIONS (%s)", name, options))
 	s.addView(name+" ("+columns+")", "SELECT * FROM "+name+"_files")
 	rows, _ := catalog.Totals(files)
@@ -124,11 +121,11 @@ func (s *script) output(places []*model.Place, folder string, files int) string 
 		return fmt.Sprintf("SELECT r, %d p, k, %s FROM p%[1]d", p.Number, values)
 	})
 	return fmt.Sprintf("INSERT OVERWRITE DIRECTORY %s USING parquet SELECT * FROM (SELECT /*+ REPARTITION_BY_RANGE(%d, r) */ * FROM (%s)) SORT BY r",
-		quote(s.lake+"/"+folder), files, rows)
+		sparkconnect.Quote(s.lake+"/"+folder), files, rows)
 }
 
 // written lists the files in a folder, with any further aggregates of their rows.
 func (s *script) written(folder string, aggregates ...string) string {
 	columns := append([]string{"_metadata.file_name name", "_metadata.file_size bytes", "count(*) rows"}, aggregates...)
-	return "SELECT " + strings.Join(columns, ", ") + " FROM parquet." + quoteName(s.lake+"/"+folder) + " GROUP BY 1, 2"
+	return "SELECT " + strings.Join(columns, ", ") + " FROM parquet." + sparkconnect.QuoteName(s.lake+"/"+folder) + " GROUP BY 1, 2"
 }

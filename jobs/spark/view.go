@@ -7,6 +7,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/storage/sparkconnect"
 	"dossier/storage/table"
 )
 
@@ -18,12 +19,10 @@ func (e *QueryError) Error() string { return e.Detail }
 // The classes of SQLSTATE for data, syntax and unsupported features.
 var queryFault = regexp.MustCompile(`SQLSTATE: (22|21|42|0A)`)
 
-func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
-
 // Evaluate has Spark write a view's rows into a folder of the lake.
 func (e *Engine) Evaluate(w *table.Workspace, m *model.Model, view *model.Table, tables map[int]*catalog.Table) ([]catalog.File, error) {
 	folder := w.NewFolder()
-	statements := &script{work: w, lake: e.lake}
+	statements := &script{work: w, lake: e.Lake}
 	for _, t := range append(m.Expanded(view.View.Reads), view) {
 		var runs catalog.Runs
 		if stored := tables[t.ID]; stored != nil {
@@ -31,38 +30,39 @@ func (e *Engine) Evaluate(w *table.Workspace, m *model.Model, view *model.Table,
 		}
 		switch {
 		case t == view || !t.IsStored():
-			names := joinEach(t.Columns, ", ", func(_ int, c *model.Column) string { return quoteName(c.Name) })
-			statements.addView(quoteName(t.Name)+" ("+names+")", strings.TrimRight(t.View.SQL, "; \n\r\t"))
+			names := joinEach(t.Columns, ", ", func(_ int, c *model.Column) string { return sparkconnect.QuoteName(c.Name) })
+			statements.addView(sparkconnect.QuoteName(t.Name)+" ("+names+")", strings.TrimRight(t.View.SQL, "; \n\r\t"))
 		case len(runs) == 0:
 			nulls := declared(t, func(c *model.Column) string { return "CAST(NULL AS " + typeName(c.Type) + ")" })
-			statements.addView(quoteName(t.Name), "SELECT "+nulls+" LIMIT 0")
+			statements.addView(sparkconnect.QuoteName(t.Name), "SELECT "+nulls+" LIMIT 0")
 		default:
 			statements.addTable(t, runs)
 			values := declared(t, func(c *model.Column) string { return fmt.Sprint("c", c.Slot) })
-			statements.addView(quoteName(t.Name), fmt.Sprintf("SELECT %s FROM t%d", values, t.ID))
+			statements.addView(sparkconnect.QuoteName(t.Name), fmt.Sprintf("SELECT %s FROM t%d", values, t.ID))
 		}
 	}
 	if err := w.Err(); err != nil {
 		return nil, err
 	}
 	s := e.connect(w.Context())
-	s.run("SET spark.sql.ansi.enabled = true")
-	s.run("SET spark.sql.ansi.doubleQuotedIdentifiers = true")
-	s.run("SET spark.sql.parquet.outputTimestampType = TIMESTAMP_MICROS")
+	s.Run("SET spark.sql.ansi.enabled = true")
+	s.Run("SET spark.sql.ansi.doubleQuotedIdentifiers = true")
+	s.Run("SET spark.sql.parquet.outputTimestampType = TIMESTAMP_MICROS")
 	for _, statement := range statements.views {
-		s.run(statement)
+		s.Run(statement)
 	}
-	s.run(fmt.Sprintf("INSERT OVERWRITE DIRECTORY %s USING parquet SELECT %s FROM %s", quote(e.lake+"/"+folder+"/rows"),
-		joinEach(view.Columns, ", ", func(i int, c *model.Column) string { return fmt.Sprintf("%s c%d", quoteName(c.Name), i) }), quoteName(view.Name)))
+	values := joinEach(view.Columns, ", ", func(i int, c *model.Column) string { return fmt.Sprintf("%s c%d", sparkconnect.QuoteName(c.Name), i) })
+	s.Run(fmt.Sprintf("INSERT OVERWRITE DIRECTORY %s USING parquet SELECT %s FROM %s",
+		sparkconnect.Quote(e.Lake+"/"+folder+"/rows"), values, sparkconnect.QuoteName(view.Name)))
 	var written []writtenFile
-	s.collect(statements.written(folder+"/rows"), &written)
+	s.Collect(statements.written(folder+"/rows"), &written)
 	var files []catalog.File
 	for _, f := range written {
 		files = append(files, f.in(folder+"/rows"))
 	}
 	statements.count(s, nil)
-	refused := s.err != nil && queryFault.MatchString(s.err.Error()) && !strings.Contains(s.err.Error(), "PATH_NOT_FOUND")
-	err := e.close(s)
+	refused := s.Err != nil && queryFault.MatchString(s.Err.Error()) && !strings.Contains(s.Err.Error(), "PATH_NOT_FOUND")
+	err := s.Close()
 	if refused {
 		err = &QueryError{err.Error()}
 	}
@@ -74,7 +74,7 @@ func declared(t *model.Table, value func(*model.Column) string) string {
 	var columns []string
 	for _, c := range t.Columns {
 		if !c.Drop {
-			columns = append(columns, value(c)+" "+quoteName(c.Name))
+			columns = append(columns, value(c)+" "+sparkconnect.QuoteName(c.Name))
 		}
 	}
 	return strings.Join(columns, ", ")

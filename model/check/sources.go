@@ -17,10 +17,13 @@ const (
 )
 
 var (
-	objectSetting    = map[model.SourceKind]string{model.Postgres: "table", model.Kafka: "topic", model.MongoDB: "collection", model.Sheets: "sheet"}
+	objectSetting = map[model.SourceKind]string{
+		model.Postgres: "table", model.Spark: "table", model.Kafka: "topic", model.MongoDB: "collection", model.Sheets: "sheet",
+	}
 	scheduleSettings = []string{"every", "cron", "timezone", "start", "priority"}
 	settingsByKind   = map[model.SourceKind][]string{
 		model.Postgres: append([]string{"table", "cursor", "overlap", "compare_keys_every"}, scheduleSettings...),
+		model.Spark:    append([]string{"table", "query", "cursor", "overlap", "compare_keys_every"}, scheduleSettings...),
 		model.Sheets:   append([]string{"sheet"}, scheduleSettings...),
 		model.Kafka:    {"topic", "table", "decimals", "placeholder"},
 		model.MongoDB:  {"collection"},
@@ -41,6 +44,8 @@ func (c *checker) source(source *model.Source) {
 		c.Add(source.DeclaredAt, "source %s needs url_env or url_file", source.Name)
 	case unnamed && source.Kind == model.Webhook:
 		c.Add(source.DeclaredAt, "source %s needs secret_env or secret_file, the key that its events are signed with", source.Name)
+	case unnamed && source.Kind == model.Spark && *source.Spark != model.SparkLogin{}:
+		c.Add(source.DeclaredAt, "source %s: user, password and driver are for a database; give its JDBC URL in url_env or url_file", source.Name)
 	case source.Kind == model.MongoDB && source.Database == "":
 		c.Add(source.DeclaredAt, "source %s needs `database: NAME`", source.Name)
 	case source.Kind == model.Sheets && source.Spreadsheet == "":
@@ -82,6 +87,8 @@ func (c *checker) sourceTable(t *model.Table) bool {
 		c.Add(from.DeclaredAt, "%s: its cursor is dropped, and so is never read; choose another", what)
 	case kind == model.MongoDB && t.Key != nil && !isKeyedByID(t):
 		c.Add(t.DeclaredAt, "%s: MongoDB names a changed or deleted document only by its _id; remove `key`, or key it on a column with `from: _id`", what)
+	case from.Query != "" && from.Given["table"] != "":
+		c.Add(from.DeclaredAt, "%s has both `table` and `query`; remove one", what)
 	case from.Cursor == "" && (from.Overlap != 0 || from.CompareEvery != 0):
 		c.Add(from.DeclaredAt, "%s: overlap and compare_keys_every need a `cursor`", what)
 	}
@@ -112,7 +119,7 @@ func isKeyedByID(t *model.Table) bool {
 func fillDefaults(from *model.SourceTable, t *model.Table) {
 	source := from.Source
 	from.Object = from.Given[objectSetting[source.Kind]]
-	if source.Kind != model.Sheets && source.Kind != model.Webhook {
+	if source.Kind != model.Sheets && source.Kind != model.Webhook && from.Query == "" {
 		from.Object = cmp.Or(from.Object, t.Name)
 	}
 	if source.Kind == model.Kafka {
@@ -199,9 +206,12 @@ func (c *checker) carriers(t *model.Table) {
 		switch {
 		case column.Carries == model.CarriesState && (column.Type.Kind != model.JSON || (hasPII && !column.PII)):
 			c.Add(column.DeclaredAt, "column %s holds the whole record, so it is json, and is PII if any column is; write {type: json, pii: true}", column.Name)
-		case column.Carries == "" && model.ContainsName(t.Key, column.Name) && t.From.Source.Kind == model.Postgres &&
+		case column.Carries == "" && model.ContainsName(t.Key, column.Name) && (t.From.Source.Kind == model.Postgres || t.From.Source.Kind == model.Spark) &&
 			slices.ContainsFunc(t.Columns, sharesKeyField):
 			c.Add(column.DeclaredAt, "column %s: another column of the key is read from the same one; remove one from the key", column.Name)
+		case column.Carries == model.CarriesID && t.From.Source.Kind == model.Spark:
+			c.Add(column.DeclaredAt, "table %s: Spark knows no table's key, so it cannot fill _id; declare the `columns` and their `key`, "+
+				"which `dossier init sc://HOST:PORT` proposes, and give one that is called _id `from: _id`", t.Name)
 		case column.From.Position > 0 && t.From.Source.Kind != model.Sheets:
 			c.Add(column.DeclaredAt, "column %s: a source's fields have names; give one in `from`", column.Name)
 		}

@@ -104,7 +104,7 @@ func trimsOtherwise(old, next *model.Model, t *model.Table) bool {
 func tableSettings(t *model.Table) []setting {
 	from := cmp.Or(t.From, &model.SourceTable{})
 	return []setting{
-		{"source", from.SourceName, false}, {"from", from.Object, false}, {"captured table", from.Captured, false},
+		{"source", from.SourceName, false}, {"from", from.Object, false}, {"query", from.Query, false}, {"captured table", from.Captured, false},
 		{"schedule", from.Schedule.String(), false}, {"expect_every", from.ExpectEvery.String(), false},
 		{"cursor", from.Cursor, false}, {"overlap", from.Overlap.String(), false}, {"compare_keys_every", from.CompareEvery.String(), false},
 		{"decimals", from.Decimals, true}, {"placeholder", from.Placeholder, true},

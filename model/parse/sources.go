@@ -27,6 +27,11 @@ func (r *reader) source(e entry) *model.Source {
 		model.Kafka: func(n *yaml.Node) {
 			r.brokers(n, what, &s.Kafka, settings{"signal_topic": r.text(&s.SignalTopic), "topic_prefix": r.text(&s.TopicPrefix)})
 		},
+		model.Spark: func(n *yaml.Node) {
+			s.Spark = &model.SparkLogin{}
+			login := settings{"user": r.text(&s.Spark.User), "driver": r.text(&s.Spark.Driver)}
+			r.read(n, what, r.secret(r.secret(login, "password", &s.Spark.Password), "url", &s.Secret))
+		},
 		model.Sheets: func(n *yaml.Node) { r.google(n, what, &s.Google, settings{"spreadsheet": r.text(&s.Spreadsheet)}) },
 		model.Webhook: func(n *yaml.Node) {
 			signature := r.choice(&s.Signature, model.StandardSignature, model.StripeSignature, model.PlainSignature)
@@ -36,7 +41,7 @@ func (r *reader) source(e entry) *model.Source {
 	} {
 		kinds[string(kind)] = func(n *yaml.Node) { s.Kind = kind; read(n) }
 	}
-	r.oneOf(e, what, "postgres, kafka, mongodb, sheets and webhook, as in `postgres: {url_env: PAS_URL}`",
+	r.oneOf(e, what, "postgres, spark, kafka, mongodb, sheets and webhook, as in `postgres: {url_env: PAS_URL}`",
 		settings{
 			"description": r.text(&s.Description), "connections": r.number(&s.Connections, 1, 100), "every": r.interval(&s.Every),
 			"set": func(n *yaml.Node) { s.Set = r.set(n) },
@@ -55,6 +60,7 @@ func (r *reader) sourceTable(n *yaml.Node, what string) *model.SourceTable {
 	known := settings{
 		"source": r.text(&t.SourceName), "cursor": r.text(&t.Cursor), "overlap": r.period(&t.Overlap), "compare_keys_every": r.period(&t.CompareEvery),
 		"decimals": r.choice(&t.Decimals, "string", "bytes"), "placeholder": r.text(&t.Placeholder), "expect_every": r.period(&t.ExpectEvery),
+		"query": r.text(&t.Query),
 	}
 	// Which of these applies depends on the kind of source, which may be declared later. The check picks it from Given.
 	for _, name := range []string{"table", "topic", "collection", "sheet"} {

@@ -14,12 +14,13 @@ import (
 	"dossier/ingest/source/mongodb"
 	"dossier/ingest/source/postgres"
 	"dossier/ingest/source/sheets"
+	"dossier/ingest/source/spark"
 	"dossier/model"
 	"dossier/storage/attempt"
 )
 
 var readers = map[model.SourceKind]source.Reader{
-	model.Postgres: postgres.Pull, model.Kafka: kafka.Consume, model.MongoDB: mongodb.Read, model.Sheets: sheets.Pull,
+	model.Postgres: postgres.Pull, model.Kafka: kafka.Consume, model.MongoDB: mongodb.Read, model.Sheets: sheets.Pull, model.Spark: spark.Pull,
 }
 
 // port is a source.Port. Without a fence it is a webhook's, which has no position.
@@ -31,7 +32,10 @@ type port struct {
 }
 
 func (in *Intake) newAssignment(s *state.State, m *model.Model, connectors []string, fence uint64) (*source.Assignment, *port) {
-	assignment := &source.Assignment{Convert: convert.Job{Model: m, Limits: in.Limits}, Sizes: in.Files.Sizes}
+	assignment := &source.Assignment{Convert: convert.Job{Model: m, Limits: in.Limits}, Sizes: in.Files.Sizes, Fence: fence}
+	if engine := in.Health.Spark; engine != nil {
+		assignment.Spark = engine.Server
+	}
 	for _, name := range connectors {
 		assignment.Tables = append(assignment.Tables, &source.Table{Table: m.Connector(name).Table, Connector: s.Connectors.Get(name)})
 	}

@@ -63,7 +63,7 @@ func (w *Worker) remove(ctx context.Context, names []string) error {
 //
 //  1. It lists the lake, and only then reads the state, so that the state knows the fence of each file that was listed.
 //  2. A file that the state lists, directly or through a manifest, is needed.
-//  3. Any other is unneeded once its fence can no longer commit: the attempt has ended, or the upload has been sealed.
+//  3. Any other is unneeded once its fence can no longer commit: the attempt or assignment has ended, or the upload has been sealed.
 //  4. If some uploads are not sealed yet, it asks for that, so that a later sweep can decide.
 //
 // For example, attempt 7 writes a run and loses its lease, and attempt 9 takes over. The run of 7 is unneeded. That of 9 stays while 9 runs.
@@ -86,6 +86,9 @@ func (w *Worker) findUnneeded(ctx context.Context) (unneeded []string, unsure bo
 	}
 	for task := range s.Tasks.All() {
 		running[task.Fence] = true
+	}
+	for assignment := range s.Assignments.All() {
+		running[assignment.Fence] = true
 	}
 	for _, name := range names {
 		fence, given := catalog.FenceOf(name)

@@ -54,8 +54,17 @@ func (r *Reader) Read(named model.Secret) (string, error) {
 // A part of a URL that is shorter than this, such as "v1" or "hooks", is no key, and hiding it would garble the text.
 const shortestKey = 6
 
+// jdbcPassword knows the URLs of SQL Server, Db2 and Oracle.
+var jdbcPassword = regexp.MustCompile(`(?i:password|pwd)=(?:\{(.*?)\}|([^;]+))|^jdbc:oracle:\w+:[^/@]+/"?(.+?)"?@`)
+
 // partsOf gives what a server may echo of a URL or an Authorization header.
 func partsOf(secret string) (parts []string) {
+	if strings.HasPrefix(secret, "jdbc:") {
+		for _, match := range jdbcPassword.FindAllStringSubmatch(secret, -1) {
+			parts = append(parts, match[1:]...)
+		}
+		return parts
+	}
 	if words := strings.Fields(secret); len(words) == 2 {
 		return words[1:]
 	}

@@ -65,7 +65,8 @@ func (c *Cluster) StartMetastore(python string, options MetastoreOptions) (*Meta
 		return nil, err
 	}
 	sources, _ := filepath.Glob(classes + "/metastore/*.java")
-	if err := daemon.Run(exec.Command("javac", append([]string{"-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", jars, "-d", classes}, sources...)...)); err != nil {
+	compile := append([]string{"-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", jars, "-d", classes}, sources...)
+	if err := daemon.Run(exec.Command("javac", compile...)); err != nil {
 		return nil, err
 	}
 	own := settings{

@@ -135,7 +135,8 @@ func TestMetastore(t *testing.T) {
 		impatient := metastoreClient(t, metastore.Config{URIs: server.URI, Timeout: 12 * time.Second})
 		lock := func(agent string) int64 {
 			on := &hive.LockComponent{
-				Type: hive.LockType_EXCLUSIVE, Level: hive.LockLevel_TABLE, Dbname: "book", Tablename: &policy.Name, OperationType: hive.DataOperationType_NO_TXN,
+				Type: hive.LockType_EXCLUSIVE, Level: hive.LockLevel_TABLE, Dbname: "book", Tablename: &policy.Name,
+				OperationType: hive.DataOperationType_NO_TXN,
 			}
 			held, err := other.Lock(t.Context(), &hive.LockRequest{Component: []*hive.LockComponent{on}, User: "ana", Hostname: "edge1", AgentInfo: agent})
 			if err != nil || held.State != hive.LockState_ACQUIRED {

@@ -81,6 +81,10 @@ func mayRun(p *plan.Draft, c *model.Connector) bool {
 }
 
 func canServe(p *plan.Draft, node *catalog.Node, c *model.Connector) bool {
+	// Where no node has Spark, any may try, and its error says what is wrong.
+	if c.IsSource() && c.Table.From.Source.Kind == model.Spark && !node.Spark && p.Nodes.Any(func(n *catalog.Node) bool { return n.Spark && n.Works() }) {
+		return false
+	}
 	// Alerts must go out while the lake is down, so they need no fit node.
 	return node.Present() && !node.Draining && (node.Fit || c.Channel != nil) && (c.Document == nil || p.Cluster.IsStoreOf(node))
 }

@@ -8,49 +8,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"dossier/ingest/source"
 	"dossier/model"
 )
 
-// A pull with a cursor reads only the rows at and above a bound, and the diff drops those that the table has already.
-// A row shows when its transaction commits, which may be long after it got its value. So the bound must lag behind the highest value:
-//
-//  1. Before its snapshot, a pull reads the horizon: the time at which the oldest open transaction began.
-//  2. It reads the rows from the bound up, and those whose cursor is null.
-//  3. If there is a candidate for the next bound, it becomes the bound once the horizon, less the overlap, is past the time at which it was seen.
-//     All transactions that could still commit a lower value have ended by then. Until then, the candidate stays.
-//  4. A new candidate is the highest plausible value in the snapshot, less the overlap if it is a time.
-//     It comes from the table's own values and never from a clock, since a copy of another database gets its rows late.
-//  5. No bound finds a delete, or a change whose value is too low. So from time to time a pull compares all rows.
-//
-// For example, with a sequence as the cursor and no overlap. Transaction T takes 8 at 10:00, and commits at 10:25, after 9 has:
-//
-//	pull     horizon    reads             then bound    candidate
-//	10:10    10:00      all, up to 9      none          9, seen at 10:10
-//	10:20    10:00      all, up to 9      none          the same, since T is open
-//	10:30    10:30      all, now with 8   9             9, seen at 10:30
-//	10:40    10:40      from 9 up         9             9, seen at 10:40
-
-// position is how far a table's pulls have come.
-type position struct {
-	// Low is the bound, or "" while all is read.
-	Low string `json:"low,omitempty"`
-	// Candidate is the next bound, as the table gave it at RipeningAt.
-	Candidate   string    `json:"ripening,omitempty"`
-	CandidateAt time.Time `json:"ripening_at,omitzero"`
-
-	// ComparedAt is when all rows were last read. An earlier release sets Recheck to have that done at once.
-	ComparedAt time.Time `json:"compared_at,omitzero"`
-	Recheck    bool      `json:"recheck,omitempty"`
-	// Digest stands for all rows of a table without a key.
-	Digest uint64 `json:"digest,omitempty"`
-}
-
-// comparisonDue also distrusts a time far ahead, so that a clock that was once wrong does not put comparisons off.
-func (at *position) comparisonDue(now time.Time, every time.Duration) bool {
-	return at.Recheck || now.Sub(at.ComparedAt).Abs() >= every
-}
-
-// horizon is a time before which no open transaction began. It is zero if that is not known.
+// horizon is a time before which no open transaction began; see source.PullPosition. It is zero if that is not known.
 type horizon struct {
 	time.Time
 	unusable error
@@ -108,11 +70,11 @@ func (r *Relation) cursor(from *model.SourceTable) (*Column, error) {
 	return c, nil
 }
 
-func (at *position) where(cursor *Column) string {
-	if at.Low == "" {
+func where(cursor *Column, low string) string {
+	if low == "" {
 		return ""
 	}
-	where := " WHERE " + model.QuoteName(cursor.Name) + " >= " + model.QuoteText(at.Low)
+	where := " WHERE " + model.QuoteName(cursor.Name) + " >= " + model.QuoteText(low)
 	if !cursor.Required {
 		where += " OR " + model.QuoteName(cursor.Name) + " IS NULL"
 	}
@@ -120,15 +82,9 @@ func (at *position) where(cursor *Column) string {
 }
 
 // advance moves the bound, inside the snapshot that has just been read.
-func (at *position) advance(ctx context.Context, conn *pgx.Conn, r *Relation, cursor *Column, h horizon, overlap time.Duration) error {
-	if h.IsZero() {
+func advance(ctx context.Context, at *source.PullPosition, conn *pgx.Conn, r *Relation, cursor *Column, h horizon, overlap time.Duration) error {
+	if h.IsZero() || !at.Ripen(h.Time, overlap) {
 		return nil
-	}
-	if at.Candidate != "" {
-		if !h.Add(-overlap).After(at.CandidateAt) {
-			return nil
-		}
-		at.Low = at.Candidate
 	}
 	kind, name := cursorTypes[cursor.Type], model.QuoteName(cursor.Name)
 	top := fmt.Sprintf("SELECT max(%s) FROM %s WHERE %[1]s %[3]s", name, r.Quoted(), kind.plausible)

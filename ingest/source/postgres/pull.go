@@ -7,13 +7,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"dossier/catalog"
-	"dossier/ingest/convert"
-	"dossier/ingest/format"
 	"dossier/ingest/source"
 	"dossier/model"
 )
@@ -125,69 +122,13 @@ func (p *puller) pull(ctx context.Context, t *source.Table) error {
 			return cmp.Or(err, p.horizon.unusable)
 		}
 	}
-	var at position
-	known := t.Position(&at)
-	rows := p.NewFiles(ctx, t, catalog.Rows, format.CopyLine(all.names))
-	switch {
-	case t.Mode == model.Append:
-		err = p.pullKeyless(ctx, t, all.from(r, ""), rows, &at, known)
-	case p.Stored(t.ID).Latest == 0 && r.guaranteesKey(t.Table):
-		// A first pull needs no diff, if the database ensures that no key is repeated.
-		at = position{ComparedAt: p.startedAt}
-		err = p.copy(ctx, all.from(r, ""), rows.Add)
-		rows.Close()
-	default:
-		err = p.pullChanges(ctx, t, r, all, cursor, rows, &at)
-	}
+	read := func(low string, each func([]byte)) error { return p.copy(ctx, all.from(r, where(cursor, low)), each) }
+	at, err := p.Pull(ctx, t, source.Rows{Names: all.names, Read: read, HasUniqueKey: t.Mode != model.Append && r.guaranteesKey(t.Table)}, p.startedAt)
 	if err == nil && cursor != nil {
-		err = at.advance(ctx, p.conn, r, cursor, p.horizon, t.From.Overlap)
+		err = advance(ctx, &at, p.conn, r, cursor, p.horizon, t.From.Overlap)
 	}
-	if err != nil {
-		return err
-	}
-	shown := "all rows"
-	if at.Low != "" {
-		shown = cursor.Name + " >= " + at.Low
-	}
-	t.Report(at, catalog.ConnectorStatus{Shown: shown, CurrentAt: p.startedAt})
-	return nil
-}
-
-// pullKeyless replaces the table if anything in it has changed.
-func (p *puller) pullKeyless(ctx context.Context, t *source.Table, query string, rows *source.Files, at *position, known bool) error {
-	var digest uint64
-	rows.Add(nil) // an empty table still needs a file, to replace the old rows
-	err := p.copy(ctx, query, func(line []byte) { digest += xxhash.Sum64(line); rows.Add(line) })
-	if known && digest == at.Digest {
-		t.Discard()
-		return err
-	}
-	rows.Close()
-	t.SetWhole()
-	at.Digest = digest
-	return err
-}
-
-func (p *puller) pullChanges(ctx context.Context, t *source.Table, r *Relation, all selection, cursor *Column, rows *source.Files, at *position) error {
-	differ := p.Convert.NewDiffer(p.Work(ctx), t.Table, all.names)
-	defer differ.Close()
-	where := at.where(cursor)
-	if at.comparisonDue(p.startedAt, t.From.CompareEvery) {
-		where = ""
-	}
-	if err := p.copy(ctx, all.from(r, where), differ.Add); err != nil {
-		return err
-	}
-	gone := p.NewFiles(ctx, t, catalog.Gone, differ.GoneHeader())
-	err := differ.Drain(convert.DiffOptions{
-		Stored: p.Stored(t.ID).Indexes[model.KeyIndex], Dead: p.Stored(model.DeadLettersID(t.ID)).History,
-		Complete: where == "", Changed: rows.Add, Gone: gone.Add,
-	})
-	rows.Close()
-	gone.Close()
-	t.SetCompared(differ.Compared)
-	if where == "" {
-		at.ComparedAt, at.Recheck = p.startedAt, false
+	if err == nil {
+		t.Report(at, catalog.ConnectorStatus{Shown: at.Shown(t.From.Cursor), CurrentAt: p.startedAt})
 	}
 	return err
 }
