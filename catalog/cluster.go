@@ -31,6 +31,8 @@ type Cluster struct {
 	// ScrubBeganAt is when the latest scrub began, and ScrubbedAt when one last went through to its end.
 	ScrubBeganAt time.Time `json:"scrub_began_at,omitzero" since:"2"`
 	ScrubbedAt   time.Time `json:"scrubbed_at,omitzero" since:"2"`
+	// PurgedAt is the revision at which a purge last found the state free of erased people. The journal then starts afresh.
+	PurgedAt uint64 `json:"purged_at,omitempty" since:"2"`
 	// Repairs counts all repairs so far.
 	Repairs int64 `json:"repairs,omitempty" since:"2,optional"`
 	// Model is the version in force, and Proposed the one being applied, if any.
@@ -44,6 +46,7 @@ type Cluster struct {
 	Fence    uint64 `json:"fence,omitempty"`
 	Commit   uint64 `json:"cut,omitempty"`
 	Stamp    uint64 `json:"stamp,omitempty"`
+	Erasure  uint64 `json:"erasure,omitempty" since:"2"`
 }
 
 // StateVersion is the version of StateFormat that the cluster uses.

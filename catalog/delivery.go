@@ -131,6 +131,8 @@ type Part struct {
 
 	// Compared, for Gone, is how many of the source's rows the table had.
 	Compared int64 `json:"compared,omitempty" since:"2,optional"`
+	// HoldsErased says that the file holds someone who has been erased, and so goes as soon as its delivery has settled.
+	HoldsErased bool `json:"holds_erased,omitempty" since:"2"`
 
 	Rows       int64    `json:"rows,omitempty"`
 	Sums       []Sum    `json:"sums,omitempty" since:"2,optional"`
@@ -231,11 +233,13 @@ func (d *Delivery) IsWrapped() bool {
 	return slices.ContainsFunc(d.Parts, func(p Part) bool { return p.Wrapped })
 }
 
-// RetainedFiles points to every file that stays with the delivery for good.
+// RetainedFiles points to every file that stays with the delivery, and is not gone.
 func (d *Delivery) RetainedFiles() (files []*File) {
 	for _, parts := range [][]Part{d.Received, d.Parts} {
 		for i := range parts {
-			files = append(files, &parts[i].Raw)
+			if parts[i].Raw.Gone == "" {
+				files = append(files, &parts[i].Raw)
+			}
 			if parts[i].Quarantine.Name != "" {
 				files = append(files, &parts[i].Quarantine)
 			}
@@ -247,7 +251,9 @@ func (d *Delivery) RetainedFiles() (files []*File) {
 // Stored lists the same files as RetainedFiles, each with its checksum.
 func (d *Delivery) Stored() (files []File) {
 	for _, part := range slices.Concat(d.Received, d.Parts) {
-		files = append(files, part.Stored())
+		if part.Raw.Gone == "" {
+			files = append(files, part.Stored())
+		}
 		if part.Quarantine.Name != "" {
 			files = append(files, part.Quarantine)
 		}

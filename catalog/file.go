@@ -58,6 +58,8 @@ type File struct {
 	Groups int64 `json:"groups,omitempty" since:"2"`
 	// Packed says that this small file of a delivery is now stored inside the archive, where it is found by its name.
 	Packed bool `json:"packed,omitempty"`
+	// Gone, if set, is why this file of a delivery has been removed. Its record stays, and history is then the truth for its rows.
+	Gone string `json:"gone,omitempty" since:"2"`
 	// CompressedBytes, if not 0, is the size of this original as the lake has it, in zstd. Bytes and Checksum still describe it as it was received.
 	CompressedBytes int64 `json:"compressed_bytes,omitempty" since:"2"`
 	// Checksum is of all its bytes, in hex: a CRC-32C, or for a file as it was received, its SHA-256. The first release wrote none.

@@ -29,6 +29,8 @@ const (
 	RepairJob   JobKind = "repair"   // a table with a damaged file, derived again
 
 	CompressJob   JobKind = "compress"    // large originals, in less space
+	EraseJob      JobKind = "erase"       // one stage of an erasure
+	PurgeJob      JobKind = "purge"       // the bytes that erasures have replaced, removed everywhere
 	DiagnoseJob   JobKind = "diagnose"    // the rows of a delivery that break a view
 	VerifyViewJob JobKind = "verify-view" // a materialised view, worked out whole and compared
 	PlanJob       JobKind = "plan"        // the views of a model from the first release, made incremental

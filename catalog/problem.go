@@ -66,3 +66,13 @@ func (p *Problem) Describe(withValue bool) string {
 	}
 	return strings.Join(where, ", ") + ": " + reason
 }
+
+// DropQuotes takes out all that may quote a value. It also takes nil.
+func (p *Problem) DropQuotes() {
+	if p != nil {
+		p.Value, p.Key, p.Output = "", "", ""
+	}
+}
+
+// Quotes reports whether it has anything that DropQuotes would take out.
+func (p *Problem) Quotes() bool { return p != nil && p.Value+p.Key+p.Output != "" }

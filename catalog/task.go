@@ -46,6 +46,7 @@ type Task struct {
 	VerifyView *QueryTask    `json:"verify_view,omitempty" since:"2"`
 	Plan       *PlanTask     `json:"plan,omitempty" since:"2"`
 	Compress   *CompressTask `json:"compress,omitempty" since:"2"`
+	Erase      *EraseTask    `json:"erase,omitempty" since:"2"`
 
 	// MostPartitions, if not 0, lets a dedupe or compaction be split by key. Partitions is how many it has been split into.
 	MostPartitions int `json:"most_partitions,omitempty" since:"2,optional"`
@@ -91,7 +92,10 @@ func (t *Task) Range() KeyRange {
 }
 
 // UsesStore reports whether the task can run only where the store is reached.
-func (t *Task) UsesStore() bool { return t.Gather != nil || t.Assemble != nil || t.Prune != nil }
+func (t *Task) UsesStore() bool {
+	erases := t.Erase != nil && (t.Erase.Step == EraseDocuments || t.Erase.Step == PurgeStore)
+	return t.Gather != nil || t.Assemble != nil || t.Prune != nil || erases
+}
 
 // UsesSpark reports whether the task, of that job, needs a node with a Spark server.
 func (t *Task) UsesSpark(job *Job) bool {
@@ -108,10 +112,13 @@ func (t *Task) UsesSpark(job *Job) bool {
 
 // OnlyOn names the one node that can run the task, or is "".
 func (t *Task) OnlyOn() string {
-	if t.Scrub == nil {
-		return ""
+	switch {
+	case t.Scrub != nil:
+		return t.Scrub.Node
+	case t.Erase != nil:
+		return t.Erase.Node
 	}
-	return t.Scrub.Node
+	return ""
 }
 
 // ReadsDeliveries reports whether the task works on what users have sent, so that its crashes may get a delivery held.
@@ -223,6 +230,8 @@ type DedupeTask struct {
 	// Reach, if not 0, narrows that to the keys that the deliveries in Count reach, and is how many rows those have.
 	Replay bool  `json:"replay,omitempty"`
 	Reach  int64 `json:"reach,omitempty" since:"2"`
+	// Keys, if set, narrows it to the keys of these rows instead, which are laid out like History. A key that History no longer has is removed.
+	Keys []File `json:"keys,omitempty" since:"2"`
 	// Count lists the deliveries whose rows are counted.
 	Count []uint64 `json:"count,omitempty"`
 	// FromSenders lists those of them that came from a sender, and so may not overwrite another sender's row.
@@ -307,7 +316,10 @@ type Result struct {
 	// Compressed is the new copy of an original, unless it is damaged or would hardly shrink.
 	Compressed File `json:"compressed,omitzero" since:"2"`
 
-	Findings *Findings `json:"findings,omitempty" since:"2"`
+	Findings *Findings    `json:"findings,omitempty" since:"2"`
+	Erase    *EraseResult `json:"erase,omitempty" since:"2"`
+	// HoldsErased is as in Part.
+	HoldsErased bool `json:"holds_erased,omitempty" since:"2"`
 	// Without lists the originals that were left out, because a person has accepted their loss.
 	Without []Input `json:"without,omitempty" since:"2,optional"`
 

@@ -69,6 +69,8 @@ type DeliveredFile struct {
 	Undeclared []string `json:"undeclared,omitempty"`
 	// Sums has the total of each decimal column that is not PII, over the good rows.
 	Sums map[string]json.Number `json:"sums,omitempty"`
+	// Removed, if set, is why the file is no longer kept.
+	Removed string `json:"removed,omitempty"`
 }
 
 // Fault says why a delivery was rejected or held, or a model refused.

@@ -50,6 +50,9 @@ func (m *Model) link() {
 			m.linkLookup(lookup)
 		}
 	}
+	for _, s := range m.Subjects {
+		m.linkSubject(s)
+	}
 	m.linkConnectors()
 }
 

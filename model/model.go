@@ -29,6 +29,7 @@ type Model struct {
 	Replicas []*Replica `json:"replicas,omitempty"`
 	Hooks    []*Hook    `json:"afters,omitempty"`
 	Channels []*Channel `json:"channels,omitempty"`
+	Subjects []*Subject `json:"subjects,omitempty" since:"2"`
 
 	// Connectors are derived from the source tables, replicas and alert channels.
 	Connectors []*Connector `json:"-"`

@@ -14,7 +14,9 @@ import (
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
 	"dossier/ingest/sftp"
+	"dossier/jobs/erase"
 	"dossier/model"
+	"dossier/model/erased"
 	"dossier/node/api"
 	"dossier/node/audit"
 	"dossier/node/auth"
@@ -24,6 +26,7 @@ import (
 	"dossier/node/past"
 	"dossier/node/pg"
 	"dossier/node/replica"
+	"dossier/node/subject"
 	"dossier/node/worker"
 	"dossier/query/lookup"
 	"dossier/query/sql"
@@ -57,12 +60,14 @@ func (n *Node) Run(ctx context.Context) error {
 		default: // the next reader names it again
 		}
 	}
-	uploads := &intake.Intake{Coordinator: n.Coordinator, Files: files, Health: monitor, Limits: c.Limits}
+	subjects := &subject.Service{Files: files, Key: identity.Keys.Derive(erased.KeyPurpose), Sealer: identity.Keys.Sealer(erase.SealPurpose)}
+	uploads := &intake.Intake{Coordinator: n.Coordinator, Erased: subjects.Erased, Files: files, Health: monitor, Limits: c.Limits}
 	sqlEngine := &engine.Engine{Folder: n.folder.scratch(), MemoryBytes: c.SQLMemory, Timeout: c.SQLTimeout}
 	defer sqlEngine.Close()
 	commitEngine := &engine.Engine{Folder: n.folder.scratch(), MemoryBytes: c.SQLMemory, Timeout: c.SQLTimeout, Urgent: true}
 	defer commitEngine.Close()
 	authService := n.newAuth(monitor, uploads, sqlEngine)
+	authService.Hiding = subjects.Hiding
 	if err := authService.Audit.Open(n.folder.path("audit")); err != nil {
 		return errors.Join(err, n.close())
 	}
@@ -81,6 +86,7 @@ func (n *Node) Run(ctx context.Context) error {
 		PGPKeys: n.pgpKeys, Commands: c.Preprocess, Failed: monitor.DoubtLake, LakeError: monitor.LakeError,
 		AfterDir: c.AfterDir, Scratch: n.folder.scratch(), Derive: identity.Keys.Derive,
 		ScrubNode: func(ctx context.Context) (int, error) { return n.scrub(ctx, monitor) },
+		Subjects:  subjects, DrainAudit: authService.Audit.Drain, PurgeNode: func() ([]catalog.Leftover, error) { return n.purge(authService) },
 		RunAssignment: func(ctx context.Context, s *state.State, assignment *catalog.Assignment) *plan.Advance {
 			if s.ModelAt(assignment.Model).Connector(assignment.Connectors[0]).IsSource() {
 				return uploads.RunSource(ctx, s, assignment)
@@ -92,7 +98,7 @@ func (n *Node) Run(ctx context.Context) error {
 	server := &api.Server{
 		Coordinator: n.Coordinator, Auth: authService, Passes: authService.Passes, Lookups: lookups, Budget: budget,
 		Intake: uploads, Webhooks: &intake.Webhooks{Intake: uploads}, Replicas: replicas, Health: monitor, Activity: activity, Metrics: n.metrics,
-		Node: identity.Node, Lease: c.Lease, Cursors: identity.Keys.Sealer("cursors"),
+		Subjects: subjects, Node: identity.Node, Lease: c.Lease, Cursors: identity.Keys.Sealer("cursors"),
 		Origins: c.CORSOrigins, Limits: c.Limits, MostConnections: c.HTTPConnections, Log: c.Log,
 		Backup: func(s *state.State) []byte { return backup.File(s, identity.Keys) },
 		ParseModel: func(ctx context.Context, sent []model.File) (*model.Model, error) {

@@ -55,6 +55,7 @@ type commands struct {
 	Verify     verifyCommand     `cmd:"" help:"Compare what is served with a fresh build; exit 1 on a difference."`
 	Scrub      scrubCommand      `cmd:"" help:"Read every stored file, and repair what can be derived again; exit 1 if anything stays damaged."`
 	Token      tokenCommand      `cmd:"" help:"Create, list and revoke API tokens."`
+	Subject    subjectCommand    `cmd:"" help:"Show all that is held about a person, erase them, or keep them from being erased."`
 	Cluster    clusterCommand    `cmd:"" help:"Add, list, drain and remove nodes."`
 	Doctor     doctorCommand     `cmd:"" help:"${doctorHelp}"`
 	Backup     backupCommand     `cmd:"" help:"Save the cluster's state and keys in a file."`

@@ -43,6 +43,8 @@ type Command struct {
 	PutToken       *PutToken         `json:"put_token,omitempty"`
 	RevokeToken    *RevokeToken      `json:"revoke_token,omitempty"`
 	SignOut        *SignOut          `json:"sign_out,omitempty" since:"2"`
+	Erase          *Erase            `json:"erase,omitempty" since:"2"`
+	Hold           *Hold             `json:"hold,omitempty" since:"2"`
 
 	unreadable error
 }

@@ -36,7 +36,7 @@ func (d disk) check(folder string) (unsummed []*raft.Log, err error) {
 			return err
 		}
 		defer opened.Close()
-		d.store = &checkedStore{BoltStore: opened}
+		d.store = &checkedStore{boltFile: &boltFile{store: opened}}
 		unsummed, err = d.checkContent(readApplied(folder))
 		return err
 	})
@@ -135,17 +135,22 @@ func (l *Log) Repair() (mended bool, err error) {
 	if l.checkRunning() == nil {
 		return false, nil
 	}
-	usual := l.raft.ReloadableConfig()
-	keepNone := usual
-	keepNone.TrailingLogs = 0
 	err = checkFile(l.folder)
 	if err == nil {
-		err = errors.Join(l.raft.ReloadConfig(keepNone), l.raft.Snapshot().Error(), l.raft.ReloadConfig(usual), l.checkRunning())
+		err = errors.Join(l.replaceEntries(), l.checkRunning())
 	}
 	if err != nil {
 		return false, damagedFolder(l.folder, err)
 	}
 	return true, nil
+}
+
+// replaceEntries takes a snapshot, and keeps none of the entries before it.
+func (l *Log) replaceEntries() error {
+	usual := l.raft.ReloadableConfig()
+	keepNone := usual
+	keepNone.TrailingLogs = 0
+	return errors.Join(l.raft.ReloadConfig(keepNone), l.raft.Snapshot().Error(), l.raft.ReloadConfig(usual))
 }
 
 func checkFile(folder string) error {

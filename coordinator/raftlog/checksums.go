@@ -8,14 +8,13 @@ import (
 	"hash/crc32"
 
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 )
 
 // checkedStore adds the checksums that bbolt lacks. They go where the first release does not look, so that it can still read the log:
 // in an entry's extensions, and after a number's eight bytes. A value without a checksum is accepted. That is safe against
 // one flipped bit, which cannot both remove a checksum and change what it covers.
 type checkedStore struct {
-	*raftboltdb.BoltStore
+	*boltFile
 	// damaged is called when an entry fails its checksum.
 	damaged func()
 }
@@ -35,7 +34,7 @@ func (s *checkedStore) StoreLogs(entries []*raft.Log) error {
 		summed[i] = new(*entry)
 		summed[i].Extensions = checksumOf(entry)
 	}
-	return s.BoltStore.StoreLogs(summed)
+	return s.boltFile.StoreLogs(summed)
 }
 
 func (s *checkedStore) GetLog(index uint64, entry *raft.Log) error {
@@ -48,7 +47,7 @@ func (s *checkedStore) GetLog(index uint64, entry *raft.Log) error {
 
 func (s *checkedStore) read(index uint64, entry *raft.Log) (summed bool, err error) {
 	*entry = raft.Log{}
-	if err := s.BoltStore.GetLog(index, entry); err != nil {
+	if err := s.boltFile.GetLog(index, entry); err != nil {
 		return false, err
 	}
 	sum := entry.Extensions

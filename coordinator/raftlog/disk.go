@@ -6,12 +6,9 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
 
 	"dossier/coordinator/state"
 )
@@ -39,12 +36,11 @@ func newDisk(folder, node string, log *slog.Logger) (d disk, err error) {
 }
 
 func (d *disk) openLog(folder string) error {
-	options := &bbolt.Options{Timeout: time.Second, NoFreelistSync: true}
-	opened, err := raftboltdb.New(raftboltdb.Options{Path: filepath.Join(folder, logFile), BoltOptions: options})
+	opened, err := openBolt(filepath.Join(folder, logFile))
 	if err != nil {
 		return fmt.Errorf("open the Raft log: %w", err)
 	}
-	d.store = &checkedStore{BoltStore: opened, damaged: func() {}}
+	d.store = &checkedStore{boltFile: &boltFile{store: opened}, damaged: func() {}}
 	return nil
 }
 

@@ -41,7 +41,7 @@ func collectFiles(v reflect.Value, names map[string]catalog.File) {
 		}
 	case reflect.Struct:
 		if v.Type() == reflect.TypeFor[catalog.File]() {
-			if file := v.Interface().(catalog.File); file.Name != "" {
+			if file := v.Interface().(catalog.File); file.Name != "" && file.Gone == "" {
 				names[file.Name] = file
 			}
 			return

@@ -60,6 +60,11 @@ type State struct {
 	Quarantines Records[string, catalog.Quarantine] `json:"quarantines" since:"2"` // by QuarantineKey
 	Fields      Records[string, catalog.Fields]     `json:"fields" since:"2"`      // by SenderTableKey
 	Names       Records[int, catalog.Names]         `json:"names" since:"2"`       // by OnlyKey
+
+	// Erasing holds the erasures that are under way, and Erased those that have ended.
+	Erasing Records[uint64, catalog.Erasure] `json:"erasing" since:"2"`
+	Erased  Records[uint64, catalog.Erasure] `json:"erased" since:"2"`
+	Holds   Records[string, catalog.Hold]    `json:"holds" since:"2"` // by HoldKey
 }
 
 // collectionFields has the number of each field of State that is a Records, by its stored name.

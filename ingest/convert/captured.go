@@ -66,12 +66,12 @@ func (p *part) readRows(raw io.Reader) error {
 		key, row, problem := rows.buildCopy(lines.Bytes(), line)
 		problem = cmp.Or(problem, p.dead.setAside(p, line))
 		if problem == nil {
-			p.observeRow(rows, nil)
-			p.out.Add(key, row)
-		} else if err := p.dead.add(p, deadLetter{problem, line, "line " + strconv.FormatInt(line, 10), lines.Bytes()}); err != nil {
+			p.addRow(rows, nil, key, row)
+		} else if err := p.dead.add(p, deadLetter{problem, line, "line " + strconv.FormatInt(line, 10), lines.Bytes(), rows.isErased(rows.cells)}); err != nil {
 			return err
 		}
 	}
+	p.result.HoldsErased = rows.metErased
 	return cmp.Or(lines.Err(), p.work.Err())
 }
 
@@ -121,6 +121,7 @@ func (p *part) readEvents(raw io.Reader) error {
 		return err
 	}
 	var line int64
+	var isErased bool
 	emit := func(r *event.Row) *catalog.Problem {
 		switch {
 		case p.table.Mode == model.Append:
@@ -133,18 +134,21 @@ func (p *part) readEvents(raw io.Reader) error {
 		key, row, problem := rows.buildEvent(r, line)
 		problem = cmp.Or(problem, p.dead.setAside(p, line))
 		if problem == nil {
-			p.observeRow(rows, nil)
-			p.out.Add(key, row)
+			p.addRow(rows, nil, key, row)
+		} else {
+			isErased = rows.isErased(r.Cells)
 		}
+		p.result.HoldsErased = rows.metErased
 		return problem
 	}
 	return event.Read(raw, func(e *event.Event) error {
 		line++
+		isErased = false
 		if line%1024 == 0 && p.work.Failed(nil) {
 			return p.work.Err()
 		}
 		if problem := decoder.Decode(e, emit); problem != nil {
-			return p.dead.add(p, deadLetter{problem, line, e.Position, bytes.TrimSpace(e.Value)})
+			return p.dead.add(p, deadLetter{problem, line, e.Position, bytes.TrimSpace(e.Value), isErased})
 		}
 		return nil
 	})

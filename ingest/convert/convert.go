@@ -27,6 +27,7 @@ import (
 	"dossier/catalog"
 	"dossier/ingest/unwrap"
 	"dossier/model"
+	"dossier/model/erased"
 	"dossier/storage/lake"
 	"dossier/storage/ledger"
 	"dossier/storage/table"
@@ -42,6 +43,9 @@ type Job struct {
 	Limits  catalog.Limits
 	// GivenUp reports whether a person has accepted the loss of a file. It may be nil.
 	GivenUp func(name string) bool
+	// Erased lists the people who must stay out. Stored gives a table whose originals may have gone. Both may be nil.
+	Erased *erased.List
+	Stored func(table int) Stored
 }
 
 // Run reads the task's files. A fault in one of them is a result, not an error.
@@ -54,12 +58,17 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 		defer groups.Wait()
 		outputs = append(outputs, newOutput(w, t, task, out, groups))
 	}
+	gone := map[origin]catalog.Input{}
 	for input := range j.inputs(w, task) {
 		if slices.Contains(task.Reverted, input.Delivery) {
 			continue
 		}
 		if j.isGivenUp(input) {
 			outputs[0].result.Without = append(outputs[0].result.Without, input)
+			continue
+		}
+		if input.Raw.Gone != "" {
+			gone[origin{int64(input.Delivery), int64(input.Part)}] = input
 			continue
 		}
 		var all parts
@@ -76,6 +85,11 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 			return &catalog.Result{Problem: problem}, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("convert %s: %w", input.Raw.Name, err)
+		}
+	}
+	if len(gone) > 0 {
+		if problem := j.carryOver(w, outputs[0], task, gone); problem != nil {
+			return &catalog.Result{Problem: problem}, nil
 		}
 	}
 	result := outputs[0].close()

@@ -21,6 +21,8 @@ type deadLetter struct {
 	line     int64
 	position string
 	text     []byte
+	// isErased says that it is about someone who has been erased.
+	isErased bool
 }
 
 // deadLetters writes one task's rows of the table model.DeadLetters.
@@ -107,6 +109,9 @@ func (d *deadLetters) add(p *part, l deadLetter) error {
 	shown := strings.ToValidUTF8(string(l.text[:min(len(l.text), maxLetterBytes)]), "\uFFFD")
 	if p.input.Captured == catalog.Events && slices.ContainsFunc(p.table.Columns, func(c *model.Column) bool { return c.Drop }) {
 		shown = "" // the event may hold a dropped column's value
+	}
+	if l.isErased {
+		shown = ""
 	}
 	reason := catalog.Problem{Reason: l.Reason, ColumnID: l.ColumnID}
 	row := tuple.AppendInt(tuple.AppendInt(tuple.AppendText(nil, []byte(p.table.Name)), int64(p.input.Delivery)), p.input.AcceptedAt.UnixMicro())

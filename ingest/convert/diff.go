@@ -62,7 +62,10 @@ func (j Job) NewDiffer(w *table.Workspace, t *model.Table, names []string) *Diff
 // Add takes a line in the format of PostgreSQL's COPY, with its line end.
 func (d *Differ) Add(line []byte) {
 	d.rows.isPadded = false
-	key, _, problem := d.rows.buildCopy(line[:len(line)-1], 0)
+	key, row, problem := d.rows.buildCopy(line[:len(line)-1], 0)
+	if problem == nil && row == nil { // it is an erased person's
+		return
+	}
 	if problem == nil {
 		d.entry = append(binary.BigEndian.AppendUint64(d.entry[:0], d.digest(d.rows.fields, d.rows.row)), line...)
 		d.sorter.Add(key, d.entry)

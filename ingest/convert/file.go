@@ -38,6 +38,7 @@ func (all parts) readFile(m *unwrap.Member) error {
 		}
 		r.rows.binding = r.rows.bindings[0]
 		r.part.lines += max(r.last, 1)
+		r.part.result.HoldsErased = r.part.result.HoldsErased || r.rows.metErased
 		r.part.spare = r.part.spare.Union(r.rows.binding.spareNames())
 		undeclared := r.undeclaredNames(readers, bindings)
 		r.part.undeclared = r.part.undeclared || len(undeclared) > 0
@@ -61,11 +62,11 @@ func (r *reader) undeclaredNames(readers []*reader, bindings []*binding) (names 
 
 // refuseCopiedPII is for what the model's check cannot see: that a position is the field which a PII column reads by its name, or the other way round.
 func refuseCopiedPII(readers []*reader) error {
-	type origin struct {
+	type source struct {
 		header *format.Header
 		field  int
 	}
-	marked := map[origin]*model.Column{}
+	marked := map[source]*model.Column{}
 	for _, isPII := range []bool{true, false} {
 		for _, r := range readers {
 			b := r.rows.bindings[0]
@@ -74,8 +75,8 @@ func refuseCopiedPII(readers []*reader) error {
 			}
 			for _, c := range b.table.Stored {
 				for _, field := range b.fields[c.Slot] {
-					if other := marked[origin{b.header, field}]; isPII && c.PII {
-						marked[origin{b.header, field}] = c
+					if other := marked[source{b.header, field}]; isPII && c.PII {
+						marked[source{b.header, field}] = c
 					} else if !isPII && other != nil && !c.PII && !c.SaysPII {
 						return r.blame(&catalog.Problem{Line: b.header.Line, Column: c.Name, Reason: fmt.Sprintf(
 							"this is read from the same field as %s, which is PII; mark it `pii: true`, or `pii: false` if it is not", other.Name)})

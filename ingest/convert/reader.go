@@ -166,8 +166,7 @@ func (r *reader) addRow(cells []format.Cell, line, location int64) (bad *catalog
 		return bad, nil
 	}
 	p.bad.good++
-	p.observeRow(rows, cells)
-	p.out.Add(key, row)
+	p.addRow(rows, cells, key, row)
 	return nil, p.scope.add(p.table, rows.fields, p.result)
 }
 
@@ -182,5 +181,8 @@ func (p *part) setAside(rows *rowBuilder, cells []format.Cell, e *quarantine.Ent
 	if valid && e.Column != quarantine.IDColumn {
 		e.Mends = id.String()
 		p.result.Contents.Restated.Add(int(p.bad.first.BadRows) - 1)
+	}
+	if rows.isErased(cells) {
+		e.Erase()
 	}
 }

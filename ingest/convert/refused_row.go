@@ -23,7 +23,7 @@ func (j Job) RefusedRow(archive ledger.Reader, d *catalog.Delivery) (found *quar
 		return nil, nil
 	}
 	for i, stored := range d.Parts {
-		if (stored.Table != t.ID && !stored.Wrapped) || stored.Captured != "" || found != nil {
+		if (stored.Table != t.ID && !stored.Wrapped) || stored.Captured != "" || stored.Raw.Gone != "" || found != nil {
 			continue
 		}
 		p := &part{Job: j, work: archive.Work, output: &output{table: t}, input: d.Input(i)}

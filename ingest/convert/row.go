@@ -13,6 +13,7 @@ import (
 	"dossier/ingest/format"
 	"dossier/ingest/quarantine"
 	"dossier/model"
+	"dossier/model/erased"
 	"dossier/model/tuple"
 	"dossier/model/value"
 	"dossier/storage/table"
@@ -39,7 +40,10 @@ type rowBuilder struct {
 	keepsExtra bool
 	// keyless lets a row without a key pass, as a truncate's is.
 	keyless bool
-	input   catalog.Input
+	// judge knows the rows of erased people, and metErased says that a record has had something of one.
+	judge     *erased.Judge
+	metErased bool
+	input     catalog.Input
 
 	// Of the row in hand: its declared columns, and the row in quarantine that it mends, if any.
 	declared []byte
@@ -58,7 +62,7 @@ type rowBuilder struct {
 
 func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Input) *rowBuilder {
 	b := &rowBuilder{
-		table: how.table, limits: j.Limits, input: input, doubts: newDoubts(how, input),
+		table: how.table, limits: j.Limits, input: input, doubts: newDoubts(how, input), judge: j.Erased.Judge(j.Model, how.table.ID),
 		trims: how.format.Trim != nil && *how.format.Trim, keepsExtra: !input.Shared && !how.hasSharers && how.first.Repeat == 0 && header.Path == nil,
 		origin: tuple.AppendInt(tuple.AppendInt(nil, int64(input.Delivery)), int64(input.Part)), loadedAt: tuple.AppendInt(nil, input.AcceptedAt.UnixMicro()),
 	}
@@ -99,7 +103,7 @@ func (b *rowBuilder) bind() *catalog.Problem {
 	return nil
 }
 
-// build returns a row and its key, which last until the next call.
+// build returns a row and its key, which last until the next call. The row is nil if it is that of an erased person, and must go.
 // The location orders it among the rows of all the part's files.
 func (b *rowBuilder) build(cells []format.Cell, line, location int64) (key, row []byte, problem *catalog.Problem) {
 	absent := b.binding.absent
@@ -128,7 +132,9 @@ func (b *rowBuilder) build(cells []format.Cell, line, location int64) (key, row 
 	b.row = row
 	b.fields = b.fields.Split(row)
 	b.key = table.AppendKey(b.key[:0], b.table, b.fields)
-	return b.key, row, cmp.Or(b.checkKeys(line), b.checkSender(line))
+	problem = cmp.Or(b.checkKeys(line), b.checkSender(line))
+	b.erase()
+	return b.key, b.row, problem
 }
 
 // textOf returns a field's text, or nil if the record ends before it.

@@ -29,8 +29,9 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 	overlapping := slices.DeleteFunc(w.Expand(task.History), func(f catalog.File) bool { return !task.Range.Overlaps(f) })
 	history, groups := catalog.SplitGroups(overlapping)
 	seeks, _ := catalog.Totals(overlapping)
+	asked := askedKeys(table.History{Work: w, Table: t}, task)
 	if task.Reach > 0 {
-		history = excerpt(table.History{Work: w, Table: t}, task, history, groups)
+		history = excerpt(table.History{Work: w, Table: t}, task, asked, history, groups)
 		seeks, _ = catalog.Totals(history)
 	}
 	removals, found := findRemovals(w, t, task, history, groups)
@@ -53,7 +54,7 @@ func Run(w *table.Workspace, t *model.Table, task *catalog.DedupeTask) *catalog.
 			}
 		}
 	})
-	m.resolve(sortedRows(w, t, task, history), removals)
+	m.resolve(sortedRows(w, t, task, history), alsoAt(asked, removals))
 
 	if m.resolver.problem != nil {
 		return &catalog.Result{Problem: m.resolver.problem}

@@ -1,6 +1,7 @@
 package dedupe
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -18,8 +19,11 @@ import (
 // For example, delivery 7 has changed P1, and is reverted. The excerpt has P1's rows from deliveries 2, 7 and 9, and those of 2 and 9 decide.
 
 // excerpt takes those steps. If groups reach more keys than Sizes.ReplayKeys, it gives all the history instead.
-func excerpt(h table.History, task *catalog.DedupeTask, rows, groups []catalog.File) []catalog.File {
+func excerpt(h table.History, task *catalog.DedupeTask, asked []string, rows, groups []catalog.File) []catalog.File {
 	keys := map[string]bool{}
+	for _, key := range asked {
+		keys[key] = true
+	}
 	var fields tuple.Fields
 	keyOf := func(row []byte) []byte {
 		fields = fields.Split(row)
@@ -69,4 +73,38 @@ func groupsOf(h table.History, task *catalog.DedupeTask, groups []catalog.File) 
 		byNote[last][string(fields.Pick(nil, slots))] = true
 	}
 	return byNote
+}
+
+// askedKeys gives, in order, the keys of the task's Keys that are in its range.
+func askedKeys(h table.History, task *catalog.DedupeTask) (keys []string) {
+	var fields tuple.Fields
+	for row := range h.All(h.Work.Expand(task.Keys)) {
+		fields = fields.Split(row)
+		if key := table.AppendKey(nil, h.Table, fields); task.Range.Contains(key) {
+			keys = append(keys, string(key))
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// alsoAt adds a removal of nothing at each of the keys, so that they are resolved even if history has no row for them.
+func alsoAt(keys []string, removals iter.Seq[*removal]) iter.Seq[*removal] {
+	return func(yield func(*removal) bool) {
+		for next := range removals {
+			for ; len(keys) > 0 && keys[0] <= string(next.key); keys = keys[1:] {
+				if !yield(&removal{key: []byte(keys[0])}) {
+					return
+				}
+			}
+			if !yield(next) {
+				return
+			}
+		}
+		for _, key := range keys {
+			if !yield(&removal{key: []byte(key)}) {
+				return
+			}
+		}
+	}
 }

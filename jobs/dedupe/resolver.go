@@ -226,7 +226,7 @@ func (r *resolver) fillAbsent(row []byte, fields tuple.Fields, absent tuple.Fiel
 	for _, slot := range r.absentSlots {
 		fields[slot] = source.fields[slot]
 	}
-	if slot := r.partialSlot; slot != model.NoSlot && !source.fields[slot].IsNull() {
+	if slot := r.partialSlot; slot != model.NoSlot && !source.fields[slot].IsNull() && !fields[slot].IsNull() {
 		fields[slot] = tuple.AppendText(nil, fillUnsent(fields[slot].Text(), source.fields[slot].Text()))
 	}
 	r.merged = fields.Append(r.merged[:0])

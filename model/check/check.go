@@ -65,6 +65,11 @@ func Model(m *model.Model, analyst Analyst) Problems {
 		c.unique(documents, "document", d.Name, d.Root.DeclaredAt)
 		c.document(d)
 	}
+	subjects := map[string]model.Location{}
+	for _, s := range m.Subjects {
+		c.unique(subjects, "subject", s.Name, s.Root.DeclaredAt)
+		c.subject(s)
+	}
 	senders := map[string]model.Location{}
 	for _, s := range m.Senders {
 		c.unique(senders, "sender", s.Name, s.DeclaredAt)
@@ -76,6 +81,9 @@ func Model(m *model.Model, analyst Analyst) Problems {
 	m.Identify(model.Names{})
 	for _, d := range m.Documents {
 		c.searchFields(d)
+	}
+	for _, s := range m.Subjects {
+		c.erasable(s)
 	}
 	roles := map[string]model.Location{}
 	for _, a := range m.Roles {

@@ -79,6 +79,7 @@ func (s Stored) Compare(old, next *model.Model) Diff {
 		}
 	}
 	d.compareRoles(old, next)
+	compareNamed(&d, "subject", old.Subjects, next.Subjects, func(s *model.Subject) string { return s.Name })
 	compareNamed(&d, "replica", old.Replicas, next.Replicas, func(r *model.Replica) string { return r.Name })
 	for _, r := range next.Replicas {
 		if before := old.Replica(r.Name); r.PII && (before == nil || !before.PII) {

@@ -102,6 +102,7 @@ func (r *reader) addYAMLFile(m *model.Model, text string) {
 			"tables":      declarations(r, "tables", &m.Tables, r.table),
 			"views":       declarations(r, "views", &m.Views, r.view),
 			"documents":   declarations(r, "documents", &m.Documents, r.document),
+			"subjects":    declarations(r, "subjects", &m.Subjects, r.subject),
 			"roles":       declarations(r, "roles", &m.Roles, r.role),
 			"senders":     declarations(r, "senders", &m.Senders, r.sender),
 			"sources":     declarations(r, "sources", &m.Sources, r.source),

@@ -15,6 +15,7 @@ import (
 	"dossier/ingest/source/webhook"
 	"dossier/model"
 	"dossier/node/auth"
+	"dossier/node/subject"
 	"dossier/query/lookup"
 	"dossier/query/sql"
 	"dossier/storage/ledger"
@@ -128,6 +129,20 @@ type Replicas interface {
 	TestAlerts(ctx context.Context, s *state.State) map[string]string
 	// IcebergTable gives a connector's table as it was last committed, or nil if it has yet to be.
 	IcebergTable(ctx context.Context, s *state.State, c *model.Connector) (*iceberg.Table, error)
+}
+
+// Subjects answers what is asked about people.
+type Subjects interface {
+	// People reads the keys that a request gives for a subject.
+	People(m *model.Model, name string, keys [][]string) (*subject.People, error)
+	// Show gives all that is held about the first of them. It and Preview read through the history of the subject's tables.
+	Show(ctx context.Context, s *state.State, people *subject.People) (client.Subject, error)
+	// Preview says what erasing them would take.
+	Preview(ctx context.Context, s *state.State, people *subject.People) (client.ErasurePreview, error)
+	// Erase gives the command that erases them.
+	Erase(s *state.State, people *subject.People, reason, by string) plan.Command
+	// Receipt is nil if there is no such request.
+	Receipt(s *state.State, id uint64) *client.Receipt
 }
 
 // Health says what the node and the cluster can do just now. Only ExamineCluster waits for the lake, the store or other nodes.

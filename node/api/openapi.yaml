@@ -300,6 +300,27 @@ paths:
     get: {operationId: getJob, summary: One job, parameters: *awaited, responses: *object}
   /v1/jobs/{id}/cancel:
     post: {operationId: cancelJob, summary: Stop a rebuild or verify job, parameters: [*id], responses: *object}
+  /v1/subjects/{subject}/show:
+    post:
+      operationId: showSubject
+      summary: All that is held about one person
+      parameters: &subject [{name: subject, in: path, required: true, schema: *text}]
+      requestBody: &people {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/People"}}}}
+      responses: *object
+  /v1/subjects/{subject}/preview:
+    post: {operationId: previewErasure, summary: What erasing people would take, parameters: *subject, requestBody: *people, responses: *object}
+  /v1/subjects/{subject}/erase:
+    post: {operationId: erasePeople, summary: Start to erase people for good, parameters: *subject, requestBody: *people, responses: *object}
+  /v1/subjects/{subject}/hold:
+    post: {operationId: holdPeople, summary: Keep people from being erased, parameters: *subject, requestBody: *people, responses: *list}
+  /v1/subjects/{subject}/release:
+    post: {operationId: releasePeople, summary: Lift holds, parameters: *subject, requestBody: *people, responses: *list}
+  /v1/holds:
+    get: {operationId: listHolds, summary: The holds, responses: *list}
+  /v1/erasures:
+    get: {operationId: listErasures, summary: The latest receipts of erasures, parameters: [*limit], responses: *list}
+  /v1/erasures/{id}:
+    get: {operationId: getErasure, summary: The receipt of an erasure, parameters: *awaited, responses: *object}
   /v1/admin/tokens:
     get: {operationId: listTokens, summary: The tokens, responses: *list}
     post:
@@ -453,6 +474,10 @@ components:
     Changes: {type: object, properties: {changes: {type: array, items: {$ref: "#/components/schemas/Changed"}}, cursor: *text, more: *flag}}
     Changed: {type: object, properties: {name: *text, key: *text, at: *time, removed: *flag, document: {type: object}, error: *text}}
     Steered: {type: object, properties: {tables: {type: array, items: {$ref: "#/components/schemas/SourceTable"}}, version: *integer}}
+    People:
+      type: object
+      required: [keys]
+      properties: {keys: {type: array, items: {type: array, items: *text}}, reason: *text}
     NewJob: {type: object, required: [kind], properties: {kind: {enum: [rebuild, verify, verify-view, scrub]}, document: *text, view: *text, give_up: {type: boolean}}}
     NewToken: {type: object, properties: {role: *text, sender: *text, name: *text, ttl_seconds: *integer}}
     Session: {type: object, properties: {name: *text, role: *text, may: {type: array, items: {enum: [administer, deliver, pii, read]}}, rules: *text, expires_at: *time, pass: *text}}

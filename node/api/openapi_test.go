@@ -44,7 +44,7 @@ func TestTheOpenAPIFileHasExactlyTheRoutesAndTheirTypes(t *testing.T) {
 		client.Documents{}, client.Keyed{}, client.Versions{}, client.Version{}, client.Changes{}, client.Changed{}, lookup.Change{},
 		client.Query{}, client.ResultColumn{}, client.Entry{}, client.EntryColumn{}, client.View{}, client.CheckResult{}, model.Edge{}, model.Point{},
 		client.SourceTable{}, client.Steered{}, client.Replica{}, catalog.Batch{},
-		client.NewJob{}, client.NewToken{}, client.Session{}, client.Minute{},
+		client.People{}, client.NewJob{}, client.NewToken{}, client.Session{}, client.Minute{},
 	} {
 		var names []string
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(value)) {

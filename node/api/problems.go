@@ -16,6 +16,7 @@ import (
 	"dossier/query/lookup"
 	"dossier/query/sql"
 	"dossier/query/sql/engine"
+	"dossier/storage/ledger"
 )
 
 const retryAfterSeconds = "5"
@@ -68,6 +69,8 @@ func problemOf(err error) *client.Problem {
 		status = fasthttp.StatusForbidden
 	case errors.As(err, new(*engine.Error)), errors.As(err, new(check.Problems)):
 		status = fasthttp.StatusUnprocessableEntity
+	case errors.As(err, new(*ledger.GoneError)):
+		status = fasthttp.StatusGone
 	case errors.As(err, new(*ingest.TooLargeError)):
 		status = fasthttp.StatusRequestEntityTooLarge
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"dossier/catalog"
 	"dossier/model"
 	"dossier/node/auth"
 )
@@ -69,6 +70,15 @@ var routes = split([]route{
 	{method: "POST", pattern: "/v1/jobs", needs: model.Administer, handle: (*Server).postJob},
 	{method: "GET", pattern: "/v1/jobs/{id}", needs: model.Administer, handle: (*Server).getJob},
 	{method: "POST", pattern: "/v1/jobs/{id}/cancel", needs: model.Administer, handle: (*Server).cancelJob},
+	{method: "POST", pattern: "/v1/subjects/{subject}/show", needs: model.Administer | model.SeePII, handle: (*Server).showSubject},
+	{method: "POST", pattern: "/v1/subjects/{subject}/preview", needs: model.Administer | model.SeePII, handle: (*Server).previewErasure},
+	{method: "POST", pattern: "/v1/subjects/{subject}/erase", needs: model.Administer | model.SeePII, handle: (*Server).erasePeople},
+	{method: "POST", pattern: "/v1/subjects/{subject}/hold", needs: model.Administer | model.SeePII, handle: (*Server).holdPeople},
+	{method: "POST", pattern: "/v1/subjects/{subject}/release", needs: model.Administer | model.SeePII, handle: (*Server).releasePeople},
+	{method: "GET", pattern: "/v1/holds", needs: model.Administer | model.SeePII, handle: (*Server).listHolds, audited: "list holds"},
+	{method: "GET", pattern: "/v1/erasures", needs: model.Administer, handle: (*Server).listReceipts},
+	{method: "GET", pattern: "/v1/erasures/{id}", needs: model.Administer, handle: (*Server).getReceipt},
+
 	{method: "GET", pattern: "/v1/sources", needs: model.Administer, handle: (*Server).listSources},
 	{method: "POST", pattern: "/v1/sources/{name}/{action}", needs: model.Administer, handle: (*Server).steerSource, audited: "steer"},
 	{method: "GET", pattern: "/v1/replicas", needs: model.Administer, handle: (*Server).listReplicas},
@@ -162,6 +172,8 @@ func (s *Server) admit(ctx *fasthttp.RequestCtx) (*request, *route, error) {
 	case found.needs != 0 && !r.Access.May(found.needs):
 		err = problem(fasthttp.StatusForbidden, "a token with role %s may not use %s; ask for one with role %s",
 			r.Role, found.name, leastRoleFor(found.needs))
+	case found.audited == "download" && r.State.IsErasing(catalog.ErasingOriginals):
+		err = auth.ErrErasing
 	case found.precheck != nil:
 		err = found.precheck(s, r)
 	}

@@ -57,6 +57,7 @@ type Server struct {
 	Intake      Intake
 	Webhooks    Webhooks
 	Replicas    Replicas
+	Subjects    Subjects
 	Health      Health
 	Activity    Activity
 	Metrics     Metrics

@@ -20,6 +20,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"dossier/catalog"
@@ -68,6 +69,8 @@ type Log struct {
 	spoolErr error
 	// written closes once all that waits now is in the log.
 	written chan struct{}
+	// failures counts the writes that have failed.
+	failures atomic.Int64
 }
 
 // Open takes up the entries that the node had not written when it last ended. Run closes the files.
@@ -217,6 +220,7 @@ func (l *Log) write(ctx context.Context) error {
 		for e, t := range entries {
 			_ = l.add(e, t) // HasRoom has the error
 		}
+		l.failures.Add(1)
 	}
 	l.release(full, err == nil)
 	return err

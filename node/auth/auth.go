@@ -27,6 +27,7 @@ import (
 	"dossier/coordinator"
 	"dossier/coordinator/state"
 	"dossier/model"
+	"dossier/model/erased"
 	"dossier/node/audit"
 	"dossier/node/health"
 	"dossier/node/past"
@@ -44,6 +45,8 @@ type Service struct {
 	Audit       *audit.Log
 	SQL         *sql.Service
 	Past        *past.Service
+	// Hiding lists the people who are being erased, and whom stored documents may still show.
+	Hiding func(*state.State) *erased.List
 
 	rules atomic.Pointer[versionedRules]
 	// archivedModels has the *model.Model of each version that a lookup has needed from the archive.

@@ -62,6 +62,7 @@ func (svc *Service) LookupRequest(s *state.State, access *model.Access, name str
 	}
 	if access.PII {
 		r.PIIWithheld, r.SawPII = svc.CanShowPII(), sawPII
+		r.Erasing = svc.Hiding(s)
 	}
 	return r
 }

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,7 +40,7 @@ func (svc *Service) Query(ctx context.Context, c *Caller, r sql.Request) (*sql.R
 		r.Tables, r.Archive = tablesFor(s, c.Role), s.Archive()
 		r.System = func(name string, out io.Writer) error { return svc.writeSystem(ctx, s, r.Access, name, out) }
 		r.BeforePII = func(relations []string) error {
-			err := svc.CanShowPII()
+			err := cmp.Or(svc.CanShowPII(), checkNotErasing(s, relations))
 			if err == nil {
 				var texts []*string
 				for _, p := range r.Parameters {

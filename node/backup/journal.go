@@ -19,7 +19,7 @@ import (
 // The journal is a chain of files in the lake. Each is a whole state, or a step from one revision to a later one.
 // coordinator/journal.go decides when it is written. Then the leader, in Write:
 //
-//  1. Writes a whole state if this is its first write in a Raft term, if a scrub has begun, or if one is due by age or by
+//  1. Writes a whole state if this is its first write in a Raft term, if a scrub or a purge has begun, or if one is due by age or by
 //     the number of steps. Otherwise it writes the step from the state that it wrote last.
 //  2. Before its first write in a term, checks that neither the data folder nor the lake is an old copy (checkMatch).
 //  3. After each write, checks that the lake has no label of a later epoch. Only then does the write count.
@@ -119,7 +119,7 @@ func (j *Journal) Write(ctx context.Context, s *state.State, term uint64) error 
 	scrubbing := !fresh && !s.Cluster.ScrubBeganAt.Equal(j.written.Cluster.ScrubBeganAt)
 	var b Backup
 	switch {
-	case fresh || scrubbing || (due && (j.steps > 0 || s.Revision != j.written.Revision)):
+	case fresh || scrubbing || s.Cluster.PurgedAt != j.written.Cluster.PurgedAt || (due && (j.steps > 0 || s.Revision != j.written.Revision)):
 		if err := j.Owns(ctx); err != nil {
 			return err
 		}
@@ -158,4 +158,10 @@ func (j *Journal) Outdated(name string) bool {
 	f, ok := parseName(name)
 	whole := j.whole.Load()
 	return ok && whole != nil && f.compare(*whole) < 0
+}
+
+// IsBefore reports whether a file is the journal's, and has a state from before that revision of the epoch.
+func IsBefore(name string, epoch, revision uint64) bool {
+	f, ok := parseName(name)
+	return ok && f.compare(position{epoch, revision}) < 0
 }

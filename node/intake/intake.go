@@ -24,6 +24,7 @@ import (
 	"dossier/coordinator/plan/delivery"
 	"dossier/coordinator/state"
 	"dossier/ingest"
+	"dossier/model/erased"
 	"dossier/node/health"
 	"dossier/storage/ledger"
 	"dossier/storage/table"
@@ -38,6 +39,9 @@ const (
 
 // Intake lands a node's uploads.
 type Intake struct {
+	// Erased lists the people whom a pull must not take for changed.
+	Erased func(*state.State) *erased.List
+
 	Coordinator *coordinator.Coordinator
 	Files       *table.Files
 	Health      *health.Monitor

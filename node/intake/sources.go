@@ -32,7 +32,7 @@ type port struct {
 }
 
 func (in *Intake) newAssignment(s *state.State, m *model.Model, connectors []string, fence uint64) (*source.Assignment, *port) {
-	assignment := &source.Assignment{Convert: convert.Job{Model: m, Limits: in.Limits}, Sizes: in.Files.Sizes, Fence: fence}
+	assignment := &source.Assignment{Convert: convert.Job{Model: m, Limits: in.Limits, Erased: in.Erased(s)}, Sizes: in.Files.Sizes, Fence: fence}
 	if engine := in.Health.Spark; engine != nil {
 		assignment.Spark = engine.Server
 	}

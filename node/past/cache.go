@@ -20,8 +20,10 @@ const (
 // replayKey has all that decides a replay's rows. Commit is 0 for a time that can gain no further one.
 type replayKey struct {
 	model, commit uint64
-	table         int
-	at            time.Time
+	// erasures counts those that have rewritten history.
+	erasures int
+	table    int
+	at       time.Time
 }
 
 // cache keeps the latest replays. Each query gets hard links of its own, so an entry may be removed at any time.
@@ -95,4 +97,14 @@ func (c *cache) remove(entry *cachedReplay) {
 	entry.expiry.Stop()
 	c.entries = slices.DeleteFunc(c.entries, func(other *cachedReplay) bool { return other == entry })
 	_ = os.RemoveAll(entry.folder) // the node's next start removes what is left
+}
+
+// DropReplays removes all that are kept, since they may have rows that have been erased.
+func (svc *Service) DropReplays() {
+	c := &svc.replays
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, entry := range slices.Clone(c.entries) {
+		c.remove(entry)
+	}
 }

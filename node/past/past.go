@@ -84,7 +84,12 @@ func (m *Moment) Runs(w *table.Workspace, t *model.Table) catalog.Runs {
 	if !stored.UpdatedAt.After(m.at) {
 		return stored.Indexes[model.KeyIndex]
 	}
-	key := replayKey{model: m.state.Cluster.Model, table: t.ID, at: m.at.UTC()}
+	key := replayKey{model: m.state.Cluster.Model, table: t.ID, at: m.at.UTC(), erasures: m.state.Erased.Len()}
+	for e := range m.state.Erasing.All() {
+		if e.Stage > catalog.ErasingHistory {
+			key.erasures++
+		}
+	}
 	if m.isRecent {
 		key.commit = stored.Changed
 	}

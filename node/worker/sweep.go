@@ -9,10 +9,21 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dossier/catalog"
+	"dossier/coordinator/state"
 	"dossier/storage/lake"
 )
 
-const removalsAtOnce = 4
+const (
+	removalsAtOnce = 4
+	// While a purge waits for the sweeper, that pauses no longer than this.
+	hurriedSweep = 500 * time.Millisecond
+)
+
+func isAwaited(s *state.State) bool {
+	return s.Erasing.Len() > 0 && s.Tasks.Any(func(t *catalog.Task) bool {
+		return t.Erase != nil && t.Erase.Step == catalog.AwaitSweep && t.Result == nil
+	})
+}
 
 // SweepEvery removes unneeded files while this node leads, until the context
 // ends. A file goes on the second sweep that finds it, which leaves time for
@@ -21,14 +32,22 @@ func (w *Worker) SweepEvery(ctx context.Context, interval time.Duration) {
 	var swept uint64
 	var unneeded []string
 	var unsure bool
-	for pause := interval; ; {
+	for rest := time.Duration(0); ; {
+		least := max(rest, min(interval, hurriedSweep))
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pause):
+		case <-time.After(least):
+		}
+		pause, cancel := context.WithTimeout(ctx, interval-least)
+		_, _ = w.Coordinator.Await(pause, isAwaited) // either way it is time
+		cancel()
+		if ctx.Err() != nil {
+			return
 		}
 		revision := w.Coordinator.State().Revision
-		if w.Coordinator.Leader() != w.Node || w.LakeError() != nil || (revision == swept && len(unneeded) == 0 && !unsure) {
+		isIdle := revision == swept && len(unneeded) == 0 && !unsure && !isAwaited(w.Coordinator.State())
+		if w.Coordinator.Leader() != w.Node || w.LakeError() != nil || isIdle {
 			continue
 		}
 		err := w.remove(ctx, unneeded)
@@ -42,7 +61,7 @@ func (w *Worker) SweepEvery(ctx context.Context, interval time.Duration) {
 			w.Log.Warn("the sweep failed and will be retried", "error", err)
 		}
 		// Listing a very large lake must not keep its NameNode busy. Removals earn no pause, or a backlog of them would feed itself.
-		pause = max(interval, 4*time.Since(started))
+		rest = 4 * time.Since(started)
 	}
 }
 
@@ -68,22 +87,11 @@ func (w *Worker) remove(ctx context.Context, names []string) error {
 //
 // For example, attempt 7 writes a run and loses its lease, and attempt 9 takes over. The run of 7 is unneeded. That of 9 stays while 9 runs.
 func (w *Worker) findUnneeded(ctx context.Context) (unneeded []string, unsure bool, err error) {
-	var names []string
-	for _, zone := range append([]string{catalog.BackupZone}, catalog.DataZones...) {
-		if err := w.Files.Lake.List(ctx, zone, func(e lake.Entry) { names = append(names, e.Name) }); err != nil {
-			return nil, false, err
-		}
-	}
-	s := w.Coordinator.State()
-	listed, err := w.Files.ExpandManifests(ctx, s.Files())
+	names, s, needed, err := w.listLake(ctx)
 	if err != nil {
 		return nil, false, err
 	}
-	running, needed := map[uint64]bool{}, map[string]bool{}
-	for name := range listed {
-		_, given := catalog.FenceOf(name)
-		needed[given] = true
-	}
+	running, isPurging := map[uint64]bool{}, isAwaited(s)
 	for task := range s.Tasks.All() {
 		running[task.Fence] = true
 	}
@@ -97,8 +105,8 @@ func (w *Worker) findUnneeded(ctx context.Context) (unneeded []string, unsure bo
 		case zone == catalog.BackupZone && w.Journal.Outdated(name):
 			unneeded = append(unneeded, name)
 		case given == "" || needed[given] || fence > s.Cluster.Fence:
-		case (zone == catalog.RawZone || zone == catalog.LedgerZone) && fence < catalog.FirstFence(s.Cluster.Epoch):
-			// It may be all that is left of a delivery that a recovery lost.
+		case (zone == catalog.RawZone || zone == catalog.LedgerZone) && fence < catalog.FirstFence(s.Cluster.Epoch) && !isPurging:
+			// It may be all that is left of a delivery that a recovery lost. But it may also hold someone who has been erased.
 		case zone == catalog.RawZone && fence >= s.Cluster.Sealed:
 			unsure = unsure || fence < s.Cluster.Fence
 		case fence == 0 || !running[fence]:
@@ -110,4 +118,20 @@ func (w *Worker) findUnneeded(ctx context.Context) (unneeded []string, unsure bo
 		err = w.Coordinator.SealUploads(ctx)
 	}
 	return slices.Compact(unneeded), unsure, err
+}
+
+// listLake is steps 1 and 2. Needed has names as catalog.FenceOf gives them.
+func (w *Worker) listLake(ctx context.Context) (names []string, s *state.State, needed map[string]bool, err error) {
+	for _, zone := range append([]string{catalog.BackupZone}, catalog.DataZones...) {
+		if err := w.Files.Lake.List(ctx, zone, func(e lake.Entry) { names = append(names, e.Name) }); err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	s, needed = w.Coordinator.State(), map[string]bool{}
+	listed, err := w.Files.ExpandManifests(ctx, s.Files())
+	for name := range listed {
+		_, given := catalog.FenceOf(name)
+		needed[given] = true
+	}
+	return names, s, needed, err
 }

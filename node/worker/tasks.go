@@ -90,6 +90,8 @@ func (e execution) execute(task *catalog.Task) *catalog.Result {
 		return &catalog.Result{Compressed: ledger.Compress(e.work, task.Compress.Original)}
 	case task.Scrub != nil:
 		return e.scrub(task.Scrub)
+	case task.Erase != nil:
+		return &catalog.Result{Erase: e.erase(task.Erase)}
 	case task.Relist != nil:
 		return e.relist()
 	}
@@ -143,6 +145,7 @@ func (e execution) convert(task *catalog.ConvertTask) *catalog.Result {
 	}
 	givenUp := func(name string) bool { return cmp.Or(e.state.Damage.Get(name), &catalog.Damage{}).GivenUp }
 	job := convert.Job{Model: e.model, Earlier: e.archived().AppliedSince(e.state.Models.All()), Archive: e.job.Ledger, Limits: e.Limits, GivenUp: givenUp}
+	job.Erased, job.Stored = e.Subjects.Erased(e.state), e.storedTable
 	result, err := job.Run(e.work, task)
 	e.work.Failed(err)
 	return result

@@ -25,6 +25,7 @@ import (
 	"dossier/ingest/program"
 	"dossier/jobs/spark"
 	"dossier/node/backup"
+	"dossier/node/subject"
 	"dossier/query/sql/engine"
 	"dossier/storage/attempt"
 	"dossier/storage/store"
@@ -57,6 +58,11 @@ type Worker struct {
 	LakeError func() error
 	// ScrubNode checks the node's own files and the store, and counts its repairs. A *catalog.Problem is damage that stays.
 	ScrubNode func(context.Context) (repaired int, err error)
+	// Subjects has the list of erased people. DrainAudit returns once the lake has all of the node's audit log.
+	Subjects   *subject.Service
+	DrainAudit func(context.Context) error
+	// PurgeNode removes from the node's folder all that is older than its state, and lists what it had to leave.
+	PurgeNode func() ([]catalog.Leftover, error)
 }
 
 // Run runs tasks until the context ends.

@@ -97,7 +97,10 @@ func (s *Service) compare(ctx context.Context, r Request, d *model.Document, c *
 		}
 	}
 	c.Body, c.Before, c.Unservable = sides[0].Body, sides[1].Body, reasons[0]
-	if bytes.Equal(c.Body, c.Before) && (reasons[0] == nil) == (reasons[1] == nil) {
+	// The reader may have got the version before while that still had someone who has been erased.
+	if sides[1].wasErased {
+		c.Before = nil
+	} else if bytes.Equal(c.Body, c.Before) && (reasons[0] == nil) == (reasons[1] == nil) {
 		return false, nil
 	}
 	err := r.auditPII(Document{hasPII: sides[0].hasPII || sides[1].hasPII})

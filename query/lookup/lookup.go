@@ -10,6 +10,7 @@
 package lookup
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -21,6 +22,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/model"
+	"dossier/model/erased"
 	"dossier/model/value"
 	"dossier/storage/store"
 )
@@ -53,6 +55,8 @@ type Request struct {
 	Lost, Outdated uint64
 	// PIIWithheld, if set, is the reason why this node shows PII to nobody at present.
 	PIIWithheld error
+	// Erasing, if set, lists people who are being erased. They are taken out of each document as it is read.
+	Erasing *erased.List
 	// SearchModel is the model for whose `find` fields all search entries have been written, or nil.
 	SearchModel *model.Model
 	// SearchFormat is the version of catalog.SearchFormat in which they have.
@@ -70,6 +74,8 @@ type Document struct {
 	Modified time.Time
 
 	hasPII bool
+	// wasErased says that the caller could once see more in this version. It is set even if nothing is left.
+	wasErased bool
 }
 
 // Admit makes the checks that do not depend on a key. It gives the document's declaration, and the stamp to read as of.
@@ -208,7 +214,7 @@ func (s *Service) present(r Request, d *model.Document, record store.Record, buf
 	}
 	switch record.State {
 	case store.Removed:
-		return Document{}, r.absent(d)
+		return Document{wasErased: record.Erased && r.Access.PII && r.Access.Rows == nil}, r.absent(d)
 	case store.TooLarge:
 		return Document{}, refuse(TooLarge, "%s %s is larger than %s; "+
 			"show less of it with `columns`, or raise --max-document-size and run `dossier rebuild %s`",
@@ -226,7 +232,16 @@ func (s *Service) present(r Request, d *model.Document, record store.Record, buf
 	if shown.hasPII && r.PIIWithheld != nil {
 		return Document{}, r.PIIWithheld // if it were masked instead, this role would take the nulls for the values
 	}
-	if policy.root != nil {
+	shown.wasErased = record.Erased && r.Access.PII
+	if r.Erasing != nil {
+		eraser := erased.Documents{List: r.Erasing, Model: r.Rules.Active}
+		outcome := eraser.EraseRecord(r.Rules.Version(record.Model).Document(d.Name), record.Key, record.State == store.Conflict, body)
+		shown.Body, shown.wasErased = outcome.Body, shown.wasErased || !bytes.Equal(outcome.Body, body)
+		if outcome.Body == nil || outcome.HasTheirKey {
+			return Document{wasErased: true}, r.absent(d)
+		}
+	}
+	if policy.root != nil || r.Erasing != nil {
 		shown.Hash = xxhash.Sum64(shown.Body)
 	}
 	if record.State == store.Conflict {

@@ -97,3 +97,15 @@ func (c *copyCache) remove(key, name string) {
 		delete(c.copies[key], name)
 	}
 }
+
+// DropCopies removes all the pieces that are kept for restricted roles, since they may have rows that have been erased.
+func (svc *Service) DropCopies() {
+	c := &svc.copies
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, pieces := range c.copies {
+		for name := range pieces {
+			c.remove(key, name)
+		}
+	}
+}

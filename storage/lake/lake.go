@@ -30,6 +30,9 @@ type Lake interface {
 	ReadAt(ctx context.Context, name string, into []byte, offset int64) (int, error)
 	// Evict drops what this host has cached of the file, so that the next Open reads what is stored.
 	Evict(name string)
+	// EvictAllBut removes this host's copies of all files but those to keep.
+	EvictAllBut(keep func(name string) bool)
+
 	// Remove deletes the file, or the folder and all in it. A missing one is no error.
 	Remove(ctx context.Context, name string) error
 	// List calls visit for each file below the folder, in no set order. A missing folder is empty.

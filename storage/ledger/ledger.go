@@ -151,8 +151,16 @@ func (r Reader) Fingerprints(names []string) map[string]catalog.FingerprintRecor
 	return found
 }
 
+// GoneError says why a delivery's file has been removed.
+type GoneError struct{ Why string }
+
+func (e *GoneError) Error() string { return "the file has been removed, since " + e.Why }
+
 // Open opens a file that a delivery retains, packed or not, and checks its bytes. The file stays readable after the workspace is closed.
 func (r Reader) Open(retained catalog.File) (*os.File, error) {
+	if retained.Gone != "" {
+		return nil, &GoneError{retained.Gone}
+	}
 	if !retained.Packed {
 		return r.openLarge(retained)
 	}

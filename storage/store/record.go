@@ -35,6 +35,9 @@ type Record struct {
 	Body  []byte
 	// Format is the version of catalog.DocumentFormat to write it in.
 	Format int
+	// Erased says that someone has been taken out of it since it was built. Replaces is then the size of the body that it is written over.
+	Erased   bool
+	Replaces int
 
 	// Buffer is set by a back end that has decoded Body into one of BodyBuffers. Release gives it back.
 	Buffer *[]byte
@@ -58,6 +61,19 @@ func NewRecord(key string, stamp uint64, state State, model uint64, body []byte)
 	return Record{Key: key, Stamp: stamp, State: state, Model: model, Hash: xxhash.Sum64(body), Size: len(body), Body: body, Format: 1}
 }
 
+const erasedWord = "erased"
+
+// Rewritten gives the record that takes this one's place, with a body from which someone has been erased. Without a body it is a removal.
+func (r *Record) Rewritten(body []byte) Record {
+	state := r.State
+	if body == nil {
+		state = Removed
+	}
+	next := NewRecord(r.Key, r.Stamp, state, r.Model, body)
+	next.Format, next.Erased, next.Replaces = catalog.DocumentFormat.Latest(), true, r.Size
+	return next
+}
+
 // AppendMeta writes all but key, stamp and body as one line of text, format version first.
 // From version 2 the line ends in a checksum of itself, the key and the stamp.
 func (r *Record) AppendMeta(dst []byte) []byte {
@@ -65,6 +81,9 @@ func (r *Record) AppendMeta(dst []byte) []byte {
 	dst = fmt.Appendf(dst, "%d %s %d %016x %d", r.Format, r.State, r.Model, r.Hash, r.Size)
 	if r.Format < 2 {
 		return dst
+	}
+	if r.Erased {
+		dst = append(dst, " "+erasedWord...)
 	}
 	return strconv.AppendUint(append(dst, ' '), uint64(r.lineChecksum(dst[start:])), 16)
 }
@@ -98,6 +117,7 @@ func (r *Record) ReadMeta(meta []byte) error {
 	state := State(words[1])
 	if errors.Join(modelErr, hashErr, sizeErr) == nil && (state == Live || state == Removed || state == Conflict || state == TooLarge) {
 		r.State, r.Model, r.Hash, r.Size, r.Format = state, model, hash, size, version
+		r.Erased = len(words) > 6 && words[5] == erasedWord
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ type Store interface {
 	// It is meant for a collection that is about to get its first records, and changes nothing that a read shows.
 	Split(ctx context.Context, collection string, keys []string) error
 	// Put writes the records, each whole or not at all, and returns when they
-	// are durable. Writing a key and stamp again must give the same record.
+	// are durable. Writing a key and stamp again must give the same record, or one from Record.Rewritten, which then takes its place.
 	Put(ctx context.Context, collection string, records []Record) error
 	// Get returns the key's version as of a stamp, which may be a removal, or ErrNotFound.
 	Get(ctx context.Context, collection, key string, asOf uint64) (Record, error)
@@ -39,6 +39,10 @@ type Store interface {
 	Scan(ctx context.Context, collection string, scan Scan) ([]Record, error)
 	// Forget removes, for each record, the versions of its key with lower stamps. One written later may or may not stay.
 	Forget(ctx context.Context, collection string, oldestKept []Record) error
+	// Purge returns once the store's files have nothing of the versions that these collections have forgotten or rewritten.
+	// A back end that cannot see to that returns an error which wraps errors.ErrUnsupported, and says what a person can do.
+	Purge(ctx context.Context, collections []string) error
+
 	// SetLabel stores a collection's generation with it. The label is lost along with any of the collection's
 	// records: when its table is dropped or truncated, or a damaged part is removed.
 	SetLabel(ctx context.Context, collection string, label uint64) error

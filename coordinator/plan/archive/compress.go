@@ -16,7 +16,8 @@ var Compression = scheduler.Work{Advance: openCompression, Jobs: scheduler.Kinds
 
 // isCompressible leaves out small files, which the archive packs, and those that are compressed by their kind.
 func isCompressible(p *plan.Draft, part *catalog.Part) bool {
-	return part.Raw.Bytes > p.Sizes.PackBytes && !part.Raw.Packed && !part.Wrapped && !part.Unwrapped && part.Captured != catalog.Events
+	return part.Raw.Bytes > p.Sizes.PackBytes && !part.Raw.Packed && part.Raw.Gone == "" &&
+		!part.Wrapped && !part.Unwrapped && part.Captured != catalog.Events
 }
 
 func awaitsCompression(p *plan.Draft, d *catalog.Delivery) bool {
@@ -33,7 +34,7 @@ func awaitsCompression(p *plan.Draft, d *catalog.Delivery) bool {
 
 func openCompression(p *plan.Draft) {
 	// An archive job that began under the first version may have such deliveries, and must find their files unchanged.
-	if p.HasJob(catalog.CompressJob, catalog.LedgerSubject) || p.HasJob(catalog.ArchiveJob, catalog.LedgerSubject) {
+	if p.HasJob(catalog.CompressJob, catalog.LedgerSubject) || p.HasJob(catalog.ArchiveJob, catalog.LedgerSubject) || p.IsRewriting() {
 		return
 	}
 	var job *catalog.Job

@@ -42,6 +42,9 @@ func modelsInUse(p *plan.Draft) map[uint64]bool {
 			inUse[job.Build.Against] = true
 		}
 	}
+	for erasure := range p.Erasing.All() {
+		inUse[erasure.Model] = true
+	}
 	for assignment := range p.Assignments.All() {
 		inUse[assignment.Model] = true
 	}

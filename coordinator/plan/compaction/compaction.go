@@ -55,7 +55,7 @@ func openJobs(p *plan.Draft) {
 		}
 	}
 	for job := range p.Jobs.All() {
-		if job.Kind == catalog.CompactJob {
+		if job.Kind == catalog.CompactJob || (job.Kind == catalog.PurgeJob && job.Tables != nil) {
 			skipped[job.Tables[0]] = true
 		}
 	}
@@ -70,7 +70,7 @@ func openJobs(p *plan.Draft) {
 		} else if stored.ID != catalog.LedgerTable {
 			continue
 		}
-		if skipped[stored.ID] || p.IsBeingAltered(stored.ID) {
+		if skipped[stored.ID] || p.IsBeingAltered(stored.ID) || p.IsBeingErased(stored.ID) {
 			continue
 		}
 		if tasks := slices.Concat(runTasks(p, stored), historyTasks(p, stored)); len(tasks) > 0 {
@@ -129,9 +129,23 @@ func runTasks(p *plan.Draft, stored *catalog.Table) (tasks []catalog.Task) {
 			}
 		}
 		if runs != nil {
-			rows := weigh(slices.Concat(runs...))
-			task := &catalog.CompactTask{Table: stored.ID, Index: index, Runs: runs, Bottom: len(runs) == len(all)}
-			tasks = append(tasks, catalog.Task{Lane: laneFor(p, rows), MostPartitions: scheduler.PartitionsFor(rows, p.Sizes.PartitionRows), Compact: task})
+			tasks = append(tasks, mergeTask(p, stored, index, runs))
+		}
+	}
+	return tasks
+}
+
+func mergeTask(p *plan.Draft, stored *catalog.Table, index string, runs catalog.Runs) catalog.Task {
+	rows := weigh(slices.Concat(runs...))
+	task := &catalog.CompactTask{Table: stored.ID, Index: index, Runs: runs, Bottom: len(runs) == len(stored.Indexes[index])}
+	return catalog.Task{Lane: laneFor(p, rows), MostPartitions: scheduler.PartitionsFor(rows, p.Sizes.PartitionRows), Compact: task}
+}
+
+// MergeAll gives the tasks that leave each of a table's indexes one run, and so none of the rows that have been overwritten.
+func MergeAll(p *plan.Draft, stored *catalog.Table) (tasks []catalog.Task) {
+	for _, index := range slices.Sorted(maps.Keys(stored.Indexes)) {
+		if runs := stored.Indexes[index]; runs.Depth() > 1 {
+			tasks = append(tasks, mergeTask(p, stored, index, slices.Clone(runs)))
 		}
 	}
 	return tasks
@@ -190,7 +204,7 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 		merged = append(merged, task.Result.Runs[c.Index]...)
 		// The first release planned a task for each key range of one merge.
 		if i+1 == len(tasks) || !slices.EqualFunc(c.Runs, tasks[i+1].Compact.Runs, isSameRun) {
-			replaceRuns(stored, c.Index, c.Runs, merged)
+			ReplaceRuns(stored, c.Index, c.Runs, merged)
 			merged = nil
 		}
 	}
@@ -198,8 +212,8 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 
 func isSameRun(a, b catalog.Run) bool { return a[0].Name == b[0].Name }
 
-// replaceRuns does nothing unless the index still has all the old runs.
-func replaceRuns(stored *catalog.Table, index string, old catalog.Runs, merged catalog.Run) {
+// ReplaceRuns does nothing unless the index still has all the old runs.
+func ReplaceRuns(stored *catalog.Table, index string, old catalog.Runs, merged catalog.Run) {
 	runs := stored.Indexes[index]
 	start := slices.IndexFunc(runs, func(run catalog.Run) bool { return isSameRun(run, old[0]) })
 	if start >= 0 && slices.EqualFunc(runs[start:min(len(runs), start+len(old))], old, isSameRun) {

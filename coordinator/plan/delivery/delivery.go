@@ -150,6 +150,7 @@ func concludeConvert(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 			part.History, part.Dead, part.Quarantine = result.History, result.Dead, result.Quarantine
 			part.Undeclared, part.Scopes, part.Contents = result.Undeclared, result.Scopes, result.Contents
 			part.Rows, part.Sums = catalog.RowsReceived(part.History), result.Sums
+			part.HoldsErased = part.HoldsErased || result.HoldsErased
 		}
 	}
 	scheduler.EndJob(p, job, "")

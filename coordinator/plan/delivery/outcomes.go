@@ -15,11 +15,21 @@ import (
 // Settle gives a delivery its final status. Like all here that change a delivery, it takes one from Pending.Edit.
 func Settle(p *plan.Draft, d *catalog.Delivery, status catalog.Status) {
 	d.Status, d.SettledAt = status, p.Now
+	// A duplicate is never read, and may repeat a file that has gone.
+	if status == catalog.Duplicate && p.HasErased() && ReachesSubjects(p, d) {
+		d.MarkErased(func(string) bool { return true })
+	}
+	d.DropErased()
 	if status == catalog.Rejected || status == catalog.Duplicate {
 		d.Parts, d.Received = d.Originals(), nil // what was unwrapped is of no more use
 	}
 	p.Pending.Delete(d.ID)
 	p.Ledger.Put(d.ID, d)
+}
+
+// ReachesSubjects reports whether the delivery has a file for a table in the tree of some subject.
+func ReachesSubjects(p *plan.Draft, d *catalog.Delivery) bool {
+	return slices.ContainsFunc(d.Tables(), func(id int) bool { return p.Model().HoldingsIn(id) != nil })
 }
 
 // DropRows forgets what convert has made of a delivery, so that it is read again if it goes on.

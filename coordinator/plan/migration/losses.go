@@ -41,6 +41,17 @@ func displaced(p *plan.Draft, next *model.Model) string {
 	return ""
 }
 
+// forgotten finds a subject whose erased or held people the next model would no longer know.
+func forgotten(p *plan.Draft, next *model.Model) string {
+	for _, s := range p.Model().Subjects {
+		if (p.HasErased() || p.Holds.Len() > 0) && !s.IsKeptBy(next) {
+			return fmt.Sprintf("subject %s would lose a table, or have another name, key or join, "+
+				"so that the people who were erased could come back, and holds would lapse; keep it as it is", s.Name)
+		}
+	}
+	return ""
+}
+
 // emptied says what the proposed model would empty in the documents that are served, if anything.
 func (d derivation) emptied() string {
 	if d.next.Confirmed || !d.p.HasVersion(2) {

@@ -70,8 +70,11 @@ func Propose(p *plan.Draft, c *plan.Propose) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if loss := cmp.Or(unmarked(p.Model(), next), displaced(p, next)); loss != "" && !c.Confirmed && p.HasVersion(2) {
+	if loss := cmp.Or(unmarked(p.Model(), next), displaced(p, next), forgotten(p, next)); loss != "" && !c.Confirmed && p.HasVersion(2) {
 		return 0, plan.Refuse(plan.Invalid, "%s%s", loss, orConfirm)
+	}
+	if p.IsErasing(catalog.Purging) && forgotten(p, next) != "" {
+		return 0, plan.Refuse(plan.Conflict, "it changes a subject, and an erasure is under way; apply it once `dossier subject receipt` says done")
 	}
 	p.Cluster.Unconfirmed = p.Cluster.Unconfirmed && c.Trial
 	if pending := p.Proposal(); pending != nil {

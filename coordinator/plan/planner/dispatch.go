@@ -5,6 +5,7 @@ import (
 	"dossier/coordinator/plan/connector"
 	"dossier/coordinator/plan/damage"
 	"dossier/coordinator/plan/delivery"
+	"dossier/coordinator/plan/erasure"
 	"dossier/coordinator/plan/membership"
 	"dossier/coordinator/plan/migration"
 	"dossier/coordinator/plan/scrub"
@@ -62,6 +63,11 @@ func dispatch(p *plan.Draft, c plan.Command) (uint64, error) {
 		return scrub.Start(p, c.Scrub), nil
 	case c.ReportDamage != nil:
 		damage.NoteFindings(p, c.ReportDamage)
+	case c.Erase != nil:
+		return erasure.Erase(p, c.Erase)
+	case c.Hold != nil:
+		return 0, erasure.Hold(p, c.Hold)
+
 	case c.PutToken != nil:
 		tokens.Put(p, c.PutToken)
 	case c.RevokeToken != nil:

@@ -13,6 +13,7 @@ import (
 	"dossier/coordinator/plan/compaction"
 	"dossier/coordinator/plan/connector"
 	"dossier/coordinator/plan/delivery"
+	"dossier/coordinator/plan/erasure"
 	"dossier/coordinator/plan/hook"
 	"dossier/coordinator/plan/migration"
 	"dossier/coordinator/plan/repair"
@@ -31,7 +32,7 @@ var stages = [][]scheduler.Work{
 	{repair.Work},
 	// A commit may let a waiting model go ahead, and a model that comes into force lets the deliveries behind it go on.
 	// A job that ends frees its locks for the next.
-	{commit.Overtaken, migration.Plans, migration.Work, delivery.Work, commit.Work, view.Refreshes},
+	{commit.Overtaken, migration.Plans, migration.Work, erasure.Work, delivery.Work, commit.Work, view.Refreshes},
 	// Documents follow the commits that were just made.
 	{snapshot.Builds},
 	// A delivery is served once no view or build is left to show it, and only then may the hooks that follow it run.

@@ -158,6 +158,10 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 		return
 	}
 	scheduler.EndJob(p, job, "")
+	// The new runs may lack people whom an erasure has yet to take out of views and documents.
+	if p.IsBeingErased(stored.ID) {
+		snapshot.NoteUnknownChange(p, stored.ID)
+	}
 	rowsBefore := stored.Rows
 	stored.Current = catalog.Current{}
 	outcome.ApplyTo(p, stored)

@@ -95,3 +95,13 @@ func (c *localCopies) forget(name string) {
 	defer c.mu.Unlock()
 	c.recent.Remove(name)
 }
+
+func (c *localCopies) keepOnly(keep func(name string) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, name := range c.recent.Keys() {
+		if !keep(name) {
+			c.recent.Remove(name)
+		}
+	}
+}

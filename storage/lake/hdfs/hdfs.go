@@ -220,6 +220,9 @@ func (l *Lake) ReadAt(ctx context.Context, name string, into []byte, offset int6
 // Evict implements lake.Lake.
 func (l *Lake) Evict(name string) { l.copies.forget(name) }
 
+// EvictAllBut implements lake.Lake.
+func (l *Lake) EvictAllBut(keep func(name string) bool) { l.copies.keepOnly(keep) }
+
 // Remove implements lake.Lake.
 func (l *Lake) Remove(ctx context.Context, name string) error {
 	l.copies.forget(name)

@@ -142,6 +142,9 @@ func (l *Lake) ReadAt(_ context.Context, name string, into []byte, offset int64)
 	return file.ReadAt(into, offset)
 }
 
+// EvictAllBut implements lake.Lake. A folder has no copies.
+func (l *Lake) EvictAllBut(func(string) bool) {}
+
 // Evict implements lake.Lake.
 func (l *Lake) Evict(name string) {
 	if file, err := os.Open(l.path(name)); err == nil {

@@ -33,11 +33,14 @@ import (
 // stamp's complement, so a document's newest version comes first. A value is
 // the meta line, a line feed and the body in S2.
 type Store struct {
-	db      *pebble.DB
-	options *pebble.Options
-	folder  string
-	log     *slog.Logger
+	db *pebble.DB
+	// unopened are the options without the defaults that Pebble fills in.
+	options, unopened *pebble.Options
+	folder            string
+	log               *slog.Logger
 
+	// inUse is shared by all that use db, and held alone while Purge opens that anew.
+	inUse sync.RWMutex
 	// writing is shared by writers, and held alone while damage is removed.
 	writing   sync.RWMutex
 	damage    damageList
@@ -87,6 +90,7 @@ func openPebble(folder string, memoryBytes int64, log *slog.Logger) (_ *Store, e
 		options.Levels[level].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	}
 	limitLargeReads(options, memoryBytes)
+	s.unopened = options.Clone()
 	if s.db, err = openUnlessFull(folder, options); err != nil {
 		return nil, err
 	}
@@ -146,6 +150,8 @@ func (s *Store) Prepare(context.Context, string) error { return nil }
 
 // Get implements store.Store.
 func (s *Store) Get(ctx context.Context, collection, key string, asOf uint64) (store.Record, error) {
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
 	prefix := documentPrefix(collection, key)
 	versions, err := s.db.NewIter(&pebble.IterOptions{LowerBound: versionKey(prefix, asOf), UpperBound: past(prefix)})
 	if err != nil {
@@ -182,6 +188,8 @@ func readVersion(ctx context.Context, at *pebble.Iterator, withBody bool) (store
 
 // Scan implements store.Store.
 func (s *Store) Scan(ctx context.Context, collection string, scan store.Scan) ([]store.Record, error) {
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
 	versions, err := s.db.NewIter(&pebble.IterOptions{
 		LowerBound: past(documentPrefix(collection, scan.After)), UpperBound: past(collectionPrefix(collection)),
 	})
@@ -212,6 +220,8 @@ func (s *Store) Scan(ctx context.Context, collection string, scan store.Scan) ([
 
 // Forget implements store.Store. It deletes version by version, since many range tombstones slow reads down.
 func (s *Store) Forget(ctx context.Context, collection string, oldestKept []store.Record) error {
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
 	s.writing.RLock()
 	defer s.writing.RUnlock()
 	versions, err := s.db.NewIter(nil)
@@ -239,6 +249,8 @@ func labelKey(collection string) []byte { return versionKey(documentPrefix(colle
 
 // SetLabel implements store.Store.
 func (s *Store) SetLabel(_ context.Context, collection string, label uint64) error {
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
 	s.writing.RLock()
 	defer s.writing.RUnlock()
 	return s.db.Set(labelKey(collection), binary.BigEndian.AppendUint64(nil, label), pebble.Sync)
@@ -246,6 +258,8 @@ func (s *Store) SetLabel(_ context.Context, collection string, label uint64) err
 
 // Label implements store.Store.
 func (s *Store) Label(_ context.Context, collection string) (uint64, error) {
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
 	value, closer, err := s.db.Get(labelKey(collection))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return 0, nil

@@ -100,6 +100,8 @@ func (s *Store) failure(err error) error {
 
 // Repair implements store.Store.
 func (s *Store) Repair(ctx context.Context, thorough bool) (mended int, err error) {
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
 	known, suspected := s.damage.take()
 	if known == nil && !suspected && !thorough {
 		return 0, nil

@@ -26,6 +26,8 @@ const ingestBytes = 2 << 20
 
 // Put implements store.Store.
 func (s *Store) Put(ctx context.Context, collection string, records []store.Record) error {
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
 	if len(records) == 0 {
 		return ctx.Err()
 	}

@@ -45,12 +45,23 @@ func (s *Store) Put(ctx context.Context, collection string, records []store.Reco
 			}
 			body = nil
 		}
+		// A shorter body would leave the last pieces of the one that it is written over.
+		for i := piecesOf(len(r.Body)); i < piecesOf(r.Replaces); i++ {
+			pieces = append(pieces, newPut(r.Key, stamp, pieceFamily, cell(strconv.Itoa(i), nil)))
+		}
 		heads = append(heads, newPut(r.Key, stamp, headFamily, cell(metaColumn, r.AppendMeta(nil)), cell(bodyColumn, body)))
 	}
 	if err := s.mutate(ctx, collection, pieces); err != nil {
 		return err
 	}
 	return s.mutate(ctx, collection, heads)
+}
+
+func piecesOf(size int) int {
+	if size <= pieceBytes {
+		return 0
+	}
+	return (size + pieceBytes - 1) / pieceBytes
 }
 
 // Forget implements store.Store. A delete hides later writes with lower stamps too, but those are superseded anyway.

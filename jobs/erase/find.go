@@ -1,0 +1,167 @@
+// Package erase has the tasks that take people out of tables, documents and the audit log. coordinator/plan/erasure has their order,
+// model/erased says whose a row is, and ingest/erase deals with delivered files.
+//
+// Invariants:
+//
+//  1. A file is written again only if it has something of theirs. Its other rows stay as they are, in their order.
+//  2. A task that runs again, or on what it has already erased, changes nothing more.
+package erase
+
+import (
+	"crypto/cipher"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/model"
+	"dossier/model/erased"
+	"dossier/model/tuple"
+	"dossier/model/value"
+	"dossier/storage/table"
+)
+
+// SealPurpose derives the key of catalog.ErasureRequest.SealedKeys.
+const SealPurpose = "keys of people to erase"
+
+// Seal encrypts the keys of some people. Each has a text for each column.
+func Seal(sealer cipher.AEAD, keys [][]string) []byte {
+	text, _ := json.Marshal(keys)
+	return sealer.Seal(nil, nil, text, nil)
+}
+
+// Rows yields the history rows of the people on the list, each table's after those that they belong to. A row lasts until the next.
+// On its way it adds to the list the values that lead from one row to another, and gives their hashes to learnt.
+func Rows(
+	w *table.Workspace, m *model.Model, list *erased.List, history func(table int) []catalog.File, learnt *[]byte,
+) iter.Seq2[*model.Table, tuple.Fields] {
+	return func(yield func(*model.Table, tuple.Fields) bool) {
+		for _, s := range m.Subjects {
+			for _, h := range s.Holdings {
+				leadsOn := slices.ContainsFunc(s.Holdings, func(child *model.Holding) bool { return child.Parent == h && child.Domain != h.Domain })
+				// The versions that name no owner are known only once those that do have been seen, and may lead on too.
+				for _, isNeeded := range []bool{h.MayLackOwner(), leadsOn} {
+					if !isNeeded {
+						continue
+					}
+					judge := list.Judge(m, h.Table.ID)
+					for row := range theirRows(w, h.Table, judge, history(h.Table.ID)) {
+						*learnt = judge.Learn(*learnt, s, row)
+					}
+				}
+			}
+		}
+		for _, t := range m.SubjectTables() {
+			for row := range theirRows(w, t, list.Judge(m, t.ID), history(t.ID)) {
+				if !yield(t, row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func theirRows(w *table.Workspace, t *model.Table, judge *erased.Judge, files []catalog.File) iter.Seq[tuple.Fields] {
+	return func(yield func(tuple.Fields) bool) {
+		rows, _ := catalog.SplitGroups(w.Expand(files))
+		var fields tuple.Fields
+		for row := range (table.History{Work: w, Table: t}).Where(rows, judge.Slots(), judge.Owns) {
+			fields = fields.Split(row)
+			if !yield(fields) {
+				return
+			}
+		}
+	}
+}
+
+// Find copies the people's rows out of history, and adds to the list what their rows are known by.
+func Find(w *table.Workspace, m *model.Model, list *erased.List, history func(table int) []catalog.File) *catalog.EraseResult {
+	result, copies := &catalog.EraseResult{}, newCopies(w)
+	for t, row := range Rows(w, m, list, history, &result.Hashes) {
+		copies.add(t, row)
+	}
+	result.Found = copies.close()
+	return result
+}
+
+// copies writes the rows of catalog.Erasure.Found.
+type copies struct {
+	work *table.Workspace
+	out  map[int]*table.Writer
+}
+
+func newCopies(w *table.Workspace) copies { return copies{w, map[int]*table.Writer{}} }
+
+func (c copies) add(t *model.Table, row tuple.Fields) {
+	if c.out[t.ID] == nil {
+		c.out[t.ID] = c.work.NewWriter(table.ExcerptLayout(t))
+	}
+	c.out[t.ID].Add(table.AppendKey(nil, t, row), row.Append(nil))
+}
+
+func (c copies) close() map[int][]catalog.File {
+	found := map[int][]catalog.File{}
+	for id, out := range c.out {
+		found[id] = c.work.Shorten(out.Close())
+	}
+	return found
+}
+
+// foundRows yields the copies of one table's rows.
+func foundRows(w *table.Workspace, t *model.Table, found map[int][]catalog.File) iter.Seq[tuple.Fields] {
+	return func(yield func(tuple.Fields) bool) {
+		var fields tuple.Fields
+		for row := range (table.History{Work: w, Table: t}).All(w.Expand(found[t.ID])) {
+			fields = fields.Split(row)
+			if !yield(fields) {
+				return
+			}
+		}
+	}
+}
+
+// Files lists, by delivery, the numbers of the files that have brought the rows which were found.
+func Files(w *table.Workspace, m *model.Model, found map[int][]catalog.File) map[uint64][]int {
+	files := map[uint64][]int{}
+	for _, t := range m.SubjectTables() {
+		for row := range foundRows(w, t, found) {
+			delivery, file := uint64(row[len(t.Stored)+table.Delivery].Int()), int(row[len(t.Stored)+table.FileIndex].Int())
+			if !slices.Contains(files[delivery], file) {
+				files[delivery] = append(files[delivery], file)
+			}
+		}
+	}
+	return files
+}
+
+// ErrOtherKeys says that the keys of a request cannot be read.
+var ErrOtherKeys = errors.New("the cluster was restored with new keys while they were being erased; erase them again")
+
+// AddWords adds the keys that were asked for, and the values of the rows that were found. The model is the one that the erasure began under.
+func AddWords(w *table.Workspace, words *erased.Words, m *model.Model, sealer cipher.AEAD, e *catalog.Erasure) error {
+	for _, t := range m.SubjectTables() {
+		for row := range foundRows(w, t, e.Found) {
+			words.AddRow(m, t, row, row[len(t.Stored)+table.Extra])
+		}
+	}
+	for _, request := range e.Requests {
+		if request.SealedKeys == nil {
+			continue
+		}
+		var keys [][]string
+		if text, err := sealer.Open(nil, nil, request.SealedKeys, nil); err != nil || json.Unmarshal(text, &keys) != nil {
+			return ErrOtherKeys
+		}
+		s := m.Subject(request.Subject)
+		for _, parts := range keys {
+			key, err := value.ParseDocumentKey(s.KeyColumns(), parts)
+			if err != nil {
+				return fmt.Errorf("the key of subject %s has changed its type meanwhile; erase them again: %w", s.Name, err)
+			}
+			words.AddRow(m, s.Holdings[0].Table, erased.RootRow(s, key), tuple.Null)
+		}
+	}
+	return nil
+}

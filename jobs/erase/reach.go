@@ -1,0 +1,50 @@
+package erase
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"dossier/catalog"
+	"dossier/model"
+)
+
+// OutOfReach lists what earlier models have left behind, and what this one has, that an erasure cannot search.
+func OutOfReach(m *model.Model, applied map[uint64]*model.Model) []catalog.Leftover {
+	var e catalog.Erasure
+	leave := func(place catalog.Place, format string, args ...any) {
+		e.Leave(catalog.Leftover{Place: place, BeyondReach: true, Detail: fmt.Sprintf(format, args...)})
+	}
+	for _, version := range slices.Sorted(maps.Keys(applied)) {
+		then := applied[version]
+		for _, t := range then.Tables {
+			if m.TableByID(t.ID) == nil {
+				e.Leave(catalog.Leftover{Place: "former tables", BeyondReach: !t.HasPII(), Detail: fmt.Sprintf(
+					"%s has left the model, and its history and originals were not searched; "+
+						"declare it again, add it to the subject if it has them, and erase them again", t.Name)})
+			}
+		}
+		for _, c := range then.Connectors {
+			if c.Replica == nil || !c.Replica.SendsPII() {
+				continue
+			}
+			if now := m.Connector(c.Name); now == nil || !now.Replica.SendsPII() || now.Replica.Address() != c.Replica.Address() {
+				leave("former replicas", "%s was sent PII under an earlier model, and is not told; erase them there", c.Replica.Name)
+			}
+		}
+		for _, d := range then.Documents {
+			for _, p := range d.Places {
+				if p.Table.View != nil && slices.ContainsFunc(p.Shown, (*model.Column).IsErased) && comesFromSubjects(m, then, p.Table) {
+					leave("computed values", "if view %s has turned a value of theirs into another, such as initials, that may stay in old versions "+
+						"of a %s that no longer had them, until --retention has passed", p.Table.Name, d.Name)
+				}
+			}
+		}
+	}
+	return e.Left
+}
+
+// comesFromSubjects reports whether a table or view of an earlier model is made from a table that is in one of today's subjects.
+func comesFromSubjects(today, then *model.Model, t *model.Table) bool {
+	return slices.ContainsFunc(then.Ancestors([]string{t.Name}), func(read *model.Table) bool { return today.HoldingsIn(read.ID) != nil })
+}

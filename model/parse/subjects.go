@@ -1,0 +1,15 @@
+package parse
+
+import (
+	"dossier/model"
+)
+
+func (r *reader) subject(e entry) *model.Subject {
+	root := &model.Place{DeclaredAt: r.position(e.key)}
+	s := &model.Subject{Name: r.scalar(e.key), Root: root}
+	known := r.placeSettings(root)
+	known["table"] = r.text(&root.TableName)
+	delete(known, "columns")
+	r.read(e.value, "subject "+s.Name, known)
+	return s
+}

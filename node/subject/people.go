@@ -1,0 +1,84 @@
+package subject
+
+import (
+	"bytes"
+	"crypto/rand"
+	"slices"
+	"strings"
+
+	"dossier/coordinator/plan"
+	"dossier/coordinator/state"
+	"dossier/jobs/erase"
+	"dossier/model"
+	"dossier/model/erased"
+	"dossier/model/tuple"
+	"dossier/model/value"
+)
+
+const (
+	// MostPeople is how many one request may name.
+	MostPeople = 10_000
+	// A reason is kept for good, in the state.
+	mostReasonBytes = 1000
+)
+
+// People are those that a request names.
+type People struct {
+	Subject *model.Subject
+	// Keys are spelled like a document's, each once. parts has their texts, one for each column.
+	Keys   []string
+	parts  [][]string
+	tuples [][]byte
+	hashes []byte
+}
+
+// People reads a request's keys. Its error is a *plan.Refusal, and quotes no key.
+func (svc *Service) People(m *model.Model, name string, keys [][]string) (*People, error) {
+	people := &People{Subject: m.Subject(name)}
+	switch {
+	case len(m.Subjects) == 0:
+		return nil, plan.Refuse(plan.NotFound, "the model has no `subjects`, which say whose a row is; add one, as docs/erasure.md shows")
+	case people.Subject == nil:
+		return nil, plan.Refuse(plan.NotFound, "the model has no subject %q; %s", name, model.Suggest(name, m.SubjectNames()))
+	case len(keys) == 0 || len(keys) > MostPeople:
+		return nil, plan.Refuse(plan.Invalid, "give from 1 to %d keys at a time", MostPeople)
+	}
+	columns, hasher, seen := people.Subject.KeyColumns(), erased.NewHasher(svc.Key), map[string]bool{}
+	for i, parts := range keys {
+		key, err := value.ParseDocumentKey(columns, parts)
+		if err != nil {
+			return nil, plan.Refuse(plan.Invalid, "key %d of subject %s: %v", i+1, people.Subject.Name, err)
+		}
+		if slices.Contains(parts, "") || slices.ContainsFunc(tuple.Fields(nil).Split(key), tuple.Field.IsNull) {
+			return nil, plan.Refuse(plan.Invalid, "key %d of subject %s has an empty part; give a value for each column", i+1, people.Subject.Name)
+		}
+		if spelled := value.DocumentKey(columns, key); !seen[spelled] {
+			seen[spelled] = true
+			hash := hasher.Person(people.Subject, key)
+			people.Keys, people.parts, people.tuples = append(people.Keys, spelled), append(people.parts, parts), append(people.tuples, key)
+			people.hashes = append(people.hashes, hash[:]...)
+		}
+	}
+	return people, nil
+}
+
+// CheckReason returns a *plan.Refusal for one that is missing or too long.
+func CheckReason(reason string) error {
+	if strings.TrimSpace(reason) == "" || len(reason) > mostReasonBytes {
+		return plan.Refuse(plan.Invalid, "give a reason of up to %d bytes, such as the number of the request or the case; it is kept for good", mostReasonBytes)
+	}
+	return nil
+}
+
+// Erase gives the command that erases the people.
+func (svc *Service) Erase(s *state.State, people *People, reason, by string) plan.Command {
+	return plan.Command{Erase: &plan.Erase{
+		Subject: people.Subject.Name, Keys: people.Keys, Model: s.Cluster.Model, Nonce: rand.Text(), Reason: reason, By: by,
+		SealedKeys: erase.Seal(svc.Sealer, people.parts), Hashes: bytes.Clone(people.hashes), KeyID: erased.KeyID(svc.Key),
+	}}
+}
+
+// Hold gives the command that holds the people, or releases them.
+func (p *People) Hold(release bool, reason, by string) plan.Command {
+	return plan.Command{Hold: &plan.Hold{Subject: p.Subject.Name, Keys: p.Keys, Hashes: p.hashes, Release: release, Reason: reason, By: by}}
+}
