@@ -26,7 +26,7 @@ func (s *State) IsErasing(through catalog.Stage) bool {
 	return s.Erasing.Len() > 0 && s.Erasing.Any(func(e *catalog.Erasure) bool { return e.Stage <= through })
 }
 
-// IsRewriting reports whether an erasure is rewriting files or documents. Upkeep that would copy those, and a new model, wait for it.
+// IsRewriting reports whether an erasure is rewriting files or documents. Upkeep that would copy those waits for it, and a new model is refused.
 func (s *State) IsRewriting() bool {
 	return s.Erasing.Len() > 0 && s.Erasing.Any(func(e *catalog.Erasure) bool { return e.Stage > catalog.Gathering && e.Stage < catalog.Purging })
 }

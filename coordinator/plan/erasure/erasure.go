@@ -12,7 +12,7 @@
 // Invariants:
 //
 //  1. A stage's results take effect in one entry, and a stage can be done again. So one whose job is lost simply starts over.
-//  2. From stage 1 to 6 no model comes into force, and nothing copies the files that are being rewritten: see State.IsRewriting.
+//  2. From stage 1 to 6 no model is proposed, and nothing copies the files that are being rewritten: see State.IsRewriting.
 //  3. An erasure ends only after a purge during which nothing kept their bytes in use. What it could not erase is in its Left.
 package erasure
 

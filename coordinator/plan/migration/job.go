@@ -37,7 +37,7 @@ func isAffected(p *plan.Draft, d *catalog.Delivery) bool {
 
 func openJob(p *plan.Draft) {
 	proposal := p.Proposal()
-	if proposal == nil || p.JobOfKind(catalog.MigrateJob) != nil || p.IsRewriting() {
+	if proposal == nil || p.JobOfKind(catalog.MigrateJob) != nil {
 		return
 	}
 	// A delivery that goes first may bring the field of a new column.

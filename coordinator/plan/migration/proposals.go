@@ -64,6 +64,9 @@ func checkEngines(s *state.State, next *model.Model) error {
 	return nil
 }
 
+// A proposal pauses views and replicas, which an erasure waits for. So neither starts while the other is under way.
+var errErasing = plan.Refuse(plan.Conflict, "people are being erased; try again once `dossier subject receipt` says that `answers` is done")
+
 // Propose returns the version of the model to wait for. It takes over from a proposal that is still under way.
 func Propose(p *plan.Draft, c *plan.Propose) (uint64, error) {
 	next, changes, err := Preview(p.State, c.Model)
@@ -90,6 +93,9 @@ func Propose(p *plan.Draft, c *plan.Propose) (uint64, error) {
 	if len(changes.Changes) == 0 {
 		return p.Cluster.Model, nil
 	}
+	if p.IsRewriting() {
+		return 0, errErasing
+	}
 	proposal := openProposal(p, next, changes, c.By)
 	proposal.Confirmed, proposal.Trial = c.Confirmed, c.Trial
 	return proposal.Version, nil
@@ -107,6 +113,9 @@ func Replay(p *plan.Draft, c *plan.Steer) (uint64, error) {
 	}
 	if p.Cluster.Proposed != 0 {
 		return 0, plan.Refuse(plan.Conflict, "a model is being applied; replay when it is done")
+	}
+	if p.IsRewriting() {
+		return 0, errErasing
 	}
 	proposal := openProposal(p, p.Model(), diff.Stored{Replay: tables}.Compare(p.Model(), p.Model()), c.By)
 	proposal.Replay = true
