@@ -13,7 +13,7 @@ import (
 
 // erase takes an erased person out of the row in hand, which is nil afterwards if it must go.
 func (b *rowBuilder) erase() {
-	if !b.judge.Owns(b.fields) {
+	if !b.judge.Takes(b.fields) {
 		return
 	}
 	if b.table.HasPIIKey() {
@@ -21,7 +21,7 @@ func (b *rowBuilder) erase() {
 		return
 	}
 	// A row without PII may still come with values that no row keeps.
-	blanked := erased.Blank(b.table, b.fields, len(b.table.Stored)+table.Extra)
+	blanked, _ := table.Blank(b.table, b.fields)
 	b.metErased = b.metErased || blanked || !b.keepsExtra || len(b.table.Columns) > len(b.table.Stored)
 	b.declared = b.fields[:len(b.table.Stored)].Append(nil)
 	b.row = b.fields.Append(nil)

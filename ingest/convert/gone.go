@@ -153,11 +153,11 @@ func (c *carrier) add(row tuple.Fields, isGroup bool) *catalog.Problem {
 	}
 	system[table.Extra], system[table.Absent] = appendOptional(nil, c.extraOf(row)), appendOptional(nil, c.absentOf(row, lacked))
 	fields = append(fields, system...)
-	if c.judge.Owns(fields) {
+	if c.judge.Takes(fields) {
 		if t.HasPIIKey() {
 			return nil
 		}
-		erased.Blank(t, fields, len(t.Stored)+table.Extra)
+		table.Blank(t, fields)
 	}
 	if len(t.KeySlots) > 0 && fields.Nulls(t.KeySlots) == len(t.KeySlots) {
 		return &catalog.Problem{Line: line, Column: strings.Join(t.Key, ", "), Reason: "the row's key is empty"}

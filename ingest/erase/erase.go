@@ -144,5 +144,5 @@ func (s *Search) isTheirs(judge *erased.Judge, t *model.Table, e *quarantine.Ent
 			return value.AppendText(dst, c.Type, field), erased.Present
 		})
 	}
-	return verdict == erased.Theirs || (verdict == erased.InDoubt && s.Words.AreIn(bytes.Join(append(e.Values, e.Row), []byte("\n"))))
+	return verdict == erased.Theirs || (verdict != erased.Others && s.Words.AreIn(bytes.Join(append(e.Values, e.Row), []byte("\n"))))
 }

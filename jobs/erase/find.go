@@ -32,30 +32,21 @@ func Seal(sealer cipher.AEAD, keys [][]string) []byte {
 	return sealer.Seal(nil, nil, text, nil)
 }
 
-// Rows yields the history rows of the people on the list, each table's after those that they belong to. A row lasts until the next.
-// On its way it adds to the list the values that lead from one row to another, and gives their hashes to learnt.
+// Rows yields the history rows that erasing the people on the list takes, each table's after those that they belong to. A row lasts until the next.
+// It first adds to the list what leads from one row to another, and gives those hashes to learnt.
+// With ownOnly, it leaves out the rows of other people that go with theirs.
 func Rows(
-	w *table.Workspace, m *model.Model, list *erased.List, history func(table int) []catalog.File, learnt *[]byte,
+	w *table.Workspace, m *model.Model, list *erased.List, stored func(table int) *catalog.Table, learnt *[]byte, ownOnly bool,
 ) iter.Seq2[*model.Table, tuple.Fields] {
 	return func(yield func(*model.Table, tuple.Fields) bool) {
-		for _, s := range m.Subjects {
-			for _, h := range s.Holdings {
-				leadsOn := slices.ContainsFunc(s.Holdings, func(child *model.Holding) bool { return child.Parent == h && child.Domain != h.Domain })
-				// The versions that name no owner are known only once those that do have been seen, and may lead on too.
-				for _, isNeeded := range []bool{h.MayLackOwner(), leadsOn} {
-					if !isNeeded {
-						continue
-					}
-					judge := list.Judge(m, h.Table.ID)
-					for row := range theirRows(w, h.Table, judge, history(h.Table.ID)) {
-						*learnt = judge.Learn(*learnt, s, row)
-					}
-				}
-			}
-		}
+		*learnt = append(*learnt, trace(w, m, list, stored)...)
+		var fields tuple.Fields
 		for _, t := range m.SubjectTables() {
-			for row := range theirRows(w, t, list.Judge(m, t.ID), history(t.ID)) {
-				if !yield(t, row) {
+			judge := list.Judge(m, t.ID)
+			files, _ := catalog.SplitGroups(w.Expand(stored(t.ID).History))
+			for row := range (table.History{Work: w, Table: t}).Where(files, judge.Slots(), judge.Takes) {
+				fields = fields.Split(row)
+				if (!ownOnly || judge.Owns(fields)) && !yield(t, ownPart(t, judge, fields)) {
 					return
 				}
 			}
@@ -63,23 +54,25 @@ func Rows(
 	}
 }
 
-func theirRows(w *table.Workspace, t *model.Table, judge *erased.Judge, files []catalog.File) iter.Seq[tuple.Fields] {
-	return func(yield func(tuple.Fields) bool) {
-		rows, _ := catalog.SplitGroups(w.Expand(files))
-		var fields tuple.Fields
-		for row := range (table.History{Work: w, Table: t}).Where(rows, judge.Slots(), judge.Owns) {
-			fields = fields.Split(row)
-			if !yield(fields) {
-				return
-			}
+// ownPart gives a row that erasing takes. Of someone else's it gives only the key and the arrival, since the other values are not theirs.
+func ownPart(t *model.Table, judge *erased.Judge, row tuple.Fields) tuple.Fields {
+	if judge.Owns(row) {
+		return row
+	}
+	row = slices.Clone(row)
+	row[len(t.Stored)+table.Extra] = tuple.Null
+	for slot := range t.Stored {
+		if !slices.Contains(t.KeySlots, slot) {
+			row[slot] = tuple.Null
 		}
 	}
+	return row
 }
 
 // Find copies the people's rows out of history, and adds to the list what their rows are known by.
-func Find(w *table.Workspace, m *model.Model, list *erased.List, history func(table int) []catalog.File) *catalog.EraseResult {
+func Find(w *table.Workspace, m *model.Model, list *erased.List, stored func(table int) *catalog.Table) *catalog.EraseResult {
 	result, copies := &catalog.EraseResult{}, newCopies(w)
-	for t, row := range Rows(w, m, list, history, &result.Hashes) {
+	for t, row := range Rows(w, m, list, stored, &result.Hashes, false) {
 		copies.add(t, row)
 	}
 	result.Found = copies.close()

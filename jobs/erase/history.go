@@ -14,7 +14,7 @@ import (
 // It copies their rows as Find does, since deliveries have gone on since that.
 func History(w *table.Workspace, m *model.Model, list *erased.List, task *catalog.EraseTask) *catalog.EraseResult {
 	t, judge := m.TableByID(task.Table), list.Judge(m, task.Table)
-	result, copies, extra := &catalog.EraseResult{}, newCopies(w), len(t.Stored)+table.Extra
+	result, copies := &catalog.EraseResult{}, newCopies(w)
 	swapEach(w, result, task.Table, task.Files, func(file catalog.File) ([]catalog.File, bool) {
 		// A row that names a group has nothing else, and is left alone unless the group is a key that is PII.
 		if file.Groups > 0 && !t.HasPIIKey() {
@@ -22,12 +22,12 @@ func History(w *table.Workspace, m *model.Model, list *erased.List, task *catalo
 		}
 		var changes bool
 		var fields tuple.Fields
-		for row := range (table.History{Work: w, Table: t}).Where([]catalog.File{file}, judge.Slots(), judge.Owns) {
+		for row := range (table.History{Work: w, Table: t}).Where([]catalog.File{file}, judge.Slots(), judge.Takes) {
 			fields = fields.Split(row)
 			if file.Groups == 0 {
-				copies.add(t, fields)
+				copies.add(t, ownPart(t, judge, fields))
 			}
-			if t.HasPIIKey() || erased.Blank(t, fields, extra) {
+			if t.HasPIIKey() || isBlanked(t, fields) {
 				changes = true
 				result.Count(catalog.InHistory, 1)
 			}
@@ -36,15 +36,23 @@ func History(w *table.Workspace, m *model.Model, list *erased.List, task *catalo
 			return nil, false
 		}
 		return rewrite(w, t, file, func(row tuple.Fields) (keep bool) {
-			if !judge.Owns(row) {
+			if !judge.Takes(row) {
 				return true
 			}
-			erased.Blank(t, row, extra)
-			return !t.HasPIIKey()
+			if t.HasPIIKey() {
+				return false
+			}
+			table.Blank(t, row)
+			return true
 		}), true
 	})
 	result.Found = copies.close()
 	return result
+}
+
+func isBlanked(t *model.Table, row tuple.Fields) bool {
+	_, changed := table.Blank(t, row)
+	return changed
 }
 
 // swapEach offers each of a table's files to rewrite, also those in manifests, and notes in the result what takes the place of each that the table lists.

@@ -74,7 +74,7 @@ func (e *Documents) appendRoot(dst []byte, d *model.Document, key string, root *
 	}
 	verdict := e.verdict(root)
 	for c, text := range root.key {
-		if e.isErased(d.Root.Table, c) && (verdict == Theirs || (verdict == InDoubt && e.Words.Reveals([]byte(text)))) {
+		if e.isErased(d.Root.Table, c) && (verdict == Theirs || (verdict != Others && e.Words.Reveals([]byte(text)))) {
 			o.Holds, o.HasTheirKey = true, true
 		}
 	}

@@ -2,7 +2,6 @@ package erased
 
 import (
 	"slices"
-	"strconv"
 
 	"dossier/model"
 	"dossier/model/tuple"
@@ -11,10 +10,12 @@ import (
 // Verdict says whose a row is.
 type Verdict int
 
-// The verdicts, from the weakest. Only a row in a document can be in doubt.
+// The verdicts, from the weakest. Only a row that is not stored as one, such as a document's, can be in doubt.
 const (
 	Others Verdict = iota
 	InDoubt
+	// OnceTheirs is in doubt too, and its key or its owner's has been theirs at some time.
+	OnceTheirs
 	Theirs
 )
 
@@ -25,6 +26,8 @@ type Judge struct {
 	table    *model.Table
 	key      []*model.Column
 	holdings []holding
+	// rowsGo says that the key is PII.
+	rowsGo bool
 }
 
 type holding struct {
@@ -40,82 +43,79 @@ func (l *List) Judge(m *model.Model, table int) *Judge {
 		return nil
 	}
 	j := &Judge{list: l, hasher: NewHasher(l.key), table: holdings[0].Table, key: holdings[0].Table.KeyColumns()}
+	j.rowsGo = j.table.HasPIIKey()
 	for _, h := range holdings {
 		own := holding{Holding: h}
 		if h.MayLackOwner() {
-			own.rowDomain = h.Domain + "#" + strconv.Itoa(table)
+			own.rowDomain = RowDomain(h)
 		}
 		j.holdings = append(j.holdings, own)
 	}
 	return j
 }
 
-// Slots are those that the verdict depends on.
+// Slots are those that Owns and Takes depend on.
 func (j *Judge) Slots() []int {
 	slots := slices.Clone(j.table.KeySlots)
 	for _, h := range j.holdings {
 		slots = append(slots, model.SlotsOf(h.Own)...)
 	}
+	for i := range arrivalFields {
+		slots = append(slots, len(j.table.Stored)+i)
+	}
 	return slots
 }
 
 // Owns reports whether a stored row is an erased person's.
-func (j *Judge) Owns(row tuple.Fields) bool { return j != nil && j.Verdict(In(row)) == Theirs }
+func (j *Judge) Owns(row tuple.Fields) bool {
+	return j != nil && slices.ContainsFunc(j.holdings, func(h holding) bool {
+		hash, presence, owner := j.hashAt(h, In(row))
+		switch {
+		case presence != Present || !j.knows(hash):
+			return false
+		case owner == Present && j.list.Has(hash):
+			return true
+		}
+		version := j.hasher.Version(h.Holding, row)
+		return j.list.Has(version) || (j.list.Has(hash) && !j.list.Has(Spared.On(version)))
+	})
+}
 
-// Verdict goes by the owner that the row names. A version that names none is theirs if its key has ever been.
+// Takes reports whether erasing changes a stored row: it is theirs, or is Outranked by one that is.
+func (j *Judge) Takes(row tuple.Fields) bool {
+	return j.Owns(row) || (j != nil && j.rowsGo && slices.ContainsFunc(j.holdings, func(h holding) bool {
+		if h.rowDomain == "" {
+			return false
+		}
+		hash, presence := j.hasher.Sum(h.rowDomain, j.key, In(row))
+		return presence == Present && j.knows(hash) && j.list.Has(Outranked.On(j.hasher.Version(h.Holding, row)))
+	}))
+}
+
+func (j *Judge) knows(hash Hash) bool { return j.list.Has(hash) || j.list.Has(HandedOver.On(hash)) }
+
+// hashAt hashes the owner that a row names, or else its key. It also says what is known of the owner.
+func (j *Judge) hashAt(h holding, values Values) (hash Hash, presence, owner Presence) {
+	hash, owner = j.hasher.Sum(h.Domain, h.Own, values)
+	if owner == Present || h.rowDomain == "" {
+		return hash, owner, owner
+	}
+	hash, presence = j.hasher.Sum(h.rowDomain, j.key, values)
+	return hash, presence, owner
+}
+
+// Verdict is for a row whose arrival is not known. It goes by the owner that the row names, or else by its key.
 func (j *Judge) Verdict(values Values) (verdict Verdict) {
 	for _, h := range j.holdings {
-		verdict = max(verdict, j.verdictAt(h, values))
+		switch hash, presence, owner := j.hashAt(h, values); {
+		case presence == Unknown:
+			verdict = max(verdict, InDoubt)
+		case presence == Null || !j.knows(hash):
+		case j.list.Has(hash) && owner != Unknown:
+			return Theirs
+		default:
+			verdict = OnceTheirs
+		}
 	}
 	return verdict
-}
-
-func (j *Judge) verdictAt(h holding, values Values) Verdict {
-	hash, presence := j.hasher.Sum(h.Domain, h.Own, values)
-	isHidden := presence == Unknown
-	if presence != Present && h.rowDomain != "" {
-		hash, presence = j.hasher.Sum(h.rowDomain, j.key, values)
-	}
-	switch listed := presence == Present && j.list.Has(hash); {
-	case presence == Unknown || (listed && isHidden): // a row that was once theirs may have another owner by now
-		return InDoubt
-	case listed:
-		return Theirs
-	}
-	return Others
-}
-
-// Learn adds to the list what a row leads to, if it is theirs: its key, and the values by which other rows join it. It appends the hashes that are new.
-func (j *Judge) Learn(dst []byte, s *model.Subject, row tuple.Fields) []byte {
-	add := func(domain string, columns []*model.Column) {
-		if hash, presence := j.hasher.Sum(domain, columns, In(row)); presence == Present && j.list.Add(hash) {
-			dst = append(dst, hash[:]...)
-		}
-	}
-	for _, h := range j.holdings {
-		if j.verdictAt(h, In(row)) != Theirs {
-			continue
-		}
-		if h.rowDomain != "" {
-			add(h.rowDomain, j.key)
-		}
-		for _, child := range s.Holdings {
-			if child.Parent == h.Holding {
-				add(child.Domain, child.Above)
-			}
-		}
-	}
-	return dst
-}
-
-// Blank makes null the PII in a row of theirs, and its undeclared values, which are at the given slot. It reports whether it had any.
-// If the table has a PII key, the caller must drop the row instead.
-func Blank(t *model.Table, row tuple.Fields, extraSlot int) (changed bool) {
-	for slot := range row {
-		if !row[slot].IsNull() && (slot == extraSlot || (slot < len(t.Stored) && t.Stored[slot].IsErased())) {
-			row[slot] = tuple.Null
-			changed = true
-		}
-	}
-	return changed
 }

@@ -14,6 +14,7 @@ import (
 	"encoding/binary"
 	"hash"
 	"slices"
+	"strconv"
 
 	"dossier/model"
 	"dossier/model/tuple"
@@ -25,6 +26,30 @@ const KeyPurpose = "erased people"
 
 // HashBytes is the size of one hash.
 const HashBytes = 16
+
+// Hash stands for a value, a row's key, or one version of a row.
+type Hash = [HashBytes]byte
+
+// Mark says what it means that a hash is listed. The numbers are stored.
+type Mark byte
+
+// The marks.
+const (
+	// Owned is on what is theirs.
+	Owned Mark = iota
+	// HandedOver is on a key or a join value that has passed to someone else. Only the versions with their own marks are theirs.
+	HandedOver
+	// Spared is on a version that names no owner, and is from someone else's time with a key that is Owned.
+	Spared
+	// Outranked is on someone else's version of a key that is PII. It goes with their later one, or it would become current again.
+	Outranked
+)
+
+// On gives the hash as it is listed with the mark.
+func (m Mark) On(hash Hash) Hash {
+	hash[0] ^= byte(m)
+	return hash
+}
 
 // List has the hashes of the values by which erased people's rows are known. A nil one is empty. It may be shared once nothing is added.
 type List struct {
@@ -105,10 +130,33 @@ func (h *Hasher) Sum(domain string, columns []*model.Column, values Values) (sum
 		}
 		h.message = append(binary.AppendUvarint(h.message, uint64(len(h.text))), h.text...)
 	}
+	return h.finish(), Present
+}
+
+func (h *Hasher) finish() Hash {
 	h.mac.Reset()
 	_, _ = h.mac.Write(h.message) // a hash never fails
 	h.message = h.mac.Sum(h.message[:0])
-	return [HashBytes]byte(h.message), Present
+	return Hash(h.message)
+}
+
+// Hasher gives a new one with the list's key.
+func (l *List) Hasher() *Hasher { return NewHasher(l.key) }
+
+// RowDomain is that of the keys of the rows at a holding.
+func RowDomain(h *model.Holding) string { return h.Domain + "#" + strconv.Itoa(h.Table.ID) }
+
+// A stored row's columns are followed by its delivery, file and line.
+const arrivalFields = 3
+
+// Version hashes a stored row's key and arrival.
+func (h *Hasher) Version(at *model.Holding, row tuple.Fields) Hash {
+	declared := len(at.Table.Stored)
+	h.message = row[declared : declared+arrivalFields].Append(append(append(h.message[:0], RowDomain(at)...), 1))
+	for _, c := range at.Table.KeyColumns() {
+		h.message = append(value.AppendText(h.message, c.Type, row[c.Slot]), 0)
+	}
+	return h.finish()
 }
 
 // Person hashes a subject's key, given as a tuple.

@@ -37,9 +37,9 @@ type finding struct {
 }
 
 // find calls visit with each of their rows, which lasts until the next, for as long as it returns true.
-func (svc *Service) find(w *table.Workspace, s *state.State, people *People, visit func(*model.Table, tuple.Fields) bool) *finding {
+func (svc *Service) find(w *table.Workspace, s *state.State, people *People, ownOnly bool, visit func(*model.Table, tuple.Fields) bool) *finding {
 	f := &finding{work: w, state: s, list: erased.NewList(svc.Key, people.hashes), files: map[uint64][]int{}}
-	for t, row := range erase.Rows(w, s.Model(), f.list, func(id int) []catalog.File { return s.Table(id).History }, new([]byte)) {
+	for t, row := range erase.Rows(w, s.Model(), f.list, s.Table, new([]byte), ownOnly) {
 		system := row[len(t.Stored):]
 		if delivery, file := uint64(system[table.Delivery].Int()), int(system[table.FileIndex].Int()); !slices.Contains(f.files[delivery], file) {
 			f.files[delivery] = append(f.files[delivery], file)
@@ -83,7 +83,7 @@ func (svc *Service) Preview(ctx context.Context, s *state.State, people *People)
 	}
 	err := svc.Files.Read(ctx, func(w *table.Workspace) {
 		counts := map[*model.Table]int64{}
-		preview.Files = svc.find(w, s, people, func(t *model.Table, _ tuple.Fields) bool { counts[t]++; return true }).deliveries()
+		preview.Files = svc.find(w, s, people, false, func(t *model.Table, _ tuple.Fields) bool { counts[t]++; return true }).deliveries()
 		for _, t := range s.Model().SubjectTables() {
 			affected := client.ErasedTable{Table: t.Name, Rows: counts[t], RowsGo: t.HasPIIKey()}
 			for _, c := range t.Stored {
@@ -112,7 +112,7 @@ func (svc *Service) Show(ctx context.Context, s *state.State, people *People) (c
 	err := svc.Files.Read(ctx, func(w *table.Workspace) {
 		rows, count, words := map[*model.Table][]tuple.Fields{}, 0, erased.NewWords()
 		words.AddRow(s.Model(), people.Subject.Holdings[0].Table, erased.RootRow(people.Subject, people.tuples[0]), tuple.Null)
-		f := svc.find(w, s, people, func(t *model.Table, row tuple.Fields) bool {
+		f := svc.find(w, s, people, true, func(t *model.Table, row tuple.Fields) bool {
 			rows[t] = append(rows[t], tuple.Fields(nil).Split(row.Append(nil)))
 			words.AddRow(s.Model(), t, row, row[len(t.Stored)+table.Extra])
 			count++

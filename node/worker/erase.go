@@ -24,7 +24,7 @@ func (e execution) erase(task *catalog.EraseTask) (result *catalog.EraseResult) 
 	result = &catalog.EraseResult{}
 	switch task.Step {
 	case catalog.FindRows:
-		result = erase.Find(e.work, e.model, e.listOf(first), func(id int) []catalog.File { return e.state.Table(id).History })
+		result = erase.Find(e.work, e.model, e.listOf(first), e.state.Table)
 		result.Left = erase.OutOfReach(e.model, e.appliedModels())
 	case catalog.EraseHistory:
 		result = erase.History(e.work, e.model, e.listOf(first), task)
