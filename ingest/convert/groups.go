@@ -20,6 +20,8 @@ import (
 type groups struct {
 	out   rowWriter
 	table *model.Table
+	// rows builds the same file's rows for the table.
+	rows *rowBuilder
 	// named are the columns of replace_by, and names what they were called when the file came.
 	named []*model.Column
 	names []string
@@ -37,7 +39,7 @@ func newGroups(out rowWriter, rows *rowBuilder, linesBefore int64) (*groups, err
 	if set == nil && named == nil {
 		return nil, nil
 	}
-	g := &groups{out: out, table: t, fields: slices.Repeat(tuple.Fields{tuple.Null}, len(t.Stored)+table.Absent+1)}
+	g := &groups{out: out, table: t, rows: rows, fields: slices.Repeat(tuple.Fields{tuple.Null}, len(t.Stored)+table.Absent+1)}
 	var ids table.Group
 	for i, then := range slices.Concat(set, named) {
 		at := slices.IndexFunc(t.Stored, func(c *model.Column) bool { return how.earliest[c] == then })
@@ -113,6 +115,11 @@ func (g *groups) write() {
 	g.split = g.split.Split(g.values)
 	for i, c := range g.named {
 		g.fields[c.Slot] = g.split[i]
+	}
+	// A group may be named by an erased person's key, which is PII. They have no rows left for it to replace.
+	if g.rows.judge != nil && g.table.HasPIIKey() && g.rows.judge.Owns(g.fields) {
+		g.rows.metErased = true
+		return
 	}
 	g.row = g.fields.Append(g.row[:0])
 	g.out.Add(nil, g.row)
