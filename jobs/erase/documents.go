@@ -156,13 +156,14 @@ func (c *collection) eraseDocument(ctx context.Context, eraser *erased.Documents
 	if c.Model.Document(c.name) == nil { // no build has taken them out of its last version
 		old = latest.Stamp
 	}
-	var holds, hasTheirKey, hasComputed, hasOld, unsure bool
-	eraser.Computed = func(string, []byte) bool { hasComputed = true; return false }
+	var mayHold, hasTheirKey, hasOld, unsure bool
+	eraser.Kept, eraser.Had = nil, false
 	err := c.eachVersion(ctx, latest.Key, old, func(record store.Record, d *model.Document) error {
 		hasOld, unsure = true, unsure || d == nil
 		if d != nil {
 			outcome := eraser.EraseRecord(d, record.Key, record.State == store.Conflict, record.Body)
-			holds, hasTheirKey = holds || outcome.Holds || record.Erased, hasTheirKey || outcome.HasTheirKey
+			mayHold = mayHold || outcome.Holds || record.Erased || !bytes.Equal(outcome.Body, record.Body) || (outcome.Doubtful != nil && latest.Stamp > c.Since)
+			hasTheirKey = hasTheirKey || outcome.HasTheirKey
 		}
 		return nil
 	})
@@ -177,34 +178,54 @@ func (c *collection) eraseDocument(ctx context.Context, eraser *erased.Documents
 		c.changed++
 	}
 	c.mu.Unlock()
-	// A document that the erasure has changed had them too, if only through a view.
-	if err != nil || goes || (!holds && (!hasComputed || latest.Stamp <= c.Since)) {
+	if err != nil || goes || !mayHold {
+		return err
+	}
+	if err := c.weigh(ctx, eraser, latest, old); err != nil {
 		return err
 	}
 	return c.rewrite(ctx, eraser, latest, old)
 }
 
-// rewrite erases the versions up to old of a document that had the people.
-// A value that a view has computed from PII may be theirs in any form, so it stays only if the document still has it without them.
-func (c *collection) rewrite(ctx context.Context, eraser *erased.Documents, latest store.Record, old uint64) error {
-	var entries []string
-	var changed int64
-	stays := map[string]bool{}
+// weigh tells the eraser which values in doubt the document still has, and whether it has had the people, if only through a view.
+func (c *collection) weigh(ctx context.Context, eraser *erased.Documents, latest store.Record, old uint64) error {
+	var had bool
+	var next erased.Outcome
+	var nextStamp uint64
+	kept := map[string]bool{}
 	err := c.eachVersion(ctx, latest.Key, latest.Stamp, func(record store.Record, d *model.Document) error {
 		if d == nil {
 			return nil
 		}
-		eraser.Computed = func(path string, value []byte) bool {
-			name := path + " " + string(value)
-			stays[name] = stays[name] || record.Stamp > old
-			return !stays[name]
+		outcome := eraser.EraseRecord(d, record.Key, record.State == store.Conflict, record.Body)
+		if record.Stamp > old {
+			for _, doubtful := range outcome.Doubtful {
+				kept[doubtful] = true
+			}
+		}
+		had = had || outcome.Holds || (nextStamp > c.Since && outcome.LostThemIn(next))
+		next, nextStamp = outcome, record.Stamp
+		return nil
+	})
+	eraser.Kept, eraser.Had = kept, had
+	return err
+}
+
+// rewrite erases the versions up to old. Those that show that the document had the people go last, so that a task which starts over sees that too.
+func (c *collection) rewrite(ctx context.Context, eraser *erased.Documents, latest store.Record, old uint64) error {
+	var entries []string
+	var holding, others []store.Record
+	err := c.eachVersion(ctx, latest.Key, latest.Stamp, func(record store.Record, d *model.Document) error {
+		if d == nil {
+			return nil
 		}
 		outcome := eraser.EraseRecord(d, record.Key, record.State == store.Conflict, record.Body)
 		if record.Stamp <= old && !bytes.Equal(outcome.Body, record.Body) {
 			record = record.Rewritten(outcome.Body)
-			changed++
-			if err := c.Store.Put(ctx, c.name, []store.Record{record}); err != nil {
-				return err
+			if outcome.Holds {
+				holding = append(holding, record)
+			} else {
+				others = append(others, record)
 			}
 		}
 		for _, declared := range []*model.Document{d, c.Model.Document(c.name)} {
@@ -214,11 +235,16 @@ func (c *collection) rewrite(ctx context.Context, eraser *erased.Documents, late
 		}
 		return nil
 	})
+	slices.Reverse(others)
+	changed := slices.Concat(others, holding)
+	for i := 0; i < len(changed) && err == nil; i++ {
+		err = c.Store.Put(ctx, c.name, changed[i:i+1])
+	}
 	slices.Sort(entries)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.entries[latest.Key] = slices.Compact(entries)
-	c.changed += changed
+	c.changed += int64(len(changed))
 	return err
 }
 

@@ -36,7 +36,7 @@ func OutOfReach(m *model.Model, applied map[uint64]*model.Model) []catalog.Lefto
 			for _, p := range d.Places {
 				if p.Table.View != nil && slices.ContainsFunc(p.Shown, (*model.Column).IsErased) && comesFromSubjects(m, then, p.Table) {
 					leave("computed values", "if view %s has turned a value of theirs into another, such as initials, that may stay in old versions "+
-						"of a %s that no longer had them, until --retention has passed", p.Table.Name, d.Name)
+						"of a %s that has no row of theirs, until --retention has passed", p.Table.Name, d.Name)
 				}
 			}
 		}

@@ -12,7 +12,9 @@ import (
 //
 //  1. A row's values are those that it shows, those that its joins share with its parent and its children, and at the root the document's key.
 //  2. If they tell that it is theirs, its PII becomes null. If its table's key is PII, it goes with all that is nested in it.
-//  3. If they do not tell whose it is, each value that is PII becomes null if it is one of theirs. So does such a value in a view's row.
+//  3. If they do not tell whose it is, or it is a view's, its PII is in doubt. A value that the document still has without them stays.
+//     The others are looked at only if something points to the people: the document has had them, the row has, or it has a value of theirs
+//     that is not short. Then those of their values become null, and in a view's row all do, since a view may give them in any form.
 //
 // For example, party 7 is erased, and the holder is joined by holder_id:
 //
@@ -26,8 +28,9 @@ type Documents struct {
 	Words *Words
 	// Model is the one in force, which says what is PII.
 	Model *model.Model
-	// Computed, if set, is shown each other value that a view has computed from the PII of subjects, and says whether that goes too.
-	Computed func(path string, value []byte) bool
+	// Kept has, as Outcome.Doubtful spells them, the values that the document in hand still has. Had says that it is known to have had the people.
+	Kept map[string]bool
+	Had  bool
 
 	judges map[int]*Judge
 }
@@ -36,8 +39,23 @@ type Documents struct {
 type Outcome struct {
 	// Body is nil if the root row goes.
 	Body []byte
-	// Holds says that it has a row or a value of theirs. HasTheirKey says that the document's own key is one.
+	// Holds says that it has a row of theirs. HasTheirKey says that the document's own key is one of their values.
 	Holds, HasTheirKey bool
+	// Doubtful has the values in doubt, each with its place, and Nulls counts those that are null. Both need Words.
+	Doubtful []string
+	Nulls    int
+	// NamesThem says that a row in doubt is keyed or joined by a value that is one of their keys.
+	NamesThem bool
+}
+
+// LostThemIn reports whether the next version differs from this one as erasing would make it differ.
+// A delivery that changes someone else's value puts another in its place, and their row does not have the people's keys.
+func (o Outcome) LostThemIn(next Outcome) bool {
+	kept := map[string]bool{}
+	for _, doubtful := range next.Doubtful {
+		kept[doubtful] = true
+	}
+	return (o.NamesThem || next.Nulls > o.Nulls) && slices.ContainsFunc(o.Doubtful, func(doubtful string) bool { return !kept[doubtful] })
 }
 
 // row is one object of a document.
@@ -75,7 +93,7 @@ func (e *Documents) appendRoot(dst []byte, d *model.Document, key string, root *
 	verdict := e.verdict(root)
 	for c, text := range root.key {
 		if e.isErased(d.Root.Table, c) && (verdict == Theirs || (verdict != Others && e.Words.Reveals([]byte(text)))) {
-			o.Holds, o.HasTheirKey = true, true
+			o.HasTheirKey = true
 		}
 	}
 	return e.appendRow(dst, root, o)
@@ -154,7 +172,7 @@ func (e *Documents) verdict(r *row) Verdict {
 	if judge == nil {
 		return Others
 	}
-	return judge.Verdict(func(dst []byte, today *model.Column) ([]byte, Presence) {
+	verdict := judge.Verdict(func(dst []byte, today *model.Column) ([]byte, Presence) {
 		var text []byte
 		if then := t.Predecessor(today); then != nil {
 			text = r.find(then)
@@ -167,6 +185,11 @@ func (e *Documents) verdict(r *row) Verdict {
 		}
 		return append(dst, value.TextOf(text)...), Present
 	})
+	// Under a row of theirs, this is the version from their time.
+	if verdict == OnceTheirs && r.parent != nil && e.verdict(r.parent) == Theirs {
+		return Theirs
+	}
+	return verdict
 }
 
 // isErased takes a column of any version of the model. One that is no longer declared counts as PII.
@@ -181,6 +204,7 @@ func (e *Documents) appendRow(dst []byte, r *row, o *Outcome) []byte {
 	if verdict == Theirs && e.Model.TableByID(t.ID).HasPIIKey() {
 		return nil
 	}
+	isSuspect := verdict != Others && verdict != Theirs && e.Words != nil && e.weigh(r, verdict, o)
 	dst = append(dst, '{')
 	for i, member := range r.members {
 		if i > 0 {
@@ -192,15 +216,42 @@ func (e *Documents) appendRow(dst []byte, r *row, o *Outcome) []byte {
 			dst = e.appendPart(dst, r, r.place.Nest[i-len(r.columns)], member, o)
 		case verdict == Others || string(member) == "null" || !e.isErased(t, r.columns[i]):
 			dst = append(dst, member...)
-		case verdict == Theirs || e.Words.Reveals(value.TextOf(member)):
-			dst, o.Holds = append(dst, "null"...), true
-		case t.View != nil && e.Computed != nil && e.Computed(r.place.Path+"."+r.columns[i].Name, member):
+		case verdict == Theirs || (isSuspect && !e.Kept[r.doubtful(i)] && (t.View != nil || e.Words.Reveals(value.TextOf(member)))):
 			dst = append(dst, "null"...)
 		default:
 			dst = append(dst, member...)
 		}
 	}
 	return append(dst, '}')
+}
+
+func (r *row) doubtful(i int) string {
+	return r.place.Path + "." + r.columns[i].Name + " " + string(r.members[i])
+}
+
+// weigh notes the values of a row in doubt, and reports whether something points to the people.
+func (e *Documents) weigh(r *row, verdict Verdict, o *Outcome) (isSuspect bool) {
+	t := r.place.Table
+	for i, c := range r.columns {
+		switch {
+		case !e.isErased(t, c):
+		case string(r.members[i]) == "null":
+			o.Nulls++
+		default:
+			o.Doubtful = append(o.Doubtful, r.doubtful(i))
+			isSuspect = isSuspect || (!e.Kept[r.doubtful(i)] && e.Words.has(value.TextOf(r.members[i]), secret, true))
+		}
+	}
+	telling := slices.Clone(t.KeyColumns())
+	for _, j := range r.place.Join {
+		telling = append(telling, t.Column(j.Child))
+	}
+	for _, c := range telling {
+		if text := r.find(c); text != nil && e.Words.isKey(value.TextOf(text)) {
+			o.NamesThem = true
+		}
+	}
+	return isSuspect || e.Had || verdict == OnceTheirs
 }
 
 func (e *Documents) appendPart(dst []byte, parent *row, p *model.Place, part []byte, o *Outcome) []byte {

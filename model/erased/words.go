@@ -157,6 +157,10 @@ func (w *Words) Reveals(text []byte) bool {
 	return w != nil && (w.kinds[string(fold(bytes.TrimSpace(text)))]&(secret|short) != 0 || w.has(text, secret, true))
 }
 
+func (w *Words) isKey(text []byte) bool {
+	return w.kinds[string(fold(bytes.TrimSpace(text)))]&identifier != 0
+}
+
 // Redact puts Erased in the place of each of their values. A key that is not PII stays, as it does in their rows.
 func (w *Words) Redact(text []byte) (redacted []byte, changed bool) {
 	for folded, copied := fold(text), 0; ; {
