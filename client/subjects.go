@@ -82,7 +82,7 @@ type ErasurePreview struct {
 	// Held counts those under a hold. With any, the erasure would be refused.
 	Held   int           `json:"held"`
 	Tables []ErasedTable `json:"tables"`
-	// Files have brought their rows, and would be removed.
+	// Files have brought their rows, or may hold them otherwise, and would be removed.
 	Files []SubjectDelivery `json:"files"`
 }
 

@@ -60,7 +60,9 @@ func (n *Node) Run(ctx context.Context) error {
 		default: // the next reader names it again
 		}
 	}
-	subjects := &subject.Service{Files: files, Key: identity.Keys.Derive(erased.KeyPurpose), Sealer: identity.Keys.Sealer(erase.SealPurpose)}
+	subjects := &subject.Service{
+		Files: files, Key: identity.Keys.Derive(erased.KeyPurpose), Sealer: identity.Keys.Sealer(erase.SealPurpose), Limits: c.Limits, PGPKeys: n.pgpKeys,
+	}
 	uploads := &intake.Intake{Coordinator: n.Coordinator, Erased: subjects.Erased, Files: files, Health: monitor, Limits: c.Limits}
 	sqlEngine := &engine.Engine{Folder: n.folder.scratch(), MemoryBytes: c.SQLMemory, Timeout: c.SQLTimeout}
 	defer sqlEngine.Close()
@@ -161,7 +163,7 @@ func (n *Node) newAuth(monitor *health.Monitor, uploads *intake.Intake, sqlEngin
 		Audit:  &audit.Log{Append: uploads.AppendAudit, Logger: c.Log},
 		Passes: auth.Passes{Sealer: n.folder.identity.Keys.Sealer("passes")},
 		SQL:    &sql.Service{Engine: sqlEngine, Files: uploads.Files, Turns: make(chan struct{}, c.SQLQueries)},
-		Past:   &past.Service{Files: uploads.Files, Folder: n.folder.scratch(), Limits: c.Limits},
+		Past:   &past.Service{Files: uploads.Files, Folder: n.folder.scratch(), Limits: c.Limits, Erased: uploads.Erased},
 	}
 	if c.OIDCIssuer != "" {
 		service.OIDC = &auth.OIDC{

@@ -29,6 +29,10 @@ type Search struct {
 	Model   *model.Model
 	List    *erased.List
 	Words   *erased.Words
+	// IsShared says whether someone else has one of the words too.
+	IsShared func(word string) bool
+	// DryRun leaves Quarantines empty, and writes nothing to the lake.
+	DryRun bool
 	// WithRows has, by delivery, the numbers of the files that have brought their rows. WithLetters has those that have brought any dead letter.
 	WithRows, WithLetters map[uint64][]int
 	Limits                catalog.Limits
@@ -118,6 +122,9 @@ func (s *Search) eraseQuarantine(part catalog.Part) bool {
 	case work.Failed(cmp.Or(readErr, err, out.Flush())) || found == 0:
 		return false
 	}
+	if s.DryRun {
+		return true
+	}
 	if !work.Failed(err) {
 		file, err = work.Save(local)
 	}
@@ -144,5 +151,5 @@ func (s *Search) isTheirs(judge *erased.Judge, t *model.Table, e *quarantine.Ent
 			return value.AppendText(dst, c.Type, field), erased.Present
 		})
 	}
-	return verdict == erased.Theirs || (verdict != erased.Others && s.Words.AreIn(bytes.Join(append(e.Values, e.Row), []byte("\n"))))
+	return verdict == erased.Theirs || (verdict != erased.Others && s.Words.PointTo(bytes.Join(append(e.Values, e.Row), []byte("\n")), s.IsShared))
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -23,7 +24,7 @@ import (
 //  1. Each version before the one that is served is erased, and written again under its own stamp if that changes it.
 //     The one that is served was built without the people.
 //  2. For each document that had them, the search entries go that none of its versions has any more.
-//  3. A removed document whose key is theirs leaves the lists of changed keys, and then loses all its versions.
+//  3. A removed document whose key is theirs leaves the records of causes and the lists of changed keys, and then loses all its versions.
 //
 // A version that was written again says so. By that a task which starts over still finds the documents of step 2.
 
@@ -68,7 +69,7 @@ func (e Documents) Run(ctx context.Context) (*catalog.EraseResult, error) {
 			}
 			done[d.Name] = true
 			c := &collection{Documents: e, name: d.Name, written: e.Written(d.Name), entries: map[string][]string{}, keyed: map[string]uint64{}}
-			for _, step := range []func(context.Context) error{c.eraseVersions, c.forgetEntries, c.forgetKeys} {
+			for _, step := range []func(context.Context) error{c.eraseVersions, c.forgetEntries, c.forgetCauses, c.forgetKeys} {
 				if err := step(ctx); err != nil {
 					return nil, fmt.Errorf("erase documents of %s: %w", d.Name, err)
 				}
@@ -255,23 +256,43 @@ func (c *collection) forgetEntries(ctx context.Context) error {
 	if len(c.entries) == 0 {
 		return nil
 	}
-	return c.eachPage(ctx, search.Terms(c.name), store.Scan{AsOf: c.written, NoBodies: true}, func(page []store.Record) error {
-		page = slices.DeleteFunc(page, func(entry store.Record) bool {
-			kept, hadThem := c.entries[search.KeyOf(entry.Key)]
-			_, stays := slices.BinarySearch(kept, entry.Key)
-			return !hadThem || stays
-		})
+	return c.forget(ctx, search.Terms(c.name), func(entry string) bool {
+		kept, hadThem := c.entries[search.KeyOf(entry)]
+		_, stays := slices.BinarySearch(kept, entry)
+		return hadThem && !stays
+	})
+}
+
+// forget removes all versions of some keys of a collection.
+func (c *collection) forget(ctx context.Context, name string, goes func(key string) bool) error {
+	return c.eachPage(ctx, name, store.Scan{AsOf: c.written, NoBodies: true}, func(page []store.Record) error {
+		page = slices.DeleteFunc(page, func(record store.Record) bool { return !goes(record.Key) })
 		if len(page) == 0 {
 			return nil
 		}
 		for i := range page {
 			page[i].Stamp++
 		}
-		return c.Store.Forget(ctx, search.Terms(c.name), page)
+		return c.Store.Forget(ctx, name, page)
 	})
 }
 
-// forgetKeys is step 3. An empty key takes the place of one that goes, since readers of the feed count their way through a list.
+// forgetCauses begins step 3.
+func (c *collection) forgetCauses(ctx context.Context) error {
+	if len(c.keyed) == 0 {
+		return nil
+	}
+	hashes := map[string]bool{}
+	for key := range c.keyed {
+		hashes[search.CausesHash(key)] = true
+	}
+	return c.forget(ctx, search.Builds(c.name), func(key string) bool {
+		_, hash, _ := strings.Cut(key, "-")
+		return hashes[hash]
+	})
+}
+
+// forgetKeys ends step 3. An empty key takes the place of one that goes, since readers of the feed count their way through a list.
 func (c *collection) forgetKeys(ctx context.Context) error {
 	if len(c.keyed) == 0 {
 		return nil
@@ -309,7 +330,7 @@ func (e Documents) Collections() (names []string) {
 	for _, m := range e.Models {
 		for _, d := range m.Documents {
 			if e.mayHavePeople(m, d) {
-				names = append(names, d.Name, search.Terms(d.Name), search.Changes(d.Name))
+				names = append(names, d.Name, search.Terms(d.Name), search.Changes(d.Name), search.Builds(d.Name))
 			}
 		}
 	}

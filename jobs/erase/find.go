@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -102,11 +103,11 @@ func (c copies) close() map[int][]catalog.File {
 	return found
 }
 
-// foundRows yields the copies of one table's rows.
-func foundRows(w *table.Workspace, t *model.Table, found map[int][]catalog.File) iter.Seq[tuple.Fields] {
+// rowsIn yields the rows of some files in the layout of history.
+func rowsIn(w *table.Workspace, t *model.Table, files []catalog.File) iter.Seq[tuple.Fields] {
 	return func(yield func(tuple.Fields) bool) {
 		var fields tuple.Fields
-		for row := range (table.History{Work: w, Table: t}).All(w.Expand(found[t.ID])) {
+		for row := range (table.History{Work: w, Table: t}).All(w.Expand(files)) {
 			fields = fields.Split(row)
 			if !yield(fields) {
 				return
@@ -119,14 +120,45 @@ func foundRows(w *table.Workspace, t *model.Table, found map[int][]catalog.File)
 func Files(w *table.Workspace, m *model.Model, found map[int][]catalog.File) map[uint64][]int {
 	files := map[uint64][]int{}
 	for _, t := range m.SubjectTables() {
-		for row := range foundRows(w, t, found) {
-			delivery, file := uint64(row[len(t.Stored)+table.Delivery].Int()), int(row[len(t.Stored)+table.FileIndex].Int())
-			if !slices.Contains(files[delivery], file) {
-				files[delivery] = append(files[delivery], file)
-			}
+		for row := range rowsIn(w, t, found[t.ID]) {
+			NoteFile(files, t, row)
 		}
 	}
 	return files
+}
+
+// NoteFile adds to such a list the file that has brought a row.
+func NoteFile(files map[uint64][]int, t *model.Table, row tuple.Fields) {
+	delivery, file := uint64(row[len(t.Stored)+table.Delivery].Int()), int(row[len(t.Stored)+table.FileIndex].Int())
+	if !slices.Contains(files[delivery], file) {
+		files[delivery] = append(files[delivery], file)
+	}
+}
+
+// Shared gives a test of whether someone else's row has one of the people's values too, as with a town. Its first call reads the PII in history.
+func Shared(w *table.Workspace, m *model.Model, list *erased.List, words *erased.Words, stored func(table int) *catalog.Table) func(word string) bool {
+	read := sync.OnceValue(func() map[string]bool {
+		shared := map[string]bool{}
+		var text []byte
+		for _, t := range m.SubjectTables() {
+			judge, columns := list.Judge(m, t.ID), slices.DeleteFunc(slices.Clone(t.Stored), func(c *model.Column) bool { return !c.PII })
+			files, _ := catalog.SplitGroups(w.Expand(stored(t.ID).History))
+			// The test does all the work, so that no other column is read.
+			for range (table.History{Work: w, Table: t}).Where(files, append(judge.Slots(), model.SlotsOf(columns)...), func(row tuple.Fields) bool {
+				for _, c := range columns {
+					text = value.AppendText(text[:0], c.Type, row[c.Slot])
+					if word, found := words.Match(text); found && !shared[word] && !judge.Owns(row) {
+						shared[word] = true
+					}
+				}
+				return false
+			}) {
+				break
+			}
+		}
+		return shared
+	})
+	return func(word string) bool { return read()[word] }
 }
 
 // ErrOtherKeys says that the keys of a request cannot be read.
@@ -135,7 +167,7 @@ var ErrOtherKeys = errors.New("the cluster was restored with new keys while they
 // AddWords adds the keys that were asked for, and the values of the rows that were found. The model is the one that the erasure began under.
 func AddWords(w *table.Workspace, words *erased.Words, m *model.Model, sealer cipher.AEAD, e *catalog.Erasure) error {
 	for _, t := range m.SubjectTables() {
-		for row := range foundRows(w, t, e.Found) {
+		for row := range rowsIn(w, t, e.Found[t.ID]) {
 			words.AddRow(m, t, row, row[len(t.Stored)+table.Extra])
 		}
 	}

@@ -1,8 +1,6 @@
 package erase
 
 import (
-	"slices"
-
 	"dossier/catalog"
 	"dossier/model"
 	"dossier/model/erased"
@@ -150,16 +148,23 @@ func Audit(w *table.Workspace, words *erased.Words, task *catalog.EraseTask) *ca
 	return result
 }
 
-// DeadLetters empties the events that have one of the people's keys or values. It lists, by delivery, the files that have brought any dead letter.
-func DeadLetters(w *table.Workspace, result *catalog.EraseResult, words *erased.Words, id int, files []catalog.File, brought map[uint64][]int) {
+// LetterFiles lists, by delivery, the numbers of the files that have brought any dead letter to a subject's table.
+func LetterFiles(w *table.Workspace, m *model.Model, letters func(table int) []catalog.File) map[uint64][]int {
+	files := map[uint64][]int{}
+	for _, t := range m.SubjectTables() {
+		for row := range rowsIn(w, model.DeadLetters, letters(t.ID)) {
+			NoteFile(files, model.DeadLetters, row)
+		}
+	}
+	return files
+}
+
+// DeadLetters empties the events that point to the people.
+func DeadLetters(w *table.Workspace, result *catalog.EraseResult, words *erased.Words, isShared func(string) bool, id int, files []catalog.File) {
 	t := model.DeadLetters
 	event := t.Column("event").Slot
 	editText(w, result, catalog.InDeadLetters, t, model.DeadLettersID(id), files, func(row tuple.Fields) bool {
-		delivery, file := uint64(row[len(t.Stored)+table.Delivery].Int()), int(row[len(t.Stored)+table.FileIndex].Int())
-		if !slices.Contains(brought[delivery], file) {
-			brought[delivery] = append(brought[delivery], file)
-		}
-		if row[event].IsNull() || !words.AreIn(row[event].Text()) {
+		if row[event].IsNull() || !words.PointTo(row[event].Text(), isShared) {
 			return false
 		}
 		row[event] = tuple.Null

@@ -19,7 +19,7 @@ import (
 //	run 1, newest   7=null        9=          7=null
 func Runs(w *table.Workspace, m *model.Model, found map[int][]catalog.File, task *catalog.EraseTask) *catalog.EraseResult {
 	t, result, theirs := m.TableByID(task.Table), &catalog.EraseResult{}, map[string]bool{}
-	for row := range foundRows(w, t, found) {
+	for row := range rowsIn(w, t, found[t.ID]) {
 		theirs[string(table.AppendKey(nil, t, row))] = true
 	}
 	keys, leading := slices.Sorted(maps.Keys(theirs)), 0

@@ -152,6 +152,28 @@ func (w *Words) has(text []byte, wanted kind, whole bool) bool {
 // AreIn reports whether a text has one of their keys or values as a whole word.
 func (w *Words) AreIn(text []byte) bool { return w.has(text, identifier|secret, true) }
 
+// PointTo reports whether a row that does not say whose it is has one of their keys, two of their values, or one that nobody else has.
+func (w *Words) PointTo(text []byte, isShared func(word string) bool) bool {
+	if w.has(text, identifier, true) {
+		return true
+	}
+	var only string
+	folded := fold(text)
+	for start, end := w.find(folded, 0, secret, true); start >= 0; start, end = w.find(folded, end, secret, true) {
+		if only != "" && only != string(folded[start:end]) {
+			return true
+		}
+		only = string(folded[start:end])
+	}
+	return only != "" && !isShared(only)
+}
+
+// Match gives the word that a value is, as PointTo spells it, if it is one of their values.
+func (w *Words) Match(text []byte) (word string, found bool) {
+	word = string(fold(bytes.TrimSpace(text)))
+	return word, w.kinds[word]&secret != 0
+}
+
 // Reveals reports whether a text is one of their values, or has one as a whole word.
 func (w *Words) Reveals(text []byte) bool {
 	return w != nil && (w.kinds[string(fold(bytes.TrimSpace(text)))]&(secret|short) != 0 || w.has(text, secret, true))

@@ -37,7 +37,7 @@ func (s *Server) listBadValues(r *request) error {
 		entries, err := s.view(r).Rows(d, archive).Page(skip, limit)
 		if d.Status == catalog.Rejected && skip == 0 {
 			var refused *quarantine.Entry
-			refused, err = (convert.Job{Model: r.State.Model(), Limits: s.Limits}).RefusedRow(archive, d)
+			refused, err = (convert.Job{Model: r.State.Model(), Limits: s.Limits, Erased: s.Subjects.Erased(r.State)}).RefusedRow(archive, d)
 			if refused != nil {
 				entries = []*quarantine.Entry{refused}
 			}

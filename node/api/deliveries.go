@@ -141,14 +141,18 @@ const previewRows, previewParts = 20, 50
 
 func (s *Server) getPreview(r *request) error {
 	return s.readDelivery(r, r.id(), func(d *catalog.Delivery, archive ledger.Reader) error {
-		previews, job := []client.Preview{}, convert.Job{Model: r.State.Model(), Limits: s.Limits}
+		previews, job := []client.Preview{}, convert.Job{Model: r.State.Model(), Limits: s.Limits, Erased: s.Subjects.Erased(r.State)}
+		var gone error
 		for i, part := range d.Parts {
 			t := job.Model.TableByID(part.Table)
 			if t == nil || part.Captured != "" || len(previews) == previewParts {
 				continue
 			}
 			rows, err := job.FirstRows(archive, d, i, previewRows)
-			if err != nil {
+			if errors.As(err, new(*ledger.GoneError)) {
+				gone = err
+				continue
+			} else if err != nil {
 				return err
 			}
 			preview := client.Preview{Table: t.Name, File: part.Name, Rows: append([][]json.RawMessage{}, rows...)}
@@ -156,6 +160,9 @@ func (s *Server) getPreview(r *request) error {
 				preview.Columns = append(preview.Columns, c.Name)
 			}
 			previews = append(previews, preview)
+		}
+		if len(previews) == 0 && gone != nil {
+			return gone
 		}
 		return r.writeJSON(fasthttp.StatusOK, previews)
 	})

@@ -33,8 +33,17 @@ func hasAny(rows iter.Seq[[]byte]) bool {
 // convertAgain reads a reverted delivery's originals under today's model.
 func (m *Moment) convertAgain(w *table.Workspace, t *model.Table, d *catalog.Delivery) []catalog.File {
 	job := convert.Job{Model: m.state.Model(), Earlier: m.archive(w).AppliedSince(m.state.Models.All()), Archive: m.state.Archive(), Limits: m.service.Limits}
+	job.Erased = m.service.Erased(m.state)
+	inputs := d.AppliedInputs(t.ID)
+	for _, input := range inputs {
+		if input.Raw.Gone != "" {
+			w.Failed(engine.Errorf("delivery %d was in force at that time and has been reverted, and its file has been removed, since %s; "+
+				"give a time from %s on, or one before it came", d.ID, input.Raw.Gone, spell(d.RevertedAt)))
+			return nil
+		}
+	}
 	// Its dead letters have gone with its rows, so any event may fail, and only their count shows whether more do than did then.
-	result, err := job.Run(w, &catalog.ConvertTask{Table: t.ID, Inputs: d.AppliedInputs(t.ID), Repairs: true})
+	result, err := job.Run(w, &catalog.ConvertTask{Table: t.ID, Inputs: inputs, Repairs: true})
 	if w.Failed(err) || w.Settle() != nil {
 		return nil
 	}

@@ -21,6 +21,7 @@ import (
 	"dossier/coordinator/state"
 	"dossier/jobs/dedupe"
 	"dossier/model"
+	"dossier/model/erased"
 	"dossier/query/sql"
 	"dossier/query/sql/engine"
 	"dossier/storage/table"
@@ -39,6 +40,8 @@ type Service struct {
 	// Folder is for local files, and must be on the disk of Files' own scratch folder.
 	Folder string
 	Limits catalog.Limits
+	// Erased lists the people who must stay out of originals that are read again.
+	Erased func(*state.State) *erased.List
 
 	replays cache
 }

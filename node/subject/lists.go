@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/ProtonMail/go-crypto/openpgp"
+
 	"dossier/catalog"
 	"dossier/coordinator/state"
 	"dossier/model/erased"
@@ -23,6 +25,9 @@ type Service struct {
 	// Key is for erased.KeyPurpose, and Sealer for erase.SealPurpose.
 	Key    []byte
 	Sealer cipher.AEAD
+	// Limits and PGPKeys are for reading originals.
+	Limits  catalog.Limits
+	PGPKeys openpgp.EntityList
 
 	erased, hiding atomic.Pointer[cachedList]
 }

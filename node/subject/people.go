@@ -62,6 +62,15 @@ func (svc *Service) People(m *model.Model, name string, keys [][]string) (*Peopl
 	return people, nil
 }
 
+// words has their keys, to which the values of their rows can be added.
+func (p *People) words(m *model.Model) *erased.Words {
+	words := erased.NewWords()
+	for _, key := range p.tuples {
+		words.AddRow(m, p.Subject.Holdings[0].Table, erased.RootRow(p.Subject, key), tuple.Null)
+	}
+	return words
+}
+
 // CheckReason returns a *plan.Refusal for one that is missing or too long.
 func CheckReason(reason string) error {
 	if strings.TrimSpace(reason) == "" || len(reason) > mostReasonBytes {

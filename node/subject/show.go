@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"dossier/client"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/state"
+	originals "dossier/ingest/erase"
 	"dossier/jobs/erase"
 	"dossier/model"
 	"dossier/model/erased"
@@ -40,10 +42,7 @@ type finding struct {
 func (svc *Service) find(w *table.Workspace, s *state.State, people *People, ownOnly bool, visit func(*model.Table, tuple.Fields) bool) *finding {
 	f := &finding{work: w, state: s, list: erased.NewList(svc.Key, people.hashes), files: map[uint64][]int{}}
 	for t, row := range erase.Rows(w, s.Model(), f.list, s.Table, new([]byte), ownOnly) {
-		system := row[len(t.Stored):]
-		if delivery, file := uint64(system[table.Delivery].Int()), int(system[table.FileIndex].Int()); !slices.Contains(f.files[delivery], file) {
-			f.files[delivery] = append(f.files[delivery], file)
-		}
+		erase.NoteFile(f.files, t, row)
 		if !visit(t, row) {
 			break
 		}
@@ -82,8 +81,14 @@ func (svc *Service) Preview(ctx context.Context, s *state.State, people *People)
 		}
 	}
 	err := svc.Files.Read(ctx, func(w *table.Workspace) {
-		counts := map[*model.Table]int64{}
-		preview.Files = svc.find(w, s, people, false, func(t *model.Table, _ tuple.Fields) bool { counts[t]++; return true }).deliveries()
+		counts, words := map[*model.Table]int64{}, people.words(s.Model())
+		f := svc.find(w, s, people, false, func(t *model.Table, row tuple.Fields) bool {
+			counts[t]++
+			words.AddRow(s.Model(), t, row, row[len(t.Stored)+table.Extra])
+			return true
+		})
+		f.files = svc.originalsThatGo(f, words)
+		preview.Files = f.deliveries()
 		for _, t := range s.Model().SubjectTables() {
 			affected := client.ErasedTable{Table: t.Name, Rows: counts[t], RowsGo: t.HasPIIKey()}
 			for _, c := range t.Stored {
@@ -100,6 +105,34 @@ func (svc *Service) Preview(ctx context.Context, s *state.State, people *People)
 	return preview, err
 }
 
+// originalsThatGo makes the search that an erasure does, which also finds files that have brought no rows. Its result is like finding.files.
+func (svc *Service) originalsThatGo(f *finding, words *erased.Words) map[uint64][]int {
+	s, archive := f.state, ledger.Reader{Work: f.work, Archive: f.state.Archive()}
+	search := &originals.Search{
+		Archive: archive, Model: s.Model(), List: f.list, Words: words, Limits: svc.Limits, Keys: svc.PGPKeys, DryRun: true,
+		IsShared: erase.Shared(f.work, s.Model(), f.list, words, s.Table), WithRows: f.files,
+		WithLetters: erase.LetterFiles(f.work, s.Model(), s.DeadLetters), Holding: map[string]bool{},
+	}
+	each := func(visit func(*catalog.Delivery)) {
+		for _, d := range s.RecentDeliveries() {
+			visit(d)
+		}
+		for d := range archive.Before(math.MaxUint64) {
+			visit(d)
+		}
+	}
+	each(search.Delivery)
+	files := map[uint64][]int{}
+	each(func(d *catalog.Delivery) {
+		for i, part := range d.Parts {
+			if search.Holding[part.SHA256] && !slices.Contains(files[d.ID], i) {
+				files[d.ID] = append(files[d.ID], i)
+			}
+		}
+	})
+	return files
+}
+
 // Show gives all that is held about one person.
 func (svc *Service) Show(ctx context.Context, s *state.State, people *People) (client.Subject, error) {
 	shown := client.Subject{
@@ -110,8 +143,7 @@ func (svc *Service) Show(ctx context.Context, s *state.State, people *People) (c
 		shown.Erased = list.Has([erased.HashBytes]byte(people.hashes))
 	}
 	err := svc.Files.Read(ctx, func(w *table.Workspace) {
-		rows, count, words := map[*model.Table][]tuple.Fields{}, 0, erased.NewWords()
-		words.AddRow(s.Model(), people.Subject.Holdings[0].Table, erased.RootRow(people.Subject, people.tuples[0]), tuple.Null)
+		rows, count, words := map[*model.Table][]tuple.Fields{}, 0, people.words(s.Model())
 		f := svc.find(w, s, people, true, func(t *model.Table, row tuple.Fields) bool {
 			rows[t] = append(rows[t], tuple.Fields(nil).Split(row.Append(nil)))
 			words.AddRow(s.Model(), t, row, row[len(t.Stored)+table.Extra])

@@ -103,11 +103,12 @@ func (e execution) storedTable(id int) convert.Stored {
 func (e execution) eraseOriginals(erasure *catalog.Erasure, words *erased.Words, result *catalog.EraseResult) {
 	search := &originals.Search{
 		Archive: e.archived(), Model: e.model, List: e.listOf(erasure), Words: words, Limits: e.Limits, Keys: e.PGPKeys,
-		WithRows: erase.Files(e.work, e.model, erasure.Found), WithLetters: map[uint64][]int{},
+		WithRows: erase.Files(e.work, e.model, erasure.Found), WithLetters: erase.LetterFiles(e.work, e.model, e.state.DeadLetters),
 		Holding: map[string]bool{}, Quarantines: map[string]catalog.File{},
 	}
+	search.IsShared = erase.Shared(e.work, e.model, search.List, words, e.state.Table)
 	for _, t := range e.model.SubjectTables() {
-		erase.DeadLetters(e.work, result, words, t.ID, e.state.DeadLetters(t.ID), search.WithLetters)
+		erase.DeadLetters(e.work, result, words, search.IsShared, t.ID, e.state.DeadLetters(t.ID))
 	}
 	// One that has come back from the archive is in both places, and each of its records keeps files.
 	for _, d := range e.state.RecentDeliveries() {

@@ -28,8 +28,11 @@ func BuildKey(stamp uint64) string { return strconv.FormatUint(stamp, 10) }
 
 // CausesKey is the key in Builds of the deliveries by which a build has changed one document. It has only a hash of that document's key, which may be PII.
 func CausesKey(stamp uint64, document string) string {
-	return fmt.Sprintf("%d-%016x", stamp, xxhash.Sum64String(document))
+	return BuildKey(stamp) + "-" + CausesHash(document)
 }
+
+// CausesHash is what follows the dash in a CausesKey. It has no secret, so a guessed key can be matched to it.
+func CausesHash(document string) string { return fmt.Sprintf("%016x", xxhash.Sum64String(document)) }
 
 // Changes names a document's collection of the keys that each build has written.
 func Changes(document string) string { return catalog.ChangeLists.Of(document) }

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"dossier/catalog"
 	"dossier/client"
 	"dossier/coordinator/state"
+	"dossier/model"
 	"dossier/node"
 	"dossier/tests/harness"
 )
@@ -30,7 +32,9 @@ tables:
   policy: {key: [id], columns: {id: bigint, holder: bigint, premium: bigint}}
 views:
   named: {layer: reporting, materialize: true, key: [id], sql: "select policy.id, party.name from policy join party on party.id = policy.holder"}
+  turned: {layer: reporting, materialize: true, key: [id], sql: "select id, reverse(name) as name from party"}
 documents:
+  card: {table: party, key: [id], columns: [id], nest: {turned: {one: turned, join: {id: id}, columns: [name]}}}
   policy:
     table: policy
     key: [id]
@@ -102,8 +106,17 @@ func play(t *testing.T, seed uint64) {
 }
 
 func (g *game) apply() {
+	book := fmt.Sprintf(drawnBook, g.mode, g.score)
+	harness.Eventually(g.t, "no erasure keeps the model out", func() bool {
+		_, err := g.node.Apply(harness.Context(g.t), []model.File{{Name: "model.yaml", Text: book}}, false)
+		if problem := new(client.Problem); errors.As(err, &problem) && problem.Status == http.StatusConflict {
+			return false
+		}
+		harness.Check(g.t, err)
+		return true
+	})
 	for _, n := range []*harness.Node{g.node, g.plain} {
-		n.UseModel(fmt.Sprintf(drawnBook, g.mode, g.score))
+		n.UseModel(book)
 	}
 }
 
@@ -158,7 +171,7 @@ func (g *game) erase() {
 	receipt, err := g.node.Erase(harness.Context(g.t), "person", client.People{Keys: [][]string{{fmt.Sprint(person)}}, Reason: "a test"})
 	harness.Check(g.t, err)
 	g.erased, g.requests = append(g.erased, person), append(g.requests, receipt.ID)
-	g.compare("the documents just after the request", time.Time{}, time.Time{})
+	g.compare("policy", "the documents just after the request", time.Time{}, time.Time{})
 	stage, roll := catalog.Stage(1+g.IntN(int(catalog.Purging))), g.IntN(10)
 	if roll >= 6 {
 		return
@@ -181,7 +194,11 @@ func (g *game) erase() {
 
 func (g *game) erasedValues() (values []string) {
 	for _, person := range g.erased {
-		values = append(values, g.values[person]...)
+		for _, value := range g.values[person] {
+			backward := []byte(value)
+			slices.Reverse(backward)
+			values = append(values, value, string(backward))
+		}
 	}
 	return values
 }
@@ -196,11 +213,11 @@ func (g *game) equal(what, got, plain string) {
 	}
 }
 
-func (g *game) compare(what string, at, plainAt time.Time) {
+func (g *game) compare(document, what string, at, plainAt time.Time) {
 	g.t.Helper()
 	var got, plain strings.Builder
-	_, err := g.node.Export(harness.Context(g.t), "policy", at, &got)
-	_, plainErr := g.plain.Export(harness.Context(g.t), "policy", plainAt, &plain)
+	_, err := g.node.Export(harness.Context(g.t), document, at, &got)
+	_, plainErr := g.plain.Export(harness.Context(g.t), document, plainAt, &plain)
 	harness.Check(g.t, errors.Join(err, plainErr))
 	g.equal(what, got.String(), plain.String())
 }
@@ -212,9 +229,11 @@ func (g *game) check() {
 			g.t.Fatalf("the receipt is %+v, %v; the jobs are %+v", receipt, err, jobs)
 		}
 	}
-	g.compare("the documents", time.Time{}, time.Time{})
-	for i, moment := range g.moments {
-		g.compare(fmt.Sprint("the documents after delivery ", i+1), moment[0], moment[1])
+	for _, document := range []string{"policy", "card"} {
+		g.compare(document, "the documents", time.Time{}, time.Time{})
+		for i, moment := range g.moments {
+			g.compare(document, fmt.Sprint("the documents after delivery ", i+1), moment[0], moment[1])
+		}
 	}
 	for _, query := range []string{
 		"select id, name, score, _extra from history.party order by _delivery, _line",
