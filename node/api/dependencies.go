@@ -14,6 +14,7 @@ import (
 	"dossier/ingest"
 	"dossier/ingest/source/webhook"
 	"dossier/model"
+	"dossier/model/erased"
 	"dossier/node/auth"
 	"dossier/node/subject"
 	"dossier/query/lookup"
@@ -133,6 +134,8 @@ type Replicas interface {
 
 // Subjects answers what is asked about people.
 type Subjects interface {
+	// Erased lists the people who must stay out of an original that is read again, or is nil.
+	Erased(s *state.State) *erased.List
 	// People reads the keys that a request gives for a subject.
 	People(m *model.Model, name string, keys [][]string) (*subject.People, error)
 	// Show gives all that is held about the first of them. It and Preview read through the history of the subject's tables.
