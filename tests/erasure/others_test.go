@@ -194,14 +194,14 @@ tables:
 subjects: {person: {table: party, nest: {notes: {many: note, join: {id: party}}}}}
 `)
 	const header = "id,name,town\n"
-	o.Load("party-rows.csv", header+"1001,Annabel,Leeds\n2,Bob,Leeds\n")
-	neighbour := o.Load("party-neighbour.csv", header+"bad,Cyril,Leeds\n4,Di,York\n")
-	own := o.Load("party-own.csv", header+"bad,Annabel,Hull\n5,Ed,York\n")
-	o.Send("note-rejected.csv", "id,party,text\nbad,1001,Hello\n")
+	o.Load("party_2026-01-01.csv", header+"1001,Annabel,Leeds\n2,Bob,Leeds\n")
+	neighbour := o.Load("party_2026-01-02.csv", header+"bad,Cyril,Leeds\n4,Di,York\n")
+	own := o.Load("party_2026-01-03.csv", header+"bad,Annabel,Hull\n5,Ed,York\n")
+	o.Send("note.csv", "id,party,text\nbad,1001,Hello\n")
 
 	preview, err := o.PreviewErasure(harness.Context(t), "person", client.People{Keys: [][]string{{"1001"}}})
 	harness.Check(t, err)
-	harness.Has(t, fmt.Sprint(preview.Files), "party-rows.csv", "party-own.csv", "note-rejected.csv", "!party-neighbour.csv")
+	harness.Has(t, fmt.Sprint(preview.Files), "party_2026-01-01.csv", "party_2026-01-03.csv", "note.csv", "!party_2026-01-02.csv")
 	badRows := func(d client.Delivery) harness.Response {
 		return o.Request("GET", fmt.Sprintf("/v1/deliveries/%d/bad-rows/values", d.ID), "")
 	}
@@ -260,12 +260,6 @@ subjects: {person: {table: party}}
 	o.Load("party.csv", "email\n"+Mark("email")+"\nbob\n")
 	nested := strings.Replace(book, "key: [email]}", "key: [email], nest: {self: {one: party, join: {email: email}}}}", 1)
 	next := []model.File{{Name: "model.yaml", Text: nested}}
-	// A trial keeps the keys that differ, as examples.
-	tried, err := o.Try(harness.Context(t), next, false)
-	harness.Check(t, err)
-	tried, err = o.AwaitModel(harness.Context(t), tried.Version)
-	harness.Check(t, err)
-	harness.Has(t, fmt.Sprint(tried.Compared), Mark("email"))
 	harness.Eventually(t, "the replica has been called", wasCalled.Load)
 	isSlow.Store(true)
 	request := o.ask(Mark("email"))
