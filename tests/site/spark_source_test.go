@@ -139,7 +139,7 @@ func TestSparkSource(t *testing.T) {
 		run  func(*hiveTest)
 	}{
 		{"ORC", servesAPartitionedORCTable}, {"types", keepsValuesExact}, {"JDBC", servesPostgreSQLByJDBC}, {"cursor", followsACursor},
-		{"guards", holdsAndRevertsPulls}, {"errors", explainsFailures}, {"kill", survivesKills},
+		{"guards", holdsAndRevertsPulls}, {"errors", explainsFailures}, {"kill", survivesKills}, {"subfolders", readsSubfolders},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(site.newTest(t)) })
 	}
@@ -173,6 +173,16 @@ func servesAPartitionedORCTable(h *hiveTest) {
 	if left := h.sparksFiles(); left > 0 {
 		h.t.Errorf("%d of Spark's files are left", left)
 	}
+}
+
+func readsSubfolders(h *hiveTest) {
+	folder := "file://" + h.t.TempDir()
+	h.run("CREATE EXTERNAL TABLE PAS.united (id int) STORED AS ORC LOCATION '"+folder+"'",
+		"INSERT OVERWRITE DIRECTORY '"+folder+"/HIVE_UNION_SUBDIR_1' USING orc SELECT 7 AS id")
+	h.use(`
+  united: {from: {source: hive, table: PAS.united}, key: [id], columns: {id: bigint}}
+`)
+	h.AwaitRows("select id from united", "7")
 }
 
 func keepsValuesExact(h *hiveTest) {

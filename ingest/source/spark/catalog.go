@@ -32,6 +32,8 @@ var settings = []string{
 	"spark.sql.ansi.enabled=true",
 	"spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS", "spark.sql.parquet.datetimeRebaseModeInWrite=CORRECTED",
 	"spark.sql.parquet.writeLegacyFormat=false", "spark.sql.timestampType=TIMESTAMP_LTZ",
+	// Hive writes a UNION ALL into subfolders, which Spark's own readers pass over without an error.
+	"spark.sql.hive.convertMetastoreOrc=false", "spark.sql.hive.convertMetastoreParquet=false", "mapreduce.input.fileinputformat.input.dir.recursive=true",
 	// A node copies one file at a time to its disk.
 	"spark.sql.files.maxRecordsPerFile=1000000",
 }

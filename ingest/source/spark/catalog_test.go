@@ -23,6 +23,7 @@ func TestATablesNameStaysAName(t *testing.T) {
 func TestAFailureOnRowsKeepsOnlyItsKind(t *testing.T) {
 	for failure, want := range map[string]string{
 		"[Internal] [CAST_INVALID_INPUT] The value '[SMITH]' of the type \"STRING\" cannot be cast":       "CAST_INVALID_INPUT",
+		"[CAST_INVALID_INPUT] The value 'rpc error: code = Unavailable, SMITH' cannot be cast":            "CAST_INVALID_INPUT",
 		"Job aborted: org.postgresql.util.PSQLException: ERROR: invalid input syntax: \"[SMITH]\"\n at x": "PSQLException",
 	} {
 		c := &Catalog{Session: &sparkconnect.Session{}}

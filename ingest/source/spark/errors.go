@@ -11,6 +11,7 @@ var (
 	errorClass = regexp.MustCompile(`\[([A-Z]+_[A-Z_0-9.]+)\]|(?:[a-z]\w*\.)+(\w+(?:Exception|Error))\b`)
 	// The client library repeats the class that the server's message starts with.
 	repeatedClass = regexp.MustCompile(`\[[\w.]+\] (\[[\w.]+\])`)
+	unreachable   = regexp.MustCompile(`^[^'"\n]*rpc error: code = Unavailable`)
 	grpcPrefix    = regexp.MustCompile(`rpc error: code = \w+ desc = |\[Internal\] |\[Unknown\] `)
 )
 
@@ -48,7 +49,7 @@ func (c *Catalog) RunOnRows(run func()) {
 		return
 	}
 	run()
-	if c.Err == nil || strings.Contains(c.Err.Error(), "Unavailable") {
+	if c.Err == nil || unreachable.MatchString(c.Err.Error()) {
 		return
 	}
 	kinds := ""

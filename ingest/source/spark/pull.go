@@ -79,8 +79,13 @@ func (p *puller) pull(ctx context.Context, t *source.Table) error {
 			return err
 		}
 	}
+	var candidate string
 	read := func(low string, each func([]byte)) error {
-		for _, file := range p.write(all.query(by, low)) {
+		files := p.write(all.query(by, low))
+		if by != nil { // Spark may have closed the session by the time that a large table has been read
+			candidate = p.candidate(by)
+		}
+		for _, file := range files {
 			if err := p.read(ctx, file, len(all.names), each); err != nil {
 				return fmt.Errorf("read what Spark has written: %w; check that it reaches the same HDFS as Dossier, and as the same user", err)
 			}
@@ -93,7 +98,7 @@ func (p *puller) pull(ctx context.Context, t *source.Table) error {
 	}
 	// Spark does not say which transactions are open, so only the overlap waits for them.
 	if by != nil && at.Ripen(startedAt, t.From.Overlap) {
-		at.Candidate, at.CandidateAt = p.candidate(by), time.Now()
+		at.Candidate, at.CandidateAt = candidate, time.Now()
 		if at.Candidate == "" {
 			at.Low = "" // it lies above all values
 		}

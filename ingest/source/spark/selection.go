@@ -78,9 +78,9 @@ func (r *Relation) cursor(from *model.SourceTable) (*cursor, error) {
 		const day = 24 * time.Hour
 		c.bound = fmt.Sprintf("CASE WHEN top <= date_add(current_date(), 1) THEN date_sub(top, %d) END", (from.Overlap+day-1)/day)
 	case "timestamp", "timestamp_ntz":
-		// Either may be a local time of anywhere, which is up to 26 hours ahead of Spark's, and goes back an hour each autumn.
+		// Either may be a local time, which goes back an hour each autumn. One that is ahead of Spark's is only read again for longer.
 		margin := (from.Overlap + time.Hour) / time.Second
-		c.bound = fmt.Sprintf("CASE WHEN top <= current_timestamp() + INTERVAL 26 HOURS THEN top - INTERVAL %d SECONDS END", margin)
+		c.bound = fmt.Sprintf("CASE WHEN top <= current_timestamp() THEN top - INTERVAL %d SECONDS END", margin)
 		if c.Kind() == "timestamp" {
 			c.text = "date_format(top, 'yyyy-MM-dd HH:mm:ss.SSSSSSXXXXX')"
 		}
@@ -99,6 +99,9 @@ func (s selection) query(c *cursor, low string) string {
 	query := "SELECT " + strings.Join(s.expressions, ", ") + ", " + name + " AS top FROM " + View
 	if low != "" {
 		query += fmt.Sprintf(" WHERE %s >= CAST(%s AS %s) OR %[1]s IS NULL", name, sparkconnect.Quote(low), c.Type)
+		if c.Type == "string" { // 1000 comes after 999, although it sorts before it
+			query += fmt.Sprintf(" OR length(%s) > %d", name, len(low))
+		}
 	}
 	return query
 }
