@@ -24,7 +24,7 @@ func (j Job) FirstRows(archive ledger.Reader, d *catalog.Delivery, number, most 
 	defer raw.Close()
 	ctx, stop := context.WithCancel(archive.Work.Context())
 	defer stop()
-	work := archive.Work.Files.NewWorkspace(ctx, 0)
+	work := archive.Work.NewWorkspace(ctx, 0)
 	defer work.Close()
 	collect := rowVisitor(func(_, row []byte) {
 		if len(rows) == most {

@@ -48,7 +48,8 @@ func (o *output) add(key []byte, before, after *currentRow) {
 		o.keyIndex.Add(key, o.tombstoneFor(before))
 	}
 	changed := before.live != after.live || (after.live && !bytes.Equal(before.declared, after.declared))
-	if o.cause = o.cause[:0]; changed && after.exists() {
+	o.cause = o.cause[:0]
+	if changed && after.exists() {
 		o.cause = tuple.AppendInt(o.cause, int64(after.delivery))
 	}
 	if changed && before.live {

@@ -17,8 +17,8 @@ import (
 
 // One build may take several deliveries. To tell which of them changed a document, the walk passes causes up beside its join values.
 
-// cause is a delivery, or below zero what one commit did to one table. It is the latter where a row does not say which delivery changed it, as a view's row does not,
-// nor one that has gone because a file lacked it.
+// cause is a delivery, or below zero what one commit did to one table. It is the latter where a row does not say which delivery changed it,
+// as a view's row does not, nor one that has gone because a file lacked it.
 type cause int64
 
 func (c cause) appendTo(dst []byte) []byte { return binary.AppendVarint(dst, int64(c)) }
@@ -57,7 +57,8 @@ func withCauses(sorter *extsort.Sorter) iter.Seq2[[]byte, []cause] {
 			key = append(key[:0], next...)
 			for len(encoded) > 0 {
 				c, size := binary.Varint(encoded)
-				if encoded = encoded[size:]; !slices.Contains(causes, cause(c)) {
+				encoded = encoded[size:]
+				if !slices.Contains(causes, cause(c)) {
 					causes = append(causes, cause(c))
 				}
 			}
@@ -100,7 +101,8 @@ func (a *attempt) recordCauses(walked *extsort.Sorter, wide []catalog.Change) *e
 		keys.Add(key, nil)
 		ids := append(deliveriesBehind(causes, byChange), ofWide...)
 		slices.Sort(ids)
-		if ids = slices.Compact(ids); len(ids) < len(all) {
+		ids = slices.Compact(ids)
+		if len(ids) < len(all) {
 			text, _ := json.Marshal(ids)
 			name := search.CausesKey(a.Build.Stamp, value.DocumentKey(a.Document.KeyColumns, key))
 			records = append(records, store.NewRecord(name, a.Build.Stamp, store.Live, a.Model, text))

@@ -19,7 +19,8 @@ func (j Job) describe(served, fresh store.Record) string {
 	line := j.Document.Name + " " + fresh.Key
 	isPlain := func(_ *model.Table, c *model.Column) bool { return !c.PII }
 	// That a document has rows in such a part is itself PII.
-	revealing := slices.ContainsFunc(slices.Concat(j.Document.Places[1:], j.Served.Places[1:]), func(p *model.Place) bool { return access.RevealsPII(p, isPlain) })
+	parts := slices.Concat(j.Document.Places[1:], j.Served.Places[1:])
+	revealing := slices.ContainsFunc(parts, func(p *model.Place) bool { return access.RevealsPII(p, isPlain) })
 	if revealing || slices.ContainsFunc(slices.Concat(j.Document.KeyColumns, j.Served.KeyColumns), func(c *model.Column) bool { return c.PII }) {
 		line = "one " + j.Document.Name
 	}

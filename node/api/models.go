@@ -104,7 +104,8 @@ func comparisons(s *state.State, version *catalog.ModelVersion) (list []client.C
 				Document: job.Subject, Documents: t.Documents, Different: t.Different, Unservable: t.Unservable, Examples: t.Examples, Error: job.Error,
 			})
 		} else if s.Jobs.Get(id) == nil {
-			list = append(list, client.Comparison{Document: fmt.Sprint("job ", id), Error: "its result is no longer among the recent jobs; try the model again"})
+			const forgotten = "its result is no longer among the recent jobs; try the model again"
+			list = append(list, client.Comparison{Document: fmt.Sprint("job ", id), Error: forgotten})
 		}
 	}
 	return list

@@ -26,7 +26,8 @@ type Version struct {
 	// Changes have only their paths. Their values would keep every version's body in memory.
 	Changes    []Change
 	Deliveries []uint64
-	// Follows, if not zero, is a time at which the version before was served. That is older than the retention, and is not listed, but can be read as of just before At.
+	// Follows, if not zero, is a time at which the version before was served.
+	// That one is older than the retention, and is not listed, but can be read as of just before At.
 	Follows time.Time
 }
 

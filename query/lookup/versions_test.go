@@ -92,7 +92,8 @@ documents:
 		{`{"premium":5,"other":{"id":1}}`, `{"premium":5,"other":{"id":2}}`, `covers[0] [], covers[0] []`},
 		{`{"limit":1,"code":"A","premium":5}`, `{"limit":1,"code":"B","premium":5}`, `covers[0] [{"code":"B"}], covers[0] [{"code":"A"}]`},
 		{
-			`{"limit":1,"code":null,"premium":5},{"limit":2,"code":null,"premium":7}`, `{"limit":8,"code":null,"premium":7},{"limit":9,"code":null,"premium":5}`,
+			`{"limit":1,"code":null,"premium":5},{"limit":2,"code":null,"premium":7}`,
+			`{"limit":8,"code":null,"premium":7},{"limit":9,"code":null,"premium":5}`,
 			`covers[0].limit [], covers[1].limit []`,
 		},
 	} {

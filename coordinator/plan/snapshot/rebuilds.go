@@ -107,11 +107,12 @@ func Restart(p *plan.Draft, name string) {
 			continue
 		}
 		document.Changes = append(document.Changes, job.Build.Changes...)
-		if job.Kind == catalog.SnapshotJob {
+		switch {
+		case job.Kind == catalog.SnapshotJob:
 			scheduler.EndJob(p, job, "a full build takes its place, since a file that it read was damaged")
-		} else if job.Build.Against != 0 {
+		case job.Build.Against != 0:
 			scheduler.EndJob(p, job, "a stored file was damaged; try the model again once it is repaired")
-		} else {
+		default:
 			full = append(full, p.Jobs.Edit(job.ID))
 		}
 	}

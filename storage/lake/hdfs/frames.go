@@ -61,11 +61,13 @@ func decode(encoded []byte) (message, error) {
 			return m, errMalformed
 		}
 		_, _, tag := protowire.ConsumeTag(encoded)
-		if kind == protowire.VarintType {
+		switch kind {
+		case protowire.VarintType:
 			m.numbers[field], _ = protowire.ConsumeVarint(encoded[tag:])
-		} else if kind == protowire.BytesType {
+		case protowire.BytesType:
 			text, _ := protowire.ConsumeBytes(encoded[tag:])
 			m.texts[field] = append(m.texts[field], text)
+		default: // no field that is read has another kind
 		}
 		encoded = encoded[length:]
 	}
