@@ -26,7 +26,7 @@ var mutants = []mutant{
 	},
 	{
 		"changes are not walked up past a row's parent", "jobs/snapshot/changes.go",
-		"for value := range below.DrainKeys() {", "for value := range below.DrainKeys() {\nif p.Parent != nil { break }",
+		"for value, causes := range withCauses(below) {", "for value, causes := range withCauses(below) {\nif p.Parent != nil { break }",
 		"./tests/property", "differs from",
 	},
 	{
