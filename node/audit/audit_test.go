@@ -54,7 +54,8 @@ func TestAfterAnyKillTheEntriesThatTheLakeLacksStillWait(t *testing.T) {
 		case 0:
 			l = start(t, folder, &lakeErr)
 		case 1:
-			if lakeErr = nil; l.write(t.Context()) == nil {
+			lakeErr = nil
+			if l.write(t.Context()) == nil {
 				clear(want)
 			}
 		case 2:
@@ -86,7 +87,8 @@ func TestDamageCostsOnlyItsOwnEntryAndNoWrittenOneStays(t *testing.T) {
 		t.Errorf("%v wait", got)
 	}
 	err := l.write(t.Context())
-	if content, _ = os.ReadFile(path); err != nil || len(bytes.Trim(content, "\x00")) > 0 {
+	content, _ = os.ReadFile(path)
+	if err != nil || len(bytes.Trim(content, "\x00")) > 0 {
 		t.Errorf("the spool has %q after a write (%v)", bytes.Trim(content, "\x00"), err)
 	}
 }

@@ -28,7 +28,8 @@ func TestAFailureOnRowsKeepsOnlyItsKind(t *testing.T) {
 	} {
 		c := &Catalog{Session: &sparkconnect.Session{}}
 		c.RunOnRows(func() { c.Err = errors.New(failure) })
-		if want = "it failed on the rows with " + want + "; its log has the rest, which may quote them"; c.Err.Error() != want {
+		want = "it failed on the rows with " + want + "; its log has the rest, which may quote them"
+		if c.Err.Error() != want {
 			t.Errorf("%s: %s", failure, c.Err)
 		}
 	}
