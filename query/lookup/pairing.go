@@ -25,7 +25,8 @@ func unmatched(array, other []byte) (left []*element) {
 		counts[string(text)]++
 	}
 	for _, text := range value.Children(array) {
-		if counts[string(text)]--; counts[string(text)] < 0 {
+		counts[string(text)]--
+		if counts[string(text)] < 0 {
 			left = append(left, &element{index, text, membersOf(text)})
 		}
 		index++
