@@ -30,7 +30,8 @@ func (c *Column) expression(local bool) string {
 	case slices.Contains(plainTypes, kind):
 		return name
 	default:
-		return "CAST(" + name + " AS STRING)"
+		// Hive's own reader gives the name of the folder for a partition whose text is null.
+		return "nullif(CAST(" + name + " AS STRING), '__HIVE_DEFAULT_PARTITION__')"
 	}
 }
 
