@@ -141,7 +141,8 @@ func TestASecuredSiteWithAStandbyNameNode(t *testing.T) {
 }
 
 func TestDoctorFindsWhatIsDownOrMisnamed(t *testing.T) {
-	contains(t, examine(t, onHadoop(t)), "lake ok", "store ok", "disk ok")
+	// Whether the disk is "ok" or gets a warning depends on how full this machine is.
+	contains(t, examine(t, onHadoop(t)), "lake ok", "store ok", " is free")
 	contains(t, examine(t, func(c *node.Config) {
 		c.Lake, c.Store, c.MinFreeBytes = "hdfs://127.0.0.1:1/a", "hbase://127.0.0.1:1/a", 1<<60
 	}),
