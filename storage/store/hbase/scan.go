@@ -26,7 +26,7 @@ func (s *Store) Scan(ctx context.Context, collection string, scan store.Scan) ([
 		case len(page.Rows) > 0:
 			return s.readPage(ctx, collection, page, scan)
 		}
-		request.StartRow = page.NextRegion
+		request.StartRow = page.Next
 	}
 	return nil, nil
 }

@@ -21,6 +21,8 @@ import (
 	"github.com/tsuna/gohbase/pb"
 	"github.com/tsuna/gohbase/zk"
 	"google.golang.org/protobuf/proto"
+
+	"dossier/storage/sitefile"
 )
 
 // These limit one attempt, so that a frozen server is left for the one that has taken over.
@@ -50,15 +52,15 @@ type Client struct {
 
 // Open connects on first use. If the quorum or the znode is empty, it is that of hbase-site.xml.
 func Open(quorum, znode string, site Site) (*Client, error) {
-	p, err := site.properties()
+	p, err := sitefile.Read(site.Conf, "hbase-site.xml")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read HBase's configuration in %s: %w; give --hbase-conf the folder that has the site's hbase-site.xml", site.Conf, err)
 	}
-	c := &Client{Quorum: p.quorum(quorum)}
+	c := &Client{Quorum: quorumOf(p, quorum)}
 	if c.Quorum == "" {
 		return nil, errors.New("--store names no ZooKeeper; give hbase://HOST:PORT/PREFIX, or give --hbase-conf an hbase-site.xml with hbase.zookeeper.quorum")
 	}
-	znode = cmp.Or(znode, p.get("zookeeper.znode.parent"), "/hbase")
+	znode = cmp.Or(znode, p.Get("zookeeper.znode.parent"), "/hbase")
 	c.meta.quorum, c.meta.znode = c.Quorum, zk.Meta.Prepend(znode)
 	c.master.quorum, c.master.znode = c.Quorum, zk.Master.Prepend(znode)
 	if c.pool.security, err = site.security(p); err != nil {
@@ -121,47 +123,4 @@ func (c *Client) Get(ctx context.Context, table string, get *pb.Get) ([]Cell, er
 		return nil, err
 	}
 	return cells.row(response.Result)
-}
-
-// Page is the first rows of a scan, from one region.
-type Page struct {
-	Rows [][]Cell
-	// CutShort says that the last row lacks some cells.
-	CutShort bool
-	// NextRegion is the key at which the region ends. The table's last region has none.
-	NextRegion []byte
-}
-
-// Scan opens and closes a scanner in one request, which can therefore be repeated. A page is empty only if the region has no such rows.
-func (c *Client) Scan(ctx context.Context, table string, scan *pb.Scan, rows int) (Page, error) {
-	request := &pb.ScanRequest{
-		Scan: scan, NumberOfRows: new(uint32(rows)), CloseScanner: new(true), ClientHandlesPartials: new(true), ClientHandlesHeartbeats: new(true),
-	}
-	var response pb.ScanResponse
-	r, cells, err := c.callRegion(ctx, Bulk, table, scan.StartRow, "Scan", &request.Region, request, &response)
-	if err != nil {
-		return Page{}, err
-	}
-	page, err := readPage(&response, cells)
-	if err == nil && len(page.Rows) == 0 && response.GetMoreResultsInRegion() {
-		err = fmt.Errorf("a scan of %s ran out of time before its first row", table)
-	}
-	page.NextRegion = r.EndKey
-	return page, err
-}
-
-func readPage(response *pb.ScanResponse, cells cellBlock) (page Page, err error) {
-	// The connection has asked for cells beside the message.
-	if len(response.Results) > 0 {
-		return page, errMalformed
-	}
-	for i, count := range response.CellsPerResult {
-		row, err := cells.take(int(count))
-		if err != nil || len(row) == 0 {
-			return Page{}, errMalformed
-		}
-		page.Rows = append(page.Rows, row)
-		page.CutShort = i < len(response.PartialFlagPerResult) && response.PartialFlagPerResult[i]
-	}
-	return page, nil
 }

@@ -97,6 +97,10 @@ func (p *pool) connect(ctx context.Context, to endpoint) (*connection, error) {
 // open lasts as long as the connection.
 func (p *pool) open(d *dialling, to endpoint) {
 	s, err := p.dial(p.life, to.address, to.service)
+	if errors.As(err, new(*Exception)) {
+		// The server has refused a ticket, which may be from before its new keys. The next one comes from the KDC.
+		s, err = p.dial(p.life, to.address, to.service)
+	}
 	if err != nil {
 		d.err, d.ended = err, time.Now()
 		close(d.done)

@@ -189,3 +189,14 @@ func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestACursorIsReadFromAResponseThatDoesNotKnowIt(t *testing.T) {
+	// These are more_results_in_region, mvcc_read_point, and the cursor with its row.
+	var response pb.ScanResponse
+	if err := proto.Unmarshal([]byte("\x40\x01\x58\x07\x62\x05\x0a\x03P-9"), &response); err != nil {
+		t.Fatal(err)
+	}
+	if row := bytesField(bytesField(response.ProtoReflect().GetUnknown(), cursorField), cursorRowField); string(row) != "P-9" {
+		t.Errorf("the cursor is at %q", row)
+	}
+}

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 
 	"dossier/storage/kerberos"
+	"dossier/storage/sitefile"
 )
 
 // Site says how to reach a site's HBase. The zero value suits one without Kerberos or TLS.
@@ -25,55 +23,12 @@ type Site struct {
 	Login         kerberos.Credentials
 }
 
-// properties are those of hbase-site.xml.
-type properties map[string]string
-
-func (s Site) properties() (properties, error) {
-	if s.Conf == "" {
-		return nil, nil
-	}
-	var file struct {
-		Properties []struct {
-			Name  string `xml:"name"`
-			Value string `xml:"value"`
-		} `xml:"property"`
-		Includes []struct{} `xml:"include"`
-	}
-	text, err := os.ReadFile(filepath.Join(s.Conf, "hbase-site.xml"))
-	if err == nil {
-		err = xml.Unmarshal(text, &file)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read HBase's configuration in %s: %w; give --hbase-conf the folder that has the site's hbase-site.xml", s.Conf, err)
-	}
-	// A setting that is passed over might be the one that asks for privacy.
-	if len(file.Includes) > 0 {
-		return nil, fmt.Errorf("%s/hbase-site.xml includes other files, which are not read; give --hbase-conf a copy that has all its settings", s.Conf)
-	}
-	p := properties{}
-	for _, property := range file.Properties {
-		p[strings.TrimSpace(property.Name)] = strings.TrimSpace(property.Value)
-	}
-	return p, nil
-}
-
-var reference = regexp.MustCompile(`\$\{[^{}]+\}`)
-
-// get fills in references to other properties, such as ${realm}. Like Hadoop, it gives up on one that goes round in a circle.
-func (p properties) get(name string) string {
-	value := p[name]
-	for i := 0; i < 20 && len(value) < 1<<16; i++ {
-		value = reference.ReplaceAllStringFunc(value, func(found string) string { return cmp.Or(p[found[2:len(found)-1]], found) })
-	}
-	return value
-}
-
-// quorum gives each ZooKeeper server its port.
-func (p properties) quorum(servers string) string {
-	list := strings.Fields(strings.ReplaceAll(cmp.Or(servers, p.get("hbase.zookeeper.quorum")), ",", " "))
+// quorumOf gives each ZooKeeper server its port.
+func quorumOf(p sitefile.Settings, servers string) string {
+	list := strings.Fields(strings.ReplaceAll(cmp.Or(servers, p.Get("hbase.zookeeper.quorum")), ",", " "))
 	for i, server := range list {
 		if _, _, err := net.SplitHostPort(server); err != nil {
-			list[i] = net.JoinHostPort(strings.Trim(server, "[]"), cmp.Or(p.get("hbase.zookeeper.property.clientPort"), "2181"))
+			list[i] = net.JoinHostPort(strings.Trim(server, "[]"), cmp.Or(p.Get("hbase.zookeeper.property.clientPort"), "2181"))
 		}
 	}
 	return strings.Join(list, ",")
@@ -90,20 +45,20 @@ type security struct {
 
 var principalProperties = map[service]string{masterService: "hbase.master.kerberos.principal", regionService: "hbase.regionserver.kerberos.principal"}
 
-func (s Site) security(p properties) (sec security, err error) {
+func (s Site) security(p sitefile.Settings) (sec security, err error) {
 	for _, name := range []string{"hbase.client.netty.tls.enabled", "hbase.security.authentication"} {
-		if reference.MatchString(p.get(name)) {
+		if p.IsUnresolved(name) {
 			return sec, fmt.Errorf("%s in %s/hbase-site.xml refers to a setting that the file lacks; write its value there", name, s.Conf)
 		}
 	}
-	if strings.EqualFold(p.get("hbase.client.netty.tls.enabled"), "true") {
+	if strings.EqualFold(p.Get("hbase.client.netty.tls.enabled"), "true") {
 		if sec.tls, err = s.tlsConfig(); err != nil {
 			return sec, err
 		}
 	} else if s.CA+s.Cert+s.Key != "" {
 		return sec, errors.New("--hbase-ca, --hbase-cert and --hbase-key need --hbase-conf, with hbase.client.netty.tls.enabled=true in its hbase-site.xml")
 	}
-	if !strings.EqualFold(p.get("hbase.security.authentication"), "kerberos") {
+	if !strings.EqualFold(p.Get("hbase.security.authentication"), "kerberos") {
 		return sec, nil
 	}
 	if s.Login.Keytab == "" {
@@ -111,12 +66,12 @@ func (s Site) security(p properties) (sec security, err error) {
 	}
 	sec.principals = map[service]string{}
 	for service, name := range principalProperties {
-		sec.principals[service] = p.get(name)
+		sec.principals[service] = p.Get(name)
 		if sec.principals[service] == "" {
 			return sec, fmt.Errorf("%s/hbase-site.xml lacks %s; copy it from the servers' own file", s.Conf, name)
 		}
 	}
-	if sec.wanted, err = kerberos.ParseProtections(cmp.Or(p.get("hbase.rpc.protection"), "authentication")); err != nil {
+	if sec.wanted, err = kerberos.ParseProtections(cmp.Or(p.Get("hbase.rpc.protection"), "authentication")); err != nil {
 		return sec, fmt.Errorf("hbase.rpc.protection in %s/hbase-site.xml: %w", s.Conf, err)
 	}
 	sec.login, err = kerberos.Open(s.Login)
