@@ -91,10 +91,13 @@ func (r *Reader) CleanError(text string) string {
 	return fmt.Sprintf("%.*s", longestError, strings.Join(strings.Fields(r.Hide(text)), " "))
 }
 
-// Hide takes the secrets out of a text.
-func (r *Reader) Hide(text string) string {
+// Hide takes the secrets that have been read out of a text.
+func (r *Reader) Hide(text string) string { return Hide(text, r.known...) }
+
+// Hide takes some secrets out of a text.
+func Hide(text string, secrets ...string) string {
 	// The longest go first, since one may hold another.
-	for _, secret := range slices.SortedFunc(slices.Values(r.known), func(a, b string) int { return len(b) - len(a) }) {
+	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) }) {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "***")
 		}

@@ -18,6 +18,7 @@ type JDBC struct{ URL, User, Password, Driver string }
 // Catalog is a session in which names are looked up.
 type Catalog struct {
 	*sparkconnect.Session
+	jdbc JDBC
 }
 
 const (
@@ -40,7 +41,7 @@ var settings = []string{
 
 // Connect starts a session. The caller must close it.
 func Connect(ctx context.Context, server *sparkconnect.Server, jdbc JDBC) *Catalog {
-	c := &Catalog{Session: server.Connect(ctx, settings...)}
+	c := &Catalog{Session: server.Connect(ctx, settings...), jdbc: jdbc}
 	// Hive's and JDBC's times have no zone, and Spark takes them for times in that of its JVM. Only in that zone do they read as they were stored.
 	c.Run("SET TIME ZONE LOCAL")
 	if jdbc.URL == "" {

@@ -2,6 +2,7 @@ package spark
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"dossier/storage/sparkconnect"
@@ -32,5 +33,18 @@ func TestAFailureOnRowsKeepsOnlyItsKind(t *testing.T) {
 		if c.Err.Error() != want {
 			t.Errorf("%s: %s", failure, c.Err)
 		}
+	}
+}
+
+func TestAnErrorThatIsCutShortShowsNoPartOfAPassword(t *testing.T) {
+	server, err := sparkconnect.Parse("sc://127.0.0.1:1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	login := JDBC{URL: "jdbc:db2://db/pas:password=" + strings.Repeat("secret", 200)}
+	c := Connect(t.Context(), server, login)
+	c.Err = errors.New("No suitable driver for " + login.URL)
+	if err := c.Close(); strings.Contains(err.Error(), "secret") || !strings.Contains(err.Error(), "class path") {
+		t.Error(err)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"dossier/storage/secret"
 )
 
 var (
@@ -28,7 +30,9 @@ var remedies = [][2]string{
 // Close ends the session, and returns its first failure with a remedy.
 func (c *Catalog) Close() error {
 	if c.Err != nil {
-		c.Err = errors.New(strings.Replace(c.Err.Error(), "] \n", "] ", 1)) // a syntax error starts on its second line
+		// Secrets go before the text is cut short, after which a part of one would not be found. A JDBC URL may hold a password.
+		text := secret.Hide(c.Err.Error(), c.jdbc.URL, c.jdbc.Password)
+		c.Err = errors.New(strings.Replace(text, "] \n", "] ", 1)) // a syntax error starts on its second line
 	}
 	err := c.Session.Close()
 	if err == nil {
