@@ -120,7 +120,7 @@ func (r *Replica) Address() string {
 	case ToBigQuery:
 		return jsonText([]any{r.Google.Endpoint, r.Project, r.Dataset})
 	case ToIceberg:
-		return jsonText([]any{r.Iceberg.Path})
+		return jsonText([]any{strings.TrimRight(r.Iceberg.Path, "/")})
 	case ToSearch:
 		return jsonText([]any{r.URL, r.Hidden, r.Index})
 	case ToS3:

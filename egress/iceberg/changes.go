@@ -154,7 +154,8 @@ func (w *writer) documentChanges(source *table.Workspace, copying bool) (changes
 				stop()
 			}
 		})
-		if ctx.Err() == nil && !source.Failed(err) && !done {
+		// A feed that ends within a list of keys has given only a part of that build.
+		if ctx.Err() == nil && !source.Failed(err) && (!done || next.After != "") {
 			source.Failed(errNotBuilt)
 		}
 		w.at.Feed = next
