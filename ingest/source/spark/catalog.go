@@ -18,6 +18,7 @@ type JDBC struct{ URL, User, Password, Driver string }
 // Catalog is a session in which names are looked up.
 type Catalog struct {
 	*sparkconnect.Session
+	jdbc JDBC
 }
 
 const (
@@ -32,13 +33,15 @@ var settings = []string{
 	"spark.sql.ansi.enabled=true",
 	"spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS", "spark.sql.parquet.datetimeRebaseModeInWrite=CORRECTED",
 	"spark.sql.parquet.writeLegacyFormat=false", "spark.sql.timestampType=TIMESTAMP_LTZ",
+	// Hive writes a UNION ALL into subfolders, which Spark's own readers pass over without an error.
+	"spark.sql.hive.convertMetastoreOrc=false", "spark.sql.hive.convertMetastoreParquet=false", "mapreduce.input.fileinputformat.input.dir.recursive=true",
 	// A node copies one file at a time to its disk.
 	"spark.sql.files.maxRecordsPerFile=1000000",
 }
 
 // Connect starts a session. The caller must close it.
 func Connect(ctx context.Context, server *sparkconnect.Server, jdbc JDBC) *Catalog {
-	c := &Catalog{Session: server.Connect(ctx, settings...)}
+	c := &Catalog{Session: server.Connect(ctx, settings...), jdbc: jdbc}
 	// Hive's and JDBC's times have no zone, and Spark takes them for times in that of its JVM. Only in that zone do they read as they were stored.
 	c.Run("SET TIME ZONE LOCAL")
 	if jdbc.URL == "" {

@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"dossier/storage/secret"
 )
 
 var (
 	errorClass = regexp.MustCompile(`\[([A-Z]+_[A-Z_0-9.]+)\]|(?:[a-z]\w*\.)+(\w+(?:Exception|Error))\b`)
 	// The client library repeats the class that the server's message starts with.
 	repeatedClass = regexp.MustCompile(`\[[\w.]+\] (\[[\w.]+\])`)
+	unreachable   = regexp.MustCompile(`^[^'"\n]*rpc error: code = Unavailable`)
 	grpcPrefix    = regexp.MustCompile(`rpc error: code = \w+ desc = |\[Internal\] |\[Unknown\] `)
 )
 
@@ -27,7 +30,9 @@ var remedies = [][2]string{
 // Close ends the session, and returns its first failure with a remedy.
 func (c *Catalog) Close() error {
 	if c.Err != nil {
-		c.Err = errors.New(strings.Replace(c.Err.Error(), "] \n", "] ", 1)) // a syntax error starts on its second line
+		// Secrets go before the text is cut short, after which a part of one would not be found. A JDBC URL may hold a password.
+		text := secret.Hide(c.Err.Error(), c.jdbc.URL, c.jdbc.Password)
+		c.Err = errors.New(strings.Replace(text, "] \n", "] ", 1)) // a syntax error starts on its second line
 	}
 	err := c.Session.Close()
 	if err == nil {
@@ -48,7 +53,7 @@ func (c *Catalog) RunOnRows(run func()) {
 		return
 	}
 	run()
-	if c.Err == nil || strings.Contains(c.Err.Error(), "Unavailable") {
+	if c.Err == nil || unreachable.MatchString(c.Err.Error()) {
 		return
 	}
 	kinds := ""
