@@ -72,7 +72,7 @@ test-ansible: $(VENV)/installed
 	PATH=$(abspath $(VENV))/bin:$$PATH go test -tags appliance -count=1 -timeout 120m -v ./tests/appliance $(ARGS)
 
 test-mutants:
-	go test -tags mutants -count=1 ./tests/mutants
+	go test -tags mutants -count=1 -timeout 0 ./tests/mutants
 
 # Needs Java 17, Maven, iproute2, e2fsprogs and root; with only user namespaces, it leaves out the power cuts.
 # FAULTS=0 is one of each kind. KINDS is a regular expression for their names, such as 'clock|power'.
@@ -91,6 +91,7 @@ test-long: test-mutants test-ansible test-superset test-site
 	go test -count=1 -timeout 0 ./tests/terabyte -days 365
 	go test -count=1 -timeout 0 ./tests/property -runs 500
 	go test -count=1 -timeout 0 ./tests/carriers -runs 100
+	go test -count=1 -timeout 0 ./tests/erasure -run AtRandom -runs 60
 	for seed in 2 3 4 5 6; do go test -count=1 ./tests/damage -seed $$seed || exit 1; done
 
 # Needs Java 17, Maven, Python 3, wrk and PostgreSQL. ONLY picks sections; see docs/performance.md.

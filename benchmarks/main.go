@@ -31,7 +31,8 @@ var sections = []struct {
 }{
 	{"peers", (*run).peers}, {"changes", (*run).changes}, {"upkeep", (*run).upkeep}, {"growth", (*run).growth},
 	{"memory", (*run).memory}, {"lookups", (*run).lookups}, {"analysis", (*run).analysis}, {"views", (*run).views},
-	{"layouts", (*run).layouts}, {"sources", (*run).sources}, {"replicas", (*run).replicas}, {"hadoop", (*run).hadoop}, {"spark", (*run).spark},
+	{"layouts", (*run).layouts}, {"sources", (*run).sources}, {"replicas", (*run).replicas}, {"erasure", (*run).erasure},
+	{"hadoop", (*run).hadoop}, {"spark", (*run).spark},
 }
 
 func main() {

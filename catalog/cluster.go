@@ -32,7 +32,8 @@ type Cluster struct {
 	ScrubBeganAt time.Time `json:"scrub_began_at,omitzero" since:"2"`
 	ScrubbedAt   time.Time `json:"scrubbed_at,omitzero" since:"2"`
 	// PurgedAt is the revision at which a purge last found the state free of erased people. The journal then starts afresh.
-	PurgedAt uint64 `json:"purged_at,omitempty" since:"2"`
+	PurgedAt uint64         `json:"purged_at,omitempty" since:"2"`
+	Expiry   ExpirySchedule `json:"expiry,omitzero" since:"2"`
 	// Repairs counts all repairs so far.
 	Repairs int64 `json:"repairs,omitempty" since:"2,optional"`
 	// Model is the version in force, and Proposed the one being applied, if any.

@@ -106,6 +106,8 @@ type Progress struct {
 	Moved      bool   `json:",omitempty"`
 	Pin        Pin    `json:",omitempty"`
 	Batch      *Batch `json:",omitempty"`
+	// Purged lists the erasures whose people the replica no longer has.
+	Purged []uint64 `json:",omitempty" since:"2"`
 }
 
 // Assignment is one node's turn at some connectors of a group. The node's reports count only while this record is in the state.

@@ -133,6 +133,8 @@ type Part struct {
 	Compared int64 `json:"compared,omitempty" since:"2,optional"`
 	// HoldsErased says that the file holds someone who has been erased, and so goes as soon as its delivery has settled.
 	HoldsErased bool `json:"holds_erased,omitempty" since:"2"`
+	// Redacted is a copy of Raw without them, if its format allows one. It is only for people to download.
+	Redacted File `json:"redacted,omitzero" since:"2"`
 
 	Rows       int64    `json:"rows,omitempty"`
 	Sums       []Sum    `json:"sums,omitempty" since:"2,optional"`
@@ -171,6 +173,14 @@ func (p Part) Stored() File {
 		file.Checksum = p.SHA256
 	}
 	return file
+}
+
+// Kept is what there is of the file: its redacted copy if it has one, or else Stored, which may have gone.
+func (p Part) Kept() File {
+	if p.Redacted.Name != "" {
+		return p.Redacted
+	}
+	return p.Stored()
 }
 
 // Capture is a format that Dossier writes for a source; see docs/formats.md.
@@ -231,34 +241,6 @@ func (d *Delivery) Originals() []Part {
 // IsWrapped reports whether some of its files have yet to be unwrapped.
 func (d *Delivery) IsWrapped() bool {
 	return slices.ContainsFunc(d.Parts, func(p Part) bool { return p.Wrapped })
-}
-
-// RetainedFiles points to every file that stays with the delivery, and is not gone.
-func (d *Delivery) RetainedFiles() (files []*File) {
-	for _, parts := range [][]Part{d.Received, d.Parts} {
-		for i := range parts {
-			if parts[i].Raw.Gone == "" {
-				files = append(files, &parts[i].Raw)
-			}
-			if parts[i].Quarantine.Name != "" {
-				files = append(files, &parts[i].Quarantine)
-			}
-		}
-	}
-	return files
-}
-
-// Stored lists the same files as RetainedFiles, each with its checksum.
-func (d *Delivery) Stored() (files []File) {
-	for _, part := range slices.Concat(d.Received, d.Parts) {
-		if part.Raw.Gone == "" {
-			files = append(files, part.Stored())
-		}
-		if part.Quarantine.Name != "" {
-			files = append(files, part.Quarantine)
-		}
-	}
-	return files
 }
 
 // AppliedInputs lists the files that the delivery has put into a table.

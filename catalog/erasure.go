@@ -37,6 +37,10 @@ type Erasure struct {
 
 	// Found has, by table, copies of the people's rows as history had them. Later stages look for their values, and the last removes them.
 	Found map[int][]File `json:"found,omitempty"`
+	// Documents has, by name, the keys of the documents that have had them, where a replica keeps old versions. One with a row has their key.
+	Documents map[string][]File `json:"documents,omitempty"`
+	// Replicas names the connectors that have yet to purge them. Found and Documents stay until they have.
+	Replicas []string `json:"replicas,omitempty"`
 	// Began is where the cluster stood when the stage began. What was under way then may still have the people.
 	Began Moment `json:"began,omitzero"`
 	// View counts the views that have been dealt with. Waits says that the stage waits for a refresh or for replicas,
@@ -115,6 +119,12 @@ func (e *Erasure) Take(r *EraseResult) {
 		}
 		e.Found[table] = append(e.Found[table], files...)
 	}
+	for name, files := range r.Documents {
+		if e.Documents == nil {
+			e.Documents = map[string][]File{}
+		}
+		e.Documents[name] = append(e.Documents[name], files...)
+	}
 	for place, count := range r.Changed {
 		e.Count(place, count)
 	}
@@ -136,6 +146,15 @@ func (e *Erasure) Leave(leftovers ...Leftover) {
 			e.Left = append(e.Left, left)
 		}
 	}
+}
+
+// Handover has the hashes of the keys and join values that a delivery has made an erased person's, and of those that it has taken from one.
+type Handover struct {
+	Delivery uint64 `json:"delivery"`
+	Gained   []byte `json:"gained,omitempty"`
+	Lost     []byte `json:"lost,omitempty"`
+	// Readings counts how often its delivery has been read again for it.
+	Readings int `json:"readings,omitempty"`
 }
 
 // Hold keeps one person from being erased.
@@ -163,9 +182,15 @@ const (
 	PurgeStore     EraseStep = "purge-store"
 	AwaitSweep     EraseStep = "await-sweep"
 	PurgeNode      EraseStep = "purge-node"
+
+	// These are for an ExpireJob.
+	ExpireOriginals EraseStep = "expire-originals"
+	ExpireHistory   EraseStep = "expire-history"
+	ExpireAudit     EraseStep = "expire-audit"
+	FindDue         EraseStep = "due"
 )
 
-// EraseTask is one step of some erasures, whose records it reads from the state.
+// EraseTask is one step of some erasures, whose records it reads from the state, or of an expiry.
 type EraseTask struct {
 	Step     EraseStep `json:"step"`
 	Erasures []uint64  `json:"erasures"`
@@ -176,18 +201,28 @@ type EraseTask struct {
 	Runs  Runs   `json:"runs,omitempty"`
 	// Node, if set, is the only one that can run it.
 	Node string `json:"node,omitempty"`
+	// Horizon is the time before which the rows in Files expire, and Horizons is the same for originals.
+	Horizon  time.Time `json:"horizon,omitzero"`
+	Horizons *Horizons `json:"horizons,omitempty"`
+	// Due runs that of the Subject.
+	Subject string     `json:"subject,omitempty"`
+	Due     *QueryTask `json:"due,omitempty"`
 }
 
 // EraseResult is what an EraseTask has made.
 type EraseResult struct {
 	Hashes []byte         `json:"hashes,omitempty"`
 	Found  map[int][]File `json:"found,omitempty"`
+	// Documents is as in Erasure.
+	Documents map[string][]File `json:"documents,omitempty"`
 	// Reasons are those of the requests, without the people's values.
 	Reasons []string `json:"reasons,omitempty"`
 	// Swaps has, by table and then by the name of a file that the table lists, the files that take its place, which may be none.
 	Swaps map[int]map[string][]File `json:"swaps,omitempty"`
-	// Originals has the SHA-256 of each delivered file that holds the people, in order.
+	// Originals has the SHA-256 of each delivered file that holds the people, in order. In an expiry, those are the people under a hold.
 	Originals []string `json:"originals,omitempty"`
+	// Redacted has copies of some of those without the people, by the names of the files that they were made from.
+	Redacted map[string]File `json:"redacted,omitempty"`
 	// Quarantines has, by name, the new files of the rows in quarantine.
 	Quarantines map[string]File `json:"quarantines,omitempty"`
 	// Listed are files that the archive's History must list from now on.
@@ -198,6 +233,13 @@ type EraseResult struct {
 	Keyed   map[string]uint64 `json:"keyed,omitempty"`
 	Changed map[Place]int64   `json:"changed,omitempty"`
 	Left    []Leftover        `json:"left,omitempty"`
+
+	// Base has the rows that history keeps of the deliveries up to Expiry.Through.
+	Base   []File `json:"base,omitempty"`
+	Expiry Expiry `json:"expiry,omitzero"`
+	// Due is the request to erase the people whom a `due` has listed. Hashes and KeyID go with it.
+	Due   *ErasureRequest `json:"due,omitempty"`
+	KeyID []byte          `json:"key_id,omitempty"`
 }
 
 // Swap notes the files that take the place of one of a table's.
@@ -217,64 +259,4 @@ func (r *EraseResult) Count(place Place, more int64) {
 		r.Changed = map[Place]int64{}
 	}
 	r.Changed[place] += more
-}
-
-// GoneByErasure is the File.Gone of an original that held someone who has been erased.
-const GoneByErasure = "it held someone who has been erased, or may have"
-
-// MarkErased notes which of the delivery's files hold erased people, by their SHA-256. It reports whether any does that had not been noted.
-func (d *Delivery) MarkErased(holds func(sha256 string) bool) (marked bool) {
-	for _, parts := range [][]Part{d.Received, d.Parts} {
-		for i := range parts {
-			if part := &parts[i]; !part.HoldsErased && part.Raw.Gone == "" && holds(part.SHA256) {
-				part.HoldsErased, marked = true, true
-			}
-		}
-	}
-	return marked
-}
-
-// SwapQuarantines takes new files of rows in quarantine, by the names of the old ones. It reports whether any was the delivery's.
-func (d *Delivery) SwapQuarantines(files map[string]File) (swapped bool) {
-	for i, part := range d.Parts {
-		if file := files[part.Quarantine.Name]; file.Name != "" {
-			d.Parts[i].Quarantine, swapped = file, true
-		}
-	}
-	return swapped
-}
-
-// KeepsErased reports whether the delivery still has a file that holds erased people.
-func (d *Delivery) KeepsErased() bool {
-	return slices.ContainsFunc(slices.Concat(d.Received, d.Parts), func(p Part) bool { return p.HoldsErased })
-}
-
-// DropErased lets go of the files that hold erased people, with the archives that they came in, and returns how many there were.
-// The delivery must have settled, since nothing can read them afterwards.
-func (d *Delivery) DropErased() (dropped int64) {
-	if !d.KeepsErased() {
-		return 0
-	}
-	names := map[string]bool{}
-	for _, part := range d.Parts {
-		names[part.Raw.Name] = names[part.Raw.Name] || part.HoldsErased
-	}
-	// A plain file beside an archive is in both lists.
-	for _, part := range d.Received {
-		names[part.Raw.Name] = names[part.Raw.Name] || part.HoldsErased || part.Wrapped
-	}
-	for _, parts := range [][]Part{d.Received, d.Parts} {
-		for i := range parts {
-			if part := &parts[i]; names[part.Raw.Name] {
-				part.Raw.Gone, part.HoldsErased = GoneByErasure, false
-			}
-		}
-	}
-	for _, part := range Distinct(d.Originals()) {
-		if names[part.Raw.Name] {
-			dropped++
-		}
-	}
-	d.Problem.DropQuotes()
-	return dropped
 }

@@ -31,6 +31,7 @@ const (
 	CompressJob   JobKind = "compress"    // large originals, in less space
 	EraseJob      JobKind = "erase"       // one stage of an erasure
 	PurgeJob      JobKind = "purge"       // the bytes that erasures have replaced, removed everywhere
+	ExpireJob     JobKind = "expire"      // what `retain` and `due` say has had its time
 	DiagnoseJob   JobKind = "diagnose"    // the rows of a delivery that break a view
 	VerifyViewJob JobKind = "verify-view" // a materialised view, worked out whole and compared
 	PlanJob       JobKind = "plan"        // the views of a model from the first release, made incremental
@@ -137,7 +138,7 @@ type Tally struct {
 	// Examples names the first few that differ. Where a model is tried, each also says how.
 	Examples []string `json:"examples,omitempty"`
 
-	// Rows are those of a view that was verified.
+	// Rows are those of a view that was verified, or those that have expired. Files then counts the originals that have.
 	Rows int64 `json:"rows,omitempty" since:"2"`
 
 	// A scrub counts the files and bytes that it has read, and what was repaired meanwhile.

@@ -45,6 +45,7 @@ type Table struct {
 	Changed uint64 `json:"changed,omitempty"`
 	ViewStatus
 	Checked CheckStatus `json:"checked,omitzero"`
+	Expiry  Expiry      `json:"expiry,omitzero" since:"2"`
 	// Appended is for the audit log. It has the last file that each node added, so that a repeated command adds nothing.
 	Appended map[string]string `json:"appended,omitempty"`
 }

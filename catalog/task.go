@@ -170,6 +170,8 @@ type PruneTask struct {
 	Horizon  uint64 `json:"horizon"`
 	// Entries makes it remove, instead, the search entries that no field of its job's model has written since Horizon.
 	Entries bool `json:"entries,omitempty" since:"2"`
+	// All makes it remove, instead, everything of a document that has left the model.
+	All bool `json:"all,omitempty" since:"2"`
 	// SearchFormats are those whose entries may stay, as in Build.
 	SearchFormats []int `json:"search_formats,omitempty" since:"2"`
 }
@@ -318,8 +320,10 @@ type Result struct {
 
 	Findings *Findings    `json:"findings,omitempty" since:"2"`
 	Erase    *EraseResult `json:"erase,omitempty" since:"2"`
-	// HoldsErased is as in Part.
-	HoldsErased bool `json:"holds_erased,omitempty" since:"2"`
+	// HoldsErased and Redacted are as in Part.
+	HoldsErased bool     `json:"holds_erased,omitempty" since:"2"`
+	Redacted    File     `json:"redacted,omitzero" since:"2"`
+	Handover    Handover `json:"handover,omitzero" since:"2"`
 	// Without lists the originals that were left out, because a person has accepted their loss.
 	Without []Input `json:"without,omitempty" since:"2,optional"`
 

@@ -69,8 +69,9 @@ type DeliveredFile struct {
 	Undeclared []string `json:"undeclared,omitempty"`
 	// Sums has the total of each decimal column that is not PII, over the good rows.
 	Sums map[string]json.Number `json:"sums,omitempty"`
-	// Removed, if set, is why the file is no longer kept.
-	Removed string `json:"removed,omitempty"`
+	// Removed, if set, is why the file is no longer kept. Redacted says that a copy without the records of erased people is.
+	Removed  string `json:"removed,omitempty"`
+	Redacted bool   `json:"redacted,omitempty"`
 }
 
 // Fault says why a delivery was rejected or held, or a model refused.

@@ -26,11 +26,12 @@ type Job struct {
 	TasksDone int       `json:"tasks_done"`
 }
 
-// NewJob asks for a rebuild, a verify or a scrub.
+// NewJob asks for a rebuild, a verify, a scrub or an expiry. With a Table or a Document that has left the model, an expiry purges that.
 type NewJob struct {
 	Kind     catalog.JobKind `json:"kind"`
 	Document string          `json:"document"`
 	View     string          `json:"view,omitempty"`
+	Table    string          `json:"table,omitempty"`
 	// GiveUp has a scrub accept the loss of the files that cannot be repaired.
 	GiveUp bool `json:"give_up,omitempty"`
 }

@@ -48,6 +48,8 @@ type Replication struct {
 	Fence    uint64
 	Files    *table.Files
 	Cluster  string
+	// Erasure, if set, is what the run must purge once it has caught up.
+	Erasure *Erasure
 	// Derive gives a key that all nodes have, and nobody else.
 	Derive func(purpose string) []byte
 	// OpenWarehouse opens a folder, or one in HDFS, whose files other programs read.

@@ -115,3 +115,11 @@ func (n *Names) orNext(id int) int {
 	}
 	return cmp.Or(id, n.Highest)
 }
+
+// Forget has the names of a table stand for a new one from now on.
+func (n *Names) Forget(id int) {
+	maps.DeleteFunc(n.Tables, func(_ string, named NamedTable) bool { return named.ID == id })
+}
+
+// TableID gives the ID that a table of that name has last had, or 0.
+func (n *Names) TableID(name string) int { return n.byAnyName(&Table{Name: name}) }

@@ -15,6 +15,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // Model is all that users have declared, as of one version.
@@ -30,6 +31,8 @@ type Model struct {
 	Hooks    []*Hook    `json:"afters,omitempty"`
 	Channels []*Channel `json:"channels,omitempty"`
 	Subjects []*Subject `json:"subjects,omitempty" since:"2"`
+	// AuditRetention is how long the audit log keeps an entry. Zero is for good.
+	AuditRetention time.Duration `json:"audit_retention,omitempty" since:"2"`
 
 	// Connectors are derived from the source tables, replicas and alert channels.
 	Connectors []*Connector `json:"-"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -53,8 +54,13 @@ func (s Schedule) String() string {
 	return text
 }
 
-// ParsePeriod reads a length of time, such as 12h or 90d.
+// ParsePeriod reads a length of time, such as 12h, 90d or 7y. Years count as many days as they can have, so a period is never short of its anniversary.
 func ParsePeriod(text string) (time.Duration, error) {
+	if number, inYears := strings.CutSuffix(text, "y"); inYears {
+		if years, err := strconv.ParseUint(number, 10, 8); err == nil && years > 0 {
+			return time.Duration(years*365+(years+3)/4) * 24 * time.Hour, nil
+		}
+	}
 	days, inDays := strings.CutSuffix(text, "d")
 	d, err := time.ParseDuration(text)
 	// Only a plain number counts as days: another unit would be multiplied too, and a negative one may overflow.
@@ -67,7 +73,7 @@ func ParsePeriod(text string) (time.Duration, error) {
 		}
 	}
 	if err != nil || d <= 0 {
-		return 0, fmt.Errorf("%q is not a length of time, such as 30m, 12h or 90d", text)
+		return 0, fmt.Errorf("%q is not a length of time, such as 30m, 12h, 90d or 7y", text)
 	}
 	return d, nil
 }

@@ -3,12 +3,15 @@ package model
 import (
 	"cmp"
 	"slices"
+	"strconv"
 )
 
 // Subject is a kind of person: a row of one table, and the rows that belong to it. Its tree is written like a document's.
 type Subject struct {
 	Name string `json:"name"`
 	Root *Place `json:"root"`
+	// Due, if set, gives the keys of the people whose time has come.
+	Due *Check `json:"due,omitempty"`
 
 	// Holdings has one entry for each place of the tree, parents before children.
 	Holdings []*Holding `json:"-"`
@@ -25,6 +28,14 @@ type Holding struct {
 	Own, Above []*Column
 	// Domain names what the values of Own stand for. It goes into the stored hashes of erased people, so it must not change.
 	Domain string
+	// Ties are the other values by which rows are known to be the same person's as a row at this place.
+	Ties []Tie
+}
+
+// Tie is a row's key, where a later version may lack its owner, or the columns by which other rows are nested in it.
+type Tie struct {
+	Domain  string
+	Columns []*Column
 }
 
 // Subject finds one by name, or returns nil.
@@ -73,14 +84,47 @@ func (m *Model) MayHoldSubjects(t *Table) bool {
 }
 
 // SendsSubjects reports whether a connector takes the PII of subjects to a replica.
-func (m *Model) SendsSubjects(c *Connector) bool {
+func (m *Model) SendsSubjects(c *Connector) bool { return len(m.SubjectsSentBy(c)) > 0 }
+
+// SubjectsSentBy lists the subjects' tables whose PII a connector takes to a replica, directly or through views and documents.
+func (m *Model) SubjectsSentBy(c *Connector) []*Table {
+	var sent []string
 	switch {
 	case c.Replica == nil || !c.Replica.SendsPII():
-		return false
+		return nil
 	case c.Document == nil:
-		return m.ComesFromSubjects(c.Table)
+		sent = []string{c.Table.Name}
+	default:
+		for _, p := range c.Document.Places {
+			sent = append(sent, p.Table.Name)
+		}
 	}
-	return slices.ContainsFunc(c.Document.Places, func(p *Place) bool { return m.ComesFromSubjects(p.Table) })
+	return slices.DeleteFunc(m.Ancestors(sent), func(t *Table) bool { return m.HoldingsIn(t.ID) == nil })
+}
+
+// Purge is how a replica loses what it had of erased people.
+type Purge int
+
+// The ways.
+const (
+	// ByItsOwner is for a receiver that can only be told.
+	ByItsOwner Purge = iota
+	// ByCopy is a new copy, after which the earlier ones are removed. Only that is sure to leave a search index or BigQuery no old rows.
+	ByCopy
+	// ByRewrite edits the files that have them, and so keeps everyone else's past.
+	ByRewrite
+)
+
+// Purge goes by the replica's kind.
+func (r *Replica) Purge() Purge {
+	return map[ReplicaKind]Purge{ToBigQuery: ByCopy, ToSearch: ByCopy, ToS3: ByRewrite, ToIceberg: ByRewrite}[r.Kind]
+}
+
+// RewritesReplicasOf reports whether some replica of the document is purged by the keys of the documents that have had the people.
+func (m *Model) RewritesReplicasOf(document string) bool {
+	return slices.ContainsFunc(m.Connectors, func(c *Connector) bool {
+		return c.Document != nil && c.Document.Name == document && m.SendsSubjects(c) && c.Replica.Purge() == ByRewrite
+	})
 }
 
 // SendsPII counts undeclared values and raw records as PII.
@@ -108,6 +152,12 @@ func (m *Model) linkSubject(s *Subject) {
 		} else {
 			h.linkJoin(p.Join)
 		}
+		if h.MayLackOwner() {
+			h.Ties = []Tie{{h.RowDomain(), h.Table.KeyColumns()}}
+		}
+		if parent != nil && h.Domain != parent.Domain {
+			parent.Ties = append(parent.Ties, Tie{h.Domain, h.Above})
+		}
 		s.Holdings = append(s.Holdings, h)
 		for _, child := range p.Nest {
 			link(child, h, path+"."+Fold(child.Name))
@@ -133,6 +183,22 @@ func (h *Holding) linkJoin(joins []Join) {
 // MayLackOwner reports whether a version of a row can leave Own out, as a delete or a partial update does. It is then known by its key.
 func (h *Holding) MayLackOwner() bool {
 	return h.Table.Mode != Append && slices.ContainsFunc(h.Own, func(c *Column) bool { return !slices.Contains(h.Table.KeySlots, c.Slot) })
+}
+
+// RowDomain is that of the keys of its rows.
+func (h *Holding) RowDomain() string { return h.Domain + "#" + strconv.Itoa(h.Table.ID) }
+
+// DecidedBy lists the tables whose rows may give one at this place another owner.
+func (h *Holding) DecidedBy() (tables []*Table) {
+	if h.MayLackOwner() {
+		tables = append(tables, h.Table)
+	}
+	for ; h.Parent != nil; h = h.Parent {
+		if h.Domain != h.Parent.Domain {
+			tables = append(tables, h.Parent.Table)
+		}
+	}
+	return tables
 }
 
 // IsErased reports whether erasing a person takes this column's value from their rows. A source's whole record has undeclared values too.

@@ -43,8 +43,9 @@ type Table struct {
 	Checks     []*Check    `json:"checks,omitempty"`
 	View       *View       `json:"view,omitempty"`
 	// Valid, if set, says on which days each row is in force.
-	Valid *Validity    `json:"valid,omitempty" since:"2"`
-	From  *SourceTable `json:"from,omitempty"`
+	Valid  *Validity    `json:"valid,omitempty" since:"2"`
+	From   *SourceTable `json:"from,omitempty"`
+	Retain Retention    `json:"retain,omitzero" since:"2"`
 
 	// Stored lists the columns that a row holds. A column's position here is its slot.
 	// They are sorted by ID, so that reordering them in the model leaves stored rows valid.

@@ -79,7 +79,7 @@ func (n *Node) Run(ctx context.Context) error {
 		Now: n.Coordinator.Now, Damaged: monitor.Rebuild,
 	}
 	replicas := &replica.Runner{
-		Coordinator: n.Coordinator, Auth: authService, Health: monitor,
+		Coordinator: n.Coordinator, Auth: authService, Health: monitor, Subjects: subjects,
 		Lookups: lookups, Budget: budget, Files: files, Derive: identity.Keys.Derive, OpenWarehouse: n.openWarehouse, OpenMetastore: n.openMetastore,
 	}
 	tasks := &worker.Worker{

@@ -81,6 +81,8 @@ func jobNote(job client.Job) string {
 		return fmt.Sprintf("%s, %d different", plural(job.Tally.Rows, "row"), job.Tally.Different)
 	case job.Kind == catalog.ScrubJob:
 		return scrubText(job.Tally)
+	case job.Kind == catalog.ExpireJob:
+		return expiredText(job.Tally)
 	case job.Kind == catalog.SnapshotJob || job.Kind == catalog.RebuildJob || job.Kind == catalog.VerifyJob:
 		return tallyText(job.Tally)
 	}

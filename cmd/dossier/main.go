@@ -56,6 +56,8 @@ type commands struct {
 	Scrub      scrubCommand      `cmd:"" help:"Read every stored file, and repair what can be derived again; exit 1 if anything stays damaged."`
 	Token      tokenCommand      `cmd:"" help:"Create, list and revoke API tokens."`
 	Subject    subjectCommand    `cmd:"" help:"Show all that is held about a person, erase them, or keep them from being erased."`
+	Expire     expireCommand     `cmd:"" help:"Remove now what the model's retain and due say has had its time."`
+	Purge      purgeCommand      `cmd:"" help:"Remove all that is left of a table or a document that has left the model."`
 	Cluster    clusterCommand    `cmd:"" help:"Add, list, drain and remove nodes."`
 	Doctor     doctorCommand     `cmd:"" help:"${doctorHelp}"`
 	Backup     backupCommand     `cmd:"" help:"Save the cluster's state and keys in a file."`

@@ -122,7 +122,7 @@ func printPreview(p client.ErasurePreview) {
 		g.flush()
 	}
 	if len(p.Files) > 0 {
-		say("\nThese originals would be removed. Everyone else's rows in them stay in history.")
+		say("\nThese originals would be redacted, or removed where their format does not allow that. Everyone else's rows in them stay in history.")
 		g := newGrid("DELIVERY", "ACCEPTED", "FROM", "FILE")
 		for _, f := range p.Files {
 			g.row(f.ID, f.AcceptedAt, f.From, f.File)

@@ -44,6 +44,7 @@ type Command struct {
 	RevokeToken    *RevokeToken      `json:"revoke_token,omitempty"`
 	SignOut        *SignOut          `json:"sign_out,omitempty" since:"2"`
 	Erase          *Erase            `json:"erase,omitempty" since:"2"`
+	Expire         *Expire           `json:"expire,omitempty" since:"2"`
 	Hold           *Hold             `json:"hold,omitempty" since:"2"`
 
 	unreadable error

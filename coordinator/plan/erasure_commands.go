@@ -21,3 +21,6 @@ type Hold struct {
 	Release    bool
 	Reason, By string
 }
+
+// Expire has what the model's `retain` and `due` say removed now, or else all of a Table or a Document that has left the model. It gives the ID of the job.
+type Expire struct{ Table, Document string }

@@ -51,6 +51,11 @@ func (s *State) NamesThrough(version uint64) model.Names {
 			names.Reserve(stored.Model)
 		}
 	}
+	for stored := range s.Tables.All() {
+		if stored.Expiry.Purged {
+			names.Forget(stored.ID)
+		}
+	}
 	return names
 }
 

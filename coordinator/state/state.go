@@ -62,9 +62,10 @@ type State struct {
 	Names       Records[int, catalog.Names]         `json:"names" since:"2"`       // by OnlyKey
 
 	// Erasing holds the erasures that are under way, and Erased those that have ended.
-	Erasing Records[uint64, catalog.Erasure] `json:"erasing" since:"2"`
-	Erased  Records[uint64, catalog.Erasure] `json:"erased" since:"2"`
-	Holds   Records[string, catalog.Hold]    `json:"holds" since:"2"` // by HoldKey
+	Erasing   Records[uint64, catalog.Erasure]  `json:"erasing" since:"2"`
+	Erased    Records[uint64, catalog.Erasure]  `json:"erased" since:"2"`
+	Holds     Records[string, catalog.Hold]     `json:"holds" since:"2"`     // by HoldKey
+	Handovers Records[uint64, catalog.Handover] `json:"handovers" since:"2"` // by delivery
 }
 
 // collectionFields has the number of each field of State that is a Records, by its stored name.

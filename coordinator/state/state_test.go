@@ -196,7 +196,7 @@ func TestApplyRefusesWhatItCannotRead(t *testing.T) {
 }
 
 func TestStoredNamesStay(t *testing.T) {
-	const want = "damage documents erased erasing fields flows holds job_log jobs ledger models names nodes overtakes pending " +
+	const want = "damage documents erased erasing fields flows handovers holds job_log jobs ledger models names nodes overtakes pending " +
 		"quarantines refusals removed senders sequels shifts sightings sign_outs staged tables tasks tokens"
 	if got := strings.Join(slices.Sorted(maps.Keys(New().collections())), " "); got != want {
 		t.Errorf("the collections are stored as: %s", got)

@@ -50,10 +50,8 @@ type writer struct {
 	committed bool
 }
 
-// Replicate brings one table or document up to date.
-func Replicate(ctx context.Context, r *egress.Replication) error { return replicate(ctx, r, nil) }
-
-func replicate(ctx context.Context, r *egress.Replication, erasure *Erasure) error {
+// Replicate brings one table or document up to date, and then purges it if that is due.
+func Replicate(ctx context.Context, r *egress.Replication) error {
 	files, err := r.OpenWarehouse(r.Replica.Iceberg.Path)
 	if err != nil {
 		return fmt.Errorf("open %s: %w", r.Replica.Iceberg.Path, err)
@@ -61,7 +59,7 @@ func replicate(ctx context.Context, r *egress.Replication, erasure *Erasure) err
 	defer files.Close()
 	w := &writer{Replication: r, warehouse: newWarehouse(ctx, r, files)}
 	defer w.close()
-	err = w.update(ctx, time.Now(), erasure)
+	err = w.update(ctx, time.Now())
 	if damage, isDamage := errors.AsType[*lake.DamageError](err); isDamage && w.isOwn(damage.Name) {
 		return &egress.StopError{Why: fmt.Sprintf("%s cannot be used, since %s; if all nodes do see the same folder there", w.uri(damage.Name), damage.Reason)}
 	}
@@ -69,14 +67,14 @@ func replicate(ctx context.Context, r *egress.Replication, erasure *Erasure) err
 }
 
 // update goes through the steps of a run. Each commits by itself, so that a later one which fails does not undo it.
-func (w *writer) update(ctx context.Context, now time.Time, erasure *Erasure) error {
+func (w *writer) update(ctx context.Context, now time.Time) error {
 	if err := w.open(ctx); err != nil {
 		return err
 	}
 	if err := w.withdrawColumns(ctx); err != nil {
 		return err
 	}
-	if err := w.sendChanges(ctx); errors.Is(err, errNotBuilt) && erasure == nil {
+	if err := w.sendChanges(ctx); errors.Is(err, errNotBuilt) && w.Erasure == nil {
 		return w.Report(ctx, nil, catalog.Progress{ConnectorStatus: catalog.ConnectorStatus{Shown: "waiting for a build", Behind: 1}})
 	} else if err != nil {
 		return err
@@ -84,7 +82,7 @@ func (w *writer) update(ctx context.Context, now time.Time, erasure *Erasure) er
 	if err := w.compact(ctx); err != nil {
 		return err
 	}
-	if err := w.erase(ctx, erasure); err != nil {
+	if err := w.erase(ctx); err != nil {
 		return err
 	}
 	isSweepDue := !w.at.SweepAt.IsZero() && !w.at.SweepAt.After(time.Now())
@@ -106,6 +104,9 @@ func (w *writer) update(ctx context.Context, now time.Time, erasure *Erasure) er
 	shown := fmt.Sprintf("snapshot %d, %d rows", w.meta.Current, liveRows(w.runs...))
 	progress := catalog.Progress{ConnectorStatus: catalog.ConnectorStatus{Shown: shown, CurrentAt: now}, Moved: w.at.Unannounced}
 	w.at.Unannounced = false
+	if w.Erasure != nil {
+		progress.Purged = w.Erasure.IDs
+	}
 	return w.Report(ctx, w.at, progress)
 }
 

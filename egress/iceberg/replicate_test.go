@@ -172,26 +172,30 @@ func TestPurgeErasesKeysFromEverySnapshotAndNothingElse(t *testing.T) {
 			c, rowsGo, isKeyPII := newCluster(t, drawSizes(random)), seed%2 == 0, seed%3 == 0
 			c.declare(fmt.Sprintf("id: {type: text, pii: %t}, n: text, name: text", isKeyPII), "", []string{"keep: 1ns,", ""}[random.IntN(2)])
 			past := c.withPast(random)
-			erasure, erased := Erasure{}, rows{}
-			if !rowsGo {
-				erasure.Columns = []int{c.model().Tables[0].Column("name").ID}
+			erasure, erased := &egress.Erasure{Keys: map[string]bool{}}, rows{}
+			erasure.Erase = func(column int, value tuple.Field) tuple.Field {
+				if column == c.model().Tables[0].Column("name").ID {
+					return tuple.Null
+				}
+				return value
 			}
+			purge := func(r *egress.Replication) error { r.Erasure = erasure; return Replicate(t.Context(), r) }
 			for range 5 {
 				id := fmt.Sprint("k", random.IntN(40))
-				erasure.Keys, erased[id] = append(erasure.Keys, keyOf(id)), nil
+				erasure.Keys[string(keyOf(id))], erased[id] = rowsGo, nil
 				if !rowsGo && c.rows[id] != nil {
 					erased[id] = icebergtest.Row{"id": id, "n": c.rows[id]["n"]}
 				}
 			}
 			if !isKeyPII && random.IntN(2) == 0 {
-				erasure.Keys, erasure.Matches = nil, func(value func(int) tuple.Field) bool {
+				erasure.Keys, erasure.MatchesGo, erasure.Matches = nil, rowsGo, func(value func(int) tuple.Field) bool {
 					_, found := erased[string(value(c.model().Tables[0].Column("id").ID).Text())]
 					return found
 				}
 			}
 			c.change(erased)
-			_ = Purge(t.Context(), c.assign(killedAt(random.Int64N(60))), erasure)
-			check(t, Purge(t.Context(), c.assign(nil), erasure))
+			_ = purge(c.assign(killedAt(random.Int64N(60))))
+			check(t, purge(c.assign(nil)))
 
 			c.isCurrent("n", "name")
 			m := c.committed()

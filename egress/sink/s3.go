@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"time"
 
@@ -51,7 +52,9 @@ func S3(ctx context.Context, r *egress.Replication) error {
 		if err == nil {
 			err = r.Report(ctx, at, catalog.Progress{ConnectorStatus: egress.StatusAt(at.FeedPosition, done, now), Moved: at.Files > before.Files})
 		}
-		if err != nil || done || at == before {
+		if err == nil && done && r.Erasure != nil {
+			return purgeBucket(ctx, r, client)
+		} else if err != nil || done || at == before {
 			return err
 		}
 	}
@@ -77,12 +80,19 @@ func putFile(ctx context.Context, r *egress.Replication, client *minio.Client, f
 	// The name has a hash of the position where the file ends, so a late attempt cannot replace a file with one that has fewer changes.
 	at.Files++
 	base := fmt.Sprintf("%09d-%.4x.parquet", at.Files, sha256.Sum256(fmt.Append(nil, at.FeedPosition)))
-	name := path.Join(r.Replica.Prefix, r.Document.Name, fmt.Sprint("copy=", r.State.Since), base)
+	return done, put(ctx, r, client, path.Join(folderOfCopy(r), base), content)
+}
+
+func folderOfCopy(r *egress.Replication) string {
+	return path.Join(r.Replica.Prefix, r.Document.Name, fmt.Sprint("copy=", r.State.Since))
+}
+
+func put(ctx context.Context, r *egress.Replication, client *minio.Client, name string, content *io.SectionReader) error {
 	ctx, cancel := context.WithTimeout(ctx, putTimeout)
 	defer cancel()
 	options := minio.PutObjectOptions{ContentType: "application/vnd.apache.parquet"}
 	if _, err := client.PutObject(ctx, r.Replica.Bucket, name, content, content.Size(), options); err != nil {
-		return false, fmt.Errorf("bucket %s: %w", r.Replica.Bucket, err)
+		return fmt.Errorf("bucket %s: %w", r.Replica.Bucket, err)
 	}
-	return done, nil
+	return nil
 }

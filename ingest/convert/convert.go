@@ -43,22 +43,29 @@ type Job struct {
 	Limits  catalog.Limits
 	// GivenUp reports whether a person has accepted the loss of a file. It may be nil.
 	GivenUp func(name string) bool
+	// Expired gives a table's catalog.Expiry.Through. It may be nil.
+	Expired func(table int) uint64
 	// Erased lists the people who must stay out. Stored gives a table whose originals may have gone. Both may be nil.
 	Erased *erased.List
 	Stored func(table int) Stored
+
+	// judges has one for each table of the task that is running, since a judge keeps what all of a part's files have said.
+	judges map[int]*erased.Judge
 }
 
 // Run reads the task's files. A fault in one of them is a result, not an error.
 func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result, error) {
 	var outputs []*output
+	j.judges = map[int]*erased.Judge{}
 	for _, id := range append([]int{task.Table}, task.With...) {
 		t := j.Model.TableByID(id)
+		j.judges[id] = j.judgeOf(id)
 		out, groups := w.NewBackgroundWriter(table.HistoryLayout(t)), w.NewBackgroundWriter(table.GroupsLayout(t))
 		defer out.Wait()
 		defer groups.Wait()
 		outputs = append(outputs, newOutput(w, t, task, out, groups))
 	}
-	gone := map[origin]catalog.Input{}
+	gone := map[catalog.Origin]catalog.Input{}
 	for input := range j.inputs(w, task) {
 		if slices.Contains(task.Reverted, input.Delivery) {
 			continue
@@ -67,8 +74,9 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 			outputs[0].result.Without = append(outputs[0].result.Without, input)
 			continue
 		}
-		if input.Raw.Gone != "" {
-			gone[origin{int64(input.Delivery), int64(input.Part)}] = input
+		// A file that is kept for a hold has rows that history has let go of, and which must not come back.
+		if input.Raw.Gone != "" || (input.ReadUnder != 0 && j.Expired != nil && input.Delivery <= j.Expired(task.Table)) {
+			gone[catalog.Origin{Delivery: input.Delivery, Part: input.Part}] = input
 			continue
 		}
 		var all parts
@@ -85,6 +93,9 @@ func (j Job) Run(w *table.Workspace, task *catalog.ConvertTask) (*catalog.Result
 			return &catalog.Result{Problem: problem}, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("convert %s: %w", input.Raw.Name, err)
+		}
+		if input.ReadUnder == 0 {
+			all.reportErased()
 		}
 	}
 	if len(gone) > 0 {
@@ -189,6 +200,8 @@ type part struct {
 	// constantsHash is a hash of the values that the file's name and sender give to every row.
 	constantsHash uint64
 	hashed        []byte
+	// erasedLines are those of the records of erased people.
+	erasedLines []int64
 }
 
 // parts are those that share one input.

@@ -2,20 +2,43 @@ package convert
 
 import (
 	"dossier/ingest/format"
+	"dossier/ingest/redact"
 	"dossier/model"
 	"dossier/model/erased"
 	"dossier/model/tuple"
 	"dossier/model/value"
+	"dossier/storage/ledger"
 	"dossier/storage/table"
 )
 
 // People who have been erased stay so. Their rows lose their PII as they are built, or go if their key is PII, and so no file, pull or replay brings them back.
 
+func (j Job) judgeOf(table int) *erased.Judge {
+	if judge, isShared := j.judges[table]; isShared {
+		return judge
+	}
+	return j.Erased.Judge(j.Model, table)
+}
+
+// reportErased follows the first reading of an input. It says what has changed hands, and makes a copy of the file without the erased.
+func (all parts) reportErased() {
+	for _, p := range all {
+		p.result.Handover.Gained, p.result.Handover.Lost = p.judgeOf(p.table.ID).Handover()
+		if p.result.HoldsErased && redact.Suits(p.Model, p.table.ID, p.input) {
+			p.result.Redacted = redact.Lines(ledger.Reader{Work: p.work, Archive: p.Archive}, p.input.Raw, p.erasedLines)
+		}
+	}
+}
+
 // erase takes an erased person out of the row in hand, which is nil afterwards if it must go.
-func (b *rowBuilder) erase() {
+func (b *rowBuilder) erase(line int64) {
+	if b.input.ReadUnder == 0 {
+		b.judge.Observe(b.fields)
+	}
 	if !b.judge.Takes(b.fields) {
 		return
 	}
+	b.erasedLines = append(b.erasedLines, line)
 	if b.table.HasPIIKey() {
 		b.row, b.metErased = nil, true
 		return

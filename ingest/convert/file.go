@@ -39,6 +39,7 @@ func (all parts) readFile(m *unwrap.Member) error {
 		r.rows.binding = r.rows.bindings[0]
 		r.part.lines += max(r.last, 1)
 		r.part.result.HoldsErased = r.part.result.HoldsErased || r.rows.metErased
+		r.part.erasedLines = r.rows.erasedLines
 		r.part.spare = r.part.spare.Union(r.rows.binding.spareNames())
 		undeclared := r.undeclaredNames(readers, bindings)
 		r.part.undeclared = r.part.undeclared || len(undeclared) > 0

@@ -32,13 +32,6 @@ type Stored struct {
 	Damage func(name string) *catalog.Damage
 }
 
-// origin is a delivery and the number of one of its files.
-type origin [2]int64
-
-func originOf(t *model.Table, row tuple.Fields) origin {
-	return origin{row[len(t.Stored)+table.Delivery].Int(), row[len(t.Stored)+table.FileIndex].Int()}
-}
-
 // carrier copies rows from one layout of a table to another.
 type carrier struct {
 	*output
@@ -51,7 +44,7 @@ type carrier struct {
 }
 
 // carryOver adds to the output the rows and dead letters of the inputs, whose originals have gone.
-func (j Job) carryOver(w *table.Workspace, o *output, task *catalog.ConvertTask, inputs map[origin]catalog.Input) *catalog.Problem {
+func (j Job) carryOver(w *table.Workspace, o *output, task *catalog.ConvertTask, inputs map[catalog.Origin]catalog.Input) *catalog.Problem {
 	all := slices.Collect(maps.Values(inputs))
 	if j.Stored == nil || all[0].ReadUnder == 0 {
 		return &catalog.Problem{File: all[0].Name, Reason: "the file has been removed, since " + all[0].Raw.Gone + "; send it again"}
@@ -68,7 +61,7 @@ func (j Job) carryOver(w *table.Workspace, o *output, task *catalog.ConvertTask,
 	for _, file := range files {
 		for row := range (table.History{Work: w, Table: c.old}).All([]catalog.File{file}) {
 			fields = fields.Split(row)
-			input, isWanted := inputs[originOf(c.old, fields)]
+			input, isWanted := inputs[table.OriginOf(c.old, fields)]
 			if !isWanted {
 				continue
 			}
@@ -80,7 +73,7 @@ func (j Job) carryOver(w *table.Workspace, o *output, task *catalog.ConvertTask,
 		}
 	}
 	for letter := range lettersIn(w, letters) {
-		if _, isWanted := inputs[originOf(model.DeadLetters, letter)]; isWanted {
+		if _, isWanted := inputs[table.OriginOf(model.DeadLetters, letter)]; isWanted {
 			o.dead.out.Add(table.AppendArrival(nil, model.DeadLetters, letter), letter.Append(nil))
 		}
 	}

@@ -183,6 +183,7 @@ func (p *part) setAside(rows *rowBuilder, cells []format.Cell, e *quarantine.Ent
 		p.result.Contents.Restated.Add(int(p.bad.first.BadRows) - 1)
 	}
 	if rows.isErased(cells) {
-		e.Erase()
+		rows.erasedLines = append(rows.erasedLines, e.Line)
+		e.Empty(quarantine.Erased)
 	}
 }

@@ -40,10 +40,11 @@ type rowBuilder struct {
 	keepsExtra bool
 	// keyless lets a row without a key pass, as a truncate's is.
 	keyless bool
-	// judge knows the rows of erased people, and metErased says that a record has had something of one.
-	judge     *erased.Judge
-	metErased bool
-	input     catalog.Input
+	// judge knows the rows of erased people, and metErased says that a record has had something of one. erasedLines are those of all their records.
+	erasedLines []int64
+	judge       *erased.Judge
+	metErased   bool
+	input       catalog.Input
 
 	// Of the row in hand: its declared columns, and the row in quarantine that it mends, if any.
 	declared []byte
@@ -62,7 +63,7 @@ type rowBuilder struct {
 
 func (j Job) newRowBuilder(how reading, header *format.Header, input catalog.Input) *rowBuilder {
 	b := &rowBuilder{
-		table: how.table, limits: j.Limits, input: input, doubts: newDoubts(how, input), judge: j.Erased.Judge(j.Model, how.table.ID),
+		table: how.table, limits: j.Limits, input: input, doubts: newDoubts(how, input), judge: j.judgeOf(how.table.ID),
 		trims: how.format.Trim != nil && *how.format.Trim, keepsExtra: !input.Shared && !how.hasSharers && how.first.Repeat == 0 && header.Path == nil,
 		origin: tuple.AppendInt(tuple.AppendInt(nil, int64(input.Delivery)), int64(input.Part)), loadedAt: tuple.AppendInt(nil, input.AcceptedAt.UnixMicro()),
 	}
@@ -133,7 +134,7 @@ func (b *rowBuilder) build(cells []format.Cell, line, location int64) (key, row 
 	b.fields = b.fields.Split(row)
 	b.key = table.AppendKey(b.key[:0], b.table, b.fields)
 	problem = cmp.Or(b.checkKeys(line), b.checkSender(line))
-	b.erase()
+	b.erase(line)
 	return b.key, b.row, problem
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/ingest/quarantine"
+	"dossier/ingest/redact"
 	"dossier/ingest/unwrap"
 	"dossier/model"
 	"dossier/model/erased"
@@ -31,18 +32,23 @@ type Search struct {
 	Words   *erased.Words
 	// IsShared says whether someone else has one of the words too.
 	IsShared func(word string) bool
-	// DryRun leaves Quarantines empty, and writes nothing to the lake.
+	// DryRun leaves Quarantines and Redacted empty, and writes nothing to the lake.
 	DryRun bool
-	// WithRows has, by delivery, the numbers of the files that have brought their rows. WithLetters has those that have brought any dead letter.
-	WithRows, WithLetters map[uint64][]int
-	Limits                catalog.Limits
-	Keys                  openpgp.EntityList
+	// WithRows has the origins of their rows, and WithLetters those of all dead letters.
+	WithRows, WithLetters catalog.Origins
+	// Expired gives a table's catalog.Expiry.Through, and Applied has the models that have read deliveries, by their versions.
+	Expired func(table int) uint64
+	Applied map[uint64]*model.Model
+	Limits  catalog.Limits
+	Keys    openpgp.EntityList
 
 	// Holding says, by SHA-256, whether each file that has been looked at holds them. Files with the same bytes share their fate.
 	Holding map[string]bool
 	// Quarantines has, by the names of the old files, those without their rows' values. BadRows counts those rows.
 	Quarantines map[string]catalog.File
 	BadRows     int64
+	// Redacted has copies of the files that allow one, by the names of those that they were made from.
+	Redacted map[string]catalog.File
 }
 
 // Delivery looks at all of a delivery's files.
@@ -51,13 +57,28 @@ func (s *Search) Delivery(d *catalog.Delivery) {
 		if !s.mayBeTheirs(part) {
 			continue
 		}
-		hasBadRows := s.eraseQuarantine(part)
-		switch {
-		case hasBadRows || slices.Contains(s.WithRows[d.ID], i):
+		origin, hasBadRows := catalog.Origin{Delivery: d.ID, Part: i}, s.emptyRows(part, s.eraser(part.Table))
+		historyMayLack := d.Commit == 0 || !d.RevertedAt.IsZero() || d.Status == catalog.Reverted || d.ID <= s.Expired(part.Table)
+		switch lines := s.WithRows[origin]; {
+		case hasBadRows || lines != nil:
 			s.Holding[part.SHA256] = true
-		case d.Commit == 0 || !d.RevertedAt.IsZero() || d.Status == catalog.Reverted || slices.Contains(s.WithLetters[d.ID], i):
+			if !hasBadRows && !historyMayLack {
+				s.redact(d, i, lines)
+			}
+		case historyMayLack || s.WithLetters[origin] != nil:
 			s.Part(part)
 		}
+	}
+}
+
+func (s *Search) redact(d *catalog.Delivery, number int, lines []int64) {
+	kept, then := d.Parts[number].Kept(), s.Applied[d.Model]
+	_, isDone := s.Redacted[kept.Name]
+	if s.DryRun || isDone || kept.Gone != "" || d.Received != nil || then == nil || !redact.Suits(then, d.Parts[number].Table, d.Input(number)) {
+		return
+	}
+	if redacted := redact.Lines(s.Archive, kept, lines); redacted.Name != "" {
+		s.Redacted[kept.Name] = redacted
 	}
 }
 
@@ -70,15 +91,16 @@ func (s *Search) mayBeTheirs(part catalog.Part) bool {
 
 // Part searches a file whose rows history may lack.
 func (s *Search) Part(part catalog.Part) {
-	if _, known := s.Holding[part.SHA256]; known || part.Raw.Gone != "" || !s.mayBeTheirs(part) {
+	kept := part.Kept()
+	if _, known := s.Holding[part.SHA256]; known || kept.Gone != "" || !s.mayBeTheirs(part) {
 		return
 	}
 	work := s.Archive.Work
-	raw, err := s.Archive.Open(part.Stored())
+	raw, err := s.Archive.Open(kept)
 	if err == nil {
 		defer raw.Close()
 		options := unwrap.Options{Limits: s.Limits, TempFile: work.TempFile, Keys: s.Keys}
-		err = unwrap.Read(raw, catalog.Input{Name: part.Name, Raw: part.Raw, Unwrapped: part.Unwrapped}, options, func(m *unwrap.Member) error {
+		err = unwrap.Read(raw, catalog.Input{Name: part.Name, Raw: kept, Unwrapped: part.Unwrapped}, options, func(m *unwrap.Member) error {
 			found, err := s.Words.MayBeIn(m)
 			if found {
 				return errFound
@@ -87,28 +109,33 @@ func (s *Search) Part(part catalog.Part) {
 		})
 	}
 	holds := errors.Is(err, errFound) || errors.As(err, new(*catalog.Problem)) || errors.As(err, new(*lake.DamageError))
-	if holds || !work.Failed(err) {
+	// A redacted copy that lacks them says nothing of another delivery's file with the same SHA-256.
+	if holds || (!work.Failed(err) && part.Redacted.Name == "") {
 		s.Holding[part.SHA256] = holds
 	}
 }
 
 var errFound = errors.New("the file may hold them")
 
-// eraseQuarantine reports whether any of the part's bad rows is theirs.
-func (s *Search) eraseQuarantine(part catalog.Part) bool {
+// EmptyQuarantine empties all of a part's bad rows.
+func (s *Search) EmptyQuarantine(part catalog.Part) {
+	s.emptyRows(part, func(e *quarantine.Entry) bool { e.Empty("its file has expired"); return true })
+}
+
+// emptyRows copies a part's bad rows, and reports whether empties has chosen any.
+func (s *Search) emptyRows(part catalog.Part, empties func(*quarantine.Entry) bool) bool {
 	if part.Quarantine.Name == "" || s.Quarantines[part.Quarantine.Name].Name != "" {
 		return part.Quarantine.Name != ""
 	}
-	work, t := s.Archive.Work, s.Model.TableByID(part.Table)
+	work := s.Archive.Work
 	local, err := work.TempFile()
 	if work.Failed(err) {
 		return false
 	}
 	defer local.Close()
-	out, judge, found := bufio.NewWriter(local), s.List.Judge(s.Model, part.Table), int64(0)
+	out, found := bufio.NewWriter(local), int64(0)
 	readErr := quarantine.Read(s.Archive, part.Quarantine, func(e *quarantine.Entry) bool {
-		if s.isTheirs(judge, t, e) {
-			e.Erase()
+		if empties(e) {
 			found++
 		}
 		err = e.Write(out, work.StateVersion)
@@ -132,6 +159,18 @@ func (s *Search) eraseQuarantine(part catalog.Part) bool {
 	s.Quarantines[part.Quarantine.Name] = file
 	s.BadRows += found
 	return !work.Failed(err)
+}
+
+// eraser empties the bad rows of a table that are theirs.
+func (s *Search) eraser(table int) func(*quarantine.Entry) bool {
+	judge, t := s.List.Judge(s.Model, table), s.Model.TableByID(table)
+	return func(e *quarantine.Entry) bool {
+		isTheirs := s.isTheirs(judge, t, e)
+		if isTheirs {
+			e.Empty(quarantine.Erased)
+		}
+		return isTheirs
+	}
 }
 
 // isTheirs goes by the row's own columns if they can be read. In a bad row those may have slipped, so it also looks for their values.

@@ -58,10 +58,13 @@ func (e *Entry) Add(name string, value []byte) {
 	e.Names, e.Values = append(e.Names, name), append(e.Values, value)
 }
 
-// Erase leaves only where the row was. In a bad row any column may hold another's value, so all of them go.
-func (e *Entry) Erase() {
+// Erased is why the row of an erased person is empty.
+const Erased = "it was that of someone who has been erased"
+
+// Empty leaves only where the row was. In a bad row any column may hold another's value, so all of them go.
+func (e *Entry) Empty(why string) {
 	e.Names, e.Values, e.Row = nil, nil, nil
-	e.Problem = &catalog.Problem{File: e.File, Line: e.Line, Table: e.Table, Reason: "the row was bad, and was that of someone who has been erased"}
+	e.Problem = &catalog.Problem{File: e.File, Line: e.Line, Table: e.Table, Reason: "the row was bad, and is no longer kept, since " + why}
 }
 
 // Write appends the entry to a quarantine file, in the format that the cluster's state version allows.

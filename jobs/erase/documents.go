@@ -17,6 +17,7 @@ import (
 	"dossier/model/tuple"
 	"dossier/query/search"
 	"dossier/storage/store"
+	"dossier/storage/table"
 )
 
 // Nothing records which documents once had a person, so every old version is read. For each kind of document:
@@ -60,8 +61,8 @@ type collection struct {
 }
 
 // Run goes through every kind of document that has ever been made from a subject's tables, also one that has left the model.
-func (e Documents) Run(ctx context.Context) (*catalog.EraseResult, error) {
-	result, done := &catalog.EraseResult{Keyed: map[string]uint64{}}, map[string]bool{}
+func (e Documents) Run(w *table.Workspace) (*catalog.EraseResult, error) {
+	result, done := &catalog.EraseResult{Keyed: map[string]uint64{}, Documents: map[string][]catalog.File{}}, map[string]bool{}
 	for _, m := range e.Models {
 		for _, d := range m.Documents {
 			if done[d.Name] || !e.mayHavePeople(m, d) {
@@ -70,11 +71,11 @@ func (e Documents) Run(ctx context.Context) (*catalog.EraseResult, error) {
 			done[d.Name] = true
 			c := &collection{Documents: e, name: d.Name, written: e.Written(d.Name), entries: map[string][]string{}, keyed: map[string]uint64{}}
 			for _, step := range []func(context.Context) error{c.eraseVersions, c.forgetEntries, c.forgetCauses, c.forgetKeys} {
-				if err := step(ctx); err != nil {
+				if err := step(w.Context()); err != nil {
 					return nil, fmt.Errorf("erase documents of %s: %w", d.Name, err)
 				}
 			}
-			c.report(result)
+			c.report(w, result)
 		}
 	}
 	return result, nil
@@ -84,7 +85,14 @@ func (e Documents) mayHavePeople(m *model.Model, d *model.Document) bool {
 	return slices.ContainsFunc(d.Places, func(p *model.Place) bool { return comesFromSubjects(e.Model, m, p.Table) })
 }
 
-func (c *collection) report(result *catalog.EraseResult) {
+func (c *collection) report(w *table.Workspace, result *catalog.EraseResult) {
+	if c.Model.RewritesReplicasOf(c.name) {
+		keys := map[string]bool{}
+		for key := range c.entries {
+			_, keys[key] = c.keyed[key]
+		}
+		result.Documents[c.name] = WriteKeys(w, keys)
+	}
 	result.Count(catalog.InDocuments, c.changed)
 	for _, stamp := range c.keyed {
 		result.Keyed[c.name] = max(result.Keyed[c.name], stamp)
@@ -330,7 +338,7 @@ func (e Documents) Collections() (names []string) {
 	for _, m := range e.Models {
 		for _, d := range m.Documents {
 			if e.mayHavePeople(m, d) {
-				names = append(names, d.Name, search.Terms(d.Name), search.Changes(d.Name), search.Builds(d.Name))
+				names = append(names, search.Collections(d.Name)...)
 			}
 		}
 	}

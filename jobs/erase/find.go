@@ -73,10 +73,23 @@ func ownPart(t *model.Table, judge *erased.Judge, row tuple.Fields) tuple.Fields
 // Find copies the people's rows out of history, and adds to the list what their rows are known by.
 func Find(w *table.Workspace, m *model.Model, list *erased.List, stored func(table int) *catalog.Table) *catalog.EraseResult {
 	result, copies := &catalog.EraseResult{}, newCopies(w)
+	rewritten := slices.DeleteFunc(slices.Clone(m.Documents), func(d *model.Document) bool { return !m.RewritesReplicasOf(d.Name) })
+	walk := Walk{Work: w, Rows: map[*model.Table][]tuple.Fields{}, Stored: stored}
 	for t, row := range Rows(w, m, list, stored, &result.Hashes, false) {
 		copies.add(t, row)
+		if len(rewritten) > 0 {
+			walk.Rows[t] = append(walk.Rows[t], tuple.Fields(nil).Split(row.Append(nil)))
+		}
 	}
-	result.Found = copies.close()
+	result.Found, result.Documents = copies.close(), map[string][]catalog.File{}
+	// A replica may have versions that the store has let go of.
+	for _, d := range rewritten {
+		keys, eraser := map[string]bool{}, &erased.Documents{List: list, Model: m}
+		for _, key := range walk.Keys(d) {
+			keys[key] = eraser.EraseRecord(d, key, false, nil).HasTheirKey
+		}
+		result.Documents[d.Name] = WriteKeys(w, keys)
+	}
 	return result
 }
 
@@ -116,23 +129,30 @@ func rowsIn(w *table.Workspace, t *model.Table, files []catalog.File) iter.Seq[t
 	}
 }
 
-// Files lists, by delivery, the numbers of the files that have brought the rows which were found.
-func Files(w *table.Workspace, m *model.Model, found map[int][]catalog.File) map[uint64][]int {
-	files := map[uint64][]int{}
+// Origins lists where the rows which were found have come from.
+func Origins(w *table.Workspace, m *model.Model, found map[int][]catalog.File) catalog.Origins {
+	origins := catalog.Origins{}
 	for _, t := range m.SubjectTables() {
 		for row := range rowsIn(w, t, found[t.ID]) {
-			NoteFile(files, t, row)
+			NoteOrigin(origins, t, row)
 		}
 	}
-	return files
+	return origins
 }
 
-// NoteFile adds to such a list the file that has brought a row.
-func NoteFile(files map[uint64][]int, t *model.Table, row tuple.Fields) {
-	delivery, file := uint64(row[len(t.Stored)+table.Delivery].Int()), int(row[len(t.Stored)+table.FileIndex].Int())
-	if !slices.Contains(files[delivery], file) {
-		files[delivery] = append(files[delivery], file)
+// NoteOrigin adds where a row has come from.
+func NoteOrigin(origins catalog.Origins, t *model.Table, row tuple.Fields) {
+	file := table.OriginOf(t, row)
+	origins[file] = append(origins[file], row[len(t.Stored)+table.Line].Int())
+}
+
+// Keys gives those of the rows that were found in a table.
+func Keys(w *table.Workspace, t *model.Table, found map[int][]catalog.File) map[string]bool {
+	keys := map[string]bool{}
+	for row := range rowsIn(w, t, found[t.ID]) {
+		keys[string(table.AppendKey(nil, t, row))] = true
 	}
+	return keys
 }
 
 // Shared gives a test of whether someone else's row has one of the people's values too, as with a town. Its first call reads the PII in history.

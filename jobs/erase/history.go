@@ -148,23 +148,23 @@ func Audit(w *table.Workspace, words *erased.Words, task *catalog.EraseTask) *ca
 	return result
 }
 
-// LetterFiles lists, by delivery, the numbers of the files that have brought any dead letter to a subject's table.
-func LetterFiles(w *table.Workspace, m *model.Model, letters func(table int) []catalog.File) map[uint64][]int {
-	files := map[uint64][]int{}
+// LetterOrigins lists where all the dead letters of the subjects' tables have come from.
+func LetterOrigins(w *table.Workspace, m *model.Model, letters func(table int) []catalog.File) catalog.Origins {
+	origins := catalog.Origins{}
 	for _, t := range m.SubjectTables() {
 		for row := range rowsIn(w, model.DeadLetters, letters(t.ID)) {
-			NoteFile(files, model.DeadLetters, row)
+			NoteOrigin(origins, model.DeadLetters, row)
 		}
 	}
-	return files
+	return origins
 }
 
-// DeadLetters empties the events that point to the people.
-func DeadLetters(w *table.Workspace, result *catalog.EraseResult, words *erased.Words, isShared func(string) bool, id int, files []catalog.File) {
+// DeadLetters empties the events of a table that goes says to.
+func DeadLetters(w *table.Workspace, result *catalog.EraseResult, id int, files []catalog.File, goes func(from catalog.Origin, event []byte) bool) {
 	t := model.DeadLetters
 	event := t.Column("event").Slot
 	editText(w, result, catalog.InDeadLetters, t, model.DeadLettersID(id), files, func(row tuple.Fields) bool {
-		if row[event].IsNull() || !words.PointTo(row[event].Text(), isShared) {
+		if row[event].IsNull() || !goes(table.OriginOf(t, row), row[event].Text()) {
 			return false
 		}
 		row[event] = tuple.Null

@@ -10,7 +10,7 @@ import (
 )
 
 // OutOfReach lists what earlier models have left behind, and what this one has, that an erasure cannot search.
-func OutOfReach(m *model.Model, applied map[uint64]*model.Model) []catalog.Leftover {
+func OutOfReach(m *model.Model, applied map[uint64]*model.Model, stored func(table int) *catalog.Table) []catalog.Leftover {
 	var e catalog.Erasure
 	leave := func(place catalog.Place, format string, args ...any) {
 		e.Leave(catalog.Leftover{Place: place, BeyondReach: true, Detail: fmt.Sprintf(format, args...)})
@@ -18,10 +18,10 @@ func OutOfReach(m *model.Model, applied map[uint64]*model.Model) []catalog.Lefto
 	for _, version := range slices.Sorted(maps.Keys(applied)) {
 		then := applied[version]
 		for _, t := range then.Tables {
-			if m.TableByID(t.ID) == nil {
+			if m.TableByID(t.ID) == nil && !stored(t.ID).Expiry.Purged {
 				e.Leave(catalog.Leftover{Place: "former tables", BeyondReach: !t.HasPII(), Detail: fmt.Sprintf(
 					"%s has left the model, and its history and originals were not searched; "+
-						"declare it again, add it to the subject if it has them, and erase them again", t.Name)})
+						"run `dossier purge table %[1]s`, or declare it again, add it to the subject, and erase them again", t.Name)})
 			}
 		}
 		for _, c := range then.Connectors {
@@ -39,6 +39,12 @@ func OutOfReach(m *model.Model, applied map[uint64]*model.Model) []catalog.Lefto
 						"of a %s that has no row of theirs, until --retention has passed", p.Table.Name, d.Name)
 				}
 			}
+		}
+	}
+	for _, c := range m.Connectors {
+		if m.SendsSubjects(c) && c.Document == nil && c.Table.View != nil && c.Replica.Purge() == model.ByRewrite {
+			leave("computed values", "if view %s has turned a value of theirs into another, that may stay in the older snapshots of replica %s",
+				c.Table.Name, c.Replica.Name)
 		}
 	}
 	return e.Left

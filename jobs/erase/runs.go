@@ -18,10 +18,8 @@ import (
 //	run 0, oldest   7=Ann  8=Bob  9=Cy        8=Bob
 //	run 1, newest   7=null        9=          7=null
 func Runs(w *table.Workspace, m *model.Model, found map[int][]catalog.File, task *catalog.EraseTask) *catalog.EraseResult {
-	t, result, theirs := m.TableByID(task.Table), &catalog.EraseResult{}, map[string]bool{}
-	for row := range rowsIn(w, t, found[t.ID]) {
-		theirs[string(table.AppendKey(nil, t, row))] = true
-	}
+	t, result := m.TableByID(task.Table), &catalog.EraseResult{}
+	theirs := Keys(w, t, found)
 	keys, leading := slices.Sorted(maps.Keys(theirs)), 0
 	for _, index := range t.Indexes {
 		if index.ID == task.Index {

@@ -176,7 +176,7 @@ func (p *place) versionOf(row tuple.Fields) *version {
 	t, arrival := p.Table, table.AppendArrival(nil, p.Table, row)
 	ranksWith, _ := tuple.Next(arrival)
 	v := &version{hash: p.hasher.Version(p.Holding, row), delivery: uint64(ranksWith.Int())}
-	v.key, _ = p.hasher.Sum(erased.RowDomain(p.Holding), t.KeyColumns(), erased.In(row))
+	v.key, _ = p.hasher.Sum(p.RowDomain(), t.KeyColumns(), erased.In(row))
 	v.isReverted = slices.Contains(p.stored.Reverted, v.delivery) || slices.Contains(p.stored.Reverted, uint64(row[len(t.Stored)+table.Delivery].Int()))
 	// A file that replaces rows wins even over a higher version, and a null version is the lowest.
 	if t.Mode == model.Replace || len(t.Groups) > 0 {

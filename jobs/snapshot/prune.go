@@ -66,3 +66,17 @@ func prune(ctx context.Context, s store.Store, collection string, task *catalog.
 		tally.Documents += int64(len(page))
 	}
 }
+
+// Purge removes all that the store has of a document.
+func Purge(ctx context.Context, s store.Store, document string, horizon uint64) (tally catalog.Tally, err error) {
+	for _, collection := range search.Collections(document) {
+		removed, err := prune(ctx, s, collection, &catalog.PruneTask{Horizon: horizon}, func(store.Record) bool { return true })
+		if err != nil {
+			return tally, err
+		} else if collection == document {
+			tally = removed
+		}
+	}
+	_, err = s.Purge(ctx, search.Collections(document))
+	return tally, err
+}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strings"
 
 	"dossier/model"
 )
@@ -15,6 +16,19 @@ func (c *checker) subject(s *model.Subject) {
 		c.Add(at, "%s needs `table: TABLE`", what)
 	} else if t := c.subjectPlace(s.Root, what); t != nil && len(t.Key) == 0 {
 		c.Add(at, "%s: table %s has no key by which to name a person; give it one", what, t.Name)
+	}
+}
+
+// due goes by names too, since a query that gave a policy's number for a party's would erase the wrong people.
+func (c *checker) due(analyst Analyst, s *model.Subject) {
+	t := c.model.Table(s.Root.TableName)
+	if s.Due == nil || t == nil {
+		return
+	}
+	columns := c.query(analyst, s.Due, "due of subject "+s.Name)
+	if columns != nil && !slices.EqualFunc(columns, t.Key, func(given *model.Column, key string) bool { return model.SameName(given.Name, key) }) {
+		c.Add(s.Due.DeclaredAt, "due of subject %s must give just the key of %s; select %s, under that name and in that order",
+			s.Name, t.Name, strings.Join(t.Key, ", "))
 	}
 }
 

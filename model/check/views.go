@@ -28,16 +28,27 @@ func (c *checker) views(analyst Analyst) {
 	for _, t := range m.Relations() {
 		names := map[string]model.Location{}
 		for _, check := range t.Checks {
-			what, before := "check "+check.Name+" of "+t.Name, len(c.Problems)
 			c.unique(names, "check", check.Name, check.DeclaredAt)
-			check.Reads = c.reads(analyst, check.SQL, check.DeclaredAt, what)
-			if len(c.Problems) == before {
-				if _, err := analyst.Shape(m, check.SQL); err != nil {
-					c.Add(check.DeclaredAt, "%s: %v", what, err)
-				}
-			}
+			c.query(analyst, check, "check "+check.Name+" of "+t.Name)
 		}
 	}
+	for _, s := range m.Subjects {
+		c.due(analyst, s)
+	}
+}
+
+// query notes what a check's SQL reads, and gives its columns, or nil if it has a problem.
+func (c *checker) query(analyst Analyst, check *model.Check, what string) []*model.Column {
+	before := len(c.Problems)
+	check.Reads = c.reads(analyst, check.SQL, check.DeclaredAt, what)
+	if len(c.Problems) > before {
+		return nil
+	}
+	shape, err := analyst.Shape(c.model, check.SQL)
+	if err != nil {
+		c.Add(check.DeclaredAt, "%s: %v", what, err)
+	}
+	return shape.Columns
 }
 
 func (c *checker) viewSettings(t *model.Table) bool {

@@ -31,6 +31,8 @@ type Diff struct {
 	Refresh []int `json:"refresh,omitempty"`
 	// Rebuild are the documents that are built again in full.
 	Rebuild []string `json:"rebuild,omitempty"`
+	// Expires says that it has a new `retain` or `due`.
+	Expires bool `json:"expires,omitempty" since:"2"`
 }
 
 // Stored is what is known of the tables' files.
@@ -80,6 +82,7 @@ func (s Stored) Compare(old, next *model.Model) Diff {
 	}
 	d.compareRoles(old, next)
 	compareNamed(&d, "subject", old.Subjects, next.Subjects, func(s *model.Subject) string { return s.Name })
+	d.compareExpiry(old, next)
 	compareNamed(&d, "replica", old.Replicas, next.Replicas, func(r *model.Replica) string { return r.Name })
 	for _, r := range next.Replicas {
 		if before := old.Replica(r.Name); r.PII && (before == nil || !before.PII) {

@@ -284,3 +284,32 @@ func appendArray(dst, array []byte, appendElement func(dst, element []byte) []by
 	}
 	return append(dst, ']')
 }
+
+// WithoutPII appends a part of a document with null for every value that today's declaration does not know to be other than PII.
+// It is for a replica's old versions, which do not say what model shaped them.
+func WithoutPII(dst []byte, p *model.Place, part []byte) []byte {
+	if part[0] == '[' {
+		return appendArray(dst, part, func(dst, row []byte) []byte { return WithoutPII(dst, p, row) })
+	} else if part[0] != '{' {
+		return append(dst, "null"...)
+	}
+	dst = append(dst, '{')
+	start := len(dst)
+	for quoted, member := range value.Children(part) {
+		if len(dst) > start {
+			dst = append(dst, ',')
+		}
+		dst = append(append(dst, quoted...), ':')
+		name := string(value.TextOf(quoted))
+		nested := slices.IndexFunc(p.Nest, func(child *model.Place) bool { return child.Name == name })
+		switch c := p.Table.Column(name); {
+		case nested >= 0:
+			dst = WithoutPII(dst, p.Nest[nested], member)
+		case c != nil && !c.IsErased():
+			dst = append(dst, member...)
+		default:
+			dst = append(dst, "null"...)
+		}
+	}
+	return append(dst, '}')
+}

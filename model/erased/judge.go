@@ -28,6 +28,7 @@ type Judge struct {
 	holdings []holding
 	// rowsGo says that the key is PII.
 	rowsGo bool
+	claims map[Hash]claim
 }
 
 type holding struct {
@@ -42,12 +43,12 @@ func (l *List) Judge(m *model.Model, table int) *Judge {
 	if l == nil || len(l.hashes) == 0 || holdings == nil {
 		return nil
 	}
-	j := &Judge{list: l, hasher: NewHasher(l.key), table: holdings[0].Table, key: holdings[0].Table.KeyColumns()}
+	j := &Judge{list: l, hasher: NewHasher(l.key), table: holdings[0].Table, key: holdings[0].Table.KeyColumns(), claims: map[Hash]claim{}}
 	j.rowsGo = j.table.HasPIIKey()
 	for _, h := range holdings {
 		own := holding{Holding: h}
 		if h.MayLackOwner() {
-			own.rowDomain = RowDomain(h)
+			own.rowDomain = h.RowDomain()
 		}
 		j.holdings = append(j.holdings, own)
 	}
@@ -70,7 +71,9 @@ func (j *Judge) Slots() []int {
 func (j *Judge) Owns(row tuple.Fields) bool {
 	return j != nil && slices.ContainsFunc(j.holdings, func(h holding) bool {
 		hash, presence, owner := j.hashAt(h, In(row))
-		switch {
+		switch isTheirs, hasTurned := j.list.turnAt(hash, j.deliveryOf(row)); {
+		case presence == Present && hasTurned:
+			return isTheirs
 		case presence != Present || !j.knows(hash):
 			return false
 		case owner == Present && j.list.Has(hash):
@@ -110,10 +113,10 @@ func (j *Judge) Verdict(values Values) (verdict Verdict) {
 		switch hash, presence, owner := j.hashAt(h, values); {
 		case presence == Unknown:
 			verdict = max(verdict, InDoubt)
-		case presence == Null || !j.knows(hash):
-		case j.list.Has(hash) && owner != Unknown:
+		case presence == Null:
+		case j.list.hasAt(hash, afterAll) && owner != Unknown:
 			return Theirs
-		default:
+		case j.knows(hash) || j.list.turns[hash] != nil:
 			verdict = OnceTheirs
 		}
 	}

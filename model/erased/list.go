@@ -14,7 +14,6 @@ import (
 	"encoding/binary"
 	"hash"
 	"slices"
-	"strconv"
 
 	"dossier/model"
 	"dossier/model/tuple"
@@ -55,6 +54,8 @@ func (m Mark) On(hash Hash) Hash {
 type List struct {
 	key    []byte
 	hashes map[[HashBytes]byte]struct{}
+	// turns has, in order, the deliveries since their erasure with which a value has become theirs or ceased to be; see handovers.go.
+	turns map[Hash][]turn
 }
 
 // NewList takes hashes as Hasher.Sum gives them, one after another.
@@ -143,16 +144,13 @@ func (h *Hasher) finish() Hash {
 // Hasher gives a new one with the list's key.
 func (l *List) Hasher() *Hasher { return NewHasher(l.key) }
 
-// RowDomain is that of the keys of the rows at a holding.
-func RowDomain(h *model.Holding) string { return h.Domain + "#" + strconv.Itoa(h.Table.ID) }
-
 // A stored row's columns are followed by its delivery, file and line.
 const arrivalFields = 3
 
 // Version hashes a stored row's key and arrival.
 func (h *Hasher) Version(at *model.Holding, row tuple.Fields) Hash {
 	declared := len(at.Table.Stored)
-	h.message = row[declared : declared+arrivalFields].Append(append(append(h.message[:0], RowDomain(at)...), 1))
+	h.message = row[declared : declared+arrivalFields].Append(append(append(h.message[:0], at.RowDomain()...), 1))
 	for _, c := range at.Table.KeyColumns() {
 		h.message = append(value.AppendText(h.message, c.Type, row[c.Slot]), 0)
 	}

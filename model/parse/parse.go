@@ -109,6 +109,12 @@ func (r *reader) addYAMLFile(m *model.Model, text string) {
 			"replicas":    declarations(r, "replicas", &m.Replicas, r.replica),
 			"after":       declarations(r, "after", &m.Hooks, r.after),
 			"alerts":      declarations(r, "alerts", &m.Channels, r.channel),
+			"audit": func(n *yaml.Node) {
+				if m.AuditRetention != 0 {
+					r.fail(n, "audit is already declared; keep one of the two")
+				}
+				r.read(n, "audit", settings{"retain": r.period(&m.AuditRetention)})
+			},
 		})
 	}
 }

@@ -1,6 +1,8 @@
 package parse
 
 import (
+	"go.yaml.in/yaml/v3"
+
 	"dossier/model"
 )
 
@@ -9,6 +11,7 @@ func (r *reader) subject(e entry) *model.Subject {
 	s := &model.Subject{Name: r.scalar(e.key), Root: root}
 	known := r.placeSettings(root)
 	known["table"] = r.text(&root.TableName)
+	known["due"] = func(n *yaml.Node) { s.Due = &model.Check{Name: "due", SQL: r.scalar(n), DeclaredAt: r.position(n)} }
 	delete(known, "columns")
 	r.read(e.value, "subject "+s.Name, known)
 	return s

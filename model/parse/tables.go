@@ -27,6 +27,7 @@ func (r *reader) table(e entry) *model.Table {
 
 		"bad_rows":     r.text(&badRows),
 		"checks":       r.checks(t),
+		"retain":       func(n *yaml.Node) { t.Retain = r.retention(n, what) },
 		"valid":        r.validity(t),
 		"max_bad_rows": func(n *yaml.Node) { t.Quarantine = r.badRowLimit(n) },
 		"from":         func(n *yaml.Node) { t.From = r.sourceTable(n, what) },
@@ -64,6 +65,14 @@ func (r *reader) validity(t *model.Table) func(*yaml.Node) {
 		}
 		t.Valid = v
 	}
+}
+
+func (r *reader) retention(n *yaml.Node, what string) (retain model.Retention) {
+	r.read(n, "retain of "+what, settings{"originals": r.period(&retain.Originals), "history": r.period(&retain.History)})
+	if retain.History != 0 && retain.Originals > retain.History {
+		r.fail(n, "%s: its originals have the same rows as its history, so they cannot be kept for longer; shorten `originals`", what)
+	}
+	return retain
 }
 
 func (r *reader) badRowLimit(n *yaml.Node) model.BadRowLimit {

@@ -24,7 +24,10 @@ func (s *Server) getOriginal(r *request) error {
 			return "", nil, problem(fasthttp.StatusNotFound, "delivery %d has files 1 to %d", d.ID, len(d.Originals()))
 		}
 		part := d.Originals()[number-1]
-		file, err := archive.Open(part.Stored())
+		file, err := archive.Open(part.Kept())
+		if part.Redacted.Name != "" {
+			part.Name = "redacted-" + path.Base(part.Name)
+		}
 		return part.Name, file, err
 	})
 }

@@ -1,6 +1,9 @@
 package api
 
 import (
+	"cmp"
+	"fmt"
+
 	"github.com/valyala/fasthttp"
 
 	"dossier/catalog"
@@ -47,10 +50,15 @@ func (s *Server) postJob(r *request) error {
 		command.VerifyView = &plan.VerifyView{View: wanted.View}
 	case catalog.ScrubJob:
 		command.Scrub = &plan.Scrub{GiveUp: wanted.GiveUp}
+	case catalog.ExpireJob:
+		command.Expire = &plan.Expire{Table: wanted.Table, Document: wanted.Document}
 	default:
-		return problem(fasthttp.StatusUnprocessableEntity, "kind must be rebuild, verify, verify-view or scrub")
+		return problem(fasthttp.StatusUnprocessableEntity, "kind must be rebuild, verify, verify-view, scrub or expire")
 	}
 	id, err := s.do(r, command)
+	if err == nil && command.Expire != nil {
+		_ = s.Auth.Note(&r.Caller, "expire", cmp.Or(wanted.Table, wanted.Document, "what has had its time"), fmt.Sprint("job ", id))
+	}
 	if err == nil && command.Scrub != nil && wanted.GiveUp {
 		_ = s.Auth.Note(&r.Caller, "give up", "damaged files", "")
 	}

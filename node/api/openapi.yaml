@@ -478,7 +478,7 @@ components:
       type: object
       required: [keys]
       properties: {keys: {type: array, items: {type: array, items: *text}}, reason: *text}
-    NewJob: {type: object, required: [kind], properties: {kind: {enum: [rebuild, verify, verify-view, scrub]}, document: *text, view: *text, give_up: {type: boolean}}}
+    NewJob: {type: object, required: [kind], properties: {kind: {enum: [rebuild, verify, verify-view, scrub, expire]}, document: *text, view: *text, table: *text, give_up: {type: boolean}}}
     NewToken: {type: object, properties: {role: *text, sender: *text, name: *text, ttl_seconds: *integer}}
     Session: {type: object, properties: {name: *text, role: *text, may: {type: array, items: {enum: [administer, deliver, pii, read]}}, rules: *text, expires_at: *time, pass: *text}}
     Minute: {type: object, properties: {at: *time, rows: *integer, backlog: *integer, oldest_seconds: {type: number}}}

@@ -57,6 +57,11 @@ func failingJobs(s *state.State) (alerts []catalog.Alert) {
 			}
 		}
 	}
+	if problem := s.Cluster.Expiry.Problem; problem != "" {
+		alert := newAlert(model.JobAlert, "the removal of what has had its time", "has failed", "mend the cause, and run `dossier expire`", "has run well again")
+		alert.Cause = problem
+		alerts = append(alerts, alert)
+	}
 	for _, a := range s.Model().Hooks {
 		if hook := s.Hooks.Get(model.Fold(a.Name)); hook != nil && hook.Failed != 0 {
 			alerts = append(alerts, newAlert(model.JobAlert, "after "+a.Name, "has run out of retries",

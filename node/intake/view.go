@@ -41,7 +41,7 @@ func (v View) sumsOf(part catalog.Part) map[string]json.Number {
 func (v View) filesOf(parts []catalog.Part) (files []client.DeliveredFile) {
 	for _, part := range parts {
 		files = append(files, client.DeliveredFile{
-			Name: part.Name, Table: part.TableName, Bytes: part.Raw.Bytes, SHA256: part.SHA256, Removed: part.Raw.Gone,
+			Name: part.Name, Table: part.TableName, Bytes: part.Raw.Bytes, SHA256: part.SHA256, Removed: part.Raw.Gone, Redacted: part.Redacted.Name != "",
 			Rows: part.Rows, BadRows: part.Quarantine.Rows, Undeclared: part.Undeclared, Sums: v.sumsOf(part),
 		})
 	}

@@ -122,8 +122,11 @@ func (m *Moment) replays(w *table.Workspace, t *model.Table, then *inForce) cata
 	return catalog.Replays{Replaces: all.Replaces}.With(catalog.Replays{Reverted: then.leftOut})
 }
 
-// checkNoneLost refuses a time at which the table had rows that damage has taken since.
+// checkNoneLost refuses a time at which the table had rows that have expired since, or that damage has taken.
 func (m *Moment) checkNoneLost(w *table.Workspace, t *model.Table) error {
+	if since := m.state.Table(t.ID).Expiry.Since; m.at.Before(since) {
+		return engine.Errorf("the history of %s from that time has expired, by its `retain`; give a time from %s on", t.Name, spell(since))
+	}
 	for lost := range m.state.Damage.All() {
 		if lost.Table != t.ID || !lost.LeftAt.After(m.at) {
 			continue

@@ -26,6 +26,7 @@ import (
 	"dossier/model"
 	"dossier/node/auth"
 	"dossier/node/health"
+	"dossier/node/subject"
 	"dossier/query/lookup"
 	"dossier/storage/attempt"
 	"dossier/storage/lake"
@@ -41,6 +42,7 @@ type Runner struct {
 	Lookups     *lookup.Service
 	Budget      *store.Budget
 	Files       *table.Files
+	Subjects    *subject.Service
 	// Derive gives the cluster's key for a purpose.
 	Derive func(purpose string) []byte
 	// These reach the path and the metastore of an Iceberg replica.
@@ -72,7 +74,7 @@ func (rn *Runner) Run(ctx context.Context, s *state.State, assignment *catalog.A
 	r := rn.newReplication(s, m.Connector(assignment.Connectors[0]), p)
 	r.Declared, r.Fence = m, assignment.Fence
 	last := &plan.Advance{Assignment: assignment.Fence, Ends: true}
-	if err := attempt.CatchPanic(func() error { return rn.serve(ctx, m, r) }); err != nil {
+	if err := attempt.CatchPanic(func() error { return rn.serve(ctx, s, r) }); err != nil {
 		failure := r.Failure(err)
 		last.Error, last.Progress = failure.Error, []catalog.Progress{{Connector: r.Name, ConnectorStatus: failure}}
 	}
@@ -87,15 +89,20 @@ func (rn *Runner) newReplication(s *state.State, connector *model.Connector, p e
 	}
 }
 
-func (rn *Runner) serve(ctx context.Context, m *model.Model, r *egress.Replication) error {
+func (rn *Runner) serve(ctx context.Context, s *state.State, r *egress.Replication) error {
+	work := rn.Files.NewWorkspace(ctx, 0)
+	defer work.Close()
+	r.Erasure = rn.Subjects.ErasureFor(work, s, r.Connector)
 	switch {
+	case work.Err() != nil:
+		return work.Err()
 	case r.Channel != nil:
 		return alert.Watch(ctx, r, func() []catalog.Alert { return health.Alerts(rn.Coordinator.State()) })
 	case r.Replica.Kind != model.ToBigQuery:
 		return sinks[r.Replica.Kind](ctx, r)
 	}
 	inProject := 0
-	for _, connector := range m.Connectors {
+	for _, connector := range r.Declared.Connectors {
 		if connector.Replica != nil && connector.Replica.Project == r.Replica.Project {
 			inProject++
 		}

@@ -32,23 +32,29 @@ type Service struct {
 	erased, hiding atomic.Pointer[cachedList]
 }
 
-// cachedList is valid for as long as the state has the same records of the erasures under way, and as many that have ended.
+// cachedList is valid for as long as the state has the same records of the erasures under way and of handovers, and as many erasures that have ended.
 type cachedList struct {
-	erasing []*catalog.Erasure
-	ended   int
-	list    *erased.List
+	erasing   []*catalog.Erasure
+	handovers []*catalog.Handover
+	ended     int
+	list      *erased.List
 }
 
 func (svc *Service) cached(cache *atomic.Pointer[cachedList], s *state.State, hashesOf func(*catalog.Erasure) []byte) *erased.List {
-	erasing := slices.Collect(s.Erasing.All())
-	if c := cache.Load(); c != nil && c.ended == s.Erased.Len() && slices.Equal(c.erasing, erasing) {
+	erasing, handovers := slices.Collect(s.Erasing.All()), slices.Collect(s.Handovers.All())
+	if c := cache.Load(); c != nil && c.ended == s.Erased.Len() && slices.Equal(c.erasing, erasing) && slices.Equal(c.handovers, handovers) {
 		return c.list
 	}
 	var hashes [][]byte
 	for _, e := range slices.AppendSeq(slices.Clone(erasing), s.Erased.All()) {
 		hashes = append(hashes, hashesOf(e))
 	}
-	c := &cachedList{erasing, s.Erased.Len(), erased.NewList(svc.Key, hashes...)}
+	c := &cachedList{erasing, handovers, s.Erased.Len(), erased.NewList(svc.Key, hashes...)}
+	if cache == &svc.erased { // an erasure that is under way has traced its people through the handovers so far
+		for _, h := range handovers {
+			c.list.AddHandover(h.Delivery, h.Gained, h.Lost)
+		}
+	}
 	cache.Store(c)
 	return c.list
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"dossier/catalog"
 	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/erasure"
 	"dossier/coordinator/state"
 	"dossier/jobs/erase"
 	"dossier/model"
@@ -15,12 +17,8 @@ import (
 	"dossier/model/value"
 )
 
-const (
-	// MostPeople is how many one request may name.
-	MostPeople = 10_000
-	// A reason is kept for good, in the state.
-	mostReasonBytes = 1000
-)
+// A reason is kept for good, in the state.
+const mostReasonBytes = 1000
 
 // People are those that a request names.
 type People struct {
@@ -40,8 +38,8 @@ func (svc *Service) People(m *model.Model, name string, keys [][]string) (*Peopl
 		return nil, plan.Refuse(plan.NotFound, "the model has no `subjects`, which say whose a row is; add one, as docs/erasure.md shows")
 	case people.Subject == nil:
 		return nil, plan.Refuse(plan.NotFound, "the model has no subject %q; %s", name, model.Suggest(name, m.SubjectNames()))
-	case len(keys) == 0 || len(keys) > MostPeople:
-		return nil, plan.Refuse(plan.Invalid, "give from 1 to %d keys at a time", MostPeople)
+	case len(keys) == 0 || len(keys) > erasure.MostPeople:
+		return nil, plan.Refuse(plan.Invalid, "give from 1 to %d keys at a time", erasure.MostPeople)
 	}
 	columns, hasher, seen := people.Subject.KeyColumns(), erased.NewHasher(svc.Key), map[string]bool{}
 	for i, parts := range keys {
@@ -60,15 +58,6 @@ func (svc *Service) People(m *model.Model, name string, keys [][]string) (*Peopl
 		}
 	}
 	return people, nil
-}
-
-// words has their keys, to which the values of their rows can be added.
-func (p *People) words(m *model.Model) *erased.Words {
-	words := erased.NewWords()
-	for _, key := range p.tuples {
-		words.AddRow(m, p.Subject.Holdings[0].Table, erased.RootRow(p.Subject, key), tuple.Null)
-	}
-	return words
 }
 
 // CheckReason returns a *plan.Refusal for one that is missing or too long.
@@ -90,4 +79,30 @@ func (svc *Service) Erase(s *state.State, people *People, reason, by string) pla
 // Hold gives the command that holds the people, or releases them.
 func (p *People) Hold(release bool, reason, by string) plan.Command {
 	return plan.Command{Hold: &plan.Hold{Subject: p.Subject.Name, Keys: p.Keys, Hashes: p.hashes, Release: release, Reason: reason, By: by}}
+}
+
+// Due gives the request to erase those of some people who are neither held nor erased already, or as many as one request takes.
+func (svc *Service) Due(s *state.State, name string, keys [][]string) (*catalog.EraseResult, error) {
+	var due [][]string
+	list := svc.Erased(s)
+	for some := range slices.Chunk(keys, erasure.MostPeople) {
+		people, err := svc.People(s.Model(), name, some)
+		if err != nil {
+			return nil, err
+		}
+		for i, key := range people.Keys {
+			isErased := list != nil && list.Has(erased.Hash(people.hashes[i*erased.HashBytes:]))
+			if !isErased && s.Holds.Get(state.HoldKey(name, key)) == nil && len(due) < erasure.MostPeople {
+				due = append(due, people.parts[i])
+			}
+		}
+	}
+	if due == nil {
+		return &catalog.EraseResult{}, nil
+	}
+	people, _ := svc.People(s.Model(), name, due) // they have just been read
+	request := &catalog.ErasureRequest{
+		Subject: name, People: len(people.Keys), Reason: "the subject's `due` has listed them", By: "the model", SealedKeys: erase.Seal(svc.Sealer, people.parts),
+	}
+	return &catalog.EraseResult{Due: request, Hashes: people.hashes, KeyID: erased.KeyID(svc.Key)}, nil
 }

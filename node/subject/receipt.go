@@ -23,7 +23,7 @@ var places = []struct {
 	{catalog.InTables, "files rewritten"},
 	{catalog.InViews, "views merged"},
 	{catalog.InDocuments, "old versions erased"},
-	{catalog.InOriginals, "files removed"},
+	{catalog.InOriginals, "files redacted or removed"},
 	{catalog.InQuarantine, "rows emptied"},
 	{catalog.InDeadLetters, "events emptied"},
 	{catalog.InAudit, "entries redacted"},
@@ -78,7 +78,7 @@ func placeOf(place catalog.Place, isPurged bool, detail string, left []catalog.L
 	shown := client.ReceiptPlace{Place: place, Status: client.ErasureDone}
 	details := slices.DeleteFunc([]string{detail}, func(text string) bool { return text == "" })
 	for _, l := range left {
-		if l.Place == place {
+		if l.Place == place && l.Detail != "" { // one without a detail only gives its place a line
 			shown.Status, details = client.ErasureBeyondReach, append(details, l.Detail)
 			isPurged = isPurged && l.BeyondReach
 		}
@@ -115,29 +115,23 @@ func (svc *Service) leftOutside(s *state.State, e *catalog.Erasure) (left []cata
 		}
 	}
 	return append(left, catalog.Leftover{Place: "copies", BeyondReach: true,
-		Detail: "what was exported, downloaded or read from the feed, files from `dossier backup`, and copies or snapshots of disks, HDFS and HBase"})
+		Detail: "what was exported, downloaded or read from the feed, files from `dossier backup`, copies or snapshots of disks, HDFS, HBase and search indexes, " +
+			"older versions in a versioned bucket, and what BigQuery keeps for time travel"})
 }
 
-// replicaLeftover says what a replica that gets PII still has. Every kind gets the change, and none is purged.
+// replicaLeftover says what a replica that gets PII may still have. Those that are rewritten are among the erasure's obstacles until they have been.
 func replicaLeftover(c *model.Connector, stored *catalog.Connector, e *catalog.Erasure) catalog.Leftover {
-	left := catalog.Leftover{Place: catalog.Place("replica " + c.Replica.Name), BeyondReach: true}
+	left := catalog.Leftover{Place: erasure.PlaceOf(c), Passing: !stored.Paused && stored.Error == ""}
 	isTold := e.Stage >= catalog.Purging && !stored.CurrentAt.Before(e.Began.At)
-	switch {
-	case c.Replica.When != nil:
-		left.Detail = "it gets only documents that come to meet its `when`, so it is not told; have its owner erase them"
-	case c.Replica.Kind == model.ToIceberg:
-		left.Detail = "it gets the change with its next commit, and its older snapshots and files are not purged; they last for its `keep` and `month_ends`"
-		left.BeyondReach = false
-	case c.Replica.IsScheduled():
-		left.Detail = "it gets the change with its next load, and keeps what was loaded before; remove that there"
+	switch purge := c.Replica.Purge(); {
+	case purge == model.ByItsOwner && c.Replica.When != nil:
+		left.Detail, left.BeyondReach = "it gets only documents that come to meet its `when`, so it is not told; have its owner erase them", true
+	case purge == model.ByRewrite && e.Stage >= catalog.Purging:
 	case !isTold:
-		left.Detail = "it has yet to get their documents without them; see `dossier replicas`"
-		left.BeyondReach, left.Passing = false, !stored.Paused && stored.Error == ""
-	case c.Replica.Kind == model.ToSearch:
-		left.Detail = "their documents have been replaced, and the index's files keep the old ones until they are merged; " +
-			"run _forcemerge?only_expunge_deletes=true on it"
-	default:
-		left.Detail = "it has been sent their documents without them, and keeps what it was sent before; have its owner erase that"
+		left.Detail = "it has yet to get their documents or rows without them; see `dossier replicas`"
+	case purge == model.ByItsOwner:
+		left.Detail, left.BeyondReach = "it has been sent their documents without them, and keeps what it was sent before; have its owner erase that", true
 	}
+	left.Passing = left.Passing && left.Detail != "" && !left.BeyondReach
 	return left
 }

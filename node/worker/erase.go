@@ -2,8 +2,6 @@ package worker
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -11,7 +9,6 @@ import (
 
 	"dossier/catalog"
 	"dossier/ingest/convert"
-	originals "dossier/ingest/erase"
 	"dossier/jobs/erase"
 	"dossier/model"
 	"dossier/model/erased"
@@ -25,7 +22,7 @@ func (e execution) erase(task *catalog.EraseTask) (result *catalog.EraseResult) 
 	switch task.Step {
 	case catalog.FindRows:
 		result = erase.Find(e.work, e.model, e.listOf(first), e.state.Table)
-		result.Left = erase.OutOfReach(e.model, e.appliedModels())
+		result.Left = erase.OutOfReach(e.model, e.appliedModels(), e.state.Table)
 	case catalog.EraseHistory:
 		result = erase.History(e.work, e.model, e.listOf(first), task)
 	case catalog.EraseOriginals:
@@ -36,17 +33,15 @@ func (e execution) erase(task *catalog.EraseTask) (result *catalog.EraseResult) 
 		documents := e.documents()
 		documents.List, documents.Words, documents.Since = e.listOf(first), e.wordsOf(task, result), first.Stamp
 		var err error
-		result, err = documents.Run(ctx)
+		result, err = documents.Run(e.work)
 		e.work.Failed(err)
 	case catalog.FlushAudit:
 		e.work.Failed(e.DrainAudit(ctx))
 	case catalog.EraseAudit:
 		result = erase.Audit(e.work, e.wordsOf(task, result), task)
 	case catalog.PurgeStore:
-		if err := e.Store.Purge(ctx, e.documents().Collections()); errors.Is(err, errors.ErrUnsupported) {
-			result.Left = []catalog.Leftover{{Place: catalog.InStore, Detail: err.Error()}}
-		} else {
-			e.work.Failed(err)
+		if left, err := e.Store.Purge(ctx, e.documents().Collections()); !e.work.Failed(err) && left != "" {
+			result.Left = []catalog.Leftover{{Place: "the store's logs", Detail: left, BeyondReach: true}}
 		}
 	case catalog.AwaitSweep:
 		e.work.Failed(e.awaitSweep())
@@ -97,93 +92,6 @@ func (e execution) storedTable(id int) convert.Stored {
 		stored.Table = cmp.Or(models[version].TableByID(id), stored.Table)
 	}
 	return stored
-}
-
-// eraseOriginals finds the delivered files that hold the people, and lets go of those in the archive. The planner does that for the others.
-func (e execution) eraseOriginals(erasure *catalog.Erasure, words *erased.Words, result *catalog.EraseResult) {
-	search := &originals.Search{
-		Archive: e.archived(), Model: e.model, List: e.listOf(erasure), Words: words, Limits: e.Limits, Keys: e.PGPKeys,
-		WithRows: erase.Files(e.work, e.model, erasure.Found), WithLetters: erase.LetterFiles(e.work, e.model, e.state.DeadLetters),
-		Holding: map[string]bool{}, Quarantines: map[string]catalog.File{},
-	}
-	search.IsShared = erase.Shared(e.work, e.model, search.List, words, e.state.Table)
-	for _, t := range e.model.SubjectTables() {
-		erase.DeadLetters(e.work, result, words, search.IsShared, t.ID, e.state.DeadLetters(t.ID))
-	}
-	// One that has come back from the archive is in both places, and each of its records keeps files.
-	for _, d := range e.state.RecentDeliveries() {
-		search.Delivery(d)
-	}
-	for d := range e.archived().Before(math.MaxUint64) {
-		search.Delivery(d)
-	}
-	for staged := range e.state.Staged.All() {
-		search.Part(staged.Part)
-	}
-	maps.DeleteFunc(search.Holding, func(_ string, holds bool) bool { return !holds })
-	result.Quarantines = search.Quarantines
-	result.Count(catalog.InQuarantine, search.BadRows)
-	result.Originals = slices.Sorted(maps.Keys(search.Holding))
-	gone := e.eraseInArchive(search, result)
-	for damage := range e.state.Damage.All() {
-		isGone := gone[damage.Name] || search.Quarantines[damage.Name].Name != ""
-		if d := e.state.Ledger.Get(damage.Delivery); d != nil {
-			isIt := func(p catalog.Part) bool { return p.Raw.Name == damage.Name && search.Holding[p.SHA256] }
-			isGone = isGone || slices.ContainsFunc(slices.Concat(d.Received, d.Parts), isIt)
-		}
-		if isGone && !damage.GivenUp {
-			result.NoLongerDamaged = append(result.NoLongerDamaged, damage.Name)
-		}
-	}
-	for _, request := range erasure.Requests {
-		reason, _ := words.Redact([]byte(request.Reason))
-		result.Reasons = append(result.Reasons, string(reason))
-	}
-}
-
-// eraseInArchive rewrites the records of the archived deliveries whose files go, and takes those files out. It returns their names.
-func (e execution) eraseInArchive(search *originals.Search, result *catalog.EraseResult) (gone map[string]bool) {
-	gone = map[string]bool{}
-	archive, dropped, listed := e.state.Table(catalog.LedgerTable), map[uint64]int64{}, map[string]catalog.File{}
-	erase.EditArchive(e.work, result, catalog.DeliveriesIndex, archive.Indexes[catalog.DeliveriesIndex], func(_, row []byte) ([]byte, bool) {
-		var d catalog.Delivery
-		if e.work.Failed(json.Unmarshal(row, &d)) {
-			return nil, false
-		}
-		before, quotes := d.Stored(), d.Problem.Quotes() && search.Words.AreIn([]byte(d.Problem.Describe(true)))
-		marked, swapped := d.MarkErased(func(sha256 string) bool { return search.Holding[sha256] }), d.SwapQuarantines(search.Quarantines)
-		if !marked && !swapped && !quotes {
-			return nil, false
-		}
-		d.Problem.DropQuotes()
-		dropped[d.ID] = d.DropErased()
-		for _, file := range before {
-			gone[file.Name] = true
-		}
-		for _, file := range d.Stored() {
-			if !gone[file.Name] {
-				listed[file.Name] = file
-			}
-			delete(gone, file.Name)
-		}
-		text, _ := json.Marshal(d)
-		return text, true
-	})
-	erase.EditArchive(e.work, result, catalog.OriginalsIndex, archive.Indexes[catalog.OriginalsIndex], func(name, _ []byte) ([]byte, bool) {
-		return nil, gone[string(name)]
-	})
-	erase.Unlist(e.work, result, archive.History, gone)
-	for _, file := range search.Quarantines {
-		if listed[file.Name].Name != "" {
-			result.Listed = append(result.Listed, file)
-		}
-	}
-	for id, count := range dropped {
-		if e.state.Delivery(id) == nil {
-			result.Count(catalog.InOriginals, count)
-		}
-	}
-	return gone
 }
 
 // awaitSweep returns once the lake has nothing left that was no longer needed when it was called, and no older state in its journal.

@@ -90,6 +90,8 @@ func (e execution) execute(task *catalog.Task) *catalog.Result {
 		return &catalog.Result{Compressed: ledger.Compress(e.work, task.Compress.Original)}
 	case task.Scrub != nil:
 		return e.scrub(task.Scrub)
+	case task.Erase != nil && e.job.Kind == catalog.ExpireJob:
+		return e.expire(task)
 	case task.Erase != nil:
 		return &catalog.Result{Erase: e.erase(task.Erase)}
 	case task.Relist != nil:
@@ -145,7 +147,7 @@ func (e execution) convert(task *catalog.ConvertTask) *catalog.Result {
 	}
 	givenUp := func(name string) bool { return cmp.Or(e.state.Damage.Get(name), &catalog.Damage{}).GivenUp }
 	job := convert.Job{Model: e.model, Earlier: e.archived().AppliedSince(e.state.Models.All()), Archive: e.job.Ledger, Limits: e.Limits, GivenUp: givenUp}
-	job.Erased, job.Stored = e.Subjects.Erased(e.state), e.storedTable
+	job.Erased, job.Stored, job.Expired = e.Subjects.Erased(e.state), e.storedTable, e.state.ExpiredThrough
 	result, err := job.Run(e.work, task)
 	e.work.Failed(err)
 	return result
@@ -169,7 +171,9 @@ func (e execution) views(task *catalog.Task) view.Job {
 }
 
 func (e execution) prune(task *catalog.PruneTask) *catalog.Result {
-	if task.Entries {
+	if task.All {
+		return e.purgeDocument(task)
+	} else if task.Entries {
 		e.work.Failed(snapshot.TrimEntries(e.work.Context(), e.Store, e.model.Document(task.Document), task, e.job.Model))
 		return &catalog.Result{}
 	}

@@ -37,6 +37,14 @@ func CausesHash(document string) string { return fmt.Sprintf("%016x", xxhash.Sum
 // Changes names a document's collection of the keys that each build has written.
 func Changes(document string) string { return catalog.ChangeLists.Of(document) }
 
+// Collections names all that the store has for a document.
+func Collections(document string) (names []string) {
+	for _, c := range catalog.Collections {
+		names = append(names, c.Of(document))
+	}
+	return names
+}
+
 // ChangesFrom is the prefix of a build's keys in Changes. Its width is fixed, so that they sort by stamp.
 func ChangesFrom(stamp uint64) string { return fmt.Sprintf("%016x", stamp) }
 

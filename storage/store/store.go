@@ -40,8 +40,8 @@ type Store interface {
 	// Forget removes, for each record, the versions of its key with lower stamps. One written later may or may not stay.
 	Forget(ctx context.Context, collection string, oldestKept []Record) error
 	// Purge returns once the store's files have nothing of the versions that these collections have forgotten or rewritten.
-	// A back end that cannot see to that returns an error which wraps errors.ErrUnsupported, and says what a person can do.
-	Purge(ctx context.Context, collections []string) error
+	// It says what the back end keeps for a while outside those files, if anything.
+	Purge(ctx context.Context, collections []string) (left string, _ error)
 
 	// SetLabel stores a collection's generation with it. The label is lost along with any of the collection's
 	// records: when its table is dropped or truncated, or a damaged part is removed.

@@ -68,3 +68,8 @@ func IsDeleted(t *model.Table, row tuple.Fields) bool {
 	flag := row[t.DeletedSlot]
 	return !flag.IsNull() && flag.Int() != 0
 }
+
+// OriginOf gives the file that has brought a row.
+func OriginOf(t *model.Table, row tuple.Fields) catalog.Origin {
+	return catalog.Origin{Delivery: uint64(row[len(t.Stored)+Delivery].Int()), Part: int(row[len(t.Stored)+FileIndex].Int())}
+}

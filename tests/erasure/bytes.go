@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go"
 
@@ -22,7 +24,7 @@ import (
 )
 
 // Search gives, for each mark that is found, the files below the folders that have it. It shares no code with the product.
-// It looks at each file's own bytes, at what comes out of zstd, gzip, zip and Parquet, and for the marks in base64 too.
+// It looks at each file's own bytes, at what comes out of zstd, gzip, zip, Parquet and HBase's files, and for the marks in base64 too.
 func Search(t testing.TB, marks []string, folders ...string) map[string][]string {
 	found := map[string][]string{}
 	for _, folder := range folders {
@@ -87,6 +89,8 @@ func unpack(t testing.TB, content []byte) [][]byte {
 		}
 	case bytes.HasPrefix(content, []byte("PAR1")) && bytes.HasSuffix(content, []byte("PAR1")):
 		layers = append(layers, valuesIn(t, in)...)
+	case bytes.HasPrefix(content, []byte("DATABLK*")):
+		layers = append(layers, blocksIn(t, content)...)
 	}
 	return layers
 }
@@ -112,4 +116,26 @@ func valuesIn(t testing.TB, in *bytes.Reader) (layers [][]byte) {
 		harness.Check(t, rows.Close())
 	}
 	return append(layers, all)
+}
+
+// blocksIn gives the data blocks of an HFile. Each has a header of 33 bytes, and is in gzip or in Hadoop's frames of Snappy.
+func blocksIn(t testing.TB, file []byte) (layers [][]byte) {
+	const header = 33
+	number := func(at []byte) int { return int(binary.BigEndian.Uint32(at)) }
+	for ; len(file) > header && len(file) >= header+number(file[8:]); file = file[header+number(file[8:]):] {
+		if !bytes.HasPrefix(file, []byte("DATABLK*")) {
+			continue
+		}
+		block := file[header:number(file[29:])]
+		if bytes.HasPrefix(block, []byte("\x1F\x8B")) {
+			layers = append(layers, unpack(t, block)...)
+			continue
+		}
+		for block = block[4:]; len(block) > 4; block = block[4+number(block):] {
+			plain, err := snappy.Decode(nil, block[4:4+number(block)])
+			harness.Check(t, err)
+			layers = append(layers, plain)
+		}
+	}
+	return layers
 }

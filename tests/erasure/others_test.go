@@ -18,61 +18,6 @@ import (
 	"dossier/tests/harness"
 )
 
-// office is a node on which party 1 gets erased, and everyone else must keep what they have.
-type office struct {
-	*harness.Node
-	t *testing.T
-}
-
-func openOffice(t *testing.T, book string) office {
-	t.Parallel()
-	o := office{harness.Start(t), t}
-	o.UseModel(book)
-	return o
-}
-
-func (o office) ask(key string) uint64 {
-	o.t.Helper()
-	receipt, err := o.Erase(harness.Context(o.t), "person", client.People{Keys: [][]string{{key}}, Reason: "a test"})
-	harness.Check(o.t, err)
-	return receipt.ID
-}
-
-func (o office) await(request uint64) {
-	o.t.Helper()
-	if receipt, err := o.AwaitReceipt(harness.Context(o.t), request); err != nil || receipt.Status != client.ErasureDone {
-		o.t.Fatalf("the receipt is %+v, %v", receipt, err)
-	}
-}
-
-func (o office) erase(key string) { o.t.Helper(); o.await(o.ask(key)) }
-
-func (o office) expect(query, want string) {
-	o.t.Helper()
-	if got := o.Rows(query); got != want {
-		o.t.Errorf("%s\n got %s\nwant %s", query, got, want)
-	}
-}
-
-func (o office) now() time.Time {
-	return time.UnixMilli(int64(o.Running.Coordinator.State().Cluster.Stamp))
-}
-
-func (o office) exported(document string, at time.Time) string {
-	o.t.Helper()
-	var lines strings.Builder
-	_, err := o.Export(harness.Context(o.t), document, at, &lines)
-	harness.Check(o.t, err)
-	return lines.String()
-}
-
-func (o office) hasNoByteOf(marks ...string) {
-	o.t.Helper()
-	if found := Search(o.t, marks, o.Config.Data); len(found) > 0 {
-		o.t.Errorf("still stored: %v", found)
-	}
-}
-
 func TestAPIIKeyThatHasChangedHandsBringsNoOldRowBack(t *testing.T) {
 	const book = `
 tables:
@@ -87,8 +32,7 @@ subjects: {person: {table: party, nest: {phones: {many: phone, join: {id: party}
 	o.Load("phone.csv", header+"deleted,2,false,3\nkept,2,false,3\nmistaken,2,false,3\n")
 	o.Load("phone.csv", header+"deleted,,true,4\n")
 	mistake := o.Load("phone.csv", header+"mistaken,1,false,5\n")
-	harness.Eventually(t, "the revert is taken", func() bool { _, err := o.Revert(harness.Context(t), mistake.ID); return err == nil })
-	o.Settled(mistake.ID)
+	o.revert(mistake)
 	harness.Expect(t, o.Request("POST", "/v1/subjects/person/show", `{"keys": [["1"]]}`), http.StatusOK, `"rank":2`, `!"rank":1`, `!"rank":3`, `!"rank":4`)
 
 	o.erase("1")
@@ -131,6 +75,64 @@ func TestTheNextOwnerOfARowKeepsTheirData(t *testing.T) {
 	o.expect("select id, street from address order by id", `5,"Ash" 6,null`)
 	o.expect("select id, number from phone order by id", `70,null 71,"Bob's" 72,"Bob's other" 73,null`)
 	o.Verified("party")
+}
+
+func TestRowsGoOnChangingHandsAfterAnErasure(t *testing.T) {
+	o := openOffice(t, homes)
+	o.Load("party.csv", "id\n1\n2\n", "address.csv", "id,party,street\n5,1,First\n6,1,Second\n", "phone.csv", "id,address,number\n70,5,Ann's\n")
+	o.erase("1")
+
+	// The phones come in the same delivery as the addresses that they belong to, and before them.
+	o.Load("phone.csv", "id,address,number\n71,5,Bob's\n72,9,"+Mark("new")+"\n", "address.csv", "id,party,street\n5,2,Birch\n9,1,"+Mark("new")+"\n")
+	o.Load("address.csv", "id,street\n5,Beech\n9,"+Mark("later")+"\n", "phone.csv", "id,address,number\n73,5,Bob's other\n")
+	mistake := o.Load("address.csv", "id,party\n6,2\n")
+	o.revert(mistake)
+	o.Load("phone.csv", "id,address,number\n74,6,"+Mark("later")+"\n")
+	expect := func(phones string) {
+		t.Helper()
+		o.expect("select id, party, street from address order by id", `5,2,"Beech" 6,1,null 9,1,null`)
+		o.expect("select id, number from phone order by id", phones)
+	}
+	const phones = `70,null 71,"Bob's" 72,null 73,"Bob's other" 74,null`
+	expect(phones)
+	o.UseModel(strings.ReplaceAll(homes, "pii: true", "pii: true, null_if: [none]")) // which reads the originals again
+	expect(phones)
+
+	o.erase("2")
+	o.Load("phone.csv", "id,address,number\n75,5,"+Mark("Bob")+"\n")
+	o.expect("select count(number) from history.phone", "0")
+	o.erase("3") // for its purge
+	o.hasNoByteOf(Mark("new"), Mark("later"), Mark("Bob"))
+	o.Verified("party")
+}
+
+func TestASmallDeliveryWaitsToLearnWhoseItsRowsAre(t *testing.T) {
+	o := openOffice(t, homes)
+	o.Load("party.csv", "id\n1\n2\n", "address.csv", "id,party,street\n5,1,First\n")
+	o.erase("1")
+	var large strings.Builder
+	large.WriteString("id,party,street\n")
+	for id := 30_000; id >= 5; id-- {
+		fmt.Fprintf(&large, "%d,2,Birch\n", id)
+	}
+	_, err := o.Deliver(harness.Context(t), harness.Uploads("address.csv", large.String()), client.DeliverOptions{})
+	harness.Check(t, err)
+	o.Load("phone.csv", "id,address,number\n71,5,Bob's\n")
+	o.expect("select number from phone", `"Bob's"`)
+}
+
+func TestARedactedOriginalLosesEachPersonInTurn(t *testing.T) {
+	o := openOffice(t, small+person)
+	file := o.Load("party.csv", "Parties\r\nid,name\r\n1,"+Mark("Ann")+"\r\n2,"+Mark("Bob")+"\r\n3,Cy\r\n")
+	spanning := o.Load("party.csv", "id,name\n1,\"Ann\n"+Mark("Ann")+"\"\n3,Cy\n")
+	o.erase("1")
+	o.erase("2")
+	if got := o.original(file).Body; got != "Parties\r\nid,name\r\n\r\n\r\n3,Cy\r\n" {
+		t.Errorf("the original is %q", got)
+	}
+	harness.Expect(t, o.original(spanning), http.StatusGone)
+	harness.Expect(t, o.Request("GET", fmt.Sprint("/v1/deliveries/", file.ID), ""), http.StatusOK, file.Files[0].SHA256, `"redacted":true`, "has been erased")
+	o.hasNoByteOf(Mark("Ann"), Mark("Bob"))
 }
 
 func TestARowOfTheirsInheritsNoPII(t *testing.T) {
@@ -211,11 +213,10 @@ subjects: {person: {table: party, nest: {notes: {many: note, join: {id: party}}}
 	harness.Expect(t, badRows(neighbour), http.StatusOK, "Cyril", "Leeds")
 	harness.Expect(t, badRows(own), http.StatusOK, "!Annabel", "!Hull")
 	for id := uint64(1); id <= own.ID+1; id++ {
-		want := http.StatusOK
-		if slices.ContainsFunc(preview.Files, func(d client.SubjectDelivery) bool { return d.ID == id }) {
-			want = http.StatusGone
+		isListed := slices.ContainsFunc(preview.Files, func(d client.SubjectDelivery) bool { return d.ID == id })
+		if removed := o.Settled(id).Files[0].Removed; isListed != (removed != "") {
+			t.Errorf("delivery %d is in the preview: %t, and its file is removed for %q", id, isListed, removed)
 		}
-		harness.Expect(t, o.Request("GET", fmt.Sprintf("/v1/deliveries/%d/files/1", id), ""), want)
 	}
 }
 
@@ -224,8 +225,7 @@ func TestOriginalsAreReadAgainWithoutThem(t *testing.T) {
 	o.Load("party.csv", "id,name\n3,Cy\n")
 	reverted := o.Load("party.csv", "id,name\n1,Ann\n2,Bob\n")
 	inForce := time.Now()
-	harness.Eventually(t, "the revert is taken", func() bool { _, err := o.Revert(harness.Context(t), reverted.ID); return err == nil })
-	o.Settled(reverted.ID)
+	o.revert(reverted)
 	o.UseModel(strings.Replace(small, "id: bigint, name: {type: text,", "id: bigint, name: {type: text, null_if: [none],", 1) + person)
 	o.erase("1")
 	harness.Expect(t, o.Request("POST", "/v1/sql", fmt.Sprintf(`{"query": "select * from party", "as_of": %q}`, inForce.Format(time.RFC3339Nano))),

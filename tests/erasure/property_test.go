@@ -57,13 +57,15 @@ type game struct {
 	*rand.Rand
 	t           *testing.T
 	node, plain *harness.Node
+	// process is set if the node that erases runs the real program, and so can be killed.
+	process     *harness.Process
 	mode, score string
 	// values has each person's, and erased those who have been asked for.
 	values   [people][]string
 	erased   []int
 	requests []uint64
 	served   [][2]uint64
-	moments  [][2]time.Time
+	moments  []time.Time
 }
 
 func TestErasingAtRandomChangesNobodyElse(t *testing.T) {
@@ -78,13 +80,20 @@ func TestErasingAtRandomChangesNobodyElse(t *testing.T) {
 func play(t *testing.T, seed uint64) {
 	g := &game{Rand: rand.New(rand.NewPCG(seed, 0)), t: t, score: "bigint"}
 	g.mode = []string{"upsert", "replace"}[g.IntN(2)]
-	// Small sizes give manifests, partitions, long jobs and an archive.
-	g.node, g.plain = harness.Start(t, func(c *node.Config) {
-		if seed%2 == 1 {
-			c.Sizes.PageBytes, c.Sizes.FileBytes, c.Sizes.PartitionRows, c.Sizes.BulkRows = 32, 128, 6, 5
-		}
-		c.Sizes.LedgerFiles, c.Sizes.CompactAfter = 2+g.IntN(6), 2+g.IntN(3)
-	}), harness.Start(t)
+	g.plain = harness.Start(t)
+	if seed%3 == 0 {
+		g.process = harness.Spawn(t)
+		g.node = g.process.Node
+		g.node.Config.Data = g.process.Folder + "/data"
+	} else {
+		g.node = harness.Start(t, func(c *node.Config) {
+			// Small sizes give manifests, partitions, long jobs and an archive.
+			if seed%2 == 1 {
+				c.Sizes.PageBytes, c.Sizes.FileBytes, c.Sizes.PartitionRows, c.Sizes.BulkRows = 32, 128, 6, 5
+			}
+			c.Sizes.LedgerFiles, c.Sizes.CompactAfter = 2+g.IntN(6), 2+g.IntN(3)
+		})
+	}
 	g.apply()
 	for range 25 {
 		switch roll := g.IntN(100); {
@@ -145,12 +154,11 @@ func (g *game) deliver() {
 	g.noteMoment()
 }
 
-// noteMoment takes each node's last stamp, which no later version has.
+// noteMoment takes a time that lies between the stamps so far and all later ones. A stamp may be a little ahead of the clock.
 func (g *game) noteMoment() {
-	var moment [2]time.Time
-	for i, n := range []*harness.Node{g.node, g.plain} {
-		moment[i] = time.UnixMilli(int64(n.Running.Coordinator.State().Cluster.Stamp))
-	}
+	const margin = 10 * time.Millisecond
+	moment := time.Now().Add(margin)
+	harness.Eventually(g.t, "the moment has passed", func() bool { return time.Since(moment) > time.Millisecond })
 	g.moments = append(g.moments, moment)
 }
 
@@ -171,9 +179,12 @@ func (g *game) erase() {
 	receipt, err := g.node.Erase(harness.Context(g.t), "person", client.People{Keys: [][]string{{fmt.Sprint(person)}}, Reason: "a test"})
 	harness.Check(g.t, err)
 	g.erased, g.requests = append(g.erased, person), append(g.requests, receipt.ID)
-	g.compare("policy", "the documents just after the request", time.Time{}, time.Time{})
+	g.compare("policy", "the documents just after the request", time.Time{})
 	stage, roll := catalog.Stage(1+g.IntN(int(catalog.Purging))), g.IntN(10)
-	if roll >= 6 {
+	if g.process != nil {
+		g.killAfter(receipt.ID, int(stage))
+		return
+	} else if roll >= 6 {
 		return
 	}
 	g.node.Await("the erasure has come to its stage", func(s *state.State) bool {
@@ -190,6 +201,20 @@ func (g *game) erase() {
 	if roll == 0 {
 		g.node.UseModel(fmt.Sprintf(drawnBook, g.mode, g.score))
 	}
+}
+
+// killAfter kills the node once an erasure has opened so many jobs, or has ended.
+func (g *game) killAfter(request uint64, jobs int) {
+	harness.Eventually(g.t, "the erasure has come that far", func() bool {
+		receipt, err := g.node.Receipt(harness.Context(g.t), request)
+		listed, listErr := g.node.Jobs(harness.Context(g.t), 100)
+		harness.Check(g.t, errors.Join(err, listErr))
+		listed = slices.DeleteFunc(listed, func(job client.Job) bool {
+			return job.OpenedAt.Before(receipt.AskedAt) || (job.Kind != catalog.EraseJob && job.Kind != catalog.PurgeJob)
+		})
+		return len(listed) >= jobs || receipt.Status == client.ErasureDone
+	})
+	g.process.Crash()
 }
 
 func (g *game) erasedValues() (values []string) {
@@ -213,11 +238,11 @@ func (g *game) equal(what, got, plain string) {
 	}
 }
 
-func (g *game) compare(document, what string, at, plainAt time.Time) {
+func (g *game) compare(document, what string, at time.Time) {
 	g.t.Helper()
 	var got, plain strings.Builder
 	_, err := g.node.Export(harness.Context(g.t), document, at, &got)
-	_, plainErr := g.plain.Export(harness.Context(g.t), document, plainAt, &plain)
+	_, plainErr := g.plain.Export(harness.Context(g.t), document, at, &plain)
 	harness.Check(g.t, errors.Join(err, plainErr))
 	g.equal(what, got.String(), plain.String())
 }
@@ -230,9 +255,9 @@ func (g *game) check() {
 		}
 	}
 	for _, document := range []string{"policy", "card"} {
-		g.compare(document, "the documents", time.Time{}, time.Time{})
+		g.compare(document, "the documents", time.Time{})
 		for i, moment := range g.moments {
-			g.compare(document, fmt.Sprint("the documents after delivery ", i+1), moment[0], moment[1])
+			g.compare(document, fmt.Sprint("the documents after delivery ", i+1), moment)
 		}
 	}
 	for _, query := range []string{

@@ -50,6 +50,7 @@ tables:
   call: {mode: append, columns: {address_id: bigint, said: {type: text, pii: true}}}
   visit: {mode: append, each: all.visit, columns: {party_id: text, notes: {type: text, pii: true}}}
   consent: {mode: replace, key: [party_id], columns: {party_id: text, signature: {type: text, pii: true}}}
+  card: {mode: append, format: {fields: {party_id: 1-3, number: 4-19}}, columns: {party_id: text, number: {type: text, pii: true}}}
   quote:
     from: web
     key: [quote_id]
@@ -76,6 +77,7 @@ documents:
   login: {table: login, key: [email]}
 replicas:
   crm: {document: policy, pii: true, webhook: {url: %q}}
+  lake: {tables: [party, login, shouted], documents: [policy, login], pii: true, undeclared: true, iceberg: {path: %q, namespace: book}}
 subjects:
   person:
     table: party
@@ -87,6 +89,7 @@ subjects:
       logins: {many: login, join: {party_id: party_id}}
       visits: {many: visit, join: {party_id: party_id}}
       consent: {one: consent, join: {party_id: party_id}}
+      cards: {many: card, join: {party_id: party_id}}
       quotes: {many: quote, join: {party_id: party_id}}
 `
 
@@ -103,6 +106,7 @@ type story struct {
 	marks     map[string]string
 	model     func(moreColumns string) string
 	pgp       *openpgp.Entity
+	warehouse string
 	times     []time.Time
 	delivered map[string]uint64
 
@@ -115,6 +119,9 @@ type story struct {
 func Story(t *testing.T, folders func(*harness.Node) []string, configure ...func(*node.Config)) {
 	s := start(t, configure)
 	s.plant()
+	if inIceberg := Search(t, slices.Collect(maps.Keys(s.marks)), s.warehouse); len(inIceberg) < 8 {
+		t.Fatalf("the Iceberg replica has only %v, so its purge would prove little", inIceberg)
+	}
 	before := Search(t, slices.Collect(maps.Keys(s.marks)), folders(s.Node)...)
 	for mark, way := range s.marks {
 		if before[mark] == nil {
@@ -134,7 +141,7 @@ func Story(t *testing.T, folders func(*harness.Node) []string, configure ...func
 	_, err = s.Discard(harness.Context(t), s.delivered["held"])
 	harness.Check(t, err)
 	receipt = s.await(receipt.ID, client.ErasureDone)
-	harness.Has(t, fmt.Sprint(receipt.Places), "replica crm beyond reach it has been sent", "{copies beyond reach", "{history done", "{nodes done")
+	harness.Has(t, fmt.Sprint(receipt.Places), "replica crm beyond reach it has been sent", "{copies beyond reach", "{replica lake done", "{history done", "{nodes done")
 	s.isGone("after the receipt", folders)
 	if after := s.othersAnswers(); after != bob {
 		t.Errorf("someone else's data has changed:\n%s\n%s", bob, after)
@@ -142,8 +149,14 @@ func Story(t *testing.T, folders func(*harness.Node) []string, configure ...func
 	s.mu.Lock()
 	harness.Has(t, s.told[len(s.told)-1], `"key":"P1"`, `"party":{"name":null`)
 	s.mu.Unlock()
-	harness.Expect(t, s.Request("GET", fmt.Sprintf("/v1/deliveries/%d/files/1", s.delivered["csv"]), ""), http.StatusGone, "erased")
-	harness.Expect(t, s.Request("GET", fmt.Sprintf("/v1/deliveries/%d/files/1", s.delivered["bob"]), ""), http.StatusOK, "Bob")
+	harness.Expect(t, s.original("zip"), http.StatusGone, "erased")
+	harness.Expect(t, s.original("csv"), http.StatusOK, "party_id,name,score,pet\n\nB-8,Bob,2,Rex\n")
+	harness.Expect(t, s.original("fixed"), http.StatusOK, "\nB-84000400040004000\n")
+	harness.Expect(t, s.original("large"), http.StatusOK, "score\n\n"+strings.Repeat("C-9,Cy,4\n", 100))
+	harness.Expect(t, s.original("bob"), http.StatusOK, "Bob")
+	if len(Search(t, []string{`"name":"Bob"`}, s.warehouse)) == 0 {
+		t.Error("the Iceberg replica has lost the past of someone else's document")
+	}
 
 	s.bringBack(backup)
 	s.lacks("an answer after they were sent again", s.answers())
@@ -154,7 +167,7 @@ func Story(t *testing.T, folders func(*harness.Node) []string, configure ...func
 }
 
 func start(t *testing.T, configure []func(*node.Config)) *story {
-	s := &story{t: t, marks: map[string]string{}, delivered: map[string]uint64{}}
+	s := &story{t: t, marks: map[string]string{}, delivered: map[string]uint64{}, warehouse: t.TempDir()}
 	replica := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		s.mu.Lock()
@@ -171,7 +184,9 @@ func start(t *testing.T, configure []func(*node.Config)) *story {
 	keys := filepath.Join(t.TempDir(), "site.asc")
 	harness.Check(t, os.WriteFile(keys, key.Bytes(), 0o600))
 	secret := harness.SecretFile(t, "whsec_"+base64.StdEncoding.EncodeToString([]byte(hookKey)))
-	s.model = func(moreColumns string) string { return fmt.Sprintf(book, secret, moreColumns, replica.URL) }
+	s.model = func(moreColumns string) string {
+		return fmt.Sprintf(book, secret, moreColumns, replica.URL, s.warehouse)
+	}
 	s.Node = harness.Start(t, append(configure, func(c *node.Config) {
 		// Most deliveries are then in the archive, some packed and some not.
 		c.PGPKeys, c.Sizes.LedgerFiles, c.Sizes.PackBytes, c.Sizes.TidyDelay = keys, 4, 300, 0
@@ -194,6 +209,10 @@ func (s *story) send(way string, want catalog.Status, namesAndContents ...string
 	s.delivered[way], s.times = d.ID, append(s.times, time.Now())
 }
 
+func (s *story) original(way string) harness.Response {
+	return s.Request("GET", fmt.Sprintf("/v1/deliveries/%d/files/1", s.delivered[way]), "")
+}
+
 func (s *story) party(way string) string { return "party_id,name,score\nA-7," + s.mark(way) + ",1\n" }
 
 func (s *story) plant() {
@@ -208,6 +227,7 @@ func (s *story) plant() {
 	slices.Reverse(backward)
 	s.marks[string(backward)] = "a view"
 	harness.Expect(t, s.Request("POST", "/v1/views/nightly/refresh?wait=true", ""), http.StatusOK)
+	s.replicate()
 	s.send("moved", served, "address.csv", "address_id,party_id,street\n1,B-8,Second Home\n")
 	s.send("bob", served, "party.csv", "party_id,name,score,pet\nB-8,Bob Brown,3,Rex\n")
 	s.send("json", served, "party.ndjson", `{"party_id":"A-7","name":"`+s.mark("json")+`","score":1}`+"\n")
@@ -220,6 +240,10 @@ func (s *story) plant() {
 	}
 	harness.Check(t, parquet.Write(&packed, []row{{"A-7", s.mark("parquet"), 1}}, parquet.Compression(&parquet.Zstd)))
 	s.send("parquet", served, "party.parquet", packed.String())
+	s.send("avro", served, "party.avro", asAvro(t, map[string]any{"party_id": "A-7", "name": s.mark("avro"), "score": 1}))
+	s.send("xlsx", served, "party.xlsx", asWorkbook(t, []any{"party_id", "name", "score"}, []any{"A-7", s.mark("xlsx"), 1}))
+	s.send("fixed", served, "card.txt", "A-7"+s.mark("fixed width")+"\nB-84000400040004000\n")
+	s.replicate()
 	s.send("gzip", served, "party.csv.gz", harness.Gzip(s.party("gzip")))
 	s.send("zip", served, "batch.zip", harness.Zip("party.csv", s.party("zip"), "policy.csv", "number,holder,premium\nP3,B-8,1.00\n"))
 	s.send("duplicate", catalog.Duplicate, "batch.zip", harness.Zip("party.csv", s.party("zip"), "policy.csv", "number,holder,premium\nP3,B-8,1.00\n"))
@@ -249,12 +273,25 @@ func (s *story) plant() {
 	_, err = s.Deliver(harness.Context(t), harness.Uploads("party.csv", s.party("a dry run")), client.DeliverOptions{DryRun: true})
 	harness.Check(t, err)
 
+	s.replicate()
 	s.Rows("select count(*) from party where name = '" + Mark("json") + "'")
 	harness.Expect(t, s.Request("GET", "/v1/documents/login/"+Mark("a key"), ""), http.StatusOK)
 	s.RowsAsOf(s.times[0], "select * from party")
 	s.As(model.Reader).Rows("select * from party")
 	harness.Has(t, s.Rows("select detail from system.audit"), Mark("json"), Mark("a key"))
 	s.Await("the archive has most deliveries", func(now *state.State) bool { return now.Jobs.Len() == 0 && now.Archive().Rows > 0 })
+}
+
+// replicate has the Iceberg replica take a snapshot of each of its tables.
+func (s *story) replicate() {
+	asked := time.Now()
+	_, err := s.SteerReplica(harness.Context(s.t), "lake", "", "resync")
+	harness.Check(s.t, err)
+	s.Await("the Iceberg replica is current", func(now *state.State) bool {
+		return !slices.ContainsFunc(now.Model().Connectors, func(c *model.Connector) bool {
+			return c.Replica != nil && c.Replica.Name == "lake" && now.Connectors.Get(c.Name).CurrentAt.Before(asked)
+		})
+	})
 }
 
 func (s *story) await(id uint64, want client.ErasureStatus) (receipt client.Receipt) {
@@ -278,7 +315,7 @@ func (s *story) answers() string {
 		}
 	}
 	queries := []string{"shouted", "nightly", "ever", "system.audit", "system.dead_letters", "system.deliveries"}
-	for _, table := range []string{"party", "address", "login", "call", "visit", "consent", "quote"} {
+	for _, table := range []string{"party", "address", "login", "call", "visit", "consent", "card", "quote"} {
 		queries = append(queries, table, "history."+table)
 	}
 	all.WriteString(s.Rows("select t::text from " + strings.Join(queries, " t union all select t::text from ") + " t"))
@@ -314,7 +351,12 @@ func (s *story) lacks(where, text string) {
 
 func (s *story) isGone(when string, folders func(*harness.Node) []string) {
 	s.t.Helper()
-	for mark, files := range Search(s.t, slices.Collect(maps.Keys(s.marks)), append(folders(s.Node), filepath.Dir(s.SaveBackup()))...) {
+	var found map[string][]string
+	harness.Eventually(s.t, "HBase has put away the files that it has compacted", func() bool {
+		found = Search(s.t, slices.Collect(maps.Keys(s.marks)), append(folders(s.Node), s.warehouse, filepath.Dir(s.SaveBackup()))...)
+		return len(found) == 0 || !strings.Contains(fmt.Sprint(found), "hbase/")
+	})
+	for mark, files := range found {
 		s.t.Errorf("%s, what came by %s is still in %v", when, s.marks[mark], files)
 	}
 	s.lacks("an answer "+when, s.answers())
@@ -336,6 +378,7 @@ func (s *story) bringBack(backup string) {
 	s.send("again", catalog.Served,
 		"party-2.csv", "party_id,name,score,pet\nA-7,"+s.mark("a later file")+",9,"+Mark("csv")+"\nA-7,"+s.mark("a later bad row")+",bad,\n",
 		"login-2.csv", "email,party_id\n"+Mark("a key")+",A-7\n", "call-2.csv", "address_id,said\n2,"+Mark("json")+"\n")
+	harness.Expect(t, s.original("again"), http.StatusOK, "party_id,name,score,pet\n\n\n")
 	s.send("again, twice", catalog.Duplicate, "login-2.csv", "email,party_id\n"+Mark("a key")+",A-7\n")
 	harness.Expect(t, s.HookAt(time.Now(), "quote", hookKey, "c", `{"quote_id":2,"party_id":"A-7","note":"`+s.mark("a later event")+`"}`), http.StatusOK)
 	s.AwaitRows("select count(*), count(note) from quote", "2,0")

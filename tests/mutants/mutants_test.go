@@ -51,7 +51,7 @@ var mutants = []mutant{
 	},
 	{
 		"a revert dedupes a table that has left the model", "coordinator/plan/commit/jobs.go",
-		"return p.Model().TableByID(id) == nil", "return false", "./coordinator/plan/planner -run TestSimulation", "panicked",
+		"return p.Model().TableByID(id) == nil", "return false", "./coordinator/plan/planner -run TestSimulation$ -runs 300", "panicked",
 	},
 	{
 		"a failed write to the store counts as done", "jobs/snapshot/sink.go",
@@ -75,7 +75,7 @@ var mutants = []mutant{
 func TestPlantedFaultsAreCaught(t *testing.T) {
 	root, err := filepath.Abs("../..")
 	harness.Check(t, err)
-	for _, m := range mutants {
+	for _, m := range append(mutants, erasureMutants()...) {
 		t.Run(m.name, func(t *testing.T) {
 			overlay := harness.Plant(t, filepath.Join(root, m.file), m.right, m.wrong)
 			test := exec.Command("go", append([]string{"test", "-overlay", overlay, "-count=1", "-failfast"}, strings.Fields(m.test)...)...)

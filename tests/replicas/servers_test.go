@@ -22,6 +22,7 @@ import (
 
 	"dossier/client"
 	"dossier/tests/daemon"
+	"dossier/tests/erasure"
 	"dossier/tests/harness"
 	"dossier/tests/upstream"
 )
@@ -121,6 +122,13 @@ func TestAnIndexIsSearchedByItsAliasAndSwappedWhole(t *testing.T) {
 	s.awaitState("find", "", client.ConnectorStopped, "has been deleted")
 	s.steer("find", "resync")
 	s.await("1={status:s19,holder:null}", finds("*"))
+
+	s.UseModel(book + holders + declared("document: policy, pii: true"))
+	s.giveTwoVersions(func(text string) bool { return finds(text)() != "" })
+	index = ask("GET", "/_cat/indices?h=index")
+	has(t, fmt.Sprint(s.erase(client.ErasureDone).Places), "replica find done")
+	has(t, ask("GET", "/_cat/indices?h=index,docs.count,docs.deleted"), "!"+index, " 2 0")
+	has(t, finds("*")(), "holder:null", "Bob 1")
 }
 
 func TestABucketGetsParquetThatGivesTheLatestDocuments(t *testing.T) {
@@ -130,15 +138,18 @@ func TestABucketGetsParquetThatGivesTheLatestDocuments(t *testing.T) {
 	s3, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4("dossier", upstream.Password, "")})
 	harness.Check(t, err)
 	harness.Eventually(t, "the bucket is made", func() bool { return s3.MakeBucket(t.Context(), "lake", minio.MakeBucketOptions{}) == nil })
-	s := start(t, fmt.Sprintf("replicas: {s3: {%s, every: 1s, s3: {url: 'http://%s', bucket: lake, prefix: /out/, access_key: dossier, secret_key_file: %s}}}",
-		statusOnly, address, harness.SecretFile(t, upstream.Password)))
+	declared := func(what string) string {
+		return fmt.Sprintf("replicas: {s3: {%s, every: 1s, s3: {url: 'http://%s', bucket: lake, prefix: /out/, access_key: dossier, secret_key_file: %s}}}",
+			what, address, harness.SecretFile(t, upstream.Password))
+	}
+	s := start(t, declared(statusOnly))
 	db, err := sql.Open("duckdb", "?autoinstall_known_extensions=false")
 	harness.Check(t, err)
 	defer db.Close()
 	folder := t.TempDir()
 	latest := func() (text string) {
 		for file := range s3.ListObjects(t.Context(), "lake", minio.ListObjectsOptions{Prefix: "out/policy/copy=", Recursive: true}) {
-			_ = s3.FGetObject(t.Context(), "lake", file.Key, filepath.Join(folder, filepath.Base(file.Key)), minio.GetObjectOptions{})
+			_ = s3.FGetObject(t.Context(), "lake", file.Key, filepath.Join(folder, strings.ReplaceAll(file.Key, "/", "-")), minio.GetObjectOptions{})
 		}
 		_ = db.QueryRow(`SELECT string_agg(key || '=' || replace(document, '"', ''), ' ' ORDER BY key) FROM
 			(FROM '` + folder + `/*.parquet' QUALIFY row_number() OVER (PARTITION BY key ORDER BY changed_at DESC) = 1)`).Scan(&text)
@@ -146,4 +157,18 @@ func TestABucketGetsParquetThatGivesTheLatestDocuments(t *testing.T) {
 	}
 	s.await("1={status:active,holder:null} 2={status:active,holder:null}", latest)
 	s.await(s.throughAnOutage("s3", server), latest)
+
+	s.UseModel(book + holders + declared("document: policy, pii: true"))
+	inBucket := func(texts ...string) map[string][]string {
+		folder = t.TempDir()
+		latest()
+		return erasure.Search(t, texts, folder)
+	}
+	s.giveTwoVersions(func(text string) bool { return len(inBucket(text)) > 0 })
+	s.steer("s3", "resync")
+	has(t, fmt.Sprint(s.erase(client.ErasureDone).Places), "replica s3 done")
+	const erased = `{"id":1,"carrier":"ACME","status":"active","holder":null,"claims":[]}`
+	if found := inBucket(append([]string{"Bob 0", "Bob 1", erased}, marks...)...); len(found) != 3 || len(found[erased]) < 3 {
+		t.Errorf("want someone else's two versions, and all of theirs without them: %v", found)
+	}
 }

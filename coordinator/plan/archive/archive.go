@@ -23,7 +23,7 @@ import (
 var Work = scheduler.Work{Advance: openJob, Jobs: scheduler.Kinds{catalog.ArchiveJob: {Conclude: conclude}}}
 
 func openJob(p *plan.Draft) {
-	if p.HasJob(catalog.ArchiveJob, catalog.LedgerSubject) || p.HasJob(catalog.RepairJob, catalog.LedgerSubject) || p.IsRewriting() {
+	if p.HasJob(catalog.ArchiveJob, catalog.LedgerSubject) || p.HasJob(catalog.RepairJob, catalog.LedgerSubject) || p.IsRewriting() || p.IsExpiring() {
 		return
 	}
 	var old []uint64

@@ -34,7 +34,7 @@ func awaitsCompression(p *plan.Draft, d *catalog.Delivery) bool {
 
 func openCompression(p *plan.Draft) {
 	// An archive job that began under the first version may have such deliveries, and must find their files unchanged.
-	if p.HasJob(catalog.CompressJob, catalog.LedgerSubject) || p.HasJob(catalog.ArchiveJob, catalog.LedgerSubject) || p.IsRewriting() {
+	if p.HasJob(catalog.CompressJob, catalog.LedgerSubject) || p.HasJob(catalog.ArchiveJob, catalog.LedgerSubject) || p.IsRewriting() || p.IsExpiring() {
 		return
 	}
 	var job *catalog.Job

@@ -45,6 +45,8 @@ type batcher struct {
 	retrying      map[string]bool
 	// unwrapping has the senders of those whose tables are not known yet.
 	unwrapping map[string]bool
+	// unread has the tables of those that have yet to be converted.
+	unread map[int]bool
 	// batch is the small deliveries so far, and batched their tables.
 	batch   []*catalog.Delivery
 	batched map[int]bool
@@ -52,7 +54,7 @@ type batcher struct {
 
 func openJobs(p *plan.Draft) {
 	b := &batcher{
-		p: p, earlier: delivery.NewEarlier(p), busy: map[int]bool{}, long: map[int]bool{}, batched: map[int]bool{},
+		p: p, earlier: delivery.NewEarlier(p), busy: map[int]bool{}, long: map[int]bool{}, batched: map[int]bool{}, unread: map[int]bool{},
 		skippedTables: map[int]bool{}, skippedNames: map[string]bool{}, retrying: map[string]bool{}, unwrapping: map[string]bool{},
 	}
 	for job := range p.Jobs.All() {
@@ -94,6 +96,7 @@ func (b *batcher) skip(d *catalog.Delivery) {
 			b.skippedTables[part.Table] = true
 		}
 		b.skippedNames[part.Name] = true
+		b.unread[part.Table] = b.unread[part.Table] || d.Model == 0
 	}
 	b.unwrapping[d.Sender] = b.unwrapping[d.Sender] || d.IsWrapped()
 }
@@ -143,9 +146,19 @@ func (b *batcher) mustFollow(d *catalog.Delivery) bool {
 		if skipped && (b.skippedNames[part.Name] || len(delivery.NewNames(b.p, d, part)) > 0) {
 			return true
 		}
+		if b.p.HasErased() && b.mayChangeHands(d, part) {
+			return true
+		}
 		// A revert may be for a table that has left the model, where order does not matter.
 		t := b.p.Model().TableByID(part.Table)
 		return (skipped || b.unwrapping[d.Sender]) && t != nil && !t.Commutes()
+	})
+}
+
+// mayChangeHands reports whether a delivery that has not been read may say that the part's rows are an erased person's, or are not.
+func (b *batcher) mayChangeHands(d *catalog.Delivery, part catalog.Part) bool {
+	return slices.ContainsFunc(b.p.Model().HoldingsIn(part.Table), func(h *model.Holding) bool {
+		return slices.ContainsFunc(h.DecidedBy(), func(t *model.Table) bool { return b.unread[t.ID] || b.unwrapping[d.Sender] })
 	})
 }
 

@@ -70,7 +70,7 @@ func openJobs(p *plan.Draft) {
 		} else if stored.ID != catalog.LedgerTable {
 			continue
 		}
-		if skipped[stored.ID] || p.IsBeingAltered(stored.ID) || p.IsBeingErased(stored.ID) {
+		if skipped[stored.ID] || p.IsBeingAltered(stored.ID) || p.IsBeingRewritten(stored.ID) {
 			continue
 		}
 		if tasks := slices.Concat(runTasks(p, stored), historyTasks(p, stored)); len(tasks) > 0 {

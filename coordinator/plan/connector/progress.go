@@ -82,6 +82,11 @@ func noteReplicated(p *plan.Draft, c *model.Connector, stored *catalog.Connector
 		others := slices.DeleteFunc(stored.Batches, func(other catalog.Batch) bool { return other.Job == b.Job })
 		stored.Batches = slices.Concat(others[max(0, len(others)+1-batchesListed):], []catalog.Batch{*b})
 	}
+	for _, id := range progress.Purged {
+		if e := p.Erasing.Edit(id); e != nil {
+			e.Replicas = slices.DeleteFunc(e.Replicas, func(name string) bool { return name == c.Name })
+		}
+	}
 	if progress.Moved {
 		stored.MovedAt = p.Now
 		if c.Table != nil {

@@ -83,7 +83,13 @@ func Backfill(p *plan.Draft, name string, how plan.Steering) {
 	default:
 		stored.Backfill = catalog.OnTop
 	}
-	stored.Stopped, stored.Error, stored.NextAt = false, "", p.Now
+	stored.Stopped, stored.Error = false, ""
+	Restart(p, name)
+}
+
+// Restart ends a connector's run, if it has one, and has the next start now.
+func Restart(p *plan.Draft, name string) {
+	p.Connectors.Edit(name).NextAt = p.Now
 	for a := range p.Assignments.All() {
 		if slices.Contains(a.Connectors, name) {
 			p.Assignments.Delete(a.Fence)

@@ -26,7 +26,7 @@ func GiveUp(p *plan.Draft, knownBy time.Time) {
 					p.Quarantines.Edit(key).DismissedBy = "scrub --give-up"
 				}
 			}
-		case d.Problem != "" && p.HasErased() && strings.HasPrefix(d.Name, catalog.HistoryZone) && d.Table != model.Audit.ID:
+		case d.Problem != "" && (p.HasErased() || p.Cluster.Expiry.Job != 0) && strings.HasPrefix(d.Name, catalog.HistoryZone) && d.Table != model.Audit.ID:
 			p.Damage.Edit(d.Name).GivenUp = true // it may have the only copy of rows whose original has gone
 		case d.Table == catalog.LedgerTable || d.Table == model.Audit.ID:
 			Unlist(p, d)

@@ -143,15 +143,18 @@ func openConvert(p *plan.Draft, d *catalog.Delivery) {
 
 func concludeConvert(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	d := p.Pending.Edit(job.Deliveries[0])
+	scheduler.EndJob(p, job, "")
 	d.Job, d.Model = 0, job.Model
+	if noteHandover(p, d, tasks) {
+		return
+	}
 	for _, task := range tasks {
 		for i, result := range append([]catalog.Result{*task.Result}, task.Result.With...) {
 			part := &d.Parts[task.Convert.Inputs[0].Part+i]
 			part.History, part.Dead, part.Quarantine = result.History, result.Dead, result.Quarantine
 			part.Undeclared, part.Scopes, part.Contents = result.Undeclared, result.Scopes, result.Contents
 			part.Rows, part.Sums = catalog.RowsReceived(part.History), result.Sums
-			part.HoldsErased = part.HoldsErased || result.HoldsErased
+			part.HoldsErased, part.Redacted = part.HoldsErased || result.HoldsErased, result.Redacted
 		}
 	}
-	scheduler.EndJob(p, job, "")
 }

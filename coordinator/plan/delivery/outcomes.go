@@ -16,8 +16,8 @@ import (
 func Settle(p *plan.Draft, d *catalog.Delivery, status catalog.Status) {
 	d.Status, d.SettledAt = status, p.Now
 	// A duplicate is never read, and may repeat a file that has gone.
-	if status == catalog.Duplicate && p.HasErased() && ReachesSubjects(p, d) {
-		d.MarkErased(func(string) bool { return true })
+	if status == catalog.Duplicate && p.HasErased() && reachesSubjects(p, d) {
+		d.MarkErased(func(string) bool { return true }, nil)
 	}
 	d.DropErased()
 	if status == catalog.Rejected || status == catalog.Duplicate {
@@ -27,18 +27,13 @@ func Settle(p *plan.Draft, d *catalog.Delivery, status catalog.Status) {
 	p.Ledger.Put(d.ID, d)
 }
 
-// ReachesSubjects reports whether the delivery has a file for a table in the tree of some subject.
-func ReachesSubjects(p *plan.Draft, d *catalog.Delivery) bool {
-	return slices.ContainsFunc(d.Tables(), func(id int) bool { return p.Model().HoldingsIn(id) != nil })
-}
-
 // DropRows forgets what convert has made of a delivery, so that it is read again if it goes on.
 func DropRows(d *catalog.Delivery) {
 	d.Job, d.Model = 0, 0
 	for i := range d.Parts {
 		part := &d.Parts[i]
 		part.History, part.Dead = nil, nil
-		part.Quarantine, part.Contents = catalog.File{}, catalog.Contents{}
+		part.Quarantine, part.Redacted, part.Contents = catalog.File{}, catalog.File{}, catalog.Contents{}
 	}
 }
 
@@ -53,6 +48,7 @@ func Hold(p *plan.Draft, d *catalog.Delivery, guard catalog.Guard, reason string
 // HoldWith is Hold for a problem that has its own remedy.
 func HoldWith(p *plan.Draft, d *catalog.Delivery, guard catalog.Guard, problem *catalog.Problem) {
 	DropRows(d)
+	endHandover(p, d)
 	d.Status, d.HeldBy, d.Problem = catalog.Held, guard, problem
 	for i := range d.Parts {
 		d.Parts[i].SetAside = nil
@@ -76,6 +72,7 @@ func reject(p *plan.Draft, d *catalog.Delivery, problem *catalog.Problem) {
 
 func discard(p *plan.Draft, d *catalog.Delivery, problem *catalog.Problem) {
 	DropRows(d)
+	endHandover(p, d)
 	d.Problem, d.HeldBy = problem, ""
 	if d.Calls != nil {
 		forgetFingerprints(p, d) // so that the calls load if they are sent again
@@ -189,6 +186,9 @@ func Revert(p *plan.Draft, c *plan.Revert) error {
 	case d.Status != catalog.Served:
 		return plan.Refuse(plan.Conflict, "delivery %d is %s, and only a served one can be reverted", d.ID, d.Status)
 	}
+	if slices.ContainsFunc(d.Tables(), func(id int) bool { return d.ID <= p.Table(id).Expiry.Through }) {
+		return plan.Refuse(plan.Conflict, "the rows from before delivery %d have expired, so it cannot be reverted; send the right rows instead", d.ID)
+	}
 	d.Status, d.Reverting, d.RevertedBy, d.Problem = catalog.Accepted, true, c.By, nil
 	d.Parts = slices.Clone(d.Parts)
 	return makePending(p, &d)
@@ -207,6 +207,7 @@ func NoteRevert(p *plan.Draft, d *catalog.Delivery) {
 		d.ServedAt = d.SettledAt
 	}
 	revertQuarantines(p, d)
+	endHandover(p, d)
 	forgetFingerprints(p, d)
 	// A table that has left the model is read again without the delivery, if it comes back.
 	for _, id := range d.Tables() {

@@ -7,7 +7,9 @@
 //     The runs that still have their older rows are then written again.
 //  5. Views: those that do not follow their inputs are refreshed, and the runs of all are merged, which drops their older rows.
 //  6. Documents: once the builds for all that have ended, old versions are written again.
-//  7. Purging: what was replaced is removed from the lake, the store's files, the journal and each node's folder. See purge.go.
+//  7. Purging: what was replaced is removed from the lake, the store's files, the journal and each node's folder. See purge.go and replicas.go.
+//
+// The package also removes what the model's `retain` and `due` say has had its time, by the same rewriting of files. See expiry.go.
 //
 // Invariants:
 //
@@ -26,6 +28,7 @@ import (
 	"dossier/coordinator/plan/scheduler"
 	"dossier/coordinator/state"
 	"dossier/model"
+	"dossier/model/erased"
 )
 
 // Work takes the oldest batch through its stages, and purges those that are through.
@@ -94,7 +97,7 @@ func nextStage(p *plan.Draft, e *catalog.Erasure) {
 	case catalog.ErasingTables:
 		e.Stamp = p.NewStamp()
 	case catalog.Purging:
-		hurryReplicas(p)
+		purgeReplicas(p, e)
 	default:
 	}
 }
@@ -106,8 +109,8 @@ func now(p *plan.Draft) catalog.Moment {
 func copiesFiles(p *plan.Draft, job *catalog.Job) bool {
 	switch job.Kind {
 	case catalog.CompactJob:
-		return p.IsBeingErased(job.Tables[0])
-	case catalog.ArchiveJob, catalog.CompressJob, catalog.RepairJob:
+		return p.IsBeingRewritten(job.Tables[0])
+	case catalog.ArchiveJob, catalog.CompressJob, catalog.RepairJob, catalog.ExpireJob:
 		return true
 	default:
 		return false
@@ -180,7 +183,8 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	switch result := tasks[0].Result.Erase; e.Stage {
 	case catalog.Finding:
 		e.Hashes = append(e.Hashes, result.Hashes...)
-		readDeliveriesAgain(p)
+		takeBack(p, e.Hashes)
+		delivery.ReadAgain(p, 0)
 	case catalog.ErasingOriginals:
 		for i, reason := range result.Reasons {
 			e.Requests[i].Reason = reason
@@ -259,15 +263,12 @@ func swap(p *plan.Draft, table int, swaps map[string][]catalog.File) {
 	}
 }
 
-// readDeliveriesAgain drops the rows of those that were read before the people were on the list, and have not committed.
-func readDeliveriesAgain(p *plan.Draft) {
-	for d := range p.Pending.All() {
-		if d.Status != catalog.Accepted || d.Reverting || d.IsWrapped() || !delivery.ReachesSubjects(p, d) {
-			continue
+// takeBack drops the handovers of values that an erasure has just found to be its people's, since it has gone by all those deliveries.
+func takeBack(p *plan.Draft, hashes []byte) {
+	theirs := erased.NewList(nil, hashes)
+	for h := range p.Handovers.All() {
+		if gained, lost := theirs.Unlisted(h.Gained), theirs.Unlisted(h.Lost); len(gained)+len(lost) < len(h.Gained)+len(h.Lost) {
+			p.Handovers.Put(h.Delivery, &catalog.Handover{Delivery: h.Delivery, Gained: gained, Lost: lost})
 		}
-		if job := p.Jobs.Get(p.Pending.Get(d.ID).Job); job != nil {
-			delivery.DropJob(p, job, "it starts over without the people who are being erased")
-		}
-		delivery.DropRows(p.Pending.Edit(d.ID))
 	}
 }

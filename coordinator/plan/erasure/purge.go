@@ -70,6 +70,11 @@ func Obstacles(s *state.State, e *catalog.Erasure) (found []catalog.Leftover) {
 				"a file of sender %s that may have them waits for the end of its batch; have that finished or removed", staged.Sender)
 		}
 	}
+	for _, name := range e.Replicas {
+		if c, stored := s.Model().Connector(name), s.Connectors.Get(name); c != nil {
+			add(PlaceOf(c), !stored.Paused && stored.Error == "", "it has yet to be purged; see `dossier replicas`")
+		}
+	}
 	for _, c := range s.Model().Connectors {
 		if c.Replica == nil || c.Table == nil || !s.Model().MayHoldSubjects(c.Table) {
 			continue
@@ -84,21 +89,6 @@ func Obstacles(s *state.State, e *catalog.Erasure) (found []catalog.Leftover) {
 		}
 	}
 	return found
-}
-
-// hurryReplicas has those that load on a schedule do so now, and the others start again, since each then says how far it is.
-func hurryReplicas(p *plan.Draft) {
-	for _, c := range p.Model().Connectors {
-		if c.Replica == nil || (!p.Model().SendsSubjects(c) && (c.Table == nil || !p.Model().MayHoldSubjects(c.Table))) {
-			continue
-		}
-		p.Connectors.Edit(c.Name).NextAt = p.Now
-		for a := range p.Assignments.All() {
-			if !c.Replica.IsScheduled() && slices.Contains(a.Connectors, c.Name) {
-				p.Assignments.Delete(a.Fence)
-			}
-		}
-	}
 }
 
 // onEachNode gives a task for each member that the job has no such task for.
@@ -169,7 +159,12 @@ func addRemoval(p *plan.Draft, job *catalog.Job, erasures []uint64) {
 	}
 	for _, id := range erasures {
 		e := p.Erasing.Edit(id)
-		e.Found, e.Waits = nil, Obstacles(p.State, e) != nil
+		e.Waits = Obstacles(p.State, e) != nil
+		dropRemovedReplicas(p, e)
+		if len(e.Replicas) > 0 {
+			continue
+		}
+		e.Found, e.Documents = nil, nil
 		for i := range e.Requests {
 			e.Requests[i].SealedKeys = nil
 		}

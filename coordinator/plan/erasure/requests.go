@@ -13,7 +13,8 @@ import (
 // A batch takes no further request once it has this many, or so many people, since its record is written anew with each.
 const (
 	mostRequests = 1000
-	mostPeople   = 10_000
+	// MostPeople is also how many one request may name.
+	MostPeople = 10_000
 )
 
 // Erase adds a request to the batch that has not begun, and returns the request's ID.
@@ -33,22 +34,25 @@ func Erase(p *plan.Draft, c *plan.Erase) (uint64, error) {
 				"leave it out, or run `dossier subject release`", i+1, len(c.Keys), hold.By, hold.Reason)
 		}
 	}
+	request := catalog.ErasureRequest{Nonce: c.Nonce, Subject: c.Subject, People: len(c.Keys), Reason: c.Reason, By: c.By, SealedKeys: c.SealedKeys}
+	return addRequest(p, request, c.Hashes, c.KeyID), nil
+}
+
+func addRequest(p *plan.Draft, request catalog.ErasureRequest, hashes, keyID []byte) uint64 {
 	p.Cluster.Erasure++
 	id := p.Cluster.Erasure
-	batch := &catalog.Erasure{ID: id, KeyID: c.KeyID}
+	request.ID, request.At = id, p.Now
+	batch := &catalog.Erasure{ID: id, KeyID: keyID}
 	for last := range p.Erasing.Before(id) {
-		if last.Stage == catalog.Gathering && len(last.Requests) < mostRequests && len(last.Hashes) < mostPeople*erased.HashBytes {
+		if last.Stage == catalog.Gathering && len(last.Requests) < mostRequests && len(last.Hashes) < MostPeople*erased.HashBytes {
 			batch = p.Erasing.Edit(last.ID)
 		}
 		break
 	}
-	batch.Hashes = append(batch.Hashes, c.Hashes...)
-	batch.Requests = append(batch.Requests, catalog.ErasureRequest{
-		ID: id, Nonce: c.Nonce, Subject: c.Subject, People: len(c.Keys), Reason: c.Reason, By: c.By, At: p.Now, SealedKeys: c.SealedKeys,
-	})
+	batch.Hashes, batch.Requests = append(batch.Hashes, hashes...), append(batch.Requests, request)
 	p.Erasing.Put(batch.ID, batch)
 	p.Cluster.Access = p.NewStamp() // every node must hide them before the request is answered
-	return id, nil
+	return id
 }
 
 // findRepeat looks only among the latest requests, since a command is repeated within seconds.
@@ -71,6 +75,9 @@ func Hold(p *plan.Draft, c *plan.Hold) error {
 					"see `dossier subject receipt %d`", e.ID)
 			}
 		}
+	}
+	if !c.Release {
+		interruptExpiry(p, "a hold")
 	}
 	for _, key := range c.Keys {
 		switch name := state.HoldKey(c.Subject, key); {

@@ -27,10 +27,14 @@ func openReplay(p *plan.Draft, e *catalog.Erasure) {
 	replayWhenFree(p, e, job)
 }
 
-func replayWhenFree(p *plan.Draft, e *catalog.Erasure, job *catalog.Job) {
-	if p.Jobs.Any(func(other *catalog.Job) bool {
+func hasTablesToItself(p *plan.Draft, job *catalog.Job) bool {
+	return !p.Jobs.Any(func(other *catalog.Job) bool {
 		return other.ID != job.ID && slices.ContainsFunc(other.Tables, func(id int) bool { return slices.Contains(job.Tables, id) })
-	}) {
+	})
+}
+
+func replayWhenFree(p *plan.Draft, e *catalog.Erasure, job *catalog.Job) {
+	if !hasTablesToItself(p, job) {
 		return
 	}
 	var tasks []catalog.DedupeTask
@@ -160,7 +164,7 @@ func stepDocuments(p *plan.Draft, e *catalog.Erasure) {
 	}
 	// A key that is PII is about to leave the feed. A replica that keeps up gets its removal first, and so needs no resync.
 	for _, c := range p.Model().Connectors {
-		if !p.Model().SendsSubjects(c) || c.Document == nil || c.Replica.IsScheduled() ||
+		if !p.Model().SendsSubjects(c) || c.Document == nil || c.Replica.Purge() == model.ByCopy ||
 			!slices.ContainsFunc(c.Document.KeyColumns, (*model.Column).IsErased) {
 			continue
 		}

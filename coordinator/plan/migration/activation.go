@@ -9,6 +9,7 @@ import (
 	"dossier/coordinator/plan/connector"
 	"dossier/coordinator/plan/damage"
 	"dossier/coordinator/plan/delivery"
+	"dossier/coordinator/plan/erasure"
 	"dossier/coordinator/plan/hook"
 	"dossier/coordinator/plan/snapshot"
 	"dossier/model"
@@ -36,6 +37,9 @@ func (d derivation) activate() {
 	snapshot.FollowModel(p, d.next.Diff.Rebuild, versionBefore)
 	connector.FollowModel(p, before)
 	hook.FollowModel(p, before)
+	if d.next.Diff.Expires {
+		erasure.PostponeExpiry(p)
+	}
 	delivery.FollowModel(p, before)
 }
 

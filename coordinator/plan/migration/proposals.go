@@ -96,6 +96,11 @@ func Propose(p *plan.Draft, c *plan.Propose) (uint64, error) {
 	if p.IsRewriting() {
 		return 0, errErasing
 	}
+	for task := range p.Tasks.All() {
+		if task.Prune != nil && task.Prune.All && model.ContainsName(next.DocumentNames(), task.Prune.Document) {
+			return 0, plan.Refuse(plan.Conflict, "document %s is being purged; declare it again once job %d has ended", task.Prune.Document, task.Job)
+		}
+	}
 	proposal := openProposal(p, next, changes, c.By)
 	proposal.Confirmed, proposal.Trial = c.Confirmed, c.Trial
 	return proposal.Version, nil

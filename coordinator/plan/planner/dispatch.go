@@ -65,6 +65,8 @@ func dispatch(p *plan.Draft, c plan.Command) (uint64, error) {
 		damage.NoteFindings(p, c.ReportDamage)
 	case c.Erase != nil:
 		return erasure.Erase(p, c.Erase)
+	case c.Expire != nil:
+		return erasure.Expire(p, c.Expire)
 	case c.Hold != nil:
 		return 0, erasure.Hold(p, c.Hold)
 

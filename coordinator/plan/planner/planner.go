@@ -41,6 +41,7 @@ var stages = [][]scheduler.Work{
 	{view.Verifies},
 	{hook.Work},
 	// Upkeep depends on nothing in particular. It is late so that its jobs queue behind those that users wait for.
+	{erasure.Expiry},
 	{compaction.Work},
 	{archive.Work},
 	{archive.Compression},

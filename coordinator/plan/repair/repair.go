@@ -159,7 +159,7 @@ func conclude(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	}
 	scheduler.EndJob(p, job, "")
 	// The new runs may lack people whom an erasure has yet to take out of views and documents.
-	if p.IsBeingErased(stored.ID) {
+	if p.IsRewriting() && p.IsBeingRewritten(stored.ID) {
 		snapshot.NoteUnknownChange(p, stored.ID)
 	}
 	rowsBefore := stored.Rows

@@ -15,6 +15,9 @@ var Prunes = scheduler.Work{
 	Advance: openPrunes,
 	Jobs: scheduler.Kinds{catalog.PruneJob: {
 		Conclude: func(p *plan.Draft, job *catalog.Job, _ []*catalog.Task) { scheduler.EndJob(p, job, "") },
+		Abandon: func(p *plan.Draft, job *catalog.Job, problem *catalog.Problem) {
+			scheduler.EndJob(p, job, problem.Reason)
+		},
 	}},
 }
 
@@ -44,6 +47,11 @@ func openPrune(p *plan.Draft, task *catalog.PruneTask) *catalog.Job {
 	job := scheduler.OpenJob(p, catalog.PruneJob, task.Document)
 	scheduler.AddTask(p, job, catalog.Task{Lane: catalog.BackgroundLane, Prune: task})
 	return job
+}
+
+// Purge removes all that the store has of a document that has left the model, and returns the job's ID.
+func Purge(p *plan.Draft, document string) uint64 {
+	return openPrune(p, &catalog.PruneTask{Document: document, Horizon: p.NewStamp(), All: true}).ID
 }
 
 // trimSearchEntries removes the entries of a field that has left `find`, has another path or type, or are in an old format. They are copies of its values.

@@ -43,7 +43,7 @@ func openChecks(p *plan.Draft) {
 		}
 		checked := p.Table(t.ID).Checked
 		if checked.Asked || checked.Model != p.Cluster.Model || (p.Now.Sub(checked.At) >= checkEvery && !ChecksAreCurrent(p.State, t)) {
-			query, _ := pin(p, p.Model(), t, t.CheckReads(), p.Table)
+			query, _ := Pin(p, p.Model(), t, t.CheckReads(), p.Table)
 			p.EditTable(t.ID).Checked.Asked = false
 			job := scheduler.OpenJob(p, catalog.CheckJob, t.Name)
 			scheduler.AddTask(p, job, catalog.Task{Lane: catalog.BackgroundLane, Near: p.Table(t.ID).Near, Check: query})

@@ -102,7 +102,8 @@ func OpenRefresh(p *plan.Draft, t *model.Table) {
 }
 
 // pin makes a task with copies of the records that some SQL reads, and counts their rows.
-func pin(p *plan.Draft, m *model.Model, subject *model.Table, reads []string, stored func(int) *catalog.Table) (task *catalog.QueryTask, rows int64) {
+// Pin gives the files that a query for a table or view reads, and counts their rows.
+func Pin(p *plan.Draft, m *model.Model, subject *model.Table, reads []string, stored func(int) *catalog.Table) (task *catalog.QueryTask, rows int64) {
 	task = &catalog.QueryTask{Table: subject.ID, Commit: p.Cluster.Commit, Tables: map[int]*catalog.Table{}}
 	for _, t := range m.Inputs(reads) {
 		all := stored(t.ID)
@@ -131,7 +132,7 @@ func laneFor(p *plan.Draft, rows int64, onSpark bool) catalog.Lane {
 
 // AddQuery adds the first phase of a refresh to a job. The function stored gives the records of the view's inputs.
 func AddQuery(p *plan.Draft, job *catalog.Job, t *model.Table, through uint64, stored func(int) *catalog.Table) {
-	task, rows := pin(p, p.ModelAt(job.Model), t, t.View.Reads, stored)
+	task, rows := Pin(p, p.ModelAt(job.Model), t, t.View.Reads, stored)
 	task.Through, task.Spark = through, t.View.Engine == model.SparkEngine
 	scheduler.AddTask(p, p.Jobs.Edit(job.ID), catalog.Task{Lane: laneFor(p, rows, task.Spark), Near: p.Table(t.ID).Near, Refresh: task})
 }

@@ -29,7 +29,7 @@ func Verify(p *plan.Draft, c *plan.VerifyView) (uint64, error) {
 	}
 	job := scheduler.OpenJob(p, catalog.VerifyViewJob, t.Name)
 	job.Asked, job.Engine = true, t.View.Engine
-	task, rows := pin(p, p.Model(), t, slices.Concat(t.View.Reads, []string{t.Name}), p.Table)
+	task, rows := Pin(p, p.Model(), t, slices.Concat(t.View.Reads, []string{t.Name}), p.Table)
 	task.Spark = t.View.Engine == model.SparkEngine
 	scheduler.AddTask(p, job, catalog.Task{Lane: laneFor(p, rows, task.Spark), Near: p.Table(t.ID).Near, VerifyView: task})
 	return job.ID, nil

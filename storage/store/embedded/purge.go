@@ -24,7 +24,11 @@ import (
 const mergeRounds = 4
 
 // Purge implements store.Store.
-func (s *Store) Purge(ctx context.Context, collections []string) error {
+func (s *Store) Purge(ctx context.Context, collections []string) (left string, _ error) {
+	return "", s.purge(ctx, collections)
+}
+
+func (s *Store) purge(ctx context.Context, collections []string) error {
 	for _, collection := range collections {
 		if err := s.merge(ctx, collectionPrefix(collection)); err != nil {
 			return fmt.Errorf("compact %s in the store: %w", collection, err)

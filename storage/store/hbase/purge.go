@@ -3,17 +3,16 @@ package hbase
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
+
+	"dossier/storage/store/hbase/rpc"
 )
 
-// Purge implements store.Store. Dossier does not ask for a compaction yet, so a person must.
-func (s *Store) Purge(_ context.Context, collections []string) error {
-	var tables []string
+// Purge implements store.Store. A client can neither read nor remove HBase's logs and its archive.
+func (s *Store) Purge(ctx context.Context, collections []string) (left string, _ error) {
 	for _, collection := range collections {
-		tables = append(tables, s.table(collection))
+		if err := s.client.Compact(ctx, s.table(collection), headFamily, pieceFamily); err != nil && !errors.Is(err, rpc.ErrNoTable) {
+			return "", s.failure(err)
+		}
 	}
-	return fmt.Errorf("HBase's files keep the old cells until they are compacted, which Dossier can neither start nor confirm (%w); "+
-		"in its shell, run flush and then major_compact on %s",
-		errors.ErrUnsupported, strings.Join(tables, ", "))
+	return "HBase removes its write-ahead logs and the files that were compacted by itself: with its default settings, within a few hours", nil
 }

@@ -27,6 +27,7 @@ func Run(t *testing.T, location string, site hbase.Site) {
 		"large_bodies":      largeBodies,
 		"budgeted_reads":    budgetedReads,
 		"forgetting":        forgetting,
+		"purging":           purging,
 		"long_scans":        longScans,
 		"many_keys":         manyKeys,
 		"labels":            labels,
@@ -209,6 +210,24 @@ func forgetting(s *subject) {
 			s.Errorf("%s as of %d is %.20q, %v", read.key, read.asOf, got.Body, err)
 		}
 	}
+}
+
+// purging shows only that reads stay right. tests/erasure looks at the bytes.
+func purging(s *subject) {
+	old := live("a", 10, strings.Repeat("x", 9<<20))
+	purge := func() {
+		_, err := s.store.Purge(s.Context(), []string{s.collection, "never_made"})
+		s.must(err)
+	}
+	s.put(old, live("a", 20, "kept"), live("b", 10, "forgotten"))
+	purge()
+	s.put(old.Rewritten([]byte("erased")))
+	s.must(s.store.Forget(s.Context(), s.collection, []store.Record{{Key: "b", Stamp: 11}}))
+	purge()
+	purge()
+	s.expect(19, old.Rewritten([]byte("erased")))
+	s.expect(20, live("a", 20, "kept"))
+	s.expectNone(s.collection, "b", store.Latest)
 }
 
 func labels(s *subject) {

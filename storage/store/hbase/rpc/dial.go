@@ -22,6 +22,7 @@ type service string
 
 const (
 	regionService service = "ClientService"
+	adminService  service = "AdminService"
 	masterService service = "MasterService"
 )
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/tsuna/gohbase/pb"
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 )
@@ -60,17 +59,6 @@ func (c *Client) SplitRegion(ctx context.Context, r *Region, key []byte) error {
 		return err
 	}
 	return c.Master(ctx, "SplitRegion", Fields(info, key), &emptypb.Empty{})
-}
-
-// Fields makes a message that is newer than gohbase's, from its first fields, which must be bytes or encoded messages.
-func Fields(values ...[]byte) proto.Message {
-	var encoded []byte
-	for i, value := range values {
-		encoded = protowire.AppendBytes(protowire.AppendTag(encoded, protowire.Number(i+1), protowire.BytesType), value)
-	}
-	message := &emptypb.Empty{}
-	message.ProtoReflect().SetUnknown(encoded)
-	return message
 }
 
 // TableName is a table's name as the master takes it.

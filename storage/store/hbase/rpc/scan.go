@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// gohbase's messages are older than scan cursors, so these fields of HBase's Client.proto go by their numbers.
+// These are fields in HBase's Client.proto.
 const (
 	needCursorField protowire.Number = 24 // of Scan
 	cursorField     protowire.Number = 12 // of ScanResponse
@@ -46,21 +46,6 @@ func (c *Client) Scan(ctx context.Context, table string, scan *pb.Scan, rows int
 		}
 	}
 	return page, err
-}
-
-// bytesField gives one field of an encoded message, or nil.
-func bytesField(message []byte, wanted protowire.Number) []byte {
-	for len(message) > 0 {
-		number, _, size := protowire.ConsumeField(message)
-		if size < 0 {
-			return nil
-		} else if number == wanted {
-			value, _ := protowire.ConsumeBytes(message[protowire.SizeTag(number):])
-			return value
-		}
-		message = message[size:]
-	}
-	return nil
 }
 
 func readPage(response *pb.ScanResponse, cells cellBlock) (page Page, err error) {

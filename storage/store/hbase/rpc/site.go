@@ -43,7 +43,10 @@ type security struct {
 	wanted     []kerberos.Protection
 }
 
-var principalProperties = map[service]string{masterService: "hbase.master.kerberos.principal", regionService: "hbase.regionserver.kerberos.principal"}
+var principalProperties = map[service]string{
+	masterService: "hbase.master.kerberos.principal", regionService: "hbase.regionserver.kerberos.principal",
+	adminService: "hbase.regionserver.kerberos.principal",
+}
 
 func (s Site) security(p sitefile.Settings) (sec security, err error) {
 	for _, name := range []string{"hbase.client.netty.tls.enabled", "hbase.security.authentication"} {

@@ -1,0 +1,103 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"dossier/catalog"
+	"dossier/coordinator/plan"
+	"dossier/jobs/erase"
+	"dossier/jobs/snapshot"
+	"dossier/model"
+	"dossier/node/subject"
+)
+
+// expire has one case for each step of an expiry.
+func (e execution) expire(task *catalog.Task) *catalog.Result {
+	step, result := task.Erase, &catalog.Result{}
+	held := func() *subject.Finding { return e.Subjects.Held(e.work, e.state) }
+	switch step.Step {
+	case catalog.ExpireOriginals:
+		return e.expireOriginals(step.Horizons, held)
+	case catalog.ExpireHistory:
+		result.Erase, result.Tally.Rows = e.expireHistory(step, held)
+	case catalog.ExpireAudit:
+		result.Erase, result.Tally.Rows = erase.ExpireAudit(e.work, step.Files, step.Horizon, held().Concerns)
+	default:
+		result.Erase = e.findDue(task)
+	}
+	return result
+}
+
+// expireHistory makes the base end before the first of the table's deliveries that had not settled by the horizon.
+// So SQL as of any later time stays exact.
+func (e execution) expireHistory(task *catalog.EraseTask, held func() *subject.Finding) (*catalog.EraseResult, int64) {
+	stored, last := e.state.Table(task.Table), e.state.Table(task.Table).Latest
+	settledAt := map[uint64]time.Time{}
+	for d := range e.state.Deliveries(e.archived().Before(math.MaxUint64)) {
+		isPending := e.state.Pending.Get(d.ID) != nil
+		if !slices.Contains(d.Tables(), task.Table) || (d.Commit == 0 && !isPending) {
+			continue
+		}
+		settledAt[d.ID] = d.SettledAt
+		if isPending || !d.SettledAt.Before(task.Horizon) {
+			last = min(last, d.ID-1)
+		}
+	}
+	expiring := erase.Expiring{Work: e.work, Table: e.model.TableByID(task.Table), Files: task.Files}
+	last = expiring.LastBefore(last)
+	if last == 0 || last < stored.Expiry.Through {
+		return &catalog.EraseResult{}, 0
+	}
+	var later []uint64
+	since := stored.Expiry.Since
+	for id, at := range settledAt {
+		if id > last {
+			later = append(later, id)
+		} else if at.After(since) {
+			since = at
+		}
+	}
+	expiring.Held = held().Judge(task.Table)
+	result, removed := expiring.Run(last, e.archived().Replays(task.Table).With(stored.Replays()).With(catalog.Replays{Reverted: later}))
+	result.Expiry.Since = since
+	return result, removed
+}
+
+func (e execution) findDue(task *catalog.Task) *catalog.EraseResult {
+	// The query goes by this node's date, and the planner has only checked the leader's.
+	if time.Since(e.state.Cluster.Seen) > 2*plan.TimeStep {
+		e.work.Failed(errors.New("this node's clock is ahead of the cluster's; set it by NTP"))
+		return nil
+	}
+	keys, problem := e.views(task).Due(e.work, task.Erase.Due, e.model.Subject(task.Erase.Subject).Due)
+	if problem != nil {
+		return &catalog.EraseResult{Left: []catalog.Leftover{{Detail: problem.Reason}}}
+	}
+	result, err := e.Subjects.Due(e.state, task.Erase.Subject, keys)
+	if err != nil {
+		return &catalog.EraseResult{Left: []catalog.Leftover{{Detail: err.Error()}}}
+	}
+	return result
+}
+
+// purgeDocument takes every spelling that the name has had, since each has collections of its own.
+func (e execution) purgeDocument(task *catalog.PruneTask) *catalog.Result {
+	result, done := &catalog.Result{}, map[string]bool{}
+	for _, m := range e.appliedModels() {
+		for _, name := range m.DocumentNames() {
+			if model.SameName(name, task.Document) && !done[name] {
+				tally, err := snapshot.Purge(e.work.Context(), e.Store, name, task.Horizon)
+				e.work.Failed(err)
+				result.Tally, done[name] = result.Tally.Plus(tally), true
+			}
+		}
+	}
+	if len(done) == 0 {
+		result.Problem = &catalog.Problem{Reason: fmt.Sprintf("no model has had a document %s; check its name", task.Document)}
+	}
+	return result
+}
