@@ -2,26 +2,23 @@ package main
 
 import (
 	"context"
-	_ "embed"
 	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"html/template"
 	"os"
 	"strings"
 	"time"
 
 	"dossier/catalog"
 	"dossier/client"
-	"dossier/model/value"
+	"dossier/node/subject"
 )
 
 type subjectCommand struct {
 	Show    showSubjectCommand `cmd:"" help:"Print all that is held about one person."`
 	Erase   eraseCommand       `cmd:"" help:"Erase people for good, wait until the bytes are gone, and print a receipt; exit 1 if that needs a person."`
 	Receipt receiptCommand     `cmd:"" help:"Print the receipt of an erasure, or list the latest."`
-	Hold    holdCommand        `cmd:"" help:"Keep people from being erased."`
+	Hold    holdCommand        `cmd:"" help:"Keep people from being erased, and their data from expiring."`
 	Release releaseHoldCommand `cmd:"" help:"Lift a hold."`
 	Holds   holdsCommand       `cmd:"" help:"List the holds."`
 }
@@ -33,9 +30,6 @@ type showSubjectCommand struct {
 	JSON    bool     `help:"Print JSON, which is the default." xor:"form"`
 }
 
-//go:embed subject.html
-var subjectPage string
-
 func (s *showSubjectCommand) Run(ctx context.Context, c *client.Client) error {
 	shown, err := c.ShowSubject(ctx, s.Subject, s.Key)
 	if err != nil {
@@ -44,13 +38,7 @@ func (s *showSubjectCommand) Run(ctx context.Context, c *client.Client) error {
 	if !s.HTML {
 		return output{JSON: true}.show(shown, nil)
 	}
-	text := func(raw json.RawMessage) string {
-		if string(raw) == "null" {
-			return ""
-		}
-		return string(value.TextOf(raw))
-	}
-	return template.Must(template.New("").Funcs(template.FuncMap{"text": text}).Parse(subjectPage)).Execute(os.Stdout, shown)
+	return subject.WritePage(os.Stdout, shown)
 }
 
 // people are the arguments of the commands that act on some.

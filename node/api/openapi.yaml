@@ -304,17 +304,17 @@ paths:
     post:
       operationId: showSubject
       summary: All that is held about one person
-      parameters: &subject [{name: subject, in: path, required: true, schema: *text}]
+      parameters: [&subject {name: subject, in: path, required: true, schema: *text}, {name: html, in: query, schema: {type: boolean}}]
       requestBody: &people {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/People"}}}}
       responses: *object
   /v1/subjects/{subject}/preview:
-    post: {operationId: previewErasure, summary: What erasing people would take, parameters: *subject, requestBody: *people, responses: *object}
+    post: {operationId: previewErasure, summary: What erasing people would take, parameters: [*subject], requestBody: *people, responses: *object}
   /v1/subjects/{subject}/erase:
-    post: {operationId: erasePeople, summary: Start to erase people for good, parameters: *subject, requestBody: *people, responses: *object}
+    post: {operationId: erasePeople, summary: Start to erase people for good, parameters: [*subject], requestBody: *people, responses: *object}
   /v1/subjects/{subject}/hold:
-    post: {operationId: holdPeople, summary: Keep people from being erased, parameters: *subject, requestBody: *people, responses: *list}
+    post: {operationId: holdPeople, summary: Keep people from being erased, parameters: [*subject], requestBody: *people, responses: *list}
   /v1/subjects/{subject}/release:
-    post: {operationId: releasePeople, summary: Lift holds, parameters: *subject, requestBody: *people, responses: *list}
+    post: {operationId: releasePeople, summary: Lift holds, parameters: [*subject], requestBody: *people, responses: *list}
   /v1/holds:
     get: {operationId: listHolds, summary: The holds, responses: *list}
   /v1/erasures:

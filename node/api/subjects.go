@@ -25,9 +25,10 @@ func (s *Server) readPeople(r *request) (_ *subject.People, reason string, _ err
 
 func (s *Server) showSubject(r *request) error {
 	people, _, err := s.readPeople(r)
+	asPage, flagErr := r.flag("html")
 	switch {
-	case err != nil:
-		return err
+	case err != nil || flagErr != nil:
+		return cmp.Or(err, flagErr)
 	case len(people.Keys) > 1:
 		return problem(fasthttp.StatusUnprocessableEntity, "give the key of one person")
 	case r.State.IsErasing(catalog.ErasingTables):
@@ -39,6 +40,11 @@ func (s *Server) showSubject(r *request) error {
 	}
 	if err := s.Auth.Note(&r.Caller, subject.ShowAction, shown.Subject, shown.Key); err != nil {
 		return err
+	}
+	if asPage {
+		r.SetContentType("text/html; charset=utf-8")
+		r.Response.Header.Set("Content-Disposition", "attachment")
+		return subject.WritePage(r, shown)
 	}
 	return r.writeJSON(fasthttp.StatusOK, shown)
 }

@@ -78,7 +78,7 @@ func TestOriginalsExpireByThemselvesAndHistoryStandsInForThem(t *testing.T) {
 	for _, d := range deliveries {
 		harness.Expect(t, o.original(d), http.StatusGone, "retain")
 	}
-	harness.Expect(t, o.Request("GET", "/v1/health", ""), http.StatusOK, "!quarantine")
+	harness.Expect(t, o.Request("GET", "/v1/admin/health", ""), http.StatusOK, "!quarantine")
 	o.UseModel(strings.Replace(book, "gone: boolean", "gone: boolean, pet: {type: text, optional: true}", 1))
 	o.revert(deliveries[5])
 	o.expect("select count(*), count(pet), max(_delivery) from history.party", "5,5,5")
@@ -157,7 +157,7 @@ subjects: {person: {table: party, due: "select %s from party where left_on::date
 
 	o.Load("party.csv", "id,name,left_on\n5,Ed,soon\n")
 	harness.Has(t, expire(t, o.Node, client.NewJob{}).Error, "due of subject person", "!soon")
-	harness.Expect(t, o.Request("GET", "/v1/health", ""), http.StatusOK, "dossier expire")
+	harness.Expect(t, o.Request("GET", "/v1/admin/health", ""), http.StatusOK, "dossier expire")
 }
 
 func TestWhatHasLeftTheModelIsPurgedAndItsNameStartsAfresh(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 )
 
 // The guides are followed in this order, in one shell.
-var guides = []string{"first-load", "carrier", "dashboard", "bi-tool"}
+var guides = []string{"first-load", "carrier", "dashboard", "bi-tool", "erasure"}
 
 // A block is a file that the text before it names, or commands. Each line below a command is a part of what that prints.
 var guideBlock = regexp.MustCompile("(?s)(?:Save this as `([^`]+)`:\n\n)?```(\\w+)\n(.*?)```")

@@ -67,7 +67,7 @@ func TestEveryFieldSinceTheFirstReleaseHasATag(t *testing.T) {
 }
 
 func TestAnUnknownCommandOrFieldIsRefused(t *testing.T) {
-	for _, text := range []string{`{"erase": {}}`, `{"drain": {"Node": "a", "Gently": true}}`} {
+	for _, text := range []string{`{"teleport": {}}`, `{"drain": {"Node": "a", "Gently": true}}`} {
 		var command plan.Command
 		if err := json.Unmarshal([]byte(text), &command); err != nil {
 			t.Fatal(err)

@@ -5,6 +5,7 @@ import { deliveries } from "./pages/deliveries.js";
 import { replicas, sources } from "./pages/flows.js";
 import { jobs } from "./pages/jobs.js";
 import { overview } from "./pages/overview.js";
+import { people } from "./pages/people.js";
 import { documents } from "./pages/search.js";
 import { senders } from "./pages/senders.js";
 import { arrive, signInPage } from "./pages/sign_in.js";
@@ -21,6 +22,7 @@ const pages = [
   { name: "views", title: "Views", needs: "administer", draw: views },
   { name: "sources", title: "Sources", needs: "administer", draw: sources },
   { name: "replicas", title: "Replicas", needs: "administer", draw: replicas },
+  { name: "people", title: "People", needs: "administer", draw: people },
   { name: "catalog", title: "Catalog", needs: "read", draw: catalog },
   { name: "sql", title: "SQL", needs: "read", draw: sql },
 ];

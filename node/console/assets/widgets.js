@@ -4,7 +4,7 @@ import { capital, count, sentence } from "./format.js";
 const tones = {
   good: ["served", "done", "up", "idle", "checked", "loaded", "current", "on time", "passed", "incremental"],
   busy: ["accepted", "committed", "running", "starting", "reverting", "draining", "leader", "building"],
-  warn: ["held", "retrying", "paused", "late", "lagging", "impaired", "unknown", "PII", "behind", "would be held"],
+  warn: ["held", "retrying", "paused", "late", "lagging", "impaired", "unknown", "PII", "behind", "would be held", "waiting", "beyond reach"],
   bad: ["rejected", "would be rejected", "failed", "failing", "stopped", "unreachable"],
 };
 

@@ -106,7 +106,11 @@ async function preview(d, out, signal) {
 }
 
 function files(d, may) {
-  const original = (file) => action("Download", () => download(file.name, path`v1/deliveries/${d.id}/files/${d.files.indexOf(file) + 1}`));
+  const original = (file) => {
+    const save = (name) => () => download(name, path`v1/deliveries/${d.id}/files/${d.files.indexOf(file) + 1}`);
+    if (!file.removed) return action("Download", save(file.name));
+    return [h("div.muted.prose", sentence(`removed, since ${file.removed}`)), file.redacted && action("Download without them", save(`redacted-${file.name}`))];
+  };
   const columns = [
     ["File", (f) => [f.name, f.undeclared && h("div.muted.prose", `Not in the model: ${f.undeclared.join(", ")}`)]],
     ["Table", (f) => f.table],
