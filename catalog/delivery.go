@@ -54,7 +54,9 @@ type Delivery struct {
 	Parts           []Part    `json:"parts"`
 	// Received has the files as they came, if some were unwrapped into Parts.
 	Received []Part `json:"received,omitempty"`
-	Sender   string `json:"sender,omitempty"`
+	// WasFor lists the tables that its archives had files for, once it has been rejected or found a duplicate and has lost those Parts.
+	WasFor []int  `json:"was_for,omitempty" since:"2,optional"`
+	Sender string `json:"sender,omitempty"`
 	// Source is the source that it came from, if any. The connector's position, and not a fingerprint, then keeps repeats out.
 	Source string `json:"source,omitempty"`
 	// Calls is for a webhook's delivery. It maps a digest of each call's ID to a digest of its body, to recognise a call that is sent again.

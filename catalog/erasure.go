@@ -39,6 +39,8 @@ type Erasure struct {
 	Found map[int][]File `json:"found,omitempty"`
 	// Documents has, by name, the keys of the documents that have had them, where a replica keeps old versions. One with a row has their key.
 	Documents map[string][]File `json:"documents,omitempty"`
+	// SentTo names the replicas that may have had them.
+	SentTo []string `json:"sent_to,omitempty"`
 	// Replicas names the connectors that have yet to purge them. Found and Documents stay until they have.
 	Replicas []string `json:"replicas,omitempty"`
 	// Began is where the cluster stood when the stage began. What was under way then may still have the people.

@@ -33,7 +33,7 @@ type Expiry struct {
 
 // Horizons says which originals have expired.
 type Horizons struct {
-	// Before has, by table, the time before which its files must have been accepted.
+	// Before has, by table, the time before which its files must have been accepted. Table 0 stands for an archive that was never opened.
 	Before map[int]time.Time `json:"before"`
 	// Only deliveries that had committed or settled by this moment count, since the others still need their files.
 	By Moment `json:"by"`
@@ -45,7 +45,13 @@ func (h *Horizons) Passed(d *Delivery) (names []string) {
 	if d.Commit > h.By.Commit || (d.Commit == 0 && !hasEnded) {
 		return nil
 	}
-	isOld := func(p Part) bool { return d.AcceptedAt.Before(h.Before[p.Table]) }
+	isYoung := func(table int) bool { return !d.AcceptedAt.Before(h.Before[table]) }
+	isOld := func(p Part) bool {
+		if p.Wrapped && d.WasFor != nil {
+			return !slices.ContainsFunc(d.WasFor, isYoung)
+		}
+		return !isYoung(p.Table)
+	}
 	for part := range d.eachPart {
 		isArchive := part.Wrapped && d.Received != nil
 		waits := slices.ContainsFunc(d.Parts, func(p Part) bool { return (isArchive || p.Raw.Name == part.Raw.Name) && !isOld(p) })

@@ -28,6 +28,7 @@ import (
 	"dossier/ingest/unwrap"
 	"dossier/model"
 	"dossier/model/erased"
+	"dossier/model/tuple"
 	"dossier/storage/lake"
 	"dossier/storage/ledger"
 	"dossier/storage/table"
@@ -202,6 +203,7 @@ type part struct {
 	hashed        []byte
 	// erasedLines are those of the records of erased people.
 	erasedLines []int64
+	observed    tuple.Fields
 }
 
 // parts are those that share one input.

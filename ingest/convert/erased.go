@@ -1,6 +1,9 @@
 package convert
 
 import (
+	"slices"
+
+	"dossier/catalog"
 	"dossier/ingest/format"
 	"dossier/ingest/redact"
 	"dossier/model"
@@ -23,18 +26,34 @@ func (j Job) judgeOf(table int) *erased.Judge {
 // reportErased follows the first reading of an input. It says what has changed hands, and makes a copy of the file without the erased.
 func (all parts) reportErased() {
 	for _, p := range all {
-		p.result.Handover.Gained, p.result.Handover.Lost = p.judgeOf(p.table.ID).Handover()
+		p.result.Handover.Gained, p.result.Handover.Lost = p.handover()
 		if p.result.HoldsErased && redact.Suits(p.Model, p.table.ID, p.input) {
 			p.result.Redacted = redact.Lines(ledger.Reader{Work: p.work, Archive: p.Archive}, p.input.Raw, p.erasedLines)
 		}
 	}
 }
 
+// handover leaves out what later deliveries have decided already, as they may have while this one was held.
+func (p *part) handover() (gained, lost []byte) {
+	judge := p.judgeOf(p.table.ID)
+	if gained, lost = judge.Handover(); len(gained)+len(lost) == 0 || p.Stored == nil {
+		return gained, lost
+	}
+	isEarlier := func(f catalog.File) bool { return f.Last <= p.input.Delivery }
+	later, _ := catalog.SplitGroups(slices.DeleteFunc(p.work.Expand(slices.DeleteFunc(slices.Clone(p.Stored(p.table.ID).History), isEarlier)), isEarlier))
+	var fields tuple.Fields
+	for row := range (table.History{Work: p.work, Table: p.table}).All(later) {
+		fields = fields.Split(row)
+		if table.OriginOf(p.table, fields).Delivery > p.input.Delivery {
+			judge.Overrule(fields)
+		}
+	}
+	return judge.Handover()
+}
+
 // erase takes an erased person out of the row in hand, which is nil afterwards if it must go.
 func (b *rowBuilder) erase(line int64) {
-	if b.input.ReadUnder == 0 {
-		b.judge.Observe(b.fields)
-	}
+	b.unerased = b.row
 	if !b.judge.Takes(b.fields) {
 		return
 	}
@@ -72,6 +91,10 @@ func (b *rowBuilder) isErased(cells []format.Cell) bool {
 
 // addRow writes a row that build has given, unless it has gone.
 func (p *part) addRow(rows *rowBuilder, cells []format.Cell, key, row []byte) {
+	if rows.judge != nil && p.input.ReadUnder == 0 {
+		p.observed = p.observed.Split(rows.unerased)
+		rows.judge.Observe(p.observed)
+	}
 	if row != nil {
 		p.observeRow(rows, cells)
 		p.out.Add(key, row)

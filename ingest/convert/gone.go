@@ -41,6 +41,7 @@ type carrier struct {
 	ids          map[int]int
 	typed, exact value.Parser
 	judge        *erased.Judge
+	expired      uint64
 }
 
 // carryOver adds to the output the rows and dead letters of the inputs, whose originals have gone.
@@ -103,6 +104,9 @@ func (j Job) newCarrier(o *output, old *model.Table) *carrier {
 		output: o, old: old, ids: map[int]int{}, judge: j.Erased.Judge(j.Model, o.table.ID),
 		typed: value.NewParser(o.table.Format, j.Limits.JSONDepth), exact: value.NewParser(model.Format{}, j.Limits.JSONDepth),
 	}
+	if j.Expired != nil {
+		c.expired = j.Expired(o.table.ID)
+	}
 	c.exact.Exact, c.exact.DecimalMark = true, '.'
 	for _, column := range o.table.Stored {
 		was := old.Predecessor(column)
@@ -153,6 +157,9 @@ func (c *carrier) add(row tuple.Fields, isGroup bool) *catalog.Problem {
 		table.Blank(t, fields)
 	}
 	if len(t.KeySlots) > 0 && fields.Nulls(t.KeySlots) == len(t.KeySlots) {
+		if table.IsDeleted(c.old, row) && c.expired >= table.OriginOf(c.old, row).Delivery {
+			return nil // it has kept only its old key, and the rows that it has deleted have expired
+		}
 		return &catalog.Problem{Line: line, Column: strings.Join(t.Key, ", "), Reason: "the row's key is empty"}
 	}
 	c.empty = slices.DeleteFunc(c.empty, func(column *model.Column) bool { return !fields[column.Slot].IsNull() })

@@ -48,6 +48,8 @@ type rowBuilder struct {
 
 	// Of the row in hand: its declared columns, and the row in quarantine that it mends, if any.
 	declared []byte
+	// unerased is the row in hand as it was sent.
+	unerased []byte
 	corrects *quarantine.RowID
 	cells    []format.Cell
 

@@ -31,6 +31,8 @@ type Expiring struct {
 	Work  *table.Workspace
 	Table *model.Table
 	Files []catalog.File
+	// Holdings are the table's places in subjects.
+	Holdings []*model.Holding
 	// Held knows the rows of the people under a hold. It may be nil.
 	Held *erased.Judge
 }
@@ -163,6 +165,9 @@ func (e Expiring) writeBase(files []catalog.File, replays catalog.Replays, held 
 func (e Expiring) strip(row tuple.Fields) (hadMore bool) {
 	t := e.Table
 	stays := slices.Concat(t.KeySlots, t.ReplaceSlots, t.SetSlots, []int{t.VersionSlot, t.DeletedSlot})
+	for _, h := range e.Holdings {
+		stays = append(stays, model.SlotsOf(h.Own)...)
+	}
 	for slot := range row {
 		if (slot == len(t.Stored)+table.Extra || (slot < len(t.Stored) && !slices.Contains(stays, slot))) && !row[slot].IsNull() {
 			row[slot], hadMore = tuple.Null, true

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"dossier/catalog"
 	"dossier/model"
@@ -42,7 +43,16 @@ func OutOfReach(m *model.Model, applied map[uint64]*model.Model, stored func(tab
 		}
 	}
 	for _, c := range m.Connectors {
-		if m.SendsSubjects(c) && c.Document == nil && c.Table.View != nil && c.Replica.Purge() == model.ByRewrite {
+		if !m.SendsSubjects(c) || c.Replica.Purge() != model.ByRewrite {
+			continue
+		}
+		for _, t := range m.SubjectsSentBy(c) {
+			if since := stored(t.ID).Expiry.Since; !since.IsZero() {
+				leave("expired rows", "the history of %s from before %s has expired, so it cannot be told which older rows in replica %s were theirs; "+
+					"remove what that has from before then", t.Name, since.Format(time.DateOnly), c.Replica.Name)
+			}
+		}
+		if c.Document == nil && c.Table.View != nil {
 			leave("computed values", "if view %s has turned a value of theirs into another, that may stay in the older snapshots of replica %s",
 				c.Table.Name, c.Replica.Name)
 		}

@@ -63,7 +63,7 @@ func (j *Judge) deliveryOf(row tuple.Fields) uint64 {
 // claim is whose a tie was before a delivery, and is by the rows so far.
 type claim struct{ wasTheirs, isTheirs bool }
 
-// Observe takes each row of a new delivery, before it is erased.
+// Observe takes each good row of a new delivery, as it was before it was erased.
 func (j *Judge) Observe(row tuple.Fields) {
 	for i := 0; j != nil && i < len(j.holdings); i++ {
 		h := j.holdings[i]
@@ -87,6 +87,17 @@ func (j *Judge) claimTies(ties []model.Tie, row tuple.Fields, isTheirs bool) {
 		// A key's last row decides. Several rows may share any other value, and one of theirs then makes it theirs.
 		isShared := !slices.Equal(tie.Columns, j.key)
 		j.claims[hash] = claim{wasTheirs, isTheirs || (isShared && earlier.isTheirs)}
+	}
+}
+
+// Overrule takes a stored row of a later delivery, which has committed first. It has the last word on the ties whose owner it names.
+func (j *Judge) Overrule(row tuple.Fields) {
+	for _, h := range j.holdings {
+		for _, tie := range h.Ties {
+			if hash, presence := j.hasher.Sum(tie.Domain, tie.Columns, In(row)); presence == Present && row.Nulls(model.SlotsOf(h.Own)) == 0 {
+				delete(j.claims, hash)
+			}
+		}
 	}
 }
 

@@ -107,6 +107,12 @@ func (svc *Service) leftOutside(s *state.State, e *catalog.Erasure) (left []cata
 		left = append(left, catalog.Leftover{Place: "later deliveries",
 			Detail: "the cluster has new keys, so it no longer knows these people when they are sent again; erase them again"})
 	}
+	for _, name := range e.SentTo {
+		if s.Model().Replica(name) == nil {
+			left = append(left, catalog.Leftover{Place: "former replicas", BeyondReach: true,
+				Detail: name + " has left the model since; unless it had been purged by then, erase them there"})
+		}
+	}
 	for _, c := range s.Model().Connectors {
 		if c.Replica != nil && s.Model().SendsSubjects(c) {
 			if l := replicaLeftover(c, s.Connectors.Get(c.Name), e); !slices.Contains(left, l) {

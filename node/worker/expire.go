@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -32,29 +33,40 @@ func (e execution) expire(task *catalog.Task) *catalog.Result {
 	return result
 }
 
-// expireHistory makes the base end before the first of the table's deliveries that had not settled by the horizon.
+// expireHistory makes the base end before the first of the table's deliveries that has taken effect or been reverted since the horizon, or may yet.
 // So SQL as of any later time stays exact.
 func (e execution) expireHistory(task *catalog.EraseTask, held func() *subject.Finding) (*catalog.EraseResult, int64) {
-	stored, last := e.state.Table(task.Table), e.state.Table(task.Table).Latest
-	settledAt := map[uint64]time.Time{}
+	stored, first := e.state.Table(task.Table), uint64(math.MaxUint64)
+	changedAt := map[uint64]time.Time{}
 	for d := range e.state.Deliveries(e.archived().Before(math.MaxUint64)) {
 		isPending := e.state.Pending.Get(d.ID) != nil
 		if !slices.Contains(d.Tables(), task.Table) || (d.Commit == 0 && !isPending) {
 			continue
 		}
-		settledAt[d.ID] = d.SettledAt
-		if isPending || !d.SettledAt.Before(task.Horizon) {
-			last = min(last, d.ID-1)
+		changedAt[d.ID] = cmp.Or(d.RevertedAt, d.CommittedAt, d.SettledAt)
+		if isPending || !changedAt[d.ID].Before(task.Horizon) {
+			first = min(first, d.ID)
 		}
 	}
-	expiring := erase.Expiring{Work: e.work, Table: e.model.TableByID(task.Table), Files: task.Files}
+	for q := range e.state.Quarantines.All() {
+		if q.Table == task.Table && q.Open() > 0 { // a correction must rank against the rows of its time
+			first = min(first, q.Delivery)
+		}
+	}
+	var last uint64
+	for id := range changedAt {
+		if id < first {
+			last = max(last, id)
+		}
+	}
+	expiring := erase.Expiring{Work: e.work, Table: e.model.TableByID(task.Table), Files: task.Files, Holdings: e.model.HoldingsIn(task.Table)}
 	last = expiring.LastBefore(last)
 	if last == 0 || last < stored.Expiry.Through {
 		return &catalog.EraseResult{}, 0
 	}
 	var later []uint64
 	since := stored.Expiry.Since
-	for id, at := range settledAt {
+	for id, at := range changedAt {
 		if id > last {
 			later = append(later, id)
 		} else if at.After(since) {

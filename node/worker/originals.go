@@ -82,6 +82,9 @@ func (e execution) expireOriginals(horizons *catalog.Horizons, held func() *subj
 		}
 	})
 	for id := range horizons.Before {
+		if id == 0 {
+			continue
+		}
 		erase.DeadLetters(e.work, result.Erase, id, e.state.DeadLetters(id), func(from catalog.Origin, _ []byte) bool { return expired[from] })
 	}
 	for _, count := range e.dropFiles(search, result.Erase, func(d *catalog.Delivery) (int64, bool) {

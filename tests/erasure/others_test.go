@@ -106,6 +106,30 @@ func TestRowsGoOnChangingHandsAfterAnErasure(t *testing.T) {
 	o.Verified("party")
 }
 
+func TestOnlyRowsThatCountHandAnythingOver(t *testing.T) {
+	book := strings.Replace(homes, "address: {key: [id],", "address: {key: [id], mode: replace,", 1)
+	o := openOffice(t, book)
+	addresses := func(count int, more string) string {
+		rows := "id,party,street\n" + more
+		for id := 100; id < 100+count; id++ {
+			rows += fmt.Sprintf("%d,2,Elm\n", id)
+		}
+		return rows
+	}
+	o.Load("party.csv", "id\n1\n2\n", "address.csv", addresses(50, ""))
+	o.erase("1")
+	held := o.Send("address.csv", addresses(1, "9,1,Wrong\n"))
+	o.Load("phone.csv", "id,address,number\n71,9,Bob's\n")
+	o.Load("address.csv", addresses(50, "9,2,Birch\n"))
+	for held.Status == catalog.Held {
+		_, err := o.Release(harness.Context(t), held.ID)
+		harness.Check(t, err)
+		held = o.Settled(held.ID)
+	}
+	o.Load("phone.csv", "id,address,number\n72,9,Bob's other\n")
+	o.expect("select number from phone order by id", `"Bob's" "Bob's other"`)
+}
+
 func TestASmallDeliveryWaitsToLearnWhoseItsRowsAre(t *testing.T) {
 	o := openOffice(t, homes)
 	o.Load("party.csv", "id\n1\n2\n", "address.csv", "id,party,street\n5,1,First\n")

@@ -71,10 +71,12 @@ func TestOriginalsExpireByThemselvesAndHistoryStandsInForThem(t *testing.T) {
 	for i := range 6 {
 		deliveries = append(deliveries, o.Load("party.csv", fmt.Sprintf("id,name,gone,pet\n%d,Ann %[1]d,,Tom\nbad,%s,,\n", i%3, Mark(fmt.Sprint(i)))))
 	}
+	packed := harness.Zip("party.csv", "id,name,gone\nbad,"+Mark("zip")+",\n")
+	deliveries = append(deliveries, o.Send("a.zip", packed), o.Send("a.zip", packed), o.Send("cut.zip", packed[:len(packed)-9]))
 	o.Await("some are in the archive", func(s *state.State) bool { return s.Archive().Rows > 0 })
 	book := fmt.Sprintf(kept, "retain: {originals: 1ms},")
 	harness.Has(t, fmt.Sprint(o.TryModel(book).Changes), "originals of party: retain for good → 1ms; what is older will be removed for good")
-	o.awaitSwept(Mark("0"), Mark("3"), Mark("5"))
+	o.awaitSwept(Mark("0"), Mark("3"), Mark("5"), Mark("zip"))
 	for _, d := range deliveries {
 		harness.Expect(t, o.original(d), http.StatusGone, "retain")
 	}

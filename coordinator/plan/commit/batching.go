@@ -45,8 +45,8 @@ type batcher struct {
 	retrying      map[string]bool
 	// unwrapping has the senders of those whose tables are not known yet.
 	unwrapping map[string]bool
-	// unread has the tables of those that have yet to be converted.
-	unread map[int]bool
+	// undecided has the tables of those that have yet to be converted, or whose handovers may yet be held or rejected.
+	undecided map[int]bool
 	// batch is the small deliveries so far, and batched their tables.
 	batch   []*catalog.Delivery
 	batched map[int]bool
@@ -54,7 +54,7 @@ type batcher struct {
 
 func openJobs(p *plan.Draft) {
 	b := &batcher{
-		p: p, earlier: delivery.NewEarlier(p), busy: map[int]bool{}, long: map[int]bool{}, batched: map[int]bool{}, unread: map[int]bool{},
+		p: p, earlier: delivery.NewEarlier(p), busy: map[int]bool{}, long: map[int]bool{}, batched: map[int]bool{}, undecided: map[int]bool{},
 		skippedTables: map[int]bool{}, skippedNames: map[string]bool{}, retrying: map[string]bool{}, unwrapping: map[string]bool{},
 	}
 	for job := range p.Jobs.All() {
@@ -63,6 +63,7 @@ func openJobs(p *plan.Draft) {
 		}
 	}
 	for d := range p.Pending.All() {
+		d = p.Delivery(d.ID) // one before it may have had it read again
 		joinedBatch := delivery.IsConverted(p, d) && !d.RetryAt.After(p.Now) && b.offer(d)
 		d = p.Delivery(d.ID)
 		b.earlier.Add(d)
@@ -96,7 +97,7 @@ func (b *batcher) skip(d *catalog.Delivery) {
 			b.skippedTables[part.Table] = true
 		}
 		b.skippedNames[part.Name] = true
-		b.unread[part.Table] = b.unread[part.Table] || d.Model == 0
+		b.undecided[part.Table] = b.undecided[part.Table] || d.Model == 0 || b.p.Handovers.Get(d.ID) != nil
 	}
 	b.unwrapping[d.Sender] = b.unwrapping[d.Sender] || d.IsWrapped()
 }
@@ -155,10 +156,10 @@ func (b *batcher) mustFollow(d *catalog.Delivery) bool {
 	})
 }
 
-// mayChangeHands reports whether a delivery that has not been read may say that the part's rows are an erased person's, or are not.
+// mayChangeHands reports whether a skipped delivery may say that the part's rows are an erased person's, or are not.
 func (b *batcher) mayChangeHands(d *catalog.Delivery, part catalog.Part) bool {
 	return slices.ContainsFunc(b.p.Model().HoldingsIn(part.Table), func(h *model.Holding) bool {
-		return slices.ContainsFunc(h.DecidedBy(), func(t *model.Table) bool { return b.unread[t.ID] || b.unwrapping[d.Sender] })
+		return slices.ContainsFunc(h.DecidedBy(), func(t *model.Table) bool { return b.undecided[t.ID] || b.unwrapping[d.Sender] })
 	})
 }
 
@@ -175,7 +176,7 @@ func (b *batcher) reserve(d *catalog.Delivery) {
 }
 
 func goesAlone(p *plan.Draft, d *catalog.Delivery) bool {
-	if d.Alone || d.DryRun || d.Reverting {
+	if d.Alone || d.DryRun || d.Reverting || p.Handovers.Get(d.ID) != nil {
 		return true
 	}
 	var rows int64

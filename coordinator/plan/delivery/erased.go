@@ -54,5 +54,8 @@ func noteHandover(p *plan.Draft, d *catalog.Delivery, tasks []*catalog.Task) (is
 func endHandover(p *plan.Draft, d *catalog.Delivery) {
 	if p.Handovers.Get(d.ID) != nil {
 		p.Handovers.Delete(d.ID)
+		if d.Commit == 0 {
+			ReadAgain(p, d.ID+1)
+		}
 	}
 }

@@ -52,6 +52,8 @@ func Land(p *plan.Draft, c *plan.Land) (uint64, error) {
 		d.ID = p.Cluster.Delivery
 	} else if before := p.Delivery(d.ID); before != nil && before.Status != catalog.Rejected {
 		return 0, plan.Refuse(plan.Conflict, "delivery %d is %s, not rejected", d.ID, before.Status)
+	} else if slices.ContainsFunc(slices.Concat(d.Tables(), cmp.Or(before, d).WasFor), func(id int) bool { return d.ID <= p.ExpiredThrough(id) }) {
+		return 0, plan.Refuse(plan.Conflict, "the rows from the time of delivery %d have expired, so it cannot take its place among them; send it anew", d.ID)
 	}
 	if err := cmp.Or(reserveKey(p, d), takeCalls(p, d), makePending(p, d)); err != nil {
 		return 0, err

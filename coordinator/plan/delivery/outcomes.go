@@ -21,6 +21,9 @@ func Settle(p *plan.Draft, d *catalog.Delivery, status catalog.Status) {
 	}
 	d.DropErased()
 	if status == catalog.Rejected || status == catalog.Duplicate {
+		if d.Received != nil {
+			d.WasFor = d.Tables()
+		}
 		d.Parts, d.Received = d.Originals(), nil // what was unwrapped is of no more use
 	}
 	p.Pending.Delete(d.ID)

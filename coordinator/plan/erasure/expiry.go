@@ -1,6 +1,7 @@
 package erasure
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -56,13 +57,18 @@ func mayRunRetain(p *plan.Draft) bool {
 	return isTime(p, p.Cluster.Expiry.NextAt) && p.Model().ShortestRetention() != 0
 }
 
+// mayRunOwed waits for the next day after a failure.
+func mayRunOwed(p *plan.Draft) bool {
+	return p.Cluster.Expiry.Owed && (p.Cluster.Expiry.Problem == "" || isTime(p, p.Cluster.Expiry.DueAt))
+}
+
 func mustGiveWay(p *plan.Draft) bool {
 	return p.Cluster.Proposed != 0 || p.IsErasing(catalog.ErasingDocuments)
 }
 
 func advanceExpiry(p *plan.Draft) {
 	job := p.Jobs.Get(p.Cluster.Expiry.Job)
-	if job == nil && !mustGiveWay(p) && p.Cluster.Resuming == 0 && (p.Cluster.Expiry.Owed || mayRunRetain(p) || mayRunDue(p)) {
+	if job == nil && !mustGiveWay(p) && p.Cluster.Resuming == 0 && (mayRunOwed(p) || mayRunRetain(p) || mayRunDue(p)) {
 		job = openExpiry(p)
 	}
 	switch {
@@ -152,6 +158,7 @@ func addExpiryTasks(p *plan.Draft, job *catalog.Job) {
 			continue
 		}
 		horizons.Before[t.ID] = p.SafeNow().Add(-t.Retain.OfOriginals())
+		horizons.Before[0] = plan.Earlier(cmp.Or(horizons.Before[0], p.Now), horizons.Before[t.ID])
 		stored, period := p.Table(t.ID), t.Retain.History
 		if period != 0 && stored.History != nil && p.Now.Sub(stored.Expiry.CheckedAt).Abs() >= min(period/lateness, lateness*day) {
 			add(catalog.EraseTask{Step: catalog.ExpireHistory, Table: t.ID, Files: slices.Clone(stored.History), Horizon: p.SafeNow().Add(-period)})
@@ -181,7 +188,8 @@ func concludeExpiry(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 		finishExpiry(p, job, tasks)
 		return
 	}
-	if slices.ContainsFunc(tasks, func(task *catalog.Task) bool { return wasOvertaken(p, job, task) }) || !takeResults(p, nil, tasks) {
+	isOutdated := slices.ContainsFunc(tasks, func(task *catalog.Task) bool { return wasOvertaken(p, job, task) }) || p.JobOfKind(catalog.RepairJob) != nil
+	if isOutdated || !takeResults(p, nil, tasks) {
 		interruptExpiry(p, "a revert or a repair")
 		return
 	}
@@ -269,7 +277,7 @@ func abandonExpiry(p *plan.Draft, job *catalog.Job, problem *catalog.Problem) {
 
 // endExpiry is for one that has failed. The next tries again.
 func endExpiry(p *plan.Draft, job *catalog.Job, failure string) {
-	p.Cluster.Expiry.Problem, p.Cluster.Expiry.Owed, p.Cluster.Expiry.DueAt = failure, false, p.Now.Add(day)
+	p.Cluster.Expiry.Problem, p.Cluster.Expiry.DueAt = failure, p.Now.Add(day)
 	scheduleRetain(p)
 	scheduler.EndJob(p, job, failure)
 }

@@ -160,7 +160,7 @@ func addRemoval(p *plan.Draft, job *catalog.Job, erasures []uint64) {
 	for _, id := range erasures {
 		e := p.Erasing.Edit(id)
 		e.Waits = Obstacles(p.State, e) != nil
-		dropRemovedReplicas(p, e)
+		e.Replicas = slices.DeleteFunc(e.Replicas, func(name string) bool { return p.Model().Connector(name) == nil })
 		if len(e.Replicas) > 0 {
 			continue
 		}
@@ -170,6 +170,7 @@ func addRemoval(p *plan.Draft, job *catalog.Job, erasures []uint64) {
 		}
 	}
 	dropQuotes(p)
+	interruptExpiry(p, "an erasure") // whose tasks may list the files that were just replaced
 	p.Cluster.PurgedAt = p.Revision + 1
 	addTasks(p, job, erasures, append(onEachNode(p, job, catalog.PurgeNode), catalog.EraseTask{Step: catalog.AwaitSweep})...)
 }

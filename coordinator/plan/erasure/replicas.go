@@ -27,24 +27,16 @@ func hurryReplicas(p *plan.Draft) {
 func purgeReplicas(p *plan.Draft, e *catalog.Erasure) {
 	hurryReplicas(p)
 	for _, c := range p.Model().Connectors {
-		hadThem := slices.ContainsFunc(p.Model().SubjectsSentBy(c), func(t *model.Table) bool { return len(e.Found[t.ID]) > 0 })
-		switch {
-		case !hadThem:
-		case c.Replica.Purge() == model.ByCopy:
+		// A replica may have rows that have expired here.
+		mayHaveThem := func(t *model.Table) bool { return len(e.Found[t.ID]) > 0 || p.ExpiredThrough(t.ID) > 0 }
+		if !slices.ContainsFunc(p.Model().SubjectsSentBy(c), mayHaveThem) {
+			continue
+		}
+		e.SentTo = plan.SortedUnion(e.SentTo, []string{c.Replica.Name})
+		if c.Replica.Purge() == model.ByCopy {
 			connector.Backfill(p, c.Name, plan.Backfill)
-		case c.Replica.Purge() == model.ByRewrite:
+		} else if c.Replica.Purge() == model.ByRewrite {
 			e.Replicas = append(e.Replicas, c.Name)
 		}
 	}
-}
-
-// dropRemovedReplicas takes a record from Erasing.Edit.
-func dropRemovedReplicas(p *plan.Draft, e *catalog.Erasure) {
-	e.Replicas = slices.DeleteFunc(e.Replicas, func(name string) bool {
-		isRemoved := p.Model().Connector(name) == nil
-		if isRemoved {
-			e.Leave(catalog.Leftover{Place: "former replicas", BeyondReach: true, Detail: "one has left the model before it was purged; remove its files"})
-		}
-		return isRemoved
-	})
 }
