@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"dossier/catalog"
@@ -23,6 +22,7 @@ import (
 	"dossier/storage/backend"
 	"dossier/storage/lake"
 	"dossier/storage/lake/hdfs"
+	"dossier/storage/store/hbase"
 	"dossier/storage/table"
 )
 
@@ -105,7 +105,7 @@ func tablesAt(store string) string {
 	if err != nil || location.Scheme != "hbase" {
 		return ""
 	}
-	return strings.TrimPrefix(strings.Trim(location.Path, "/"), "default:")
+	return hbase.Prefix(location)
 }
 
 func (r *restorer) read(ctx context.Context) error {

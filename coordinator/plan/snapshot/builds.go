@@ -141,20 +141,26 @@ func start(p *plan.Draft, job *catalog.Job, name string) {
 	document := p.Documents.Edit(name)
 	job.Build = &catalog.Build{
 		Document: name, Commit: p.Cluster.Commit, Stamp: p.NewStamp(),
-		Tables: map[int]catalog.Current{}, Changes: document.Changes, First: !document.Built, SearchFormats: searchFormats(p, document),
+		Changes: document.Changes, First: !document.Built, SearchFormats: searchFormats(p, document),
 	}
 	document.Changes = nil
 
-	rows := catalog.RowsOf(job.Build.Changes)
-	for _, place := range p.Model().Document(name).Places {
-		current := p.Table(place.Table.ID).Current
-		current.Indexes = maps.Clone(current.Indexes)
-		job.Build.Tables[place.Table.ID] = current
-		if job.Kind != catalog.SnapshotJob {
-			rows += current.Rows
-		}
+	rows, stored := catalog.RowsOf(job.Build.Changes), pinTables(job.Build, p.Model().Document(name), p.Table)
+	if job.Kind != catalog.SnapshotJob {
+		rows += stored
 	}
 	addGather(p, job, scheduler.LaneFor(p, rows), rows)
+}
+
+// pinTables gives a build the files of its document's tables, and counts their rows at each place.
+func pinTables(build *catalog.Build, d *model.Document, table func(id int) *catalog.Table) (rows int64) {
+	build.Tables = map[int]catalog.Current{}
+	for _, place := range d.Places {
+		current := table(place.Table.ID).Current
+		current.Indexes = maps.Clone(current.Indexes)
+		build.Tables[place.Table.ID], rows = current, rows+current.Rows
+	}
+	return rows
 }
 
 func addGather(p *plan.Draft, job *catalog.Job, lane catalog.Lane, rows int64) {

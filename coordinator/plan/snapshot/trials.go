@@ -1,8 +1,6 @@
 package snapshot
 
 import (
-	"maps"
-
 	"dossier/catalog"
 	"dossier/coordinator/plan"
 	"dossier/coordinator/plan/scheduler"
@@ -13,13 +11,8 @@ func OpenComparison(p *plan.Draft, tried *catalog.ModelVersion, name string, tab
 	Flush(p, name) // so that the store has all that those tables have
 	job := scheduler.OpenJob(p, catalog.VerifyJob, name)
 	job.Asked, job.Model = true, tried.Version
-	job.Build = &catalog.Build{Document: name, Commit: p.Cluster.Commit, Stamp: p.NewStamp(), Tables: map[int]catalog.Current{}, Against: p.Cluster.Model}
-	var rows int64
-	for _, place := range tried.Model.Document(name).Places {
-		current := table(place.Table.ID).Current
-		current.Indexes = maps.Clone(current.Indexes)
-		job.Build.Tables[place.Table.ID], rows = current, rows+current.Rows
-	}
+	job.Build = &catalog.Build{Document: name, Commit: p.Cluster.Commit, Stamp: p.NewStamp(), Against: p.Cluster.Model}
+	rows := pinTables(job.Build, tried.Model.Document(name), table)
 	addGather(p, job, scheduler.LaneFor(p, rows), rows)
 	return job.ID
 }

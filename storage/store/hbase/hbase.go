@@ -52,8 +52,12 @@ type Store struct {
 // Open opens the store at hbase://[ZOOKEEPER:PORT]/[NAMESPACE:]PREFIX[?znode=/hbase]. It connects on first use.
 func Open(location *url.URL, site Site) (*Store, error) {
 	client, err := rpc.Open(location.Host, location.Query().Get("znode"), site)
-	// hbase:meta leaves the default namespace out of its names.
-	return &Store{client: client, prefix: strings.TrimPrefix(strings.Trim(location.Path, "/"), "default:")}, err
+	return &Store{client: client, prefix: Prefix(location)}, err
+}
+
+// Prefix is what the names of a store's tables start with. hbase:meta leaves the default namespace out of those.
+func Prefix(location *url.URL) string {
+	return strings.TrimPrefix(strings.Trim(location.Path, "/"), "default:")
 }
 
 func (s *Store) table(collection string) string { return s.prefix + "." + collection }
