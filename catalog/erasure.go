@@ -109,6 +109,8 @@ type Leftover struct {
 	Detail string `json:"detail"`
 	// BeyondReach says that Dossier can do nothing more about it.
 	BeyondReach bool `json:"beyond_reach,omitempty"`
+	// Table, if set, has left the model. The leftover ends when that has been purged.
+	Table int `json:"table,omitempty"`
 	// Passing says that it will go by itself. Such a one is never stored.
 	Passing bool `json:"-"`
 }

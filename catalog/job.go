@@ -145,6 +145,9 @@ type Tally struct {
 	Files    int64 `json:"files,omitempty" since:"2"`
 	Bytes    int64 `json:"bytes,omitempty" since:"2"`
 	Repaired int64 `json:"repaired,omitempty" since:"2"`
+
+	// People counts those whom an expiry has found due.
+	People int64 `json:"people,omitempty" since:"2"`
 }
 
 // MostExamples is how many a Tally keeps.
@@ -156,6 +159,6 @@ func (t Tally) Plus(o Tally) Tally {
 	return Tally{
 		t.Documents + o.Documents, t.Removed + o.Removed, t.Unservable + o.Unservable,
 		t.Different + o.Different, examples[:min(len(examples), MostExamples)], t.Rows + o.Rows,
-		t.Files + o.Files, t.Bytes + o.Bytes, t.Repaired + o.Repaired,
+		t.Files + o.Files, t.Bytes + o.Bytes, t.Repaired + o.Repaired, t.People + o.People,
 	}
 }

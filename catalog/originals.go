@@ -52,14 +52,18 @@ func (d *Delivery) Stored() (files []File) {
 }
 
 // MarkErased notes which of the delivery's files hold erased people, by their SHA-256, and reports whether there is any.
-// Copies has those that are redacted, by the names of the files that they were made from.
-func (d *Delivery) MarkErased(holds func(sha256 string) bool, copies map[string]File) (marked bool) {
+// Copies has those that are redacted, by the names of the files that they were made from. It counts the files of which only such a copy was left,
+// since DropErased will not.
+func (d *Delivery) MarkErased(holds func(sha256 string) bool, copies map[string]File) (again int64, marked bool) {
 	for part := range d.eachPart {
 		if kept := part.Kept(); kept.Gone == "" && holds(part.SHA256) {
 			part.HoldsErased, part.Redacted, marked = part.Raw.Gone == "", copies[kept.Name], true
+			if !part.HoldsErased {
+				again++
+			}
 		}
 	}
-	return marked
+	return again, marked
 }
 
 // SwapQuarantines takes new files of rows in quarantine, by the names of the old ones. It reports whether any was the delivery's.

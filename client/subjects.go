@@ -17,6 +17,8 @@ type People struct {
 	// Keys has, for each person, one text for each column of the subject's key.
 	Keys   [][]string `json:"keys"`
 	Reason string     `json:"reason,omitempty"`
+	// EvenIfUnknown lets a request name someone of whom no table has had a row.
+	EvenIfUnknown bool `json:"even_if_unknown,omitempty"`
 }
 
 // Subject is all that is held about one person.
@@ -79,9 +81,11 @@ type SubjectRead struct {
 type ErasurePreview struct {
 	Subject string `json:"subject"`
 	People  int    `json:"people"`
-	// Held counts those under a hold. With any, the erasure would be refused.
-	Held   int           `json:"held"`
-	Tables []ErasedTable `json:"tables"`
+	// Held counts those who are under a hold, or share a row with someone who is. With any, the erasure would be refused.
+	// Unknown has the places in the request, from 1, of the keys for which no table has had a row.
+	Unknown []int         `json:"unknown,omitempty"`
+	Held    int           `json:"held"`
+	Tables  []ErasedTable `json:"tables"`
 	// Files have brought their rows, or may hold them otherwise, and would be removed.
 	Files []SubjectDelivery `json:"files"`
 }

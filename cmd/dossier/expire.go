@@ -13,7 +13,10 @@ type expireCommand struct{ output }
 
 func (e *expireCommand) Run(ctx context.Context, c *client.Client) error {
 	return runExpiry(ctx, c, e.output, client.NewJob{}, func(job client.Job) {
-		say("Removed %s. `dossier subject receipt` lists any erasure that `due` has started.", expiredText(job.Tally))
+		say("This run has let go of %s. It keeps what a hold protects, and `dossier jobs` shows the runs before it.", expiredText(job.Tally))
+		if job.Tally.People > 0 {
+			say("It has also started to erase %s that `due` lists; see `dossier subject receipt`.", plural(job.Tally.People, "key"))
+		}
 	})
 }
 
@@ -32,7 +35,9 @@ func (p *purgeCommand) Run(ctx context.Context, c *client.Client) error {
 	if !p.Confirm {
 		return usageError{fmt.Errorf("this removes all the %s of %s %s for good; if that is meant, give --confirm", what, p.Kind, p.Name)}
 	}
-	return runExpiry(ctx, c, p.output, wanted, func(client.Job) { say("Purged the %s of %s %s.", what, p.Kind, p.Name) })
+	return runExpiry(ctx, c, p.output, wanted, func(client.Job) {
+		say("Purged the %s of %s %s. Files in the lake go with its next sweep, within minutes.", what, p.Kind, p.Name)
+	})
 }
 
 func runExpiry(ctx context.Context, c *client.Client, o output, wanted client.NewJob, report func(client.Job)) error {

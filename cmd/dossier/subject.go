@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"dossier/catalog"
 	"dossier/client"
 	"dossier/node/subject"
@@ -35,6 +38,9 @@ func (s *showSubjectCommand) Run(ctx context.Context, c *client.Client) error {
 	if err != nil {
 		return err
 	}
+	if len(shown.Tables) == 0 && !shown.Erased {
+		fmt.Fprintln(os.Stderr, "No table has had a row for this key. Check its spelling and letter case before you answer that nothing is held.")
+	}
 	if !s.HTML {
 		return output{JSON: true}.show(shown, nil)
 	}
@@ -43,28 +49,55 @@ func (s *showSubjectCommand) Run(ctx context.Context, c *client.Client) error {
 
 // people are the arguments of the commands that act on some.
 type people struct {
-	Subject  string   `arg:"" help:"The subject's name in the model."`
-	Key      []string `arg:"" optional:"" help:"One value for each column of its table's key."`
-	KeysFrom string   `help:"A CSV file without a header, with the key of one person on each line." type:"existingfile" placeholder:"FILE"`
-	Reason   string   `help:"Why, such as the number of the request or the case. It is kept for good, so leave their name out." placeholder:"TEXT"`
+	Subject       string   `arg:"" help:"The subject's name in the model."`
+	Key           []string `arg:"" optional:"" help:"One value for each column of its table's key."`
+	KeysFrom      string   `help:"A CSV file without a header, with the key of one person on each line, or - for standard input." placeholder:"FILE"`
+	Reason        string   `help:"Why, such as the number of the request or the case. It is kept for good, so leave their name out." placeholder:"TEXT"`
+	EvenIfUnknown bool     `help:"Accept a key for which no table has had a row."`
 	output
 }
 
 func (p *people) read(needsReason bool) (client.People, error) {
-	named := client.People{Keys: [][]string{p.Key}, Reason: p.Reason}
+	named := client.People{Keys: [][]string{p.Key}, Reason: p.Reason, EvenIfUnknown: p.EvenIfUnknown}
 	switch {
 	case (p.Key == nil) == (p.KeysFrom == ""):
-		return named, usageError{errors.New("give either a key or --keys-from")}
+		return named, usageError{errors.New("give the subject's name, and then either one person's key or --keys-from")}
 	case needsReason && strings.TrimSpace(p.Reason) == "":
 		return named, usageError{errors.New("give a --reason, which goes in the audit log")}
 	case p.KeysFrom == "":
 		return named, nil
 	}
-	text, err := os.ReadFile(p.KeysFrom)
-	if err == nil {
-		named.Keys, err = csv.NewReader(strings.NewReader(strings.TrimPrefix(string(text), "\uFEFF"))).ReadAll()
+	var err error
+	if named.Keys, err = readKeys(p.KeysFrom); err != nil {
+		return named, fmt.Errorf("read the keys in %s: %w", p.KeysFrom, err)
 	}
-	return named, err
+	return named, nil
+}
+
+func readKeys(path string) (keys [][]string, err error) {
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer file.Close()
+	}
+	in := csv.NewReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	in.FieldsPerRecord = -1
+	records, err := in.ReadAll()
+	for _, record := range records {
+		for i := range record {
+			record[i] = strings.TrimSpace(record[i])
+		}
+		// A spreadsheet adds empty cells and rows.
+		for len(record) > 0 && record[len(record)-1] == "" {
+			record = record[:len(record)-1]
+		}
+		if len(record) > 0 {
+			keys = append(keys, record)
+		}
+	}
+	return keys, err
 }
 
 type eraseCommand struct {
@@ -97,7 +130,7 @@ func (e *eraseCommand) Run(ctx context.Context, c *client.Client) error {
 
 func printPreview(p client.ErasurePreview) {
 	if len(p.Tables) == 0 {
-		say("No table has a row of theirs. Erasing would still search rejected files, dead letters and the audit log, and keep them out from now on.")
+		say("No table has a row of theirs.")
 	} else {
 		g := newGrid("TABLE", "VERSIONS OF ROWS", "WHAT GOES")
 		for _, t := range p.Tables {
@@ -117,8 +150,11 @@ func printPreview(p client.ErasurePreview) {
 		}
 		g.flush()
 	}
+	if p.Unknown != nil {
+		say("\nNo table has had a row for the keys at these places among those given: %v. Erasing them needs --even-if-unknown.", p.Unknown)
+	}
 	if p.Held > 0 {
-		say("\nThe erasure would be refused, since it has %s under a hold; see `dossier subject holds`.", plural(int64(p.Held), "key"))
+		say("\nThe erasure would be refused, since a hold protects rows of %s; see `dossier subject holds`.", plural(int64(p.Held), "key"))
 	}
 	say("\nNothing was changed.")
 }

@@ -20,9 +20,9 @@ func OutOfReach(m *model.Model, applied map[uint64]*model.Model, stored func(tab
 		then := applied[version]
 		for _, t := range then.Tables {
 			if m.TableByID(t.ID) == nil && !stored(t.ID).Expiry.Purged {
-				e.Leave(catalog.Leftover{Place: "former tables", BeyondReach: !t.HasPII(), Detail: fmt.Sprintf(
+				e.Leave(catalog.Leftover{Place: "former tables", Table: t.ID, BeyondReach: !t.HasPII(), Detail: fmt.Sprintf(
 					"%s has left the model, and its history and originals were not searched; "+
-						"run `dossier purge table %[1]s`, or declare it again, add it to the subject, and erase them again", t.Name)})
+						"run `dossier purge table %[1]s --confirm`, or declare it again, add it to the subject, and erase them again", t.Name)})
 			}
 		}
 		for _, c := range then.Connectors {
@@ -30,7 +30,7 @@ func OutOfReach(m *model.Model, applied map[uint64]*model.Model, stored func(tab
 				continue
 			}
 			if now := m.Connector(c.Name); now == nil || !now.Replica.SendsPII() || now.Replica.Address() != c.Replica.Address() {
-				leave("former replicas", "%s was sent PII under an earlier model, and is not told; erase them there", c.Replica.Name)
+				leave("former replicas", "%s was sent PII of %s under an earlier model, and is not told; erase them there", c.Replica.Name, c.Subject)
 			}
 		}
 		for _, d := range then.Documents {
@@ -52,7 +52,7 @@ func OutOfReach(m *model.Model, applied map[uint64]*model.Model, stored func(tab
 					"remove what that has from before then", t.Name, since.Format(time.DateOnly), c.Replica.Name)
 			}
 		}
-		if c.Document == nil && c.Table.View != nil {
+		if c.Document == nil && c.Table.View != nil && c.Table.HasPII() {
 			leave("computed values", "if view %s has turned a value of theirs into another, that may stay in the older snapshots of replica %s",
 				c.Table.Name, c.Replica.Name)
 		}

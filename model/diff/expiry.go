@@ -29,7 +29,7 @@ func (d *Diff) compareExpiry(old, next *model.Model) {
 	for _, s := range next.Subjects {
 		if before := old.Subject(s.Name); s.Due != nil && (before == nil || before.Due == nil || before.Due.SQL != s.Due.SQL) {
 			d.Expires = true
-			d.describe("~ subject %s: the people whom `due` lists will be erased for good, each day from tomorrow", s.Name)
+			d.describe("~ subject %s: the people whom `due` lists will be erased for good, each day from tomorrow, and by `dossier expire`", s.Name)
 		}
 	}
 }

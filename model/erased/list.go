@@ -78,6 +78,9 @@ func (l *List) Add(hash [HashBytes]byte) bool {
 
 // Has reports whether the hash is listed.
 func (l *List) Has(hash [HashBytes]byte) bool {
+	if l == nil {
+		return false
+	}
 	_, listed := l.hashes[hash]
 	return listed
 }

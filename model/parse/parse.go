@@ -113,7 +113,7 @@ func (r *reader) addYAMLFile(m *model.Model, text string) {
 				if m.AuditRetention != 0 {
 					r.fail(n, "audit is already declared; keep one of the two")
 				}
-				r.read(n, "audit", settings{"retain": r.period(&m.AuditRetention)})
+				r.read(n, "audit", settings{"retain": r.retained(&m.AuditRetention)})
 			},
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -68,11 +69,25 @@ func (r *reader) validity(t *model.Table) func(*yaml.Node) {
 }
 
 func (r *reader) retention(n *yaml.Node, what string) (retain model.Retention) {
-	r.read(n, "retain of "+what, settings{"originals": r.period(&retain.Originals), "history": r.period(&retain.History)})
+	if n.Kind == yaml.ScalarNode && !isNull(n) {
+		r.fail(n, "%s: say what is kept for how long, as in `retain: {originals: 90d, history: 7y}`", what)
+		return retain
+	}
+	r.read(n, "retain of "+what, settings{"originals": r.retained(&retain.Originals), "history": r.retained(&retain.History)})
 	if retain.History != 0 && retain.Originals > retain.History {
 		r.fail(n, "%s: its originals have the same rows as its history, so they cannot be kept for longer; shorten `originals`", what)
 	}
 	return retain
+}
+
+// retained refuses minutes, since whoever writes 6m here means months, and would lose them for good.
+func (r *reader) retained(into *time.Duration) func(*yaml.Node) {
+	return func(n *yaml.Node) {
+		var err error
+		if *into, err = model.ParsePeriod(r.scalar(n)); err != nil || strings.HasSuffix(n.Value, "m") {
+			r.fail(n, "%q is not a period to keep things for; write it in years, days or hours, such as 7y, 183d for six months, or 12h", n.Value)
+		}
+	}
 }
 
 func (r *reader) badRowLimit(n *yaml.Node) model.BadRowLimit {

@@ -142,6 +142,8 @@ type Subjects interface {
 	Show(ctx context.Context, s *state.State, people *subject.People) (client.Subject, error)
 	// Preview says what erasing them would take.
 	Preview(ctx context.Context, s *state.State, people *subject.People) (client.ErasurePreview, error)
+	// Vet refuses keys that name nobody, and an erasure that would take a row of someone who is held.
+	Vet(ctx context.Context, s *state.State, people *subject.People, toErase, mayBeUnknown bool) error
 	// Erase gives the command that erases them.
 	Erase(s *state.State, people *subject.People, reason, by string) plan.Command
 	// Receipt is nil if there is no such request.

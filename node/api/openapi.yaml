@@ -477,7 +477,7 @@ components:
     People:
       type: object
       required: [keys]
-      properties: {keys: {type: array, items: {type: array, items: *text}}, reason: *text}
+      properties: {keys: {type: array, items: {type: array, items: *text}}, reason: *text, even_if_unknown: {type: boolean}}
     NewJob: {type: object, required: [kind], properties: {kind: {enum: [rebuild, verify, verify-view, scrub, expire]}, document: *text, view: *text, table: *text, give_up: {type: boolean}}}
     NewToken: {type: object, properties: {role: *text, sender: *text, name: *text, ttl_seconds: *integer}}
     Session: {type: object, properties: {name: *text, role: *text, may: {type: array, items: {enum: [administer, deliver, pii, read]}}, rules: *text, expires_at: *time, pass: *text}}

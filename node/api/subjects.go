@@ -14,13 +14,21 @@ import (
 	"dossier/node/subject"
 )
 
-func (s *Server) readPeople(r *request) (_ *subject.People, reason string, _ error) {
-	var named client.People
+func (s *Server) readPeople(r *request) (_ *subject.People, named client.People, _ error) {
 	if err := r.readJSON(&named); err != nil {
-		return nil, "", err
+		return nil, named, err
 	}
 	people, err := s.Subjects.People(r.State.Model(), r.values[0], named.Keys)
-	return people, named.Reason, err
+	return people, named, err
+}
+
+// readVetted is for a request that changes something.
+func (s *Server) readVetted(r *request, toErase, mayBeUnknown bool) (_ *subject.People, reason string, _ error) {
+	people, named, err := s.readPeople(r)
+	if err := cmp.Or(err, subject.CheckReason(named.Reason)); err != nil {
+		return nil, "", err
+	}
+	return people, named.Reason, s.Subjects.Vet(s.working, r.State, people, toErase, mayBeUnknown || named.EvenIfUnknown)
 }
 
 func (s *Server) showSubject(r *request) error {
@@ -62,8 +70,8 @@ func (s *Server) previewErasure(r *request) error {
 }
 
 func (s *Server) erasePeople(r *request) error {
-	people, reason, err := s.readPeople(r)
-	if err := cmp.Or(err, subject.CheckReason(reason)); err != nil {
+	people, reason, err := s.readVetted(r, true, false)
+	if err != nil {
 		return err
 	}
 	id, err := s.do(r, s.Subjects.Erase(r.State, people, reason, r.Name))
@@ -110,8 +118,8 @@ func (s *Server) holdPeople(r *request) error    { return s.changeHolds(r, "hold
 func (s *Server) releasePeople(r *request) error { return s.changeHolds(r, "release hold", true) }
 
 func (s *Server) changeHolds(r *request, action string, release bool) error {
-	people, reason, err := s.readPeople(r)
-	if err := cmp.Or(err, subject.CheckReason(reason)); err != nil {
+	people, reason, err := s.readVetted(r, false, release)
+	if err != nil {
 		return err
 	}
 	before := r.State
@@ -125,6 +133,9 @@ func (s *Server) changeHolds(r *request, action string, release bool) error {
 			holds = append(holds, hold)
 			_ = s.Auth.Note(&r.Caller, action, people.Subject.Name, key+": "+reason) // it has taken effect either way
 		}
+	}
+	if len(holds) == 0 {
+		return r.notFound("none of them is under a hold; see `dossier subject holds` for the keys as they were given")
 	}
 	return r.writeJSON(fasthttp.StatusOK, holds)
 }

@@ -15,6 +15,7 @@ import (
 	"dossier/model/erased"
 	"dossier/model/tuple"
 	"dossier/model/value"
+	"dossier/storage/table"
 )
 
 // A reason is kept for good, in the state.
@@ -28,6 +29,24 @@ type People struct {
 	parts  [][]string
 	tuples [][]byte
 	hashes []byte
+	// numbers has the place of each in the request, from 1.
+	numbers []int
+}
+
+func (p *People) hash(i int) erased.Hash { return erased.Hash(p.hashes[i*erased.HashBytes:]) }
+
+func (p *People) add(key string, parts []string, stored []byte, hash erased.Hash, number int) {
+	p.Keys, p.parts, p.tuples = append(p.Keys, key), append(p.parts, parts), append(p.tuples, stored)
+	p.hashes, p.numbers = append(p.hashes, hash[:]...), append(p.numbers, number)
+}
+
+// only gives those at some positions.
+func (p *People) only(positions []int) *People {
+	some := &People{Subject: p.Subject}
+	for _, i := range positions {
+		some.add(p.Keys[i], p.parts[i], p.tuples[i], p.hash(i), p.numbers[i])
+	}
+	return some
 }
 
 // People reads a request's keys. Its error is a *plan.Refusal, and quotes no key.
@@ -43,6 +62,10 @@ func (svc *Service) People(m *model.Model, name string, keys [][]string) (*Peopl
 	}
 	columns, hasher, seen := people.Subject.KeyColumns(), erased.NewHasher(svc.Key), map[string]bool{}
 	for i, parts := range keys {
+		if len(parts) != len(columns) {
+			return nil, plan.Refuse(plan.Invalid, "key %d has %d values, and that of subject %s is %s; for several people, give --keys-from a file with one on each line",
+				i+1, len(parts), people.Subject.Name, strings.Join(people.Subject.Holdings[0].Table.Key, ", "))
+		}
 		key, err := value.ParseDocumentKey(columns, parts)
 		if err != nil {
 			return nil, plan.Refuse(plan.Invalid, "key %d of subject %s: %v", i+1, people.Subject.Name, err)
@@ -52,9 +75,7 @@ func (svc *Service) People(m *model.Model, name string, keys [][]string) (*Peopl
 		}
 		if spelled := value.DocumentKey(columns, key); !seen[spelled] {
 			seen[spelled] = true
-			hash := hasher.Person(people.Subject, key)
-			people.Keys, people.parts, people.tuples = append(people.Keys, spelled), append(people.parts, parts), append(people.tuples, key)
-			people.hashes = append(people.hashes, hash[:]...)
+			people.add(spelled, parts, key, hasher.Person(people.Subject, key), i+1)
 		}
 	}
 	return people, nil
@@ -81,28 +102,36 @@ func (p *People) Hold(release bool, reason, by string) plan.Command {
 	return plan.Command{Hold: &plan.Hold{Subject: p.Subject.Name, Keys: p.Keys, Hashes: p.hashes, Release: release, Reason: reason, By: by}}
 }
 
-// Due gives the request to erase those of some people who are neither held nor erased already, or as many as one request takes.
-func (svc *Service) Due(s *state.State, name string, keys [][]string) (*catalog.EraseResult, error) {
-	var due [][]string
-	list := svc.Erased(s)
+// Due gives the request to erase as many of some people as one request takes. It leaves out those who are erased already, and those whom a hold protects.
+func (svc *Service) Due(w *table.Workspace, s *state.State, name string, keys [][]string) (*catalog.EraseResult, error) {
+	due, list := &People{}, svc.Erased(s)
 	for some := range slices.Chunk(keys, erasure.MostPeople) {
 		people, err := svc.People(s.Model(), name, some)
 		if err != nil {
 			return nil, err
 		}
+		var open []int
 		for i, key := range people.Keys {
-			isErased := list != nil && list.Has(erased.Hash(people.hashes[i*erased.HashBytes:]))
-			if !isErased && s.Holds.Get(state.HoldKey(name, key)) == nil && len(due) < erasure.MostPeople {
-				due = append(due, people.parts[i])
+			if !list.Has(people.hash(i)) && s.Holds.Get(state.HoldKey(name, key)) == nil && len(due.Keys) < erasure.MostPeople {
+				open = append(open, i)
+			}
+		}
+		if open == nil {
+			continue
+		}
+		people = people.only(open)
+		sharing := svc.sharingWithHeld(w, s, people)
+		for i, key := range people.Keys {
+			if !slices.Contains(sharing, i) && len(due.Keys) < erasure.MostPeople {
+				due.add(key, people.parts[i], people.tuples[i], people.hash(i), 0)
 			}
 		}
 	}
-	if due == nil {
+	if due.Keys == nil {
 		return &catalog.EraseResult{}, nil
 	}
-	people, _ := svc.People(s.Model(), name, due) // they have just been read
 	request := &catalog.ErasureRequest{
-		Subject: name, People: len(people.Keys), Reason: "the subject's `due` has listed them", By: "the model", SealedKeys: erase.Seal(svc.Sealer, people.parts),
+		Subject: name, People: len(due.Keys), Reason: "the subject's `due` has listed them", By: "the model", SealedKeys: erase.Seal(svc.Sealer, due.parts),
 	}
-	return &catalog.EraseResult{Due: request, Hashes: people.hashes, KeyID: erased.KeyID(svc.Key)}, nil
+	return &catalog.EraseResult{Due: request, Hashes: due.hashes, KeyID: erased.KeyID(svc.Key)}, nil
 }

@@ -45,7 +45,9 @@ func (svc *Service) Receipt(s *state.State, id uint64) *client.Receipt {
 	if e.Stage == catalog.Purging {
 		obstacles = slices.Concat(erasure.Obstacles(s, e), absentNodes(s))
 	}
-	left := slices.Concat(e.Left, obstacles, svc.leftOutside(s, e))
+	left := slices.DeleteFunc(slices.Concat(e.Left, obstacles, svc.leftOutside(s, e)), func(l catalog.Leftover) bool {
+		return l.Table != 0 && s.Table(l.Table).Expiry.Purged && !s.Cluster.Expiry.Owed
+	})
 	r.Places = append(r.Places, placeOf("answers", e.Stage > catalog.ErasingDocuments, "", nil))
 	for _, p := range places {
 		// A file that stays in use for now is removed by one more purge.

@@ -13,7 +13,6 @@ import (
 	"dossier/client"
 	"dossier/coordinator/state"
 	"dossier/model"
-	"dossier/model/erased"
 	"dossier/model/tuple"
 	"dossier/model/value"
 	"dossier/storage/ledger"
@@ -58,6 +57,10 @@ func (svc *Service) Preview(ctx context.Context, s *state.State, people *People)
 	err := svc.Files.Read(ctx, func(w *table.Workspace) {
 		f := svc.find(w, s, false, math.MaxInt, people)
 		preview.Files = f.deliveries(f.originals())
+		preview.Held += len(svc.sharingWithHeld(w, s, people))
+		for _, i := range svc.unknown(w, s, people) {
+			preview.Unknown = append(preview.Unknown, people.numbers[i])
+		}
 		for _, t := range s.Model().SubjectTables() {
 			affected := client.ErasedTable{Table: t.Name, Rows: int64(len(f.rows[t])), RowsGo: t.HasPIIKey()}
 			for _, c := range t.Stored {
@@ -96,9 +99,7 @@ func (svc *Service) Show(ctx context.Context, s *state.State, people *People) (c
 		Subject: people.Subject.Name, Key: people.Keys[0], At: time.Now().UTC(), Hold: s.Holds.Get(state.HoldKey(people.Subject.Name, people.Keys[0])),
 		Tables: []client.SubjectTable{}, Documents: map[string][]string{},
 	}
-	if list := svc.Erased(s); list != nil {
-		shown.Erased = list.Has([erased.HashBytes]byte(people.hashes))
-	}
+	shown.Erased = svc.Erased(s).Has(people.hash(0))
 	err := svc.Files.Read(ctx, func(w *table.Workspace) {
 		f := svc.find(w, s, true, mostRows, people)
 		for _, t := range s.Model().SubjectTables() {

@@ -29,6 +29,9 @@ func (e execution) expire(task *catalog.Task) *catalog.Result {
 		result.Erase, result.Tally.Rows = erase.ExpireAudit(e.work, step.Files, step.Horizon, held().Concerns)
 	default:
 		result.Erase = e.findDue(task)
+		if result.Erase != nil && result.Erase.Due != nil {
+			result.Tally.People = int64(result.Erase.Due.People)
+		}
 	}
 	return result
 }
@@ -89,7 +92,7 @@ func (e execution) findDue(task *catalog.Task) *catalog.EraseResult {
 	if problem != nil {
 		return &catalog.EraseResult{Left: []catalog.Leftover{{Detail: problem.Reason}}}
 	}
-	result, err := e.Subjects.Due(e.state, task.Erase.Subject, keys)
+	result, err := e.Subjects.Due(e.work, e.state, task.Erase.Subject, keys)
 	if err != nil {
 		return &catalog.EraseResult{Left: []catalog.Leftover{{Detail: err.Error()}}}
 	}

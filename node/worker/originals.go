@@ -33,8 +33,8 @@ func (e execution) eraseOriginals(erasure *catalog.Erasure, words *erased.Words,
 	result.Count(catalog.InQuarantine, search.BadRows)
 	dropped := e.dropFiles(search, result, func(d *catalog.Delivery) (int64, bool) {
 		quotes := d.Problem.Quotes() && words.AreIn([]byte(d.Problem.Describe(true)))
-		marked := d.MarkErased(func(sha256 string) bool { return search.Holding[sha256] }, search.Redacted)
-		return d.DropErased(), marked || quotes
+		again, marked := d.MarkErased(func(sha256 string) bool { return search.Holding[sha256] }, search.Redacted)
+		return again + d.DropErased(), marked || quotes
 	})
 	for id, count := range dropped {
 		if e.state.Delivery(id) == nil {

@@ -61,7 +61,11 @@ func TestDeliveriesGoOnWhenTheLeaderDies(t *testing.T) {
 	survivor.awaitHealth("the loss shows", func(h client.Health) bool {
 		return !h.Healthy && h.FailureTolerance == 0 && shown(h, lost).State == "unreachable"
 	})
-	expect(t, survivor.Request("GET", "/v1/admin/safe-to-stop", ""), 409, "quorum")
+	harness.Eventually(t, "the third node has reported to the new leader", func() bool {
+		answer := survivor.Request("GET", "/v1/admin/safe-to-stop", "")
+		expect(t, answer, 409)
+		return strings.Contains(answer.Body, "quorum")
+	})
 
 	// It comes back at another address.
 	lost.Config.Cluster = "127.0.0.1:0"

@@ -26,7 +26,7 @@ func openOffice(t *testing.T, book string, configure ...func(*node.Config)) offi
 
 func (o office) ask(key string) uint64 {
 	o.t.Helper()
-	receipt, err := o.Erase(harness.Context(o.t), "person", client.People{Keys: [][]string{{key}}, Reason: "a test"})
+	receipt, err := o.Erase(harness.Context(o.t), "person", client.People{Keys: [][]string{{key}}, Reason: "a test", EvenIfUnknown: true})
 	harness.Check(o.t, err)
 	return receipt.ID
 }

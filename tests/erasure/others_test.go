@@ -106,6 +106,19 @@ func TestRowsGoOnChangingHandsAfterAnErasure(t *testing.T) {
 	o.Verified("party")
 }
 
+func TestAHoldProtectsARowThatSomeoneElseHasToo(t *testing.T) {
+	o := openOffice(t, strings.Replace(homes, "    table: party\n    nest: {addr", "    table: party\n    due: select id from party\n    nest: {addr", 1))
+	o.Load("party.csv", "id\n1\n2\n3\n", "address.csv", "id,party,street\n5,1,First\n6,3,Elm\n", "phone.csv", "id,address,number\n70,5,Ann's\n")
+	o.Load("address.csv", "id,party,street\n5,2,Birch\n")
+	o.hold("1")
+	harness.Expect(t, o.Request("POST", "/v1/subjects/person/erase", `{"keys": [["3"], ["2"]], "reason": "r"}`), http.StatusConflict, "key 2 of those given")
+	if job := expire(t, o.Node, client.NewJob{}); job.Tally.People != 1 {
+		t.Errorf("only 3 is due and free: %+v", job)
+	}
+	o.await(1)
+	o.expect("select street, (select number from phone) from address order by id", `"Birch","Ann's" null,"Ann's"`)
+}
+
 func TestOnlyRowsThatCountHandAnythingOver(t *testing.T) {
 	book := strings.Replace(homes, "address: {key: [id],", "address: {key: [id], mode: replace,", 1)
 	o := openOffice(t, book)
@@ -151,6 +164,7 @@ func TestARedactedOriginalLosesEachPersonInTurn(t *testing.T) {
 	spanning := o.Load("party.csv", "id,name\n1,\"Ann\n"+Mark("Ann")+"\"\n3,Cy\n")
 	o.erase("1")
 	o.erase("2")
+	harness.Expect(t, o.Request("GET", "/v1/erasures/2", ""), http.StatusOK, "files redacted or removed: 1")
 	if got := o.original(file).Body; got != "Parties\r\nid,name\r\n\r\n\r\n3,Cy\r\n" {
 		t.Errorf("the original is %q", got)
 	}

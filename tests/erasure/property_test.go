@@ -176,7 +176,8 @@ func (g *game) revert() {
 // erase does not wait, so deliveries, reverts, models and other erasures meet it half done. The node may also stop at one of its jobs, or lose its state there.
 func (g *game) erase() {
 	person := g.IntN(people / 2)
-	receipt, err := g.node.Erase(harness.Context(g.t), "person", client.People{Keys: [][]string{{fmt.Sprint(person)}}, Reason: "a test"})
+	named := client.People{Keys: [][]string{{fmt.Sprint(person)}}, Reason: "a test", EvenIfUnknown: true}
+	receipt, err := g.node.Erase(harness.Context(g.t), "person", named)
 	harness.Check(g.t, err)
 	g.erased, g.requests = append(g.erased, person), append(g.requests, receipt.ID)
 	g.compare("policy", "the documents just after the request", time.Time{})
@@ -269,7 +270,7 @@ func (g *game) check() {
 	}
 	g.node.Verified("policy")
 	// A file that has brought them since the last purge has been let go of, and goes with the next sweep.
-	receipt, err := g.node.Erase(harness.Context(g.t), "person", client.People{Keys: [][]string{{"99"}}, Reason: "to have a purge"})
+	receipt, err := g.node.Erase(harness.Context(g.t), "person", client.People{Keys: [][]string{{"99"}}, Reason: "to have a purge", EvenIfUnknown: true})
 	harness.Check(g.t, err)
 	_, err = g.node.AwaitReceipt(harness.Context(g.t), receipt.ID)
 	harness.Check(g.t, err)

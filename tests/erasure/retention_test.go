@@ -33,7 +33,7 @@ func expire(t *testing.T, n *harness.Node, wanted client.NewJob) (job client.Job
 }
 
 func (o office) hold(key string) {
-	harness.Expect(o.t, o.Request("POST", "/v1/subjects/person/hold", `{"keys": [["`+key+`"]], "reason": "a case"}`), http.StatusOK)
+	harness.Expect(o.t, o.Request("POST", "/v1/subjects/person/hold", `{"keys": [["`+key+`"]], "reason": "a case", "even_if_unknown": true}`), http.StatusOK)
 }
 
 func (o office) release(key string) {
@@ -61,6 +61,8 @@ func TestNothingExpiresBeforeItsTime(t *testing.T) {
 			t.Errorf("with %q: %+v", retain, job)
 		}
 	}
+	_, err := o.Apply(harness.Context(t), []model.File{{Name: "model.yaml", Text: fmt.Sprintf(kept, "retain: {history: 6m},")}}, false)
+	harness.Has(t, fmt.Sprint(err), "183d for six months")
 	harness.Expect(t, o.original(first), http.StatusOK, "Ann")
 	o.revert(first)
 }
@@ -179,6 +181,9 @@ subjects: {person: {table: party}}
 	}
 	harness.Expect(t, purge(`"table": "note"`), http.StatusConflict, "still has")
 	o.ConfirmModel(without)
+	request := o.ask("9")
+	receipt, err := o.AwaitReceipt(harness.Context(t), request)
+	harness.Has(t, fmt.Sprint(receipt.Status, receipt.Places, err), "former tables waiting", "dossier purge table note --confirm")
 	o.hold("1")
 	harness.Expect(t, purge(`"document": "note"`), http.StatusConflict, "hold")
 	o.release("1")
@@ -193,7 +198,7 @@ subjects: {person: {table: party}}
 	o.hasNoByteOf(Mark("note"))
 	harness.Expect(t, o.original(note), http.StatusGone)
 	harness.Expect(t, o.original(party), http.StatusOK)
-	o.erase("9")
+	o.await(request)
 	o.UseModel(notes)
 	o.expect("select count(*) from history.note", "0")
 	o.Load("note.csv", file)

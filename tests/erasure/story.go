@@ -160,7 +160,7 @@ func Story(t *testing.T, folders func(*harness.Node) []string, configure ...func
 
 	s.bringBack(backup)
 	s.lacks("an answer after they were sent again", s.answers())
-	receipt, err = s.Erase(harness.Context(t), "person", client.People{Keys: [][]string{{"nobody"}}, Reason: "to have a purge"})
+	receipt, err = s.Erase(harness.Context(t), "person", client.People{Keys: [][]string{{"nobody"}}, Reason: "to have a purge", EvenIfUnknown: true})
 	harness.Check(t, err)
 	s.await(receipt.ID, client.ErasureDone)
 	s.isGone("after they were sent again", folders)

@@ -62,6 +62,11 @@ func TestShowHoldAndPreview(t *testing.T) {
 	harness.Expect(t, post("erase", `{"keys": [["one"]], "reason": "r"}`), http.StatusUnprocessableEntity, "bigint")
 	harness.Expect(t, post("erase", `{"keys": [[""]], "reason": "r"}`), http.StatusUnprocessableEntity)
 
+	harness.Expect(t, post("erase", `{"keys": [["1"], ["7"]], "reason": "r"}`), http.StatusNotFound, "key 2 of those given", "--even-if-unknown")
+	harness.Expect(t, post("hold", `{"keys": [["7"]], "reason": "r"}`), http.StatusNotFound)
+	harness.Expect(t, post("release", `{"keys": [["1"]], "reason": "r"}`), http.StatusNotFound)
+	harness.Expect(t, post("preview", `{"keys": [["7"], ["1"]]}`), http.StatusOK, `"unknown":[1]`)
+
 	harness.Expect(t, post("hold", `{"keys": [["01"]], "reason": "case 12"}`), http.StatusOK)
 	harness.Expect(t, post("erase", `{"keys": [["2"], ["1"]], "reason": "r"}`), http.StatusConflict, "key 2 of the 2", "case 12")
 	harness.Expect(t, post("preview", `{"keys": [["1"]]}`), http.StatusOK, `"held":1`, `"table":"address","rows":2,"columns":["street"]`)

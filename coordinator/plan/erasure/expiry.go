@@ -116,13 +116,13 @@ func Expire(p *plan.Draft, c *plan.Expire) (uint64, error) {
 		}
 	case p.Model().TableByID(id) != nil || model.ContainsName(p.Model().DocumentNames(), c.Document):
 		return 0, plan.Refuse(plan.Conflict, "the model still has %s, perhaps under another name; apply one without it first", c.Table+c.Document)
+	case c.Table != "" && id == 0:
+		return 0, plan.Refuse(plan.NotFound, "no model has had a table %s, or it has been purged already; check its name", c.Table)
 	case p.Holds.Len() > 0:
 		return 0, plan.Refuse(plan.Conflict, "someone is under a hold, and it can no longer be told whose the data of %s is; "+
 			"purge it once `dossier subject holds` lists none", c.Table+c.Document)
 	case c.Table == "":
 		return snapshot.Purge(p, c.Document), nil
-	case id == 0:
-		return 0, plan.Refuse(plan.NotFound, "no model has had a table %s, or it has been purged already; check its name", c.Table)
 	default:
 		purgeTable(p, id)
 	}

@@ -57,7 +57,8 @@ func dropOriginals(p *plan.Draft, e *catalog.Erasure, result *catalog.EraseResul
 		return slices.ContainsFunc(slices.Concat(d.Received, d.Parts), func(part catalog.Part) bool { return holds(part.SHA256) })
 	}
 	editDeliveries(p, result, holdsThem, func(d *catalog.Delivery) {
-		d.MarkErased(holds, result.Redacted)
+		again, _ := d.MarkErased(holds, result.Redacted)
+		e.Count(catalog.InOriginals, again)
 		if p.Pending.Get(d.ID) == nil {
 			e.Count(catalog.InOriginals, d.DropErased())
 		}

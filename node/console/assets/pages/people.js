@@ -42,7 +42,7 @@ function wouldGo(preview) {
     ["Versions of rows", (t) => count(t.rows), "right"],
   ];
   return [
-    preview.tables.length > 0 ? table(columns, preview.tables) : h("p", "No table has a row of theirs. Erasing still keeps them out from now on."),
+    preview.tables.length > 0 ? table(columns, preview.tables) : h("p", "No table has a row of theirs. Check the key's spelling and letter case."),
     preview.files.length > 0 && [h("p", "These files would be redacted, or else removed."), pagedTable(fileColumns, preview.files)],
   ];
 }
