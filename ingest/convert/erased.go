@@ -36,7 +36,8 @@ func (all parts) reportErased() {
 // handover leaves out what later deliveries have decided already, as they may have while this one was held.
 func (p *part) handover() (gained, lost []byte) {
 	judge := p.judgeOf(p.table.ID)
-	if gained, lost = judge.Handover(); len(gained)+len(lost) == 0 || p.Stored == nil {
+	gained, lost = judge.Handover()
+	if len(gained)+len(lost) == 0 || p.Stored == nil {
 		return gained, lost
 	}
 	isEarlier := func(f catalog.File) bool { return f.Last <= p.input.Delivery }

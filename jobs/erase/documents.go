@@ -171,7 +171,8 @@ func (c *collection) eraseDocument(ctx context.Context, eraser *erased.Documents
 		hasOld, unsure = true, unsure || d == nil
 		if d != nil {
 			outcome := eraser.EraseRecord(d, record.Key, record.State == store.Conflict, record.Body)
-			mayHold = mayHold || outcome.Holds || record.Erased || !bytes.Equal(outcome.Body, record.Body) || (outcome.Doubtful != nil && latest.Stamp > c.Since)
+			mayHold = mayHold || outcome.Holds || record.Erased || !bytes.Equal(outcome.Body, record.Body) ||
+				(outcome.Doubtful != nil && latest.Stamp > c.Since)
 			hasTheirKey = hasTheirKey || outcome.HasTheirKey
 		}
 		return nil

@@ -66,7 +66,8 @@ func trace(w *table.Workspace, m *model.Model, list *erased.List, stored func(ta
 }
 
 func (tr *tracer) learn(mark erased.Mark, hash erased.Hash) {
-	if hash = mark.On(hash); tr.list.Add(hash) {
+	hash = mark.On(hash)
+	if tr.list.Add(hash) {
 		tr.learnt = append(tr.learnt, hash[:]...)
 	}
 }
@@ -188,7 +189,8 @@ func (p *place) versionOf(row tuple.Fields) *version {
 	v.rank = append(append(v.rank, 0), arrival...)
 
 	var former *tenure
-	switch v.isNamed, v.isListed, former = p.ownerOf(row); {
+	v.isNamed, v.isListed, former = p.ownerOf(row)
+	switch {
 	case v.isListed:
 		v.until = forGood
 	case former == nil:

@@ -74,7 +74,7 @@ func (w *Words) AddRow(m *model.Model, t *model.Table, row tuple.Fields, extra t
 
 func (w *Words) addLeaves(text []byte) {
 	switch {
-	case len(text) == 0 || strings.Contains("tfn", string(text[:1])): // true, false or null
+	case len(text) == 0 || text[0] == 't' || text[0] == 'f' || text[0] == 'n': // true, false or null
 	case text[0] == '{' || text[0] == '[':
 		for _, inner := range value.Children(text) {
 			w.addLeaves(inner)

@@ -84,7 +84,8 @@ func (r *reader) retention(n *yaml.Node, what string) (retain model.Retention) {
 func (r *reader) retained(into *time.Duration) func(*yaml.Node) {
 	return func(n *yaml.Node) {
 		var err error
-		if *into, err = model.ParsePeriod(r.scalar(n)); err != nil || strings.HasSuffix(n.Value, "m") {
+		*into, err = model.ParsePeriod(r.scalar(n))
+		if err != nil || strings.HasSuffix(n.Value, "m") {
 			r.fail(n, "%q is not a period to keep things for; write it in years, days or hours, such as 7y, 183d for six months, or 12h", n.Value)
 		}
 	}

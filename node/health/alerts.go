@@ -58,7 +58,8 @@ func failingJobs(s *state.State) (alerts []catalog.Alert) {
 		}
 	}
 	if problem := s.Cluster.Expiry.Problem; problem != "" {
-		alert := newAlert(model.JobAlert, "the removal of what has had its time", "has failed", "mend the cause, and run `dossier expire`", "has run well again")
+		alert := newAlert(model.JobAlert, "the removal of what has had its time", "has failed",
+			"mend the cause, and run `dossier expire`", "has run well again")
 		alert.Cause = problem
 		alerts = append(alerts, alert)
 	}

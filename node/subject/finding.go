@@ -58,7 +58,8 @@ func (svc *Service) find(w *table.Workspace, s *state.State, ownOnly bool, most 
 		f.words.AddRow(m, t, row, row[len(t.Stored)+table.Extra])
 		count++
 		if count > most {
-			w.Failed(plan.Refuse(plan.Invalid, "they have more than %d rows, which is too many for one answer; read them with SQL, from the schema history", most))
+			w.Failed(plan.Refuse(plan.Invalid,
+				"they have more than %d rows, which is too many for one answer; read them with SQL, from the schema history", most))
 			break
 		}
 	}

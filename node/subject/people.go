@@ -63,7 +63,8 @@ func (svc *Service) People(m *model.Model, name string, keys [][]string) (*Peopl
 	columns, hasher, seen := people.Subject.KeyColumns(), erased.NewHasher(svc.Key), map[string]bool{}
 	for i, parts := range keys {
 		if len(parts) != len(columns) {
-			return nil, plan.Refuse(plan.Invalid, "key %d has %d values, and that of subject %s is %s; for several people, give --keys-from a file with one on each line",
+			return nil, plan.Refuse(plan.Invalid,
+				"key %d has %d values, and that of subject %s is %s; for several people, give --keys-from a file with one on each line",
 				i+1, len(parts), people.Subject.Name, strings.Join(people.Subject.Holdings[0].Table.Key, ", "))
 		}
 		key, err := value.ParseDocumentKey(columns, parts)

@@ -123,7 +123,8 @@ func (svc *Service) leftOutside(s *state.State, e *catalog.Erasure) (left []cata
 		}
 	}
 	return append(left, catalog.Leftover{Place: "copies", BeyondReach: true,
-		Detail: "what was exported, downloaded or read from the feed, files from `dossier backup`, copies or snapshots of disks, HDFS, HBase and search indexes, " +
+		Detail: "what was exported, downloaded or read from the feed, files from `dossier backup`, " +
+			"copies or snapshots of disks, HDFS, HBase and search indexes, " +
 			"older versions in a versioned bucket, and what BigQuery keeps for time travel"})
 }
 

@@ -102,7 +102,8 @@ func valuesIn(t testing.TB, in *bytes.Reader) (layers [][]byte) {
 	for _, group := range file.RowGroups() {
 		rows, buffer := group.Rows(), make([]parquet.Row, 1)
 		for n := 1; n > 0; {
-			if n, err = rows.ReadRows(buffer); !errors.Is(err, io.EOF) {
+			n, err = rows.ReadRows(buffer)
+			if !errors.Is(err, io.EOF) {
 				harness.Check(t, err)
 			}
 			for _, value := range slices.Concat(buffer[:n]...) {

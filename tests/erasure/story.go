@@ -141,7 +141,8 @@ func Story(t *testing.T, folders func(*harness.Node) []string, configure ...func
 	_, err = s.Discard(harness.Context(t), s.delivered["held"])
 	harness.Check(t, err)
 	receipt = s.await(receipt.ID, client.ErasureDone)
-	harness.Has(t, fmt.Sprint(receipt.Places), "replica crm beyond reach it has been sent", "{copies beyond reach", "{replica lake done", "{history done", "{nodes done")
+	harness.Has(t, fmt.Sprint(receipt.Places), "replica crm beyond reach it has been sent",
+		"{copies beyond reach", "{replica lake done", "{history done", "{nodes done")
 	s.isGone("after the receipt", folders)
 	if after := s.othersAnswers(); after != bob {
 		t.Errorf("someone else's data has changed:\n%s\n%s", bob, after)

@@ -54,7 +54,7 @@ func TestBigQueryIsPurgedByANewCopy(t *testing.T) {
 		return all
 	}
 	s.giveTwoVersions(func(text string) bool { return strings.Count(everything(), text) == 2 })
-	claims := changeTables.FindString(bq.Tables()[strings.Index(bq.Tables(), "claim_changes_"):])
+	claims := regexp.MustCompile(`claim_changes_\d+`).FindAllString(bq.Tables(), 1)[0]
 	has(t, fmt.Sprint(s.erase(client.ErasureDone).Places), "replica bq done")
 	has(t, everything(), "!"+marks[0], "!"+marks[1], "Bob 1")
 	has(t, bq.Tables(), claims)

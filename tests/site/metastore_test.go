@@ -18,8 +18,11 @@ import (
 	"github.com/apache/thrift/lib/go/thrift"
 	hive "github.com/beltran/gohive/hive_metastore"
 
+	"dossier/egress/iceberg/icebergtest"
 	"dossier/egress/metastore"
+	"dossier/node"
 	"dossier/storage/kerberos"
+	"dossier/storage/lake/hdfs"
 	"dossier/tests/daemon"
 	"dossier/tests/hadoop"
 	"dossier/tests/harness"
@@ -212,9 +215,32 @@ func TestMetastoreWithKerberos(t *testing.T) {
 			harness.Has(t, read(metastore.Config{Credentials: credentials}), "hive/127.0.0.1", "does not know the server's principal")
 			if strictest == "" {
 				strictest = server.Conf
+				registersAReplica(t, server, credentials)
 			} else {
 				harness.Has(t, read(metastore.Config{Credentials: credentials, Conf: strictest}), "it offers "+protection, "asks for privacy")
 			}
 		})
 	}
+}
+
+// registersAReplica has a node do so with its own keytab.
+func registersAReplica(t *testing.T, server *hadoop.Metastore, login kerberos.Credentials) {
+	n := harness.Start(t, func(c *node.Config) {
+		c.Hadoop = hdfs.Site{Conf: server.Conf, Keytab: login.Keytab, Krb5Conf: login.Krb5Conf}
+	})
+	n.UseModel(fmt.Sprintf(`
+tables: {claim: {key: [id], columns: {id: bigint}}}
+replicas: {lake: {tables: [claim], every: 1s, iceberg: {path: %s, namespace: secured, metastore: %q}}}`, t.TempDir(), server.URI))
+	n.Load("claim.csv", "id\n1\n2\n")
+	c := metastoreClient(t, metastore.Config{URIs: server.URI, Conf: server.Conf, Credentials: login})
+	harness.Eventually(t, "the metastore leads to both rows", func() bool {
+		registered, err := c.Table(t.Context(), "secured", "claim")
+		if err != nil {
+			return false
+		}
+		m, err := icebergtest.Open(strings.TrimPrefix(registered.Metadata, "file://"))
+		harness.Check(t, err)
+		rows, _ := m.Text(m.Current, "id")
+		return rows == "1 2"
+	})
 }
