@@ -50,7 +50,7 @@ func (r *run) eraseAfterAMonth(count int) time.Duration {
 		receipt := must(l.AwaitReceipt(ctx, must(l.Erase(ctx, "person", people)).ID))
 		expect(receipt.Status == client.ErasureDone, "the receipt is %+v", receipt)
 	})
-	erased := strings.TrimSpace(string(l.output("sql", "--csv", "select count(*) from history.party where name is null")))
+	erased := strings.TrimSpace(string(l.output("sql", "--format", "csv", "select count(*) from history.party where name is null")))
 	expect(strings.HasSuffix(erased, fmt.Sprint("\n", 30*count)), "history has %s erased rows", erased)
 	return took
 }

@@ -43,7 +43,7 @@ tables:
 documents: {policy: {table: policy, key: [id]}}
 senders: {acme: {tables: [policy], expect_every: %[1]s}}
 sources: {web: {webhook: {secret_file: %[5]s}}}
-replicas: {crm: {document: policy, max_lag: 1s, webhook: {url: %[2]s}}}
+replicas: {crm: {document: policy, max_lag: %[1]s, webhook: {url: %[2]s}}}
 after: {dbt: {tables: [policy], url: %[3]s, retries: 0}}
 alerts: {ops: {site: test, slack: {url_file: %[4]s}}}`, every, crm.URL, dbt.URL, harness.SecretFile(t, slack.URL+"/hidden"), harness.SecretFile(t, "key"))
 	}
