@@ -75,7 +75,8 @@ func TestShowHoldAndPreview(t *testing.T) {
 
 	receipt, err := n.Erase(harness.Context(t), "person", client.People{Keys: [][]string{{"1"}}, Reason: "request 4"})
 	harness.Check(t, err)
-	if receipt, err = n.AwaitReceipt(harness.Context(t), receipt.ID); err != nil || receipt.Status != client.ErasureDone {
+	receipt, err = n.AwaitReceipt(harness.Context(t), receipt.ID)
+	if err != nil || receipt.Status != client.ErasureDone {
 		t.Fatalf("the receipt is %+v, %v", receipt, err)
 	}
 	harness.Expect(t, post("show", `{"keys": [["1"]]}`), http.StatusOK, `"erased":true`, "!Ann", "!Tom", "!First")
