@@ -13,6 +13,7 @@ import (
 	"dossier/ingest/propose"
 	"dossier/model"
 	"dossier/tests/daemon"
+	"dossier/tests/erasure"
 	"dossier/tests/harness"
 	"dossier/tests/upstream"
 )
@@ -68,6 +69,35 @@ func TestACursorMissesNeitherSlowTransactionsNorTies(t *testing.T) {
 	db.run("COMMIT PREPARED 'later'")
 	s.AwaitRows(counts, "1004,1004,1004")
 	harness.Eventually(t, "the bound moves on", func() bool { return s.source("by_id").Position == "id >= 1004" })
+}
+
+func TestAPullNeitherBringsTheErasedBackNorDeliversThemEachTime(t *testing.T) {
+	mark := erasure.Mark("pulled")
+	db := newDatabase(t, `CREATE TABLE party (id int PRIMARY KEY, name text, score int); CREATE TABLE login (email text PRIMARY KEY, party int);
+		INSERT INTO party VALUES (1, '`+mark+`', 1), (2, 'Bob', 2); INSERT INTO login VALUES ('`+mark+`', 1), ('bob', 2)`)
+	s := start(t, db.source()+`
+tables:
+  party: {from: pas, key: [id], columns: {id: bigint, name: {type: text, pii: true}, score: bigint}}
+  login: {from: pas, key: [email], columns: {email: {type: text, pii: true}, party: bigint}}
+subjects: {person: {table: party, nest: {logins: {many: login, join: {id: party}}}}}`)
+	const all = "select id, name, score, email from party left join login on party = id order by id"
+	erase := func() {
+		receipt, err := s.Erase(harness.Context(t), "person", client.People{Keys: [][]string{{"1"}}, Reason: "a test"})
+		harness.Check(t, err)
+		receipt, err = s.AwaitReceipt(harness.Context(t), receipt.ID)
+		has(t, fmt.Sprint(err, " ", receipt.Status), "<nil> done")
+	}
+	s.AwaitRows("select count(email) from ("+all+")", "2")
+	erase()
+	db.run("UPDATE party SET score = 9 WHERE id = 1")
+	s.AwaitRows(all, `1,null,9,null 2,"Bob",2,"bob"`)
+	s.pulls("party", 2)
+	last := s.Running.Coordinator.State().Cluster.Delivery
+	s.pulls("party", 2)
+	erase() // for its purge
+	if now, found := s.Running.Coordinator.State().Cluster.Delivery, erasure.Search(t, []string{mark}, s.Config.Data); now != last || len(found) > 0 {
+		t.Errorf("pulls of an unchanged database made %d deliveries, and the mark is in %v", now-last, found)
+	}
 }
 
 func TestComparingKeysFindsDeletesAndRowsFromThePast(t *testing.T) {

@@ -23,7 +23,7 @@ export async function views({ signal }) {
     const columns = [
       ["View", (view) => h("a", { href: path`#/catalog/view/${view.name}` }, view.name)],
       ["State", freshness],
-      ["How it is refreshed", (view) => [view.incremental && badge("incremental"), prose(view.upkeep), prose(view.error, "alarm")]],
+      ["How it is refreshed", (view) => [view.upkeep === "incremental" ? badge(view.upkeep) : prose(view.upkeep), prose(view.error, "alarm")]],
       ["Rows", (view) => view.rows !== undefined && count(view.rows), "right"],
       ["Refreshed", (view) => view.materialized && ago(view.refreshed_at), "right"],
       ["Actions", (view) => view.materialized && action("Refresh", () => post(path`v1/views/${view.name}/refresh`).then(refresh)), "right"],
