@@ -46,10 +46,11 @@ func playExpiry(t *testing.T, seed uint64) {
 			c.Sizes.PageBytes, c.Sizes.FileBytes, c.Sizes.PartitionRows, c.Sizes.BulkRows = 32, 128, 6, 5
 		}
 	}), t}, office{harness.Start(t), t}
+	// Each model has the originals read again. It is confirmed, since no row may have had a note yet.
 	apply := func(nulls int) {
 		columns := fmt.Sprintf("id: bigint, side: bigint, rank: bigint, gone: boolean, note: {type: text, optional: true, null_if: [n%d]}", nulls)
-		expiring.UseModel(fmt.Sprintf(expiringBook, "retain: {history: 200ms},", columns))
-		plain.UseModel(fmt.Sprintf(expiringBook, "", columns))
+		expiring.ConfirmModel(fmt.Sprintf(expiringBook, "retain: {history: 200ms},", columns))
+		plain.ConfirmModel(fmt.Sprintf(expiringBook, "", columns))
 	}
 	apply(0)
 	var served [][2]client.Delivery
