@@ -70,6 +70,14 @@ type File struct {
 	TailChecksum uint32 `json:"tail_checksum,omitempty" since:"2,optional"`
 }
 
+// SpareNames is Spare, or every name for a file of the first release, which did not note what else its originals had.
+func (f File) SpareNames() NameSet {
+	if f.Columns == 0 {
+		return AnyName()
+	}
+	return f.Spare
+}
+
 // Run is rows sorted by key, in files that do not overlap.
 type Run []File
 

@@ -64,11 +64,7 @@ func joinHistory(w *table.Workspace, t *model.Table, layout *table.Layout, files
 	}
 	joined := out.Close()
 	for i := range joined {
-		all := table.Summary(files)
-		joined[i].Spare = all.Spare
-		if all.Columns == 0 { // the first release did not note what else its originals had
-			joined[i].Spare = catalog.AnyName()
-		}
+		joined[i].Spare = table.Summary(files).SpareNames()
 	}
 	return joined
 }

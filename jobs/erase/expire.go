@@ -46,14 +46,12 @@ func (e Expiring) LastBefore(last uint64) uint64 {
 	var corrections [][2]uint64
 	files, _ := catalog.SplitGroups(e.Work.Expand(e.Files))
 	declared := len(e.Table.Stored)
-	for range e.history().Where(files, []int{declared + table.Delivery, declared + table.Absent}, func(row tuple.Fields) bool {
+	e.history().Scan(files, []int{declared + table.Delivery, declared + table.Absent}, func(row tuple.Fields) bool {
 		if note, corrects := table.CorrectionOf(e.Table, row); corrects {
 			corrections = append(corrections, [2]uint64{uint64(note.Mends[0]), uint64(row[declared+table.Delivery].Int())})
 		}
-		return false
-	}) {
-		break
-	}
+		return true
+	})
 	for {
 		i := slices.IndexFunc(corrections, func(c [2]uint64) bool { return c[0] <= last && last < c[1] })
 		if i < 0 {
@@ -150,10 +148,7 @@ func (e Expiring) writeBase(files []catalog.File, replays catalog.Replays, held 
 	base := out.Close()
 	var spare catalog.NameSet
 	for _, file := range files {
-		if file.Columns == 0 { // the first release did not note what else its originals had
-			file.Spare = catalog.AnyName()
-		}
-		spare = spare.Union(file.Spare)
+		spare = spare.Union(file.SpareNames())
 	}
 	for i := range base {
 		base[i].Spare = spare

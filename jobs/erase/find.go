@@ -163,18 +163,15 @@ func Shared(w *table.Workspace, m *model.Model, list *erased.List, words *erased
 		for _, t := range m.SubjectTables() {
 			judge, columns := list.Judge(m, t.ID), slices.DeleteFunc(slices.Clone(t.Stored), func(c *model.Column) bool { return !c.PII })
 			files, _ := catalog.SplitGroups(w.Expand(stored(t.ID).History))
-			// The test does all the work, so that no other column is read.
-			for range (table.History{Work: w, Table: t}).Where(files, append(judge.Slots(), model.SlotsOf(columns)...), func(row tuple.Fields) bool {
+			table.History{Work: w, Table: t}.Scan(files, append(judge.Slots(), model.SlotsOf(columns)...), func(row tuple.Fields) bool {
 				for _, c := range columns {
 					text = value.AppendText(text[:0], c.Type, row[c.Slot])
 					if word, found := words.Match(text); found && !shared[word] && !judge.Owns(row) {
 						shared[word] = true
 					}
 				}
-				return false
-			}) {
-				break
-			}
+				return true
+			})
 		}
 		return shared
 	})

@@ -106,10 +106,7 @@ func rewrite(w *table.Workspace, t *model.Table, file catalog.File, edit func(tu
 	}
 	files := out.Close()
 	for i := range files {
-		files[i].Spare = file.Spare
-		if file.Columns == 0 { // the first release did not note what else its originals had
-			files[i].Spare = catalog.AnyName()
-		}
+		files[i].Spare = file.SpareNames()
 	}
 	return files
 }

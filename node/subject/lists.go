@@ -40,8 +40,10 @@ type cachedList struct {
 	list      *erased.List
 }
 
-func (svc *Service) cached(cache *atomic.Pointer[cachedList], s *state.State, hashesOf func(*catalog.Erasure) []byte) *erased.List {
-	erasing, handovers := slices.Collect(s.Erasing.All()), slices.Collect(s.Handovers.All())
+func (svc *Service) cached(
+	cache *atomic.Pointer[cachedList], s *state.State, handovers []*catalog.Handover, hashesOf func(*catalog.Erasure) []byte,
+) *erased.List {
+	erasing := slices.Collect(s.Erasing.All())
 	if c := cache.Load(); c != nil && c.ended == s.Erased.Len() && slices.Equal(c.erasing, erasing) && slices.Equal(c.handovers, handovers) {
 		return c.list
 	}
@@ -50,10 +52,8 @@ func (svc *Service) cached(cache *atomic.Pointer[cachedList], s *state.State, ha
 		hashes = append(hashes, hashesOf(e))
 	}
 	c := &cachedList{erasing, handovers, s.Erased.Len(), erased.NewList(svc.Key, hashes...)}
-	if cache == &svc.erased { // an erasure that is under way has traced its people through the handovers so far
-		for _, h := range handovers {
-			c.list.AddHandover(h.Delivery, h.Gained, h.Lost)
-		}
+	for _, h := range handovers {
+		c.list.AddHandover(h.Delivery, h.Gained, h.Lost)
 	}
 	cache.Store(c)
 	return c.list
@@ -65,7 +65,7 @@ func (svc *Service) Erased(s *state.State) *erased.List {
 	if !s.HasErased() {
 		return nil
 	}
-	return svc.cached(&svc.erased, s, func(e *catalog.Erasure) []byte {
+	return svc.cached(&svc.erased, s, slices.Collect(s.Handovers.All()), func(e *catalog.Erasure) []byte {
 		if e.Stage <= catalog.Finding {
 			return nil
 		}
@@ -73,12 +73,12 @@ func (svc *Service) Erased(s *state.State) *erased.List {
 	})
 }
 
-// Hiding lists the people whom stored documents may still show, or is nil.
+// Hiding lists the people whom stored documents may still show, or is nil. It needs no handovers, since their erasure traces them through those.
 func (svc *Service) Hiding(s *state.State) *erased.List {
 	if !s.IsErasing(catalog.ErasingDocuments) {
 		return nil
 	}
-	return svc.cached(&svc.hiding, s, func(e *catalog.Erasure) []byte {
+	return svc.cached(&svc.hiding, s, nil, func(e *catalog.Erasure) []byte {
 		if e.Stage > catalog.ErasingDocuments {
 			return nil
 		}

@@ -78,13 +78,11 @@ func (svc *Service) unknown(w *table.Workspace, s *state.State, people *People) 
 			continue
 		}
 		files, _ := catalog.SplitGroups(w.Expand(s.Table(h.Table.ID).History))
-		for range (table.History{Work: w, Table: h.Table}).Where(files, model.SlotsOf(h.Own), func(row tuple.Fields) bool {
+		table.History{Work: w, Table: h.Table}.Scan(files, model.SlotsOf(h.Own), func(row tuple.Fields) bool {
 			hash, _ := hasher.Sum(h.Domain, h.Own, erased.In(row))
 			delete(missing, hash)
-			return len(missing) == 0
-		}) {
-			break
-		}
+			return len(missing) > 0
+		})
 	}
 	return slices.Sorted(maps.Values(missing))
 }

@@ -13,20 +13,18 @@ import (
 	"dossier/jobs/erase"
 	"dossier/jobs/snapshot"
 	"dossier/model"
-	"dossier/node/subject"
 )
 
 // expire has one case for each step of an expiry.
 func (e execution) expire(task *catalog.Task) *catalog.Result {
 	step, result := task.Erase, &catalog.Result{}
-	held := func() *subject.Finding { return e.Subjects.Held(e.work, e.state) }
 	switch step.Step {
 	case catalog.ExpireOriginals:
-		return e.expireOriginals(step.Horizons, held)
+		return e.expireOriginals(step.Horizons)
 	case catalog.ExpireHistory:
-		result.Erase, result.Tally.Rows = e.expireHistory(step, held)
+		result.Erase, result.Tally.Rows = e.expireHistory(step)
 	case catalog.ExpireAudit:
-		result.Erase, result.Tally.Rows = erase.ExpireAudit(e.work, step.Files, step.Horizon, held().Concerns)
+		result.Erase, result.Tally.Rows = erase.ExpireAudit(e.work, step.Files, step.Horizon, e.Subjects.Held(e.work, e.state).Concerns)
 	default:
 		result.Erase = e.findDue(task)
 		if result.Erase != nil && result.Erase.Due != nil {
@@ -38,7 +36,7 @@ func (e execution) expire(task *catalog.Task) *catalog.Result {
 
 // expireHistory makes the base end before the first of the table's deliveries that has taken effect or been reverted since the horizon, or may yet.
 // So SQL as of any later time stays exact.
-func (e execution) expireHistory(task *catalog.EraseTask, held func() *subject.Finding) (*catalog.EraseResult, int64) {
+func (e execution) expireHistory(task *catalog.EraseTask) (*catalog.EraseResult, int64) {
 	stored, first := e.state.Table(task.Table), uint64(math.MaxUint64)
 	changedAt := map[uint64]time.Time{}
 	for d := range e.state.Deliveries(e.archived().Before(math.MaxUint64)) {
@@ -76,7 +74,7 @@ func (e execution) expireHistory(task *catalog.EraseTask, held func() *subject.F
 			since = at
 		}
 	}
-	expiring.Held = held().Judge(task.Table)
+	expiring.Held = e.Subjects.Held(e.work, e.state).Judge(task.Table)
 	result, removed := expiring.Run(last, e.archived().Replays(task.Table).With(stored.Replays()).With(catalog.Replays{Reverted: later}))
 	result.Expiry.Since = since
 	return result, removed

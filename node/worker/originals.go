@@ -10,7 +10,6 @@ import (
 	originals "dossier/ingest/erase"
 	"dossier/jobs/erase"
 	"dossier/model/erased"
-	"dossier/node/subject"
 )
 
 // These tasks let go of the delivered files that are in the archive. The planner does the same for those in the state.
@@ -48,31 +47,31 @@ func (e execution) eraseOriginals(erasure *catalog.Erasure, words *erased.Words,
 }
 
 // expireOriginals also empties the bad rows and dead letters of the files that expire.
-func (e execution) expireOriginals(horizons *catalog.Horizons, held func() *subject.Finding) *catalog.Result {
+func (e execution) expireOriginals(horizons *catalog.Horizons) *catalog.Result {
 	result := &catalog.Result{Erase: &catalog.EraseResult{}}
-	passed := func(visit func(*catalog.Delivery)) (found bool) {
-		for d := range e.state.AllRecords(e.archived().Before(math.MaxUint64)) {
-			if horizons.Passed(d) != nil {
-				found = true
-				visit(d)
-			}
-		}
-		return found
+	if len(horizons.Before) == 0 {
+		return result
 	}
+	records := e.state.AllRecords(e.archived().Before(math.MaxUint64))
+	// Finding those who are held reads history, so it waits until some file has passed its horizon.
 	var search *originals.Search
-	if len(horizons.Before) == 0 || !passed(func(d *catalog.Delivery) {
+	for d := range records {
+		if horizons.Passed(d) == nil {
+			continue
+		}
 		if search == nil {
-			search = held().Search()
+			search = e.Subjects.Held(e.work, e.state).Search()
 		}
 		if e.state.Holds.Len() > 0 {
 			search.Delivery(d)
 		}
-	}) {
+	}
+	if search == nil {
 		return result
 	}
 	search.DryRun = false
 	expired := map[catalog.Origin]bool{}
-	passed(func(d *catalog.Delivery) {
+	for d := range records {
 		names := horizons.Passed(d)
 		for i, part := range d.Parts {
 			if slices.Contains(names, part.Raw.Name) && !search.Holding[part.SHA256] {
@@ -80,7 +79,7 @@ func (e execution) expireOriginals(horizons *catalog.Horizons, held func() *subj
 				expired[catalog.Origin{Delivery: d.ID, Part: i}] = true
 			}
 		}
-	})
+	}
 	for id := range horizons.Before {
 		if id == 0 {
 			continue

@@ -103,6 +103,13 @@ func (h History) Where(files []catalog.File, slots []int, passes func(tuple.Fiel
 	}
 }
 
+// Scan shows visit the values at the slots of each row, for as long as it returns true. No other column is read.
+func (h History) Scan(files []catalog.File, slots []int, visit func(tuple.Fields) (more bool)) {
+	for range h.Where(files, slots, func(row tuple.Fields) bool { return !visit(row) }) {
+		return
+	}
+}
+
 // From yields the rows that some deliveries have brought.
 func (h History) From(files []catalog.File, deliveries []uint64) iter.Seq[[]byte] {
 	files = slices.DeleteFunc(slices.Clone(files), func(f catalog.File) bool {

@@ -9,6 +9,7 @@ import (
 
 	"dossier/catalog"
 	"dossier/coordinator/plan"
+	"dossier/coordinator/plan/damage"
 	"dossier/coordinator/plan/dedupe"
 	"dossier/coordinator/plan/scheduler"
 	"dossier/coordinator/plan/snapshot"
@@ -80,10 +81,7 @@ func advanceExpiry(p *plan.Draft) {
 	case job.Tables != nil && scheduler.AllDone(p, job) && hasTablesToItself(p, job):
 		var tasks []catalog.DedupeTask
 		for _, id := range job.Tables {
-			stored := p.Table(id)
-			tasks = append(tasks, catalog.DedupeTask{
-				Table: id, Whole: true, Replay: true, History: stored.History, Replaces: stored.Replaces, Reverted: stored.Reverted,
-			})
+			tasks = append(tasks, damage.ReplayAfter(p, nil, id, p.Table(id).History))
 		}
 		dedupe.AddTasks(p, job, tasks...)
 	}
@@ -180,10 +178,11 @@ func addExpiryTasks(p *plan.Draft, job *catalog.Job) {
 
 func concludeExpiry(p *plan.Draft, job *catalog.Job, tasks []*catalog.Task) {
 	if tasks[len(tasks)-1].Dedupe != nil {
+		outcomes := dedupe.OutcomesOf(tasks)
 		for _, id := range job.Tables {
 			stored := p.EditTable(id)
 			stored.Current, stored.Expiry.InRuns = catalog.Current{}, false
-			dedupe.OutcomesOf(tasks)[id].ApplyTo(p, stored)
+			outcomes[id].ApplyTo(p, stored)
 		}
 		finishExpiry(p, job, tasks)
 		return
